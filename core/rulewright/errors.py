@@ -1,0 +1,47 @@
+"""Errors and warnings that are meant for the user; the CLI prints them without a traceback."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+KeyPath = tuple[str | int, ...]
+
+
+class RulewrightError(ValueError):
+    """Bad input. The message names the place and the cause."""
+
+
+class DataError(RulewrightError):
+    """Data that cannot be read, or can be read in more than one way."""
+
+
+class ModelFileError(RulewrightError):
+    """A stored model, heuristic or result that cannot be opened."""
+
+
+class ConfigError(RulewrightError):
+    """A wrong component name or parameter. `keys` leads to it through nested settings."""
+
+    def __init__(self, message: str, keys: KeyPath = ()) -> None:
+        super().__init__(message)
+        self.keys = keys
+
+
+class RulewrightWarning(UserWarning):
+    """Something that the user should know, but that does not stop the work."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RulewrightWarning, stacklevel=3)
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists some of them."""
+    names = sorted(known)
+    by_lower_case = {known_name.lower(): known_name for known_name in names}
+    nearest = difflib.get_close_matches(str(name).lower()[:200], by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean {by_lower_case[nearest[0]]!r}?"
+    if not names:
+        return "There are none."
+    return "Choose from: " + ", ".join(names[:25]) + (", ..." if len(names) > 25 else ".")
