@@ -1,0 +1,42 @@
+"""Heuristics: how good is a rule with the counts p, n, P and N?"""
+
+from rulewright import hookimpl
+from rulewright.hookspecs import Factories
+from rulewright_heuristics.formulas import (
+    accuracy,
+    correlation,
+    cost,
+    entropy,
+    f_measure,
+    foil_gain,
+    generalized_m,
+    kloesgen,
+    laplace,
+    m_estimate,
+    m_estimate_paper,
+    precision,
+    relative_cost,
+    wra,
+)
+
+__all__ = [
+    "accuracy",
+    "correlation",
+    "cost",
+    "entropy",
+    "f_measure",
+    "foil_gain",
+    "generalized_m",
+    "kloesgen",
+    "laplace",
+    "m_estimate",
+    "m_estimate_paper",
+    "precision",
+    "relative_cost",
+    "wra",
+]
+
+
+@hookimpl
+def rulewright_heuristics() -> Factories:
+    return {name: globals()[name] for name in __all__}

@@ -1,0 +1,24 @@
+"""Refinement operators, and strategies that find one rule."""
+
+from rulewright import hookimpl
+from rulewright.hookspecs import Factories
+from rulewright_searchers.beam import Beam
+from rulewright_searchers.best_rule import BestRule
+from rulewright_searchers.last_rule import LastRule
+from rulewright_searchers.refiners import NominalEquality, NominalInequality, NumericThreshold
+
+__all__ = ["Beam", "BestRule", "LastRule", "NominalEquality", "NominalInequality", "NumericThreshold"]
+
+
+@hookimpl
+def rulewright_refiners() -> Factories:
+    return {
+        "nominal_equality": NominalEquality,
+        "nominal_inequality": NominalInequality,
+        "numeric_threshold": NumericThreshold,
+    }
+
+
+@hookimpl
+def rulewright_searchers() -> Factories:
+    return {"best_rule": BestRule, "last_rule": LastRule, "beam": Beam}

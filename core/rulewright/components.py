@@ -1,0 +1,135 @@
+"""Builds a component from a name, a mapping such as `{"use": "m_estimate", "m": 2}`, or the object itself."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from rulewright import registry
+from rulewright.errors import ConfigError, RulewrightError
+from rulewright.heuristics import Heuristic
+from rulewright.parameters import Component, check_settings, is_formula, parameters_of
+
+_REQUIRED_METHOD = {
+    "heuristic": "__call__",
+    "refiner": "candidates",
+    "searcher": "__call__",
+    "learner": "fit",
+    "dataset": "load",
+    "study": "run",
+}
+
+
+def build(kind: str, spec: Any) -> Any:
+    """The component of this kind that `spec` describes."""
+    return Builder().build(kind, spec)
+
+
+def build_all(kind: str, specs: Any) -> list[Any]:
+    """Like `build`, for a list of components or a single one."""
+    return list(Builder().build_parameter(Component(kind, many=True), specs))
+
+
+@contextmanager
+def under(*keys: str | int) -> Iterator[None]:
+    """Places a `ConfigError` from this block below `keys`."""
+    try:
+        yield
+    except ConfigError as error:
+        error.keys = (*keys, *error.keys)
+        raise
+
+
+def describe(spec: Any) -> str:
+    """A short name for a setting or a component, such as `m_estimate(m=2)`."""
+    if isinstance(spec, Mapping) and "use" in spec:
+        settings = ", ".join(f"{key}={describe(value)}" for key, value in spec.items() if key != "use")
+        return f"{spec['use']}({settings})" if settings else str(spec["use"])
+    if isinstance(spec, list | tuple):
+        return "[" + ", ".join(map(describe, spec)) + "]"
+    if isinstance(spec, Heuristic):
+        return spec.name
+    return str(getattr(spec, "__name__", spec))
+
+
+@attrs.define
+class Builder:
+    """Builds components, and notes the files and plugins that they depend on.
+
+    With `resolve`, a component gets its nested components as objects and not as names, so that a worker
+    needs no registry to use it.
+    """
+
+    folder: Path = Path()
+    defaults: Mapping[str, Any] = attrs.field(factory=dict)
+    resolve: bool = False
+    files: list[Path] = attrs.field(factory=list)
+    owners: set[registry.Owner] = attrs.field(factory=set)
+
+    def build(self, kind: str, spec: Any) -> Any:
+        if kind == "heuristic" and isinstance(spec, str | Path) and str(spec).lower().endswith(".json"):
+            spec = {"use": "fitted", "path": spec}
+        if isinstance(spec, str):
+            spec = {"use": spec}
+        if not isinstance(spec, Mapping):
+            return _accepted(kind, spec, describe(spec), f"expected the name of a {kind}, not {spec!r:.80}")
+        if not isinstance(spec.get("use"), str):
+            raise ConfigError(f"a {kind} needs the key 'use', with its name, as in {{use: NAME, ...}}.")
+        with under("use"):
+            registration = registry.installed().find(kind, spec["use"])
+        self.owners.add(registration.owner)
+        component = self._call(kind, registration, {key: spec[key] for key in spec if key != "use"})
+        complaint = f"the factory of {spec['use']!r}, in the plugin {registration.owner}, gave no {kind}"
+        return _accepted(kind, component, describe(spec), complaint)
+
+    def build_parameter(self, component: Component, value: Any) -> Any:
+        if not component.many:
+            return self.build(component.kind, value)
+        if not isinstance(value, list | tuple):
+            return [self.build(component.kind, value)]
+        if not value:
+            raise ConfigError(f"at least one {component.kind} is needed.")
+        built = []
+        for index, spec in enumerate(value):
+            with under(index):
+                built.append(self.build(component.kind, spec))
+        return built
+
+    def _call(self, kind: str, registration: registry.Registration, given: dict[Any, Any]) -> Any:
+        factory, owner = registration.factory, f"the {kind} {registration.name!r}"
+        formula = kind == "heuristic" and is_formula(factory)
+        parameters = parameters_of(factory, formula)
+        settings = check_settings(owner, parameters, given)
+        for name, value in settings.items():
+            parameter = parameters.get(name)
+            if isinstance(value, Path):
+                settings[name] = self.folder / value.expanduser()
+                self.files.append(settings[name])
+            elif parameter and parameter.component and not (value is None and parameter.default is None):
+                with under(name):
+                    built = self.build_parameter(parameter.component, value)
+                settings[name] = built if self.resolve else value
+        settings |= {name: value for name, value in self.defaults.items() if name in parameters}
+        if formula:
+            return partial(factory, **settings) if settings else factory
+        try:
+            component = factory(**settings)
+        except ConfigError:
+            raise
+        except RulewrightError as error:
+            raise ConfigError(str(error)) from error
+        except Exception as error:
+            raise ConfigError(f"{owner} could not be built: {type(error).__name__}: {error}") from error
+        if hasattr(component, "check_parameters"):
+            component.check_parameters()
+        return component
+
+
+def _accepted(kind: str, component: Any, name: str, complaint: str) -> Any:
+    if inspect.isclass(component) or not hasattr(component, _REQUIRED_METHOD[kind]):
+        raise ConfigError(complaint + ".")
+    return Heuristic.of(component, name) if kind == "heuristic" else component

@@ -1,0 +1,184 @@
+"""Conditions: the tests that make up a rule. A missing value satisfies none of them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, Self
+
+import attrs
+import numpy as np
+
+from rulewright.data import Attribute, Floats, Mask, Table, Value
+from rulewright.literals import Token, date_text, number_text, sql_name, sql_value, value_text
+
+
+class Condition(ABC):
+    """A test on a row. A subclass is a frozen attrs class whose fields JSON can hold.
+
+    A refiner lists its own subclasses in `condition_types`, which lets models that use them load.
+    """
+
+    __slots__ = ()
+
+    #: The name of the subclass in model files.
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def attributes(self) -> tuple[Attribute, ...]:
+        """The attributes tested. Only their names and types count: a nominal one has `values=()`."""
+
+    @abstractmethod
+    def covers(self, table: Table) -> Mask: ...
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    @abstractmethod
+    def to_sql(self) -> str: ...
+
+    @classmethod
+    def parse(cls, tokens: Sequence[Token]) -> Self | None:
+        """The condition that prints as these tokens, or None if it is not of this type."""
+        return None
+
+
+@attrs.frozen
+class Equals(Condition):
+    """`colour = red`, or `colour != red` if negated."""
+
+    kind: ClassVar[str] = "equals"
+
+    attribute: str
+    value: Value
+    negated: bool = False
+
+    def attributes(self) -> tuple[Attribute, ...]:
+        return (Attribute(self.attribute, ()),)
+
+    def covers(self, table: Table) -> Mask:
+        cells = table.column(self.attribute)
+        equal: Mask = cells == table.attribute(self.attribute).codes.get(self.value, -1)
+        return ~equal & ~np.isnan(cells) if self.negated else equal
+
+    def __str__(self) -> str:
+        return f"{value_text(self.attribute)} {'!=' if self.negated else '='} {value_text(self.value)}"
+
+    def to_sql(self) -> str:
+        return f"{sql_name(self.attribute)} {'<>' if self.negated else '='} {sql_value(self.value)}"
+
+    @classmethod
+    def parse(cls, tokens: Sequence[Token]) -> Self | None:
+        if len(tokens) != 3 or not tokens[1].is_symbol("=", "==", "!=", "<>"):
+            return None
+        return cls(tokens[0].text, tokens[2].value(), negated=tokens[1].is_symbol("!=", "<>"))
+
+
+class Bound(Condition):
+    """A quantity is at most `value`, or `above` it. Two bounds on one quantity print as `2 < x <= 5`."""
+
+    __slots__ = ()
+
+    value: float
+    above: bool
+
+    @abstractmethod
+    def quantity(self, table: Table) -> Floats: ...
+
+    @abstractmethod
+    def quantity_text(self) -> str: ...
+
+    def value_text(self) -> str:
+        return number_text(self.value)
+
+    def covers(self, table: Table) -> Mask:
+        quantity = self.quantity(table)
+        return quantity > self.value if self.above else quantity <= self.value
+
+    @property
+    def operator(self) -> str:
+        return ">" if self.above else "<="
+
+    def __str__(self) -> str:
+        return f"{self.quantity_text()} {self.operator} {self.value_text()}"
+
+
+@attrs.frozen
+class Threshold(Bound):
+    """`age <= 30` or `age > 30`."""
+
+    kind: ClassVar[str] = "threshold"
+
+    attribute: str
+    value: float
+    above: bool = False
+    is_date: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if self.is_date:
+            date_text(self.value)  # refuses what no calendar holds
+
+    def attributes(self) -> tuple[Attribute, ...]:
+        return (Attribute(self.attribute, is_date=self.is_date),)
+
+    def quantity(self, table: Table) -> Floats:
+        return table.column(self.attribute)
+
+    def quantity_text(self) -> str:
+        return value_text(self.attribute)
+
+    def value_text(self) -> str:
+        return date_text(self.value) if self.is_date else number_text(self.value)
+
+    def to_sql(self) -> str:
+        name = sql_name(self.attribute)
+        if self.is_date:
+            return f"julianday({name}) {self.operator} julianday('{self.value_text()}')"
+        return f"{name} {self.operator} {self.value_text()}"
+
+    @classmethod
+    def parse(cls, tokens: Sequence[Token]) -> Self | None:
+        if len(tokens) != 3 or not tokens[1].is_symbol("<=", ">"):
+            return None
+        date = tokens[2].date()
+        value = tokens[2].number() if date is None else date
+        if value is None:
+            return None
+        return cls(tokens[0].text, value, above=tokens[1].is_symbol(">"), is_date=date is not None)
+
+
+def without_redundant(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """The conditions that no other one implies. They cover the same rows."""
+    kept: dict[object, Condition] = {}
+    for condition in conditions:
+        if not isinstance(condition, Bound):
+            kept[condition] = condition
+            continue
+        key = condition.quantity_text(), condition.above
+        rival = kept.get(key)
+        if not isinstance(rival, Bound) or (condition.value > rival.value) == condition.above:
+            kept[key] = condition
+    fixed = {c.attribute: c.value for c in kept.values() if isinstance(c, Equals) and not c.negated}
+    return tuple(
+        c
+        for c in kept.values()
+        if not (isinstance(c, Equals) and c.negated and fixed.get(c.attribute, c.value) != c.value)
+    )
+
+
+def conjunction_text(conditions: Sequence[Condition]) -> str:
+    """The conditions joined by AND, with the two bounds of a quantity written as one range."""
+    parts: dict[object, str] = {}
+    bounds: dict[str, Bound] = {}
+    for condition in without_redundant(conditions):
+        if not isinstance(condition, Bound):
+            parts[condition] = str(condition)
+            continue
+        quantity = condition.quantity_text()
+        other = bounds.setdefault(quantity, condition)
+        if other is condition:
+            parts[quantity] = str(condition)
+        else:
+            lower, upper = (condition, other) if condition.above else (other, condition)
+            parts[quantity] = f"{lower.value_text()} < {upper}"
+    return " AND ".join(parts.values())

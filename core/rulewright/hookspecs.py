@@ -1,0 +1,46 @@
+"""The six hooks. Each returns a mapping from a component's name to its factory.
+
+A factory's keyword parameters are the component's settings, and are checked against their annotations.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pluggy
+
+PROJECT = "rulewright"
+
+hookimpl = pluggy.HookimplMarker(PROJECT)
+_hookspec = pluggy.HookspecMarker(PROJECT)
+
+Factories = Mapping[str, Callable[..., Any]]
+
+
+@_hookspec
+def rulewright_heuristics() -> Factories:  # type: ignore[empty-body]
+    """Functions `h(p, n, P, N, **settings)`, or factories of them: NumPy, elementwise, higher is better."""
+
+
+@_hookspec
+def rulewright_refiners() -> Factories:  # type: ignore[empty-body]
+    """Factories of `rulewright.search.Refiner`: the conditions that may be added to a rule."""
+
+
+@_hookspec
+def rulewright_searchers() -> Factories:  # type: ignore[empty-body]
+    """Factories of `rulewright.search.Searcher`: a strategy that finds one rule."""
+
+
+@_hookspec
+def rulewright_learners() -> Factories:  # type: ignore[empty-body]
+    """Factories of scikit-learn classifiers."""
+
+
+@_hookspec
+def rulewright_datasets() -> Factories:  # type: ignore[empty-body]
+    """Factories of `rulewright.sources.DataSource`: a data set, from parameters and a seed."""
+
+
+@_hookspec
+def rulewright_studies() -> Factories:  # type: ignore[empty-body]
+    """Factories of `rulewright.experiment.Study`: independent tasks, then tables and figures."""

@@ -1,0 +1,145 @@
+"""Checks a component's settings against the signature and annotations of its factory."""
+
+import inspect
+import os
+import reprlib
+import typing
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any
+
+import attrs
+import numpy as np
+import pydantic
+from annotated_types import Ge, Gt, Le, Lt
+
+from rulewright.errors import ConfigError, suggest
+
+Count = Annotated[int, Ge(1), Le(10**9)]
+NonNegative = Annotated[float, Ge(0)]
+Positive = Annotated[float, Gt(0)]
+Share = Annotated[float, Ge(0), Le(1)]
+OpenShare = Annotated[float, Gt(0), Lt(1)]
+Seed = Annotated[int, Ge(0), Lt(2**32)]
+
+COUNTS = ("p", "n", "P", "N")
+_CONTEXT = ("length", "examples")
+_STRICT = pydantic.ConfigDict(strict=True, arbitrary_types_allowed=True, allow_inf_nan=False)
+
+
+@attrs.frozen
+class Component:
+    """Annotates a parameter that takes a component of this kind, or with `many` a list of them."""
+
+    kind: str
+    many: bool = False
+
+
+HeuristicSpec = Annotated[Any, Component("heuristic")]
+HeuristicSpecs = Annotated[Any, Component("heuristic", many=True)]
+RefinerSpecs = Annotated[Any, Component("refiner", many=True)]
+SearcherSpec = Annotated[Any, Component("searcher")]
+LearnerSpec = Annotated[Any, Component("learner")]
+
+
+@attrs.frozen
+class Parameter:
+    name: str
+    default: Any
+    component: Component | None
+    takes_path: bool
+    validator: pydantic.TypeAdapter[Any] | None
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+    def check(self, value: Any) -> Any:
+        """`value` as the factory should get it."""
+        if isinstance(value, np.generic):
+            value = value.item()
+        if self.takes_path and isinstance(value, str | os.PathLike):
+            value = Path(value)
+        if self.validator is None:
+            return value
+        problems = []
+        for form in _forms(value):
+            try:
+                return self.validator.validate_python(form)
+            except pydantic.ValidationError as error:
+                problems.append(error)
+        raise ConfigError(self._complaint(value, problems[0]), (self.name,))
+
+    def _complaint(self, value: Any, error: pydantic.ValidationError) -> str:
+        details = error.errors()
+        wishes = dict.fromkeys(d["msg"].removeprefix("Input should be ").replace("valid ", "") for d in details)
+        wish = " or ".join(wishes).replace("a integer", "an integer")
+        if self.takes_path:
+            wish = "a path"
+        message = f"{self.name} should be {wish}, not {reprlib.repr(value)}"
+        if any(d["type"] in ("string_type", "is_instance_of") and isinstance(d["input"], int | float) for d in details):
+            message += ". If text is meant, put it in quotes"
+        elif isinstance(value, str) and any(d["type"] == "bool_type" for d in details):
+            message += ". Write true or false"
+        return message + "."
+
+
+def _forms(value: Any) -> list[Any]:
+    """YAML has lists where Python has tuples, and either will do for the other."""
+    return [value, list(value), tuple(value)] if isinstance(value, list | tuple) else [value]
+
+
+def is_formula(factory: Callable[..., Any]) -> bool:
+    """Whether this is a heuristic itself, `h(p, n, P, N)`, and not a factory of one."""
+    parameters = list(inspect.signature(factory).parameters.values())
+    if [parameter.name for parameter in parameters[:4]] == list(COUNTS):
+        return True
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return inspect.isfunction(factory) and sum(p.default is p.empty for p in positional) == 4
+
+
+@lru_cache(maxsize=512)
+def parameters_of(factory: Callable[..., Any], formula: bool = False) -> dict[str, Parameter]:
+    """The settings that a factory takes. The key "**" says that it takes any."""
+    declared = list(inspect.signature(factory).parameters.values())
+    if formula:
+        declared = [parameter for parameter in declared[4:] if parameter.name not in _CONTEXT]
+    try:
+        function = factory.__init__ if inspect.isclass(factory) else factory
+        hints = typing.get_type_hints(function, include_extras=True)
+    except (NameError, TypeError):  # annotations that only a type checker can resolve
+        hints = {}
+    parameters = {}
+    for parameter in declared:
+        if parameter.kind is parameter.VAR_KEYWORD:
+            parameters["**"] = _parameter("**", None, Any)
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            hint = hints.get(parameter.name, Any)
+            parameters[parameter.name] = _parameter(parameter.name, parameter.default, hint)
+    return parameters
+
+
+def _parameter(name: str, default: Any, hint: Any) -> Parameter:
+    component = next((m for m in getattr(hint, "__metadata__", ()) if isinstance(m, Component)), None)
+    try:
+        validator = None if hint is Any or component else pydantic.TypeAdapter(hint, config=_STRICT)
+    except pydantic.PydanticUserError:  # a type that pydantic cannot check is the factory's own business
+        validator = None
+    return Parameter(name, default, component, Path in (hint, *typing.get_args(hint)), validator)
+
+
+def check_settings(owner: str, parameters: Mapping[str, Parameter], settings: Mapping[Any, Any]) -> dict[str, Any]:
+    """The settings, once every name is known, every value fits and nothing required is absent."""
+    checked = {}
+    for name, value in settings.items():
+        if name in parameters:
+            checked[name] = parameters[name].check(value)
+        elif "**" in parameters and isinstance(name, str):
+            checked[name] = value
+        else:
+            raise ConfigError(f"{owner} has no parameter {name!r}. {suggest(name, parameters)}", (name,))
+    for parameter in parameters.values():
+        if parameter.required and parameter.name not in settings:
+            raise ConfigError(f"{owner} needs the parameter {parameter.name!r}.")
+    return checked

@@ -1,0 +1,99 @@
+"""The training examples, and the part of them that a rule covers."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from rulewright.conditions import Condition
+from rulewright.data import Floats, Integers, Mask, Table
+from rulewright.jit import kernel
+
+Rows = NDArray[np.uint32]
+
+_MAX_UNROLLED_ROWS = 100_000
+
+
+@attrs.frozen(eq=False)
+class Cover:
+    """A rule in the making: its conditions, the rows that it covers, and their weights p and n."""
+
+    conditions: tuple[Condition, ...]
+    positives: Rows
+    negatives: Rows
+    p: float
+    n: float
+
+
+@attrs.frozen(eq=False)
+class Examples:
+    """A table, a class index for each row, and optional weights, all above zero."""
+
+    table: Table
+    labels: Integers
+    n_classes: int
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def rows(self) -> Rows:
+        return np.arange(len(self), dtype=np.uint32)
+
+    def take(self, rows: Integers | Mask) -> Examples:
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples(self.table.take(rows), self.labels[rows], self.n_classes, weights)
+
+    def weight(self, rows: Rows) -> float:
+        return float(len(rows) if self.weights is None else self.weights[rows].sum())
+
+    @cached_property
+    def total_weight(self) -> float:
+        return self.weight(self.rows())
+
+    def class_totals(self, rows: Rows | slice = slice(None)) -> Floats:
+        weights = None if self.weights is None else self.weights[rows]
+        return np.bincount(self.labels[rows], weights, self.n_classes).astype(np.float64)
+
+    def cover(self, positives: Rows, negatives: Rows, conditions: tuple[Condition, ...] = ()) -> Cover:
+        return Cover(conditions, positives, negatives, self.weight(positives), self.weight(negatives))
+
+    def against_rest(self, label: int, rows: Rows) -> Cover:
+        """The empty rule, for one class against the rest of `rows`."""
+        positive = self.labels[rows] == label
+        return self.cover(rows[positive], rows[~positive])
+
+    def unrolled(self) -> Examples:
+        """Whole-number weights as copies of rows, so that a random split treats the two alike."""
+        if self.weights is None or self.total_weight > _MAX_UNROLLED_ROWS or np.any(self.weights % 1):
+            return self
+        copies = np.repeat(self.rows(), self.weights.astype(np.intp))
+        return Examples(self.table.take(copies), self.labels[copies], self.n_classes)
+
+    @cached_property
+    def order(self) -> Rows:
+        """All rows, in an order that depends on their content alone.
+
+        Random draws from it give the same model however the user's rows were sorted.
+        """
+        hashes = _hash_rows(self.table.values, self.labels.astype(np.uint64))
+        if self.weights is not None:
+            hashes ^= np.ascontiguousarray(self.weights).view(np.uint64)
+        return np.argsort(hashes).astype(np.uint32)
+
+
+@kernel
+def _hash_rows(values: Any, hashes: Any) -> Any:
+    cell = np.empty(1)
+    bits = cell.view(np.uint64)
+    for start in range(0, len(values), 64):  # a block of rows stays in the cache in either memory order
+        for column in range(values.shape[1]):
+            for row in range(start, min(start + 64, len(values))):
+                cell[0] = np.inf if np.isnan(values[row, column]) else values[row, column]
+                mixed = (hashes[row] ^ bits[0] ^ (bits[0] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+                hashes[row] = mixed ^ (mixed >> np.uint64(29))
+    return hashes

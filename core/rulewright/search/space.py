@@ -1,0 +1,159 @@
+"""The search space: examples and refiners, joined on the counting kernels."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from rulewright.conditions import Condition
+from rulewright.data import Floats, Integers
+from rulewright.errors import RulewrightError
+from rulewright.heuristics import Heuristic
+from rulewright.search.counting import Buffers, count_candidates, passing_rows, pick_best, rows_without, unpack
+from rulewright.search.encoding import encode
+from rulewright.search.examples import Cover, Examples, Rows
+from rulewright.search.refiners import Candidates, ColumnRefiner, Refiner
+from rulewright.threads import Threads
+
+DEFAULT_REFINERS = ("nominal_equality", "numeric_threshold")
+
+# Below this many cells, handing a step to threads costs more than it saves.
+_MIN_CELLS_FOR_THREADS = 200_000
+
+
+class SearchSpace:
+    """Counts the refinements of a rule, and applies them.
+
+    max_bins: thresholds come from at most this many quantile bins; None tries every value.
+    short_thresholds: a threshold is a short decimal between two training values, not the lower of them.
+    threads: share the columns of large steps. Without them, several threads may search at once.
+    """
+
+    def __init__(
+        self,
+        examples: Examples,
+        refiners: Sequence[Refiner],
+        *,
+        max_bins: int | None = None,
+        short_thresholds: bool = False,
+        threads: Threads | None = None,
+    ) -> None:
+        self.examples = examples
+        self.threads = threads or Threads()
+        columns = [c for r in refiners if isinstance(r, ColumnRefiner) for c in r.columns(examples)]
+        self.encoding = encode(columns, len(examples), max_bins, self.threads)
+        self._other_refiners = [refiner for refiner in refiners if not isinstance(refiner, ColumnRefiner)]
+        self._short = short_thresholds
+        self._weights = np.empty(0) if examples.weights is None else examples.weights
+        self._conditions: dict[int, Condition] = {}
+        self._tests: dict[Condition, tuple[int, int, int]] = {}
+        self._local = threading.local()
+
+    def candidates(self, cover: Cover, *, min_coverage: float = 0, skip_dominated: bool = False) -> Candidates:
+        """The refinements that cover a positive, exclude a row, and have p + n >= min_coverage.
+
+        The arrays last until the next call. With `skip_dominated`, thresholds that cannot win under a
+        monotone heuristic are left out.
+        """
+        n_columns = len(self.encoding.sizes)
+        cells = n_columns * (len(cover.positives) + len(cover.negatives))
+        if self.threads.count == 1 or cells < _MIN_CELLS_FOR_THREADS:
+            p, n, packed = self._count((0, n_columns), cover, min_coverage, skip_dominated)
+        else:
+            edges = np.unique(np.linspace(0, n_columns, self.threads.count + 1).astype(int)).tolist()
+            parts = self.threads.map(
+                lambda span: self._count(span, cover, min_coverage, skip_dominated), pairwise(edges)
+            )
+            p, n, packed = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        found = Candidates(p, n, lambda index: self._condition(int(packed[index])))
+        for refiner in self._other_refiners:
+            found = _joined(found, self._ask(refiner, cover, min_coverage))
+        return found
+
+    def refine(self, cover: Cover, condition: Condition) -> Cover:
+        positives, negatives = self.passing(condition, cover.positives), self.passing(condition, cover.negatives)
+        return self.examples.cover(positives, negatives, (*cover.conditions, condition))
+
+    def apply(self, cover: Cover, conditions: Iterable[Condition]) -> Cover:
+        for condition in conditions:
+            cover = self.refine(cover, condition)
+        return cover
+
+    def without(self, cover: Cover, covered: Cover) -> Cover:
+        """The empty rule on the rows of `cover` that `covered`, a refinement of it, leaves."""
+        return self.examples.cover(
+            rows_without(cover.positives, covered.positives), rows_without(cover.negatives, covered.negatives)
+        )
+
+    def passing(self, condition: Condition, rows: Rows) -> Rows:
+        """Those of `rows` that satisfy the condition."""
+        if condition not in self._tests:
+            return rows[condition.covers(self.examples.table)[rows]]
+        column, test, rank = self._tests[condition]
+        passing: Rows = passing_rows(self.encoding.codes[column], self.encoding.sizes[column], test, rank, rows)
+        return passing
+
+    def _count(
+        self, span: tuple[int, int], cover: Cover, min_coverage: float, skip_dominated: bool
+    ) -> tuple[Floats, Floats, Integers]:
+        encoding, own_buffers = self.encoding, vars(self._local)
+        key = f"columns {span}"
+        if key not in own_buffers:
+            own_buffers[key] = Buffers(encoding.sizes[span[0] : span[1]])
+        out = own_buffers[key]
+        count = count_candidates(
+            encoding.codes, encoding.sizes, encoding.tests, *span,
+            cover.positives, cover.negatives, self._weights, float(min_coverage), skip_dominated,
+            out.histogram, out.touched, out.ranks, out.sums, out.p, out.n, out.packed,
+        )  # fmt: skip
+        return out.p[:count], out.n[:count], out.packed[:count]
+
+    def _condition(self, packed: int) -> Condition:
+        if packed not in self._conditions:
+            test = unpack(packed)
+            condition = self.encoding.condition(*test, short=self._short)
+            self._tests[condition] = test
+            self._conditions[packed] = condition
+        return self._conditions[packed]
+
+    def _ask(self, refiner: Refiner, cover: Cover, min_coverage: float) -> Candidates:
+        offer = refiner.candidates(self.examples, cover)
+        p, n = np.asarray(offer.p, dtype=np.float64), np.asarray(offer.n, dtype=np.float64)
+        name = type(refiner).__name__
+        if p.ndim != 1 or p.shape != n.shape:
+            raise RulewrightError(f"The refiner {name} gave counts of the shapes {p.shape} and {n.shape}.")
+        # The margin keeps rounding from passing for an excluded row.
+        excludes = p + n < (cover.p + cover.n) * (1 - 1e-12)
+        kept = np.flatnonzero((p > 0) & excludes & (p + n >= min_coverage))
+
+        def condition(index: int) -> Condition:
+            built = offer.condition(int(kept[index]))
+            refined = self.refine(cover, built)
+            if not np.allclose((refined.p, refined.n), (p[kept[index]], n[kept[index]]), rtol=1e-9):
+                raise RulewrightError(f"The refiner {name} gave counts that `{built}` does not cover.")
+            return built
+
+        return Candidates(p[kept], n[kept], condition)
+
+
+def _joined(first: Candidates, second: Candidates) -> Candidates:
+    def condition(index: int) -> Condition:
+        return first.condition(index) if index < len(first) else second.condition(index - len(first))
+
+    return Candidates(np.concatenate([first.p, second.p]), np.concatenate([first.n, second.n]), condition)
+
+
+def best_index(scores: Floats, rng: np.random.Generator) -> int:
+    """The index of the highest score. Ties are broken at random."""
+    return int(pick_best(np.ascontiguousarray(scores), rng.random()))
+
+
+class Searcher(Protocol):
+    """Finds one rule: `start` itself, or what `space.refine` made of it.
+
+    A searcher that cannot use some heuristics may say so in a method `check_heuristic(heuristic)`.
+    """
+
+    def __call__(self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator) -> Cover: ...

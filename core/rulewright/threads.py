@@ -1,0 +1,40 @@
+"""Threads inside one fit. The kernels release the GIL."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self, TypeVar
+
+import joblib
+
+from rulewright.errors import ConfigError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Threads:
+    """A pool of `n_jobs` threads (None: one; -1: all cores), to be used in a `with` block.
+
+    It never has more threads than this process has cores; a worker of `--jobs` owns only its share.
+    """
+
+    def __init__(self, n_jobs: int | None = None) -> None:
+        if n_jobs == 0:
+            raise ConfigError("n_jobs should be a number of threads, or -1 for all cores, not 0.", ("n_jobs",))
+        self.count = 1
+        if n_jobs not in (None, 1):
+            cores = joblib.cpu_count()
+            self.count = min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+        self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """The results, in order. `function` must not use this pool itself."""
+        return list(map(function, items) if self._pool is None else self._pool.map(function, items))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+            self._pool = None

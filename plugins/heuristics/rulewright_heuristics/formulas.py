@@ -1,0 +1,105 @@
+"""Heuristics for a rule that covers p of P positive and n of N negative examples."""
+
+import numpy as np
+
+from rulewright import heuristic
+from rulewright.data import Floats
+from rulewright.parameters import NonNegative, OpenShare, Share
+from rulewright_heuristics import presets
+
+# Added to a denominator, it makes 0/0 give 0 and changes nothing else.
+TINY = 1e-300
+
+
+@heuristic(monotone=True)
+def precision(p: Floats, n: Floats, P: float, N: float) -> Floats:
+    """p / (p + n)"""
+    return p / (p + n + TINY)
+
+
+@heuristic(monotone=True)
+def laplace(p: Floats, n: Floats, P: float, N: float) -> Floats:
+    """(p + 1) / (p + n + 2)"""
+    return (p + 1) / (p + n + 2)
+
+
+@heuristic(monotone=True)
+def accuracy(p: Floats, n: Floats, P: float, N: float) -> Floats:
+    """(p + N - n) / (P + N)"""
+    return (p + (N - n)) / (P + N)
+
+
+@heuristic(monotone=True)
+def wra(p: Floats, n: Floats, P: float, N: float) -> Floats:
+    """Weighted relative accuracy: coverage times the gain in precision."""
+    return (p * N - n * P) / (P + N) ** 2
+
+
+@heuristic(monotone=True)
+def correlation(p: Floats, n: Floats, P: float, N: float) -> Floats:
+    """The correlation between being covered and being positive."""
+    covered = p + n
+    # The product must be in floats: it overflows int64 at 200,000 rows.
+    spread = 1.0 * P * N * covered * np.abs(P + N - covered)
+    return np.asarray(np.divide(p * N - n * P, np.sqrt(spread), out=np.zeros(np.shape(spread)), where=spread > 0))
+
+
+@heuristic(monotone=True)
+def m_estimate(p: Floats, n: Floats, P: float, N: float, m: NonNegative = presets.TUNED_M) -> Floats:
+    """Precision with m more examples at the prior: precision at m = 0, and like wra as m grows."""
+    return (p + m * P / (P + N)) / (p + n + (m + TINY))
+
+
+@heuristic(monotone=True)
+def m_estimate_paper(p: Floats, n: Floats, P: float, N: float) -> Floats:
+    """The m-estimate with the m of "Modeling Rule Precision"."""
+    return m_estimate(p, n, P, N, presets.PAPER_M)
+
+
+@heuristic(monotone=True)
+def generalized_m(
+    p: Floats,
+    n: Floats,
+    P: float,
+    N: float,
+    m: NonNegative = presets.PAPER_GENERALIZED_M,
+    c: Share = presets.PAPER_GENERALIZED_C,
+) -> Floats:
+    """(p + m c) / (p + n + m): the m-estimate with a constant c for the prior."""
+    return (p + m * c) / (p + n + (m + TINY))
+
+
+@heuristic(monotone=True, relative=True)
+def foil_gain(p: Floats, n: Floats, P: float, N: float) -> Floats:
+    """The information that a rule gains over its parent, which covers P and N."""
+    return np.asarray(p * np.log2((p + TINY) / (p + n + TINY) / (P / (P + N))))
+
+
+@heuristic(monotone=True)
+def cost(p: Floats, n: Floats, P: float, N: float, c: OpenShare = presets.TUNED_COST) -> Floats:
+    """c p - (1 - c) n: like accuracy at c = 0.5."""
+    return c * p - (1 - c) * n
+
+
+@heuristic(monotone=True)
+def relative_cost(p: Floats, n: Floats, P: float, N: float, c: OpenShare = presets.TUNED_RELATIVE_COST) -> Floats:
+    """c p/P - (1 - c) n/N: like wra at c = 0.5."""
+    return c * p / (P + TINY) - (1 - c) * n / (N + TINY)
+
+
+@heuristic(monotone=True)
+def f_measure(p: Floats, n: Floats, P: float, N: float, beta: NonNegative = presets.TUNED_BETA) -> Floats:
+    """The weighted harmonic mean of precision and recall: precision at beta = 0."""
+    return (1 + beta**2) * p / (p + n + (beta**2 * P + TINY))
+
+
+def kloesgen(p: Floats, n: Floats, P: float, N: float, omega: NonNegative = presets.TUNED_OMEGA) -> Floats:
+    """Coverage to the power omega, times the gain in precision: wra at omega = 1."""
+    return ((p + n) / (P + N)) ** omega * (precision(p, n, P, N) - P / (P + N))
+
+
+def entropy(p: Floats, n: Floats, P: float, N: float) -> Floats:
+    """Minus the entropy of the covered examples, mirrored below p = n so that negative rules score low."""
+    share = precision(p, n, P, N)
+    bits = -share * np.log2(share + TINY) - (1 - share) * np.log2(1 - share + TINY)
+    return np.where(p >= n, -bits, bits - 2)

@@ -1,0 +1,54 @@
+"""What all our searchers share: limits on a rule, and scoring on an absolute scale."""
+
+import attrs
+import numpy as np
+
+from rulewright.conditions import without_redundant
+from rulewright.data import Floats
+from rulewright.errors import ConfigError
+from rulewright.heuristics import Heuristic
+from rulewright.parameters import Count, NonNegative
+from rulewright.search import Cover, SearchSpace
+
+
+@attrs.frozen(kw_only=True)
+class Limits:
+    """max_conditions bounds a rule's length; min_coverage is the least p + n that it may have."""
+
+    max_conditions: Count | None = None
+    min_coverage: NonNegative = 0
+
+    def can_grow(self, rule: Cover) -> bool:
+        if rule.n == 0 or rule.p == 0:
+            return False
+        return self.max_conditions is None or len(without_redundant(rule.conditions)) < self.max_conditions
+
+
+@attrs.frozen
+class Scale:
+    """Scores rules among the examples that the search began with."""
+
+    heuristic: Heuristic
+    start: Cover
+    space: SearchSpace
+
+    def scores(self, p: Floats, n: Floats, length: int) -> Floats:
+        return self.heuristic(p, n, self.start.p, self.start.n, length, self.space.examples.total_weight)
+
+    def score(self, rule: Cover) -> float:
+        return float(self.scores(np.array([rule.p]), np.array([rule.n]), len(rule.conditions))[0])
+
+    def is_hopeless(self, rule: Cover, best_score: float) -> bool:
+        """Whether even a refinement that kept all positives and no negative would score lower."""
+        if not self.heuristic.monotone:
+            return False
+        return bool(self.scores(np.array([rule.p]), np.zeros(1), len(rule.conditions) + 1)[0] < best_score)
+
+
+def refuse_relative(heuristic: Heuristic, searcher: str) -> None:
+    if heuristic.relative:
+        raise ConfigError(
+            f"the heuristic {heuristic.name!r} scores a rule against its parent, so the searcher {searcher!r} "
+            "cannot compare rules by it. Use the searcher 'last_rule'.",
+            ("heuristic",),
+        )

@@ -1,0 +1,48 @@
+"""Refinement operators that test one attribute."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import attrs
+
+from rulewright.conditions import Equals, Threshold
+from rulewright.data import Attribute
+from rulewright.search import Column, ColumnRefiner, Examples
+
+
+@attrs.frozen
+class NominalEquality(ColumnRefiner):
+    """`colour = red`, for each value of each nominal attribute."""
+
+    def columns(self, examples: Examples) -> Iterator[Column]:
+        for attribute in examples.table.attributes:
+            if attribute.is_nominal:
+                cells = partial(examples.table.column, attribute.name)
+                yield Column("equal", cells, partial(_equals, attribute, False))
+
+
+@attrs.frozen
+class NominalInequality(ColumnRefiner):
+    """`colour != red`, for each value of each nominal attribute."""
+
+    def columns(self, examples: Examples) -> Iterator[Column]:
+        for attribute in examples.table.attributes:
+            if attribute.is_nominal:
+                cells = partial(examples.table.column, attribute.name)
+                yield Column("unequal", cells, partial(_equals, attribute, True))
+
+
+@attrs.frozen
+class NumericThreshold(ColumnRefiner):
+    """`age <= 30` and `age > 30`, for each value of each numeric attribute."""
+
+    def columns(self, examples: Examples) -> Iterator[Column]:
+        for attribute in examples.table.attributes:
+            if not attribute.is_nominal:
+                cells = partial(examples.table.column, attribute.name)
+                condition = partial(Threshold, attribute.name, is_date=attribute.is_date)
+                yield Column("threshold", cells, condition, attribute.is_date)
+
+
+def _equals(attribute: Attribute, negated: bool, code: float, _above: bool) -> Equals:
+    return Equals(attribute.name, (attribute.values or ())[int(code)], negated)
