@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self, cast
 
 import attrs
 import numpy as np
 
-from rulewright.data import Attribute, Floats, Mask, Table, Value
+from rulewright.data import Attribute, Mask, Table, Value
 from rulewright.literals import Token, date_text, number_text, sql_name, sql_value, value_text
+
+Operator = Literal["<=", ">", "<", ">="]
+OPERATORS = ("<=", ">", "<", ">=")
 
 
 class Condition(ABC):
@@ -75,15 +79,12 @@ class Equals(Condition):
 
 
 class Bound(Condition):
-    """A quantity is at most `value`, or `above` it. Two bounds on one quantity print as `2 < x <= 5`."""
+    """A quantity compared with a number. Two bounds on one quantity print as `2 < x <= 5`."""
 
     __slots__ = ()
 
+    operator: Operator
     value: float
-    above: bool
-
-    @abstractmethod
-    def quantity(self, table: Table) -> Floats: ...
 
     @abstractmethod
     def quantity_text(self) -> str: ...
@@ -91,13 +92,16 @@ class Bound(Condition):
     def value_text(self) -> str:
         return number_text(self.value)
 
-    def covers(self, table: Table) -> Mask:
-        quantity = self.quantity(table)
-        return quantity > self.value if self.above else quantity <= self.value
-
     @property
-    def operator(self) -> str:
-        return ">" if self.above else "<="
+    def is_lower(self) -> bool:
+        return self.operator in (">", ">=")
+
+    def closed_range(self) -> tuple[float, float]:
+        """The least and the greatest number that pass."""
+        edge = self.value
+        if self.operator in ("<", ">"):
+            edge = math.nextafter(edge, math.inf if self.is_lower else -math.inf)
+        return (edge, math.inf) if self.is_lower else (-math.inf, edge)
 
     def __str__(self) -> str:
         return f"{self.quantity_text()} {self.operator} {self.value_text()}"
@@ -105,13 +109,13 @@ class Bound(Condition):
 
 @attrs.frozen
 class Threshold(Bound):
-    """`age <= 30` or `age > 30`."""
+    """`age <= 30`. Learners use `<=` and `>`; an edited list may also have `<` and `>=`."""
 
     kind: ClassVar[str] = "threshold"
 
     attribute: str
+    operator: Operator
     value: float
-    above: bool = False
     is_date: bool = False
 
     def __attrs_post_init__(self) -> None:
@@ -121,8 +125,10 @@ class Threshold(Bound):
     def attributes(self) -> tuple[Attribute, ...]:
         return (Attribute(self.attribute, is_date=self.is_date),)
 
-    def quantity(self, table: Table) -> Floats:
-        return table.column(self.attribute)
+    def covers(self, table: Table) -> Mask:
+        low, high = self.closed_range()
+        cells = table.column(self.attribute)
+        return cells >= low if self.is_lower else cells <= high
 
     def quantity_text(self) -> str:
         return value_text(self.attribute)
@@ -138,13 +144,13 @@ class Threshold(Bound):
 
     @classmethod
     def parse(cls, tokens: Sequence[Token]) -> Self | None:
-        if len(tokens) != 3 or not tokens[1].is_symbol("<=", ">"):
+        if len(tokens) != 3 or not tokens[1].is_symbol(*OPERATORS):
             return None
         date = tokens[2].date()
         value = tokens[2].number() if date is None else date
         if value is None:
             return None
-        return cls(tokens[0].text, value, above=tokens[1].is_symbol(">"), is_date=date is not None)
+        return cls(tokens[0].text, cast(Operator, tokens[1].text), value, is_date=date is not None)
 
 
 def without_redundant(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
@@ -154,9 +160,12 @@ def without_redundant(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
         if not isinstance(condition, Bound):
             kept[condition] = condition
             continue
-        key = condition.quantity_text(), condition.above
+        key = condition.quantity_text(), condition.is_lower
         rival = kept.get(key)
-        if not isinstance(rival, Bound) or (condition.value > rival.value) == condition.above:
+        if (
+            not isinstance(rival, Bound)
+            or (condition.closed_range() > rival.closed_range()) == condition.is_lower
+        ):
             kept[key] = condition
     fixed = {c.attribute: c.value for c in kept.values() if isinstance(c, Equals) and not c.negated}
     return tuple(
@@ -179,6 +188,6 @@ def conjunction_text(conditions: Sequence[Condition]) -> str:
         if other is condition:
             parts[quantity] = str(condition)
         else:
-            lower, upper = (condition, other) if condition.above else (other, condition)
-            parts[quantity] = f"{lower.value_text()} < {upper}"
+            lower, upper = (condition, other) if condition.is_lower else (other, condition)
+            parts[quantity] = f"{lower.value_text()} {lower.operator.replace('>', '<')} {upper}"
     return " AND ".join(parts.values())

@@ -17,6 +17,7 @@ from annotated_types import Ge, Gt, Le, Lt
 from rulewright.errors import ConfigError, suggest
 
 Count = Annotated[int, Ge(1), Le(10**9)]
+Bins = Annotated[int, Ge(2), Le(10**9)]
 NonNegative = Annotated[float, Ge(0)]
 Positive = Annotated[float, Gt(0)]
 Share = Annotated[float, Ge(0), Le(1)]
@@ -73,12 +74,17 @@ class Parameter:
 
     def _complaint(self, value: Any, error: pydantic.ValidationError) -> str:
         details = error.errors()
-        wishes = dict.fromkeys(d["msg"].removeprefix("Input should be ").replace("valid ", "") for d in details)
+        wishes = dict.fromkeys(
+            d["msg"].removeprefix("Input should be ").replace("valid ", "") for d in details
+        )
         wish = " or ".join(wishes).replace("a integer", "an integer")
         if self.takes_path:
             wish = "a path"
         message = f"{self.name} should be {wish}, not {reprlib.repr(value)}"
-        if any(d["type"] in ("string_type", "is_instance_of") and isinstance(d["input"], int | float) for d in details):
+        if any(
+            d["type"] in ("string_type", "is_instance_of") and isinstance(d["input"], int | float)
+            for d in details
+        ):
             message += ". If text is meant, put it in quotes"
         elif isinstance(value, str) and any(d["type"] == "bool_type" for d in details):
             message += ". Write true or false"
@@ -129,7 +135,9 @@ def _parameter(name: str, default: Any, hint: Any) -> Parameter:
     return Parameter(name, default, component, Path in (hint, *typing.get_args(hint)), validator)
 
 
-def check_settings(owner: str, parameters: Mapping[str, Parameter], settings: Mapping[Any, Any]) -> dict[str, Any]:
+def check_settings(
+    owner: str, parameters: Mapping[str, Parameter], settings: Mapping[Any, Any]
+) -> dict[str, Any]:
     """The settings, once every name is known, every value fits and nothing required is absent."""
     checked = {}
     for name, value in settings.items():

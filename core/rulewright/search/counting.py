@@ -155,13 +155,17 @@ def _emit_thresholds(
         wider = (i + 1 < cuts) & (own_n[i + 1] == 0)
         narrower = (own_p[i] == 0) & (below_p[i] + below_n[i] >= min_coverage)
         out_p[count], out_n[count], out_packed[count] = p, n, packed
-        count += np.uint64((p > 0) & (p + n >= min_coverage) & ~(skip_dominated & (n > 0) & (wider | narrower)))
+        count += np.uint64(
+            (p > 0) & (p + n >= min_coverage) & ~(skip_dominated & (n > 0) & (wider | narrower))
+        )
         p, n = above_p[i + 1], above_n[i + 1]
         after = min(i + 2, found)
         wider = (i > 0) & (own_n[i] == 0)
         narrower = (own_p[i + 1] == 0) & (above_p[after] + above_n[after] >= min_coverage)
         out_p[count], out_n[count], out_packed[count] = p, n, packed | ABOVE
-        count += np.uint64((p > 0) & (p + n >= min_coverage) & ~(skip_dominated & (n > 0) & (wider | narrower)))
+        count += np.uint64(
+            (p > 0) & (p + n >= min_coverage) & ~(skip_dominated & (n > 0) & (wider | narrower))
+        )
     return np.int64(count)
 
 

@@ -15,6 +15,7 @@ from rulewright.search.refiners import Column
 from rulewright.threads import Threads
 
 _TESTS = {"threshold": AT_MOST, "equal": EQUAL, "unequal": UNEQUAL}
+_OPERATORS = {AT_MOST: "<=", ABOVE: ">", EQUAL: "=", UNEQUAL: "!="}
 
 
 @attrs.frozen(eq=False)
@@ -37,7 +38,7 @@ class Encoding:
         value = float(self.levels[column][rank])
         if short and test in (AT_MOST, ABOVE) and rank < len(self.successors[column]):
             value = short_between(value, float(self.successors[column][rank]), self.columns[column].is_date)
-        return self.columns[column].condition(value, test == ABOVE)
+        return self.columns[column].condition(_OPERATORS[test], value)
 
 
 def encode(columns: Sequence[Column], n_rows: int, max_bins: int | None, threads: Threads) -> Encoding:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import attrs
 import numpy as np
@@ -42,12 +42,12 @@ class Column:
     """A value for each training row, and the kind of test to make on it.
 
     `values()` gives numbers for "threshold", and category codes for "equal" and "unequal"; NaN is missing.
-    `condition(value, above)` builds a test; `above` is true only for the upper side of a threshold.
+    `condition(operator, value)` builds a test; the operator is "<=", ">", "=" or "!=".
     """
 
     test: Literal["threshold", "equal", "unequal"]
     values: Callable[[], Floats]
-    condition: Callable[[float, bool], Condition]
+    condition: Callable[[Any, float], Condition]
     is_date: bool = False
 
 

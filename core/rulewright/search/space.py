@@ -11,7 +11,14 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers
 from rulewright.errors import RulewrightError
 from rulewright.heuristics import Heuristic
-from rulewright.search.counting import Buffers, count_candidates, passing_rows, pick_best, rows_without, unpack
+from rulewright.search.counting import (
+    Buffers,
+    count_candidates,
+    passing_rows,
+    pick_best,
+    rows_without,
+    unpack,
+)
 from rulewright.search.encoding import encode
 from rulewright.search.examples import Cover, Examples, Rows
 from rulewright.search.refiners import Candidates, ColumnRefiner, Refiner
@@ -51,7 +58,9 @@ class SearchSpace:
         self._tests: dict[Condition, tuple[int, int, int]] = {}
         self._local = threading.local()
 
-    def candidates(self, cover: Cover, *, min_coverage: float = 0, skip_dominated: bool = False) -> Candidates:
+    def candidates(
+        self, cover: Cover, *, min_coverage: float = 0, skip_dominated: bool = False
+    ) -> Candidates:
         """The refinements that cover a positive, exclude a row, and have p + n >= min_coverage.
 
         The arrays last until the next call. With `skip_dominated`, thresholds that cannot win under a
@@ -73,7 +82,10 @@ class SearchSpace:
         return found
 
     def refine(self, cover: Cover, condition: Condition) -> Cover:
-        positives, negatives = self.passing(condition, cover.positives), self.passing(condition, cover.negatives)
+        positives, negatives = (
+            self.passing(condition, cover.positives),
+            self.passing(condition, cover.negatives),
+        )
         return self.examples.cover(positives, negatives, (*cover.conditions, condition))
 
     def apply(self, cover: Cover, conditions: Iterable[Condition]) -> Cover:
@@ -92,7 +104,9 @@ class SearchSpace:
         if condition not in self._tests:
             return rows[condition.covers(self.examples.table)[rows]]
         column, test, rank = self._tests[condition]
-        passing: Rows = passing_rows(self.encoding.codes[column], self.encoding.sizes[column], test, rank, rows)
+        passing: Rows = passing_rows(
+            self.encoding.codes[column], self.encoding.sizes[column], test, rank, rows
+        )
         return passing
 
     def _count(
@@ -156,4 +170,6 @@ class Searcher(Protocol):
     A searcher that cannot use some heuristics may say so in a method `check_heuristic(heuristic)`.
     """
 
-    def __call__(self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator) -> Cover: ...
+    def __call__(
+        self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
+    ) -> Cover: ...

@@ -27,7 +27,9 @@ class Beam(Limits):
     def check_heuristic(self, heuristic: Heuristic) -> None:
         refuse_relative(heuristic, "beam")
 
-    def __call__(self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator) -> Cover:
+    def __call__(
+        self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
+    ) -> Cover:
         self.check_heuristic(heuristic)
         if not self.can_grow(start):
             return start
@@ -51,7 +53,9 @@ class Beam(Limits):
             ]
         return best
 
-    def _refinements(self, rule: Cover, scale: Scale, rng: np.random.Generator) -> tuple[list[Scored], list[Scored]]:
+    def _refinements(
+        self, rule: Cover, scale: Scale, rng: np.random.Generator
+    ) -> tuple[list[Scored], list[Scored]]:
         """The best refinements of one rule, and its best significant one if there is any."""
         candidates = scale.space.candidates(rule, min_coverage=self.min_coverage)
         if not candidates:

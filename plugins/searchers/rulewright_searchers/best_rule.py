@@ -15,7 +15,9 @@ class BestRule(Limits):
     def check_heuristic(self, heuristic: Heuristic) -> None:
         refuse_relative(heuristic, "best_rule")
 
-    def __call__(self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator) -> Cover:
+    def __call__(
+        self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
+    ) -> Cover:
         self.check_heuristic(heuristic)
         if not self.can_grow(start):
             return start
@@ -23,7 +25,9 @@ class BestRule(Limits):
         best = rule = start
         best_score = scale.score(start)
         while self.can_grow(rule) and (rule is best or not scale.is_hopeless(rule, best_score)):
-            candidates = space.candidates(rule, min_coverage=self.min_coverage, skip_dominated=heuristic.monotone)
+            candidates = space.candidates(
+                rule, min_coverage=self.min_coverage, skip_dominated=heuristic.monotone
+            )
             if not candidates:
                 break
             scores = scale.scores(candidates.p, candidates.n, len(rule.conditions) + 1)

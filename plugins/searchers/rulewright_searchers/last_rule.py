@@ -22,7 +22,9 @@ class LastRule(Limits):
 
     min_gain: NonNegative | None = 0
 
-    def __call__(self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator) -> Cover:
+    def __call__(
+        self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
+    ) -> Cover:
         rule = start
         # Foil gain is monotone only where it is positive.
         skip_dominated = heuristic.monotone and (self.min_gain is not None or not heuristic.relative)

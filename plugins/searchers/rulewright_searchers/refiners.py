@@ -18,7 +18,7 @@ class NominalEquality(ColumnRefiner):
         for attribute in examples.table.attributes:
             if attribute.is_nominal:
                 cells = partial(examples.table.column, attribute.name)
-                yield Column("equal", cells, partial(_equals, attribute, False))
+                yield Column("equal", cells, partial(_equals, attribute))
 
 
 @attrs.frozen
@@ -29,7 +29,7 @@ class NominalInequality(ColumnRefiner):
         for attribute in examples.table.attributes:
             if attribute.is_nominal:
                 cells = partial(examples.table.column, attribute.name)
-                yield Column("unequal", cells, partial(_equals, attribute, True))
+                yield Column("unequal", cells, partial(_equals, attribute))
 
 
 @attrs.frozen
@@ -44,5 +44,5 @@ class NumericThreshold(ColumnRefiner):
                 yield Column("threshold", cells, condition, attribute.is_date)
 
 
-def _equals(attribute: Attribute, negated: bool, code: float, _above: bool) -> Equals:
-    return Equals(attribute.name, (attribute.values or ())[int(code)], negated)
+def _equals(attribute: Attribute, operator: str, code: float) -> Equals:
+    return Equals(attribute.name, (attribute.values or ())[int(code)], negated=operator == "!=")

@@ -1,0 +1,1 @@
+"""Fitted models: the estimators' bases, prediction, printing and storage."""

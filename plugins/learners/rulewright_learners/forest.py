@@ -1,0 +1,63 @@
+"""scikit-learn's random forest as a baseline that takes raw tables."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.utils.validation import check_is_fitted
+
+from rulewright.data import Floats, Table
+from rulewright.frames import as_matrix, conform_table, has_names, infer_table
+from rulewright.parameters import Count, Seed
+
+# An attribute with more categories than this goes in as codes, which trees can still split.
+_MAX_ONE_HOT = 100
+
+
+class ForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """scikit-learn's random forest, with nominal attributes one-hot encoded."""
+
+    def __init__(
+        self,
+        *,
+        n_estimators: Count = 100,
+        max_depth: Count | None = None,
+        min_samples_leaf: Count = 1,
+        n_jobs: int | None = None,
+        random_state: Seed | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        table = infer_table(X)
+        self.attributes_, self.named_ = table.attributes, has_names(X)
+        self.forest_ = RandomForestClassifier(**self.get_params()).fit(self._one_hot(table), y, sample_weight)
+        self.classes_ = self.forest_.classes_
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = as_matrix(X)
+        names = {attribute.name for attribute in self.attributes_}
+        table = conform_table(X, self.attributes_, names, by_name=self.named_ and has_names(X))
+        return np.asarray(self.forest_.predict_proba(self._one_hot(table)))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def _one_hot(self, table: Table) -> NDArray[np.float32]:
+        columns = []
+        for attribute in self.attributes_:
+            cells = table.column(attribute.name)
+            if attribute.values and len(attribute.values) <= _MAX_ONE_HOT:
+                columns += [cells == code for code in range(len(attribute.values))]
+            else:
+                columns.append(cells)
+        return np.array(columns, dtype=np.float32).T
