@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import attrs
+import numpy as np
 
 from rulewright import registry
+from rulewright.data import Value
 from rulewright.errors import ConfigError, RulewrightError
 from rulewright.heuristics import Heuristic
 from rulewright.parameters import Component, check_settings, is_formula, parameters_of
 
+_PAIRS = "pairs"  # marks a mapping whose keys are not text
 _REQUIRED_METHOD = {
     "heuristic": "__call__",
     "refiner": "candidates",
@@ -56,6 +59,27 @@ def describe(spec: Any) -> str:
     return str(getattr(spec, "__name__", spec))
 
 
+def plain_setting(value: Any) -> Any:
+    """A setting as JSON data. An object, such as a function, is kept by its name alone."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Mapping):
+        if all(isinstance(key, str) for key in value):
+            return {key: plain_setting(item) for key, item in value.items()}
+        return {_PAIRS: plain_setting(list(value.items()))}
+    if isinstance(value, list | tuple):
+        return [plain_setting(item) for item in value]
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None
+    return value if value is None or isinstance(value, Value) else describe(value)
+
+
+def restored_setting(value: Any) -> Any:
+    if isinstance(value, dict) and list(value) == [_PAIRS] and isinstance(value[_PAIRS], list):
+        return dict(value[_PAIRS])
+    return value
+
+
 @attrs.define
 class Builder:
     """Builds components, and notes the files and plugins that they depend on.
@@ -68,25 +92,29 @@ class Builder:
     defaults: Mapping[str, Any] = attrs.field(factory=dict)
     resolve: bool = False
     files: list[Path] = attrs.field(factory=list)
-    owners: set[registry.Owner] = attrs.field(factory=set)
+    used: list[registry.Registration] = attrs.field(factory=list)
 
     def build(self, kind: str, spec: Any) -> Any:
-        if kind == "heuristic" and isinstance(spec, str | Path) and str(spec).lower().endswith(".json"):
-            spec = {"use": "fitted", "path": spec}
-        if isinstance(spec, str):
-            spec = {"use": spec}
+        if isinstance(spec, str | Path):
+            spec = self.as_mapping(kind, spec)
         if not isinstance(spec, Mapping):
             return _accepted(kind, spec, describe(spec), f"expected the name of a {kind}, not {spec!r:.80}")
         if not isinstance(spec.get("use"), str):
             raise ConfigError(f"a {kind} needs the key 'use', with its name, as in {{use: NAME, ...}}.")
         with under("use"):
             registration = registry.installed().find(kind, spec["use"])
-        self.owners.add(registration.owner)
+        self.used.append(registration)
         component = self._call(kind, registration, {key: spec[key] for key in spec if key != "use"})
         complaint = f"the factory of {spec['use']!r}, in the plugin {registration.owner}, gave no {kind}"
         return _accepted(kind, component, describe(spec), complaint)
 
-    def build_parameter(self, component: Component, value: Any) -> Any:
+    @staticmethod
+    def as_mapping(kind: str, name: str | Path) -> dict[str, str]:
+        if kind == "heuristic" and str(name).lower().endswith(".json"):
+            return {"use": "fitted", "path": str(name)}
+        return {"use": str(name)}
+
+    def build_parameter(self, component: Component, value: Any, name: str = "") -> Any:
         if not component.many:
             return self.build(component.kind, value)
         if not isinstance(value, list | tuple):
@@ -104,6 +132,8 @@ class Builder:
         formula = kind == "heuristic" and is_formula(factory)
         parameters = parameters_of(factory, formula)
         settings = check_settings(owner, parameters, given)
+        if kind == "study":  # its lists of components have defaults too, which must be built
+            settings = {p.name: p.default for p in parameters.values() if p.component} | settings
         for name, value in settings.items():
             parameter = parameters.get(name)
             if isinstance(value, Path):
@@ -111,7 +141,7 @@ class Builder:
                 self.files.append(settings[name])
             elif parameter and parameter.component and not (value is None and parameter.default is None):
                 with under(name):
-                    built = self.build_parameter(parameter.component, value)
+                    built = self.build_parameter(parameter.component, value, name)
                 settings[name] = built if self.resolve else value
         settings |= {name: value for name, value in self.defaults.items() if name in parameters}
         if formula:

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+import numpy as np
+
 from rulewright.data import Dataset
 from rulewright.errors import DataError
 
@@ -23,3 +25,8 @@ class DataSource(ABC):
     def members(self) -> list["DataSource"]:
         """The single data sets that this stands for; a group has several."""
         return [self]
+
+
+def group_seed(seed: int, member: int | None) -> int:
+    """The seed of training set `member` in a group of generated sets, or with None of its test set."""
+    return int(np.random.SeedSequence([seed, 0 if member is None else member + 1]).generate_state(1)[0])

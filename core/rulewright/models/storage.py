@@ -11,7 +11,7 @@ import numpy as np
 import pydantic
 
 from rulewright import registry
-from rulewright.components import describe
+from rulewright.components import plain_setting, restored_setting
 from rulewright.conditions import Condition, Equals, Threshold
 from rulewright.data import Attribute, Value
 from rulewright.parameters import check_settings, parameters_of
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 FORMAT = "rulewright-model"
 VERSION = 1
-
-_PAIRS = "pairs"  # marks a mapping whose keys are not text
 
 
 class Stored(pydantic.BaseModel):
@@ -55,7 +53,7 @@ def model_text(model: RuleClassifier) -> str:
         "format": FORMAT,
         "version": VERSION,
         "learner": model.learner_name,
-        "parameters": _dump_setting(model._settings()),
+        "parameters": plain_setting(model._settings()),
         "target": model.target_name_,
         "classes": model._class_values(),
         "columns": named if model._knows_training_data else "partial",
@@ -73,7 +71,7 @@ def restore_model(document: dict[str, Any]) -> RuleClassifier:
         raise ValueError(f"the learner {stored.learner!r} has no model files")
     known = parameters_of(type(model))
     model.set_params(
-        **{key: _restore_setting(value) for key, value in stored.parameters.items() if key in known}
+        **{key: restored_setting(value) for key, value in stored.parameters.items() if key in known}
     )
     attributes = tuple(
         Attribute(a.name, tuple(a.values) if a.type == "nominal" else None, a.type == "date")
@@ -106,7 +104,7 @@ def condition_types() -> dict[str, type[Condition]]:
 
 def dump_condition(condition: Condition) -> dict[str, Any]:
     fields = attrs.asdict(condition)  # type: ignore[arg-type]
-    return {"kind": condition.kind, **_dump_setting(fields)}
+    return {"kind": condition.kind, **plain_setting(fields)}
 
 
 def restore_condition(stored: Mapping[str, Any], types: Mapping[str, type[Condition]]) -> Condition:
@@ -135,27 +133,6 @@ def _dump_attribute(attribute: Attribute) -> dict[str, Any]:
     if attribute.is_nominal:
         return {"name": attribute.name, "type": "nominal", "values": attribute.values}
     return {"name": attribute.name, "type": "date" if attribute.is_date else "numeric"}
-
-
-def _dump_setting(value: Any) -> Any:
-    """An object that JSON cannot hold, such as a function, is stored by its name alone."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, Mapping):
-        if all(isinstance(key, str) for key in value):
-            return {key: _dump_setting(item) for key, item in value.items()}
-        return {_PAIRS: _dump_setting(list(value.items()))}
-    if isinstance(value, list | tuple):
-        return [_dump_setting(item) for item in value]
-    if isinstance(value, np.random.RandomState | np.random.Generator):
-        return None
-    return value if value is None or isinstance(value, Value) else describe(value)
-
-
-def _restore_setting(value: Any) -> Any:
-    if isinstance(value, dict) and list(value) == [_PAIRS] and isinstance(value[_PAIRS], list):
-        return dict(value[_PAIRS])
-    return value
 
 
 def _laid_out(value: Any, indent: str) -> str:

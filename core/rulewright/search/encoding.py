@@ -33,6 +33,11 @@ class Encoding:
     levels: Sequence[Floats]
     successors: Sequence[Floats]
 
+    @property
+    def n_tests(self) -> int:
+        """How many conditions the columns allow."""
+        return int(np.sum(self.sizes * np.where(self.tests == AT_MOST, 2, 1)))
+
     def condition(self, column: int, test: int, rank: int, short: bool) -> Condition:
         """With `short`, a threshold is the shortest decimal that splits the training values alike."""
         value = float(self.levels[column][rank])

@@ -1,10 +1,12 @@
 """The search space: examples and refiners, joined on the counting kernels."""
 
+import copy
 import threading
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Protocol
 
+import attrs
 import numpy as np
 
 from rulewright.conditions import Condition
@@ -80,6 +82,14 @@ class SearchSpace:
         for refiner in self._other_refiners:
             found = _joined(found, self._ask(refiner, cover, min_coverage))
         return found
+
+    def reweighted(self, weights: Floats) -> "SearchSpace":
+        """The same space with other row weights, at no cost of encoding."""
+        space = copy.copy(self)
+        space.examples, space._weights = attrs.evolve(self.examples, weights=weights), weights
+        # Only the rows searched need a weight, so the new ones cannot be summed.
+        vars(space.examples)["total_weight"] = self.examples.total_weight
+        return space
 
     def refine(self, cover: Cover, condition: Condition) -> Cover:
         positives, negatives = (

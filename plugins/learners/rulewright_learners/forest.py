@@ -1,5 +1,6 @@
 """scikit-learn's random forest as a baseline that takes raw tables."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils.validation import check_is_fitted
 
-from rulewright.data import Floats, Table
+from rulewright.data import Attribute, Floats, Table
 from rulewright.frames import as_matrix, conform_table, has_names, infer_table
 from rulewright.parameters import Count, Seed
 
@@ -37,7 +38,9 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         table = infer_table(X)
         self.attributes_, self.named_ = table.attributes, has_names(X)
-        self.forest_ = RandomForestClassifier(**self.get_params()).fit(self._one_hot(table), y, sample_weight)
+        self.forest_ = RandomForestClassifier(**self.get_params()).fit(
+            one_hot(table, self.attributes_), y, sample_weight
+        )
         self.classes_ = self.forest_.classes_
         return self
 
@@ -46,18 +49,20 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = as_matrix(X)
         names = {attribute.name for attribute in self.attributes_}
         table = conform_table(X, self.attributes_, names, by_name=self.named_ and has_names(X))
-        return np.asarray(self.forest_.predict_proba(self._one_hot(table)))
+        return np.asarray(self.forest_.predict_proba(one_hot(table, self.attributes_)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
-    def _one_hot(self, table: Table) -> NDArray[np.float32]:
-        columns = []
-        for attribute in self.attributes_:
-            cells = table.column(attribute.name)
-            if attribute.values and len(attribute.values) <= _MAX_ONE_HOT:
-                columns += [cells == code for code in range(len(attribute.values))]
-            else:
-                columns.append(cells)
-        return np.array(columns, dtype=np.float32).T
+
+def one_hot(table: Table, attributes: Sequence[Attribute]) -> NDArray[np.float32]:
+    """The table as scikit-learn's trees take it."""
+    columns = []
+    for attribute in attributes:
+        cells = table.column(attribute.name)
+        if attribute.values and len(attribute.values) <= _MAX_ONE_HOT:
+            columns += [cells == code for code in range(len(attribute.values))]
+        else:
+            columns.append(cells)
+    return np.array(columns, dtype=np.float32).T

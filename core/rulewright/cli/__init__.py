@@ -1,0 +1,100 @@
+"""The `rulewright` command. Its modules import what is heavy only inside the commands."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import typer
+
+from rulewright.cli import data, experiments, models
+from rulewright.errors import RulewrightError, RulewrightWarning
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Learn readable classification rules, and how precise each will be on new data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for _command in (
+    models.fit,
+    models.predict,
+    models.score,
+    models.show,
+    data.inspect,
+    data.generate,
+    experiments.run,
+    experiments.plugins,
+):
+    app.command()(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+    if version:
+        import rulewright
+
+        print(rulewright.__version__)
+        raise typer.Exit
+
+
+class _Interrupted(BaseException):
+    """Not a KeyboardInterrupt, which typer would turn into an exit that waits for every thread."""
+
+
+def main() -> NoReturn:
+    interrupts = []
+
+    def interrupt(number: int, _: Any) -> None:
+        interrupts.append(number)
+        raise _Interrupted
+
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        sys.exit(invoke(sys.argv[1:]))
+    except BaseException:
+        # A library may have wrapped the interrupt in an error of its own.
+        if not interrupts:
+            raise
+    _say("Interrupted.")
+    os._exit(INTERRUPTED)
+
+
+def invoke(arguments: Sequence[str]) -> int:
+    """Runs one command line, and returns its exit status."""
+    said = set()
+
+    def show_warning(message: Any, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            _say(f"Warning: {message}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", RulewrightWarning)
+        warnings.showwarning = show_warning
+        try:
+            app(list(arguments), prog_name="rulewright")
+        except SystemExit as stop:
+            return int(stop.code or 0)
+        except (RulewrightError, OSError) as error:
+            _say(f"Error: {error}")
+            return BAD_INPUT
+        except MemoryError:
+            _say("Error: out of memory.")
+            return BAD_INPUT
+    return 0
+
+
+def _say(text: str) -> None:
+    from rulewright.literals import printable
+
+    print(printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,82 @@
+"""The commands `run` and `plugins`."""
+
+import inspect
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rulewright.cli.options import Jobs
+from rulewright.errors import RulewrightError, warn
+
+INCOMPLETE = 1
+
+
+def run(
+    experiment: Annotated[Path, typer.Argument(help="An experiment file in YAML.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The result folder. Default: results/ and the file's name.")
+    ] = None,
+    jobs: Jobs = -1,
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Where the UCI files are. Default: RULEWRIGHT_DATA.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Discard the results in the folder first.")
+    ] = False,
+) -> None:
+    """Run an experiment, or go on where it stopped."""
+    from rulewright.experiment.loading import load_experiment, missing_text
+    from rulewright.experiment.runner import run_experiment
+    from rulewright.experiment.store import ResultFolder
+    from rulewright.report import Text
+    from rulewright.report.terminal import new_console, show
+
+    if data_dir is not None and not data_dir.is_dir():
+        raise RulewrightError(f"--data-dir {data_dir}: there is no such folder.")
+    loaded = load_experiment(experiment, data_dir)
+    if loaded.missing:
+        warn(f"Going on with part of the data. {missing_text(loaded.missing)}")
+    with ResultFolder(out or Path("results", experiment.stem), loaded, restart) as folder:
+        report, holes = run_experiment(loaded, folder, new_console(stderr=True), jobs, scheduler)
+    console = new_console()
+    for block in report.blocks:
+        if getattr(block, "in_terminal", False):
+            show(console, block)
+    incomplete = f" {holes} task(s) gave no result." if holes else ""
+    show(console, Text(f"Report: {folder.path / 'report.html'}{incomplete}"))
+    if holes:
+        raise typer.Exit(INCOMPLETE)
+
+
+def plugins() -> None:
+    """List the installed components, with their parameters."""
+    import pandas as pd
+
+    from rulewright import registry
+    from rulewright.components import describe
+    from rulewright.parameters import is_formula, parameters_of
+    from rulewright.report import Grid
+    from rulewright.report.terminal import new_console, show
+
+    console = new_console()
+    for kind, hook in registry.HOOKS.items():
+        rows = []
+        for name, registration in registry.installed().components(kind).items():
+            factory = registration.factory
+            parameters = parameters_of(factory, kind == "heuristic" and is_formula(factory)).values()
+            listed = ", ".join(
+                p.name if p.required else f"{p.name}={describe(p.default)}" for p in parameters
+            )
+            summary = (inspect.getdoc(factory) or "").partition("\n")[0]
+            rows.append((name, registration.owner.package, f"{summary}\n{listed}".strip()))
+        show(
+            console,
+            Grid(
+                hook.removeprefix("rulewright_").title(),
+                pd.DataFrame(rows, columns=["name", "package", "about"]),
+            ),
+        )

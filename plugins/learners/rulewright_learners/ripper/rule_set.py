@@ -1,0 +1,183 @@
+"""RIPPER for one class: build a rule set, then optimise it."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from rulewright.conditions import without_redundant
+from rulewright.data import Mask
+from rulewright.jit import kernel
+from rulewright.search import Cover, SearchSpace
+from rulewright.search.examples import Rows
+from rulewright_learners.lists import Body, FindRule
+from rulewright_learners.ripper.description_length import Coder
+
+# Building stops once the description is this many bits longer than the shortest so far.
+_MAX_SURPLUS_BITS = 64
+
+
+@attrs.frozen(eq=False)
+class _Member:
+    """A rule, the bits that it costs, and all of the class's examples that it covers."""
+
+    body: Body
+    bits: float
+    covered: Mask
+
+
+class RuleSet:
+    """`examples` are the positives and negatives left for this class."""
+
+    def __init__(
+        self, examples: Cover, space: SearchSpace, grow: FindRule, prune: bool, rng: np.random.Generator
+    ) -> None:
+        self._examples, self._space, self._grow, self._prune, self._rng = examples, space, grow, prune, rng
+        self._coder = Coder(examples.p, examples.n, space.encoding.n_tests)
+        self._nothing = np.zeros(len(space.examples), dtype=bool)
+        self._positive = self._nothing.copy()
+        self._positive[examples.positives] = True
+        self._members: list[_Member] = []
+
+    @property
+    def bodies(self) -> list[Body]:
+        return [member.body for member in self._members]
+
+    def covered(self) -> Mask:
+        covered = self._nothing.copy()
+        for member in self._members:
+            covered |= member.covered
+        return covered
+
+    def build(self) -> None:
+        """Adds rules for the positives that are not yet covered."""
+        covered = self.covered()
+        rule_bits = sum(member.bits for member in self._members)
+        shortest = rule_bits + self._error_bits(covered)
+        while (left := self._outside(self._examples, covered)).p > 0:
+            growing, pruning = self._split(left) if self._prune else (left, None)
+            body = self._grow(growing, self._space, self._rng).conditions
+            if pruning is not None:
+                body = self._pruned(body, pruning, for_accuracy=False)
+            if not body:
+                return
+            member = self._member(body)
+            p, n = self._counts(member.covered & ~covered)
+            covered = covered | member.covered
+            rule_bits += member.bits
+            length = rule_bits + self._error_bits(covered)
+            shortest = min(shortest, length)
+            if p <= n or length > shortest + _MAX_SURPLUS_BITS:
+                return
+            self._members.append(member)
+
+    def optimise(self) -> None:
+        """Sets each rule against a replacement and a revision, and keeps the one with the shortest description."""
+        earlier = self._nothing
+        for position, (old, later) in enumerate(zip(self._members, self._later_covers(), strict=True)):
+            others = earlier | later
+            growing, pruning = self._split(self._outside(self._examples, earlier))
+            pruning = self._outside(pruning, later)
+            rivals = {old.body: old}
+            for start in (growing, self._space.apply(growing, old.body)):
+                body = self._pruned(
+                    self._grow(start, self._space, self._rng).conditions, pruning, for_accuracy=True
+                )
+                if body and body not in rivals:
+                    rivals[body] = self._member(body)
+            winner = min(
+                rivals.values(), key=lambda rival: rival.bits + self._error_bits(others | rival.covered)
+            )
+            self._members[position] = winner
+            earlier = earlier | winner.covered
+
+    def reduce(self) -> None:
+        """Deletes, from the last up, each rule that lengthens the description or is wrong half the time."""
+        earlier = [self._nothing]
+        for member in self._members[:-1]:
+            earlier.append(earlier[-1] | member.covered)
+        later = self._nothing
+        for position in reversed(range(len(self._members))):
+            member, others = self._members[position], earlier[position] | later
+            p, n = self._counts(member.covered & ~earlier[position])
+            if p <= n or self._error_bits(others) <= member.bits + self._error_bits(others | member.covered):
+                del self._members[position]
+            else:
+                later = later | member.covered
+
+    def _pruned(self, body: Body, pruning: Cover, for_accuracy: bool) -> Body:
+        """The prefix that does best on the pruning set, by Laplace's estimate or by the set's accuracy."""
+
+        def worth(cover: Cover) -> float:
+            return cover.p - cover.n if for_accuracy else (cover.p + 1) / (cover.p + cover.n + 2)
+
+        best, best_worth = body, worth(pruning)
+        for condition in body:
+            pruning = self._space.refine(pruning, condition)
+            if worth(pruning) > best_worth:
+                best, best_worth = pruning.conditions, worth(pruning)
+        return best
+
+    def _split(self, cover: Cover) -> tuple[Cover, Cover]:
+        """Two thirds of each side to grow on, and a third to prune on."""
+        sides = [
+            _draw_third(rows, self._rng.random(len(rows), np.float32))
+            for rows in (cover.positives, cover.negatives)
+        ]
+        growing, pruning = (
+            self._space.examples.cover(*map(_local, parts)) for parts in zip(*sides, strict=True)
+        )
+        return growing, pruning
+
+    def _outside(self, cover: Cover, covered: Mask) -> Cover:
+        return self._space.examples.cover(
+            _uncovered(cover.positives, covered), _uncovered(cover.negatives, covered)
+        )
+
+    def _member(self, body: Body) -> _Member:
+        body = without_redundant(body)
+        cover, covered = self._space.apply(self._examples, body), self._nothing.copy()
+        covered[cover.positives] = covered[cover.negatives] = True
+        return _Member(body, self._coder.rule_bits(len(body)), covered)
+
+    def _later_covers(self) -> list[Mask]:
+        later = [self._nothing]
+        for member in self._members[:0:-1]:
+            later.append(later[-1] | member.covered)
+        return later[::-1][: len(self._members)]
+
+    def _counts(self, covered: Mask) -> tuple[float, float]:
+        weights, positives = self._space.examples.weights, covered & self._positive
+        if weights is None:
+            p = np.count_nonzero(positives)
+            return float(p), float(np.count_nonzero(covered) - p)
+        return float(weights[positives].sum()), float(weights[covered & ~positives].sum())
+
+    def _error_bits(self, covered: Mask) -> float:
+        return self._coder.error_bits(*self._counts(covered))
+
+
+def _local(rows: Rows) -> Rows:
+    """Once a column outgrows the cache, counting is faster in row order."""
+    return np.sort(rows) if len(rows) > 30_000 else rows
+
+
+@kernel
+def _uncovered(rows: Any, covered: Any) -> Any:
+    left = np.empty(len(rows), np.uint32)
+    count = np.uint64(0)
+    for i in range(len(rows)):
+        left[count] = rows[i]
+        count += np.uint64(not covered[rows[i]])
+    return left[:count]
+
+
+@kernel
+def _draw_third(rows: Any, draws: Any) -> Any:
+    """The rest, and exactly a third rounded down: each row is drawn with the chance that is still needed."""
+    rest, third = np.empty(len(rows), np.uint32), np.empty(len(rows) // 3 + 1, np.uint32)
+    wanted, drawn = len(rows) // 3, 0
+    for i in range(len(rows)):
+        rest[i - drawn] = third[drawn] = rows[i]
+        drawn += int(np.float64(draws[i]) * (len(rows) - i)) < wanted - drawn
+    return rest[: len(rows) - drawn], third[:drawn]
