@@ -1,7 +1,13 @@
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+
+from rulewright import registry
+from rulewright.cli import invoke
+from support import write_plugin
 
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -20,3 +26,34 @@ def shared():
     if not (folder / "uci").is_dir():
         pytest.skip("needs the UCI files and sample inputs in ../shared")
     return folder
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command in this process, inside `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = invoke([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def install_plugin(tmp_path, monkeypatch):
+    """Installs a plugin for this test alone."""
+    folder, names = tmp_path / "site", []
+
+    def install(name, source, version="1.0"):
+        write_plugin(folder, name, source, version)
+        names.append(name)
+        monkeypatch.syspath_prepend(folder)
+        registry.installed.cache_clear()
+        return folder
+
+    yield install
+    registry.installed.cache_clear()
+    for name in names:
+        sys.modules.pop(name, None)

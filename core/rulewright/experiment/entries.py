@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 import attrs
@@ -33,10 +33,10 @@ class _Listed(Component):
     pass
 
 
-#: Annotations for a study's parameters. The study gets a list of entries.
-Datasets = Annotated[list[Entry], _Listed("dataset")]
-Learners = Annotated[list[Entry], _Listed("learner")]
-Heuristics = Annotated[list[Entry], _Listed("heuristic")]
+#: Annotations for a study's parameters. The study gets a list of entries, made from the file or from the default.
+Datasets = Annotated[Sequence[Any], _Listed("dataset")]
+Learners = Annotated[Sequence[Any], _Listed("learner")]
+Heuristics = Annotated[Sequence[Any], _Listed("heuristic")]
 
 
 @attrs.define
@@ -50,8 +50,6 @@ class ExperimentBuilder(Builder):
         if not isinstance(component, _Listed):
             return super().build_parameter(component, value, name)
         items = list(value) if isinstance(value, list | tuple) else [value]
-        if not items:
-            raise ConfigError(f"at least one {component.kind} is needed.")
         if sum(map(_grid_size, items)) > MAX_ENTRIES:
             raise ConfigError(f"the grids expand to more than the limit of {MAX_ENTRIES:,} entries.")
         entries: dict[str, Entry] = {}

@@ -25,22 +25,23 @@ from rulewright.models.parsing import ParsedList
 from rulewright.models.training import read_labels, read_weights
 from rulewright.parameters import NonNegative, Share
 from rulewright.rules import Evidence, Rule, RuleList
+from rulewright.schema import Stored
 
 
-class _StoredEvidence(storage.Stored):
+class _StoredEvidence(Stored):
     counts: list[NonNegative]
     training_precision: Share | None
     expected_precision: Share
     interval: Annotated[list[Share], pydantic.Field(min_length=2, max_length=2)]
 
 
-class _StoredRule(storage.Stored):
+class _StoredRule(Stored):
     conditions: list[dict[str, Any]]
     label: Value
     evidence: _StoredEvidence | None
 
 
-class _StoredList(storage.Stored):
+class _StoredList(Stored):
     rules: list[_StoredRule] = pydantic.Field(min_length=1)
     class_weights: list[NonNegative] | None
 

@@ -9,6 +9,7 @@ from rulewright.models import storage
 from rulewright.models.estimator import RuleClassifier
 from rulewright.models.lists import ListClassifier
 from rulewright.models.parsing import parse_rule_list
+from rulewright.schema import damaged
 
 _LEARNER_FOR_TEXT = "rule_list"
 
@@ -24,8 +25,6 @@ def load_model(path: PathLike) -> RuleClassifier:
     try:
         return storage.restore_model(document)
     except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise ModelFileError(f"{path}: the model is damaged at {place}: {first['msg']}") from error
+        raise damaged(path, error) from error
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ModelFileError(f"{path}: the model cannot be loaded: {error}") from error

@@ -15,18 +15,13 @@ from rulewright.components import plain_setting, restored_setting
 from rulewright.conditions import Condition, Equals, Threshold
 from rulewright.data import Attribute, Value
 from rulewright.parameters import check_settings, parameters_of
+from rulewright.schema import Stored
 
 if TYPE_CHECKING:
     from rulewright.models.estimator import RuleClassifier
 
 FORMAT = "rulewright-model"
 VERSION = 1
-
-
-class Stored(pydantic.BaseModel):
-    """The base of the schemas of stored files."""
-
-    model_config = pydantic.ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
 class _StoredAttribute(Stored):

@@ -50,6 +50,7 @@ class SearchSpace:
         threads: Threads | None = None,
     ) -> None:
         self.examples = examples
+        self.total_weight = examples.total_weight
         self.threads = threads or Threads()
         columns = [c for r in refiners if isinstance(r, ColumnRefiner) for c in r.columns(examples)]
         self.encoding = encode(columns, len(examples), max_bins, self.threads)
@@ -87,8 +88,6 @@ class SearchSpace:
         """The same space with other row weights, at no cost of encoding."""
         space = copy.copy(self)
         space.examples, space._weights = attrs.evolve(self.examples, weights=weights), weights
-        # Only the rows searched need a weight, so the new ones cannot be summed.
-        vars(space.examples)["total_weight"] = self.examples.total_weight
         return space
 
     def refine(self, cover: Cover, condition: Condition) -> Cover:

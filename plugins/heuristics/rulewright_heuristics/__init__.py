@@ -2,6 +2,7 @@
 
 from rulewright import hookimpl
 from rulewright.hookspecs import Factories
+from rulewright_heuristics.fitted import fitted, neural_net
 from rulewright_heuristics.formulas import (
     accuracy,
     correlation,
@@ -25,12 +26,14 @@ __all__ = [
     "cost",
     "entropy",
     "f_measure",
+    "fitted",
     "foil_gain",
     "generalized_m",
     "kloesgen",
     "laplace",
     "m_estimate",
     "m_estimate_paper",
+    "neural_net",
     "precision",
     "relative_cost",
     "wra",

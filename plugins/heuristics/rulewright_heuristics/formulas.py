@@ -41,7 +41,9 @@ def correlation(p: Floats, n: Floats, P: float, N: float) -> Floats:
     covered = p + n
     # The product must be in floats: it overflows int64 at 200,000 rows.
     spread = 1.0 * P * N * covered * np.abs(P + N - covered)
-    return np.asarray(np.divide(p * N - n * P, np.sqrt(spread), out=np.zeros(np.shape(spread)), where=spread > 0))
+    return np.asarray(
+        np.divide(p * N - n * P, np.sqrt(spread), out=np.zeros(np.shape(spread)), where=spread > 0)
+    )
 
 
 @heuristic(monotone=True)
@@ -82,7 +84,9 @@ def cost(p: Floats, n: Floats, P: float, N: float, c: OpenShare = presets.TUNED_
 
 
 @heuristic(monotone=True)
-def relative_cost(p: Floats, n: Floats, P: float, N: float, c: OpenShare = presets.TUNED_RELATIVE_COST) -> Floats:
+def relative_cost(
+    p: Floats, n: Floats, P: float, N: float, c: OpenShare = presets.TUNED_RELATIVE_COST
+) -> Floats:
     """c p/P - (1 - c) n/N: like wra at c = 0.5."""
     return c * p / (P + TINY) - (1 - c) * n / (N + TINY)
 

@@ -33,7 +33,7 @@ class Scale:
     space: SearchSpace
 
     def scores(self, p: Floats, n: Floats, length: int) -> Floats:
-        return self.heuristic(p, n, self.start.p, self.start.n, length, self.space.examples.total_weight)
+        return self.heuristic(p, n, self.start.p, self.start.n, length, self.space.total_weight)
 
     def score(self, rule: Cover) -> float:
         return float(self.scores(np.array([rule.p]), np.array([rule.n]), len(rule.conditions))[0])

@@ -7,5 +7,6 @@ from rulewright.hookspecs import Factories
 @hookimpl
 def rulewright_studies() -> Factories:
     from rulewright_studies.compare import Compare
+    from rulewright_studies.rule_precision import RulePrecision
 
-    return {"compare": Compare}
+    return {"compare": Compare, "rule_precision": RulePrecision}

@@ -23,6 +23,9 @@ class Compare(Study):
     def __init__(
         self, datasets: Datasets, learners: Learners, evaluation: str | dict[str, Any] = "cross_validation"
     ) -> None:
+        if not datasets or not learners:
+            key = "learners" if datasets else "datasets"
+            raise ConfigError(f"{key} needs at least one entry.", (key,))
         self.datasets = datasets
         self.learners = learners
         self.evaluation = read_evaluation(evaluation)

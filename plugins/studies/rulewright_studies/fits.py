@@ -1,6 +1,6 @@
 """Fits learners on splits of data sets: the tasks behind every `results.csv`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -31,7 +31,7 @@ class Fit:
     keep_text: bool = False
 
 
-def all_fits(datasets: Iterable[Entry], learners: list[Entry], evaluation: Evaluation) -> list[Fit]:
+def all_fits(datasets: Iterable[Entry], learners: Sequence[Entry], evaluation: Evaluation) -> list[Fit]:
     return [
         Fit(dataset, learner, evaluation, repeat, fold, keep_text=repeat == fold == 0)
         for dataset in datasets
@@ -40,10 +40,16 @@ def all_fits(datasets: Iterable[Entry], learners: list[Entry], evaluation: Evalu
     ]
 
 
-def run_fits(run: Run, fits: list[Fit], description: str = "Fitting") -> pd.DataFrame:
-    """A row for each fit. `results_table` leaves out its column `text`."""
+def run_fits(run: Run, fits: list[Fit], description: str = "Fitting", basis: int = 0) -> pd.DataFrame:
+    """A row for each fit. `results_table` leaves out its column `text`.
+
+    Stored results are used only if they have the same `basis`.
+    """
     names = [(fit.dataset.label, fit.learner.label, fit.repeat, fit.fold) for fit in fits]
-    tasks = [Task(("fit", *name), _measure, (fit, run.seed)) for name, fit in zip(names, fits, strict=True)]
+    tasks = [
+        Task(("fit", *name, *([basis] if basis else [])), _measure, (fit, run.seed))
+        for name, fit in zip(names, fits, strict=True)
+    ]
     outcomes = run.execute(description, tasks)
     frame = pd.DataFrame(names, columns=["dataset", "learner", "repeat", "fold"])
     for measure in MEASURES:

@@ -1,0 +1,100 @@
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oracle
+from rulewright.components import build, build_all
+from rulewright.frames import infer_table
+from rulewright.jit import kernel
+from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace, best_index
+from rulewright.threads import Threads
+from support import random_space
+
+seeds = st.integers(0, 10_000)
+
+
+def listed(candidates):
+    return [(candidates.condition(i), candidates.p[i], candidates.n[i]) for i in range(len(candidates))]
+
+
+def numeric_space(values, labels, **options):
+    examples = Examples(infer_table(values), labels, 2)
+    return SearchSpace(examples, build_all("refiner", DEFAULT_REFINERS), **options)
+
+
+@given(seeds, st.booleans(), st.sampled_from([0, 3]))
+def test_candidates_equal_the_oracle_all_the_way_down(seed, weighted, min_coverage):
+    space, cover = random_space(seed, weighted)
+    rng = np.random.default_rng(seed)
+    while True:
+        expected = list(
+            oracle.refinements(space.examples, [*cover.positives, *cover.negatives], min_coverage)
+        )
+        found = listed(space.candidates(cover, min_coverage=min_coverage))
+        assert found == [refinement[:3] for refinement in expected]
+        if not found:
+            break
+        condition, _, _, rows = expected[rng.integers(len(expected))]
+        cover = space.refine(cover, condition)
+        assert sorted([*cover.positives, *cover.negatives]) == sorted(rows)
+
+
+@pytest.mark.parametrize(("rows", "dtype"), [(255, np.uint8), (256, np.uint16), (70_000, np.uint32)])
+def test_few_rows_of_a_column_with_many_values(rows, dtype):
+    rng = np.random.default_rng(0)
+    values = np.append(rng.permutation(rows), np.nan)[:, None]
+    space = numeric_space(values, rng.integers(2, size=rows + 1))
+    chosen = np.append(rng.choice(rows, 30, replace=False), rows).astype(np.uint32)
+    assert space.encoding.codes.dtype == dtype
+    for _ in range(2):  # the buffers are left clean
+        found = listed(space.candidates(space.examples.against_rest(1, chosen)))
+        assert found == [refinement[:3] for refinement in oracle.refinements(space.examples, list(chosen))]
+
+
+@given(seeds, st.integers(2, 9), st.booleans())
+def test_binned_and_short_thresholds_cover_what_was_counted(seed, max_bins, short):
+    space, cover = random_space(seed, max_bins=max_bins, short_thresholds=short)
+    assert space.encoding.sizes[-1] <= max_bins
+    for condition, p, n in listed(space.candidates(cover)):
+        rows = np.flatnonzero(condition.covers(space.examples.table))
+        assert oracle.counts(space.examples, rows) == (p, n)
+
+
+def test_threads_give_the_same_candidates():
+    rng = np.random.default_rng(0)
+    values, labels = rng.integers(0, 9, (30_000, 7)), rng.integers(2, size=30_000)
+    found = []
+    for n_jobs in (1, 2):
+        with Threads(n_jobs) as threads:
+            space = numeric_space(values, labels, threads=threads)
+            found.append(listed(space.candidates(space.examples.against_rest(1, space.examples.rows()))))
+    assert found[0] == found[1]
+
+
+def test_a_refiner_works_alone():
+    space, cover = random_space(1, refiners=["numeric_threshold"])
+    alone = build("refiner", "numeric_threshold").candidates(space.examples, cover)
+    assert listed(alone) == listed(space.candidates(cover))
+
+
+def test_ties_are_broken_evenly():
+    rng = np.random.default_rng(0)
+    picks = np.bincount(
+        [best_index(np.array([1.0, 3, 2, 3, 3, -np.inf]), rng) for _ in range(900)], minlength=6
+    )
+    assert picks[[0, 2, 5]].sum() == 0
+    assert picks[[1, 3, 4]].min() > 250
+
+
+def test_kernels_compile_without_a_writable_cache(monkeypatch):
+    compile_function = numba.njit
+
+    def refuse_cache(cache=False, **options):
+        if cache:
+            raise RuntimeError("no locator available")
+        return compile_function(**options)
+
+    monkeypatch.setattr(numba, "njit", refuse_cache)
+    assert kernel(lambda x: x + 1)(1) == 2
