@@ -4,10 +4,21 @@ from rulewright import hookimpl
 from rulewright.hookspecs import Factories
 from rulewright_searchers.beam import Beam
 from rulewright_searchers.best_rule import BestRule
+from rulewright_searchers.difference import Difference
 from rulewright_searchers.last_rule import LastRule
+from rulewright_searchers.random_rule import RandomRule
 from rulewright_searchers.refiners import NominalEquality, NominalInequality, NumericThreshold
 
-__all__ = ["Beam", "BestRule", "LastRule", "NominalEquality", "NominalInequality", "NumericThreshold"]
+__all__ = [
+    "Beam",
+    "BestRule",
+    "Difference",
+    "LastRule",
+    "NominalEquality",
+    "NominalInequality",
+    "NumericThreshold",
+    "RandomRule",
+]
 
 
 @hookimpl
@@ -16,9 +27,10 @@ def rulewright_refiners() -> Factories:
         "nominal_equality": NominalEquality,
         "nominal_inequality": NominalInequality,
         "numeric_threshold": NumericThreshold,
+        "difference": Difference,
     }
 
 
 @hookimpl
 def rulewright_searchers() -> Factories:
-    return {"best_rule": BestRule, "last_rule": LastRule, "beam": Beam}
+    return {"best_rule": BestRule, "last_rule": LastRule, "beam": Beam, "random_rule": RandomRule}
