@@ -1,0 +1,24 @@
+"""Data sets: the user's files, bundled and UCI data, and generators."""
+
+from rulewright import hookimpl
+from rulewright.hookspecs import Factories
+
+
+@hookimpl
+def rulewright_datasets() -> Factories:
+    from rulewright_datasets.bundled import BreastCancer, Digits, Iris, Wine
+    from rulewright_datasets.file import File
+    from rulewright_datasets.generators import F1, F2, R1
+    from rulewright_datasets.uci import Uci
+
+    return {
+        "file": File,
+        "iris": Iris,
+        "wine": Wine,
+        "breast_cancer": BreastCancer,
+        "digits": Digits,
+        "uci": Uci,
+        "f1": F1,
+        "f2": F2,
+        "r1": R1,
+    }

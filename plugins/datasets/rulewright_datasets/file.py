@@ -1,0 +1,44 @@
+"""A data set in a file of the user's."""
+
+from pathlib import Path
+
+import attrs
+
+from rulewright.data import Dataset
+from rulewright.sources import DataSource
+
+Names = str | list[str] | tuple[str, ...]
+Marks = str | int | float | list[str | int | float] | tuple[str | int | float, ...]
+
+
+@attrs.frozen(kw_only=True)
+class File(DataSource):
+    """An ARFF, CSV, TSV, xlsx or Parquet file, with the options of `read_dataset`."""
+
+    path: Path
+    target: str | None = None
+    ignore: Names = ()
+    nominal: Names = ()
+    numeric: Names = ()
+    dates: Names = ()
+    missing: Marks = ()
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    date_format: str | None = None
+    sheet: str | int | None = None
+
+    @property
+    def name(self) -> str:
+        from rulewright.reading.opening import stem_and_suffix
+
+        return stem_and_suffix(str(self.path))[0]
+
+    def load(self, seed: int = 0) -> Dataset:
+        from rulewright.reading import read_dataset
+
+        return read_dataset(**attrs.asdict(self, recurse=False))
