@@ -65,4 +65,5 @@ def one_hot(table: Table, attributes: Sequence[Attribute]) -> NDArray[np.float32
             columns += [cells == code for code in range(len(attribute.values))]
         else:
             columns.append(cells)
-    return np.array(columns, dtype=np.float32).T
+    largest = float(np.finfo(np.float32).max) / 1e6  # their sums must fit as well
+    return np.clip(np.array(columns, dtype=np.float64), -largest, largest).astype(np.float32).T

@@ -12,11 +12,17 @@ from importlib import resources
 
 import attrs
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit
 
 from rulewright.data import Floats
 
 COEFFICIENTS_FILE = "precision_models.json"
+
+_RULES, _DEFAULT = slice(-1), slice(-1, None)
+# How far, in standard errors, the model is expected to be off on one data set, and the most it is shifted.
+_TRUST_IN_CHECKS = 0.5
+_MAX_SHIFT = 10.0
 
 
 @attrs.frozen(eq=False)
@@ -36,6 +42,31 @@ class Record:
     def correct(self) -> Floats:
         return self.counts[np.arange(len(self.counts)), self.labels]
 
+    @property
+    def wrong(self) -> Floats:
+        return np.maximum(self.support - self.correct, 0)
+
+    @property
+    def standard_errors(self) -> Floats:
+        """Of the log-odds of each rule's precision."""
+        return np.sqrt(1 / (self.correct + 0.5) + 1 / (self.wrong + 0.5))
+
+
+@attrs.frozen(eq=False)
+class Check:
+    """A list's record, and its counts on held-out rows."""
+
+    record: Record
+    counts: Floats
+
+    @property
+    def support(self) -> Floats:
+        return attrs.evolve(self.record, counts=self.counts).support
+
+    @property
+    def correct(self) -> Floats:
+        return attrs.evolve(self.record, counts=self.counts).correct
+
 
 @attrs.frozen(eq=False)
 class Estimate:
@@ -48,9 +79,7 @@ class Estimate:
 def terms(record: Record) -> tuple[Floats, Floats]:
     """Each rule's training log-odds, and the terms of its optimism."""
     support, correct, rules = record.support, record.correct, np.arange(len(record.counts))
-    wrong = np.maximum(support - correct, 0)
-    log_odds = np.log((correct + 0.5) / (wrong + 0.5))
-    error = np.sqrt(1 / (correct + 0.5) + 1 / (wrong + 0.5))  # the standard error of the log-odds
+    log_odds, error = np.log((correct + 0.5) / (record.wrong + 0.5)), record.standard_errors
     scarcity = 1 / np.sqrt(support + 1)
 
     total = support.sum()
@@ -75,20 +104,46 @@ def terms(record: Record) -> tuple[Floats, Floats]:
 
 @attrs.frozen(eq=False)
 class PrecisionModel:
-    """`spread` turns support into concentration: a factor and a power, for rules and for the default."""
+    """A beta distribution's concentration is `spread[0] + spread[1] * support`."""
 
     coefficients: Floats = attrs.field(converter=np.asarray)
     spread: Floats = attrs.field(converter=np.asarray)
 
-    def estimate(self, record: Record, shift: Floats | float = 0.0) -> Estimate:
-        """`shift` is added to the log-odds."""
+    def estimate(
+        self, record: Record, checks: Sequence[Check] = (), trust: float = _TRUST_IN_CHECKS
+    ) -> Estimate:
+        """`checks` on like lists shift all estimates, by some multiple of their standard errors."""
+        log_odds = self._log_odds(record)
+        if checks:
+            shifts = [self._shift(checks, part, trust) for part in (_RULES, _DEFAULT)]
+            for part, shift in zip((_RULES, _DEFAULT), shifts, strict=True):
+                log_odds[part] += shift * record.standard_errors[part]
+        return Estimate(
+            np.clip(expit(log_odds), 1e-9, 1 - 1e-9), self.spread[0] + self.spread[1] * record.support
+        )
+
+    def _log_odds(self, record: Record) -> Floats:
         log_odds, optimism_terms = terms(record)
-        mean = expit(log_odds - optimism_terms @ self.coefficients + shift)
-        return Estimate(np.clip(mean, 1e-9, 1 - 1e-9), concentration(record.support, self.spread))
+        return np.asarray(log_odds - optimism_terms @ self.coefficients)
 
+    def _shift(self, checks: Sequence[Check], part: slice, trust: float) -> float:
+        """The shift that makes the estimates meet the held-out precision, shrunk towards zero."""
+        columns = [(self._log_odds(c.record), c.record.standard_errors, c.support, c.correct) for c in checks]
+        log_odds, errors, support, correct = np.hstack([np.array(check)[:, part] for check in columns])
+        if not support.any():
+            return 0
+        unit = np.average(errors, weights=support)
 
-def concentration(support: Floats, spread: Floats) -> Floats:
-    return np.asarray(spread[0] + np.minimum(spread[1] * support, support))
+        def surplus(shift: float) -> float:
+            return float(
+                unit * (correct.sum() - support @ expit(log_odds + shift * errors)) - shift / trust**2
+            )
+
+        return (
+            float(brentq(surplus, -_MAX_SHIFT, _MAX_SHIFT))
+            if surplus(-_MAX_SHIFT) > 0 > surplus(_MAX_SHIFT)
+            else float(np.sign(surplus(0)) * _MAX_SHIFT)
+        )
 
 
 @cache

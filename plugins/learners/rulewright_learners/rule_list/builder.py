@@ -1,0 +1,139 @@
+"""Builds one list: proposals and local search, in turns."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import attrs
+import numpy as np
+from scipy.stats import hypergeom
+
+from rulewright.data import Floats, Mask, Table
+from rulewright.search import Examples, Refiner, SearchSpace
+from rulewright.threads import Threads
+from rulewright_learners.lists import Draft, rows_of
+from rulewright_learners.rule_list.pool import Pool, Proposal, packed
+from rulewright_learners.rule_list.proposals import Finders, Proposer
+from rulewright_learners.rule_list.selection import Selection
+from rulewright_learners.rule_list.teacher import made_rows
+from rulewright_learners.rule_list.thresholds import polish_thresholds
+
+_MAX_BINS = 64
+_MADE_SHARE = 0.8
+# The cost of a rule, in rows, with a teacher and without. Beyond 500 rows a class it grows as noise does.
+_TAUGHT_COST, _PLAIN_COST = 0.4, 0.65
+_ROWS_A_CLASS = 500
+
+
+@attrs.frozen(eq=False)
+class Recipe:
+    """What the user chose. `class_weights` average one over the training rows."""
+
+    finders: Finders
+    refiners: Sequence[Refiner]
+    rule_cost: float
+    max_rules: int | None
+    class_weights: Floats
+    threads: Threads
+
+
+class Builder:
+    """`worth[class, row]` is what predicting the class earns on the row."""
+
+    def __init__(
+        self, table: Table, worth: Floats, cost: float, recipe: Recipe, rng: np.random.Generator
+    ) -> None:
+        table = Table(table.attributes, np.asfortranarray(table.values))
+        self._worth, self._cost, self._recipe = worth, cost, recipe
+        weights = worth.sum(axis=0)
+        self._examples = Examples(
+            table, worth.argmax(axis=0), len(worth), None if np.all(weights == 1) else weights
+        )
+        space = SearchSpace(
+            self._examples, recipe.refiners, max_bins=_MAX_BINS, short_thresholds=True, threads=recipe.threads
+        )
+        space.threads = Threads()  # whole searches run side by side instead
+        self._proposer = Proposer(space, recipe.finders, rng, recipe.threads)
+        self._selection = Selection(
+            Pool(table, recipe.threads), worth, cost, recipe.max_rules, recipe.threads
+        )
+
+    @classmethod
+    def plain(cls, real: Examples, recipe: Recipe, rng: np.random.Generator) -> Self:
+        return cls(real.table, _real_worth(real, recipe), _cost(_PLAIN_COST, real, recipe), recipe, rng)
+
+    @classmethod
+    def taught(cls, real: Examples, recipe: Recipe, rng: np.random.Generator, made_count: int) -> Self:
+        made, made_worth = made_rows(real, recipe.class_weights, made_count, rng)
+        table = Table(made.attributes, np.vstack([real.table.values, made.values]))
+        worth = np.hstack([(1 - _MADE_SHARE) * _real_worth(real, recipe), _MADE_SHARE * made_worth])
+        return cls(table, worth, _cost(_TAUGHT_COST, real, recipe), recipe, rng)
+
+    def start(self, shares: Sequence[float], held_out: Mask | None = None) -> None:
+        """A first list from the rules of covering. Rows that are held out count for nothing until `use_all_rows`."""
+        used = self._examples.rows() if held_out is None else rows_of(~held_out)
+        if held_out is not None:
+            self._selection.worth = self._worth * ~held_out
+        self._offer(self._proposer.by_covering(used, shares, self._selection.least_useful_weight))
+
+    def use_all_rows(self) -> None:
+        self._selection.worth = self._worth
+
+    def refine(self, rounds: int) -> None:
+        for _ in range(rounds):
+            self._offer(self._proposer.for_list(self._selection))
+
+    def path(self, factors: Sequence[float]) -> list[Draft]:
+        """The lists at these multiples of the cost. The builder stays as it is."""
+        selection, drafts = self._selection.copy(), []
+        for factor in factors:
+            if factor != 1 and selection.members:
+                selection.cost = factor * self._cost
+                selection.improve(sweeps=1)
+            drafts.append(selection.draft())
+        return drafts
+
+    def raise_cost(self, factor: float) -> None:
+        self._selection.cost = factor * self._cost
+        self._selection.improve()
+
+    def keep_beyond_chance(self) -> None:
+        """Starts anew, from only those rules that are too good to be the luckiest of all rules of their length."""
+        pool, examples = self._selection.pool, self._examples
+        of_class = np.array([packed(examples.labels == label) for label in range(examples.n_classes)])
+        bits = pool.bits[: len(pool)]
+        covered, p = (
+            np.bitwise_count(b).sum(axis=1, dtype=float) for b in (bits, bits & of_class[pool.labels])
+        )
+        P, total = np.bincount(examples.labels, minlength=examples.n_classes)[pool.labels], len(examples)
+        surprise = -hypergeom.logpmf(p, total, P, covered)
+        chance = pool.lengths * np.log(max(2, self._proposer.space.encoding.n_tests))
+        sound = np.flatnonzero((p * total > covered * P) & (surprise > chance))
+        fresh = Pool(pool.table, self._recipe.threads)
+        self._selection = Selection(
+            fresh, self._worth, self._cost, self._recipe.max_rules, self._recipe.threads
+        )
+        self._offer([(pool.bodies[rule], int(pool.labels[rule])) for rule in sound])
+
+    def finish(self) -> Draft:
+        polish_thresholds(self._selection)
+        return self._selection.draft()
+
+    def _offer(self, proposals: list[Proposal]) -> None:
+        self._selection.pool.add(proposals)
+        self._selection.improve()
+
+
+def _real_worth(real: Examples, recipe: Recipe) -> Floats:
+    worth = np.zeros((real.n_classes, len(real)))
+    worth[real.labels, real.rows()] = recipe.class_weights[real.labels] * (
+        1 if real.weights is None else real.weights
+    )
+    return worth
+
+
+def _cost(base: float, real: Examples, recipe: Recipe) -> float:
+    totals = real.class_totals() * recipe.class_weights
+    # Class weights make single rows count for more, and so they must cost more to chase.
+    typical_weight = totals @ recipe.class_weights / totals.sum()
+    rows_a_class = totals.sum() / typical_weight / np.count_nonzero(totals)
+    return float(recipe.rule_cost * base * typical_weight * max(1, np.sqrt(rows_a_class / _ROWS_A_CLASS)))

@@ -1,0 +1,56 @@
+"""Moves each threshold of a list from its bin's edge to a short decimal at the best place."""
+
+import math
+
+import attrs
+import numpy as np
+
+from rulewright.conditions import Threshold, without_redundant
+from rulewright.data import Floats
+from rulewright.literals import short_between
+from rulewright_learners.rule_list.selection import Selection
+
+# A shorter decimal may lose this share of a rule's cost.
+_TOLERANCE = 0.1
+
+
+def polish_thresholds(selection: Selection) -> None:
+    pool = selection.pool
+    for position, (body, label) in enumerate(selection.draft().rules):
+        polished = list(body)
+        for index, condition in enumerate(body):
+            if type(condition) is not Threshold:
+                continue
+            others = pool.covered(polished[:index] + polished[index + 1 :])
+            gained, lost, stakes = selection.at_stake(others, label, position, replacing=True)
+            values = pool.table.column(condition.attribute)[np.concatenate([gained, lost])]
+            gains = np.concatenate([stakes[gained], -stakes[lost]]) * (-1 if condition.is_lower else 1)
+            known = ~np.isnan(values)
+            value = _best_threshold(values[known], gains[known], condition, _TOLERANCE * selection.cost)
+            polished[index] = attrs.evolve(condition, value=value)
+        if tuple(polished) != body:
+            selection.replace(position, without_redundant(polished))
+
+
+def _best_threshold(values: Floats, gains: Floats, old: Threshold, tolerance: float) -> float:
+    """For the highest sum of `gains` over the values up to the threshold."""
+    order = np.argsort(values)
+    values, sums = values[order], np.concatenate([[0], np.cumsum(gains[order])])
+
+    def gain(threshold: float) -> float:
+        return float(sums[np.searchsorted(values, threshold, side="right")])
+
+    cuts = np.flatnonzero(values[1:] > values[:-1]) + 1
+    if not len(cuts):
+        return old.value
+    cut = cuts[sums[cuts].argmax()]
+    low, high = float(values[cut - 1]), float(values[cut])
+    best = short_between(low, high, old.is_date) if sums[cut] >= gain(old.value) else old.value
+    if old.is_date or not 1e-300 < abs(best) < 1e300:
+        return best
+    coarsest = -math.floor(math.log10(abs(best)))
+    for decimals in range(coarsest, coarsest + 16):
+        rounded = round(best, decimals)
+        if rounded == best or (values[0] <= rounded < values[-1] and gain(rounded) >= gain(best) - tolerance):
+            return rounded
+    return best

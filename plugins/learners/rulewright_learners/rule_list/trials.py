@@ -1,0 +1,63 @@
+"""Lists that were built without some rows, and how they did on those."""
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from rulewright.data import Floats, Integers
+from rulewright.models.evidence import decided_counts
+from rulewright.models.matching import first_match
+from rulewright.search import Examples
+from rulewright_learners.lists import Draft
+from rulewright_learners.precision import Check
+
+_SHUFFLES = 400
+_MAX_SHUFFLED = 5000
+_SIGNIFICANCE = 0.005
+
+
+@attrs.frozen(eq=False)
+class Trial:
+    draft: Draft
+    training: Examples
+    held_out: Examples
+    matches: Integers = attrs.field(init=False)
+
+    @matches.default
+    def _match(self) -> Integers:
+        return first_match([body for body, _ in self.draft.rules], self.held_out.table)
+
+    @property
+    def predictions(self) -> Integers:
+        return np.array(self.draft.labels)[self.matches]
+
+    def earnings(self, class_weights: Floats) -> Floats:
+        """What each held-out row earned."""
+        labels, weights = self.held_out.labels, self.held_out.weights
+        return np.asarray(
+            (self.predictions == labels) * class_weights[labels] * (1 if weights is None else weights)
+        )
+
+    def check(self) -> Check:
+        record, rows = self.draft.record(self.training), self.held_out
+        return Check(record, decided_counts(self.matches, rows.labels, rows.weights, record.counts.shape))
+
+
+def lead(first: Sequence[Trial], second: Sequence[Trial], class_weights: Floats) -> float:
+    """By how many standard errors the first lists beat the second, on the same held-out rows."""
+    differences = np.concatenate(
+        [a.earnings(class_weights) - b.earnings(class_weights) for a, b in zip(first, second, strict=True)]
+    )
+    return float(differences.sum() / np.sqrt(differences @ differences + 1e-300))
+
+
+def beat_chance(trials: Sequence[Trial], class_weights: Floats, rng: np.random.Generator) -> bool:
+    """A permutation test: whether the lists' predictions have anything to do with the held-out classes."""
+    surplus = np.zeros(_SHUFFLES)
+    for trial in trials:
+        labels, predictions = trial.held_out.labels[:_MAX_SHUFFLED], trial.predictions[:_MAX_SHUFFLED]
+        gains = class_weights[predictions]
+        by_chance = [gains @ (rng.permutation(labels) == predictions) for _ in range(_SHUFFLES)]
+        surplus += gains @ (labels == predictions) - np.array(by_chance)
+    return bool(np.mean(surplus < 1e-9) <= _SIGNIFICANCE)
