@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,14 +34,15 @@ def write_dataset(dataset: Dataset, path: PathLike) -> None:
     if suffix not in (".arff", ".csv"):
         raise RulewrightError(f"{path}: a data set is written as .arff or .csv; end the name in one of them")
     attributes = [*dataset.attributes, Attribute(dataset.target, dataset.classes)]
-    if suffix == ".arff":
-        header, word, missing = _arff_header(dataset.name, attributes), _arff_word, "?"
+    is_arff = suffix == ".arff"
+    if is_arff:
+        header = _arff_header(dataset.name, attributes)
     else:
         _check_csv_holds(dataset, path)
-        header, word, missing = ",".join(_csv_word(a.name) for a in attributes) + "\n", _csv_word, ""
+        header = ",".join(_csv_word(attribute.name) for attribute in attributes) + "\n"
     with atomic_writer(path) as stream:
         stream.write(header)
-        stream.writelines(_blocks(dataset, attributes, word, missing, path))
+        stream.writelines(_blocks(dataset, attributes, is_arff, path))
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -101,19 +102,14 @@ def _check_csv_holds(dataset: Dataset, path: PathLike) -> None:
     if lossy := [
         name for name, values in nominal.items() if any(v in ("", "?") or v != v.strip() for v in values)
     ]:
-        warn(
-            f"{path}: CSV cannot hold a category that is empty, '?' or padded, as in {listed(lossy)}; ARFF can"
-        )
+        warn(f"{path}: only ARFF keeps a category that is empty, '?' or padded, as in {listed(lossy)}")
 
 
 def _blocks(
-    dataset: Dataset,
-    attributes: Sequence[Attribute],
-    word: Callable[[str], str],
-    missing: str,
-    path: PathLike,
+    dataset: Dataset, attributes: Sequence[Attribute], is_arff: bool, path: PathLike
 ) -> Iterator[str]:
     """The rows as text, some at a time."""
+    word, missing = (_arff_word, "?") if is_arff else (_csv_word, "")
     spellings = {
         position: np.array([*(word(str(value)) for value in attribute.values), missing], dtype=object)
         for position, attribute in enumerate(attributes)
@@ -123,29 +119,30 @@ def _blocks(
     for start in range(0, len(dataset), step):
         part = dataset.take(slice(start, start + step))
         columns = []
-        for position, cells in enumerate([*np.asfortranarray(part.table.values).T, part.labels]):
+        for position, cells in enumerate(
+            [*np.asfortranarray(part.table.values).T, part.labels.astype(np.float64)]
+        ):
             if position in spellings:
                 columns.append(spellings[position][np.where(np.isnan(cells), -1, cells).astype(int)].tolist())
             elif np.isinf(cells).any():
                 raise RulewrightError(f"{path}: column {attributes[position].name!r} holds infinity")
             else:
-                columns.append(_measures(cells, attributes[position].is_date, missing))
+                columns.append(_measures(cells, attributes[position].is_date, is_arff))
         rows = list(map(",".join, zip(*columns, strict=True)))
-        if part.weights is not None and missing == "?":
+        if part.weights is not None and is_arff:
             rows = [f"{row},{{{weight!r}}}" for row, weight in zip(rows, part.weights.tolist(), strict=True)]
         yield "\n".join([*rows, ""])
 
 
-def _measures(cells: Floats, is_date: bool, missing: str) -> list[str]:
+def _measures(cells: Floats, is_date: bool, is_arff: bool) -> list[str]:
     gaps = np.isnan(cells)
     filled: Any = np.where(gaps, 0, cells)
     if is_date:
-        texts: list[str] = (
-            np.rint(filled * 1e3).astype(np.int64).astype("datetime64[ms]").astype(str).tolist()
-        )
+        moments = np.rint(filled * 1e3).astype(np.int64).astype("datetime64[ms]")
+        texts: list[str] = np.datetime_as_string(moments, "ms" if is_arff else "auto").tolist()
     else:
         whole = (np.abs(filled) < 1e15) & (filled == np.rint(filled)) & ~(np.signbit(filled) & (filled == 0))
         texts = list(map(repr, (filled.astype(np.int64) if whole.all() else filled).tolist()))
     for row in np.flatnonzero(gaps).tolist():
-        texts[row] = missing
+        texts[row] = "?" if is_arff else ""
     return texts

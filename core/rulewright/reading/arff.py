@@ -10,7 +10,7 @@ from rulewright.reading.dates import from_java
 from rulewright.reading.grid import MAX_COLUMNS, MAX_IMPLIED_CELLS, Column, Grid
 from rulewright.reading.numbers import NumberStyle
 from rulewright.reading.options import Reading, option, quoted
-from rulewright.reading.records import RecordGrid
+from rulewright.reading.records import RecordGrid, count_marks
 
 _ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
 _OPEN, _CLOSE = b"{}"
@@ -21,7 +21,8 @@ def read_arff(lines: list[bytes], reading: Reading) -> Grid:
     columns, start = _read_header(lines, masks, reading)
     width = len(columns)
     zeros = [_zero(column, masks) for column in columns]
-    records, numbers, weights = [], [], {}
+    records: list[bytes] = []
+    numbers, weights = [], {}
     checked_size = False
     for index in range(start, len(lines)):
         try:
@@ -33,9 +34,10 @@ def read_arff(lines: list[bytes], reading: Reading) -> Grid:
                 line = line[:brace].rstrip(b", \t")
             if line[:1] == b"{":
                 if not checked_size:
-                    checked_size = _check_size(lines[index:], width)
+                    _check_size(lines[index:], width)
+                    checked_size = True
                 line = _expand(line, zeros, masks)
-            elif line.count(b",") != width - 1 or _OPEN in line or _CLOSE in line:
+            elif count_marks(line, b",") != width - 1 or _OPEN in line or _CLOSE in line:
                 line = _respace(line, width)
         except ArffSyntaxError as error:
             raise reading.error(str(error), index + 1) from None
@@ -133,11 +135,10 @@ def _weight(content: bytes, masks: Masks) -> float:
     return weight
 
 
-def _check_size(lines: list[bytes], width: int) -> bool:
+def _check_size(lines: list[bytes], width: int) -> None:
     cells = width * (1 + sum(map(bool, lines)))
     if cells > MAX_IMPLIED_CELLS:
         raise ArffSyntaxError(f"the sparse rows make {cells:,} cells; the limit is {MAX_IMPLIED_CELLS:,}")
-    return True
 
 
 def _expand(line: bytes, zeros: list[bytes], masks: Masks) -> bytes:

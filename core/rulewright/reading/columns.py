@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from rulewright.reading.numbers import (
 from rulewright.reading.options import listed, option, quoted
 
 _FEW_VALUES = 10
+_TRIED_VALUES = 1000
 
 
 def guess_kind(column: TextColumn) -> Kind:
@@ -29,15 +31,14 @@ def guess_kind(column: TextColumn) -> Kind:
         return "nominal" if counts else "numeric"
     reading = column.reading
     pattern = reading.date_format
-    if pattern is not None and all(is_date(text, pattern) for text in cells):
-        # Under a pattern such as %Y, plain numbers would pass for dates too.
-        return "numeric" if all(len(text) < 8 and is_number(text) for text in cells) else "date"
     tests: dict[Kind, Callable[[str], bool]] = {"numeric": is_number, "date": lambda t: is_date(t, pattern)}
     for kind, fits in tests.items():
+        if not any(map(fits, islice(cells, _TRIED_VALUES))):
+            continue
         strays = [text for text in cells if not fits(text)]
         stray_cells, all_cells = sum(cells[text] for text in strays), sum(cells.values())
         fitting = len(cells) - len(strays)
-        if kind == "numeric" and any(map(is_code, cells)) and _are_codes(set(cells) - set(strays)):
+        if kind == "numeric" and any(map(is_code, cells)) and all(map(str.isdigit, set(cells) - set(strays))):
             reading.guesses.setdefault("nominal", []).append(column.name)
             return "nominal"
         if not strays or (stray_cells == 1 and all_cells > 2):
@@ -57,10 +58,6 @@ def guess_kind(column: TextColumn) -> Kind:
     return "nominal"
 
 
-def _are_codes(numbers: set[str]) -> bool:
-    return all(text.isdigit() for text in numbers)
-
-
 def convert_measures(
     grid: Grid,
     cells: Cells,
@@ -75,7 +72,8 @@ def convert_measures(
     dated = [slot for slot in columns if kinds[slot] == "date"]
     # Where the format declares numbers, it also fixes how they are written.
     free = [columns[slot] for slot in numeric if declared[slot].kind != "numeric"]
-    style = settle_style(free, reading, cells.decimal, grid.usual_decimal, for_model)
+    # For a model, a row must read in a batch as it does alone.
+    style = settle_style(free, reading, cells.decimal, grid.usual_decimal, grid.firm_decimal or for_model)
     for slot in numeric:
         own = NumberStyle(".", "") if declared[slot].kind == "numeric" else style
         cells.matrix[:, slot] = _convert(columns[slot], own.parse, "a number", for_model)
@@ -117,7 +115,7 @@ def _complaint(column: TextColumn, text: str, wanted: str, for_model: bool) -> s
     elif is_number(text):
         cures.append(f"if it is a number, {option('decimal')} and {option('thousands')}")
     if for_model:
-        return f"{quoted(text)} is not {wanted}, which the model expects here. Correct it, or {'; '.join(cures)}."
+        return f"{quoted(text)} is not {wanted}, as the model expects. Correct it, or {'; '.join(cures)}."
     cures.append(f"if the column holds categories, {option('nominal', column.name)}")
     if column.line(text) == column.lines[0]:
         cures.append(f"if this row belongs to the header, delete it or see {option('skip_rows')}")

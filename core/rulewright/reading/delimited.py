@@ -8,7 +8,7 @@ import numpy as np
 from rulewright.reading.dialect import Dialect, UnclosedQuote, guess_separator, spaces_to_tabs
 from rulewright.reading.grid import MAX_COLUMNS, Column, Grid, positional_name
 from rulewright.reading.layout import MAX_TITLE_ROWS, Expected, Row, find_layout, tidy
-from rulewright.reading.options import Reading, listed, option, quoted
+from rulewright.reading.options import Reading, header_option, listed, option, quoted
 from rulewright.reading.records import RecordGrid
 
 _HEAD_CELLS = 30_000
@@ -62,7 +62,7 @@ def grid_of(source: Iterable[Record], dialect: Dialect, reading: Reading, expect
         reading.warn(f"the header is repeated {len(repeats)} time(s), and left out there", repeats[0][0] + 1)
         body = [record for record in body if record[1] != first_record]
     if not body:
-        cure = "" if reading.header else " If that line is data, set --no-header (header= in Python or YAML)."
+        cure = "" if reading.header else f" If that line is data, set {header_option(False)}."
         raise reading.error(f"there is a header, but no rows of data.{cure}", first_line + 1)
     sample = rows[layout.start + layout.header :]
     width = _width(names, sample, expected)
@@ -134,8 +134,9 @@ def _trim(line: int, record: bytes, count: int, width: int, dialect: Dialect, re
         cure = f"Put a cell that contains {dialect.separator!r} in double quotes"
     else:
         cure = "Add the missing cells, or delete the line"
+    shown = quoted(record[:400].decode(errors="ignore"))
     raise reading.error(
-        f"{count} cell(s) where {width} are expected: {quoted(record[:400].decode(errors='ignore'))}. {cure}. "
+        f"{count} cell(s) where {width} are expected: {shown}. {cure}. "
         f"If the table was not recognised, set {option('separator')} or {option('skip_rows')}.",
         line,
     )

@@ -13,9 +13,10 @@ from rulewright.reading.options import Reading, listed, option, quoted
 
 _ENOUGH_ROWS = 10
 _MANY_CLASSES = 20
+_MOST_COMPARED = 10_000
 _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr|number|row)\W*$|^id[\W_])|[a-z]I[dD]$")
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
-_MEASURE = re.compile(r"([-+]?[\d.,]++) ?([^\W\d_]{1,5}|°[CF]?)")
+_MEASURE = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[A-Z]{3} [\d.,]++")
 
 
 def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) -> None:
@@ -24,7 +25,7 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
     top = table.values[:_ENOUGH_ROWS]
     # The first rows rule out nearly every column, which spares a pass over the table.
     unrepeated = (np.diff(np.sort(top, axis=0), axis=0) > 0).all(axis=0) & (top == np.floor(top)).all(axis=0)
-    blank = np.isnan(top).all(axis=0)
+    blank = np.isnan(top).sum(axis=0) == len(top)
     for position, attribute in enumerate(table.attributes):
         cells = table.values[:, position]
         if blank[position] and np.isnan(cells).all():
@@ -51,13 +52,14 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
 
 def doubt_categories(column: TextColumn) -> None:
     values = column.texts.values
-    _doubt_spellings(column, "values")
+    if len(values) <= _MOST_COMPARED:
+        _doubt_spellings(column, "values")
     last = column.texts.codes[-1]
     if last >= 0 and _TOTAL.fullmatch(values[last]) and column.texts.counts()[last] == 1:
         cause = f"{quoted(values[last])} looks like a row of totals, but is read as data. If so, delete it."
         column.reading.warn(cause, int(column.lines[-1]), column.name)
-    if len(values) > _MANY_CLASSES and all(map(_MEASURE.fullmatch, values)):
-        cause = f"read as categories. If {listed(values[:2])} are measures, take the units out of the cells."
+    if len(values) > _MANY_CLASSES and all(map(_MEASURE.fullmatch, values)) and not is_number(values[0]):
+        cause = f"read as categories. If {listed(values[:2])} are measures, write them as plain numbers."
         column.reading.warn(cause, column=column.name)
 
 

@@ -4,6 +4,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from datetime import date
+from itertools import islice
 from typing import IO, Any
 
 from rulewright.errors import DataError, suggest
@@ -11,7 +12,8 @@ from rulewright.reading.content import unpacked_limit
 from rulewright.reading.delimited import Record, grid_of
 from rulewright.reading.dialect import Dialect
 from rulewright.reading.grid import Grid
-from rulewright.reading.layout import Expected
+from rulewright.reading.layout import MAX_TITLE_ROWS, Expected
+from rulewright.reading.numbers import given_decimal
 from rulewright.reading.options import Reading, listed, option
 
 MAX_SHEET_CELLS = 20_000_000
@@ -35,16 +37,16 @@ def read_excel(stream: IO[bytes], reading: Reading, expected: Expected | None) -
         (index, ("\t".join(cells) + "\t" * (width - len(cells))).encode(errors="replace"), width)
         for index, cells in rows
     )
-    return grid_of(records, Dialect("\t"), reading, expected)
+    grid = grid_of(records, Dialect("\t"), reading, expected)
+    grid.firm_decimal = True
+    return grid
 
 
 def _check_archive(stream: IO[bytes], reading: Reading) -> None:
     with zipfile.ZipFile(stream) as archive:
         parts = archive.infolist()
     if not any(part.filename == "[Content_Types].xml" for part in parts):
-        raise reading.error(
-            "this is a zip archive, but no xlsx workbook. Unpack it, or export the table as CSV."
-        )
+        raise reading.error("this is a zip archive, but no xlsx workbook. Unpack it, or export it as CSV.")
     limit = unpacked_limit(stream.seek(0, 2))
     if sum(part.file_size for part in parts) > limit:
         raise reading.error(
@@ -66,18 +68,23 @@ def _read_rows(stream: IO[bytes], reading: Reading) -> list[tuple[int, list[str]
     book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     if reading.sheet is not None:
         return _sheet_rows(_chosen_sheet(book.worksheets, reading), reading)
-    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    for number, sheet in enumerate(sheets, 1):
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    # A sheet of notes has no two rows of two cells.
+    tables = [sheet for sheet in visible if _holds_table(sheet, reading)]
+    for sheet in tables or visible:
         if rows := _sheet_rows(sheet, reading):
             reading.guesses["sheet"] = sheet.title
-            if others := [
-                other.title for other in sheets[number:] if next(_filled_rows(other, reading), None)
-            ]:
+            if others := [other.title for other in tables if other is not sheet]:
                 reading.warn(
-                    f"the sheet {sheet.title!r} is read, not {listed(others)}. Set {option('sheet')} to choose."
+                    f"the sheet {sheet.title!r} is read, not {listed(others)}. See {option('sheet')}."
                 )
             return rows
     return []
+
+
+def _holds_table(sheet: Any, reading: Reading) -> bool:
+    top = islice(_filled_rows(sheet, reading), MAX_TITLE_ROWS + 2)
+    return sum(len(cells) - cells.count("") > 1 for _, cells in top) > 1
 
 
 def _chosen_sheet(sheets: list[Any], reading: Reading) -> Any:
@@ -95,23 +102,23 @@ def _sheet_rows(sheet: Any, reading: Reading) -> list[tuple[int, list[str]]]:
 
 def _filled_rows(sheet: Any, reading: Reading) -> Iterator[tuple[int, list[str]]]:
     sheet.reset_dimensions()  # the size that a sheet states is often wrong
-    spanned = 0
+    spanned, decimal = 0, given_decimal(reading) or "."
     for index, cells in enumerate(sheet.iter_rows()):
         spanned += len(cells)
         _check_size(spanned, reading)
         if index >= _LAST_ROW:
             raise reading.error(f"the workbook is damaged: a sheet has at most {_LAST_ROW} rows")
-        texts = ["" if cell.value is None else _text(cell) for cell in cells]
+        texts = ["" if cell.value is None else _text(cell, decimal) for cell in cells]
         if any(texts):
             yield index, texts
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, decimal: str) -> str:
     value = cell.value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        text = repr(value).removesuffix(".0")
+        text = repr(value).removesuffix(".0").replace(".", decimal)
         shown = cell.number_format
         # The format 000 is how a spreadsheet keeps the zeros of a code.
         return text.zfill(len(shown)) if text.isdigit() and not shown.strip("0") else text

@@ -111,6 +111,8 @@ class Grid(ABC):
     named: bool = True
     #: The decimal mark to assume for 1.234 when no other number settles it.
     usual_decimal: str | None = "."
+    #: Whether that mark holds even against other numbers.
+    firm_decimal: bool = False
 
     @property
     def names(self) -> list[str]:

@@ -12,7 +12,7 @@ from rulewright.data import Attribute
 from rulewright.reading.dates import is_date
 from rulewright.reading.grid import positional_name
 from rulewright.reading.numbers import is_missing_word, is_number
-from rulewright.reading.options import Reading, option
+from rulewright.reading.options import Reading, header_option
 
 MAX_TITLE_ROWS = 40
 _JUDGED_COLUMNS = 30
@@ -192,7 +192,7 @@ def _is_header(row: Row, below: Sequence[Row], line: int, reading: Reading) -> b
         verdict = counts_up and not votes.repeated_below and (odd or (whole[0] == 0 and len(whole) > 2))
         sure = counts_up == odd or votes.repeated_below > 0
     if not sure:
-        taken, flag = ("the header", "--no-header") if verdict else ("data", "--header")
-        cure = f"If that is wrong, set {flag} ({option('header').partition('(')[2]}."
+        taken = "the header" if verdict else "data"
+        cure = f"If that is wrong, set {header_option(not verdict)}."
         reading.warn(f"this row is read as {taken}, but that is a close call. {cure}", line)
     return verdict

@@ -124,20 +124,20 @@ def plain_columns(
         if any(mark in text and not _EITHER_WAY.fullmatch(text) for key in keys for text in cells[key])
     ]
     decimal = given_decimal(reading) or (shown[0] if shown else None)
+    if decimal is None and any("." in text for key in plain["."] for text in cells[key]):
+        decimal = usual
     if decimal is None and usual is None:
         return [], None
     keys = [key for key in plain[decimal or "."] if not any(map(is_code, cells[key]))]
-    if decimal is None:  # a column that has only the likes of 1.234 must wait for the rest of the file
-        keys = [key for key in keys if not any("." in text for text in cells[key])]
     return [key for key in keys if cells[key] or not sample[key]], decimal
 
 
 def settle_style(
-    columns: Sequence[TextColumn], reading: Reading, shown: str | None, usual: str | None, row_wise: bool
+    columns: Sequence[TextColumn], reading: Reading, shown: str | None, usual: str | None, firm: bool
 ) -> NumberStyle:
     """The style of the numbers in a file, from the columns that hold some.
 
-    With `row_wise`, other rows may not overturn the `usual` mark, by which a row alone would be read.
+    If the `usual` mark is `firm`, other numbers cannot turn 1.234 into 1234; that takes an option.
     """
     if decimal := given_decimal(reading):
         return NumberStyle(decimal, reading.thousands)
@@ -159,7 +159,7 @@ def settle_style(
     doubtful = None
     if not marks:
         doubtful = signs.get("?,") or (None if usual else signs.get("?."))
-    elif row_wise and usual and marks != [usual]:
+    elif firm and usual and marks != [usual]:
         doubtful = signs.get("?.")
     if doubtful:
         column, text = doubtful

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
-from rulewright.errors import warn
 from rulewright.reading.arff import read_arff
 from rulewright.reading.content import open_content, peek, read_lines
 from rulewright.reading.delimited import read_delimited
@@ -42,13 +41,11 @@ def stem_and_suffix(path: str) -> tuple[str, str]:
 
 @contextmanager
 def opened(reading: Reading, expected: Expected | None = None) -> Iterator[Grid]:
-    """The file's grid. If the block ends well, the warnings of the reading are emitted."""
+    """The file's grid, for a block in which a lack of memory becomes an error that names the file."""
     try:
         yield _open(reading, expected)
     except MemoryError as error:
         raise reading.error("the table does not fit in memory") from error
-    for message in reading.warnings:
-        warn(message)
 
 
 def _open(reading: Reading, expected: Expected | None) -> Grid:
@@ -61,7 +58,7 @@ def _open(reading: Reading, expected: Expected | None) -> Grid:
             if start.startswith(signature) and reading.format is None:
                 raise reading.error(f"this is {what}.")
         format = reading.format or _SIGNATURES.get(start[:4])
-        if format == "parquet" and reading.format is None and start[4:5].isalnum() | (start[4:5] in b",;\t"):
+        if format == "parquet" and reading.format is None and start[4:5] != b"\x15" and suffix != format:
             format = None  # a first column that is named PAR1
         lines = [] if format in ("xlsx", "parquet") else read_lines(stream, reading)
         if format is None:

@@ -47,6 +47,10 @@ def option(name: str, value: str | None = None) -> str:
     return f"--{name.replace('_', '-')}{shown} ({name}= in Python or YAML)"
 
 
+def header_option(header: bool) -> str:
+    return f"--{'' if header else 'no-'}header (header= in Python or YAML)"
+
+
 def quoted(text: str) -> str:
     """A user's text as part of a message: short, and with control characters spelt out."""
     return repr(text if len(text) <= 60 else text[:57] + "...")

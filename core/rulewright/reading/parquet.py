@@ -115,7 +115,8 @@ def _texts(cells: Any) -> Texts:
     import pandas as pd
     import pyarrow as pa
 
-    codes, values = [], []
+    codes = []
+    values: list[Any] = []
     for chunk in cells.chunks:
         encoded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
         local = encoded.indices.cast("int32").fill_null(-1).to_numpy()

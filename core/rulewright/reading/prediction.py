@@ -7,7 +7,7 @@ from typing import Unpack
 import attrs
 
 from rulewright.data import Attribute, Floats, Table, Value
-from rulewright.errors import suggest
+from rulewright.errors import suggest, warn
 from rulewright.files import PathLike
 from rulewright.reading.columns import convert_measures
 from rulewright.reading.grid import Cells, Grid, Kind, TextColumn, Texts, positional_name
@@ -58,7 +58,9 @@ def read_for_model(
         for slot, attribute in enumerate(wanted):
             if attribute.is_nominal:
                 wanted[slot], cells.matrix[:, slot] = _conform(attribute, cells.texts[slot], grid)
-        return Table(tuple(wanted), cells.matrix), labels, grid.weights
+    for message in reading.warnings:
+        warn(message)
+    return Table(tuple(wanted), cells.matrix), labels, grid.weights
 
 
 def _kind(attribute: Attribute) -> Kind:

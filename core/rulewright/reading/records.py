@@ -15,9 +15,16 @@ import numpy as np
 from rulewright.reading.grid import Cells, Grid, Texts
 from rulewright.reading.numbers import MISSING_SPELLINGS, plain_columns
 
-SMALL_CELLS = 50_000
+SMALL_CELLS = 20_000
 _SAMPLE_CELLS = 20_000
 _CHUNK_CELLS = 4_000_000
+
+
+def count_marks(line: bytes, mark: bytes) -> int:
+    """`line.count(mark)` for one byte, which NumPy does several times as fast on a long line."""
+    if len(line) < 1500:
+        return line.count(mark)
+    return int(np.count_nonzero(np.frombuffer(line, np.uint8) == mark[0]))
 
 
 @attrs.define(eq=False, kw_only=True)
@@ -40,8 +47,8 @@ class RecordGrid(Grid):
             columns = list(zip(*map(self.split, self.records), strict=True)) if positions else []
             raw = {place: Texts.of(columns[place]) for place in slots}
         else:
-            free = [self.places[position] for position in positions if position not in as_text]
-            plain, decimal = self._plain_places(free)
+            numeric = [position for position in positions if self.columns[position].kind in (None, "numeric")]
+            plain, decimal = self._plain_places([self.places[p] for p in numeric if p not in as_text])
             raw, failed = self._parse({place: slots[place] for place in plain}, slots, matrix, decimal)
             if failed:
                 raw |= self._parse({}, failed, matrix, None)[0]

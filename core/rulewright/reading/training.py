@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from rulewright.data import Attribute, Dataset, Floats, Table
-from rulewright.errors import suggest
+from rulewright.errors import suggest, warn
 from rulewright.files import PathLike
 from rulewright.reading.columns import convert_measures, guess_kind
 from rulewright.reading.doubts import doubt_attributes, doubt_categories, doubt_labels
@@ -70,7 +70,10 @@ def read_dataset(
             raise reading.error(f"{quoted(grid.columns[label].name)} is both the target and ignored")
         if target is None:
             reading.guesses["target"] = grid.columns[label].name
-        return _build(grid, [position for position in kept if position != label], label, chosen)
+        dataset = _build(grid, [position for position in kept if position != label], label, chosen)
+    for message in reading.warnings:
+        warn(message)
+    return dataset
 
 
 def _positions(grid: Grid, name: str, wanted: Names) -> list[int]:
@@ -115,7 +118,7 @@ def _build(grid: Grid, positions: list[int], label: int, chosen: dict[int, Kind]
     as_text = {
         position
         for position, column, kind in zip(positions, declared, given, strict=True)
-        if kind == "nominal" or kind != (column.kind or (kind and "numeric"))
+        if kind == "nominal" or kind not in (None, column.kind or "numeric")
     }
     cells = grid.fetch([*positions, label], {*as_text, label})
     is_nominal = chosen.get(label, target.kind) == "nominal"

@@ -1,0 +1,203 @@
+import gzip
+from datetime import datetime
+
+import pytest
+
+from rulewright import RulewrightWarning, read_dataset
+from rulewright.errors import DataError
+
+pytestmark = pytest.mark.usefixtures("both_parsers")
+
+CLEAN = "height,cost,soil,thrives\n12.5,1200,clay,yes\n-3.25,15,café,no\n9,2500000,clay,yes\n4,7,café,no\n"
+HEADER, *ROWS = CLEAN.splitlines()
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SAME = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a bom": CLEAN.encode("utf-16-be"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "separate accent": CLEAN.replace("é", "e\u0301", 1),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "aligned by spaces": CLEAN.replace(",", "   "),
+    "stray spaces": CLEAN.replace(",", " , "),
+    "all quoted": "".join('"' + line.replace(",", '", "') + '"\n' for line in CLEAN.splitlines()),
+    "decimal commas": EUROPEAN,
+    "quoted decimal commas": CLEAN.replace("12.5", '"12,5"').replace("-3.25", '"-3,25"'),
+    "thousands points": EUROPEAN.replace("1200", "1.200").replace("2500000", "2.500.000"),
+    "thousands spaces": EUROPEAN.replace("1200", "1\u00a0200"),
+    "thousands commas": CLEAN.replace("1200", '"1,200"').replace("2500000", '"25,00,000"'),
+    "currency": CLEAN.replace("1200", '"$1,200"').replace(",15,", ",$15,"),
+    "typographic minus": CLEAN.replace("-", "\u2212"),
+    "sep line": "sep=;\n" + EUROPEAN,
+    "titles": "Survey, spring\nExported today\n\n" + CLEAN,
+    "padded titles": "Survey,,,\nExported,2024-01-02,,\n,,,\n" + CLEAN,
+    "group names": "Plant,,Site,\n" + CLEAN,
+    "empty rows": "\n".join([HEADER, "", *ROWS[:2], ",,,", "  ", *ROWS[2:], ",,,", ""]),
+    "empty columns": "".join("," + line.replace(",", ",,", 1) + ",,\n" for line in CLEAN.splitlines()),
+    "trailing separators on rows only": "\n".join([HEADER, *(row + "," for row in ROWS)]),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_an_ordinary_file_reads_as_the_clean_one(read, cells, form):
+    dataset = read(SAME[form])
+    assert cells(dataset) == {
+        "height": [12.5, -3.25, 9, 4],
+        "cost": [1200, 15, 2500000, 7],
+        "soil": ["clay", "café"] * 2,
+    }
+    assert (dataset.target, dataset.classes, dataset.warnings) == ("thrives", ("yes", "no"), ())
+    assert read(SAME[form], **dataset.guesses).checksum() == dataset.checksum()
+
+
+@pytest.mark.parametrize(
+    ("content", "header", "rows"),
+    [
+        ("\n".join(ROWS), False, 4),
+        ("12,5;3,25;yes\n3,25;1,5;no\n9,75;4,5;yes\n", False, 3),
+        ("sunny,weak,no\nrain,weak,yes\nsunny,strong,no\n", False, 3),
+        ("1,?,?,a\n2,3,x,b\n4,5,y,a\n", False, 3),
+        ("sky,wind,play\nrain,weak,yes\nsunny,strong,no\n", True, 2),
+        ("0,1,2,3\n5,6,7,1\n8,2,1,0\n", True, 2),
+        ("2019,2020,kind\n5,6,a\n8,2,b\n1,1,a\n3,9,b\n", True, 4),
+        (",a,b\n0,1.5,x\n1,2.5,y\n", True, 2),
+    ],
+)
+def test_the_header_is_guessed_and_can_be_set(read, content, header, rows):
+    dataset = read(content)
+    assert (dataset.guesses["header"], len(dataset)) == (header, rows)
+    if not header:
+        assert len(read(content, header=True)) == rows - 1
+
+
+def test_na_is_missing_only_among_numbers_and_codes_stay_as_typed(read, cells):
+    dataset = read("size,region,zip,grade\nNA,NA,01234,01\n2,EU,99501,1.10\nnull,,?,1.1\n")
+    assert cells(dataset) == {
+        "size": [None, 2, None],
+        "region": ["NA", "EU", None],
+        "zip": ["01234", "99501", None],
+    }
+    assert dataset.classes == ("01", "1.10", "1.1")
+
+
+def test_column_options(read, cells):
+    content = "id,y,a,b,c\nk,p,1,007,-999.0\nl,q,2,8,none given\nm,p,3,9,4\n"
+    dataset = read(
+        content, target="Y", ignore="id", nominal=["a"], numeric="b", missing=["none given", "-999"]
+    )
+    assert cells(dataset) == {"a": ["1", "2", "3"], "b": [7, 8, 9], "c": [None, None, 4]}
+    assert dataset.target == "y"
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("2024-01-02", "2024-03-14T09:30:00Z"),
+        ("02/01/2024", "14/03/2024 09:30"),
+        ("1/2/24", "3/14/24 9:30 AM"),
+        ("02.01.2024", "14.03.2024 09:30:00"),
+        ("2 Jan 2024", '"March 14, 2024 11:30+02:00"'),
+    ],
+)
+def test_dates(read, cells, texts):
+    dataset = read(f"when,y\n{texts[0]},a\n{texts[1]},b\nNA,a\n")
+    assert cells(dataset)["when"] == [datetime(2024, 1, 2), datetime(2024, 3, 14, 9, 30), None]
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "first"),
+    [
+        ("a,y\n01/02/2024,p\n03/04/2024,q", "line 2.*--date-format", {"date_format": "%m/%d/%Y"}, 1704153600),
+        ("a;y\n1.234;p\n5;q", "line 2.*1.234 or 1234.*--decimal", {"decimal": ","}, 1234),
+        ('a,y\n"1,234",p\n5,q', "line 2.*--decimal", {"thousands": ","}, 1234),
+        ("a,y\n1,p\noops,q\n2,p", "line 3, column 'a': 'oops'.*--missing oops", {"missing": "oops"}, 1),
+        ("a,y\n1,p\n-inf,q\n2,p", "line 3.*infinite", {"missing": "-inf"}, 1),
+        ("a,y\n1,p\n2,q\n5more,p", "--nominal a", {"nominal": "a"}, 0),
+        (b"a,y\n1,\x81\n", "line 2.*--encoding", {"encoding": "latin-1"}, 1),
+        ("a:y\n1:p\n", "--separator", {"separator": ":"}, 1),
+    ],
+)
+def test_a_doubt_names_the_option_that_settles_it(read, content, message, options, first):
+    with pytest.raises(DataError, match=message):
+        read(content)
+    assert read(content, **options).table.values[0, 0] == first
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "empty"),
+        ("a,b,y\n1,2,p\n3,q\n4,5,p", {}, "line 3: 2 cell"),
+        ("a,b,y\n3,q\n1,2,p\n4,5,p\n6,7,q", {}, "line 2: 2 cell"),
+        ("a,b,y\n1,5,2,p\n3,5,4,q\n", {}, "line 2: 4 cell"),
+        ('a,y\n"two\nlines",p\nx,q,r\nz,p', {}, "line 4: 3 cell"),
+        ('a,y\n"x,p\nz,q\n', {}, "line 2: a quote"),
+        ('a,y\n"x,p\n"z",q\n', {}, "line 2: a quote"),
+        ("a;b;y\n1.5;2,5;p\n", {}, "decimal mark"),
+        ("a,y\n$1,p\n€2,q\n", {}, "line 3.*units"),
+        ("a,y\n13/01/2024,p\n01/14/2024,q\n", {}, "line 3.*month first"),
+        ("a,y\n2024-01-01,p\n2024-02-30,q\n2024-01-03,q\n", {}, "line 3.*not a date"),
+        ("a,y\n1,p\n1e999,q\n", {}, "too large"),
+        ("a,y\n1,\n2,?\n", {}, "no row has a label"),
+        (b"\xd0\xcf\x11\xe0....", {}, "old Excel"),
+        (bytes(range(256)) * 4, {}, "not a text file"),
+        (gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
+        (CLEAN, {"target": "thrive"}, "Did you mean 'thrives'"),
+        (CLEAN, {"target": "soil", "ignore": "soil"}, "both the target and ignored"),
+        (CLEAN, {"nominal": "cost", "numeric": "cost"}, "cannot be both"),
+        (CLEAN, {"encoding": "rot13"}, "no text encoding"),
+        (CLEAN, {"separator": "ab"}, "--separator"),
+        (CLEAN, {"decimal": ",", "thousands": ","}, "--thousands"),
+        (CLEAN, {"date_format": "dd/MM/yyyy"}, "strptime"),
+        (CLEAN, {"skip_rows": 9}, "no rows"),
+    ],
+)
+def test_errors(read, content, options, message):
+    with pytest.raises(DataError, match=rf"data\.csv.*{message}"):
+        read(content, **options)
+
+
+def rows(pattern):
+    return "a,y\n" + "".join(pattern.format(i=i, tenth=i / 10, odd=i % 2) + "\n" for i in range(30))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (rows("{i},{odd}"), "'a': looks like an identifier"),
+        (rows("name{i},{odd}"), "--ignore a"),
+        (rows("{odd},{tenth}"), "looks continuous"),
+        ("a,y\n1,yes\n2,Yes\n", "line 3.*'yes' and 'Yes'"),
+        ("a,y\n1,1\n2,1.0\n", "'1' and '1.0'"),
+        ("a,y\n1,1\nTotal,\n3,NA\n4,0\n", r"line 3.*2 row\(s\) have no label"),
+        ("a,y\n1,p\n2,p\nmore,q\nmore,q\n", "read as categories"),
+        ("a,a,y\n1,2,p\n", "'a_2'"),
+        ("a,y\nu,p\na,y\nv,q\n", "line 3: the header is repeated"),
+        ("a,b,y\nu,1,1\nv,2,0\nTotal,3,1\n", "line 4.*totals"),
+        ("a,y\né,p\n".encode() + "é,q\n".encode("cp1252"), "line 3: read as cp1252"),
+    ],
+)
+def test_warnings_are_emitted_and_kept(save, content, message):
+    with pytest.warns(RulewrightWarning, match=message) as caught:
+        dataset = read_dataset(save(content))
+    assert dataset.warnings == tuple(str(warning.message) for warning in caught)
+
+
+def test_what_the_sample_of_a_large_file_misses_is_still_found(read):
+    lines = ["a,b,y", *(f"{row % 7}.5,{row % 5},p" for row in range(30_000))]
+    for cell, message in [("True", "not a number"), ("inf", "infinite"), ("1e", "not a number")]:
+        lines[20_002] = f"1.5,{cell},q"
+        with pytest.raises(DataError, match=f"line 20003, column 'b': '{cell}' is {message}"):
+            read("\n".join(lines))
+    lines[20_002] = '1.5,"12,345",q'
+    assert read("\n".join(lines)).table.values[20_001].tolist() == [1.5, 12345]
+
+
+def test_a_gzip_bomb_is_refused(read):
+    with pytest.raises(DataError, match="limit of 32 MiB"):
+        read(gzip.compress(b"\n" * 2**20) * 40, "bomb.csv.gz")
