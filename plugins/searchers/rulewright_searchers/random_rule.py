@@ -1,6 +1,7 @@
 """Greedy search among a random part of the candidates."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated
 
 import attrs
@@ -19,7 +20,7 @@ class RandomRule(Limits):
 
     Each step takes the best of a random `share` of the candidates. With the probability `random_start`, the
     first condition is any candidate, which finds attributes that tell something only together.
-    A relative heuristic picks each condition against its parent, and compares rules against the empty rule.
+    A relative heuristic refines while it gains, and only the last rule of each try competes.
     """
 
     tries: Count = 4
@@ -34,23 +35,27 @@ class RandomRule(Limits):
         scale = Scale(heuristic, start, space)
         best, best_score = start, scale.score(start)
         for _ in range(self.tries):
-            rule, blind = start, rng.random() < self.random_start
-            while self.can_grow(rule) and (heuristic.relative or not scale.is_hopeless(rule, best_score)):
-                refined = self._step(
-                    rule, Scale(heuristic, rule, space) if heuristic.relative else scale, blind, rng
-                )
-                if refined is None:
-                    break
-                rule, blind = refined, False
+            path = list(self._path(scale, best_score, rng))
+            for rule in path[-1:] if heuristic.relative else path:
                 if (score := scale.score(rule)) > best_score:
                     best, best_score = rule, score
         return best
 
-    def _step(self, rule: Cover, scale: Scale, blind: bool, rng: np.random.Generator) -> Cover | None:
-        candidates = scale.space.candidates(rule, min_coverage=self.min_coverage)
-        if not candidates:
-            return None
-        count = 1 if blind else math.ceil(self.share * len(candidates))
-        drawn = rng.choice(len(candidates), count, replace=False, shuffle=False)
-        scores = scale.scores(candidates.p[drawn], candidates.n[drawn], len(rule.conditions) + 1)
-        return scale.space.refine(rule, candidates.condition(int(drawn[best_index(scores, rng)])))
+    def _path(self, scale: Scale, to_beat: float, rng: np.random.Generator) -> Iterator[Cover]:
+        """Ever longer rules."""
+        rule, blind, relative = scale.start, rng.random() < self.random_start, scale.heuristic.relative
+        while self.can_grow(rule) and (relative or not scale.is_hopeless(rule, to_beat)):
+            candidates = scale.space.candidates(rule, min_coverage=self.min_coverage)
+            if not candidates:
+                return
+            count = 1 if blind else math.ceil(self.share * len(candidates))
+            drawn = rng.choice(len(candidates), count, replace=False, shuffle=False)
+            if relative:
+                scale = attrs.evolve(scale, start=rule)
+            scores = scale.scores(candidates.p[drawn], candidates.n[drawn], len(rule.conditions) + 1)
+            winner = best_index(scores, rng)
+            if relative and not blind and scores[winner] <= 0:
+                return
+            rule, blind = scale.space.refine(rule, candidates.condition(int(drawn[winner]))), False
+            to_beat = max(to_beat, scores[winner])
+            yield rule

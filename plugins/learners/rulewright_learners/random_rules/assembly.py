@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rulewright.conditions import Condition
+from rulewright.conditions import Condition, Equals
 from rulewright.data import Floats, Integers, Table
 from rulewright.search.counting import ABOVE, AT_MOST, UNEQUAL
 from rulewright.search.encoding import Encoding
@@ -18,7 +18,9 @@ _MAX_RULES_FOR_SHRINKAGE = 5000
 
 def prior_only(prior: Floats) -> Ensemble:
     none = np.empty(0, np.int64)
-    return Ensemble((), none.reshape(0, 1), none, none, np.empty((0, len(prior))), np.empty(0), _whole(np.log(prior)))
+    return Ensemble(
+        (), none.reshape(0, 1), none, none, np.empty((0, len(prior))), np.empty(0), _whole(np.log(prior))
+    )
 
 
 def assemble(
@@ -33,33 +35,34 @@ def assemble(
         for field in ("tests", "labels", "votes", "gains", "counts")
     )
     keys = _condition_keys(tests, encoding)
+    distinct, places = np.unique(keys, return_inverse=True)
+    conditions = [_condition(encoding, key) for key in distinct.tolist() if key != _NONE]
+    bodies = _without_implied(np.where(keys == _NONE, -1, places.reshape(keys.shape)), conditions)
     expected = _expected_precision(counts, labels, prior)
     kept = np.arange(len(labels))
     if merge:
-        whole_rules = np.column_stack([keys, labels])
+        whole_rules = np.column_stack([bodies, labels])
         as_bytes = whole_rules.view(f"V{whole_rules[0].nbytes}").ravel()
         _, kept, groups = np.unique(as_bytes, return_index=True, return_inverse=True)
         votes, gains = np.bincount(groups, votes), np.bincount(groups, gains)
         expected = np.bincount(groups, expected) / np.bincount(groups)
     order = np.argsort(-gains, kind="stable")
     kept = kept[order]
-    distinct, bodies = np.unique(keys[kept], return_inverse=True)
-    bodies = np.where(keys[kept] == _NONE, -1, bodies.reshape(len(kept), -1))
     base = np.log(prior) + scale * sum(batch.shifts for batch in batches)
     ensemble = Ensemble(
-        tuple(_condition(encoding, key) for key in distinct.tolist() if key != _NONE),
-        bodies,
+        tuple(conditions),
+        bodies[kept],
         labels[kept],
         np.maximum(_whole(scale * votes[order]), 1),
         counts[kept].sum(axis=1).round(4),
         expected[order].round(6).clip(1e-6, 1 - 1e-6),
-        _whole(base),
+        _whole(base - base.max()),
     )
     return ensemble, gains[order]
 
 
 def importances(ensemble: Ensemble, gains: Floats, table: Table) -> Floats:
-    """Each rule's gain, shared evenly among its conditions and their attributes. They add up to 1, or are 0."""
+    """Each rule's gain, shared evenly among its conditions and their attributes, as a part of all gains."""
     used = ensemble.bodies >= 0
     shares = np.repeat(gains / np.maximum(used.sum(axis=1), 1), used.sum(axis=1))
     by_condition = np.bincount(ensemble.bodies[used], shares, len(ensemble.conditions))
@@ -96,6 +99,21 @@ def _condition_keys(tests: Integers, encoding: Encoding) -> Integers:
 def _condition(encoding: Encoding, key: int) -> Condition:
     test, rank = key >> 8 & 3, key & 255
     return encoding.condition(key >> 10, test, 255 - rank if test == ABOVE else rank, short=True)
+
+
+def _without_implied(bodies: Integers, conditions: Sequence[Condition]) -> Integers:
+    """Drops `colour != red` beside `colour = blue`."""
+    numbers: dict[str, int] = {}
+    signed = np.zeros(len(conditions) + 1, np.int32)  # the attribute's number, negative for !=
+    for index, condition in enumerate(conditions):
+        if isinstance(condition, Equals):
+            signed[index] = (
+                numbers.setdefault(condition.attribute, len(numbers) + 1) * (-1) ** condition.negated
+            )
+    tested = signed[bodies]
+    implied = (tested < 0) & (tested[:, :, None] == -tested[:, None, :]).any(axis=2)
+    left = np.sort(np.where(implied | (bodies < 0), _NONE, bodies), axis=1)
+    return np.where(left == _NONE, -1, left)
 
 
 def _expected_precision(counts: Floats, labels: Integers, prior: Floats) -> Floats:

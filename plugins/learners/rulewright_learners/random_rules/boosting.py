@@ -11,12 +11,18 @@ from rulewright.data import Floats
 from rulewright.threads import Threads
 from rulewright_learners.random_rules.members import Batch, Member
 
-P = dict(first=24, growth=0.25, patience=2.0, minimum=150, tol=0.005, abs=3e-4, cap=6000, keep=1.0, sig=2.0, cal=1.0)
+# An attempt is one try at a rule by each member.
+_MIN_ROUND, _ROUND_GROWTH = 24, 0.25
+_MIN_ATTEMPTS, _MAX_ATTEMPTS = 150, 5000
+# Progress is a fall of the loss by this share, and by this much.
+_RELATIVE_PROGRESS, _ABSOLUTE_PROGRESS = 0.005, 0.0003
+# The held-out log-likelihood that rules must gain over the prior: about two standard errors.
+_SIGNIFICANT = 2.0
 
 _ROWS_A_CALL = 30_000_000  # bounds the time of one kernel call, during which Ctrl-C must wait
 _ATTEMPTS_A_CALL = 1000
 _MIN_SCALE, _MAX_SCALE = 0.001, 4.0
-_MAX_BARREN_ATTEMPTS = 20_000
+_MAX_BARREN_ATTEMPTS = 2000
 
 
 @attrs.frozen
@@ -36,38 +42,38 @@ class Boosting:
         self.members, self.tables, self.threads = members, tables, threads
         self.batches: list[Batch] = []
         self._log_prior = np.log(prior).astype(np.float32)[:, None]
-        self._held_weight = sum(float(member.held_weights.sum(dtype=np.float64)) for member in members)
+        self._held_labels = np.concatenate([member.held_labels for member in members])
+        weights = np.concatenate([member.held_weights for member in members], dtype=np.float64)
+        self._held_weight, self._held_shares = weights.sum(), weights / weights.sum()
         self.curve = [Point(0, 0, 0, *self._judge(1.0))]
 
     def until_saturated(self) -> Point:
         """Stops once the loss has long not fallen. Returns the point to keep, which on noise is the first."""
         start = best = self.curve[0]
-        classes = max(1, len(self._log_prior) / 3)
-        while self.curve[-1].attempts < min(max(P["patience"] * best.attempts, P["minimum"] * classes), P["cap"] * classes):
-            point = self._round(self._round_size(), None)
-            significant = (start.loss - point.loss) * self._held_weight > P["sig"]
-            if significant and point.loss < best.loss * (1 - P["tol"]) - P["abs"]:
+        more_classes = len(self._log_prior) / 2
+        least, most = _MIN_ATTEMPTS * more_classes, _MAX_ATTEMPTS * math.sqrt(more_classes)
+        while self.curve[-1].attempts < min(max(2 * best.attempts, least), most):
+            point = self._round(None)
+            significant = (start.loss - point.loss) * self._held_weight > _SIGNIFICANT
+            if significant and point.loss < best.loss * (1 - _RELATIVE_PROGRESS) - _ABSOLUTE_PROGRESS:
                 best = point
-        if best is start:
-            return start
-        lowest = min(point.loss for point in self.curve)
-        return next(p for p in reversed(self.curve) if p.loss <= lowest + (P["keep"] - 1) * (start.loss - lowest))
+        return start if best is start else min(self.curve, key=lambda point: point.loss)
 
     def until_count(self, n_rules: int) -> Point:
         """Stops short only if the data offer no more rules, as when all rows are alike."""
         fruitful = 0
         while (last := self.curve[-1]).rules < n_rules and last.attempts - fruitful < _MAX_BARREN_ATTEMPTS:
-            point = self._round(self._round_size(), n_rules - last.rules)
+            point = self._round(n_rules - last.rules)
             if point.rules > last.rules:
                 fruitful = point.attempts
         return self.curve[-1]
 
-    def _round_size(self) -> int:
-        return max(int(P["first"]), int(P["growth"] * self.curve[-1].attempts))
-
-    def _round(self, attempts: int, wanted: int | None) -> Point:
+    def _round(self, wanted: int | None) -> Point:
+        """Adds at most `wanted` rules. Rounds grow with the ensemble, so that judging them stays cheap."""
         last, members = self.curve[-1], self.members
+        attempts = max(_MIN_ROUND, int(_ROUND_GROWTH * last.attempts))
         rounds = len(self.curve) - 1
+        # Evidence on the columns is strongest while the residuals are large.
         screens = rounds < 6 or rounds % 3 == 0
         most = max(1, min(_ATTEMPTS_A_CALL, _ROWS_A_CALL // members[0].codes.shape[1]))
         done = rules = 0
@@ -85,14 +91,15 @@ class Boosting:
             self.batches += batches
             rules += sum(map(len, batches))
             done += sizes[0]
-        self.curve.append(Point(last.attempts + done, len(self.batches), last.rules + rules, *self._judge(last.scale)))
+        self.curve.append(
+            Point(last.attempts + done, len(self.batches), last.rules + rules, *self._judge(last.scale))
+        )
         return self.curve[-1]
 
     def _judge(self, scale: float) -> tuple[float, float, float]:
         """The factor on all votes that gives the least held-out loss, by Newton's method; loss; accuracy."""
         scores = np.concatenate([member.held_scores for member in self.members], axis=1)
-        labels = np.concatenate([member.held_labels for member in self.members])
-        weights = np.concatenate([member.held_weights for member in self.members]) / np.float64(self._held_weight)
+        labels, weights = self._held_labels, self._held_shares
         columns = np.arange(len(labels))
         scores -= scores[labels, columns]
         for step in range(8):
@@ -109,4 +116,4 @@ class Boosting:
                 break
             scale = better
         loss = (weights * (np.log(totals) - logits[labels, columns])).sum()
-        return scale, float(loss), float(weights[logits.argmax(axis=0) == labels].sum())
+        return scale, max(float(loss), 0.0), min(float(weights[logits.argmax(axis=0) == labels].sum()), 1.0)

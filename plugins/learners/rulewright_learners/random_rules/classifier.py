@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rulewright.components import build, build_all, under
 from rulewright.conditions import Condition
 from rulewright.data import Floats
-from rulewright.errors import ConfigError
+from rulewright.errors import ConfigError, warn
 from rulewright.heuristics import Heuristic
 from rulewright.models.estimator import RandomSeed, RuleClassifier, make_rng
 from rulewright.parameters import HeuristicSpec, RefinerSpecs
@@ -27,6 +27,8 @@ from rulewright_learners.random_rules.ensemble import VOTE_UNIT, Ensemble
 from rulewright_learners.random_rules.members import class_prior, form_committee, score_tables
 
 _REFINERS = ("nominal_equality", "nominal_inequality", "numeric_threshold", "difference")
+
+_Curve = list[tuple[int, float, float]]
 
 
 class RandomRulesClassifier(RuleClassifier):
@@ -51,7 +53,7 @@ class RandomRulesClassifier(RuleClassifier):
         n_rules: Annotated[int, Ge(1), Le(10_000_000)] | None = None,
         *,
         refiners: RefinerSpecs = _REFINERS,
-        heuristic: HeuristicSpec = "correlation",
+        heuristic: HeuristicSpec = "m_estimate",
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
@@ -81,7 +83,7 @@ class RandomRulesClassifier(RuleClassifier):
         return np.asarray(softmax(self._ensemble.scores(table) / VOTE_UNIT, axis=1))
 
     def explain(self, X: Any, top: int = 3) -> pd.DataFrame:
-        """For each row: the prediction, its probability, and the `top` matching rules that vote most for it."""
+        """For each row: the prediction, its probability, and the `top` rules that voted most for it."""
         if not isinstance(top, int | np.integer) or not 1 <= top <= 1000:
             raise ConfigError(f"top should be a number of rules from 1 to 1000, not {top!r}.", ("top",))
         table = self._table(X)
@@ -90,7 +92,9 @@ class RandomRulesClassifier(RuleClassifier):
             "prediction": self.classes_[scores.argmax(axis=1)],
             "probability": softmax(scores / VOTE_UNIT, axis=1).max(axis=1),
         }
-        rules = printing.rules_frame(self._ensemble, np.unique(strongest[strongest >= 0]), self._class_values())
+        rules = printing.rules_frame(
+            self._ensemble, np.unique(strongest[strongest >= 0]), self._class_values()
+        )
         rules = rules.set_axis(rules["rule"].to_numpy()).astype({"rule": "Int64"})
         for place, indices in enumerate(strongest.T, start=1):
             chosen = rules.reindex(indices)
@@ -123,23 +127,29 @@ class RandomRulesClassifier(RuleClassifier):
             return refiners, build("heuristic", self.heuristic)
 
     def _learn(self, examples: Examples) -> None:
-        examples, (refiners, heuristic) = examples.unrolled(), self._components()
-        prior = class_prior(examples)
-        ensemble, gains = assembly.prior_only(prior), np.empty(0)
-        curve = [(0, float(entr(prior).sum()), float(prior.max()))]
+        examples = examples.unrolled()
         with Threads(self.n_jobs) as threads:
-            several_classes = np.count_nonzero(examples.class_totals()) > 1
-            if several_classes and (columns := encode_columns(examples, refiners, heuristic, threads)):
-                members = form_committee(examples, columns, make_rng(self.random_state), threads)
-                boosting = Boosting(members, prior, score_tables(heuristic, examples), threads)
-                end = boosting.until_saturated() if self.n_rules is None else boosting.until_count(self.n_rules)
-                curve = [(point.rules, point.loss, point.accuracy) for point in boosting.curve]
-                if end.rules:
-                    batches, scale = boosting.batches[: end.batches], end.scale / len(members)
-                    ensemble, gains = assembly.assemble(batches, columns.encoding, prior, scale, self.n_rules is None)
-        self._ensemble = ensemble
-        self.feature_importances_ = assembly.importances(ensemble, gains, examples.table)
+            self._ensemble, gains, curve = self._boost(examples, threads)
+        self.feature_importances_ = assembly.importances(self._ensemble, gains, examples.table)
         self.learning_curve_ = pd.DataFrame(curve, columns=storage.CURVE_COLUMNS).round(6)
+        if self.n_rules is not None and len(self._ensemble) < self.n_rules:
+            warn(f"The data gave only {len(self._ensemble)} of the {self.n_rules} rules asked for")
+
+    def _boost(self, examples: Examples, threads: Threads) -> tuple[Ensemble, Floats, _Curve]:
+        """The ensemble, the gain of each rule, and the learning curve."""
+        prior, (refiners, heuristic) = class_prior(examples), self._components()
+        several_classes = np.count_nonzero(examples.class_totals()) > 1
+        columns = encode_columns(examples, refiners if several_classes else [], heuristic, threads)
+        if not columns:
+            return assembly.prior_only(prior), np.empty(0), [(0, entr(prior).sum(), prior.max())]
+        members = form_committee(examples, columns, make_rng(self.random_state), threads)
+        boosting = Boosting(members, prior, score_tables(heuristic, examples), threads)
+        end = boosting.until_saturated() if self.n_rules is None else boosting.until_count(self.n_rules)
+        curve = [(point.rules, point.loss, point.accuracy) for point in boosting.curve]
+        if not end.rules:
+            return assembly.prior_only(prior), np.empty(0), curve
+        batches, scale = boosting.batches[: end.batches], end.scale / len(members)
+        return *assembly.assemble(batches, columns.encoding, prior, scale, merge=self.n_rules is None), curve
 
     def _conditions(self) -> Iterable[Condition]:
         return self._ensemble.conditions
@@ -151,7 +161,9 @@ class RandomRulesClassifier(RuleClassifier):
         return printing.ensemble_html(self._ensemble, self._class_values())
 
     def _dump(self) -> dict[str, Any]:
-        return storage.dump(self._ensemble, self.feature_importances_, self.learning_curve_, self._class_values())
+        return storage.dump(
+            self._ensemble, self.feature_importances_, self.learning_curve_, self._class_values()
+        )
 
     def _restore(self, stored: dict[str, Any]) -> None:
         restored = storage.restore(stored, self._class_values(), len(self.attributes_))

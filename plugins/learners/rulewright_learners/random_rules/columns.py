@@ -62,7 +62,7 @@ def _listed(examples: Examples, refiner: Refiner, heuristic: Heuristic) -> Itera
     """A refiner without columns is asked once a class, and each of its best conditions becomes a column."""
     space, labels = SearchSpace(examples, [refiner]), np.flatnonzero(examples.class_totals())
     conditions: dict[Condition, None] = {}
-    for label in labels:
+    for label in labels.tolist():
         start = examples.against_rest(label, examples.rows())
         offer = space.candidates(start)
         scores = heuristic(offer.p, offer.n, start.p, start.n)

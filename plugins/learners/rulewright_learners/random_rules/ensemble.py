@@ -51,7 +51,10 @@ class Ensemble:
         counts, labels = self.counts[indices], self.labels[indices]
         correct = counts[np.arange(len(counts)), labels]
         evidence = beta_evidence(counts, correct, self.expected[indices], counts.sum(axis=1) + 1)
-        return [Rule(self.body(i), classes[label], e) for i, label, e in zip(indices, labels, evidence, strict=True)]
+        return [
+            Rule(self.body(i), classes[label], e)
+            for i, label, e in zip(indices, labels, evidence, strict=True)
+        ]
 
     def scores(self, table: Table) -> Integers:
         """Rows by classes, in `VOTE_UNIT`."""

@@ -14,18 +14,27 @@ from rulewright.search.counting import AT_MOST, EQUAL
 
 #: A rule is grown on this many draws from its class, and as many from the others.
 SAMPLE = 256
-MAX_TESTS = 8
-COARSE_BINS = 16
+MAX_TESTS = 4
+
+_COARSE_BINS = 16
+# The shares of rules whose first test is blind, whose tests may be ranges, and whose bounds are polished.
+_BLIND, _TWO_SIDED, _POLISHED = 0.7, 0.25, 0.25
+_LEARNING_RATE = 0.3
+_RIDGE = 0.2
+_MAX_STEP = 3.0
+# A squared z-score that noise does not reach in the millions of tests of a fit.
+_PROOF = 30.0
 
 _POSITIVE = SAMPLE + 1  # counts are packed as p * _POSITIVE + n, which is also their place in a score table
+_COUNT_UNIT = 1 << 30
 _TINY = np.float32(1e-15)
 
 
 @kernel
 def grow_rules(
-    codes: Any, bounds: Any, weights: Any, unit: float, odds: Any, held_scores: Any,
+    codes: Any, bounds: Any, weights: Any, weighted: bool, unit: float, odds: Any, held_scores: Any,
     sizes: Any, kinds: Any, firsts: Any, trust: Any, tables: Any, rng: Any,
-    out_tests: Any, out_labels: Any, out_figures: Any, out_counts: Any, shifts: Any, K: Any,
+    out_tests: Any, out_labels: Any, out_figures: Any, out_counts: Any, shifts: Any,
 ) -> int:  # fmt: skip
     """Tries as many rules as the outputs hold, and returns how many were kept.
 
@@ -38,8 +47,8 @@ def grow_rules(
     residuals, curvatures = np.empty(n_train, np.int32), np.empty(n_train, np.int32)
     pool = np.empty((2, SAMPLE * turn), np.uint32)
     rows, draws = np.empty(2 * SAMPLE, np.uint32), np.empty(2 * SAMPLE, np.uint32)
-    histogram = np.zeros(256 + 2 * COARSE_BINS, np.uint32)
-    chances = np.cumsum(np.maximum(trust, K[0] / len(trust)))
+    histogram = np.zeros(256 + 2 * _COARSE_BINS, np.uint32)
+    chances = np.cumsum(trust)
     kept = label = 0
     for attempt in range(len(out_labels)):
         if attempt % turn == 0:
@@ -50,28 +59,51 @@ def grow_rules(
             _draw_pool(residuals, bounds[label], bounds[label + 1], pool, rng.random())
         size, seed = _take_sample(pool, attempt % turn, turn, rows, draws, rng.random())
         tests = out_tests[kept]
-        length = _grow(codes, sizes, kinds, firsts, chances, tables, rows, draws, size, seed, histogram, rng, tests, K)
-        length = _drop_doubtful(codes, tests, length, residuals, curvatures, unit, trust, mask, rng, K)
+        length = _grow(
+            codes, sizes, kinds, firsts, chances, tables, rows, draws, size, seed, histogram, rng, tests
+        )
+        length = _drop_doubtful(codes, tests, length, residuals, curvatures, unit, trust, mask, rng)
         if length == 0:
             continue
-        _cover(codes, tests, length, -1, mask)
+        mask[:] = 1
+        for position in range(length):
+            _restrict(mask, codes, tests[position])
         inside, inside_curvature, total, curvature = _sums(mask, residuals, curvatures, unit)
+        # The vote is a contrast between covered and other rows; the shift keeps the class's total right.
         share = inside_curvature / curvature
         excess = inside - share * total
-        vote = K[1] * min(max(excess / (inside_curvature * (1 - share) + K[2]), -K[3]), K[3])
+        vote = _step(excess, inside_curvature * (1 - share))
         if not (vote > 0 or (vote < 0 and n_classes == 2)) or not 0 < share < 1:
             continue
-        shift = K[1] * min(max(total / (curvature + K[2]), -K[3]), K[3]) - share * vote
-        update(odds[label], rest, weights, unit, bounds, label, mask, np.exp(shift + vote), np.exp(shift), residuals, curvatures)  # fmt: skip
+        shift = _step(total, curvature) - share * vote
+        update(
+            odds[label],
+            rest,
+            weights,
+            unit,
+            bounds,
+            label,
+            mask,
+            np.exp(shift + vote),
+            np.exp(shift),
+            residuals,
+            curvatures,
+        )
         _add_vote(held_scores[label], mask[n_train:], vote, shift)
         shifts[label] += shift
         tests[length:, 0] = -1
         # Between two classes, a vote against one is a vote for the other.
         out_labels[kept] = label if vote > 0 else 1 - label
         out_figures[kept, 0], out_figures[kept, 1] = abs(vote), vote * excess
-        _count(mask, weights, bounds, out_counts[kept])
+        _count(mask, weights, weighted, bounds, out_counts[kept])
         kept += 1
     return kept
+
+
+@kernel
+def _step(residual: float, curvature: float) -> float:
+    """A shortened Newton step."""
+    return _LEARNING_RATE * min(max(residual / (curvature + _RIDGE), -_MAX_STEP), _MAX_STEP)
 
 
 @kernel
@@ -150,12 +182,12 @@ def _draw_pool(residuals: Any, start: int, stop: int, pool: Any, draw: float) ->
 
 @kernel
 def _take_sample(pool: Any, offset: int, step: int, rows: Any, draws: Any, draw: float) -> Any:
-    """Every `step`-th draw of the pool, each row once with its packed count. Returns their number and a seed."""
+    """Every `step`-th draw, each row once with its packed count. Returns their number, and a seed row."""
     size, last = 0, -1
     draws[:] = 0
     for side in range(2):
         for i in range(SAMPLE):
-            row = np.int64(pool[side, offset + i * step])
+            row = pool[side, offset + i * step]
             size += row != last
             rows[size - 1] = last = row
             draws[size - 1] += 1 if side else _POSITIVE
@@ -165,12 +197,13 @@ def _take_sample(pool: Any, offset: int, step: int, rows: Any, draws: Any, draw:
 @kernel
 def _grow(
     codes: Any, sizes: Any, kinds: Any, firsts: Any, chances: Any, tables: Any,
-    rows: Any, draws: Any, size: int, seed: int, histogram: Any, rng: Any, tests: Any, K: Any,
+    rows: Any, draws: Any, size: int, seed: int, histogram: Any, rng: Any, tests: Any,
 ) -> int:  # fmt: skip
     """Adds tests that the seed passes, each the best on a few drawn columns, while the score rises."""
-    limit = 1 + int(rng.random() ** K[4] * K[5])
-    blind, two_sided, exact = limit > 1 and rng.random() < K[6], rng.random() < K[7], rng.random() < K[8]
-    tried = int(K[9] * np.sqrt(chances[-1]) + K[10])
+    limit = 1 + int(rng.random() * MAX_TESTS)
+    blind = limit > 1 and rng.random() < _BLIND
+    two_sided, polished = rng.random() < _TWO_SIDED, rng.random() < _POLISHED
+    tried = int(np.sqrt(chances[-1])) + 3
     score = -np.inf
     for length in range(limit):
         table, test = tables[min(length, len(tables) - 1)], tests[length]
@@ -182,10 +215,14 @@ def _grow(
             if own == n_ranks:
                 continue
             if kinds[column] == AT_MOST:
-                found, low, high = _best_range(cells, n_ranks, own, rows, draws, size, table, histogram, two_sided, rng.random())  # fmt: skip
+                found, low, high = _best_range(
+                    cells, n_ranks, own, rows, draws, size, table, histogram, two_sided, rng.random()
+                )
                 barred = -1
             else:
-                found, low, high, barred = _best_category(cells, n_ranks, own, kinds[column], firsts[column], rows, draws, size, table, histogram)  # fmt: skip
+                found, low, high, barred = _best_category(
+                    cells, n_ranks, own, kinds[column], firsts[column], rows, draws, size, table, histogram
+                )
             if found > best:
                 best = found
                 test[0], test[1], test[2], test[3] = column, low, high, barred
@@ -196,8 +233,8 @@ def _grow(
             if kinds[test[0]] == AT_MOST:
                 cut = int((0.25 + 0.5 * rng.random()) * (sizes[test[0]] - 1))
                 test[1], test[2] = (0, cut) if cells[seed] <= cut else (cut + 1, sizes[test[0]] - 1)
-        elif exact and kinds[test[0]] == AT_MOST and sizes[test[0]] > COARSE_BINS:
-            best = _polish(cells, sizes[test[0]], np.int64(cells[seed]), rows, draws, size, table, histogram, test)  # fmt: skip
+        elif polished and kinds[test[0]] == AT_MOST and sizes[test[0]] > _COARSE_BINS:
+            _polish(cells, sizes[test[0]], np.int64(cells[seed]), rows, draws, size, table, histogram, test)
         left = counts = 0
         for i in range(size):
             rank, count = cells[rows[i]], draws[i]
@@ -228,7 +265,7 @@ def _best_range(
 ) -> Any:  # fmt: skip
     """The best range of ranks around `own`, with its ends on a coarse grid at a random offset."""
     shift = 0
-    while n_ranks > COARSE_BINS << shift:
+    while n_ranks > _COARSE_BINS << shift:
         shift += 1
     offset = int(draw * (1 << shift))
     bins = ((n_ranks - 1 + offset) >> shift) + 1
@@ -272,21 +309,28 @@ def _best_category(
 
 @kernel
 def _polish(
-    cells: Any, n_ranks: int, own: int, rows: Any, draws: Any, size: int, table: Any, histogram: Any, test: Any
-) -> Any:
+    cells: Any,
+    n_ranks: int,
+    own: int,
+    rows: Any,
+    draws: Any,
+    size: int,
+    table: Any,
+    histogram: Any,
+    test: Any,
+) -> None:
     """Moves the ends of a range to the best ranks nearby; in a gap of the sample, to its middle."""
     histogram[: n_ranks + 2] = 0
     for i in range(size):
         histogram[cells[rows[i]] + 1] += draws[i]
     for place in range(n_ranks):
         histogram[place + 1] += histogram[place]
-    best = np.float32(-np.inf)
     for end in (1, 2):
         if test[end] == (0 if end == 1 else n_ranks - 1):
             continue
         best, first, last = np.float32(-np.inf), test[end], test[end]
         least, most = (1, own) if end == 1 else (own, n_ranks - 2)
-        for rank in range(max(test[end] - COARSE_BINS, least), min(test[end] + COARSE_BINS, most) + 1):
+        for rank in range(max(test[end] - _COARSE_BINS, least), min(test[end] + _COARSE_BINS, most) + 1):
             test[end] = rank
             score = table[histogram[test[2] + 1] - histogram[test[1]]]
             if score > best:
@@ -294,30 +338,30 @@ def _polish(
             elif score == best and last == rank - 1:
                 last = rank
         test[end] = (first + last) // 2
-    return best
 
 
 @kernel
 def _drop_doubtful(
     codes: Any, tests: Any, length: int, residuals: Any, curvatures: Any, unit: float,
-    trust: Any, mask: Any, rng: Any, K: Any,
+    trust: Any, mask: Any, rng: Any,
 ) -> int:  # fmt: skip
-    """A test on a distrusted column stays only if it proves itself on all training rows, which earns trust."""
+    """A test on a doubted column stays only if it proves itself on all training rows. That earns trust."""
     for position in range(length - 1, -1, -1):
         column = tests[position, 0]
-        doubted = rng.random() >= trust[column]
-        if not doubted and (length == 1 or K[12] == 0):
+        if rng.random() < trust[column]:
             continue
         train = mask[: len(residuals)]
-        _cover(codes, tests, length, position, train)
+        train[:] = 1
+        for other in range(length):
+            if other != position:
+                _restrict(train, codes, tests[other])
         parent, parent_curvature, _, _ = _sums(train, residuals, curvatures, unit)
-        _cover(codes, tests[position:], 1, -2, train)
+        _restrict(train, codes, tests[position])
         child, child_curvature, _, _ = _sums(train, residuals, curvatures, unit)
         share = child_curvature / parent_curvature
-        z2 = (child - share * parent) ** 2 / (child_curvature * (1 - share) + K[2])
-        if z2 > K[11]:
+        if (child - share * parent) ** 2 / (child_curvature * (1 - share) + 1) > _PROOF:
             trust[column] = 1
-        elif doubted or not z2 > K[12]:
+        else:
             length -= 1
             for field in range(4):
                 tests[position, field] = tests[length, field]
@@ -325,16 +369,11 @@ def _drop_doubtful(
 
 
 @kernel
-def _cover(codes: Any, tests: Any, length: int, skipped: int, mask: Any) -> None:
-    if skipped != -2:
-        mask[:] = 1
-    for position in range(length):
-        if position != skipped:
-            cells = codes[tests[position, 0]]
-            low, high = np.uint8(tests[position, 1]), np.uint8(tests[position, 2])
-            barred = np.uint8(tests[position, 3])  # -1 becomes 255, which is above every high
-            for i in range(len(mask)):
-                mask[i] &= (cells[i] >= low) & (cells[i] <= high) & (cells[i] != barred)
+def _restrict(mask: Any, codes: Any, test: Any) -> None:
+    cells, low, high = codes[test[0]], np.uint8(test[1]), np.uint8(test[2])
+    barred = np.uint8(test[3])  # -1 becomes 255, which is above every high
+    for i in range(len(mask)):
+        mask[i] &= (cells[i] >= low) & (cells[i] <= high) & (cells[i] != barred)
 
 
 @kernel
@@ -357,36 +396,15 @@ def _add_vote(scores: Any, mask: Any, vote: float, shift: float) -> None:
 
 
 @kernel
-def _count(mask: Any, weights: Any, bounds: Any, counts: Any) -> None:
-    """The covered weight between each two bounds, in 2^-20."""
+def _count(mask: Any, weights: Any, weighted: bool, bounds: Any, counts: Any) -> None:
+    """The covered weight between each two bounds."""
     for part in range(len(counts)):
-        covered, part_weights = mask[bounds[part] : bounds[part + 1]], weights[bounds[part] : bounds[part + 1]]
+        covered, own = mask[bounds[part] : bounds[part + 1]], weights[bounds[part] : bounds[part + 1]]
         total = 0
-        for i in range(len(covered)):
-            total += np.int64(part_weights[i] * np.float32(1 << 20)) & -np.int64(covered[i])
-        counts[part] = total / (1 << 20)
-
-
-@kernel
-def coarse_sums(codes: Any, sizes: Any, kinds: Any, residuals: Any, curvatures: Any, step: int, sums: Any) -> None:
-    """Adds every `step`-th row to `sums[column, bin]`. The last bin is for missing values."""
-    bins = np.empty(256, np.uint8)
-    for column in range(len(codes)):
-        cells, n_ranks, own = codes[column], sizes[column], sums[column]
-        last = len(own) - 1
-        for rank in range(n_ranks):
-            bins[rank] = np.uint32(rank * last) // np.uint32(n_ranks) if kinds[column] == AT_MOST else rank % last
-        bins[n_ranks] = last
-        for i in range(len(residuals) // step):
-            row = np.uint64(i * step)
-            place = bins[cells[row]]
-            own[place, 0] += residuals[row]
-            own[place, 1] += curvatures[row]
-
-
-@kernel
-def take_rows(codes: Any, rows: Any, taken: Any) -> None:
-    for column in range(len(codes)):
-        cells, own = codes[column], taken[column]
-        for i in range(len(rows)):
-            own[i] = cells[rows[i]]
+        if weighted:
+            for i in range(len(covered)):
+                total += int(own[i] * np.float32(_COUNT_UNIT)) * covered[i]
+        else:
+            for i in range(len(covered)):
+                total += covered[i]
+        counts[part] = total / _COUNT_UNIT if weighted else total

@@ -8,13 +8,13 @@ import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright.heuristics import Heuristic
+from rulewright.jit import kernel
 from rulewright.search import Examples
 from rulewright.threads import Threads
 from rulewright_learners.random_rules import kernels, trust
 from rulewright_learners.random_rules.columns import Columns
 
 MEMBERS = 6
-K = np.array([2.0, 0.3, 1.0, 3.0, 1.0, 4.0, 0.3, 0.5, 0.5, 1.0, 3.0, 30.0, 0.0, 0, 0, 0])
 
 # With fewer rows than this, none can be spared: the members judge themselves on their training rows.
 _MIN_ROWS_TO_HOLD_OUT = 20
@@ -42,6 +42,8 @@ class Batch:
 
 
 class Member:
+    """Rows are laid out as the kernels want them. Weights are scaled to a mean of 1."""
+
     def __init__(
         self, examples: Examples, columns: Columns, train: Integers, held: Integers, rng: np.random.Generator
     ) -> None:
@@ -52,8 +54,9 @@ class Member:
         rows = rows[np.argsort(parts.astype(np.min_scalar_type(2 * n_classes)), kind="stable")]
         self.bounds = np.append(0, np.bincount(parts, minlength=2 * n_classes).cumsum())
         self.codes = np.empty((len(columns), len(rows)), np.uint8)
-        kernels.take_rows(columns.encoding.codes, rows, self.codes)
+        _take_rows(columns.encoding.codes, rows, self.codes)
         weights = np.ones(len(rows)) if examples.weights is None else examples.weights[rows]
+        self._weighted = examples.weights is not None
         self.mean_weight = 1.0 if examples.weights is None else float(examples.weights.mean())
         self.weights = (weights / self.mean_weight).astype(np.float32)
         self.unit = 2.0**30 / max(float(self.weights.max()), 1)
@@ -79,12 +82,10 @@ class Member:
             )  # fmt: skip
             sums = np.zeros((len(self.columns), trust.BINS + 1, 2), np.int64)
             step = math.ceil(n_train / _MAX_SCREENED_ROWS)
-            kernels.coarse_sums(self.codes, encoding.sizes, encoding.tests, residuals, curvatures, step, sums)
+            trust.coarse_sums(self.codes, encoding.sizes, encoding.tests, residuals, curvatures, step, sums)
             self._factors += trust.bayes_factors(sums[..., 0] / self.unit, sums[..., 1] / self.unit)
             self._screenings += 1
         self.trust = np.maximum(trust.trust_from(self._factors / self._screenings + 1e-9), self._proven)
-        if K[13]:
-            self.trust = np.minimum(1, self.trust + K[13] / len(self.trust))
 
     def grow(self, attempts: int, tables: Any) -> Batch:
         encoding, n_classes = self.columns.encoding, len(self.odds)
@@ -93,9 +94,9 @@ class Member:
         counts, shifts = np.empty((attempts, 2 * n_classes)), np.zeros(n_classes)
         doubted = self.trust < 1
         kept = kernels.grow_rules(
-            self.codes, self.bounds, self.weights, self.unit, self.odds, self.held_scores,
+            self.codes, self.bounds, self.weights, self._weighted, self.unit, self.odds, self.held_scores,
             encoding.sizes, encoding.tests, self.columns.firsts, self.trust, tables, self.rng,
-            tests, labels, figures, counts, shifts, K,
+            tests, labels, figures, counts, shifts,
         )  # fmt: skip
         self._proven |= doubted & (self.trust == 1)
         counts = counts[:kept].reshape(kept, 2, n_classes) * self.mean_weight
@@ -138,3 +139,11 @@ def score_tables(heuristic: Heuristic, examples: Examples) -> Any:
         table[size + 1 :] = heuristic(p, n, float(size), float(size), length, examples.total_weight)
     with np.errstate(over="ignore"):
         return tables.astype(np.float32)
+
+
+@kernel
+def _take_rows(codes: Any, rows: Any, taken: Any) -> None:
+    for column in range(len(codes)):
+        cells, own = codes[column], taken[column]
+        for i in range(len(rows)):
+            own[i] = cells[rows[i]]

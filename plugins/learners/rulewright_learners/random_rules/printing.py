@@ -41,7 +41,8 @@ def rules_frame(ensemble: Ensemble, indices: Integers, classes: tuple[Value, ...
 def ensemble_text(ensemble: Ensemble, classes: tuple[Value, ...], target: str) -> str:
     rules = ensemble.rules(_shown(ensemble), classes)
     lines = [
-        f"IF {conjunction_text(rule.conditions)} THEN {value_text(target)} = {value_text(rule.label)}" for rule in rules
+        f"IF {conjunction_text(rule.conditions)} THEN {value_text(target)} = {value_text(rule.label)}"
+        for rule in rules
     ]
     width = max((len(line) for line in lines if len(line) <= _ALIGN_UP_TO), default=0)
     lines = [
@@ -49,7 +50,9 @@ def ensemble_text(ensemble: Ensemble, classes: tuple[Value, ...], target: str) -
         f"expected {percent(rule.expected_precision)}, support {rule.support:.10g}"
         for index, (line, rule) in enumerate(zip(lines, rules, strict=True))
     ]
-    base = ", ".join(f"{value_text(c)} {b / VOTE_UNIT:.3g}" for c, b in zip(classes, ensemble.base, strict=True))
+    base = ", ".join(
+        f"{value_text(c)} {b / VOTE_UNIT:.3g}" for c, b in zip(classes, ensemble.base, strict=True)
+    )
     # The last line is no comment, so that this text can never be loaded as a rule list.
     return "\n".join([*(f"# {note}" for note in _notes(ensemble, classes)), *lines, f"Base scores: {base}"])
 
@@ -65,11 +68,15 @@ def ensemble_html(ensemble: Ensemble, classes: tuple[Value, ...]) -> str:
 
 def ensemble_sql(ensemble: Ensemble, classes: tuple[Value, ...]) -> str:
     if len(classes) > _MAX_SQL_CLASSES:
-        raise RulewrightError(f"SQL is limited to {_MAX_SQL_CLASSES} classes, and this model has {len(classes)}.")
+        raise RulewrightError(
+            f"SQL is limited to {_MAX_SQL_CLASSES} classes, and this model has {len(classes)}."
+        )
     tests = [condition.to_sql() for condition in ensemble.conditions]
     terms = [[str(base)] for base in ensemble.base.tolist()]
     for body, label, vote in zip(ensemble.bodies.tolist(), ensemble.labels, ensemble.votes, strict=True):
-        terms[label].append(f"CASE WHEN {' AND '.join(tests[i] for i in body if i >= 0)} THEN {vote} ELSE 0 END")
+        terms[label].append(
+            f"CASE WHEN {' AND '.join(tests[i] for i in body if i >= 0)} THEN {vote} ELSE 0 END"
+        )
     parts = [
         f"SELECT {sql_value(label)} AS vote_class, {place} AS vote_place,\n  {_sum(terms[place])} AS vote_sum"
         for place, label in enumerate(classes)
@@ -98,5 +105,7 @@ def _notes(ensemble: Ensemble, classes: tuple[Value, ...]) -> list[str]:
         "Expected: the share of the rule's class among new rows that match it.",
     ]
     if len(ensemble) > _RULES_SHOWN:
-        notes.append(f"These are the {_RULES_SHOWN} most useful rules; to_frame() and the format csv give all.")
+        notes.append(
+            f"These are the {_RULES_SHOWN} most useful rules; to_frame() and the format csv give all."
+        )
     return notes

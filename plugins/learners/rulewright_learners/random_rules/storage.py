@@ -8,8 +8,9 @@ import pydantic
 from annotated_types import Ge, Le
 
 from rulewright.data import Floats, Value
-from rulewright.models import storage
+from rulewright.models.storage import condition_types, dump_condition, restore_condition
 from rulewright.parameters import NonNegative, OpenShare, Share
+from rulewright.schema import Stored
 from rulewright_learners.random_rules.ensemble import Ensemble
 
 CURVE_COLUMNS = ["rules", "loss", "accuracy"]
@@ -21,7 +22,7 @@ _MAX_CONDITIONS = 64
 _Index = Annotated[int, Ge(0), Le(10**12)]
 
 
-class _StoredRule(storage.Stored):
+class _StoredRule(Stored):
     conditions: list[_Index] = pydantic.Field(min_length=1, max_length=_MAX_CONDITIONS)
     label: Value
     vote: Annotated[int, Ge(1), Le(_MAX_VOTE)]
@@ -29,13 +30,13 @@ class _StoredRule(storage.Stored):
     expected_precision: OpenShare
 
 
-class _StoredPoint(storage.Stored):
+class _StoredPoint(Stored):
     rules: _Index
     loss: NonNegative
     accuracy: Share
 
 
-class _StoredEnsemble(storage.Stored):
+class _StoredEnsemble(Stored):
     base: list[Annotated[int, Ge(-_MAX_VOTE), Le(_MAX_VOTE)]]
     conditions: list[dict[str, Any]]
     rules: list[_StoredRule]
@@ -43,11 +44,13 @@ class _StoredEnsemble(storage.Stored):
     learning_curve: list[_StoredPoint]
 
 
-def dump(ensemble: Ensemble, importances: Floats, curve: pd.DataFrame, classes: tuple[Value, ...]) -> dict[str, Any]:
+def dump(
+    ensemble: Ensemble, importances: Floats, curve: pd.DataFrame, classes: tuple[Value, ...]
+) -> dict[str, Any]:
     fields = (ensemble.bodies, ensemble.labels, ensemble.votes, ensemble.counts, ensemble.expected)
     return {
         "base": ensemble.base.tolist(),
-        "conditions": [storage.dump_condition(condition) for condition in ensemble.conditions],
+        "conditions": [dump_condition(condition) for condition in ensemble.conditions],
         "rules": [
             {
                 "conditions": [index for index in body if index >= 0],
@@ -67,7 +70,7 @@ def restore(
     stored: dict[str, Any], classes: tuple[Value, ...], n_attributes: int
 ) -> tuple[Ensemble, Floats, pd.DataFrame]:
     """The reverse of `dump`. Raises a ValueError on damaged data."""
-    checked, types = _StoredEnsemble.model_validate(stored), storage.condition_types()
+    checked, types = _StoredEnsemble.model_validate(stored), condition_types()
     if len(checked.base) != len(classes):
         raise ValueError("base does not fit the listed classes")
     if len(checked.importances) != n_attributes:
@@ -81,7 +84,7 @@ def restore(
             raise ValueError(f"rule {index} names condition {max(rule.conditions)}, which is not listed")
         bodies[index, : len(rule.conditions)] = rule.conditions
     ensemble = Ensemble(
-        tuple(storage.restore_condition(condition, types) for condition in checked.conditions),
+        tuple(restore_condition(condition, types) for condition in checked.conditions),
         bodies,
         np.array([places[rule.label] for rule in rules], dtype=np.int64),
         np.array([rule.vote for rule in rules], dtype=np.int64),
