@@ -67,7 +67,7 @@ def test_stops_early_on_noise_and_returns_the_prior():
     source = R1(examples=1000)
     model, accuracy = fit_and_score(source)
     assert (model.rules_, accuracy) == ([], 0.7)
-    assert model.learning_curve_["rules"].max() < 1200
+    assert model.learning_curve_["rules"].max() < 2400
     X = source.load(2).X
     assert model.predict_proba(X) == pytest.approx(np.tile([0.7, 0.3], (1000, 1)), abs=1e-6)
     assert "No rule did better" in str(model) and "No rule did better" in model._repr_html_()

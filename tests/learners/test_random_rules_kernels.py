@@ -26,7 +26,7 @@ def committee(n_classes, rows=240):
 def test_a_members_state_is_the_sum_of_its_rules(n_classes):
     examples, (member, *_) = committee(n_classes)
     member.screen()
-    batch = member.grow(60, members.score_tables(HEURISTIC, examples))
+    batch = member.grow(60, members.score_tables(HEURISTIC, examples), 0.3)
     scores = np.tile(batch.shifts[:, None], member.codes.shape[1])
     for tests, label, vote in zip(batch.tests, batch.labels, batch.votes, strict=True):
         cells = [

@@ -13,11 +13,16 @@ from rulewright_learners.random_rules.members import Batch, Member
 
 # An attempt is one try at a rule by each member.
 _MIN_ROUND, _ROUND_GROWTH = 24, 0.25
-_MIN_ATTEMPTS, _MAX_ATTEMPTS = 150, 5000
+_MIN_ATTEMPTS, _MAX_ATTEMPTS = 300, 5000
 # Progress is a fall of the loss by this share, and by this much.
 _RELATIVE_PROGRESS, _ABSOLUTE_PROGRESS = 0.005, 0.0003
 # The held-out log-likelihood that rules must gain over the prior: about two standard errors.
 _SIGNIFICANT = 2.0
+# The members' average bears more fitting than each one, whose loss the curve shows.
+_ROUNDS_PAST_LOWEST = 2
+
+# The learning rate rises, so that noisy data, which stop early, get only small steps.
+_FIRST_RATE, _LAST_RATE, _ATTEMPTS_TO_LAST_RATE = 0.04, 0.3, 1500
 
 _ROWS_A_CALL = 30_000_000  # bounds the time of one kernel call, during which Ctrl-C must wait
 _ATTEMPTS_A_CALL = 1000
@@ -57,7 +62,10 @@ class Boosting:
             significant = (start.loss - point.loss) * self._held_weight > _SIGNIFICANT
             if significant and point.loss < best.loss * (1 - _RELATIVE_PROGRESS) - _ABSOLUTE_PROGRESS:
                 best = point
-        return start if best is start else min(self.curve, key=lambda point: point.loss)
+        if best is start:
+            return start
+        lowest = int(np.argmin([point.loss for point in self.curve]))
+        return self.curve[min(lowest + _ROUNDS_PAST_LOWEST, len(self.curve) - 1)]
 
     def until_count(self, n_rules: int) -> Point:
         """Stops short only if the data offer no more rules, as when all rows are alike."""
@@ -76,6 +84,8 @@ class Boosting:
         # Evidence on the columns is strongest while the residuals are large.
         screens = rounds < 6 or rounds % 3 == 0
         most = max(1, min(_ATTEMPTS_A_CALL, _ROWS_A_CALL // members[0].codes.shape[1]))
+        rise = _ATTEMPTS_TO_LAST_RATE * math.sqrt(len(self._log_prior) / 2)
+        rate = float(np.interp(last.attempts, [0, rise], [_FIRST_RATE, _LAST_RATE]))
         done = rules = 0
         while done < attempts and rules != wanted:
             sizes = [min(most, attempts - done)] * len(members)
@@ -85,7 +95,7 @@ class Boosting:
             def work(job: tuple[Member, int], screen: bool = screens and not done) -> Batch:
                 if screen:
                     job[0].screen()
-                return job[0].grow(job[1], self.tables)
+                return job[0].grow(job[1], self.tables, rate)
 
             batches = self.threads.map(work, zip(members, sizes, strict=True))
             self.batches += batches

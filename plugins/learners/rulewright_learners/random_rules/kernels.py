@@ -19,7 +19,6 @@ MAX_TESTS = 4
 _COARSE_BINS = 16
 # The shares of rules whose first test is blind, whose tests may be ranges, and whose bounds are polished.
 _BLIND, _TWO_SIDED, _POLISHED = 0.7, 0.25, 0.25
-_LEARNING_RATE = 0.3
 _RIDGE = 0.2
 _MAX_STEP = 3.0
 # A squared z-score that noise does not reach in the millions of tests of a fit.
@@ -33,7 +32,7 @@ _TINY = np.float32(1e-15)
 @kernel
 def grow_rules(
     codes: Any, bounds: Any, weights: Any, weighted: bool, unit: float, odds: Any, held_scores: Any,
-    sizes: Any, kinds: Any, firsts: Any, trust: Any, tables: Any, rng: Any,
+    sizes: Any, kinds: Any, firsts: Any, trust: Any, tables: Any, rate: float, rng: Any,
     out_tests: Any, out_labels: Any, out_figures: Any, out_counts: Any, shifts: Any,
 ) -> int:  # fmt: skip
     """Tries as many rules as the outputs hold, and returns how many were kept.
@@ -72,10 +71,10 @@ def grow_rules(
         # The vote is a contrast between covered and other rows; the shift keeps the class's total right.
         share = inside_curvature / curvature
         excess = inside - share * total
-        vote = _step(excess, inside_curvature * (1 - share))
+        vote = rate * _step(excess, inside_curvature * (1 - share))
         if not (vote > 0 or (vote < 0 and n_classes == 2)) or not 0 < share < 1:
             continue
-        shift = _step(total, curvature) - share * vote
+        shift = rate * _step(total, curvature) - share * vote
         update(
             odds[label],
             rest,
@@ -102,8 +101,8 @@ def grow_rules(
 
 @kernel
 def _step(residual: float, curvature: float) -> float:
-    """A shortened Newton step."""
-    return _LEARNING_RATE * min(max(residual / (curvature + _RIDGE), -_MAX_STEP), _MAX_STEP)
+    """A bounded Newton step."""
+    return min(max(residual / (curvature + _RIDGE), -_MAX_STEP), _MAX_STEP)
 
 
 @kernel

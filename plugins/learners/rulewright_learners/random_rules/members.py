@@ -87,7 +87,7 @@ class Member:
             self._screenings += 1
         self.trust = np.maximum(trust.trust_from(self._factors / self._screenings + 1e-9), self._proven)
 
-    def grow(self, attempts: int, tables: Any) -> Batch:
+    def grow(self, attempts: int, tables: Any, rate: float) -> Batch:
         encoding, n_classes = self.columns.encoding, len(self.odds)
         tests = np.empty((attempts, kernels.MAX_TESTS, 4), np.int32)
         labels, figures = np.empty(attempts, np.int64), np.empty((attempts, 2))
@@ -95,7 +95,7 @@ class Member:
         doubted = self.trust < 1
         kept = kernels.grow_rules(
             self.codes, self.bounds, self.weights, self._weighted, self.unit, self.odds, self.held_scores,
-            encoding.sizes, encoding.tests, self.columns.firsts, self.trust, tables, self.rng,
+            encoding.sizes, encoding.tests, self.columns.firsts, self.trust, tables, rate, self.rng,
             tests, labels, figures, counts, shifts,
         )  # fmt: skip
         self._proven |= doubted & (self.trust == 1)
