@@ -28,7 +28,7 @@ def guess_kind(column: TextColumn) -> Kind:
     counts = dict(zip(column.texts.values, column.texts.counts().tolist(), strict=True))
     cells = {text: count for text, count in counts.items() if not is_missing_word(text)}
     if not cells:
-        return "nominal" if counts else "numeric"
+        return "nominal" if len(counts) > 1 else "numeric"
     reading = column.reading
     pattern = reading.date_format
     tests: dict[Kind, Callable[[str], bool]] = {"numeric": is_number, "date": lambda t: is_date(t, pattern)}

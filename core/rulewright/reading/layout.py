@@ -12,7 +12,7 @@ from rulewright.data import Attribute
 from rulewright.reading.dates import is_date
 from rulewright.reading.grid import positional_name
 from rulewright.reading.numbers import is_missing_word, is_number
-from rulewright.reading.options import Reading, header_option
+from rulewright.reading.options import Reading, header_option, option
 
 MAX_TITLE_ROWS = 40
 _JUDGED_COLUMNS = 30
@@ -161,15 +161,19 @@ def _pass_details(rows: Sequence[Row], lines: Sequence[int], start: int, stop: i
     for index in range(start + 1, min(stop, len(rows) - 1)):
         row, below = rows[index], rows[index + 1 :]
         fullest = max(map(_filled, rows[start:index]))
-        set_apart = lines[index] > lines[index - 1] + 1
-        if _filled(row) > fullest or (set_apart and _filled(row) > 1):
-            votes = _Votes.on(row, below, reading.missing)
-            sparse = fullest <= max(2, _filled(row) / 2) and _filled(row) > fullest
-            if votes.convincing and (votes.word_over_numbers or sparse):
-                first = _Votes.on(rows[start], below, reading.missing)
-                # A row of units under a header can look like a header too.
-                if _filled(row) > fullest or not first.convincing or index > start + 1:
-                    return index
+        is_fuller = _filled(row) > fullest
+        if not is_fuller and lines[index] == lines[index - 1] + 1:
+            continue
+        votes = _Votes.on(row, below, reading.missing)
+        if not votes.convincing:
+            continue
+        if is_fuller and (votes.word_over_numbers or fullest <= max(2, _filled(row) / 2)):
+            return index
+        first = _Votes.on(rows[start], below, reading.missing)
+        if votes.word_over_numbers and _filled(row) > 1 and not first.convincing:
+            cause = "this row is read as the header, and the rows above it are passed over."
+            reading.warn(f"{cause} If that is wrong, set {option('skip_rows')}.", lines[index])
+            return index
     return start
 
 
@@ -183,7 +187,8 @@ def _is_header(row: Row, below: Sequence[Row], line: int, reading: Reading) -> b
         sure = votes.repeated_below > 1 and not votes.new_over_repeated
     elif votes.word_over_numbers:
         verdict = votes.word_over_numbers > votes.repeated_below
-        sure = verdict and len(set(numbers)) == len(numbers)
+        # Years are usual as names; fractions and repeats are not.
+        sure = verdict and len(set(numbers)) == len(numbers) and not any("." in cell for cell in numbers)
     else:
         # Names such as 0, 1, 2 or 2019, 2020 count up.
         whole = [int(cell) for cell in numbers if re.fullmatch("[0-9]{1,4}", cell)]

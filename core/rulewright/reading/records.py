@@ -5,6 +5,7 @@ cells that are plainly numbers: a column in which anything else turns up is read
 """
 
 import csv
+import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -13,11 +14,11 @@ import attrs
 import numpy as np
 
 from rulewright.reading.grid import Cells, Grid, Texts
-from rulewright.reading.numbers import MISSING_SPELLINGS, plain_columns
+from rulewright.reading.numbers import MISSING_SPELLINGS, is_missing_word, plain_columns
 
 SMALL_CELLS = 20_000
 _SAMPLE_CELLS = 20_000
-_CHUNK_CELLS = 4_000_000
+_CHUNK_CELLS = 12_000_000
 
 
 def count_marks(line: bytes, mark: bytes) -> int:
@@ -54,12 +55,19 @@ class RecordGrid(Grid):
                 raw |= self._parse({}, failed, matrix, None)[0]
         return Cells(matrix, {slot: raw[p].map(self.clean) for p, slot in slots.items() if p in raw}, decimal)
 
+    def _sample(self) -> Iterator[list[str]]:
+        step = max(1, len(self.records) // max(10, _SAMPLE_CELLS // self.width))
+        return map(self.split, self.records[::step])
+
+    def _missing_words(self) -> set[str]:
+        cells = {cell.strip() for row in self._sample() for cell in row}
+        return {"NA", "NaN", "nan", *filter(is_missing_word, cells)}
+
     def _plain_places(self, places: list[int]) -> tuple[list[int], str | None]:
         """Those of the columns that hold plain numbers in a sample of rows, and their decimal mark."""
         if all(column.kind is not None for column in self.columns):
             return places, None
-        step = max(1, len(self.records) // max(10, _SAMPLE_CELLS // self.width))
-        columns = list(zip(*map(self.split, self.records[::step]), strict=True))
+        columns = list(zip(*self._sample(), strict=True))
         sample = {place: {cell.strip() for cell in columns[place]} - self.missing for place in places}
         return plain_columns(sample, self.reading, self.usual_decimal)
 
@@ -95,7 +103,9 @@ class RecordGrid(Grid):
     def _chunks(self, numeric: Collection[int], textual: list[int], decimal: str | None) -> Iterator[Any]:
         import pandas as pd
 
-        missing = {"?", *self.missing, *MISSING_SPELLINGS}
+        # pandas takes its time over each spelling for each column, so a wide table gets the likely ones.
+        words = MISSING_SPELLINGS if len(numeric) < 100 else self._missing_words()
+        missing = {"?", *self.missing, *words}
         # Only from 3.1 on does pandas round correctly unasked.
         is_exact = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
         settings = {
@@ -112,12 +122,12 @@ class RecordGrid(Grid):
             "quoting": csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
             "skipinitialspace": True,
             "skip_blank_lines": False,
-            "low_memory": False,
             "chunksize": max(1000, _CHUNK_CELLS // self.width),
             **({} if is_exact else {"float_precision": "round_trip"}),
         }
         try:
-            with pd.read_csv(_RecordStream(self.records), **settings) as chunks:
+            with warnings.catch_warnings(), pd.read_csv(_RecordStream(self.records), **settings) as chunks:
+                warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # such a column is read again
                 yield from chunks
         except (ValueError, OverflowError) as error:
             raise self.reading.error(f"the rows cannot be read: {str(error).strip()}") from error

@@ -142,6 +142,7 @@ def test_a_doubt_names_the_option_that_settles_it(read, content, message, option
         ("a,y\n$1,p\n€2,q\n", {}, "line 3.*units"),
         ("a,y\n13/01/2024,p\n01/14/2024,q\n", {}, "line 3.*month first"),
         ("a,y\n2024-01-01,p\n2024-02-30,q\n2024-01-03,q\n", {}, "line 3.*not a date"),
+        ("a,y\n1,p\n2,q\n\noops,r\n3,p\n4,q\n", {}, "line 5.*not a number"),
         ("a,y\n1,p\n1e999,q\n", {}, "too large"),
         ("a,y\n1,\n2,?\n", {}, "no row has a label"),
         (b"\xd0\xcf\x11\xe0....", {}, "old Excel"),
@@ -177,6 +178,8 @@ def rows(pattern):
         ("a,y\n1,1\nTotal,\n3,NA\n4,0\n", r"line 3.*2 row\(s\) have no label"),
         ("a,y\n1,p\n2,p\nmore,q\nmore,q\n", "read as categories"),
         ("a,a,y\n1,2,p\n", "'a_2'"),
+        ("150,rows\n\na,y\n1,p\n2,q\n", "line 3.*passed over"),
+        ("oops,2.5,7\n1,3.5,0\n2,1.5,1\n", "line 1.*--no-header"),
         ("a,y\nu,p\na,y\nv,q\n", "line 3: the header is repeated"),
         ("a,b,y\nu,1,1\nv,2,0\nTotal,3,1\n", "line 4.*totals"),
         ("a,y\né,p\n".encode() + "é,q\n".encode("cp1252"), "line 3: read as cp1252"),
@@ -196,6 +199,23 @@ def test_what_the_sample_of_a_large_file_misses_is_still_found(read):
             read("\n".join(lines))
     lines[20_002] = '1.5,"12,345",q'
     assert read("\n".join(lines)).table.values[20_001].tolist() == [1.5, 12345]
+
+
+def test_numbers_are_rounded_as_python_rounds_them(read):
+    hard = [
+        "9007199254740993",
+        "9007199254740993.00000000000000000001",
+        "2.2250738585072011e-308",
+        "4.9e-324",
+    ]
+    hard += [
+        "1.00000000000000011102230246251565404236316680908203126",
+        "1e23",
+        "1" * 40,
+        "0." + "0" * 30 + "7",
+    ]
+    dataset = read("a,y\n" + "".join(f"{text},p\n" for text in hard))
+    assert dataset.table.values[:, 0].tolist() == list(map(float, hard))
 
 
 def test_a_gzip_bomb_is_refused(read):

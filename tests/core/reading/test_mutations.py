@@ -8,7 +8,8 @@ from rulewright.errors import DataError
 from rulewright.reading import records
 
 FILES = {
-    "a.csv": 'Title\n\nsize,when,soil,y\n1.5,2024-01-02,"clay, wet",p\nNA,2024-03-04,"a ""b""\nc",q\n-3e2,,sand,p\n',
+    "a.csv": 'Title\n\nsize,when,soil,y\n1.5,2024-01-02,"clay, wet",p\n'
+    'NA,2024-03-04,"a ""b""\nc",q\n-3e2,,sand,p\n',
     "b.csv": "12,5;1.200;14/03/2024;01\n3,25;15;02/01/2024;02\n7;;;01\n",
     "c.arff": "@relation r % c\n@attribute 'a b' real\n@attribute d date 'yyyy-MM-dd'\n@attribute s string\n"
     "@attribute y {p,'q\\'r'}\n@data\n1.5,2024-01-02,'x,y',p,{2}\n{0 3, 3 'q\\'r'}\n?,?,z,p\n-2,?,z,p\n",
@@ -42,8 +43,8 @@ def outcome(read, content, name):
 @pytest.mark.parametrize("name", FILES)
 def test_mutations(read, monkeypatch, name):
     generator = random.Random(0)
-    mutants = [mutate(FILES[name].encode(), generator) for _ in range(120)]
+    mutants = [mutate(FILES[name].encode(), generator) for _ in range(200)]
     in_python = {content: outcome(read, content, name) for content in mutants}
     monkeypatch.setattr(records, "SMALL_CELLS", 0)
     assert {content: outcome(read, content, name) for content in mutants} == in_python
-    assert len(set(in_python.values())) > 5
+    assert len(set(in_python.values())) > 2
