@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import ClassVar, Literal, Self, cast
 
 import attrs
@@ -47,7 +48,7 @@ class Condition(ABC):
         return None
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class Equals(Condition):
     """`colour = red`, or `colour != red` if negated."""
 
@@ -107,7 +108,7 @@ class Bound(Condition):
         return f"{self.quantity_text()} {self.operator} {self.value_text()}"
 
 
-@attrs.frozen
+@attrs.frozen(cache_hash=True)
 class Threshold(Bound):
     """`age <= 30`. Learners use `<=` and `>`; an edited list may also have `<` and `>=`."""
 
@@ -155,24 +156,27 @@ class Threshold(Bound):
 
 def without_redundant(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
     """The conditions that no other one implies. They cover the same rows."""
-    kept: dict[object, Condition] = {}
+    tightest: dict[object, tuple[float, Condition]] = {}
     for condition in conditions:
-        if not isinstance(condition, Bound):
-            kept[condition] = condition
-            continue
-        key = condition.quantity_text(), condition.is_lower
-        rival = kept.get(key)
-        if (
-            not isinstance(rival, Bound)
-            or (condition.closed_range() > rival.closed_range()) == condition.is_lower
-        ):
-            kept[key] = condition
-    fixed = {c.attribute: c.value for c in kept.values() if isinstance(c, Equals) and not c.negated}
-    return tuple(
-        c
-        for c in kept.values()
-        if not (isinstance(c, Equals) and c.negated and fixed.get(c.attribute, c.value) != c.value)
-    )
+        family, slack = _family(condition)
+        if family not in tightest or slack < tightest[family][0]:
+            tightest[family] = slack, condition
+    kept = tuple(condition for _, condition in tightest.values())
+    barring = [c for c in kept if type(c) is Equals and c.negated]
+    if not barring:
+        return kept
+    fixed = {c.attribute: c.value for c in kept if type(c) is Equals and not c.negated}
+    implied = {c for c in barring if fixed.get(c.attribute, c.value) != c.value}
+    return tuple(condition for condition in kept if condition not in implied)
+
+
+@lru_cache(maxsize=2**14)
+def _family(condition: Condition) -> tuple[object, float]:
+    """Within a family, the condition with the least slack implies the others."""
+    if not isinstance(condition, Bound):
+        return condition, 0
+    low, high = condition.closed_range()
+    return (condition.quantity_text(), condition.is_lower), -low if condition.is_lower else high
 
 
 def conjunction_text(conditions: Sequence[Condition]) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -76,7 +77,7 @@ class Heuristic:
                 f"{p.shape}. It must work elementwise."
             )
         # argmax finds a NaN if there is one, at a fraction of the cost of isnan().any().
-        if scores.size and np.isnan(scores.flat[worst := scores.argmax()]):
+        if scores.size and math.isnan(scores.item(worst := int(scores.argmax()))):
             raise RulewrightError(
                 f"The heuristic {self.name!r} returned NaN for p={p.flat[worst]:g}, n={n.flat[worst]:g}, "
                 f"P={P:g}, N={N:g}."

@@ -49,7 +49,7 @@ class Examples:
         return Examples(self.table.take(rows), self.labels[rows], self.n_classes, weights)
 
     def weight(self, rows: Rows) -> float:
-        return float(len(rows) if self.weights is None else self.weights[rows].sum())
+        return float(len(rows) if self.weights is None else _total(self.weights, rows))
 
     @cached_property
     def total_weight(self) -> float:
@@ -84,6 +84,14 @@ class Examples:
         if self.weights is not None:
             hashes ^= np.ascontiguousarray(self.weights).view(np.uint64)
         return np.argsort(hashes).astype(np.uint32)
+
+
+@kernel
+def _total(weights: Any, rows: Any) -> float:
+    total = 0.0
+    for i in range(len(rows)):
+        total += weights[rows[i]]
+    return total
 
 
 @kernel

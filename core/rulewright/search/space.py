@@ -110,9 +110,9 @@ class SearchSpace:
 
     def passing(self, condition: Condition, rows: Rows) -> Rows:
         """Those of `rows` that satisfy the condition."""
-        if condition not in self._tests:
+        if (known := self._tests.get(condition)) is None:
             return rows[condition.covers(self.examples.table)[rows]]
-        column, test, rank = self._tests[condition]
+        column, test, rank = known
         passing: Rows = passing_rows(
             self.encoding.codes[column], self.encoding.sizes[column], test, rank, rows
         )

@@ -13,15 +13,15 @@ from importlib import resources
 import attrs
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.special import entr, expit
 
 from rulewright.data import Floats
 
 COEFFICIENTS_FILE = "precision_models.json"
 
 _RULES, _DEFAULT = slice(-1), slice(-1, None)
-# How far, in standard errors, the model is expected to be off on one data set, and the most it is shifted.
-_TRUST_IN_CHECKS = 0.5
+# How far, in units, the model is expected to be off on one data set, and the most it is shifted.
+_TRUST_IN_CHECKS = 0.3
 _MAX_SHIFT = 10.0
 
 
@@ -51,6 +51,11 @@ class Record:
         """Of the log-odds of each rule's precision."""
         return np.sqrt(1 / (self.correct + 0.5) + 1 / (self.wrong + 0.5))
 
+    @property
+    def units(self) -> Floats:
+        """How far checks may move each log-odds. The default's error comes from the rules, not its own rows."""
+        return np.append(self.standard_errors[:-1], 1.0)
+
 
 @attrs.frozen(eq=False)
 class Check:
@@ -79,27 +84,50 @@ class Estimate:
 def terms(record: Record) -> tuple[Floats, Floats]:
     """Each rule's training log-odds, and the terms of its optimism."""
     support, correct, rules = record.support, record.correct, np.arange(len(record.counts))
-    log_odds, error = np.log((correct + 0.5) / (record.wrong + 0.5)), record.standard_errors
-    scarcity = 1 / np.sqrt(support + 1)
+    log_odds, error = _log_odds(correct, support), record.standard_errors
+    scarcity, lengths = 1 / np.sqrt(support + 1), np.array(record.lengths)
 
-    total = support.sum()
-    class_total = record.counts.sum(axis=0)[record.labels]
-    prior = np.log((class_total + 0.5) / (np.maximum(total - class_total, 0) + 0.5))
-    reaching = np.cumsum(support[::-1])[::-1]
-    class_reaching = np.cumsum(record.counts[::-1], axis=0)[::-1][rules, record.labels]
-    local_prior = np.log((class_reaching + 0.5) / (np.maximum(reaching - class_reaching, 0) + 0.5))
-    is_default = rules == rules[-1]
-    # How much the whole list was fitted: a long list on few rows points to noise.
-    crowding = np.sqrt(sum(record.lengths) / max(total, 1))
-    width = np.log(record.n_attributes + 1)
-    gain = np.minimum(log_odds - local_prior, 8)
+    reaching = np.cumsum(record.counts[::-1], axis=0)[::-1]
+    total, class_total = reaching[0].sum(), reaching[0, record.labels]
+    prior = _log_odds(class_total, total)
+    local_prior = _log_odds(reaching[rules, record.labels], reaching.sum(axis=1))
+    gain, excess = np.minimum(log_odds - local_prior, 8), np.minimum(log_odds - prior, 8)
     share = np.sqrt(correct / (class_total + 1))
+    width = np.log(record.n_attributes + 1)
 
-    of_rule = [np.ones(len(rules)), np.log1p(record.lengths), width, crowding, share, gain, prior]
-    of_default = [error, scarcity * log_odds, crowding * error, crowding * scarcity * log_odds]
-    columns = [scale * term * ~is_default for scale in (error, scarcity) for term in of_rule]
-    columns += [term * is_default * (len(rules) > 1) for term in [*of_default, crowding]]
+    # What a rule, or the whole list, took to describe, against what it explains. On noise they are alike.
+    spent = lengths * (width + 1)
+    explained = (
+        _entropy(reaching) - _entropy(record.counts) - _entropy(np.maximum(reaching - record.counts, 0))
+    )
+    doubt = spent / (spent + np.maximum(explained, 0) + 1)
+    list_doubt = spent.sum() / (spent.sum() + max(explained.sum(), 0) + 1)
+    # New rows that the rules miss end up at the default, and the more so the more conditions there are.
+    inflow = np.log1p(lengths.sum() / (support + 1))
+
+    traits = [1, np.log1p(lengths), width, share, gain, prior]
+    of_rule = [scale * trait for scale in (error, scarcity) for trait in traits]
+    of_rule += [
+        scale * trait for scale in (doubt, list_doubt**2, doubt * list_doubt) for trait in (1, gain, excess)
+    ]
+    of_default = [
+        scale * trait
+        for scale in (scarcity, inflow, inflow * list_doubt, list_doubt**2)
+        for trait in (1, excess, prior)
+    ]
+    is_default = rules == rules[-1]
+    columns = [term * ~is_default for term in of_rule]
+    columns += [term * is_default * (len(rules) > 1) for term in of_default]
     return log_odds, np.column_stack(columns)
+
+
+def _log_odds(part: Floats, whole: Floats) -> Floats:
+    return np.log((part + 0.5) / (np.maximum(whole - part, 0) + 0.5))
+
+
+def _entropy(counts: Floats) -> Floats:
+    """Of all the rows counted in each row of `counts`, in nats."""
+    return np.asarray(entr(counts).sum(axis=1) - entr(counts.sum(axis=1)))
 
 
 @attrs.frozen(eq=False)
@@ -112,12 +140,12 @@ class PrecisionModel:
     def estimate(
         self, record: Record, checks: Sequence[Check] = (), trust: float = _TRUST_IN_CHECKS
     ) -> Estimate:
-        """`checks` on like lists shift all estimates, by some multiple of their standard errors."""
+        """`checks` on like lists shift all estimates, by some multiple of their units."""
         log_odds = self._log_odds(record)
         if checks:
             shifts = [self._shift(checks, part, trust) for part in (_RULES, _DEFAULT)]
             for part, shift in zip((_RULES, _DEFAULT), shifts, strict=True):
-                log_odds[part] += shift * record.standard_errors[part]
+                log_odds[part] += shift * record.units[part]
         return Estimate(
             np.clip(expit(log_odds), 1e-9, 1 - 1e-9), self.spread[0] + self.spread[1] * record.support
         )
@@ -128,7 +156,7 @@ class PrecisionModel:
 
     def _shift(self, checks: Sequence[Check], part: slice, trust: float) -> float:
         """The shift that makes the estimates meet the held-out precision, shrunk towards zero."""
-        columns = [(self._log_odds(c.record), c.record.standard_errors, c.support, c.correct) for c in checks]
+        columns = [(self._log_odds(c.record), c.record.units, c.support, c.correct) for c in checks]
         log_odds, errors, support, correct = np.hstack([np.array(check)[:, part] for check in columns])
         if not support.any():
             return 0

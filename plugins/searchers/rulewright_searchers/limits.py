@@ -21,7 +21,9 @@ class Limits:
     def can_grow(self, rule: Cover) -> bool:
         if rule.n == 0 or rule.p == 0:
             return False
-        return self.max_conditions is None or len(without_redundant(rule.conditions)) < self.max_conditions
+        if self.max_conditions is None or len(rule.conditions) < self.max_conditions:
+            return True
+        return len(without_redundant(rule.conditions)) < self.max_conditions
 
 
 @attrs.frozen

@@ -62,8 +62,8 @@ class Builder:
         return cls(real.table, _real_worth(real, recipe), _cost(_PLAIN_COST, real, recipe), recipe, rng)
 
     @classmethod
-    def taught(cls, real: Examples, recipe: Recipe, rng: np.random.Generator, made_count: int) -> Self:
-        made, made_worth = made_rows(real, recipe.class_weights, made_count, rng)
+    def taught(cls, real: Examples, recipe: Recipe, rng: np.random.Generator, effort: float = 1) -> Self:
+        made, made_worth = made_rows(real, recipe.class_weights, effort, rng)
         table = Table(made.attributes, np.vstack([real.table.values, made.values]))
         worth = np.hstack([(1 - _MADE_SHARE) * _real_worth(real, recipe), _MADE_SHARE * made_worth])
         return cls(table, worth, _cost(_TAUGHT_COST, real, recipe), recipe, rng)

@@ -16,6 +16,7 @@ from rulewright_learners.rule_list.selection import Selection
 
 Job = Callable[[np.random.Generator], list[Proposal]]
 
+_FEW_CLASSES = 4
 _RULES_A_CLASS = 6
 _RULES_FOR_ERRORS = 3
 _MAX_ROWS_TO_COVER = 30_000
@@ -67,9 +68,9 @@ class Proposer:
 
         jobs: list[Job] = [
             partial(mend, label, position, find)
-            for position in sorted({0, len(selection.members)})
             for label in range(len(selection.worth))
-            for find in self.finders.varied
+            for position in sorted({0, len(selection.members)})
+            for find in self._some_finders(len(selection.worth))
         ]
         for position, (body, label) in enumerate(selection.draft().rules):
             if selection.members[position] not in self._varied_rules:
@@ -78,6 +79,11 @@ class Proposer:
                 ]
         self._varied_rules.update(selection.members)
         return self._run(jobs)
+
+    def _some_finders(self, n_classes: int) -> list[FindRule]:
+        """With many classes, each gets one heuristic at random: more would cost much and add little."""
+        varied = list(self.finders.varied)
+        return varied if n_classes <= _FEW_CLASSES else [varied[self.rng.integers(len(varied))]]
 
     def _run(self, jobs: list[Job]) -> list[Proposal]:
         # A generator for each job keeps the result the same for any number of threads.

@@ -22,7 +22,7 @@ _MAX_ROWS, _ROWS_OF_RARE_CLASS = 200_000, 2000
 
 _FOLDS = 3
 _ENOUGH_HELD_OUT = 600
-_MADE_ROWS = 4000
+_EFFORT_OF_TRIALS = 0.5
 _COST_FACTORS = (1, 2, 4, 8, 16)
 # A trial must lead by this many standard errors to overrule the teacher, or the user's cost.
 _CLEAR_LEAD = 1.5
@@ -61,14 +61,12 @@ def _with_folds(sample: Examples, recipe: Recipe, rng: np.random.Generator) -> t
 
     (factor, trials), taught = try_out(Builder.plain), False
     if small:
-        taught_factor, taught_trials = try_out(partial(Builder.taught, made_count=_MADE_ROWS // 2))
+        taught_factor, taught_trials = try_out(partial(Builder.taught, effort=_EFFORT_OF_TRIALS))
         if lead(trials, taught_trials, recipe.class_weights) < _CLEAR_LEAD:
             factor, trials, taught = taught_factor, taught_trials, True
     has_signal = beat_chance(trials, recipe.class_weights, rng)
     builder = (
-        Builder.taught(sample, recipe, rng, _MADE_ROWS)
-        if taught and has_signal
-        else Builder.plain(sample, recipe, rng)
+        Builder.taught(sample, recipe, rng) if taught and has_signal else Builder.plain(sample, recipe, rng)
     )
     builder.start(shares=[1] if taught else [1, 0.6])
     if not has_signal:

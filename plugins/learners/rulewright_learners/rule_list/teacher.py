@@ -10,6 +10,7 @@ from rulewright.data import Floats, Integers, Table
 from rulewright.search import Examples
 from rulewright_learners.forest import one_hot
 
+_MADE_ROWS = 4000
 _TREES = 60
 _NEIGHBOURS = 20
 # The chance that a made cell comes from a neighbour, and that it comes from any row at all.
@@ -18,12 +19,12 @@ _FROM_ANYWHERE = 0.05
 
 
 def made_rows(
-    real: Examples, class_weights: Floats, count: int, rng: np.random.Generator
+    real: Examples, class_weights: Floats, effort: float, rng: np.random.Generator
 ) -> tuple[Table, Floats]:
     """The rows, and `worth[class, row]`: what predicting that class earns. They weigh as much as the real rows."""
-    attributes = real.table.attributes
+    attributes, count = real.table.attributes, round(effort * _MADE_ROWS)
     encoded = one_hot(real.table, attributes)
-    teacher = ExtraTreesClassifier(_TREES, random_state=int(rng.integers(2**32)))
+    teacher = ExtraTreesClassifier(round(effort * _TREES), random_state=int(rng.integers(2**32)))
     teacher.fit(encoded, real.labels, real.weights)
 
     # Rows of heavy classes get more offspring, each of less weight.
