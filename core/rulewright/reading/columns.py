@@ -82,7 +82,7 @@ def convert_measures(
         column, pattern = columns[slot], declared[slot].date_format
         others = [columns[other] for other in dated if other != slot]
         order = DateStyle(pattern) if pattern else settle_order(column, others, reading)
-        wanted = f"a date of the form {order.pattern}" if order.pattern else "a date"
+        wanted = f"a date of the form {quoted(order.pattern)}" if order.pattern else "a date"
         cells.matrix[:, slot] = _convert(column, order.parse, wanted, for_model)
     # -999 as a mark for missing also stands for -999.0.
     marks = [number for text in reading.missing if (number := style.parse(text)) is not None]
