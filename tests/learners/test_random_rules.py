@@ -227,6 +227,14 @@ def test_tiny_data_is_learned_and_saved(X, y, n_rules, tmp_path):
     assert predicted == y or (n_rules and set(predicted) <= set(y))
 
 
+@pytest.mark.parametrize("rare_weight", [1, 1e-60, 1e60])
+def test_a_class_of_one_row_leaves_one_member_without_it(rare_weight):
+    X, y = np.arange(40.0)[:, None], np.arange(40) == 39
+    model = RandomRulesClassifier().fit(X, y, np.where(y, rare_weight, 1))
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert model.predict(X[-1:] if rare_weight > 1 else X[:1]).tolist() == [rare_weight > 1]
+
+
 def test_data_without_any_test_gives_the_prior():
     X = pd.DataFrame({"same": [1.0] * 30, "empty": np.nan})
     for settings in ({}, {"refiners": "nominal_equality"}):

@@ -26,6 +26,8 @@ _FIRST_RATE, _LAST_RATE, _ATTEMPTS_TO_LAST_RATE = 0.04, 0.3, 1500
 
 _ROWS_A_CALL = 30_000_000  # bounds the time of one kernel call, during which Ctrl-C must wait
 _ATTEMPTS_A_CALL = 1000
+_CLASSES_A_PASS = 32  # so many classes cost an attempt about as much as its own pass over the rows
+_MAX_COUNTS = 20_000_000  # a rule keeps one for each class
 _MIN_SCALE, _MAX_SCALE = 0.001, 4.0
 _MAX_BARREN_ATTEMPTS = 2000
 
@@ -55,8 +57,9 @@ class Boosting:
     def until_saturated(self) -> Point:
         """Stops once the loss has long not fallen. Returns the point to keep, which on noise is the first."""
         start = best = self.curve[0]
-        more_classes = len(self._log_prior) / 2
-        least, most = _MIN_ATTEMPTS * more_classes, _MAX_ATTEMPTS * math.sqrt(more_classes)
+        n_classes = len(self._log_prior)
+        least = _MIN_ATTEMPTS * n_classes / 2
+        most = min(_MAX_ATTEMPTS * math.sqrt(n_classes / 2), _MAX_COUNTS / n_classes / len(self.members))
         while self.curve[-1].attempts < min(max(2 * best.attempts, least), most):
             point = self._round(None)
             significant = (start.loss - point.loss) * self._held_weight > _SIGNIFICANT
@@ -83,7 +86,8 @@ class Boosting:
         rounds = len(self.curve) - 1
         # Evidence on the columns is strongest while the residuals are large.
         screens = rounds < 6 or rounds % 3 == 0
-        most = max(1, min(_ATTEMPTS_A_CALL, _ROWS_A_CALL // members[0].codes.shape[1]))
+        effort = members[0].codes.shape[1] * math.ceil(len(self._log_prior) / _CLASSES_A_PASS)
+        most = max(1, min(_ATTEMPTS_A_CALL, _ROWS_A_CALL // effort))
         rise = _ATTEMPTS_TO_LAST_RATE * math.sqrt(len(self._log_prior) / 2)
         rate = float(np.interp(last.attempts, [0, rise], [_FIRST_RATE, _LAST_RATE]))
         done = rules = 0

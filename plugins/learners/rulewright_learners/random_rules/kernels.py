@@ -52,6 +52,8 @@ def grow_rules(
     for attempt in range(len(out_labels)):
         if attempt % turn == 0:
             label = _draw_class(odds, bounds, weights, rest, rng.random())
+            if not 0 < bounds[label + 1] - bounds[label] < n_train:  # the other classes are all held out
+                break
             split_odds(odds, label, rest)
             mask[:] = 0
             update(odds[label], rest, weights, unit, bounds, label, mask, 1.0, 1.0, residuals, curvatures)
@@ -75,19 +77,8 @@ def grow_rules(
         if not (vote > 0 or (vote < 0 and n_classes == 2)) or not 0 < share < 1:
             continue
         shift = rate * _step(total, curvature) - share * vote
-        update(
-            odds[label],
-            rest,
-            weights,
-            unit,
-            bounds,
-            label,
-            mask,
-            np.exp(shift + vote),
-            np.exp(shift),
-            residuals,
-            curvatures,
-        )
+        within, beyond = np.exp(shift + vote), np.exp(shift)
+        update(odds[label], rest, weights, unit, bounds, label, mask, within, beyond, residuals, curvatures)
         _add_vote(held_scores[label], mask[n_train:], vote, shift)
         shifts[label] += shift
         tests[length:, 0] = -1
@@ -123,7 +114,7 @@ def _draw_class(odds: Any, bounds: Any, weights: Any, totals: Any, draw: float) 
             running += weights[row] * (1 + 1e-6 - own[row])
         missed[label] = running
     label = 0
-    while missed[label] <= draw * running:
+    while label + 1 < len(odds) and missed[label] <= draw * running:
         label += 1
     return label
 
