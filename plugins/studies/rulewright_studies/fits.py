@@ -82,6 +82,8 @@ def _measure(fit: Fit, seed: int) -> dict[str, Any]:
     model = clone(fit.learner.component)
     if "random_state" in model.get_params() and "random_state" not in fit.learner.spec:
         model.set_params(random_state=derive_seed(seed, fit.repeat, fit.fold))
+    if isinstance(model, RuleClassifier):
+        model.check_parameters()  # the first check in a process is slow, and no part of a fit
     with timed() as timing:
         fit_dataset(model, train)
     if not isinstance(model, RuleClassifier):

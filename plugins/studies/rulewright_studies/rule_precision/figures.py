@@ -17,6 +17,7 @@ from rulewright_studies.rule_precision.published import paper
 
 _FIXED = [("n", 0), ("n", 5), ("n", 10), ("p", 1), ("p", 5), ("p", 10)]
 _CURVE_LIMIT = 100
+_RELIABLE_SIZE = 100
 
 
 def figure_4(kept: pd.DataFrame) -> Plot:
@@ -47,12 +48,12 @@ def figure_5(kept: pd.DataFrame) -> list[Block]:
             x, (x if free == "p" else value) / (x + value), color="black", linewidth=1, label="p / (p + n)"
         )
         law, error = "too few points", np.nan
-        if len(cells) > 3:
-            (a, b, c), error = power_law(
+        if len(cells) > 4:
+            (a, b, c, d), error = power_law(
                 cells.index.to_numpy(float), cells["mean"].to_numpy(), cells["size"].to_numpy()
             )
-            axes.plot(x, a + b * x**c, "--", color="C3", label="power law")
-            law = f"{a:.3f} {'+' if b > 0 else '-'} {abs(b):.3f} {free}^{c:.3f}"
+            axes.plot(x, a + b * (x + d) ** c, "--", color="C3", label="power law")
+            law = f"{a:.3f} {'+' if b > 0 else '-'} {abs(b):.3f} ({free} + {d:.2f})^{c:.3f}"
         rows.append((name, law, error, paper()["power_laws"].get(name, "")))
         axes.set(title=name, xlabel=free, ylabel="precision" if value < 2 else "", ylim=(-0.03, 1.03))
     figure.legend(
@@ -69,11 +70,13 @@ def figure_5(kept: pd.DataFrame) -> list[Block]:
 
 
 def power_law(x: Floats, y: Floats, sizes: Floats) -> tuple[Floats, float]:
-    """a, b and c of y = a + b x^c, with each mean weighted by its size, and the root mean square residual."""
-    weights = np.sqrt(sizes / sizes.sum())
-    start = [y[-1], y[0] - y[-1], -0.5]
-    bounds = ([-20, -20, -5], [20, 20, 1])
-    solution = least_squares(lambda v: weights * (v[0] + v[1] * x ** v[2] - y), start, bounds=bounds)
+    """a, b, c and d of the general power law y = a + b (x + d)^c, and the root mean square residual.
+
+    The limit a is a precision. A mean of few rules weighs less.
+    """
+    weights = np.sqrt(np.minimum(sizes, _RELIABLE_SIZE) / np.minimum(sizes, _RELIABLE_SIZE).sum())
+    start, bounds = [np.clip(y[-1], 0, 1), y[0] - y[-1], -0.5, 1], ([0, -np.inf, -2, 0], [1, np.inf, 0, 50])
+    solution = least_squares(lambda v: weights * (v[0] + v[1] * (x + v[3]) ** v[2] - y), start, bounds=bounds)
     return solution.x, float(np.linalg.norm(solution.fun))
 
 

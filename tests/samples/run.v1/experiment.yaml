@@ -1,0 +1,3 @@
+datasets: [iris]
+learners: [ripper]
+evaluation: {folds: 2}

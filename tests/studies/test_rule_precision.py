@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from rulewright import CoveringClassifier
+from rulewright.components import build, build_all
+from rulewright.experiment import Entry
+from rulewright.search import DEFAULT_REFINERS
+from rulewright_studies.evaluation import CrossValidation
+from rulewright_studies.rule_precision import figures, fitting
+from rulewright_studies.rule_precision.records import Recorder
+from support import loans
+
+
+def test_the_small_variant_regenerates_every_part(cli, root, tmp_path):
+    assert cli("run", root / "experiments/rule-precision-small.yaml", "--out", "out").status == 0
+    page = (tmp_path / "out/report.html").read_text()
+    for part in [*(f"Table {n}" for n in (2, 3, 4, 5)), *(f"Figure {n}" for n in (4, 5, 6, 7)), "Isometrics", "[0.446]"]:
+        assert part in page
+
+    records = pd.read_csv(tmp_path / "out/rules.csv")
+    assert (records["test_p"] + records["test_n"] == 0).any()
+    for _, theory in records.groupby(["dataset", "heuristic", "repeat", "fold", "class"]):
+        finals = theory[theory["final"] == 1]
+        assert (finals["p"] > finals["n"]).all()
+        assert list(finals["P"][1:]) == list((finals["P"] - finals["p"])[:-1])
+        assert list(theory["length"]) == [length for last in finals["length"] for length in range(1, last + 1)]
+    for name in ("m_estimate", "generalized_m", "neural_net"):
+        assert CoveringClassifier(str(tmp_path / f"out/heuristics/{name}.json")).fit(*loans()).score(*loans()) > 0.9
+
+
+def test_records_count_the_test_rows_that_earlier_rules_left():
+    splits, rules = CrossValidation(folds=2), []
+
+    def searcher(*arguments):
+        rules.append(build("searcher", "best_rule")(*arguments))
+        return rules[-1]
+
+    data, heuristic = Entry("", build("dataset", "breast_cancer"), {}, ()), Entry("", build("heuristic", "laplace"), {}, ())
+    (_, records), _ = Recorder(searcher, build_all("refiner", DEFAULT_REFINERS), splits)._theories(data, heuristic, 0, 0, 0)
+    test = splits.split(data, 0, 0, 0)[1]
+    left, expected = np.ones(len(test), dtype=bool), []
+    for rule in rules[: records[-1][0] + 1]:
+        covered = left.copy()
+        for condition in rule.conditions:
+            covered &= condition.covers(test.table)
+            expected.append((np.sum(covered & (test.labels == 0)), np.sum(covered & (test.labels != 0))))
+        left &= ~covered
+    assert [record[7:9] for record in records] == expected
+
+
+@pytest.fixture(scope="module")
+def records():
+    """Records whose test precision is exactly the m-estimate with m = 3."""
+    rng = np.random.default_rng(0)
+    p, n, P = rng.integers(1, 15, 400), rng.integers(0, 15, 400), rng.choice([20, 50, 80], 400)
+    truth = (p + 3 * P / 100) / (p + n + 3)
+    columns = {"p": p, "n": n, "P": P, "N": 100 - P, "length": 2, "examples": 100}
+    return pd.DataFrame(columns | {"test_precision": truth, "final_precision": 1 - truth})
+
+
+def test_the_fit_recovers_m(records):
+    fitted = fitting.fit("m_estimate", records, seed=0)
+    assert (fitted["stored"]["m"], fitted["rss"]) == pytest.approx((3, 0), abs=1e-3)
+
+
+def test_networks_gain_from_the_prior_and_look_ahead(records):
+    fits = {name: fitting.Fitted(**fitting.fit(name, records, 0)) for name in ("counts_net", "context_net", "lookahead_net")}
+    assert fits["context_net"].rss < fits["counts_net"].rss / 3
+    ahead = fitting.predictions(fits["lookahead_net"].heuristic(), records)
+    assert np.abs(ahead - records["final_precision"]).mean() < 0.03
+
+
+def test_power_law():
+    x = np.arange(1.0, 40)
+    assert figures.power_law(x, 0.9 - 0.5 * (x + 2) ** -0.7, np.ones(39))[0] == pytest.approx([0.9, -0.5, -0.7, 2], abs=1e-3)
+
+
+def test_missing_sets_are_named_at_the_start_and_in_the_report(cli, tmp_path, monkeypatch):
+    monkeypatch.delenv("RULEWRIGHT_DATA", raising=False)
+    (tmp_path / "e.yaml").write_text(
+        "study: rule_precision\ndatasets: [iris, {use: uci, name: monk1}]\nheuristics: [wra]\n"
+        "fits: []\nbaselines: []\nrepeats: 1\nfolds: 2"
+    )
+    result = cli("run", "e.yaml", "--out", "out", "--data-dir", tmp_path, "--jobs", 1)
+    assert (result.status, "cannot be had: monk1" in result.err) == (0, True)
+    page = (tmp_path / "out/report.html").read_text()
+    assert "could not be had: monk1" in page
+    assert "Ran on 1 meta sets: iris" in page
