@@ -1,6 +1,7 @@
 """Time and memory of `read_dataset`, beside `pandas.read_csv` on the same numbers.
 
 Each reading runs in a fresh process. Time is CPU time, without imports; memory is the growth of the peak.
+Beside pandas, each side has the better of two readings. Growth compares first readings.
 """
 
 import json
@@ -69,7 +70,7 @@ def _read_here(reader: str, path: str, repeats: int) -> dict[str, float]:
         read(path)
         times.append(time.process_time() - start)
         peaks.append(_peak_megabytes() - before)
-    return {"s": min(times), "MB": peaks[0]}
+    return {"best": min(times), "s": times[0], "MB": peaks[0]}
 
 
 def _read(reader: str, path: Path, repeats: int = 2) -> dict[str, float]:
@@ -89,11 +90,11 @@ def measure() -> list[dict[str, Any]]:
         for case, digits, mixed in cases:
             for path in files.values():
                 _write(path, ROWS, digits, mixed)
-            theirs = _read("pandas", files["CSV"])["s"]
+            theirs = _read("pandas", files["CSV"])["best"]
             for format, path in files.items():
                 small[format] = _read("ours", path)
                 what = f"Read {format}, {ROWS:,} x {COLUMNS:,}, {case}"
-                rows.append(_row(what, small[format]["s"], "pandas.read_csv", theirs, "s", "at most 2x"))
+                rows.append(_row(what, small[format]["best"], "pandas.read_csv", theirs, "s", "at most 2x"))
         case, digits, mixed = cases[-1]
         for format, path in files.items():
             large = _read("ours", _write(path, 10 * ROWS, digits, mixed), repeats=1)
@@ -104,7 +105,7 @@ def measure() -> list[dict[str, Any]]:
             )
             rows += [
                 _row(what, large[unit], peer, 10 * small[format][unit], unit, "at most 1.2x")
-                for unit in large
+                for unit in ("s", "MB")
             ]
     return rows
 
