@@ -14,6 +14,8 @@ from rulewright_learners.random_rules.members import Batch, Member
 # An attempt is one try at a rule by each member.
 _MIN_ROUND, _ROUND_GROWTH = 24, 0.25
 _MIN_ATTEMPTS, _MAX_ATTEMPTS = 300, 5000
+# Among many attributes, the weaker ones show only once the strongest is fitted.
+_MIN_ATTEMPTS_WITH_SIGNAL = 1000
 # Progress is a fall of the loss by this share, and by this much.
 _RELATIVE_PROGRESS, _ABSOLUTE_PROGRESS = 0.005, 0.0003
 # The held-out log-likelihood that rules must gain over the prior: about two standard errors.
@@ -64,7 +66,7 @@ class Boosting:
             point = self._round(None)
             significant = (start.loss - point.loss) * self._held_weight > _SIGNIFICANT
             if significant and point.loss < best.loss * (1 - _RELATIVE_PROGRESS) - _ABSOLUTE_PROGRESS:
-                best = point
+                best, least = point, max(least, _MIN_ATTEMPTS_WITH_SIGNAL)
         if best is start:
             return start
         lowest = int(np.argmin([point.loss for point in self.curve]))
