@@ -11,14 +11,25 @@ from support import environment, run_command
 
 
 def pip(*arguments):
-    command = [sys.executable, "-m", "pip", "-q", *map(str, arguments), "--no-deps", "--no-index", "--no-build-isolation"]
+    command = [
+        sys.executable,
+        "-m",
+        "pip",
+        "-q",
+        *map(str, arguments),
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+    ]
     subprocess.run(command, check=True, capture_output=True)
 
 
 def test_the_example_plugin_installs_and_works_by_name(root, tmp_path):
     pip("install", "--target", tmp_path / "site", root / "examples/heuristic_plugin")
     experiment = root / "examples/heuristic_plugin/experiment.yaml"
-    assert run_command("run", experiment, "--jobs", 1, plugins=[tmp_path / "site"], cwd=tmp_path).returncode == 0
+    assert (
+        run_command("run", experiment, "--jobs", 1, plugins=[tmp_path / "site"], cwd=tmp_path).returncode == 0
+    )
     accuracy = pd.read_csv(tmp_path / "results/experiment/results.csv").groupby("learner")["accuracy"].mean()
     assert accuracy["covering(heuristic=wilson(z=3))"] > 0.85
 

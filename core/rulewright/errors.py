@@ -40,7 +40,10 @@ def suggest(name: object, known: Iterable[str]) -> str:
     names = sorted(known)
     by_lower_case = {known_name.lower(): known_name for known_name in names}
     nearest = difflib.get_close_matches(str(name).lower()[:200], by_lower_case, n=1)
-    if nearest:
+    nearest = nearest or [
+        known_name for known_name in by_lower_case if known_name.startswith(str(name).lower() + "_")
+    ]
+    if len(nearest) == 1:
         return f"Did you mean {by_lower_case[nearest[0]]!r}?"
     if not names:
         return "There are none."

@@ -20,7 +20,9 @@ class Threads:
 
     def __init__(self, n_jobs: int | None = None) -> None:
         if n_jobs == 0:
-            raise ConfigError("n_jobs should be a number of threads, or -1 for all cores, not 0.", ("n_jobs",))
+            raise ConfigError(
+                "n_jobs should be a number of threads, or -1 for all cores, not 0.", ("n_jobs",)
+            )
         self.count = 1
         if n_jobs not in (None, 1):
             cores = joblib.cpu_count()

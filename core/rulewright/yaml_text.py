@@ -4,6 +4,7 @@ Plain scalars follow YAML 1.2, more strictly: `no` is text, `1e-3` is a number, 
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -16,7 +17,7 @@ MAX_DEPTH = 30
 MAX_VALUES = 100_000
 
 _TAG = "tag:yaml.org,2002:"
-_PLAIN = {
+_PLAIN: dict[str, tuple[str, Callable[[str], Any]]] = {
     "null": (r"~|null|Null|NULL|", lambda _: None),
     "bool": (r"true|True|TRUE|false|False|FALSE", lambda text: text.lower() == "true"),
     "int": (r"[-+]?(0|[1-9]\d{0,30}(_\d{3}){0,9})", int),

@@ -30,7 +30,9 @@ def read_output(text):
 
 
 def test_help_loads_nothing_heavy():
-    output = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True)
+    output = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True
+    )
     assert "predict" in output.stdout
     assert not any(name in output.stderr for name in ("numba", "sklearn", "pandas"))
 
@@ -42,12 +44,25 @@ def test_fit_prints_a_loadable_list_and_writes_a_report(cli, data, tmp_path):
     (tmp_path / "rules.txt").write_text(result.out)
     assert cli("predict", "rules.txt", data).out == cli("predict", "m.json", data).out
     page = (tmp_path / "r.html").read_text()
-    assert all(part in page for part in ("Confusion matrix", "coverage space", "data:image/png", "won&#39;t pay"))
+    assert all(
+        part in page for part in ("Confusion matrix", "coverage space", "data:image/png", "won&#39;t pay")
+    )
     assert "<b>1" not in page
 
 
 def test_fit_takes_other_learners_and_bundled_data(cli):
-    result = cli("fit", "iris", "--learner", "random_forest", "--set", "n_estimators=5", "--jobs", 2, "--report", "r.html")
+    result = cli(
+        "fit",
+        "iris",
+        "--learner",
+        "random_forest",
+        "--set",
+        "n_estimators=5",
+        "--jobs",
+        2,
+        "--report",
+        "r.html",
+    )
     assert "majority baseline 33.3%" in result.out
 
 
@@ -72,7 +87,9 @@ def test_predict_reports_unseen_categories_and_missing_columns(cli, tmp_path):
 
 
 def test_score_counts_evidence_for_an_edited_list(cli, data, tmp_path):
-    (tmp_path / "mine.txt").write_text('IF owner = true AND since > 2021-03-01 THEN outcome = "won\'t pay"\nELSE late')
+    (tmp_path / "mine.txt").write_text(
+        'IF owner = true AND since > 2021-03-01 THEN outcome = "won\'t pay"\nELSE late'
+    )
     result = cli("score", "mine.txt", data, "--out", "mine.json")
     assert "training 100%" in result.out
     assert "majority baseline" in result.out
@@ -151,7 +168,9 @@ def test_an_error_has_no_traceback(tmp_path):
 
 def test_ctrl_c_ends_a_fit(data):
     arguments = ["fit", data, "--learner", "ripper", "--set", "passes=1000", "--folds", 100, "--jobs", 2]
-    with subprocess.Popen([*COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         process.stdout.readline()
         time.sleep(0.3)
         process.send_signal(signal.SIGINT)

@@ -2,7 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulewright import CoveringClassifier, RuleListClassifier, RulewrightError, RulewrightWarning, load_model, registry
+from rulewright import (
+    CoveringClassifier,
+    RuleListClassifier,
+    RulewrightError,
+    RulewrightWarning,
+    load_model,
+    registry,
+)
 from rulewright.components import build
 from support import predict_in_sqlite
 
@@ -103,4 +110,8 @@ def test_a_plugins_own_condition_prints_saves_loads_and_predicts(install_plugin,
     assert "a is even" in str(model)
     assert model.score(X, y) > 0.99
     for file in ("model.json", "rules.txt"):
-        assert list(load_model(tmp_path / file).predict(X)) == list(model.predict(X)) == predict_in_sqlite(model, X)
+        assert (
+            list(load_model(tmp_path / file).predict(X))
+            == list(model.predict(X))
+            == predict_in_sqlite(model, X)
+        )

@@ -66,7 +66,9 @@ def test_a_faulty_heuristic_is_named(formula, message):
 
 
 def test_a_table_is_interpolated_inside_and_is_precision_beyond():
-    table = build("heuristic", {"use": "fitted", "heuristic": {"kind": "table", "values": [[0, 0.1], [0.6, 0.3]]}})
+    table = build(
+        "heuristic", {"use": "fitted", "heuristic": {"kind": "table", "values": [[0, 0.1], [0.6, 0.3]]}}
+    )
     scores = table(np.array([1, 1, 0.5, 3]), np.array([0, 1, 0, 1.0]), 9, 9)
     assert scores == pytest.approx([0.6, 0.3, 0.3, 0.75])
 

@@ -35,9 +35,14 @@ def test_the_five_heuristics_come_out_as_in_table_4(shared):
     accuracy, rules = {}, {}
     for name in ("precision", "laplace", "accuracy", "wra", "correlation"):
         folds = StratifiedKFold(10, shuffle=True, random_state=0)
-        runs = [cross_validate(CoveringClassifier(name), d.X, d.y, cv=folds, return_estimator=True) for d in datasets]
+        runs = [
+            cross_validate(CoveringClassifier(name), d.X, d.y, cv=folds, return_estimator=True)
+            for d in datasets
+        ]
         accuracy[name] = 100 * np.mean([run["test_score"] for run in runs])
         rules[name] = np.mean([len(model.rules_) for run in runs for model in run["estimator"]])
-        assert accuracy[name] == pytest.approx(paper_table("table4", "rows").loc["mean, test sets", name], abs=2.5)
+        assert accuracy[name] == pytest.approx(
+            paper_table("table4", "rows").loc["mean, test sets", name], abs=2.5
+        )
     assert max(accuracy, key=accuracy.get) == "correlation"
     assert 3 * rules.pop("wra") < min(rules.values())

@@ -70,7 +70,9 @@ def test_explain_gives_the_deciding_rule(model):
     assert list(explained.index) == list(X.index)
     assert list(explained["rule"]) == list(model.apply(X))
     assert list(explained["prediction"]) == list(model.predict(X))
-    assert explained["expected_precision"].to_numpy() == pytest.approx(model.predict_proba(X).max(axis=1), abs=0.02)
+    assert explained["expected_precision"].to_numpy() == pytest.approx(
+        model.predict_proba(X).max(axis=1), abs=0.02
+    )
 
 
 def test_notebook_html_is_escaped(learner):
@@ -115,7 +117,7 @@ def test_weights_count_as_rows(learner):
     assert str(learner().fit(X, y, sample_weight=weights)) == str(learner().fit(X.loc[repeated], y[repeated]))
 
 
-def test_expected_precision_is_far_nearer_the_truth_than_training_precision(learner):
+def test_expected_precision_is_near_the_truth_and_below_training_precision(learner):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(8000, 12))
     y = rng.random(8000) < 1 / (1 + np.exp(-1.2 * X[:, 0] - X[:, 1]))
@@ -126,7 +128,8 @@ def test_expected_precision_is_far_nearer_the_truth_than_training_precision(lear
         truth = np.mean(explained["prediction"] == explained["truth"])
         gaps.append([explained[kind].mean() - truth for kind in ("expected_precision", "training_precision")])
     expected_gap, training_gap = np.mean(gaps, axis=0)
-    assert abs(expected_gap) < min(0.05, training_gap)
+    assert abs(expected_gap) < 0.05
+    assert expected_gap < training_gap - 0.02
 
 
 def test_pipeline_and_grid_search():

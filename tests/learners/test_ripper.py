@@ -34,7 +34,9 @@ def test_description_length():
     coder = Coder(P=20, N=80, n_tests=64)
     assert coder.rule_bits(4) == pytest.approx((2 + 2 + 4 * log2(16) + 60 * log2(64 / 60)) / 2)
     assert coder.error_bits(20, 0) == pytest.approx(log2(101))
-    assert coder.error_bits(20, 0) < coder.error_bits(18, 0) < coder.error_bits(18, 3) < coder.error_bits(0, 0)
+    assert (
+        coder.error_bits(20, 0) < coder.error_bits(18, 0) < coder.error_bits(18, 3) < coder.error_bits(0, 0)
+    )
 
 
 def test_the_split_draws_a_third_evenly():
@@ -55,4 +57,7 @@ def test_close_to_jrip_on_the_ten_test_sets(shared):
         folds = StratifiedKFold(10, shuffle=True, random_state=0)
         runs.append(cross_validate(RipperClassifier(), data.X, data.y, cv=folds, return_estimator=True))
     assert np.mean([run["test_score"] for run in runs]) > jrip["accuracy"].mean() - 0.015
-    assert np.mean([len(model.rules_) for run in runs for model in run["estimator"]]) < 1.3 * jrip["rules"].mean()
+    assert (
+        np.mean([len(model.rules_) for run in runs for model in run["estimator"]])
+        < 1.3 * jrip["rules"].mean()
+    )

@@ -27,7 +27,12 @@ def test_no_single_move_improves_the_selected_list(seed, max_rules):
     table, worth = infer_table(rng.integers(0, 6, (70, 3))), rng.random((3, 70)) ** 4
 
     def random_body():
-        return tuple({Threshold(f"x{rng.integers(3)}", rng.choice(["<=", ">"]), float(rng.integers(5))) for _ in range(2)})
+        return tuple(
+            {
+                Threshold(f"x{rng.integers(3)}", rng.choice(["<=", ">"]), float(rng.integers(5)))
+                for _ in range(2)
+            }
+        )
 
     def objective(rules, default):
         labels = np.full(70, default)
@@ -41,9 +46,16 @@ def test_no_single_move_improves_the_selected_list(seed, max_rules):
     selection.improve(sweeps=100)
     rules, default = list(selection.draft().rules), selection.default
     places = range(len(rules) + 1)
-    neighbours = [rules[:i] + new + rules[i + gone :] for i in places for gone in (0, 1) for new in [[], *([p] for p in proposals)]]
+    neighbours = [
+        rules[:i] + new + rules[i + gone :]
+        for i in places
+        for gone in (0, 1)
+        for new in [[], *([p] for p in proposals)]
+    ]
     best = max(objective(other, default) for other in neighbours if len(other) <= (max_rules or 99))
-    assert max(best, *(objective(rules, label) for label in range(3))) == pytest.approx(objective(rules, default))
+    assert max(best, *(objective(rules, label) for label in range(3))) == pytest.approx(
+        objective(rules, default)
+    )
 
 
 def test_the_knob_trades_size_for_accuracy():
@@ -54,7 +66,9 @@ def test_the_knob_trades_size_for_accuracy():
 
 @pytest.mark.parametrize("searcher", ["best_rule", "last_rule", {"use": "beam", "width": 2}, "random_rule"])
 def test_hard_limits_hold_with_every_searcher(searcher):
-    model = RuleListClassifier(max_rules=3, max_conditions=2, searcher=searcher, heuristics="wra").fit(*slope(300))
+    model = RuleListClassifier(max_rules=3, max_conditions=2, searcher=searcher, heuristics="wra").fit(
+        *slope(300)
+    )
     assert 1 <= len(model.rules_) <= 3
     assert max(len(rule.conditions) for rule in model.rules_) <= 2
 
@@ -95,7 +109,9 @@ def test_thresholds_are_short_and_exact_despite_binning():
 
 
 def test_the_teacher_is_overruled_where_it_cannot_see_the_concept():
-    train, test = (build("dataset", {"use": "f1", "examples": 400, "attributes": 6}).load(seed) for seed in (0, 1))
+    train, test = (
+        build("dataset", {"use": "f1", "examples": 400, "attributes": 6}).load(seed) for seed in (0, 1)
+    )
     model = RuleListClassifier(refiners=["numeric_threshold", "difference"]).fit(train.X, train.y)
     assert model.score(test.X, test.y) > 0.98
 

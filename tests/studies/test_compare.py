@@ -27,7 +27,17 @@ def test_folds_are_scikit_learns_and_the_users_text_stays_text(cli, tmp_path):
     result = cli("run", "e.yaml", "--out", "out", "--jobs", 1)
     assert (result.status, "[/bold]" in result.out, "wins" in result.out) == (0, True, True)
     results, data = pd.read_csv(tmp_path / "out/results.csv"), read_dataset(tmp_path / "loans.csv")
-    columns = ["dataset", "learner", "repeat", "fold", "accuracy", "rules", "conditions", "fit_seconds", "status"]
+    columns = [
+        "dataset",
+        "learner",
+        "repeat",
+        "fold",
+        "accuracy",
+        "rules",
+        "conditions",
+        "fit_seconds",
+        "status",
+    ]
     assert list(results)[:9] == columns
     assert results["learner"][0].startswith("'=")
     for repeat in (0, 1):
@@ -44,7 +54,8 @@ def test_a_separate_test_file_takes_its_types_from_the_training_file(cli, tmp_pa
     (tmp_path / "train.csv").write_text("code,y\n" + "01,a\nx,b\nx,b\n2,b\n" * 5)
     (tmp_path / "test.csv").write_text("y,code\na,01\nb,2\nb,2\nc,2\n")
     (tmp_path / "e.yaml").write_text(
-        "datasets: [{use: file, path: train.csv, target: y, test: test.csv}]\nlearners: [covering]\nevaluation: test_set"
+        "datasets: [{use: file, path: train.csv, target: y, test: test.csv}]\n"
+        "learners: [covering]\nevaluation: test_set"
     )
     assert cli("run", "e.yaml", "--out", "out").status == 0
     assert list(pd.read_csv(tmp_path / "out/results.csv")["accuracy"]) == [0.75]

@@ -15,7 +15,12 @@ from support import loans
 def test_the_small_variant_regenerates_every_part(cli, root, tmp_path):
     assert cli("run", root / "experiments/rule-precision-small.yaml", "--out", "out").status == 0
     page = (tmp_path / "out/report.html").read_text()
-    for part in [*(f"Table {n}" for n in (2, 3, 4, 5)), *(f"Figure {n}" for n in (4, 5, 6, 7)), "Isometrics", "[0.446]"]:
+    for part in [
+        *(f"Table {n}" for n in (2, 3, 4, 5)),
+        *(f"Figure {n}" for n in (4, 5, 6, 7)),
+        "Isometrics",
+        "[0.446]",
+    ]:
         assert part in page
 
     records = pd.read_csv(tmp_path / "out/rules.csv")
@@ -24,9 +29,14 @@ def test_the_small_variant_regenerates_every_part(cli, root, tmp_path):
         finals = theory[theory["final"] == 1]
         assert (finals["p"] > finals["n"]).all()
         assert list(finals["P"][1:]) == list((finals["P"] - finals["p"])[:-1])
-        assert list(theory["length"]) == [length for last in finals["length"] for length in range(1, last + 1)]
+        assert list(theory["length"]) == [
+            length for last in finals["length"] for length in range(1, last + 1)
+        ]
     for name in ("m_estimate", "generalized_m", "neural_net"):
-        assert CoveringClassifier(str(tmp_path / f"out/heuristics/{name}.json")).fit(*loans()).score(*loans()) > 0.9
+        assert (
+            CoveringClassifier(str(tmp_path / f"out/heuristics/{name}.json")).fit(*loans()).score(*loans())
+            > 0.9
+        )
 
 
 def test_records_count_the_test_rows_that_earlier_rules_left():
@@ -36,8 +46,13 @@ def test_records_count_the_test_rows_that_earlier_rules_left():
         rules.append(build("searcher", "best_rule")(*arguments))
         return rules[-1]
 
-    data, heuristic = Entry("", build("dataset", "breast_cancer"), {}, ()), Entry("", build("heuristic", "laplace"), {}, ())
-    (_, records), _ = Recorder(searcher, build_all("refiner", DEFAULT_REFINERS), splits)._theories(data, heuristic, 0, 0, 0)
+    data, heuristic = (
+        Entry("", build("dataset", "breast_cancer"), {}, ()),
+        Entry("", build("heuristic", "laplace"), {}, ()),
+    )
+    (_, records), _ = Recorder(searcher, build_all("refiner", DEFAULT_REFINERS), splits)._theories(
+        data, heuristic, 0, 0, 0
+    )
     test = splits.split(data, 0, 0, 0)[1]
     left, expected = np.ones(len(test), dtype=bool), []
     for rule in rules[: records[-1][0] + 1]:
@@ -65,7 +80,10 @@ def test_the_fit_recovers_m(records):
 
 
 def test_networks_gain_from_the_prior_and_look_ahead(records):
-    fits = {name: fitting.Fitted(**fitting.fit(name, records, 0)) for name in ("counts_net", "context_net", "lookahead_net")}
+    fits = {
+        name: fitting.Fitted(**fitting.fit(name, records, 0))
+        for name in ("counts_net", "context_net", "lookahead_net")
+    }
     assert fits["context_net"].rss < fits["counts_net"].rss / 3
     ahead = fitting.predictions(fits["lookahead_net"].heuristic(), records)
     assert np.abs(ahead - records["final_precision"]).mean() < 0.03
@@ -73,7 +91,9 @@ def test_networks_gain_from_the_prior_and_look_ahead(records):
 
 def test_power_law():
     x = np.arange(1.0, 40)
-    assert figures.power_law(x, 0.9 - 0.5 * (x + 2) ** -0.7, np.ones(39))[0] == pytest.approx([0.9, -0.5, -0.7, 2], abs=1e-3)
+    assert figures.power_law(x, 0.9 - 0.5 * (x + 2) ** -0.7, np.ones(39))[0] == pytest.approx(
+        [0.9, -0.5, -0.7, 2], abs=1e-3
+    )
 
 
 def test_missing_sets_are_named_at_the_start_and_in_the_report(cli, tmp_path, monkeypatch):

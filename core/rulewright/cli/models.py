@@ -2,6 +2,7 @@
 
 import enum
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -159,7 +160,7 @@ def show(
     from rulewright.writing import csv_text
 
     loaded = load_model(model)
-    printers = {
+    printers: dict[ShowFormat, Callable[[], str]] = {
         ShowFormat.TEXT: lambda: f"{loaded}\n",
         ShowFormat.CSV: lambda: csv_text(loaded.to_frame()),
         ShowFormat.JSON: loaded.to_json,

@@ -67,7 +67,7 @@ class ExperimentBuilder(Builder):
     def _expand(self, kind: str, item: Any, keys: KeyPath) -> Iterator[Entry]:
         if not isinstance(item, str | dict):
             raise ConfigError(f"expected the name of a {kind}, or {{use: NAME, ...}}, not {item!r:.80}.")
-        fixed = dict(item) if isinstance(item, dict) else dict(self.as_mapping(kind, item))
+        fixed: dict[str, Any] = dict(item) if isinstance(item, dict) else dict(self.as_mapping(kind, item))
         label, grid = fixed.pop("label", None), fixed.pop("grid", {})
         test = fixed.pop("test", None) if kind == "dataset" else None
         if label is not None and not (isinstance(label, str) and label.strip()):

@@ -30,8 +30,12 @@ def _outcome_line(payload: bytes) -> str:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RulewrightWarning)
         try:
-            function, arguments = pickle.loads(payload)  # from our own parent process, never from a file
-            CLOCK.restart()
+            CLOCK.pause()  # unpickling imports libraries
+            try:
+                function, arguments = pickle.loads(payload)  # from our own parent process, never from a file
+            finally:
+                CLOCK.restart()
+                CLOCK.resume()
             value = function(*arguments)
             notes = list(dict.fromkeys(str(w.message) for w in caught if w.category is RulewrightWarning))
             return json.dumps({"status": "ok", "value": value, "warnings": notes}, default=_plain)

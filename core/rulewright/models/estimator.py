@@ -107,8 +107,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type
     ) -> None:
         self.attributes_, self.classes_, self.target_name_ = attributes, classes, target
         self.n_features_in_ = len(attributes)
-        vars(self).pop("_knows_training_data", None)
-        vars(self).pop("feature_names_in_", None)
+        for leftover in {"_knows_training_data", "feature_names_in_"} & set(vars(self)):
+            delattr(self, leftover)
         if named:
             self.feature_names_in_ = np.array([attribute.name for attribute in attributes], dtype=object)
 

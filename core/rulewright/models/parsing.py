@@ -93,7 +93,11 @@ class _Parser:
             Attribute(name, tuple(self.categories.get(name, ()))) if attribute.is_nominal else attribute
             for name, attribute in self.attributes.items()
         )
-        return ParsedList(RuleList(tuple(rules[:-1]), rules[-1], classes), attributes, self.target or "class")
+        return ParsedList(
+            RuleList(tuple(rules[:-1]), rules[-1], classes),
+            attributes,
+            "class" if self.target is None else self.target,
+        )
 
     def _label(self, tokens: Sequence[Token]) -> Value:
         if len(tokens) == 3 and tokens[1].is_symbol("="):

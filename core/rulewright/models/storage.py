@@ -72,9 +72,8 @@ def restore_model(document: dict[str, Any]) -> RuleClassifier:
         Attribute(a.name, tuple(a.values) if a.type == "nominal" else None, a.type == "date")
         for a in stored.attributes
     )
-    for what, items in [("class", stored.classes), ("attribute", [a.name for a in attributes])]:
-        if len(set(items)) < len(items):
-            raise ValueError(f"a {what} is listed twice")
+    if len(set(stored.classes)) < len(stored.classes) or len({a.name for a in attributes}) < len(attributes):
+        raise ValueError("a class or an attribute is listed twice")
     model._describe_data(attributes, class_array(stored.classes), stored.target, stored.columns == "named")
     if stored.columns == "partial":
         model._knows_training_data = False

@@ -63,7 +63,7 @@ def _read_rows(stream: IO[bytes], reading: Reading) -> list[tuple[int, list[str]
     try:
         import openpyxl
     except ImportError as error:
-        raise reading.error("reading xlsx needs an extra: pip install 'rulewright[excel]'") from error
+        raise reading.error("reading xlsx needs the extra `excel`: pip install openpyxl") from error
 
     book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     if reading.sheet is not None:

@@ -34,7 +34,7 @@ def read_parquet(stream: IO[bytes], reading: Reading) -> Grid:
         import pyarrow as pa
         import pyarrow.parquet as pq
     except ImportError as error:
-        raise reading.error("reading Parquet needs an extra: pip install 'rulewright[parquet]'") from error
+        raise reading.error("reading Parquet needs the extra `parquet`: pip install pyarrow") from error
 
     reading.line_word = "row"
     with _arrow_errors(reading):

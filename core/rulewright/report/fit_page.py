@@ -81,7 +81,7 @@ def _draw_path(axes: Any, rule_list: RuleList) -> None:
     if len(rule_list.classes) == 2:
         up, across = counts[:, 1 - labels[-1]], counts[:, labels[-1]]
         names = [
-            f"{plot_text(rule_list.classes[label], 24)} rows covered"
+            f"covered rows of class '{plot_text(rule_list.classes[label], 24)}'"
             for label in (labels[-1], 1 - labels[-1])
         ]
     else:

@@ -108,6 +108,6 @@ def _rank(values: Any, levels: Any, ranks: Any) -> None:
             half = np.uint32(span >> 1)
             for i in range(len(block)):
                 found[i] += half * np.uint32(levels[np.uint32(found[i] + half - 1)] < block[i])
-            span -= half
+            span -= span >> 1
         for i in range(len(block)):
             ranks[start + i] = len(levels) if np.isnan(block[i]) else found[i]

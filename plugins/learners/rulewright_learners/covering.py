@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rulewright.components import build_all
 from rulewright.models.estimator import RandomSeed, make_rng
 from rulewright.models.lists import ListClassifier
 from rulewright.parameters import Bins, HeuristicSpec, RefinerSpecs, SearcherSpec
 from rulewright.search import DEFAULT_REFINERS, Cover, Examples, SearchSpace
 from rulewright.threads import Threads
 from rulewright_learners import precision
-from rulewright_learners.lists import Draft, FindRule, classes_by_rarity, finish, rule_finder, rows_of
-from rulewright.components import build_all
+from rulewright_learners.lists import Body, Draft, FindRule, classes_by_rarity, finish, rows_of, rule_finder
 
 
 def separate_and_conquer(
@@ -69,7 +69,7 @@ class CoveringClassifier(ListClassifier):
     def _cover_classes(self, space: SearchSpace) -> Draft:
         find_rule, rng = rule_finder(self.searcher, self.heuristic), make_rng(self.random_state)
         *learned, default = classes_by_rarity(space.examples)
-        rules = []
+        rules: list[tuple[Body, int]] = []
         left = np.ones(len(space.examples), dtype=bool)
         for label in learned:
             start = space.examples.against_rest(label, rows_of(left))

@@ -1,6 +1,6 @@
 """How a data set is split into training and test rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
 import attrs
@@ -81,7 +81,10 @@ class SeparateTest:
 
 
 Evaluation = CrossValidation | SeparateTest
-_EVALUATIONS: dict[str, type[Evaluation]] = {"cross_validation": CrossValidation, "test_set": SeparateTest}
+_EVALUATIONS: dict[str, Callable[..., Evaluation]] = {
+    "cross_validation": CrossValidation,
+    "test_set": SeparateTest,
+}
 
 
 def read_evaluation(spec: str | Mapping[str, Any]) -> Evaluation:

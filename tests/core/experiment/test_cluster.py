@@ -34,7 +34,9 @@ def cluster(tmp_path):
             folder.mkdir(exist_ok=True)
             command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
             command += ["--dashboard-address", "127.0.0.1:0"]
-            process = subprocess.Popen(command, cwd=folder, env=environment(folder), stderr=subprocess.DEVNULL)
+            process = subprocess.Popen(
+                command, cwd=folder, env=environment(folder), stderr=subprocess.DEVNULL
+            )
             stack.enter_context(process)
             stack.callback(process.kill)
             return process
@@ -46,7 +48,9 @@ def cluster(tmp_path):
 
         file = tmp_path / "scheduler.json"
         start(tmp_path / "scheduler", "scheduler", "--port", "0", "--scheduler-file", file)
-        client = stack.enter_context(distributed.Client(scheduler_file=file, timeout=60, set_as_default=False))
+        client = stack.enter_context(
+            distributed.Client(scheduler_file=file, timeout=60, set_as_default=False)
+        )
         address = json.loads(file.read_text())["address"]
         yield address, add_worker, client
 
@@ -71,7 +75,9 @@ def test_a_cluster_gives_the_results_of_one_job_and_of_two(cli, cluster, install
         workers[0].kill()
         assert run.wait(120) == 0
     for other in ("jobs2", "dask"):
-        pd.testing.assert_frame_equal(results_without_times(tmp_path / other), results_without_times(tmp_path / "jobs1"))
+        pd.testing.assert_frame_equal(
+            results_without_times(tmp_path / other), results_without_times(tmp_path / "jobs1")
+        )
 
 
 def test_unfit_workers_are_named_before_work_starts(cli, cluster, install_plugin, tmp_path):

@@ -51,7 +51,10 @@ def test_grids_expand_and_paths_are_relative_to_the_file(load, tmp_path):
         ("learners:\n- ripper\n- coverin", r"line 4, learners\[1\].*Did you mean 'covering'"),
         ("learners:\n- ripper\n- ripper", r"line 4.*Give one a `label`"),
         ("learners:\n- {use: ripper, label: 1.10}", r"line 3.*label.*quotes"),
-        ("learners:\n- use: covering\n  heuristic: foil_gain", r"line 4, learners\[0\].heuristic: .*last_rule"),
+        (
+            "learners:\n- use: covering\n  heuristic: foil_gain",
+            r"line 4, learners\[0\].heuristic: .*last_rule",
+        ),
         (
             "learners:\n- use: covering\n  grid:\n    heuristic:\n    - wra\n    - {use: cost, c: 2}",
             r"line 7, learners\[0\].grid.heuristic\[1\].c: c should be less than 1",

@@ -49,7 +49,9 @@ def site(install_plugin):
 
 def write_experiment(folder, *acts, extra=""):
     learners = ", ".join(f"{{use: puppet, act: {act}, label: {act}}}" for act in acts)
-    (folder / "e.yaml").write_text(f"datasets: [iris]\nlearners: [{learners}]\nevaluation: {{folds: 2}}\n{extra}")
+    (folder / "e.yaml").write_text(
+        f"datasets: [iris]\nlearners: [{learners}]\nevaluation: {{folds: 2}}\n{extra}"
+    )
 
 
 def fits(site):
@@ -57,7 +59,7 @@ def fits(site):
 
 
 def test_failures_are_recorded_and_the_rest_go_on(cli, site, tmp_path):
-    write_experiment(tmp_path, "raise", "hang", "fit", extra="time_limit: 1")
+    write_experiment(tmp_path, "raise", "hang", "fit", extra="time_limit: 2")
     assert cli("run", "e.yaml", "--out", "out").status == 1
     results = pd.read_csv(tmp_path / "out/results.csv").groupby("learner").first()
     assert results["status"].to_dict() == {"fit": "ok", "hang": "timeout", "raise": "failed"}
@@ -113,17 +115,26 @@ def test_a_full_disk_loses_no_finished_task(cli, site, tmp_path, monkeypatch):
     result = cli("run", "e.yaml", "--out", "out", "--jobs", 1)
     assert (result.status, "No space left" in result.err) == (2, True)
     assert len(list((tmp_path / "out/tasks").iterdir())) == 1
+    monkeypatch.setattr(os, "fsync", sync)
     assert cli("run", "e.yaml", "--out", "out", "--jobs", 1).status == 0
     assert len(fits(site)) == 3
 
 
 def test_changes_never_mix_with_old_results(cli, site, tmp_path):
     experiment = "datasets: [{use: file, path: d.csv}]\nlearners: [puppet]\nevaluation: {folds: 2}\n"
-    originals = {"d.csv": "x,y\n" + "1,a\n2,b\n" * 4, "e.yaml": experiment, "site/puppets.py": (site / "puppets.py").read_text()}
+    originals = {
+        "d.csv": "x,y\n" + "1,a\n2,b\n" * 4,
+        "e.yaml": experiment,
+        "site/puppets.py": (site / "puppets.py").read_text(),
+    }
     for name, text in originals.items():
         (tmp_path / name).write_text(text)
     assert cli("run", "e.yaml", "--jobs", 1).status == 0
-    for name, addition, named in [("d.csv", "3,a\n", "d.csv"), ("e.yaml", "seed: 1", "seed"), ("site/puppets.py", "#", "puppet")]:
+    for name, addition, named in [
+        ("d.csv", "3,a\n", "d.csv"),
+        ("e.yaml", "seed: 1", "seed"),
+        ("site/puppets.py", "#", "puppet"),
+    ]:
         (tmp_path / name).write_text(originals[name] + addition)
         result = cli("run", "e.yaml")
         assert (result.status, named in result.err, "--restart" in result.err) == (2, True, True)

@@ -15,8 +15,16 @@ from rulewright.rules import Evidence, Rule, RuleList
 from support import predict_in_sqlite
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)
-values = st.text() | st.sampled_from(["1", "True", "and", "01", "#", "<="]) | st.integers() | st.booleans() | numbers
-conditions = st.builds(Threshold, st.sampled_from("xy"), st.sampled_from(OPERATORS), st.integers(0, 3).map(float))
+values = (
+    st.text()
+    | st.sampled_from(["1", "True", "and", "01", "#", "<="])
+    | st.integers()
+    | st.booleans()
+    | numbers
+)
+conditions = st.builds(
+    Threshold, st.sampled_from("xy"), st.sampled_from(OPERATORS), st.integers(0, 3).map(float)
+)
 conditions |= st.builds(Equals, st.just("kind"), st.sampled_from("abz"), st.booleans())
 
 CELLS = np.random.default_rng(0).choice([0, 1, 2, np.nan], (700, 3))
@@ -69,7 +77,12 @@ def test_a_short_threshold_splits_alike(a, b):
 
 
 def test_short_thresholds():
-    assert [short_between(*gap) for gap in [(1.9, 3.0), (0.1234, 0.1391), (2.0, 3.0), (-4.0, 7.0)]] == [2, 0.13, 2, 0]
+    assert [short_between(*gap) for gap in [(1.9, 3.0), (0.1234, 0.1391), (2.0, 3.0), (-4.0, 7.0)]] == [
+        2,
+        0.13,
+        2,
+        0,
+    ]
 
 
 @given(st.lists(st.integers(0, 50), min_size=2, max_size=6), st.floats(0.001, 0.999))
@@ -87,7 +100,9 @@ def test_an_edited_list_is_scored_on_new_data(load_text):
         "IF 18<=age<30 THEN risk = high\r\n\r\nELSE risk = unknown"
     )
     X = pd.DataFrame({"town": ["Rome", "New York", "Rome", None, "Oslo"], "age": [30, 30, 18, 40, 50]})
-    assert list(model.predict(X)) == predict_in_sqlite(model, X) == ["low", "unknown", "high", "unknown", "low"]
+    assert (
+        list(model.predict(X)) == predict_in_sqlite(model, X) == ["low", "unknown", "high", "unknown", "low"]
+    )
     assert np.isnan(model.rules_[0].expected_precision)
     counted = model.recount(X, ["low", "other", "high", "low", "high"])
     assert [(rule.support, rule.training_precision) for rule in counted.rules_] == [(2, 0.5), (1, 1)]

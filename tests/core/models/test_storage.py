@@ -41,7 +41,9 @@ def test_parameters_survive(tmp_path):
     ids=lambda value: value[:20],
 )
 def test_a_damaged_model_gets_a_clear_error(root, tmp_path, old, new, message):
-    (tmp_path / "m.json").write_text((root / "tests/samples/covering.v1.json").read_text().replace(old, new, 1))
+    (tmp_path / "m.json").write_text(
+        (root / "tests/samples/covering.v1.json").read_text().replace(old, new, 1)
+    )
     with pytest.raises(RulewrightError, match=f"m.json.*{message}"):
         load_model(tmp_path / "m.json")
 
@@ -56,7 +58,11 @@ def test_a_huge_model_file_is_refused_unread(tmp_path):
 def mutated_json(text, rng):
     holder = document = json.loads(text)
     while True:
-        key = list(holder)[rng.integers(len(holder))] if isinstance(holder, dict) else int(rng.integers(len(holder)))
+        key = (
+            list(holder)[rng.integers(len(holder))]
+            if isinstance(holder, dict)
+            else int(rng.integers(len(holder)))
+        )
         if not (isinstance(holder[key], dict | list) and holder[key] and rng.random() < 0.85):
             break
         holder = holder[key]
@@ -67,7 +73,11 @@ def mutated_json(text, rng):
 
 def mutated_text(text, rng):
     start = rng.integers(len(text))
-    return text[:start] + rng.choice(["", '"', "<", " AND ", "\n", "1e999", "\\", "="]) + text[start + rng.integers(6) :]
+    return (
+        text[:start]
+        + rng.choice(["", '"', "<", " AND ", "\n", "1e999", "\\", "="])
+        + text[start + rng.integers(6) :]
+    )
 
 
 @pytest.mark.parametrize(("suffix", "mutate"), [("json", mutated_json), ("txt", mutated_text)])

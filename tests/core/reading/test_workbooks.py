@@ -85,5 +85,5 @@ def test_a_damaged_file_and_a_missing_extra(read, monkeypatch, extra, module):
     with pytest.raises(DataError, match="damaged"):
         read(content[:-30])
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(DataError, match=rf"rulewright\[{extra}\]"):
+    with pytest.raises(DataError, match=f"extra `{extra}`: pip install {module}"):
         read(content)

@@ -120,14 +120,11 @@ class RuleSet:
 
     def _split(self, cover: Cover) -> tuple[Cover, Cover]:
         """Two thirds of each side to grow on, and a third to prune on."""
-        sides = [
-            _draw_third(rows, self._rng.random(len(rows), np.float32))
+        (grow_p, prune_p), (grow_n, prune_n) = (
+            map(_local, _draw_third(rows, self._rng.random(len(rows), np.float32)))
             for rows in (cover.positives, cover.negatives)
-        ]
-        growing, pruning = (
-            self._space.examples.cover(*map(_local, parts)) for parts in zip(*sides, strict=True)
         )
-        return growing, pruning
+        return self._space.examples.cover(grow_p, grow_n), self._space.examples.cover(prune_p, prune_n)
 
     def _outside(self, cover: Cover, covered: Mask) -> Cover:
         return self._space.examples.cover(

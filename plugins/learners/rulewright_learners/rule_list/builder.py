@@ -5,7 +5,7 @@ from typing import Self
 
 import attrs
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import rel_entr
 
 from rulewright.data import Floats, Mask, Table
 from rulewright.search import Examples, Refiner, SearchSpace
@@ -96,8 +96,8 @@ class Builder:
         self._selection.cost = factor * self._cost
         self._selection.improve()
 
-    def keep_beyond_chance(self) -> None:
-        """Starts anew, from only those rules that are too good to be the luckiest of all rules of their length."""
+    def beyond_chance(self) -> list[Proposal]:
+        """The rules of the pool that are too good to be the luckiest of all rules of their length."""
         pool, examples = self._selection.pool, self._examples
         of_class = np.array([packed(examples.labels == label) for label in range(examples.n_classes)])
         bits = pool.bits[: len(pool)]
@@ -105,14 +105,22 @@ class Builder:
             np.bitwise_count(b).sum(axis=1, dtype=float) for b in (bits, bits & of_class[pool.labels])
         )
         P, total = np.bincount(examples.labels, minlength=examples.n_classes)[pool.labels], len(examples)
-        surprise = -hypergeom.logpmf(p, total, P, covered)
-        chance = pool.lengths * np.log(max(2, self._proposer.space.encoding.n_tests))
-        sound = np.flatnonzero((p * total > covered * P) & (surprise > chance))
-        fresh = Pool(pool.table, self._recipe.threads)
-        self._selection = Selection(
-            fresh, self._worth, self._cost, self._recipe.max_rules, self._recipe.threads
+        cells = np.array([p, covered - p, P - p, total - P - covered + p])
+        by_chance = np.array(
+            [covered * P, covered * (total - P), (total - covered) * P, (total - covered) * (total - P)]
         )
-        self._offer([(pool.bodies[rule], int(pool.labels[rule])) for rule in sound])
+        # Half the G statistic: about minus the logarithm of the chance of so good a rule.
+        surprise = rel_entr(cells, by_chance / total).sum(axis=0)
+        chance = 1 + pool.lengths * np.log(max(2, self._proposer.space.encoding.n_tests))
+        sound = np.flatnonzero((p * total > covered * P) & (surprise > chance))
+        return [(pool.bodies[rule], int(pool.labels[rule])) for rule in sound]
+
+    def start_anew(self, proposals: list[Proposal]) -> None:
+        pool = Pool(self._selection.pool.table, self._recipe.threads)
+        self._selection = Selection(
+            pool, self._worth, self._cost, self._recipe.max_rules, self._recipe.threads
+        )
+        self._offer(proposals)
 
     def finish(self) -> Draft:
         polish_thresholds(self._selection)

@@ -12,7 +12,7 @@ from rulewright.threads import Threads
 from rulewright_learners.lists import Draft
 from rulewright_learners.precision import Check
 from rulewright_learners.rule_list.builder import Builder, Recipe
-from rulewright_learners.rule_list.trials import Trial, beat_chance, lead
+from rulewright_learners.rule_list.trials import Trial, chance_of, lead
 
 # Up to these sizes, trial lists are built from scratch in folds, and a teacher is tried.
 _MAX_ROWS_FOR_FOLDS = 4000
@@ -26,6 +26,8 @@ _EFFORT_OF_TRIALS = 0.5
 _COST_FACTORS = (1, 2, 4, 8, 16)
 # A trial must lead by this many standard errors to overrule the teacher, or the user's cost.
 _CLEAR_LEAD = 1.5
+# Trials this unlikely on noise show signal: by themselves, and if some single rule is beyond chance too.
+_SURELY_SIGNAL, _PERHAPS_SIGNAL = 0.001, 0.05
 
 
 def learn_list(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> tuple[Draft, list[Check]]:
@@ -64,14 +66,15 @@ def _with_folds(sample: Examples, recipe: Recipe, rng: np.random.Generator) -> t
         taught_factor, taught_trials = try_out(partial(Builder.taught, effort=_EFFORT_OF_TRIALS))
         if lead(trials, taught_trials, recipe.class_weights) < _CLEAR_LEAD:
             factor, trials, taught = taught_factor, taught_trials, True
-    has_signal = beat_chance(trials, recipe.class_weights, rng)
-    builder = (
-        Builder.taught(sample, recipe, rng) if taught and has_signal else Builder.plain(sample, recipe, rng)
-    )
-    builder.start(shares=[1] if taught else [1, 0.6])
-    if not has_signal:
-        builder.keep_beyond_chance()
-        return builder, []
+    chance = chance_of(trials, recipe.class_weights, rng)
+    if not taught or chance > _SURELY_SIGNAL:
+        builder = Builder.plain(sample, recipe, rng)
+        builder.start(shares=[1, 0.6])
+        if _retreat_on_noise(builder, chance):
+            return builder, []
+    if taught:
+        builder = Builder.taught(sample, recipe, rng)
+        builder.start(shares=[1])
     builder.refine(rounds=1)
     builder.raise_cost(factor)
     builder.refine(rounds=1)
@@ -87,13 +90,23 @@ def _with_holdout(sample: Examples, recipe: Recipe, rng: np.random.Generator) ->
     training, held_out = sample.take(~held), sample.take(held)
     path = [Trial(draft, training, held_out) for draft in builder.path(_COST_FACTORS)]
     factor, trials = _choose_cost([path], recipe.class_weights)
-    if not beat_chance(trials, recipe.class_weights, rng):
-        builder.keep_beyond_chance()
+    if _retreat_on_noise(builder, chance_of(trials, recipe.class_weights, rng)):
         return builder, []
     builder.use_all_rows()
     builder.raise_cost(factor)
     builder.refine(rounds=2)
     return builder, trials
+
+
+def _retreat_on_noise(builder: Builder, chance: float) -> bool:
+    """Where the trials show no signal, leaves the builder with only those rules that are beyond chance."""
+    if chance <= _SURELY_SIGNAL:
+        return False
+    sound = builder.beyond_chance()
+    if sound and chance <= _PERHAPS_SIGNAL:
+        return False
+    builder.start_anew(sound)
+    return True
 
 
 def _choose_cost(paths: Sequence[Sequence[Trial]], class_weights: Floats) -> tuple[float, list[Trial]]:

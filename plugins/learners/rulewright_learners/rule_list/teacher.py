@@ -4,6 +4,7 @@ A short list fitted to few rows chases their noise. Fitted to what an ensemble m
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.ensemble import ExtraTreesClassifier
 
 from rulewright.data import Floats, Integers, Table
@@ -45,7 +46,7 @@ def made_rows(
     return made, worth**2 * worth.sum(axis=0) / np.maximum(np.sum(worth**2, axis=0), 1e-300)
 
 
-def _nearest(encoded: Floats) -> Integers:
+def _nearest(encoded: NDArray[np.float32]) -> Integers:
     known = ~np.isnan(encoded)
     means = np.nansum(encoded, axis=0, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)
     centred = np.where(known, encoded - means, 0)

@@ -12,9 +12,8 @@ from rulewright.search import Examples
 from rulewright_learners.lists import Draft
 from rulewright_learners.precision import Check
 
-_SHUFFLES = 400
-_MAX_SHUFFLED = 5000
-_SIGNIFICANCE = 0.005
+_SHUFFLES = 1000
+_MAX_SHUFFLED = 2000
 
 
 @attrs.frozen(eq=False)
@@ -52,12 +51,14 @@ def lead(first: Sequence[Trial], second: Sequence[Trial], class_weights: Floats)
     return float(differences.sum() / np.sqrt(differences @ differences + 1e-300))
 
 
-def beat_chance(trials: Sequence[Trial], class_weights: Floats, rng: np.random.Generator) -> bool:
-    """A permutation test: whether the lists' predictions have anything to do with the held-out classes."""
-    surplus = np.zeros(_SHUFFLES)
+def chance_of(trials: Sequence[Trial], class_weights: Floats, rng: np.random.Generator) -> float:
+    """A permutation test: the chance of doing so well on held-out classes that have nothing to do with the rules."""
+    observed, shuffled = 0.0, np.zeros(_SHUFFLES)
     for trial in trials:
         labels, predictions = trial.held_out.labels[:_MAX_SHUFFLED], trial.predictions[:_MAX_SHUFFLED]
         gains = class_weights[predictions]
-        by_chance = [gains @ (rng.permutation(labels) == predictions) for _ in range(_SHUFFLES)]
-        surplus += gains @ (labels == predictions) - np.array(by_chance)
-    return bool(np.mean(surplus < 1e-9) <= _SIGNIFICANCE)
+        observed += gains @ (labels == predictions)
+        shuffled += (rng.permuted(np.tile(labels, (_SHUFFLES, 1)), axis=1) == predictions) @ gains
+    # Folds train on each other's held-out rows, so luck is shared, which up to doubles the variance.
+    widened = shuffled.mean() + (shuffled - shuffled.mean()) * np.sqrt(2 - 1 / len(trials))
+    return float(np.mean(widened >= observed - 1e-9))

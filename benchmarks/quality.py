@@ -1,0 +1,166 @@
+"""Accuracy, size and honesty on the paper's ten test sets."""
+
+import time
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binom
+
+import sets
+from rulewright import CoveringClassifier, RandomRulesClassifier, RipperClassifier, RuleListClassifier
+from rulewright.data import Dataset
+from rulewright.models.lists import ListClassifier
+from rulewright.models.validation import stratified_folds
+from rulewright.report import new_figure
+from timing import Setup, table
+
+LEARNERS = {
+    "rule list": RuleListClassifier(),
+    "rule list, rule_cost=2": RuleListClassifier(2),
+    "rule list, rule_cost=4": RuleListClassifier(4),
+    "RIPPER": RipperClassifier(),
+    "covering": CoveringClassifier(),
+    "random rules": RandomRulesClassifier(),
+}
+WITH_EVIDENCE = ["rule list", "RIPPER", "covering"]
+ENSEMBLES = ["random rules", "RandomForest500", "LightGBM", "mlrl-boomer"]
+
+
+def held_out_rules(model: ListClassifier, test: Dataset) -> pd.DataFrame:
+    """The rules, without the default, with their held-out counts."""
+    rules = model.to_frame().iloc[:-1]
+    decided, right = model.apply(test.table), model.predict(test.table) == test.y.to_numpy()
+    covered, correct = (np.bincount(decided + 1, weights, len(rules) + 1)[1:] for weights in (None, right))
+    return rules.assign(covered=covered, correct=correct)
+
+
+def cross_validate(setup: Setup) -> tuple[pd.DataFrame, pd.DataFrame]:
+    fits, rules = [], []
+    for data in sets.uci("test10", setup.data_dir):
+        for rows in stratified_folds(data.labels, 10, seed=0):
+            train, test = (data.take(part) for part in rows)
+            for name, model in LEARNERS.items():
+                start = time.process_time()
+                model.fit(train.table, train.y)
+                taken = time.process_time() - start
+                fits.append((data.name, name, model.score(test.table, test.y), *model.size(), taken))
+                if name in WITH_EVIDENCE:
+                    rules.append(held_out_rules(model, test).assign(dataset=data.name, learner=name))
+    fits = pd.DataFrame(fits, columns=["dataset", "learner", "accuracy", "rules", "conditions", "seconds"])
+    by_set = fits.groupby(["dataset", "learner"], sort=False)
+    return by_set.mean().assign(seconds=by_set["seconds"].median()).reset_index(), pd.concat(rules)
+
+
+def gap(rules: pd.DataFrame, estimate: str = "expected_precision") -> float:
+    return 100 * (rules[estimate] @ rules["covered"] - rules["correct"].sum()) / rules["covered"].sum()
+
+
+def inside(rules: pd.DataFrame, least: int) -> str:
+    rules = rules[rules["covered"] >= least]
+    return f"{(rules['correct'] / rules['covered']).between(rules['interval_low'], rules['interval_high']).mean():.0%}"
+
+
+def compatible(rules: pd.DataFrame) -> str:
+    """The share of rules whose held-out count is not in the outer 5% for every precision in the interval."""
+    rules = rules[rules["covered"] > 0]
+    too_few = binom.cdf(rules["correct"], rules["covered"], rules["interval_low"]) < 0.05
+    too_many = binom.sf(rules["correct"] - 1, rules["covered"], rules["interval_high"]) < 0.05
+    return f"{1 - np.mean(too_few | too_many):.0%}"
+
+
+def coverage_of_truth(name: str) -> str:
+    """On generated data, 100,000 test rows tell each rule's true precision."""
+    rules = []
+    for seed in range(100, 104):
+        for data in (sets.generated("f2", 101_000, 12, seed), sets.clusters(101_000, 16, 2 + seed % 3, seed)):
+            for rows in (300, 1000):
+                train = data.take(slice(rows))
+                rules.append(
+                    held_out_rules(LEARNERS[name].fit(train.table, train.y), data.take(slice(1000, None)))
+                )
+    return inside(pd.concat(rules), least=100)
+
+
+def draw(means: pd.DataFrame, setup: Setup) -> None:
+    figure = new_figure(7.5, 4.2)
+    axes = figure.subplots()
+    lists = means.drop(ENSEMBLES)
+    ours = lists[lists.index.str.startswith("rule list")]
+    axes.plot(ours["rules"], ours["accuracy"], color="C0", linewidth=1)
+    for name, row in lists.iterrows():
+        axes.plot(row["rules"], row["accuracy"], "o", color="C0" if name in LEARNERS else "grey")
+        left = name in ("RIPPER", "rule list, rule_cost=2", "rule list, rule_cost=4")
+        place = {
+            "xytext": (-6 if left else 6, 2),
+            "textcoords": "offset points",
+            "ha": "right" if left else "left",
+        }
+        axes.annotate(name.removeprefix("rule list, "), (row["rules"], row["accuracy"]), fontsize=8, **place)
+    axes.set(
+        xscale="log",
+        xlim=(2.5, 160),
+        xlabel="rules",
+        ylabel="accuracy in %",
+        title="Ten UCI sets; ours in blue",
+    )
+    axes.set_xticks([3, 10, 30, 100], ["3", "10", "30", "100"])
+    figure.savefig(setup.docs / "images/accuracy-and-size.png", dpi=110, metadata={"Software": None})
+
+
+def on_ten_sets(setup: Setup) -> str:
+    fits, rules = cross_validate(setup)
+    everyone = pd.concat([fits, pd.read_csv(setup.data_dir.parent / "peers.csv")])
+    everyone["accuracy"] *= 100
+    means = everyone.groupby("learner", sort=False)[["accuracy", "rules", "conditions"]].mean()
+    draw(means, setup)
+    slowest = fits.groupby("learner")["seconds"].max()
+    summary = []
+    for name, row in means.sort_values("accuracy", ascending=False).iterrows():
+        figures = [f"{value:.1f}".replace("nan", "") for value in row]
+        summary.append(
+            [f"**{name}**", *figures, f"{slowest[name]:.2f}"] if name in LEARNERS else [name, *figures, ""]
+        )
+    groups = dict(list(rules.groupby(["dataset", "learner"], sort=False)))
+    gaps = pd.DataFrame(
+        {
+            f"{name}: {kind}": {
+                d: gap(groups[d, name], f"{kind}_precision") for d in fits["dataset"].unique()
+            }
+            for name in WITH_EVIDENCE
+            for kind in ("training", "expected")
+        }
+    )
+    gaps.loc["**mean**"] = gaps.mean()
+    intervals = [
+        [name, coverage_of_truth(name), inside(own, 20), compatible(own)]
+        for name, own in rules.groupby("learner", sort=False)
+    ]
+    return "\n\n".join(
+        [
+            'Means over the ten test sets of "Modeling Rule Precision", on which nothing was tuned, with '
+            "`StratifiedKFold(10, shuffle=True, random_state=0)`. Ours are in bold. The peers ran earlier, with "
+            "default settings on the same folds. Targets: the rule list at 79.7 with at most 12 rules; RIPPER "
+            "within 1.5 points of JRip with at most 1.3 times its rules; random rules at 82.0.",
+            "![Accuracy against the number of rules](images/accuracy-and-size.png)",
+            table(["Learner", "Accuracy", "Rules", "Conditions", "Slowest set, s a fit"], summary),
+            "### Expected against held-out precision",
+            "Points by which a figure overstates the held-out precision of the rules, weighted by held-out "
+            "coverage, without the default rule. Target for the rule list: within 3 on the mean, and within 6 "
+            "on credit-g, diabetes and sonar.",
+            table(
+                ["Data set", *gaps.columns],
+                [[name, *map("{:+.1f}".format, row)] for name, row in gaps.iterrows()],
+            ),
+            "The 90% intervals are for a rule's true precision, which only generated data can tell. A held-out "
+            "fold adds sampling noise of its own, so fewer held-out figures fall inside.",
+            table(
+                [
+                    "Learner",
+                    "Generated data: true precision inside",
+                    "Ten sets: held-out precision inside (20 rows or more)",
+                    "Ten sets: held-out count compatible with the interval (binomial, 5% a side)",
+                ],
+                intervals,
+            ),
+        ]
+    )

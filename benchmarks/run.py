@@ -1,0 +1,96 @@
+"""Regenerates docs/benchmarks.md, or some of its sections. Run it alone on the machine."""
+
+import argparse
+import os
+import platform
+import re
+import warnings
+from importlib import metadata
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+import ensemble
+import kernel
+import peers
+import quality
+import reading
+import scaling
+from rulewright.files import write_text
+from timing import Setup, table
+
+INTRODUCTION = """# Benchmarks
+
+One command regenerates this page, in about half an hour:
+
+```text
+python benchmarks/run.py DATA_DIR --seco-python PYTHON
+```
+
+`DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`, with the peers' results in `../peers.csv`.
+`PYTHON` is an interpreter that has `mlrl-seco==0.12.3`. JRip needs a JDK and Debian's `weka`. `--only NAME`
+redoes one section. Times are CPU seconds on one core, the least of a few runs, unless a section says otherwise.
+Compare them only within a section.
+"""
+
+
+def reading_files(_: Setup) -> str:
+    rows = []
+    for row in reading.measure():
+        ours, theirs = (f"{row[side]:.4g} {row['unit']}" for side in ("ours", "theirs"))
+        ratio = f"**{row['ours'] / row['theirs']:.2f}**"
+        rows.append([row["what"], ours, row["peer"], theirs, ratio, row["target"]])
+    note = "Numbers are correctly rounded. pandas 2 does that slowly, and there we take about three times its time."
+    return f"{table(['What', 'Ours', 'Beside', 'That', 'Ratio', 'Target'], rows)}\n\n{note}"
+
+
+SECTIONS = {
+    "quality": ("Accuracy and size", quality.on_ten_sets),
+    "jrip": ("Beside JRip", peers.beside_jrip),
+    "seco": ("Beside mlrl-seco", peers.beside_seco),
+    "forest": ("Random rules beside a forest", ensemble.beside_forest),
+    "big": ("Big fits", scaling.big_fits),
+    "kernel": ("The counting kernel", kernel.counting),
+    "plugin": ("A plugin's heuristic", kernel.plugin_cost),
+    "reading": ("Reading files", reading_files),
+}
+
+
+def machine() -> str:
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    libraries = ", ".join(
+        f"{name} {metadata.version(name)}" for name in ("numba", "numpy", "pandas", "scikit-learn")
+    )
+    name = processor[1] if processor else platform.machine()
+    return (
+        f"Measured on {os.cpu_count()} cores of {name}, with Python {platform.python_version()}, {libraries}."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data_dir", type=Path)
+    parser.add_argument("--weka", type=Path, default=Path("/usr/share/java/weka.jar"))
+    parser.add_argument("--seco-python", type=Path)
+    parser.add_argument("--only", action="append", choices=SECTIONS)
+    options = parser.parse_args()
+    setup = Setup(
+        options.data_dir.resolve(), options.weka, options.seco_python, Path(__file__).parent.parent / "docs"
+    )
+    warnings.simplefilter("ignore")
+    threadpool_limits(1)
+    page = setup.docs / "benchmarks.md"
+    for name in options.only or SECTIONS:
+        title, measure = SECTIONS[name]
+        text = measure(setup)
+        print(f"## {title}\n\n{text}\n", flush=True)
+        old = page.read_text().split("\n## ")[1:] if page.exists() else []
+        texts = dict(section.strip().split("\n\n", 1) for section in old) | {title: text}
+        body = "".join(
+            f"\n## {title}\n\n{texts[title]}\n" for title, _ in SECTIONS.values() if title in texts
+        )
+        write_text(page, f"{INTRODUCTION}\n{machine()}\n{body}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""Big fits: time, memory, threads and prediction."""
+
+import json
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+from sklearn.tree import DecisionTreeClassifier
+
+import sets
+from rulewright import RuleListClassifier
+from rulewright.components import build
+from timing import Setup, seconds, table
+
+SIZES = [(100_000, 35), (1_000_000, 35), (10_000, 1000)]
+wall_seconds = partial(seconds, clock=time.perf_counter)
+
+
+def peak_megabytes(learner: str, rows: int, columns: int, **settings: object) -> float:
+    """Of a fresh process that makes the data and fits it."""
+    arguments = json.dumps([{"use": learner, **settings}, rows, columns])
+    return float(subprocess.check_output([sys.executable, __file__, arguments]))
+
+
+def big_fits(_: Setup) -> str:
+    data = {size: sets.generated("f2", *size) for size in SIZES}
+
+    def fit(learner: str, size: tuple[int, int], repeats: int, n_jobs: int = 1) -> float:
+        model = build("learner", {"use": learner, "n_jobs": n_jobs})
+        return wall_seconds(partial(model.fit, data[size].table.values, data[size].labels), repeats)
+
+    times, targets = [], []
+    for learner in ("covering", "ripper", "rule_list", "random_rules"):
+        has_targets = learner in ("rule_list", "random_rules")
+        small, large, wide = (
+            fit(learner, size, 2 if has_targets or size == SIZES[0] else 1) for size in SIZES
+        )
+        times.append([learner, f"{small:.1f}", f"{large:.1f}", f"{wide:.1f}"])
+        if has_targets:
+            memory = peak_megabytes(learner, *SIZES[1]) * 1e6 / data[SIZES[1]].table.values.nbytes
+            gains = [
+                one / fit(learner, size, 2, n_jobs=2)
+                for one, size in zip((small, large, wide), SIZES, strict=True)
+            ]
+            targets.append(
+                [learner, f"{large / small:.1f}", f"{memory:.1f}", ", ".join(f"{g:.2f}" for g in gains)]
+            )
+
+    train, X = data[SIZES[0]], data[SIZES[1]].table.values
+    models = [
+        model.fit(train.table.values, train.labels)
+        for model in (RuleListClassifier(), DecisionTreeClassifier())
+    ]
+    ours, theirs = (seconds(partial(model.predict, X), 5) for model in models)
+    return "\n\n".join(
+        [
+            "F2, in seconds on the clock, with one thread and default settings. Covering and RIPPER search exactly.",
+            table(["Learner", *(f"{rows:,} x {columns:,}" for rows, columns in SIZES)], times),
+            table(
+                [
+                    "Learner",
+                    "Time for ten times the rows (target: 12)",
+                    "Whole process at a million rows, over the data (target: 4)",
+                    "Speed-up of two threads at the three sizes (target: 1.5)",
+                ],
+                targets,
+            ),
+            f"A list of {len(models[0].rules_)} rules predicts a million rows in {ours:.3f} s, and scikit-learn's "
+            f"decision tree in {theirs:.3f} s: **{theirs / ours:.1f}** times faster (target: 1). "
+            "Both were fitted on 100,000 rows.",
+        ]
+    )
+
+
+if __name__ == "__main__":
+    spec, *size = json.loads(sys.argv[1])
+    dataset = sets.generated("f2", *size)
+    build("learner", spec).fit(dataset.table.values, dataset.labels)
+    # Unlike getrusage, this does not inherit the parent's peak.
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    print(int(status["VmHWM"].split()[0]) * 1024 / 1e6)

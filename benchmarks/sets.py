@@ -1,0 +1,37 @@
+"""The data that the benchmarks and the fitting of precision models use."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import make_classification
+
+from rulewright.components import build
+from rulewright.data import Dataset
+from rulewright.frames import infer_table
+
+
+def uci(group: str, data_dir: Path) -> list[Dataset]:
+    sources = build("dataset", {"use": "uci", "group": group, "data_dir": data_dir}).members()
+    return [source.load(0) for source in sources]
+
+
+def generated(name: str, examples: int, attributes: int, seed: int = 0, **settings: object) -> Dataset:
+    spec = {"use": name, "examples": examples, "attributes": attributes, **settings}
+    return build("dataset", spec).load(seed)
+
+
+def clusters(examples: int, attributes: int, classes: int, seed: int) -> Dataset:
+    """Noisy Gaussian clusters, with redundant and useless attributes."""
+    informative = min(8, attributes // 2)
+    X, y = make_classification(
+        examples,
+        attributes,
+        n_informative=informative,
+        n_redundant=informative // 2,
+        n_classes=classes,
+        flip_y=0.08,
+        random_state=seed,
+    )
+    return Dataset(
+        f"clusters {attributes}x{classes}", infer_table(np.round(X, 2)), "class", tuple(range(classes)), y
+    )
