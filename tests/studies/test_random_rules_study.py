@@ -1,12 +1,11 @@
-import pandas as pd
 import pytest
 
 from rulewright import RulewrightError
 from rulewright.experiment import Outcome
 from rulewright.experiment.loading import load_experiment
 from rulewright.report import Grid, Plot
+from rulewright.report.html import report_html
 from rulewright_studies.random_rules import published
-from support import run_command
 
 TINY = """
 study: random_rules
@@ -41,14 +40,16 @@ class ScriptedRun:
         return [Outcome("timeout") if x else Outcome("ok", {"accuracy": 0.9, "fit_seconds": 2}) for x in late]
 
 
-def test_a_run_writes_results_and_a_report(tmp_path):
-    (tmp_path / "tiny.yaml").write_text(TINY)
-    done = run_command("run", tmp_path / "tiny.yaml", "--out", tmp_path / "out", "--jobs", 1)
-    assert done.returncode == 0, done.stderr
-    results, cells = (pd.read_csv(tmp_path / "out" / name) for name in ("results.csv", "cells.csv"))
-    assert results["learner"].value_counts().to_dict() == {"default": 6, "fixed": 2}
-    assert cells.query("function == 'f1'")["accuracy"].min() > 0.98
-    html = (tmp_path / "out/report.html").read_text()
+class DirectRun(ScriptedRun):
+    def execute(self, description, tasks):
+        return [Outcome("ok", task.function(*task.arguments)) for task in tasks]
+
+
+def test_a_run_gives_results_and_a_report(tmp_path):
+    report = experiment(TINY, tmp_path).study.run(DirectRun())
+    assert report.files["results.csv"]["learner"].value_counts().to_dict() == {"default": 6, "fixed": 2}
+    assert report.files["cells.csv"].query("function == 'f1'")["accuracy"].min() > 0.98
+    html = report_html(report)
     assert all(text in html for text in ("Table 1.", "Table 6.", "92.48", "default 2, fixed 1", "<img"))
 
 
