@@ -1,8 +1,9 @@
 """Threads inside one fit. The kernels release the GIL."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import joblib
 
@@ -27,11 +28,27 @@ class Threads:
         if n_jobs not in (None, 1):
             cores = joblib.cpu_count()
             self.count = min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
-        self._pool = ThreadPoolExecutor(self.count) if self.count > 1 else None
+        self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """The results, in order. `function` must not use this pool itself."""
-        return list(map(function, items) if self._pool is None else self._pool.map(function, items))
+        items = list(items)
+        if self._pool is None or len(items) < 2:
+            return [function(item) for item in items]
+        results: list[Any] = [None] * len(items)
+        unclaimed = itertools.count()
+
+        def work() -> None:
+            while self._pool is not None and (index := next(unclaimed)) < len(items):
+                results[index] = function(items[index])
+
+        # The calling thread works too, which saves waking a thread for short maps.
+        helpers = [self._pool.submit(work) for _ in range(min(self.count, len(items)) - 1)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+        return results
 
     def __enter__(self) -> Self:
         return self

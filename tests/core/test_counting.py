@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import oracle
 from rulewright.components import build, build_all
+from rulewright.conditions import Threshold
 from rulewright.frames import infer_table
 from rulewright.jit import kernel
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace, best_index
@@ -98,3 +99,25 @@ def test_kernels_compile_without_a_writable_cache(monkeypatch):
 
     monkeypatch.setattr(numba, "njit", refuse_cache)
     assert kernel(lambda x: x + 1)(1) == 2
+
+
+@pytest.mark.parametrize("name", ["precision", "correlation", "foil_gain"])
+def test_shortcuts_of_large_steps_keep_every_best_candidate(name):
+    """Subtraction from kept histograms and the front of undominated thresholds, beside plain weighted counting."""
+    rng, heuristic = np.random.default_rng(0), build("heuristic", name)
+    values = rng.integers(0, 1500, (40_000, 9)).astype(float)
+    labels = (values[:, 1] + values[:, 6] + rng.normal(0, 300, 40_000) > 1500).astype(int)
+    values[rng.random(values.shape) < 0.02] = np.nan
+
+    def leaders(space, cover, **options):
+        found = space.candidates(cover, min_coverage=5, **options)
+        scores = heuristic(found.p, found.n, cover.p, cover.n)
+        return [(found.condition(i), found.p[i], found.n[i]) for i in np.flatnonzero(scores == scores.max())]
+
+    with Threads(2) as threads:
+        fast = numeric_space(values, labels, threads=threads)
+        plain = numeric_space(values, labels).reweighted(np.ones(40_000))
+        root = cover = fast.examples.against_rest(1, fast.examples.rows())
+        for column, limit in [(0, 1400), (3, 1450), (None, 0), (1, 1300), (6, 700), (2, 100)]:
+            assert leaders(fast, cover, skip_dominated=True) == leaders(plain, cover)
+            cover = root if column is None else fast.refine(cover, Threshold(f"x{column}", "<=", limit))

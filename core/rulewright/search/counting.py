@@ -11,8 +11,13 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from rulewright.jit import kernel
 
 AT_MOST, ABOVE, EQUAL, UNEQUAL = range(4)
+# What a step does with its histograms: drop them, keep them, or get them from the kept ones.
+COUNT, KEEP, SUBTRACT = range(3)
 
 _COLUMN_SHIFT = 34
+_GROUP = 4
+_FRONT_SLOTS = 512
+_BLOCK = 32
 _ONE = np.uint64(1)
 
 
@@ -22,67 +27,169 @@ def unpack(packed: int) -> tuple[int, int, int]:
 
 
 class Buffers:
-    """The memory that `count_candidates` reuses for a range of columns."""
+    """The memory that `count_candidates` reuses for a range of columns. Pages never touched cost nothing."""
 
     def __init__(self, sizes: Any) -> None:
         widest, capacity = int(sizes.max(initial=0)) + 1, 2 * int(sizes.sum()) + 1
-        self.histogram = np.zeros((2, widest))
+        self.histograms = np.zeros((_GROUP, 2, widest))
+        self.kept = np.empty((2, int(sizes.sum()) + len(sizes)), dtype=np.int32)
         self.touched = np.zeros(widest // 64 + widest // 4096 + 2, dtype=np.uint64)
         self.ranks = np.empty(widest, dtype=np.uint32)
         self.sums = np.empty((6, widest + 1))
-        self.p, self.n = np.empty(capacity), np.empty(capacity)
+        self.counts = np.empty((2, capacity))
         self.packed = np.empty(capacity, dtype=np.int64)
 
 
 @kernel
 def count_candidates(
     codes: Any, sizes: Any, tests: Any, first: int, last: int,
-    positives: Any, negatives: Any, weights: Any, min_coverage: float, skip_dominated: bool,
-    histogram: Any, touched: Any, ranks: Any, sums: Any, out_p: Any, out_n: Any, out_packed: Any,
+    positives: Any, negatives: Any, weights: Any, min_coverage: float, skip_dominated: bool, mode: int,
+    histograms: Any, kept: Any, touched: Any, ranks: Any, sums: Any, counts: Any, packed: Any,
 ) -> int:  # fmt: skip
     """Writes p, n and the packed test of each candidate on columns first..last-1; returns their number.
 
     A candidate covers a positive, excludes a row, and has p + n >= min_coverage. No weights: all are 1.
+    In the mode SUBTRACT, the rows given are those that left since the histograms were kept.
     """
-    count = 0
+    out_p, out_n = counts[0], counts[1]
+    positive_weights, negative_weights = _gathered(weights, positives), _gathered(weights, negatives)
+    front = np.full(_FRONT_SLOTS + 1, np.inf)
+    count = offset = 0
     for column in range(first, last):
-        size, cells = sizes[column], codes[column]
-        _add_rows(cells, positives, weights, histogram[0])
-        _add_rows(cells, negatives, weights, histogram[1])
+        slot = (column - first) % _GROUP
+        if slot == 0:
+            group = codes[column : min(column + _GROUP, last)]
+            _add_rows(group, positives, positive_weights, histograms, 0)
+            _add_rows(group, negatives, negative_weights, histograms, 1)
+        size, histogram = sizes[column], histograms[slot]
+        if mode != COUNT:
+            _keep(histogram, kept, offset, size, mode == SUBTRACT)
+            offset += size + 1
         has_missing = histogram[0, size] + histogram[1, size] > 0
+        head = (column << _COLUMN_SHIFT) | tests[column]
+        rows = len(positives) + len(negatives)
+        long_column = (
+            tests[column] == AT_MOST and _FRONT_SLOTS < size and (mode != COUNT or size <= 16 * rows)
+        )
+        if long_column and skip_dominated and not len(weights):
+            count = _emit_front(histogram, size, min_coverage, front, head, out_p, out_n, packed, count)
+            continue
         histogram[0, size] = histogram[1, size] = 0
-        if size <= 2 * (len(positives) + len(negatives)):
+        if mode != COUNT or size <= 2 * rows:
             found = _scan_ranks(histogram, size, ranks)
         else:
-            found = _touched_ranks(cells, positives, negatives, size, touched, ranks)
+            found = _touched_ranks(codes[column], positives, negatives, size, touched, ranks)
         if found == 0:
             continue
         _accumulate(histogram, ranks, found, sums)
-        head = (column << _COLUMN_SHIFT) | tests[column]
         if tests[column] == AT_MOST:
             count = _emit_thresholds(
-                sums, ranks, found, has_missing, min_coverage, skip_dominated, head,
-                out_p, out_n, out_packed, count,
-            )  # fmt: skip
+                sums,
+                ranks,
+                found,
+                has_missing,
+                min_coverage,
+                skip_dominated,
+                head,
+                out_p,
+                out_n,
+                packed,
+                count,
+            )
             continue
         for i in range(found if found > 1 or has_missing else 0):
             if tests[column] == EQUAL:
                 p, n = sums[0, i], sums[1, i]
             else:
                 p, n = sums[2, i] + sums[4, i + 1], sums[3, i] + sums[5, i + 1]
-            out_p[count], out_n[count], out_packed[count] = p, n, head | (np.int64(ranks[i]) << 2)
+            out_p[count], out_n[count], packed[count] = p, n, head | (np.int64(ranks[i]) << 2)
             count += (p > 0) & (p + n >= min_coverage)
     return count
 
 
 @kernel
-def _add_rows(cells: Any, rows: Any, weights: Any, totals: Any) -> None:
-    if len(weights):
-        for i in range(len(rows)):
-            totals[cells[rows[i]]] += weights[rows[i]]
-    else:
-        for i in range(len(rows)):
-            totals[cells[rows[i]]] += 1.0
+def _gathered(weights: Any, rows: Any) -> Any:
+    gathered = np.empty(len(rows) if len(weights) else 0)
+    for i in range(len(gathered)):
+        gathered[i] = weights[rows[i]]
+    return gathered
+
+
+@kernel
+def _add_rows(group: Any, rows: Any, weights: Any, histograms: Any, side: int) -> None:
+    """Four columns at once share the work of finding a row, and their additions need not wait for each other."""
+    if len(group) < _GROUP:
+        for slot in range(len(group)):
+            for i in range(len(rows)):
+                histograms[slot, side, group[slot, rows[i]]] += weights[i] if len(weights) else 1.0
+        return
+    a, b, c, d = histograms[0, side], histograms[1, side], histograms[2, side], histograms[3, side]
+    for i in range(len(rows)):
+        row, weight = rows[i], weights[i] if len(weights) else 1.0
+        a[group[0, row]] += weight
+        b[group[1, row]] += weight
+        c[group[2, row]] += weight
+        d[group[3, row]] += weight
+
+
+@kernel
+def _keep(histogram: Any, kept: Any, offset: int, size: int, subtract: bool) -> None:
+    for side in range(2):
+        counted, stored = histogram[side], kept[side, offset : offset + size + 1]
+        for rank in range(size + 1):
+            stored[rank] = stored[rank] - np.int32(counted[rank]) if subtract else np.int32(counted[rank])
+            counted[rank] = stored[rank]
+
+
+@kernel
+def _whole_sum(counts: Any, start: int, stop: int) -> int:
+    total = np.int32(0)
+    for rank in range(np.uint64(start), np.uint64(stop)):
+        total = np.int32(total + np.int32(counts[rank]))
+    return int(total)
+
+
+@kernel
+def _emit_front(
+    histogram: Any, size: int, min_coverage: float, front: Any, head: int,
+    out_p: Any, out_n: Any, out_packed: Any, start: int,
+) -> int:  # fmt: skip
+    """For long columns of whole counts: empties the histogram, and emits the thresholds that no earlier
+    column dominates. `front[p >> shift]` is the least n of the candidates with p in that slot or above."""
+    own_p, own_n = histogram[0], histogram[1]
+    P, N = _whole_sum(own_p, 0, size), _whole_sum(own_n, 0, size)
+    covered, shift = P + N + own_p[size] + own_n[size], 0
+    while (P + int(own_p[size])) >> shift >= _FRONT_SLOTS:
+        shift += 1
+    count, p, n = start, 0, 0
+    for low in range(0, size, _BLOCK):
+        high = min(low + _BLOCK, size)
+        next_p, next_n = p + _whole_sum(own_p, low, high), n + _whole_sum(own_n, low, high)
+        # No threshold in the block has more positives, or fewer negatives, than these.
+        below = n < max(1, front[(next_p >> shift) + 1])
+        above = N - next_n < max(1, front[((P - p) >> shift) + 1])
+        for rank in range(low, high if below or above else low):
+            p += int(own_p[rank])
+            n += int(own_n[rank])
+            for test in (AT_MOST, ABOVE):
+                side_p, side_n = (p, n) if test == AT_MOST else (P - p, N - n)
+                out_p[count], out_n[count], out_packed[count] = side_p, side_n, head | (rank << 2) | test
+                count += (
+                    (own_p[rank] + own_n[rank] > 0)
+                    & (side_n < max(1, front[(side_p >> shift) + 1]))
+                    & (side_p > 0)
+                    & (side_p + side_n >= min_coverage)
+                    & (side_p + side_n < covered)
+                )
+        p, n = next_p, next_n
+    for rank in range(size + 1):
+        own_p[rank] = own_n[rank] = 0
+    for i in range(start, count):
+        slot = int(out_p[i]) >> shift
+        front[slot] = min(front[slot], out_n[i])
+    for slot in range(_FRONT_SLOTS - 1, -1, -1):
+        front[slot] = min(front[slot], front[slot + 1])
+    return count
 
 
 @kernel

@@ -3,33 +3,23 @@
 import copy
 import threading
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import Protocol
 
 import attrs
 import numpy as np
 
 from rulewright.conditions import Condition
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats
 from rulewright.errors import RulewrightError
 from rulewright.heuristics import Heuristic
-from rulewright.search.counting import (
-    Buffers,
-    count_candidates,
-    passing_rows,
-    pick_best,
-    rows_without,
-    unpack,
-)
+from rulewright.search.counter import Counter
+from rulewright.search.counting import passing_rows, pick_best, rows_without, unpack
 from rulewright.search.encoding import encode
 from rulewright.search.examples import Cover, Examples, Rows
 from rulewright.search.refiners import Candidates, ColumnRefiner, Refiner
 from rulewright.threads import Threads
 
 DEFAULT_REFINERS = ("nominal_equality", "numeric_threshold")
-
-# Below this many cells, handing a step to threads costs more than it saves.
-_MIN_CELLS_FOR_THREADS = 200_000
 
 
 class SearchSpace:
@@ -56,7 +46,6 @@ class SearchSpace:
         self.encoding = encode(columns, len(examples), max_bins, self.threads)
         self._other_refiners = [refiner for refiner in refiners if not isinstance(refiner, ColumnRefiner)]
         self._short = short_thresholds
-        self._weights = np.empty(0) if examples.weights is None else examples.weights
         self._conditions: dict[int, Condition] = {}
         self._tests: dict[Condition, tuple[int, int, int]] = {}
         self._local = threading.local()
@@ -69,16 +58,7 @@ class SearchSpace:
         The arrays last until the next call. With `skip_dominated`, thresholds that cannot win under a
         monotone heuristic are left out.
         """
-        n_columns = len(self.encoding.sizes)
-        cells = n_columns * (len(cover.positives) + len(cover.negatives))
-        if self.threads.count == 1 or cells < _MIN_CELLS_FOR_THREADS:
-            p, n, packed = self._count((0, n_columns), cover, min_coverage, skip_dominated)
-        else:
-            edges = np.unique(np.linspace(0, n_columns, self.threads.count + 1).astype(int)).tolist()
-            parts = self.threads.map(
-                lambda span: self._count(span, cover, min_coverage, skip_dominated), pairwise(edges)
-            )
-            p, n, packed = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        p, n, packed = self._counter().count(cover, self.examples.weights, min_coverage, skip_dominated)
         found = Candidates(p, n, lambda index: self._condition(int(packed[index])))
         for refiner in self._other_refiners:
             found = _joined(found, self._ask(refiner, cover, min_coverage))
@@ -87,7 +67,7 @@ class SearchSpace:
     def reweighted(self, weights: Floats) -> "SearchSpace":
         """The same space with other row weights, at no cost of encoding."""
         space = copy.copy(self)
-        space.examples, space._weights = attrs.evolve(self.examples, weights=weights), weights
+        space.examples = attrs.evolve(self.examples, weights=weights)
         return space
 
     def refine(self, cover: Cover, condition: Condition) -> Cover:
@@ -118,20 +98,11 @@ class SearchSpace:
         )
         return passing
 
-    def _count(
-        self, span: tuple[int, int], cover: Cover, min_coverage: float, skip_dominated: bool
-    ) -> tuple[Floats, Floats, Integers]:
-        encoding, own_buffers = self.encoding, vars(self._local)
-        key = f"columns {span}"
-        if key not in own_buffers:
-            own_buffers[key] = Buffers(encoding.sizes[span[0] : span[1]])
-        out = own_buffers[key]
-        count = count_candidates(
-            encoding.codes, encoding.sizes, encoding.tests, *span,
-            cover.positives, cover.negatives, self._weights, float(min_coverage), skip_dominated,
-            out.histogram, out.touched, out.ranks, out.sums, out.p, out.n, out.packed,
-        )  # fmt: skip
-        return out.p[:count], out.n[:count], out.packed[:count]
+    def _counter(self) -> Counter:
+        if not hasattr(self._local, "counter"):
+            self._local.counter = Counter(self.encoding, self.threads)
+        counter: Counter = self._local.counter
+        return counter
 
     def _condition(self, packed: int) -> Condition:
         if packed not in self._conditions:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import pandas as pd
 import pydantic
 
-from rulewright.data import Floats
+from rulewright.data import Floats, Integers
 from rulewright.errors import ModelFileError
 from rulewright.files import read_stored
 from rulewright.parameters import NonNegative, Share
@@ -18,6 +19,9 @@ from rulewright_heuristics.formulas import generalized_m, m_estimate, precision
 
 FORMAT = "rulewright-heuristic"
 VERSION = 1
+
+# Among this many candidates, most share their counts with another.
+_WORTH_MERGING = 500
 
 Feature = Literal["prior", "length", "examples"]
 
@@ -79,6 +83,12 @@ class _Network(Stored):
         def network(
             p: Floats, n: Floats, P: float, N: float, length: int = 1, examples: float | None = None
         ) -> Floats:
+            if np.ndim(P) == 0 and np.ndim(p) == 1 and len(p) > _WORTH_MERGING:
+                pairs, places = _distinct(p, n)
+                return scores(*pairs, P, N, length, examples)[places]
+            return scores(p, n, P, N, length, examples)
+
+        def scores(p: Floats, n: Floats, P: float, N: float, length: int, examples: float | None) -> Floats:
             known = {
                 "prior": P / (P + N),
                 "length": np.log1p(length),
@@ -116,6 +126,12 @@ def neural_net() -> Callable[..., Any]:
     """The network of "Modeling Rule Precision", as we fitted it on the paper's 27 data sets."""
     with resources.as_file(resources.files("rulewright_heuristics") / "neural_net.json") as path:
         return fitted(path)
+
+
+def _distinct(p: Floats, n: Floats) -> tuple[tuple[Floats, Floats], Integers]:
+    """The distinct pairs, and where each given pair is among them."""
+    places, pairs = pd.factorize(p + 1j * n)
+    return (pairs.real, pairs.imag), places
 
 
 def _look_up(p: Floats, n: Floats, P: float, N: float, table: Floats) -> Floats:

@@ -19,8 +19,8 @@ from rulewright_learners.rule_list.thresholds import polish_thresholds
 
 _MAX_BINS = 64
 _MADE_SHARE = 0.8
-# The cost of a rule, in rows, with a teacher and without. Beyond 500 rows a class it grows as noise does.
-_TAUGHT_COST, _PLAIN_COST = 0.4, 0.65
+# The cost of a rule, in rows. Beyond 500 rows a class it grows as noise does, with their square root.
+_BASE_COST = 0.65
 _ROWS_A_CLASS = 500
 
 
@@ -59,14 +59,14 @@ class Builder:
 
     @classmethod
     def plain(cls, real: Examples, recipe: Recipe, rng: np.random.Generator) -> Self:
-        return cls(real.table, _real_worth(real, recipe), _cost(_PLAIN_COST, real, recipe), recipe, rng)
+        return cls(real.table, _real_worth(real, recipe), _cost(real, recipe), recipe, rng)
 
     @classmethod
     def taught(cls, real: Examples, recipe: Recipe, rng: np.random.Generator, effort: float = 1) -> Self:
         made, made_worth = made_rows(real, recipe.class_weights, effort, rng)
         table = Table(made.attributes, np.vstack([real.table.values, made.values]))
         worth = np.hstack([(1 - _MADE_SHARE) * _real_worth(real, recipe), _MADE_SHARE * made_worth])
-        return cls(table, worth, _cost(_TAUGHT_COST, real, recipe), recipe, rng)
+        return cls(table, worth, _cost(real, recipe), recipe, rng)
 
     def start(self, shares: Sequence[float], held_out: Mask | None = None) -> None:
         """A first list from the rules of covering. Rows that are held out count for nothing until `use_all_rows`."""
@@ -139,9 +139,11 @@ def _real_worth(real: Examples, recipe: Recipe) -> Floats:
     return worth
 
 
-def _cost(base: float, real: Examples, recipe: Recipe) -> float:
+def _cost(real: Examples, recipe: Recipe) -> float:
     totals = real.class_totals() * recipe.class_weights
     # Class weights make single rows count for more, and so they must cost more to chase.
     typical_weight = totals @ recipe.class_weights / totals.sum()
     rows_a_class = totals.sum() / typical_weight / np.count_nonzero(totals)
-    return float(recipe.rule_cost * base * typical_weight * max(1, np.sqrt(rows_a_class / _ROWS_A_CLASS)))
+    return float(
+        recipe.rule_cost * _BASE_COST * typical_weight * max(1, np.sqrt(rows_a_class / _ROWS_A_CLASS))
+    )

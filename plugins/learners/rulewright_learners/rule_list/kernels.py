@@ -12,31 +12,34 @@ _ONE = np.uint64(1)
 
 @kernel
 def assign_rows(
-    bits: Any, members: Any, labels: Any, worth: Any, first: Any, earned: Any, backup: Any
-) -> Any:
+    bits: Any, start: int, stop: int, members: Any, labels: Any, worth: Any, first: Any, earned: Any, backup: Any
+) -> Any:  # fmt: skip
     """Finds each row's deciding position, what it earns there, and what it would earn without that rule.
 
-    `members` indexes `bits`, and ends with the default rule. Returns what deleting each position would lose.
+    It does the rows of the words start..stop-1. `members` indexes `bits`, and ends with the default rule.
+    Returns what deleting each position would lose, then what each class would earn as the default.
     """
-    losses = np.zeros(len(members))
-    once, twice = np.zeros(bits.shape[1], np.uint64), np.zeros(bits.shape[1], np.uint64)
-    for position in range(len(members)):
-        own, values = bits[members[position]], worth[labels[position]]
-        for word in range(len(own)):
-            fresh, second = own[word] & ~once[word], own[word] & once[word] & ~twice[word]
-            once[word] |= fresh
-            twice[word] |= second
+    losses, as_default = np.zeros(len(members)), np.zeros(len(worth))
+    for word in range(start, stop):
+        once = twice = np.uint64(0)
+        for position in range(len(members)):
+            own = bits[members[position], word]
+            fresh, second = own & ~once, own & once & ~twice
+            once |= fresh
+            twice |= second
             while fresh:
                 row = np.uint64(word * 64) + trailing_zeros(fresh)
                 fresh &= fresh - _ONE
                 first[row] = position
-                earned[row] = backup[row] = values[row]
+                earned[row] = backup[row] = worth[labels[position], row]
+                for label in range(len(worth) if position == len(members) - 1 else 0):
+                    as_default[label] += worth[label, row]
             while second:
                 row = np.uint64(word * 64) + trailing_zeros(second)
                 second &= second - _ONE
-                backup[row] = values[row]
-                losses[first[row]] += earned[row] - values[row]
-    return losses
+                backup[row] = worth[labels[position], row]
+                losses[first[row]] += earned[row] - backup[row]
+    return np.concatenate((losses, as_default))
 
 
 @kernel
@@ -88,14 +91,3 @@ def rows_at_stake(
             n_gained += (first[row] >= position) & (change > 0)
             n_lost += (first[row] >= position) & (change < 0)
     return gained[:n_gained], lost[:n_lost], stakes
-
-
-@kernel
-def default_totals(worth: Any, first: Any, position: int) -> Any:
-    """What each class would earn on the rows that are decided at this position."""
-    rows = np.flatnonzero(first == position)
-    totals = np.zeros(len(worth))
-    for label in range(len(worth)):
-        for row in rows:
-            totals[label] += worth[label, row]
-    return totals

@@ -9,11 +9,13 @@ from rulewright.data import Floats, Integers
 from rulewright.search.examples import Rows
 from rulewright.threads import Threads
 from rulewright_learners.lists import Body, Draft
-from rulewright_learners.rule_list.kernels import assign_rows, best_moves, default_totals, rows_at_stake
+from rulewright_learners.rule_list.kernels import assign_rows, best_moves, rows_at_stake
 from rulewright_learners.rule_list.pool import DEFAULT, Bits, Pool
 
 _COST_OF_CONDITION = 0.5
 _RULES_A_CALL = 64
+_WORDS_A_CALL = 800
+_LEADERS = 8
 
 
 class Selection:
@@ -49,30 +51,33 @@ class Selection:
     def improve(self, sweeps: int = 3) -> None:
         """Inserts, replaces and deletes rules while that gains.
 
-        A sweep rates the whole pool. Gains mostly fall as the list grows, so after a move only the leader
-        is rated again.
+        The first sweep rates the whole pool, and each later one the better half of the one before.
         """
         self._settle()
-        everyone = np.arange(1, len(self.pool))
-        parts = np.array_split(everyone, len(everyone) // _RULES_A_CALL + 1)
+        rules = np.arange(1, len(self.pool))
         for _ in range(sweeps):
-            gains = np.concatenate(self._threads.map(lambda rules: self._moves(rules)[0], parts))
-            paying = np.flatnonzero(gains > self._least_gain)
-            if not len(paying):
+            gains = self._moves(rules)[0]
+            paying = gains > self._least_gain
+            if not paying.any():
                 return
-            queue = list(zip((-gains[paying]).tolist(), everyone[paying].tolist(), strict=True))
-            heapq.heapify(queue)
-            while queue:
-                rule = heapq.heappop(queue)[1]
-                (gain,), (move,) = self._moves(everyone[rule - 1 : rule])
-                if gain <= self._least_gain:
-                    continue
-                if queue and gain < -queue[0][0]:
-                    heapq.heappush(queue, (-gain, rule))
-                    continue
-                position, replaced = divmod(move, 2)
-                self.members[position : position + replaced] = [rule]
+            self._take_moves(list(zip((-gains[paying]).tolist(), rules[paying].tolist(), strict=True)))
+            rules = rules[np.argsort(-gains, kind="stable")[: max(_RULES_A_CALL, len(rules) // 2)]]
+
+    def _take_moves(self, queue: list[tuple[float, int]]) -> None:
+        """Gains mostly fall as the list grows, so after a move only the leaders are rated again."""
+        heapq.heapify(queue)
+        while queue:
+            leaders = [heapq.heappop(queue)[1] for _ in range(min(_LEADERS, len(queue)))]
+            gains, moves = self._moves(np.array(leaders))
+            best = int(gains.argmax())
+            if gains[best] > self._least_gain and not (queue and gains[best] < -queue[0][0]):
+                position, replaced = divmod(moves[best], 2)
+                self.members[position : position + replaced] = [leaders[best]]
                 self._settle()
+                gains[best] = 0
+            for gain, rule in zip(gains.tolist(), leaders, strict=True):
+                if gain > self._least_gain:
+                    heapq.heappush(queue, (-gain, rule))
 
     def replace(self, position: int, body: Body) -> None:
         self.members[position] = self.pool.append(body, int(self.pool.labels[self.members[position]]))
@@ -89,10 +94,16 @@ class Selection:
 
     def _moves(self, rules: Integers) -> Any:
         may_insert = self._max_rules is None or len(self.members) < self._max_rules
-        return best_moves(
-            self.pool.bits, self.pool.labels, self._costs, rules, self.worth,
-            self._first, self._earned, self._backup, self._deletion_gains, may_insert,
-        )  # fmt: skip
+
+        def rate(start: int) -> Any:
+            return best_moves(
+                self.pool.bits, self.pool.labels, self._costs, rules[start : start + step], self.worth,
+                self._first, self._earned, self._backup, self._deletion_gains, may_insert,
+            )  # fmt: skip
+
+        step = min(_RULES_A_CALL, -(-len(rules) // self._threads.count) or 1)
+        parts = self._threads.map(rate, range(0, len(rules) or 1, step))
+        return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
     def _settle(self) -> None:
         """Deletes rules that no longer pay, and gives the default the class that earns the most."""
@@ -102,7 +113,7 @@ class Selection:
             if self._deletion_gains[weakest] > 0:
                 del self.members[weakest]
                 continue
-            totals = default_totals(self.worth, self._first, len(self.members))
+            totals = self._as_default
             if totals.max() <= totals[self.default] + self._least_gain:
                 return
             self.default = int(totals.argmax())
@@ -112,8 +123,13 @@ class Selection:
         members = np.array([*self.members, DEFAULT])
         labels = self.pool.labels[members]
         labels[-1] = self.default
-        losses = assign_rows(
-            self.pool.bits, members, labels, self.worth, self._first, self._earned, self._backup
-        )
+
+        def assign(start: int) -> Any:
+            stop = min(start + _WORDS_A_CALL, self.pool.bits.shape[1])
+            rows = self._first, self._earned, self._backup
+            return assign_rows(self.pool.bits, start, stop, members, labels, self.worth, *rows)
+
+        sums = sum(self._threads.map(assign, range(0, self.pool.bits.shape[1], _WORDS_A_CALL)))
+        losses, self._as_default = np.split(sums, [len(members)])
         self._deletion_gains = self._costs[members] - losses
         self._deletion_gains[-1] = -np.inf
