@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from rulewright.cli.options import Jobs
 from rulewright.errors import RulewrightError, warn
 
 INCOMPLETE = 1
@@ -17,7 +16,9 @@ def run(
     out: Annotated[
         Path | None, typer.Option(help="The result folder. Default: results/ and the file's name.")
     ] = None,
-    jobs: Jobs = -1,
+    jobs: Annotated[
+        int | None, typer.Option(help="Tasks at a time; -1 for one a core. Default: that, up to 8.")
+    ] = None,
     data_dir: Annotated[
         Path | None, typer.Option(help="Where the UCI files are. Default: RULEWRIGHT_DATA.")
     ] = None,

@@ -12,7 +12,6 @@ from rulewright.cli.data import DataArgument, load_data
 from rulewright.cli.options import (
     COLUMN_OPTIONS,
     FILE_OPTIONS,
-    Jobs,
     Settings,
     about,
     build_with_settings,
@@ -40,7 +39,7 @@ def fit(
     out: Annotated[Path | None, typer.Option(help="Save the model here, as JSON.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write a one-page HTML report here.")] = None,
     folds: Annotated[int, typer.Option(min=0, help="Folds of the cross-validation; 0 skips it.")] = 5,
-    jobs: Jobs = 1,
+    jobs: Annotated[int, typer.Option(help="Folds to fit at a time; -1 for one a core.")] = 1,
     *,
     reading: dict[str, Any],
 ) -> None:

@@ -16,7 +16,6 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A parameter; the value is YAML. Repeatable."),
 ]
-Jobs = Annotated[int, typer.Option(help="Fits to run at a time; -1 for one a core.")]
 
 # Option name: type, and help.
 FILE_OPTIONS: dict[str, tuple[Any, str]] = {

@@ -18,7 +18,9 @@ import cloudpickle
 from rulewright.errors import RulewrightError
 from rulewright.experiment.tasks import Outcome, Task
 
-_THREAD_LIMITS = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_CORE_LIMITS = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS")
+# Sums in linear algebra depend on the number of threads, and results must not.
+_ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 
 
 class Cancelled(Exception):
@@ -38,7 +40,7 @@ def pack(task: Task) -> bytes:
 
 class _Process:
     def __init__(self, cores: int) -> None:
-        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(cores))
+        environment = os.environ | dict.fromkeys(_CORE_LIMITS, str(cores)) | _ONE_BLAS_THREAD
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", "rulewright.experiment.worker"],

@@ -66,7 +66,7 @@ def run_experiment(
     experiment: Experiment,
     folder: ResultFolder,
     console: Console,
-    jobs: int = 1,
+    jobs: int | None = None,
     scheduler: str | None = None,
 ) -> tuple[Report, int]:
     """The report, now written, and the number of tasks that gave no result."""

@@ -1,10 +1,13 @@
 """A rule list as text, as a table, as SQL and as HTML."""
 
 import math
+from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from rulewright.conditions import conjunction_text
+from rulewright.data import Integers
 from rulewright.literals import sql_value, value_text
 from rulewright.rules import INTERVAL_LEVEL, Rule, RuleList
 
@@ -57,10 +60,13 @@ def percent(share: float) -> str:
 
 
 def list_frame(rule_list: RuleList) -> pd.DataFrame:
-    rules = rule_list.with_default()
+    return rule_table(rule_list.with_default(), np.append(np.arange(len(rule_list.rules)), -1))
+
+
+def rule_table(rules: Sequence[Rule], numbers: Integers) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "rule": [*range(len(rule_list.rules)), -1],
+            "rule": numbers,
             "conditions": [conjunction_text(rule.conditions) or "(default)" for rule in rules],
             "label": [rule.label for rule in rules],
             "support": [rule.support for rule in rules],

@@ -69,7 +69,7 @@ def count_candidates(
         head = (column << _COLUMN_SHIFT) | tests[column]
         rows = len(positives) + len(negatives)
         long_column = (
-            tests[column] == AT_MOST and _FRONT_SLOTS < size and (mode != COUNT or size <= 16 * rows)
+            tests[column] == AT_MOST and size > _FRONT_SLOTS and (mode != COUNT or size <= 16 * rows)
         )
         if long_column and skip_dominated and not len(weights):
             count = _emit_front(histogram, size, min_coverage, front, head, out_p, out_n, packed, count)

@@ -2,15 +2,16 @@
 
 from rulewright import hookimpl
 from rulewright.hookspecs import Factories
+from rulewright_datasets.bundled import BreastCancer, Digits, Iris, Wine
+from rulewright_datasets.file import File
+from rulewright_datasets.generators import F1, F2, R1
+from rulewright_datasets.uci import Uci
+
+__all__ = ["F1", "F2", "R1", "BreastCancer", "Digits", "File", "Iris", "Uci", "Wine"]
 
 
 @hookimpl
 def rulewright_datasets() -> Factories:
-    from rulewright_datasets.bundled import BreastCancer, Digits, Iris, Wine
-    from rulewright_datasets.file import File
-    from rulewright_datasets.generators import F1, F2, R1
-    from rulewright_datasets.uci import Uci
-
     return {
         "file": File,
         "iris": Iris,

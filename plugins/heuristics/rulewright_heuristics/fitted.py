@@ -6,11 +6,13 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import attrs
 import numpy as np
 import pandas as pd
 import pydantic
+from numpy.typing import NDArray
 
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats
 from rulewright.errors import ModelFileError
 from rulewright.files import read_stored
 from rulewright.parameters import NonNegative, Share
@@ -77,29 +79,10 @@ class _Network(Stored):
         return self
 
     def formula(self) -> Callable[..., Any]:
-        hidden, biases, output = map(np.array, (self.hidden_weights, self.hidden_biases, self.output_weights))
-        features, output_bias = self.features, self.output_bias
-
-        def network(
-            p: Floats, n: Floats, P: float, N: float, length: int = 1, examples: float | None = None
-        ) -> Floats:
-            if np.ndim(P) == 0 and np.ndim(p) == 1 and len(p) > _WORTH_MERGING:
-                pairs, places = _distinct(p, n)
-                return scores(*pairs, P, N, length, examples)[places]
-            return scores(p, n, P, N, length, examples)
-
-        def scores(p: Floats, n: Floats, P: float, N: float, length: int, examples: float | None) -> Floats:
-            known = {
-                "prior": P / (P + N),
-                "length": np.log1p(length),
-                "examples": np.log1p(P + N if examples is None else examples),
-            }
-            inputs = np.broadcast_arrays(
-                np.log1p(p), np.log1p(n), precision(p, n, P, N), *(known[f] for f in features)
-            )
-            return np.asarray(np.tanh(np.stack(inputs, axis=-1) @ hidden + biases) @ output + output_bias)
-
-        return network
+        weights = self.hidden_weights, self.hidden_biases, self.output_weights
+        # Single precision makes tanh several times faster, and is ample for a fitted estimate.
+        hidden, biases, output = (np.array(values, dtype=np.float32) for values in weights)
+        return _NetworkFormula(tuple(self.features), hidden, biases, output, self.output_bias)
 
 
 class _File(Stored):
@@ -107,6 +90,35 @@ class _File(Stored):
     version: int
     heuristic: Annotated[_MEstimate | _GeneralizedM | _Table | _Network, pydantic.Field(discriminator="kind")]
     fit: dict[str, Any] = pydantic.Field(default_factory=dict)
+
+
+@attrs.frozen(eq=False)
+class _NetworkFormula:
+    features: tuple[Feature, ...]
+    hidden: NDArray[np.float32]
+    biases: NDArray[np.float32]
+    output: NDArray[np.float32]
+    output_bias: float
+
+    def __call__(
+        self, p: Floats, n: Floats, P: float, N: float, length: int = 1, examples: float | None = None
+    ) -> Floats:
+        places: Any = ...
+        if np.ndim(P) == 0 and np.ndim(p) == 1 and len(p) > _WORTH_MERGING:
+            places, pairs = pd.factorize(p + 1j * n)
+            p, n = pairs.real, pairs.imag
+        known = {
+            "prior": P / (P + N),
+            "length": np.log1p(length),
+            "examples": np.log1p(P + N if examples is None else examples),
+        }
+        inputs = np.broadcast_arrays(
+            np.log1p(p), np.log1p(n), precision(p, n, P, N), *(known[f] for f in self.features)
+        )
+        nodes = np.stack(inputs, axis=-1, dtype=np.float32) @ self.hidden
+        nodes += self.biases
+        scores = np.einsum("...k,k", np.tanh(nodes, out=nodes), self.output)
+        return np.asarray(scores, dtype=np.float64)[places] + self.output_bias
 
 
 def fitted(path: Path | None = None, heuristic: dict[str, Any] | None = None) -> Callable[..., Any]:
@@ -126,12 +138,6 @@ def neural_net() -> Callable[..., Any]:
     """The network of "Modeling Rule Precision", as we fitted it on the paper's 27 data sets."""
     with resources.as_file(resources.files("rulewright_heuristics") / "neural_net.json") as path:
         return fitted(path)
-
-
-def _distinct(p: Floats, n: Floats) -> tuple[tuple[Floats, Floats], Integers]:
-    """The distinct pairs, and where each given pair is among them."""
-    places, pairs = pd.factorize(p + 1j * n)
-    return (pairs.real, pairs.imag), places
 
 
 def _look_up(p: Floats, n: Floats, P: float, N: float, table: Floats) -> Floats:

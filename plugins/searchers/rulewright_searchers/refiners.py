@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Literal
 
 import attrs
 
 from rulewright.conditions import Equals, Threshold
-from rulewright.data import Attribute
+from rulewright.data import Attribute, Table
 from rulewright.search import Column, ColumnRefiner, Examples
 
 
@@ -15,10 +16,7 @@ class NominalEquality(ColumnRefiner):
     """`colour = red`, for each value of each nominal attribute."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        for attribute in examples.table.attributes:
-            if attribute.is_nominal:
-                cells = partial(examples.table.column, attribute.name)
-                yield Column("equal", cells, partial(_equals, attribute))
+        return _nominal_columns(examples.table, "equal")
 
 
 @attrs.frozen
@@ -26,10 +24,7 @@ class NominalInequality(ColumnRefiner):
     """`colour != red`, for each value of each nominal attribute."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        for attribute in examples.table.attributes:
-            if attribute.is_nominal:
-                cells = partial(examples.table.column, attribute.name)
-                yield Column("unequal", cells, partial(_equals, attribute))
+        return _nominal_columns(examples.table, "unequal")
 
 
 @attrs.frozen
@@ -42,6 +37,12 @@ class NumericThreshold(ColumnRefiner):
                 cells = partial(examples.table.column, attribute.name)
                 condition = partial(Threshold, attribute.name, is_date=attribute.is_date)
                 yield Column("threshold", cells, condition, attribute.is_date)
+
+
+def _nominal_columns(table: Table, test: Literal["equal", "unequal"]) -> Iterator[Column]:
+    for attribute in table.attributes:
+        if attribute.is_nominal:
+            yield Column(test, partial(table.column, attribute.name), partial(_equals, attribute))
 
 
 def _equals(attribute: Attribute, operator: str, code: float) -> Equals:

@@ -9,7 +9,7 @@ from rulewright.errors import ConfigError
 from rulewright.experiment import Datasets, Learners, Run, Study
 from rulewright.report import Block, Code, Grid, Heading, Plot, Report, Text, new_figure, plot_text
 from rulewright_studies.evaluation import CrossValidation, read_evaluation
-from rulewright_studies.fits import MAX_FITS, MEASURES, all_fits, mean_table, results_table, run_fits
+from rulewright_studies.fits import MEASURES, all_fits, check_fit_count, mean_table, results_table, run_fits
 from rulewright_studies.significance import paired_test
 
 _MAX_LEARNERS_IN_PAIRS = 12
@@ -29,9 +29,9 @@ class Compare(Study):
         self.datasets = datasets
         self.learners = learners
         self.evaluation = read_evaluation(evaluation)
-        splits = self.evaluation.repeats * getattr(self.evaluation, "folds", 1)
-        if len(datasets) * len(learners) * splits > MAX_FITS:
-            raise ConfigError(f"this makes more fits than the limit of {MAX_FITS:,}.", ("learners",))
+        check_fit_count(
+            len(datasets) * len(learners) * self.evaluation.repeats * getattr(self.evaluation, "folds", 1)
+        )
 
     def check(self, seed: int) -> None:
         for entry in self.datasets:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from rulewright.errors import ConfigError
 from rulewright.experiment import Entry, Run, Task, derive_seed, timed
 from rulewright.models.estimator import RuleClassifier
 from rulewright.models.validation import accuracy, fit_dataset
 from rulewright_studies.evaluation import Evaluation
 
 MEASURES = ["accuracy", "rules", "conditions", "fit_seconds"]
-MAX_FITS = 1_000_000
+_MAX_FITS = 1_000_000
 
 _MAX_PRINTED_LINES = 40
 
@@ -29,6 +30,11 @@ class Fit:
     repeat: int
     fold: int
     keep_text: bool = False
+
+
+def check_fit_count(count: int) -> None:
+    if count > _MAX_FITS:
+        raise ConfigError(f"this makes {count:,} fits, more than the limit of {_MAX_FITS:,}.", ("datasets",))
 
 
 def all_fits(datasets: Iterable[Entry], learners: Sequence[Entry], evaluation: Evaluation) -> list[Fit]:

@@ -10,7 +10,7 @@ from rulewright.conditions import conjunction_text
 from rulewright.data import Integers, Value
 from rulewright.errors import RulewrightError
 from rulewright.literals import sql_value, value_text
-from rulewright.models.printing import percent
+from rulewright.models.printing import percent, rule_table
 from rulewright_learners.random_rules.ensemble import VOTE_UNIT, Ensemble
 
 _RULES_SHOWN = 20
@@ -22,20 +22,9 @@ _MAX_SQL_CLASSES = 500
 
 def rules_frame(ensemble: Ensemble, indices: Integers, classes: tuple[Value, ...]) -> pd.DataFrame:
     rules = ensemble.rules(indices, classes)
-    return pd.DataFrame(
-        {
-            "rule": indices,
-            "conditions": [conjunction_text(rule.conditions) for rule in rules],
-            "label": [rule.label for rule in rules],
-            "vote": ensemble.votes[indices] / VOTE_UNIT,
-            "support": [rule.support for rule in rules],
-            "training_precision": [rule.training_precision for rule in rules],
-            "expected_precision": [rule.expected_precision for rule in rules],
-            "interval_low": [rule.interval[0] for rule in rules],
-            "interval_high": [rule.interval[1] for rule in rules],
-            "thin": [rule.thin for rule in rules],
-        }
-    )
+    frame = rule_table(rules, indices)
+    frame.insert(3, "vote", ensemble.votes[indices] / VOTE_UNIT)
+    return frame
 
 
 def ensemble_text(ensemble: Ensemble, classes: tuple[Value, ...], target: str) -> str:

@@ -19,6 +19,7 @@ from rulewright_learners.lists import Draft, finish, rule_finder
 from rulewright_learners.rule_list.builder import Recipe
 from rulewright_learners.rule_list.proposals import Finders
 from rulewright_learners.rule_list.strategy import learn_list
+from rulewright_learners.rule_list.vetting import vetted
 
 
 class RuleListClassifier(ListClassifier):
@@ -62,10 +63,8 @@ class RuleListClassifier(ListClassifier):
     def _learn(self, examples: Examples) -> None:
         examples = examples.unrolled()
         class_weights = self._class_weights(examples)
-        draft, checks = self._search(examples, class_weights)
-        record = draft.record(examples)
         rule_list = finish(
-            draft, record, precision.model("rule_list").estimate(record, checks), self._class_values()
+            *vetted(*self._search(examples, class_weights), examples, class_weights), self._class_values()
         )
         weighted = None if self.class_weight is None else tuple(class_weights.tolist())
         self.rule_list_ = attrs.evolve(rule_list, class_weights=weighted)

@@ -39,7 +39,7 @@ def learn_list(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> 
         builder, trials = _with_holdout(sample, recipe, rng)
     else:
         builder, trials = _with_folds(sample, recipe, rng)
-    return _supported(builder.finish(), examples, recipe.class_weights), [trial.check() for trial in trials]
+    return builder.finish(), [trial.check() for trial in trials]
 
 
 def _with_folds(sample: Examples, recipe: Recipe, rng: np.random.Generator) -> tuple[Builder, list[Trial]]:
@@ -137,20 +137,3 @@ def _fold_numbers(sample: Examples, folds: int) -> Integers:
     numbers = np.empty(len(sample), dtype=np.int64)
     numbers[np.argsort(sample.labels, kind="stable")] = np.arange(len(sample)) % folds
     return numbers
-
-
-def _supported(draft: Draft, examples: Examples, class_weights: Floats) -> Draft:
-    """Without the rules that only made rows speak for: among a rule's real rows, its class must lead."""
-    while draft.rules:
-        counts = draft.counts(examples)[:-1] * class_weights
-        own = counts[np.arange(len(counts)), draft.labels[:-1]]
-        unsupported = np.flatnonzero((own == 0) | (own < counts.max(axis=1)))
-        if len(unsupported):
-            draft = Draft(
-                [rule for index, rule in enumerate(draft.rules) if index != unsupported[0]], draft.default
-            )
-        elif draft.rules[-1][1] == draft.default:
-            draft = Draft(draft.rules[:-1], draft.default)
-        else:
-            break
-    return draft

@@ -10,7 +10,7 @@ from rulewright.errors import ConfigError, suggest
 from rulewright.experiment import Datasets, Entry, Learners, Run, Study
 from rulewright.report import Block, Heading, Report, Text
 from rulewright_studies.evaluation import Repeats, SeparateTest
-from rulewright_studies.fits import MAX_FITS, Fit, results_table, run_fits
+from rulewright_studies.fits import Fit, check_fit_count, results_table, run_fits
 from rulewright_studies.random_rules import tables
 
 _SIZES = ("examples", "attributes")
@@ -48,8 +48,7 @@ class RandomRulesStudy(Study):
                 raise ConfigError(
                     f"no data set uses {name!r}. {suggest(name, generators)}", ("only_on", label)
                 )
-        if len(datasets) * sum(self.repeats.values()) > MAX_FITS:
-            raise ConfigError(f"this makes more fits than the limit of {MAX_FITS:,}.", ("learners",))
+        check_fit_count(len(datasets) * sum(self.repeats.values()))
         self.places = pd.DataFrame(map(_place, datasets), columns=["dataset", "function", *_SIZES])
         for index in self.places.index[self.places.duplicated(["function", *_SIZES])]:
             raise ConfigError(f"{datasets[index].label} repeats an earlier data set.", datasets[index].keys)

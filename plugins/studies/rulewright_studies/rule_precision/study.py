@@ -13,7 +13,7 @@ from rulewright.parameters import RefinerSpecs, SearcherSpec
 from rulewright.report import Block, Heading, Report, Text
 from rulewright.search import DEFAULT_REFINERS
 from rulewright_studies.evaluation import CrossValidation, Repeats
-from rulewright_studies.fits import all_fits, results_table, run_fits
+from rulewright_studies.fits import all_fits, check_fit_count, results_table, run_fits
 from rulewright_studies.rule_precision import figures, fitting, tables
 from rulewright_studies.rule_precision.fitting import FitName, Fitted
 from rulewright_studies.rule_precision.records import Recorder
@@ -48,6 +48,8 @@ class RulePrecision(Study):
         self.baselines, self.isometrics = baselines, isometrics
         self.recorder = Recorder(searcher, refiners, CrossValidation(folds=2, repeats=repeats))
         self.evaluation = CrossValidation(folds)
+        fits_a_set = 2 * repeats * len(heuristics) + folds * (len(heuristics) + len(fits) + len(baselines))
+        check_fit_count(fits_a_set * (len(datasets) + len(test_datasets)))
         self.learners = []
         for entry in heuristics:
             try:
