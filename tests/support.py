@@ -44,7 +44,7 @@ def random_space(seed, weighted=False, refiners=ALL_REFINERS, **options):
     X = pd.DataFrame(
         {
             "few": rng.integers(0, 4, rows).astype(float),
-            "many": rng.normal(size=rows),
+            "many": rng.normal(size=rows).round(3),
             "kind": pd.Categorical(rng.choice(list("abcd"), rows)),
         }
     )

@@ -9,7 +9,6 @@ import pytest
 
 from rulewright import registry
 from rulewright.experiment.loading import load_experiment
-from rulewright.parameters import is_formula, parameters_of
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -81,7 +80,7 @@ def test_the_components_page_matches_the_registry():
             for name in re.findall(r"`(\w+)`", names)
         }
         assert documented == {
-            name: set(parameters_of(own.factory, kind == "heuristic" and is_formula(own.factory)))
+            name: set(own.parameters)
             for name, own in registry.installed().components(kind).items()
             if own.owner.package == "rulewright"
         }

@@ -14,7 +14,7 @@ from rulewright import registry
 from rulewright.data import Value
 from rulewright.errors import ConfigError, RulewrightError
 from rulewright.heuristics import Heuristic
-from rulewright.parameters import Component, check_settings, is_formula, parameters_of
+from rulewright.parameters import Component, check_settings
 
 _PAIRS = "pairs"  # marks a mapping whose keys are not text
 _REQUIRED_METHOD = {
@@ -22,7 +22,7 @@ _REQUIRED_METHOD = {
     "refiner": "candidates",
     "searcher": "__call__",
     "learner": "fit",
-    "dataset": "load",
+    "dataset": "members",
     "study": "run",
 }
 
@@ -129,8 +129,7 @@ class Builder:
 
     def _call(self, kind: str, registration: registry.Registration, given: dict[Any, Any]) -> Any:
         factory, owner = registration.factory, f"the {kind} {registration.name!r}"
-        formula = kind == "heuristic" and is_formula(factory)
-        parameters = parameters_of(factory, formula)
+        parameters = registration.parameters
         settings = check_settings(owner, parameters, given)
         if kind == "study":  # its lists of components have defaults too, which must be built
             settings = {p.name: p.default for p in parameters.values() if p.component} | settings
@@ -144,7 +143,7 @@ class Builder:
                     built = self.build_parameter(parameter.component, value, name)
                 settings[name] = built if self.resolve else value
         settings |= {name: value for name, value in self.defaults.items() if name in parameters}
-        if formula:
+        if registration.is_component:
             return partial(factory, **settings) if settings else factory
         try:
             component = factory(**settings)

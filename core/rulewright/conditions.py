@@ -76,7 +76,14 @@ class Equals(Condition):
     def parse(cls, tokens: Sequence[Token]) -> Self | None:
         if len(tokens) != 3 or not tokens[1].is_symbol("=", "==", "!=", "<>"):
             return None
-        return cls(tokens[0].text, tokens[2].value(), negated=tokens[1].is_symbol("!=", "<>"))
+        if tokens[2].date() is not None:
+            raise ValueError(
+                "a date is tested by a range, as in `2024-01-31 <= day < 2024-02-01`; quote it if it is a category"
+            )
+        value, number = tokens[2].value(), tokens[2].number()
+        if number is not None and isinstance(value, str) and "." in value:
+            value = number  # 0.50 is 0.5, whereas 01 is a code
+        return cls(tokens[0].text, value, negated=tokens[1].is_symbol("!=", "<>"))
 
 
 class Bound(Condition):

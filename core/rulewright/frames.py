@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import date
 from decimal import Decimal
+from enum import Enum
 from numbers import Real
 from typing import Any
 
@@ -18,16 +19,18 @@ from rulewright.errors import DataError, suggest, warn
 
 
 def has_names(X: Any) -> bool:
-    """Whether columns are known by name, which, as in scikit-learn, takes names that are text."""
+    """Whether columns are known by name, and not just numbered from 0."""
     if isinstance(X, Table):
         return True
-    return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
+    return isinstance(X, pd.DataFrame) and list(X.columns) != list(range(X.shape[1]))
 
 
 def as_matrix(X: Any) -> Any:
     """`X` as a table, a DataFrame or a two-dimensional array, without a copy where possible."""
     if isinstance(X, Table | pd.DataFrame):
         return X
+    if isinstance(X, np.ma.MaskedArray) and X.ndim == 2:
+        return pd.DataFrame(X)  # a masked cell is missing
     if hasattr(X, "to_pandas"):
         return X.to_pandas()
     if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
@@ -106,6 +109,8 @@ def match_values(found: Sequence[Value], known: Sequence[Value]) -> list[int | N
 
 def plain_value(value: Any) -> Value:
     """A category or label as a value that JSON can hold."""
+    if isinstance(value, Enum):
+        value = value.value
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bytes):
@@ -218,6 +223,6 @@ def _conform_numeric(attribute: Attribute, column: pd.Series) -> Floats:
         if column.dtype.kind in "Mmc":
             raise ValueError(f"its type is {column.dtype}")
         return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    except ValueError as error:
-        cause = str(error).partition("\n")[0]
+    except (ValueError, TypeError) as error:
+        cause = str(error).partition("\n")[0].removesuffix(" You might want to try:")
         raise DataError(f"Column {attribute.name!r} held {wanted} in training, but now: {cause}") from error

@@ -6,6 +6,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import attrs
+import numpy as np
 
 from rulewright.data import Value
 
@@ -38,8 +39,8 @@ class Token:
         return (datetime.fromisoformat(self.text).replace(tzinfo=UTC) - _EPOCH).total_seconds()
 
     def value(self) -> Value:
-        if self.is_symbol("true", "false"):
-            return self.is_symbol("true")
+        if not self.quoted and self.text in ("True", "False"):
+            return self.text == "True"
         number = self.number()
         if number is None:
             return self.text
@@ -85,11 +86,16 @@ def short_between(low: float, high: float, is_date: bool = False) -> float:
     first = -math.floor(math.log10(largest)) - 1
     for decimals in range(first, first + 18):
         option = round(middle, decimals)
-        if low <= option < high:
+        if low <= option < high and single_precision(option) != high:
             return option + 0.0
         if round(low, decimals) == low:
             break
     return low
+
+
+def single_precision(number: float) -> float:
+    """What a float32 column holds for this number. There 0.8 is a little above 0.8, yet `> 0.8` must not take it."""
+    return float(np.float32(number)) if abs(number) < 1e38 else number
 
 
 def sql_name(name: str) -> str:

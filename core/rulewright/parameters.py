@@ -4,7 +4,7 @@ import inspect
 import os
 import reprlib
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,7 +24,6 @@ Share = Annotated[float, Ge(0), Le(1)]
 OpenShare = Annotated[float, Gt(0), Lt(1)]
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 
-COUNTS = ("p", "n", "P", "N")
 _CONTEXT = ("length", "examples")
 _STRICT = pydantic.ConfigDict(strict=True, arbitrary_types_allowed=True, allow_inf_nan=False)
 
@@ -78,6 +77,10 @@ class Parameter:
             d["msg"].removeprefix("Input should be ").replace("valid ", "") for d in details
         )
         wish = " or ".join(wishes).replace("a integer", "an integer")
+        if isinstance(value, dict) and (inner := [d for d in details if d["input"] is not value]):
+            return (
+                f"{self.name}, at {inner[0]['loc'][-1]!r}: {inner[0]['msg'].replace('Input', 'the value')}."
+            )
         if self.takes_path:
             wish = "a path"
         message = f"{self.name} should be {wish}, not {reprlib.repr(value)}"
@@ -97,17 +100,25 @@ def _forms(value: Any) -> list[Any]:
 
 
 def is_formula(factory: Callable[..., Any]) -> bool:
-    """Whether this is a heuristic itself, `h(p, n, P, N)`, and not a factory of one."""
-    parameters = list(inspect.signature(factory).parameters.values())
-    if [parameter.name for parameter in parameters[:4]] == list(COUNTS):
-        return True
-    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return inspect.isfunction(factory) and sum(p.default is p.empty for p in positional) == 4
+    """Whether this takes four arguments, as a heuristic or a searcher does, and so is no factory of one."""
+    if inspect.isclass(factory):
+        return False
+    parameters = inspect.signature(factory).parameters.values()
+    return (
+        sum(
+            p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
+            for p in parameters
+        )
+        == 4
+    )
 
 
-@lru_cache(maxsize=512)
 def parameters_of(factory: Callable[..., Any], formula: bool = False) -> dict[str, Parameter]:
     """The settings that a factory takes. The key "**" says that it takes any."""
+    return (_cached_parameters if isinstance(factory, Hashable) else _read_parameters)(factory, formula)
+
+
+def _read_parameters(factory: Callable[..., Any], formula: bool) -> dict[str, Parameter]:
     declared = list(inspect.signature(factory).parameters.values())
     if formula:
         declared = [parameter for parameter in declared[4:] if parameter.name not in _CONTEXT]
@@ -124,6 +135,9 @@ def parameters_of(factory: Callable[..., Any], formula: bool = False) -> dict[st
             hint = hints.get(parameter.name, Any)
             parameters[parameter.name] = _parameter(parameter.name, parameter.default, hint)
     return parameters
+
+
+_cached_parameters = lru_cache(maxsize=512)(_read_parameters)
 
 
 def _parameter(name: str, default: Any, hint: Any) -> Parameter:

@@ -1,5 +1,6 @@
 """Finds plugins through entry points, and their components by name."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib import metadata
@@ -10,6 +11,7 @@ import pluggy
 
 from rulewright import hookspecs
 from rulewright.errors import ConfigError, RulewrightError, suggest, warn
+from rulewright.parameters import Parameter, is_formula, parameters_of
 
 HOOKS = {
     "heuristic": "rulewright_heuristics",
@@ -33,11 +35,21 @@ class Owner:
         return f"{self.plugin!r} ({self.package} {self.version})"
 
 
-@attrs.frozen
+@attrs.frozen(eq=False)
 class Registration:
     name: str
     factory: Callable[..., Any]
     owner: Owner
+    kind: str
+
+    @property
+    def is_component(self) -> bool:
+        """Whether the plugin registered the function itself, whose further parameters are its settings."""
+        return self.kind in ("heuristic", "searcher") and is_formula(self.factory)
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return parameters_of(self.factory, self.is_component)
 
 
 class Registry:
@@ -74,7 +86,11 @@ class Registry:
         except (Exception, SystemExit) as error:
             warn(f"The plugin {owner} is broken and was left out: {type(error).__name__}: {error}")
             return
-        for caller in self._manager.get_hookcallers(plugin) or ():
+        callers = self._manager.get_hookcallers(plugin) or []
+        for hook in set(HOOKS.values()) - {caller.name for caller in callers}:
+            if inspect.isroutine(getattr(plugin, hook, None)):
+                warn(f"The plugin {owner} has a function {hook}, but it lacks @hookimpl and is not used.")
+        for caller in callers:
             if not caller.has_spec():
                 hint = suggest(caller.name, HOOKS.values())
                 warn(f"The plugin {owner} implements the unknown hook {caller.name!r}. {hint}")
@@ -94,7 +110,7 @@ class Registry:
                         f"The {kind} {name!r} is registered twice: by the plugin {found[name].owner} "
                         f"and by the plugin {owner}. Rename or uninstall one."
                     )
-                found[name] = Registration(name, factory, owner)
+                found[name] = Registration(name, factory, owner, kind)
         return found
 
 

@@ -22,6 +22,10 @@ class DataSource(ABC):
     @abstractmethod
     def load(self, seed: int) -> Dataset: ...
 
+    def load_like(self, training: Dataset, seed: int) -> Dataset:
+        """As a test set. A source that would guess its target and types takes them from `training`."""
+        return self.load(seed)
+
     def members(self) -> list["DataSource"]:
         """The single data sets that this stands for; a group has several."""
         return [self]

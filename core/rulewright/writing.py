@@ -58,7 +58,8 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
 
 
 def _defuse(text: str) -> str:
-    return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+    harmless = text in ("+", "-") or not _FORMULA.match(text) or _PLAIN_NUMBER.fullmatch(text)
+    return text if harmless else "'" + text
 
 
 def _result_cells(column: pd.Series) -> list[str]:

@@ -88,7 +88,7 @@ def test_predict_reports_unseen_categories_and_missing_columns(cli, tmp_path):
 
 def test_score_counts_evidence_for_an_edited_list(cli, data, tmp_path):
     (tmp_path / "mine.txt").write_text(
-        'IF owner = true AND since > 2021-03-01 THEN outcome = "won\'t pay"\nELSE late'
+        'IF owner = True AND since > 2021-03-01 THEN outcome = "won\'t pay"\nELSE late'
     )
     result = cli("score", "mine.txt", data, "--out", "mine.json")
     assert "training 100%" in result.out
@@ -146,6 +146,7 @@ def test_plugins_lists_components_with_parameters(cli):
         ("fit loans.csv --set max_rules", "KEY=VALUE"),
         ("fit loans.csv --set class_weight={lat:2}", "class_weight"),
         ("fit loans.csv --out loans.csv", "is an input"),
+        ("fit loans.csv --out same --report same", "two outputs"),
         ("fit loans.csv --learner random_forest --out m.json", "cannot save"),
         ("fit loans.csv --learner ripper --out loans.csv/m.json", "cannot write"),
         ("show loans.csv", "loans.csv, line 1"),
@@ -176,3 +177,9 @@ def test_ctrl_c_ends_a_fit(data):
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
         assert process.stderr.read() == b"Interrupted.\n"
+
+
+def test_a_list_without_rules_predicts_from_a_file(cli, data, tmp_path):
+    (tmp_path / "rules.txt").write_text("ELSE outcome = late")
+    assert cli("predict", "rules.txt", data).out == "prediction\n" + "late\n" * 300
+    assert "is an input" in cli("score", "rules.txt", data, "--out", "rules.txt").err

@@ -71,3 +71,9 @@ def test_unseen_categories_are_counted(model):
     X, _ = loans(5)
     with pytest.warns(RulewrightWarning, match="'region': 2 row.*'mars'"):
         model.predict(X.assign(region=["mars", "north", "mars", None, "NA"]))
+
+
+def test_masked_cells_are_missing_and_numbers_can_be_names():
+    assert np.isnan(infer_table(np.ma.masked_equal([[1, -999]], -999)).values[0, 1])
+    X = pd.DataFrame({5: [0, 0, 1, 1], 7: [1, 0, 1, 0]})
+    assert CoveringClassifier().fit(X, [0, 0, 1, 1]).score(X[[7, 5]], ["0", "0", "1", "1"]) == 1

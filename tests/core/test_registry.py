@@ -59,6 +59,7 @@ def rulewright_refiners():
     [
         "import no_such_module",
         "raise SystemExit",
+        "def rulewright_heuristics(): return {}",
         "@hookimpl\ndef rulewright_heuristics(): raise RuntimeError('oops')",
         "@hookimpl\ndef rulewright_heuristics(): return ['not a mapping']",
         "@hookimpl\ndef rulewright_heuristics(surplus): return {}",
@@ -115,3 +116,24 @@ def test_a_plugins_own_condition_prints_saves_loads_and_predicts(install_plugin,
             == list(model.predict(X))
             == predict_in_sqlite(model, X)
         )
+
+
+def test_components_may_be_plain_functions_or_instances(install_plugin, cli):
+    install_plugin(
+        "plain",
+        """
+        from dataclasses import dataclass
+        @dataclass
+        class Margin:
+            def __call__(self, p, n, P, N): return p - n
+        def lazy(start, space, heuristic, rng, answer=None): return answer or start
+        @hookimpl
+        def rulewright_heuristics(): return {"margin": Margin()}
+        @hookimpl
+        def rulewright_searchers(): return {"lazy": lazy}
+        """,
+    )
+    assert "margin" in cli("plugins").out
+    assert CoveringClassifier("margin", "lazy").fit([[0], [1], [2]], [0, 1, 1]).rules_ == []
+    with pytest.raises(RulewrightError, match=r"searcher lazy.*not a Cover"):
+        CoveringClassifier(searcher={"use": "lazy", "answer": 3}).fit([[0], [1], [2]], [0, 1, 1])

@@ -17,7 +17,7 @@ def test_classes_go_from_rarest_to_default_and_each_rule_is_mostly_right():
 
 
 def test_thresholds_occur_in_the_data():
-    X = np.random.default_rng(0).normal(size=(80, 1))
+    X = np.random.default_rng(0).normal(size=(80, 1)).round(3)
     model = CoveringClassifier().fit(X, np.abs(X[:, 0]) < 0.5)
     assert {condition.value for rule in model.rules_ for condition in rule.conditions} < set(X[:, 0])
 

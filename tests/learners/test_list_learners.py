@@ -136,3 +136,17 @@ def test_pipeline_and_grid_search():
     pipeline = make_pipeline(FunctionTransformer(), CoveringClassifier())
     grid = {"coveringclassifier__heuristic": ["wra", {"use": "m_estimate", "m": 2}]}
     assert GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(*loans()).best_score_ > 0.8
+
+
+def test_float32_and_float64_copies_of_the_data_agree(learner):
+    values = np.tile([0.7, 0.8, 0.9], 30)[:, None]
+    y = np.tile(["low", "middle", "high"], 30)
+    assert learner().fit(values.astype(np.float32), y).score(values, y) == 1
+
+
+def test_a_failed_fit_leaves_the_old_model(learner):
+    X, y = np.repeat([[0], [1]], 20, axis=0), np.repeat(["a", "b"], 20)
+    model = learner().fit(X, y)
+    with pytest.raises(ValueError, match="unknown refiner"):
+        model.set_params(refiners="none").fit(X, np.repeat(["z", "c"], 20))
+    assert model.score(X, y) == 1

@@ -51,11 +51,10 @@ def test_folds_are_scikit_learns_and_the_users_text_stays_text(cli, tmp_path):
 
 
 def test_a_separate_test_file_takes_its_types_from_the_training_file(cli, tmp_path):
-    (tmp_path / "train.csv").write_text("code,y\n" + "01,a\nx,b\nx,b\n2,b\n" * 5)
-    (tmp_path / "test.csv").write_text("y,code\na,01\nb,2\nb,2\nc,2\n")
+    (tmp_path / "train.csv").write_text("code,y\n" + "1.10,a\nNA,b\nx,b\n1.1,b\n" * 5)
+    (tmp_path / "test.csv").write_text("y,code\na,1.10\nb,1.1\nb,NA\nc,1.1\n")
     (tmp_path / "e.yaml").write_text(
-        "datasets: [{use: file, path: train.csv, target: y, test: test.csv}]\n"
-        "learners: [covering]\nevaluation: test_set"
+        "datasets: [{use: file, path: train.csv, test: test.csv}]\nlearners: [covering]\nevaluation: test_set"
     )
     assert cli("run", "e.yaml", "--out", "out").status == 0
     assert list(pd.read_csv(tmp_path / "out/results.csv")["accuracy"]) == [0.75]

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulewright.cli.options import COLUMN_OPTIONS, FILE_OPTIONS, Settings, build_with_settings, with_reading
+from rulewright.cli.options import (
+    COLUMN_OPTIONS,
+    FILE_OPTIONS,
+    Settings,
+    blaming,
+    build_with_settings,
+    with_reading,
+)
 from rulewright.errors import RulewrightError
 
 if TYPE_CHECKING:
@@ -27,7 +34,16 @@ def load_data(data: Path, reading: dict[str, Any]) -> Dataset:
         return read_dataset(data, **reading)
     if reading:
         raise RulewrightError(f"{data} is a built-in data set, and --{next(iter(reading))} is for files.")
-    dataset: Dataset = build_with_settings("dataset", str(data), None).load(0)
+    return _loaded(str(data), build_with_settings("dataset", str(data), None), 0)
+
+
+def _loaded(name: str, source: Any, seed: int) -> Dataset:
+    from rulewright.data import Dataset
+
+    with blaming(f"The data set {name!r}"):
+        dataset = source.load(seed)
+        if not isinstance(dataset, Dataset):
+            raise TypeError(f"load() must return a Dataset, not a {type(dataset).__name__}")
     return dataset
 
 
@@ -116,7 +132,7 @@ def generate(
 
     source = build_with_settings("dataset", name, settings)
     if not group:
-        write_dataset(source.load(seed), out)
+        write_dataset(_loaded(name, source, seed), out)
         return
     if not source.generated:
         raise RulewrightError(f"--group needs a generator, and {name} always gives the same rows.")
@@ -124,7 +140,7 @@ def generate(
         raise RulewrightError(f"With --group, --out is a folder, not {out}; --format chooses arff or csv.")
     with progress_bar(new_console(stderr=True), "Writing", _GROUP_SIZE + 1) as advance:
         for member in [*range(_GROUP_SIZE), None]:
-            dataset = source.load(group_seed(seed, member))
+            dataset = _loaded(name, source, group_seed(seed, member))
             file = f"{Path(dataset.name).name}_s{'T' if member is None else member}.{Path(file_format).name}"
             write_dataset(dataset, out / file)
             advance()

@@ -59,7 +59,6 @@ def plugins() -> None:
 
     from rulewright import registry
     from rulewright.components import describe
-    from rulewright.parameters import is_formula, parameters_of
     from rulewright.report import Grid
     from rulewright.report.terminal import new_console, show
 
@@ -67,8 +66,7 @@ def plugins() -> None:
     for kind, hook in registry.HOOKS.items():
         rows = []
         for name, registration in registry.installed().components(kind).items():
-            factory = registration.factory
-            parameters = parameters_of(factory, kind == "heuristic" and is_formula(factory)).values()
+            factory, parameters = registration.factory, registration.parameters.values()
             listed = ", ".join(
                 p.name if p.required else f"{p.name}={describe(p.default)}" for p in parameters
             )

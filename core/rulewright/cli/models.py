@@ -14,6 +14,7 @@ from rulewright.cli.options import (
     FILE_OPTIONS,
     Settings,
     about,
+    blaming,
     build_with_settings,
     refuse_overwriting,
     with_reading,
@@ -59,14 +60,18 @@ def fit(
         raise RulewrightError("--folds is 0, or 2 or more." if folds == 1 else "--jobs cannot be 0.")
     dataset = load_data(data, reading)
     console = new_console(stderr=True)
-    with about(data), progress_bar(console, "Fitting", None):
+    with about(data), blaming(f"The learner {learner!r}"), progress_bar(console, "Fitting", None):
         model = fit_dataset(model, dataset)
     if out:
         model.save(out)
     print(model, flush=True)
     validation = None
     if folds:
-        with Threads(jobs) as threads, progress_bar(console, "Cross-validating", folds) as advance:
+        with (
+            blaming(f"The learner {learner!r}"),
+            Threads(jobs) as threads,
+            progress_bar(console, "Cross-validating", folds) as advance,
+        ):
             validation = cross_validate(model, dataset, folds, threads, advance)
         # As a comment, so that the whole output loads as a rule list.
         print(f"# {validation or 'Too few rows for a cross-validated accuracy.'}")
@@ -89,16 +94,13 @@ def predict(
     import pandas as pd
 
     from rulewright import load_model
-    from rulewright.models.validation import accuracy
-    from rulewright.reading import read_for_model
+    from rulewright.models.training import accuracy
     from rulewright.writing import csv_text, write_csv
 
     refuse_overwriting([out], [model, data])
     loaded = load_model(model)
     with about(data):
-        table, labels, weights = read_for_model(
-            data, loaded.attributes_, loaded.needed_attributes(), loaded.target_name_, **reading
-        )
+        table, labels, weights = _read_for(loaded, data, loaded.target_name_, reading)
         predicted = loaded.predict(table)
         frame = loaded.explain(table) if explain else pd.DataFrame({"prediction": predicted})
     if out:
@@ -126,16 +128,14 @@ def score(
     """Score a model on labelled rows, and count each rule's evidence on them."""
     from rulewright import load_model
     from rulewright.models.lists import ListClassifier
-    from rulewright.models.validation import accuracy, majority_share
-    from rulewright.reading import read_for_model
+    from rulewright.models.training import accuracy
+    from rulewright.models.validation import majority_share
 
-    refuse_overwriting([out], [data])
+    refuse_overwriting([out], [data] if model.suffix == ".json" else [data, model])
     loaded = load_model(model)
     target = target or loaded.target_name_
     with about(data):
-        table, labels, weights = read_for_model(
-            data, loaded.attributes_, loaded.needed_attributes(), target, **reading
-        )
+        table, labels, weights = _read_for(loaded, data, target, reading)
         if labels is None or all(label is None for label in labels):
             raise DataError(
                 f"there are no true classes in a column {target!r}; name their column with --target."
@@ -166,6 +166,16 @@ def show(
         ShowFormat.SQL: lambda: f"{loaded.to_sql()}\n",
     }
     _emit(printers[show_format]())
+
+
+def _read_for(model: Any, data: Path, target: str, reading: dict[str, Any]) -> Any:
+    from rulewright.reading import read_for_model
+
+    if not model._knows_training_data and not reading.setdefault("header", True):
+        raise RulewrightError(
+            "A printed list does not know the order of the columns, so the data needs a header."
+        )
+    return read_for_model(data, model.attributes_, model.needed_attributes(), target, **reading)
 
 
 def _emit(text: str) -> None:

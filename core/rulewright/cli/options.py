@@ -92,6 +92,9 @@ def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) ->
 
 
 def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
+    named = [output.resolve() for output in outputs if output]
+    if len(set(named)) < len(named):
+        raise RulewrightError(f"{named[0]} is given for two outputs.")
     for output in outputs:
         if output and output.is_file() and any(path.is_file() and output.samefile(path) for path in inputs):
             raise RulewrightError(
@@ -99,6 +102,17 @@ def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path]) -
             )
         if output and output.is_dir():
             raise RulewrightError(f"{output} is a folder; give the name of a file.")
+
+
+@contextmanager
+def blaming(component: str) -> Iterator[None]:
+    """Names a component, which may be a stranger's, in place of its traceback."""
+    try:
+        yield
+    except (RulewrightError, MemoryError):
+        raise
+    except Exception as error:
+        raise RulewrightError(f"{component} failed: {type(error).__name__}: {error}") from error
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import attrs
 
 from rulewright.components import Builder, describe, plain_setting, under
 from rulewright.errors import ConfigError, KeyPath
-from rulewright.parameters import Component, is_formula, parameters_of
+from rulewright.parameters import Component
 from rulewright.registry import installed
 
 MAX_ENTRIES = 10_000
@@ -106,8 +106,7 @@ def _label(
 
 
 def _with_defaults(kind: str, spec: Mapping[str, Any]) -> dict[str, Any]:
-    factory = installed().find(kind, spec["use"]).factory
-    parameters = parameters_of(factory, kind == "heuristic" and is_formula(factory)).values()
+    parameters = installed().find(kind, spec["use"]).parameters.values()
     # A study sets each fit's seed.
     defaults = {p.name: plain_setting(p.default) for p in parameters if p.name not in ("**", "random_state")}
     return {"use": spec["use"]} | defaults | dict(spec)

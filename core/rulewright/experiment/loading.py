@@ -119,7 +119,11 @@ def _load(entry: Entry, experiment: Experiment) -> bool:
         if source is None or source.generated:
             continue
         try:
-            dataset = source.load(experiment.seed)
+            if role == "test" and not entry.component.generated:
+                dataset = source.load_like(entry.component.load(experiment.seed), experiment.seed)
+            else:
+                dataset = source.load(experiment.seed)
+            checksum = dataset.checksum()
         except DataUnavailable as error:
             experiment.missing[entry.label] = str(error)
             return False
@@ -131,7 +135,7 @@ def _load(entry: Entry, experiment: Experiment) -> bool:
             ) from error
         setattr(entry, role, _Loaded(dataset))
         name = f"{entry.keys[0]}: {entry.label}" + (" (test)" if role == "test" else "")
-        experiment.checksums[name] = dataset.checksum()
+        experiment.checksums[name] = checksum
     return True
 
 

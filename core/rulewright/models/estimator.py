@@ -18,9 +18,10 @@ from rulewright.errors import DataError
 from rulewright.files import PathLike, write_text
 from rulewright.frames import as_matrix, conform_table, has_names, infer_table, plain_value, report_unseen
 from rulewright.models import storage
-from rulewright.models.training import read_examples
+from rulewright.models.training import accuracy, read_examples, read_labels, read_weights
 from rulewright.parameters import Seed, check_settings, parameters_of
 from rulewright.search import Examples
+from rulewright.threads import Threads
 
 RandomSeed = Seed | np.random.RandomState | np.random.Generator | None
 
@@ -43,15 +44,28 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):  # type
         table = infer_table(X)
         examples, classes = read_examples(table, y, sample_weight)
         name = getattr(y, "name", None)
-        self._describe_data(
-            table.attributes, classes, name if isinstance(name, str) else "class", has_names(X)
-        )
-        self._learn(examples)
+        before = dict(vars(self))
+        try:
+            self._describe_data(
+                table.attributes, classes, name if isinstance(name, str) else "class", has_names(X)
+            )
+            self._learn(examples)
+        except BaseException:  # old rules with new classes would predict nonsense
+            self.__dict__ = before
+            raise
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy. The label "1" of a model from a file matches the number 1."""
+        predicted = self.predict(X)
+        labels, classes = read_labels(y, len(predicted))
+        truth = np.append(classes.astype(object), np.array([None]))[labels]
+        return accuracy(predicted, truth, read_weights(sample_weight, len(predicted)))
 
     def check_parameters(self) -> None:
         """Raises an error for a wrong parameter, without any fitting."""
         check_settings(type(self).__name__, parameters_of(type(self)), self._settings())
+        Threads.check(getattr(self, "n_jobs", None))
 
     def needed_attributes(self) -> list[str]:
         """The names of the columns that the rules test."""

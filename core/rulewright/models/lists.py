@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rulewright.conditions import Condition, Equals
 from rulewright.data import Floats, Integers, Table, Value
-from rulewright.errors import warn
+from rulewright.errors import suggest, warn
 from rulewright.frames import match_values, plain_value
 from rulewright.models import printing, storage
 from rulewright.models.estimator import RuleClassifier
@@ -90,29 +90,16 @@ class ListClassifier(RuleClassifier):
         self._warn_of_absent_categories(table)
         labels, found = read_labels(y, len(table))
         weights = read_weights(sample_weight, len(table))
-        classes = list(self.rule_list_.classes)
-        values = [plain_value(label) for label in found]
-        for value, index in zip(values, match_values(values, classes), strict=True):
-            if index is None:
-                classes.append(value)
         recounted = copy.copy(self)
-        rule_list = self.rule_list_
-        if len({type(label) for label in classes}) > 1:
-            *rules, default = (attrs.evolve(rule, label=str(rule.label)) for rule in rule_list.with_default())
-            rule_list, classes = (
-                attrs.evolve(rule_list, rules=tuple(rules), default=default),
-                [*map(str, classes)],
-            )
-        if len(classes) > len(rule_list.classes):
-            classes.sort()
-            rule_list = attrs.evolve(rule_list, classes=tuple(classes), class_weights=None)
-            recounted.classes_ = storage.class_array(classes)
+        rule_list, indices = self._with_classes([plain_value(label) for label in found])
+        if rule_list is not self.rule_list_:
+            recounted.classes_ = storage.class_array(rule_list.classes)
         known = labels >= 0
         counts = decided_counts(
             self._matches(table)[known],
-            np.array(match_values(values, classes), dtype=np.int64)[labels[known]],
+            np.array(indices, dtype=np.int64)[labels[known]],
             None if weights is None else weights[known],
-            (len(rule_list.rules) + 1, len(classes)),
+            (len(rule_list.rules) + 1, len(rule_list.classes)),
         )
         correct = counts[np.arange(len(counts)), rule_list.label_indices()]
         recounted.rule_list_ = rule_list.with_evidence(held_out_evidence(counts, correct))
@@ -133,6 +120,28 @@ class ListClassifier(RuleClassifier):
 
     def _matches(self, table: Table) -> Integers:
         return first_match([rule.conditions for rule in self.rule_list_.rules], table)
+
+    def _with_classes(self, found: list[Value]) -> tuple[RuleList, list[int]]:
+        """The list with all of these among its classes, and where each of them is."""
+        rule_list, known = self.rule_list_, self.rule_list_.classes
+        matches = match_values(found, known)
+        names = [
+            label if match is None else known[match] for label, match in zip(found, matches, strict=True)
+        ]
+        if None in matches:
+            for label in {rule.label: None for rule in rule_list.with_default() if rule.label not in names}:
+                warn(
+                    f"No row has the class {label!r}, which a rule predicts. {suggest(label, map(str, found))}"
+                )
+            # Classes are of one type: the data's if that will do, else text.
+            spelling = dict(zip(names, found, strict=True))
+            renamed = {label: spelling.get(label, label) for label in [*known, *names]}
+            if len({type(label) for label in renamed.values()}) > 1:
+                renamed = {label: str(new) for label, new in renamed.items()}
+            *rules, default = (attrs.evolve(r, label=renamed[r.label]) for r in rule_list.with_default())
+            rule_list = RuleList(tuple(rules), default, tuple(sorted(set(renamed.values()))))
+            names = [renamed[name] for name in names]
+        return rule_list, [rule_list.classes.index(name) for name in names]
 
     def _warn_of_absent_categories(self, table: Table) -> None:
         """A misspelt category in an edited list would otherwise go unnoticed."""

@@ -17,7 +17,7 @@ from rulewright.rules import Rule, RuleList
 _TOKEN = re.compile(
     r"""\s*(?: (?P<comment>\#.*) | (?P<double>"(?:[^"\\]|\\.)*+") | '(?P<single>[^']*)'
     | [\u201c\u2018](?P<curly>[^\u201d\u2019]*)[\u201d\u2019]
-    | (?P<bare><=|>=|!=|<>|==|[<>=]|[^\s<>=!"'\#\u201c\u2018]+) )""",
+    | (?P<bare><=|>=|!=|<>|==|[<>=]|[^\s<>=!"'\u201c\u2018]+) )""",
     re.VERBOSE,
 )
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -118,7 +118,10 @@ class _Parser:
             )
         for attribute in condition.attributes():
             if self.attributes.setdefault(attribute.name, attribute) != attribute:
-                raise ValueError(f"{attribute.name!r} is tested as two of: category, number, date")
+                raise ValueError(
+                    f"{attribute.name!r} is tested as two of: category, number, date. "
+                    "`=` and `!=` test a category; for a number, write a range"
+                )
         if isinstance(condition, Equals):
             self.categories.setdefault(condition.attribute, {})[condition.value] = None
         return condition

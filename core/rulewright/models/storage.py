@@ -47,7 +47,7 @@ def model_text(model: RuleClassifier) -> str:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "learner": model.learner_name,
+        "learner": _learner_name(model),
         "parameters": plain_setting(model._settings()),
         "target": model.target_name_,
         "classes": model._class_values(),
@@ -80,6 +80,12 @@ def restore_model(document: dict[str, Any]) -> RuleClassifier:
     model._restore(stored.model)
     _check_conditions(model)
     return model
+
+
+def _learner_name(model: RuleClassifier) -> str:
+    """A plugin's subclass is saved under its own name."""
+    learners = registry.installed().components("learner")
+    return next((name for name, own in learners.items() if own.factory is type(model)), model.learner_name)
 
 
 def class_array(classes: Sequence[Value]) -> Any:

@@ -1,5 +1,6 @@
-"""Checks the labels and weights that `fit` is given."""
+"""Checks the labels and weights that `fit` and `score` are given."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils import check_array, column_or_1d
 
 from rulewright.data import Floats, Integers, Table
 from rulewright.errors import DataError, warn
+from rulewright.frames import match_values, plain_value
 from rulewright.search import Examples
 
 
@@ -47,6 +49,8 @@ def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
     if classes.dtype == object and not all(isinstance(label, str) for label in classes):
         if any(isinstance(label, str) for label in classes):
             raise DataError("Unknown label type: y mixes text with other values")
+        if not all(isinstance(label, Real | np.bool_) for label in classes):
+            raise DataError("Unknown label type: y must hold text, whole numbers or booleans")
         classes = np.array(classes.tolist())
     if classes.dtype.kind == "f" and not np.all(np.isfinite(classes) & (classes == np.round(classes))):
         raise DataError(
@@ -75,3 +79,17 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if not weights.any():
         raise DataError("sample_weight is zero in every row")
     return weights
+
+
+def accuracy(predicted: Any, labels: Any, weights: Floats | None) -> float:
+    """On the rows that have a label. The label "1" of a file matches the prediction 1."""
+    guess_codes, guesses = pd.factorize(np.asarray(predicted))
+    true_codes, truths = pd.factorize(np.asarray(labels, dtype=object))
+    matches = match_values([*map(plain_value, truths)], [*map(plain_value, guesses)])
+    right = (
+        np.array([-2 if match is None else match for match in [*matches, None]])[true_codes] == guess_codes
+    )
+    counted = (true_codes >= 0) * (1.0 if weights is None else weights)
+    if not counted.any():
+        raise DataError("no row has both a label and a weight above zero")
+    return float(np.average(right, weights=counted))

@@ -14,7 +14,6 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rulewright.data import Dataset, Floats, Integers
 from rulewright.errors import DataError
-from rulewright.frames import match_values, plain_value
 from rulewright.models.estimator import RuleClassifier
 from rulewright.threads import Threads
 
@@ -32,20 +31,6 @@ def fit_dataset(model: Any, dataset: Dataset) -> Any:
     return model.fit(inputs_for(model, dataset), dataset.y, sample_weight=dataset.weights)
 
 
-def accuracy(predicted: Any, labels: Any, weights: Floats | None) -> float:
-    """On the rows that have a label. The label "1" of a file matches the prediction 1."""
-    guess_codes, guesses = pd.factorize(np.asarray(predicted))
-    true_codes, truths = pd.factorize(np.asarray(labels, dtype=object))
-    matches = match_values([*map(plain_value, truths)], [*map(plain_value, guesses)])
-    right = (
-        np.array([-2 if match is None else match for match in [*matches, None]])[true_codes] == guess_codes
-    )
-    counted = (true_codes >= 0) * (1.0 if weights is None else weights)
-    if not counted.any():
-        raise DataError("no row has both a label and a weight above zero")
-    return float(np.average(right, weights=counted))
-
-
 def majority_share(labels: Any, weights: Floats | None) -> float:
     codes = pd.factorize(np.asarray(labels, dtype=object))[0]
     totals = np.bincount(codes + 1, weights)[1:]
@@ -54,6 +39,8 @@ def majority_share(labels: Any, weights: Floats | None) -> float:
 
 def stratified_folds(labels: Integers, folds: int, seed: int) -> list[tuple[Integers, Integers]]:
     """Training and test rows of each fold."""
+    if np.bincount(labels).max() < folds:
+        raise DataError(f"no class has enough rows for {folds} folds")
     with warnings.catch_warnings(action="ignore"):  # of classes with fewer rows than there are folds
         return list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(labels, labels))
 

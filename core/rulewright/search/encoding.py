@@ -39,8 +39,12 @@ class Encoding:
         return int(np.sum(self.sizes * np.where(self.tests == AT_MOST, 2, 1)))
 
     def condition(self, column: int, test: int, rank: int, short: bool) -> Condition:
-        """With `short`, a threshold is the shortest decimal that splits the training values alike."""
+        """With `short`, a threshold is the shortest decimal that splits the training values alike.
+
+        Otherwise it is a training value, unless that has too many digits to read.
+        """
         value = float(self.levels[column][rank])
+        short = short or float(f"{value:.10g}") != value
         if short and test in (AT_MOST, ABOVE) and rank < len(self.successors[column]):
             value = short_between(value, float(self.successors[column][rank]), self.columns[column].is_date)
         return self.columns[column].condition(_OPERATORS[test], value)

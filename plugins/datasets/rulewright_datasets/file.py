@@ -42,3 +42,12 @@ class File(DataSource):
         from rulewright.reading import read_dataset
 
         return read_dataset(**attrs.asdict(self, recurse=False))
+
+    def load_like(self, training: Dataset, seed: int) -> Dataset:
+        return attrs.evolve(
+            self,
+            target=self.target or training.target,
+            nominal=[a.name for a in training.attributes if a.is_nominal],
+            numeric=[a.name for a in training.attributes if not (a.is_nominal or a.is_date)],
+            dates=[a.name for a in training.attributes if a.is_date],
+        ).load(seed)

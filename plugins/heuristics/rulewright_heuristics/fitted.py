@@ -118,7 +118,7 @@ class _NetworkFormula:
         nodes = np.stack(inputs, axis=-1, dtype=np.float32) @ self.hidden
         nodes += self.biases
         scores = np.einsum("...k,k", np.tanh(nodes, out=nodes), self.output)
-        return np.asarray(scores, dtype=np.float64)[places] + self.output_bias
+        return np.asarray(scores[places], dtype=np.float64) + self.output_bias
 
 
 def fitted(path: Path | None = None, heuristic: dict[str, Any] | None = None) -> Callable[..., Any]:

@@ -6,9 +6,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from rulewright.components import build, under
+from rulewright.components import build, describe, under
 from rulewright.conditions import Condition, without_redundant
 from rulewright.data import Floats, Mask, Value
+from rulewright.errors import RulewrightError
 from rulewright.models.evidence import beta_evidence, decided_counts
 from rulewright.models.matching import first_match
 from rulewright.rules import Rule, RuleList
@@ -63,7 +64,16 @@ def rule_finder(searcher_spec: Any, heuristic_spec: Any) -> FindRule:
         heuristic = build("heuristic", heuristic_spec)
     if hasattr(searcher, "check_heuristic"):
         searcher.check_heuristic(heuristic)
-    return lambda start, space, rng: searcher(start, space, heuristic, rng)
+
+    def find_rule(start: Cover, space: SearchSpace, rng: np.random.Generator) -> Cover:
+        rule = searcher(start, space, heuristic, rng)
+        if not isinstance(rule, Cover):
+            raise RulewrightError(
+                f"The searcher {describe(searcher_spec)} returned {rule!r:.40}, not a Cover."
+            )
+        return rule
+
+    return find_rule
 
 
 def classes_by_rarity(examples: Examples) -> list[int]:

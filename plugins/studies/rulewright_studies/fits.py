@@ -11,7 +11,8 @@ from sklearn.base import clone
 from rulewright.errors import ConfigError
 from rulewright.experiment import Entry, Run, Task, derive_seed, timed
 from rulewright.models.estimator import RuleClassifier
-from rulewright.models.validation import accuracy, fit_dataset
+from rulewright.models.training import accuracy
+from rulewright.models.validation import fit_dataset
 from rulewright_studies.evaluation import Evaluation
 
 MEASURES = ["accuracy", "rules", "conditions", "fit_seconds"]
@@ -86,8 +87,9 @@ def mean_table(results: pd.DataFrame, measure: str) -> pd.DataFrame:
 def _measure(fit: Fit, seed: int) -> dict[str, Any]:
     train, test = fit.evaluation.split(fit.dataset, seed, fit.repeat, fit.fold)
     model = clone(fit.learner.component)
-    if "random_state" in model.get_params() and "random_state" not in fit.learner.spec:
-        model.set_params(random_state=derive_seed(seed, fit.repeat, fit.fold))
+    if "random_state" not in fit.learner.spec:
+        seeded = [name for name in model.get_params() if name.rpartition("__")[2] == "random_state"]
+        model.set_params(**dict.fromkeys(seeded, derive_seed(seed, fit.repeat, fit.fold)))
     if isinstance(model, RuleClassifier):
         model.check_parameters()  # the first check in a process is slow, and no part of a fit
     with timed() as timing:

@@ -129,6 +129,7 @@ def test_a_list_learned_from_an_array_reads_back(load_text):
         ("IF x <= 1", "a line is"),
         ('IF kind = "open THEN a', "quote"),
         ("IF x = red THEN a", "tested as two"),
+        ("IF day = 2024-01-31 THEN a", "by a range"),
         ("IF when > 2021-13-01 THEN a", "month"),
         ("IF x > 1 THEN other = a", "predicts 'other'"),
     ],
@@ -142,3 +143,19 @@ def test_an_error_names_the_line(load_text, line, message):
 def test_the_default_must_come_last(load_text, text):
     with pytest.raises(RulewrightError, match=r"line \d.*ELSE"):
         load_text(text)
+
+
+def test_labels_and_numbers_are_read_as_typed(load_text):
+    model = load_text("IF rate = 0.50 THEN true\nIF rate = 2 THEN C#\nELSE 1")
+    assert list(model.predict(pd.DataFrame({"rate": ["0.5", "2", "3"]}))) == ["true", "C#", "1"]
+
+
+def test_classes_that_the_list_lacks_are_added_and_a_misspelt_one_is_reported(load_text):
+    X = pd.DataFrame({"x": [0, 1, 1]})
+    counted = load_text("IF x > 0 THEN True\nELSE False").recount(X, ["false", "true", "unknown"])
+    assert (list(counted.classes_), counted.rules_[0].training_precision) == (
+        ["false", "true", "unknown"],
+        0.5,
+    )
+    with pytest.warns(RulewrightWarning, match="class 'No'.*Did you mean 'no'"):
+        load_text("IF x > 0 THEN No\nELSE yes").recount(X, ["yes", "no", "no"])

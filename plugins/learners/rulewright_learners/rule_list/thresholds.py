@@ -7,7 +7,7 @@ import numpy as np
 
 from rulewright.conditions import Threshold, without_redundant
 from rulewright.data import Floats
-from rulewright.literals import short_between
+from rulewright.literals import short_between, single_precision
 from rulewright_learners.rule_list.selection import Selection
 
 # A shorter decimal may lose this share of a rule's cost.
@@ -51,6 +51,8 @@ def _best_threshold(values: Floats, gains: Floats, old: Threshold, tolerance: fl
     coarsest = -math.floor(math.log10(abs(best)))
     for decimals in range(coarsest, coarsest + 16):
         rounded = round(best, decimals)
-        if rounded == best or (values[0] <= rounded < values[-1] and gain(rounded) >= gain(best) - tolerance):
+        splits_a_value = single_precision(rounded) > rounded and single_precision(rounded) in values
+        as_good = values[0] <= rounded < values[-1] and gain(rounded) >= gain(best) - tolerance
+        if rounded == best or (as_good and not splits_a_value):
             return rounded
     return best
