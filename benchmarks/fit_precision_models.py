@@ -129,9 +129,10 @@ def report(title: str, cases: list[Case], means: list[np.ndarray]) -> None:
         error += (
             right @ (1 - mean[:-1]) ** 2 + (covered - right) @ mean[:-1] ** 2
         ) / case.outcome.support.sum()
-    gaps = np.array([100 * gap / covered for gap, covered in sums.values() if covered])
+    # A gap on a handful of held-out rows is noise.
+    gaps = np.array([100 * gap / covered for gap, covered in sums.values() if covered >= 30])
     print(
-        f"  {title:22} mean gap {gaps.mean():+5.1f}   root mean square {np.sqrt(np.mean(gaps**2)):4.1f}   "
+        f"  {title:22} mean gap {gaps.mean():+5.1f}   mean absolute {np.abs(gaps).mean():4.1f}   "
         f"worst {np.abs(gaps).max():4.1f}   Brier {error / len(cases):.5f}"
     )
 

@@ -16,6 +16,13 @@ def strangers_laplace(p, n, P, N):
     return (p + 1) / (p + n + 2)
 
 
+def step_seconds(space: SearchSpace) -> float:
+    rows = space.examples.rows()
+    space.candidates(space.examples.against_rest(1, rows[:10]))  # or it would subtract from its last counts
+    root = space.examples.against_rest(1, rows)
+    return seconds(partial(space.candidates, root, skip_dominated=True), repeats=1)
+
+
 def counting(_: Setup) -> str:
     rows = []
     for size, max_bins in [(10_000, None), (1_000_000, None), (1_000_000, 255)]:
@@ -23,11 +30,7 @@ def counting(_: Setup) -> str:
         examples = Examples(data.table, data.labels, 2)
         space = SearchSpace(examples, build_all("refiner", DEFAULT_REFINERS), max_bins=max_bins)
         codes = space.encoding.codes
-        ours = (
-            codes.size
-            / seconds(partial(space.candidates, examples.against_rest(1, examples.rows())), 9)
-            / 1e6
-        )
+        ours = codes.size / min(step_seconds(space) for _ in range(9)) / 1e6
         plain = codes.size / seconds(partial(np.add.reduce, codes, axis=None, dtype=np.uint64), 9) / 1e6
         rows.append(
             [
@@ -40,7 +43,7 @@ def counting(_: Setup) -> str:
             ]
         )
     return (
-        "One refinement step on F2, candidates included, beside NumPy's sum over the same codes. "
+        "One refinement step on F2 from scratch, candidates included, beside NumPy's sum over the same codes. "
         "Millions of cells a second.\n\n"
         + table(["Data", "Bins", "Codes", "Kernel", "Plain pass", "Ratio"], rows)
     )

@@ -27,26 +27,23 @@ def peak_megabytes(learner: str, rows: int, columns: int, **settings: object) ->
 def big_fits(_: Setup) -> str:
     data = {size: sets.generated("f2", *size) for size in SIZES}
 
-    def fit(learner: str, size: tuple[int, int], repeats: int, n_jobs: int = 1) -> float:
-        model = build("learner", {"use": learner, "n_jobs": n_jobs})
+    def fit(learner: str, size: tuple[int, int], repeats: int, **settings: object) -> float:
+        model = build("learner", {"use": learner, **settings})
         return wall_seconds(partial(model.fit, data[size].table.values, data[size].labels), repeats)
 
     times, targets = [], []
-    for learner in ("covering", "ripper", "rule_list", "random_rules"):
-        has_targets = learner in ("rule_list", "random_rules")
-        small, large, wide = (
-            fit(learner, size, 2 if has_targets or size == SIZES[0] else 1) for size in SIZES
-        )
+    for learner in ("covering", "ripper"):
+        for max_bins in (None, 255):
+            taken = [f"{fit(learner, size, 1, max_bins=max_bins):.1f}" for size in SIZES]
+            times.append([f"{learner}, {'255 bins' if max_bins else 'exact'}", *taken])
+    for learner in ("rule_list", "random_rules"):
+        small, large, wide = taken = [fit(learner, size, 2) for size in SIZES]
         times.append([learner, f"{small:.1f}", f"{large:.1f}", f"{wide:.1f}"])
-        if has_targets:
-            memory = peak_megabytes(learner, *SIZES[1]) * 1e6 / data[SIZES[1]].table.values.nbytes
-            gains = [
-                one / fit(learner, size, 2, n_jobs=2)
-                for one, size in zip((small, large, wide), SIZES, strict=True)
-            ]
-            targets.append(
-                [learner, f"{large / small:.1f}", f"{memory:.1f}", ", ".join(f"{g:.2f}" for g in gains)]
-            )
+        memory = peak_megabytes(learner, *SIZES[1]) * 1e6 / data[SIZES[1]].table.values.nbytes
+        gains = [one / fit(learner, size, 2, n_jobs=2) for one, size in zip(taken, SIZES, strict=True)]
+        targets.append(
+            [learner, f"{large / small:.1f}", f"{memory:.1f}", ", ".join(f"{g:.2f}" for g in gains)]
+        )
 
     train, X = data[SIZES[0]], data[SIZES[1]].table.values
     models = [
@@ -56,7 +53,7 @@ def big_fits(_: Setup) -> str:
     ours, theirs = (seconds(partial(model.predict, X), 5) for model in models)
     return "\n\n".join(
         [
-            "F2, in seconds on the clock, with one thread and default settings. Covering and RIPPER search exactly.",
+            "F2, in seconds on the clock, with one thread.",
             table(["Learner", *(f"{rows:,} x {columns:,}" for rows, columns in SIZES)], times),
             table(
                 [

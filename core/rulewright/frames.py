@@ -109,13 +109,17 @@ def match_values(found: Sequence[Value], known: Sequence[Value]) -> list[int | N
 
 def plain_value(value: Any) -> Value:
     """A category or label as a value that JSON can hold."""
+    if type(value) is str:
+        return value
     if isinstance(value, Enum):
         value = value.value
     if isinstance(value, np.generic):
         value = value.item()
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if type(value) in (str, bool, int) or (type(value) is float and np.isfinite(value)):
+    if type(value) in (bool, int) or (type(value) is float and np.isfinite(value)):
         return value  # type: ignore[no-any-return]
     return str(value)
 
@@ -160,12 +164,14 @@ def _refuse_infinity(table: Table) -> None:
 def _infer_column(name: str, column: pd.Series) -> tuple[Attribute, Floats]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         categorical = column.array
-        values = tuple(map(plain_value, categorical.categories.tolist()))
+        values = tuple(map(plain_value, categorical.categories.to_numpy(dtype=object)))
         return Attribute(name, values), np.where(categorical.codes < 0, np.nan, categorical.codes)
     kind = column.dtype.kind
     if kind in "cm":
         raise DataError(f"Column {name!r} has the type {column.dtype}; convert it to real numbers first")
     if kind in "iuf":
+        if isinstance(column.dtype, np.dtype):
+            return Attribute(name), column.to_numpy()
         return Attribute(name), column.to_numpy(dtype=np.float64, na_value=np.nan)
     if kind == "M":
         return Attribute(name, is_date=True), _seconds(column)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, cached_property
 from importlib import metadata
 from typing import Any
 
@@ -42,7 +42,7 @@ class Registration:
     owner: Owner
     kind: str
 
-    @property
+    @cached_property
     def is_component(self) -> bool:
         """Whether the plugin registered the function itself, whose further parameters are its settings."""
         return self.kind in ("heuristic", "searcher") and is_formula(self.factory)

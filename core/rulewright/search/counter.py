@@ -1,6 +1,7 @@
 """Drives the counting kernel: its buffers, its threads, and when it subtracts instead of counting."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,9 @@ class Counter:
     def __init__(self, encoding: Encoding, threads: Threads) -> None:
         self._encoding, self._threads = encoding, threads
         self._n_columns, self._n_ranks = len(encoding.sizes), int(encoding.sizes.sum())
+        self._all_columns = 0, self._n_columns
         self._shares = list(
-            pairwise(np.unique(np.linspace(0, self._n_columns, threads.count + 1).astype(int)).tolist())
+            pairwise(sorted({self._n_columns * i // threads.count for i in range(threads.count + 1)}))
         )
         self._buffers: dict[tuple[int, int], Buffers] = {}
         self._kept: Cover | None = None
@@ -31,27 +33,23 @@ class Counter:
         self, cover: Cover, weights: Floats | None, min_coverage: float, skip_dominated: bool
     ) -> tuple[Floats, Floats, Integers]:
         """p, n and the packed test of each candidate."""
-        encoding, cells = self._encoding, self._n_columns * (len(cover.positives) + len(cover.negatives))
+        cells = self._n_columns * (len(cover.positives) + len(cover.negatives))
+        settings = _NO_WEIGHTS if weights is None else weights, float(min_coverage), skip_dominated
+        if cells < _MANY_CELLS:
+            self._kept = None
+            return self._count_share(self._all_columns, cover.positives, cover.negatives, *settings, COUNT)
         # Only whole counts subtract exactly, and keeping them pays only with more rows than ranks.
-        mode, positives, negatives = self._plan(
-            cover, weights is None and cells >= max(_MANY_CELLS, 2 * self._n_ranks)
-        )
-        row_weights = _NO_WEIGHTS if weights is None else weights
-
-        def count_share(span: tuple[int, int]) -> tuple[Floats, Floats, Integers]:
-            if (out := self._buffers.get(span)) is None:
-                out = self._buffers[span] = Buffers(encoding.sizes[span[0] : span[1]])
-            count = count_candidates(
-                encoding.codes, encoding.sizes, encoding.tests, *span,
-                positives, negatives, row_weights, float(min_coverage), skip_dominated, mode,
-                out.histograms, out.kept, out.touched, out.ranks, out.sums, out.counts, out.packed,
-            )  # fmt: skip
-            return out.counts[0, :count], out.counts[1, :count], out.packed[:count]
-
-        if cells < _MANY_CELLS or len(self._shares) == 1:
-            return count_share((0, self._n_columns))
-        p, n, packed = map(np.concatenate, zip(*self._threads.map(count_share, self._shares), strict=True))
+        mode, *rows = self._plan(cover, keep=weights is None and cells >= 2 * self._n_ranks)
+        parts = self._threads.map(lambda span: self._count_share(span, *rows, *settings, mode), self._shares)
+        p, n, packed = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         return p, n, packed
+
+    def _count_share(self, span: tuple[int, int], *step: Any) -> tuple[Floats, Floats, Integers]:
+        encoding = self._encoding
+        if (out := self._buffers.get(span)) is None:
+            out = self._buffers[span] = Buffers(encoding.sizes[span[0] : span[1]], encoding.codes.shape[1])
+        count = count_candidates(encoding.codes, encoding.sizes, encoding.tests, *span, *step, *out.arrays)
+        return out.p[:count], out.n[:count], out.packed[:count]
 
     def _plan(self, cover: Cover, keep: bool) -> tuple[int, Rows, Rows]:
         """The kernel's mode, and the rows for it to count: the cover's, or the fewer that left since the last step."""

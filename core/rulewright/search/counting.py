@@ -29,22 +29,29 @@ def unpack(packed: int) -> tuple[int, int, int]:
 class Buffers:
     """The memory that `count_candidates` reuses for a range of columns. Pages never touched cost nothing."""
 
-    def __init__(self, sizes: Any) -> None:
+    def __init__(self, sizes: Any, n_rows: int) -> None:
         widest, capacity = int(sizes.max(initial=0)) + 1, 2 * int(sizes.sum()) + 1
-        self.histograms = np.zeros((_GROUP, 2, widest))
-        self.kept = np.empty((2, int(sizes.sum()) + len(sizes)), dtype=np.int32)
-        self.touched = np.zeros(widest // 64 + widest // 4096 + 2, dtype=np.uint64)
-        self.ranks = np.empty(widest, dtype=np.uint32)
-        self.sums = np.empty((6, widest + 1))
-        self.counts = np.empty((2, capacity))
-        self.packed = np.empty(capacity, dtype=np.int64)
+        counts, self.packed = np.empty((2, capacity)), np.empty(capacity, dtype=np.int64)
+        self.p, self.n = counts
+        self.arrays = (
+            np.empty((2, n_rows)),  # gathered
+            np.empty(_FRONT_SLOTS + 1),  # front
+            np.zeros((_GROUP, 2, widest)),  # histograms
+            np.empty((2, int(sizes.sum()) + len(sizes)), dtype=np.int32),  # kept
+            np.zeros(widest // 64 + widest // 4096 + 2, dtype=np.uint64),  # touched
+            np.empty(widest, dtype=np.uint32),  # ranks
+            np.empty((6, widest + 1)),  # sums
+            counts,
+            self.packed,
+        )
 
 
 @kernel
 def count_candidates(
     codes: Any, sizes: Any, tests: Any, first: int, last: int,
     positives: Any, negatives: Any, weights: Any, min_coverage: float, skip_dominated: bool, mode: int,
-    histograms: Any, kept: Any, touched: Any, ranks: Any, sums: Any, counts: Any, packed: Any,
+    gathered: Any, front: Any, histograms: Any, kept: Any, touched: Any, ranks: Any, sums: Any,
+    counts: Any, packed: Any,
 ) -> int:  # fmt: skip
     """Writes p, n and the packed test of each candidate on columns first..last-1; returns their number.
 
@@ -52,8 +59,12 @@ def count_candidates(
     In the mode SUBTRACT, the rows given are those that left since the histograms were kept.
     """
     out_p, out_n = counts[0], counts[1]
-    positive_weights, negative_weights = _gathered(weights, positives), _gathered(weights, negatives)
-    front = np.full(_FRONT_SLOTS + 1, np.inf)
+    positive_weights = gathered[0, : len(positives) if len(weights) else 0]
+    negative_weights = gathered[1, : len(negatives) if len(weights) else 0]
+    _gather(weights, positives, positive_weights)
+    _gather(weights, negatives, negative_weights)
+    for slot in range(len(front)):
+        front[slot] = np.inf
     count = offset = 0
     for column in range(first, last):
         slot = (column - first) % _GROUP
@@ -108,11 +119,9 @@ def count_candidates(
 
 
 @kernel
-def _gathered(weights: Any, rows: Any) -> Any:
-    gathered = np.empty(len(rows) if len(weights) else 0)
+def _gather(weights: Any, rows: Any, gathered: Any) -> None:
     for i in range(len(gathered)):
         gathered[i] = weights[rows[i]]
-    return gathered
 
 
 @kernel
@@ -277,7 +286,7 @@ def _emit_thresholds(
 
 
 @kernel
-def passing_rows(cells: Any, size: int, test: int, rank: int, rows: Any) -> Any:
+def _passing_rows(cells: Any, size: int, test: int, rank: int, rows: Any) -> Any:
     """Those of `rows` that pass one test."""
     low = rank + 1 if test == ABOVE else rank if test == EQUAL else 0
     high = rank if test in (AT_MOST, EQUAL) else size - 1
@@ -289,6 +298,15 @@ def passing_rows(cells: Any, size: int, test: int, rank: int, rows: Any) -> Any:
         passing[count] = rows[i]
         count += np.uint64((cell >= low) & (cell <= high) & (cell != barred))
     return passing[:count]
+
+
+@kernel
+def passing_sides(
+    codes: Any, column: int, size: int, test: int, rank: int, positives: Any, negatives: Any
+) -> Any:
+    return _passing_rows(codes[column], size, test, rank, positives), _passing_rows(
+        codes[column], size, test, rank, negatives
+    )
 
 
 @kernel

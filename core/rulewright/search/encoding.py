@@ -43,9 +43,9 @@ class Encoding:
 
         Otherwise it is a training value, unless that has too many digits to read.
         """
-        value = float(self.levels[column][rank])
-        short = short or float(f"{value:.10g}") != value
-        if short and test in (AT_MOST, ABOVE) and rank < len(self.successors[column]):
+        value = self.levels[column].item(rank)
+        inner_threshold = test in (AT_MOST, ABOVE) and rank < len(self.successors[column])
+        if inner_threshold and (short or (value % 1 and float(f"{value:.10g}") != value)):
             value = short_between(value, float(self.successors[column][rank]), self.columns[column].is_date)
         return self.columns[column].condition(_OPERATORS[test], value)
 
@@ -106,7 +106,7 @@ def _rank(values: Any, levels: Any, ranks: Any) -> None:
     found = np.empty(256, np.uint32)
     for start in range(0, len(values), 256):
         block = values[start : start + 256]
-        found[:] = 0
+        found[: len(block)] = 0
         span = len(levels)
         while span > 1:
             half = np.uint32(span >> 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -18,8 +18,7 @@ Rows = NDArray[np.uint32]
 _MAX_UNROLLED_ROWS = 100_000
 
 
-@attrs.frozen(eq=False)
-class Cover:
+class Cover(NamedTuple):
     """A rule in the making: its conditions, the rows that it covers, and their weights p and n."""
 
     conditions: tuple[Condition, ...]
@@ -60,6 +59,8 @@ class Examples:
         return np.bincount(self.labels[rows], weights, self.n_classes).astype(np.float64)
 
     def cover(self, positives: Rows, negatives: Rows, conditions: tuple[Condition, ...] = ()) -> Cover:
+        if self.weights is None:
+            return Cover(conditions, positives, negatives, float(len(positives)), float(len(negatives)))
         return Cover(conditions, positives, negatives, self.weight(positives), self.weight(negatives))
 
     def against_rest(self, label: int, rows: Rows) -> Cover:

@@ -14,7 +14,7 @@ from rulewright.data import Floats
 from rulewright.search.examples import Cover, Examples
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
 class Candidates:
     """The counts of the rules that one more condition would give. `condition(i)` builds the i-th."""
 

@@ -13,9 +13,9 @@ from rulewright.data import Floats
 from rulewright.errors import RulewrightError
 from rulewright.heuristics import Heuristic
 from rulewright.search.counter import Counter
-from rulewright.search.counting import passing_rows, pick_best, rows_without, unpack
+from rulewright.search.counting import passing_sides, pick_best, rows_without, unpack
 from rulewright.search.encoding import encode
-from rulewright.search.examples import Cover, Examples, Rows
+from rulewright.search.examples import Cover, Examples
 from rulewright.search.refiners import Candidates, ColumnRefiner, Refiner
 from rulewright.threads import Threads
 
@@ -47,7 +47,7 @@ class SearchSpace:
         self._other_refiners = [refiner for refiner in refiners if not isinstance(refiner, ColumnRefiner)]
         self._short = short_thresholds
         self._conditions: dict[int, Condition] = {}
-        self._tests: dict[Condition, tuple[int, int, int]] = {}
+        self._tests: dict[Condition, tuple[int, int, int, int]] = {}
         self._local = threading.local()
 
     def candidates(
@@ -59,7 +59,7 @@ class SearchSpace:
         monotone heuristic are left out.
         """
         p, n, packed = self._counter().count(cover, self.examples.weights, min_coverage, skip_dominated)
-        found = Candidates(p, n, lambda index: self._condition(int(packed[index])))
+        found = Candidates(p, n, lambda index: self._condition(packed.item(index)))
         for refiner in self._other_refiners:
             found = _joined(found, self._ask(refiner, cover, min_coverage))
         return found
@@ -71,10 +71,11 @@ class SearchSpace:
         return space
 
     def refine(self, cover: Cover, condition: Condition) -> Cover:
-        positives, negatives = (
-            self.passing(condition, cover.positives),
-            self.passing(condition, cover.negatives),
-        )
+        if (test := self._tests.get(condition)) is not None:
+            positives, negatives = passing_sides(self.encoding.codes, *test, cover.positives, cover.negatives)
+        else:
+            covered = condition.covers(self.examples.table)
+            positives, negatives = (rows[covered[rows]] for rows in (cover.positives, cover.negatives))
         return self.examples.cover(positives, negatives, (*cover.conditions, condition))
 
     def apply(self, cover: Cover, conditions: Iterable[Condition]) -> Cover:
@@ -88,16 +89,6 @@ class SearchSpace:
             rows_without(cover.positives, covered.positives), rows_without(cover.negatives, covered.negatives)
         )
 
-    def passing(self, condition: Condition, rows: Rows) -> Rows:
-        """Those of `rows` that satisfy the condition."""
-        if (known := self._tests.get(condition)) is None:
-            return rows[condition.covers(self.examples.table)[rows]]
-        column, test, rank = known
-        passing: Rows = passing_rows(
-            self.encoding.codes[column], self.encoding.sizes[column], test, rank, rows
-        )
-        return passing
-
     def _counter(self) -> Counter:
         if not hasattr(self._local, "counter"):
             self._local.counter = Counter(self.encoding, self.threads)
@@ -105,12 +96,12 @@ class SearchSpace:
         return counter
 
     def _condition(self, packed: int) -> Condition:
-        if packed not in self._conditions:
-            test = unpack(packed)
-            condition = self.encoding.condition(*test, short=self._short)
-            self._tests[condition] = test
+        if (condition := self._conditions.get(packed)) is None:
+            column, test, rank = unpack(packed)
+            condition = self.encoding.condition(column, test, rank, self._short)
+            self._tests[condition] = column, self.encoding.sizes.item(column), test, rank
             self._conditions[packed] = condition
-        return self._conditions[packed]
+        return condition
 
     def _ask(self, refiner: Refiner, cover: Cover, min_coverage: float) -> Candidates:
         offer = refiner.candidates(self.examples, cover)

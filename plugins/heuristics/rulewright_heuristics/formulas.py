@@ -41,9 +41,7 @@ def correlation(p: Floats, n: Floats, P: float, N: float) -> Floats:
     covered = p + n
     # The product must be in floats: it overflows int64 at 200,000 rows.
     spread = 1.0 * P * N * covered * np.abs(P + N - covered)
-    return np.asarray(
-        np.divide(p * N - n * P, np.sqrt(spread), out=np.zeros(np.shape(spread)), where=spread > 0)
-    )
+    return np.asarray((p * N - n * P) / np.sqrt(np.where(spread, spread, np.inf)))
 
 
 @heuristic(monotone=True)

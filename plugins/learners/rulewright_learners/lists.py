@@ -1,6 +1,7 @@
 """What the learners of rule lists share."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -28,7 +29,7 @@ class Draft:
     rules: Sequence[tuple[Body, int]]
     default: int
 
-    @property
+    @cached_property
     def bodies(self) -> list[Body]:
         return [*(without_redundant(body) for body, _ in self.rules), ()]
 
@@ -38,7 +39,7 @@ class Draft:
 
     def counts(self, examples: Examples) -> Floats:
         """The weight of each class that each rule decides, the default last."""
-        matches = first_match([body for body, _ in self.rules], examples.table)
+        matches = first_match(self.bodies[:-1], examples.table)
         return decided_counts(
             matches, examples.labels, examples.weights, (len(self.rules) + 1, examples.n_classes)
         )

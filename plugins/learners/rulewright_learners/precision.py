@@ -7,7 +7,7 @@ optimism shrinks as the rule covers more rows, so with ample data the estimate i
 
 import json
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from importlib import resources
 
 import attrs
@@ -34,11 +34,11 @@ class Record:
     lengths: Sequence[int]
     n_attributes: int
 
-    @property
+    @cached_property
     def support(self) -> Floats:
         return np.asarray(self.counts.sum(axis=1))
 
-    @property
+    @cached_property
     def correct(self) -> Floats:
         return self.counts[np.arange(len(self.counts)), self.labels]
 
