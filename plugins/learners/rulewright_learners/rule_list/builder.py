@@ -15,7 +15,7 @@ from rulewright_learners.rule_list.pool import Pool, Proposal, packed
 from rulewright_learners.rule_list.proposals import Finders, Proposer
 from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.teacher import made_rows
-from rulewright_learners.rule_list.thresholds import polish_thresholds
+from rulewright_learners.rule_list.thresholds import polished
 
 _MAX_BINS = 64
 _MADE_SHARE = 0.8
@@ -123,8 +123,7 @@ class Builder:
         self._offer(proposals)
 
     def finish(self) -> Draft:
-        polish_thresholds(self._selection)
-        return self._selection.draft()
+        return polished(self._selection, self._recipe.threads)
 
     def _offer(self, proposals: list[Proposal]) -> None:
         self._selection.pool.add(proposals)

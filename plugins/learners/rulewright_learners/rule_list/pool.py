@@ -24,7 +24,7 @@ class Pool:
         self.table, self._threads = table, threads
         self._everything = packed(np.ones(len(table), dtype=bool))
         self._condition_bits: dict[Condition, Bits] = {}
-        self._known: dict[tuple[frozenset[Condition], int], int] = {(frozenset(), 0): DEFAULT}
+        self._known: set[tuple[frozenset[Condition], int]] = set()
         self.bodies: list[Body] = [()]
         self.labels = np.zeros(1, dtype=np.int64)
         self.lengths = np.zeros(1)
@@ -44,7 +44,8 @@ class Pool:
     def add(self, proposals: Iterable[Proposal]) -> None:
         first, labels = len(self), []
         for body, label in proposals:
-            if body and self._known.setdefault((frozenset(body), label), len(self)) == len(self):
+            if body and (key := (frozenset(body), label)) not in self._known:
+                self._known.add(key)
                 self.bodies.append(body)
                 labels.append(label)
         self.labels = np.append(self.labels, np.array(labels, dtype=np.int64))
@@ -58,11 +59,6 @@ class Pool:
                 self.bits[rule] = self.covered(self.bodies[rule])
 
         self._threads.map(fill, np.array_split(np.arange(first, len(self)), self._threads.count))
-
-    def append(self, body: Body, label: int) -> int:
-        """The index of this rule, which is added if it is new."""
-        self.add([(body, label)])
-        return self._known[frozenset(body), label]
 
 
 def packed(mask: Mask) -> Bits:

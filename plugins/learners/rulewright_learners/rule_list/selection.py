@@ -8,7 +8,7 @@ import numpy as np
 from rulewright.data import Floats, Integers
 from rulewright.search.examples import Rows
 from rulewright.threads import Threads
-from rulewright_learners.lists import Body, Draft
+from rulewright_learners.lists import Draft
 from rulewright_learners.rule_list.kernels import assign_rows, best_moves, rows_at_stake
 from rulewright_learners.rule_list.pool import DEFAULT, Bits, Pool
 
@@ -78,10 +78,6 @@ class Selection:
             for gain, rule in zip(gains.tolist(), leaders, strict=True):
                 if gain > self._least_gain:
                     heapq.heappush(queue, (-gain, rule))
-
-    def replace(self, position: int, body: Body) -> None:
-        self.members[position] = self.pool.append(body, int(self.pool.labels[self.members[position]]))
-        self._assign()
 
     def at_stake(
         self, covered: Bits, label: int, position: int, replacing: bool

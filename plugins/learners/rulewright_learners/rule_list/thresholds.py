@@ -8,28 +8,35 @@ import numpy as np
 from rulewright.conditions import Threshold, without_redundant
 from rulewright.data import Floats
 from rulewright.literals import short_between, single_precision
+from rulewright.threads import Threads
+from rulewright_learners.lists import Body, Draft
 from rulewright_learners.rule_list.selection import Selection
 
 # A shorter decimal may lose this share of a rule's cost.
 _TOLERANCE = 0.1
 
 
-def polish_thresholds(selection: Selection) -> None:
-    pool = selection.pool
-    for position, (body, label) in enumerate(selection.draft().rules):
-        polished = list(body)
-        for index, condition in enumerate(body):
-            if type(condition) is not Threshold:
-                continue
-            others = pool.covered(polished[:index] + polished[index + 1 :])
-            gained, lost, stakes = selection.at_stake(others, label, position, replacing=True)
-            values = pool.table.column(condition.attribute)[np.concatenate([gained, lost])]
-            gains = np.concatenate([stakes[gained], -stakes[lost]]) * (-1 if condition.is_lower else 1)
-            known = ~np.isnan(values)
-            value = _best_threshold(values[known], gains[known], condition, _TOLERANCE * selection.cost)
-            polished[index] = attrs.evolve(condition, value=value)
-        if tuple(polished) != body:
-            selection.replace(position, without_redundant(polished))
+def polished(selection: Selection, threads: Threads) -> Draft:
+    draft = selection.draft()
+    rules = threads.map(
+        lambda position: _polished_rule(selection, position, *draft.rules[position]), range(len(draft.rules))
+    )
+    return Draft(rules, draft.default)
+
+
+def _polished_rule(selection: Selection, position: int, body: Body, label: int) -> tuple[Body, int]:
+    pool, conditions = selection.pool, list(body)
+    for index, condition in enumerate(body):
+        if type(condition) is not Threshold:
+            continue
+        others = pool.covered(conditions[:index] + conditions[index + 1 :])
+        gained, lost, stakes = selection.at_stake(others, label, position, replacing=True)
+        values = pool.table.column(condition.attribute)[np.concatenate([gained, lost])]
+        gains = np.concatenate([stakes[gained], -stakes[lost]]) * (-1 if condition.is_lower else 1)
+        known = ~np.isnan(values)
+        value = _best_threshold(values[known], gains[known], condition, _TOLERANCE * selection.cost)
+        conditions[index] = attrs.evolve(condition, value=value)
+    return without_redundant(conditions), label
 
 
 def _best_threshold(values: Floats, gains: Floats, old: Threshold, tolerance: float) -> float:
