@@ -23,7 +23,12 @@ class _Member:
 
     body: Body
     bits: float
-    covered: Mask
+    rows: Rows
+
+    def added_to(self, covered: Mask) -> Mask:
+        covered = covered.copy()
+        covered[self.rows] = True
+        return covered
 
 
 class RuleSet:
@@ -44,10 +49,7 @@ class RuleSet:
         return [member.body for member in self._members]
 
     def covered(self) -> Mask:
-        covered = self._nothing.copy()
-        for member in self._members:
-            covered |= member.covered
-        return covered
+        return self._times_covered() > 0
 
     def build(self) -> None:
         """Adds rules for the positives that are not yet covered."""
@@ -62,8 +64,8 @@ class RuleSet:
             if not body:
                 return
             member = self._member(body)
-            p, n = self._counts(member.covered & ~covered)
-            covered = covered | member.covered
+            p, n = self._first_to_cover(member, covered)
+            covered = member.added_to(covered)
             rule_bits += member.bits
             length = rule_bits + self._error_bits(covered)
             shortest = min(shortest, length)
@@ -73,8 +75,10 @@ class RuleSet:
 
     def optimise(self) -> None:
         """Sets each rule against a replacement and a revision, and keeps the one with the shortest description."""
-        earlier = self._nothing
-        for position, (old, later) in enumerate(zip(self._members, self._later_covers(), strict=True)):
+        earlier, times_later = self._nothing, self._times_covered()
+        for position, old in enumerate(self._members):
+            times_later[old.rows] -= 1
+            later = times_later > 0
             others = earlier | later
             growing, pruning = self._split(self._outside(self._examples, earlier))
             pruning = self._outside(pruning, later)
@@ -86,24 +90,24 @@ class RuleSet:
                 if body and body not in rivals:
                     rivals[body] = self._member(body)
             winner = min(
-                rivals.values(), key=lambda rival: rival.bits + self._error_bits(others | rival.covered)
+                rivals.values(), key=lambda rival: rival.bits + self._error_bits(rival.added_to(others))
             )
             self._members[position] = winner
-            earlier = earlier | winner.covered
+            earlier = winner.added_to(earlier)
 
     def reduce(self) -> None:
         """Deletes, from the last up, each rule that lengthens the description or is wrong half the time."""
-        earlier = [self._nothing]
-        for member in self._members[:-1]:
-            earlier.append(earlier[-1] | member.covered)
-        later = self._nothing
+        times_earlier, later = self._times_covered(), self._nothing
         for position in reversed(range(len(self._members))):
-            member, others = self._members[position], earlier[position] | later
-            p, n = self._counts(member.covered & ~earlier[position])
-            if p <= n or self._error_bits(others) <= member.bits + self._error_bits(others | member.covered):
+            member = self._members[position]
+            times_earlier[member.rows] -= 1
+            earlier = times_earlier > 0
+            others = earlier | later
+            p, n = self._first_to_cover(member, earlier)
+            if p <= n or self._error_bits(others) <= member.bits + self._error_bits(member.added_to(others)):
                 del self._members[position]
             else:
-                later = later | member.covered
+                later = member.added_to(later)
 
     def _pruned(self, body: Body, pruning: Cover, for_accuracy: bool) -> Body:
         """The prefix that does best on the pruning set, by Laplace's estimate or by the set's accuracy."""
@@ -133,15 +137,21 @@ class RuleSet:
 
     def _member(self, body: Body) -> _Member:
         body = without_redundant(body)
-        cover, covered = self._space.apply(self._examples, body), self._nothing.copy()
-        covered[cover.positives] = covered[cover.negatives] = True
-        return _Member(body, self._coder.rule_bits(len(body)), covered)
+        cover = self._space.apply(self._examples, body)
+        return _Member(
+            body, self._coder.rule_bits(len(body)), np.concatenate([cover.positives, cover.negatives])
+        )
 
-    def _later_covers(self) -> list[Mask]:
-        later = [self._nothing]
-        for member in self._members[:0:-1]:
-            later.append(later[-1] | member.covered)
-        return later[::-1][: len(self._members)]
+    def _times_covered(self) -> Rows:
+        """Counts stand in for a mask a rule, which would take gigabytes at a million rows."""
+        times = np.zeros(len(self._nothing), dtype=np.uint32)
+        for member in self._members:
+            times[member.rows] += 1
+        return times
+
+    def _first_to_cover(self, member: _Member, covered: Mask) -> tuple[float, float]:
+        rows, weight = _uncovered(member.rows, covered), self._space.examples.weight
+        return weight(rows[self._positive[rows]]), weight(rows[~self._positive[rows]])
 
     def _counts(self, covered: Mask) -> tuple[float, float]:
         weights, positives = self._space.examples.weights, covered & self._positive
