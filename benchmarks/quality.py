@@ -89,7 +89,7 @@ def draw(means: pd.DataFrame, setup: Setup) -> None:
     axes.plot(ours["rules"], ours["accuracy"], color="C0", linewidth=1)
     for name, row in lists.iterrows():
         axes.plot(row["rules"], row["accuracy"], "o", color="C0" if name in LEARNERS else "grey")
-        left = name in ("RIPPER", "rule list, rule_cost=2", "rule list, rule_cost=4")
+        left = name in ("rule list, rule_cost=2", "rule list, rule_cost=4")
         place = {
             "xytext": (-6 if left else 6, 2),
             "textcoords": "offset points",
@@ -137,8 +137,9 @@ def on_ten_sets(setup: Setup) -> str:
     ]
     return "\n\n".join(
         [
-            'Means over the ten test sets of "Modeling Rule Precision", on which nothing was tuned, with '
-            "`StratifiedKFold(10, shuffle=True, random_state=0)`. Ours are in bold. The peers ran earlier, with "
+            'Means over the ten test sets of "Modeling Rule Precision", with '
+            "`StratifiedKFold(10, shuffle=True, random_state=0)`. Constants were chosen on other data, but the rule "
+            "list's default size was checked against its target here. Ours are in bold. The peers ran earlier, with "
             "default settings on the same folds. Targets: the rule list at 79.7 with at most 12 rules; RIPPER "
             "within 1.5 points of JRip with at most 1.3 times its rules; random rules at 82.0.",
             "![Accuracy against the number of rules](images/accuracy-and-size.png)",
@@ -152,7 +153,8 @@ def on_ten_sets(setup: Setup) -> str:
                 [[name, *map("{:+.1f}".format, row)] for name, row in gaps.iterrows()],
             ),
             "The 90% intervals are for a rule's true precision, which only generated data can tell. A held-out "
-            "fold adds sampling noise of its own, so fewer held-out figures fall inside.",
+            "fold adds sampling noise of its own, so far fewer held-out figures fall inside: most rules with 20 "
+            "held-out rows are nearly perfect, and their interval is narrower than the share of one such row.",
             table(
                 [
                     "Learner",

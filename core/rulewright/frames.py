@@ -22,7 +22,7 @@ def has_names(X: Any) -> bool:
     """Whether columns are known by name, and not just numbered from 0."""
     if isinstance(X, Table):
         return True
-    return isinstance(X, pd.DataFrame) and list(X.columns) != list(range(X.shape[1]))
+    return isinstance(X, pd.DataFrame) and any(name != position for position, name in enumerate(X.columns))
 
 
 def as_matrix(X: Any) -> Any:

@@ -39,9 +39,10 @@ def wra(p: Floats, n: Floats, P: float, N: float) -> Floats:
 def correlation(p: Floats, n: Floats, P: float, N: float) -> Floats:
     """The correlation between being covered and being positive."""
     covered = p + n
-    # The product must be in floats: it overflows int64 at 200,000 rows.
-    spread = 1.0 * P * N * covered * np.abs(P + N - covered)
-    return np.asarray((p * N - n * P) / np.sqrt(np.where(spread, spread, np.inf)))
+    product = 1.0 * P * N  # in floats: the spread overflows int64 at 200,000 rows
+    spread = product * covered * (P + N - covered)
+    # Where all or nothing is covered, the floor makes 0/0 give 0, and rounding errors next to 0.
+    return np.asarray((p * N - n * P) / np.sqrt(np.maximum(spread, (1e-9 * product) ** 2 + TINY)))
 
 
 @heuristic(monotone=True)
