@@ -9,7 +9,7 @@ from rulewright.conditions import Condition, Equals, Threshold
 from rulewright.data import Integers, Table
 from rulewright.jit import kernel
 
-_BLOCK = 256
+_BLOCK = 512
 _CHUNK = 65_536
 
 
@@ -35,7 +35,7 @@ def first_match(bodies: Sequence[Sequence[Condition]], table: Table) -> Integers
         tests[number] = slots.setdefault(source, len(slots)), *limits
     sources = np.array(list(slots), dtype=np.int64)
 
-    matches = np.full(len(table), -1, dtype=np.int64)
+    matches = np.empty(len(table), dtype=np.int64)
     for start in range(0, len(table), _CHUNK):
         chunk = table.take(slice(start, start + _CHUNK))
         flags = np.array([c.covers(chunk) for c in computed], dtype=bool).reshape(len(computed), len(chunk))
@@ -50,18 +50,20 @@ def _match(
     """Works on a block of rows at a time, a byte a row, which vectorizes and needs no branch on the data."""
     columns = np.zeros((len(sources), _BLOCK))
     passes = np.empty((len(tests), _BLOCK), np.uint8)
-    undecided = np.empty(_BLOCK, np.uint8)
+    undecided, rules_missed = np.empty(_BLOCK, np.uint8), np.empty(_BLOCK, np.uint32)
     pass_words, undecided_words = passes.view(np.uint64), undecided.view(np.uint64)
     fired_words = np.empty(_BLOCK // 8, np.uint64)
-    fired = fired_words.view(np.uint8)
     for start in range(0, len(values), _BLOCK):
-        left = size = min(_BLOCK, len(values) - start)
-        for i in range(size):
-            for slot in range(len(sources)):
-                source = sources[slot]
-                columns[slot, i] = values[start + i, source] if source >= 0 else flags[-source - 1, start + i]
+        block = values[start : start + _BLOCK]
+        for slot, source in enumerate(sources):
+            if source >= 0:
+                for i in range(len(block)):
+                    columns[slot, i] = block[i, np.uint64(source)]
+            else:
+                for i in range(len(block)):
+                    columns[slot, i] = flags[-source - 1, start + i]
         for i in range(_BLOCK):
-            undecided[i] = i < size
+            undecided[i], rules_missed[i] = i < len(block), 0
         tested = 0  # conditions are numbered in the order of their first use
         for rule in range(len(starts) - 1):
             for word in range(_BLOCK // 8):
@@ -69,17 +71,30 @@ def _match(
             for member in range(starts[rule], starts[rule + 1]):
                 condition = members[member]
                 if condition == tested:
-                    slot, low, high = int(tests[tested, 0]), tests[tested, 1], tests[tested, 2]
-                    for i in range(_BLOCK):
-                        passes[tested, i] = (columns[slot, i] >= low) & (columns[slot, i] <= high)
+                    _test(columns[int(tests[tested, 0])], tests[tested, 1], tests[tested, 2], passes[tested])
                     tested += 1
                 for word in range(_BLOCK // 8):
                     fired_words[word] &= pass_words[condition, word]
+            left = np.uint64(0)
             for word in range(_BLOCK // 8):
-                if fired_words[word]:
-                    undecided_words[word] ^= fired_words[word]
-                    for i in range(8 * word, min(8 * word + 8, size)):
-                        matches[start + i] += (rule + 1) * fired[i]
-                        left -= fired[i]
-            if left == 0:
+                undecided_words[word] ^= fired_words[word]
+                left |= undecided_words[word]
+            if not left:
                 break
+            for i in range(_BLOCK):
+                rules_missed[i] += undecided[i]
+        for i in range(len(block)):
+            matches[start + i] = -1 if undecided[i] else np.int64(rules_missed[i])
+
+
+@kernel
+def _test(values: Any, low: float, high: float, passes: Any) -> None:
+    if low == -np.inf:
+        for i in range(len(values)):
+            passes[i] = values[i] <= high
+    elif high == np.inf:
+        for i in range(len(values)):
+            passes[i] = values[i] >= low
+    else:
+        for i in range(len(values)):
+            passes[i] = (values[i] >= low) & (values[i] <= high)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 
 import attrs
 import numpy as np
@@ -119,5 +120,6 @@ class Proposer:
         return proposals
 
     def _prefixes(self, conditions: Body, label: int, shortest: int) -> list[Proposal]:
-        bodies = (without_redundant(conditions[:length]) for length in range(shortest, len(conditions) + 1))
-        return [(body, label) for body in bodies if len(body) <= (self.finders.max_conditions or len(body))]
+        bodies = list(accumulate(conditions, lambda body, new: without_redundant((*body, new)), initial=()))
+        limit = self.finders.max_conditions or len(conditions)
+        return [(body, label) for body in bodies[shortest:] if len(body) <= limit]
