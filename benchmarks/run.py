@@ -21,7 +21,7 @@ from timing import Setup, table
 
 INTRODUCTION = """# Benchmarks
 
-One command regenerates this page, in about half an hour:
+One command regenerates this page, in about forty minutes:
 
 ```text
 python benchmarks/run.py DATA_DIR --seco-python PYTHON

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -27,23 +28,30 @@ def peak_megabytes(learner: str, rows: int, columns: int, **settings: object) ->
 def big_fits(_: Setup) -> str:
     data = {size: sets.generated("f2", *size) for size in SIZES}
 
-    def fit(learner: str, size: tuple[int, int], repeats: int, **settings: object) -> float:
+    def fit(learner: str, size: tuple[int, int], **settings: object) -> tuple[float, int]:
         model = build("learner", {"use": learner, **settings})
-        return wall_seconds(partial(model.fit, data[size].table.values, data[size].labels), repeats)
+        taken = wall_seconds(partial(model.fit, data[size].table.values, data[size].labels), 1)
+        return taken, model.size()[0]
+
+    def cells(fits: Iterable[tuple[float, int]]) -> list[str]:
+        return [f"{taken:.1f} ({rules:,})" for taken, rules in fits]
+
+    def on_one_and_two_threads(learner: str, size: tuple[int, int]) -> list[tuple[float, int]]:
+        """In turns, so that a busy spell of the machine hits both."""
+        rounds = [[fit(learner, size, n_jobs=n_jobs) for n_jobs in (1, 2)] for _ in range(5)]
+        return [min(fits) for fits in zip(*rounds, strict=True)]
 
     times, targets = [], []
+    for learner in ("rule_list", "random_rules"):
+        single, double = zip(*(on_one_and_two_threads(learner, size) for size in SIZES), strict=True)
+        times.append([learner, *cells(single)])
+        memory = peak_megabytes(learner, *SIZES[1]) * 1e6 / data[SIZES[1]].table.values.nbytes
+        gains = ", ".join(f"{one[0] / two[0]:.2f}" for one, two in zip(single, double, strict=True))
+        targets.append([learner, f"{single[1][0] / single[0][0]:.1f}", f"{memory:.1f}", gains])
     for learner in ("covering", "ripper"):
         for max_bins in (None, 255):
-            taken = [f"{fit(learner, size, 1, max_bins=max_bins):.1f}" for size in SIZES]
-            times.append([f"{learner}, {'255 bins' if max_bins else 'exact'}", *taken])
-    for learner in ("rule_list", "random_rules"):
-        small, large, wide = taken = [fit(learner, size, 2) for size in SIZES]
-        times.append([learner, f"{small:.1f}", f"{large:.1f}", f"{wide:.1f}"])
-        memory = peak_megabytes(learner, *SIZES[1]) * 1e6 / data[SIZES[1]].table.values.nbytes
-        gains = [one / fit(learner, size, 2, n_jobs=2) for one, size in zip(taken, SIZES, strict=True)]
-        targets.append(
-            [learner, f"{large / small:.1f}", f"{memory:.1f}", ", ".join(f"{g:.2f}" for g in gains)]
-        )
+            fits = [fit(learner, size, max_bins=max_bins) for size in SIZES]
+            times.append([f"{learner}, {'255 bins' if max_bins else 'exact'}", *cells(fits)])
 
     train, X = data[SIZES[0]], data[SIZES[1]].table.values
     models = [
@@ -53,7 +61,8 @@ def big_fits(_: Setup) -> str:
     ours, theirs = (seconds(partial(model.predict, X), 5) for model in models)
     return "\n\n".join(
         [
-            "F2, in seconds on the clock, with one thread.",
+            "F2 with one thread: seconds on the clock, and in brackets the rules. The rule list and random rules "
+            "search on samples of large data; covering and RIPPER use every row.",
             table(["Learner", *(f"{rows:,} x {columns:,}" for rows, columns in SIZES)], times),
             table(
                 [

@@ -15,6 +15,8 @@ Proposal = tuple[Body, int]
 
 #: The pool's first rule has no conditions. It stands for the default.
 DEFAULT = 0
+# Room that is never written to costs no memory, and saves copying as the pool grows.
+_FIRST_ROOM = 8192
 
 
 class Pool:
@@ -28,7 +30,8 @@ class Pool:
         self.bodies: list[Body] = [()]
         self.labels = np.zeros(1, dtype=np.int64)
         self.lengths = np.zeros(1)
-        self.bits: Bits = self._everything[None].copy()
+        self.bits: Bits = np.empty((_FIRST_ROOM, len(self._everything)), dtype=np.uint64)
+        self.bits[DEFAULT] = self._everything
 
     def __len__(self) -> int:
         return len(self.bodies)
