@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
 
 import attrs
 import numpy as np
@@ -120,6 +119,8 @@ class Proposer:
         return proposals
 
     def _prefixes(self, conditions: Body, label: int, shortest: int) -> list[Proposal]:
-        bodies = list(accumulate(conditions, lambda body, new: without_redundant((*body, new)), initial=()))
+        bodies: list[Body] = [()]
+        for condition in conditions:
+            bodies.append(without_redundant((*bodies[-1], condition)))
         limit = self.finders.max_conditions or len(conditions)
         return [(body, label) for body in bodies[shortest:] if len(body) <= limit]
