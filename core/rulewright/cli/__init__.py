@@ -3,8 +3,9 @@
 import os
 import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import typer
@@ -14,6 +15,7 @@ from rulewright.errors import RulewrightError, RulewrightWarning
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+_SECONDS_TO_CLEAN_UP = 2
 
 app = typer.Typer(
     help="Learn readable classification rules, and how precise each will be on new data.",
@@ -49,10 +51,12 @@ class _Interrupted(BaseException):
 
 
 def main() -> NoReturn:
-    interrupts = []
+    interrupted = threading.Event()
 
-    def interrupt(number: int, _: Any) -> None:
-        interrupts.append(number)
+    def interrupt(*_: Any) -> None:
+        interrupted.set()
+        # A library's callback may swallow the exception.
+        threading.Timer(_SECONDS_TO_CLEAN_UP, _leave).start()
         raise _Interrupted
 
     signal.signal(signal.SIGINT, interrupt)
@@ -60,16 +64,19 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        sys.exit(invoke(sys.argv[1:]))
+        sys.exit(invoke(sys.argv[1:], interrupted.is_set))
     except BaseException:
-        # A library may have wrapped the interrupt in an error of its own.
-        if not interrupts:
+        if not interrupted.is_set():
             raise
+    _leave()
+
+
+def _leave() -> NoReturn:
     _say("Interrupted.")
     os._exit(INTERRUPTED)
 
 
-def invoke(arguments: Sequence[str]) -> int:
+def invoke(arguments: Sequence[str], interrupted: Callable[[], bool] = lambda: False) -> int:
     """Runs one command line, and returns its exit status."""
     said = set()
 
@@ -86,7 +93,8 @@ def invoke(arguments: Sequence[str]) -> int:
         except SystemExit as stop:
             return int(stop.code or 0)
         except (RulewrightError, OSError) as error:
-            _say(f"Error: {error}")
+            if not interrupted():  # a library may wrap the interrupt in an error of its own
+                _say(f"Error: {error}")
             return BAD_INPUT
         except MemoryError:
             _say("Error: out of memory.")
