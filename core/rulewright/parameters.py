@@ -40,7 +40,6 @@ HeuristicSpec = Annotated[Any, Component("heuristic")]
 HeuristicSpecs = Annotated[Any, Component("heuristic", many=True)]
 RefinerSpecs = Annotated[Any, Component("refiner", many=True)]
 SearcherSpec = Annotated[Any, Component("searcher")]
-LearnerSpec = Annotated[Any, Component("learner")]
 
 
 @attrs.frozen

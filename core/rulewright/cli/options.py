@@ -52,7 +52,7 @@ def with_reading(options: Mapping[str, tuple[Any, str]]) -> Callable[[Command], 
 
         own = [
             parameter
-            for parameter in inspect.signature(command).parameters.values()
+            for parameter in inspect.signature(command, eval_str=True).parameters.values()
             if parameter.name != "reading"
         ]
         added = [

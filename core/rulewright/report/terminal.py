@@ -41,8 +41,11 @@ def progress_bar(
     console: Console, description: str, total: int | None, done: int = 0
 ) -> Iterator[Callable[[], None]]:
     """Gives a function that advances the bar by one. Where there is no terminal, the bar stays hidden."""
+    if not console.is_terminal:
+        yield lambda: None
+        return
     counter = [] if total is None else [MofNCompleteColumn()]
     columns = [*Progress.get_default_columns(), *counter, TimeElapsedColumn()]
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    with Progress(*columns, console=console, transient=True) as progress:
         bar = progress.add_task(description, total=total, completed=done)
         yield lambda: progress.advance(bar)
