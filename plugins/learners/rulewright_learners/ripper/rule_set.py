@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from rulewright.conditions import without_redundant
 from rulewright.data import Mask
@@ -23,7 +24,11 @@ class _Member:
 
     body: Body
     bits: float
-    rows: Rows
+    cover: Cover
+
+    @property
+    def rows(self) -> Rows:
+        return np.concatenate([self.cover.positives, self.cover.negatives])
 
     def added_to(self, covered: Mask) -> Mask:
         covered = covered.copy()
@@ -64,12 +69,12 @@ class RuleSet:
             if not body:
                 return
             member = self._member(body)
-            p, n = self._first_to_cover(member, covered)
+            own = self._outside(member.cover, covered)
             covered = member.added_to(covered)
             rule_bits += member.bits
             length = rule_bits + self._error_bits(covered)
             shortest = min(shortest, length)
-            if p <= n or length > shortest + _MAX_SURPLUS_BITS:
+            if own.p <= own.n or length > shortest + _MAX_SURPLUS_BITS:
                 return
             self._members.append(member)
 
@@ -103,8 +108,9 @@ class RuleSet:
             times_earlier[member.rows] -= 1
             earlier = times_earlier > 0
             others = earlier | later
-            p, n = self._first_to_cover(member, earlier)
-            if p <= n or self._error_bits(others) <= member.bits + self._error_bits(member.added_to(others)):
+            own = self._outside(member.cover, earlier)
+            bits_with_rule = member.bits + self._error_bits(member.added_to(others))
+            if own.p <= own.n or self._error_bits(others) <= bits_with_rule:
                 del self._members[position]
             else:
                 later = member.added_to(later)
@@ -138,20 +144,16 @@ class RuleSet:
     def _member(self, body: Body) -> _Member:
         body = without_redundant(body)
         cover = self._space.apply(self._examples, body)
-        return _Member(
-            body, self._coder.rule_bits(len(body)), np.concatenate([cover.positives, cover.negatives])
-        )
+        # Copies, since a cover's rows are views that keep much longer arrays alive.
+        cover = cover._replace(positives=cover.positives.copy(), negatives=cover.negatives.copy())
+        return _Member(body, self._coder.rule_bits(len(body)), cover)
 
-    def _times_covered(self) -> Rows:
+    def _times_covered(self) -> NDArray[np.uint32]:
         """Counts stand in for a mask a rule, which would take gigabytes at a million rows."""
         times = np.zeros(len(self._nothing), dtype=np.uint32)
         for member in self._members:
             times[member.rows] += 1
         return times
-
-    def _first_to_cover(self, member: _Member, covered: Mask) -> tuple[float, float]:
-        rows, weight = _uncovered(member.rows, covered), self._space.examples.weight
-        return weight(rows[self._positive[rows]]), weight(rows[~self._positive[rows]])
 
     def _counts(self, covered: Mask) -> tuple[float, float]:
         weights, positives = self._space.examples.weights, covered & self._positive
