@@ -21,7 +21,7 @@ from scipy.stats import betabinom
 import sets
 from rulewright import CoveringClassifier, RipperClassifier, RuleListClassifier
 from rulewright.data import Dataset
-from rulewright.models.validation import stratified_folds
+from rulewright.data.splits import stratified_folds
 from rulewright.search import Examples
 from rulewright_learners import precision
 from rulewright_learners.lists import Draft

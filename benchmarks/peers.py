@@ -9,7 +9,7 @@ import numpy as np
 import sets
 from rulewright import CoveringClassifier, RipperClassifier, RuleListClassifier, read_dataset
 from rulewright.data import Dataset
-from rulewright.models.validation import stratified_folds
+from rulewright.data.splits import stratified_folds
 from rulewright.writing import write_dataset
 from timing import Fit, Setup, fit, table
 

@@ -9,8 +9,8 @@ from scipy.stats import binom
 import sets
 from rulewright import CoveringClassifier, RandomRulesClassifier, RipperClassifier, RuleListClassifier
 from rulewright.data import Dataset
+from rulewright.data.splits import stratified_folds
 from rulewright.models.lists import ListClassifier
-from rulewright.models.validation import stratified_folds
 from rulewright.report import new_figure
 from timing import Setup, table
 

@@ -7,7 +7,7 @@ from sklearn.datasets import make_classification
 
 from rulewright.components import build
 from rulewright.data import Dataset
-from rulewright.frames import infer_table
+from rulewright.data.frames import infer_table
 
 
 def uci(group: str, data_dir: Path) -> list[Dataset]:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from rulewright import registry
-from rulewright.cli import invoke
+from rulewright_app.cli import invoke
 from support import write_plugin
 
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rulewright.components import build_all
-from rulewright.frames import infer_table
+from rulewright.data.frames import infer_table
 from rulewright.search import Examples, SearchSpace
 
 ALL_REFINERS = ["nominal_equality", "nominal_inequality", "numeric_threshold"]

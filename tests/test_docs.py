@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from rulewright import registry
-from rulewright.experiment.loading import load_experiment
+from rulewright_app.experiments.loading import load_experiment
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

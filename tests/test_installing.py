@@ -44,4 +44,4 @@ def test_a_wheel_built_from_a_git_url_runs_outside_the_checkout(root, tmp_path):
     assert (result.returncode, "IF " in result.stdout) == (0, True)
     where = [sys.executable, "-c", "import rulewright; print(rulewright.__file__)"]
     assert str(tmp_path) in subprocess.check_output(where, env=environment(tmp_path / "site"), text=True)
-    assert len(list((tmp_path / "site").glob("rulewright*/py.typed"))) == 6
+    assert len(list((tmp_path / "site").glob("rulewright*/py.typed"))) == 9

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from rulewright.heuristics import heuristic
     from rulewright.hookspecs import hookimpl
     from rulewright.models.loading import load_model
-    from rulewright.reading import read_dataset
+    from rulewright_formats import read_dataset
     from rulewright_learners import (
         CoveringClassifier,
         RandomRulesClassifier,
@@ -35,12 +35,15 @@ _HOMES = {
     "RandomRulesClassifier": "rulewright_learners",
     "RipperClassifier": "rulewright_learners",
     "RuleListClassifier": "rulewright_learners",
+    "RuleSetClassifier": "rulewright_learners",
+    "ScorecardClassifier": "rulewright_learners",
+    "ScorecardRegressor": "rulewright_learners",
     "RulewrightError": "rulewright.errors",
     "RulewrightWarning": "rulewright.errors",
     "heuristic": "rulewright.heuristics",
     "hookimpl": "rulewright.hookspecs",
     "load_model": "rulewright.models.loading",
-    "read_dataset": "rulewright.reading",
+    "read_dataset": "rulewright_formats",
 }
 
 

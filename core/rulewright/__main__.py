@@ -1,3 +1,3 @@
-from rulewright.cli import main
+from rulewright_app.cli import main
 
 main()

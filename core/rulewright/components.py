@@ -24,6 +24,8 @@ _REQUIRED_METHOD = {
     "learner": "fit",
     "dataset": "members",
     "study": "run",
+    "format": "read",
+    "export": "__call__",
 }
 
 

@@ -1,4 +1,4 @@
-"""The six hooks. Each returns a mapping from a component's name to its factory.
+"""The eight hooks. Each returns a mapping from a component's name to its factory.
 
 A factory's keyword parameters are the component's settings, and are checked against their annotations.
 """
@@ -44,3 +44,13 @@ def rulewright_datasets() -> Factories:  # type: ignore[empty-body]
 @_hookspec
 def rulewright_studies() -> Factories:  # type: ignore[empty-body]
     """Factories of `rulewright.experiment.Study`: independent tasks, then tables and figures."""
+
+
+@_hookspec
+def rulewright_formats() -> Factories:  # type: ignore[empty-body]
+    """Factories of `rulewright.formats.Format`: a kind of data file, read as typed or text columns."""
+
+
+@_hookspec
+def rulewright_exports() -> Factories:  # type: ignore[empty-body]
+    """Functions `export(model, **settings)` that give a `rulewright.models.Model` as text."""

@@ -1,9 +1,39 @@
-"""The one way in which kernels are compiled."""
+"""The one way in which kernels are compiled. numba is imported when the first one runs."""
 
+import functools
+import logging
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-import numba
+from rulewright.errors import warn
+
+
+class _Kernel:
+    use_cache = True
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+
+    def __call__(self, *arguments: Any) -> Any:
+        cached = _Kernel.use_cache
+        try:
+            return self.compiled()(*arguments)
+        except Exception as error:
+            if interrupt := _interrupt_behind(error):
+                raise interrupt from None
+            if not cached or isinstance(error, MemoryError):
+                raise
+            _Kernel.use_cache = False  # a fault of the kernel itself is raised again below
+            result = self(*arguments)
+            warn(
+                f"The cache of compiled code is damaged or cannot be written ({type(error).__name__}), so "
+                "each run compiles anew. Set NUMBA_CACHE_DIR to an empty folder that can be written."
+            )
+            return result
+
+    def compiled(self) -> Any:
+        return _compiled(self._function, _Kernel.use_cache)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -11,8 +41,57 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Kernels that call each other must share a file: the cache misses changes in other files.
     """
-    try:
-        compiled = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:  # no folder is writable
-        compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    return cast(Callable[..., Any], compiled)
+    return _Kernel(function)
+
+
+def trailing_zeros(word: Any) -> Any:
+    """The place of the lowest set bit. In a kernel this is one instruction."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+def count_ones(word: Any) -> Any:
+    """The number of set bits. In a kernel this is one instruction."""
+    return int(word).bit_count()
+
+
+def _interrupt_behind(error: BaseException | None) -> BaseException | None:
+    """Ctrl-C in a kernel can surface as a SystemError, which callers such as GridSearchCV would swallow."""
+    while isinstance(error, Exception):
+        error = error.__cause__ or error.__context__
+    return error
+
+
+@functools.cache
+def _compiled(function: Callable[..., Any], cache: bool) -> Any:
+    return _numba().njit(cache=cache, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
+@functools.cache
+def _numba() -> Any:
+    import numba
+    from numba import extending
+    from numba.core import cgutils, event
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            _say_compiling()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    def as_instruction(function: Callable[..., Any], emit: Callable[[Any, Any], Any]) -> None:
+        extending.type_callable(function)(lambda context: lambda word: word)
+        extending.lower_builtin(function, numba.types.Integer)(
+            lambda context, builder, signature, arguments: emit(builder, arguments[0])
+        )
+
+    as_instruction(trailing_zeros, lambda ir, word: ir.cttz(word, cgutils.false_bit))
+    as_instruction(count_ones, lambda ir, word: ir.ctpop(word))
+    extending.typeof_impl.register(_Kernel, lambda called, _: numba.typeof(called.compiled()))
+    event.register("numba:compile", Notice())
+    return numba
+
+
+@functools.cache
+def _say_compiling() -> None:
+    logging.getLogger("rulewright").warning("Compiling rulewright's kernels. Later runs will not need to.")

@@ -20,6 +20,8 @@ HOOKS = {
     "learner": "rulewright_learners",
     "dataset": "rulewright_datasets",
     "study": "rulewright_studies",
+    "format": "rulewright_formats",
+    "export": "rulewright_exports",
 }
 
 

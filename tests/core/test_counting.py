@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import oracle
 from rulewright.components import build, build_all
 from rulewright.conditions import Threshold
-from rulewright.frames import infer_table
+from rulewright.data.frames import infer_table
 from rulewright.jit import kernel
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace, best_index
 from rulewright.threads import Threads

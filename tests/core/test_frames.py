@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rulewright import CoveringClassifier, RulewrightError, RulewrightWarning
-from rulewright.frames import infer_table
+from rulewright.data.frames import infer_table
 from support import loans
 
 

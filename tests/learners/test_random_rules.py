@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from rulewright import RandomRulesClassifier, RulewrightError, RulewrightWarning, load_model
 from rulewright.conditions import Threshold
-from rulewright.frames import infer_table
+from rulewright.data.frames import infer_table
 from rulewright.search import Candidates, Refiner
 from rulewright_datasets.generators import F1, F2, R1
 from support import loans, predict_in_sqlite

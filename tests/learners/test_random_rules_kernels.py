@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from rulewright.components import build, build_all
-from rulewright.frames import infer_table
+from rulewright.data.frames import infer_table
 from rulewright.search import Examples
 from rulewright.threads import Threads
 from rulewright_learners.random_rules import kernels, members, trust

@@ -8,7 +8,7 @@ from sklearn.metrics import recall_score
 from rulewright import RuleListClassifier, RulewrightError
 from rulewright.components import build
 from rulewright.conditions import Threshold
-from rulewright.frames import infer_table
+from rulewright.data.frames import infer_table
 from rulewright.rules import Rule
 from rulewright.threads import Threads
 from rulewright_learners.rule_list import strategy

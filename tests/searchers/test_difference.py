@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulewright import CoveringClassifier, load_model
-from rulewright.frames import infer_table
+from rulewright.data.frames import infer_table
 from rulewright.search import Examples, SearchSpace
 from rulewright_datasets.generators import F1, R1
 from rulewright_searchers import Difference, pairs

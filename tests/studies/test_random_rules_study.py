@@ -2,9 +2,9 @@ import pytest
 
 from rulewright import RulewrightError
 from rulewright.experiment import Outcome
-from rulewright.experiment.loading import load_experiment
 from rulewright.report import Grid, Plot
-from rulewright.report.html import report_html
+from rulewright_app.experiments.loading import load_experiment
+from rulewright_app.pages.html import report_html
 from rulewright_studies.random_rules import published
 
 TINY = """

@@ -1,20 +1,14 @@
-"""The labelled lists of an experiment file, with their grids expanded."""
+"""The labelled lists that a study gets."""
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 import attrs
 
-from rulewright.components import Builder, describe, plain_setting, under
-from rulewright.errors import ConfigError, KeyPath
+from rulewright.errors import KeyPath
 from rulewright.parameters import Component
-from rulewright.registry import installed
-
-MAX_ENTRIES = 10_000
 
 
 @attrs.define(eq=False)
@@ -29,104 +23,11 @@ class Entry:
 
 
 @attrs.frozen
-class _Listed(Component):
-    pass
+class Listed(Component):
+    """Marks a parameter of a study as a list of entries."""
 
 
 #: Annotations for a study's parameters. The study gets a list of entries, made from the file or from the default.
-Datasets = Annotated[Sequence[Any], _Listed("dataset")]
-Learners = Annotated[Sequence[Any], _Listed("learner")]
-Heuristics = Annotated[Sequence[Any], _Listed("heuristic")]
-
-
-@attrs.define
-class ExperimentBuilder(Builder):
-    """Also builds the lists of entries, and keeps those of data sets."""
-
-    dataset_lists: list[list[Entry]] = attrs.field(factory=list)
-    resolved: dict[str, dict[str, Any]] = attrs.field(factory=dict)
-
-    def build_parameter(self, component: Component, value: Any, name: str = "") -> Any:
-        if not isinstance(component, _Listed):
-            return super().build_parameter(component, value, name)
-        items = list(value) if isinstance(value, list | tuple) else [value]
-        if sum(map(_grid_size, items)) > MAX_ENTRIES:
-            raise ConfigError(f"the grids expand to more than the limit of {MAX_ENTRIES:,} entries.")
-        entries: dict[str, Entry] = {}
-        for index, item in enumerate(items):
-            with under(index):
-                for entry in self._expand(component.kind, item, (name, index)):
-                    if entries.setdefault(entry.label, entry) is not entry:
-                        raise ConfigError(f"two entries are called {entry.label!r}. Give one a `label`.")
-        listed = list(entries.values())
-        self.resolved[name] = {entry.label: _with_defaults(component.kind, entry.spec) for entry in listed}
-        if component.kind == "dataset":
-            self.dataset_lists.append(listed)
-        return listed
-
-    def _expand(self, kind: str, item: Any, keys: KeyPath) -> Iterator[Entry]:
-        if not isinstance(item, str | dict):
-            raise ConfigError(f"expected the name of a {kind}, or {{use: NAME, ...}}, not {item!r:.80}.")
-        fixed: dict[str, Any] = dict(item) if isinstance(item, dict) else dict(self.as_mapping(kind, item))
-        label, grid = fixed.pop("label", None), fixed.pop("grid", {})
-        test = fixed.pop("test", None) if kind == "dataset" else None
-        if label is not None and not (isinstance(label, str) and label.strip()):
-            raise ConfigError(f"a label is text, not {label!r}. Put it in quotes.", ("label",))
-        _check_grid(grid, fixed)
-        for indices in itertools.product(*(range(len(values)) for values in grid.values())):
-            chosen = dict(zip(grid, indices, strict=True))
-            point = {key: grid[key][index] for key, index in chosen.items()}
-            spec = fixed | point
-            try:
-                component = self.build(kind, spec)
-            except ConfigError as error:
-                if error.keys and (key := error.keys[0]) in chosen:
-                    error.keys = ("grid", key, chosen[key], *error.keys[1:])
-                raise
-            members = component.members() if kind == "dataset" else [component]
-            with under("test"):
-                test_set = None if test is None else self.build(kind, _test_spec(test, spec))
-            for member in members:
-                yield Entry(
-                    _label(kind, label, spec, point, member, len(members)), member, spec, keys, test_set
-                )
-
-
-def _label(
-    kind: str, label: str | None, spec: dict[str, Any], point: dict[str, Any], member: Any, group: int
-) -> str:
-    if label is not None and group == 1:
-        return describe({"use": label} | point)
-    if kind == "dataset" and not member.generated and hasattr(member, "name"):
-        name = member.name if label is None else f"{label}: {member.name}"
-        return describe(
-            {"use": name} | {key: point[key] for key in point if key not in ("name", "path", "group")}
-        )
-    return describe(spec)
-
-
-def _with_defaults(kind: str, spec: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = installed().find(kind, spec["use"]).parameters.values()
-    # A study sets each fit's seed.
-    defaults = {p.name: plain_setting(p.default) for p in parameters if p.name not in ("**", "random_state")}
-    return {"use": spec["use"]} | defaults | dict(spec)
-
-
-def _test_spec(test: Any, training: dict[str, Any]) -> Any:
-    """A bare path stands for the same settings with another file."""
-    return training | {"path": test} if isinstance(test, str) and "path" in training else test
-
-
-def _grid_size(item: Any) -> int:
-    grid = item.get("grid") if isinstance(item, dict) else None
-    return math.prod(len(v) for v in grid.values() if isinstance(v, list)) if isinstance(grid, dict) else 1
-
-
-def _check_grid(grid: Any, fixed: dict[str, Any]) -> None:
-    if not isinstance(grid, dict):
-        raise ConfigError("a grid maps parameters to lists, as in {m: [1, 2]}.", ("grid",))
-    for key, values in grid.items():
-        if not isinstance(values, list) or not values:
-            raise ConfigError(f"the grid needs a list of values for {key!r}.", ("grid", key))
-        if key in fixed:
-            raise ConfigError(f"{key!r} is given both in the grid and beside it.", ("grid", key))
+Datasets = Annotated[Sequence[Any], Listed("dataset")]
+Learners = Annotated[Sequence[Any], Listed("learner")]
+Heuristics = Annotated[Sequence[Any], Listed("heuristic")]

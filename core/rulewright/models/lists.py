@@ -15,14 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from rulewright.conditions import Condition, Equals
 from rulewright.data import Floats, Integers, Table, Value
+from rulewright.data.frames import match_values, plain_value
+from rulewright.data.targets import read_labels, read_weights
 from rulewright.errors import suggest, warn
-from rulewright.frames import match_values, plain_value
+from rulewright.estimator import RuleClassifier
 from rulewright.models import printing, storage
-from rulewright.models.estimator import RuleClassifier
 from rulewright.models.evidence import decided_counts, held_out_evidence
 from rulewright.models.matching import first_match
 from rulewright.models.parsing import ParsedList
-from rulewright.models.training import read_labels, read_weights
 from rulewright.parameters import NonNegative, Share
 from rulewright.rules import Evidence, Rule, RuleList
 from rulewright.schema import Stored

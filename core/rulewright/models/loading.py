@@ -4,9 +4,9 @@ import pydantic
 
 from rulewright import registry
 from rulewright.errors import ModelFileError
+from rulewright.estimator import RuleClassifier
 from rulewright.files import PathLike, parse_stored, read_stored_text
 from rulewright.models import storage
-from rulewright.models.estimator import RuleClassifier
 from rulewright.models.lists import ListClassifier
 from rulewright.models.parsing import parse_rule_list
 from rulewright.schema import damaged

@@ -90,10 +90,10 @@ def list_sql(rule_list: RuleList) -> str:
 
 
 def list_html(rule_list: RuleList, target: str) -> str:
-    from rulewright.report.html import render
+    import jinja2
 
-    return render(
-        "rules.html",
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("rulewright_exports"), autoescape=True)
+    return templates.get_template("rules.html").render(
         rows=list_frame(rule_list).to_dict("records"),
         target=target,
         notes=[*HOW_RULES_APPLY, EXPECTED_MEANS],

@@ -18,7 +18,7 @@ from rulewright.parameters import check_settings, parameters_of
 from rulewright.schema import Stored
 
 if TYPE_CHECKING:
-    from rulewright.models.estimator import RuleClassifier
+    from rulewright.estimator import RuleClassifier
 
 FORMAT = "rulewright-model"
 VERSION = 1

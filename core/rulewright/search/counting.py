@@ -6,9 +6,8 @@ A test on an encoded column is packed into one integer: column, rank, and two bi
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from rulewright.jit import kernel
+from rulewright.jit import kernel, trailing_zeros
 
 AT_MOST, ABOVE, EQUAL, UNEQUAL = range(4)
 # What a step does with its histograms: drop them, keep them, or get them from the kept ones.

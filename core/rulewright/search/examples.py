@@ -30,12 +30,17 @@ class Cover(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Examples:
-    """A table, a class index for each row, and optional weights, all above zero."""
+    """A table, a class index for each row, and optional weights, all above zero.
+
+    With `n_classes` 0, the labels are a numeric target. `groups` and `times` govern splits, as in a `Dataset`.
+    """
 
     table: Table
-    labels: Integers
+    labels: NDArray[Any]
     n_classes: int
     weights: Floats | None = None
+    groups: Integers | None = None
+    times: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -44,8 +49,10 @@ class Examples:
         return np.arange(len(self), dtype=np.uint32)
 
     def take(self, rows: Integers | Mask) -> Examples:
-        weights = None if self.weights is None else self.weights[rows]
-        return Examples(self.table.take(rows), self.labels[rows], self.n_classes, weights)
+        by_row = (
+            None if values is None else values[rows] for values in (self.weights, self.groups, self.times)
+        )
+        return Examples(self.table.take(rows), self.labels[rows], self.n_classes, *by_row)
 
     def weight(self, rows: Rows) -> float:
         return float(len(rows) if self.weights is None else _total(self.weights, rows))
@@ -73,7 +80,7 @@ class Examples:
         if self.weights is None or self.total_weight > _MAX_UNROLLED_ROWS or np.any(self.weights % 1):
             return self
         copies = np.repeat(self.rows(), self.weights.astype(np.intp))
-        return Examples(self.table.take(copies), self.labels[copies], self.n_classes)
+        return attrs.evolve(self.take(copies), weights=None)
 
     @cached_property
     def order(self) -> Rows:

@@ -34,12 +34,10 @@ class File(DataSource):
 
     @property
     def name(self) -> str:
-        from rulewright.reading.opening import stem_and_suffix
-
-        return stem_and_suffix(str(self.path))[0]
+        return Path(self.path.stem if self.path.suffix.lower() == ".gz" else self.path).stem
 
     def load(self, seed: int = 0) -> Dataset:
-        from rulewright.reading import read_dataset
+        from rulewright import read_dataset
 
         return read_dataset(**attrs.asdict(self, recurse=False))
 

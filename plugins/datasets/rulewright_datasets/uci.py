@@ -83,7 +83,7 @@ class Uci(DataSource):
 
 def _read(path: Path, name: str) -> Dataset:
     """Without the reader's doubts, which for these sets are known: vowel has the classes hid and hId."""
-    from rulewright.reading import read_dataset
+    from rulewright import read_dataset
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RulewrightWarning)

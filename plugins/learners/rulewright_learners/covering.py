@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rulewright.components import build_all
-from rulewright.models.estimator import RandomSeed, make_rng
+from rulewright.estimator import RandomSeed, make_rng
 from rulewright.models.lists import ListClassifier
 from rulewright.parameters import Bins, HeuristicSpec, RefinerSpecs, SearcherSpec
 from rulewright.search import DEFAULT_REFINERS, Cover, Examples, SearchSpace

@@ -9,9 +9,9 @@ from annotated_types import Ge, Le
 
 from rulewright.components import under
 from rulewright.data import Dataset
+from rulewright.data.splits import stratified_folds
 from rulewright.errors import ConfigError, suggest
 from rulewright.experiment import Entry
-from rulewright.models.validation import stratified_folds
 from rulewright.parameters import check_settings, parameters_of
 from rulewright.sources import group_seed
 

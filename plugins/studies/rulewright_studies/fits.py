@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from rulewright.data.metrics import accuracy
 from rulewright.errors import ConfigError
+from rulewright.estimator import RuleClassifier
 from rulewright.experiment import Entry, Run, Task, derive_seed, timed
-from rulewright.models.estimator import RuleClassifier
-from rulewright.models.training import accuracy
-from rulewright.models.validation import fit_dataset
+from rulewright.experiment.fitting import fit_dataset
 from rulewright_studies.evaluation import Evaluation
 
 MEASURES = ["accuracy", "rules", "conditions", "fit_seconds"]

@@ -14,8 +14,8 @@ from rulewright.components import build, build_all, under
 from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.errors import ConfigError, warn
+from rulewright.estimator import RandomSeed, RuleClassifier, make_rng
 from rulewright.heuristics import Heuristic
-from rulewright.models.estimator import RandomSeed, RuleClassifier, make_rng
 from rulewright.parameters import HeuristicSpec, RefinerSpecs
 from rulewright.rules import Rule
 from rulewright.search import Examples, Refiner

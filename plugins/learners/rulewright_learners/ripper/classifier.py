@@ -5,7 +5,7 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 from rulewright.components import build_all
-from rulewright.models.estimator import RandomSeed, make_rng
+from rulewright.estimator import RandomSeed, make_rng
 from rulewright.models.lists import ListClassifier
 from rulewright.parameters import Bins, Count, HeuristicSpec, NonNegative, RefinerSpecs
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace

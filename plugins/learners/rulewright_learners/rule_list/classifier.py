@@ -7,9 +7,9 @@ import numpy as np
 
 from rulewright.components import build, build_all
 from rulewright.data import Floats
+from rulewright.data.frames import match_values
 from rulewright.errors import ConfigError, suggest
-from rulewright.frames import match_values
-from rulewright.models.estimator import RandomSeed, make_rng
+from rulewright.estimator import RandomSeed, make_rng
 from rulewright.models.lists import ListClassifier
 from rulewright.parameters import Count, HeuristicSpecs, Positive, RefinerSpecs, SearcherSpec
 from rulewright.search import DEFAULT_REFINERS, Examples

@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from rulewright.jit import kernel
+from rulewright.jit import kernel, trailing_zeros
 
 _ONE = np.uint64(1)
 

@@ -1,0 +1,124 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rulewright.errors import ConfigError, DataError, RulewrightError
+
+Command = Callable[..., None]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A parameter; the value is YAML. Repeatable."),
+]
+
+# Option name: type, and help.
+FILE_OPTIONS: dict[str, tuple[Any, str]] = {
+    "missing": (list[str], "A further word that means a missing value. Repeatable."),
+    "format": (str, "The file format, if the name does not tell: arff, csv, tsv, xlsx or parquet."),
+    "encoding": (str, "The text encoding."),
+    "separator": (str, "The character between fields."),
+    "decimal": (str, "The decimal mark."),
+    "thousands": (str, "The thousands separator."),
+    "header": (bool, "Whether the first row names the columns."),
+    "skip_rows": (int, "Lines to skip above the table."),
+    "date_format": (str, "How dates are written, such as %d/%m/%Y."),
+    "sheet": (str, "The sheet of a workbook."),
+}
+COLUMN_OPTIONS: dict[str, tuple[Any, str]] = {
+    "target": (str, "The column to predict. Default: the last."),
+    "ignore": (list[str], "A column to leave out. Repeatable."),
+    "nominal": (list[str], "A column to read as categories. Repeatable."),
+    "numeric": (list[str], "A column to read as numbers. Repeatable."),
+    "dates": (list[str], "A column to read as dates. Repeatable."),
+}
+
+
+def with_reading(options: Mapping[str, tuple[Any, str]]) -> Callable[[Command], Command]:
+    """Adds these options to a command, which gets those that were given as its argument `reading`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            given = {name: arguments.pop(name) for name in options}
+            command(
+                **arguments, reading={name: value for name, value in given.items() if value not in (None, [])}
+            )
+
+        own = [
+            parameter
+            for parameter in inspect.signature(command, eval_str=True).parameters.values()
+            if parameter.name != "reading"
+        ]
+        added = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[kind | None, typer.Option(help=text, show_default=False)],
+            )
+            for name, (kind, text) in options.items()
+        ]
+        vars(wrapper)["__signature__"] = inspect.Signature(own + added)
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        return wrapper
+
+    return decorate
+
+
+def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) -> Any:
+    from rulewright.components import build
+    from rulewright_app.yaml_text import parse_yaml
+
+    spec: dict[str, Any] = {"use": name}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not equals or not key.strip():
+            raise RulewrightError(f"--set takes KEY=VALUE, not {setting!r}.")
+        if key.strip() in spec:
+            raise RulewrightError(f"--set {key} is given twice.")
+        spec[key.strip()] = parse_yaml(value, f"--set {key}").data
+    try:
+        return build(kind, spec)
+    except ConfigError as error:
+        if error.keys and error.keys[0] != "use" and error.keys[0] in spec:
+            raise RulewrightError(f"--set {error.keys[0]}: {error}") from error
+        raise
+
+
+def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
+    named = [output.resolve() for output in outputs if output]
+    if len(set(named)) < len(named):
+        raise RulewrightError(f"{named[0]} is given for two outputs.")
+    for output in outputs:
+        if output and output.is_file() and any(path.is_file() and output.samefile(path) for path in inputs):
+            raise RulewrightError(
+                f"{output} is an input of this command; choose another name for the output."
+            )
+        if output and output.is_dir():
+            raise RulewrightError(f"{output} is a folder; give the name of a file.")
+
+
+@contextmanager
+def blaming(component: str) -> Iterator[None]:
+    """Names a component, which may be a stranger's, in place of its traceback."""
+    try:
+        yield
+    except (RulewrightError, MemoryError):
+        raise
+    except Exception as error:
+        raise RulewrightError(f"{component} failed: {type(error).__name__}: {error}") from error
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Names the file in errors about its data."""
+    try:
+        yield
+    except DataError as error:
+        raise (error if str(path) in str(error) else DataError(f"{path}: {error}")) from None

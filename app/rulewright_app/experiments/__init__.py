@@ -1,0 +1,1 @@
+"""Loads experiment files, and runs their tasks here or on a cluster."""

@@ -1,0 +1,164 @@
+"""Reads an experiment file, and checks all of it before any work starts."""
+
+import hashlib
+import inspect
+import json
+import platform
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from rulewright.components import under
+from rulewright.data import Dataset
+from rulewright.errors import ConfigError, RulewrightError, suggest
+from rulewright.experiment.entries import Entry
+from rulewright.experiment.study import Study
+from rulewright.files import read_stored_text
+from rulewright.parameters import Positive, Seed, check_settings, parameters_of
+from rulewright.registry import Registration, installed
+from rulewright.sources import DataSource, DataUnavailable
+from rulewright_app.experiments.entries import ExperimentBuilder
+from rulewright_app.yaml_text import MAX_BYTES, parse_yaml
+
+_OWN_PACKAGE = "rulewright"
+_LIBRARIES = (_OWN_PACKAGE, "numpy", "numba", "pandas", "scipy", "scikit-learn")
+
+
+@attrs.frozen
+class _Header:
+    """The keys that every experiment has."""
+
+    study: str = "compare"
+    seed: Seed = 0
+    time_limit: Positive | None = None
+
+
+@attrs.frozen(eq=False)
+class _Loaded(DataSource):
+    """Data that travels with its tasks, so that workers need no shared disk."""
+
+    dataset: Dataset
+
+    def load(self, seed: int) -> Dataset:
+        return self.dataset
+
+
+@attrs.define(eq=False)
+class Experiment:
+    study: Study
+    seed: int
+    time_limit: float | None
+    settings: dict[str, Any]
+    #: Every entry of every list, with grids expanded and defaults filled in.
+    resolved: dict[str, dict[str, Any]]
+    versions: dict[str, str]
+    checksums: dict[str, str]
+    #: Why each data set that is left out could not be had.
+    missing: dict[str, str] = attrs.field(factory=dict)
+
+    def fingerprint(self) -> str:
+        """Equal for two experiments whose results may be mixed."""
+        plugins = {name: v for name, v in self.versions.items() if name not in (*_LIBRARIES, "python")}
+        identity = json.dumps([self.settings, self.checksums, plugins], sort_keys=True)
+        return hashlib.sha256(identity.encode()).hexdigest()
+
+
+def load_experiment(path: Path, data_dir: Path | None = None) -> Experiment:
+    document = parse_yaml(read_stored_text(path, MAX_BYTES), str(path))
+    try:
+        return _build(document.data, path.parent, data_dir)
+    except ConfigError as error:
+        raise RulewrightError(f"{document.place(error.keys)}: {error}") from error
+
+
+def _build(data: Any, folder: Path, data_dir: Path | None) -> Experiment:
+    if not isinstance(data, dict):
+        raise ConfigError("an experiment is a mapping with keys such as study, datasets and learners.")
+    common = parameters_of(_Header)
+    header = _Header(**check_settings("an experiment", common, {k: data[k] for k in data if k in common}))
+    with under("study"):
+        own = parameters_of(installed().find("study", header.study).factory)
+    for key in data:
+        if key not in common and key not in own and "**" not in own:
+            raise ConfigError(
+                f"the study {header.study!r} has no key {key!r}. {suggest(key, common | own)}", (key,)
+            )
+
+    defaults = {} if data_dir is None else {"data_dir": data_dir}
+    builder = ExperimentBuilder(folder, defaults, resolve=True)
+    settings = {key: data[key] for key in data if key not in common}
+    study = builder.build("study", settings | {"use": header.study})
+    experiment = Experiment(
+        study,
+        header.seed,
+        header.time_limit,
+        attrs.asdict(header) | settings,
+        builder.resolved,
+        _versions(builder.used),
+        _code_checksums(builder.used) | _file_checksums(builder.files),
+    )
+    for entries in builder.dataset_lists:
+        entries[:] = [entry for entry in entries if _load(entry, experiment)]
+    if experiment.missing and not (study.allows_missing_data and any(builder.dataset_lists)):
+        raise RulewrightError(missing_text(experiment.missing))
+    study.check(header.seed)
+    return experiment
+
+
+def missing_text(missing: dict[str, str]) -> str:
+    causes = list(dict.fromkeys(missing.values()))
+    shown = "\n".join(causes[:3]) + (f"\n(and {len(causes) - 3} more causes)" if len(causes) > 3 else "")
+    return f"{len(missing)} data set(s) cannot be had: {', '.join(missing)}.\n{shown}"
+
+
+def _load(entry: Entry, experiment: Experiment) -> bool:
+    """Replaces the entry's sources by their data. False if that cannot be had."""
+    for role in ("component", "test"):
+        source = getattr(entry, role)
+        if source is None or source.generated:
+            continue
+        try:
+            if role == "test" and not entry.component.generated:
+                dataset = source.load_like(entry.component.load(experiment.seed), experiment.seed)
+            else:
+                dataset = source.load(experiment.seed)
+            checksum = dataset.checksum()
+        except DataUnavailable as error:
+            experiment.missing[entry.label] = str(error)
+            return False
+        except RulewrightError as error:
+            raise ConfigError(str(error), entry.keys) from error
+        except Exception as error:
+            raise ConfigError(
+                f"{entry.label} failed to load: {type(error).__name__}: {error}", entry.keys
+            ) from error
+        setattr(entry, role, _Loaded(dataset))
+        name = f"{entry.keys[0]}: {entry.label}" + (" (test)" if role == "test" else "")
+        experiment.checksums[name] = checksum
+    return True
+
+
+def _versions(used: list[Registration]) -> dict[str, str]:
+    versions = {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES}
+    return versions | {registration.owner.package: registration.owner.version for registration in used}
+
+
+def _code_checksums(used: list[Registration]) -> dict[str, str]:
+    """A plugin under development changes without a new version number."""
+    checksums = {}
+    for registration in set(used):
+        file = getattr(inspect.getmodule(registration.factory), "__file__", None)
+        if registration.owner.package != _OWN_PACKAGE and file and Path(file).is_file():
+            checksums[f"code: {registration.name}"] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
+    return dict(sorted(checksums.items()))
+
+
+def _file_checksums(files: list[Path]) -> dict[str, str]:
+    checksums = {}
+    for index, file in enumerate(dict.fromkeys(files)):
+        if file.is_file():
+            with file.open("rb") as stream:
+                checksums[f"file {index}: {file.name}"] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return checksums

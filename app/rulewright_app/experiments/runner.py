@@ -1,0 +1,106 @@
+"""Runs an experiment into a result folder."""
+
+import json
+from collections.abc import Sequence
+from contextlib import closing
+
+import attrs
+import pandas as pd
+from rich.console import Console
+
+from rulewright.errors import RulewrightError, warn
+from rulewright.experiment.tasks import Outcome, Task
+from rulewright.report import Block, Code, Grid, Heading, Report, Text
+from rulewright_app.experiments.cluster import ClusterExecutor
+from rulewright_app.experiments.loading import Experiment
+from rulewright_app.experiments.local import LocalExecutor
+from rulewright_app.experiments.store import ResultFolder
+from rulewright_app.pages.html import report_html
+from rulewright_app.pages.terminal import progress_bar
+from rulewright_formats.writing import csv_text
+
+_MAX_HOLES_SHOWN = 200
+
+
+@attrs.define
+class Runner:
+    """The `Run` that a study gets."""
+
+    folder: ResultFolder
+    executor: LocalExecutor | ClusterExecutor
+    console: Console
+    seed: int
+    time_limit: float | None
+    missing: list[str]
+    outcomes: dict[tuple[str | int, ...], Outcome] = attrs.field(factory=dict)
+
+    def execute(self, description: str, tasks: Sequence[Task]) -> list[Outcome]:
+        keys = {task.key for task in tasks}
+        if len(keys) < len(tasks) or keys & self.outcomes.keys():
+            raise RulewrightError(f"The study gave two tasks the same key, in {description!r}.")
+        found = {task.key: self.folder.finished(task) for task in tasks}
+        done = {key: outcome for key, outcome in found.items() if outcome is not None}
+        if done:
+            self.console.print(f"{description}: {len(done)} of {len(tasks)} tasks were already done.")
+        if len(done) < len(tasks):
+            with progress_bar(self.console, description, len(tasks), len(done)) as advance:
+
+                def on_done(task: Task, outcome: Outcome) -> None:
+                    self.folder.save(task, outcome)
+                    done[task.key] = outcome
+                    advance()
+
+                self.executor.execute(
+                    [task for task in tasks if task.key not in done], self.time_limit, on_done
+                )
+        self.outcomes |= {task.key: done[task.key] for task in tasks}
+        return [done[task.key] for task in tasks]
+
+    def holes(self) -> list[tuple[str, str, str]]:
+        return [
+            (" / ".join(map(str, key)), o.status, o.cause) for key, o in self.outcomes.items() if not o.ok
+        ]
+
+
+def run_experiment(
+    experiment: Experiment,
+    folder: ResultFolder,
+    console: Console,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> tuple[Report, int]:
+    """The report, now written, and the number of tasks that gave no result."""
+    executor = LocalExecutor(jobs) if scheduler is None else ClusterExecutor(scheduler, experiment.versions)
+    with closing(executor):
+        runner = Runner(
+            folder, executor, console, experiment.seed, experiment.time_limit, list(experiment.missing)
+        )
+        report = experiment.study.run(runner)
+    notes = list(dict.fromkeys(note for outcome in runner.outcomes.values() for note in outcome.warnings))
+    for note in notes[:10]:
+        warn(note)
+    blocks = [*_gaps(runner), *report.blocks, *_provenance(folder)]
+    report = attrs.evolve(report, blocks=blocks)
+    texts = {name: text if isinstance(text, str) else csv_text(text) for name, text in report.files.items()}
+    folder.write_outputs(texts | {"report.html": report_html(report)})
+    return report, len(runner.holes())
+
+
+def _gaps(runner: Runner) -> list[Block]:
+    blocks: list[Block] = []
+    if runner.missing:
+        blocks.append(Text(f"Left out, because they could not be had: {', '.join(runner.missing)}."))
+    if holes := runner.holes():
+        frame = pd.DataFrame(holes, columns=["task", "status", "cause"])
+        causes = frame.groupby(["status", "cause"], sort=False)["task"].agg(tasks="size", first="first")
+        caption = f"{len(holes)} of {len(runner.outcomes)} tasks gave no result"
+        blocks.append(Grid(caption, causes.reset_index().head(_MAX_HOLES_SHOWN), in_terminal=True))
+    return blocks
+
+
+def _provenance(folder: ResultFolder) -> list[Block]:
+    record = {key: folder.manifest[key] for key in ("experiment", "versions", "checksums")}
+    return [
+        Heading("What was run"),
+        Code("Settings, versions and checksums", json.dumps(record, indent=1), folded=True),
+    ]

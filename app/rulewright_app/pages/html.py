@@ -1,0 +1,35 @@
+"""Reports as self-contained HTML."""
+
+import base64
+import io
+import warnings
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from rulewright.report.blocks import Plot, Report
+
+_DOTS_PER_INCH = 130
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("rulewright_app.pages")
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(**values)
+
+
+def report_html(report: Report) -> str:
+    blocks = [(type(block).__name__, block) for block in report.blocks]
+    return render("report.html", title=report.title, blocks=blocks, png=_png)
+
+
+def _png(plot: Plot) -> str:
+    image = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # of glyphs that the font lacks
+        plot.figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
+    return base64.b64encode(image.getvalue()).decode()

@@ -1,0 +1,1 @@
+"""Exports: a model as SQL, Python or HTML."""

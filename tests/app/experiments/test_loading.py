@@ -1,0 +1,102 @@
+import subprocess
+import sys
+
+import pytest
+
+from rulewright import RulewrightError
+from rulewright_app.experiments.loading import load_experiment
+from support import COMMAND
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text):
+        (tmp_path / "e.yaml").write_text(text)
+        return load_experiment(tmp_path / "e.yaml")
+
+    return load
+
+
+def test_grids_expand_and_paths_are_relative_to_the_file(load, tmp_path):
+    (tmp_path / "loans.csv").write_text("repaid,age\n" + "yes,30\nno,20\n" * 10)
+    experiment = load(
+        """
+        datasets:
+          - {use: file, path: loans.csv, target: repaid}
+          - {use: f2, examples: 100, grid: {attributes: [5, 6]}}
+        learners:
+          - {use: covering, grid: {heuristic: [laplace, {use: m_estimate, m: 2}]}}
+          - {use: ripper, label: mine, grid: {prune: [false]}}
+        """
+    )
+    assert [entry.label for entry in [*experiment.study.datasets, *experiment.study.learners]] == [
+        "loans",
+        "f2(examples=100, attributes=5)",
+        "f2(examples=100, attributes=6)",
+        "covering(heuristic=laplace)",
+        "covering(heuristic=m_estimate(m=2))",
+        "mine(prune=False)",
+    ]
+    assert experiment.resolved["learners"]["mine(prune=False)"]["passes"] == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("learners: [ripper]\nsed: 1", "line 3, sed: .*Did you mean 'seed'"),
+        ("learners: [ripper]\nstudy: compar", "line 3, study: .*Did you mean 'compare'"),
+        ("learners: [ripper]\nseed: 010", "line 3, seed: .*integer"),
+        ("", "needs the parameter 'learners'"),
+        ("learners: []", "line 2, learners: .*at least one"),
+        ("learners:\n- ripper\n- coverin", r"line 4, learners\[1\].*Did you mean 'covering'"),
+        ("learners:\n- ripper\n- ripper", r"line 4.*Give one a `label`"),
+        ("learners:\n- {use: ripper, label: 1.10}", r"line 3.*label.*quotes"),
+        (
+            "learners:\n- use: covering\n  heuristic: foil_gain",
+            r"line 4, learners\[0\].heuristic: .*last_rule",
+        ),
+        (
+            "learners:\n- use: covering\n  grid:\n    heuristic:\n    - wra\n    - {use: cost, c: 2}",
+            r"line 7, learners\[0\].grid.heuristic\[1\].c: c should be less than 1",
+        ),
+        ("learners:\n- {use: covering, heuristic: absent.json}", "line 3.*absent.json: cannot read"),
+        ("learners: [ripper]\nevaluation:\n  fold: 3", "line 4, evaluation.fold: .*Did you mean 'folds'"),
+        ("learners: [ripper]\nevaluation: {folds: 51}", "line 1.*enough rows for 51 folds"),
+        ("learners: [ripper]\nevaluation: test_set", "line 1.*needs a test set"),
+    ],
+)
+def test_an_error_gives_its_line_and_key(load, text, message):
+    with pytest.raises(RulewrightError, match=f"e.yaml.*{message}"):
+        load(f"datasets: [iris]\n{text}")
+
+
+def test_a_name_that_yaml_reads_as_a_number_gets_the_hint(load):
+    with pytest.raises(RulewrightError, match=r"target.*put it in quotes"):
+        load("datasets: [{use: file, path: a.csv, target: 2020}]\nlearners: [ripper]")
+
+
+def test_every_shipped_experiment_is_valid(root, shared):
+    for path in (root / "experiments").glob("*.yaml"):
+        assert not load_experiment(path, shared / "uci").missing
+
+
+HUNDRED = list(range(1, 101))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#" * 2**21,
+        "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}x]\n" for i in range(1, 25)),
+        f"datasets: [iris]\nlearners: [{{use: ripper, grid: {dict.fromkeys('abcdef', HUNDRED)}}}]",
+        "datasets: [{use: f1, examples: 1000000, attributes: 100000}]\nlearners: [ripper]",
+    ],
+    ids=["size", "aliases", "grid", "generated"],
+)
+def test_limits_are_refused_under_a_cap_on_memory_and_time(tmp_path, text):
+    (tmp_path / "e.yaml").write_text(text)
+    capped = ["sh", "-c", 'ulimit -d 2000000 && ulimit -t 60 && exec "$@"', "sh", *COMMAND, "run", "e.yaml"]
+    result = subprocess.run(capped, capture_output=True, text=True, cwd=tmp_path)
+    assert (result.returncode, "limit" in result.stderr) == (2, True)
+    assert not (tmp_path / "results").exists()

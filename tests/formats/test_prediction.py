@@ -1,0 +1,95 @@
+from datetime import datetime
+
+import pytest
+
+from rulewright.data import Attribute
+from rulewright.errors import DataError
+from rulewright_formats import read_for_model
+
+pytestmark = pytest.mark.usefixtures("both_parsers")
+
+MODEL = (Attribute("size"), Attribute("code", ("01", "1", "NA")), Attribute("day", is_date=True))
+NEEDED = {"size", "code"}
+
+
+@pytest.fixture
+def predict(save, cells):
+    def predict(content, attributes=MODEL, needed=NEEDED, target="y", **options):
+        table, labels, _ = read_for_model(save(content), attributes, needed, target, **options)
+        return cells(table), labels
+
+    return predict
+
+
+def test_columns_match_by_name_and_others_are_not_parsed(predict):
+    content = "Export\ny,Code,day,other,size\n01,1,junk,1.5,NA\n,NA,junk,oops,2\n"
+    assert predict(content) == ({"size": [None, 2], "code": ["1", "NA"]}, ["01", None])
+
+
+def test_each_row_alone_reads_as_in_the_batch(predict):
+    rows = ["1.234,01,2024-01-02", ",1,", ",,", "NA,new,14/03/2024", "007,NA,?"]
+    needed = {*NEEDED, "day"}
+    batch, labels = predict("\n".join(["size,code,day", *rows]), needed=needed)
+    assert (labels, batch["size"], batch["day"][3]) == (
+        None,
+        [1.234, None, None, None, 7],
+        datetime(2024, 3, 14),
+    )
+    for number, row in enumerate(rows):
+        alone = {name: [column[number]] for name, column in batch.items()}
+        assert predict(f"size,code,day\n{row}\n", needed=needed)[0] == alone
+
+
+def test_other_rows_do_not_change_what_a_number_means(predict):
+    with pytest.raises(DataError, match="--decimal"):
+        predict("size\tcode\n1.234\t1\n2,5\t1\n")
+
+
+def test_unseen_categories_are_appended(save):
+    table = read_for_model(save("code\nnew\n1\nnew\n"), MODEL, {"code"}, "y")[0]
+    assert (table.attributes[0].values, table.column("code").tolist()) == (
+        ("01", "1", "NA", "new"),
+        [3, 1, 3],
+    )
+
+
+def test_categories_of_a_model_from_python(predict):
+    model = Attribute("a", (False, True)), Attribute("b", (1, 2)), Attribute("c", ("true", "?"))
+    found, _ = predict("a,b,c\nTRUE,2.0,TRUE\nfalse,NA,?\n", model, {"a", "b", "c"})
+    assert found == {"a": [True, False], "b": [2, None], "c": ["true", "?"]}
+
+
+def test_a_file_without_a_header_matches_by_position(predict):
+    assert predict("5,01,\n") == ({"size": [5], "code": ["01"]}, None)
+    assert predict("5,01,2024-01-02,y\n")[1] == ["y"]
+    learnt_without_header = Attribute("x1"), Attribute("x2")
+    assert predict("p,5,6\n", learnt_without_header, {"x2"}, "x0") == ({"x2": [6]}, ["p"])
+
+
+def test_a_single_column(predict):
+    assert predict("size\n1,5\n2,25\n", needed={"size"})[0] == {"size": [1.5, 2.25]}
+    assert predict('code\nto be seen\n""\n1\n', needed={"code"})[0] == {"code": ["to be seen", None, "1"]}
+
+
+def test_arff_keeps_its_weights_and_unlabelled_rows(save, cells):
+    content = "@relation r\n@attribute code real\n@attribute y {p}\n@data\n01,?,{2}\n1,p\n"
+    table, labels, weights = read_for_model(save(content), MODEL, {"code"}, "y")
+    assert (cells(table), labels, weights.tolist()) == ({"code": ["01", "1"]}, [None, "p"], [2, 1])
+
+
+def test_a_model_without_conditions_still_gets_its_rows(save):
+    assert len(read_for_model(save("size,code\n1,1\n2,1\n"), MODEL, set(), "y")[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("sise,code\n1,1\n", "lacks the column 'size'.*Did you mean 'sise'"),
+        ("a,b,c\n1,1,1\n", "lacks the column 'size'"),
+        ("1,1\n2,1\n", "cannot be matched by position"),
+        ("size,code\nbig,1\n", "line 2, column 'size': 'big' is not a number"),
+    ],
+)
+def test_errors(predict, content, message):
+    with pytest.raises(DataError, match=message):
+        predict(content)
