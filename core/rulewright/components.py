@@ -31,12 +31,12 @@ _REQUIRED_METHOD = {
 
 def build(kind: str, spec: Any) -> Any:
     """The component of this kind that `spec` describes."""
-    return Builder().build(kind, spec)
+    return ComponentBuilder().build(kind, spec)
 
 
 def build_all(kind: str, specs: Any) -> list[Any]:
     """Like `build`, for a list of components or a single one."""
-    return list(Builder().build_parameter(Component(kind, many=True), specs))
+    return list(ComponentBuilder().build_parameter(Component(kind, many=True), specs))
 
 
 @contextmanager
@@ -83,11 +83,13 @@ def restored_setting(value: Any) -> Any:
 
 
 @attrs.define
-class Builder:
+class ComponentBuilder:
     """Builds components, and notes the files and plugins that they depend on.
 
     With `resolve`, a component gets its nested components as objects and not as names, so that a worker
     needs no registry to use it.
+
+    It knows registered names alone and imports nothing, because a setting may come from a model file.
     """
 
     folder: Path = Path()
@@ -104,16 +106,27 @@ class Builder:
         if not isinstance(spec.get("use"), str):
             raise ConfigError(f"a {kind} needs the key 'use', with its name, as in {{use: NAME, ...}}.")
         with under("use"):
-            registration = registry.installed().find(kind, spec["use"])
+            registration = self.find(kind, spec["use"])
         self.used.append(registration)
         component = self._call(kind, registration, {key: spec[key] for key in spec if key != "use"})
         complaint = f"the factory of {spec['use']!r}, in the plugin {registration.owner}, gave no {kind}"
         return _accepted(kind, component, describe(spec), complaint)
 
+    def find(self, kind: str, name: str) -> registry.Registration:
+        if ":" in name and name not in registry.installed().components(kind):
+            raise ConfigError(
+                f"unknown {kind} {name!r}. Only an experiment file or the command line can import one as "
+                "module:name. In Python, pass the object itself."
+            )
+        return registry.installed().find(kind, name)
+
     @staticmethod
     def as_mapping(kind: str, name: str | Path) -> dict[str, str]:
-        if kind == "heuristic" and str(name).lower().endswith(".json"):
-            return {"use": "fitted", "path": str(name)}
+        """A file's name stands for the factory that has its `file_suffix`, with the file as its `path`."""
+        for registration in registry.installed().components(kind).values():
+            suffix = getattr(registration.factory, "file_suffix", None)
+            if suffix and str(name).lower().endswith(suffix):
+                return {"use": registration.name, "path": str(name)}
         return {"use": str(name)}
 
     def build_parameter(self, component: Component, value: Any, name: str = "") -> Any:
@@ -129,6 +142,14 @@ class Builder:
                 built.append(self.build(component.kind, spec))
         return built
 
+    def _nested(self, component: Component, value: Any, name: str) -> Any:
+        """Checks a nested component. Its name stays in its place, if the registry can build it from that."""
+        start = len(self.used)
+        with under(name):
+            built = self.build_parameter(component, value, name)
+        known = all(own.name in registry.installed().components(own.kind) for own in self.used[start:])
+        return value if known and not self.resolve else built
+
     def _call(self, kind: str, registration: registry.Registration, given: dict[Any, Any]) -> Any:
         factory, owner = registration.factory, f"the {kind} {registration.name!r}"
         parameters = registration.parameters
@@ -141,9 +162,7 @@ class Builder:
                 settings[name] = self.folder / value.expanduser()
                 self.files.append(settings[name])
             elif parameter and parameter.component and not (value is None and parameter.default is None):
-                with under(name):
-                    built = self.build_parameter(parameter.component, value, name)
-                settings[name] = built if self.resolve else value
+                settings[name] = self._nested(parameter.component, value, name)
         settings |= {name: value for name, value in self.defaults.items() if name in parameters}
         if registration.is_component:
             return partial(factory, **settings) if settings else factory
@@ -160,7 +179,12 @@ class Builder:
         return component
 
 
+def is_built(kind: str, component: Any) -> bool:
+    """Whether this can serve as a component of the kind as it is."""
+    return not inspect.isclass(component) and hasattr(component, _REQUIRED_METHOD[kind])
+
+
 def _accepted(kind: str, component: Any, name: str, complaint: str) -> Any:
-    if inspect.isclass(component) or not hasattr(component, _REQUIRED_METHOD[kind]):
+    if not is_built(kind, component):
         raise ConfigError(complaint + ".")
     return Heuristic.of(component, name) if kind == "heuristic" else component

@@ -1,30 +1,253 @@
-"""How well predictions meet the true labels."""
+"""How well predictions meet the truth. All but `accuracy` and `majority_share` load scikit-learn."""
 
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
 from rulewright.data.frames import match_values, plain_value
-from rulewright.data.tables import Floats
+from rulewright.data.tables import Floats, Integers, Mask, Value
 from rulewright.errors import DataError
+from rulewright.literals import value_text
+
+_MAX_CLASSES_SHOWN = 12
+_MAX_UNKNOWN_SHOWN = 5
+
+
+def class_codes(labels: Any, classes: Sequence[Value]) -> tuple[Integers, list[Value]]:
+    """Each label's place among `classes`, or -1 where it is missing; and the classes, with new ones appended.
+
+    The label "1" of a file matches the class 1.
+    """
+    codes, distinct = pd.factorize(np.asarray(labels, dtype=object))
+    found, known = [*map(plain_value, distinct)], list(classes)
+    places = []
+    for value, place in zip(found, match_values(found, classes), strict=True):
+        places.append(len(known) if place is None else place)
+        if place is None:
+            known.append(value)
+    return np.array([*places, -1])[codes], known
 
 
 def accuracy(predicted: Any, labels: Any, weights: Floats | None) -> float:
-    """On the rows that have a label. The label "1" of a file matches the prediction 1."""
-    guess_codes, guesses = pd.factorize(np.asarray(predicted))
-    true_codes, truths = pd.factorize(np.asarray(labels, dtype=object))
-    matches = match_values([*map(plain_value, truths)], [*map(plain_value, guesses)])
-    right = (
-        np.array([-2 if match is None else match for match in [*matches, None]])[true_codes] == guess_codes
-    )
-    counted = (true_codes >= 0) * (1.0 if weights is None else weights)
-    if not counted.any():
-        raise DataError("no row has both a label and a weight above zero")
-    return float(np.average(right, weights=counted))
+    """On the rows that have a label."""
+    guesses, classes = class_codes(predicted, ())
+    truths, _ = class_codes(labels, classes)
+    rows = _counted(truths >= 0, weights)
+    return float(np.average((truths == guesses)[rows], weights=None if weights is None else weights[rows]))
 
 
 def majority_share(labels: Any, weights: Floats | None) -> float:
-    codes = pd.factorize(np.asarray(labels, dtype=object))[0]
-    totals = np.bincount(codes + 1, weights)[1:]
+    totals = np.bincount(class_codes(labels, ())[0] + 1, weights)[1:]
     return float(totals.max() / totals.sum())
+
+
+@attrs.frozen
+class ClassScore:
+    """`support` is the weight of the class's rows. A share of no rows is NaN."""
+
+    label: Value
+    support: float
+    recall: float
+    precision: float
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Scores:
+    """Measured on `rows` rows; `unlabelled` more had no true value. `weight` is their sum, if weighted."""
+
+    rows: int
+    unlabelled: int
+    weight: float | None
+
+    def lines(self, how: str = "", weight_name: str | None = None) -> list[str]:
+        """For the terminal. `how` follows the first figure, as in "by 5-fold cross-validation"."""
+        source = f"the column {weight_name!r}" if weight_name else "their row weights"
+        counting = (
+            f"Each of the {self.rows:,} rows counts once."
+            if self.weight is None
+            else f"The {self.rows:,} rows count by {source}, {self.weight:,.10g} in all."
+        )
+        left_out = f" {self.unlabelled:,} more have no true value." if self.unlabelled else ""
+        return [*self._figures(f" {how}" if how else ""), counting + left_out]
+
+    def _figures(self, how: str) -> list[str]:
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class ClassScores(Scores):
+    """`by_class` has the model's classes, and then the `unknown` labels, which count as errors.
+
+    `confusion[true class, predicted class]` has only the model's classes as columns. With two classes, `auc`
+    and `average_precision` are those of `positive`; with more, means of each class against the rest. They are
+    NaN without probabilities, or with one class in the rows.
+    """
+
+    accuracy: float
+    majority: float
+    balanced_accuracy: float
+    auc: float
+    average_precision: float
+    positive: Value | None
+    by_class: tuple[ClassScore, ...]
+    unknown: tuple[Value, ...]
+    confusion: Floats
+
+    def _figures(self, how: str) -> list[str]:
+        ranking = ""
+        if not math.isnan(self.auc):
+            whose = "means over the classes" if self.positive is None else f"for {value_text(self.positive)}"
+            ranking = f"; AUC {self.auc:.3f} and average precision {self.average_precision:.3f}, {whose}"
+        known = self.by_class[: len(self.by_class) - len(self.unknown)]
+        lines = [
+            f"Accuracy {self.accuracy:.1%}{how}; majority baseline {self.majority:.1%}.",
+            f"Balanced accuracy {self.balanced_accuracy:.1%}{ranking}.",
+            *(_class_line(own) for own in known[:_MAX_CLASSES_SHOWN]),
+        ]
+        if len(known) > _MAX_CLASSES_SHOWN:
+            lines.append(f"  ... and {len(known) - _MAX_CLASSES_SHOWN} more classes")
+        if self.unknown:
+            shown = ", ".join(map(repr, self.unknown[:_MAX_UNKNOWN_SHOWN]))
+            more = ", ..." if len(self.unknown) > _MAX_UNKNOWN_SHOWN else ""
+            share = self.confusion[len(known) :].sum() / self.confusion.sum()
+            lines.append(
+                f"{share:.1%} of the rows have a label that is no class of the model: {shown}{more}."
+            )
+        return lines
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class NumberScores(Scores):
+    """`spread` is the RMSE of always predicting the mean."""
+
+    r2: float
+    rmse: float
+    mae: float
+    spread: float
+
+    def _figures(self, how: str) -> list[str]:
+        rmse, mae, spread = (_amount(error) for error in (self.rmse, self.mae, self.spread))
+        fit = "undefined" if math.isnan(self.r2) else f"{self.r2:.3f}"
+        return [f"R² {fit}{how}; RMSE {rmse}, against {spread} for the mean; MAE {mae}."]
+
+
+def measure(
+    labels: Any,
+    predicted: Any,
+    classes: Sequence[Any],
+    *,
+    probabilities: Floats | None = None,
+    weights: Floats | None = None,
+    positive: Value | None = None,
+) -> ClassScores | NumberScores:
+    """`classes` are the model's, in the order of the columns of `probabilities`; a numeric target has none.
+
+    `positive` is the class to rank by, of two. The default is the rarer in these rows.
+    """
+    with warnings.catch_warnings(action="ignore"):  # of figures that are undefined, which we give as NaN
+        if not len(classes):
+            return _measure_numbers(labels, np.asarray(predicted, dtype=np.float64), weights)
+        known = [*map(plain_value, classes)]
+        truths, every = class_codes(labels, known)
+        rows = _counted(truths >= 0, weights)
+        size = _size(rows, truths < 0, weights)
+        truths, weights = truths[rows], np.ones(rows.sum()) if weights is None else weights[rows]
+        # scikit-learn's matrix is square, and a wrong target column brings as many labels as rows.
+        confusion = np.zeros((len(every), len(known)))
+        np.add.at(confusion, (truths, class_codes(predicted, known)[0][rows]), weights)
+        support, unknown = confusion.sum(axis=1), (0, len(every) - len(known))
+        hits, called = np.pad(np.diag(confusion), unknown), np.pad(confusion.sum(axis=0), unknown)
+        ranked = _ranked_classes(known, support, positive)
+        auc, average_precision = (
+            (math.nan, math.nan)
+            if probabilities is None
+            else _ranking(truths, probabilities[rows], weights, ranked)
+        )
+        return ClassScores(
+            **size,
+            accuracy=hits.sum() / support.sum(),
+            majority=support.max() / support.sum(),
+            balanced_accuracy=float(np.nanmean(hits / support)),
+            auc=auc,
+            average_precision=average_precision,
+            positive=known[ranked[0]] if len(known) == 2 else None,
+            by_class=tuple(map(ClassScore, every, support, hits / support, hits / called)),
+            unknown=tuple(every[len(known) :]),
+            confusion=confusion,
+        )
+
+
+def _measure_numbers(labels: Any, predicted: Floats, weights: Floats | None) -> NumberScores:
+    from sklearn import metrics
+
+    try:
+        truths = pd.to_numeric(pd.Series(np.asarray(labels, dtype=object))).to_numpy(np.float64)
+    except (ValueError, TypeError) as error:
+        raise DataError(f"the model predicts a number, but a true value is none: {error}") from error
+    rows = _counted(np.isfinite(truths), weights)
+    pair, counts = (truths[rows], predicted[rows]), None if weights is None else weights[rows]
+    mean = np.full_like(pair[0], np.average(pair[0], weights=counts))
+    return NumberScores(
+        **_size(rows, ~np.isfinite(truths), weights),
+        r2=float(metrics.r2_score(*pair, sample_weight=counts)) if np.ptp(pair[0]) else math.nan,
+        rmse=float(metrics.root_mean_squared_error(*pair, sample_weight=counts)),
+        mae=float(metrics.mean_absolute_error(*pair, sample_weight=counts)),
+        spread=float(metrics.root_mean_squared_error(pair[0], mean, sample_weight=counts)),
+    )
+
+
+def _ranked_classes(classes: list[Value], support: Floats, positive: Value | None) -> list[int]:
+    if len(classes) != 2:
+        return list(range(len(classes)))
+    chosen = None if positive is None else match_values([positive], classes)[0]
+    return [int(support[1] <= support[0]) if chosen is None else chosen]
+
+
+def _ranking(
+    truths: Integers, probabilities: Floats, weights: Floats, classes: list[int]
+) -> tuple[float, float]:
+    """AUC and average precision, as means over those of `classes` that some rows have and some lack."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    figures = [
+        [
+            metric(truths == label, probabilities[:, label], sample_weight=weights)
+            for metric in (roc_auc_score, average_precision_score)
+        ]
+        for label in classes
+        if 0 < np.count_nonzero(truths == label) < len(truths)
+    ]
+    auc, average_precision = np.mean(figures or [[math.nan, math.nan]], axis=0)
+    return float(auc), float(average_precision)
+
+
+def _counted(labelled: Mask, weights: Floats | None) -> Mask:
+    rows = labelled if weights is None else labelled & (weights > 0)
+    if not rows.any():
+        raise DataError("no row has both a label and a weight above zero")
+    return rows
+
+
+def _size(rows: Mask, unlabelled: Mask, weights: Floats | None) -> dict[str, Any]:
+    weight = None if weights is None else float(weights[rows].sum())
+    return {"rows": int(rows.sum()), "unlabelled": int(unlabelled.sum()), "weight": weight}
+
+
+def _class_line(own: ClassScore) -> str:
+    recall = "in no row" if math.isnan(own.recall) else f"recall {own.recall:.1%}"
+    precision = "never predicted" if math.isnan(own.precision) else f"precision {own.precision:.1%}"
+    return f"  {value_text(own.label)}: {recall}, {precision}"
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= value < 1e15 else f"{value:.4g}"

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 
 import attrs
 import numpy as np
-import pandas as pd
 import pydantic
 from numpy.typing import NDArray
 
@@ -105,6 +104,8 @@ class _NetworkFormula:
     ) -> Floats:
         places: Any = ...
         if np.ndim(P) == 0 and np.ndim(p) == 1 and len(p) > _WORTH_MERGING:
+            import pandas as pd
+
             places, pairs = pd.factorize(p + 1j * n)
             p, n = pairs.real, pairs.imag
         known = {
@@ -132,6 +133,9 @@ def fitted(path: Path | None = None, heuristic: dict[str, Any] | None = None) ->
         ).heuristic.formula()
     except pydantic.ValidationError as error:
         raise damaged(path or "the fitted heuristic", error) from error
+
+
+vars(fitted)["file_suffix"] = ".json"  # so that a file's name alone names a heuristic
 
 
 def neural_net() -> Callable[..., Any]:
