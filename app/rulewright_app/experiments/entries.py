@@ -9,17 +9,18 @@ from typing import Any
 
 import attrs
 
-from rulewright.components import Builder, describe, plain_setting, under
+from rulewright.components import describe, plain_setting, under
 from rulewright.errors import ConfigError, KeyPath
 from rulewright.experiment.entries import Entry, Listed
 from rulewright.parameters import Component
-from rulewright.registry import installed
+from rulewright.registry import Registration
+from rulewright_app.importing import ImportingBuilder
 
 MAX_ENTRIES = 10_000
 
 
 @attrs.define
-class ExperimentBuilder(Builder):
+class ExperimentBuilder(ImportingBuilder):
     """Also builds the lists of entries, and keeps those of data sets."""
 
     dataset_lists: list[list[Entry]] = attrs.field(factory=list)
@@ -38,7 +39,10 @@ class ExperimentBuilder(Builder):
                     if entries.setdefault(entry.label, entry) is not entry:
                         raise ConfigError(f"two entries are called {entry.label!r}. Give one a `label`.")
         listed = list(entries.values())
-        self.resolved[name] = {entry.label: _with_defaults(component.kind, entry.spec) for entry in listed}
+        self.resolved[name] = {
+            entry.label: _with_defaults(self.find(component.kind, entry.spec["use"]), entry.spec)
+            for entry in listed
+        }
         if component.kind == "dataset":
             self.dataset_lists.append(listed)
         return listed
@@ -84,8 +88,8 @@ def _label(
     return describe(spec)
 
 
-def _with_defaults(kind: str, spec: Mapping[str, Any]) -> dict[str, Any]:
-    parameters = installed().find(kind, spec["use"]).parameters.values()
+def _with_defaults(registration: Registration, spec: Mapping[str, Any]) -> dict[str, Any]:
+    parameters = registration.parameters.values()
     # A study sets each fit's seed.
     defaults = {p.name: plain_setting(p.default) for p in parameters if p.name not in ("**", "random_state")}
     return {"use": spec["use"]} | defaults | dict(spec)

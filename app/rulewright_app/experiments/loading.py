@@ -17,13 +17,13 @@ from rulewright.experiment.entries import Entry
 from rulewright.experiment.study import Study
 from rulewright.files import read_stored_text
 from rulewright.parameters import Positive, Seed, check_settings, parameters_of
-from rulewright.registry import Registration, installed
+from rulewright.registry import Registration
 from rulewright.sources import DataSource, DataUnavailable
 from rulewright_app.experiments.entries import ExperimentBuilder
+from rulewright_app.importing import LOCAL
 from rulewright_app.yaml_text import MAX_BYTES, parse_yaml
 
-_OWN_PACKAGE = "rulewright"
-_LIBRARIES = (_OWN_PACKAGE, "numpy", "numba", "pandas", "scipy", "scikit-learn")
+_LIBRARIES = ("rulewright", "numpy", "numba", "pandas", "scipy", "scikit-learn")
 
 
 @attrs.frozen
@@ -78,16 +78,15 @@ def _build(data: Any, folder: Path, data_dir: Path | None) -> Experiment:
         raise ConfigError("an experiment is a mapping with keys such as study, datasets and learners.")
     common = parameters_of(_Header)
     header = _Header(**check_settings("an experiment", common, {k: data[k] for k in data if k in common}))
+    builder = ExperimentBuilder(folder, {} if data_dir is None else {"data_dir": data_dir}, resolve=True)
     with under("study"):
-        own = parameters_of(installed().find("study", header.study).factory)
+        own = builder.find("study", header.study).parameters
     for key in data:
         if key not in common and key not in own and "**" not in own:
             raise ConfigError(
                 f"the study {header.study!r} has no key {key!r}. {suggest(key, common | own)}", (key,)
             )
 
-    defaults = {} if data_dir is None else {"data_dir": data_dir}
-    builder = ExperimentBuilder(folder, defaults, resolve=True)
     settings = {key: data[key] for key in data if key not in common}
     study = builder.build("study", settings | {"use": header.study})
     experiment = Experiment(
@@ -97,7 +96,7 @@ def _build(data: Any, folder: Path, data_dir: Path | None) -> Experiment:
         attrs.asdict(header) | settings,
         builder.resolved,
         _versions(builder.used),
-        _code_checksums(builder.used) | _file_checksums(builder.files),
+        _code_checksums(builder.used) | builder.modules.checksums() | _file_checksums(builder.files),
     )
     for entries in builder.dataset_lists:
         entries[:] = [entry for entry in entries if _load(entry, experiment)]
@@ -142,7 +141,7 @@ def _load(entry: Entry, experiment: Experiment) -> bool:
 
 def _versions(used: list[Registration]) -> dict[str, str]:
     versions = {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES}
-    return versions | {registration.owner.package: registration.owner.version for registration in used}
+    return versions | {own.owner.package: own.owner.version for own in used if own.owner.version}
 
 
 def _code_checksums(used: list[Registration]) -> dict[str, str]:
@@ -150,7 +149,7 @@ def _code_checksums(used: list[Registration]) -> dict[str, str]:
     checksums = {}
     for registration in set(used):
         file = getattr(inspect.getmodule(registration.factory), "__file__", None)
-        if registration.owner.package != _OWN_PACKAGE and file and Path(file).is_file():
+        if registration.owner.package not in (*_LIBRARIES, LOCAL) and file and Path(file).is_file():
             checksums[f"code: {registration.name}"] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
     return dict(sorted(checksums.items()))
 

@@ -7,6 +7,7 @@ joblib's own process pools cannot kill a single worker.
 import contextlib
 import json
 import os
+import pickle
 import queue
 import subprocess
 import sys
@@ -17,6 +18,7 @@ import cloudpickle
 
 from rulewright.errors import RulewrightError
 from rulewright.experiment.tasks import Outcome, Task
+from rulewright_app import local_modules
 
 _CORE_LIMITS = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS")
 # Sums in linear algebra depend on the number of threads, and results must not.
@@ -32,8 +34,9 @@ class _Died(Exception):
 
 
 def pack(task: Task) -> bytes:
+    """The task, and the user's modules, which the worker needs before it can unpickle the task."""
     try:
-        return bytes(cloudpickle.dumps((task.function, task.arguments)))
+        return pickle.dumps((local_modules.served(), cloudpickle.dumps((task.function, task.arguments))))
     except Exception as error:
         raise RulewrightError(f"The task {task.key} cannot be sent to a worker: {error}") from error
 
@@ -47,7 +50,9 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
-            start_new_session=True,  # Ctrl-C goes to the parent alone
+            # Ctrl-C goes to the parent alone: by the first of these on POSIX, by the second on Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()

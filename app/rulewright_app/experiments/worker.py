@@ -13,6 +13,7 @@ from numba.core import event
 
 from rulewright.errors import RulewrightError, RulewrightWarning
 from rulewright.experiment.tasks import CLOCK
+from rulewright_app import local_modules
 
 # A cluster's worker cannot know that a killed run is over.
 _IDLE_SECONDS = 300
@@ -32,7 +33,9 @@ def _outcome_line(payload: bytes) -> str:
         try:
             CLOCK.pause()  # unpickling imports libraries
             try:
-                function, arguments = pickle.loads(payload)  # from our own parent process, never from a file
+                sources, task = pickle.loads(payload)  # from our own parent process, never from a file
+                local_modules.serve(sources)
+                function, arguments = pickle.loads(task)
             finally:
                 CLOCK.restart()
                 CLOCK.resume()
