@@ -98,7 +98,10 @@ def test_kernels_compile_without_a_writable_cache(monkeypatch):
         return compile_function(**options)
 
     monkeypatch.setattr(numba, "njit", refuse_cache)
-    assert kernel(lambda x: x + 1)(1) == 2
+    add_one = kernel(lambda x: x + 1)
+    monkeypatch.setattr(type(add_one), "use_cache", True)  # restores it for the later tests
+    with pytest.warns(UserWarning, match="NUMBA_CACHE_DIR"):
+        assert add_one(1) == 2
 
 
 @pytest.mark.parametrize("name", ["precision", "correlation", "foil_gain"])

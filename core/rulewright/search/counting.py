@@ -1,126 +1,167 @@
-"""The counting kernels. They call each other, and so share this file.
+"""The counting kernels. They call each other, and so share this file."""
 
-A test on an encoded column is packed into one integer: column, rank, and two bits for the comparison.
-"""
-
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulewright.jit import kernel, trailing_zeros
+from rulewright.search.forms import (
+    ABOVE,
+    ABOVE_OR_MISSING,
+    AT_MOST,
+    AT_MOST_OR_MISSING,
+    BOUNDS,
+    EQUAL,
+    MISSING,
+    PRESENT,
+    UNEQUAL,
+)
 
-AT_MOST, ABOVE, EQUAL, UNEQUAL = range(4)
+__all__ = ["ABOVE", "AT_MOST", "EQUAL", "UNEQUAL"]  # the ensemble takes the forms from here
+
 # What a step does with its histograms: drop them, keep them, or get them from the kept ones.
 COUNT, KEEP, SUBTRACT = range(3)
 
-_COLUMN_SHIFT = 34
+# A candidate is named by one integer: column, rank and form.
+_RANK_SHIFT, _COLUMN_SHIFT = 4, 36
 _GROUP = 4
 _FRONT_SLOTS = 512
 _BLOCK = 32
 _ONE = np.uint64(1)
 
+# For each rank that occurs: its own counts, those of all ranks before it, and those from it on.
+_TALLY = np.dtype(
+    [("rank", "i8"), *((name, "f8") for name in ("p", "n", "p_before", "n_before", "p_onward", "n_onward"))],
+    align=True,
+)
 
-def unpack(packed: int) -> tuple[int, int, int]:
-    """Column, comparison and rank."""
-    return packed >> _COLUMN_SHIFT, packed & 3, (packed >> 2) & 0xFFFFFFFF
+
+def unpack(name: int) -> tuple[int, int, int]:
+    """Column, form and rank."""
+    return name >> _COLUMN_SHIFT, name & 15, (name >> _RANK_SHIFT) & 0xFFFFFFFF
 
 
-class Buffers:
-    """The memory that `count_candidates` reuses for a range of columns. Pages never touched cost nothing."""
+class Share(NamedTuple):
+    """Some neighbouring columns of an `Encoding`, from number `first` on."""
 
-    def __init__(self, sizes: Any, n_rows: int) -> None:
-        widest, capacity = int(sizes.max(initial=0)) + 1, 2 * int(sizes.sum()) + 1
-        counts, self.packed = np.empty((2, capacity)), np.empty(capacity, dtype=np.int64)
-        self.p, self.n = counts
-        self.arrays = (
-            np.empty((2, n_rows)),  # gathered
-            np.empty(_FRONT_SLOTS + 1),  # front
-            np.zeros((_GROUP, 2, widest)),  # histograms
-            np.empty((2, int(sizes.sum()) + len(sizes)), dtype=np.int32),  # kept
-            np.zeros(widest // 64 + widest // 4096 + 2, dtype=np.uint64),  # touched
-            np.empty(widest, dtype=np.uint32),  # ranks
-            np.empty((6, widest + 1)),  # sums
-            counts,
-            self.packed,
+    codes: Any
+    sizes: Any
+    forms: Any
+    first: int
+
+
+class Step(NamedTuple):
+    """The rows to count: in the mode SUBTRACT, those that left since the histograms were kept.
+
+    Empty `weights` are all 1.
+    """
+
+    positives: Any
+    negatives: Any
+    weights: Any
+    min_coverage: float
+    skip_dominated: bool
+    mode: int
+
+
+class Scratch(NamedTuple):
+    """The memory that `count_candidates` reuses. Pages never touched cost nothing."""
+
+    gathered: Any
+    front: Any
+    histograms: Any
+    kept: Any
+    touched: Any
+    tallies: Any
+
+    @classmethod
+    def of(cls, share: Share) -> "Scratch":
+        widest = int(share.sizes.max(initial=0)) + 1
+        return cls(
+            gathered=np.empty((2, share.codes.shape[1])),
+            front=np.empty(_FRONT_SLOTS + 1),
+            histograms=np.zeros((_GROUP, 2, widest)),
+            kept=np.empty((2, int(share.sizes.sum()) + len(share.sizes)), dtype=np.int32),
+            touched=np.zeros(widest // 64 + widest // 4096 + 2, dtype=np.uint64),
+            tallies=np.empty(widest + 1, dtype=_TALLY),
         )
 
 
-@kernel
-def count_candidates(
-    codes: Any, sizes: Any, tests: Any, first: int, last: int,
-    positives: Any, negatives: Any, weights: Any, min_coverage: float, skip_dominated: bool, mode: int,
-    gathered: Any, front: Any, histograms: Any, kept: Any, touched: Any, ranks: Any, sums: Any,
-    counts: Any, packed: Any,
-) -> int:  # fmt: skip
-    """Writes p, n and the packed test of each candidate on columns first..last-1; returns their number.
+class Found(NamedTuple):
+    """The counts and the name of each candidate."""
 
-    A candidate covers a positive, excludes a row, and has p + n >= min_coverage. No weights: all are 1.
-    In the mode SUBTRACT, the rows given are those that left since the histograms were kept.
+    p: Any
+    n: Any
+    names: Any
+
+    @classmethod
+    def of(cls, share: Share) -> "Found":
+        masks = zip(share.sizes.tolist(), share.forms.tolist(), strict=True)
+        room = 1 + sum(max(size, 1) * mask.bit_count() for size, mask in masks)
+        return cls(np.empty(room), np.empty(room), np.empty(room, dtype=np.int64))
+
+
+class _Offer(NamedTuple):
+    """What one column may offer. `head` is its part of a candidate's name."""
+
+    head: int
+    forms: int
+    size: int
+    p_missing: float
+    n_missing: float
+    min_coverage: float
+    skip_dominated: bool
+
+
+@kernel
+def count_candidates(share: Any, step: Any, scratch: Any, out: Any) -> Any:
+    """Writes the candidates of all forms but sets, and returns their number.
+
+    A candidate covers a positive, excludes a row, and has p + n >= min_coverage.
     """
-    out_p, out_n = counts[0], counts[1]
-    positive_weights = gathered[0, : len(positives) if len(weights) else 0]
-    negative_weights = gathered[1, : len(negatives) if len(weights) else 0]
-    _gather(weights, positives, positive_weights)
-    _gather(weights, negatives, negative_weights)
+    codes, sizes, forms, first = share
+    positives, negatives, weights, min_coverage, skip_dominated, mode = step
+    gathered, front, histograms, kept, touched, tallies = scratch
+    positive_weights, negative_weights = (
+        _gather(weights, positives, gathered[0]),
+        _gather(weights, negatives, gathered[1]),
+    )
     for slot in range(len(front)):
         front[slot] = np.inf
-    count = offset = 0
-    for column in range(first, last):
-        slot = (column - first) % _GROUP
-        if slot == 0:
-            group = codes[column : min(column + _GROUP, last)]
-            _add_rows(group, positives, positive_weights, histograms, 0)
-            _add_rows(group, negatives, negative_weights, histograms, 1)
+    rows = len(positives) + len(negatives)
+    count = offset = np.int64(0)  # for a literal, numba would compile each callee once more
+    for column in range(len(sizes)):
+        slot = column % _GROUP
+        for side in range(2 if slot == 0 else 0):
+            side_rows, side_weights = (negatives, negative_weights) if side else (positives, positive_weights)
+            _add_rows(codes[column : column + _GROUP], side_rows, side_weights, histograms, side)
         size, histogram = sizes[column], histograms[slot]
         if mode != COUNT:
             _keep(histogram, kept, offset, size, mode == SUBTRACT)
             offset += size + 1
-        has_missing = histogram[0, size] + histogram[1, size] > 0
-        head = (column << _COLUMN_SHIFT) | tests[column]
-        rows = len(positives) + len(negatives)
-        long_column = (
-            tests[column] == AT_MOST and size > _FRONT_SLOTS and (mode != COUNT or size <= 16 * rows)
-        )
-        if long_column and skip_dominated and not len(weights):
-            count = _emit_front(histogram, size, min_coverage, front, head, out_p, out_n, packed, count)
-            continue
+        head, p_missing, n_missing = (first + column) << _COLUMN_SHIFT, histogram[0, size], histogram[1, size]
+        offer = _Offer(head, forms[column], size, p_missing, n_missing, min_coverage, skip_dominated)
         histogram[0, size] = histogram[1, size] = 0
+        is_long = offer.forms == BOUNDS and size > _FRONT_SLOTS and (mode != COUNT or size <= 16 * rows)
+        if is_long and skip_dominated and not len(weights):
+            count = _emit_front(histogram, offer, front, out, count)
+            continue
         if mode != COUNT or size <= 2 * rows:
-            found = _scan_ranks(histogram, size, ranks)
+            found = _scan_ranks(histogram, size, tallies)
         else:
-            found = _touched_ranks(codes[column], positives, negatives, size, touched, ranks)
-        if found == 0:
-            continue
-        _accumulate(histogram, ranks, found, sums)
-        if tests[column] == AT_MOST:
-            count = _emit_thresholds(
-                sums,
-                ranks,
-                found,
-                has_missing,
-                min_coverage,
-                skip_dominated,
-                head,
-                out_p,
-                out_n,
-                packed,
-                count,
-            )
-            continue
-        for i in range(found if found > 1 or has_missing else 0):
-            if tests[column] == EQUAL:
-                p, n = sums[0, i], sums[1, i]
-            else:
-                p, n = sums[2, i] + sums[4, i + 1], sums[3, i] + sums[5, i + 1]
-            out_p[count], out_n[count], packed[count] = p, n, head | (np.int64(ranks[i]) << 2)
-            count += (p > 0) & (p + n >= min_coverage)
+            found = _touched_ranks(codes[column], (positives, negatives), size, touched, tallies)
+        if found:
+            _accumulate(histogram, found, tallies)
+            count = _emit(tallies, found, offer, out, count)
     return count
 
 
 @kernel
-def _gather(weights: Any, rows: Any, gathered: Any) -> None:
+def _gather(weights: Any, rows: Any, room: Any) -> Any:
+    gathered = room[: len(rows) if len(weights) else 0]
     for i in range(len(gathered)):
         gathered[i] = weights[rows[i]]
+    return gathered
 
 
 @kernel
@@ -158,16 +199,14 @@ def _whole_sum(counts: Any, start: int, stop: int) -> int:
 
 
 @kernel
-def _emit_front(
-    histogram: Any, size: int, min_coverage: float, front: Any, head: int,
-    out_p: Any, out_n: Any, out_packed: Any, start: int,
-) -> int:  # fmt: skip
+def _emit_front(histogram: Any, offer: Any, front: Any, out: Any, start: int) -> int:
     """For long columns of whole counts: empties the histogram, and emits the thresholds that no earlier
     column dominates. `front[p >> shift]` is the least n of the candidates with p in that slot or above."""
-    own_p, own_n = histogram[0], histogram[1]
-    P, N = _whole_sum(own_p, 0, size), _whole_sum(own_n, 0, size)
-    covered, shift = P + N + own_p[size] + own_n[size], 0
-    while (P + int(own_p[size])) >> shift >= _FRONT_SLOTS:
+    own_p, own_n, size, zero = histogram[0], histogram[1], offer.size, np.int64(0)
+    out_p, out_n, names = out
+    P, N = _whole_sum(own_p, zero, size), _whole_sum(own_n, zero, size)
+    covered, shift = P + N + offer.p_missing + offer.n_missing, 0
+    while (P + int(offer.p_missing)) >> shift >= _FRONT_SLOTS:
         shift += 1
     count, p, n = start, 0, 0
     for low in range(0, size, _BLOCK):
@@ -179,18 +218,19 @@ def _emit_front(
         for rank in range(low, high if below or above else low):
             p += int(own_p[rank])
             n += int(own_n[rank])
-            for test in (AT_MOST, ABOVE):
-                side_p, side_n = (p, n) if test == AT_MOST else (P - p, N - n)
-                out_p[count], out_n[count], out_packed[count] = side_p, side_n, head | (rank << 2) | test
+            for form in range(AT_MOST, ABOVE + 1):
+                side_p, side_n = (p, n) if form == AT_MOST else (P - p, N - n)
+                out_p[count], out_n[count] = side_p, side_n
+                names[count] = offer.head | (rank << _RANK_SHIFT) | form
                 count += (
                     (own_p[rank] + own_n[rank] > 0)
                     & (side_n < max(1, front[(side_p >> shift) + 1]))
                     & (side_p > 0)
-                    & (side_p + side_n >= min_coverage)
+                    & (side_p + side_n >= offer.min_coverage)
                     & (side_p + side_n < covered)
                 )
         p, n = next_p, next_n
-    for rank in range(size + 1):
+    for rank in range(size):
         own_p[rank] = own_n[rank] = 0
     for i in range(start, count):
         slot = int(out_p[i]) >> shift
@@ -201,19 +241,19 @@ def _emit_front(
 
 
 @kernel
-def _scan_ranks(histogram: Any, size: int, ranks: Any) -> Any:
+def _scan_ranks(histogram: Any, size: int, tallies: Any) -> Any:
     found = np.uint64(0)
     for rank in range(size):
-        ranks[found] = rank
+        tallies[found].rank = rank
         found += np.uint64(histogram[0, rank] + histogram[1, rank] > 0)
     return np.int64(found)
 
 
 @kernel
-def _touched_ranks(cells: Any, positives: Any, negatives: Any, size: int, touched: Any, ranks: Any) -> int:
+def _touched_ranks(cells: Any, sides: Any, size: int, touched: Any, tallies: Any) -> int:
     """The ranks that occur, in order, from a two-level bitmap: the cost follows the rows, not `size`."""
     summary = size // 64 + 1
-    for rows in (positives, negatives):
+    for rows in sides:
         for i in range(len(rows)):
             rank = np.int64(cells[rows[i]])
             touched[rank >> 6] |= _ONE << np.uint64(rank & 63)
@@ -226,86 +266,77 @@ def _touched_ranks(cells: Any, positives: Any, negatives: Any, size: int, touche
             words &= words - _ONE
             bits, touched[word] = touched[word], 0
             while bits:
-                ranks[found] = word * 64 + np.int64(trailing_zeros(bits))
+                tallies[found].rank = word * 64 + np.int64(trailing_zeros(bits))
                 bits &= bits - _ONE
                 found += 1
-    return found - (1 if found and ranks[found - 1] == size else 0)
+    return found - (1 if found and tallies[found - 1].rank == size else 0)
 
 
 @kernel
-def _accumulate(histogram: Any, ranks: Any, found: int, sums: Any) -> None:
-    """Empties the histogram into `sums`: p and n of each rank, of all before it, and from it on.
+def _accumulate(histogram: Any, found: int, tallies: Any) -> None:
+    """Empties the histogram into `tallies`, and closes them with one that has no rows.
 
     Both sides are added up, since a subtraction would leave 1e-17 where fractional weights should give 0.
     """
     p = n = 0.0
-    for i in range(found):
-        rank = ranks[i]
-        sums[0, i], sums[1, i], sums[2, i], sums[3, i] = histogram[0, rank], histogram[1, rank], p, n
-        p += histogram[0, rank]
-        n += histogram[1, rank]
+    for i in range(np.uint64(found)):
+        tally = tallies[i]
+        rank = np.uint64(tally.rank)
+        tally.p, tally.n, tally.p_before, tally.n_before = histogram[0, rank], histogram[1, rank], p, n
+        p += tally.p
+        n += tally.n
         histogram[0, rank] = histogram[1, rank] = 0
-    sums[2, found], sums[3, found] = p, n
-    p = n = sums[4, found] = sums[5, found] = 0.0
-    for step in range(found):
-        back = np.uint64(found - 1 - step)
-        p += sums[0, back]
-        n += sums[1, back]
-        sums[4, back], sums[5, back] = p, n
+    end = tallies[found]
+    end.p_before, end.n_before = p, n
+    p = n = end.p = end.n = end.p_onward = end.n_onward = 0.0
+    for back in range(found):
+        tally = tallies[np.uint64(found - 1 - back)]
+        p += tally.p
+        n += tally.n
+        tally.p_onward, tally.n_onward = p, n
 
 
 @kernel
-def _emit_thresholds(
-    sums: Any, ranks: Any, found: int, has_missing: bool, min_coverage: float, skip_dominated: bool,
-    head: int, out_p: Any, out_n: Any, out_packed: Any, start: int,
-) -> Any:  # fmt: skip
+def _emit(tallies: Any, found: int, offer: Any, out: Any, start: int) -> Any:
     """A threshold is dominated if a neighbour that is itself a candidate adds only positives, or drops only
     negatives. Pure candidates always stay, because precision ties them."""
-    own_p, own_n, below_p, below_n, above_p, above_n = sums[0], sums[1], sums[2], sums[3], sums[4], sums[5]
-    count = np.uint64(start)
-    cuts = found if has_missing else found - 1
-    for i in range(cuts):
-        packed = head | (np.int64(ranks[i]) << 2)
-        p, n = below_p[i + 1], below_n[i + 1]
-        wider = (i + 1 < cuts) & (own_n[i + 1] == 0)
-        narrower = (own_p[i] == 0) & (below_p[i] + below_n[i] >= min_coverage)
-        out_p[count], out_n[count], out_packed[count] = p, n, packed
-        count += np.uint64(
-            (p > 0) & (p + n >= min_coverage) & ~(skip_dominated & (n > 0) & (wider | narrower))
-        )
-        p, n = above_p[i + 1], above_n[i + 1]
-        after = min(i + 2, found)
-        wider = (i > 0) & (own_n[i] == 0)
-        narrower = (own_p[i + 1] == 0) & (above_p[after] + above_n[after] >= min_coverage)
-        out_p[count], out_n[count], out_packed[count] = p, n, packed | ABOVE
-        count += np.uint64(
-            (p > 0) & (p + n >= min_coverage) & ~(skip_dominated & (n > 0) & (wider | narrower))
-        )
+    out_p, out_n, names = out
+    count, least, has_missing = np.uint64(start), offer.min_coverage, offer.p_missing + offer.n_missing > 0
+
+    def put(at: Any, form: int, rank: int, p: float, n: float) -> Any:
+        out_p[at], out_n[at], names[at] = p, n, offer.head | (rank << _RANK_SHIFT) | form
+        return (p > 0) & (p + n >= least) & (offer.forms >> form & 1 > 0)
+
+    # The cut above all values only drops the missing ones, which PRESENT says better.
+    cuts = found if has_missing and not offer.forms >> PRESENT & 1 else found - 1
+    for i in range(np.uint64(cuts if offer.forms & BOUNDS else 0)):
+        own, after = tallies[i], tallies[i + _ONE]
+        wider = (np.int64(i) + 1 < cuts) & (after.n == 0)
+        narrower = (own.p == 0) & (own.p_before + own.n_before >= least)
+        dominated = offer.skip_dominated & (after.n_before > 0) & (wider | narrower)
+        count += np.uint64(put(count, AT_MOST, own.rank, after.p_before, after.n_before) & ~dominated)
+        beyond = tallies[min(i + _ONE + _ONE, np.uint64(found))]
+        wider = (i > 0) & (own.n == 0)
+        narrower = (after.p == 0) & (beyond.p_onward + beyond.n_onward >= least)
+        dominated = offer.skip_dominated & (after.n_onward > 0) & (wider | narrower)
+        count += np.uint64(put(count, ABOVE, own.rank, after.p_onward, after.n_onward) & ~dominated)
+    for form in range(EQUAL, PRESENT + 1 if has_missing else UNEQUAL + 1 if found > 1 else 0):
+        if not offer.forms >> form & 1:
+            continue
+        for i in range(np.uint64(found if form <= UNEQUAL else found - 1 if form < MISSING else 1)):
+            own, after = tallies[i], tallies[i + _ONE]
+            if form == EQUAL:
+                p, n = own.p, own.n
+            elif form == UNEQUAL:
+                p, n = own.p_before + after.p_onward, own.n_before + after.n_onward
+            elif form == AT_MOST_OR_MISSING:
+                p, n = after.p_before + offer.p_missing, after.n_before + offer.n_missing
+            elif form == ABOVE_OR_MISSING:
+                p, n = after.p_onward + offer.p_missing, after.n_onward + offer.n_missing
+            else:
+                p, n = (offer.p_missing, offer.n_missing) if form == MISSING else (own.p_onward, own.n_onward)
+            count += np.uint64(put(count, form, own.rank, p, n))
     return np.int64(count)
-
-
-@kernel
-def _passing_rows(cells: Any, size: int, test: int, rank: int, rows: Any) -> Any:
-    """Those of `rows` that pass one test."""
-    low = rank + 1 if test == ABOVE else rank if test == EQUAL else 0
-    high = rank if test in (AT_MOST, EQUAL) else size - 1
-    barred = rank if test == UNEQUAL else -1
-    passing = np.empty(len(rows), np.uint32)
-    count = np.uint64(0)
-    for i in range(len(rows)):
-        cell = np.int64(cells[rows[i]])
-        passing[count] = rows[i]
-        count += np.uint64((cell >= low) & (cell <= high) & (cell != barred))
-    return passing[:count]
-
-
-@kernel
-def passing_sides(
-    codes: Any, column: int, size: int, test: int, rank: int, positives: Any, negatives: Any
-) -> Any:
-    return _passing_rows(codes[column], size, test, rank, positives), _passing_rows(
-        codes[column], size, test, rank, negatives
-    )
 
 
 @kernel

@@ -1,21 +1,24 @@
 """Encodes columns once a fit, as ranks in the narrowest integer type."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import attrs
 import numpy as np
 
 from rulewright.conditions import Condition
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats, Integers, Mask
 from rulewright.jit import kernel
 from rulewright.literals import short_between
-from rulewright.search.counting import ABOVE, AT_MOST, EQUAL, UNEQUAL
-from rulewright.search.refiners import Column
+from rulewright.search import forms
+from rulewright.search.columns import Column
+from rulewright.search.forms import Test
 from rulewright.threads import Threads
 
-_TESTS = {"threshold": AT_MOST, "equal": EQUAL, "unequal": UNEQUAL}
-_OPERATORS = {AT_MOST: "<=", ABOVE: ">", EQUAL: "=", UNEQUAL: "!="}
+#: The rank that a test names, or the ranks of a set.
+Ranks = int | tuple[int, ...]
+#: From a column's sorted values, NaNs last: the top value of each bin, and the value that follows it.
+Binning = Callable[[Floats], tuple[Floats, Floats]]
 
 
 @attrs.frozen(eq=False)
@@ -23,47 +26,104 @@ class Encoding:
     """`codes[column, row]` is a rank below `sizes[column]`, or that size itself for a missing value.
 
     Rank r stands for values up to `levels[column][r]`; `successors[column][r]` is the next that occurs.
-    `tests[column]` is AT_MOST (which includes ABOVE), EQUAL or UNEQUAL.
+    `forms[column]` is the mask of the forms of test that a search may use.
     """
 
     columns: Sequence[Column]
     codes: Integers
     sizes: Integers
-    tests: Integers
+    forms: Integers
     levels: Sequence[Floats]
     successors: Sequence[Floats]
 
     @property
-    def n_tests(self) -> int:
-        """How many conditions the columns allow."""
-        return int(np.sum(self.sizes * np.where(self.tests == AT_MOST, 2, 1)))
+    def tests(self) -> Integers:
+        """The first form of each column."""
+        return np.array([forms.forms_in(column.forms)[0] for column in self.columns], dtype=np.int64)
 
-    def condition(self, column: int, test: int, rank: int, short: bool) -> Condition:
+    @property
+    def n_tests(self) -> int:
+        """How many conditions a search chooses from."""
+        by_rank = forms.BOUNDS | forms.BOUNDS_OR_MISSING | forms.EQUALITIES
+        return sum(
+            size * (mask & by_rank).bit_count() + (mask & ~by_rank).bit_count()
+            for size, mask in zip(self.sizes.tolist(), self.forms.tolist(), strict=True)
+        )
+
+    def test(self, column: int, form: int, ranks: Ranks) -> Test:
+        named = ranks if isinstance(ranks, tuple) else (ranks,)
+        return Test(column, forms.edges_of(form, named, self.sizes.item(column)))
+
+    def passes(self, test: Test) -> Mask:
+        """For each bin of the test's column, the missing one last."""
+        bins = np.arange(self.sizes[test.column] + 1)
+        return np.asarray(np.searchsorted(test.edges, bins, side="right") % 2 == 1)
+
+    def condition(self, column: int, form: int, ranks: Ranks, short: bool) -> Condition:
         """With `short`, a threshold is the shortest decimal that splits the training values alike.
 
         Otherwise it is a training value, unless that has too many digits to read.
         """
-        value = self.levels[column].item(rank)
-        inner_threshold = test in (AT_MOST, ABOVE) and rank < len(self.successors[column])
+        build, operator, levels = self.columns[column].condition, forms.OPERATORS[form], self.levels[column]
+        if 1 << form & forms.GAPS:
+            return build(operator, None)
+        if isinstance(ranks, tuple):
+            return build(operator, tuple(map(levels.item, ranks)))
+        value = levels.item(ranks)
+        inner_threshold = not 1 << form & forms.EQUALITIES and ranks < len(self.successors[column])
         if inner_threshold and (short or (value % 1 and float(f"{value:.10g}") != value)):
-            value = short_between(value, float(self.successors[column][rank]), self.columns[column].is_date)
-        return self.columns[column].condition(_OPERATORS[test], value)
+            value = short_between(value, float(self.successors[column][ranks]), self.columns[column].is_date)
+        return build(operator, value)
+
+    def only(self, allows: Callable[[Condition], bool]) -> Self:
+        """Without the forms that `allows` refuses. It is shown each form at both ends of each column."""
+
+        def is_allowed(column: int, form: int) -> bool:
+            ends = {0, self.sizes.item(column) - 1} if self.sizes[column] else set()
+            named: list[Ranks] = [(end,) if 1 << form & forms.SETS else end for end in ends]
+            return all(allows(self.condition(column, form, ranks, short=False)) for ranks in named)
+
+        masks = [
+            forms.mask_of(*(form for form in forms.forms_in(mask) if is_allowed(column, form)))
+            for column, mask in enumerate(self.forms.tolist())
+        ]
+        return attrs.evolve(self, forms=np.array(masks, dtype=np.int64))
 
 
-def encode(columns: Sequence[Column], n_rows: int, max_bins: int | None, threads: Threads) -> Encoding:
-    encoded = threads.map(lambda column: _encode_column(column, max_bins), columns)
+@attrs.frozen(eq=False)
+class Catalogue:
+    """Builds the condition of each test once, and remembers which test it stands for."""
+
+    encoding: Encoding
+    short_thresholds: bool = False
+    #: The column and the edges of each condition built.
+    tests: dict[Condition, tuple[int, Integers]] = attrs.field(factory=dict)
+    _conditions: dict[tuple[int, int, Ranks], Condition] = attrs.field(factory=dict)
+
+    def condition(self, column: int, form: int, ranks: Ranks) -> Condition:
+        if (condition := self._conditions.get((column, form, ranks))) is None:
+            condition = self.encoding.condition(column, form, ranks, self.short_thresholds)
+            self.tests[condition] = column, np.array(self.encoding.test(column, form, ranks).edges, np.int64)
+            self._conditions[column, form, ranks] = condition
+        return condition
+
+
+def encode(columns: Sequence[Column], n_rows: int, bins: int | Binning | None, threads: Threads) -> Encoding:
+    """Numbers go into at most this many quantile `bins`. With None, each value has its own, as categories do."""
+    encoded = threads.map(lambda column: _encode_column(column, bins), columns)
     sizes = np.array([len(levels) for _, levels, _ in encoded], dtype=np.int64)
     codes = np.empty((len(columns), n_rows), dtype=np.min_scalar_type(int(sizes.max(initial=0))))
     for position, (ranks, _, _) in enumerate(encoded):
         codes[position] = ranks
-    tests = np.array([_TESTS[column.test] for column in columns], dtype=np.int64)
-    return Encoding(columns, codes, sizes, tests, [e[1] for e in encoded], [e[2] for e in encoded])
+    masks = np.array([column.forms for column in columns], dtype=np.int64)
+    return Encoding(columns, codes, sizes, masks, [e[1] for e in encoded], [e[2] for e in encoded])
 
 
-def _encode_column(column: Column, max_bins: int | None) -> tuple[Integers, Floats, Floats]:
+def _encode_column(column: Column, bins: int | Binning | None) -> tuple[Integers, Floats, Floats]:
     values = np.ascontiguousarray(column.values(), dtype=np.float64)
-    binned = max_bins is not None and column.test == "threshold"
-    levels, successors = _levels(np.sort(values), max_bins if binned else len(values))
+    if bins is None or column.has_categories:
+        bins = len(values)
+    levels, successors = bins(np.sort(values)) if callable(bins) else _levels(np.sort(values), bins)
     ranks = np.empty(len(values), dtype=np.min_scalar_type(len(levels)))
     _rank(values, levels, ranks)
     return ranks, levels, successors
@@ -106,7 +166,8 @@ def _rank(values: Any, levels: Any, ranks: Any) -> None:
     found = np.empty(256, np.uint32)
     for start in range(0, len(values), 256):
         block = values[start : start + 256]
-        found[: len(block)] = 0
+        for i in range(len(block)):
+            found[i] = 0
         span = len(levels)
         while span > 1:
             half = np.uint32(span >> 1)

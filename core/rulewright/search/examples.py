@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -49,7 +50,7 @@ class Examples:
         return np.arange(len(self), dtype=np.uint32)
 
     def take(self, rows: Integers | Mask) -> Examples:
-        by_row = (
+        by_row: Iterator[Any] = (
             None if values is None else values[rows] for values in (self.weights, self.groups, self.times)
         )
         return Examples(self.table.take(rows), self.labels[rows], self.n_classes, *by_row)

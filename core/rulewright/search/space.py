@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 import attrs
@@ -12,14 +12,19 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.errors import RulewrightError
 from rulewright.heuristics import Heuristic
-from rulewright.search.counter import Counter
-from rulewright.search.counting import passing_sides, pick_best, rows_without, unpack
-from rulewright.search.encoding import encode
-from rulewright.search.examples import Cover, Examples
-from rulewright.search.refiners import Candidates, ColumnRefiner, Refiner
+from rulewright.search.columns import merged
+from rulewright.search.counter import Candidates, Counter, joined
+from rulewright.search.counting import pick_best, rows_without
+from rulewright.search.encoding import Catalogue, Encoding, encode
+from rulewright.search.examples import Cover, Examples, Rows
+from rulewright.search.forms import passing_rows
+from rulewright.search.objective import Objective
+from rulewright.search.refiners import ColumnRefiner, Refiner
 from rulewright.threads import Threads
 
 DEFAULT_REFINERS = ("nominal_equality", "numeric_threshold")
+#: With these, a rule can say what a person would: sets of values, gaps, orders and flags.
+READABLE_REFINERS = (*DEFAULT_REFINERS, "value_set", "missing", "threshold_or_missing", "ordered", "flag")
 
 
 class SearchSpace:
@@ -39,16 +44,19 @@ class SearchSpace:
         short_thresholds: bool = False,
         threads: Threads | None = None,
     ) -> None:
-        self.examples = examples
+        self.examples, self.refiners = examples, tuple(refiners)
         self.total_weight = examples.total_weight
         self.threads = threads or Threads()
         columns = [c for r in refiners if isinstance(r, ColumnRefiner) for c in r.columns(examples)]
-        self.encoding = encode(columns, len(examples), max_bins, self.threads)
+        encoding = encode(merged(columns), len(examples), max_bins, self.threads)
+        self._catalogue = Catalogue(encoding, short_thresholds)
         self._other_refiners = [refiner for refiner in refiners if not isinstance(refiner, ColumnRefiner)]
-        self._short = short_thresholds
-        self._conditions: dict[int, Condition] = {}
-        self._tests: dict[Condition, tuple[int, int, int, int]] = {}
+        self._filters: tuple[Callable[[Condition], bool], ...] = ()
         self._local = threading.local()
+
+    @property
+    def encoding(self) -> Encoding:
+        return self._catalogue.encoding
 
     def candidates(
         self, cover: Cover, *, min_coverage: float = 0, skip_dominated: bool = False
@@ -58,10 +66,9 @@ class SearchSpace:
         The arrays last until the next call. With `skip_dominated`, thresholds that cannot win under a
         monotone heuristic are left out.
         """
-        p, n, packed = self._counter().count(cover, self.examples.weights, min_coverage, skip_dominated)
-        found = Candidates(p, n, lambda index: self._condition(packed.item(index)))
+        found = self._counter().count(cover, self.examples.weights, min_coverage, skip_dominated)
         for refiner in self._other_refiners:
-            found = _joined(found, self._ask(refiner, cover, min_coverage))
+            found = joined(found, self._ask(refiner, cover, min_coverage))
         return found
 
     def reweighted(self, weights: Floats) -> "SearchSpace":
@@ -70,9 +77,22 @@ class SearchSpace:
         space.examples = attrs.evolve(self.examples, weights=weights)
         return space
 
+    def aimed(self, objective: Objective, rows: Rows) -> tuple["SearchSpace", Cover]:
+        """The space in which p - n is what `objective` earns, and the empty rule on `rows`."""
+        space, gains = self.reweighted(np.abs(objective.gains)), objective.gains[rows]
+        return space, space.examples.cover(rows[gains > 0], rows[gains < 0])
+
+    def only(self, allows: Callable[[Condition], bool]) -> "SearchSpace":
+        """The same space without some directions of test, such as the upper bounds of one attribute."""
+        space = copy.copy(self)
+        space._catalogue = attrs.evolve(self._catalogue, encoding=self.encoding.only(allows))
+        space._filters, space._local = (*self._filters, allows), threading.local()
+        return space
+
     def refine(self, cover: Cover, condition: Condition) -> Cover:
-        if (test := self._tests.get(condition)) is not None:
-            positives, negatives = passing_sides(self.encoding.codes, *test, cover.positives, cover.negatives)
+        if (test := self._catalogue.tests.get(condition)) is not None:
+            cells = self._catalogue.encoding.codes[test[0]]
+            positives, negatives = passing_rows(cells, test[1], cover.positives, cover.negatives)
         else:
             covered = condition.covers(self.examples.table)
             positives, negatives = (rows[covered[rows]] for rows in (cover.positives, cover.negatives))
@@ -91,17 +111,9 @@ class SearchSpace:
 
     def _counter(self) -> Counter:
         if not hasattr(self._local, "counter"):
-            self._local.counter = Counter(self.encoding, self.threads)
+            self._local.counter = Counter(self._catalogue, self.threads)
         counter: Counter = self._local.counter
         return counter
-
-    def _condition(self, packed: int) -> Condition:
-        if (condition := self._conditions.get(packed)) is None:
-            column, test, rank = unpack(packed)
-            condition = self.encoding.condition(column, test, rank, self._short)
-            self._tests[condition] = column, self.encoding.sizes.item(column), test, rank
-            self._conditions[packed] = condition
-        return condition
 
     def _ask(self, refiner: Refiner, cover: Cover, min_coverage: float) -> Candidates:
         offer = refiner.candidates(self.examples, cover)
@@ -112,6 +124,8 @@ class SearchSpace:
         # The margin keeps rounding from passing for an excluded row.
         excludes = p + n < (cover.p + cover.n) * (1 - 1e-12)
         kept = np.flatnonzero((p > 0) & excludes & (p + n >= min_coverage))
+        for allows in self._filters:
+            kept = kept[[allows(offer.condition(index)) for index in kept.tolist()]]
 
         def condition(index: int) -> Condition:
             built = offer.condition(int(kept[index]))
@@ -121,13 +135,6 @@ class SearchSpace:
             return built
 
         return Candidates(p[kept], n[kept], condition)
-
-
-def _joined(first: Candidates, second: Candidates) -> Candidates:
-    def condition(index: int) -> Condition:
-        return first.condition(index) if index < len(first) else second.condition(index - len(first))
-
-    return Candidates(np.concatenate([first.p, second.p]), np.concatenate([first.n, second.n]), condition)
 
 
 def best_index(scores: Floats, rng: np.random.Generator) -> int:
