@@ -20,10 +20,14 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 @attrs.frozen
 class Token:
-    """A word or an operator of a printed rule. Quoted text is never a number, an operator or a keyword."""
+    """A word or an operator of a printed rule. Quoted text is never a number, an operator or a keyword.
+
+    `order` is that of the column of this name, if it has ordered categories.
+    """
 
     text: str
     quoted: bool = False
+    order: tuple[Value, ...] = ()
 
     def is_symbol(self, *symbols: str) -> bool:
         return not self.quoted and self.text.lower() in symbols

@@ -112,15 +112,15 @@ def is_formula(factory: Callable[..., Any]) -> bool:
     )
 
 
-def parameters_of(factory: Callable[..., Any], formula: bool = False) -> dict[str, Parameter]:
-    """The settings that a factory takes. The key "**" says that it takes any."""
-    return (_cached_parameters if isinstance(factory, Hashable) else _read_parameters)(factory, formula)
+def parameters_of(factory: Callable[..., Any], given: int = 0) -> dict[str, Parameter]:
+    """The settings that a factory takes after the first `given` arguments. The key "**" says that it takes any."""
+    return (_cached_parameters if isinstance(factory, Hashable) else _read_parameters)(factory, given)
 
 
-def _read_parameters(factory: Callable[..., Any], formula: bool) -> dict[str, Parameter]:
+def _read_parameters(factory: Callable[..., Any], given: int) -> dict[str, Parameter]:
     declared = list(inspect.signature(factory).parameters.values())
-    if formula:
-        declared = [parameter for parameter in declared[4:] if parameter.name not in _CONTEXT]
+    if given:
+        declared = [parameter for parameter in declared[given:] if parameter.name not in _CONTEXT]
     try:
         function = factory.__init__ if inspect.isclass(factory) else factory
         hints = typing.get_type_hints(function, include_extras=True)

@@ -47,11 +47,11 @@ class Registration:
     @cached_property
     def is_component(self) -> bool:
         """Whether the plugin registered the function itself, whose further parameters are its settings."""
-        return self.kind in ("heuristic", "searcher") and is_formula(self.factory)
+        return self.kind == "export" or (self.kind in ("heuristic", "searcher") and is_formula(self.factory))
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        return parameters_of(self.factory, self.is_component)
+        return parameters_of(self.factory, self.is_component * (1 if self.kind == "export" else 4))
 
 
 class Registry:

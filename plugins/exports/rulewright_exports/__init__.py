@@ -1,1 +1,11 @@
 """Exports: a model as SQL, Python or HTML."""
+
+from rulewright import hookimpl
+from rulewright.hookspecs import Factories
+
+
+@hookimpl
+def rulewright_exports() -> Factories:
+    from rulewright_exports.sql import sql
+
+    return {"sql": sql}

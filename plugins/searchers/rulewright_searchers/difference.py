@@ -1,7 +1,7 @@
 """Conditions on the difference of two numeric attributes, such as `A2 - A1 <= 10`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, ClassVar, Self, cast
 
 import attrs
@@ -9,8 +9,17 @@ import numpy as np
 from annotated_types import Ge, Le
 
 from rulewright.conditions import OPERATORS, Bound, Condition, Operator
-from rulewright.data import Attribute, Floats, Mask, Table
-from rulewright.literals import Token, sql_name, value_text
+from rulewright.conditions.expressions import (
+    Arithmetic,
+    Cell,
+    Compare,
+    Constant,
+    Expression,
+    Magnitude,
+    Quantity,
+)
+from rulewright.data import Attribute, Floats, Table
+from rulewright.literals import Token, value_text
 from rulewright.search import Column, ColumnRefiner, Examples
 from rulewright_searchers.pairs import promising_pairs
 
@@ -33,19 +42,16 @@ class DifferenceThreshold(Bound):
     def attributes(self) -> tuple[Attribute, ...]:
         return Attribute(self.left), Attribute(self.right)
 
-    def covers(self, table: Table) -> Mask:
-        shifted = _shifted(table.column(self.left), table.column(self.right), self._shifts_up)
-        low, high = self.closed_range()
-        return shifted >= low if self.is_lower else shifted <= high
+    def expression(self) -> Expression:
+        return Compare(
+            _shifted(self.left, self.right, self.operator in ("<", ">=")), self.operator, self.value
+        )
+
+    def trend(self, name: str) -> int | None:
+        return (1 if self.is_lower else -1) * ((name == self.left) - (name == self.right))
 
     def quantity_text(self) -> str:
         return f"{value_text(self.left)} - {value_text(self.right)}"
-
-    def to_sql(self) -> str:
-        left, right = sql_name(self.left), sql_name(self.right)
-        margin = f"({_TOLERANCE} * ABS({left}) + {_TOLERANCE} * ABS({right}))"
-        sign = "+" if self._shifts_up else "-"
-        return f"{left} - {right} {sign} {margin} {self.operator} {self.value_text()}"
 
     @classmethod
     def parse(cls, tokens: Sequence[Token]) -> Self | None:
@@ -55,10 +61,6 @@ class DifferenceThreshold(Bound):
         if value is None:
             return None
         return cls(tokens[0].text, tokens[2].text, cast(Operator, tokens[3].text), value)
-
-    @property
-    def _shifts_up(self) -> bool:
-        return self.operator in ("<", ">=")
 
 
 @attrs.frozen(kw_only=True)
@@ -82,10 +84,13 @@ class Difference(ColumnRefiner):
             )
 
 
-def _shifted(left: Floats, right: Floats, up: bool) -> Floats:
-    with np.errstate(over="ignore"):
-        margin = _TOLERANCE * np.abs(left) + _TOLERANCE * np.abs(right)
-        return left - right + margin if up else left - right - margin
+@lru_cache(maxsize=4096)
+def _shifted(left: str, right: str, up: bool) -> Quantity:
+    """The difference, moved by its margin of rounding."""
+    first, second = (Arithmetic(Constant(_TOLERANCE), "*", Magnitude(Cell(name))) for name in (left, right))
+    return Arithmetic(
+        Arithmetic(Cell(left), "-", Cell(right)), "+" if up else "-", Arithmetic(first, "+", second)
+    )
 
 
 def _differences(table: Table, left_name: str, right_name: str) -> Floats:
@@ -94,7 +99,8 @@ def _differences(table: Table, left_name: str, right_name: str) -> Floats:
         np.ascontiguousarray(table.column(left_name)),
         np.ascontiguousarray(table.column(right_name)),
     )
-    shifted = _shifted(left, right, up=False)
+    pair = Table((Attribute(left_name), Attribute(right_name)), np.array([left, right]).T)
+    shifted = _shifted(left_name, right_name, up=False).evaluate(pair)
     shifted = np.clip(shifted, -np.finfo(float).max, np.finfo(float).max, out=shifted)
     largest = max(np.fmax.reduce(np.abs(cells), initial=1e-300) for cells in (left, right))
     decimals = _DIGITS - int(np.ceil(np.log10(largest)))

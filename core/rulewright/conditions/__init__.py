@@ -1,0 +1,33 @@
+"""Conditions: the tests that make up a rule."""
+
+from rulewright.conditions.base import Condition, conjunction_text, without_redundant
+from rulewright.conditions.bounds import Bound, Threshold, ThresholdOrMissing
+from rulewright.conditions.categories import Equals, InSet, OrderedThreshold
+from rulewright.conditions.expressions import OPERATORS, Operator
+from rulewright.conditions.missing import Missing
+
+__all__ = [
+    "BUILT_IN",
+    "OPERATORS",
+    "Bound",
+    "Condition",
+    "Equals",
+    "InSet",
+    "Missing",
+    "Operator",
+    "OrderedThreshold",
+    "Threshold",
+    "ThresholdOrMissing",
+    "conjunction_text",
+    "without_redundant",
+]
+
+#: In the order in which they are tried on printed text.
+BUILT_IN: tuple[type[Condition], ...] = (
+    OrderedThreshold,
+    Threshold,
+    Equals,
+    InSet,
+    Missing,
+    ThresholdOrMissing,
+)
