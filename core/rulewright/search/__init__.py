@@ -5,11 +5,10 @@ from rulewright.search.counter import Candidates
 from rulewright.search.examples import Cover, Examples
 from rulewright.search.objective import Objective
 from rulewright.search.refiners import ColumnRefiner, Refiner
-from rulewright.search.space import DEFAULT_REFINERS, READABLE_REFINERS, Searcher, SearchSpace, best_index
+from rulewright.search.space import DEFAULT_REFINERS, Searcher, SearchSpace, best_index
 
 __all__ = [
     "DEFAULT_REFINERS",
-    "READABLE_REFINERS",
     "Candidates",
     "Column",
     "ColumnRefiner",

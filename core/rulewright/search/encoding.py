@@ -17,8 +17,8 @@ from rulewright.threads import Threads
 
 #: The rank that a test names, or the ranks of a set.
 Ranks = int | tuple[int, ...]
-#: From a column's sorted values, NaNs last: the top value of each bin, and the value that follows it.
-Binning = Callable[[Floats], tuple[Floats, Floats]]
+#: From a column's sorted values (NaNs last) and `is_date`: the top value of each bin, and the value after it.
+Binning = Callable[[Floats, bool], tuple[Floats, Floats]]
 
 
 @attrs.frozen(eq=False)
@@ -123,7 +123,8 @@ def _encode_column(column: Column, bins: int | Binning | None) -> tuple[Integers
     values = np.ascontiguousarray(column.values(), dtype=np.float64)
     if bins is None or column.has_categories:
         bins = len(values)
-    levels, successors = bins(np.sort(values)) if callable(bins) else _levels(np.sort(values), bins)
+    ordered = np.sort(values)
+    levels, successors = bins(ordered, column.is_date) if callable(bins) else _levels(ordered, bins)
     ranks = np.empty(len(values), dtype=np.min_scalar_type(len(levels)))
     _rank(values, levels, ranks)
     return ranks, levels, successors

@@ -23,8 +23,6 @@ from rulewright.search.refiners import ColumnRefiner, Refiner
 from rulewright.threads import Threads
 
 DEFAULT_REFINERS = ("nominal_equality", "numeric_threshold")
-#: With these, a rule can say what a person would: sets of values, gaps, orders and flags.
-READABLE_REFINERS = (*DEFAULT_REFINERS, "value_set", "missing", "threshold_or_missing", "ordered", "flag")
 
 
 class SearchSpace:

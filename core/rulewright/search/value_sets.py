@@ -60,6 +60,8 @@ def _split_all(histograms: Any, noise: float, out: Any) -> None:
         for column in range(len(out.spans)):
             span = out.spans[column]
             bins, sides = histograms[index], out.sides[index]
+            if span.missing - span.nameable < 2:
+                continue
             gain = curvature = weight = 0.0
             count = 0
             for at in range(span.start, span.missing):

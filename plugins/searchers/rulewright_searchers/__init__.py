@@ -7,7 +7,16 @@ from rulewright_searchers.best_rule import BestRule
 from rulewright_searchers.difference import Difference
 from rulewright_searchers.last_rule import LastRule
 from rulewright_searchers.random_rule import RandomRule
-from rulewright_searchers.refiners import NominalEquality, NominalInequality, NumericThreshold
+from rulewright_searchers.refiners import (
+    Flag,
+    IsMissing,
+    NominalEquality,
+    NominalInequality,
+    NumericThreshold,
+    NumericThresholdOrMissing,
+    Ordered,
+    ValueSet,
+)
 
 __all__ = [
     "Beam",
@@ -27,6 +36,11 @@ def rulewright_refiners() -> Factories:
         "nominal_equality": NominalEquality,
         "nominal_inequality": NominalInequality,
         "numeric_threshold": NumericThreshold,
+        "value_set": ValueSet,
+        "missing": IsMissing,
+        "threshold_or_missing": NumericThresholdOrMissing,
+        "ordered": Ordered,
+        "flag": Flag,
         "difference": Difference,
     }
 

@@ -1,0 +1,244 @@
+"""Grows many rules side by side: each step is a few kernel calls for all of them."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from rulewright.conditions import Condition, without_redundant
+from rulewright.conditions.expressions import Either, OneOf
+from rulewright.search import Examples, Objective, Refiner, forms, value_sets
+from rulewright.search.encoding import Catalogue
+from rulewright_learners.bits import Bits, packed, unpacked
+from rulewright_learners.growing import kernels
+from rulewright_learners.growing.columns import encode_refiners
+from rulewright_learners.monotonic import Monotonic
+
+Body = tuple[Condition, ...]
+
+# Histograms are filled this many bins at a time.
+_BINS_A_CALL = 1 << 17
+# In a rule's complexity, a condition is worth this many nats of choice among sets, and `or missing` this part.
+_NATS_A_CONDITION, _OR_MISSING = 4.0, 0.25
+
+
+@attrs.frozen(kw_only=True)
+class Growth:
+    """A rule adds the condition that maximises sign * G / (H + ridge) ** exponent, while that rises.
+
+    G and H are its sums of gains and curvatures. One rule is grown for each sign, each exponent (from 0, which
+    favours wide rules, to 1), and each of the `starts` best columns for its first new condition.
+    """
+
+    max_conditions: int = 3
+    signs: Sequence[int] = (1, -1)
+    exponents: Sequence[float] = (0.35, 0.5, 0.7)
+    starts: int = 3
+
+
+class Grown(NamedTuple):
+    """`bits` are its rows, in all of the data. `complexity` counts its conditions, and more for sets of values."""
+
+    conditions: Body
+    bits: Bits
+    sign: int
+    complexity: float
+
+
+class _Path(NamedTuple):
+    body: Body
+    sign: int
+    exponent: float
+
+
+class Grower:
+    """Encodes the examples once. With `monotonic`, a rule of sign 1 may raise the prediction, and of -1 lower it."""
+
+    def __init__(
+        self,
+        examples: Examples,
+        refiners: Sequence[Refiner],
+        monotonic: Monotonic | None = None,
+        max_bins: int = 64,
+    ) -> None:
+        self.examples, self.monotonic = examples, monotonic or Monotonic()
+        self.encoding, has_rare = encode_refiners(examples, self.monotonic.refiners(refiners), max_bins)
+        self._catalogue = Catalogue(self.encoding, short_thresholds=True)
+        by_sign = [
+            self.encoding.only(self.monotonic.allows(s)) if monotonic else self.encoding for s in (1, -1)
+        ]
+        self._masks = np.array([encoding.forms for encoding in by_sign])
+        self._cells = _cells_of(self.encoding.codes, value_sets.spans_of(self.encoding.sizes, has_rare))
+        self._set_spans = self._cells.spans.copy()
+        no_sets = self.encoding.forms & forms.SETS == 0
+        self._set_spans["nameable"][no_sets] = self._set_spans["missing"][no_sets]
+        self._everything = packed(np.ones(len(examples), dtype=bool))
+        self._bits: dict[Condition, Bits] = {}
+        self._complexities: dict[Condition, float] = {}
+
+    def bits(self, conditions: Iterable[Condition]) -> Bits:
+        """The rows that pass all of these conditions, which need not come from a refiner."""
+        bits = self._everything
+        for condition in conditions:
+            if (own := self._bits.get(condition)) is None:
+                own = self._bits[condition] = packed(self._covers(condition))
+            bits = own if bits is self._everything else bits & own
+        return bits
+
+    def complexity(self, conditions: Iterable[Condition]) -> float:
+        total = 0.0
+        for condition in conditions:
+            if (own := self._complexities.get(condition)) is None:
+                own = self._complexities[condition] = self._complexity(condition)
+            total += own
+        return total
+
+    def grow(
+        self, objective: Objective, growth: Growth, within: Bits | None = None, stems: Iterable[Body] = ((),)
+    ) -> list[Grown]:
+        """Every rule on the way from the `stems`, once for each sign. Only rows `within`, with a curvature, count."""
+        search = _Search(self, objective, self._everything if within is None else within)
+        paths = [
+            _Path(tuple(stem), sign, exponent)
+            for stem in stems
+            for sign in growth.signs
+            if self.monotonic.direction(stem) in (0, sign)
+            for exponent in growth.exponents
+        ]
+        found: dict[tuple[frozenset[Condition], int], Grown] = {}
+        seen: set[tuple[frozenset[Condition], int, float]] = set()
+        # A step may only tighten a condition, so there are more steps than conditions.
+        for step in range(2 * growth.max_conditions):
+            growing = []
+            for path in paths:
+                key = frozenset(path.body), path.sign
+                if (*key, path.exponent) not in seen and len(path.body) < growth.max_conditions:
+                    seen.add((*key, path.exponent))
+                    growing.append(path)
+            paths = list(search.extended(growing, 1 if step else growth.starts))
+            for body, sign, _ in paths:
+                if (key := (frozenset(body), sign)) not in found:
+                    found[key] = Grown(body, search.bits(body), sign, self.complexity(body))
+        return list(found.values())
+
+    def _covers(self, condition: Condition) -> Any:
+        if (test := self._catalogue.tests.get(condition)) is None:
+            return condition.covers(self.examples.table)
+        column, edges = test
+        return self.encoding.passes(forms.Test(column, tuple(edges))).take(self.encoding.codes[column])
+
+    def _complexity(self, condition: Condition) -> float:
+        tree = condition.expression()
+        if isinstance(tree, OneOf) and len(tree.values) > 1 and condition.trend(tree.name) is None:
+            count = max(len(self.examples.table.attribute(tree.name).values or ()), len(tree.values) + 1)
+            return 1 + math.log(math.comb(count, len(tree.values)) / count) / _NATS_A_CONDITION
+        return 1 + _OR_MISSING * isinstance(tree, Either)
+
+
+class _Search:
+    """One call of `grow`."""
+
+    def __init__(self, grower: Grower, objective: Objective, within: Bits) -> None:
+        if not objective.curvatures.all():
+            within = within & packed(objective.curvatures != 0)
+        self._grower, self._within = grower, within
+        self._bits: dict[Body, Bits] = {}
+        self._longer: dict[tuple[Body, Condition], Body] = {}
+        self._rows = np.empty(len(objective.gains), value_sets.SUMS)
+        self._rows["gain"], self._rows["curvature"] = objective.gains, objective.curvatures
+        self._rows["weight"] = 1 if objective.weights is None else objective.weights
+        counted = slice(None) if within is grower._everything else unpacked(within, len(self._rows))
+        gains, curvatures = objective.gains[counted], objective.curvatures[counted]
+        weights = self._rows["weight"][counted]
+        size, weight = max(float(curvatures.sum()), 1e-300), float(weights.sum())
+        mean, least = float(gains.sum()) / size, max(objective.min_support * (1 - 1e-9), weight * 1e-10)
+        residuals = gains - mean * curvatures
+        self._noise = float(residuals @ (residuals / np.maximum(weights, 1e-300))) / size
+        against_rest = (mean, 1 / size, weight - least) if objective.centred else (0.0, 0.0, np.inf)
+        self._scale = kernels.Scale(
+            mean=against_rest[0],
+            shrink=against_rest[1],
+            ridge=max(float(objective.ridge), 1e-12),
+            least_weight=float(least),
+            most_weight=against_rest[2],
+            set_cost=self._noise,
+        )
+
+    def bits(self, body: Body) -> Bits:
+        if (bits := self._bits.get(body)) is None:
+            bits = self._bits[body] = self._grower.bits(body)
+        return bits
+
+    def extended(self, paths: list[_Path], width: int) -> Iterator[_Path]:
+        """Each path with its best condition on each of the `width` best columns, if that scores higher."""
+        spans = self._grower._cells.spans
+        if not len(spans):
+            return
+        n_bins = int(spans["missing"][-1]) + 1
+        by_body: dict[Body, list[_Path]] = {}
+        for path in paths:
+            by_body.setdefault(path.body, []).append(path)
+        groups, count = list(by_body.values()), max(1, _BINS_A_CALL // n_bins)
+        for start in range(0, len(groups), count):
+            yield from self._extend(groups[start : start + count], n_bins, width)
+
+    def _extend(self, groups: list[list[_Path]], n_bins: int, width: int) -> Iterator[_Path]:
+        """The paths of a group have the same body, and share a histogram."""
+        grower, paths = self._grower, [path for group in groups for path in group]
+        bits = np.array([self.bits(group[0].body) for group in groups]) & self._within
+        histograms, totals = (
+            np.zeros((len(groups), n_bins), value_sets.SUMS),
+            np.zeros(len(groups), value_sets.SUMS),
+        )
+        kernels.fill_histograms(grower._cells, self._rows, bits, histograms, totals)
+        splits = value_sets.split_categories(histograms, grower._set_spans, self._noise)
+        aims = np.array(
+            [
+                (at, path.sign < 0, path.sign, path.exponent)
+                for at, group in enumerate(groups)
+                for path in group
+            ],
+            kernels.AIM,
+        )
+        best = np.empty((len(aims), len(splits.spans)), kernels.BEST)
+        layout = splits._replace(spans=grower._cells.spans)
+        kernels.best_tests((histograms, totals), layout, grower._masks, aims, self._scale, best)
+        columns = np.argsort(-best["score"], axis=1, kind="stable")[:, :width]
+        leaders, scores = np.take_along_axis(best, columns, axis=1).tolist(), self._scores(totals, aims)
+        for index, (path, to_beat) in enumerate(zip(paths, scores, strict=True)):
+            for column, (score, form, rank) in zip(columns[index].tolist(), leaders[index], strict=True):
+                if score > (to_beat + 1e-9 * abs(to_beat) if path.body else -np.inf):
+                    ranks = splits.ranks(aims.item(index)[0], column, rank) if form >= forms.IN else rank
+                    condition = grower._catalogue.condition(column, form, ranks)
+                    yield _Path(self._with(path.body, condition), path.sign, path.exponent)
+
+    def _scores(self, totals: Any, aims: Any) -> Any:
+        """Of the paths as they are."""
+        scale, own = self._scale, totals[aims["histogram"]]
+        size = np.maximum(own["curvature"] * (1 - own["curvature"] * scale.shrink), 0) + scale.ridge
+        return (
+            aims["sign"] * (own["gain"] - scale.mean * own["curvature"]) / size ** aims["exponent"]
+        ).tolist()
+
+    def _with(self, body: Body, condition: Condition) -> Body:
+        """The longer body, less the conditions that now exclude no row of their own."""
+        if (longer := self._longer.get((body, condition))) is None:
+            longer = without_redundant((*body, condition))
+            rows = self.bits(longer).tobytes()
+            for earlier in longer[:-1]:
+                shorter = tuple(other for other in longer if other is not earlier)
+                if self.bits(shorter).tobytes() == rows:
+                    longer = shorter
+            self._longer[body, condition] = longer
+        return longer
+
+
+def _cells_of(codes: Any, spans: Any) -> kernels.Cells:
+    counts = [np.bincount(column) for column in codes]
+    usual = spans["start"] + np.array([own.argmax() for own in counts], dtype=np.int64)
+    room = codes.size - sum(int(own.max()) for own in counts) + 1
+    cells = kernels.Cells(np.empty(codes.shape[1] + 1, np.uint64), np.empty(room, np.uint32), usual, spans)
+    kernels.list_cells(codes, cells)
+    return cells
