@@ -10,7 +10,7 @@ import sets
 from rulewright import CoveringClassifier, RandomRulesClassifier, RipperClassifier, RuleListClassifier
 from rulewright.data import Dataset
 from rulewright.data.splits import stratified_folds
-from rulewright.models.lists import ListClassifier
+from rulewright.estimator import ListClassifier
 from rulewright.report import new_figure
 from timing import Setup, table
 

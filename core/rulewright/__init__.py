@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rulewright.errors import RulewrightError, RulewrightWarning
+    from rulewright.estimator import load_model
     from rulewright.heuristics import heuristic
     from rulewright.hookspecs import hookimpl
-    from rulewright.models.loading import load_model
     from rulewright_formats import read_dataset
     from rulewright_learners import (
         CoveringClassifier,
@@ -42,7 +42,7 @@ _HOMES = {
     "RulewrightWarning": "rulewright.errors",
     "heuristic": "rulewright.heuristics",
     "hookimpl": "rulewright.hookspecs",
-    "load_model": "rulewright.models.loading",
+    "load_model": "rulewright.estimator",
     "read_dataset": "rulewright_formats",
 }
 

@@ -182,7 +182,7 @@ def test_the_stored_sample_still_loads(root):
     ("place", "value"),
     [
         (("base",), [0]),
-        (("importances",), []),
+        (("importances",), [1.0]),
         (
             ("conditions", 0),
             {"kind": "difference", "left": "end", "right": "kind", "operator": ">", "value": 1},

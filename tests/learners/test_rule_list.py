@@ -9,7 +9,7 @@ from rulewright import RuleListClassifier, RulewrightError
 from rulewright.components import build
 from rulewright.conditions import Threshold
 from rulewright.data.frames import infer_table
-from rulewright.rules import Rule
+from rulewright.models import Rule
 from rulewright.threads import Threads
 from rulewright_learners.rule_list import strategy
 from rulewright_learners.rule_list.pool import Pool

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from rulewright import CoveringClassifier
 from rulewright.components import build
 from rulewright.conditions import without_redundant
-from rulewright.rules import Rule
+from rulewright.models import Rule
 from rulewright_searchers import RandomRule
 from support import loans, random_space
 

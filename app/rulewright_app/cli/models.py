@@ -15,11 +15,11 @@ NewData = Annotated[Path, typer.Argument(help="A data file. Its columns are matc
 def read_for(model: Any, data: Path, target: str, reading: dict[str, Any]) -> Any:
     from rulewright_formats import read_for_model
 
-    if not model._knows_training_data and not reading.setdefault("header", True):
+    if model.columns == "partial" and not reading.setdefault("header", True):
         raise RulewrightError(
             "A printed list does not know the order of the columns, so the data needs a header."
         )
-    return read_for_model(data, model.attributes_, model.needed_attributes(), target, **reading)
+    return read_for_model(data, model.attributes, model.needed_attributes(), target, **reading)
 
 
 def emit(text: str) -> None:

@@ -29,14 +29,14 @@ def predict(
     """Predict a class for each row, as CSV."""
     import pandas as pd
 
-    from rulewright import load_model
     from rulewright.data.metrics import accuracy
+    from rulewright.models import read_model
     from rulewright_formats.writing import csv_text, write_csv
 
     refuse_overwriting([out], [model, data])
-    loaded = load_model(model)
+    loaded = read_model(model)
     with about(data):
-        table, labels, weights = read_for(loaded, data, loaded.target_name_, reading)
+        table, labels, weights = read_for(loaded, data, loaded.target, reading)
         predicted = loaded.predict(table)
         frame = loaded.explain(table) if explain else pd.DataFrame({"prediction": predicted})
     if out:

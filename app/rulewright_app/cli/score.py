@@ -29,13 +29,13 @@ def score(
     """Score a model on labelled rows, and count each rule's evidence on them."""
     from rulewright import load_model
     from rulewright.data.metrics import accuracy, majority_share
-    from rulewright.models.lists import ListClassifier
+    from rulewright.estimator import ListClassifier
 
     refuse_overwriting([out], [data] if model.suffix == ".json" else [data, model])
     loaded = load_model(model)
     target = target or loaded.target_name_
     with about(data):
-        table, labels, weights = read_for(loaded, data, target, reading)
+        table, labels, weights = read_for(loaded.model_, data, target, reading)
         if labels is None or all(label is None for label in labels):
             raise DataError(
                 f"there are no true classes in a column {target!r}; name their column with --target."

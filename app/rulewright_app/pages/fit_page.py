@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from rulewright.data import Dataset
-from rulewright.models.lists import ListClassifier
-from rulewright.models.printing import EXPECTED_MEANS, HOW_RULES_APPLY, percent
+from rulewright.estimator import ListClassifier
+from rulewright.models import RuleList
+from rulewright.models.printing import percent
 from rulewright.report.blocks import Block, Code, Grid, Plot, Report, Text, new_figure, plot_text
-from rulewright.rules import RuleList
 from rulewright_app.pages.html import report_html
 from rulewright_app.validation import Validation
 
@@ -29,7 +29,7 @@ def fit_page(model: Any, dataset: Dataset, validation: Validation | None) -> str
         _draw_path(right, model.rule_list_)
         blocks += [
             Grid("Rules", _rule_table(model)),
-            Text(" ".join([*HOW_RULES_APPLY, EXPECTED_MEANS])),
+            Text(" ".join(model.model_.legend())),
             Plot("Precision of each rule, and the rules' path in coverage space", figure),
         ]
     else:

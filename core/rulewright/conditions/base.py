@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 from rulewright.conditions.expressions import Compare, Expression, Opaque, named_values
-from rulewright.data import Attribute, Mask, Table
+from rulewright.data import Attribute, Mask, Table, Value
 from rulewright.literals import Token
 from rulewright.registry import installed
 
@@ -22,7 +22,7 @@ class Condition(ABC):
 
     __slots__ = ()
 
-    #: The name of the subclass in model files.
+    #: The name of the subclass in model files. Those that begin with `rulewright.` are ours.
     kind: ClassVar[str]
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -74,6 +74,10 @@ class Condition(ABC):
     def trend(self, name: str) -> int | None:
         """As that attribute rises: 1 if this can only turn true, -1 only false, 0 neither, None both."""
         return None if name in tested_names(self) else 0
+
+    def respelt(self, spelling: Mapping[Value, Value]) -> Self:
+        """With the categories that it names spelt as the data has them."""
+        return self
 
     def cut(self) -> Compare | None:
         """The comparison of one column with a number that `moved_to` moves, if there is one."""

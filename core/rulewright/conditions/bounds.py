@@ -122,7 +122,7 @@ class Threshold(Bound):
 class ThresholdOrMissing(Condition):
     """`(income <= 30 or missing)`."""
 
-    kind: ClassVar[str] = "threshold_or_missing"
+    kind: ClassVar[str] = "rulewright.threshold_or_missing"
 
     attribute: str
     operator: Operator

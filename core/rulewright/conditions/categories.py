@@ -46,6 +46,9 @@ class Equals(Condition):
             return self
         return super().intersect(other)
 
+    def respelt(self, spelling: Mapping[Value, Value]) -> Self:
+        return attrs.evolve(self, value=spelling.get(self.value, self.value))
+
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
         known = attributes.get(self.attribute)
         if known and not (known.is_nominal or known.is_date):
@@ -57,7 +60,7 @@ class Equals(Condition):
 class InSet(Condition):
     """`region in {east, north}`, or `not in` if negated. The values are kept sorted."""
 
-    kind: ClassVar[str] = "in_set"
+    kind: ClassVar[str] = "rulewright.in_set"
 
     attribute: str
     values: tuple[Value, ...]
@@ -113,12 +116,15 @@ class InSet(Condition):
         values = [value for value in allowed.values if (value in second.values) != second.negated]
         return self.simplest(self.attribute, values) if values else None
 
+    def respelt(self, spelling: Mapping[Value, Value]) -> Self:
+        return attrs.evolve(self, values=tuple(spelling.get(value, value) for value in self.values))
+
 
 @attrs.frozen(cache_hash=True)
 class OrderedThreshold(Condition):
     """`size >= medium`, for categories whose `order` goes from the lowest to the highest."""
 
-    kind: ClassVar[str] = "ordered_threshold"
+    kind: ClassVar[str] = "rulewright.ordered_threshold"
 
     attribute: str
     operator: Operator

@@ -15,7 +15,7 @@ from rulewright.literals import Token, value_text
 class Missing(Condition):
     """`income is missing`, or `income is not missing` if negated, for a column of any type."""
 
-    kind: ClassVar[str] = "missing"
+    kind: ClassVar[str] = "rulewright.missing"
 
     attribute: str
     negated: bool = False

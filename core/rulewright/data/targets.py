@@ -1,4 +1,4 @@
-"""Checks the labels and weights that `fit` and `score` are given."""
+"""Checks the labels, weights, groups and times that `fit` and `score` are given."""
 
 from numbers import Real
 from typing import Any
@@ -6,24 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import check_array, column_or_1d
 
 from rulewright.data.tables import Floats, Integers
 from rulewright.errors import DataError, warn
 
+_MAX_WEIGHT = 1e100
+
 
 def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
     """The index of each row's class, or -1 where it has none, and the classes."""
-    if y is None:
-        raise DataError("A classifier requires y to be passed, but the target y is None")
-    if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
-        y = np.array(y, dtype=object)  # or NumPy would turn NaN into text
-    if not isinstance(y, pd.Series):
-        y = np.asarray(y)
-        y = y if y.ndim == 1 else column_or_1d(y, warn=True)
-    if len(y) != n_rows:
-        raise DataError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}")
-    codes, found = pd.factorize(y)
+    codes, found = pd.factorize(_one_a_row(y, n_rows, "y"))
     classes = np.asarray(found)
     if classes.dtype == object and not all(isinstance(label, str) for label in classes):
         if any(isinstance(label, str) for label in classes):
@@ -33,7 +25,8 @@ def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
         classes = np.array(classes.tolist())
     if classes.dtype.kind == "f" and not np.all(np.isfinite(classes) & (classes == np.round(classes))):
         raise DataError(
-            "Unknown label type: continuous. y must hold classes; if these are, pass them as text"
+            "Unknown label type: continuous. y must hold classes; if these are, pass them as text. "
+            "For a number, use ScorecardRegressor"
         )
     if classes.dtype.kind not in "biufUSO":
         raise DataError(f"Unknown label type: {classes.dtype}. y must hold text, whole numbers or booleans")
@@ -46,6 +39,8 @@ def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
+    from sklearn.utils import check_array  # predicting does not need scikit-learn
+
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights: Floats = check_array(
@@ -55,6 +50,70 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         raise DataError(f"sample_weight has the shape {weights.shape}, but X has {n_rows} rows")
     if np.any(weights < 0):
         raise DataError(f"sample_weight is negative in row {np.argmax(weights < 0)}")
+    if weights.max() > _MAX_WEIGHT:
+        raise DataError(
+            f"sample_weight is above {_MAX_WEIGHT:g} in row {weights.argmax()}; a weight counts rows"
+        )
     if not weights.any():
         raise DataError("sample_weight is zero in every row")
     return weights
+
+
+def read_numbers(y: Any, n_rows: int) -> Floats:
+    """A numeric target, with NaN where a row has none."""
+    values = pd.Series(_one_a_row(y, n_rows, "y"))
+    try:
+        if values.dtype.kind in "cmM":
+            raise TypeError(f"its type is {values.dtype}")
+        numbers: Floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (ValueError, TypeError) as error:
+        raise DataError(
+            f"Unknown label type: y must hold numbers ({error}). For classes, use a classifier"
+        ) from error
+    if np.any(np.abs(numbers) > 1e100):
+        raise DataError(f"y is infinite or too large in row {np.argmax(np.abs(numbers) > 1e100)}")
+    if 0 < (unlabelled := int(np.isnan(numbers).sum())) < n_rows:
+        warn(f"{unlabelled} row(s) have no target and are left out")
+    return numbers
+
+
+def read_groups(groups: Any, n_rows: int) -> Integers | None:
+    """A number for each row's group. A row without one is a group of its own."""
+    if groups is None:
+        return None
+    codes, found = pd.factorize(_one_a_row(groups, n_rows, "groups"), sort=True)
+    return np.asarray(np.where(codes < 0, len(found) + np.cumsum(codes < 0) - 1, codes))
+
+
+def read_times(times: Any, n_rows: int) -> Floats | None:
+    """Numbers that rise with time."""
+    if times is None:
+        return None
+    values = pd.Series(_one_a_row(times, n_rows, "times"))
+    if values.isna().any():
+        raise DataError(f"times is missing in row {np.argmax(values.isna())}")
+    if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
+        values = values.cat.codes
+    if values.dtype.kind in "iuf":
+        return np.asarray(values, dtype=np.float64)
+    try:
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = values.dt.start_time
+        moments = pd.to_datetime(values.astype(object), utc=True, format="ISO8601")
+    except (ValueError, TypeError) as error:
+        raise DataError("times must be numbers, dates, or text such as 2024-01-31") from error
+    return np.asarray((moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds())
+
+
+def _one_a_row(values: Any, n_rows: int, name: str) -> Any:
+    if values is None:
+        raise DataError(f"A learner requires {name} to be passed, but the target {name} is None")
+    if isinstance(values, list | tuple) and any(isinstance(value, str) for value in values):
+        values = np.array(values, dtype=object)  # or NumPy would turn NaN into text
+    if not isinstance(values, pd.Series) and (values := np.asarray(values)).ndim != 1:
+        from sklearn.utils import column_or_1d
+
+        values = column_or_1d(values, warn=True)
+    if len(values) != n_rows:
+        raise DataError(f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(values)}")
+    return values

@@ -1,208 +1,251 @@
-"""The base of classifiers whose model is a rule list."""
+"""A list of rules: the first that matches decides."""
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable
-from typing import Annotated, Any, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
 import pandas as pd
 import pydantic
-from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
-from rulewright.conditions import Condition, Equals
-from rulewright.data import Floats, Integers, Table, Value
-from rulewright.data.frames import match_values, plain_value
-from rulewright.data.targets import read_labels, read_weights
-from rulewright.errors import suggest, warn
-from rulewright.estimator import RuleClassifier
-from rulewright.models import printing, storage
-from rulewright.models.evidence import decided_counts, held_out_evidence
-from rulewright.models.matching import first_match
-from rulewright.models.parsing import ParsedList
+from rulewright.data import Floats, Value
+from rulewright.literals import Token, value_text
+from rulewright.models import printing
+from rulewright.models.fields import ReadCondition, StoredRule, dump_rules, restore_rules
+from rulewright.models.first_match import FirstMatch
+from rulewright.models.parsing import SHAPE, Printed, of_one_type, share_of, with_marks
+from rulewright.models.printing import Line, outcome_text, rule_line
+from rulewright.models.rules import Evidence, Rule
 from rulewright.parameters import NonNegative, Share
-from rulewright.rules import Evidence, Rule, RuleList
 from rulewright.schema import Stored
 
-
-class _StoredEvidence(Stored):
-    counts: list[NonNegative]
-    training_precision: Share | None
-    expected_precision: Share
-    interval: Annotated[list[Share], pydantic.Field(min_length=2, max_length=2)]
-
-
-class _StoredRule(Stored):
-    conditions: list[dict[str, Any]]
-    label: Value
-    evidence: _StoredEvidence | None
+_PREDICT_SHAPE = "a list of risks ends with a line like `PREDICT fraud = yes ABOVE 50% ELSE no`"
 
 
 class _StoredList(Stored):
-    rules: list[_StoredRule] = pydantic.Field(min_length=1)
+    rules: list[StoredRule] = pydantic.Field(min_length=1)
     class_weights: list[NonNegative] | None
+    positive: Value | None = None
+    risks: list[Share] | None = None
+    recounted: bool = False
 
 
-class ListClassifier(RuleClassifier):
-    """A subclass implements `_learn`, which sets `rule_list_`."""
+@attrs.frozen(slots=False)
+class RuleList(FirstMatch):
+    """A rule's label is what it predicts, and its evidence is for that label.
 
-    rule_list_: RuleList
+    A list of two classes may state `risks`: for each rule, and last for the default, the probability of the
+    class `positive`. A rule that is not pinned then has that label just if its risk is above the `cutoff`.
+    `recounted` says that the evidence is from other rows than those of the fit.
+    """
+
+    kind: ClassVar[str] = "list"
+    keyword: ClassVar[str] = "else"
+
+    class_weights: tuple[float, ...] | None = None
+    positive: Value | None = None
+    risks: tuple[float, ...] | None = None
+    recounted: bool = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        fields = attrs.fields_dict(RuleList)  # older pickles lack the later ones
+        RuleList.__init__(self, **{name: value for name, value in state.items() if name in fields})
 
     @property
-    def rules_(self) -> list[Rule]:
-        """The rules in order, without the default."""
-        return list(self.rule_list_.rules)
+    def cutoff(self) -> float:
+        """The risk above which predicting `positive` pays."""
+        weights = self.class_weights or (1, 1)
+        return weights[1 - self.classes.index(self.positive)] / sum(weights)
 
-    @property
-    def default_rule_(self) -> Rule:
-        return self.rule_list_.default
-
-    def apply(self, X: Any) -> Integers:
-        """The index of the rule that decides each row, or -1 for the default."""
-        return self._matches(self._table(X))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        matches = self.apply(X)
-        labels: NDArray[Any] = self.classes_[self.rule_list_.label_indices()]
-        return labels[matches]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The deciding rule's expected precision for its label, and the rest shared among the other classes."""
-        matches = self.apply(X)
-        return self.rule_list_.probabilities()[matches]
-
-    def explain(self, X: Any) -> pd.DataFrame:
-        """For each row: the prediction, the rule that decided it, and that rule's evidence."""
-        matches = self.apply(X)
-        frame = self.to_frame().iloc[matches]
-        frame.insert(0, "prediction", frame.pop("label"))
-        return frame.set_axis(X.index if isinstance(X, pd.DataFrame) else range(len(frame)))
-
-    def recount(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A copy with the same rules, and their evidence counted on these rows.
-
-        Nothing corrects for a search here, so use rows that played no part in choosing the rules.
-        """
-        table = self._table(X)
-        self._warn_of_absent_categories(table)
-        labels, found = read_labels(y, len(table))
-        weights = read_weights(sample_weight, len(table))
-        recounted = copy.copy(self)
-        rule_list, indices = self._with_classes([plain_value(label) for label in found])
-        if rule_list is not self.rule_list_:
-            recounted.classes_ = storage.class_array(rule_list.classes)
-        known = labels >= 0
-        counts = decided_counts(
-            self._matches(table)[known],
-            np.array(indices, dtype=np.int64)[labels[known]],
-            None if weights is None else weights[known],
-            (len(rule_list.rules) + 1, len(rule_list.classes)),
+    def with_evidence(self, evidence: Sequence[Evidence]) -> RuleList:
+        *rules, default = (
+            attrs.evolve(r, evidence=e) for r, e in zip(self.with_default(), evidence, strict=True)
         )
-        correct = counts[np.arange(len(counts)), rule_list.label_indices()]
-        recounted.rule_list_ = rule_list.with_evidence(held_out_evidence(counts, correct))
-        return recounted
+        return attrs.evolve(self, rules=tuple(rules), default=default)
 
-    def size(self) -> tuple[int, int]:
-        return len(self.rules_), sum(len(rule.conditions) for rule in self.rules_)
+    def probabilities(self) -> Floats:
+        """A rule's label always leads."""
+        rows = np.zeros((len(self.rules) + 1, len(self.classes)))
+        for index, (row, rule, label) in enumerate(
+            zip(rows, self.with_default(), self.label_indices(), strict=True)
+        ):
+            if self.risks is not None:
+                row[:] = [
+                    self.risks[index] if own == self.positive else 1 - self.risks[index]
+                    for own in self.classes
+                ]
+            elif rule.evidence is None or len(row) == 1:
+                row[label] = 1
+                continue
+            else:
+                row[:] = np.add(rule.evidence.counts, 1 / len(row))
+                row[label] = 0
+                row *= (1 - rule.expected_precision) / row.sum()
+                row[label] = rule.expected_precision
+            if self.class_weights is not None:
+                row[:] = row * self.class_weights + 1e-300
+                row /= row.sum()
+            _make_lead(row, label)
+        return rows
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each rule, the default last."""
-        check_is_fitted(self)
-        return printing.list_frame(self.rule_list_)
+        frame = super().to_frame()
+        return frame if self.risks is None else frame.assign(risk=self.risks, lift=self._lifts())
 
-    def to_sql(self) -> str:
-        """One CASE expression that predicts as the model does."""
-        check_is_fitted(self)
-        return printing.list_sql(self.rule_list_)
-
-    def _matches(self, table: Table) -> Integers:
-        return first_match([rule.conditions for rule in self.rule_list_.rules], table)
-
-    def _with_classes(self, found: list[Value]) -> tuple[RuleList, list[int]]:
-        """The list with all of these among its classes, and where each of them is."""
-        rule_list, known = self.rule_list_, self.rule_list_.classes
-        matches = match_values(found, known)
-        names = [
-            label if match is None else known[match] for label, match in zip(found, matches, strict=True)
+    def legend(self) -> list[str]:
+        sentences = ["Rules are tried from the top; the first that matches decides."]
+        if self.default.evidence is None:
+            return sentences
+        if self.risks is None:
+            return [
+                *sentences,
+                f"Expected: the precision on new rows that reach the rule, {printing.WITH_INTERVAL}.",
+            ]
+        return [
+            *sentences,
+            f"P and expected: the share of {value_text(str(self.positive))} among new rows that reach the rule, "
+            f"{printing.WITH_INTERVAL}. Lift: that over its share of all rows.",
         ]
-        if None in matches:
-            for label in {rule.label: None for rule in rule_list.with_default() if rule.label not in names}:
-                warn(
-                    f"No row has the class {label!r}, which a rule predicts. {suggest(label, map(str, found))}"
+
+    def lines(self, target: str) -> list[Line]:
+        lines, lifts = [], self._lifts()
+        for index, rule in enumerate(self.with_default()):
+            name = f"rule {index}" if rule.conditions else "default"
+            outcome, shown = outcome_text(target, rule.label), rule
+            if self.risks is not None and not rule.pinned:
+                assert self.positive is not None
+                outcome = f"P({outcome_text(target, self.positive)}) = {self._risk_text(index)}"
+                shown = rule if rule.label == self.positive else printing.for_other_class(rule, self.positive)
+            comment = printing.evidence_text(name, shown, trained=not self.recounted)
+            if comment and rule.support and self.risks is not None:
+                comment += f", lift {lifts[index]:.1f}"
+            lines.append(
+                rule_line(rule.conditions, outcome, comment)
+                if rule.conditions
+                else Line(f"ELSE {outcome}", comment)
+            )
+        if self.positive is not None and self.risks is not None:
+            other = value_text(self.classes[1 - self.classes.index(self.positive)])
+            lines.append(
+                Line(
+                    f"PREDICT {outcome_text(target, self.positive)} ABOVE {100 * self.cutoff:.4g}% ELSE {other}"
                 )
-            # Classes are of one type: the data's if that will do, else text.
-            spelling = dict(zip(names, found, strict=True))
-            renamed = {label: spelling.get(label, label) for label in [*known, *names]}
-            if len({type(label) for label in renamed.values()}) > 1:
-                renamed = {label: str(new) for label, new in renamed.items()}
-            *rules, default = (attrs.evolve(r, label=renamed[r.label]) for r in rule_list.with_default())
-            rule_list = RuleList(tuple(rules), default, tuple(sorted(set(renamed.values()))))
-            names = [renamed[name] for name in names]
-        return rule_list, [rule_list.classes.index(name) for name in names]
+            )
+        return lines
 
-    def _warn_of_absent_categories(self, table: Table) -> None:
-        """A misspelt category in an edited list would otherwise go unnoticed."""
-        for condition in dict.fromkeys(self._conditions()):
-            if (
-                isinstance(condition, Equals)
-                and not attrs.evolve(condition, negated=False).covers(table).any()
-            ):
-                warn(f"No row has the category that `{condition}` tests")
-
-    def _conditions(self) -> Iterable[Condition]:
-        return (condition for rule in self.rule_list_.rules for condition in rule.conditions)
-
-    def _text(self) -> str:
-        return printing.list_text(self.rule_list_, self.target_name_)
-
-    def _html(self) -> str:
-        return printing.list_html(self.rule_list_, self.target_name_)
-
-    def _adopt(self, parsed: ParsedList) -> None:
-        self._describe_data(
-            parsed.attributes, storage.class_array(parsed.rule_list.classes), parsed.target, False
+    @classmethod
+    def parse(cls, printed: Printed) -> Self:
+        statements, stated, cutoff = printed.statements, list[Value](), 0.5
+        if statements and statements[-1].keyword == "predict":
+            *statements, last = statements
+            with printed.at(last.number):
+                if len(last.rest) != 7 or not (
+                    last.rest[3].is_symbol("above") and last.rest[5].is_symbol("else")
+                ):
+                    raise ValueError(_PREDICT_SHAPE)
+                stated, cutoff = [last.rest[6].value(), printed.label(last.rest[:3])], share_of(last.rest[4])
+        labels, risks = [], []
+        for index, statement in enumerate(statements):
+            with printed.at(statement.number):
+                if index and statements[index - 1].keyword == "else":
+                    raise ValueError("this follows the ELSE line, which must be the last")
+                if statement.keyword not in ("if", "else"):
+                    raise ValueError(SHAPE)
+                label, risk = _outcome(printed, statement.rest, stated, cutoff)
+            labels.append(label)
+            risks.append(risk)
+        if not printed.has("else"):
+            with printed.at(printed.last_line):
+                raise ValueError("the list must end with a line `ELSE target = label`")
+        labels = of_one_type([*labels, *stated])
+        *rules, default = (
+            Rule(own.conditions, label) for own, label in zip(statements, labels, strict=False)
         )
-        self._knows_training_data = False
-        self.rule_list_ = parsed.rule_list
-
-    def _dump(self) -> dict[str, Any]:
-        rules = [
-            {
-                "conditions": [storage.dump_condition(condition) for condition in rule.conditions],
-                "label": rule.label,
-                "evidence": rule.evidence and attrs.asdict(rule.evidence),
-            }
-            for rule in self.rule_list_.with_default()
-        ]
-        return {"rules": rules, "class_weights": self.rule_list_.class_weights}
-
-    def _restore(self, stored: dict[str, Any]) -> None:
-        checked, types, classes = (
-            _StoredList.model_validate(stored),
-            storage.condition_types(),
-            self._class_values(),
+        classes = tuple(sorted(set(labels)))
+        if not stated:
+            return cls(tuple(rules), default, classes)
+        weights = tuple(1 - cutoff if own == labels[-1] else cutoff for own in classes)
+        return cls(
+            tuple(rules), default, classes, None if cutoff == 0.5 else weights, labels[-1], tuple(risks)
         )
-        rules = []
-        for index, rule in enumerate(checked.rules):
-            if rule.label not in classes or (rule.evidence and len(rule.evidence.counts) != len(classes)):
-                raise ValueError(f"rule {index} does not fit the listed classes")
-            if bool(rule.conditions) == (index == len(checked.rules) - 1):
-                raise ValueError(f"rule {index}: the last rule, and no other, must be without conditions")
-            conditions = tuple(storage.restore_condition(condition, types) for condition in rule.conditions)
-            rules.append(Rule(conditions, rule.label, _restore_evidence(rule.evidence)))
-        weights = checked.class_weights
-        if weights is not None and len(weights) != len(classes):
+
+    def dump(self) -> dict[str, Any]:
+        stored = {"rules": dump_rules(self.with_default()), "class_weights": self.class_weights}
+        if self.risks is not None:
+            stored |= {"positive": self.positive, "risks": self.risks}  # type: ignore[dict-item]
+        return stored | ({"recounted": True} if self.recounted else {})
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any], classes: tuple[Value, ...], read: ReadCondition) -> Self:
+        checked = _StoredList.model_validate(stored)
+        *rules, default = restore_rules(checked.rules, classes, read, with_default=True)
+        weights, risks = (
+            None if own is None else tuple(own) for own in (checked.class_weights, checked.risks)
+        )
+        if weights is not None and (len(weights) != len(classes) or not any(weights)):
             raise ValueError("class_weights does not fit the listed classes")
-        self.rule_list_ = RuleList(
-            tuple(rules[:-1]), rules[-1], classes, None if weights is None else tuple(weights)
+        if risks is not None and (len(classes), len(risks), checked.positive in classes) != (
+            2,
+            len(rules) + 1,
+            True,
+        ):
+            raise ValueError("risks does not fit the listed rules and classes")
+        return cls(tuple(rules), default, classes, weights, checked.positive, risks, checked.recounted)
+
+    def _lifts(self) -> Floats:
+        counts = np.array([rule.evidence.counts for rule in self.with_default() if rule.evidence])
+        if (
+            self.risks is None
+            or not counts.size
+            or not (positives := counts[:, self.classes.index(self.positive)].sum())
+        ):
+            return np.full(len(self.rules) + 1, np.nan)
+        return np.asarray(np.array(self.risks) * counts.sum() / positives)
+
+    def _risk_text(self, index: int) -> str:
+        """Short, but on the side of the printed cutoff that gives the rule's label."""
+        assert self.risks is not None
+        risk, cutoff = 100 * self.risks[index], float(f"{100 * self.cutoff:.4g}")
+        flags = self.with_default()[index].label == self.positive
+        for decimals in range(risk < 10 or risk > 99, 7):
+            if (round(risk, decimals) > cutoff) == flags and (
+                0 < round(risk, decimals) < 100 or risk in (0, 100)
+            ):
+                return f"{risk:.{decimals}f}%"
+        return (
+            f"{min(cutoff + 1e-6, 100) if flags and risk < 99 else min(risk, 100 if flags else cutoff):.6f}%"
         )
 
 
-def _restore_evidence(stored: _StoredEvidence | None) -> Evidence | None:
-    if stored is None:
-        return None
-    low, high = stored.interval
-    return Evidence(tuple(stored.counts), stored.training_precision, stored.expected_precision, (low, high))
+def _outcome(
+    printed: Printed, tokens: Sequence[Token], stated: list[Value], cutoff: float
+) -> tuple[Value, float]:
+    """The label and the risk of `P(target = label) = 30%` or of `target = label`."""
+    marked = with_marks(tokens)
+    if len(marked) != 8 or not (
+        marked[0].is_symbol("p") and marked[1].is_symbol("(") and marked[5].is_symbol(")")
+    ):
+        label = printed.label(tokens)
+        if stated and label not in stated:
+            raise ValueError(f"the PREDICT line does not name the class {label!r}")
+        return label, float(stated[-1:] == [label])
+    if stated[-1:] != [printed.label(marked[2:5])] or stated[0] == stated[1]:
+        raise ValueError(f"{_PREDICT_SHAPE}, which names this class first and another last")
+    risk = share_of(marked[7])
+    return stated[risk > cutoff], risk
+
+
+def _make_lead(row: Floats, label: int) -> None:
+    """Evens out the other classes until `label` leads. Its own share is raised only if it is below 1/classes."""
+    margin = 1e-6
+    others = np.arange(len(row)) != label
+    rival = row[others].max()
+    if row[label] > rival:
+        return
+    lead = max(row[label], 1 / len(row) + margin)
+    shares, even = row[others] / row[others].sum() * (1 - lead), (1 - lead) / (len(row) - 1)
+    if shares.max() >= lead:
+        shares = even + (shares - even) * (lead - margin - even) / (shares.max() - even)
+    row[others], row[label] = shares, lead

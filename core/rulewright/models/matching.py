@@ -1,100 +1,152 @@
-"""Finds the first rule that covers each row."""
+"""Finds the rows that rules cover, as one bit a row. Every kind of model matches in this way."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
+import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from rulewright.conditions import Condition, Equals, Threshold
-from rulewright.data import Integers, Table
-from rulewright.jit import kernel
+from rulewright.conditions import Condition, without_redundant
+from rulewright.conditions.base import tested_names
+from rulewright.conditions.expressions import COMPARISONS, Compare, Expression, OneOf, Quantity
+from rulewright.data import Floats, Integers, Mask, Table
 
-_BLOCK = 512
-_CHUNK = 65_536
+Bits = NDArray[np.uint64]
+
+_MAX_CHUNK_ROWS = 32_768
+_MAX_CHUNK_BITS = 1 << 29
+_BLOCK_CELLS = 1 << 15
+
+
+@attrs.frozen(eq=False, slots=False)
+class Bodies:
+    """The conditions of many rules. `members[rule]` indexes `conditions`, and is filled up with -1."""
+
+    conditions: tuple[Condition, ...]
+    members: Integers
+
+    @classmethod
+    def of(cls, bodies: Sequence[Sequence[Condition]]) -> Bodies:
+        numbers: dict[Condition, int] = {}
+        members = np.full((len(bodies), max([1, *map(len, bodies)])), -1)
+        for own, body in zip(members, bodies, strict=True):
+            own[: len(body)] = [numbers.setdefault(condition, len(numbers)) for condition in body]
+        return cls(tuple(numbers), members)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def body(self, rule: int) -> tuple[Condition, ...]:
+        return without_redundant(
+            self.conditions[index] for index in self.members[rule].tolist() if index >= 0
+        )
+
+    @cached_property
+    def attribute_names(self) -> list[str]:
+        return list(dict.fromkeys(name for condition in self.conditions for name in tested_names(condition)))
+
+    def passes(self, table: Table) -> Iterator[tuple[slice, Bits]]:
+        """Runs of rows, each with `bits[condition, word]`. A last line, which -1 finds, passes every row."""
+        step = min(_MAX_CHUNK_ROWS, max(64, _MAX_CHUNK_BITS // (max(len(self), len(self.conditions)) + 1)))
+        for start in range(0, len(table), step):
+            rows = slice(start, min(start + step, len(table)))
+            chunk = _by_column(table.take(rows), self.attribute_names)
+            bits = np.zeros((len(self.conditions) + 1, (len(chunk) + 63) // 64), dtype="<u8")
+            octets = bits.view(np.uint8)[:, : (len(chunk) + 7) // 8]
+            for numbers, evaluate in self._batches:
+                octets[numbers] = np.packbits(evaluate(chunk), axis=-1, bitorder="little")
+            octets[-1] = 255
+            yield rows, bits
+
+    def covered(self, passes: Bits) -> Bits:
+        """`bits[rule, word]`, from one run of `passes`."""
+        covered: Bits = passes[self.members[:, 0]]
+        for conditions in self.members.T[1:]:
+            covered &= passes[conditions]
+        return covered
+
+    def masks(self, table: Table) -> Iterator[tuple[slice, Mask]]:
+        """Runs of rows, each with `covers[rule, row]`."""
+        for rows, passes in self.passes(table):
+            yield rows, unpacked(self.covered(passes), rows)
+
+    def first_match(self, table: Table) -> Integers:
+        """For each row, the index of the first rule that covers it, or -1."""
+        matches = np.empty(len(table), dtype=np.int64)
+        numbers = np.arange(1, len(self) + 1)
+        for rows, passes in self.passes(table):
+            first = self.covered(passes)
+            first[1:] &= ~np.bitwise_or.accumulate(first[:-1], axis=0)
+            # The rule's number is put together digit by binary digit.
+            found = np.zeros(rows.stop - rows.start, dtype=np.min_scalar_type(len(self)))
+            for digit in reversed(range(len(self).bit_length())):
+                found += found
+                found += unpacked(np.bitwise_or.reduce(first[numbers >> digit & 1 == 1], axis=0), rows)
+            np.subtract(found, 1, out=matches[rows], dtype=np.int64)
+        return matches
+
+    @cached_property
+    def _batches(self) -> list[tuple[Integers, Callable[[Table], Mask]]]:
+        """Conditions that differ only in their value are evaluated together."""
+        families: dict[object, dict[int, Any]] = {}
+        for number, condition in enumerate(self.conditions):
+            expression = condition.expression()
+            families.setdefault(_family(expression) or number, {})[number] = expression
+        return [(np.array(list(own)), _evaluator(list(own.values()))) for own in families.values()]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)
 
 
 def first_match(bodies: Sequence[Sequence[Condition]], table: Table) -> Integers:
-    """For each row, the index of the first rule body that covers it, or -1."""
-    numbers: dict[Condition, int] = {}
-    members = np.array([numbers.setdefault(c, len(numbers)) for body in bodies for c in body], dtype=np.int64)
-    starts = np.cumsum([0, *map(len, bodies)])
-
-    # A range on one column is tested in the kernel; any other condition comes to it as a column of 0 and 1.
-    computed: list[Condition] = []
-    slots: dict[int, int] = {}
-    tests = np.empty((len(numbers), 3))
-    for number, condition in enumerate(numbers):
-        if type(condition) is Threshold:
-            source, limits = table.positions[condition.attribute], condition.closed_range()
-        elif type(condition) is Equals and not condition.negated:
-            code = table.attribute(condition.attribute).codes.get(condition.value, -1)
-            source, limits = table.positions[condition.attribute], (code, code)
-        else:
-            computed.append(condition)
-            source, limits = -len(computed), (1, 1)
-        tests[number] = slots.setdefault(source, len(slots)), *limits
-    sources = np.array(list(slots), dtype=np.int64)
-
-    matches = np.empty(len(table), dtype=np.int64)
-    for start in range(0, len(table), _CHUNK):
-        chunk = table.take(slice(start, start + _CHUNK))
-        flags = np.array([c.covers(chunk) for c in computed], dtype=bool).reshape(len(computed), len(chunk))
-        _match(chunk.values, flags, sources, tests, members, starts, matches[start : start + _CHUNK])
-    return matches
+    return Bodies.of(bodies).first_match(table)
 
 
-@kernel
-def _match(
-    values: Any, flags: Any, sources: Any, tests: Any, members: Any, starts: Any, matches: Any
-) -> None:
-    """Works on a block of rows at a time, a byte a row, which vectorizes and needs no branch on the data."""
-    columns = np.zeros((len(sources), _BLOCK))
-    passes = np.empty((len(tests), _BLOCK), np.uint8)
-    undecided, rules_missed = np.empty(_BLOCK, np.uint8), np.empty(_BLOCK, np.uint32)
-    pass_words, undecided_words = passes.view(np.uint64), undecided.view(np.uint64)
-    fired_words = np.empty(_BLOCK // 8, np.uint64)
-    for start in range(0, len(values), _BLOCK):
-        block = values[start : start + _BLOCK]
-        for slot, source in enumerate(sources):
-            if source >= 0:
-                for i in range(len(block)):
-                    columns[slot, i] = block[i, np.uint64(source)]
-            else:
-                for i in range(len(block)):
-                    columns[slot, i] = flags[-source - 1, start + i]
-        for i in range(_BLOCK):
-            undecided[i], rules_missed[i] = i < len(block), 0
-        tested = 0  # conditions are numbered in the order of their first use
-        for rule in range(len(starts) - 1):
-            for word in range(_BLOCK // 8):
-                fired_words[word] = undecided_words[word]
-            for member in range(starts[rule], starts[rule + 1]):
-                condition = members[member]
-                if condition == tested:
-                    _test(columns[int(tests[tested, 0])], tests[tested, 1], tests[tested, 2], passes[tested])
-                    tested += 1
-                for word in range(_BLOCK // 8):
-                    fired_words[word] &= pass_words[condition, word]
-            left = np.uint64(0)
-            for word in range(_BLOCK // 8):
-                undecided_words[word] ^= fired_words[word]
-                left |= undecided_words[word]
-            if not left:
-                break
-            for i in range(_BLOCK):
-                rules_missed[i] += undecided[i]
-        for i in range(len(block)):
-            matches[start + i] = -1 if undecided[i] else np.int64(rules_missed[i])
+def unpacked(bits: Bits, rows: slice) -> Mask:
+    return np.unpackbits(bits.view(np.uint8), -1, rows.stop - rows.start, "little").view(np.bool_)
 
 
-@kernel
-def _test(values: Any, low: float, high: float, passes: Any) -> None:
-    if low == -np.inf:
-        for i in range(len(values)):
-            passes[i] = values[i] <= high
-    elif high == np.inf:
-        for i in range(len(values)):
-            passes[i] = values[i] >= low
-    else:
-        for i in range(len(values)):
-            passes[i] = (values[i] >= low) & (values[i] <= high)
+def _by_column(table: Table, names: Sequence[str]) -> Table:
+    """The same cells, with each of these columns in one piece of memory."""
+    if table.values.strides[0] == table.values.itemsize or len(table) < 64:
+        return table
+    positions = [table.positions[name] for name in names]
+    values = np.empty((len(table), len(names)), order="F")
+    step = max(16, _BLOCK_CELLS // max(1, len(names)))  # a block of rows stays in the cache
+    for start in range(0, len(table), step):
+        values[start : start + step] = table.values[start : start + step, positions]
+    return Table(tuple(table.attributes[position] for position in positions), values)
+
+
+def _family(expression: Expression) -> object:
+    match expression:
+        case Compare(quantity, operator):
+            return quantity, operator
+        case OneOf(name, [_], negated):
+            return name, negated
+    return None
+
+
+def _evaluator(family: list[Any]) -> Callable[[Table], Mask]:
+    match family:
+        case [Compare(quantity, operator), _, *_]:
+            values = np.array([[expression.value] for expression in family])
+            return partial(_compare_each, quantity, COMPARISONS[operator], values)
+        case [OneOf(name, _, negated), _, *_]:
+            return partial(_equal_each, OneOf(name, tuple(own.values[0] for own in family), negated))
+    only: Expression = family[0]
+    return only.evaluate
+
+
+def _compare_each(quantity: Quantity, compare: np.ufunc, values: Floats, table: Table) -> Mask:
+    return np.asarray(compare(quantity.evaluate(table), values))
+
+
+def _equal_each(test: OneOf, table: Table) -> Mask:
+    cells = table.column(test.name)
+    equal: Mask = cells == test.as_cells(table)[:, None]
+    return ~equal & ~np.isnan(cells) if test.negated else equal

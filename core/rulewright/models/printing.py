@@ -1,72 +1,85 @@
-"""A rule list as text, as a table, as SQL and as HTML."""
+"""What all kinds of model share when they print."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-import numpy as np
+import attrs
 import pandas as pd
 
 from rulewright.conditions import conjunction_text
-from rulewright.data import Integers
-from rulewright.literals import sql_value, value_text
-from rulewright.rules import INTERVAL_LEVEL, Rule, RuleList
+from rulewright.data import Value
+from rulewright.literals import value_text
+from rulewright.models.rules import INTERVAL_LEVEL, Body, Evidence, Rule
 
-HOW_RULES_APPLY = (
-    "Rules are tried from the top; the first that matches decides.",
-    "A missing value satisfies no condition; an unseen category satisfies only !=.",
-)
-EXPECTED_MEANS = (
-    f"Expected: the precision on new rows that reach the rule, with a {INTERVAL_LEVEL:.0%} interval."
-)
+WITH_INTERVAL = f"with a {INTERVAL_LEVEL:.0%} interval"
 
 _ALIGN_UP_TO = 72
 
 
-def list_text(rule_list: RuleList, target: str) -> str:
-    """The text that `parse_rule_list` reads back. Evidence is a comment, since an edit outdates it."""
-    outcome = f"{value_text(target)} = "
-    lines = [
-        f"IF {conjunction_text(rule.conditions)} THEN {outcome}{value_text(rule.label)}"
-        for rule in rule_list.rules
-    ]
-    lines.append(f"ELSE {outcome}{value_text(rule_list.default.label)}")
-    notes = list(HOW_RULES_APPLY)
-    if rule_list.default.evidence is not None:
-        notes.append(EXPECTED_MEANS)
-        width = max(len(line) for line in lines if len(line) <= _ALIGN_UP_TO or line is lines[-1])
-        names = [*(f"rule {index}" for index in range(len(rule_list.rules))), "default"]
-        lines = [
-            f"{line:<{width}}  # {name}: {_evidence_text(rule)}"
-            for line, name, rule in zip(lines, names, rule_list.with_default(), strict=True)
-        ]
-    return "\n".join([*(f"# {note}" for note in notes), *lines])
+@attrs.frozen
+class Line:
+    """A printed line. Evidence is a comment, since an edit outdates it."""
+
+    text: str
+    comment: str = ""
 
 
-def _evidence_text(rule: Rule) -> str:
-    low, high = rule.interval
-    text = f"expected {percent(rule.expected_precision)} ({percent(low)} to {percent(high)}), "
-    if rule.support:
-        text += f"training {percent(rule.training_precision)}, "
-    return text + f"support {rule.support:.10g}" + (", thin evidence" if rule.thin else "")
+def rule_line(conditions: Body, outcome: str, comment: str = "") -> Line:
+    return Line(f"IF {conjunction_text(conditions)} THEN {outcome}", comment)
+
+
+def outcome_text(target: str, label: Value) -> str:
+    return f"{value_text(target)} = {value_text(label)}"
+
+
+def aligned(lines: Sequence[Line]) -> list[str]:
+    width = max(
+        (len(line.text) for line in lines if line.comment and len(line.text) <= _ALIGN_UP_TO), default=0
+    )
+    return [f"{line.text:<{width}}  # {line.comment}" if line.comment else line.text for line in lines]
+
+
+def evidence_text(name: str, rule: Rule, expected: str = "expected", trained: bool = True) -> str:
+    """`trained` is False where the evidence was counted on other rows than those of the fit."""
+    if rule.evidence is None:
+        return ""
+    name += " (pinned)" * rule.pinned
+    if not rule.support:
+        return f"{name}: no row, so no evidence"
+    text = f"{name}: {expected} {estimate_text(rule.expected_precision, rule.interval)}, "
+    text += f"{'training' if trained else 'observed'} {percent(rule.training_precision)}, "
+    return text + f"support {rule.support:.10g}" + ", thin evidence" * rule.thin
+
+
+def for_other_class(rule: Rule, label: Value) -> Rule:
+    """The rule, with its evidence turned to the other of two classes."""
+    if (own := rule.evidence) is not None:
+        training = None if own.training_precision is None else 1 - own.training_precision
+        own = Evidence(
+            own.counts, training, 1 - own.expected_precision, (1 - own.interval[1], 1 - own.interval[0])
+        )
+    return attrs.evolve(rule, label=label, evidence=own)
+
+
+def estimate_text(share: float, interval: tuple[float, float]) -> str:
+    return f"{percent(share)} ({percent(interval[0])} to {percent(interval[1])})"
 
 
 def percent(share: float) -> str:
-    """Rounding never claims certainty."""
+    """Rounding never claims certainty, or that a risk is none."""
     if math.isnan(share):
         return ""
     if 0.995 <= share < 1:
         return f"{math.floor(share * 1000) / 10}%"
+    if 0 < share < 0.005:
+        return f"{math.ceil(share * 1000) / 10}%"
     return f"{share:.0%}"
 
 
-def list_frame(rule_list: RuleList) -> pd.DataFrame:
-    return rule_table(rule_list.with_default(), np.append(np.arange(len(rule_list.rules)), -1))
-
-
-def rule_table(rules: Sequence[Rule], numbers: Integers) -> pd.DataFrame:
+def rule_table(rules: Sequence[Rule], numbers: Iterable[int]) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "rule": numbers,
+            "rule": pd.array(list(numbers), dtype="int64"),
             "conditions": [conjunction_text(rule.conditions) or "(default)" for rule in rules],
             "label": [rule.label for rule in rules],
             "support": [rule.support for rule in rules],
@@ -76,26 +89,4 @@ def rule_table(rules: Sequence[Rule], numbers: Integers) -> pd.DataFrame:
             "interval_high": [rule.interval[1] for rule in rules],
             "thin": [rule.thin for rule in rules],
         }
-    )
-
-
-def list_sql(rule_list: RuleList) -> str:
-    # A comparison with NULL is not true, so SQL treats missing values as the model does.
-    branches = [
-        f"  WHEN {' AND '.join(condition.to_sql() for condition in rule.conditions)} THEN {sql_value(rule.label)}"
-        for rule in rule_list.rules
-    ]
-    default = sql_value(rule_list.default.label)
-    return "\n".join(["CASE", *(branches or [f"  WHEN 1 = 0 THEN {default}"]), f"  ELSE {default}", "END"])
-
-
-def list_html(rule_list: RuleList, target: str) -> str:
-    import jinja2
-
-    templates = jinja2.Environment(loader=jinja2.PackageLoader("rulewright_exports"), autoescape=True)
-    return templates.get_template("rules.html").render(
-        rows=list_frame(rule_list).to_dict("records"),
-        target=target,
-        notes=[*HOW_RULES_APPLY, EXPECTED_MEANS],
-        percent=percent,
     )

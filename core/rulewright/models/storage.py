@@ -1,137 +1,146 @@
-"""The JSON format of models."""
+"""Model files: JSON, and printed rules."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-import attrs
-import numpy as np
 import pydantic
 
-from rulewright import registry
-from rulewright.components import plain_setting, restored_setting
-from rulewright.conditions import Condition, Equals, Threshold
 from rulewright.data import Attribute, Value
-from rulewright.parameters import check_settings, parameters_of
-from rulewright.schema import Stored
-
-if TYPE_CHECKING:
-    from rulewright.estimator import RuleClassifier
+from rulewright.errors import ModelFileError
+from rulewright.files import PathLike, parse_stored, read_stored_text
+from rulewright.models.ensemble import Ensemble
+from rulewright.models.estimates import NumberScorecard
+from rulewright.models.fields import ReadCondition, restore_condition
+from rulewright.models.lists import RuleList
+from rulewright.models.model import Columns, Model, class_array
+from rulewright.models.parsing import Printed
+from rulewright.models.predictor import Predictor
+from rulewright.models.scorecards import Scorecard
+from rulewright.models.sets import RuleSet
+from rulewright.parameters import NonNegative, Share
+from rulewright.schema import Stored, damaged
 
 FORMAT = "rulewright-model"
-VERSION = 1
+VERSION = 2
+
+_PREDICTORS: tuple[type[Predictor], ...] = (Scorecard, NumberScorecard, RuleSet, RuleList, Ensemble)
 
 
 class _StoredAttribute(Stored):
     name: str
-    type: Literal["numeric", "nominal", "date"]
+    type: Literal["numeric", "nominal", "ordered", "date"]
     values: list[Value] = pydantic.Field(default_factory=list)
+
+    def restored(self) -> Attribute:
+        values = tuple(self.values) if self.type in ("nominal", "ordered") else None
+        return Attribute(self.name, values, self.type == "date", self.type == "ordered")
 
 
 class _StoredModel(Stored):
     format: str
     version: int
-    learner: str
+    kind: str
+    learner: str | None
     parameters: dict[str, Any]
     target: str
-    classes: list[Value] = pydantic.Field(min_length=1)
-    columns: Literal["named", "positional", "partial"]
+    classes: list[Value]
+    columns: Columns
     attributes: list[_StoredAttribute]
+    notes: list[str]
+    reading: dict[str, Any]
+    rows: NonNegative | None
+    gaps: dict[str, Share]
     model: dict[str, Any]
 
 
-def model_text(model: RuleClassifier) -> str:
-    named = "named" if hasattr(model, "feature_names_in_") else "positional"
+def read_model(path: PathLike) -> Model:
+    """The model in a JSON file, or in printed rules, edited or not. Nothing that it names is run or imported."""
+    text = read_stored_text(path)
+    if text.lstrip().startswith(("{", "[")) or str(path).lower().endswith(".json"):
+        return from_json(text, path)
+    return from_print(text, path)
+
+
+def from_print(text: str, source: object) -> Model:
+    printed = Printed(text, source)
+    predictor = next(
+        (own for own in _PREDICTORS if own.keyword and printed.has(own.keyword)), RuleList
+    ).parse(printed)
+    return Model(
+        predictor, "class" if printed.target is None else printed.target, printed.attributes(), "partial"
+    )
+
+
+def to_json(model: Model) -> str:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "learner": _learner_name(model),
-        "parameters": plain_setting(model._settings()),
-        "target": model.target_name_,
-        "classes": model._class_values(),
-        "columns": named if model._knows_training_data else "partial",
-        "attributes": [_dump_attribute(attribute) for attribute in model.attributes_],
-        "model": model._dump(),
+        "kind": model.predictor.kind,
+        "learner": model.learner,
+        "parameters": dict(model.parameters),
+        "target": model.target,
+        "classes": model.classes,
+        "columns": model.columns,
+        "attributes": [_dump_attribute(attribute) for attribute in model.attributes],
+        "notes": model.notes,
+        "reading": dict(model.reading),
+        "rows": model.rows,
+        "gaps": dict(model.gaps),
+        "model": model.predictor.dump(),
     }
     return _laid_out(document, "") + "\n"
 
 
-def restore_model(document: dict[str, Any]) -> RuleClassifier:
-    """Raises a ValueError on damaged data."""
-    stored = _StoredModel.model_validate(document)
-    model: RuleClassifier = registry.installed().find("learner", stored.learner).factory()
-    if not hasattr(model, "_restore"):
-        raise ValueError(f"the learner {stored.learner!r} has no model files")
-    known = parameters_of(type(model))
-    model.set_params(
-        **{key: restored_setting(value) for key, value in stored.parameters.items() if key in known}
-    )
-    attributes = tuple(
-        Attribute(a.name, tuple(a.values) if a.type == "nominal" else None, a.type == "date")
-        for a in stored.attributes
-    )
-    if len(set(stored.classes)) < len(stored.classes) or len({a.name for a in attributes}) < len(attributes):
+def from_json(text: str, source: PathLike, read: ReadCondition = restore_condition) -> Model:
+    document = parse_stored(text, source, FORMAT, VERSION)
+    try:
+        return _restored(_StoredModel.model_validate(_from_version_1(document)), read)
+    except pydantic.ValidationError as error:
+        raise damaged(source, error) from error
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise ModelFileError(f"{source}: the model cannot be loaded: {error}") from error
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    if document["version"] > 1:
+        return document
+    kind = Ensemble.kind if "base" in document.get("model", ()) else RuleList.kind
+    return {"kind": kind, "notes": [], "reading": {}, "rows": None, "gaps": {}} | document
+
+
+def _restored(stored: _StoredModel, read: ReadCondition) -> Model:
+    attributes = {own.name: own.restored() for own in stored.attributes}
+    if len(set(stored.classes)) < len(stored.classes) or len(attributes) < len(stored.attributes):
         raise ValueError("a class or an attribute is listed twice")
-    model._describe_data(attributes, class_array(stored.classes), stored.target, stored.columns == "named")
-    if stored.columns == "partial":
-        model._knows_training_data = False
-    model._restore(stored.model)
-    _check_conditions(model)
-    return model
-
-
-def _learner_name(model: RuleClassifier) -> str:
-    """A plugin's subclass is saved under its own name."""
-    learners = registry.installed().components("learner")
-    return next((name for name, own in learners.items() if own.factory is type(model)), model.learner_name)
-
-
-def class_array(classes: Sequence[Value]) -> Any:
-    if len({type(label) for label in classes}) > 1:
-        raise ValueError("the classes are of mixed types")
-    return np.array(classes, dtype=object if isinstance(classes[0], str) else None)
-
-
-def condition_types() -> dict[str, type[Condition]]:
-    """The kinds of condition in core, and those that registered refiners bring."""
-    found: list[type[Condition]] = [Threshold, Equals]
-    for registration in registry.installed().components("refiner").values():
-        found += getattr(registration.factory, "condition_types", ())
-    return {condition_type.kind: condition_type for condition_type in found}
-
-
-def dump_condition(condition: Condition) -> dict[str, Any]:
-    fields = attrs.asdict(condition)  # type: ignore[arg-type]
-    return {"kind": condition.kind, **plain_setting(fields)}
-
-
-def restore_condition(stored: Mapping[str, Any], types: Mapping[str, type[Condition]]) -> Condition:
-    kind = stored.get("kind")
-    if not isinstance(kind, str) or kind not in types:
-        raise ValueError(f"no installed plugin knows conditions of the kind {kind!r}")
-    fields = {key: value for key, value in stored.items() if key != "kind"}
-    return types[kind](**check_settings(f"a {kind} condition", parameters_of(types[kind]), fields))
-
-
-def _check_conditions(model: RuleClassifier) -> None:
-    attributes = {attribute.name: attribute for attribute in model.attributes_}
-    for condition in model._conditions():
-        for tested in condition.attributes():
-            known = attributes.get(tested.name)
-            fits = known and (known.is_nominal, known.is_date) == (tested.is_nominal, tested.is_date)
-            if (
-                not known
-                or not fits
-                or (isinstance(condition, Equals) and condition.value not in known.codes)
-            ):
-                raise ValueError(f"the condition `{condition}` does not fit the listed attributes")
+    class_array(stored.classes)
+    kinds = {own.kind: own for own in _PREDICTORS}
+    if stored.kind not in kinds:
+        raise ValueError(f"there is no kind of model {stored.kind!r}")
+    predictor = kinds[stored.kind].restore(stored.model, tuple(stored.classes), read)
+    for condition in predictor.bodies.conditions:
+        if not condition.fits(attributes):
+            raise ValueError(f"the condition `{condition}` does not fit the listed attributes")
+    predictor.importances(list(attributes.values()))
+    known = {name: getattr(stored, name) for name in ("learner", "parameters", "reading", "rows", "gaps")}
+    return Model(
+        predictor,
+        stored.target,
+        tuple(attributes.values()),
+        stored.columns,
+        notes=tuple(stored.notes),
+        **known,
+    )
 
 
 def _dump_attribute(attribute: Attribute) -> dict[str, Any]:
     if attribute.is_nominal:
-        return {"name": attribute.name, "type": "nominal", "values": attribute.values}
+        return {
+            "name": attribute.name,
+            "type": "ordered" if attribute.ordered else "nominal",
+            "values": attribute.values,
+        }
     return {"name": attribute.name, "type": "date" if attribute.is_date else "numeric"}
 
 

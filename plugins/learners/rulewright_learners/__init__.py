@@ -40,3 +40,9 @@ def __getattr__(name: str) -> Any:
 def rulewright_learners() -> Factories:
     present = {name: home for name, home in _LEARNERS.items() if find_spec(f"{__name__}.{home[0]}")}
     return {name: __getattr__(learner) for name, (_, learner) in present.items()}
+
+
+@hookimpl
+def rulewright_searchers() -> Factories:
+    home = f"{__name__}.random_rules.seeded_rule"
+    return {"seeded_rule": import_module(home).SeededRule} if find_spec(home) else {}

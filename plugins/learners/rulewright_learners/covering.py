@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from rulewright.components import build_all
-from rulewright.estimator import RandomSeed, make_rng
-from rulewright.models.lists import ListClassifier
+from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
+from rulewright.models import RuleList
 from rulewright.parameters import Bins, HeuristicSpec, RefinerSpecs, SearcherSpec
 from rulewright.search import DEFAULT_REFINERS, Cover, Examples, SearchSpace
 from rulewright.threads import Threads
@@ -56,15 +56,13 @@ class CoveringClassifier(ListClassifier):
         super().check_parameters()
         rule_finder(self.searcher, self.heuristic)
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: Examples, fitting: Fitting) -> RuleList:
         with Threads(self.n_jobs) as threads:
             refiners = build_all("refiner", self.refiners)
             space = SearchSpace(examples, refiners, max_bins=self.max_bins, threads=threads)
             draft = self._cover_classes(space)
         record = draft.record(examples)
-        self.rule_list_ = finish(
-            draft, record, precision.model("unpruned").estimate(record), self._class_values()
-        )
+        return finish(draft, record, precision.model("unpruned").estimate(record), fitting.classes)
 
     def _cover_classes(self, space: SearchSpace) -> Draft:
         find_rule, rng = rule_finder(self.searcher, self.heuristic), make_rng(self.random_state)

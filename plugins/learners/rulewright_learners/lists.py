@@ -11,9 +11,9 @@ from rulewright.components import build, describe, under
 from rulewright.conditions import Condition, without_redundant
 from rulewright.data import Floats, Mask, Value
 from rulewright.errors import RulewrightError
-from rulewright.models.evidence import beta_evidence, decided_counts
+from rulewright.models import Rule, RuleList
 from rulewright.models.matching import first_match
-from rulewright.rules import Rule, RuleList
+from rulewright.models.rules import beta_evidence, decided_counts
 from rulewright.search import Cover, Examples, SearchSpace
 from rulewright.search.examples import Rows
 from rulewright_learners import precision

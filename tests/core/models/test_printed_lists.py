@@ -8,10 +8,9 @@ from rulewright import CoveringClassifier, RulewrightError, RulewrightWarning, l
 from rulewright.conditions import OPERATORS, Equals, Threshold, conjunction_text, without_redundant
 from rulewright.data import Attribute, Table
 from rulewright.literals import short_between
+from rulewright.models import Evidence, Model, Rule, RuleList
 from rulewright.models.matching import first_match
-from rulewright.models.parsing import parse_rule_list
-from rulewright.models.printing import list_text
-from rulewright.rules import Evidence, Rule, RuleList
+from rulewright.models.storage import from_print
 from support import predict_in_sqlite
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)
@@ -43,16 +42,16 @@ def load_text(tmp_path):
 @given(st.text(), values, values, numbers)
 def test_any_name_value_and_label_reads_back(name, value, label, number):
     rule = Rule((Equals(name, value), Threshold(name + "_", "<=", number)), label)
-    parsed = parse_rule_list(list_text(RuleList((rule,), Rule((), label), (label,)), name), "text")
-    assert parsed.rule_list.rules == (rule,)
-    assert type(parsed.rule_list.rules[0].label) is type(label)
+    parsed = from_print(str(Model(RuleList((rule,), Rule((), label), (label,)), name, (), "partial")), "text")
+    assert parsed.predictor.rules == (rule,)
+    assert type(parsed.predictor.rules[0].label) is type(label)
     assert parsed.target == name
 
 
 @given(st.lists(conditions, min_size=1, max_size=6))
 def test_merging_and_printing_keep_the_coverage(body):
     expected = Rule(tuple(body), "a").covers(TABLE)
-    parsed = parse_rule_list(f"IF {conjunction_text(body)} THEN a\nELSE b", "text").rule_list.rules[0]
+    parsed = from_print(f"IF {conjunction_text(body)} THEN a\nELSE b", "text").predictor.rules[0]
     assert (parsed.covers(TABLE) == expected).all()
     assert len(parsed.conditions) == len(without_redundant(body))
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulewright.conditions import Condition, Equals
-from rulewright.data import Floats, Integers, Table
+from rulewright.data import Floats, Integers, Value
+from rulewright.models.ensemble import VOTE_UNIT, Ensemble
+from rulewright.models.matching import Bodies
 from rulewright.search.counting import ABOVE, AT_MOST, UNEQUAL
 from rulewright.search.encoding import Encoding
-from rulewright_learners.random_rules.ensemble import VOTE_UNIT, Ensemble
 from rulewright_learners.random_rules.members import Batch
 
 _NONE = np.iinfo(np.int64).max
@@ -16,10 +17,10 @@ _SHRINKAGES = np.geomspace(0.5, 5000, 13)
 _MAX_RULES_FOR_SHRINKAGE = 5000
 
 
-def prior_only(prior: Floats) -> Ensemble:
+def prior_only(prior: Floats, classes: tuple[Value, ...]) -> Ensemble:
     none = np.empty(0, np.int64)
     return Ensemble(
-        (), none.reshape(0, 1), none, none, np.empty((0, len(prior))), np.empty(0), _whole(np.log(prior))
+        Bodies.of([]), none, none, np.empty((0, len(prior))), np.empty(0), _whole(np.log(prior)), classes
     )
 
 
@@ -50,28 +51,15 @@ def assemble(
     kept = kept[order]
     base = np.log(prior) + scale * sum(batch.shifts for batch in batches)
     ensemble = Ensemble(
-        tuple(conditions),
-        bodies[kept],
+        Bodies(tuple(conditions), bodies[kept]),
         labels[kept],
         np.maximum(_whole(scale * votes[order]), 1),
         counts[kept].sum(axis=1).round(4),
         expected[order].round(6).clip(1e-6, 1 - 1e-6),
         _whole(base - base.max()),
+        classes=(),
     )
     return ensemble, gains[order]
-
-
-def importances(ensemble: Ensemble, gains: Floats, table: Table) -> Floats:
-    """Each rule's gain, shared evenly among its conditions and their attributes, as a part of all gains."""
-    used = ensemble.bodies >= 0
-    shares = np.repeat(gains / np.maximum(used.sum(axis=1), 1), used.sum(axis=1))
-    by_condition = np.bincount(ensemble.bodies[used], shares, len(ensemble.conditions))
-    totals = np.zeros(len(table.attributes))
-    for condition, gain in zip(ensemble.conditions, by_condition.tolist(), strict=True):
-        tested = condition.attributes()
-        for attribute in tested:
-            totals[table.positions[attribute.name]] += gain / len(tested)
-    return totals / totals.sum() if totals.any() else totals
 
 
 def _whole(log_odds: Floats) -> Integers:

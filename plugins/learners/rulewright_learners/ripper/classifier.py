@@ -5,8 +5,8 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 from rulewright.components import build_all
-from rulewright.estimator import RandomSeed, make_rng
-from rulewright.models.lists import ListClassifier
+from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
+from rulewright.models import RuleList
 from rulewright.parameters import Bins, Count, HeuristicSpec, NonNegative, RefinerSpecs
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
 from rulewright.threads import Threads
@@ -48,7 +48,7 @@ class RipperClassifier(ListClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: Examples, fitting: Fitting) -> RuleList:
         examples = examples.unrolled()
         with Threads(self.n_jobs) as threads:
             refiners = build_all("refiner", self.refiners)
@@ -58,7 +58,7 @@ class RipperClassifier(ListClassifier):
             draft = self._cover_classes(space)
         record = draft.record(examples)
         estimate = precision.model("ripper" if self.prune else "unpruned").estimate(record)
-        self.rule_list_ = finish(draft, record, estimate, self._class_values())
+        return finish(draft, record, estimate, fitting.classes)
 
     def _cover_classes(self, space: SearchSpace) -> Draft:
         searcher = {

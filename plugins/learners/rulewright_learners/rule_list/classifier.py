@@ -6,11 +6,11 @@ import attrs
 import numpy as np
 
 from rulewright.components import build, build_all
-from rulewright.data import Floats
+from rulewright.data import Floats, Value
 from rulewright.data.frames import match_values
 from rulewright.errors import ConfigError, suggest
-from rulewright.estimator import RandomSeed, make_rng
-from rulewright.models.lists import ListClassifier
+from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
+from rulewright.models import RuleList
 from rulewright.parameters import Count, HeuristicSpecs, Positive, RefinerSpecs, SearcherSpec
 from rulewright.search import DEFAULT_REFINERS, Examples
 from rulewright.threads import Threads
@@ -32,6 +32,7 @@ class RuleListClassifier(ListClassifier):
     """
 
     learner_name = "rule_list"
+    opens_printed = RuleList
 
     def __init__(
         self,
@@ -60,14 +61,14 @@ class RuleListClassifier(ListClassifier):
         super().check_parameters()
         self._finders()
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: Examples, fitting: Fitting) -> RuleList:
         examples = examples.unrolled()
-        class_weights = self._class_weights(examples)
+        class_weights = self._class_weights(examples, fitting.classes)
         rule_list = finish(
-            *vetted(*self._search(examples, class_weights), examples, class_weights), self._class_values()
+            *vetted(*self._search(examples, class_weights), examples, class_weights), fitting.classes
         )
         weighted = None if self.class_weight is None else tuple(class_weights.tolist())
-        self.rule_list_ = attrs.evolve(rule_list, class_weights=weighted)
+        return attrs.evolve(rule_list, class_weights=weighted)
 
     def _search(self, examples: Examples, class_weights: Floats) -> tuple[Draft, list[precision.Check]]:
         with Threads(self.n_jobs) as threads:
@@ -84,13 +85,12 @@ class RuleListClassifier(ListClassifier):
         varied = [rule_finder(searcher, heuristic) for heuristic in build_all("heuristic", self.heuristics)]
         return Finders(varied, rule_finder(searcher, "accuracy"), self.max_conditions)
 
-    def _class_weights(self, examples: Examples) -> Floats:
+    def _class_weights(self, examples: Examples, classes: tuple[Value, ...]) -> Floats:
         """Scaled to average one over the training rows."""
         totals, weights = examples.class_totals(), np.ones(examples.n_classes)
         if self.class_weight == "balanced":
             weights = 1 / np.where(totals > 0, totals, totals.max())
         elif isinstance(self.class_weight, dict):
-            classes = self._class_values()
             indices = match_values(list(self.class_weight), classes)
             unknown = [
                 label for label, index in zip(self.class_weight, indices, strict=True) if index is None

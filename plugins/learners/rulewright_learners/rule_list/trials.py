@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 
 from rulewright.data import Floats, Integers
-from rulewright.models.evidence import decided_counts
 from rulewright.models.matching import first_match
+from rulewright.models.rules import decided_counts
 from rulewright.search import Examples
 from rulewright_learners.lists import Draft
 from rulewright_learners.precision import Check

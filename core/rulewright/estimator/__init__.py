@@ -1,0 +1,26 @@
+"""The scikit-learn bases of learners. A learner only implements `_learn`."""
+
+from rulewright.estimator.base import RuleEstimator, blank, load_model
+from rulewright.estimator.classifiers import (
+    FirstMatchClassifier,
+    ListClassifier,
+    RuleClassifier,
+    RuleRegressor,
+)
+from rulewright.estimator.fitting import Fitting, RandomSeed, make_rng
+from rulewright.estimator.pinned import Pinned, PinnedRule
+
+__all__ = [
+    "FirstMatchClassifier",
+    "Fitting",
+    "ListClassifier",
+    "Pinned",
+    "PinnedRule",
+    "RandomSeed",
+    "RuleClassifier",
+    "RuleEstimator",
+    "RuleRegressor",
+    "blank",
+    "load_model",
+    "make_rng",
+]

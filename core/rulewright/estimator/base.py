@@ -1,0 +1,272 @@
+"""The base of all rule learners: data in, parameters checked, a model out."""
+
+from __future__ import annotations
+
+import json
+from abc import ABCMeta, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self, SupportsIndex
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from rulewright.components import plain_setting, restored_setting
+from rulewright.conditions import Condition
+from rulewright.data import Attribute, Floats, Table
+from rulewright.data.frames import as_matrix, has_names, infer_table, plain_value
+from rulewright.data.targets import read_groups, read_times, read_weights
+from rulewright.errors import ConfigError, ModelFileError
+from rulewright.estimator.fitting import Fitting, set_apart, usable_examples, warn_of_passing_columns
+from rulewright.estimator.pinned import read_pinned
+from rulewright.files import PathLike, write_text
+from rulewright.hookspecs import PROJECT
+from rulewright.models import Model, Predictor, read_model, storage
+from rulewright.models.fields import condition_types, dump_condition, restore_condition
+from rulewright.models.model import Columns, class_array
+from rulewright.parameters import check_settings, parameters_of
+from rulewright.registry import installed
+from rulewright.search import Examples
+from rulewright.threads import Threads
+
+
+class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
+    """A scikit-learn estimator that takes raw tables. Once fitted, `model_` is its model as a value.
+
+    If a subclass has the parameters `pinned`, `time_limit` or `n_jobs`, they are read and checked here.
+    """
+
+    #: The registered learner that loads this class's model files.
+    learner_name: ClassVar[str]
+    #: Printed rules of this type load as this learner.
+    opens_printed: ClassVar[type[Predictor] | None] = None
+
+    model_: Model
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None) -> Self:
+        """Learns from an array or a DataFrame. A row of weight 2 counts as two rows.
+
+        Rows of one group stay together in the learner's own trials, and with times the later rows are held out.
+        Each is a value a row, or the name of a column of `X`, which rules then do not test.
+        """
+        self.check_parameters()
+        X = as_matrix(X)
+        whole = infer_table(X)
+        labels, classes = self._read_target(y, len(whole))
+        table, groups = set_apart(whole, "groups", groups)
+        table, times = set_apart(table, "times", times)
+        by_row = (
+            read_weights(sample_weight, len(table)),
+            read_groups(groups, len(table)),
+            read_times(times, len(table)),
+        )
+        examples = usable_examples(Examples(table, labels, len(classes), *by_row))
+        target = name if isinstance(name := getattr(y, "name", None), str) else None
+
+        fitting = Fitting(tuple(map(plain_value, classes)), time_limit=getattr(self, "time_limit", None))
+        fitting.pinned = read_pinned(getattr(self, "pinned", None), table.attributes, fitting.classes, target)
+        predictor = self._learn(examples, fitting).for_attributes(table.attributes, whole.attributes)
+        tested = predictor.bodies.attribute_names
+        warn_of_passing_columns(tested, examples.table, fitting)
+        model = Model(
+            predictor,
+            target or ("class" if len(classes) else "target"),
+            whole.attributes,
+            "named" if has_names(X) else "positional",
+            notes=tuple(fitting.notes),
+            rows=examples.total_weight,
+            gaps={
+                name: float(np.average(np.isnan(examples.table.column(name)), weights=examples.weights))
+                for name in tested
+            },
+        )
+        return self._adopt(self._signed(model), classes)
+
+    @abstractmethod
+    def _learn(self, examples: Examples, fitting: Fitting) -> Predictor: ...
+
+    @abstractmethod
+    def _read_target(self, y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The labels, and the classes that they index."""
+
+    def check_parameters(self) -> None:
+        """Raises an error for a wrong parameter, without any fitting."""
+        check_settings(type(self).__name__, parameters_of(type(self)), self._settings())
+        Threads.check(getattr(self, "n_jobs", None))
+
+    @property
+    def attributes_(self) -> tuple[Attribute, ...]:
+        return self._fitted().attributes
+
+    @property
+    def target_name_(self) -> str:
+        return self._fitted().target
+
+    @property
+    def rules_(self) -> list[Any]:
+        """The rules in order, without any default."""
+        return list(self._fitted().predictor.all_rules())
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share in what the rules explain."""
+        return self._fitted().predictor.importances(self.attributes_)
+
+    def needed_attributes(self) -> list[str]:
+        """The names of the columns that the rules test."""
+        return self._fitted().needed_attributes()
+
+    def size(self) -> tuple[int, int]:
+        """The numbers of rules and of conditions."""
+        return self._fitted().predictor.size()
+
+    def explain(self, X: Any, top: int | None = None) -> pd.DataFrame:
+        """For each row: the prediction, and the rules behind it. An ensemble gives the `top` three."""
+        return self._fitted().explain(X, top)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each rule, with its evidence."""
+        return self._fitted().predictor.to_frame()
+
+    def to_sql(self, dialect: str | None = None, output: str = "prediction", label: Any = None) -> str:
+        """One expression for the "prediction", "rule", "score" or "probability" (of `label`, or the last class)."""
+        return self._fitted().export("sql", dialect=dialect, output=output, label=label)
+
+    def to_python(self) -> str:
+        """A module without dependencies, with `predict(row)` and `predict_proba(row)` for a dict."""
+        return self._fitted().export("python")
+
+    def to_json(self) -> str:
+        return storage.to_json(self._fitted())
+
+    def save(self, path: PathLike) -> None:
+        """Writes the model as JSON, which `load_model` reads."""
+        write_text(path, self.to_json())
+
+    def _fitted(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self.model_
+
+    def _table(self, X: Any) -> Table:
+        return self._fitted().table(X, type(self).__name__)
+
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in parameters_of(type(self))}
+
+    def _signed(self, model: Model) -> Model:
+        """With this learner's name and settings. A plugin's subclass is saved under its own name."""
+        name = self._registered_name() or self.learner_name
+        return attrs.evolve(model, learner=name, parameters=plain_setting(self._settings()))
+
+    def _registered_name(self) -> str | None:
+        learners = installed().components("learner")
+        return next((name for name, own in learners.items() if own.factory is type(self)), None)
+
+    def _adopt(self, model: Model, classes: NDArray[Any] | None = None) -> Self:
+        self.model_, self.n_features_in_ = model, len(model.attributes)
+        if model.classes:
+            self.classes_ = class_array(model.classes) if classes is None else classes
+        self.__dict__.pop("feature_names_in_", None)
+        if model.columns == "named":
+            self.feature_names_in_ = np.array(
+                [attribute.name for attribute in model.attributes], dtype=object
+            )
+        return self
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        """A pickle names a registered learner as model files do, so that its class may move."""
+        name = self._registered_name()
+        ours = name and installed().find("learner", name).owner.package == PROJECT
+        return (blank, (name,), self.__getstate__()) if ours else super().__reduce_ex__(protocol)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the model in its versioned form. Conditions that no plugin registers travel as objects."""
+        state = dict(vars(self))
+        if (model := state.pop("model_", None)) is not None:
+            registered = set(condition_types().values())
+            others = (own for own in model.predictor.bodies.conditions if type(own) not in registered)
+            state["_stored"] = (
+                storage.to_json(model),
+                {json.dumps(dump_condition(own)): own for own in others},
+            )
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = {
+            own.name: own.default for own in parameters_of(type(self)).values() if own.name != "**"
+        } | state
+        state.pop("_sklearn_version", None)
+        if "_stored" in state:
+            text, others = state.pop("_stored")
+
+            def read(stored: Mapping[str, Any]) -> Condition:
+                return (others and others.get(json.dumps(stored))) or restore_condition(stored)
+
+            state["model_"] = storage.from_json(text, "the pickle", read)
+        self.__dict__.update(state)
+        if "attributes_" in state:
+            self._from_release_1(self.__dict__)
+
+    def _from_release_1(self, state: dict[str, Any]) -> None:
+        """Its pickles hold the parts of a model as attributes."""
+        columns: Columns = "named" if "feature_names_in_" in state else "positional"
+        columns = columns if state.pop("_knows_training_data", True) else "partial"
+        predictor = self._release_1_predictor(state)
+        self.model_ = self._signed(
+            Model(predictor, state.pop("target_name_"), state.pop("attributes_"), columns)
+        )
+
+    def _release_1_predictor(self, state: dict[str, Any]) -> Predictor:
+        predictor: Predictor = state.pop("rule_list_")
+        return predictor
+
+    def __str__(self) -> str:
+        return str(self.model_) if self.__sklearn_is_fitted__() else repr(self)
+
+    @property
+    def _repr_html_(self) -> Any:
+        """Absent, as in scikit-learn, from an unfitted model when diagrams are switched off."""
+        return (lambda: self.model_.export("html")) if self.__sklearn_is_fitted__() else super()._repr_html_
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        html = getattr(self, "_repr_html_", None)
+        return {"text/plain": str(self)} | ({"text/html": html()} if html else {})
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def blank(learner: str) -> RuleEstimator:
+    """An estimator of a registered learner, with its defaults."""
+    estimator = installed().find("learner", learner).factory()
+    if not isinstance(estimator, RuleEstimator):
+        raise ConfigError(f"the learner {learner!r} has no model files")
+    return estimator
+
+
+def load_model(path: PathLike) -> Any:
+    """The estimator in a file that `save` wrote, or in printed rules, edited or not."""
+    model = read_model(path)
+    if model.learner is None:
+        learners = installed().components("learner").values()
+        owners = (own for own in learners if vars(own.factory).get("opens_printed") is type(model.predictor))
+        estimator = blank(next(own.name for own in owners))
+        return estimator._adopt(estimator._signed(model))
+    try:
+        estimator = blank(model.learner)
+        known = parameters_of(type(estimator))
+        estimator.set_params(
+            **{key: restored_setting(value) for key, value in model.parameters.items() if key in known}
+        )
+    except (ValueError, TypeError) as error:
+        raise ModelFileError(f"{path}: the model cannot be loaded: {error}") from error
+    return estimator._adopt(model)

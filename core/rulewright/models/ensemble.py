@@ -1,0 +1,243 @@
+"""Many rules that vote, held as arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+import pydantic
+from annotated_types import Ge, Le
+from numpy.typing import NDArray
+
+from rulewright.data import Attribute, Floats, Integers, Table, Value
+from rulewright.errors import ConfigError
+from rulewright.jit import kernel
+from rulewright.literals import value_text
+from rulewright.models.fields import Amount, ReadCondition, dump_condition
+from rulewright.models.matching import Bodies
+from rulewright.models.printing import Line, outcome_text, percent, rule_line, rule_table
+from rulewright.models.rules import Rule, beta_evidence
+from rulewright.models.sums import RuleSum, Terms, softmax
+from rulewright.parameters import NonNegative, OpenShare, Share
+from rulewright.schema import Stored
+
+#: Votes are whole millionths of log-odds.
+VOTE_UNIT = 1_000_000
+RULES_SHOWN = 20
+CURVE_COLUMNS = ["rules", "loss", "accuracy"]
+
+_MAX_CONDITIONS = 64
+_Index = Annotated[int, Ge(0), Le(10**12)]
+
+
+class _StoredRule(Stored):
+    conditions: list[_Index] = pydantic.Field(min_length=1, max_length=_MAX_CONDITIONS)
+    label: Value
+    vote: Annotated[int, Ge(1), Le(10**12)]
+    counts: list[NonNegative]
+    expected_precision: OpenShare
+
+
+class _StoredPoint(Stored):
+    rules: _Index
+    loss: NonNegative
+    accuracy: Share
+
+
+class _StoredEnsemble(Stored):
+    base: list[Amount]
+    conditions: list[dict[str, Any]]
+    rules: list[_StoredRule]
+    importances: list[Share]
+    learning_curve: list[_StoredPoint]
+
+
+@attrs.frozen(eq=False, slots=False)
+class Ensemble(RuleSum):
+    """A class scores its `base`, and the votes of its rules that cover the row. The most useful rule is first.
+
+    `counts[rule, class]` is the weight that the rule covered, and `expected` its precision on new rows.
+    `shares` are the attributes' importances, if the learner knows better than the votes tell.
+    `curve` has the rules, held-out loss and accuracy at stages of the fit.
+    """
+
+    kind: ClassVar[str] = "ensemble"
+
+    _bodies: Bodies
+    labels: Integers
+    votes: Integers
+    counts: Floats
+    expected: Floats
+    base: Integers
+    classes: tuple[Value, ...]
+    shares: tuple[float, ...] = ()
+    curve: tuple[tuple[int, float, float], ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def bodies(self) -> Bodies:
+        return self._bodies
+
+    @cached_property
+    def terms(self) -> Terms:
+        arrays = np.arange(len(self)), self.labels, self.votes, self.base
+        return Terms(*(np.ascontiguousarray(array, dtype=np.int64) for array in arrays))
+
+    def all_rules(self) -> Sequence[Rule]:
+        return self._rules(np.arange(len(self)))
+
+    def predict(self, table: Table) -> NDArray[Any]:
+        return np.asarray(self.totals(table).argmax(axis=1))
+
+    def predict_proba(self, table: Table) -> Floats:
+        return softmax(self.totals(table) / VOTE_UNIT)
+
+    def explain(self, table: Table, top: int | None = None) -> pd.DataFrame:
+        top = 3 if top is None else top
+        if not isinstance(top, int | np.integer) or not 1 <= top <= 1000:
+            raise ConfigError(f"top should be a number of rules from 1 to 1000, not {top!r}.", ("top",))
+        totals, strongest = self.totals(table), np.full((len(table), top), -1)
+        predicted, order = totals.argmax(axis=1), np.argsort(-self.votes, kind="stable")
+        for rows, passes in self.bodies.passes(table):
+            _first_covering(
+                self.bodies.covered(passes), self.terms.totals, order, predicted[rows], strongest[rows]
+            )
+        columns = {
+            "prediction": pd.Series(self.classes).to_numpy()[predicted],
+            "probability": softmax(totals / VOTE_UNIT).max(axis=1),
+        }
+        rules = self._frame(np.unique(strongest[strongest >= 0]))
+        rules = rules.set_axis(rules["rule"].to_numpy()).astype({"rule": "Int64"})
+        for place, indices in enumerate(strongest.T, start=1):
+            chosen = rules.reindex(indices)
+            for field in ("rule", "conditions", "vote", "expected_precision"):
+                columns[f"{field}_{place}"] = chosen[field].array
+        return pd.DataFrame(columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        return self._frame(np.arange(len(self)))
+
+    def gains(self) -> Floats:
+        return np.asarray(self.votes * self.counts.sum(axis=1))
+
+    def for_attributes(self, learned: Sequence[Attribute], whole: Sequence[Attribute]) -> Self:
+        shares = {own.name: share for own, share in zip(learned, self.shares, strict=False)}
+        return (
+            attrs.evolve(self, shares=tuple(shares.get(own.name, 0.0) for own in whole)) if shares else self
+        )
+
+    def importances(self, attributes: Sequence[Attribute]) -> Floats:
+        if self.shares and len(self.shares) != len(attributes):
+            raise ValueError("importances does not fit the listed attributes")
+        return np.array(self.shares) if self.shares else super().importances(attributes)
+
+    def legend(self) -> list[str]:
+        if not len(self):
+            label = value_text(self.classes[int(self.base.argmax())])
+            return [f"No rule did better than the shares of the classes, so every row gets {label}."]
+        sentences = [
+            f"{len(self):,} rule(s). Each that matches adds its vote to its class; the highest score wins.",
+            "Expected: the share of the rule's class among new rows that match it.",
+        ]
+        if len(self) > RULES_SHOWN:
+            sentences.append(
+                f"These are the {RULES_SHOWN} most useful rules; to_frame() and the format csv give all."
+            )
+        return sentences
+
+    def lines(self, target: str) -> list[Line]:
+        lines = [
+            rule_line(
+                rule.conditions,
+                outcome_text(target, rule.label),
+                f"rule {index}: vote {self.votes[index] / VOTE_UNIT:.3g}, "
+                f"expected {percent(rule.expected_precision)}, support {rule.support:.10g}",
+            )
+            for index, rule in enumerate(self._rules(np.arange(min(len(self), RULES_SHOWN))))
+        ]
+        base = (f"{value_text(c)} {b / VOTE_UNIT:.3g}" for c, b in zip(self.classes, self.base, strict=True))
+        # The last line is no comment, so that this text can never be loaded as a rule list.
+        return [*lines, Line(f"Base scores: {', '.join(base)}")]
+
+    def dump(self) -> dict[str, Any]:
+        fields = (self.bodies.members, self.labels, self.votes, self.counts, self.expected)
+        return {
+            "base": self.base.tolist(),
+            "conditions": [dump_condition(condition) for condition in self.bodies.conditions],
+            "rules": [
+                {
+                    "conditions": [index for index in body if index >= 0],
+                    "label": self.classes[label],
+                    "vote": vote,
+                    "counts": counts,
+                    "expected_precision": expected,
+                }
+                for body, label, vote, counts, expected in zip(
+                    *(field.tolist() for field in fields), strict=True
+                )
+            ],
+            "importances": list(self.shares),
+            "learning_curve": [dict(zip(CURVE_COLUMNS, point, strict=True)) for point in self.curve],
+        }
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any], classes: tuple[Value, ...], read: ReadCondition) -> Self:
+        checked = _StoredEnsemble.model_validate(stored)
+        if len(checked.base) != len(classes) or not classes:
+            raise ValueError("base does not fit the listed classes")
+        rules, places = checked.rules, {label: place for place, label in enumerate(classes)}
+        members = np.full((len(rules), max((len(rule.conditions) for rule in rules), default=1)), -1)
+        for index, rule in enumerate(rules):
+            if rule.label not in places or len(rule.counts) != len(classes):
+                raise ValueError(f"rule {index} does not fit the listed classes")
+            if max(rule.conditions) >= len(checked.conditions):
+                raise ValueError(f"rule {index} names condition {max(rule.conditions)}, which is not listed")
+            members[index, : len(rule.conditions)] = rule.conditions
+        return cls(
+            Bodies(tuple(map(read, checked.conditions)), members),
+            np.array([places[rule.label] for rule in rules], dtype=np.int64),
+            np.array([rule.vote for rule in rules], dtype=np.int64),
+            np.array([rule.counts for rule in rules], dtype=np.float64).reshape(len(rules), len(classes)),
+            np.array([rule.expected_precision for rule in rules], dtype=np.float64),
+            np.array(checked.base, dtype=np.int64),
+            classes,
+            tuple(checked.importances),
+            tuple((point.rules, point.loss, point.accuracy) for point in checked.learning_curve),
+        )
+
+    def _rules(self, indices: Integers) -> list[Rule]:
+        counts, labels = self.counts[indices], self.labels[indices]
+        correct = counts[np.arange(len(counts)), labels]
+        evidence = beta_evidence(counts, correct, self.expected[indices], counts.sum(axis=1) + 1)
+        return [
+            Rule(self.bodies.body(index), self.classes[label], own)
+            for index, label, own in zip(indices, labels, evidence, strict=True)
+        ]
+
+    def _frame(self, indices: Integers) -> pd.DataFrame:
+        frame = rule_table(self._rules(indices), indices)
+        frame.insert(3, "vote", self.votes[indices] / VOTE_UNIT)
+        return frame
+
+
+@kernel
+def _first_covering(covered: Any, labels: Any, order: Any, predicted: Any, found: Any) -> None:
+    """Fills `found[row]` with the first rules in `order` that cover the row and vote for its prediction."""
+    filled, waiting, left = np.zeros(len(found), np.int64), np.arange(len(found)), len(found)
+    for rule in order:
+        words, still = covered[rule], 0
+        for row in waiting[:left]:
+            if predicted[row] == labels[rule] and (np.int64(words[row >> 6]) >> (row & 63)) & 1:
+                found[row, filled[row]] = rule
+                filled[row] += 1
+            waiting[still] = row
+            still += filled[row] < found.shape[1]
+        left = still
+        if left == 0:
+            break
