@@ -16,28 +16,35 @@ MAX_STORED_BYTES = 256 * 2**20
 
 
 @contextmanager
-def atomic_writer(path: PathLike) -> Iterator[IO[str]]:
-    """A UTF-8 text stream whose content replaces `path` only if the block ends well."""
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """The name for a new file, which replaces `path` only if the block ends well."""
     target = Path(path)
     try:
         if target.exists() and not target.is_file():
-            # A device or a pipe must not be replaced by a file.
-            with target.open("w", encoding="utf-8", newline="") as stream:
-                yield stream
+            yield target  # a device or a pipe must not be replaced by a file
             return
         target = target.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".{secrets.token_hex(6)}.partial")
         try:
-            with partial.open("x", encoding="utf-8", errors="backslashreplace", newline="") as stream:
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
+            yield partial
+            with partial.open("ab") as written:
+                os.fsync(written.fileno())
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise RulewrightError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
+@contextmanager
+def atomic_writer(path: PathLike) -> Iterator[IO[str]]:
+    """A UTF-8 text stream whose content replaces `path` only if the block ends well."""
+    with (
+        atomic_path(path) as partial,
+        partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
+    ):
+        yield stream
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -1,11 +1,24 @@
 """Writes a data set in a registered format."""
 
-from importlib import import_module
+from pathlib import Path
 
+from rulewright import registry
 from rulewright.data import Dataset
-from rulewright.files import PathLike
+from rulewright.errors import DataError, RulewrightError
+from rulewright.files import PathLike, atomic_path
+from rulewright.formats import Format
 
 
 def write_dataset(dataset: Dataset, path: PathLike) -> None:
-    """The file's extension chooses the format."""
-    import_module("rulewright_formats.writing").write_dataset(dataset, path)
+    """The file's extension chooses the format. The target is the last column."""
+    formats = [entry.factory() for entry in registry.installed().components("format").values()]
+    writers = {end: each for each in formats if type(each).write is not Format.write for end in each.suffixes}
+    writer = writers.get(Path(path).suffix.lower())
+    if writer is None:
+        ends = ", ".join(sorted(writers))
+        raise RulewrightError(f"{path}: a data set is written as {ends}; end the name in one of them")
+    with atomic_path(path) as partial:
+        try:
+            writer.write(dataset, partial)
+        except DataError as error:
+            raise DataError(f"{path}: {error}") from error

@@ -11,10 +11,12 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from rulewright.data.values import Matcher
+from rulewright.data.values import Value as Value
+
 if TYPE_CHECKING:
     import pandas as pd
 
-Value = str | bool | int | float
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
@@ -45,6 +47,10 @@ class Attribute:
     @cached_property
     def codes(self) -> dict[Value, int]:
         return {value: code for code, value in enumerate(self.values or ())}
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.values or ())
 
 
 @attrs.frozen(eq=False)
