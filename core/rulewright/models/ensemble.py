@@ -22,7 +22,7 @@ from rulewright.models.matching import Bodies
 from rulewright.models.printing import Line, outcome_text, percent, rule_line, rule_table
 from rulewright.models.rules import Rule, beta_evidence
 from rulewright.models.sums import RuleSum, Terms, softmax
-from rulewright.parameters import NonNegative, OpenShare, Share
+from rulewright.parameters import NonNegative, OpenShare, Positive, Share
 from rulewright.schema import Stored
 
 #: Votes are whole millionths of log-odds.
@@ -32,6 +32,10 @@ CURVE_COLUMNS = ["rules", "loss", "accuracy"]
 
 _MAX_CONDITIONS = 64
 _Index = Annotated[int, Ge(0), Le(10**12)]
+
+
+def whole_votes(log_odds: Floats) -> Integers:
+    return np.rint(log_odds * VOTE_UNIT).astype(np.int64)
 
 
 class _StoredRule(Stored):
@@ -54,15 +58,18 @@ class _StoredEnsemble(Stored):
     rules: list[_StoredRule]
     importances: list[Share]
     learning_curve: list[_StoredPoint]
+    row_weight: Positive = 1.0
+    shown: _Index = RULES_SHOWN
 
 
 @attrs.frozen(eq=False, slots=False)
 class Ensemble(RuleSum):
     """A class scores its `base`, and the votes of its rules that cover the row. The most useful rule is first.
 
-    `counts[rule, class]` is the weight that the rule covered, and `expected` its precision on new rows.
+    `counts[rule, class]` are the rows that the rule covered, in any type of number, and `expected` is its
+    precision on new rows. They are independent rows: each stands for `row_weight` of the user's.
     `shares` are the attributes' importances, if the learner knows better than the votes tell.
-    `curve` has the rules, held-out loss and accuracy at stages of the fit.
+    `curve` has the rules, held-out loss and accuracy at stages of the fit. The first `shown` rules are printed.
     """
 
     kind: ClassVar[str] = "ensemble"
@@ -70,12 +77,14 @@ class Ensemble(RuleSum):
     _bodies: Bodies
     labels: Integers
     votes: Integers
-    counts: Floats
+    counts: NDArray[Any]
     expected: Floats
     base: Integers
     classes: tuple[Value, ...]
     shares: tuple[float, ...] = ()
     curve: tuple[tuple[int, float, float], ...] = ()
+    row_weight: float = 1.0
+    shown: int = RULES_SHOWN
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -124,7 +133,7 @@ class Ensemble(RuleSum):
         return self._frame(np.arange(len(self)))
 
     def gains(self) -> Floats:
-        return np.asarray(self.votes * self.counts.sum(axis=1))
+        return np.asarray(self.votes * self.counts.sum(axis=1, dtype=np.float64))
 
     def for_attributes(self, learned: Sequence[Attribute], whole: Sequence[Attribute]) -> Self:
         shares = {own.name: share for own, share in zip(learned, self.shares, strict=False)}
@@ -145,9 +154,9 @@ class Ensemble(RuleSum):
             f"{len(self):,} rule(s). Each that matches adds its vote to its class; the highest score wins.",
             "Expected: the share of the rule's class among new rows that match it.",
         ]
-        if len(self) > RULES_SHOWN:
+        if len(self) > self.shown:
             sentences.append(
-                f"These are the {RULES_SHOWN} most useful rules; to_frame() and the format csv give all."
+                f"These are the {self.shown} most useful rules; to_frame() and the format csv give all."
             )
         return sentences
 
@@ -159,14 +168,14 @@ class Ensemble(RuleSum):
                 f"rule {index}: vote {self.votes[index] / VOTE_UNIT:.3g}, "
                 f"expected {percent(rule.expected_precision)}, support {rule.support:.10g}",
             )
-            for index, rule in enumerate(self._rules(np.arange(min(len(self), RULES_SHOWN))))
+            for index, rule in enumerate(self._rules(np.arange(min(len(self), self.shown))))
         ]
         base = (f"{value_text(c)} {b / VOTE_UNIT:.3g}" for c, b in zip(self.classes, self.base, strict=True))
         # The last line is no comment, so that this text can never be loaded as a rule list.
         return [*lines, Line(f"Base scores: {', '.join(base)}")]
 
     def dump(self) -> dict[str, Any]:
-        fields = (self.bodies.members, self.labels, self.votes, self.counts, self.expected)
+        fields = (self.bodies.members, self.labels, self.votes, _rounded(self.counts), self.expected)
         return {
             "base": self.base.tolist(),
             "conditions": [dump_condition(condition) for condition in self.bodies.conditions],
@@ -184,6 +193,8 @@ class Ensemble(RuleSum):
             ],
             "importances": list(self.shares),
             "learning_curve": [dict(zip(CURVE_COLUMNS, point, strict=True)) for point in self.curve],
+            "row_weight": self.row_weight,
+            "shown": self.shown,
         }
 
     @classmethod
@@ -209,12 +220,15 @@ class Ensemble(RuleSum):
             classes,
             tuple(checked.importances),
             tuple((point.rules, point.loss, point.accuracy) for point in checked.learning_curve),
+            checked.row_weight,
+            checked.shown,
         )
 
     def _rules(self, indices: Integers) -> list[Rule]:
-        counts, labels = self.counts[indices], self.labels[indices]
+        rows, labels = _rounded(self.counts[indices]), self.labels[indices]
+        counts = _rounded(rows * self.row_weight)
         correct = counts[np.arange(len(counts)), labels]
-        evidence = beta_evidence(counts, correct, self.expected[indices], counts.sum(axis=1) + 1)
+        evidence = beta_evidence(counts, correct, self.expected[indices], rows.sum(axis=1) + 1)
         return [
             Rule(self.bodies.body(index), self.classes[label], own)
             for index, label, own in zip(indices, labels, evidence, strict=True)
@@ -224,6 +238,10 @@ class Ensemble(RuleSum):
         frame = rule_table(self._rules(indices), indices)
         frame.insert(3, "vote", self.votes[indices] / VOTE_UNIT)
         return frame
+
+
+def _rounded(counts: NDArray[Any]) -> Floats:
+    return counts.astype(np.float64).round(4)
 
 
 @kernel

@@ -9,23 +9,24 @@ from annotated_types import Ge, Le
 from scipy.special import entr
 
 from rulewright.components import build, build_all, under
-from rulewright.data import Floats
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
-from rulewright.heuristics import Heuristic
 from rulewright.models.ensemble import CURVE_COLUMNS, Ensemble
 from rulewright.models.predictor import shared_gains
-from rulewright.parameters import HeuristicSpec, RefinerSpecs
-from rulewright.search import Examples, Refiner
+from rulewright.parameters import HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
+from rulewright.search import Examples, SearchSpace
 from rulewright.threads import Threads
+from rulewright_learners.lists import rule_finder
 from rulewright_learners.random_rules import assembly
-from rulewright_learners.random_rules.boosting import Boosting
-from rulewright_learners.random_rules.columns import encode_columns
+from rulewright_learners.random_rules.boosting import Boosting, Search
+from rulewright_learners.random_rules.columns import MAX_BINS, encode_columns
+from rulewright_learners.random_rules.compiled import CompiledSearch
+from rulewright_learners.random_rules.delegated import DelegatedSearch
 from rulewright_learners.random_rules.ensemble import from_release_1
-from rulewright_learners.random_rules.members import class_prior, form_committee, score_tables
+from rulewright_learners.random_rules.members import class_prior, form_committee
+from rulewright_learners.random_rules.seeded_rule import SeededRule
+from rulewright_learners.random_rules.settings import Settings
 
 _REFINERS = ("nominal_equality", "nominal_inequality", "numeric_threshold", "difference")
-
-_Curve = list[tuple[int, float, float]]
 
 
 class RandomRulesClassifier(RuleClassifier):
@@ -33,6 +34,7 @@ class RandomRulesClassifier(RuleClassifier):
 
     n_rules: exactly this many rules; None stops when the loss on held-out rows no longer falls.
     heuristic: chooses among the conditions drawn, on a sample with P = N = 256.
+    searcher: finds each rule on that sample. The default is compiled into the ensemble, and by far the fastest.
     n_jobs: threads. They do not change the model.
 
     After `fit`, `learning_curve_` has the held-out log loss and accuracy against the rules grown, and
@@ -40,6 +42,7 @@ class RandomRulesClassifier(RuleClassifier):
     """
 
     learner_name = "random_rules"
+    _tuned = Settings()
 
     def __init__(
         self,
@@ -47,18 +50,22 @@ class RandomRulesClassifier(RuleClassifier):
         *,
         refiners: RefinerSpecs = _REFINERS,
         heuristic: HeuristicSpec = "m_estimate",
+        searcher: SearcherSpec = "seeded_rule",
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
         self.n_rules = n_rules
         self.refiners = refiners
         self.heuristic = heuristic
+        self.searcher = searcher
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        self._components()
+        with under("refiners"):
+            build_all("refiner", self.refiners)
+        rule_finder(self.searcher, self.heuristic)
 
     @property
     def learning_curve_(self) -> pd.DataFrame:
@@ -67,39 +74,40 @@ class RandomRulesClassifier(RuleClassifier):
     def _release_1_predictor(self, state: dict[str, Any]) -> Ensemble:
         return from_release_1(state)
 
-    def _components(self) -> tuple[list[Refiner], Heuristic]:
-        with under("refiners"):
-            refiners = build_all("refiner", self.refiners)
-        with under("heuristic"):
-            return refiners, build("heuristic", self.heuristic)
-
     def _learn(self, examples: Examples, fitting: Fitting) -> Ensemble:
         examples = examples.unrolled()
         with Threads(self.n_jobs) as threads:
-            ensemble, gains, curve = self._boost(examples, threads)
+            ensemble = self._boost(examples, threads)
         if self.n_rules is not None and len(ensemble) < self.n_rules:
             fitting.warn(f"The data gave only {len(ensemble)} of the {self.n_rules} rules asked for")
+        return attrs.evolve(ensemble, classes=fitting.classes)
+
+    def _boost(self, examples: Examples, threads: Threads) -> Ensemble:
+        prior = class_prior(examples)
+        ensemble, gains = assembly.prior_only(prior), np.empty(0)
+        curve = [(0, float(entr(prior).sum()), float(prior.max()))]
+        if search := self._search(examples, threads):
+            members = form_committee(examples, self._tuned, make_rng(self.random_state), threads)
+            boosting = Boosting(threads.map(search.grower, members), prior, self._tuned, threads)
+            end = boosting.until_saturated() if self.n_rules is None else boosting.until_count(self.n_rules)
+            curve = [(point.rules, point.loss, point.accuracy) for point in boosting.curve]
+            if end.rules:
+                batches, scale = boosting.batches[: end.batches], end.scale / len(members)
+                bodies = search.bodies(batches)
+                ensemble, gains = assembly.assemble(batches, bodies, prior, scale, merge=self.n_rules is None)
         return attrs.evolve(
             ensemble,
-            classes=fitting.classes,
             shares=tuple(shared_gains(ensemble.bodies, gains, examples.table.attributes).tolist()),
-            curve=tuple(
-                (rules, round(float(loss), 6), round(float(right), 6)) for rules, loss, right in curve
-            ),
+            curve=tuple((rules, round(loss, 6), round(right, 6)) for rules, loss, right in curve),
         )
 
-    def _boost(self, examples: Examples, threads: Threads) -> tuple[Ensemble, Floats, _Curve]:
-        """The ensemble, the gain of each rule, and the learning curve."""
-        prior, (refiners, heuristic) = class_prior(examples), self._components()
-        several_classes = np.count_nonzero(examples.class_totals()) > 1
-        columns = encode_columns(examples, refiners if several_classes else [], heuristic, threads)
-        if not columns:
-            return assembly.prior_only(prior, ()), np.empty(0), [(0, entr(prior).sum(), prior.max())]
-        members = form_committee(examples, columns, make_rng(self.random_state), threads)
-        boosting = Boosting(members, prior, score_tables(heuristic, examples), threads)
-        end = boosting.until_saturated() if self.n_rules is None else boosting.until_count(self.n_rules)
-        curve = [(point.rules, point.loss, point.accuracy) for point in boosting.curve]
-        if not end.rules:
-            return assembly.prior_only(prior, ()), np.empty(0), curve
-        batches, scale = boosting.batches[: end.batches], end.scale / len(members)
-        return *assembly.assemble(batches, columns.encoding, prior, scale, merge=self.n_rules is None), curve
+    def _search(self, examples: Examples, threads: Threads) -> Search | None:
+        """None if there is nothing to tell apart, or nothing to test."""
+        if np.count_nonzero(examples.class_totals()) < 2:
+            return None
+        refiners = build_all("refiner", self.refiners)
+        if type(build("searcher", self.searcher)) is not SeededRule:
+            space = SearchSpace(examples, refiners, max_bins=MAX_BINS, short_thresholds=True)
+            return DelegatedSearch(space, rule_finder(self.searcher, self.heuristic), self._tuned)
+        columns = encode_columns(examples, refiners, build("heuristic", self.heuristic), threads)
+        return CompiledSearch(columns, self._tuned) if columns else None

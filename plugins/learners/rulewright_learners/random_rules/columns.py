@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import attrs
 import numpy as np
@@ -11,22 +12,36 @@ from rulewright.data import Floats, Integers, Table
 from rulewright.heuristics import Heuristic
 from rulewright.search import Column, ColumnRefiner, Examples, Refiner, SearchSpace
 from rulewright.search.encoding import Encoding, encode
+from rulewright.search.forms import ABOVE, AT_MOST, EQUAL, UNEQUAL, mask_of
 from rulewright.threads import Threads
+from rulewright_learners.random_rules.kernels import MAX_TESTS, POSITIVE, SAMPLE, Choices
 
-_MAX_BINS = 255
+MAX_BINS = 255
+
+# The columns that the kernels can search, and the form by which they know each.
+_FORMS = {mask_of(AT_MOST, ABOVE): AT_MOST, mask_of(EQUAL): EQUAL, mask_of(UNEQUAL): UNEQUAL}
 _MAX_LISTED_CONDITIONS = 256
+_LISTED_BINS = 16  # or the best conditions would all be neighbours on one attribute
 _RARE = -1.0
 
 
 @attrs.frozen(eq=False)
 class Columns:
-    """`firsts[column]` is the lowest rank that a test may name: rank 0 may stand for all rare categories."""
+    """`firsts[column]` is the lowest rank that a test may name: rank 0 may stand for all rare categories.
+
+    `scores` is the heuristic at every (p, n) of a sample, for each length of rule if it depends on that.
+    """
 
     encoding: Encoding
+    forms: Integers
     firsts: Integers
+    scores: Any
 
     def __len__(self) -> int:
         return len(self.firsts)
+
+    def choices(self, codes: Integers, trust: Floats) -> Choices:
+        return Choices(codes, self.encoding.sizes, self.forms, self.firsts, np.cumsum(trust), self.scores)
 
 
 def encode_columns(
@@ -34,33 +49,45 @@ def encode_columns(
 ) -> Columns:
     columns: list[Column] = []
     for refiner in refiners:
-        if isinstance(refiner, ColumnRefiner):
-            columns += map(_with_few_categories, refiner.columns(examples))
+        own = list(refiner.columns(examples)) if isinstance(refiner, ColumnRefiner) else None
+        if own is not None and all(column.forms in _FORMS for column in own):
+            columns += map(_with_few_categories, own)
         else:
             columns += _listed(examples, refiner, heuristic)
-    encoding = encode(columns, len(examples), _MAX_BINS, threads)
-    firsts = [
-        column.test != "threshold" and _RARE in levels[:1]
-        for column, levels in zip(columns, encoding.levels, strict=True)
-    ]
-    return Columns(encoding, np.array(firsts, dtype=np.int64))
+    encoding = encode(columns, len(examples), MAX_BINS, threads)
+    forms = np.array([_FORMS[column.forms] for column in columns], dtype=np.int64)
+    has_rare = np.array([_RARE in levels[:1] for levels in encoding.levels], dtype=bool)
+    firsts = (has_rare & (forms != AT_MOST)).astype(np.int64)
+    return Columns(encoding, forms, firsts, _scores(heuristic, examples.total_weight))
+
+
+def _scores(heuristic: Heuristic, total_weight: float) -> Any:
+    p, n = (grid.ravel().astype(np.float64) for grid in np.mgrid[1:POSITIVE, :POSITIVE])
+    tables = np.full((MAX_TESTS if "length" in heuristic.context else 1, POSITIVE**2), -np.inf)
+    for length, table in enumerate(tables, start=1):
+        table[POSITIVE:] = heuristic(p, n, float(SAMPLE), float(SAMPLE), length, total_weight)
+    with np.errstate(over="ignore"):
+        return tables.astype(np.float32)
 
 
 def _with_few_categories(column: Column) -> Column:
     def values() -> Floats:
         cells = column.values()
         categories, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        if len(categories) <= _MAX_BINS:
+        if len(categories) <= MAX_BINS:
             return cells
-        rare = categories[np.argsort(-counts, kind="stable")[_MAX_BINS - 1 :]]
+        rare = categories[np.argsort(-counts, kind="stable")[MAX_BINS - 1 :]]
         return np.where(np.isin(cells, rare), _RARE, cells)
 
-    return column if column.test == "threshold" else attrs.evolve(column, values=values)
+    return attrs.evolve(column, values=values) if column.has_categories else column
 
 
 def _listed(examples: Examples, refiner: Refiner, heuristic: Heuristic) -> Iterator[Column]:
-    """A refiner without columns is asked once a class, and each of its best conditions becomes a column."""
-    space, labels = SearchSpace(examples, [refiner]), np.flatnonzero(examples.class_totals())
+    """Any other refiner is asked once a class, and each of its best conditions becomes a column."""
+    space, labels = (
+        SearchSpace(examples, [refiner], max_bins=_LISTED_BINS, short_thresholds=True),
+        np.flatnonzero(examples.class_totals()),
+    )
     conditions: dict[Condition, None] = {}
     for label in labels.tolist():
         start = examples.against_rest(label, examples.rows())

@@ -1,109 +1,161 @@
 """The kernels that grow rules and set their votes. They call each other, and so share this file.
 
-A member's rows are sorted: its training rows class by class, then its held-out rows class by class.
-A test is a row (column, low, high, barred): it passes the ranks from low to high, except the barred one.
-Residuals and curvatures are whole numbers, because sums of those vectorize and do not depend on their order.
+A test is a row of whole numbers: its column, and the edges of two half-open runs of bins, as in a `Test` of
+the search space. The second run is empty unless the test bars a category.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulewright.jit import kernel
-from rulewright.search.counting import AT_MOST, EQUAL
+from rulewright.search.forms import AT_MOST, EQUAL
+from rulewright_learners.random_rules.settings import Settings
 
 #: A rule is grown on this many draws from its class, and as many from the others.
 SAMPLE = 256
+#: Counts are packed as p * POSITIVE + n, which is also their place in a table of scores.
+POSITIVE = SAMPLE + 1
 MAX_TESTS = 4
+COLUMN, START, STOP, SECOND_START, SECOND_STOP = range(TEST_FIELDS := 5)
 
 _COARSE_BINS = 16
-# The shares of rules whose first test is blind, whose tests may be ranges, and whose bounds are polished.
-_BLIND, _TWO_SIDED, _POLISHED = 0.7, 0.25, 0.25
-_RIDGE = 0.2
-_MAX_STEP = 3.0
-# A squared z-score that noise does not reach in the millions of tests of a fit.
-_PROOF = 30.0
-
-_POSITIVE = SAMPLE + 1  # counts are packed as p * _POSITIVE + n, which is also their place in a score table
+HISTOGRAM = 256 + 2 * _COARSE_BINS
 _COUNT_UNIT = 1 << 30
 _TINY = np.float32(1e-15)
 
 
+class State(NamedTuple):
+    """What a member's votes add up to. Its training rows come class by class, then its held-out rows."""
+
+    #: Where each class begins among the training rows, and then among the held-out ones.
+    bounds: Any
+    weights: Any
+    weighted: bool
+    #: By class and training row.
+    odds: Any
+    #: By class and held-out row.
+    held_scores: Any
+    #: Of the class whose turn it is: the odds of all others, and the derivatives of the log-likelihood.
+    #: These are whole numbers, whose sums vectorize and do not depend on their order.
+    rest: Any
+    residuals: Any
+    curvatures: Any
+    #: The whole number that stands for a weight of 1.
+    unit: float
+    #: The rows that the present rule covers.
+    mask: Any
+
+
+class Choices(NamedTuple):
+    """The columns that tests may be made on, and how tests are rated."""
+
+    codes: Any
+    sizes: Any
+    forms: Any
+    #: The lowest bin that a test may name.
+    firsts: Any
+    #: The running sum of the columns' trust.
+    chances: Any
+    #: The heuristic, by the length of the rule and its packed counts.
+    scores: Any
+
+
+class Sample(NamedTuple):
+    """The drawn rows that the rule still covers, each once, with its packed count."""
+
+    rows: Any
+    draws: Any
+    size: int
+    #: The row that all tests must pass.
+    seed: int
+    histogram: Any
+
+
+class Votes(NamedTuple):
+    """Room for the rules of one call."""
+
+    labels: Any
+    votes: Any
+    gains: Any
+    #: The covered weight between each two of the state's bounds.
+    counts: Any
+    #: What is added to each class on all rows.
+    shifts: Any
+
+
 @kernel
 def grow_rules(
-    codes: Any, bounds: Any, weights: Any, weighted: bool, unit: float, odds: Any, held_scores: Any,
-    sizes: Any, kinds: Any, firsts: Any, trust: Any, tables: Any, rate: float, rng: Any,
-    out_tests: Any, out_labels: Any, out_figures: Any, out_counts: Any, shifts: Any,
-) -> int:  # fmt: skip
-    """Tries as many rules as the outputs hold, and returns how many were kept.
-
-    `odds[class, training row]` and `held_scores[class, held-out row]` take in each vote, and `shifts` what
-    is added to a class on all rows. `unit` is the whole number that stands for a weight of 1.
-    """
-    n_classes, n_train = odds.shape
-    turn = min(max(n_train // 500, 2), 16)
-    rest, mask = np.empty(n_train, np.float32), np.empty(codes.shape[1], np.uint8)
-    residuals, curvatures = np.empty(n_train, np.int32), np.empty(n_train, np.int32)
+    state: State, choices: Choices, trust: Any, settings: Settings, rate: float, rng: Any, out: Any
+) -> int:
+    """Tries as many rules as `out`, a pair of tests and `Votes`, can hold. Returns how many were kept."""
+    all_tests, votes = out
+    turn = min(max(len(state.rest) // 500, 2), 16)  # so many rules share a class and its draws
     pool = np.empty((2, SAMPLE * turn), np.uint32)
     rows, draws = np.empty(2 * SAMPLE, np.uint32), np.empty(2 * SAMPLE, np.uint32)
-    histogram = np.zeros(256 + 2 * _COARSE_BINS, np.uint32)
-    chances = np.cumsum(trust)
-    kept = label = 0
-    for attempt in range(len(out_labels)):
+    histogram = np.empty(HISTOGRAM, np.uint32)
+    kept = label = np.int64(0)
+    for attempt in range(len(all_tests)):
         if attempt % turn == 0:
-            label = _draw_class(odds, bounds, weights, rest, rng.random())
-            if not 0 < bounds[label + 1] - bounds[label] < n_train:  # the other classes are all held out
+            label = draw_class(state, rng.random())
+            if label < 0:
                 break
-            split_odds(odds, label, rest)
-            mask[:] = 0
-            update(odds[label], rest, weights, unit, bounds, label, mask, 1.0, 1.0, residuals, curvatures)
-            _draw_pool(residuals, bounds[label], bounds[label + 1], pool, rng.random())
-        size, seed = _take_sample(pool, attempt % turn, turn, rows, draws, rng.random())
-        tests = out_tests[kept]
-        length = _grow(
-            codes, sizes, kinds, firsts, chances, tables, rows, draws, size, seed, histogram, rng, tests
-        )
-        length = _drop_doubtful(codes, tests, length, residuals, curvatures, unit, trust, mask, rng)
-        if length == 0:
-            continue
-        mask[:] = 1
-        for position in range(length):
-            _restrict(mask, codes, tests[position])
-        inside, inside_curvature, total, curvature = _sums(mask, residuals, curvatures, unit)
-        # The vote is a contrast between covered and other rows; the shift keeps the class's total right.
-        share = inside_curvature / curvature
-        excess = inside - share * total
-        vote = rate * _step(excess, inside_curvature * (1 - share))
-        if not (vote > 0 or (vote < 0 and n_classes == 2)) or not 0 < share < 1:
-            continue
-        shift = rate * _step(total, curvature) - share * vote
-        within, beyond = np.exp(shift + vote), np.exp(shift)
-        update(odds[label], rest, weights, unit, bounds, label, mask, within, beyond, residuals, curvatures)
-        _add_vote(held_scores[label], mask[n_train:], vote, shift)
-        shifts[label] += shift
-        tests[length:, 0] = -1
-        # Between two classes, a vote against one is a vote for the other.
-        out_labels[kept] = label if vote > 0 else 1 - label
-        out_figures[kept, 0], out_figures[kept, 1] = abs(vote), vote * excess
-        _count(mask, weights, weighted, bounds, out_counts[kept])
-        kept += 1
-    return kept
+            take_turn(state, label)
+            draw_pool(state.residuals, state.bounds[label], state.bounds[label + 1], pool, rng.random())
+        size, seed = _take_sample(pool, attempt % turn, rows, draws, rng.random())
+        tests = all_tests[kept]
+        length = grow(choices, Sample(rows, draws, size, seed, histogram), settings, rng, tests)
+        # A test on a doubted column stays only if it proves itself on all training rows. That earns trust.
+        for position in range(length - 1, -1, -1):
+            column = tests[position, COLUMN]
+            if rng.random() < trust[column]:
+                continue
+            if _squared_z(state, choices.codes, tests[:length], position) > settings.proof:
+                trust[column] = 1
+            else:
+                length -= 1
+                for field in range(TEST_FIELDS):
+                    tests[position, field] = tests[length, field]
+        if length:
+            _cover(state.mask, choices.codes, tests[:length], length)
+            for position in range(length, MAX_TESTS):
+                tests[position, COLUMN] = -1
+            kept += cast_vote(state, label, settings, rate, votes, kept)
+    return int(kept)
 
 
 @kernel
-def _step(residual: float, curvature: float) -> float:
-    """A bounded Newton step."""
-    return min(max(residual / (curvature + _RIDGE), -_MAX_STEP), _MAX_STEP)
+def cast_vote(state: State, label: int, settings: Settings, rate: float, out: Votes, place: int) -> bool:
+    """Gives the rule in `state.mask` its vote, if it earns one, and writes it to that place of `out`."""
+    inside, inside_curvature, total, curvature = _sums(state)
+    # The vote is a contrast between covered and other rows; the shift keeps the class's total right.
+    share = inside_curvature / curvature
+    excess, most = inside - share * total, settings.max_step
+    vote = rate * min(max(excess / (inside_curvature * (1 - share) + settings.ridge), -most), most)
+    if not (vote > 0 or (vote < 0 and len(state.odds) == 2)) or not 0 < share < 1:
+        return False
+    shift = rate * min(max(total / (curvature + settings.ridge), -most), most) - share * vote
+    _multiply_odds(state, label, np.exp(shift + vote), np.exp(shift))
+    scores, held = state.held_scores[label], state.mask[len(state.rest) :]
+    covered, uncovered = np.float32(shift + vote), np.float32(shift)
+    for i in range(len(scores)):
+        scores[i] += covered if held[i] else uncovered
+    out.shifts[label] += shift
+    # Between two classes, a vote against one is a vote for the other.
+    out.labels[place] = label if vote > 0 else 1 - label
+    out.votes[place], out.gains[place] = abs(vote), vote * excess
+    _count(state, out.counts[place])
+    return True
 
 
 @kernel
-def _draw_class(odds: Any, bounds: Any, weights: Any, totals: Any, draw: float) -> int:
-    """Scales each row's odds to probabilities, and draws a class by how much of it the votes still miss."""
-    totals[:] = 0
-    for label in range(len(odds)):
-        own = odds[label]
-        for i in range(len(totals)):
-            totals[i] += own[i]
+def draw_class(state: State, draw: float) -> int:
+    """Scales each row's odds to probabilities, and draws a class by how much of it the votes still miss.
+
+    -1 if the training rows have no other class than that one.
+    """
+    odds, bounds, weights, totals = state.odds, state.bounds, state.weights, state.rest
+    _add_odds(odds, len(odds), totals)
     missed = np.empty(len(odds))
     running = 0.0
     for label in range(len(odds)):
@@ -113,31 +165,35 @@ def _draw_class(odds: Any, bounds: Any, weights: Any, totals: Any, draw: float) 
         for row in range(bounds[label], bounds[label + 1]):
             running += weights[row] * (1 + 1e-6 - own[row])
         missed[label] = running
-    label = 0
-    while label + 1 < len(odds) and missed[label] <= draw * running:
-        label += 1
-    return label
+    label = _search(missed, draw * running)
+    return label if 0 < bounds[label + 1] - bounds[label] < len(totals) else -1
 
 
 @kernel
-def split_odds(odds: Any, label: int, rest: Any) -> None:
-    """Adds up the odds of all other classes."""
-    rest[:] = 0
-    for other in range(len(odds)):
-        if other != label:
-            own = odds[other]
-            for i in range(len(rest)):
-                rest[i] += own[i]
+def take_turn(state: State, label: int) -> None:
+    """Makes the state's residuals those of this class."""
+    _add_odds(state.odds, label, state.rest)
+    _multiply_odds(state, label, 1.0, 1.0)
 
 
 @kernel
-def update(
-    own: Any, rest: Any, weights: Any, unit: float, bounds: Any, label: int,
-    mask: Any, inside: float, outside: float, residuals: Any, curvatures: Any,
-) -> None:  # fmt: skip
-    """Multiplies a class's odds, and writes the first two derivatives of the log-likelihood."""
-    start, stop = np.int32(bounds[label]), np.int32(bounds[label + 1])
-    covered, uncovered, scale = np.float32(inside), np.float32(outside), np.float32(unit)
+def _add_odds(odds: Any, left_out: int, totals: Any) -> None:
+    for i in range(len(totals)):
+        totals[i] = 0
+    for label in range(len(odds)):
+        if label != left_out:
+            own = odds[label]
+            for i in range(len(totals)):
+                totals[i] += own[i]
+
+
+@kernel
+def _multiply_odds(state: State, label: int, inside: float, outside: float) -> None:
+    """Multiplies a class's odds inside and outside the mask, and renews its derivatives."""
+    own, rest, weights, mask = state.odds[label], state.rest, state.weights, state.mask
+    residuals, curvatures = state.residuals, state.curvatures
+    start, stop = np.int32(state.bounds[label]), np.int32(state.bounds[label + 1])
+    covered, uncovered, scale = np.float32(inside), np.float32(outside), np.float32(state.unit)
     for i in range(len(own)):
         mine, others = own[i] * (covered if mask[i] else uncovered), rest[i]
         own[i] = mine
@@ -148,8 +204,8 @@ def update(
 
 
 @kernel
-def _draw_pool(residuals: Any, start: int, stop: int, pool: Any, draw: float) -> None:
-    """Evenly spaced draws from the class and from the others, in proportion to the residuals."""
+def draw_pool(residuals: Any, start: int, stop: int, pool: Any, draw: float) -> None:
+    """Evenly spaced draws from the rows start..stop-1, and from the others, in proportion to the residuals."""
     for side in range(2):
         spans = ((start, stop), (0, 0)) if side == 0 else ((0, start), (stop, len(residuals)))
         total = 0
@@ -171,69 +227,56 @@ def _draw_pool(residuals: Any, start: int, stop: int, pool: Any, draw: float) ->
 
 
 @kernel
-def _take_sample(pool: Any, offset: int, step: int, rows: Any, draws: Any, draw: float) -> Any:
-    """Every `step`-th draw, each row once with its packed count. Returns their number, and a seed row."""
-    size, last = 0, -1
-    draws[:] = 0
+def _take_sample(pool: Any, offset: int, rows: Any, draws: Any, draw: float) -> Any:
+    """Takes evenly spaced draws from the pool. Returns the number of different rows, and a seed."""
+    size, last, step = 0, -1, pool.shape[1] // SAMPLE
+    for i in range(len(draws)):
+        draws[i] = 0
     for side in range(2):
         for i in range(SAMPLE):
             row = pool[side, offset + i * step]
             size += row != last
             rows[size - 1] = last = row
-            draws[size - 1] += 1 if side else _POSITIVE
+            draws[size - 1] += 1 if side else POSITIVE
     return size, np.int64(pool[0, offset + int(draw * SAMPLE) * step])
 
 
 @kernel
-def _grow(
-    codes: Any, sizes: Any, kinds: Any, firsts: Any, chances: Any, tables: Any,
-    rows: Any, draws: Any, size: int, seed: int, histogram: Any, rng: Any, tests: Any,
-) -> int:  # fmt: skip
+def grow(choices: Choices, sample: Sample, settings: Settings, rng: Any, tests: Any) -> int:
     """Adds tests that the seed passes, each the best on a few drawn columns, while the score rises."""
+    codes, sizes, forms, firsts, chances, scores = choices
     limit = 1 + int(rng.random() * MAX_TESTS)
-    blind = limit > 1 and rng.random() < _BLIND
-    two_sided, polished = rng.random() < _TWO_SIDED, rng.random() < _POLISHED
-    tried = int(np.sqrt(chances[-1])) + 3
+    blind = limit > 1 and rng.random() < settings.blind
+    two_sided, polished = rng.random() < settings.two_sided, rng.random() < settings.polished
     score = -np.inf
     for length in range(limit):
-        table, test = tables[min(length, len(tables) - 1)], tests[length]
+        table, test = scores[min(length, len(scores) - 1)], tests[length]
         best = -np.inf
-        for _ in range(1 if blind and length == 0 else tried):
+        for _ in range(1 if blind else int(np.sqrt(chances[-1])) + 3):
             column = _search(chances, rng.random() * chances[-1])
-            cells, n_ranks = codes[column], sizes[column]
-            own = np.int64(cells[seed])
-            if own == n_ranks:
+            cells, size = codes[column], sizes[column]
+            if cells[sample.seed] == size:
                 continue
-            if kinds[column] == AT_MOST:
-                found, low, high = _best_range(
-                    cells, n_ranks, own, rows, draws, size, table, histogram, two_sided, rng.random()
-                )
-                barred = -1
+            if forms[column] == AT_MOST:
+                found, edges = _best_range(cells, size, sample, table, two_sided, rng.random())
             else:
-                found, low, high, barred = _best_category(
-                    cells, n_ranks, own, kinds[column], firsts[column], rows, draws, size, table, histogram
-                )
+                found, edges = _best_category(cells, size, sample, table, forms[column], firsts[column])
             if found > best:
                 best = found
-                test[0], test[1], test[2], test[3] = column, low, high, barred
+                test[COLUMN] = column
+                test[START], test[STOP], test[SECOND_START], test[SECOND_STOP] = edges
         if best <= score:
             return length
-        cells = codes[test[0]]
-        if blind and length == 0:
-            if kinds[test[0]] == AT_MOST:
-                cut = int((0.25 + 0.5 * rng.random()) * (sizes[test[0]] - 1))
-                test[1], test[2] = (0, cut) if cells[seed] <= cut else (cut + 1, sizes[test[0]] - 1)
-        elif polished and kinds[test[0]] == AT_MOST and sizes[test[0]] > _COARSE_BINS:
-            _polish(cells, sizes[test[0]], np.int64(cells[seed]), rows, draws, size, table, histogram, test)
-        left = counts = 0
-        for i in range(size):
-            rank, count = cells[rows[i]], draws[i]
-            passes = (rank >= test[1]) & (rank <= test[2]) & (rank != test[3])
-            rows[left], draws[left] = rows[i], count
-            left += passes
-            counts += count * passes
-        size, score = left, table[counts]
-        if counts % _POSITIVE == 0:
+        cells, size = codes[test[COLUMN]], sizes[test[COLUMN]]
+        if forms[test[COLUMN]] == AT_MOST and blind:
+            cut = 1 + int((0.25 + 0.5 * rng.random()) * (size - 1))
+            test[START], test[STOP] = (0, cut) if cells[sample.seed] < cut else (cut, size)
+        elif forms[test[COLUMN]] == AT_MOST and polished and size > _COARSE_BINS:
+            _polish(cells, size, sample, table, test)
+        left, counts = _narrow(cells, sample, test)
+        sample = Sample(sample.rows, sample.draws, left, sample.seed, sample.histogram)
+        score, blind = table[counts], False
+        if counts % POSITIVE == 0:
             return length + 1
     return limit
 
@@ -249,125 +292,128 @@ def _search(cumulative: Any, value: float) -> int:
 
 
 @kernel
-def _best_range(
-    cells: Any, n_ranks: int, own: int, rows: Any, draws: Any, size: int,
-    table: Any, histogram: Any, two_sided: bool, draw: float,
-) -> Any:  # fmt: skip
-    """The best range of ranks around `own`, with its ends on a coarse grid at a random offset."""
+def _best_range(cells: Any, size: int, sample: Sample, table: Any, two_sided: bool, draw: float) -> Any:
+    """The score and edges of the best run around the seed's bin, on a coarse grid at a random offset."""
+    rows, draws, histogram = sample.rows, sample.draws, sample.histogram
     shift = 0
-    while n_ranks > _COARSE_BINS << shift:
+    while size > _COARSE_BINS << shift:
         shift += 1
     offset = int(draw * (1 << shift))
-    bins = ((n_ranks - 1 + offset) >> shift) + 1
-    histogram[: bins + 2] = 0
-    for i in range(size):
+    bins = ((size - 1 + offset) >> shift) + 1
+    for place in range(bins + 2):
+        histogram[place] = 0
+    for i in range(sample.size):
         rank = np.int64(cells[rows[i]])
-        histogram[np.uint32(1 + (bins if rank == n_ranks else (rank + offset) >> shift))] += draws[i]
+        histogram[np.uint32(1 + (bins if rank == size else (rank + offset) >> shift))] += draws[i]
     for place in range(bins + 1):
         histogram[place + 1] += histogram[place]
-    middle = (own + offset) >> shift
+    middle = (np.int64(cells[sample.seed]) + offset) >> shift
     best, best_low, best_high = np.float32(-np.inf), 0, 0
     for low in range(middle + 1):
         for high in range(middle if two_sided or low == 0 else bins - 1, bins):
             counts = np.uint32(histogram[high + 1] - histogram[low])
             if table[counts] > best and counts != histogram[bins + 1]:
                 best, best_low, best_high = table[counts], low, high
-    return best, max((best_low << shift) - offset, 0), min(((best_high + 1) << shift) - offset, n_ranks) - 1
+    return best, (max((best_low << shift) - offset, 0), min(((best_high + 1) << shift) - offset, size), 0, 0)
 
 
 @kernel
-def _best_category(
-    cells: Any, n_ranks: int, own: int, kind: int, first: int, rows: Any, draws: Any, size: int,
-    table: Any, histogram: Any,
-) -> Any:  # fmt: skip
-    histogram[: n_ranks + 1] = 0
+def _best_category(cells: Any, size: int, sample: Sample, table: Any, form: int, first: int) -> Any:
+    rows, draws, histogram = sample.rows, sample.draws, sample.histogram
+    own = np.int64(cells[sample.seed])
+    for place in range(size + 1):
+        histogram[place] = 0
     total = 0
-    for i in range(size):
+    for i in range(sample.size):
         histogram[cells[rows[i]]] += draws[i]
         total += draws[i]
-    best, barred = np.float32(-np.inf), -1
-    if kind == EQUAL:
+    best, barred = np.float32(-np.inf), 0
+    if form == EQUAL:
         if own >= first and histogram[own] != total:
             best = table[histogram[own]]
-        return best, own, own, barred
-    for rank in range(first, n_ranks):
-        counts = total - histogram[n_ranks] - histogram[rank]
+        return best, (own, own + 1, 0, 0)
+    for rank in range(first, size):
+        counts = total - histogram[size] - histogram[rank]
         if rank != own and histogram[rank] and table[counts] > best:
             best, barred = table[counts], rank
-    return best, 0, n_ranks - 1, barred
+    return best, (0, barred, barred + 1, size)
 
 
 @kernel
-def _polish(
-    cells: Any,
-    n_ranks: int,
-    own: int,
-    rows: Any,
-    draws: Any,
-    size: int,
-    table: Any,
-    histogram: Any,
-    test: Any,
-) -> None:
-    """Moves the ends of a range to the best ranks nearby; in a gap of the sample, to its middle."""
-    histogram[: n_ranks + 2] = 0
-    for i in range(size):
+def _polish(cells: Any, size: int, sample: Sample, table: Any, test: Any) -> None:
+    """Moves the inner edges of a run to the best bins nearby; in a gap of the sample, to its middle."""
+    rows, draws, histogram = sample.rows, sample.draws, sample.histogram
+    own = np.int64(cells[sample.seed])
+    for place in range(size + 2):
+        histogram[place] = 0
+    for i in range(sample.size):
         histogram[cells[rows[i]] + 1] += draws[i]
-    for place in range(n_ranks):
+    for place in range(size):
         histogram[place + 1] += histogram[place]
-    for end in (1, 2):
-        if test[end] == (0 if end == 1 else n_ranks - 1):
+    for end in range(START, STOP + 1):
+        if not 0 < test[end] < size:
             continue
         best, first, last = np.float32(-np.inf), test[end], test[end]
-        least, most = (1, own) if end == 1 else (own, n_ranks - 2)
-        for rank in range(max(test[end] - _COARSE_BINS, least), min(test[end] + _COARSE_BINS, most) + 1):
-            test[end] = rank
-            score = table[histogram[test[2] + 1] - histogram[test[1]]]
+        least, most = (1, own) if end == START else (own + 1, size - 1)
+        for edge in range(max(test[end] - _COARSE_BINS, least), min(test[end] + _COARSE_BINS, most) + 1):
+            test[end] = edge
+            score = table[histogram[test[STOP]] - histogram[test[START]]]
             if score > best:
-                best, first, last = score, rank, rank
-            elif score == best and last == rank - 1:
-                last = rank
+                best, first, last = score, edge, edge
+            elif score == best and last == edge - 1:
+                last = edge
         test[end] = (first + last) // 2
 
 
 @kernel
-def _drop_doubtful(
-    codes: Any, tests: Any, length: int, residuals: Any, curvatures: Any, unit: float,
-    trust: Any, mask: Any, rng: Any,
-) -> int:  # fmt: skip
-    """A test on a doubted column stays only if it proves itself on all training rows. That earns trust."""
-    for position in range(length - 1, -1, -1):
-        column = tests[position, 0]
-        if rng.random() < trust[column]:
-            continue
-        train = mask[: len(residuals)]
-        train[:] = 1
-        for other in range(length):
-            if other != position:
-                _restrict(train, codes, tests[other])
-        parent, parent_curvature, _, _ = _sums(train, residuals, curvatures, unit)
-        _restrict(train, codes, tests[position])
-        child, child_curvature, _, _ = _sums(train, residuals, curvatures, unit)
-        share = child_curvature / parent_curvature
-        if (child - share * parent) ** 2 / (child_curvature * (1 - share) + 1) > _PROOF:
-            trust[column] = 1
-        else:
-            length -= 1
-            for field in range(4):
-                tests[position, field] = tests[length, field]
-    return length
+def _narrow(cells: Any, sample: Sample, test: Any) -> Any:
+    """Moves the rows that pass to the front of the sample. Returns their number and packed counts."""
+    rows, draws = sample.rows, sample.draws
+    start, stop, second_start, second_stop = test[START], test[STOP], test[SECOND_START], test[SECOND_STOP]
+    left = counts = 0
+    for i in range(sample.size):
+        rank, count = cells[rows[i]], draws[i]
+        passes = ((rank >= start) & (rank < stop)) | ((rank >= second_start) & (rank < second_stop))
+        rows[left], draws[left] = rows[i], count
+        left += passes
+        counts += count * passes
+    return left, counts
+
+
+@kernel
+def _squared_z(state: State, codes: Any, tests: Any, position: int) -> float:
+    """How far one test parts the residuals among the training rows that the other tests pass."""
+    train = state.mask[: len(state.rest)]
+    _cover(train, codes, tests, position)
+    parent, parent_curvature, _, _ = _sums(state)
+    _restrict(train, codes, tests[position])
+    child, child_curvature, _, _ = _sums(state)
+    share = child_curvature / parent_curvature
+    return float((child - share * parent) ** 2 / (child_curvature * (1 - share) + 1))
+
+
+@kernel
+def _cover(mask: Any, codes: Any, tests: Any, left_out: int) -> None:
+    for i in range(len(mask)):
+        mask[i] = 1
+    for position in range(len(tests)):
+        if position != left_out:
+            _restrict(mask, codes, tests[position])
 
 
 @kernel
 def _restrict(mask: Any, codes: Any, test: Any) -> None:
-    cells, low, high = codes[test[0]], np.uint8(test[1]), np.uint8(test[2])
-    barred = np.uint8(test[3])  # -1 becomes 255, which is above every high
+    cells, start, stop = codes[test[COLUMN]], np.uint8(test[START]), np.uint8(test[STOP])
+    second_start, second_stop = np.uint8(test[SECOND_START]), np.uint8(test[SECOND_STOP])
     for i in range(len(mask)):
-        mask[i] &= (cells[i] >= low) & (cells[i] <= high) & (cells[i] != barred)
+        rank = cells[i]
+        mask[i] &= ((rank >= start) & (rank < stop)) | ((rank >= second_start) & (rank < second_stop))
 
 
 @kernel
-def _sums(mask: Any, residuals: Any, curvatures: Any, unit: float) -> Any:
+def _sums(state: State) -> Any:
+    """The residuals and curvatures inside the mask, and of all training rows."""
+    mask, residuals, curvatures, unit = state.mask, state.residuals, state.curvatures, state.unit
     inside = inside_curvature = total = curvature = 0
     for i in range(len(residuals)):
         chosen = -np.int64(mask[i])
@@ -379,22 +425,15 @@ def _sums(mask: Any, residuals: Any, curvatures: Any, unit: float) -> Any:
 
 
 @kernel
-def _add_vote(scores: Any, mask: Any, vote: float, shift: float) -> None:
-    covered, uncovered = np.float32(shift + vote), np.float32(shift)
-    for i in range(len(scores)):
-        scores[i] += covered if mask[i] else uncovered
-
-
-@kernel
-def _count(mask: Any, weights: Any, weighted: bool, bounds: Any, counts: Any) -> None:
-    """The covered weight between each two bounds."""
+def _count(state: State, counts: Any) -> None:
+    mask, weights, bounds = state.mask, state.weights, state.bounds
     for part in range(len(counts)):
         covered, own = mask[bounds[part] : bounds[part + 1]], weights[bounds[part] : bounds[part + 1]]
         total = 0
-        if weighted:
+        if state.weighted:
             for i in range(len(covered)):
                 total += int(own[i] * np.float32(_COUNT_UNIT)) * covered[i]
         else:
             for i in range(len(covered)):
                 total += covered[i]
-        counts[part] = total / _COUNT_UNIT if weighted else total
+        counts[part] = total / _COUNT_UNIT if state.weighted else total

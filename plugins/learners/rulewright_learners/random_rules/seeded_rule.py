@@ -1,0 +1,61 @@
+"""The ensemble's compiled search as a searcher."""
+
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from rulewright.heuristics import Heuristic
+from rulewright.search import Cover, SearchSpace
+from rulewright.threads import Threads
+from rulewright_learners.lists import Body
+from rulewright_learners.random_rules import kernels
+from rulewright_learners.random_rules.bodies import bodies_of
+from rulewright_learners.random_rules.columns import encode_columns
+from rulewright_learners.random_rules.settings import Settings
+
+
+@attrs.frozen
+class SeededRule:
+    """Up to four tests that a random positive example passes, each the best on a few random columns.
+
+    It works on a sample with P = N = 256. In `random_rules`, whose default it is, it runs inside the kernels;
+    elsewhere it grows 100 rules and returns the one that does best on all examples.
+    """
+
+    def __call__(
+        self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
+    ) -> Cover:
+        if not (start.p and start.n):
+            return start
+
+        def score(rule: Cover) -> float:
+            p, n = np.array([rule.p]), np.array([rule.n])
+            return heuristic(p, n, start.p, start.n, len(rule.conditions), space.total_weight).item()
+
+        rules = (space.apply(start, body) for body in _grown(start, space, heuristic, rng))
+        return max([start, *rules], key=score)
+
+
+def _grown(
+    start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
+) -> Iterator[Body]:
+    examples, settings = space.examples, Settings()
+    drawn = []
+    for rows in (start.positives, start.negatives):
+        chances = None if examples.weights is None else examples.weights[rows] / examples.weights[rows].sum()
+        drawn.append(rng.choice(rows, kernels.SAMPLE, p=chances))
+    labels = np.repeat([1, 0], kernels.SAMPLE)
+    sampled = attrs.evolve(examples.take(np.concatenate(drawn)), labels=labels, n_classes=2, weights=None)
+    if not (columns := encode_columns(sampled, space.refiners, heuristic, Threads())):
+        return
+    choices = columns.choices(columns.encoding.codes, np.ones(len(columns)))
+    tests = np.empty((settings.tries, kernels.MAX_TESTS, kernels.TEST_FIELDS), np.int32)
+    histogram = np.empty(kernels.HISTOGRAM, np.uint32)
+    for own, seed in zip(tests, rng.integers(kernels.SAMPLE, size=len(tests)).tolist(), strict=True):
+        draws = np.where(labels, kernels.POSITIVE, 1).astype(np.uint32)
+        sample = kernels.Sample(sampled.rows(), draws, len(draws), seed, histogram)
+        own[kernels.grow(choices, sample, settings, rng, own) :, kernels.COLUMN] = -1
+    if len(tests := tests[tests[:, 0, kernels.COLUMN] >= 0]):
+        bodies = bodies_of(tests, columns)
+        yield from dict.fromkeys(map(bodies.body, range(len(bodies))))
