@@ -6,46 +6,58 @@ from scipy.special import softmax
 
 from rulewright.components import build, build_all
 from rulewright.data.frames import infer_table
-from rulewright.search import Examples
+from rulewright.search import Examples, SearchSpace
 from rulewright.threads import Threads
+from rulewright_learners.lists import rule_finder
 from rulewright_learners.random_rules import kernels, members, trust
 from rulewright_learners.random_rules.columns import encode_columns
+from rulewright_learners.random_rules.compiled import CompiledSearch
+from rulewright_learners.random_rules.delegated import DelegatedSearch
+from rulewright_learners.random_rules.settings import Settings
 from support import ALL_REFINERS, loans
 
-HEURISTIC = build("heuristic", "m_estimate")
+SETTINGS = Settings()
 
 
-def committee(n_classes, rows=240):
-    X, y = loans(rows)
+def committee(n_classes, settings=SETTINGS):
+    X, y = loans(240)
     examples = Examples(infer_table(X), y.factorize()[0] % n_classes, n_classes)
-    columns = encode_columns(examples, build_all("refiner", ALL_REFINERS), HEURISTIC, Threads())
-    return examples, members.form_committee(examples, columns, np.random.default_rng(0), Threads())
+    return examples, members.form_committee(examples, settings, np.random.default_rng(0), Threads())
 
 
+def compiled(examples):
+    columns = encode_columns(
+        examples, build_all("refiner", ALL_REFINERS), build("heuristic", "m_estimate"), Threads()
+    )
+    return CompiledSearch(columns, SETTINGS)
+
+
+def delegated(examples):
+    space = SearchSpace(examples, build_all("refiner", ALL_REFINERS))
+    return DelegatedSearch(space, rule_finder("best_rule", "wra"), SETTINGS)
+
+
+@pytest.mark.parametrize("make_search", [compiled, delegated])
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_members_state_is_the_sum_of_its_rules(n_classes):
+def test_a_members_state_is_the_sum_of_its_rules(n_classes, make_search):
     examples, (member, *_) = committee(n_classes)
-    member.screen()
-    batch = member.grow(60, members.score_tables(HEURISTIC, examples), 0.3)
-    scores = np.tile(batch.shifts[:, None], member.codes.shape[1])
-    for tests, label, vote in zip(batch.tests, batch.labels, batch.votes, strict=True):
-        cells = [
-            (member.codes[column], low, high, barred) for column, low, high, barred in tests if column >= 0
-        ]
-        scores[label] += vote * np.all(
-            [(c >= low) & (c <= high) & (c != bar) for c, low, high, bar in cells], axis=0
-        )
-    train, held = np.split(scores, [member.odds.shape[1]], axis=1)
+    search = make_search(examples)
+    grower = search.grower(member)
+    grower.screen()
+    batch = grower.grow(60, 0.3)
+    ((_, covered),) = search.bodies([batch]).masks(examples.table.take(member.rows))
+    scores = batch.shifts[:, None] + (np.eye(n_classes)[batch.labels].T * batch.votes) @ covered
+    train, held = np.split(scores, [member.n_train], axis=1)
     assert len(batch) > 30
-    assert softmax(member.held_scores, axis=0) == pytest.approx(softmax(held, axis=0), abs=1e-4)
+    assert batch.counts.tolist() == (covered @ np.eye(n_classes)[examples.labels[member.rows]]).tolist()
+    assert softmax(member.state.held_scores, axis=0) == pytest.approx(softmax(held, axis=0), abs=1e-4)
     expected = softmax(train + np.log(members.class_prior(examples))[:, None], axis=0)
-    assert member.odds / member.odds.sum(axis=0) == pytest.approx(expected, abs=1e-4)
+    assert member.state.odds / member.state.odds.sum(axis=0) == pytest.approx(expected, abs=1e-4)
 
 
-def test_on_large_data_each_member_trains_on_its_own_share(monkeypatch):
-    assert [member.odds.shape[1] for member in committee(2)[1]] == [200] * 6
-    monkeypatch.setattr(members, "_AMPLE_ROWS", 30)
-    assert [member.odds.shape[1] for member in committee(2)[1]] == [40] * 6
+def test_on_large_data_each_member_trains_on_its_own_share():
+    assert [member.n_train for member in committee(2)[1]] == [200] * 6
+    assert [member.n_train for member in committee(2, Settings(ample_rows=30))[1]] == [40] * 6
 
 
 @given(st.integers(0, 10_000), st.integers(1, 16), st.booleans())
@@ -54,25 +66,24 @@ def test_the_best_range_equals_a_naive_search(seed, n_ranks, two_sided):
     cells, positive = rng.integers(0, n_ranks + 1, 40).astype(np.uint8), rng.random(40) < 0.5
     table = rng.random((kernels.SAMPLE + 1) ** 2).astype(np.float32)
     draws, own = np.where(positive, kernels.SAMPLE + 1, 1).astype(np.uint32), int(rng.integers(n_ranks))
+    cells[0] = own
     scores = {
-        (low, high): table[draws[covered].sum()]
+        (low, high + 1): table[draws[covered].sum()]
         for low in range(own + 1)
         for high in range(own, n_ranks)
         if (two_sided or low == 0 or high == n_ranks - 1)
         and not (covered := (cells >= low) & (cells <= high)).all()
     }
-    rows, histogram = np.arange(40, dtype=np.uint32), np.zeros(300, np.uint32)
-    best, low, high = kernels._best_range(
-        cells, n_ranks, own, rows, draws, 40, table, histogram, two_sided, 0.5
-    )
-    assert best == max(scores.values(), default=-np.inf) == scores.get((low, high), -np.inf)
+    sample = kernels.Sample(np.arange(40, dtype=np.uint32), draws, 40, 0, np.zeros(300, np.uint32))
+    best, edges = kernels._best_range(cells, n_ranks, sample, table, two_sided, 0.5)
+    assert best == max(scores.values(), default=-np.inf) == scores.get(edges[:2], -np.inf)
 
 
 @given(st.integers(0, 10_000))
 def test_draws_follow_the_residuals(seed):
     rng = np.random.default_rng(seed)
     residuals, pool = rng.integers(-(2**30), 2**30, 30).astype(np.int32), np.empty((2, 512), np.uint32)
-    kernels._draw_pool(residuals, 10, 18, pool, rng.random())
+    kernels.draw_pool(residuals, 10, 18, pool, rng.random())
     inside = (np.arange(30) >= 10) & (np.arange(30) < 18)
     for drawn, side in zip(pool, (inside, ~inside), strict=True):
         mass = np.abs(residuals) * side
@@ -83,5 +94,7 @@ def test_trust_singles_out_a_trend_a_bend_and_a_spike_among_noise():
     sums = np.random.default_rng(0).normal(size=(1000, trust.BINS + 1))
     position = np.linspace(-1, 1, trust.BINS)
     sums[:3, :-1] += [4 * position, 7 * position**2, 9 * (position == position[4])]
-    found = trust.trust_from(trust.bayes_factors(3 * sums, np.full(sums.shape, 9.0)))
+    found = trust.trust_from(
+        trust.bayes_factors(3 * sums, np.full(sums.shape, 9.0), SETTINGS.effect), SETTINGS.goodwill
+    )
     assert found[:3].min() > 0.9 and found[3:].mean() < 0.02

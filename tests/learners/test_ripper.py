@@ -7,8 +7,8 @@ from sklearn.model_selection import StratifiedKFold, cross_validate
 
 from rulewright import RipperClassifier
 from rulewright.components import build
+from rulewright_learners.ripper.class_rules import _draw_third
 from rulewright_learners.ripper.description_length import Coder
-from rulewright_learners.ripper.rule_set import _draw_third
 
 
 def noisy_box(rows, seed=0):

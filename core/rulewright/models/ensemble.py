@@ -175,7 +175,7 @@ class Ensemble(RuleSum):
         return [*lines, Line(f"Base scores: {', '.join(base)}")]
 
     def dump(self) -> dict[str, Any]:
-        fields = (self.bodies.members, self.labels, self.votes, _rounded(self.counts), self.expected)
+        fields = (self.bodies.members, self.labels, self.votes, self.counts.astype(np.float64), self.expected)
         return {
             "base": self.base.tolist(),
             "conditions": [dump_condition(condition) for condition in self.bodies.conditions],
@@ -225,8 +225,8 @@ class Ensemble(RuleSum):
         )
 
     def _rules(self, indices: Integers) -> list[Rule]:
-        rows, labels = _rounded(self.counts[indices]), self.labels[indices]
-        counts = _rounded(rows * self.row_weight)
+        rows, labels = self.counts[indices].astype(np.float64), self.labels[indices]
+        counts = (rows * self.row_weight).round(4)
         correct = counts[np.arange(len(counts)), labels]
         evidence = beta_evidence(counts, correct, self.expected[indices], rows.sum(axis=1) + 1)
         return [
@@ -238,10 +238,6 @@ class Ensemble(RuleSum):
         frame = rule_table(self._rules(indices), indices)
         frame.insert(3, "vote", self.votes[indices] / VOTE_UNIT)
         return frame
-
-
-def _rounded(counts: NDArray[Any]) -> Floats:
-    return counts.astype(np.float64).round(4)
 
 
 @kernel

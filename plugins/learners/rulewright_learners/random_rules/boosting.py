@@ -8,9 +8,8 @@ from typing import Protocol
 import attrs
 import numpy as np
 
-from rulewright.conditions import Condition
+from rulewright.data import Floats
 from rulewright.models.matching import Bodies
-from rulewright.data import Floats, Integers
 from rulewright.threads import Threads
 from rulewright_learners.random_rules.members import Batch, Member
 from rulewright_learners.random_rules.settings import Settings

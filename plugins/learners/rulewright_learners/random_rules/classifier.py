@@ -12,7 +12,7 @@ from rulewright.components import build, build_all, under
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
 from rulewright.models.ensemble import CURVE_COLUMNS, Ensemble
 from rulewright.models.predictor import shared_gains
-from rulewright.parameters import HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
+from rulewright.parameters import HeuristicSpec, RefinerSpecs, SearcherSpec
 from rulewright.search import Examples, SearchSpace
 from rulewright.threads import Threads
 from rulewright_learners.lists import rule_finder

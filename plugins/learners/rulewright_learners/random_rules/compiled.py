@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rulewright.conditions import Condition
-from rulewright.models.matching import Bodies
-from rulewright.data import Integers
 from rulewright.jit import kernel
+from rulewright.models.matching import Bodies
 from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.bodies import bodies_of
 from rulewright_learners.random_rules.columns import Columns

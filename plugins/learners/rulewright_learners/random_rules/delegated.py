@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from rulewright.conditions import Condition, without_redundant
+from rulewright.conditions import without_redundant
 from rulewright.models.matching import Bodies
-from rulewright.data import Integers
 from rulewright.search import SearchSpace
 from rulewright_learners.lists import Body, FindRule
 from rulewright_learners.random_rules import kernels

@@ -70,13 +70,13 @@ class Member:
         labels, counts = out.labels[:kept], out.counts[:kept].reshape(kept, 2, self.n_classes)
         counts = counts * self._mean_weight
         # With many classes, these counts are most of a fit's memory.
-        narrowest = np.float32 if self.state.weighted else np.min_scalar_type(len(self.rows))
+        narrowest = np.float64 if self.state.weighted else np.min_scalar_type(len(self.rows))
         return Batch(
             bodies,
             labels,
             out.votes[:kept],
             out.gains[:kept],
-            counts=counts.sum(axis=1).astype(narrowest),
+            counts=counts.sum(axis=1).round(8).astype(narrowest),
             correct=counts[np.arange(kept), :, labels],
             covered=counts.sum(axis=2),
             shifts=out.shifts,

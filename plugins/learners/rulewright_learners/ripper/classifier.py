@@ -12,7 +12,7 @@ from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
 from rulewright.threads import Threads
 from rulewright_learners import precision
 from rulewright_learners.lists import Body, Draft, classes_by_rarity, finish, rule_finder
-from rulewright_learners.ripper.rule_set import RuleSet
+from rulewright_learners.ripper.class_rules import ClassRules
 
 
 class RipperClassifier(ListClassifier):
@@ -76,12 +76,12 @@ class RipperClassifier(ListClassifier):
                 continue
             if start.n == 0:
                 return Draft(rules, label)
-            rule_set = RuleSet(start, space, grow, self.prune, rng)
-            rule_set.build()
+            found = ClassRules(start, space, grow, self.prune, rng)
+            found.build()
             for _ in range(self.passes if self.prune else 0):
-                rule_set.optimise()
-                rule_set.build()
-                rule_set.reduce()
-            rules += [(body, label) for body in rule_set.bodies]
-            left = left[~rule_set.covered()[left]]
+                found.optimise()
+                found.build()
+                found.reduce()
+            rules += [(body, label) for body in found.bodies]
+            left = left[~found.covered()[left]]
         return Draft(rules, default)

@@ -19,7 +19,7 @@ _MAX_SURPLUS_BITS = 64
 
 
 @attrs.frozen(eq=False)
-class _Member:
+class _Rule:
     """A rule, the bits that it costs, and all of the class's examples that it covers."""
 
     body: Body
@@ -36,7 +36,7 @@ class _Member:
         return covered
 
 
-class RuleSet:
+class ClassRules:
     """`examples` are the positives and negatives left for this class."""
 
     def __init__(
@@ -47,11 +47,11 @@ class RuleSet:
         self._nothing = np.zeros(len(space.examples), dtype=bool)
         self._positive = self._nothing.copy()
         self._positive[examples.positives] = True
-        self._members: list[_Member] = []
+        self._rules: list[_Rule] = []
 
     @property
     def bodies(self) -> list[Body]:
-        return [member.body for member in self._members]
+        return [rule.body for rule in self._rules]
 
     def covered(self) -> Mask:
         return self._times_covered() > 0
@@ -59,7 +59,7 @@ class RuleSet:
     def build(self) -> None:
         """Adds rules for the positives that are not yet covered."""
         covered = self.covered()
-        rule_bits = sum(member.bits for member in self._members)
+        rule_bits = sum(rule.bits for rule in self._rules)
         shortest = rule_bits + self._error_bits(covered)
         while (left := self._outside(self._examples, covered)).p > 0:
             growing, pruning = self._split(left) if self._prune else (left, None)
@@ -68,20 +68,20 @@ class RuleSet:
                 body = self._pruned(body, pruning, for_accuracy=False)
             if not body:
                 return
-            member = self._member(body)
-            own = self._outside(member.cover, covered)
-            covered = member.added_to(covered)
-            rule_bits += member.bits
+            rule = self._rule(body)
+            own = self._outside(rule.cover, covered)
+            covered = rule.added_to(covered)
+            rule_bits += rule.bits
             length = rule_bits + self._error_bits(covered)
             shortest = min(shortest, length)
             if own.p <= own.n or length > shortest + _MAX_SURPLUS_BITS:
                 return
-            self._members.append(member)
+            self._rules.append(rule)
 
     def optimise(self) -> None:
         """Sets each rule against a replacement and a revision, and keeps the one with the shortest description."""
         earlier, times_later = self._nothing, self._times_covered()
-        for position, old in enumerate(self._members):
+        for position, old in enumerate(self._rules):
             times_later[old.rows] -= 1
             later = times_later > 0
             others = earlier | later
@@ -93,27 +93,27 @@ class RuleSet:
                     self._grow(start, self._space, self._rng).conditions, pruning, for_accuracy=True
                 )
                 if body and body not in rivals:
-                    rivals[body] = self._member(body)
+                    rivals[body] = self._rule(body)
             winner = min(
                 rivals.values(), key=lambda rival: rival.bits + self._error_bits(rival.added_to(others))
             )
-            self._members[position] = winner
+            self._rules[position] = winner
             earlier = winner.added_to(earlier)
 
     def reduce(self) -> None:
         """Deletes, from the last up, each rule that lengthens the description or is wrong half the time."""
         times_earlier, later = self._times_covered(), self._nothing
-        for position in reversed(range(len(self._members))):
-            member = self._members[position]
-            times_earlier[member.rows] -= 1
+        for position in reversed(range(len(self._rules))):
+            rule = self._rules[position]
+            times_earlier[rule.rows] -= 1
             earlier = times_earlier > 0
             others = earlier | later
-            own = self._outside(member.cover, earlier)
-            bits_with_rule = member.bits + self._error_bits(member.added_to(others))
+            own = self._outside(rule.cover, earlier)
+            bits_with_rule = rule.bits + self._error_bits(rule.added_to(others))
             if own.p <= own.n or self._error_bits(others) <= bits_with_rule:
-                del self._members[position]
+                del self._rules[position]
             else:
-                later = member.added_to(later)
+                later = rule.added_to(later)
 
     def _pruned(self, body: Body, pruning: Cover, for_accuracy: bool) -> Body:
         """The prefix that does best on the pruning set, by Laplace's estimate or by the set's accuracy."""
@@ -141,18 +141,18 @@ class RuleSet:
             _uncovered(cover.positives, covered), _uncovered(cover.negatives, covered)
         )
 
-    def _member(self, body: Body) -> _Member:
+    def _rule(self, body: Body) -> _Rule:
         body = without_redundant(body)
         cover = self._space.apply(self._examples, body)
         # Copies, since a cover's rows are views that keep much longer arrays alive.
         cover = cover._replace(positives=cover.positives.copy(), negatives=cover.negatives.copy())
-        return _Member(body, self._coder.rule_bits(len(body)), cover)
+        return _Rule(body, self._coder.rule_bits(len(body)), cover)
 
     def _times_covered(self) -> NDArray[np.uint32]:
         """Counts stand in for a mask a rule, which would take gigabytes at a million rows."""
         times = np.zeros(len(self._nothing), dtype=np.uint32)
-        for member in self._members:
-            times[member.rows] += 1
+        for rule in self._rules:
+            times[rule.rows] += 1
         return times
 
     def _counts(self, covered: Mask) -> tuple[float, float]:
