@@ -3,14 +3,23 @@ import warnings
 import pytest
 
 from rulewright import RulewrightWarning, read_dataset
-from rulewright_formats import records
+from rulewright_formats import delimited, measures
 
 
-@pytest.fixture(params=["in Python", "by pandas"])
+@pytest.fixture(params=["in Python", "by pyarrow"])
 def both_parsers(request, monkeypatch):
-    """Small files take the path of large ones too."""
-    if request.param == "by pandas":
-        monkeypatch.setattr(records, "SMALL_CELLS", 0)
+    """Regular files take the path of irregular ones too."""
+    if request.param == "in Python":
+        request.getfixturevalue("without_pyarrow")()
+
+
+@pytest.fixture
+def without_pyarrow(monkeypatch):
+    def switch():
+        monkeypatch.setattr(delimited, "_regular_cells", lambda *_: None)
+        monkeypatch.setattr(measures, "plain_numbers", lambda _: None)
+
+    return switch
 
 
 @pytest.fixture

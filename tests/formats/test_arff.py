@@ -62,7 +62,6 @@ def test_options_overrule_declarations(read, cells):
         (HEAD + "1,clay,a\n1 2,clay,a", "line 7, column 'size'"),
         (HEAD + "1,Clay,a", "Did you mean 'clay'"),
         (HEAD + "1,'clay,a", "quote is not closed"),
-        (HEAD + "Infinity,clay,a", "infinite"),
         (HEAD + "1,clay,a,{-1}", "weight"),
         (HEAD + "{99999999999999999999 1}", "not an index from 0 to 2"),
         (HEAD + "{0 1, 0 2}", "twice"),

@@ -116,7 +116,6 @@ def test_dates(read, cells, texts):
         ("a;y\n1.234;p\n5;q", "line 2.*1.234 or 1234.*--decimal", {"decimal": ","}, 1234),
         ('a,y\n"1,234",p\n5,q', "line 2.*--decimal", {"thousands": ","}, 1234),
         ("a,y\n1,p\noops,q\n2,p", "line 3, column 'a': 'oops'.*--missing oops", {"missing": "oops"}, 1),
-        ("a,y\n1,p\n-inf,q\n2,p", "line 3.*infinite", {"missing": "-inf"}, 1),
         ("a,y\n1,p\n2,q\n5more,p", "--nominal a", {"nominal": "a"}, 0),
         (b"a,y\n1,\x81\n", "line 2.*--encoding", {"encoding": "latin-1"}, 1),
         ("a:y\n1:p\n", "--separator", {"separator": ":"}, 1),
@@ -143,15 +142,14 @@ def test_a_doubt_names_the_option_that_settles_it(read, content, message, option
         ("a,y\n13/01/2024,p\n01/14/2024,q\n", {}, "line 3.*month first"),
         ("a,y\n2024-01-01,p\n2024-02-30,q\n2024-01-03,q\n", {}, "line 3.*not a date"),
         ("a,y\n1,p\n2,q\n\noops,r\n3,p\n4,q\n", {}, "line 5.*not a number"),
-        ("a,y\n1,p\n1e999,q\n", {}, "too large"),
         ("a,y\n1,\n2,?\n", {}, "no row has a label"),
-        (b"\xd0\xcf\x11\xe0....", {}, "old Excel"),
+        (b"\xd0\xcf\x11\xe0....", {}, "damaged, or not xls"),
         (bytes(range(256)) * 4, {}, "not a text file"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cut short"),
         (CLEAN, {"target": "thrive"}, "Did you mean 'thrives'"),
         (CLEAN, {"target": "soil", "ignore": "soil"}, "both the target and ignored"),
         (CLEAN, {"nominal": "cost", "numeric": "cost"}, "cannot be both"),
-        (CLEAN, {"encoding": "rot13"}, "no text encoding"),
+        (CLEAN, {"encoding": "rot13"}, "should be a text encoding"),
         (CLEAN, {"separator": "ab"}, "--separator"),
         (CLEAN, {"decimal": ",", "thousands": ","}, "--thousands"),
         (CLEAN, {"date_format": "dd/MM/yyyy"}, "strptime"),
@@ -182,7 +180,7 @@ def rows(pattern):
         ("oops,2.5,7\n1,3.5,0\n2,1.5,1\n", "line 1.*--no-header"),
         ("a,y\nu,p\na,y\nv,q\n", "line 3: the header is repeated"),
         ("a,b,y\nu,1,1\nv,2,0\nTotal,3,1\n", "line 4.*totals"),
-        ("a,y\né,p\n".encode() + "é,q\n".encode("cp1252"), "line 3: read as cp1252"),
+        ("a,y\né,p\n".encode() + "é,q\n".encode("cp1252"), "line 2.*garbled.*--encoding"),
     ],
 )
 def test_warnings_are_emitted_and_kept(save, content, message):
@@ -193,7 +191,7 @@ def test_warnings_are_emitted_and_kept(save, content, message):
 
 def test_what_the_sample_of_a_large_file_misses_is_still_found(read):
     lines = ["a,b,y", *(f"{row % 7}.5,{row % 5},p" for row in range(30_000))]
-    for cell, message in [("True", "not a number"), ("inf", "infinite"), ("1e", "not a number")]:
+    for cell, message in [("True", "not a number"), ("1e", "not a number")]:
         lines[20_002] = f"1.5,{cell},q"
         with pytest.raises(DataError, match=f"line 20003, column 'b': '{cell}' is {message}"):
             read("\n".join(lines))

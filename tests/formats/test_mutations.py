@@ -5,7 +5,6 @@ import random
 import pytest
 
 from rulewright.errors import DataError
-from rulewright_formats import records
 
 FILES = {
     "a.csv": 'Title\n\nsize,when,soil,y\n1.5,2024-01-02,"clay, wet",p\n'
@@ -41,10 +40,10 @@ def outcome(read, content, name):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_mutations(read, monkeypatch, name):
+def test_mutations(read, without_pyarrow, name):
     generator = random.Random(0)
     mutants = [mutate(FILES[name].encode(), generator) for _ in range(200)]
-    in_python = {content: outcome(read, content, name) for content in mutants}
-    monkeypatch.setattr(records, "SMALL_CELLS", 0)
-    assert {content: outcome(read, content, name) for content in mutants} == in_python
-    assert len(set(in_python.values())) > 2
+    quickly = {content: outcome(read, content, name) for content in mutants}
+    without_pyarrow()
+    assert {content: outcome(read, content, name) for content in mutants} == quickly
+    assert len(set(quickly.values())) > 2

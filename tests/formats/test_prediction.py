@@ -4,12 +4,19 @@ import pytest
 
 from rulewright.data import Attribute
 from rulewright.errors import DataError
-from rulewright_formats import read_for_model
+from rulewright_formats import prediction
+from rulewright_formats.names import Expected
 
 pytestmark = pytest.mark.usefixtures("both_parsers")
 
 MODEL = (Attribute("size"), Attribute("code", ("01", "1", "NA")), Attribute("day", is_date=True))
 NEEDED = {"size", "code"}
+
+
+def read_for_model(path, attributes, needed, target, remembered=None, **options):
+    expected = Expected(attributes, needed, target, remembered=remembered or {})
+    rows = prediction.read_for_model(path, expected, **options)
+    return rows.table, None if rows.labels is None else list(rows.labels), rows.weights
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from pathlib import Path
 import arff
 import pytest
 
-from rulewright import read_dataset
+from rulewright import CoveringClassifier, read_dataset
 from rulewright.errors import DataError
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulewright.errors.RulewrightWarning")
@@ -53,6 +53,35 @@ def test_sample_inputs(shared, both_parsers):
             "target": dataset.target,
             "classes": list(dataset.classes),
         }
+
+
+def test_more_sample_inputs(shared, cli):
+    folder = shared / "more-inputs"
+    cases = json.loads((folder / "expected.json").read_text("utf-8"))
+    for name, expected in cases.items():
+        if "fit_on" in expected:
+            options = cases[expected["fit_on"]].get("options", {})
+            training = read_dataset(folder / expected["fit_on"], **options)
+            CoveringClassifier().fit(training.X, training.y).save("model.json")
+            result = cli("predict", "model.json", folder / name)
+            assert result.out.split()[1:] == expected.get("predictions", result.out.split()[1:])
+            assert ("Accuracy 100.0%" in result.err) == ("accuracy" in expected)
+        if "predictions" in expected:
+            continue
+        dataset = read_dataset(folder / name, **expected.get("options", {}))
+        kinds = {a.name: "nominal" if a.is_nominal else "numeric" for a in dataset.attributes}
+        found = {
+            "rows": len(dataset),
+            "attributes": kinds | {dataset.target: "nominal"},
+            "target": dataset.target,
+            "classes": list(dataset.classes),
+            "missing": {column: dataset.X[column].isna().sum() for column in expected.get("missing", ())},
+            "total_weight": None if dataset.weights is None else dataset.weights.sum(),
+            "warning_mentions": [
+                w for w in expected.get("warning_mentions", ()) if w in str(dataset.warnings)
+            ],
+        }
+        assert {key: expected.get(key, value) for key, value in found.items()} == found, name
 
 
 @pytest.mark.parametrize("name", ["credit-g", "horse-colic", "hypothyroid", "segment", "soybean"])

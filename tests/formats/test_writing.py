@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from rulewright import RulewrightError, RulewrightWarning, read_dataset
 from rulewright.data import Attribute, Dataset, Table
-from rulewright_formats.writing import csv_text, write_csv, write_dataset
+from rulewright.writing import write_dataset
+from rulewright_formats.results import csv_text, write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulewright.errors.RulewrightWarning")
 
@@ -103,11 +104,10 @@ def test_what_csv_cannot_hold_is_reported(tmp_path):
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
-    (path := tmp_path / "data.arff").write_text("old")
-    infinite = attrs.evolve(AWKWARD, table=Table((Attribute("a"),), np.full((3, 1), np.inf)))
-    with pytest.raises(RulewrightError, match="infinity"):
-        write_dataset(infinite, path)
-    with pytest.raises(RulewrightError, match=r"\.arff or \.csv"):
+    (path := tmp_path / "data.csv").write_text("old")
+    with pytest.raises(RulewrightError, match=r"data\.csv: .*row weights"):
+        write_dataset(AWKWARD, path)
+    with pytest.raises(RulewrightError, match=r"\.arff, \.csv, \.parquet"):
         write_dataset(AWKWARD, tmp_path / "data.txt")
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -30,10 +31,11 @@ _VALUES_SHOWN = 6
 def load_data(data: Path, reading: dict[str, Any]) -> Dataset:
     from rulewright import read_dataset, registry
 
-    if data.suffix or data.exists() or str(data) not in registry.installed().components("dataset"):
+    is_module = re.fullmatch(r"[\w./-]{2,}:[A-Za-z_]\w*", data.as_posix())
+    if data.exists() or not (is_module or str(data) in registry.installed().components("dataset")):
         return read_dataset(data, **reading)
-    if reading:
-        raise RulewrightError(f"{data} is a built-in data set, and --{next(iter(reading))} is for files.")
+    if given := [name.replace("_", "-") for name in reading if name != "target_type"]:
+        raise RulewrightError(f"{data} is a built-in data set, and --{given[0]} is for files.")
     return _loaded(str(data), build_with_settings("dataset", str(data), None), 0)
 
 
@@ -66,7 +68,7 @@ def inspect(
         kinds = {a.name: "nominal" if a.is_nominal else "numeric" for a in dataset.attributes}
         summary = {
             "rows": len(dataset),
-            "attributes": kinds | {dataset.target: "nominal"},
+            "attributes": kinds | {dataset.target: "nominal" if dataset.classes else "numeric"},
             "target": dataset.target,
             "classes": dataset.classes,
             "guesses": dataset.guesses,
@@ -75,10 +77,6 @@ def inspect(
         print(json.dumps(summary, indent=1))
         return
     columns = [_column_summary(a, dataset.table.column(a.name)) for a in dataset.attributes]
-    classes = {
-        "class": [*map(str, dataset.classes)],
-        "rows": np.bincount(dataset.labels, minlength=len(dataset.classes)),
-    }
     guesses = [
         (f"--{key.replace('_', '-')}", json.dumps(v, ensure_ascii=False))
         for key, v in dataset.guesses.items()
@@ -90,7 +88,15 @@ def inspect(
         Text(f"{data}: {len(dataset)} rows{weighted}, {len(columns)} attributes, target {dataset.target!r}"),
     )
     show(console, Grid("Attributes", pd.DataFrame(columns, columns=["name", "type", "missing", "values"])))
-    show(console, Grid(f"Classes ({len(dataset.classes)})", pd.DataFrame(classes).head(50)))
+    if dataset.classes:
+        rows = np.bincount(dataset.labels, minlength=len(dataset.classes))
+        classes = pd.DataFrame({"class": [*map(str, dataset.classes)], "rows": rows})
+        show(console, Grid(f"Classes ({len(classes)})", classes.head(50)))
+    else:
+        show(
+            console,
+            Text(f"The target is a number, from {dataset.labels.min():g} to {dataset.labels.max():g}."),
+        )
     if guesses:
         show(console, Grid("Guessed", pd.DataFrame(guesses, columns=["option that overrides it", "guess"])))
 
@@ -104,7 +110,7 @@ def _column_summary(attribute: Attribute, cells: Floats) -> tuple[str, str, int,
     if attribute.values is not None:
         more = f", ... ({len(attribute.values)} in all)" if len(attribute.values) > _VALUES_SHOWN else ""
         kind, values = (
-            "nominal",
+            "ordered" if attribute.ordered else "nominal",
             ", ".join(value_text(v)[:40] for v in attribute.values[:_VALUES_SHOWN]) + more,
         )
     else:
@@ -115,14 +121,14 @@ def _column_summary(attribute: Attribute, cells: Floats) -> tuple[str, str, int,
 
 def generate(
     name: Annotated[str, typer.Argument(help="A data set plugin, such as f1, f2 or r1.")],
-    out: Annotated[Path, typer.Option(help="An .arff or .csv file; with --group, a folder.")],
+    out: Annotated[Path, typer.Option(help="An .arff, .csv or .parquet file; with --group, a folder.")],
     settings: Settings = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The random seed.")] = 0,
     group: Annotated[
         bool, typer.Option("--group", help="Write ten training sets, s0 to s9, and a test set, sT.")
     ] = False,
     file_format: Annotated[
-        str, typer.Option("--format", help="The format of a group: arff or csv.")
+        str, typer.Option("--format", help="The format of a group: arff, csv or parquet.")
     ] = "arff",
 ) -> None:
     """Write a generated data set, or a whole group of them."""
@@ -136,8 +142,8 @@ def generate(
         return
     if not source.generated:
         raise RulewrightError(f"--group needs a generator, and {name} always gives the same rows.")
-    if out.suffix.lower() in (".arff", ".csv"):
-        raise RulewrightError(f"With --group, --out is a folder, not {out}; --format chooses arff or csv.")
+    if out.suffix.lower() in (".arff", ".csv", ".parquet"):
+        raise RulewrightError(f"With --group, --out is a folder, not {out}; --format chooses the format.")
     with progress_bar(new_console(stderr=True), "Writing", _GROUP_SIZE + 1) as advance:
         for member in [*range(_GROUP_SIZE), None]:
             dataset = _loaded(name, source, group_seed(seed, member))

@@ -19,8 +19,8 @@ Settings = Annotated[
 
 # Option name: type, and help.
 FILE_OPTIONS: dict[str, tuple[Any, str]] = {
-    "missing": (list[str], "A further word that means a missing value. Repeatable."),
-    "format": (str, "The file format, if the name does not tell: arff, csv, tsv, xlsx or parquet."),
+    "missing": (list[str], "A further word for a missing value; COLUMN=CODE for one column. Repeatable."),
+    "format": (str, "The file format, if neither content nor name tells; see `rulewright plugins`."),
     "encoding": (str, "The text encoding."),
     "separator": (str, "The character between fields."),
     "decimal": (str, "The decimal mark."),
@@ -29,13 +29,19 @@ FILE_OPTIONS: dict[str, tuple[Any, str]] = {
     "skip_rows": (int, "Lines to skip above the table."),
     "date_format": (str, "How dates are written, such as %d/%m/%Y."),
     "sheet": (str, "The sheet of a workbook."),
+    "percent": (str, "Whether 12% is 12 (points, the default) or 0.12 (fraction)."),
 }
 COLUMN_OPTIONS: dict[str, tuple[Any, str]] = {
     "target": (str, "The column to predict. Default: the last."),
+    "target_type": (str, "Whether the target holds classes or a number: classes, number or auto."),
     "ignore": (list[str], "A column to leave out. Repeatable."),
     "nominal": (list[str], "A column to read as categories. Repeatable."),
     "numeric": (list[str], "A column to read as numbers. Repeatable."),
     "dates": (list[str], "A column to read as dates. Repeatable."),
+    "ordered": (list[str], "A column of ordered categories, as in size=S,M,L. Repeatable."),
+    "weight": (str, "The column that says how many rows each row counts as."),
+    "group": (str, "The column, such as a customer, whose rows stay on one side of a split."),
+    "time": (str, "The column that puts rows in order, so that later ones are tested."),
 }
 
 
@@ -46,6 +52,8 @@ def with_reading(options: Mapping[str, tuple[Any, str]]) -> Callable[[Command], 
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in options}
+            if ":" in (given.get("format") or ""):
+                given["format"] = build_with_settings("format", given["format"], None)
             command(
                 **arguments, reading={name: value for name, value in given.items() if value not in (None, [])}
             )
@@ -72,7 +80,7 @@ def with_reading(options: Mapping[str, tuple[Any, str]]) -> Callable[[Command], 
 
 
 def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) -> Any:
-    from rulewright.components import build
+    from rulewright_app.importing import build_typed
     from rulewright_app.yaml_text import parse_yaml
 
     spec: dict[str, Any] = {"use": name}
@@ -84,7 +92,7 @@ def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) ->
             raise RulewrightError(f"--set {key} is given twice.")
         spec[key.strip()] = parse_yaml(value, f"--set {key}").data
     try:
-        return build(kind, spec)
+        return build_typed(kind, spec)
     except ConfigError as error:
         if error.keys and error.keys[0] != "use" and error.keys[0] in spec:
             raise RulewrightError(f"--set {error.keys[0]}: {error}") from error

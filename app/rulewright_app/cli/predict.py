@@ -6,45 +6,43 @@ from typing import Annotated, Any
 
 import typer
 
-from rulewright_app.cli.models import ModelArgument, NewData, emit, read_for
-from rulewright_app.cli.options import (
-    FILE_OPTIONS,
-    about,
-    refuse_overwriting,
-    with_reading,
-)
+from rulewright_app.cli.models import ModelArgument, NewData, emit, expected_by
+from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
 
 
 @with_reading(FILE_OPTIONS)
 def predict(
     model: ModelArgument,
     data: NewData,
-    out: Annotated[Path | None, typer.Option(help="Write the CSV here, and not to standard output.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write here, and not to standard output: .parquet, or else CSV.")
+    ] = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Add the deciding rule and its evidence.")
     ] = False,
+    proba: Annotated[bool, typer.Option("--proba", help="Add the probability of each class.")] = False,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column, such as an ID. Repeatable.")
+    ] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Predict a class for each row, as CSV."""
-    import pandas as pd
-
-    from rulewright.data.metrics import accuracy
+    """Predict each row. A CSV or Parquet file is read in parts, so it may be larger than memory."""
     from rulewright.models import read_model
-    from rulewright_formats.writing import csv_text, write_csv
+    from rulewright_app.predictions import Predictions
+    from rulewright_formats import stream_for_model
+    from rulewright_formats.results import csv_texts, write_frames
 
     refuse_overwriting([out], [model, data])
     loaded = read_model(model)
+    predictions = Predictions(loaded, explain, proba)
+    expected = expected_by(loaded, loaded.target, reading, keep or ())
     with about(data):
-        table, labels, weights = read_for(loaded, data, loaded.target, reading)
-        predicted = loaded.predict(table)
-        frame = loaded.explain(table) if explain else pd.DataFrame({"prediction": predicted})
-    if out:
-        write_csv(frame, out)
-    else:
-        emit(csv_text(frame))
-    if labels is not None and (labelled := sum(label is not None for label in labels)):
-        print(
-            f"Accuracy {accuracy(predicted, labels, weights):.1%} on {labelled} labelled rows.",
-            file=sys.stderr,
-        )
+        frames = map(predictions.frame, stream_for_model(data, expected, **reading))
+        if out:
+            write_frames(frames, out)
+        else:
+            for text in csv_texts(frames):
+                emit(text)
+    if summary := predictions.finish(data):
+        print(summary, file=sys.stderr)

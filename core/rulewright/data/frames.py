@@ -3,18 +3,17 @@
 import sys
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from rulewright.data.columns import LONG_CODE, conform_column, infer_column
 from rulewright.data.tables import Attribute, Floats, Table
-from rulewright.data.values import match_values, plain_value
+from rulewright.data.values import Value
+from rulewright.data.values import match_values as match_values
+from rulewright.data.values import plain_value as plain_value
 from rulewright.errors import DataError, suggest, warn
-
-__all__ = ["as_matrix", "conform_table", "has_names", "infer_table", "match_values", "plain_value"]
-__all__ += ["MAX_IMPLIED_CELLS", "arrow_series", "report_unseen"]
 
 #: For what is small in itself but can stand for a huge table: a sparse matrix, or a file such as Parquet.
 MAX_IMPLIED_CELLS = 200_000_000
@@ -138,15 +137,31 @@ def _extends(found: Attribute, known: Attribute) -> bool:
     return found is known or found.values[: len(known.values)] == known.values
 
 
+class Unseen:
+    """Counts the categories in conformed tables that the model's attributes do not list."""
+
+    def __init__(self) -> None:
+        self._rows: Counter[str] = Counter()
+        self._examples: dict[str, list[Value]] = {}
+
+    def count(self, table: Table, known: Sequence[Attribute]) -> Self:
+        for attribute in known:
+            if attribute.values is not None and (name := attribute.name) in table.positions:
+                listed = len(attribute.values)
+                extra = (table.attribute(name).values or ())[listed : listed + 6]
+                if extra and (rows := int(np.sum(table.column(name) >= listed))):
+                    self._rows[name] += rows
+                    self._examples[name] = [*dict.fromkeys([*self._examples.get(name, ()), *extra])][:6]
+        return self
+
+    def report(self) -> None:
+        for name, values in self._examples.items():
+            shown = ", ".join(map(repr, values[:5])) + ", ..." * (len(values) > 5)
+            warn(f"Column {name!r}: {self._rows[name]} row(s) have a category unseen in training: {shown}")
+
+
 def report_unseen(table: Table, known: Sequence[Attribute]) -> None:
-    """Warn of the categories in a conformed table that the model's attributes do not list."""
-    for attribute in known:
-        if attribute.values is None or attribute.name not in table.positions:
-            continue
-        extra = (table.attribute(attribute.name).values or ())[len(attribute.values) :]
-        if extra and (count := int(np.sum(table.column(attribute.name) >= len(attribute.values)))):
-            shown = ", ".join(map(repr, extra[:5])) + (", ..." if len(extra) > 5 else "")
-            warn(f"Column {attribute.name!r}: {count} row(s) have a category unseen in training: {shown}")
+    Unseen().count(table, known).report()
 
 
 def _names(X: Any) -> list[str]:

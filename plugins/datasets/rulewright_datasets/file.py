@@ -1,28 +1,36 @@
 """A data set in a file of the user's."""
 
 from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import attrs
 
 from rulewright.data import Dataset
+from rulewright.parameters import Component
 from rulewright.sources import DataSource
 
 Names = str | list[str] | tuple[str, ...]
 Marks = str | int | float | list[str | int | float] | tuple[str | int | float, ...]
+_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
 @attrs.frozen(kw_only=True)
 class File(DataSource):
-    """An ARFF, CSV, TSV, xlsx or Parquet file, with the options of `read_dataset`."""
+    """A data file in any format, with the options of `read_dataset`."""
 
     path: Path
     target: str | None = None
+    target_type: Literal["classes", "number", "auto"] | None = None
     ignore: Names = ()
     nominal: Names = ()
     numeric: Names = ()
     dates: Names = ()
-    missing: Marks = ()
-    format: str | None = None
+    ordered: Names | dict[str, Marks] = ()
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+    missing: Marks | dict[str, Marks] = ()
+    format: Annotated[Any, Component("format")] = None
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
@@ -31,10 +39,11 @@ class File(DataSource):
     skip_rows: int | None = None
     date_format: str | None = None
     sheet: str | int | None = None
+    percent: Literal["points", "fraction"] | None = None
 
     @property
     def name(self) -> str:
-        return Path(self.path.stem if self.path.suffix.lower() == ".gz" else self.path).stem
+        return Path(self.path.stem if self.path.suffix.lower() in _PACKED else self.path).stem
 
     def load(self, seed: int = 0) -> Dataset:
         from rulewright import read_dataset
@@ -45,6 +54,7 @@ class File(DataSource):
         return attrs.evolve(
             self,
             target=self.target or training.target,
+            target_type="classes" if training.classes else "number",
             nominal=[a.name for a in training.attributes if a.is_nominal],
             numeric=[a.name for a in training.attributes if not (a.is_nominal or a.is_date)],
             dates=[a.name for a in training.attributes if a.is_date],

@@ -1,71 +1,96 @@
 """ARFF files: the declarations, and dense or sparse rows with their weights."""
 
 import math
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
 
+import attrs
 import numpy as np
 
+from rulewright.data import Dataset
+from rulewright.formats import Format
 from rulewright_formats.arff_tokens import ArffSyntaxError, Masks, words
-from rulewright_formats.dates import from_java
-from rulewright_formats.grid import MAX_COLUMNS, MAX_IMPLIED_CELLS, Column, Grid
+from rulewright_formats.delimited import text_columns
+from rulewright_formats.java_dates import java_parser
 from rulewright_formats.numbers import NumberStyle
 from rulewright_formats.options import Reading, option, quoted
-from rulewright_formats.records import RecordGrid, count_marks
+from rulewright_formats.parts import Column, Part, joined
+from rulewright_formats.text import BLOCK_BYTES, blocks, count_byte
+from rulewright_formats.writing import write_arff
 
 _ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
 _OPEN, _CLOSE = b"{}"
 
+Lines = Iterator[tuple[int, bytes]]
 
-def read_arff(lines: list[bytes], reading: Reading) -> Grid:
-    masks = Masks()
-    columns, start = _read_header(lines, masks, reading)
-    width = len(columns)
-    zeros = [_zero(column, masks) for column in columns]
-    records: list[bytes] = []
-    numbers, weights = [], {}
-    checked_size = False
-    for index in range(start, len(lines)):
+
+class Arff(Format):
+    """Weka's format, dense or sparse and with row weights; also KEEL's."""
+
+    suffixes = (".arff",)
+
+    def read(self, path: Path, options: Reading) -> Part:
+        masks = Masks()
+        lines: Lines = (
+            line for at, block in blocks(path, options) for line in enumerate(block[:-1].split(b"\n"), at)
+        )
+        columns, start = _read_header(lines, masks, options)
+        lines = _counted(lines, len(columns), options)
+        weights: dict[int, float] = {}
+        rows = _dense_rows(lines, columns, masks, weights, options)
+        parts = []
+        while batch := list(islice(rows, 1 + BLOCK_BYTES // 4 // len(columns))):
+            numbers, records = zip(*batch, strict=True)
+            arrays = text_columns(b"\n".join([*records, b""]), len(columns), ",", False, ["?", "<null>"])
+            parts.append(Part(columns, arrays, np.array(numbers), clean=masks.cell, gaps=frozenset()))
+        if not parts:
+            raise options.error("there are no rows after @data", start)
+        part = joined(parts)
+        by_row = np.array([weights.get(line, 1.0) for line in part.lines.tolist()]) if weights else None
+        return attrs.evolve(part, weights=by_row)
+
+    def write(self, dataset: Dataset, path: Path) -> None:
+        write_arff(dataset, path)
+
+
+def _counted(lines: Lines, width: int, reading: Reading) -> Lines:
+    """From the first sparse row on, the lines are counted before any of them is made dense."""
+    for number, line in lines:
+        if line.lstrip(b", \t\v\f")[:1] == b"{":
+            rest = [(number, line), *(each for each in lines if each[1])]
+            reading.count_cells(len(rest), width)
+            yield from rest
+        else:
+            yield number, line
+
+
+def _dense_rows(
+    lines: Lines, columns: list[Column], masks: Masks, weights: dict[int, float], reading: Reading
+) -> Lines:
+    """Each row with one comma between its cells, and no quotes. Fills in the `weights` of the lines."""
+    width, zeros = len(columns), [_zero(column, masks) for column in columns]
+    for number, line in lines:
         try:
-            line, lines[index] = masks.apply(lines[index]).strip(b", \t\v\f"), b""
+            line = masks.apply(line).strip(b", \t\v\f")
             if not line:
                 continue
             if line[-1] == _CLOSE and (brace := line.rfind(b"{")) > 0:
-                weights[len(records)] = _weight(line[brace + 1 : -1], masks)
+                weights[number] = _weight(line[brace + 1 : -1], masks)
                 line = line[:brace].rstrip(b", \t")
             if line[:1] == b"{":
-                if not checked_size:
-                    _check_size(lines[index:], width)
-                    checked_size = True
                 line = _expand(line, zeros, masks)
-            elif count_marks(line, b",") != width - 1 or _OPEN in line or _CLOSE in line:
+            elif count_byte(line, b",") != width - 1 or _OPEN in line or _CLOSE in line:
                 line = _respace(line, width)
         except ArffSyntaxError as error:
-            raise reading.error(str(error), index + 1) from None
-        records.append(line)
-        numbers.append(index + 1)
-    if not records:
-        raise reading.error("there are no rows after @data", start)
-    return RecordGrid(
-        reading=reading,
-        columns=columns,
-        lines=np.array(numbers),
-        weights=np.array([weights.get(row, 1.0) for row in range(len(records))]) if weights else None,
-        missing=frozenset(reading.missing),
-        records=records,
-        separator=",",
-        width=width,
-        places=list(range(width)),
-        split=lambda record: record.decode().split(","),
-        clean=masks.cell,
-        quoting=False,
-    )
+            raise reading.error(str(error), number) from None
+        yield number, line
 
 
-def _read_header(lines: list[bytes], masks: Masks, reading: Reading) -> tuple[list[Column], int]:
-    """The declared columns, and the index of the line after @data."""
+def _read_header(lines: Lines, masks: Masks, reading: Reading) -> tuple[list[Column], int]:
+    """The declared columns, and the line of @data."""
     columns: dict[str, Column] = {}
-    numbered = (item for item in enumerate(lines, 1) if item[0] > (reading.skip_rows or 0))
-    for number, line in numbered:
+    for number, line in lines:
         try:
             # The relation's name is not used, so any quoting will do.
             parts = [] if line.lstrip()[:9].lower() == b"@relation" else words(masks.apply(line))
@@ -74,22 +99,33 @@ def _read_header(lines: list[bytes], masks: Masks, reading: Reading) -> tuple[li
             keyword = parts[0].lower()
             if keyword == b"@data" and columns and len(parts) == 1:
                 return list(columns.values()), number
+            if keyword in (b"@input", b"@inputs", b"@output", b"@outputs"):
+                _set_roles(columns, {masks.text(part.decode()) for part in parts[1:]}, b"out" in keyword)
+                continue
             if keyword != b"@attribute":
                 wanted = "@attribute, or @data alone on its line," if columns else "@attribute"
                 cure = "" if columns else f" If this is not an ARFF file, set {option('format', 'csv')}."
                 raise ArffSyntaxError(f"{wanted} is expected, not {quoted(line.decode().strip())}.{cure}")
-            while parts[2:3] == [b"{"] and parts[-1] != b"}" and (more := next(numbered, None)):
+            while parts[2:3] == [b"{"] and parts[-1] != b"}" and (more := next(lines, None)):
                 if more[1].lstrip().startswith((b"@data", b"@DATA", b"@attribute", b"@ATTRIBUTE")):
                     break
                 parts += words(masks.apply(more[1]))  # a long list of values may be wrapped
             column = _declaration(parts, masks)
             if columns.setdefault(column.name, column) is not column:
                 raise ArffSyntaxError(f"the attribute {quoted(column.name)} is declared twice")
-            if len(columns) > MAX_COLUMNS:
-                raise ArffSyntaxError(f"there are more attributes than the limit of {MAX_COLUMNS}")
+            reading.check_width(len(columns), number)
         except ArffSyntaxError as error:
             raise reading.error(str(error), number) from None
     raise reading.error("the file ends before @data")
+
+
+def _set_roles(columns: dict[str, Column], names: set[str], are_outputs: bool) -> None:
+    """KEEL names the attributes to learn from, and the target."""
+    if unknown := names - columns.keys():
+        raise ArffSyntaxError(f"the attribute {quoted(min(unknown))} is not declared")
+    for name, column in columns.items():
+        if (name in names) == are_outputs and column.role != "target":
+            columns[name] = attrs.evolve(column, role="target" if are_outputs else "ignore")
 
 
 def _declaration(parts: list[bytes], masks: Masks) -> Column:
@@ -106,10 +142,10 @@ def _declaration(parts: list[bytes], masks: Masks) -> Column:
         case "string":
             return Column(name, "nominal")
         case "date":
-            pattern = from_java(" ".join(rest) or _ISO_DATE)
-            if not pattern:
+            parse = java_parser(" ".join(rest) or _ISO_DATE)
+            if parse is None:
                 raise ArffSyntaxError(f"the date format {quoted(' '.join(rest))} is not supported")
-            return Column(name, "date", date_format=pattern)
+            return Column(name, "date", parse_date=parse)
         case "relational":
             raise ArffSyntaxError(f"{quoted(name)} is relational; rules need a flat table")
     raise ArffSyntaxError(
@@ -122,8 +158,8 @@ def _zero(column: Column, masks: Masks) -> bytes:
     """What a sparse row means by leaving this column out."""
     if column.kind == "numeric":
         return b"0"
-    if column.date_format:
-        return masks.word_for(datetime(1970, 1, 1, tzinfo=UTC).strftime(column.date_format))
+    if column.kind == "date":
+        return b"1970-01-01T00:00:00Z"
     return masks.word_for(column.values[0]) if column.values else b"?"
 
 
@@ -133,12 +169,6 @@ def _weight(content: bytes, masks: Masks) -> float:
     if weight is None or weight < 0 or math.isinf(weight):
         raise ArffSyntaxError(f"a row's weight must be a number from 0 up, not {quoted(text)}")
     return weight
-
-
-def _check_size(lines: list[bytes], width: int) -> None:
-    cells = width * (1 + sum(map(bool, lines)))
-    if cells > MAX_IMPLIED_CELLS:
-        raise ArffSyntaxError(f"the sparse rows make {cells:,} cells; the limit is {MAX_IMPLIED_CELLS:,}")
 
 
 def _expand(line: bytes, zeros: list[bytes], masks: Masks) -> bytes:

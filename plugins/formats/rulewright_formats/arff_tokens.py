@@ -52,9 +52,9 @@ class Masks(dict[bytes, bytes]):
         return " ".join(self._texts.get(part, part) for part in word.split())
 
     def cell(self, raw: str) -> str | None:
-        """A cell's text, or None for a question mark without quotes."""
+        """A cell's text, or None for a question mark or KEEL's <null>, without quotes."""
         word = raw.strip(" \t\v\f")
-        return None if word == "?" else self.text(word)
+        return None if word in ("?", "<null>") else self.text(word)
 
 
 def words(masked: bytes) -> list[bytes]:

@@ -6,15 +6,15 @@ from datetime import UTC, datetime
 
 import attrs
 
-from rulewright_formats.grid import TextColumn
-from rulewright_formats.options import Reading, option, quoted
+from rulewright_formats.options import option, quoted
+from rulewright_formats.parts import Cells
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_SECOND = (datetime.max.replace(tzinfo=UTC, microsecond=999_000) - _EPOCH).total_seconds()
 DATE_RANGE = (datetime.min.replace(tzinfo=UTC) - _EPOCH).total_seconds(), _LAST_SECOND
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {key: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for key in (name, name[:3])} | {"sept": 9}
+MONTHS = {key: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for key in (name, name[:3])} | {"sept": 9}
 _TIME = (
     r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
     r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT|(?P<zone>[+-]\d\d(?::?\d\d)?))?)?"
@@ -30,20 +30,21 @@ _SHAPES = [
         r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     )
 ]
-_JAVA_PIECE = re.compile(r"'((?:[^']|'')*+)'|([A-Za-z])\2*|.", re.DOTALL)
-_JAVA_FIELDS = {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"}
-_JAVA_FIELDS |= {"H": "%H", "h": "%I", "m": "%M", "s": "%S", "S": "%f", "a": "%p", "EEEE": "%A", "E": "%a"}
-_JAVA_FIELDS |= {"Z": "%z", "X": "%z", "z": "%Z", "Y": "%Y"}
+_SHAPES += [
+    re.compile(shape, re.ASCII | re.IGNORECASE)
+    for shape in (r"(?P<month>[a-z]{3,9})\.?[- /](?P<year>\d{4})", r"(?P<year>(19|20)\d\d)-(?P<month>[01]\d)")
+]
+_DEFAULTS = dict.fromkeys(["hour", "minute", "second", "fraction", "half", "zone"], "") | {"day": "1"}
 
 
 def _fields(text: str) -> dict[str, str] | None:
     for shape in _SHAPES:
         if match := shape.fullmatch(text):
-            return match.groupdict("")
+            return _DEFAULTS | match.groupdict("")
     return None
 
 
-def _seconds(moment: datetime, offset: int = 0) -> float | None:
+def seconds_of(moment: datetime, offset: int = 0) -> float | None:
     since = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH
     seconds = ((since.days * 86400 + since.seconds - offset) * 1000 + since.microseconds // 1000) / 1e3
     return seconds if DATE_RANGE[0] <= seconds <= DATE_RANGE[1] else None
@@ -62,10 +63,10 @@ def _from_fields(fields: dict[str, str], day_first: bool) -> float | None:
         hour = hour % 12 + (12 if fields["half"].upper() == "PM" else 0)
     zone = fields["zone"].replace(":", "") or "+00"
     offset = int(zone[0] + "60") * (int(zone[1:3]) * 60 + int(zone[3:] or 0))
-    number = int(month) if month.isdigit() else _MONTHS.get(month.lower(), 0)
+    number = int(month) if month.isdigit() else MONTHS.get(month.lower(), 0)
     microsecond = int(fields["fraction"].ljust(6, "0")[:6])
     try:
-        return _seconds(datetime(year, number, int(day), hour, minute, second, microsecond), offset)
+        return seconds_of(datetime(year, number, int(day), hour, minute, second, microsecond), offset)
     except ValueError:
         return None
 
@@ -80,7 +81,7 @@ class DateStyle:
     def parse(self, text: str) -> float | None:
         if self.pattern is not None:
             try:
-                return _seconds(datetime.strptime(text, self.pattern))
+                return seconds_of(datetime.strptime(text, self.pattern))
             except (ValueError, re.error):
                 pass
         fields = _fields(text)
@@ -89,9 +90,9 @@ class DateStyle:
         return _from_fields(fields, bool(self.day_first))
 
 
-def given_style(pattern: str) -> DateStyle:
+def _given_style(pattern: str | None) -> DateStyle:
     """The pattern's order of day and month also holds for cells with more or less of a time."""
-    return DateStyle(pattern, {"%d": True, "%m": False}.get(pattern[:2]))
+    return DateStyle(pattern, {"%d": True, "%m": False}.get((pattern or "")[:2]))
 
 
 def is_date(text: str, pattern: str | None = None) -> bool:
@@ -101,28 +102,38 @@ def is_date(text: str, pattern: str | None = None) -> bool:
     return fields is not None and any(_from_fields(fields, order) is not None for order in (True, False))
 
 
-def settle_order(column: TextColumn, others: Sequence[TextColumn], reading: Reading) -> DateStyle:
-    """Whether day or month comes first in a column: by its own dates, else by those of the other columns."""
+def settle_order(column: Cells, others: Sequence[Cells]) -> DateStyle:
+    """Whether day or month comes first in a column: by its own dates, the model's, or the other columns'."""
+    reading = column.reading
     if reading.date_format is not None:
-        return given_style(reading.date_format)
-    open_dates = _open_dates(column)
-    if not open_dates:
-        return DateStyle()
-    fields = open_dates[0][1]
+        return _given_style(reading.date_format)
+    hint, open_dates = _given_style(reading.hints.date_format), _open_dates(column)
+    # A pattern such as %y/%m/%d leaves nothing open.
+    if not open_dates or (hint.day_first is None and hint.parse(open_dates[0][0]) is not None):
+        return hint
     shown = _orders(open_dates)
+    if column.name in reading.day_first:
+        shown.setdefault(reading.day_first[column.name], "an earlier date")
     if len(shown) == 2:
         cause = f"{quoted(shown[False])} has the month first, but {quoted(shown[True])} the day."
-        raise column.error(
-            shown[False], f"{cause} Write them one way, or set {option('nominal', column.name)}."
-        )
-    year = "%Y" if len(fields["year"]) == 4 else "%y"
-    patterns = {True: fields["mark"].join(["%d", "%m", year]), False: fields["mark"].join(["%m", "%d", year])}
+        cure = f"Write them one way, or set {option('date_format')} or {option('nominal', column.name)}."
+        raise column.error(shown[not reading.day_first.get(column.name, True)], f"{cause} {cure}")
+    mark, year = open_dates[0][1]["mark"], "%Y" if len(open_dates[0][1]["year"]) == 4 else "%y"
+    patterns = {True: mark.join(["%d", "%m", year]), False: mark.join(["%m", "%d", year])}
+    orders = set(shown)
+    if not orders and hint.day_first is not None and mark in str(hint.pattern):
+        orders = {hint.day_first}
     # With points the day comes first everywhere.
-    orders = set(shown) or ({True} if fields["mark"] == "." else set())
-    orders = orders or {order for other in others for order in _orders(_open_dates(other))}
+    orders = orders or (
+        {True} if mark == "." else {o for other in others for o in _orders(_open_dates(other))}
+    )
     if len(orders) == 1:
-        reading.guesses.setdefault("date_format", patterns[min(orders)])
-        return DateStyle(day_first=min(orders))
+        order = reading.day_first[column.name] = orders.pop()
+        if len(set(reading.day_first.values())) == 1:
+            reading.guesses.setdefault("date_format", patterns[order])
+        else:
+            reading.guesses.pop("date_format", None)
+        return hint if order == hint.day_first else DateStyle(day_first=order)
     for text, fields in open_dates:
         if int(fields["first"]) != int(fields["next"]):
             choice = f"--date-format {patterns[True]} or {option('date_format', patterns[False])}"
@@ -130,7 +141,7 @@ def settle_order(column: TextColumn, others: Sequence[TextColumn], reading: Read
     return DateStyle(day_first=True)
 
 
-def _open_dates(column: TextColumn) -> list[tuple[str, dict[str, str]]]:
+def _open_dates(column: Cells) -> list[tuple[str, dict[str, str]]]:
     return [(text, f) for text in column.texts.values if (f := _fields(text)) and "first" in f]
 
 
@@ -142,18 +153,3 @@ def _orders(dates: list[tuple[str, dict[str, str]]]) -> dict[bool, str]:
         if (first > 12) != (second > 12):
             examples.setdefault(first > 12, text)
     return examples
-
-
-def from_java(pattern: str) -> str | None:
-    """A SimpleDateFormat pattern, as ARFF has them, for strptime; None if it has a field that we lack."""
-    pieces = []
-    for match in _JAVA_PIECE.finditer(pattern):
-        if match[2]:
-            field = _JAVA_FIELDS.get(match[0]) or _JAVA_FIELDS.get(match[2])
-            if field is None:
-                return None
-            pieces.append(field)
-        else:
-            literal = match[0] if match[1] is None else match[1].replace("''", "'") or "'"
-            pieces.append(literal.replace("%", "%%"))
-    return "".join(pieces)

@@ -1,174 +1,141 @@
-"""CSV and TSV files: from lines to a grid of named columns and rows of equal width."""
+"""CSV and TSV files, a block at a time."""
 
-from collections import Counter
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
+import attrs
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 
-from rulewright_formats.dialect import Dialect, UnclosedQuote, guess_separator, spaces_to_tabs
-from rulewright_formats.grid import MAX_COLUMNS, Column, Grid, positional_name
-from rulewright_formats.layout import MAX_TITLE_ROWS, Expected, Row, find_layout, tidy
-from rulewright_formats.options import Reading, header_option, listed, option, quoted
-from rulewright_formats.records import RecordGrid
+from rulewright.data import Dataset
+from rulewright.formats import Format
+from rulewright_formats.dialect import Dialect, UnclosedQuote, first_lines, guess_dialect, spaces_to_tabs
+from rulewright_formats.options import Reading
+from rulewright_formats.parts import Part
+from rulewright_formats.sheets import Line, Sheet
+from rulewright_formats.text import blocks, count_byte
+from rulewright_formats.writing import write_delimited
 
-_HEAD_CELLS = 30_000
-
-#: The index of the first line, the bytes, and the number of cells.
-Record = tuple[int, bytes, int]
+MAX_QUOTED_BYTES = 16 * 2**20
+_SEPARATOR_LINE = re.compile(rb'"? *sep=(.)\1*"?\1* *\n', re.IGNORECASE)  # Excel's way to name the separator
 
 
-def read_delimited(lines: list[bytes], reading: Reading, expected: Expected | None) -> Grid:
-    start, separator = reading.skip_rows or 0, reading.separator
-    first = lines[0].strip(b'" ') if lines else b""
-    if first[:4].lower() == b"sep=" and len(first) >= 5 and not first[5:].strip(first[4:5]):
-        start = max(start, 1)  # Excel's way to name the separator
-        separator = separator or (chr(first[4]) if chr(first[4]) in ",;|\t:" else None)
-    separator = separator or guess_separator(lines[start:], expected)
-    if reading.separator is None:
-        reading.guesses["separator"] = separator
-    if separator == " ":
-        lines, separator = list(map(spaces_to_tabs, lines)), "\t"
-    dialect = Dialect(separator)
+class Csv(Format):
+    """Text with commas, semicolons, tabs, bars or spaces between its cells; also R's, Weka's and Orange's."""
+
+    suffixes = (".csv",)
+
+    def read(self, path: Path, options: Reading) -> Iterator[Part]:
+        rest = blocks(path, options)
+        line, block = next(rest, (1, b"\n"))
+        separator = options.separator
+        if named := _SEPARATOR_LINE.match(block):
+            line, block = line + 1, block[named.end() :]
+            separator = separator or (named[1].decode() if named[1] in b",;|\t:" else None)
+        dialect = guess_dialect(block.decode(), separator, options)
+        if options.separator is None:
+            options.guesses["separator"] = dialect.separator
+        usual_decimal = options.usual_decimal(dialect.separator)
+        source: Iterator[tuple[int, bytes]] = chain([(line, block)], rest)
+        if dialect.separator == " ":
+            source = ((line, spaces_to_tabs(block.decode()).encode()) for line, block in source)
+            dialect = attrs.evolve(dialect, separator="\t")
+        try:
+            yield from _parts(source, dialect, options, usual_decimal)
+        except UnclosedQuote as error:
+            cause = f"a quote ({dialect.quote}) opens a cell and does not close it."
+            raise options.error(f"{cause} Inside a quoted cell, write a quote twice.", error.line) from None
+
+    def write(self, dataset: Dataset, path: Path) -> None:
+        write_delimited(dataset, path, "\t" if isinstance(self, Tsv) else ",")
+
+
+class Tsv(Csv):
+    """As csv, and written with tabs."""
+
+    suffixes = (".tsv",)
+
+
+def _parts(
+    source: Iterator[tuple[int, bytes]], dialect: Dialect, reading: Reading, usual_decimal: str | None
+) -> Iterator[Part]:
+    start, block = next(source)
+    text = block.decode()
+    starts_quoted = all(each.startswith(dialect.quote) for each in first_lines(text, 2))
+    sheet = Sheet.find(_whole_rows(dialect, text, start), reading, starts_quoted or dialect.separator == "\t")
+    *above, text = text.split("\n", sheet.first_line - start)
+    header = above[-1] if sheet.header else ""
+    dialect = dialect.with_bare_missing(header, "\n".join(first_lines(text, 30)), reading)
+    unclosed = None
+    for line, block in chain([(sheet.first_line, text.encode())], source):
+        if unclosed is not None and unclosed.rest is not None:
+            if len(unclosed.rest) > MAX_QUOTED_BYTES:
+                raise unclosed
+            line, block, unclosed = unclosed.line, unclosed.rest.encode() + block, None
+        arrays = _regular_cells(block, dialect, sheet, header.encode()) if sheet.expects_data else None
+        if arrays is not None:
+            yield sheet.part(arrays, line + np.arange(len(arrays[0])), usual_decimal=usual_decimal)
+            continue
+        rows: list[Line] = []
+        try:
+            rows.extend(dialect.lines(block.decode(), line))
+        except UnclosedQuote as error:
+            if error.rest is None:
+                raise
+            unclosed = error
+        yield sheet.part(*sheet.rows_of_data(rows), usual_decimal=usual_decimal)
+    if unclosed is not None:
+        raise unclosed
+    yield sheet.part(*sheet.last_rows(), usual_decimal=usual_decimal)
+
+
+def _whole_rows(dialect: Dialect, text: str, line: int) -> Iterator[Line]:
     try:
-        return grid_of(dialect.records(lines, start), dialect, reading, expected)
+        yield from dialect.lines(text, line)
     except UnclosedQuote as error:
-        cause = 'a quote (") opens a cell and does not close it. Inside a quoted cell, write a quote twice.'
-        raise reading.error(cause, error.index + 1) from None
+        if error.line == line or error.rest is None:
+            raise
 
 
-def grid_of(source: Iterable[Record], dialect: Dialect, reading: Reading, expected: Expected | None) -> Grid:
-    everything = list(source)
-    padding = dialect.mark + b' \t"'
-    records = [record for record in everything if not _is_blank(record[1], padding, dialect)]
-    if not records:
-        raise reading.error("the file has no rows" + (" after those skipped" if reading.skip_rows else ""))
-    widest = max(records, key=lambda record: record[2])
-    if widest[2] > MAX_COLUMNS:
-        raise reading.error(f"{widest[2]} columns are more than the limit of {MAX_COLUMNS}", widest[0] + 1)
-    head = records[: max(MAX_TITLE_ROWS + 5, min(500, _HEAD_CELLS // widest[2]))]
-    rows = [list(map(tidy, dialect.split(record))) for _, record, _ in head]
-    layout = find_layout(rows, [index + 1 for index, _, _ in head], reading, expected)
-    first_line, first_record, _ = head[layout.start]
-    if reading.skip_rows is None:
-        reading.guesses["skip_rows"] = first_line if layout.start else 0
-    if reading.header is None:
-        reading.guesses["header"] = layout.header
+def _regular_cells(block: bytes, dialect: Dialect, sheet: Sheet, header: bytes) -> list[Any] | None:
+    """The columns by pyarrow, if each line is a row of data with the usual number of cells."""
+    mark, quote, width = re.escape(dialect.separator.encode()), dialect.quote.encode(), len(sheet.columns)
+    padded = b"\n" + block
+    if sheet.usual_cells < width or re.search(rb"\n[%b \t%b\xc2\xa0]*+\n" % (mark, quote), padded):
+        return None
+    if (header and b"\n" + header + b"\n" in padded) or (dialect.backslashes and b"\\" in block):
+        return None
+    if quote in block and b" " + quote in block and re.search(rb"[%b\n] ++%b" % (mark, quote), padded):
+        return None
+    with suppress(pa.ArrowInvalid, UnclosedQuote):
+        list(dialect.lines(block[block.rfind(b"\n", 0, -1) + 1 :].decode()))  # pyarrow lets a last quote pass
+        arrays = text_columns(
+            block, sheet.usual_cells, dialect.separator, dialect.quote, ["", *dialect.bare_missing]
+        )
+        rows = count_byte(block, b"\n")
+        if len(arrays[0]) == rows and all(array.null_count == rows for array in arrays[width:]):
+            return arrays[:width]
+    return None
 
-    names = rows[layout.start] if layout.header else []
-    body = records[layout.start + layout.header :]
-    if expected is not None and len(records) < len(everything):
-        body = _with_blank_rows(body, everything, first_line, reading)
-    elif layout.header and (repeats := [record for record in body if record[1] == first_record]):
-        reading.warn(f"the header is repeated {len(repeats)} time(s), and left out there", repeats[0][0] + 1)
-        body = [record for record in body if record[1] != first_record]
-    if not body:
-        cure = "" if reading.header else f" If that line is data, set {header_option(False)}."
-        raise reading.error(f"there is a header, but no rows of data.{cure}", first_line + 1)
-    sample = rows[layout.start + layout.header :]
-    width = _width(names, sample, expected)
-    grid = RecordGrid(
-        reading=reading,
-        columns=_columns(names, width, first_line + 1, reading),
-        lines=np.array([index + 1 for index, _, _ in body]),
-        missing=frozenset({"", "?", *map(tidy, reading.missing)}),
-        named=layout.header,
-        usual_decimal=None if dialect.separator == ";" else ".",
-        records=[
-            record if count == width else _trim(index + 1, record, count, width, dialect, reading)
-            for index, record, count in body
-        ],
-        separator=dialect.separator,
-        width=width,
-        places=list(range(width)),
-        split=dialect.split,
-        clean=tidy,
-        quoting=True,
+
+def text_columns(block: bytes, width: int, separator: str, quote: str | bool, nulls: list[str]) -> list[Any]:
+    """The cells of valid UTF-8, of which the `nulls` are missing unless they are quoted."""
+    names = [str(position) for position in range(width)]
+    table = csv.read_csv(
+        pa.BufferReader(block),
+        csv.ReadOptions(use_threads=False, block_size=min(len(block) + 1, 2**31 - 1), column_names=names),
+        csv.ParseOptions(delimiter=separator, quote_char=quote, ignore_empty_lines=False),
+        csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=nulls,
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
     )
-    if expected is None:
-        _drop_empty_columns(grid, names, sample)
-    return grid
-
-
-def _is_blank(record: bytes, padding: bytes, dialect: Dialect) -> bool:
-    if record and record[0] not in padding:
-        return False
-    return not record.lstrip(padding) and not any(map(tidy, dialect.split(record)))
-
-
-def _with_blank_rows(
-    body: list[Record], everything: list[Record], first: int, reading: Reading
-) -> list[Record]:
-    """For a model, bare separators between rows are a row of missing values; at the end they are padding."""
-    last = body[-1][0] if body else everything[-1][0]
-    if last < everything[-1][0]:
-        reading.warn("the empty rows after this one are passed over", last + 1)
-    start = min(body[0][0], first + 1) if body else first + 1
-    return [record for record in everything if start <= record[0] <= last]
-
-
-def _used(row: Row) -> int:
-    """The number of cells up to the last one that is filled."""
-    return next((len(row) - back for back, cell in enumerate(reversed(row)) if cell), 0)
-
-
-def _width(names: Row, sample: list[Row], expected: Expected | None) -> int:
-    """The number of columns, without those that only trailing separators make."""
-    if names:
-        usual = Counter(map(_used, sample)).most_common(1)[0][0] if sample else 0
-        return max(1, _used(names), min(usual, len(names)))
-    usual = Counter(map(len, sample)).most_common(1)[0][0]
-    if expected is not None and expected.by_position(usual):
-        return usual
-    return max(1, *(_used(row) for row in sample if len(row) == usual))
-
-
-def _trim(line: int, record: bytes, count: int, width: int, dialect: Dialect, reading: Reading) -> bytes:
-    """The record without its surplus of empty cells. Any other difference in width is an error."""
-    if count > width:
-        kept, *surplus = record.rsplit(dialect.mark, count - width)
-        if all(cell.strip() in (b"", b'""') for cell in surplus):
-            return kept
-    elif not any(map(tidy, dialect.split(record))):
-        return dialect.mark * (width - 1)
-    if count > width:
-        cure = f"Put a cell that contains {dialect.separator!r} in double quotes"
-    else:
-        cure = "Add the missing cells, or delete the line"
-    shown = quoted(record[:400].decode(errors="ignore"))
-    raise reading.error(
-        f"{count} cell(s) where {width} are expected: {shown}. {cure}. "
-        f"If the table was not recognised, set {option('separator')} or {option('skip_rows')}.",
-        line,
-    )
-
-
-def _columns(names: Row, width: int, line: int, reading: Reading) -> list[Column]:
-    """A name for each column: its position if it has none, and with a number if it is another's."""
-    first = {name: position for position, name in reversed(list(enumerate(names)))}
-    numbers: Counter[str] = Counter()
-    columns, renamed = [], []
-    for position in range(width):
-        name = base = (names[position] if names else "") or positional_name(position)
-        while first.setdefault(name, position) != position:
-            numbers[base] += 1
-            name = f"{base}_{numbers[base] + 1}"
-        if name != base:
-            renamed.append(name)
-        columns.append(Column(name))
-    if renamed:
-        reading.warn(f"a column name stands more than once; the later ones are now {listed(renamed)}", line)
-    return columns
-
-
-def _drop_empty_columns(grid: RecordGrid, names: Row, sample: list[Row]) -> None:
-    """A column with neither a name nor a value is only layout."""
-    suspects = [
-        place
-        for place in grid.places
-        if not (names and names[place]) and not any(row[place] for row in sample if place < len(row))
-    ]
-    if suspects:
-        texts = grid.fetch(suspects, set(suspects)).texts
-        empty = {place for slot, place in enumerate(suspects) if not any(texts[slot].values)}
-        grid.places = [place for place in grid.places if place not in empty]
-        grid.columns = [grid.columns[place] for place in grid.places]
+    return list(table.columns)

@@ -1,151 +1,170 @@
-"""CSV at the level of bytes: where records and cells end, and which mark separates the cells."""
+"""How a CSV file sets its cells apart and quotes them."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
-from typing import NamedTuple
+from itertools import starmap
+from typing import Any
 
 import attrs
 
-from rulewright_formats.layout import MAX_TITLE_ROWS, Expected
-from rulewright_formats.records import count_marks
+from rulewright.data.values import BOOLEANS
+from rulewright_formats.layout import MAX_TITLE_ROWS, Row, is_gap, is_measure
+from rulewright_formats.options import MAX_COLUMNS, Reading
+from rulewright_formats.sheets import Line
 
 _SEPARATORS = "\t;|,"
-_SAMPLE_LINES = 100
-_SAMPLE_BYTES = 200_000
-#: Following a quote takes as long as a pass over this many bytes.
-_BYTES_PER_QUOTE = 300
-_QUOTE = ord('"')
-_TO_CLOSING_QUOTE = re.compile(rb'(?:[^"]++|"")*+"')
-_SPACED_CELL = re.compile(rb'"(?:[^"]++|"")*+"\S*+|\S++')
-_COMMA_OUTSIDE_NUMBER = re.compile(rb",(?:(?<!\d,)|(?!\d))")
+_SAMPLE_LINES, _SAMPLE_LETTERS = 100, 100_000
+#: clevercsv is slow, so it sees only this many lines, and this much of each.
+_CLEVER_LINES, _CLEVER_LETTERS = 20, 500
+_SPACED_CELL = re.compile(rb'"(?:[^"\\]++|""|\\.)*+"\S*+|\S++')
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_BARE_MISSING = ("NA", "NaN", "nan", "NULL")
 
 
 class UnclosedQuote(Exception):
-    def __init__(self, index: int) -> None:
-        self.index = index
+    """`rest` is the text from the start of that row, or None if no more text can close the quote."""
+
+    def __init__(self, line: int, rest: str | None) -> None:
+        self.line, self.rest = line, rest
 
 
 @attrs.frozen
 class Dialect:
-    """A quote opens a cell only at its start, after any spaces; within it, a doubled quote is a quote."""
+    """A quote opens a cell only at its start, after any spaces. Within it, a doubled quote is a quote."""
 
     separator: str
+    quote: str = '"'
+    backslashes: bool = False
+    #: Words that are missing where they have no quotes, as in R.
+    bare_missing: tuple[str, ...] = ()
 
     @cached_property
-    def mark(self) -> bytes:
-        return self.separator.encode()
+    def _inner(self) -> str:
+        quote = self.quote
+        return rf"(?:[^{quote}\\]++|{quote * 2}|\\{'.' * self.backslashes})*+"
+
+    @cached_property
+    def _row(self) -> re.Pattern[str]:
+        mark, quote = re.escape(self.separator), self.quote
+        cell = rf" *+(?:{quote}{self._inner}{quote}|(?!{quote}))[^{mark}\n]*+"
+        return re.compile(rf"{cell}(?:{mark}{cell})*+(?=\n)", re.DOTALL)
 
     @cached_property
     def _cell(self) -> re.Pattern[str]:
-        mark = re.escape(self.separator)
-        return re.compile(rf'{mark} *+(?:"((?:[^"]++|"")*+)")?([^{mark}]*+)')
+        mark, quote = re.escape(self.separator), self.quote
+        return re.compile(rf"{mark} *+(?:({quote})({self._inner}){quote})?([^{mark}]*+)", re.DOTALL)
 
-    def split(self, record: bytes) -> list[str]:
-        text = record.decode()
-        if '"' not in text:
-            return text.split(self.separator)
-        return [inner.replace('""', '"') + rest for inner, rest in self._cell.findall(self.separator + text)]
-
-    def records(self, lines: Sequence[bytes], start: int = 0) -> Iterator[tuple[int, bytes, int]]:
-        """Each record that is not a blank line: the index of its first line, its bytes and its width."""
-        mark = self.mark
-        others = bytes(set(range(256)) - {_QUOTE, *mark})
-        resume = start
-        for index, line in enumerate(lines):
-            if index < resume or not line or (line.isspace() and mark not in line):
-                continue
-            if _QUOTE not in line:
-                yield index, line, count_marks(line, mark) + 1
-                continue
-            if count_marks(line, b'"') * _BYTES_PER_QUOTE > len(line):
-                marks = line.translate(None, others).replace(b'""', b"")
-                if _QUOTE not in marks:  # quotes pair up within each cell, so they hide nothing
-                    yield index, line, len(marks) + 1
-                    continue
-            resume, hidden = self._follow_quotes(lines, index)
-            record = b"\n".join(lines[index:resume])
-            yield index, record, count_marks(record, mark) - hidden + 1
-
-    def _follow_quotes(self, lines: Sequence[bytes], first: int) -> tuple[int, int]:
-        """The index of the line after the record that starts at `first`, and how many marks it quotes."""
-        index, line, mark = first, lines[first], self.mark
-        position = hidden = 0
-        while (quote := line.find(b'"', position)) >= 0:
-            cell_start = line.rfind(mark, position, quote) + 1
-            opens = (cell_start or not position) and not line[cell_start:quote].strip(b" ")
-            position = quote + 1
-            if opens:
-                opened = index
-                while not (closing := _TO_CLOSING_QUOTE.match(line, position)):
-                    hidden += line.count(mark, position)
-                    index, position = index + 1, 0
-                    if index == len(lines):
-                        raise UnclosedQuote(opened)
-                    line = lines[index]
-                hidden += closing[0].count(mark)
-                position = closing.end()
+    def lines(self, text: str, number: int = 1) -> Iterator[Line]:
+        """The rows of a text that ends in a line feed, for those that are too irregular for pyarrow."""
+        mark, start = self.separator, 0
+        while start < len(text):
+            row = text[start : text.index("\n", start)]
+            if self.quote not in row:
+                cells = row.split(mark, MAX_COLUMNS) if mark in row or row.strip() else []
+                yield number, [self._text("", "", cell) for cell in cells] if self.bare_missing else cells
+            elif match := self._row.match(text, start):
+                row = match[0]
+                found = self._cell.findall(mark + row)
                 # A stray quote would swallow all rows up to the next one, which is in mid-cell.
-                if index > opened and line[position:].lstrip(b" ")[:1] not in (b"", mark):
-                    raise UnclosedQuote(opened)
-        return index + 1, hidden
+                if "\n" in row and any("\n" in inner and rest.strip() for _, inner, rest in found):
+                    raise UnclosedQuote(number, None)
+                yield number, list(starmap(self._text, found))
+            else:
+                raise UnclosedQuote(number, text[start:])
+            start, number = start + len(row) + 1, number + row.count("\n") + 1
+
+    def _text(self, quote: str, inner: str, rest: str) -> str:
+        if not quote:
+            return "#N/A" if rest in self.bare_missing else rest  # a gap that is no blank
+        if self.backslashes and "\\" in inner:
+            return re.sub(r"""\\([\\'"%ntr])""", lambda match: _ESCAPES.get(match[1], match[1]), inner) + rest
+        return inner.replace(quote * 2, quote) + rest
+
+    def with_bare_missing(self, header: str, rows: str, reading: Reading) -> "Dialect":
+        """Where all text is in quotes, NA without them is missing."""
+        if not re.search(rf"{self.quote}\w+{self.quote}", header + rows):
+            return self
+        found = self._cell.findall(self.separator + rows.replace("\n", self.separator))
+        unquoted = {rest.strip() for quote, _, rest in found if not quote}
+        if not all(is_gap(cell) or cell.lower() in BOOLEANS or is_measure(cell) for cell in unquoted):
+            return self
+        # A model may have learnt such a word as a category.
+        attributes = reading.expected.attributes if reading.expected else ()
+        learnt = {word for word in _BARE_MISSING for attribute in attributes if word in attribute.codes}
+        words = [
+            word for word in _BARE_MISSING if word not in learnt or f"{self.quote}{word}{self.quote}" in rows
+        ]
+        return attrs.evolve(self, bare_missing=tuple(words))
 
 
-def spaces_to_tabs(line: bytes) -> bytes:
-    """A line whose cells are set apart by runs of white space, with one tab for each run."""
-    return b"\t".join(_SPACED_CELL.findall(line) if _QUOTE in line else line.split())
+def spaces_to_tabs(text: str) -> str:
+    """Lines whose cells are set apart by runs of white space, with one tab for each run."""
+    lines = text.encode().split(b"\n")  # as bytes, so that a no-break space stays within its number
+    cells = (_SPACED_CELL.findall(line) if b'"' in line else line.split() for line in lines)
+    return b"\n".join(map(b"\t".join, cells)).decode()
 
 
-def guess_separator(lines: Sequence[bytes], expected: Expected | None) -> str:
-    """The mark that gives the most rows of one width, or the most names that a model knows."""
-    sample, size = [], 0
-    for line in islice(filter(bytes.strip, lines), _SAMPLE_LINES):
-        sample.append(line)
-        size += len(line)
-        if size > _SAMPLE_BYTES and len(sample) > 10:
+def first_lines(text: str, count: int = _SAMPLE_LINES) -> list[str]:
+    """Those that are not blank; fewer if they are long."""
+    sample: list[str] = []
+    for match in re.finditer(r"^[^\S\n]*+\S.*+", text, re.MULTILINE):
+        sample.append(match[0])
+        if len(sample) >= count or (len(sample) > 10 and match.end() > _SAMPLE_LETTERS):
             break
-    scores = {separator: _score(sample, separator, expected) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    names, rows = scores[best][:2]
-    if expected is not None and sample and not names and expected.count_names(Dialect("\t").split(sample[0])):
+    return sample
+
+
+def guess_dialect(text: str, separator: str | None, reading: Reading) -> Dialect:
+    """clevercsv is asked only where there is a doubt, since it takes longer than reading most files."""
+    separator = separator or _guess_separator(first_lines(text), reading)
+    mark = re.escape(separator)
+    for sign, pattern in (("'", rf"(?:^|{mark}) *+'[^'\n]*+' *+(?:{mark}|$)"), ('\\"', rf'\\"[^{mark}\n"]')):
+        lines = [line for line in text.split("\n") if sign in line] if sign in text else []
+        lines = [line for line in lines[: 50 * _CLEVER_LINES] if re.search(pattern, line)]
+        found = lines and _ask_clevercsv(
+            [line.replace(separator + " ", separator) for line in lines], [separator]
+        )
+        if found and found.quotechar == sign[-1] and (sign == "'" or found.escapechar == "\\"):
+            return Dialect(separator, found.quotechar, backslashes=True)
+    return Dialect(separator)
+
+
+def _ask_clevercsv(lines: list[str], separators: list[str]) -> Any:
+    import clevercsv
+
+    sample = "".join(line[:_CLEVER_LETTERS] + "\n" for line in lines[-_CLEVER_LINES:])
+    return clevercsv.Detector().detect(sample, delimiters=separators)
+
+
+def _guess_separator(sample: list[str], reading: Reading) -> str:
+    """The mark that gives the most names that a model knows, or the most rows of one width."""
+    text, expected = "".join(line + "\n" for line in sample), reading.expected
+    marks = dict.fromkeys(_SEPARATORS + (reading.hints.separator or "").strip(" "))
+    scores = {mark: _score(text, mark, reading) for mark in marks if mark in text}
+    names, rows = max(scores.values(), default=(0, 0))
+    if expected is not None and sample and not names and expected.count_names([sample[0].strip('" ')]):
         return "\t"  # a single column, whose commas and spaces belong to its cells
-    if names > 1 or rows > len(sample) / 2:
-        return best
-    spaced = _score([spaces_to_tabs(line) for line in sample], "\t", expected)
-    if spaced.names > names or (not names and spaced.rows > max(rows, len(sample) * 0.6)):
-        return " "
-    return best if rows else ","
+    if names <= 1 and rows <= len(sample) / 2:
+        spaced = _score(spaces_to_tabs(text), "\t", reading)
+        if spaced[0] > names or (not names and spaced[1] > max(rows, len(sample) * 0.6)):
+            return " "
+    best = [mark for mark, score in scores.items() if rows and score == (names, rows)]
+    found = len(best) > 1 and _ask_clevercsv(sample, best)
+    return str(found.delimiter) if found and found.delimiter in best else (best or [","])[0]
 
 
-class _Score(NamedTuple):
-    """How well a separator fits; the earlier fields count for more."""
-
-    names: int
-    rows: int
-    beside_quotes: int = 0
-    believable: bool = False
-    width: int = 1
-
-
-def _score(sample: list[bytes], separator: str, expected: Expected | None) -> _Score:
-    dialect = Dialect(separator)
-    mark = dialect.mark
-    records: list[tuple[int, bytes, int]] = []
+def _score(text: str, separator: str, reading: Reading) -> tuple[int, int]:
+    rows: list[Row] = []
     try:
-        records.extend(dialect.records(sample))
+        rows.extend(row for _, row in Dialect(separator).lines(text))
     except UnclosedQuote as unclosed:  # the sample may end within a cell
-        records += [(0, line, line.count(mark) + 1) for line in sample[unclosed.index :]]
-    widths = Counter(width for _, _, width in records if width > 1)
-    width, rows = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-    if not rows:
-        return _Score(0, 0)
-    names = 0
-    if expected is not None:
-        top = [record for _, record, count in records[:MAX_TITLE_ROWS] if count == width]
-        names = max((expected.count_names(dialect.split(record)) for record in top), default=0)
-    beside_quotes = sum(line.count(mark + b'"') + line.count(b'"' + mark) for line in sample)
-    # In 12,5;3,25;yes the commas are as regular as the semicolons.
-    believable = separator != "," or any(map(_COMMA_OUTSIDE_NUMBER.search, sample))
-    return _Score(names, rows, beside_quotes, believable, width)
+        rows += [line.split(separator, MAX_COLUMNS) for line in text.split("\n")[unclosed.line - 1 :]]
+    rows = [row for row in rows if len(row) > 1]
+    widths = Counter(map(len, rows))
+    width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
+    # R's header lacks a cell above the row names.
+    top = [row for row in rows[:MAX_TITLE_ROWS] if len(row) in (width, width - 1)]
+    names = max(map(reading.expected.count_names, top), default=0) if reading.expected else 0
+    return names, count

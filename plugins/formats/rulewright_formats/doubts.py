@@ -3,18 +3,29 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rulewright.data import Table
-from rulewright_formats.grid import TextColumn
-from rulewright_formats.numbers import NumberStyle, is_number, split_unit
+from rulewright.data import Attribute, Floats, Table
+from rulewright_formats.numbers import NumberStyle, is_code, is_number, split_unit
 from rulewright_formats.options import Reading, listed, option, quoted
+from rulewright_formats.parts import Cells
 
 _ENOUGH_ROWS = 10
 _MANY_CLASSES = 20
 _MOST_COMPARED = 10_000
-_IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr|number|row)\W*$|^id[\W_])|[a-z]I[dD]$")
+_MOST_WARNINGS = 5
+#: The rows of each class on which every column is tried as a leak, and then each that is left.
+_LEAK_SAMPLES = 20, 2000
+#: A leak leaves less than this share of the disorder in the labels that a random column would.
+_LEAK_DISORDER = 0.02
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(key|index|no|nr|row|code)\W*$|(^|[\W_])id\W*$|(num|number|nbr|uuid)\W*$|^id[\W_])|[a-z](I[dD]|No|Nr|Key)$|[A-Z]ID$"
+)
+_GROUP_NAME = re.compile(r"(?i:(^|[\W_])(id|nbr)$)|[a-z]I[dD]$")
+_GARBLED = re.compile("Ã[\xa0-\xbf]|â€")
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 _MEASURE = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[A-Z]{3} [\d.,]++")
 
@@ -24,23 +35,23 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
     identifiers, empty = [], []
     top = table.values[:_ENOUGH_ROWS]
     # The first rows rule out nearly every column, which spares a pass over the table.
-    unrepeated = (np.diff(np.sort(top, axis=0), axis=0) > 0).all(axis=0) & (top == np.floor(top)).all(axis=0)
-    blank = np.isnan(top).sum(axis=0) == len(top)
+    whole, blank = (top == np.floor(top)).all(axis=0), np.isnan(top).sum(axis=0) == len(top)
+    ordered = np.sort(top, axis=0)
+    unrepeated = whole & (ordered[1:] > ordered[:-1]).all(axis=0)
     for position, attribute in enumerate(table.attributes):
-        cells = table.values[:, position]
+        cells, name = table.values[:, position], attribute.name
         if blank[position] and np.isnan(cells).all():
-            empty.append(attribute.name)
-        elif attribute.name in chosen or attribute.is_date:
+            empty.append(name)
+        elif name in chosen or attribute.is_date:
             continue
-        elif attribute.values is not None:
-            enough = len(cells) >= _ENOUGH_ROWS and len(attribute.values) >= 0.9 * len(cells)
-            if enough and len(np.unique(cells)) >= 0.9 * len(cells):
-                identifiers.append(attribute.name)
-        elif unrepeated[position] and len(cells) > 3:
-            counts_up = len(cells) >= _ENOUGH_ROWS and cells[-1] - cells[0] == len(cells) - 1
-            if (counts_up or _IDENTIFIER_NAME.search(attribute.name)) and len(np.unique(cells)) == len(cells):
-                identifiers.append(attribute.name)
-    for name in identifiers[:5]:
+        elif _is_identifier(attribute, cells, unrepeated[position]):
+            identifiers.append(name)
+        elif (
+            whole[position] and _GROUP_NAME.search(name) and len(np.unique(cells)) > max(30, len(cells) / 20)
+        ):
+            cure = f"Keep the rows of each together with {option('group', name)}, or set --ignore."
+            reading.warn(f"looks like an identifier that several rows share. {cure}", column=name)
+    for name in identifiers[:_MOST_WARNINGS]:
         reading.warn(
             "looks like an identifier: nearly every row has a value of its own, so rules on it will not "
             f"hold on new data. Leave it out with {option('ignore', name)}.",
@@ -50,37 +61,102 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
         reading.warn(f"{len(empty)} column(s) have no values: {listed(empty)}")
 
 
-def doubt_categories(column: TextColumn) -> None:
+def _is_identifier(attribute: Attribute, cells: Floats, starts_unrepeated: bool) -> bool:
+    rows, is_named = len(cells), _IDENTIFIER_NAME.search(attribute.name)
+    if attribute.values is not None:
+        many = rows >= _ENOUGH_ROWS and len(attribute.values) >= 0.9 * rows
+        return many and not _are_padded_amounts(attribute) and len(np.unique(cells)) >= 0.9 * rows
+    if not starts_unrepeated or rows <= 3:
+        return False
+    counts_up = rows >= _ENOUGH_ROWS and cells.max() == cells.min() + rows - 1
+    ascends = rows >= 3 * _ENOUGH_ROWS and (cells[1:] > cells[:-1]).all()
+    is_serial = (
+        rows >= 2 * _ENOUGH_ROWS
+        and cells.min() >= 1e7
+        and len(f"{cells.min():.0f}") == len(f"{cells.max():.0f}")
+    )
+    return bool(is_named or counts_up or ascends or is_serial) and len(np.unique(cells)) >= 0.98 * rows
+
+
+def _are_padded_amounts(attribute: Attribute) -> bool:
+    values = list(map(str, (attribute.values or ())[:_MOST_COMPARED]))
+    are_padded = len(values) > _MANY_CLASSES and all(map(str.isdigit, values)) and any(map(is_code, values))
+    return are_padded and not _IDENTIFIER_NAME.search(attribute.name)
+
+
+def doubt_leaks(table: Table, labels: NDArray[Any], reading: Reading) -> None:
+    """Warn of a column that alone tells the class of nearly every row."""
+    suspects = np.arange(len(table.attributes))
+    counts = np.bincount(labels)
+    if not 2 <= np.count_nonzero(counts) <= _MANY_CLASSES:
+        return
+    shuffled = np.random.default_rng(0).permutation(len(labels))
+    by_class = [shuffled[labels[shuffled] == label] for label in np.flatnonzero(counts)]
+    are_nominal = np.array([attribute.is_nominal for attribute in table.attributes])
+    for size, least in zip(_LEAK_SAMPLES, (0, _ENOUGH_ROWS), strict=True):
+        rows = np.random.default_rng(0).permutation(np.concatenate([each[:size] for each in by_class]))
+        values = np.nan_to_num(table.values[np.ix_(rows, suspects)], nan=np.inf, posinf=1e308)
+        order = np.argsort(values, axis=0, kind="stable")
+        values, sorted_labels = np.take_along_axis(values, order, 0), labels[rows][order]
+        # Sorted by a leak, neighbours have one class: always if numeric, and within each category.
+        compared = (values[1:] == values[:-1]) | ~are_nominal[suspects]
+        changes = (compared & (sorted_labels[1:] != sorted_labels[:-1])).sum(axis=0)
+        changes -= ~are_nominal[suspects] * (len(by_class) - 1)
+        by_chance = compared.sum(axis=0) * (1 - np.sum((np.bincount(labels[rows]) / len(rows)) ** 2))
+        is_telling = (compared.mean(axis=0) >= 0.5) & (by_chance >= least) if least else True
+        suspects = suspects[is_telling & (changes <= _LEAK_DISORDER * by_chance + 2 * (not least))]
+    for name in [table.attributes[position].name for position in suspects[:_MOST_WARNINGS]]:
+        cure = f"If it is not known before the outcome, leave it out with {option('ignore', name)}."
+        reading.warn(f"this column alone gives the target away. {cure}", column=name)
+
+
+def doubt_categories(column: Cells, attribute: Attribute, is_chosen: bool) -> None:
     values = column.texts.values
-    if len(values) <= _MOST_COMPARED:
+    if len(values) <= _MOST_COMPARED and not any(isinstance(v, bool) for v in (attribute.values or ())[:1]):
         _doubt_spellings(column, "values")
+    if garbled := next(filter(_GARBLED.search, values[:_MOST_COMPARED]), None):
+        cure = f"Save the whole file in one encoding, or set {option('encoding')}."
+        column.warn(garbled, f"{quoted(garbled)} looks garbled. {cure}")
     last = column.texts.codes[-1]
     if last >= 0 and _TOTAL.fullmatch(values[last]) and column.texts.counts()[last] == 1:
-        cause = f"{quoted(values[last])} looks like a row of totals, but is read as data. If so, delete it."
-        column.reading.warn(cause, int(column.lines[-1]), column.name)
+        column.warn(
+            values[last],
+            f"{quoted(values[last])} looks like a row of totals, but is read as data. If so, delete it.",
+        )
+    if not is_chosen and _are_padded_amounts(attribute):
+        text = next(filter(is_code, values))
+        cure = f"If these are amounts, set {option('numeric', column.name)}; if codes, --nominal."
+        column.warn(text, f"read as categories, because of the zeros in front of {quoted(text)}. {cure}")
     if len(values) > _MANY_CLASSES and all(map(_MEASURE.fullmatch, values)) and not is_number(values[0]):
         cause = f"read as categories. If {listed(values[:2])} are measures, write them as plain numbers."
         column.reading.warn(cause, column=column.name)
 
 
-def doubt_labels(column: TextColumn, check_continuous: bool) -> None:
-    labels, reading = column.texts.values, column.reading
+def is_quantity(target: Cells) -> bool:
+    """Whether a target has too many distinct numbers for them to be classes."""
+    labels, rows = target.texts.values, len(target.texts.codes)
+    tried = labels[:_MOST_COMPARED]
+    if sum(map(is_number, tried)) < 0.95 * len(tried) or any(map(is_code, tried)):
+        return False
+    fractions = any(re.search(r"[.,]\d*[1-9]", label) for label in tried)
+    scattered = len(labels) > max(rows / 2, 3 if fractions else _ENOUGH_ROWS)
+    return scattered or len(labels) > (_ENOUGH_ROWS if fractions else max(_MANY_CLASSES, rows**0.5 / 2))
+
+
+def doubt_labels(column: Cells, check_continuous: bool) -> None:
+    labels, rows, reading = column.texts.values, len(column.texts.codes), column.reading
     _doubt_spellings(column, "labels")
-    if not check_continuous:
-        return
-    cure = f"Each distinct value is taken as a class. To predict another column, set {option('target')}."
-    rows = len(column.texts.codes)
-    if all(map(is_number, labels)):
-        fractions = any(re.search(r"[.,]\d*[1-9]", label) for label in labels)
-        scattered = len(labels) > max(rows / 2, 3 if fractions else _ENOUGH_ROWS)
-        if scattered or len(labels) > (_ENOUGH_ROWS if fractions else max(_MANY_CLASSES, rows**0.5 / 2)):
-            cause = f"the target looks continuous, with {len(labels)} distinct numbers in {rows} rows."
-            reading.warn(f"{cause} {cure}", column=column.name)
-    elif rows >= _ENOUGH_ROWS and len(labels) >= 0.9 * rows:
-        reading.warn(f"the target looks like an identifier. {cure}", column=column.name)
+    cure = f"Each distinct value is taken as a class. To predict another column, set {option('target')}"
+    if check_continuous and is_quantity(column):
+        cause = f"the target looks continuous, with {len(labels)} distinct numbers in {rows} rows."
+        reading.warn(
+            f"{cause} {cure}; to predict the number, {option('target_type', 'number')}.", column=column.name
+        )
+    elif check_continuous and rows >= _ENOUGH_ROWS and len(labels) >= 0.9 * rows:
+        reading.warn(f"the target looks like an identifier. {cure}.", column=column.name)
 
 
-def _doubt_spellings(column: TextColumn, what: str) -> None:
+def _doubt_spellings(column: Cells, what: str) -> None:
     if pair := _first_twins(column.texts.values, what == "labels"):
         column.reading.warn(
             f"the {what} {quoted(pair[0])} and {quoted(pair[1])} differ only in letter case, spaces or "

@@ -1,77 +1,22 @@
 """Where the table starts in a sheet of cells, and whether its first row holds the names."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 import attrs
 
-from rulewright.data import Attribute
 from rulewright_formats.dates import is_date
-from rulewright_formats.grid import positional_name
+from rulewright_formats.names import Expected
 from rulewright_formats.numbers import is_missing_word, is_number
 from rulewright_formats.options import Reading, header_option, option
+from rulewright_formats.parts import GAPS
 
 MAX_TITLE_ROWS = 40
 _JUDGED_COLUMNS = 30
 
 Row = list[str]
-
-
-def tidy(text: str) -> str:
-    """A cell without the spaces around it, and with each accented letter in one form."""
-    text = text.strip()
-    return text if text.isascii() else unicodedata.normalize("NFC", text.strip("\ufeff\u200b").strip())
-
-
-def _loose(name: str) -> str:
-    return " ".join(tidy(name).casefold().split())
-
-
-def find_name(name: str, names: Mapping[str, int], taken: Collection[str] = ()) -> int | None:
-    """The position of a name; failing that, of the only one not `taken` that differs in case or spaces."""
-    if name in names:
-        return names[name]
-    key = _loose(name)
-    near = [position for other, position in names.items() if _loose(other) == key and other not in taken]
-    return near[0] if len(near) == 1 else None
-
-
-@attrs.frozen
-class Expected:
-    """The columns of the model for which a file is read."""
-
-    attributes: tuple[Attribute, ...]
-    target: str | None
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [a.name for a in self.attributes] + ([] if self.target is None else [self.target])
-
-    @cached_property
-    def _keys(self) -> set[str]:
-        return set(map(_loose, self.names))
-
-    def count_names(self, row: Row) -> int:
-        return len(self._keys.intersection(map(_loose, row)))
-
-    def by_position(self, width: int) -> list[str] | None:
-        """The names of a file's columns if it has no header, or None if their number does not fit."""
-        ours = [positional_name(position) for position in range(width)]
-        if width > len(self.attributes) and set(ours) >= set(self.names):
-            return ours  # the model was learnt from a file like this one, wherever its target stood
-        if width in (len(self.attributes), len(self.attributes) + 1):
-            return [*self.names, ""][:width]
-        return None
-
-    def could_be_data(self, row: Row) -> bool:
-        cells = dict(zip(self.by_position(len(row)) or self.names, row, strict=False))
-        filled = [(a, cells[a.name]) for a in self.attributes if not _is_gap(cells.get(a.name, ""))]
-        if measures := [_is_measure(cell) for attribute, cell in filled if not attribute.is_nominal]:
-            return any(measures)
-        return not filled or any(_is_measure(cell) or cell in map(str, a.values or ()) for a, cell in filled)
 
 
 @attrs.frozen
@@ -83,12 +28,12 @@ class Layout:
 
 
 @lru_cache(maxsize=4096)
-def _is_measure(cell: str) -> bool:
+def is_measure(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
 
-def _is_gap(cell: str) -> bool:
-    return cell in ("", "?") or is_missing_word(cell)
+def is_gap(cell: str) -> bool:
+    return cell in GAPS or is_missing_word(cell)
 
 
 def _filled(row: Row) -> int:
@@ -112,15 +57,15 @@ class _Votes:
         for place in {*places[:_JUDGED_COLUMNS], *places[-_JUDGED_COLUMNS:]}:
             cell = row[place]
             column = [other[place] for other in below if place < len(other)]
-            column = [other for other in column if not _is_gap(other) and other not in missing]
-            if _is_gap(cell) or cell in missing:
+            column = [other for other in column if not is_gap(other) and other not in missing]
+            if is_gap(cell) or cell in missing:
                 continue
             if not column:
-                votes.number_over_numbers += _is_measure(cell)
-            elif sum(map(_is_measure, column[:20])) > len(column[:20]) / 2:
-                votes.number_over_numbers += _is_measure(cell)
-                votes.repeated_below += not _is_measure(cell) and cell in column
-                votes.word_over_numbers += not _is_measure(cell) and cell not in column
+                votes.number_over_numbers += is_measure(cell)
+            elif sum(map(is_measure, column[:20])) > len(column[:20]) / 2:
+                votes.number_over_numbers += is_measure(cell)
+                votes.repeated_below += not is_measure(cell) and cell in column
+                votes.word_over_numbers += not is_measure(cell) and cell not in column
             elif cell in column:
                 votes.repeated_below += 1
             elif len(set(column)) <= len(column) / 2:
@@ -133,16 +78,25 @@ class _Votes:
         return self.word_over_numbers + self.new_over_repeated > 0 and against == 0
 
 
-def find_layout(
-    rows: Sequence[Row], lines: Sequence[int], reading: Reading, expected: Expected | None
-) -> Layout:
+def _could_be_data(row: Row, expected: Expected) -> bool:
+    cells = dict(zip(expected.by_position(len(row)) or expected.names, row, strict=False))
+    filled = [(a, cells[a.name]) for a in expected.attributes if not is_gap(cells.get(a.name, ""))]
+    if measures := [is_measure(cell) for attribute, cell in filled if not attribute.is_nominal]:
+        return any(measures)
+    return not filled or any(is_measure(cell) or a.matcher.find(cell) is not None for a, cell in filled)
+
+
+def find_layout(rows: Sequence[Row], lines: Sequence[int], reading: Reading) -> Layout:
     """`rows` are the first rows that are not blank, and `lines` their line numbers."""
-    last_start = 1 if reading.skip_rows is not None else min(MAX_TITLE_ROWS, len(rows))
+    expected, skipped = reading.expected, sum(line <= (reading.hints.skip_rows or 0) for line in lines)
+    last_start = 1 if reading.skip_rows is not None else min(MAX_TITLE_ROWS + skipped, len(rows))
     if expected is not None and reading.header is not False:
         counts = [expected.count_names(row) for row in rows[:last_start]]
         best = counts.index(max(counts))
-        if counts[best] > 1 or (counts[best] and not expected.could_be_data(rows[best])):
+        if counts[best] > 1 or (counts[best] and not _could_be_data(rows[best], expected)):
             return Layout(best, True)
+    if expected is not None and 0 < skipped < last_start and not _could_be_data(rows[skipped - 1], expected):
+        return Layout(skipped, reading.header or not _could_be_data(rows[skipped], expected))
     # A row with only its first cell filled is a title, unless the whole table is as narrow.
     width = Counter(map(len, rows)).most_common(1)[0][0]
     is_title = [_filled(row) <= 1 and (len(row) != width or expected is None) for row in rows[:last_start]]
@@ -152,7 +106,7 @@ def find_layout(
     if reading.header is not None:
         return Layout(start, reading.header)
     if expected is not None:
-        return Layout(start, not expected.could_be_data(rows[start]))
+        return Layout(start, not _could_be_data(rows[start], expected))
     return Layout(start, _is_header(rows[start], rows[start + 1 :], lines[start], reading))
 
 
@@ -179,7 +133,7 @@ def _pass_details(rows: Sequence[Row], lines: Sequence[int], start: int, stop: i
 
 def _is_header(row: Row, below: Sequence[Row], line: int, reading: Reading) -> bool:
     votes = _Votes.on(row, below, reading.missing)
-    numbers = [cell for cell in row if _is_measure(cell)]
+    numbers = [cell for cell in row if is_measure(cell)]
     if not numbers:
         if votes.word_over_numbers or not votes.repeated_below:
             return True

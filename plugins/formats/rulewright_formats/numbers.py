@@ -2,17 +2,37 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache
+from typing import Any
 
 import attrs
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from rulewright_formats.grid import TextColumn
+from rulewright.data import Floats
 from rulewright_formats.options import Reading, option, quoted
+from rulewright_formats.parts import Cells, Part
 
 #: Missing in a column of numbers or dates, in any letter case; a value in a nominal one.
 MISSING_SPELLINGS = (
-    *("NA", "N/A", "n/a", "n.a.", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N"),
+    *(
+        "NA",
+        "N/A",
+        "n/a",
+        "n.a.",
+        "#N/A",
+        "<NA>",
+        "NaN",
+        "nan",
+        "NaT",
+        "NULL",
+        "null",
+        "None",
+        "\\N",
+        "<null>",
+    ),
     *("-", "--", "\N{EN DASH}", "\N{EM DASH}", "."),
 )
 _MISSING_WORDS = frozenset(word.lower() for word in MISSING_SPELLINGS)
@@ -31,6 +51,7 @@ _PLAIN = {
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 _CODE = re.compile(r"0\d+", re.ASCII)
 _INFINITY = re.compile(r"[+-]?(inf|infinity|∞)", re.IGNORECASE | re.ASCII)
+_TRIED_CELLS = 20
 _OTHER = {".": ",", ",": "."}
 
 
@@ -69,7 +90,7 @@ class NumberStyle:
     def parse(self, text: str) -> float | None:
         if not _PLAIN[self.decimal].fullmatch(text):
             if _INFINITY.fullmatch(text):
-                return math.inf
+                return -math.inf if text[0] == "-" else math.inf
             text = split_unit(text)[0]
             if mark := self.grouping(text):
                 text = text.replace(mark, "")
@@ -90,10 +111,6 @@ def is_number(text: str) -> bool:
     return _POINT.parse(text) is not None or _COMMA.parse(text) is not None
 
 
-def given_decimal(reading: Reading) -> str | None:
-    return reading.decimal or _OTHER.get(reading.thousands or "")
-
-
 def _signs(texts: Iterable[str]) -> dict[str, str]:
     """An example for each decimal mark shown; under "?." and "?,", one that can be read both ways."""
     examples: dict[str, str] = {}
@@ -109,62 +126,86 @@ def _signs(texts: Iterable[str]) -> dict[str, str]:
     return examples
 
 
-def plain_columns(
-    sample: Mapping[int, Collection[str]], reading: Reading, usual: str | None
-) -> tuple[list[int], str | None]:
-    """The columns whose sampled cells need no more than a decimal mark to be read, and the mark shown."""
-    cells = {key: [text for text in texts if not is_missing_word(text)] for key, texts in sample.items()}
-    plain = {
-        mark: [key for key, texts in cells.items() if all(map(pattern.fullmatch, texts))]
-        for mark, pattern in _PLAIN.items()
-    }
-    shown = [
-        mark
-        for mark, keys in plain.items()
-        if any(mark in text and not _EITHER_WAY.fullmatch(text) for key in keys for text in cells[key])
-    ]
-    decimal = given_decimal(reading) or (shown[0] if shown else None)
-    if decimal is None and any("." in text for key in plain["."] for text in cells[key]):
-        decimal = usual
-    if decimal is None and usual is None:
-        return [], None
-    keys = [key for key in plain[decimal or "."] if not any(map(is_code, cells[key]))]
-    return [key for key in keys if cells[key] or not sample[key]], decimal
+@attrs.frozen(eq=False)
+class PlainNumbers:
+    """A column read by pyarrow with this `decimal` mark, and a cell that shows the mark, if any has it."""
+
+    numbers: Floats
+    decimal: str
+    examples: list[str]
 
 
-def settle_style(
-    columns: Sequence[TextColumn], reading: Reading, shown: str | None, usual: str | None, firm: bool
-) -> NumberStyle:
-    """The style of the numbers in a file, from the columns that hold some.
+def plain_numbers(cells: Cells) -> PlainNumbers | None:
+    """The quick way, for a column of texts that need no more than a decimal mark to be read."""
+    array, top = cells.array, cells.array.slice(0, _TRIED_CELLS).to_pylist()
+    words = {*cells.missing, *MISSING_SPELLINGS}
+    top = [text for cell in top if cell is not None and (text := cell.strip()) not in words]
+    decimal = "," if any("," in text for text in top) else "."
+    if not all(map(_PLAIN[decimal].fullmatch, top)):
+        return None
+    numbers = _cast(array) if decimal == "." and not cells.codes_for_missing else None
+    if numbers is None:
+        array = pc.ascii_trim_whitespace(array)
+        array = pc.if_else(pc.is_in(array, pa.array(words, array.type)), None, array)
+        if decimal == "," and _first(array, pc.match_substring(array, ".")):
+            return None
+        numbers = _cast(pc.replace_substring(array, ",", ".") if decimal == "," else array)
+    if numbers is None or array.null_count == len(array):
+        return None
+    examples = [text for text in top if decimal in text and not _EITHER_WAY.fullmatch(text)][:1]
+    if not examples and (marked := array.filter(pc.match_substring(array, decimal))):
+        either = pc.match_substring_regex(marked, f"^{_EITHER_WAY.pattern}$")
+        examples = _first(marked, pc.invert(either)) or _first(marked, either)
+    if not examples and any(map(is_code, array.filter(pc.starts_with(array, "0")).unique().to_pylist())):
+        return None
+    return PlainNumbers(numbers, decimal, examples)
 
-    If the `usual` mark is `firm`, other numbers cannot turn 1.234 into 1234; that takes an option.
-    """
-    if decimal := given_decimal(reading):
+
+def _cast(array: Any) -> Floats | None:
+    with suppress(pa.ArrowInvalid):
+        array.slice(0, 50 * _TRIED_CELLS).cast(pa.float64())  # each cell that fails is slow
+        numbers: Floats = array.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return numbers
+    return None
+
+
+def _first(array: Any, chosen: Any) -> list[str]:
+    return list(array.filter(chosen).slice(0, 1).to_pylist())
+
+
+def settle_style(texts: Mapping[Cells, Iterable[str]], part: Part, reading: Reading) -> NumberStyle:
+    """The style of the numbers in a file, from some texts of each column that holds any."""
+    if decimal := reading.decimal_mark:
         return NumberStyle(decimal, reading.thousands)
-    signs: dict[str, tuple[TextColumn, str]] = {}
-    for column in columns:
-        for sign, text in _signs(column.texts.values).items():
-            signs.setdefault(sign, (column, text))
-    marks = [mark for mark in ".," if mark in signs or mark == shown]
+    signs: dict[str, tuple[Cells, str]] = {}
+    for cells, examples in texts.items():
+        for sign, text in _signs(examples).items():
+            signs.setdefault(sign, (cells, text))
+    usual, earlier = part.usual_decimal, reading.guesses.get("decimal")
+    marks = [mark for mark in ".," if mark in signs or mark == earlier]
     choice = f"Say which is the decimal mark: --decimal '.' or {option('decimal', ',')}."
     if len(marks) == 2:
-        odd = _OTHER[shown or usual or ","]
-        column, text = signs[odd]
+        odd = _OTHER[earlier or usual or ","]
+        cells, text = signs[odd]
         other = "other numbers have"
         if _OTHER[odd] in signs:
             rival, example = signs[_OTHER[odd]]
             other = f"{quoted(example)} in column {quoted(rival.name)} has"
         cause = f"{quoted(text)} has {odd!r} as its decimal mark, but {other} {_OTHER[odd]!r}."
-        raise column.error(text, f"{cause} Correct it. Or: {choice}")
-    doubtful = None
+        raise cells.error(text, f"{cause} Correct it. Or: {choice}")
+    doubtful, hint = None, reading.hints.decimal_mark
     if not marks:
         doubtful = signs.get("?,") or (None if usual else signs.get("?."))
-    elif firm and usual and marks != [usual]:
-        doubtful = signs.get("?.")
+        marks = [usual] if usual and (not doubtful or usual == hint) else []
+        doubtful = None if marks else doubtful
+    # For a model, a row must read in a batch as it does alone.
+    elif (part.firm_decimal or reading.expected) and usual and marks != [usual]:
+        doubtful = signs.get("?" + usual)
     if doubtful:
-        column, text = doubtful
-        readings = f"{_POINT.parse(text):g} or {_COMMA.parse(text):g}"
-        raise column.error(text, f"{quoted(text)} can be {readings}. {choice}")
-    if marks or signs:
-        reading.guesses["decimal"] = marks[0] if marks else "."
+        cells, text = doubtful
+        raise cells.error(
+            text, f"{quoted(text)} can be {_POINT.parse(text):g} or {_COMMA.parse(text):g}. {choice}"
+        )
+    if signs:
+        reading.guesses["decimal"] = marks[0]
     return NumberStyle(marks[0] if marks else ".", reading.thousands)

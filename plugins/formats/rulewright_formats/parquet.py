@@ -1,138 +1,106 @@
-"""Parquet files, whose columns bring their types with them."""
+"""Parquet files and folders of them, whose columns bring their types with them."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from typing import IO, Any
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import attrs
 import numpy as np
+import pyarrow as pa
 
-from rulewright.data import Floats
-from rulewright.errors import DataError
-from rulewright_formats.dates import DATE_RANGE
-from rulewright_formats.grid import MAX_IMPLIED_CELLS, Cells, Column, Grid, Kind, Texts
-from rulewright_formats.options import Reading, option, quoted
+from rulewright.data import Dataset
+from rulewright.formats import Format
+from rulewright_formats.options import Reading
+from rulewright_formats.parts import Column, Part, holds_text
+from rulewright_formats.writing import refuse_weights
 
 MAX_UNPACKED_BYTES = 4 * 2**30
+_BATCH_ROWS = 2**16
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-@contextmanager
-def _arrow_errors(reading: Reading, column: str | None = None) -> Iterator[None]:
-    import pyarrow as pa
+class Parquet(Format):
+    """A Parquet file, or a folder of parts as Spark writes them. Columns keep their types."""
 
-    try:
-        yield
-    except (DataError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError, TypeError) as error:
-        raise reading.error(f"the Parquet file is damaged: {error!s:.200}", column=column) from error
+    suffixes = (".parquet", ".pq")
+    signatures = (b"PAR1\x15",)
 
+    def read(self, path: Path, options: Reading) -> Iterator[Part]:
+        options.line_word = "row"
+        files = _files_in(path, options) if path.is_dir() else [path]
+        rows = held = 0
+        for file in files:
+            # A folder named key=value is a column. These come first, so that the target stays last.
+            folders = file.relative_to(path).parts[:-1]
+            keys = {
+                key: unquote(value) for key, is_pair, value in (f.partition("=") for f in folders) if is_pair
+            }
+            for columns, arrays, count in _batches(file, options):
+                held = sum(array.nbytes for array in arrays) + (0 if options.streamed else held)
+                _check_bytes(held, options)
+                added = {
+                    Column(key): value for key, value in keys.items() if all(c.name != key for c in columns)
+                }
+                repeated = [
+                    pa.repeat(pa.scalar(None if v == _HIVE_NULL else v, pa.string()), count)
+                    for v in added.values()
+                ]
+                lines = np.arange(rows + 1, rows + count + 1)
+                yield Part([*added, *columns], [*repeated, *arrays], lines, clean=str, gaps=frozenset())
+                rows += count
 
-def read_parquet(stream: IO[bytes], reading: Reading) -> Grid:
-    try:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-    except ImportError as error:
-        raise reading.error("reading Parquet needs the extra `parquet`: pip install pyarrow") from error
-
-    reading.line_word = "row"
-    with _arrow_errors(reading):
-        content = pa.py_buffer(stream.read())
-        file = pq.ParquetFile(pa.BufferReader(content))
-        # pandas stores an index that has no name as a column.
-        fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
-        rows = file.metadata.num_rows
-        size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
-        if rows * len(fields) > MAX_IMPLIED_CELLS or size > MAX_UNPACKED_BYTES:
-            limits = f"{MAX_IMPLIED_CELLS:,} cells or {MAX_UNPACKED_BYTES // 2**30} GiB"
-            raise reading.error(f"the table is larger than the limit of {limits}")
-        if rows <= 0 or not fields:
-            raise reading.error("the file has no rows")
-        name, count = Counter(field.name for field in fields).most_common(1)[0]
-        if count > 1:
-            raise reading.error(f"more than one column is named {quoted(name)}")
-        # As a dictionary, a long text that stands in many rows is held once.
-        texts = [f.name for f in fields if pa.types.is_string(f.type) or pa.types.is_large_string(f.type)]
-        return ParquetGrid(
-            reading=reading,
-            columns=[Column(field.name, _kind(field.type)) for field in fields],
-            lines=np.arange(1, rows + 1),
-            missing=frozenset(reading.missing),
-            file=pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts),
-        )
+    def write(self, dataset: Dataset, path: Path) -> None:
+        refuse_weights(dataset)
+        frame = dataset.X
+        frame.insert(len(frame.columns), dataset.target, dataset.y, allow_duplicates=True)
+        frame.to_parquet(path, index=False)
 
 
-def _kind(arrow_type: Any) -> Kind:
-    from pyarrow import types
-
-    if types.is_timestamp(arrow_type) or types.is_date(arrow_type):
-        return "date"
-    tests = types.is_integer, types.is_floating, types.is_decimal, types.is_null
-    return "numeric" if any(test(arrow_type) for test in tests) else "nominal"
-
-
-@attrs.define(eq=False, kw_only=True)
-class ParquetGrid(Grid):
-    file: Any
-
-    def fetch(self, positions: Sequence[int], as_text: Collection[int]) -> Cells:
-        import pyarrow as pa
-
-        matrix = np.empty((len(self.lines), len(positions)), order="F")
-        texts = {}
-        for slot, position in enumerate(positions):
-            column = self.columns[position]
-            with _arrow_errors(self.reading, column.name):
-                cells = self.file.read([column.name], use_threads=False).column(column.name)
-                cells.validate(full=True)
-                if len(cells) != len(matrix):
-                    raise ValueError("its columns differ in length")
-                if pa.types.is_nested(cells.type):
-                    cure = f"Leave it out with {option('ignore', column.name)}."
-                    raise self.reading.error(f"lists and records cannot be used. {cure}", column=column.name)
-                if position in as_text or column.kind == "nominal" or pa.types.is_decimal(cells.type):
-                    texts[slot] = _texts(cells)
-                    continue
-                matrix[:, slot] = self._dates(cells, column) if column.kind == "date" else _numbers(cells)
-                if np.isinf(matrix[:, slot]).any():
-                    texts[slot] = _texts(cells)  # so that infinity is reported as in any other format
-        return Cells(matrix, texts)
-
-    def _dates(self, cells: Any, column: Column) -> Floats:
-        moments = cells.to_numpy().astype("datetime64[ms]")
-        seconds = np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1e3)
-        if (outside := (seconds < DATE_RANGE[0]) | (seconds > DATE_RANGE[1])).any():
-            raise self.reading.error("the year is not from 1 to 9999", int(outside.argmax()) + 1, column.name)
-        return seconds
+def _files_in(folder: Path, reading: Reading) -> list[Path]:
+    found = sorted(file for end in Parquet.suffixes for file in folder.rglob(f"*{end}") if file.is_file())
+    files = [file for file in found if not any(name[0] in "._" for name in file.relative_to(folder).parts)]
+    if not files:
+        raise reading.error("this is a folder, and it holds no Parquet files. Name a file in it.")
+    reading.size = sum(file.stat().st_size for file in files)
+    return files
 
 
-def _numbers(cells: Any) -> Floats:
-    return np.asarray(cells.cast("float64", safe=False).to_numpy())
+def _check_bytes(size: int, reading: Reading) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise reading.error(f"the table unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**30} GiB")
 
 
-def _texts(cells: Any) -> Texts:
-    import pandas as pd
-    import pyarrow as pa
+def _batches(path: Path, reading: Reading) -> Iterator[tuple[list[Column], list[Any], int]]:
+    """The columns, their cells and the number of rows. A column that is not needed is not read."""
+    import pyarrow.parquet as pq
 
-    codes = []
-    values: list[Any] = []
-    for chunk in cells.chunks:
-        encoded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
-        local = encoded.indices.cast("int32").fill_null(-1).to_numpy()
-        codes.append(np.where(local < 0, -1, local + len(values)))
-        values += encoded.dictionary.to_pylist()
-    # Numbered again by first appearance, which also drops the categories that no row has.
-    merged = np.concatenate(codes)
-    renumbered, used = pd.factorize(np.where(merged < 0, np.nan, merged))
-    found = [values[int(code)] for code in used]
-    numbered = Texts(renumbered.astype(np.int32), [str(index) for index in range(len(found))])
-    return numbered.map(lambda index: _text(found[int(index)]))
-
-
-def _text(value: Any) -> str | None:
-    if value is None or value != value:
-        return None
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    metadata = pq.read_metadata(path)
+    # Spark's timestamps go beyond the years that nanoseconds can count.
+    settings = {"metadata": metadata, "coerce_int96_timestamp_unit": "ms", "buffer_size": 2**16}
+    with pq.ParquetFile(path, **settings) as file:
+        schema = file.schema_arrow
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    columns = [Column.of(field.name, field.type, texts_are_typed=True) for field in schema]
+    columns = [attrs.evolve(column, role="index") if column.name in indexes else column for column in columns]
+    needed = [name for name in schema.names if reading.needs(name)] or schema.names[:1]
+    groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+    sizes = [group.total_byte_size for group in groups]
+    _check_bytes(max(sizes, default=0) if reading.streamed else sum(sizes), reading)
+    reading.count_cells(max(metadata.num_rows, sum(group.num_rows for group in groups)), len(columns))
+    # As a dictionary, a long text that stands in many rows is held once.
+    texts = [field.name for field in schema if holds_text(field.type) or field.type == pa.binary()]
+    # Lists can hold any number of cells, and are refused where they are used.
+    nested = {field.name: field.type for field in schema if pa.types.is_nested(field.type)}
+    flat = [name for name in needed if name not in nested]
+    with pq.ParquetFile(path, read_dictionary=texts, pre_buffer=False, **settings) as file:
+        for group in range(len(groups)):
+            rows = _BATCH_ROWS if reading.streamed else max(1, groups[group].num_rows)
+            for batch in file.iter_batches(rows, [group], flat, use_threads=False):
+                batch.validate(full=True)
+                read = dict(zip(batch.schema.names, batch.columns, strict=True))
+                unread = {
+                    name: pa.nulls(len(batch), nested.get(name)) for name in set(schema.names) - read.keys()
+                }
+                arrays = list(map((read | unread).get, schema.names))
+                yield columns, arrays, len(batch)

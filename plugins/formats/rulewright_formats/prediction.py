@@ -1,118 +1,145 @@
 """Reading a file for a model, which says what the columns are."""
 
 import os
-from collections.abc import Collection, Sequence
-from typing import Unpack
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import attrs
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
 
 from rulewright.data import Attribute, Floats, Table, Value
-from rulewright.errors import suggest, warn
+from rulewright.data.columns import conform_categories
+from rulewright.data.values import Matcher
+from rulewright.errors import suggest
 from rulewright.files import PathLike
-from rulewright_formats.columns import convert_measures
-from rulewright_formats.grid import Cells, Grid, Kind, TextColumn, Texts, positional_name
-from rulewright_formats.layout import Expected, find_name, tidy
+from rulewright_formats.categories import label_texts
+from rulewright_formats.measures import checked_measure, read_measures
+from rulewright_formats.names import Expected, find_name, positional_name
 from rulewright_formats.numbers import is_missing_word
-from rulewright_formats.opening import opened
-from rulewright_formats.options import Reading, ReadOptions, option, quoted
-from rulewright_formats.training import label_texts
+from rulewright_formats.opening import naming_the_file, parts, whole
+from rulewright_formats.options import Reading, listed, option, quoted
+from rulewright_formats.parts import Cells, Kind, Part, holds_text
 
 
-def read_for_model(
-    path: PathLike,
-    attributes: Sequence[Attribute],
-    needed: Collection[str],
-    target: str | None,
-    **options: Unpack[ReadOptions],
-) -> tuple[Table, list[str | None] | None, Floats | None]:
-    """The `needed` ones of a model's attributes, the labels if the file has them, and the row weights.
+@attrs.frozen(eq=False)
+class NewRows:
+    """Rows of a file in a model's terms. Categories that it has not seen are appended to their attribute's."""
 
-    Categories that the model has not seen are appended to their attribute's values.
-    """
-    reading = Reading(os.fspath(path), **options)
-    expected = Expected(tuple(attributes), target)
-    with opened(reading, expected) as grid:
-        names = _names(grid, expected)
-        wanted = [attribute for attribute in attributes if attribute.name in needed]
-        positions = [_position(grid, names, attribute.name, expected) for attribute in wanted]
-        label = None if target is None else find_name(target, names, expected.names)
-        declared = [grid.columns[position] for position in positions]
-        kinds = {slot: _kind(attribute) for slot, attribute in enumerate(wanted)}
-        as_text = {
-            position
-            for slot, position in enumerate(positions)
-            if kinds[slot] == "nominal" or kinds[slot] != (declared[slot].kind or "numeric")
-        }
-        extra = [] if label is None or label in positions else [label]
-        cells = grid.fetch([*positions, *extra], {*as_text, *extra})
-        labels: list[str | None] | None = None
-        if extra:
-            texts = label_texts(cells.texts.pop(len(wanted)), grid, grid.columns[extra[0]].kind == "nominal")
-            labels = [None if code < 0 else texts.values[code] for code in texts.codes.tolist()]
-        cells = Cells(cells.matrix[:, : len(wanted)], cells.texts, cells.decimal)
-        columns = {
-            slot: TextColumn(wanted[slot].name, texts.without(grid.missing), grid.lines, reading)
-            for slot, texts in cells.texts.items()
-        }
-        convert_measures(grid, cells, declared, columns, kinds, for_model=True)
-        for slot, attribute in enumerate(wanted):
-            if attribute.is_nominal:
-                wanted[slot], cells.matrix[:, slot] = _conform(attribute, cells.texts[slot], grid)
-    for message in reading.warnings:
-        warn(message)
-    return Table(tuple(wanted), cells.matrix), labels, grid.weights
+    table: Table
+    #: If the file has the target: each row's class or None, or its number or NaN.
+    labels: NDArray[Any] | None
+    weights: Floats | None
+    kept: dict[str, pd.Series]
 
 
-def _kind(attribute: Attribute) -> Kind:
-    return "nominal" if attribute.is_nominal else "date" if attribute.is_date else "numeric"
+def read_for_model(path: PathLike, expected: Expected, **options: Any) -> NewRows:
+    """The `options` are those of `read_dataset` that say how a file is written."""
+    reading = Reading(os.fspath(path), expected=expected, **options)
+    with naming_the_file(reading):
+        rows = _conformed(whole(reading), reading, expected)
+    reading.emit_warnings()
+    return rows
 
 
-def _names(grid: Grid, expected: Expected) -> dict[str, int]:
-    names = grid.names if grid.named else expected.by_position(len(grid.columns))
+def stream_for_model(path: PathLike, expected: Expected, **options: Any) -> Iterator[NewRows]:
+    """Like `read_for_model`, some rows at a time where the format allows."""
+    reading = Reading(os.fspath(path), expected=expected, streamed=True, **options)
+    with naming_the_file(reading):
+        for part in parts(reading):
+            yield _conformed(part, reading, expected)
+    reading.emit_warnings()
+
+
+def strange_labels(labels: Iterable[Value], classes: Sequence[Value]) -> str | None:
+    """A sentence on the labels that are none of the classes, if there are any."""
+    strange, known = [str(label) for label in labels if label not in classes], [*map(str, classes)]
+    return (
+        f"the labels {listed(strange)} match none of the model's classes: {listed(known)}."
+        if strange
+        else None
+    )
+
+
+def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
+    names = _names(part, reading, expected)
+
+    def cells_of(name: Any, known: Any = ()) -> Cells | None:
+        position = find_name(name, names, expected.names) if isinstance(name, str) else None
+        return None if position is None else Cells(part, position, name, reading, known)
+
+    def required(name: str, use: str, known: Any = ()) -> Cells:
+        if cells := cells_of(name, known):
+            return cells
+        hint = suggest(name, [other for other in names if other not in expected.names] or names)
+        if name in expected.names and name == positional_name(expected.names.index(name)):
+            hint = f"The model has no column names: pass over the header with {option('skip_rows', '1')}."
+        raise reading.error(f"the file lacks the column {quoted(name)}, {use}. {hint}")
+
+    wanted = [attribute for attribute in expected.attributes if attribute.name in expected.needed]
+    columns = [required(a.name, "which the rules need", a.codes) for a in wanted]
+    kinds: list[Kind] = ["nominal" if a.is_nominal else "date" if a.is_date else "numeric" for a in wanted]
+    target = (
+        cells_of(expected.target, expected.classes or ()) if expected.target not in expected.needed else None
+    )
+    weight = cells_of(expected.remembered.get("weight")) if target else None
+    is_number = expected.classes is not None and not len(expected.classes)
+    extras = [cells for cells in (weight, target if is_number else None) if cells]
+    kinds += ["numeric" for _ in extras]
+    matrix, _ = read_measures([*columns, *extras], kinds, part, reading)
+    for slot, attribute in enumerate(wanted):
+        if attribute.is_nominal:
+            wanted[slot], matrix[:, slot] = _categories(attribute, columns[slot])
+    labels = None if target is None else matrix[:, -1] if is_number else _labels(target, expected)
+    weights = part.weights
+    if weight:
+        found = matrix[:, len(wanted)]
+        found = checked_measure(
+            "weight", weight, "numeric", np.where(np.isnan(found) & pd.isna(labels), 0, found)
+        )
+        weights = found if weights is None else found * weights
+    kept = {name: _as_it_stands(required(name, "which is to be kept")) for name in expected.kept}
+    return NewRows(Table(tuple(wanted), matrix[:, : len(wanted)]), labels, weights, kept)
+
+
+def _names(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:
+    if part.named:
+        return part.positions
+    names = expected.by_position(len(part.columns))
     if names is None:
-        raise grid.reading.error(
-            f"the file has no header with the model's column names, and its {len(grid.columns)} column(s) "
+        raise reading.error(
+            f"the file has no header with the model's column names, and its {len(part.columns)} column(s) "
             f"cannot be matched by position with the model's {len(expected.attributes)}. Add a header, or "
             f"check {option('separator')}."
         )
     return {name: position for position, name in enumerate(names)}
 
 
-def _position(grid: Grid, names: dict[str, int], name: str, expected: Expected) -> int:
-    position = find_name(name, names, expected.names)
-    if position is not None:
-        return position
-    hint = suggest(name, [other for other in names if other not in expected.names] or names)
-    if name == positional_name(expected.names.index(name)):
-        hint = f"The model has no column names: pass over the header with {option('skip_rows', '1')}."
-    raise grid.reading.error(f"the file lacks the column {quoted(name)}, which the rules need. {hint}")
+def _categories(attribute: Attribute, cells: Cells) -> tuple[Attribute, Floats]:
+    texts = cells.texts
+    if not any(isinstance(value, str) for value in attribute.values or ()):
+        texts = texts.without(set(filter(is_missing_word, texts.values)))
+    return conform_categories(attribute, texts.values, texts.codes)
 
 
-def _conform(attribute: Attribute, texts: Texts, grid: Grid) -> tuple[Attribute, Floats]:
-    from rulewright.data.frames import match_values  # late, because it loads scikit-learn
-
-    known = attribute.values or ()
-    # A question mark is a value only for a model that knows it as one.
-    missing = grid.missing - ({"?"} & set(known)) | set(grid.reading.missing)
-    if not any(isinstance(value, str) for value in known):
-        missing |= {text for text in texts.values if is_missing_word(text)}
-    texts = texts.without(missing)
-    resaved: dict[str, int | None] = {}
-    for index, value in enumerate(known):
-        key = _as_resaved(str(value))
-        resaved[key] = None if key in resaved else index
-    unseen: list[Value] = []
-    codes = []
-    for text, code in zip(texts.values, match_values(texts.values, known), strict=True):
-        code = resaved.get(_as_resaved(text)) if code is None else code
-        if code is None:
-            code = len(known) + len(unseen)
-            unseen.append(text)
-        codes.append(code)
-    return attrs.evolve(attribute, values=(*known, *unseen)), texts.spread(codes)
+def _labels(cells: Cells, expected: Expected) -> NDArray[Any]:
+    """As the model's classes, where they match one. The test files of C4.5 end each label with a full stop."""
+    classes = list(expected.classes or ())
+    matcher = Matcher(classes)
+    texts = label_texts(cells, cells.column.kind == "nominal" or any(map(is_missing_word, map(str, classes))))
+    labels: list[Value | None] = []
+    for text in texts.values:
+        places = map(matcher.find, (text, text.removesuffix("."), text + "."))
+        labels.append(next((classes[place] for place in places if place is not None), text))
+    return np.array([*labels, None], dtype=object)[texts.codes]
 
 
-def _as_resaved(text: str) -> str:
-    """What is left of a category after a trip through CSV and a spreadsheet, which writes TRUE for true."""
-    text = tidy(text)
-    return text.lower() if text.lower() in ("true", "false") else text
+def _as_it_stands(cells: Cells) -> pd.Series:
+    """Text stays text, so that a code keeps its zeros and digits."""
+    array = cells.array
+    array = array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array
+    if not holds_text(array.type):
+        return pd.Series(pd.arrays.ArrowExtensionArray(array))
+    return pd.Series([text and cells.part.clean(text) for text in array.to_pylist()], dtype="string")

@@ -1,32 +1,44 @@
 """Reading a file as a data set to learn from."""
 
 import os
-from collections.abc import Iterable
+from typing import Any, Literal
 
 import numpy as np
 
-from rulewright.data import Attribute, Dataset, Floats, Table
-from rulewright.errors import suggest, warn
+from rulewright.data import Attribute, Dataset, Floats, Integers, Table, Value
 from rulewright.files import PathLike
-from rulewright_formats.columns import convert_measures, guess_kind
-from rulewright_formats.doubts import doubt_attributes, doubt_categories, doubt_labels
-from rulewright_formats.grid import Cells, Column, Grid, Kind, TextColumn, Texts
-from rulewright_formats.layout import find_name
-from rulewright_formats.numbers import is_missing_word, is_number
-from rulewright_formats.opening import opened, stem_and_suffix
-from rulewright_formats.options import Names, Reading, as_names, listed, option, quoted
+from rulewright_formats.categories import label_texts, put_in_order, read_categories
+from rulewright_formats.doubts import (
+    doubt_attributes,
+    doubt_categories,
+    doubt_labels,
+    doubt_leaks,
+    is_quantity,
+)
+from rulewright_formats.measures import checked_measure, read_measures
+from rulewright_formats.opening import naming_the_file, stem_and_suffix, whole
+from rulewright_formats.options import ByColumn, Names, Reading, as_names, option
+from rulewright_formats.parts import Cells, Kind, Part
+from rulewright_formats.roles import Roles, assign_roles
+
+TargetType = Literal["classes", "number", "auto"]
 
 
 def read_dataset(
     path: PathLike,
     *,
     target: str | None = None,
+    target_type: TargetType | None = None,
     ignore: Names = (),
     nominal: Names = (),
     numeric: Names = (),
     dates: Names = (),
-    missing: Names = (),
-    format: str | None = None,
+    ordered: ByColumn = (),
+    weight: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    missing: ByColumn = (),
+    format: Any = None,
     encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -35,156 +47,114 @@ def read_dataset(
     skip_rows: int | None = None,
     date_format: str | None = None,
     sheet: str | int | None = None,
+    percent: str | None = None,
 ) -> Dataset:
-    """Read an ARFF, CSV, TSV, xlsx or Parquet file. The `target` is the last column unless named.
+    """Read a data file of any registered format. The `target` is the last column unless named.
 
-    `ignore` leaves columns out; `nominal`, `numeric` and `dates` set their types; `missing` adds texts that
-    mean a missing value. The other options say how the file is written, and are guessed where left out:
-    see `guesses` on the result. A file that is broken, or can be read in two ways, raises `DataError`.
+    It holds classes unless `target_type` is "number", or is "auto" and the target is a quantity.
+    `ignore` leaves columns out; `nominal`, `numeric`, `dates` and `ordered` ("size=S,M,L") set their types.
+    `weight`, `group` and `time` name columns that say this of each row, and are no attributes.
+    `missing` adds texts that mean a missing value: in every column, or as "column=code" in one.
+    The other options say how the file is written, and are guessed where left out: see `guesses` on the
+    result. A file that is broken, or can be read in two ways, raises `DataError`.
     """
-    reading = Reading(
-        os.fspath(path),
-        missing=missing,
-        format=format,
-        encoding=encoding,
-        separator=separator,
-        decimal=decimal,
-        thousands=thousands,
-        header=header,
-        skip_rows=skip_rows,
-        date_format=date_format,
-        sheet=sheet,
-    )
-    with opened(reading) as grid:
-        ignored = set(_positions(grid, "ignore", ignore))
-        chosen = _chosen_kinds(grid, nominal=nominal, numeric=numeric, dates=dates)
-        kept = [position for position in range(len(grid.columns)) if position not in ignored]
-        if len(kept) < 2:
-            raise reading.error(
-                f"a target and at least one more column are needed, but there is only "
-                f"{listed([grid.columns[position].name for position in kept]) or 'what is ignored'}. "
-                f"If the columns were not told apart, set {option('separator')}."
-            )
-        label = kept[-1] if target is None else _positions(grid, "target", str(target))[0]
-        if label in ignored:
-            raise reading.error(f"{quoted(grid.columns[label].name)} is both the target and ignored")
-        if target is None:
-            reading.guesses["target"] = grid.columns[label].name
-        dataset = _build(grid, [position for position in kept if position != label], label, chosen)
-    for message in reading.warnings:
-        warn(message)
+    written = missing, format, encoding, separator, decimal, thousands, header, skip_rows, date_format, sheet
+    named = as_names([target, weight, group, time])
+    reading = Reading(os.fspath(path), *written, percent, ignored=[*set(as_names(ignore)) - set(named)])
+    if target_type not in (None, "classes", "number", "auto"):
+        raise reading.error(f"{option('target_type')} should be classes, number or auto, not {target_type!r}")
+    wishes = {"target": target, "weight": weight, "group": group, "time": time, "ignore": ignore}
+    kinds = {"nominal": nominal, "numeric": numeric, "dates": dates, "ordered": ordered}
+    with naming_the_file(reading):
+        part = whole(reading)
+        dataset = _dataset(
+            part, reading, assign_roles(part, reading, wishes | kinds), target_type or "classes"
+        )
+    reading.emit_warnings()
     return dataset
 
 
-def _positions(grid: Grid, name: str, wanted: Names) -> list[int]:
-    names = {column: position for position, column in enumerate(grid.names)}
-    positions = []
-    for column in as_names(wanted):
-        position = find_name(column, names)
-        if position is None:
-            hint = suggest(column, names)
-            if not grid.named:
-                hint += (
-                    " The first row was read as data; if it holds the names, set " + option("header") + "."
-                )
-            raise grid.reading.error(f"there is no column {quoted(column)} for {option(name)}. {hint}")
-        positions.append(position)
-    return positions
+def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType) -> Dataset:
+    def cells_at(position: int) -> Cells:
+        return Cells(part, position, part.columns[position].name, reading)
 
-
-def _chosen_kinds(grid: Grid, **names: Names) -> dict[int, Kind]:
-    kinds: dict[str, Kind] = {"nominal": "nominal", "numeric": "numeric", "dates": "date"}
-    chosen: dict[int, Kind] = {}
-    for name, kind in kinds.items():
-        for position in _positions(grid, name, names[name]):
-            if chosen.setdefault(position, kind) != kind:
-                column = grid.columns[position].name
-                raise grid.reading.error(f"cannot be both {chosen[position]} and {kind}", column=column)
-    return chosen
-
-
-def label_texts(texts: Texts, grid: Grid, is_nominal: bool) -> Texts:
-    """The labels, without the missing ones. Among numbers, NA is missing too."""
-    texts = texts.without(grid.missing)
-    words = {text for text in texts.values if is_missing_word(text)}
-    numbers = [text for text in texts.values if text not in words]
-    return texts.without(words) if not is_nominal and numbers and all(map(is_number, numbers)) else texts
-
-
-def _build(grid: Grid, positions: list[int], label: int, chosen: dict[int, Kind]) -> Dataset:
-    reading, target = grid.reading, grid.columns[label]
-    declared = [grid.columns[position] for position in positions]
-    given = [chosen.get(position, grid.columns[position].kind) for position in positions]
-    as_text = {
-        position
-        for position, column, kind in zip(positions, declared, given, strict=True)
-        if kind == "nominal" or kind not in (None, column.kind or "numeric")
-    }
-    cells = grid.fetch([*positions, label], {*as_text, label})
-    is_nominal = chosen.get(label, target.kind) == "nominal"
-    labels = label_texts(cells.texts.pop(len(positions)), grid, is_nominal)
-    cells = Cells(cells.matrix[:, :-1], cells.texts, cells.decimal)
-
-    lines, weights, labelled = grid.lines, grid.weights, labels.codes >= 0
-    if not labelled.any():
-        raise reading.error(
-            f"no row has a label. To predict another column, set {option('target')}.", None, target.name
-        )
-    if not labelled.all():
+    target = cells_at(roles.target)
+    kind = roles.kinds.get(roles.target, target.column.kind)
+    labels = label_texts(target, kind == "nominal" and target_type != "number")
+    if not (labelled := labels.codes >= 0).all():
+        if not labelled.any():
+            cure = f"To predict another column, set {option('target')}."
+            raise reading.error(f"no row has a label. {cure}", column=target.name)
         cause = f"{np.sum(~labelled)} row(s) have no label and are left out; this is the first."
-        reading.warn(cause, int(lines[np.argmin(labelled)]), target.name)
-        texts = {slot: column.take(labelled) for slot, column in cells.texts.items()}
-        cells = Cells(cells.matrix.T.compress(labelled, axis=1).T, texts, cells.decimal)
-        labels, lines = labels.take(labelled), lines[labelled]
-        weights = None if weights is None else weights[labelled]
-
-    columns = {
-        slot: TextColumn(declared[slot].name, texts.without(grid.missing), lines, reading)
-        for slot, texts in cells.texts.items()
+        reading.warn(cause, int(part.lines[np.argmin(labelled)]), target.name)
+        part = part.take(labelled)
+        target = cells_at(roles.target)
+    is_number = target_type == "number" or (
+        target_type == "auto" and kind != "nominal" and (roles.target in roles.kinds or is_quantity(target))
+    )
+    # All at once, since a file has one decimal mark and one order of day and month.
+    measured = {name: at for name, at in roles.extras.items() if name != "group"}
+    measured |= {"target": roles.target} if is_number else {}
+    columns = [cells_at(position) for position in (*roles.attributes, *measured.values())]
+    given = [roles.kinds.get(position) for position in roles.attributes]
+    given += [roles.kinds.get(at) if name == "time" else "numeric" for name, at in measured.items()]
+    matrix, kinds = read_measures(columns, given, part, reading)
+    width = len(roles.attributes)
+    by_row = {
+        name: checked_measure(name, columns[slot], kinds[slot], matrix[:, slot].copy())
+        for slot, name in enumerate(measured, width)
     }
-    table = _table(grid, cells, declared, columns, given)
-    label_column = TextColumn(target.name, labels, lines, reading)
-    classes, codes = _categories(label_column, target, labels.values)
-    doubt_labels(label_column, check_continuous=target.values is None and label not in chosen)
-    doubt_attributes(table, {grid.columns[position].name for position in chosen}, reading)
-    name = stem_and_suffix(reading.path)[0]
+    table = _table(columns[:width], kinds, matrix[:, :width], roles)
+    classes, y = ((), by_row["target"]) if is_number else _classes(target, roles.target in roles.kinds)
+    weights = by_row.get("weight", part.weights)
+    if weights is not None and part.weights is not None and "weight" in by_row:
+        weights = weights * part.weights
+    doubt_attributes(table, {part.columns[position].name for position in roles.kinds}, reading)
+    doubt_leaks(table, y > np.median(y) if is_number else y, reading)
+    remembered = reading.to_remember()
+    if "weight" in roles.extras:
+        remembered["weight"] = part.columns[roles.extras["weight"]].name
+    if is_number and target_type == "auto":
+        reading.guesses["target_type"] = "number"
+    groups = _groups(cells_at(roles.extras["group"])) if "group" in roles.extras else None
     findings = reading.guesses, tuple(reading.warnings)
-    return Dataset(name, table, target.name, classes, codes.astype(np.intp), weights, *findings)
+    name = stem_and_suffix(reading.path)[0]
+    return Dataset(
+        name, table, target.name, classes, y, weights, *findings, groups, by_row.get("time"), remembered
+    )
 
 
-def _table(
-    grid: Grid, cells: Cells, declared: list[Column], columns: dict[int, TextColumn], given: list[Kind | None]
-) -> Table:
-    kinds: dict[int, Kind] = {
-        slot: kind or (guess_kind(columns[slot]) if slot in columns else "numeric")
-        for slot, kind in enumerate(given)
-    }
-    convert_measures(grid, cells, declared, columns, kinds)
+def _table(columns: list[Cells], kinds: list[Kind], matrix: Floats, roles: Roles) -> Table:
     attributes = []
-    for slot, column in enumerate(declared):
-        values = None
+    for slot, cells in enumerate(columns):
+        attribute = Attribute(cells.name, is_date=kinds[slot] == "date")
         if kinds[slot] == "nominal":
-            values, cells.matrix[:, slot] = _categories(
-                columns[slot], column, sorted(columns[slot].texts.values)
-            )
-            if column.values is None:
-                doubt_categories(columns[slot])
-        elif kinds[slot] == "date" and given[slot] is None:
-            grid.reading.guesses.setdefault("dates", []).append(column.name)
-        attributes.append(Attribute(column.name, values, kinds[slot] == "date"))
-    return Table(tuple(attributes), cells.matrix)
+            attribute, codes = read_categories(cells)
+            if cells.position in roles.orders:
+                attribute, codes = put_in_order(cells, attribute, codes, roles.orders[cells.position])
+            elif cells.column.values is None:
+                doubt_categories(cells, attribute, is_chosen=cells.position in roles.kinds)
+            matrix[:, slot] = codes
+        elif attribute.is_date and not (cells.column.kind or cells.position in roles.kinds):
+            cells.reading.guesses.setdefault("dates", []).append(cells.name)
+        attributes.append(attribute)
+    return Table(tuple(attributes), matrix)
 
 
-def _categories(column: TextColumn, declared: Column, found: Iterable[str]) -> tuple[tuple[str, ...], Floats]:
-    """The declared values, or else the `found` ones, and each row's index into them."""
-    values = tuple(found if declared.values is None else declared.values)
-    values = tuple(value for value in values if value not in column.reading.missing)
-    codes = {value: code for code, value in enumerate(values)}
-    for text in column.texts.values:
-        if not text and text not in codes:
-            raise column.error(text, "the cell is empty. Write ? for a missing value.")
-        if text not in codes:
-            cure = "Put it in quotes, also where it is declared." if " " in text else ""
-            cure = cure if cure and set(text.split()) <= set(values) else suggest(text, values)
-            raise column.error(text, f"{quoted(text)} is not among the declared values. {cure}")
-    return values, column.texts.spread(codes[text] for text in column.texts.values)
+def _classes(target: Cells, is_chosen: bool) -> tuple[tuple[Value, ...], Integers]:
+    attribute, codes = read_categories(target, in_order_found=True)
+    classes = attribute.values or ()
+    if isinstance(classes[0], str):
+        doubt_labels(target, check_continuous=target.column.values is None and not is_chosen)
+    # In the test files of C4.5, a full stop ends each row.
+    if not target.part.named and all(str(label)[1:].endswith(".") for label in classes):
+        classes = tuple(str(label)[:-1] for label in classes)
+    return classes, codes.astype(np.intp)
+
+
+def _groups(cells: Cells) -> Integers:
+    """A row without a group is one of its own."""
+    texts = label_texts(cells, is_nominal=False)
+    return np.where(texts.codes < 0, len(texts.values) + np.cumsum(texts.codes < 0) - 1, texts.codes).astype(
+        np.int64
+    )

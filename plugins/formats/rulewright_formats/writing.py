@@ -1,118 +1,91 @@
-"""Writing data sets as ARFF or CSV, and result tables as CSV for a spreadsheet."""
-
-from __future__ import annotations
+"""Writing data sets as ARFF or CSV."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rulewright.data import Attribute, Dataset, Floats
-from rulewright.errors import RulewrightError, warn
-from rulewright.files import PathLike, atomic_writer, write_text
+from rulewright.errors import DataError, warn
 from rulewright_formats.numbers import is_number
 from rulewright_formats.options import listed, option
+from rulewright_formats.parts import GAPS
+from rulewright_formats.results import csv_text, csv_word, write_csv
 
-if TYPE_CHECKING:
-    import pandas as pd
+__all__ = ["csv_text", "write_csv"]
 
 _BLOCK_CELLS = 500_000
-_BARE_IN_ARFF = re.compile(r"[^\s,'\"%{}\\@\x00-\x1f\ufeff]+")
+_PLAIN_IN_ARFF = re.compile(r"[^\s,'\"%{}\\@?<\x00-\x1f\ufeff\ue000]+")
 _ARFF_ESCAPES = str.maketrans(
     {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t", "\0": "\\000"}
 )
-_NEEDS_CSV_QUOTES = re.compile(r'[,;|"\t\r\n]')
-_FORMULA = re.compile(r"[\t\r]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20]")
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
+_ARFF_DATE = "date \"yyyy-MM-dd'T'HH:mm:ss.SSS\""
+_STAND_IN = re.compile("\ue000(\\d+)")
 
 
-def write_dataset(dataset: Dataset, path: PathLike) -> None:
-    """Write an .arff or a .csv file, with the target last. Only ARFF keeps types and row weights."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in (".arff", ".csv"):
-        raise RulewrightError(f"{path}: a data set is written as .arff or .csv; end the name in one of them")
-    attributes = [*dataset.attributes, Attribute(dataset.target, dataset.classes)]
-    is_arff = suffix == ".arff"
-    if is_arff:
-        header = _arff_header(dataset.name, attributes)
-    else:
-        _check_csv_holds(dataset, path)
-        header = ",".join(_csv_word(attribute.name) for attribute in attributes) + "\n"
-    with atomic_writer(path) as stream:
-        stream.write(header)
-        stream.writelines(_blocks(dataset, attributes, is_arff, path))
+def write_arff(dataset: Dataset, path: Path) -> None:
+    """liac-arff has no dates or row weights, and leaves texts such as ? or {a} bare, so those get stand-ins."""
+    import arff
+
+    awkward: list[str] = []
+
+    def word(text: str) -> str:
+        if _PLAIN_IN_ARFF.fullmatch(text):
+            return text
+        awkward.append(f"'{text.translate(_ARFF_ESCAPES)}'")
+        return f"\ue000{len(awkward) - 1}"
+
+    attributes = _with_target(dataset)
+    declared = [
+        (word(a.name), "NUMERIC" if a.values is None else [word(str(value)) for value in a.values])
+        for a in attributes
+    ]
+    document = {"relation": word(dataset.name or "data"), "attributes": declared}
+    rows = arff.Data().encode_data(_rows(dataset, word, is_arff=True), declared)
+    lines = chain(list(arff.ArffEncoder().iter_encode(document))[:-1], rows)
+    kinds = iter(attributes)
+    weights = iter(() if dataset.weights is None else dataset.weights.tolist())
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for line in lines:
+            if line.startswith("@ATTRIBUTE") and next(kinds).is_date:
+                line = line.removesuffix("NUMERIC") + _ARFF_DATE
+            elif line[:1] not in "@" and dataset.weights is not None:
+                line += f",{{{next(weights)!r}}}"
+            file.write(_STAND_IN.sub(lambda match: awkward[int(match[1])], line) + "\n")
 
 
-def csv_text(frame: pd.DataFrame) -> str:
-    """A table as CSV in which no text can become a formula: such a cell gets an apostrophe in front."""
-    header = [_csv_word(_defuse(str(name))) for name in frame.columns]
-    columns = [_result_cells(column) for _, column in frame.items()]
-    # A row of one empty cell would pass for a blank line.
-    return "".join((",".join(row) or '""') + "\n" for row in [header, *zip(*columns, strict=True)])
-
-
-def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
-    write_text(path, csv_text(frame))
-
-
-def _defuse(text: str) -> str:
-    harmless = text in ("+", "-") or not _FORMULA.match(text) or _PLAIN_NUMBER.fullmatch(text)
-    return text if harmless else "'" + text
-
-
-def _result_cells(column: pd.Series) -> list[str]:
-    if column.dtype.kind == "f" and isinstance(column.dtype, np.dtype):
-        texts = list(map(str, column.to_numpy() if column.dtype.itemsize < 8 else column.tolist()))
-    else:
-        texts = list(map(str, column.tolist()))
-    if column.dtype.kind not in "iubf" or (column.dtype.kind == "f" and "-inf" in texts):
-        safe = {text: _csv_word(_defuse(text)) for text in set(texts)}
-        texts = [safe[text] for text in texts]
-    for row in np.flatnonzero(column.isna().to_numpy()).tolist():
-        texts[row] = ""
-    return texts
-
-
-def _csv_word(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_CSV_QUOTES.search(text) else text
-
-
-def _arff_word(text: str) -> str:
-    return text if text != "?" and _BARE_IN_ARFF.fullmatch(text) else f"'{text.translate(_ARFF_ESCAPES)}'"
-
-
-def _arff_header(name: str, attributes: Sequence[Attribute]) -> str:
-    lines = [f"@relation {_arff_word(name or 'data')}", ""]
-    for attribute in attributes:
-        kind = "date \"yyyy-MM-dd'T'HH:mm:ss.SSS\"" if attribute.is_date else "numeric"
-        if attribute.values is not None:
-            kind = "{" + ",".join(_arff_word(str(value)) for value in attribute.values) + "}"
-        lines.append(f"@attribute {_arff_word(attribute.name)} {kind}")
-    return "\n".join([*lines, "", "@data", ""])
-
-
-def _check_csv_holds(dataset: Dataset, path: PathLike) -> None:
-    if dataset.weights is not None and (dataset.weights != 1).any():
-        raise RulewrightError(f"{path}: CSV cannot hold row weights; write an .arff file")
-    nominal = {a.name: list(map(str, a.values)) for a in dataset.attributes if a.values}
-    if coded := [name for name, values in nominal.items() if all(map(is_number, values))]:
-        warn(f"{path}: the categories of {listed(coded)} will read as numbers without {option('nominal')}")
-    nominal[dataset.target] = list(map(str, dataset.classes))
-    if lossy := [
-        name for name, values in nominal.items() if any(v in ("", "?") or v != v.strip() for v in values)
+def write_delimited(dataset: Dataset, path: Path, separator: str) -> None:
+    refuse_weights(dataset)
+    attributes = _with_target(dataset)
+    nominal = {a.name: list(map(str, a.values)) for a in attributes if a.values}
+    if coded := [
+        name for name, texts in nominal.items() if name != dataset.target and all(map(is_number, texts))
     ]:
-        warn(f"{path}: only ARFF keeps a category that is empty, '?' or padded, as in {listed(lossy)}")
+        warn(f"The categories of {listed(coded)} will read as numbers without {option('nominal')}")
+    if lossy := [name for name, texts in nominal.items() if any(t in GAPS or t != t.strip() for t in texts)]:
+        warn(f"In {listed(lossy)}: only ARFF keeps a category that is empty, '?' or padded")
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(separator.join(csv_word(attribute.name) for attribute in attributes) + "\n")
+        file.writelines(separator.join(row) + "\n" for row in _rows(dataset, csv_word, is_arff=False))
 
 
-def _blocks(
-    dataset: Dataset, attributes: Sequence[Attribute], is_arff: bool, path: PathLike
-) -> Iterator[str]:
-    """The rows as text, some at a time."""
-    word, missing = (_arff_word, "?") if is_arff else (_csv_word, "")
+def refuse_weights(dataset: Dataset) -> None:
+    if dataset.weights is not None and (dataset.weights != 1).any():
+        raise DataError("this format cannot hold row weights; write an .arff file")
+
+
+def _with_target(dataset: Dataset) -> list[Attribute]:
+    return [*dataset.attributes, Attribute(dataset.target, dataset.classes or None)]
+
+
+def _rows(dataset: Dataset, word: Callable[[str], str], is_arff: bool) -> Iterator[Sequence[str]]:
+    """The cells as texts, with an empty one for a missing value."""
+    attributes = _with_target(dataset)
     spellings = {
-        position: np.array([*(word(str(value)) for value in attribute.values), missing], dtype=object)
+        position: np.array([*(word(str(value)) for value in attribute.values), ""], dtype=object)
         for position, attribute in enumerate(attributes)
         if attribute.values is not None
     }
@@ -121,18 +94,13 @@ def _blocks(
         part = dataset.take(slice(start, start + step))
         columns = []
         for position, cells in enumerate(
-            [*np.asfortranarray(part.table.values).T, part.labels.astype(np.float64)]
+            [*np.asfortranarray(part.table.values).T, part.labels.astype(float)]
         ):
             if position in spellings:
                 columns.append(spellings[position][np.where(np.isnan(cells), -1, cells).astype(int)].tolist())
-            elif np.isinf(cells).any():
-                raise RulewrightError(f"{path}: column {attributes[position].name!r} holds infinity")
             else:
                 columns.append(_measures(cells, attributes[position].is_date, is_arff))
-        rows = list(map(",".join, zip(*columns, strict=True)))
-        if part.weights is not None and is_arff:
-            rows = [f"{row},{{{weight!r}}}" for row, weight in zip(rows, part.weights.tolist(), strict=True)]
-        yield "\n".join([*rows, ""])
+        yield from zip(*columns, strict=True)
 
 
 def _measures(cells: Floats, is_date: bool, is_arff: bool) -> list[str]:
@@ -145,5 +113,5 @@ def _measures(cells: Floats, is_date: bool, is_arff: bool) -> list[str]:
         whole = (np.abs(filled) < 1e15) & (filled == np.rint(filled)) & ~(np.signbit(filled) & (filled == 0))
         texts = list(map(repr, (filled.astype(np.int64) if whole.all() else filled).tolist()))
     for row in np.flatnonzero(gaps).tolist():
-        texts[row] = "?" if is_arff else ""
-    return texts
+        texts[row] = ""
+    return [text.replace("inf", "Infinity") for text in texts] if is_arff and np.isinf(cells).any() else texts

@@ -1,0 +1,71 @@
+"""Tables of results: as CSV that is safe in a spreadsheet, or as Parquet."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rulewright.files import PathLike, atomic_path, atomic_writer, write_text
+
+_NEEDS_CSV_QUOTES = re.compile(r'[,;|"\t\r\n]')
+_FORMULA = re.compile(r"[\t\r]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
+
+
+def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
+    """A table as CSV in which no text can become a formula: such a cell gets an apostrophe in front."""
+    names = [[csv_word(_defuse(str(name))) for name in frame.columns]] if header else []
+    columns = [_result_cells(column) for _, column in frame.items()]
+    # A row of one empty cell would pass for a blank line.
+    return "".join((",".join(row) or '""') + "\n" for row in [*names, *zip(*columns, strict=True)])
+
+
+def csv_texts(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
+    """The pieces of one CSV file."""
+    return (csv_text(frame, header=not number) for number, frame in enumerate(frames))
+
+
+def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
+    write_text(path, csv_text(frame))
+
+
+def write_frames(frames: Iterator[pd.DataFrame], path: PathLike) -> None:
+    """One table from its parts: as Parquet if the name says so, else as CSV."""
+    if Path(path).suffix.lower() not in (".parquet", ".pq"):
+        with atomic_writer(path) as stream:
+            stream.writelines(csv_texts(frames))
+        return
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
+    first = next(tables)
+    schema = pa.schema([f.with_type(pa.string()) if f.type == pa.null() else f for f in first.schema])
+    with atomic_path(path) as partial, pq.ParquetWriter(partial, schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(schema))
+
+
+def _defuse(text: str) -> str:
+    harmless = text in ("+", "-") or not _FORMULA.match(text) or _PLAIN_NUMBER.fullmatch(text)
+    return text if harmless else "'" + text
+
+
+def _result_cells(column: pd.Series) -> list[str]:
+    if column.dtype.kind == "f" and isinstance(column.dtype, np.dtype):
+        texts = list(map(str, column.to_numpy() if column.dtype.itemsize < 8 else column.tolist()))
+    else:
+        texts = list(map(str, column.tolist()))
+    if column.dtype.kind not in "iubf" or (column.dtype.kind == "f" and "-inf" in texts):
+        safe = {text: csv_word(_defuse(text)) for text in set(texts)}
+        texts = [safe[text] for text in texts]
+    for row in np.flatnonzero(column.isna().to_numpy()).tolist():
+        texts[row] = ""
+    return texts
+
+
+def csv_word(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_CSV_QUOTES.search(text) else text

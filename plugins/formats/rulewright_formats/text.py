@@ -1,0 +1,63 @@
+"""A text file as blocks of whole lines in UTF-8."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from rulewright_formats.options import Reading, option
+
+BLOCK_BYTES = 4 * 2**20
+#: However long its lines are, a block has enough of them to show where the table starts.
+_LEAST_LINES = 50
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+
+
+def blocks(path: Path, reading: Reading) -> Iterator[tuple[int, bytes]]:
+    """Each block after the rows to skip, with the number of its first line. Every line ends in a line feed."""
+    encoding = reading.encoding or reading.guesses.setdefault("encoding", _encoding(path, reading))
+    wrong = f"this is not {encoding} text. Set {option('encoding')}."
+    with path.open(encoding=encoding, errors="surrogateescape") as file:
+        line = 1 + sum(1 for _ in islice(file, min(reading.skip_rows or 0, 2**62)))
+        try:
+            while text := file.read(BLOCK_BYTES) + "".join(islice(file, _LEAST_LINES)):
+                if line == 1 and reading.separator is None and _is_binary(text[:4096]):
+                    cure = f"`rulewright plugins` lists the formats. If it is text, set {option('encoding')}."
+                    raise reading.error(f"this is not a text file, nor in a format that is read. {cure}")
+                # NUL pads fixed-width exports, and DOS marks the end of a file.
+                block = text.removeprefix("\ufeff").encode().replace(b"\0", b"").removesuffix(b"\x1a")
+                yield line, block if block.endswith(b"\n") else block + b"\n"
+                line += count_byte(block, b"\n")
+        except UnicodeEncodeError as error:
+            raise reading.error(wrong, line + text.count("\n", 0, error.start)) from error
+        except UnicodeError as error:
+            raise reading.error(wrong) from error
+
+
+def count_byte(content: bytes, byte: bytes) -> int:
+    """`content.count(byte)`, which NumPy does several times as fast on a long text."""
+    if len(content) < 1500:
+        return content.count(byte)
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == byte[0]))
+
+
+def _is_binary(start: str) -> bool:
+    return len(_CONTROL.findall(start)) > 2 + len(start) // 25
+
+
+def _encoding(path: Path, reading: Reading) -> str:
+    with path.open("rb") as file:
+        sample = next((block for block in iter(partial(file.read, 2**20), b"") if not block.isascii()), b"")
+        if not sample:
+            return "utf_8"
+        if rest := file.read(2**20):  # up to the end of a line, and of a character in UTF-16
+            sample += rest[: (rest.find(b"\n") + 1) // 2 * 2] if b"\n" in rest else rest
+    import charset_normalizer
+
+    encodings = ["utf_8", "utf_16", "utf_32", reading.hints.encoding or "cp1252"]
+    # Tables are no prose, so how natural a text looks must not count.
+    fitting = charset_normalizer.from_bytes(sample, cp_isolation=encodings, threshold=100)
+    return min((match.encoding for match in fitting), key=lambda name: "utf" not in name, default="utf_8")

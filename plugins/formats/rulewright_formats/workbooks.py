@@ -1,0 +1,228 @@
+"""Workbooks. A sheet's cells are written out as text, and then read as those of a CSV file are."""
+
+import io
+import re
+import warnings
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import attrs
+
+from rulewright.errors import suggest
+from rulewright.formats import Format
+from rulewright_formats.layout import MAX_TITLE_ROWS
+from rulewright_formats.options import Reading, listed, option
+from rulewright_formats.parts import Part, joined
+from rulewright_formats.sheets import Line, Sheet
+
+MAX_SHEET_CELLS = 20_000_000
+_LAST_ROW = 2**20
+
+
+class Merge(NamedTuple):
+    """Merged cells, counted from 0 and with both ends."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+@attrs.frozen
+class Tab:
+    """A sheet as a library gives it: rows of values, each with its number format."""
+
+    title: str
+    visible: bool
+    rows: Callable[[], Iterable[Sequence[tuple[Any, str]]]]
+    merges: Callable[[], Iterable[Merge]] = list
+
+
+class Workbook(Format):
+    @abstractmethod
+    def tabs(self, path: Path, reading: Reading) -> list[Tab]: ...
+
+    def read(self, path: Path, options: Reading) -> Part:
+        options.line_word = "row"
+        writer = CellWriter(options)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of styles and extensions, which do not touch the values
+            tab = _chosen_tab(self.tabs(path, options), options)
+            rows, merges = dict(writer.lines(tab)), list(tab.merges())
+        width = max(map(len, rows.values()), default=0)
+        check_size(
+            max(len(rows) * width, sum((m.bottom - m.top + 1) * (m.right - m.left + 1) for m in merges)),
+            options,
+        )
+        rows = {number: row + [""] * (width - len(row)) for number, row in rows.items()}
+        _fill(rows, [merge._replace(right=merge.left) for merge in merges])
+        sheet = Sheet.find(_below(rows, (options.skip_rows or 0) + 1), options)
+        _fill(rows, [merge for merge in merges if merge.top + 1 >= sheet.first_line])
+        writer.warn_of_fractions([column.name for column in sheet.columns])
+        conventions: dict[str, Any] = {"usual_decimal": writer.decimal, "firm_decimal": True}
+        body = sheet.part(*sheet.rows_of_data(_below(rows, sheet.first_line)), **conventions)
+        return joined([body, sheet.part(*sheet.last_rows(), **conventions)])
+
+
+class Xlsx(Workbook):
+    """An Excel workbook; a formula gives its stored value. Needs the extra `excel`."""
+
+    suffixes = (".xlsx", ".xlsm")
+
+    def tabs(self, path: Path, reading: Reading) -> list[Tab]:
+        openpyxl = reading.library("openpyxl", "excel")
+        content = io.BytesIO(path.read_bytes())
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True, keep_links=False)
+
+        def rows(sheet: Any) -> Iterator[list[tuple[Any, str]]]:
+            sheet.reset_dimensions()  # the size that a sheet states is often wrong
+            for cells in sheet.iter_rows():
+                yield [(c.value, c.number_format if type(c.value) in (int, float) else "") for c in cells]
+
+        def merges(sheet: Any) -> Iterator[Merge]:
+            with sheet._get_source() as source:  # openpyxl tells them only if it loads every cell at once
+                for span in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source.read()):
+                    left, top, right, bottom = openpyxl.utils.range_boundaries(span.decode())
+                    yield Merge(top - 1, left - 1, bottom - 1, right - 1)
+
+        return [
+            Tab(sheet.title, sheet.sheet_state == "visible", partial(rows, sheet), partial(merges, sheet))
+            for sheet in book.worksheets
+        ]
+
+
+class Xls(Workbook):
+    """A workbook of Excel before 2007. Needs the extra `excel`."""
+
+    # No suffix, since many a file named .xls is text.
+    signatures = (b"\xd0\xcf\x11\xe0",)
+
+    def tabs(self, path: Path, reading: Reading) -> list[Tab]:
+        xlrd = reading.library("xlrd", "excel")
+        if "EncryptedPackage".encode("utf-16-le") in (content := path.read_bytes()):
+            raise reading.error("this workbook has a password. Save it without one.")
+        settings = {"formatting_info": True, "ragged_rows": True, "logfile": io.StringIO()}
+        book = xlrd.open_workbook(file_contents=content, **settings)
+
+        def value(cell: Any) -> tuple[Any, str]:
+            if cell.ctype == xlrd.XL_CELL_DATE:
+                moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+                return moment.time() if cell.value < 1 else moment, ""
+            if cell.ctype == xlrd.XL_CELL_NUMBER:
+                shown = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+                return cell.value, (shown and shown.format_str) or ""
+            others = {xlrd.XL_CELL_BOOLEAN: bool(cell.value), xlrd.XL_CELL_ERROR: "#N/A"}
+            return others.get(cell.ctype, cell.value), ""
+
+        def tab(sheet: Any) -> Tab:
+            merges = [Merge(top, left, end - 1, stop - 1) for top, end, left, stop in sheet.merged_cells]
+            return Tab(
+                sheet.name, not sheet.visibility, lambda: (list(map(value, r)) for r in sheet), merges.copy
+            )
+
+        return list(map(tab, book.sheets()))
+
+
+def check_size(cells: int, reading: Reading) -> None:
+    if cells > MAX_SHEET_CELLS:
+        raise reading.error(f"the sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells")
+
+
+def _chosen_tab(tabs: list[Tab], reading: Reading) -> Tab:
+    """By name or by number from 1; else the first with a table, since a sheet of notes has no two full rows."""
+    by_name = {tab.title: tab for tab in tabs}
+    choices = {str(number): tab for number, tab in enumerate(tabs, 1)} | by_name
+    if reading.sheet is not None and str(reading.sheet) not in choices:
+        raise reading.error(f"there is no sheet {reading.sheet!r}. {suggest(reading.sheet, by_name)}")
+    wish = reading.hints.sheet if reading.sheet is None else reading.sheet
+    if wish is not None and str(wish) in choices:
+        return choices[str(wish)]
+    visible = [tab for tab in tabs if tab.visible] or tabs
+    tops = {
+        tab: [row for _, row in islice(CellWriter(reading).lines(tab), MAX_TITLE_ROWS + 2)] for tab in visible
+    }
+    tables = [tab for tab, top in tops.items() if sum(len(row) - row.count("") > 1 for row in top) > 1]
+    chosen = (tables or [tab for tab in visible if tops[tab]] or visible)[0]
+    reading.guesses["sheet"] = chosen.title
+    if others := [tab.title for tab in tables[1:]]:
+        reading.warn(f"the sheet {chosen.title!r} is read, not {listed(others)}. See {option('sheet')}.")
+    return chosen
+
+
+def _below(rows: dict[int, list[str]], first: int) -> Iterator[Line]:
+    for number, row in rows.items():
+        if number >= first:
+            if number > first and number - 1 not in rows:
+                yield number - 1, []
+            yield number, row
+
+
+def _fill(rows: dict[int, list[str]], merges: Iterable[Merge]) -> None:
+    """Gives each merged cell the value that it shows. A note across an otherwise empty row stays a note."""
+    for top, left, bottom, right in merges:
+        for value in rows.get(top + 1, [])[left : left + 1]:
+            for row in filter(None, map(rows.get, range(top + 1, bottom + 2))):
+                if any(row[:left]) or any(row[right + 1 :]):
+                    row[left : right + 1] = [value] * len(row[left : right + 1])
+
+
+@attrs.define
+class CellWriter:
+    """Writes cells as a CSV export would, but with all their digits."""
+
+    reading: Reading
+    #: The columns whose per cent cells were left as fractions, for a model that does not say what it needs.
+    _fractions: set[int] = attrs.field(factory=set)
+
+    @property
+    def decimal(self) -> str:
+        return self.reading.decimal_mark or self.reading.usual_decimal(None) or "."
+
+    def lines(self, tab: Tab) -> Iterator[Line]:
+        spanned, decimal = 0, self.decimal
+        for number, cells in enumerate(tab.rows(), 1):
+            spanned += len(cells)
+            check_size(spanned, self.reading)
+            if number > _LAST_ROW:
+                raise self.reading.error(f"the workbook is damaged: a sheet has at most {_LAST_ROW} rows")
+            row = [
+                "" if value is None else self._text(value, shown, at, decimal)
+                for at, (value, shown) in enumerate(cells)
+            ]
+            if any(row):
+                yield number, row
+
+    def warn_of_fractions(self, names: Sequence[str]) -> None:
+        if names := [
+            name for at, name in enumerate(names) if at in self._fractions and self.reading.needs(name)
+        ]:
+            self.reading.warn(
+                f"in {listed(names)}, 12% is read as 0.12, since the model does not say what it learnt from. "
+                f"If its rules count 12% as 12, set {option('percent', 'points')}; if not, --percent fraction."
+            )
+
+    def _text(self, value: Any, shown: str, column: int, decimal: str) -> str:
+        if isinstance(value, date):
+            return value.isoformat().removesuffix("T00:00:00")
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            return str(value).replace("\0", "").replace("\r\n", "\n")
+        text = repr(value).removesuffix(".0")
+        if _is_percent(shown):
+            if self.reading.percent or not self.reading.expected:
+                return f"{Decimal(text).scaleb(2):f}%".replace(".", decimal)
+            self._fractions.add(column)
+        # The format 000 is how a spreadsheet keeps the zeros of a code.
+        return (
+            text.zfill(len(shown)) if text.isdigit() and not shown.strip("0") else text.replace(".", decimal)
+        )
+
+
+@lru_cache(maxsize=256)
+def _is_percent(number_format: str) -> bool:
+    return "%" in re.sub(r'"[^"]*"|[\\_*].', "", number_format)
