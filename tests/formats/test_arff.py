@@ -77,3 +77,25 @@ def test_a_small_sparse_file_cannot_claim_a_huge_table(read):
     head = "".join(f"@attribute a{number} real\n" for number in range(2_000))
     with pytest.raises(DataError, match="limit is 200,000,000"):
         read(f"@relation r\n{head}@data\n" + "{}\n" * 100_001)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text", "moment"),
+    [
+        ("dd.MM.yy", "02.01.65", datetime(1965, 1, 2)),
+        ("yyMMdd", "240102", datetime(2024, 1, 2)),
+        ("HH:mm:ss.S", "03:04:05.5", datetime(1970, 1, 1, 3, 4, 5, 5000)),
+        ("d MMM", "2 Jan", datetime(1970, 1, 2)),
+        ("EEE MMM d h:mm a z yyyy", "Tue Jan 2 12:30 AM PST 2024", datetime(2024, 1, 2, 8, 30)),
+        ("yyyy-MM-dd HH:mm Z", "2024-01-02 03:00 +0130", datetime(2024, 1, 2, 1, 30)),
+    ],
+)
+def test_dates_are_wekas(read, cells, pattern, text, moment):
+    content = f"@relation r\n@attribute at date '{pattern}'\n@attribute y {{a}}\n@data\n'{text}',a\n"
+    assert cells(read(content))["at"] == [moment]
+
+
+def test_keel_names_inputs_and_outputs(read, cells):
+    head = HEAD.replace("@data", "@inputs size\n@outputs soil\n@data")
+    dataset = read(head + "<null>, clay, a\n2, clay, b\n", "data.dat")
+    assert (cells(dataset), dataset.target) == ({"size": [None, 2]}, "soil")

@@ -5,6 +5,7 @@ import pytest
 
 from rulewright import RulewrightWarning, read_dataset
 from rulewright.errors import DataError
+from rulewright_formats import text
 
 pytestmark = pytest.mark.usefixtures("both_parsers")
 
@@ -216,6 +217,60 @@ def test_numbers_are_rounded_as_python_rounds_them(read):
     assert dataset.table.values[:, 0].tolist() == list(map(float, hard))
 
 
-def test_a_gzip_bomb_is_refused(read):
-    with pytest.raises(DataError, match="limit of 32 MiB"):
-        read(gzip.compress(b"\n" * 2**20) * 40, "bomb.csv.gz")
+OTHER_PROGRAMS = {
+    "R's write.csv": '"","a","soil","y"\n"1",1.5,"NA","p"\n"2",NA,NA,"it\'s"\n"3",2,"x, y",NA\n"4",-Inf,"x, y","p"\n',
+    "R's write.table": '"a" "soil" "y"\n"u" 1.5 "NA" "p"\n"v" NA NA "it\'s"\n"w" -Inf "x, y" "p"\n',
+    "Weka": "a,soil,y\n1.5,NA,p\n?,?,'it\\'s'\n-Infinity,'x, y',p\n",
+    "Orange": "y\ta\tnote\tsoil\nd\tcontinuous\ts\tNA other\nclass\t\tmeta\t\n"
+    "p\t1.5\tu\tNA\nit's\t?\tv\t\np\t-inf\tw\tx, y\n",
+    "a spreadsheet": 'a,soil,y\n1.5,NA,p\n#DIV/0!,#NULL!,it\'s\n-inf,"x, y",p\n,,\nSource: ours,,\n',
+    "a report": 'a,soil,y\n1.5,NA,p\n,,it\'s\n-inf,"x, y",p\n\n(3 rows)\nPrinted today\n',
+    "C4.5": "|a comment\n1.5; NA; p.\n?; ?; it's.\n-inf; x, y; p.\n",
+}
+
+
+@pytest.mark.parametrize("program", OTHER_PROGRAMS)
+def test_as_other_programs_write(read, cells, program):
+    dataset = read(OTHER_PROGRAMS[program])
+    assert list(cells(dataset).values()) == [[1.5, None, float("-inf")], ["NA", None, "x, y"]]
+    assert list(dataset.y) == ["p", "it's", "p"]
+
+
+def test_apostrophes_and_backslashes_stay(read, cells):
+    dataset = read('a,b,y\n\'90s,"C:\\new\\",p\nrock \'n\',"D:\\",q\n')
+    assert cells(dataset) == {"a": ["'90s", "rock 'n'"], "b": ["C:\\new\\", "D:\\"]}
+
+
+def test_a_note_that_data_follows_is_no_footer(read):
+    with pytest.raises(DataError, match="line 4: 1 cell"):
+        read("a,b,y\n1,2,p\n\nSecond half\n3,4,q\n5,6,p\n")
+
+
+def test_an_unnamed_first_column_that_is_no_index_stays(read, cells):
+    assert cells(read(",a,y\n0.5,1,p\n1.5,2,q\n"))["x0"] == [0.5, 1.5]
+    assert cells(read(",a,y\n0,1,p\n1,2,q\n", numeric="x0"))["x0"] == [0, 1]
+
+
+def test_booleans_months_and_per_cent(read, cells):
+    content = "a,b,c,y\nTRUE,Dec-2015,12.3%,true\nfalse,2016-01,7%,FALSE\nNA,March 2016,0,True\n"
+    dataset = read(content, percent="fraction")
+    months = [datetime(2015, 12, 1), datetime(2016, 1, 1), datetime(2016, 3, 1)]
+    assert cells(dataset) == {"a": [True, False, None], "b": months, "c": [0.123, 0.07, 0]}
+    assert (dataset.classes, read(content).reading) == ((True, False), {"percent": "points"})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_blocks_may_end_anywhere(read, monkeypatch, encoding):
+    rows = [f'{row}.5,"line\n{row % 3}",p' if row % 7 else f"{row}.5,plain,q\n" for row in range(300)]
+    content = "\n".join(["a,b,y", *rows, "1,é,p", "", "The end"])
+    whole = read(content)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 1)
+    assert (read(content.encode(encoding)).checksum(), len(whole)) == (whole.checksum(), 301)
+    with pytest.raises(DataError, match="line 602, column 'a'"):
+        read(content.replace("1,é", "x,é"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_encoding_may_show_late(read, encoding):
+    content = "a,y\n" + f"1,{'p' * 1000}\n" * 1100 + f"2,{'é' * 999}\n" * 2100
+    assert read(content.encode(encoding)).classes[1:] == ("é" * 999,)

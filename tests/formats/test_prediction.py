@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 
 import pytest
@@ -100,3 +101,42 @@ def test_a_model_without_conditions_still_gets_its_rows(save):
 def test_errors(predict, content, message):
     with pytest.raises(DataError, match=message):
         predict(content)
+
+
+@pytest.mark.parametrize(
+    ("training", "options", "new", "expected"),
+    [
+        ("a,y\n01/02/2024,p", {"date_format": "%m/%d/%Y"}, "a\n01/02/2024", [datetime(2024, 1, 2)]),
+        ("a,y\n13/02/2024,p", {}, "a\n01/02/2024", [datetime(2024, 2, 1)]),
+        ("a,y\n13/02/2024,p", {}, "a\n01/02/2024\n01/13/2024", [datetime(2024, 1, 2), datetime(2024, 1, 13)]),
+        ("a,y\n24/01/13,p", {"date_format": "%y/%m/%d"}, "a\n24/01/02", [datetime(2024, 1, 2)]),
+        ("a,y\n20240113,p", {"date_format": "%Y%m%d", "dates": "a"}, "a\n20240102", [datetime(2024, 1, 2)]),
+        ("a;y\n1.234;p", {"decimal": ","}, "a;y\n1.234;p", [1234]),
+        ("a\ty\n1.234\tp", {"decimal": ","}, "a\ty\n1.234\tp", [1234]),
+        ("a;y\n1,5;p", {}, "a;y\n1,234;p", [1.234]),
+        ("a;y\n1,5;p", {}, "a,y\n1.234,p", [1.234]),
+        ("a;y\n1.234;p", {"decimal": "."}, "a;y\n1.234;p", [1.234]),
+        ('a,y\n"1,234",p', {"thousands": ","}, 'a,y\n"1,234",p', [1234]),
+        ("a:y\n1:p", {"separator": ":"}, "y:a\np:2", [2]),
+        ("a:y\n1:p", {"separator": ":"}, "y,a\np,2", [2]),
+        ("a,y\n-1,p\n1,q", {"missing": "a=-1"}, "a\n-1\n2", [None, 2]),
+        ("x,y\nx,y\na,y\n1,p", {"skip_rows": 2}, "a,y\n1,p\n2,p\n3,p", [1, 2, 3]),
+        ("u,v\n1,p", {"skip_rows": 1, "header": False}, "u,v\n2,p", [2]),
+        ("u,v\n1,p", {"skip_rows": 1, "header": False}, "1,p\n2,p", [1, 2]),
+        ("a,y\nдж,p".encode("cp1251"), {"encoding": "cp1251"}, "a\nдж".encode("cp1251"), ["дж"]),
+        ("a,y\nдж,p".encode("cp1251"), {"encoding": "cp1251"}, "a\nдж", ["дж"]),
+    ],
+)
+def test_what_a_model_remembers_settles_doubts_and_no_more(read, predict, training, options, new, expected):
+    dataset = read(training, **options)
+    remembered, name = json.loads(json.dumps(dataset.reading)), dataset.attributes[0].name
+    assert predict(new, dataset.attributes, {name}, dataset.target, remembered=remembered)[0] == {
+        name: expected
+    }
+
+
+def test_models_that_learnt_what_is_now_read_otherwise(predict):
+    model = Attribute("x0"), Attribute("soil", ("NA", "clay")), Attribute("b", ("FALSE", "TRUE"))
+    found, _ = predict('"","soil","b"\n"1",NA,true\n"2","clay",false\n', model, {"x0", "soil", "b"})
+    assert found == {"x0": [1, 2], "soil": ["NA", "clay"], "b": ["TRUE", "FALSE"]}
+    assert predict("a,y\n'u',p\n", [Attribute("a", ("'u'",))], {"a"})[0] == {"a": ["'u'"]}

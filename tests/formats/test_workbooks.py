@@ -2,11 +2,22 @@ import io
 import sys
 import zipfile
 from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+from uuid import UUID
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from rulewright import RulewrightWarning, read_dataset
+from rulewright.data import Attribute
 from rulewright.errors import DataError
+from rulewright_formats import read_for_model
+from rulewright_formats.names import Expected
+
+SAMPLES = Path(__file__).parent.parent / "samples"
 
 TEXT = "size,day,soil,y\n1.234,2024-01-02,NA,1\n,2024-03-04T05:06,clay,0\n0.1,,,1\n"
 ROWS = [
@@ -28,7 +39,6 @@ def workbook(**sheets):
 
 
 def parquet(frame):
-    pytest.importorskip("pyarrow")
     return frame.to_parquet()
 
 
@@ -80,3 +90,67 @@ def test_a_missing_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(DataError, match="extra `excel`: pip install openpyxl"):
         read(content)
+
+
+SHOWN = "branch,rate,code,day,open,y\nnorth,7%,007,2024-01-02,TRUE,p\n"
+SHOWN += "north,12.5%,012,,FALSE,q\nsouth,,007,2024-03-04,TRUE,p\n"
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+def test_a_sheet_reads_as_it_is_shown(read, suffix):
+    """The samples have a merged title, merged cells, per cent cells, padded codes, an error and a footer."""
+    pytest.importorskip({"xlsx": "openpyxl", "xls": "xlrd", "ods": "zipfile"}[suffix])
+    dataset = read((SAMPLES / f"shown.{suffix}").read_bytes())
+    assert (dataset.checksum(), dataset.reading) == (read(SHOWN).checksum(), {"percent": "points"})
+
+
+def test_per_cent_cells_are_what_the_model_learnt():
+    pytest.importorskip("openpyxl")
+
+    def first_rate(remembered, **options):
+        expected = Expected([Attribute("rate")], ["rate"], "y", remembered=remembered)
+        return read_for_model(SAMPLES / "shown.xlsx", expected, **options).table.values[0, 0]
+
+    with pytest.warns(RulewrightWarning) as caught:
+        assert [first_rate({"percent": "points"}), first_rate({}, percent="points"), first_rate({})] == [
+            7,
+            7,
+            0.07,
+        ]
+    assert sum("--percent" in str(warning.message) for warning in caught) == 1
+
+
+def test_repeated_cells_cannot_claim_a_huge_sheet(read):
+    with (
+        zipfile.ZipFile(SAMPLES / "shown.ods") as source,
+        zipfile.ZipFile(content := io.BytesIO(), "w") as copy,
+    ):
+        copy.writestr("mimetype", source.read("mimetype"))
+        repeated = b'<table:table-row table:number-rows-repeated="999999999">'
+        copy.writestr("content.xml", source.read("content.xml").replace(b"<table:table-row>", repeated))
+    with pytest.raises(DataError, match="limit of 20,000,000 cells"):
+        read(content.getvalue())
+
+
+def test_parquets_rarer_types(read, cells):
+    columns = {
+        "until": pa.array([datetime(9999, 12, 31), None]),
+        "wait": pa.array([90_000, None], pa.duration("ms")),
+        "sum": pa.array([Decimal("0.10"), None]),
+        "code": [10**18 + 1, 10**18 + 2],
+        "zip": ["123", "45"],
+    }
+    expected = {"until": [datetime(9999, 12, 31), None], "wait": [90, None], "sum": [0.1, None]}
+    expected |= {"code": list(map(str, columns["code"])), "zip": columns["zip"]}
+    if hasattr(pa, "uuid"):
+        columns["key"] = pa.array([UUID(int=1).bytes, None], pa.uuid())
+        expected["key"] = [str(UUID(int=1)), None]
+    table = pa.table(columns | {"y": [1, 0]})
+    pq.write_table(table, content := io.BytesIO(), use_deprecated_int96_timestamps=True)
+    assert cells(read(content.getvalue())) == expected
+
+
+def test_partitions_are_columns(tmp_path, cells):
+    frame = pd.DataFrame({"a": [1, 2], "year": [2023, 2024], "region": ["far north", None], "y": ["p", "q"]})
+    frame.to_parquet(tmp_path, partition_cols=["year", "region"])
+    assert cells(read_dataset(tmp_path)) == {"year": [2023, 2024], "region": ["far north", None], "a": [1, 2]}

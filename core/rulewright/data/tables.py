@@ -126,7 +126,10 @@ class Dataset:
 
     @property
     def X(self) -> pd.DataFrame:
-        return self.table.to_frame()
+        frame = self.table.to_frame()
+        if self.reading:
+            frame.attrs["reading"] = dict(self.reading)  # for a model that is fitted on it
+        return frame
 
     @property
     def y(self) -> pd.Series:
