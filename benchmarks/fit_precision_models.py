@@ -26,6 +26,7 @@ from rulewright.search import Examples
 from rulewright_learners import precision
 from rulewright_learners.lists import Draft
 from rulewright_learners.precision import Check, PrecisionModel
+from rulewright_learners.rule_list.objectives import Accuracy
 from rulewright_learners.rule_list.vetting import vetted
 
 RIDGE = 1e-4
@@ -66,8 +67,8 @@ def splits(data_dir: Path) -> Iterator[tuple[str, Dataset, Dataset]]:
 def run_case(learner, name: str, train: Dataset, test: Dataset) -> Case:
     seen, unseen = (Examples(part.table, part.labels, len(part.classes)) for part in (train, test))
     if isinstance(learner, RuleListClassifier):
-        draft, checks = learner._search(seen, np.ones(seen.n_classes))
-        draft = vetted(draft, checks, seen, np.ones(seen.n_classes))[0]
+        draft, checks = learner._search(seen, Accuracy(np.ones(seen.n_classes), 1))
+        draft = vetted(draft, checks, seen, Accuracy(np.ones(seen.n_classes), 1))[0]
     else:
         learner.fit(train.table, train.labels)
         draft, checks = (

@@ -14,6 +14,7 @@ from rulewright.threads import Threads
 from rulewright_learners.rule_list import strategy
 from rulewright_learners.rule_list.pool import Pool
 from rulewright_learners.rule_list.selection import Selection
+from rulewright_learners.rule_list.settings import Settings
 
 
 def slope(rows, seed=0):
@@ -117,7 +118,7 @@ def test_the_teacher_is_overruled_where_it_cannot_see_the_concept():
 
 
 def test_a_sample_of_many_rows_keeps_a_rare_class_and_threads_change_nothing(monkeypatch):
-    monkeypatch.setattr(strategy, "_MAX_ROWS", 5000)
+    monkeypatch.setattr(strategy, "SETTINGS", Settings(max_rows=5000))
     X = np.random.default_rng(0).random((30_000, 3))
     y = np.where(X[:, 0] > 0.997, 2, X[:, 1] + X[:, 2] > 1)
     one, two = (RuleListClassifier(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 2))

@@ -44,13 +44,13 @@ class Draft:
             matches, examples.labels, examples.weights, (len(self.rules) + 1, examples.n_classes)
         )
 
-    def record(self, examples: Examples) -> precision.Record:
+    def record(self, examples: Examples) -> precision.Tally:
         lengths = [len(body) for body in self.bodies]
-        return precision.Record(self.counts(examples), self.labels, lengths, len(examples.table.attributes))
+        return precision.Tally(self.counts(examples), self.labels, lengths, len(examples.table.attributes))
 
 
 def finish(
-    draft: Draft, record: precision.Record, estimate: precision.Estimate, classes: tuple[Value, ...]
+    draft: Draft, record: precision.Tally, estimate: precision.Estimate, classes: tuple[Value, ...]
 ) -> RuleList:
     evidence = beta_evidence(record.counts, record.correct, estimate.mean, estimate.concentration)
     *rules, default = map(Rule, draft.bodies, [classes[label] for label in draft.labels], evidence)

@@ -26,7 +26,7 @@ _MAX_SHIFT = 10.0
 
 
 @attrs.frozen(eq=False)
-class Record:
+class Tally:
     """What a list did on its training rows: `counts[rule, class]`, the default last."""
 
     counts: Floats
@@ -61,7 +61,7 @@ class Record:
 class Check:
     """A list's record, and its counts on held-out rows."""
 
-    record: Record
+    record: Tally
     counts: Floats
 
     @property
@@ -81,7 +81,7 @@ class Estimate:
     concentration: Floats
 
 
-def terms(record: Record) -> tuple[Floats, Floats]:
+def terms(record: Tally) -> tuple[Floats, Floats]:
     """Each rule's training log-odds, and the terms of its optimism."""
     support, correct, rules = record.support, record.correct, np.arange(len(record.counts))
     log_odds, error = _log_odds(correct, support), record.standard_errors
@@ -138,7 +138,7 @@ class PrecisionModel:
     spread: Floats = attrs.field(converter=np.asarray)
 
     def estimate(
-        self, record: Record, checks: Sequence[Check] = (), trust: float = _TRUST_IN_CHECKS
+        self, record: Tally, checks: Sequence[Check] = (), trust: float = _TRUST_IN_CHECKS
     ) -> Estimate:
         """`checks` on like lists shift all estimates, by some multiple of their units."""
         log_odds = self._log_odds(record)
@@ -150,7 +150,7 @@ class PrecisionModel:
             np.clip(expit(log_odds), 1e-9, 1 - 1e-9), self.spread[0] + self.spread[1] * record.support
         )
 
-    def _log_odds(self, record: Record) -> Floats:
+    def _log_odds(self, record: Tally) -> Floats:
         log_odds, optimism_terms = terms(record)
         return np.asarray(log_odds - optimism_terms @ self.coefficients)
 

@@ -16,8 +16,9 @@ from rulewright.search import DEFAULT_REFINERS, Examples
 from rulewright.threads import Threads
 from rulewright_learners import precision
 from rulewright_learners.lists import Draft, finish, rule_finder
-from rulewright_learners.rule_list.builder import Recipe
+from rulewright_learners.rule_list.objectives import Accuracy
 from rulewright_learners.rule_list.proposals import Finders
+from rulewright_learners.rule_list.search import Recipe
 from rulewright_learners.rule_list.strategy import learn_list
 from rulewright_learners.rule_list.vetting import vetted
 
@@ -64,16 +65,15 @@ class RuleListClassifier(ListClassifier):
     def _learn(self, examples: Examples, fitting: Fitting) -> RuleList:
         examples = examples.unrolled()
         class_weights = self._class_weights(examples, fitting.classes)
-        rule_list = finish(
-            *vetted(*self._search(examples, class_weights), examples, class_weights), fitting.classes
-        )
+        objective = Accuracy(class_weights, self.rule_cost)
+        rule_list = finish(*vetted(*self._search(examples, objective), examples, objective), fitting.classes)
         weighted = None if self.class_weight is None else tuple(class_weights.tolist())
         return attrs.evolve(rule_list, class_weights=weighted)
 
-    def _search(self, examples: Examples, class_weights: Floats) -> tuple[Draft, list[precision.Check]]:
+    def _search(self, examples: Examples, objective: Accuracy) -> tuple[Draft, list[precision.Check]]:
         with Threads(self.n_jobs) as threads:
             refiners = build_all("refiner", self.refiners)
-            recipe = Recipe(self._finders(), refiners, self.rule_cost, self.max_rules, class_weights, threads)
+            recipe = Recipe(self._finders(), refiners, self.max_rules, objective, threads)
             return learn_list(examples, recipe, make_rng(self.random_state))
 
     def _finders(self) -> Finders:

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewright.conditions import Condition
-from rulewright.data import Mask, Table
+from rulewright.data import Table
 from rulewright.threads import Threads
+from rulewright_learners.bits import Bits, packed
 from rulewright_learners.lists import Body
 
-Bits = NDArray[np.uint64]
 Proposal = tuple[Body, int]
 
 #: The pool's first rule has no conditions. It stands for the default.
@@ -62,9 +62,3 @@ class Pool:
                 self.bits[rule] = self.covered(self.bodies[rule])
 
         self._threads.map(fill, np.array_split(np.arange(first, len(self)), self._threads.count))
-
-
-def packed(mask: Mask) -> Bits:
-    octets = np.zeros(-(-len(mask) // 64) * 8, dtype=np.uint8)
-    octets[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
-    return octets.view("<u8")

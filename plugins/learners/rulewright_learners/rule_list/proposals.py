@@ -13,13 +13,9 @@ from rulewright.threads import Threads
 from rulewright_learners.lists import Body, FindRule
 from rulewright_learners.rule_list.pool import Proposal
 from rulewright_learners.rule_list.selection import Selection
+from rulewright_learners.rule_list.settings import SETTINGS
 
 Job = Callable[[np.random.Generator], list[Proposal]]
-
-_FEW_CLASSES = 4
-_RULES_A_CLASS = 6
-_RULES_FOR_ERRORS = 3
-_MAX_ROWS_TO_COVER = 30_000
 
 
 @attrs.frozen
@@ -43,11 +39,11 @@ class Proposer:
         """Each class against the rest, with each heuristic, on these random shares of the rows."""
         examples, jobs = self.space.examples, list[Job]()
         for share in shares:
-            sample = rows[self.rng.random(len(rows)) < min(share, _MAX_ROWS_TO_COVER / len(rows))]
+            sample = rows[self.rng.random(len(rows)) < min(share, SETTINGS.max_rows_to_cover / len(rows))]
             for label in range(examples.n_classes):
                 start = examples.against_rest(label, sample)
                 jobs += [
-                    partial(self._cover, self.space, start, label, find, _RULES_A_CLASS, least)
+                    partial(self._cover, self.space, start, label, find, SETTINGS.rules_a_class, least)
                     for find in self.finders.varied
                 ]
         return self._run(jobs)
@@ -59,7 +55,7 @@ class Proposer:
         def mend(label: int, position: int, find: FindRule, rng: np.random.Generator) -> list[Proposal]:
             space, start = self._at_stake(selection, (), label, position, replacing=False)
             return self._cover(
-                space, start, label, find, _RULES_FOR_ERRORS, selection.least_useful_weight, rng
+                space, start, label, find, SETTINGS.rules_for_errors, selection.least_useful_weight, rng
             )
 
         def regrow(body: Body, label: int, position: int, rng: np.random.Generator) -> list[Proposal]:
@@ -83,7 +79,7 @@ class Proposer:
     def _some_finders(self, n_classes: int) -> list[FindRule]:
         """With many classes, each gets one heuristic at random: more would cost much and add little."""
         varied = list(self.finders.varied)
-        return varied if n_classes <= _FEW_CLASSES else [varied[self.rng.integers(len(varied))]]
+        return varied if n_classes <= SETTINGS.few_classes else [varied[self.rng.integers(len(varied))]]
 
     def _run(self, jobs: list[Job]) -> list[Proposal]:
         # A generator for each job keeps the result the same for any number of threads.

@@ -8,11 +8,12 @@ import numpy as np
 from rulewright.data import Floats, Integers
 from rulewright.search.examples import Rows
 from rulewright.threads import Threads
+from rulewright_learners.bits import Bits
 from rulewright_learners.lists import Draft
 from rulewright_learners.rule_list.kernels import assign_rows, best_moves, rows_at_stake
-from rulewright_learners.rule_list.pool import DEFAULT, Bits, Pool
+from rulewright_learners.rule_list.pool import DEFAULT, Pool
+from rulewright_learners.rule_list.settings import SETTINGS
 
-_COST_OF_CONDITION = 0.5
 _RULES_A_CALL = 64
 _WORDS_A_CALL = 800
 _LEADERS = 8
@@ -36,7 +37,7 @@ class Selection:
     @property
     def least_useful_weight(self) -> float:
         """Fewer positives than this cannot pay for a rule."""
-        return self.cost * (1 + _COST_OF_CONDITION)
+        return self.cost * (1 + SETTINGS.cost_of_condition)
 
     def copy(self) -> "Selection":
         twin = Selection(self.pool, self.worth, self.cost, self._max_rules, self._threads)
@@ -115,7 +116,7 @@ class Selection:
             self.default = int(totals.argmax())
 
     def _assign(self) -> None:
-        self._costs = self.cost * (1 + _COST_OF_CONDITION * self.pool.lengths)
+        self._costs = self.cost * (1 + SETTINGS.cost_of_condition * self.pool.lengths)
         members = np.array([*self.members, DEFAULT])
         labels = self.pool.labels[members]
         labels[-1] = self.default

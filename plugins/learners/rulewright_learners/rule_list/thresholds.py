@@ -2,18 +2,16 @@
 
 import math
 
-import attrs
 import numpy as np
 
-from rulewright.conditions import Threshold, without_redundant
+from rulewright.conditions import without_redundant
+from rulewright.conditions.expressions import Cell, Compare
 from rulewright.data import Floats
 from rulewright.literals import short_between, single_precision
 from rulewright.threads import Threads
 from rulewright_learners.lists import Body, Draft
 from rulewright_learners.rule_list.selection import Selection
-
-# A shorter decimal may lose this share of a rule's cost.
-_TOLERANCE = 0.1
+from rulewright_learners.rule_list.settings import SETTINGS
 
 
 def polished(selection: Selection, threads: Threads) -> Draft:
@@ -27,20 +25,23 @@ def polished(selection: Selection, threads: Threads) -> Draft:
 def _polished_rule(selection: Selection, position: int, body: Body, label: int) -> tuple[Body, int]:
     pool, conditions = selection.pool, list(body)
     for index, condition in enumerate(body):
-        if type(condition) is not Threshold:
+        if (cut := condition.cut()) is None:
             continue
         others = pool.covered(conditions[:index] + conditions[index + 1 :])
         gained, lost, stakes = selection.at_stake(others, label, position, replacing=True)
-        values = pool.table.column(condition.attribute)[np.concatenate([gained, lost])]
-        gains = np.concatenate([stakes[gained], -stakes[lost]]) * (-1 if condition.is_lower else 1)
+        values = cut.quantity.evaluate(pool.table)[np.concatenate([gained, lost])]
+        gains = np.concatenate([stakes[gained], -stakes[lost]]) * (-1 if cut.operator == ">" else 1)
         known = ~np.isnan(values)
-        value = _best_threshold(values[known], gains[known], condition, _TOLERANCE * selection.cost)
-        conditions[index] = attrs.evolve(condition, value=value)
+        value = _best_threshold(
+            values[known], gains[known], cut, SETTINGS.rounding_tolerance * selection.cost
+        )
+        conditions[index] = condition.moved_to(value)
     return without_redundant(conditions), label
 
 
-def _best_threshold(values: Floats, gains: Floats, old: Threshold, tolerance: float) -> float:
+def _best_threshold(values: Floats, gains: Floats, old: Compare, tolerance: float) -> float:
     """For the highest sum of `gains` over the values up to the threshold."""
+    is_date = isinstance(old.quantity, Cell) and old.quantity.is_date
     order = np.argsort(values)
     values, sums = values[order], np.concatenate([[0], np.cumsum(gains[order])])
 
@@ -52,8 +53,8 @@ def _best_threshold(values: Floats, gains: Floats, old: Threshold, tolerance: fl
         return old.value
     cut = cuts[sums[cuts].argmax()]
     low, high = float(values[cut - 1]), float(values[cut])
-    best = short_between(low, high, old.is_date) if sums[cut] >= gain(old.value) else old.value
-    if old.is_date or not 1e-300 < abs(best) < 1e300:
+    best = short_between(low, high, is_date) if sums[cut] >= gain(old.value) else old.value
+    if is_date or not 1e-300 < abs(best) < 1e300:
         return best
     coarsest = -math.floor(math.log10(abs(best)))
     for decimals in range(coarsest, coarsest + 16):

@@ -11,6 +11,7 @@ from rulewright.models.rules import decided_counts
 from rulewright.search import Examples
 from rulewright_learners.lists import Draft
 from rulewright_learners.precision import Check
+from rulewright_learners.rule_list.objectives import Accuracy
 
 _SHUFFLES = 1000
 _MAX_SHUFFLED = 2000
@@ -31,32 +32,29 @@ class Trial:
     def predictions(self) -> Integers:
         return np.array(self.draft.labels)[self.matches]
 
-    def earnings(self, class_weights: Floats) -> Floats:
+    def earnings(self, objective: Accuracy) -> Floats:
         """What each held-out row earned."""
-        labels, weights = self.held_out.labels, self.held_out.weights
-        return np.asarray(
-            (self.predictions == labels) * class_weights[labels] * (1 if weights is None else weights)
-        )
+        return objective.earnings(self.predictions, self.held_out)
 
     def check(self) -> Check:
         record, rows = self.draft.record(self.training), self.held_out
         return Check(record, decided_counts(self.matches, rows.labels, rows.weights, record.counts.shape))
 
 
-def lead(first: Sequence[Trial], second: Sequence[Trial], class_weights: Floats) -> float:
+def lead(first: Sequence[Trial], second: Sequence[Trial], objective: Accuracy) -> float:
     """By how many standard errors the first lists beat the second, on the same held-out rows."""
     differences = np.concatenate(
-        [a.earnings(class_weights) - b.earnings(class_weights) for a, b in zip(first, second, strict=True)]
+        [a.earnings(objective) - b.earnings(objective) for a, b in zip(first, second, strict=True)]
     )
     return float(differences.sum() / np.sqrt(differences @ differences + 1e-300))
 
 
-def chance_of(trials: Sequence[Trial], class_weights: Floats, rng: np.random.Generator) -> float:
+def chance_of(trials: Sequence[Trial], objective: Accuracy, rng: np.random.Generator) -> float:
     """A permutation test: the chance of doing so well on held-out classes that have nothing to do with the rules."""
     observed, shuffled = 0.0, np.zeros(_SHUFFLES)
     for trial in trials:
         labels, predictions = trial.held_out.labels[:_MAX_SHUFFLED], trial.predictions[:_MAX_SHUFFLED]
-        gains = class_weights[predictions]
+        gains = objective.class_weights[predictions]
         observed += gains @ (labels == predictions)
         shuffled += (rng.permuted(np.tile(labels, (_SHUFFLES, 1)), axis=1) == predictions) @ gains
     # Folds train on each other's held-out rows, so luck is shared, which up to doubles the variance.

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rulewright.data import Floats
 from rulewright.search import Examples
 from rulewright_learners import precision
 from rulewright_learners.lists import Draft
-from rulewright_learners.precision import Check, Estimate, Record
+from rulewright_learners.precision import Check, Estimate, Tally
+from rulewright_learners.rule_list.objectives import Accuracy
 
 
 def vetted(
-    draft: Draft, checks: Sequence[Check], examples: Examples, class_weights: Floats
-) -> tuple[Draft, Record, Estimate]:
+    draft: Draft, checks: Sequence[Check], examples: Examples, objective: Accuracy
+) -> tuple[Draft, Tally, Estimate]:
     """A rule's class must lead among its real rows, and be expected to beat an even guess."""
+    class_weights = objective.class_weights
     while True:
         record = draft.record(examples)
         estimate = precision.model("rule_list").estimate(record, checks)

@@ -10,33 +10,29 @@ from scipy.special import rel_entr
 from rulewright.data import Floats, Mask, Table
 from rulewright.search import Examples, Refiner, SearchSpace
 from rulewright.threads import Threads
+from rulewright_learners.bits import packed
 from rulewright_learners.lists import Draft, rows_of
-from rulewright_learners.rule_list.pool import Pool, Proposal, packed
+from rulewright_learners.rule_list.objectives import Accuracy
+from rulewright_learners.rule_list.pool import Pool, Proposal
 from rulewright_learners.rule_list.proposals import Finders, Proposer
 from rulewright_learners.rule_list.selection import Selection
+from rulewright_learners.rule_list.settings import SETTINGS
 from rulewright_learners.rule_list.teacher import made_rows
 from rulewright_learners.rule_list.thresholds import polished
-
-_MAX_BINS = 64
-_MADE_SHARE = 0.8
-# The cost of a rule, in rows. Beyond 500 rows a class it grows as noise does, with their square root.
-_BASE_COST = 0.65
-_ROWS_A_CLASS = 500
 
 
 @attrs.frozen(eq=False)
 class Recipe:
-    """What the user chose. `class_weights` average one over the training rows."""
+    """What the user chose."""
 
     finders: Finders
     refiners: Sequence[Refiner]
-    rule_cost: float
     max_rules: int | None
-    class_weights: Floats
+    objective: Accuracy
     threads: Threads
 
 
-class Builder:
+class ListSearch:
     """`worth[class, row]` is what predicting the class earns on the row."""
 
     def __init__(
@@ -49,7 +45,11 @@ class Builder:
             table, worth.argmax(axis=0), len(worth), None if np.all(weights == 1) else weights
         )
         space = SearchSpace(
-            self._examples, recipe.refiners, max_bins=_MAX_BINS, short_thresholds=True, threads=recipe.threads
+            self._examples,
+            recipe.refiners,
+            max_bins=SETTINGS.max_bins,
+            short_thresholds=True,
+            threads=recipe.threads,
         )
         space.threads = Threads()  # whole searches run side by side instead
         self._proposer = Proposer(space, recipe.finders, rng, recipe.threads)
@@ -59,14 +59,16 @@ class Builder:
 
     @classmethod
     def plain(cls, real: Examples, recipe: Recipe, rng: np.random.Generator) -> Self:
-        return cls(real.table, _real_worth(real, recipe), _cost(real, recipe), recipe, rng)
+        return cls(real.table, recipe.objective.worth(real), recipe.objective.cost(real), recipe, rng)
 
     @classmethod
     def taught(cls, real: Examples, recipe: Recipe, rng: np.random.Generator, effort: float = 1) -> Self:
-        made, made_worth = made_rows(real, recipe.class_weights, effort, rng)
+        made, made_worth = made_rows(real, recipe.objective, effort, rng)
         table = Table(made.attributes, np.vstack([real.table.values, made.values]))
-        worth = np.hstack([(1 - _MADE_SHARE) * _real_worth(real, recipe), _MADE_SHARE * made_worth])
-        return cls(table, worth, _cost(real, recipe), recipe, rng)
+        worth = np.hstack(
+            [(1 - SETTINGS.made_share) * recipe.objective.worth(real), SETTINGS.made_share * made_worth]
+        )
+        return cls(table, worth, recipe.objective.cost(real), recipe, rng)
 
     def start(self, shares: Sequence[float], held_out: Mask | None = None) -> None:
         """A first list from the rules of covering. Rows that are held out count for nothing until `use_all_rows`."""
@@ -83,7 +85,7 @@ class Builder:
             self._offer(self._proposer.for_list(self._selection))
 
     def path(self, factors: Sequence[float]) -> list[Draft]:
-        """The lists at these multiples of the cost. The builder stays as it is."""
+        """The lists at these multiples of the cost. The search stays as it is."""
         selection, drafts = self._selection.copy(), []
         for factor in factors:
             if factor != 1 and selection.members:
@@ -128,21 +130,3 @@ class Builder:
     def _offer(self, proposals: list[Proposal]) -> None:
         self._selection.pool.add(proposals)
         self._selection.improve()
-
-
-def _real_worth(real: Examples, recipe: Recipe) -> Floats:
-    worth = np.zeros((real.n_classes, len(real)))
-    worth[real.labels, real.rows()] = recipe.class_weights[real.labels] * (
-        1 if real.weights is None else real.weights
-    )
-    return worth
-
-
-def _cost(real: Examples, recipe: Recipe) -> float:
-    totals = real.class_totals() * recipe.class_weights
-    # Class weights make single rows count for more, and so they must cost more to chase.
-    typical_weight = totals @ recipe.class_weights / totals.sum()
-    rows_a_class = totals.sum() / typical_weight / np.count_nonzero(totals)
-    return float(
-        recipe.rule_cost * _BASE_COST * typical_weight * max(1, np.sqrt(rows_a_class / _ROWS_A_CLASS))
-    )
