@@ -10,7 +10,9 @@ import numpy as np
 from rulewright.components import build, describe, under
 from rulewright.conditions import Condition, without_redundant
 from rulewright.data import Floats, Mask, Value
+from rulewright.data.repeats import Observations
 from rulewright.errors import RulewrightError
+from rulewright.estimator import Fitting
 from rulewright.models import Rule, RuleList
 from rulewright.models.matching import first_match
 from rulewright.models.rules import beta_evidence, decided_counts
@@ -44,17 +46,49 @@ class Draft:
             matches, examples.labels, examples.weights, (len(self.rules) + 1, examples.n_classes)
         )
 
+    def tally(self, counts: Floats, n_attributes: int) -> precision.Tally:
+        return precision.Tally(counts, self.labels, [len(body) for body in self.bodies], n_attributes)
+
     def record(self, examples: Examples) -> precision.Tally:
-        lengths = [len(body) for body in self.bodies]
-        return precision.Tally(self.counts(examples), self.labels, lengths, len(examples.table.attributes))
+        return self.tally(self.counts(examples), len(examples.table.attributes))
+
+    def observed(self, seen: Observations[Examples]) -> tuple[Floats, precision.Tally]:
+        """The counts in the user's own rows, and the tally of the independent rows that they are worth."""
+        rows, size = seen.rows, len(self.bodies)
+        matches = first_match(self.bodies[:-1], rows.table)
+        counts = effective = decided_counts(matches, rows.labels, rows.weights, (size, rows.n_classes))
+        if rows.weights is not None or seen.dependence is not None:
+            variances = np.bincount(matches % size, seen.variances, size)
+            effective = counts * (counts.sum(axis=1) / np.maximum(variances, 1e-300))[:, None]
+        return _unscaled(counts * seen.scale), self.tally(effective, len(rows.table.attributes))
+
+
+def finished(draft: Draft, seen: Observations[Examples], search: str, fitting: Fitting) -> RuleList:
+    """With evidence from the counts alone, for a learner without trials. `search` names its precision model."""
+    counts, tally = draft.observed(seen)
+    estimate = precision.model(search).estimate(tally)
+    fitting.note(*seen.notes, *precision.caveats(tally, estimate))
+    return with_evidence(draft, counts, estimate, fitting.classes)
+
+
+def with_evidence(
+    draft: Draft, counts: Floats, estimate: precision.Estimate, classes: tuple[Value, ...]
+) -> RuleList:
+    correct = counts[np.arange(len(counts)), draft.labels]
+    evidence = beta_evidence(counts, correct, estimate.mean, estimate.concentration)
+    *rules, default = map(Rule, draft.bodies, [classes[label] for label in draft.labels], evidence)
+    return RuleList(tuple(rules), default, classes)
 
 
 def finish(
     draft: Draft, record: precision.Tally, estimate: precision.Estimate, classes: tuple[Value, ...]
 ) -> RuleList:
-    evidence = beta_evidence(record.counts, record.correct, estimate.mean, estimate.concentration)
-    *rules, default = map(Rule, draft.bodies, [classes[label] for label in draft.labels], evidence)
-    return RuleList(tuple(rules), default, classes)
+    return with_evidence(draft, record.counts, estimate, classes)
+
+
+def _unscaled(counts: Floats) -> Floats:
+    """Without the rounding errors of scaling weights down and up again."""
+    return np.where(np.isclose(counts, np.rint(counts), rtol=1e-9, atol=0), np.rint(counts), counts)
 
 
 def rule_finder(searcher_spec: Any, heuristic_spec: Any) -> FindRule:

@@ -23,6 +23,7 @@ _RULES, _DEFAULT = slice(-1), slice(-1, None)
 # How far, in units, the model is expected to be off on one data set, and the most it is shifted.
 _TRUST_IN_CHECKS = 0.3
 _MAX_SHIFT = 10.0
+_SMALL_CORRECTION = 0.03
 
 
 @attrs.frozen(eq=False)
@@ -172,6 +173,17 @@ class PrecisionModel:
             if surplus(-_MAX_SHIFT) > 0 > surplus(_MAX_SHIFT)
             else float(np.sign(surplus(0)) * _MAX_SHIFT)
         )
+
+
+def caveats(tally: Tally, estimate: Estimate) -> list[str]:
+    """For an estimate without checks. It is far off only where it had much to correct."""
+    correction = tally.correct[_RULES].sum() - tally.support[_RULES] @ estimate.mean[_RULES]
+    if correction <= _SMALL_CORRECTION * tally.support[_RULES].sum():
+        return []
+    return [
+        "Expected precision is estimated from the training counts alone. On noisy data it can be 15 points or "
+        "more too high. RuleListClassifier (rule_list) checks its estimates on held-out rows."
+    ]
 
 
 @cache
