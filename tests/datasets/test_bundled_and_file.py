@@ -16,6 +16,7 @@ from rulewright_datasets.file import File
         ("wine", (178, 13), "class_0"),
         ("breast_cancer", (569, 30), "malignant"),
         ("digits", (1797, 64), "0"),
+        ("diabetes_progression", (442, 10), 151),
     ],
 )
 def test_bundled_sets(name, shape, first_class):

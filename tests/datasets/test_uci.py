@@ -37,9 +37,7 @@ class Handler(BaseHTTPRequestHandler):
 
 def point_at(monkeypatch, port, checksum=None):
     listings = {
-        name: attrs.evolve(
-            listing, url=listing.url and f"http://127.0.0.1:{port}/{name}", sha256=checksum or listing.sha256
-        )
+        name: attrs.evolve(listing, url=f"http://127.0.0.1:{port}/{name}", sha256=checksum or listing.sha256)
         for name, listing in PINNED.items()
     }
     monkeypatch.setattr(uci, "catalogue", lambda: listings)
@@ -85,7 +83,9 @@ def test_all_sets_agree_with_the_manifest(shared, mirror):
     assert [row["name"] for row in manifest] == list(PINNED)
     for row in manifest:
         listing = PINNED[row["name"]]
-        assert attrs.astuple(listing)[1:4] == (row["group"], row["download_url"], row["download_sha256"])
+        assert listing.group == row["group"]
+        if row["download_url"]:
+            assert (listing.url, listing.sha256) == (row["download_url"], row["download_sha256"])
         dataset = Uci(name=listing.name, data_dir=shared / "uci").load(0)
         found = len(dataset), len(dataset.attributes) + (listing.name == "zoo"), len(set(dataset.labels))
         assert found == (int(row["rows"]), int(row["attributes"]), int(row["classes"]))
@@ -93,14 +93,17 @@ def test_all_sets_agree_with_the_manifest(shared, mirror):
     assert mirror.requests == []
 
 
-@pytest.mark.parametrize(
-    ("name", "source"), [("glass2", "glass"), ("vote-1", "vote"), ("wine", "originals/wine"), ("zoo", "zoo")]
-)
-def test_a_download_gives_the_same_data_as_the_local_file(shared, mirror, name, source):
-    mirror.files[name] = (shared / "uci" / f"{source}.arff").read_bytes()
-    downloaded = Uci(name=name).load(0)
-    assert downloaded.name == name
-    assert downloaded.checksum() == Uci(name=name, data_dir=shared / "uci").load(0).checksum()
+def test_every_set_downloads_as_the_data_of_its_local_file(shared, mirror):
+    files = [*(shared / "uci").glob("*.arff"), *shared.glob("uci/originals/*"), *shared.glob("uci-sources/*")]
+    by_checksum = {hashlib.sha256(content := file.read_bytes()).hexdigest(): content for file in files}
+    for name, listing in PINNED.items():
+        mirror.files[name] = by_checksum[listing.sha256]
+        downloaded = Uci(name=name).load(0)
+        assert downloaded.name == name
+        assert downloaded.checksum() == Uci(name=name, data_dir=shared / "uci").load(0).checksum(), name
+    assert len(mirror.requests) == 35  # glass2 and vote-1 come from the cache
+    for row in csv.DictReader((shared / "uci-sources/ADDRESSES.csv").read_text("utf-8").splitlines()):
+        assert PINNED[row["name"]].url.endswith("/{repository}/{commit}/{path}".format(**row))
 
 
 def test_downloads_are_cached_and_a_damaged_cache_is_renewed(mirror, monkeypatch, tmp_path):
@@ -125,7 +128,7 @@ def test_a_wrong_download_is_refused_and_not_kept(mirror, tmp_path):
     mirror.files["iris"] = TINY
     with pytest.raises(DataUnavailable, match="pinned checksum"):
         Uci(name="iris").load(0)
-    with pytest.raises(DataUnavailable, match=r"answered 404\. Put zoo\.arff"):
+    with pytest.raises(DataUnavailable, match=r"/zoo: the source has gone.* 404\. Put zoo\.arff.*--data-dir"):
         Uci(name="zoo").load(0)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
@@ -141,12 +144,6 @@ def test_a_silent_host_is_waited_for_only_once(monkeypatch):
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):
             silent.accept()
-
-
-def test_the_sets_without_an_address_are_named():
-    six = "contact-lenses, hypothyroid, monk1, monk2, monk3, sick-euthyroid"
-    with pytest.raises(DataUnavailable, match=f"{six} have no download address.*RULEWRIGHT_DATA"):
-        Uci(name="monk2").load(0)
 
 
 def test_the_docs_credit_every_set(root):

@@ -2,12 +2,12 @@
 
 from rulewright import hookimpl
 from rulewright.hookspecs import Factories
-from rulewright_datasets.bundled import BreastCancer, Digits, Iris, Wine
+from rulewright_datasets.bundled import BreastCancer, DiabetesProgression, Digits, Iris, Wine
 from rulewright_datasets.file import File
 from rulewright_datasets.generators import F1, F2, R1
 from rulewright_datasets.uci import Uci
 
-__all__ = ["F1", "F2", "R1", "BreastCancer", "Digits", "File", "Iris", "Uci", "Wine"]
+__all__ = ["F1", "F2", "R1", "BreastCancer", "DiabetesProgression", "Digits", "File", "Iris", "Uci", "Wine"]
 
 
 @hookimpl
@@ -18,6 +18,7 @@ def rulewright_datasets() -> Factories:
         "wine": Wine,
         "breast_cancer": BreastCancer,
         "digits": Digits,
+        "diabetes_progression": DiabetesProgression,
         "uci": Uci,
         "f1": F1,
         "f2": F2,

@@ -47,6 +47,21 @@ class BreastCancer(Bundled):
 
 
 @attrs.frozen
+class DiabetesProgression(Bundled):
+    """A numeric target: how far diabetes went in a year, by age, sex, body mass and blood values: 442 rows."""
+
+    name = "diabetes_progression"
+    target = "progression"
+
+    def load(self, seed: int = 0) -> Dataset:
+        from sklearn.datasets import load_diabetes
+
+        bunch = load_diabetes(scaled=False)  # rules should speak of years and not of standard deviations
+        table = Table(tuple(map(Attribute, bunch.feature_names)), bunch.data)
+        return Dataset(self.name, table, self.target, (), bunch.target)
+
+
+@attrs.frozen
 class Digits(Bundled):
     """Handwritten digits of 8 by 8 pixels: 1,797 rows."""
 

@@ -1,0 +1,86 @@
+"""Brings the files that can be downloaded into the form in which the paper has each UCI set."""
+
+import tempfile
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import attrs
+import numpy as np
+
+from rulewright.data import Dataset, Table
+from rulewright.errors import DataError, RulewrightWarning
+
+#: Their files are rows alone. Whether the class is the first column, and not the last.
+THYROID_SETS = {"hypothyroid": True, "sick-euthyroid": False}
+_THYROID_FLAGS = (
+    "on_thyroxine",
+    "query_on_thyroxine",
+    "on_antithyroid_medication",
+    "thyroid_surgery",
+    "query_hypothyroid",
+    "query_hyperthyroid",
+    "pregnant",
+    "sick",
+    "tumor",
+    "lithium",
+    "goitre",
+)
+_THYROID_TESTS = ("TSH", "T3", "TT4", "T4U", "FTI", "TBG")
+_MONKS = ("monk1", "monk2", "monk3")
+
+
+def read(path: Path, name: str, target: str | None = None) -> Dataset:
+    """Without the reader's doubts, which for these sets are known: vowel has the classes hid and hId."""
+    from rulewright import read_dataset
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RulewrightWarning)
+        # The class of wine is first in its source.
+        return attrs.evolve(read_dataset(path, target="class" if name == "wine" else target), warnings=())
+
+
+def read_download(path: Path, name: str) -> Dataset:
+    if name in THYROID_SETS:
+        with tempfile.TemporaryDirectory() as folder:
+            whole = Path(folder, f"{name}.arff")
+            whole.write_bytes(_thyroid_header(name).encode() + path.read_bytes())
+            return read(whole, name, "class")
+    if name in _MONKS:
+        dataset = read(path, name, "class")
+        numbered = tuple(attrs.evolve(a, name=f"a{number}") for number, a in enumerate(dataset.attributes, 1))
+        return attrs.evolve(dataset, table=Table(numbered, dataset.table.values))
+    dataset = read(path, name)
+    return attrs.evolve(dataset, target=name) if name == "contact-lenses" else dataset
+
+
+def without(dataset: Dataset, name: str) -> Dataset:
+    kept = [position for position, attribute in enumerate(dataset.attributes) if attribute.name != name]
+    table = Table(tuple(dataset.attributes[position] for position in kept), dataset.table.values[:, kept])
+    return attrs.evolve(dataset, table=table)
+
+
+def _thyroid_header(name: str) -> str:
+    columns = ["age real", "sex {M,F}", *(f"{flag} {{f,t}}" for flag in _THYROID_FLAGS)]
+    for test in _THYROID_TESTS:
+        columns += [f"{test}_measured {{y,n}}", f"{test} real"]
+    columns.insert(0 if THYROID_SETS[name] else len(columns), f"class {{{name},negative}}")
+    return f"@relation {name}\n" + "".join(f"@attribute {column}\n" for column in columns) + "@data\n"
+
+
+def _glass2(glass: Dataset) -> Dataset:
+    """Holte's G2: float-processed window glass against the other window glass of buildings."""
+    merged = {"build wind float": 0, "vehic wind float": 0, "build wind non-float": 1}
+    if not set(merged) <= set(glass.classes):
+        raise DataError(
+            f"glass2 is derived from glass.arff, which must have the classes {', '.join(merged)}."
+        )
+    labels = np.array([merged.get(str(label), -1) for label in glass.classes])[glass.labels]
+    return attrs.evolve(glass, classes=("float", "non-float"), labels=labels).take(labels >= 0)
+
+
+#: The set that each is made from, and how.
+DERIVED: dict[str, tuple[str, Callable[[Dataset], Dataset]]] = {
+    "glass2": ("glass", _glass2),
+    "vote-1": ("vote", lambda vote: without(vote, "physician-fee-freeze")),
+}
