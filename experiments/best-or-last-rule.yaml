@@ -1,6 +1,7 @@
 # Open question of "Modeling Rule Precision": should a search return its best rule, or its last?
 study: compare
 seed: 0
+split_copies: true  # the paper's plain stratified folds
 datasets:
   - {use: uci, group: test10}
 learners:

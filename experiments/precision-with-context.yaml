@@ -2,6 +2,7 @@
 # (prior_net), and also rule length and data size (context_net)? counts_net sees p and n alone.
 study: rule_precision
 seed: 0
+split_copies: true  # the paper's plain stratified folds
 datasets:
   - {use: uci, group: meta27}
 test_datasets:

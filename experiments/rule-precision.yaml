@@ -1,6 +1,7 @@
 # All of "Modeling Rule Precision". Needs the 37 UCI sets: see docs/data-sets.md.
 study: rule_precision
 seed: 0
+split_copies: true  # the paper's plain stratified folds
 datasets:
   - {use: uci, group: meta27}
 test_datasets:

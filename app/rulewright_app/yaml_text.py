@@ -1,6 +1,6 @@
 """YAML without its traps, and with the line of every key.
 
-Plain scalars follow YAML 1.2, more strictly: `no` is text, `1e-3` is a number, and `010` stays "010".
+Plain scalars have fewer types than in YAML 1.1 or 1.2: `no` is text, `1e-3` is a number, and `010` stays "010".
 """
 
 import re

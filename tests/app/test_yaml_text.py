@@ -53,3 +53,11 @@ def test_any_text_gives_data_or_names_the_file(text):
         assert parse_yaml(text, "e.yaml").source == "e.yaml"
     except RulewrightError as error:
         assert str(error).startswith("e.yaml")
+
+
+def test_the_table_of_plain_values_in_the_docs(root):
+    page = (root / "docs/experiments.md").read_text(encoding="utf-8")
+    words, numbers, texts = page.split("| Read as |\n")[1].splitlines()[1:4]
+    for row, types in [(words, (bool, type(None))), (numbers, (int, float)), (texts, (str,))]:
+        for written in row.split("`")[1::2]:
+            assert type(parse_yaml(f"key: {written}", "e.yaml").data["key"]) in types, written

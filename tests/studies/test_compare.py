@@ -1,13 +1,24 @@
 import json
+import re
+import shlex
+import shutil
+import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ttest_rel
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.metrics import make_scorer, recall_score
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_val_score, cross_validate
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 from rulewright import CoveringClassifier, read_dataset
-from rulewright_studies.significance import paired_test
+from rulewright.experiment import Outcome, derive_seed
+from rulewright.report import Text
+from rulewright_app.experiments.loading import load_experiment
 from support import loans
 
 
@@ -60,10 +71,131 @@ def test_a_separate_test_file_takes_its_types_from_the_training_file(cli, tmp_pa
     assert list(pd.read_csv(tmp_path / "out/results.csv")["accuracy"]) == [0.75]
 
 
-def test_paired_test():
-    first, second = np.array([5, 7, 3, 4.0, np.nan]), np.array([4, 4, 3, 5.0, 1])
-    test = paired_test(first, second)
-    assert (test.wins, test.ties, test.losses) == (2, 1, 1)
-    assert test.p_value == pytest.approx(ttest_rel(first[:4], second[:4]).pvalue)
-    assert paired_test(first, second, overlap=0.5).p_value > test.p_value
-    assert paired_test(first, first).p_value == 1
+@pytest.fixture
+def study(tmp_path):
+    """Runs an experiment in this process. Gives its results, its text and its files."""
+
+    def execute(description, tasks):
+        return [Outcome("ok", json.loads(json.dumps(task.function(*task.arguments)))) for task in tasks]
+
+    def run(text, split_copies=False):
+        (tmp_path / "e.yaml").write_text(text)
+        runner = SimpleNamespace(seed=0, split_copies=split_copies, execute=execute)
+        report = load_experiment(tmp_path / "e.yaml").study.run(runner)
+        said = " ".join(block.text for block in report.blocks if isinstance(block, Text))
+        return report.files["results.csv"], said, report.files
+
+    return run
+
+
+FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
+
+
+def test_the_example_of_the_docs(cli, root, tmp_path):
+    page = (root / "docs/experiments.md").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"^```\w+ (\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
+    for name in ("mine.py", "bench.yaml"):
+        (tmp_path / name).write_text(blocks[name])
+    result = cli(*shlex.split(blocks["bench"])[1:], "--jobs", 1)
+    assert result.status == 0, result.err
+    assert all(name in result.out for name in ("Mean ranks", "Friedman", "Holm p-value", "max_depth="))
+    table, plot = (
+        tmp_path / "results/bench" / name for name in re.findall(r"`(\w+/[a-z-]+\.\w+)`", page)[:2]
+    )
+    assert plot.read_bytes().startswith(b"%PDF")
+    results = pd.read_csv(tmp_path / "results/bench/results.csv")
+    ranks = (
+        results.groupby(["dataset", "learner"])["accuracy"]
+        .mean()
+        .round(9)
+        .unstack()
+        .rank(axis=1, ascending=False)
+    )
+    for learner, rank in ranks.mean().items():
+        assert f"{learner} & {rank:.2f} &" in table.read_text()
+    if shutil.which("pdflatex"):
+        subprocess.run(["pdflatex", "-halt-on-error", table], check=True, capture_output=True, input=b"")
+
+
+@pytest.mark.parametrize("learner", [GaussianNB(), RidgeClassifier()], ids=["probabilities", "decisions"])
+def test_metrics_are_scikit_learns(study, learner):
+    metrics = ["accuracy", "f1", "roc_auc", "average_precision", "matthews_corrcoef", "neg_log_loss"]
+    text = f"datasets: [breast_cancer]\nlearners: [{type(learner).__module__}:{type(learner).__name__}]\n"
+    results, said, _ = study(text + f"metrics: {metrics}\nevaluation: {{folds: 3}}")
+    if not hasattr(learner, "predict_proba"):
+        assert results[metrics.pop()].isna().all()
+        assert "neg_log_loss is not defined where the learner gives no probabilities" in said
+    X, benign = load_breast_cancer(return_X_y=True)
+    expected = cross_validate(learner, X, 1 - benign, cv=FOLDS, scoring=metrics)
+    for metric in metrics:
+        assert list(results[metric]) == pytest.approx(expected[f"test_{metric}"]), metric
+    assert "is malignant in breast_cancer" in said
+
+    results, _, files = study(text + "metrics: recall\npositive: benign\nevaluation: {folds: 3}")
+    assert list(results["recall"]) == pytest.approx(
+        cross_val_score(learner, X, benign, cv=FOLDS, scoring=make_scorer(recall_score))
+    )
+    predictions = files["predictions/breast-cancer.csv"].sort_values("row")
+    assert list(predictions["true"] == "benign") == list(benign == 1)
+
+
+def test_log_loss_stands_where_a_fold_lacks_a_class(study, tmp_path):
+    (tmp_path / "d.csv").write_text(
+        "x,y\n" + "".join(f"{i / 7},{y}\n" for i, y in enumerate("aaaaaabbbbbbc"))
+    )
+    results, _, _ = study(
+        "datasets: [{use: file, path: d.csv}]\nlearners: [sklearn.dummy:DummyClassifier]\n"
+        "metrics: [neg_log_loss]\nevaluation: {folds: 3}"
+    )
+    assert sorted(results["neg_log_loss"])[1:] == pytest.approx([np.log(4 / 9)] * 2)
+
+
+def test_a_numeric_target(study):
+    results, _, _ = study("datasets: [diabetes_progression]\nlearners: [sklearn.linear_model:Ridge]")
+    X, y = load_diabetes(return_X_y=True, scaled=False)
+    assert "accuracy" not in results
+    for metric in ("r2", "neg_mean_absolute_error"):
+        expected = cross_val_score(Ridge(), X, y, cv=KFold(10, shuffle=True, random_state=0), scoring=metric)
+        assert list(results[metric]) == pytest.approx(expected)
+
+
+def test_tuning_is_a_grid_search_on_each_folds_training_rows(study):
+    grid = {"max_depth": [1, 2, 4], "min_samples_leaf": [1, 9]}
+    results, _, _ = study(
+        f"datasets: [wine]\nlearners: [{{use: sklearn.tree:DecisionTreeClassifier, random_state: 1, tune: {grid}}}]\n"
+        "evaluation: {folds: 3}\ntuning: {folds: 2, metric: f1_macro}"
+    )
+    X, y = load_wine(return_X_y=True)
+    for row, (train, test) in zip(results.itertuples(), FOLDS.split(X, y), strict=True):
+        inner = StratifiedKFold(2, shuffle=True, random_state=derive_seed(0, 0, row.fold))
+        search = GridSearchCV(DecisionTreeClassifier(random_state=1), grid, scoring="f1_macro", cv=inner)
+        tree = search.fit(X[train], y[train]).best_estimator_
+        assert row.tuned == ", ".join(f"{key}={value}" for key, value in search.best_params_.items())
+        assert (row.accuracy, row.rules) == (pytest.approx(tree.score(X[test], y[test])), tree.get_n_leaves())
+
+
+def test_copies_of_coin_flips_score_as_coin_flips(study, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((150, 3)), columns=list("abc")).assign(y=rng.choice(["no", "yes"], 150))
+    pd.concat([frame] * 3).to_csv(tmp_path / "d.csv", index=False)
+    text = "datasets: [{use: file, path: d.csv}]\nlearners: [sklearn.tree:DecisionTreeClassifier]"
+    results, said, _ = study(text)
+    assert (results["accuracy"].mean() < 0.62, "one side of each split: d (300 of 450)" in said) == (
+        True,
+        True,
+    )
+    results, said, _ = study(text, split_copies=True)
+    assert (results["accuracy"].mean() > 0.9, "flatters" in said) == (True, True)
+    pd.concat([frame[:6]] * 9).to_csv(tmp_path / "d.csv", index=False)
+    assert "too few different rows for 10 folds" in study(text)[1]
+
+
+def test_the_report_says_what_was_encoded(study, tmp_path):
+    X, y = loans()
+    X.assign(outcome=y).to_csv(tmp_path / "loans.csv", index=False)
+    results, said, _ = study(
+        "datasets: [{use: file, path: loans.csv}]\nlearners: [sklearn.tree:DecisionTreeClassifier]\n"
+        "evaluation: {folds: 2}"
+    )
+    assert results["accuracy"].mean() > 0.8
+    assert re.search("could not take loans as given.* one-hot encoded, dates", said)

@@ -29,7 +29,7 @@ def experiment(text, folder):
 class ScriptedRun:
     """Every forest is late on wide data; all other fits are right nine times in ten."""
 
-    seed, time_limit, missing = 0, 5, ()
+    seed, time_limit, missing, split_copies = 0, 5, (), False
 
     def __init__(self):
         self.keys = []

@@ -53,7 +53,7 @@ def test_records_count_the_test_rows_that_earlier_rules_left():
     (_, records), _ = Recorder(searcher, build_all("refiner", DEFAULT_REFINERS), splits)._theories(
         data, heuristic, 0, 0, 0
     )
-    test = splits.split(data, 0, 0, 0)[1]
+    test = splits.split(data, 0, (0, 0)).test
     left, expected = np.ones(len(test), dtype=bool), []
     for rule in rules[: records[-1][0] + 1]:
         covered = left.copy()

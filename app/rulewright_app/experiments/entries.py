@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import attrs
@@ -24,6 +25,7 @@ class ExperimentBuilder(ImportingBuilder):
     """Also builds the lists of entries, and keeps those of data sets."""
 
     dataset_lists: list[list[Entry]] = attrs.field(factory=list)
+    tuned: list[Entry] = attrs.field(factory=list)
     resolved: dict[str, dict[str, Any]] = attrs.field(factory=dict)
 
     def build_parameter(self, component: Component, value: Any, name: str = "") -> Any:
@@ -55,24 +57,54 @@ class ExperimentBuilder(ImportingBuilder):
         test = fixed.pop("test", None) if kind == "dataset" else None
         if label is not None and not (isinstance(label, str) and label.strip()):
             raise ConfigError(f"a label is text, not {label!r}. Put it in quotes.", ("label",))
-        _check_grid(grid, fixed)
-        for indices in itertools.product(*(range(len(values)) for values in grid.values())):
-            chosen = dict(zip(grid, indices, strict=True))
-            point = {key: grid[key][index] for key, index in chosen.items()}
+        _check_grid("grid", grid, fixed)
+        for point in _points(grid):
             spec = fixed | point
-            try:
-                component = self.build(kind, spec)
-            except ConfigError as error:
-                if error.keys and (key := error.keys[0]) in chosen:
-                    error.keys = ("grid", key, chosen[key], *error.keys[1:])
-                raise
+            with _placed_in("grid", grid, point):
+                candidates = self._candidates(spec, keys) if kind == "learner" and "tune" in spec else []
+                component = candidates[0].component if candidates else self.build(kind, spec)
             members = component.members() if kind == "dataset" else [component]
             with under("test"):
                 test_set = None if test is None else self.build(kind, _test_spec(test, spec))
             for member in members:
-                yield Entry(
-                    _label(kind, label, spec, point, member, len(members)), member, spec, keys, test_set
-                )
+                name = _label(kind, label, spec, point, member, len(members))
+                entry = Entry(name, member, spec, keys, test_set, candidates)
+                if candidates:
+                    self.tuned.append(entry)
+                yield entry
+
+    def _candidates(self, spec: dict[str, Any], keys: KeyPath) -> list[Entry]:
+        """A learner for each combination under `tune`, unless that is a parameter of the learner itself."""
+        with under("use"):
+            if not isinstance(spec.get("use"), str) or "tune" in self.find("learner", spec["use"]).parameters:
+                return []
+        fixed = {key: value for key, value in spec.items() if key != "tune"}
+        _check_grid("tune", spec["tune"], fixed)
+        if not spec["tune"]:
+            raise ConfigError("tune needs a parameter and its values, as in {m: [1, 2]}.", ("tune",))
+        candidates = []
+        for point in _points(spec["tune"]):
+            with _placed_in("tune", spec["tune"], point):
+                learner = self.build("learner", fixed | point)
+            label = ", ".join(f"{key}={describe(value)}" for key, value in point.items())
+            candidates.append(Entry(label, learner, point, keys))
+        return candidates
+
+
+def _points(grid: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+
+
+@contextmanager
+def _placed_in(name: str, grid: dict[str, list[Any]], point: dict[str, Any]) -> Iterator[None]:
+    """Makes an error about a value of the grid point to that value."""
+    try:
+        yield
+    except ConfigError as error:
+        if error.keys and (key := error.keys[0]) in point:
+            index = next(index for index, value in enumerate(grid[str(key)]) if value is point[str(key)])
+            error.keys = (name, key, index, *error.keys[1:])
+        raise
 
 
 def _label(
@@ -85,6 +117,8 @@ def _label(
         return describe(
             {"use": name} | {key: point[key] for key in point if key not in ("name", "path", "group")}
         )
+    if kind == "learner" and isinstance(spec.get("tune"), dict):
+        return describe(spec | {"tune": list(spec["tune"])})
     return describe(spec)
 
 
@@ -101,15 +135,16 @@ def _test_spec(test: Any, training: dict[str, Any]) -> Any:
 
 
 def _grid_size(item: Any) -> int:
-    grid = item.get("grid") if isinstance(item, dict) else None
-    return math.prod(len(v) for v in grid.values() if isinstance(v, list)) if isinstance(grid, dict) else 1
+    grids = [item.get("grid"), item.get("tune")] if isinstance(item, dict) else []
+    lists = [values for grid in grids if isinstance(grid, dict) for values in grid.values()]
+    return math.prod(len(values) for values in lists if isinstance(values, list))
 
 
-def _check_grid(grid: Any, fixed: dict[str, Any]) -> None:
+def _check_grid(name: str, grid: Any, fixed: dict[str, Any]) -> None:
     if not isinstance(grid, dict):
-        raise ConfigError("a grid maps parameters to lists, as in {m: [1, 2]}.", ("grid",))
+        raise ConfigError(f"{name} maps parameters to lists, as in {{m: [1, 2]}}.", (name,))
     for key, values in grid.items():
         if not isinstance(values, list) or not values:
-            raise ConfigError(f"the grid needs a list of values for {key!r}.", ("grid", key))
+            raise ConfigError(f"{name} needs a list of values for {key!r}.", (name, key))
         if key in fixed:
-            raise ConfigError(f"{key!r} is given both in the grid and beside it.", ("grid", key))
+            raise ConfigError(f"{key!r} is given both under {name} and beside it.", (name, key))

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import platform
+from collections.abc import Collection
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ class _Header:
     study: str = "compare"
     seed: Seed = 0
     time_limit: Positive | None = None
+    split_copies: bool = False
 
 
 @attrs.frozen(eq=False)
@@ -58,10 +60,12 @@ class Experiment:
     #: Why each data set that is left out could not be had.
     missing: dict[str, str] = attrs.field(factory=dict)
 
-    def fingerprint(self) -> str:
-        """Equal for two experiments whose results may be mixed."""
+    def fingerprint(self, ignoring: Collection[str] = ()) -> str:
+        """Equal for two experiments whose results may be mixed, apart from the keys `ignoring`."""
+        free = {*self.study.report_keys, *ignoring}
+        settings = {key: value for key, value in self.settings.items() if key not in free}
         plugins = {name: v for name, v in self.versions.items() if name not in (*_LIBRARIES, "python")}
-        identity = json.dumps([self.settings, self.checksums, plugins], sort_keys=True)
+        identity = json.dumps([settings, self.checksums, plugins], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()
 
 
@@ -89,6 +93,8 @@ def _build(data: Any, folder: Path, data_dir: Path | None) -> Experiment:
 
     settings = {key: data[key] for key in data if key not in common}
     study = builder.build("study", settings | {"use": header.study})
+    if builder.tuned and not study.tunes:
+        raise ConfigError(f"the study {header.study!r} does not tune.", (*builder.tuned[0].keys, "tune"))
     experiment = Experiment(
         study,
         header.seed,

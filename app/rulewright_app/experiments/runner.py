@@ -14,6 +14,7 @@ from rulewright.report import Block, Code, Grid, Heading, Report, Text
 from rulewright_app.experiments.cluster import ClusterExecutor
 from rulewright_app.experiments.loading import Experiment
 from rulewright_app.experiments.local import LocalExecutor
+from rulewright_app.experiments.paper import paper_files
 from rulewright_app.experiments.store import ResultFolder
 from rulewright_app.pages.html import report_html
 from rulewright_app.pages.terminal import progress_bar
@@ -32,6 +33,7 @@ class Runner:
     seed: int
     time_limit: float | None
     missing: list[str]
+    split_copies: bool
     outcomes: dict[tuple[str | int, ...], Outcome] = attrs.field(factory=dict)
 
     def execute(self, description: str, tasks: Sequence[Task]) -> list[Outcome]:
@@ -73,7 +75,13 @@ def run_experiment(
     executor = LocalExecutor(jobs) if scheduler is None else ClusterExecutor(scheduler, experiment.versions)
     with closing(executor):
         runner = Runner(
-            folder, executor, console, experiment.seed, experiment.time_limit, list(experiment.missing)
+            folder,
+            executor,
+            console,
+            experiment.seed,
+            experiment.time_limit,
+            list(experiment.missing),
+            folder.split_copies,
         )
         report = experiment.study.run(runner)
     notes = list(dict.fromkeys(note for outcome in runner.outcomes.values() for note in outcome.warnings))
@@ -82,7 +90,11 @@ def run_experiment(
     blocks = [*_gaps(runner), *report.blocks, *_provenance(folder)]
     report = attrs.evolve(report, blocks=blocks)
     texts = {name: text if isinstance(text, str) else csv_text(text) for name, text in report.files.items()}
-    folder.write_outputs(texts | {"report.html": report_html(report)})
+    extras = paper_files(report)
+    for name in [name for name in extras if not folder.is_free(name)]:
+        warn(f"{folder.path / name} was not written: a file of that name is there, which no run made")
+        del extras[name]
+    folder.write_outputs(extras | texts | {"report.html": report_html(report)})
     return report, len(runner.holes())
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,11 +12,11 @@ from filelock import FileLock, Timeout
 
 from rulewright.errors import ModelFileError, RulewrightError, warn
 from rulewright.experiment.tasks import Outcome, Task
-from rulewright.files import read_stored, write_text
+from rulewright.files import atomic_writer, read_stored, write_text
 from rulewright_app.experiments.loading import Experiment
 
 FORMAT = "rulewright-run"
-VERSION = 1
+VERSION = 2
 
 _MANIFEST = "run.json"
 _TASKS = "tasks"
@@ -30,6 +31,7 @@ class ResultFolder:
         self._experiment = experiment
         self._restart = restart
         self._lock = FileLock(path / ".lock", timeout=0)
+        self._lost_track = False
         self.manifest: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
@@ -50,6 +52,11 @@ class ResultFolder:
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
+    @property
+    def split_copies(self) -> bool:
+        """The folds of version 1 ignored copies, and a run must end with the folds that it began with."""
+        return bool(self.manifest["version"] == 1 or self._experiment.settings["split_copies"])
+
     def finished(self, task: Task) -> Outcome | None:
         """The stored outcome. A task that failed, or whose file is damaged, is to be run again."""
         try:
@@ -64,16 +71,31 @@ class ResultFolder:
             self._file(task), json.dumps({"key": task.key, "outcome": attrs.asdict(outcome, recurse=False)})
         )
 
-    def write_outputs(self, texts: dict[str, str]) -> None:
-        for name in texts:
+    def write_outputs(self, contents: Mapping[str, str | bytes]) -> None:
+        """Replaces what earlier runs wrote."""
+        for name in contents:
             if not self._is_output(name):
                 raise RulewrightError(
                     f"The study may not write {name!r}: it is outside the folder, or reserved."
                 )
-        self.manifest["outputs"] = sorted({*self.manifest["outputs"], *texts})
+        self._remove(set(self.manifest["outputs"]) - set(contents))
+        self.manifest["outputs"] = sorted(contents)
         self._write_manifest()
-        for name, text in texts.items():
-            write_text(self.path / name, text)
+        for name, content in contents.items():
+            if isinstance(content, str):
+                write_text(self.path / name, content)
+            else:
+                with atomic_writer(self.path / name) as stream:
+                    stream.buffer.write(content)  # type: ignore[attr-defined]
+
+    def is_free(self, name: str) -> bool:
+        """False for a file that is there, and that no run is known to have written."""
+        return self._lost_track or name in self.manifest["outputs"] or not (self.path / name).exists()
+
+    def _remove(self, outputs: Iterable[Any]) -> None:
+        for name in outputs:
+            if isinstance(name, str) and self._is_output(name):
+                (self.path / name).unlink(missing_ok=True)
 
     def _is_output(self, name: str) -> bool:
         root = self.path.resolve()
@@ -123,12 +145,17 @@ class ResultFolder:
 
     def _continue(self, old: dict[str, Any]) -> None:
         new = self.manifest
+        free = list(self._experiment.study.report_keys)
+        if old["version"] == 1:
+            free.append("split_copies")
+            new.update(version=1, fingerprint=self._experiment.fingerprint(free))
+            new["experiment"] = {key: v for key, v in new["experiment"].items() if key != "split_copies"}
         if old["fingerprint"] != new["fingerprint"]:
             changed = [
                 key
                 for part in ("experiment", "checksums")
                 for key in old[part] | new[part]
-                if old[part].get(key) != new[part].get(key)
+                if old[part].get(key) != new[part].get(key) and key not in free
             ]
             what = ", ".join(changed[:5]) or "a plugin's version"
             raise RulewrightError(
@@ -145,10 +172,8 @@ class ResultFolder:
         try:
             outputs = self._read_manifest()["outputs"]
         except ModelFileError:
-            outputs = ["results.csv", "report.html"]
-        for name in outputs:
-            if isinstance(name, str) and self._is_output(name):
-                (self.path / name).unlink(missing_ok=True)
+            outputs, self._lost_track = ["results.csv", "report.html"], True
+        self._remove(outputs)
         if (self.path / _TASKS).exists():
             shutil.rmtree(self.path / _TASKS)
 

@@ -13,13 +13,17 @@ from rulewright.parameters import Component
 
 @attrs.define(eq=False)
 class Entry:
-    """One built component of a list. A data set may have a `test` set of its own."""
+    """One built component of a list. A data set may have a `test` set of its own.
+
+    A learner that is to be tuned has `candidates`: entries whose `spec` holds the settings that differ.
+    """
 
     label: str
     component: Any
     spec: Mapping[str, Any]
     keys: KeyPath
     test: Any = None
+    candidates: Sequence[Entry] = ()
 
 
 @attrs.frozen

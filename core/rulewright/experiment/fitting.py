@@ -1,22 +1,82 @@
-"""Fits any learner to a data set."""
+"""Fits any learner to a data set, and asks it about another."""
 
 from typing import Any
 
+import attrs
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from rulewright.data import Dataset
+from rulewright.data import Dataset, Floats, Value
+from rulewright.data.frames import plain_value
 from rulewright.errors import DataError
-from rulewright.estimator import RuleClassifier
+from rulewright.estimator import RuleEstimator
+from rulewright.experiment.outside import OutsideModel, fit_outside
+
+
+@attrs.frozen(eq=False)
+class Predictions:
+    """`classes` are the model's, in the order of the columns of `probabilities`; a numeric target has none."""
+
+    labels: Any
+    predicted: Any
+    classes: tuple[Value, ...]
+    probabilities: Floats | None
+    weights: Floats | None
+
+
+def learns_rules(model: Any) -> bool:
+    return isinstance(model, RuleEstimator)
+
+
+def learner_kind(model: Any) -> str | None:
+    """Classifier or regressor, in scikit-learn's words. None if the learner does not say."""
+    try:
+        return get_tags(model).estimator_type  # type: ignore[no-any-return]
+    except AttributeError:
+        return None
+
+
+def check_kind(model: Any, dataset: Dataset) -> None:
+    name, kind = type(model).__name__, learner_kind(model)
+    if kind == "regressor" and dataset.classes:
+        raise DataError(f"{name} predicts a number, but the target {dataset.target!r} holds classes")
+    if kind == "classifier" and not dataset.classes:
+        raise DataError(
+            f"{name} predicts a class, but the target {dataset.target!r} is a number. Choose a regressor"
+        )
 
 
 def inputs_for(model: Any, dataset: Dataset) -> Any:
-    """Our learners take the table as it is; others get a DataFrame."""
-    return dataset.table if isinstance(model, RuleClassifier) else dataset.X
+    """Rule learners, and all that `fit_dataset` returns, take the table as it is. Others get a DataFrame."""
+    return dataset.table if learns_rules(model) or isinstance(model, OutsideModel) else dataset.X
 
 
 def fit_dataset(model: Any, dataset: Dataset) -> Any:
-    if dataset.weights is None:
-        return model.fit(inputs_for(model, dataset), dataset.y)
-    if not has_fit_parameter(model, "sample_weight"):
-        raise DataError(f"the data has row weights, which {type(model).__name__} does not take")
-    return model.fit(inputs_for(model, dataset), dataset.y, sample_weight=dataset.weights)
+    """The fitted model; for a learner that is not ours, an `OutsideModel` around it.
+
+    Groups and times go to a learner that takes them. Weights must be taken.
+    """
+    check_kind(model, dataset)
+    last, prefix = (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
+    if dataset.weights is not None and not has_fit_parameter(last, "sample_weight"):
+        raise DataError(f"the data has row weights, which {type(last).__name__} does not take")
+    offered = {"sample_weight": dataset.weights, "groups": dataset.groups, "times": dataset.times}
+    by_row = {
+        prefix + name: values
+        for name, values in offered.items()
+        if values is not None and has_fit_parameter(last, name)
+    }
+    if learns_rules(model):
+        return model.fit(dataset.table, dataset.y, **by_row)
+    return fit_outside(model, dataset.table, dataset.y, by_row)
+
+
+def predict_dataset(fitted: Any, dataset: Dataset) -> Predictions:
+    X = inputs_for(fitted, dataset)
+    predicted = np.asarray(fitted.predict(X)).reshape(len(dataset))
+    classes = getattr(fitted, "classes_", np.unique(predicted)) if dataset.classes else ()
+    knows_chances = hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_")
+    probabilities = np.asarray(fitted.predict_proba(X), dtype=np.float64) if knows_chances else None
+    return Predictions(dataset.y, predicted, (*map(plain_value, classes),), probabilities, dataset.weights)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -76,6 +77,19 @@ class Report:
     title: str
     blocks: Sequence[Block]
     files: Mapping[str, Any] = attrs.field(factory=dict)
+
+
+def file_names(texts: Iterable[str]) -> list[str]:
+    """A different name for each text, safe on any system."""
+    names: dict[str, None] = {}
+    for text in texts:
+        stem = re.sub(r"[^a-z0-9]+", "-", text.lower())[:70].strip("-") or "unnamed"
+        name, number = stem, 1
+        while name in names or re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name):  # Windows' devices
+            number += 1
+            name = f"{stem}-{number}"
+        names[name] = None
+    return list(names)
 
 
 def new_figure(width: float = 7, height: float = 4) -> Figure:

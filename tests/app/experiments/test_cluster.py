@@ -19,7 +19,10 @@ def rulewright_heuristics():
 """
 EXPERIMENT = """
 datasets: [{use: file, path: loans.csv}, {use: f2, examples: 200, attributes: 6}]
-learners: [{use: covering, heuristic: strangers}, ripper, {use: random_rules, n_rules: 200}]
+learners:
+  - {use: covering, heuristic: strangers}
+  - {use: ripper, heuristic: "mine:gain"}
+  - {use: random_rules, n_rules: 200}
 evaluation: {folds: 4}
 """
 
@@ -61,6 +64,10 @@ def test_a_cluster_gives_the_results_of_one_job_and_of_two(cli, cluster, install
     X, y = loans()
     X.assign(outcome=y).to_csv(tmp_path / "loans.csv", index=False)
     (tmp_path / "e.yaml").write_text(EXPERIMENT)
+    (tmp_path / "mine.py").write_text(
+        "def gain(p, n, P, N):\n    import costs\n    return p - costs.ERROR * n"
+    )
+    (tmp_path / "costs.py").write_text("ERROR = 3")
     workers = [add_worker(name, "1.0") for name in ("first", "second")]
     for jobs in (1, 2):
         assert cli("run", "e.yaml", "--out", f"jobs{jobs}", "--jobs", jobs).status == 0
@@ -71,7 +78,8 @@ def test_a_cluster_gives_the_results_of_one_job_and_of_two(cli, cluster, install
         while not psutil.Process(workers[0].pid).children():
             assert run.poll() is None
             time.sleep(0.05)
-        (tmp_path / "loans.csv").unlink()  # workers need no shared disk
+        for file in ("loans.csv", "mine.py", "costs.py"):  # workers need no shared disk
+            (tmp_path / file).unlink()
         workers[0].kill()
         assert run.wait(120) == 0
     for other in ("jobs2", "dask"):

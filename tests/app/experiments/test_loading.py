@@ -62,12 +62,30 @@ def test_grids_expand_and_paths_are_relative_to_the_file(load, tmp_path):
         ("learners:\n- {use: covering, heuristic: absent.json}", "line 3.*absent.json: cannot read"),
         ("learners: [ripper]\nevaluation:\n  fold: 3", "line 4, evaluation.fold: .*Did you mean 'folds'"),
         ("learners: [ripper]\nevaluation: {folds: 51}", "line 1.*enough rows for 51 folds"),
+        (
+            "learners: [ripper]\nevaluation: {group: x}",
+            "line 3, evaluation.group: group belongs to a data set",
+        ),
+        ("learners: [ripper]\nmetrics: [accuracy, log_loss]", r"line 3, metrics\[1\].*mean 'neg_log_loss'"),
+        ("learners: [ripper]\nmetrics: r2", "line 3.*r2 is a metric for a numeric target"),
+        ("learners: [ripper]\nmetrics: [f1]", "line 3.*iris: it has 3 classes.*f1_macro"),
+        ("learners: [ripper]\npositive: setossa", "line 3, positive: .*Did you mean 'setosa'"),
+        ("learners: [ripper]\ntuning: {metric: auc}", "line 3, tuning.metric: .*Did you mean 'roc_auc'"),
+        ("learners: [{use: ripper, tune: {passes: [1, x]}}]", r"line 2, learners\[0\].tune.passes\[1\]"),
+        ("learners: [{use: ripper, tune: {passes: 1}}]", "line 2.*tune needs a list"),
+        ("study: rule_precision\nbaselines: [{use: ripper, tune: {passes: [1]}}]", "line 3.*does not tune"),
+        ("learners: [ripper, sklearn.svm:SVR]", r"learners\[1\]: on iris, SVR predicts a number"),
         ("learners: [ripper]\nevaluation: test_set", "line 1.*needs a test set"),
     ],
 )
 def test_an_error_gives_its_line_and_key(load, text, message):
     with pytest.raises(RulewrightError, match=f"e.yaml.*{message}"):
         load(f"datasets: [iris]\n{text}")
+
+
+def test_a_classifier_is_refused_for_a_numeric_target(load):
+    with pytest.raises(RulewrightError, match=r"line 2.*predicts a class.*'progression' is a number"):
+        load("datasets: [diabetes_progression]\nlearners: [ripper]")
 
 
 def test_a_name_that_yaml_reads_as_a_number_gets_the_hint(load):

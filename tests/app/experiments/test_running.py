@@ -10,6 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 
+from rulewright_app.experiments.processes import ProcessPool
 from support import COMMAND, environment, results_without_times
 
 # A learner that logs each fit, and misbehaves on request.
@@ -151,6 +152,51 @@ def test_a_strangers_files_are_not_overwritten(cli, site, tmp_path):
     assert (tmp_path / "results.csv").read_text() == "mine"
 
 
+def test_a_strangers_table_is_left_alone_and_our_old_ones_go(cli, root, tmp_path):
+    shutil.copytree(root / "tests/samples/run.v2", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/rules.tex").write_text("mine")
+    stored = pd.read_csv(tmp_path / "results.csv")
+    result = cli("run", "experiment.yaml", "--out", ".")
+    assert ("2 of 2 tasks were already done" in result.err, "rules.tex was not" in result.err) == (True, True)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv"), stored)
+
+    (tmp_path / "experiment.yaml").write_text(
+        (tmp_path / "experiment.yaml").read_text().replace("f1_macro", "neg_log_loss")
+    )
+    assert "2 of 2 tasks were already done" in cli("run", "experiment.yaml", "--out", ".").err
+    assert (pd.read_csv(tmp_path / "results.csv")["neg_log_loss"] < 0).all()
+    assert not list(tmp_path.glob("*/f1-macro*"))
+    assert (tmp_path / "tables/rules.tex").read_text() == "mine"
+
+
+def test_an_unfinished_released_run_ends_with_its_own_folds(cli, root, tmp_path):
+    """Each row is there three times with a random class: only plain folds can score above chance."""
+    shutil.copytree(root / "tests/samples/run.v1-unfinished", tmp_path, dirs_exist_ok=True)
+    arguments = "run", "experiment.yaml", "--out", ".", "--jobs", 1
+    result = cli(*arguments)
+    assert ("2 of 3 tasks were already done" in result.err, "flatters" in result.out) == (True, True)
+    assert list(pd.read_csv(tmp_path / "results.csv")["accuracy"]) == pytest.approx(
+        [25 / 30, 29 / 30, 28 / 30]
+    )
+    with (tmp_path / "experiment.yaml").open("a") as file:
+        file.write("metrics: [f1_micro]\nsplit_copies: true\n")
+    assert cli(*arguments).status == 0
+    results = pd.read_csv(tmp_path / "results.csv")
+    assert list(results["f1_micro"]) == pytest.approx([25 / 30, 29 / 30, 28 / 30])
+    assert json.loads((tmp_path / "run.json").read_text())["version"] == 1
+
+
+def test_workers_are_out_of_reach_of_ctrl_c_on_windows(monkeypatch):
+    def refuse(command, **options):
+        raise OSError(options["creationflags"])
+
+    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
+    monkeypatch.setattr(subprocess, "Popen", refuse)
+    with pytest.raises(OSError, match="512"):
+        ProcessPool(cores=1).run(b"", None)
+
+
 def test_a_study_cannot_write_outside_its_folder(cli, install_plugin, tmp_path):
     install_plugin(
         "stray",
@@ -180,5 +226,5 @@ def test_a_released_result_folder_opens_whole(cli, root, tmp_path):
     assert list(results_without_times(tmp_path / "old")["status"]) == ["ok", "ok"]
 
     manifest = tmp_path / "old/run.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
     assert "newer" in cli("run", "old/experiment.yaml", "--out", "old").err

@@ -10,7 +10,7 @@ from rulewright.errors import ConfigError, suggest
 from rulewright.experiment import Datasets, Entry, Learners, Run, Study
 from rulewright.report import Block, Heading, Report, Text
 from rulewright_studies.evaluation import Repeats, SeparateTest
-from rulewright_studies.fits import Fit, check_fit_count, results_table, run_fits
+from rulewright_studies.fits import Fit, check_fit_count, encoding_notes, results_table, run_fits
 from rulewright_studies.random_rules import tables
 
 _SIZES = ("examples", "attributes")
@@ -74,6 +74,7 @@ class RandomRulesStudy(Study):
         labels = list(self.repeats)
         blocks: list[Block] = [
             Text(self._protocol(run.time_limit), in_terminal=True),
+            *encoding_notes(results),
             tables.summary(cells, labels),
             Heading("Accuracy"),
             *tables.grids(cells, labels, "accuracy"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from rulewright.report import Grid, Plot, new_figure, plot_text
-from rulewright_studies.fits import MEASURES
+from rulewright_studies.fits import COSTS
 from rulewright_studies.random_rules import published
 
 _CAPTIONS = {"accuracy": "accuracy in %", "fit_seconds": "seconds a fit"}
@@ -18,7 +18,7 @@ def cell_means(results: pd.DataFrame, places: pd.DataFrame) -> pd.DataFrame:
     cells = rows.groupby(["function", "examples", "attributes", "learner"], sort=False).agg(
         repeats=("repeat", "size"),
         timed_out=("late", "any"),
-        **{measure: (measure, lambda values: values.mean(skipna=False)) for measure in MEASURES},
+        **{measure: (measure, lambda values: values.mean(skipna=False)) for measure in ("accuracy", *COSTS)},
     )
     return cells.reset_index()
 

@@ -27,7 +27,13 @@ def figure_4(kept: pd.DataFrame) -> Plot:
     for axes, points, title in [(left, kept, "each rule"), (right, means, "the mean of each (p, n)")]:
         opacity = float(np.clip(3000 / len(points), 0.08, 0.5))
         axes.plot(
-            points["training_precision"], points["test_precision"], ".", markersize=3, alpha=opacity, mew=0
+            points["training_precision"],
+            points["test_precision"],
+            ".",
+            markersize=3,
+            alpha=opacity,
+            mew=0,
+            rasterized=True,
         )
         axes.plot([0, 1], [0, 1], color="C3", linewidth=1)
         axes.set(

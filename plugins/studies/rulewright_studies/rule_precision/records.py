@@ -63,7 +63,7 @@ class Recorder:
         ]
         keys = [(d.label, h.label, repeat, fold) for d, h, repeat, fold in cases]
         tasks = [
-            Task((name, *key), self._theories, (*case, run.seed))
+            Task((name, *key), self._theories, (*case, run.seed, run.split_copies))
             for key, case in zip(keys, cases, strict=True)
         ]
         outcomes = run.execute(f"Recording rules ({name})", tasks)
@@ -76,9 +76,11 @@ class Recorder:
         whole = [field for field in _FIELDS if not (numbers[field] % 1).any()]
         return MetaData(records.astype(dict.fromkeys(whole, int)), len(theories))
 
-    def _theories(self, dataset: Entry, heuristic: Entry, repeat: int, fold: int, seed: int) -> list[Any]:
+    def _theories(
+        self, dataset: Entry, heuristic: Entry, repeat: int, fold: int, seed: int, split_copies: bool = False
+    ) -> list[Any]:
         """The records of each class against the rest."""
-        train, test = self.splits.split(dataset, seed, repeat, fold)
+        train, test, _ = self.splits.split(dataset, seed, (repeat, fold), split_copies)
         space, test_space = SearchSpace(_examples(train), self.refiners), SearchSpace(_examples(test), [])
         rng = np.random.default_rng(derive_seed(seed, repeat, fold))
         return [

@@ -13,7 +13,14 @@ from rulewright.parameters import RefinerSpecs, SearcherSpec
 from rulewright.report import Block, Heading, Report, Text
 from rulewright.search import DEFAULT_REFINERS
 from rulewright_studies.evaluation import CrossValidation, Repeats
-from rulewright_studies.fits import all_fits, check_fit_count, results_table, run_fits
+from rulewright_studies.fits import (
+    all_fits,
+    check_fit_count,
+    check_kinds,
+    encoding_notes,
+    results_table,
+    run_fits,
+)
 from rulewright_studies.rule_precision import figures, fitting, tables
 from rulewright_studies.rule_precision.fitting import FitName, Fitted
 from rulewright_studies.rule_precision.records import Recorder
@@ -72,6 +79,7 @@ class RulePrecision(Study):
                 seen.add(entry.label)
         for entry in [*self.datasets, *self.test_datasets]:
             self.evaluation.check(entry, seed)
+            check_kinds(entry, [*self.learners, *self.baselines], seed)
 
     def run(self, run: Run) -> Report:
         meta = self.recorder.collect(run, "meta sets", self.datasets, self.heuristics)
@@ -93,6 +101,8 @@ class RulePrecision(Study):
         blocks: list[Block] = [
             *(Text(f"Ran on {len(names)} {group}: {', '.join(names)}.") for group, names in groups.items()),
             Text("The paper's figures come from its own 27 meta sets and 10 test sets."),
+            *self.evaluation.notes(datasets, run),
+            *encoding_notes(results),
             Heading("The meta data"),
             Text(f"Each class against the rest, by {self.recorder.splits}. rules.csv holds every record."),
             tables.counts(meta),

@@ -1,0 +1,184 @@
+"""Which fits the study makes, and how their predictions become metrics."""
+
+from collections import defaultdict
+from typing import Annotated, Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from annotated_types import MinLen
+
+from rulewright.components import under
+from rulewright.data import Dataset, Value
+from rulewright.data.frames import match_values
+from rulewright.errors import ConfigError, DataError, KeyPath, suggest
+from rulewright.experiment import Datasets, Learners, Run, Study
+from rulewright.experiment.fitting import learner_kind
+from rulewright.parameters import check_settings, parameters_of
+from rulewright.report import Report, Text
+from rulewright.report.blocks import file_names
+from rulewright_studies.compare.report import Comparison
+from rulewright_studies.evaluation import read_evaluation
+from rulewright_studies.fits import (
+    all_fits,
+    check_fit_count,
+    check_kinds,
+    encoding_notes,
+    results_table,
+    run_fits,
+)
+from rulewright_studies.held_out import HeldOut, check_metric, check_metric_on
+from rulewright_studies.tuning import Tuning, listed
+
+_METRICS_FOR_NUMBERS = ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"]
+_MAX_PREDICTION_CELLS = 20_000_000
+
+
+class Compare(Study):
+    """Metrics, size and time of learners, with mean ranks and tests of their differences.
+
+    metrics: scikit-learn's scorer names. Default: accuracy, or R², RMSE and MAE for a numeric target.
+    positive: the class that metrics for two classes speak of, or a list with one for each kind of target.
+    tuning: the `folds`, `metric` and `positive` that choose among a learner's settings under `tune`.
+    """
+
+    tunes = True
+    report_keys = ("metrics", "positive")
+
+    def __init__(
+        self,
+        datasets: Datasets,
+        learners: Learners,
+        evaluation: str | dict[str, Any] = "cross_validation",
+        metrics: Annotated[list[str], MinLen(1)] | str | None = None,
+        positive: Value | list[Value] | None = None,
+        tuning: dict[str, Any] | None = None,
+    ) -> None:
+        if not datasets or not learners:
+            key = "learners" if datasets else "datasets"
+            raise ConfigError(f"{key} needs at least one entry.", (key,))
+        self.datasets, self.learners = datasets, learners
+        self.evaluation = read_evaluation(evaluation)
+        self._metrics = [metrics] if isinstance(metrics, str) else metrics
+        self.positive = listed(positive)
+        with under("tuning"):
+            self.tuning = Tuning(**check_settings("tuning", parameters_of(Tuning), tuning or {}))
+        fits_a_fold = sum(1 + len(learner.candidates) * self.tuning.folds for learner in learners)
+        check_fit_count(
+            len(datasets) * fits_a_fold * self.evaluation.repeats * getattr(self.evaluation, "folds", 1)
+        )
+        kinds = {learner_kind(learner.component) for learner in learners}
+        self.numeric = "regressor" in kinds
+        for entry in datasets if self.numeric else ():
+            target_type = "auto" if "classifier" in kinds else "number"
+            entry.component, entry.test = (
+                _reading(own, target_type) for own in (entry.component, entry.test)
+            )
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys(self._metrics or (_METRICS_FOR_NUMBERS if self.numeric else ["accuracy"])))
+
+    def check(self, seed: int) -> None:
+        loaded = {e.label: e.component.load(seed) for e in self.datasets if not e.component.generated}
+        self.numeric |= any(not dataset.classes for dataset in loaded.values())
+        for entry in self.datasets:
+            check_kinds(entry, self.learners, seed)
+            self.evaluation.check(entry, seed)
+        places: list[tuple[str, KeyPath]] = [
+            (name, ("metrics", i)) for i, name in enumerate(self._metrics or ())
+        ]
+        if self.tuning.metric:
+            places.append((self.tuning.metric, ("tuning", "metric")))
+        for metric, keys in places:
+            check_metric(metric, self.numeric, keys)
+            for label, dataset in loaded.items():
+                check_metric_on(metric, dataset, label, keys)
+        if len(loaded) == len(self.datasets):
+            _check_positive(self.positive, loaded, ("positive",))
+            _check_positive(listed(self.tuning.positive), loaded, ("tuning", "positive"))
+
+    def run(self, run: Run) -> Report:
+        results = self._fit(run)
+        undefined = self._score(results)
+        predictions, left_out = _prediction_files(results)
+        notes = [*self.evaluation.notes(self.datasets, run), *encoding_notes(results), *undefined]
+        comparison = Comparison(results, self.metrics, self.evaluation, self.positive)
+        blocks = comparison.blocks(
+            notes, f"{self.tuning.metric_for(self.numeric)} in {self.tuning.folds} inner folds"
+        )
+        table = results_table(results.drop(columns="accuracy") if self.numeric else results)
+        return Report("Comparison of learners", [*blocks, *left_out], {"results.csv": table} | predictions)
+
+    def _fit(self, run: Run) -> pd.DataFrame:
+        planned = all_fits(self.datasets, self.learners, self.evaluation)
+        fits = [attrs.evolve(fit, keep_predictions=True, tuning=self.tuning) for fit in planned]
+        results = run_fits(run, fits)
+        # A folder of version 1 has accuracies alone.
+        bare = results.index[(results["status"] == "ok") & results["held_out"].isna()]
+        if len(bare) and self.metrics != ["accuracy"]:
+            again = run_fits(run, [fits[row] for row in bare], "Fitting again for predictions", "predictions")
+            results = pd.concat([results.drop(index=bare), again.set_axis(bare)]).sort_index()
+        return results
+
+    def _score(self, results: pd.DataFrame) -> list[Text]:
+        """Adds a column for each metric, and says where one is not defined."""
+        metrics = [metric for metric in self.metrics if metric != "accuracy"]
+        scores = np.full((len(results), len(metrics)), np.nan)
+        undefined: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        for row in results.dropna(subset="held_out").itertuples() if metrics else ():
+            held_out = HeldOut.restore(row.held_out)
+            for column, metric in enumerate(metrics):
+                try:
+                    scores[row.Index, column] = held_out.score(metric, self.positive)
+                except DataError as error:
+                    undefined[f"{metric} is not defined where {error}"][f"{row.learner} on {row.dataset}"] = (
+                        None
+                    )
+        for column, metric in enumerate(metrics):
+            results.insert(results.columns.get_loc("rules"), metric, scores[:, column])
+        return [
+            Text(
+                f"{cause}: {next(iter(cases))}" + (f" and {len(cases) - 1} more." if len(cases) > 1 else "."),
+                in_terminal=True,
+            )
+            for cause, cases in undefined.items()
+        ]
+
+
+def _reading(source: Any, target_type: str) -> Any:
+    """A file that does not say what its target is has what the learners need."""
+    return (
+        attrs.evolve(source, target_type=target_type)
+        if getattr(source, "target_type", "") is None
+        else source
+    )
+
+
+def _check_positive(positive: list[Value], datasets: dict[str, Dataset], keys: KeyPath) -> None:
+    classes = list(dict.fromkeys(label for dataset in datasets.values() for label in dataset.classes))
+    for label in positive:
+        if all(match_values([label], dataset.classes) == [None] for dataset in datasets.values()):
+            raise ConfigError(
+                f"no data set has the class {label!r}. {suggest(label, map(str, classes))}", keys
+            )
+
+
+def _prediction_files(results: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], list[Text]]:
+    """A table for each data set, as long as they are of a size to open."""
+    files, left_out, room = {}, [], _MAX_PREDICTION_CELLS
+    groups = dict(list(results.dropna(subset="held_out").groupby("dataset", sort=False)))
+    for name, (label, own) in zip(file_names(groups), groups.items(), strict=True):
+        first = HeldOut.restore(own["held_out"].iloc[0]).to_frame()
+        if (cells := len(own) * len(first) * (3 + first.shape[1])) > room:
+            left_out.append(label)
+            continue
+        room -= cells
+        parts = {
+            (row.learner, row.repeat, row.fold): HeldOut.restore(row.held_out).to_frame()
+            for row in own.itertuples()
+        }
+        frame = pd.concat(parts, names=["learner", "repeat", "fold", None])
+        files[f"predictions/{name}.csv"] = frame.droplevel(-1).reset_index()
+    text = f"The predictions on {', '.join(left_out)} are too many for a CSV file, and are in tasks/ alone."
+    return files, [Text(text)] if left_out else []

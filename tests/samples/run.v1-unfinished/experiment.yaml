@@ -1,0 +1,3 @@
+datasets: [{use: file, path: copies.csv}]
+learners: [covering]
+evaluation: {folds: 3}

@@ -1,0 +1,4 @@
+datasets: [iris]
+learners: [ripper]
+metrics: [accuracy, f1_macro]
+evaluation: {folds: 2}
