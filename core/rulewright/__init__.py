@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         RandomRulesClassifier,
         RipperClassifier,
         RuleListClassifier,
+        RuleSetClassifier,
     )
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "RandomRulesClassifier",
     "RipperClassifier",
     "RuleListClassifier",
+    "RuleSetClassifier",
     "RulewrightError",
     "RulewrightWarning",
     "heuristic",

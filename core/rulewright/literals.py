@@ -4,6 +4,7 @@ import json
 import math
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import attrs
 import numpy as np
@@ -53,6 +54,7 @@ class Token:
         return value if repr(value) == self.text else self.text
 
 
+@lru_cache(maxsize=2**14, typed=True)
 def value_text(value: Value) -> str:
     """A name, category or label: bare where that reads back the same, else in quotes."""
     if not isinstance(value, str):

@@ -77,6 +77,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             whole.attributes,
             "named" if has_names(X) else "positional",
             notes=tuple(fitting.notes),
+            reading=getattr(X, "attrs", {}).get("reading", {}),
             rows=examples.total_weight,
             gaps={
                 name: float(np.average(np.isnan(examples.table.column(name)), weights=examples.weights))
@@ -241,7 +242,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
 

@@ -12,8 +12,15 @@ if TYPE_CHECKING:
     from rulewright_learners.random_rules import RandomRulesClassifier
     from rulewright_learners.ripper import RipperClassifier
     from rulewright_learners.rule_list import RuleListClassifier
+    from rulewright_learners.rule_set import RuleSetClassifier
 
-__all__ = ["CoveringClassifier", "RandomRulesClassifier", "RipperClassifier", "RuleListClassifier"]
+__all__ = [
+    "CoveringClassifier",
+    "RandomRulesClassifier",
+    "RipperClassifier",
+    "RuleListClassifier",
+    "RuleSetClassifier",
+]
 
 # Each learner's module and class. They load on first use, so that opening a model needs no scikit-learn.
 _LEARNERS = {
