@@ -1,60 +1,91 @@
-"""Fitting any learner to a data set, and measuring its accuracy."""
+"""Measures a learner on rows that it did not see."""
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.metrics import confusion_matrix
 
-from rulewright.data import Dataset, Floats, Integers
-from rulewright.data.splits import stratified_folds
-from rulewright.experiment.fitting import fit_dataset, inputs_for
+from rulewright.data import Dataset, Floats, Value, splits
+from rulewright.data.metrics import ClassScores, NumberScores, class_codes, measure
+from rulewright.data.repeats import spread_counts
+from rulewright.errors import DataError
+from rulewright.experiment.fitting import Predictions, fit_dataset, predict_dataset
 from rulewright.threads import Threads
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, kw_only=True)
 class Validation:
-    """`confusion[true class, predicted class]`, over all folds."""
+    """The tested rows of all folds. `truths` index `classes`, or are numbers. With no `folds`, the training rows."""
 
     folds: int
-    confusion: Floats
+    how: str
+    by_time: bool
+    classes: tuple[Value, ...]
+    positive: Value | None
+    truths: NDArray[Any]
+    predicted: NDArray[Any]
+    probabilities: Floats | None
+    weights: Floats
+    scores: ClassScores | NumberScores
 
-    def __str__(self) -> str:
-        total = self.confusion.sum()
-        return (
-            f"Accuracy {np.trace(self.confusion) / total:.1%} by {self.folds}-fold cross-validation; "
-            f"majority baseline {self.confusion.sum(axis=1).max() / total:.1%}."
-        )
+    def lines(self, weight_name: str | None = None) -> list[str]:
+        return self.scores.lines(self.how, weight_name)
 
 
 def cross_validate(
     model: Any, dataset: Dataset, folds: int, threads: Threads, on_fold: Callable[[], None]
-) -> Validation | None:
-    """With fewer folds if no class has enough rows, and None if none has two."""
-    if dataset.weights is not None:
-        dataset = dataset.take(dataset.weights > 0)
-    folds = min(folds, int(np.bincount(dataset.labels).max()))
-    if folds < 2:
-        return None
-    index = {label: position for position, label in enumerate(dataset.classes)}
-    predicted = np.empty(len(dataset), dtype=np.int64)
+) -> list[Predictions]:
+    """With fewer folds if the rows are too few, and with none if they do not make two."""
+    dataset = spread_counts(dataset if dataset.weights is None else dataset.take(dataset.weights > 0))
 
-    def run_fold(split: tuple[Integers, Integers]) -> None:
+    def run_fold(split: splits.Split) -> Predictions:
         learner = clone(model)
         if threads.count > 1 and "n_jobs" in learner.get_params():
             learner.set_params(n_jobs=1)
-        fit_dataset(learner, dataset.take(split[0]))
-        predicted[split[1]] = [
-            index[label] for label in learner.predict(inputs_for(learner, dataset.take(split[1])))
-        ]
+        predictions = predict_dataset(fit_dataset(learner, dataset.take(split[0])), dataset.take(split[1]))
         on_fold()
+        return predictions
 
-    threads.map(run_fold, stratified_folds(dataset.labels, folds, seed=0))
-    with warnings.catch_warnings(action="ignore"):  # of data with one class
-        confusion = confusion_matrix(
-            dataset.labels, predicted, labels=range(len(index)), sample_weight=dataset.weights
-        )
-    return Validation(folds, confusion.astype(np.float64))
+    for count in range(min(folds, len(dataset)), 1, -1):
+        try:
+            found = splits.folds(dataset, count, seed=0)
+        except DataError:
+            continue
+        return threads.map(run_fold, found)
+    return []
+
+
+def pooled(
+    parts: Sequence[Predictions], dataset: Dataset, positive: Value | None, held_out: bool = True
+) -> Validation:
+    classes = dataset.classes
+    labels, predicted = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in ("labels", "predicted")
+    )
+    weights = np.concatenate(
+        [np.ones(len(part.labels)) if part.weights is None else part.weights for part in parts]
+    )
+    probabilities = None
+    if all(part.probabilities is not None for part in parts):
+        # A fold may lack a rare class.
+        places = (np.eye(len(classes))[class_codes(part.classes, classes)[0]] for part in parts)
+        probabilities = np.vstack([part.probabilities @ own for part, own in zip(parts, places, strict=True)])
+    given = None if dataset.weights is None else weights
+    rows = weights > 0
+    return Validation(
+        folds=len(parts) * held_out,
+        how=f"by {splits.describe_folds(dataset, len(parts))}" if held_out else "on the training rows",
+        by_time=dataset.times is not None,
+        classes=classes,
+        positive=positive,
+        truths=(class_codes(labels, classes)[0] if classes else labels)[rows],
+        predicted=predicted[rows],
+        probabilities=None if probabilities is None else probabilities[rows],
+        weights=weights[rows],
+        scores=measure(
+            labels, predicted, classes, probabilities=probabilities, weights=given, positive=positive
+        ),
+    )

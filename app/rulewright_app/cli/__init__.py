@@ -61,14 +61,24 @@ def main() -> NoReturn:
 
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for stream in filter(None, (sys.stdout, sys.stderr)):  # a closed one is None
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[attr-defined]
     try:
-        sys.exit(invoke(sys.argv[1:], interrupted.is_set))
+        status = invoke(sys.argv[1:], interrupted.is_set)
+        _flush_output()
+        sys.exit(status)
     except BaseException:
         if not interrupted.is_set():
             raise
     _leave()
+
+
+def _flush_output() -> None:
+    """A reader that has left is no error. Python would complain of it on its way out."""
+    try:
+        print(end="", flush=True)
+    except BrokenPipeError:
+        sys.stdout = None
 
 
 def _leave() -> NoReturn:

@@ -1,98 +1,189 @@
-"""The one-page report on a fitted model."""
+"""The report on a fitted model, for a reader who knows the business and not the method."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
+from rulewright.components import describe
 from rulewright.data import Dataset
-from rulewright.estimator import ListClassifier
-from rulewright.models import RuleList
+from rulewright.data.metrics import ClassScores, NumberScores
+from rulewright.models import Model
 from rulewright.models.printing import percent
-from rulewright.report.blocks import Block, Code, Grid, Plot, Report, Text, new_figure, plot_text
+from rulewright.report import Block, Code, Grid, Heading, Plot, Report, Text
+from rulewright_app.pages import plots
 from rulewright_app.pages.html import report_html
+from rulewright_app.pages.rule_tables import rule_blocks
+from rulewright_app.pages.words import amount, outcome_in_words, quoted
 from rulewright_app.validation import Validation
 
-_MAX_RULES_PLOTTED = 30
-_MAX_CLASSES = 40
+_WORKLOADS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
+_MAX_CLASSES, _MAX_CLASSES_CROSSED = 40, 6
 
 
-def fit_page(model: Any, dataset: Dataset, validation: Validation | None) -> str:
-    summary = (
-        f"{len(dataset)} rows, {len(dataset.attributes)} attributes. {validation or 'Not cross-validated.'}"
+@attrs.frozen(kw_only=True)
+class Fit:
+    """`model` is None for a learner that gives no rules. `settings` are by name."""
+
+    model: Model | None
+    dataset: Dataset
+    validation: Validation
+    settings: Mapping[str, Any]
+    warnings: Sequence[str]
+
+
+def fit_page(fit: Fit) -> str:
+    scores = fit.validation.scores
+    summary, detail = (
+        _for_classes(fit, scores) if isinstance(scores, ClassScores) else _for_numbers(fit, scores)
     )
-    blocks: list[Block] = [Text(summary)]
-    if isinstance(model, ListClassifier):
-        figure = new_figure(11, 4.2)
-        left, right = figure.subplots(1, 2)
-        _draw_intervals(left, model.rule_list_)
-        _draw_path(right, model.rule_list_)
-        blocks += [
-            Grid("Rules", _rule_table(model)),
-            Text(" ".join(model.model_.legend())),
-            Plot("Precision of each rule, and the rules' path in coverage space", figure),
-        ]
-    else:
-        blocks.append(Code("Model", str(model)))
-    if validation is not None and len(dataset.classes) <= _MAX_CLASSES:
-        confusion = pd.DataFrame(validation.confusion, columns=[*map(str, dataset.classes)])
-        confusion.insert(0, "true \\ predicted", confusion.columns, allow_duplicates=True)
-        blocks.append(
-            Grid("Confusion matrix of the cross-validation", confusion, 0 if dataset.weights is None else 1)
+    warnings = list(dict.fromkeys([*fit.warnings, *(fit.model.notes if fit.model else ())]))
+    settings = pd.DataFrame([(k, _setting(v)) for k, v in fit.settings.items()], columns=["Setting", "Value"])
+    blocks = [
+        Heading("In short"),
+        *summary,
+        Text(
+            _how_tested(fit.validation)
+            + (f" Please read the {len(warnings)} note(s) at the end." * bool(warnings))
+        ),
+        *([Heading("The rules"), *rule_blocks(fit.model)] if fit.model else []),
+        Heading("How well it works"),
+        *detail,
+        Heading("Warnings and settings"),
+        *(map(Text, warnings) if warnings else [Text("The fit gave no warning.")]),
+        Grid("", settings),
+        Code(
+            "Figures for the analyst",
+            "\n".join(fit.validation.lines(fit.settings.get("weight"))),
+            folded=True,
+        ),
+        *([Code("The rules as a model file", str(fit.model), folded=True)] if fit.model else []),
+    ]
+    return report_html(Report(f"Predicting {fit.dataset.target} in {fit.dataset.name}", blocks))
+
+
+def _for_classes(fit: Fit, scores: ClassScores) -> tuple[list[Block], list[Block]]:
+    target, tested = fit.dataset.target, fit.validation
+    classes = [own for own in scores.by_class if own.support]
+    focus = next(
+        (own for own in classes if own.label == tested.positive), min(classes, key=lambda own: own.support)
+    )
+    commonest, total = max(classes, key=lambda own: own.support), sum(own.support for own in classes)
+    outcome, index = outcome_in_words(target, focus.label), tested.classes.index(focus.label)
+    flagged = scores.confusion[:, index].sum() / total
+    aim = f"whether {outcome}" if len(classes) <= 2 else f"which of {len(classes)} values {target} has"
+    summary: list[Block] = [
+        Text(f"{_subject(fit)} {aim}. {_source(fit)} In {percent(focus.support / total)} of them {outcome}."),
+        Text(
+            f"The answer is right in {scores.accuracy:.1%} of cases. With no rules at all, always answering that "
+            f"{outcome_in_words(target, commonest.label)} would be right in {scores.majority:.1%}."
+        ),
+    ]
+    if flagged:
+        summary.append(
+            Text(
+                f"Of every 1,000 cases, {1000 * flagged:.0f} are flagged with the answer that {outcome}, and "
+                f"{1000 * flagged * focus.precision:.0f} of those rightly. "
+                f"That catches {percent(focus.recall)} of all such cases; "
+                f"flagging as many at random would catch {percent(flagged)}."
+            )
         )
-    return report_html(Report(f"Rules for {dataset.target} in {dataset.name}", blocks))
-
-
-def _rule_table(model: ListClassifier) -> pd.DataFrame:
-    rules = model.to_frame()
-    return pd.DataFrame(
-        {
-            "rule": [index if index >= 0 else "" for index in rules["rule"]],
-            "if": rules["conditions"],
-            "then": rules["label"].map(str),
-            "support": rules["support"].map("{:.10g}".format),
-            "training": rules["training_precision"].map(percent),
-            "expected": rules["expected_precision"].map(percent),
-            "interval": rules["interval_low"].map(percent) + " to " + rules["interval_high"].map(percent),
-            "": np.where(rules["thin"], "thin evidence", ""),
+    detail: list[Block] = []
+    if tested.probabilities is not None and len(classes) > 1:
+        chances, happened = tested.probabilities[:, index], (tested.truths == index).astype(np.float64)
+        curve = plots.gains_curve(chances, happened, tested.weights)
+        summary.append(
+            Text(
+                f"Reviewing the tenth of all cases with the highest chance that {outcome} would catch "
+                f"{percent(float(np.interp(0.1, *curve)))} of them, against 10% at random."
+            )
+        )
+        caught = np.interp(_WORKLOADS, *curve)
+        workloads = {
+            "Cases reviewed, highest chance first": [f"{share:.0%}" for share in _WORKLOADS],
+            "Caught": map(percent, caught),
+            "Reviews that find one": map(percent, np.minimum(caught * focus.support / total / _WORKLOADS, 1)),
+            "Against random": [f"{lift:.1f} times" for lift in caught / _WORKLOADS],
         }
-    )
-
-
-def _draw_intervals(axes: Any, rule_list: RuleList) -> None:
-    rules = [*rule_list.rules[:_MAX_RULES_PLOTTED], rule_list.default]
-    places = np.arange(len(rules))
-    axes.hlines(
-        places, *(100 * np.array([rule.interval for rule in rules]).T), color="C0", alpha=0.4, linewidth=4
-    )
-    axes.plot([100 * rule.expected_precision for rule in rules], places, "o", label="expected, with interval")
-    axes.plot([100 * rule.training_precision for rule in rules], places, "x", color="C3", label="training")
-    axes.set_yticks(
-        places, [*(f"rule {place}" for place in places[:-1]), "default"], fontsize=9 - len(rules) // 10
-    )
-    axes.set(xlabel="precision in %", xlim=(0, 102), ylim=(len(rules) - 0.5, -0.5))
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
-
-
-def _draw_path(axes: Any, rule_list: RuleList) -> None:
-    """With two classes, the axes count each; with more, they count right and wrong decisions."""
-    counts = np.array([rule.evidence.counts for rule in rule_list.with_default() if rule.evidence])
-    labels = rule_list.label_indices()
-    if len(rule_list.classes) == 2:
-        up, across = counts[:, 1 - labels[-1]], counts[:, labels[-1]]
-        names = [
-            f"covered rows of class '{plot_text(rule_list.classes[label], 24)}'"
-            for label in (labels[-1], 1 - labels[-1])
+        detail += [
+            Grid(f"Finding the cases where {outcome}", pd.DataFrame(workloads)),
+            Plot(
+                "What each workload catches",
+                plots.gains(curve, "Cases caught", (flagged, focus.recall) if flagged else None),
+            ),
+            Plot(
+                "Do the stated chances come true?",
+                plots.calibration(chances, happened, tested.weights, f"chance that {outcome}", True),
+            ),
         ]
-    else:
-        up = counts[np.arange(len(counts)), labels]
-        across, names = counts.sum(axis=1) - up, ["rows decided wrongly", "rows decided rightly"]
-    x, y = np.cumsum([0, *across]), np.cumsum([0, *up])
-    axes.plot(x[-2:], y[-2:], "--", color="grey", label="default")
-    axes.plot(x[:-1], y[:-1], "o-", markersize=4, label="after each rule")
-    for index in range(min(len(counts) - 1, 12)):
-        axes.annotate(
-            str(index), (x[index + 1], y[index + 1]), (5, -9), textcoords="offset points", fontsize=8
+    return summary, [*detail, _by_class(scores, target)]
+
+
+def _by_class(scores: ClassScores, target: str) -> Grid:
+    labels, rows = [own.label for own in scores.by_class], []
+    for own, answers in list(zip(scores.by_class, scores.confusion, strict=True))[:_MAX_CLASSES]:
+        row = {"In truth": outcome_in_words(target, own.label), "Cases": amount(own.support)}
+        if len(labels) <= _MAX_CLASSES_CROSSED:
+            row |= {
+                f"Answered {quoted(label)}": amount(count)
+                for label, count in zip(labels, answers, strict=False)
+            }
+        row["Caught (recall)"] = percent(own.recall) or "-"
+        rows.append(row | {"That answer is right (precision)": percent(own.precision) or "-"})
+    return Grid("Right and wrong answers", pd.DataFrame(rows))
+
+
+def _for_numbers(fit: Fit, scores: NumberScores) -> tuple[list[Block], list[Block]]:
+    target, tested = fit.dataset.target, fit.validation
+    mean = float(np.average(tested.truths, weights=tested.weights))
+    plain_error = float(np.average(np.abs(tested.truths - mean), weights=tested.weights))
+    explained = f" The estimates account for {max(scores.r2, 0):.0%} of the variation." * (scores.spread > 0)
+    summary: list[Block] = [
+        Text(f"{_subject(fit)} {target}. {_source(fit)} Their average {target} is {amount(mean)}."),
+        Text(
+            f"An estimate is off by {amount(scores.mae)} on average. With no rules at all, always giving the average "
+            f"would be off by {amount(plain_error)}.{explained}"
+        ),
+    ]
+    figure = plots.calibration(tested.predicted, tested.truths, tested.weights, target, shares=False)
+    detail: list[Block] = [Plot("Do the estimates come true?", figure)]
+    if tested.truths.min() >= 0 and mean > 0:
+        curve = plots.gains_curve(tested.predicted, tested.truths, tested.weights)
+        detail.append(Plot("What the highest estimates hold", plots.gains(curve, f"Share of all {target}")))
+    return summary, detail
+
+
+def _subject(fit: Fit) -> str:
+    if fit.model is None:
+        return "The model predicts"
+    count = fit.model.predictor.size()[0]
+    return (
+        "One rule predicts"
+        if count == 1
+        else f"{count:,} rules predict"
+        if count
+        else "No rule was found to predict"
+    )
+
+
+def _source(fit: Fit) -> str:
+    weighted = "" if fit.dataset.weights is None else ", each counted by its weight"
+    return f"The data has {len(fit.dataset):,} past cases{weighted}."
+
+
+def _how_tested(validation: Validation) -> str:
+    if not validation.folds:
+        return (
+            "These figures are from the cases that the rules were learned on, so new cases will look worse."
         )
-    axes.set(xlabel=names[0], ylabel=names[1])
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
+    held_back = "a later period" if validation.by_time else "another part of the cases"
+    return (
+        f"These figures are from cases that the rules had not seen: rules were learned {validation.folds} times over, "
+        f"and each time tested on {held_back}."
+    )
+
+
+def _setting(value: Any) -> str:
+    return "not set" if value is None else describe(value)

@@ -1,0 +1,61 @@
+"""Rules and figures in plain words."""
+
+import math
+from collections.abc import Sequence
+
+from rulewright.conditions import Condition, without_redundant
+from rulewright.conditions import expressions as tree
+from rulewright.data import Value
+from rulewright.literals import date_text, number_text
+from rulewright.models.printing import percent
+
+_OF_NUMBERS = {"<=": "at most", "<": "below", ">": "above", ">=": "at least"}
+_OF_DATES = {"<=": "on or before", "<": "before", ">": "after", ">=": "on or after"}
+
+
+def conditions_in_words(conditions: Sequence[Condition]) -> str:
+    clauses: dict[str, list[str]] = {}
+    for condition in without_redundant(conditions):
+        name, words = _clause(condition.expression()) or (str(condition), "")
+        clauses.setdefault(name, []).append(words)
+    return "; and ".join(
+        f"{name} is {' and '.join(own)}" if any(own) else name for name, own in clauses.items()
+    )
+
+
+def outcome_in_words(target: str, label: Value) -> str:
+    """With the column's name, since a 1 or a yes says nothing by itself."""
+    return f"{target} is {quoted(label)}"
+
+
+def quoted(value: Value) -> str:
+    return f"\u201c{value}\u201d" if isinstance(value, str) else str(value)
+
+
+def amount(number: float) -> str:
+    """Four digits or a whole number, with thousands marked."""
+    if math.isnan(number):
+        return "-"
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
+def share_range(interval: tuple[float, float]) -> str:
+    return f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def _clause(test: tree.Expression) -> tuple[str, str] | None:
+    """A column's name, and what is said of it."""
+    match test:
+        case tree.Compare(tree.Cell(name, True), operator, value):
+            return name, f"{_OF_DATES[operator]} {date_text(value).replace('T', ' ')}"
+        case tree.Compare(tree.Cell(name), operator, value):
+            grouped = f"{value:,}".removesuffix(".0") if 10_000 <= abs(value) < 1e15 else number_text(value)
+            return name, f"{_OF_NUMBERS[operator]} {grouped}"
+        case tree.OneOf(name, values, negated):
+            *others, last = map(quoted, values)
+            return name, "not " * negated + (f"{', '.join(others)} or {last}" if others else last)
+        case tree.IsMissing(name, negated):
+            return name, "recorded" if negated else "not recorded"
+        case tree.Either(first, tree.IsMissing(name, False)) if (own := _clause(first)) and own[0] == name:
+            return name, f"{own[1]}, or not recorded"
+    return None

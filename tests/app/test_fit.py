@@ -1,0 +1,110 @@
+import html
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rulewright import load_model
+from rulewright_app.pages.plots import gains_curve
+from support import COMMAND, loans
+
+
+@pytest.fixture
+def cases(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"amount": rng.integers(0, 100, 600), "<b>": rng.choice(["a", "b"], 600)})
+    frame["price"] = (frame["amount"] * 3 + rng.normal(100, 5, 600)).round(2)
+    frame["BAD"] = (rng.random(600) < np.where(frame["amount"] > 80, 0.8, 0.03)).astype(int)
+    frame.to_csv(tmp_path / "cases.csv", index=False)
+    return frame
+
+
+def words(path):
+    return html.unescape(
+        re.sub(r"<style.*</style>|<[^>]+>", " ", path.read_text(encoding="utf-8"), flags=re.DOTALL)
+    )
+
+
+@pytest.mark.parametrize("learner", ["rule_list", "rule_set", "scorecard", "random_rules", "random_forest"])
+def test_the_report_answers_a_managers_questions(cli, cases, tmp_path, learner):
+    result = cli(
+        "fit", "cases.csv", "--ignore", "price", "--learner", learner, "--folds", 2, "--report", "r.html"
+    )
+    assert result.status == 0, result.err
+    assert all(word in result.out for word in ("Balanced accuracy", "AUC", "average precision", "1: recall"))
+    page = words(tmp_path / "r.html")
+    for phrase in (
+        "whether BAD is 1",
+        "With no rules at all",
+        "Of every 1,000 cases",
+        "What each workload catches",
+        "stated chances come true",
+        learner,
+    ):
+        assert phrase in page
+    assert ("amount is above" in page) == (not learner.startswith("random"))
+
+
+def test_a_numeric_target_gets_the_regressor(cli, cases, tmp_path):
+    result = cli(
+        "fit", "cases.csv", "--target", "price", "--folds", 2, "--out", "m.json", "--report", "r.html"
+    )
+    assert "is a number, so the learner is scorecard_regressor" in result.out and "R² 0.9" in result.out
+    assert load_model(tmp_path / "m.json").score(cases, cases["price"]) > 0.9
+    assert "An estimate is off by" in words(tmp_path / "r.html")
+
+
+def test_kept_rules_and_the_positive_class_reach_the_learner(cli, cases, tmp_path):
+    (tmp_path / "keep.txt").write_text("IF amount < 5 THEN BAD = 0")
+    options = ["--learner", "rule_set", "--set", "min_precision=0.95", "--folds", 0]
+    result = cli(
+        "fit", "cases.csv", "--ignore", "price", "--positive", 0, "--keep-rules", "keep.txt", *options
+    )
+    assert re.search(r"IF amount < 5 THEN BAD = 0 .*pinned", result.out)
+    assert "has no such class" in cli("fit", "cases.csv", "--positive", 2).err
+    assert (
+        "does not take --keep-rules"
+        in cli("fit", "cases.csv", "--learner", "ripper", "--keep-rules", "keep.txt").err
+    )
+
+
+def test_copies_do_not_flatter_the_cross_validation(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    flips = pd.DataFrame(rng.random((150, 4)).round(4)).add_prefix("x").assign(y=rng.choice(["h", "t"], 150))
+    pd.concat([flips] * 3).to_csv(tmp_path / "flips.csv", index=False)
+    printed = cli("fit", "flips.csv", "--learner", "covering").out
+    assert float(re.search(r"Accuracy ([\d.]+)%", printed)[1]) < 62 and "copies" in printed
+
+
+def test_the_report_is_written_though_nobody_reads_the_output(cases, tmp_path):
+    command = [*COMMAND, "fit", "cases.csv", "--learner", "ripper", "--folds", "0", "--report", "r.html"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and "will look worse" in words(tmp_path / "r.html")
+
+
+@pytest.mark.parametrize("model", ["rule_list.v1.json", "rule_list.v1.txt"])
+def test_predicting_loads_neither_scikit_learn_nor_numba(root, tmp_path, model):
+    loans(20)[0].to_csv(tmp_path / "new.csv", index=False)
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        *COMMAND[1:],
+        "predict",
+        root / "tests/samples" / model,
+        "new.csv",
+    ]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert len(result.stdout.splitlines()) == 21
+    assert "pandas" in result.stderr and not re.search(
+        r"\| +(sklearn|numba|scipy)$", result.stderr, re.MULTILINE
+    )
+
+
+def test_tied_scores_gain_together():
+    rows, gained = gains_curve(np.array([0.9, 0.5, 0.5, 0.1]), np.array([1.0, 0, 1, 0]), np.ones(4))
+    assert (rows.tolist(), gained.tolist()) == ([0, 0.25, 0.75, 1], [0, 0.5, 1, 1])
