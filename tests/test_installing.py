@@ -1,11 +1,9 @@
 """Packages as users get them: built, installed by pip, and used outside the checkout."""
 
-import shutil
 import subprocess
 import sys
 
 import pandas as pd
-import pytest
 
 from support import environment, run_command
 
@@ -34,10 +32,8 @@ def test_the_example_plugin_installs_and_works_by_name(root, tmp_path):
     assert accuracy["covering(heuristic=wilson(z=3))"] > 0.85
 
 
-def test_a_wheel_built_from_a_git_url_runs_outside_the_checkout(root, tmp_path):
-    if not (root / ".git").exists() or not shutil.which("git"):
-        pytest.skip("needs a git checkout")
-    pip("wheel", "--wheel-dir", tmp_path, f"git+{root.as_uri()}")
+def test_a_wheel_of_the_working_tree_runs_outside_the_checkout(root, tmp_path):
+    pip("wheel", "--wheel-dir", tmp_path, root)
     pip("install", "--target", tmp_path / "site", *tmp_path.glob("*.whl"))
     (tmp_path / "e.yaml").write_text("datasets: [iris]\nlearners: [{use: covering, heuristic: neural_net}]")
     result = run_command("run", "e.yaml", "--jobs", 1, plugins=[tmp_path / "site"], cwd=tmp_path)

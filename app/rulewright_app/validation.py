@@ -72,7 +72,9 @@ def pooled(
     if all(part.probabilities is not None for part in parts):
         # A fold may lack a rare class.
         places = (np.eye(len(classes))[class_codes(part.classes, classes)[0]] for part in parts)
-        probabilities = np.vstack([part.probabilities @ own for part, own in zip(parts, places, strict=True)])
+        probabilities = np.vstack(
+            [np.asarray(part.probabilities) @ own for part, own in zip(parts, places, strict=True)]
+        )
     given = None if dataset.weights is None else weights
     rows = weights > 0
     return Validation(

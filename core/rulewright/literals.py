@@ -9,7 +9,7 @@ from functools import lru_cache
 import attrs
 import numpy as np
 
-from rulewright.data import Value
+Value = str | bool | int | float
 
 KEYWORDS = frozenset({"if", "and", "then", "else", "true", "false"})
 

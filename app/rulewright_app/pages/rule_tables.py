@@ -103,7 +103,8 @@ def _scorecard(card: Scorecard, target: str) -> list[Block]:
         start = _points_by_class(card.start, card.classes)
         how = (
             f"Each answer begins with its own points ({start or 'none'}). Add those of every rule that fits; "
-            "the highest total wins. An answer's chance is its weight, from the table of points, over the sum of all weights."
+            "the highest total wins. An answer's chance is its weight, from the table of points, "
+            "over the sum of all weights."
         )
     else:
         measure = f"that {outcome_in_words(target, card.positive)}"

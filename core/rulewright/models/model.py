@@ -134,4 +134,6 @@ def class_array(classes: Sequence[Value]) -> NDArray[Any]:
 
 
 def _comments(sentences: Sequence[str]) -> list[str]:
-    return [f"# {printable(line)}" for sentence in sentences for line in textwrap.wrap(sentence, _NOTE_WIDTH)]
+    """A text of several lines keeps them."""
+    wrapped = (own.splitlines() if "\n" in own else textwrap.wrap(own, _NOTE_WIDTH) for own in sentences)
+    return [f"# {printable(line)}" for lines in wrapped for line in lines]

@@ -55,7 +55,9 @@ class Tally:
     def exposure(self, counts: Counts, complexities: Floats) -> Floats:
         """How far rules may ride on noise. A pure rule may be the luckiest, so purity does not lower it."""
         share = np.clip(0.5, self._rate, np.maximum(counts.precision, self._rate))
-        return complexities * np.sqrt(counts.rows * share * (1 - share) * self._inflation_at(share))
+        return np.asarray(
+            complexities * np.sqrt(counts.rows * share * (1 - share) * self._inflation_at(share))
+        )
 
     def surprise(self, part: Counts, whole: Counts) -> Floats:
         """Half the G statistic: about minus the logarithm of the chance of so many hits. 0 for fewer than chance."""

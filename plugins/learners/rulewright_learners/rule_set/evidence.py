@@ -105,7 +105,11 @@ class Appraisal:
 
     def _yield(self, counts: Counts, lucky: Floats) -> Yield:
         whole, hits = self.task.tally.count(self.task.tally.everything), max(float(counts.hits - lucky), 0.0)
-        shares = [(hits, counts.rows), (hits, whole.hits), (counts.rows, whole.rows)]
+        shares: list[tuple[float | Floats, Floats]] = [
+            (hits, counts.rows),
+            (hits, whole.hits),
+            (counts.rows, whole.rows),
+        ]
         precision, recall, share = (min(1.0, float(part / max(float(of), 1e-300))) for part, of in shares)
         return Yield(precision=precision, recall=recall, share=share)
 

@@ -31,7 +31,7 @@ def exposures(task: Task, bodies: Sequence[Body], bits: Bits) -> Floats:
 
 
 def tried_luck(task: Task, splits: Iterable[Split]) -> Luck:
-    tally, of_set, of_rule, flagged = task.tally, [], [], 0.0
+    tally, of_set, of_rule, flagged = task.tally, list[Floats](), list[Floats](), 0.0
     for split in splits:
         if flagged >= TUNING.enough_flagged or task.out_of_time():
             break

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 from scipy.special import expit, logit
 
-from rulewright.data import Floats
+from rulewright.data import Floats, Mask
 from rulewright.search import Objective
 from rulewright_learners.bits import Bits
 from rulewright_learners.growing import Grower, Growth
@@ -24,6 +24,7 @@ from rulewright_learners.rule_set.tuning import TUNING
 Merit = Callable[[Counts, Floats], Floats]
 
 _MAX_SWEEPS = 3
+_PRICE_OF_LACK = 20
 
 
 @attrs.frozen(kw_only=True)
@@ -81,7 +82,7 @@ class Search:
             if turn and self._task.out_of_time():
                 break
             self._sweep(self._over_bar, grow=True)
-            met = bool(self._shortfall(*self._state(self._members)) <= 0)
+            met = self.meets_goal()
             step *= 0.5 if was_met not in (None, met) else 1
             self._bar, was_met = float(expit(logit(self._bar) + (-step if met else step))), met
         for merit in (self._over_bar, self._under_goal):
@@ -128,7 +129,9 @@ class Search:
         """Hits, in the units of `_over_bar`. Precision to spare is worth nothing, and a lack costs much."""
         floor = self._task.min_precision
         worth = max(1 - self._bar / floor, 0.25) if floor and not self._task.max_share else 1
-        return worth * counts.hits - 20 * np.maximum(self._shortfall(counts, exposure), 0)
+        return np.asarray(
+            worth * counts.hits - _PRICE_OF_LACK * np.maximum(self._shortfall(counts, exposure), 0)
+        )
 
     def _shortfall(self, counts: Counts, exposure: Floats) -> Floats:
         """Hits too few, or rows too many."""
@@ -185,10 +188,10 @@ class Search:
         self._bits = np.vstack([self._bits, task.bits(new) & self._within])
         self._complexities = np.append(self._complexities, task.complexities(new))
 
-    def _allowed(self, added: Counts, free: Counts) -> np.ndarray:
+    def _allowed(self, added: Counts, free: Counts) -> Mask:
         """Flagging rows at random also adds hits; a rule must do clearly better than that."""
         proven = self._task.tally.surprise(added, free) > self._proof * (1 + self._complexities)
-        return proven & (added.rows >= self._task.min_support)
+        return np.asarray(proven & (added.rows >= self._task.min_support))
 
     def _exposure(self, counts: Counts) -> Floats:
         return self._task.tally.exposure(counts, self._complexities)
