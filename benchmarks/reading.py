@@ -1,14 +1,16 @@
-"""Time and memory of `read_dataset`, beside `pandas.read_csv` on the same numbers.
+"""Time and memory of `read_dataset` beside `pandas.read_csv`, and of predicting a file or a row.
 
 Each reading runs in a fresh process. Time is CPU time, without imports; memory is the growth of the peak.
 Beside pandas, each side has the better of two readings. Growth compares first readings.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ import numpy as np
 
 ROWS, COLUMNS = 10_000, 1_000
 _DISTINCT_ROWS = 1_000
+_BLOCK_ROWS = 100_000
 _COLOURS = ("red", "dark green", "blue, pale")
 
 
@@ -82,7 +85,67 @@ def _row(what: str, ours: float, peer: str, theirs: float, unit: str, target: st
     return {"what": what, "ours": ours, "peer": peer, "theirs": theirs, "unit": unit, "target": target}
 
 
-def measure() -> list[dict[str, Any]]:
+def _run(*arguments: object) -> tuple[float, float]:
+    """The CPU seconds of a Python process, and the peak megabytes that it prints last, if any."""
+    before = sum(os.times()[2:4])
+    printed = subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True).stdout
+    return sum(os.times()[2:4]) - before, float(printed or 0)
+
+
+def _customers(rows: int) -> Any:
+    import pandas as pd
+
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame(generator.normal(size=(rows, 8)).round(4)).add_prefix("a")
+    frame["colour"] = generator.choice(_COLOURS, rows)
+    frame["y"] = np.where((frame["a0"] > frame["a1"]) & (frame["colour"] != "red"), "yes", "no")
+    return frame
+
+
+def predicting() -> list[dict[str, Any]]:
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from rulewright import CoveringClassifier
+    from timing import seconds
+
+    rows, small = [], _customers(500)
+    with tempfile.TemporaryDirectory() as folder:
+        model, out = Path(folder, "model.json"), Path(folder, "out.csv")
+        CoveringClassifier().fit(small.drop(columns="y"), small["y"]).save(model)
+        small.to_csv(path := Path(folder, "small.csv"), index=False)
+        commands = ["-m", "rulewright", "predict", model, path, "--out", out], ["-c", "import pandas"]
+        ours, theirs = np.min([[_run(*command)[0] for command in commands] for _ in range(5)], axis=0)
+        rows.append(
+            _row("`rulewright predict`, 500 rows", ours, "`import pandas`", theirs, "s", "at most 2x")
+        )
+        block = _customers(_BLOCK_ROWS)
+        header, _, lines = block.to_csv(index=False).partition("\n")
+        for format in ("CSV", "Parquet"):
+            peaks = []
+            for blocks in (3, 30):
+                if format == "CSV":
+                    with path.open("w") as file:
+                        file.writelines([header + "\n", *[lines] * blocks])
+                else:
+                    pq.write_table(pa.concat_tables([pa.table(block)] * blocks), path, _BLOCK_ROWS)
+                peaks.append(_run(__file__, "predict", model, path, "--out", out)[1])
+            what = f"`rulewright predict`, {format}, {30 * _BLOCK_ROWS:,} x 10"
+            rows.append(_row(what, peaks[1], "a tenth of the rows", peaks[0], "MB", "at most 1.2x"))
+    times = []
+    for values in (50_000, 5):
+        codes = np.arange(100_000) % values
+        X = pd.DataFrame({"code": pd.Categorical(codes).rename_categories("c{}".format)})
+        fitted, row = CoveringClassifier().fit(X, codes == 1), pd.DataFrame({"code": ["c1"]})
+        times.append(1e3 * seconds(partial(fitted.predict, row), repeats=20))
+    return [
+        *rows,
+        _row("One row, a column of 50,000 values", times[0], "5 values", times[1], "ms", "at most 2x"),
+    ]
+
+
+def reading() -> list[dict[str, Any]]:
     rows, small = [], {}
     cases = [("4 decimals", 4, False), ("17 digits", None, False), ("with gaps and categories", 4, True)]
     with tempfile.TemporaryDirectory() as folder:
@@ -110,8 +173,18 @@ def measure() -> list[dict[str, Any]]:
     return rows
 
 
+def measure() -> list[dict[str, Any]]:
+    return reading() + predicting()
+
+
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
+    if sys.argv[1:2] == ["predict"]:
+        from rulewright_app.cli import invoke
+
+        status = invoke(sys.argv[1:])
+        print(_peak_megabytes())
+        sys.exit(status)
+    elif len(sys.argv) > 1:
         print(json.dumps(_read_here(sys.argv[1], sys.argv[2], int(sys.argv[3]))))
     else:
         for row in measure():

@@ -5,7 +5,7 @@ import pytest
 
 from rulewright import RulewrightWarning, read_dataset
 from rulewright.errors import DataError
-from rulewright_formats import text
+from rulewright_formats import splitting, text
 
 pytestmark = pytest.mark.usefixtures("both_parsers")
 
@@ -249,6 +249,35 @@ def test_a_note_that_data_follows_is_no_footer(read):
 def test_an_unnamed_first_column_that_is_no_index_stays(read, cells):
     assert cells(read(",a,y\n0.5,1,p\n1.5,2,q\n"))["x0"] == [0.5, 1.5]
     assert cells(read(",a,y\n0,1,p\n1,2,q\n", numeric="x0"))["x0"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "cell", ["1.50", "", "NA", "null", '"12,345"', "x", "1,2", "9" * 19, "True", '"1\n"', "1\n"]
+)
+@pytest.mark.parametrize("options", [{}, {"nominal": "c2"}, {"target": "c2"}, {"missing": "c2=1.5"}])
+def test_a_wide_file_reads_as_a_narrow_one(read, monkeypatch, cell, options):
+    def outcome():
+        try:
+            dataset = read(
+                "\n".join(["c0,c1,c2,c3,y", *["0,2.5,3,4,p", "1,,5,6,q"] * 255, f"0,1,{cell},2,p"]), **options
+            )
+        except DataError as error:
+            return str(error)
+        return dataset.checksum(), dataset.warnings
+
+    narrow = outcome()
+    monkeypatch.setattr(splitting, "WIDE", 3)
+    assert outcome() == narrow
+
+
+@pytest.mark.skipif(not splitting._PANDAS_IS_EXACT, reason="needs pandas 3.1")
+def test_the_numbers_of_a_wide_file_are_never_held_as_text(read, monkeypatch):
+    monkeypatch.delattr(splitting.Splitter, "texts")
+    row = ",".join(["1.5"] * 200) + ",p\n"
+    head = (
+        "@relation r\n" + "".join(f"@attribute a{n} real\n" for n in range(200)) + "@attribute y {p}\n@data\n"
+    )
+    assert read(row * 3).table.values.sum() == read(head + row * 3).table.values.sum() == 900
 
 
 def test_booleans_months_and_per_cent(read, cells):

@@ -1,8 +1,9 @@
 """ARFF files: the declarations, and dense or sparse rows with their weights."""
 
+import io
 import math
+from array import array
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 import attrs
@@ -11,12 +12,12 @@ import numpy as np
 from rulewright.data import Dataset
 from rulewright.formats import Format
 from rulewright_formats.arff_tokens import ArffSyntaxError, Masks, words
-from rulewright_formats.delimited import text_columns
 from rulewright_formats.java_dates import java_parser
 from rulewright_formats.numbers import NumberStyle
 from rulewright_formats.options import Reading, option, quoted
-from rulewright_formats.parts import Column, Part, joined
-from rulewright_formats.text import BLOCK_BYTES, blocks, count_byte
+from rulewright_formats.parts import Column, Part
+from rulewright_formats.splitting import Splitter, may_skip_text
+from rulewright_formats.text import blocks, count_byte
 from rulewright_formats.writing import write_arff
 
 _ISO_DATE = "yyyy-MM-dd'T'HH:mm:ss"
@@ -38,17 +39,19 @@ class Arff(Format):
         columns, start = _read_header(lines, masks, options)
         lines = _counted(lines, len(columns), options)
         weights: dict[int, float] = {}
-        rows = _dense_rows(lines, columns, masks, weights, options)
-        parts = []
-        while batch := list(islice(rows, 1 + BLOCK_BYTES // 4 // len(columns))):
-            numbers, records = zip(*batch, strict=True)
-            arrays = text_columns(b"\n".join([*records, b""]), len(columns), ",", False, ["?", "<null>"])
-            parts.append(Part(columns, arrays, np.array(numbers), clean=masks.cell, gaps=frozenset()))
-        if not parts:
+        content, numbers = io.BytesIO(), array("q")
+        for number, row in _dense_rows(lines, columns, masks, weights, options):
+            content.writelines((row, b"\n"))
+            numbers.append(number)
+        if not numbers:
             raise options.error("there are no rows after @data", start)
-        part = joined(parts)
-        by_row = np.array([weights.get(line, 1.0) for line in part.lines.tolist()]) if weights else None
-        return attrs.evolve(part, weights=by_row)
+        content.seek(0)
+        splitter = Splitter(len(columns), ",", None, ["?", "<null>"])
+        numeric = {at for at in may_skip_text(columns, options) if columns[at].kind == "numeric"}
+        arrays = splitter.numbers_and_texts(content, len(numbers), numeric) if numeric else None
+        by_row = np.array([weights.get(number, 1.0) for number in numbers]) if weights else None
+        arrays = arrays or splitter.texts(content.getvalue())
+        return Part(columns, arrays, np.array(numbers), by_row, clean=masks.cell, gaps=frozenset())
 
     def write(self, dataset: Dataset, path: Path) -> None:
         write_arff(dataset, path)

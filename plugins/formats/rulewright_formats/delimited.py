@@ -1,5 +1,6 @@
 """CSV and TSV files, a block at a time."""
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,18 +11,19 @@ from typing import Any
 import attrs
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
 from rulewright.data import Dataset
 from rulewright.formats import Format
 from rulewright_formats.dialect import Dialect, UnclosedQuote, first_lines, guess_dialect, spaces_to_tabs
 from rulewright_formats.options import Reading
-from rulewright_formats.parts import Part
+from rulewright_formats.parts import Column, Part
 from rulewright_formats.sheets import Line, Sheet
+from rulewright_formats.splitting import Splitter, may_skip_text
 from rulewright_formats.text import blocks, count_byte
 from rulewright_formats.writing import write_delimited
 
 MAX_QUOTED_BYTES = 16 * 2**20
+_PLAIN_LINES = re.compile(r"(?:(?:-?(?!0\d)[\d.]++(?:[eE][-+]?\d++)?|\?|NA|NaN|nan|)\n)++", re.ASCII)
 _SEPARATOR_LINE = re.compile(rb'"? *sep=(.)\1*"?\1* *\n', re.IGNORECASE)  # Excel's way to name the separator
 
 
@@ -71,13 +73,22 @@ def _parts(
     *above, text = text.split("\n", sheet.first_line - start)
     header = above[-1] if sheet.header else ""
     dialect = dialect.with_bare_missing(header, "\n".join(first_lines(text, 30)), reading)
+    source = chain([(sheet.first_line, text.encode())], source)
+    if numeric := _plain_columns(sheet, dialect):
+        held = list(source)
+        body = [block for _, block in held[:-1]] + [held[-1][1].rstrip(b"\n") + b"\n"]
+        is_regular = all(_looks_regular(block, dialect, header.encode()) for block in body)
+        if is_regular and (part := _wide_part(body, dialect, sheet, numeric)):
+            yield part
+            return
+        source = iter(held)
     unclosed = None
-    for line, block in chain([(sheet.first_line, text.encode())], source):
+    for line, block in source:
         if unclosed is not None and unclosed.rest is not None:
             if len(unclosed.rest) > MAX_QUOTED_BYTES:
                 raise unclosed
             line, block, unclosed = unclosed.line, unclosed.rest.encode() + block, None
-        arrays = _regular_cells(block, dialect, sheet, header.encode()) if sheet.expects_data else None
+        arrays = _regular_cells(block, dialect, sheet, header.encode())
         if arrays is not None:
             yield sheet.part(arrays, line + np.arange(len(arrays[0])), usual_decimal=usual_decimal)
             continue
@@ -102,20 +113,35 @@ def _whole_rows(dialect: Dialect, text: str, line: int) -> Iterator[Line]:
             raise
 
 
+def _looks_regular(block: bytes, dialect: Dialect, header: bytes) -> bool:
+    """Whether no line is blank or repeats the header, and the quotes are those of standard CSV."""
+    mark, quote = re.escape(dialect.separator.encode()), dialect.quote.encode()
+    odd_line = rb"(?:[%b \t%b\xc2\xa0]*+|%b)\n" % (
+        mark,
+        quote,
+        re.escape(header[:200]) + b".*+" * (len(header) > 200),
+    )
+    if re.match(odd_line, block) or re.search(b"\n" + odd_line, block):
+        return False
+    if quote not in block:
+        return True
+    spaced = b" " + quote in block and re.search(rb"[%b\n] ++%b" % (mark, quote), b"\n" + block)
+    if spaced or (dialect.backslashes and b"\\" in block):
+        return False
+    with suppress(UnclosedQuote):  # which the libraries let pass in the last line
+        return bool(list(dialect.lines(block[block.rfind(b"\n", 0, -1) + 1 :].decode())))
+    return False
+
+
 def _regular_cells(block: bytes, dialect: Dialect, sheet: Sheet, header: bytes) -> list[Any] | None:
     """The columns by pyarrow, if each line is a row of data with the usual number of cells."""
-    mark, quote, width = re.escape(dialect.separator.encode()), dialect.quote.encode(), len(sheet.columns)
-    padded = b"\n" + block
-    if sheet.usual_cells < width or re.search(rb"\n[%b \t%b\xc2\xa0]*+\n" % (mark, quote), padded):
+    width, cells = len(sheet.columns), sheet.usual_cells
+    if cells < width or not sheet.expects_data or not _looks_regular(block, dialect, header):
         return None
-    if (header and b"\n" + header + b"\n" in padded) or (dialect.backslashes and b"\\" in block):
-        return None
-    if quote in block and b" " + quote in block and re.search(rb"[%b\n] ++%b" % (mark, quote), padded):
-        return None
-    with suppress(pa.ArrowInvalid, UnclosedQuote):
-        list(dialect.lines(block[block.rfind(b"\n", 0, -1) + 1 :].decode()))  # pyarrow lets a last quote pass
-        arrays = text_columns(
-            block, sheet.usual_cells, dialect.separator, dialect.quote, ["", *dialect.bare_missing]
+    wanted = [*sheet.needed, *range(width, cells)]
+    with suppress(pa.ArrowInvalid):
+        arrays = Splitter(cells, dialect.separator, dialect.quote, ["", *dialect.bare_missing]).texts(
+            block, wanted
         )
         rows = count_byte(block, b"\n")
         if len(arrays[0]) == rows and all(array.null_count == rows for array in arrays[width:]):
@@ -123,19 +149,47 @@ def _regular_cells(block: bytes, dialect: Dialect, sheet: Sheet, header: bytes) 
     return None
 
 
-def text_columns(block: bytes, width: int, separator: str, quote: str | bool, nulls: list[str]) -> list[Any]:
-    """The cells of valid UTF-8, of which the `nulls` are missing unless they are quoted."""
-    names = [str(position) for position in range(width)]
-    table = csv.read_csv(
-        pa.BufferReader(block),
-        csv.ReadOptions(use_threads=False, block_size=min(len(block) + 1, 2**31 - 1), column_names=names),
-        csv.ParseOptions(delimiter=separator, quote_char=quote, ignore_empty_lines=False),
-        csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=nulls,
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    )
-    return list(table.columns)
+def _wide_part(body: list[bytes], dialect: Dialect, sheet: Sheet, numeric: set[int]) -> Part | None:
+    rows = sum(count_byte(block, b"\n") for block in body)
+    splitter = Splitter(len(sheet.columns), dialect.separator, dialect.quote, ["", "?"])
+    arrays = splitter.numbers_and_texts(_Blocks(body), rows, numeric)
+    if arrays is None:
+        return None
+    if any("." in row[position] for row in sheet.sample for position in numeric):
+        sheet.reading.guesses["decimal"] = "."
+    part = sheet.part(arrays, sheet.first_line + np.arange(rows))
+    columns = [Column(c.name, "numeric") if at in numeric else c for at, c in enumerate(part.columns)]
+    return attrs.evolve(part, columns=columns)
+
+
+class _Blocks(io.BytesIO):
+    """Blocks as a file for pandas, without a second copy of them all."""
+
+    def __init__(self, body: list[bytes]) -> None:
+        self._pieces = (block[at : at + 2**18] for block in body for at in range(0, len(block), 2**18))
+
+    def read1(self, size: int | None = -1, /) -> bytes:
+        return next(self._pieces, b"")
+
+    read = read1
+
+
+def _plain_columns(sheet: Sheet, dialect: Dialect) -> set[int]:
+    """Those of a wide file whose first rows hold numbers with no mark but a point, and no zeros in front."""
+    free, reading = may_skip_text(sheet.columns, sheet.reading), sheet.reading
+    if (
+        not free
+        or dialect != Dialect(dialect.separator)
+        or dialect.separator == ";"
+        or reading.decimal_mark == ","
+    ):
+        return set()
+    if any(len(row) != len(sheet.columns) for row in sheet.sample):
+        return set()
+    texts = map("\n".join, zip(*sheet.sample, strict=True))
+    plain = {
+        at
+        for at, text in enumerate(texts)
+        if at in free and text.strip() and _PLAIN_LINES.fullmatch(text + "\n")
+    }
+    return {at for at in plain if sheet.columns[at].kind is None} if len(plain) > len(free) / 2 else set()

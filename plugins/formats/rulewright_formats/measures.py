@@ -90,6 +90,8 @@ def checked_measure(role: str, cells: Cells, kind: Kind, numbers: Floats) -> Flo
 
 def _typed(cells: Cells) -> Floats:
     array = cells.array
+    if array.type == pa.float64():
+        return np.asarray(array)
     if pa.types.is_decimal(array.type):
         array = array.cast(pa.string()).cast(pa.float64())  # rounded as its text would be
     numbers = measures(arrow_series(array))

@@ -118,6 +118,8 @@ class Reading(Options):
 
     expected: Expected | None = None
     ignored: Sequence[str] = ()
+    #: The columns that the options name.
+    named: Sequence[str] = ()
     streamed: bool = False
     #: The bytes of the file before it was unpacked.
     size: int = attrs.field(default=0, init=False)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -46,6 +47,8 @@ class Sheet:
     first_line: int
     #: The most usual number of cells in a row, with any empty ones at its end.
     usual_cells: int
+    #: The first rows of data.
+    sample: Sequence[Row] = ()
     #: The blank rows and notes since the last row of data. They are a footer unless data follows.
     _held: list[Line] = attrs.field(factory=list)
     _repeats: list[int] = attrs.field(factory=list)
@@ -81,7 +84,13 @@ class Sheet:
         names = ["", *header] if _has_row_names(header, sample, quotes_names) else header
         columns = _columns(names, _width(names, sample, reading), start, reading)
         usual = Counter(map(len, sample or [names])).most_common(1)[0][0]
-        return cls(reading, columns, header, start + (heights[layout.start] if header else 0), usual)
+        return cls(reading, columns, header, start + (heights[layout.start] if header else 0), usual, sample)
+
+    @cached_property
+    def needed(self) -> list[int]:
+        return [
+            at for at, column in enumerate(self.columns) if not self.header or self.reading.needs(column.name)
+        ]
 
     @property
     def expects_data(self) -> bool:

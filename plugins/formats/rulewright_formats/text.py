@@ -23,7 +23,7 @@ def blocks(path: Path, reading: Reading) -> Iterator[tuple[int, bytes]]:
     with path.open(encoding=encoding, errors="surrogateescape") as file:
         line = 1 + sum(1 for _ in islice(file, min(reading.skip_rows or 0, 2**62)))
         try:
-            while text := file.read(BLOCK_BYTES) + "".join(islice(file, _LEAST_LINES)):
+            while text := "".join([file.read(BLOCK_BYTES), *islice(file, _LEAST_LINES)]):
                 if line == 1 and reading.separator is None and _is_binary(text[:4096]):
                     cure = f"`rulewright plugins` lists the formats. If it is text, set {option('encoding')}."
                     raise reading.error(f"this is not a text file, nor in a format that is read. {cure}")
@@ -41,7 +41,8 @@ def count_byte(content: bytes, byte: bytes) -> int:
     """`content.count(byte)`, which NumPy does several times as fast on a long text."""
     if len(content) < 1500:
         return content.count(byte)
-    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == byte[0]))
+    cells = np.frombuffer(content, np.uint8)
+    return sum(int(np.count_nonzero(cells[at : at + 2**18] == byte[0])) for at in range(0, len(cells), 2**18))
 
 
 def _is_binary(start: str) -> bool:

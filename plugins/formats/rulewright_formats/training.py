@@ -59,8 +59,10 @@ def read_dataset(
     result. A file that is broken, or can be read in two ways, raises `DataError`.
     """
     written = missing, format, encoding, separator, decimal, thousands, header, skip_rows, date_format, sheet
-    named = as_names([target, weight, group, time])
-    reading = Reading(os.fspath(path), *written, percent, ignored=[*set(as_names(ignore)) - set(named)])
+    named = [*as_names([target, weight, group, time]), *as_names(nominal), *as_names(dates)]
+    named += [text.partition("=")[0] for text in (*as_names(ordered), *as_names(ignore))]
+    ignored = [name for name in as_names(ignore) if name not in (weight, group, time)]
+    reading = Reading(os.fspath(path), *written, percent, ignored=ignored, named=named)
     if target_type not in (None, "classes", "number", "auto"):
         raise reading.error(f"{option('target_type')} should be classes, number or auto, not {target_type!r}")
     wishes = {"target": target, "weight": weight, "group": group, "time": time, "ignore": ignore}
