@@ -25,7 +25,9 @@ _FOUR_ARGUMENTS = {"heuristic": "p, n, P, N", "searcher": "start, space, heurist
 
 def build_typed(kind: str, spec: Any) -> Any:
     """Like `components.build`, for the command line: a module may also be a file in the current folder."""
-    return ImportingBuilder().build(kind, spec)
+    builder = ImportingBuilder()
+    builder.modules.keep_served()  # a command may build several components
+    return builder.build(kind, spec)
 
 
 @attrs.define

@@ -77,6 +77,11 @@ class LocalModules:
         serve(self.sources)
         return file is not None
 
+    def keep_served(self) -> None:
+        """Takes over those of the folder's modules that are in use."""
+        for name in served():
+            self._read(name)
+
     def checksums(self) -> dict[str, str]:
         root = self.folder.absolute()
         return {

@@ -109,7 +109,8 @@ class ComponentBuilder:
             registration = self.find(kind, spec["use"])
         self.used.append(registration)
         component = self._call(kind, registration, {key: spec[key] for key in spec if key != "use"})
-        complaint = f"the factory of {spec['use']!r}, in the plugin {registration.owner}, gave no {kind}"
+        origin = f", in the plugin {registration.owner}," if registration.owner.version else ""
+        complaint = f"the factory of {spec['use']!r}{origin} gave no {kind}, but a {type(component).__name__}"
         return _accepted(kind, component, describe(spec), complaint)
 
     def find(self, kind: str, name: str) -> registry.Registration:

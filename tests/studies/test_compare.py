@@ -174,6 +174,28 @@ def test_tuning_is_a_grid_search_on_each_folds_training_rows(study):
         assert (row.accuracy, row.rules) == (pytest.approx(tree.score(X[test], y[test])), tree.get_n_leaves())
 
 
+def test_groups_times_and_weights_govern_the_folds(study, tmp_path):
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(100), 3)
+    frame = pd.DataFrame({"x": rng.random(100)[group] + rng.normal(0, 1e-6, 300), "customer": group})
+    frame = frame.assign(day=rng.permutation(300), share=rng.random(300) * (group > 0))
+    frame.assign(y=rng.choice(["no", "yes"], 100)[group]).to_csv(tmp_path / "d.csv", index=False)
+    results, said, files = study(
+        """
+        datasets:
+          - {use: file, path: d.csv, group: customer, weight: share, ignore: day, label: grouped}
+          - {use: file, path: d.csv, time: day, ignore: [customer, share], label: timed}
+        learners: [sklearn.tree:DecisionTreeClassifier]
+        evaluation: {folds: 3}
+        """
+    )
+    grouped, timed = (files[f"predictions/{name}.csv"].join(frame, on="row") for name in ("grouped", "timed"))
+    assert (grouped.groupby("customer")["fold"].nunique().max(), len(grouped)) == (1, 297)
+    right = (grouped["share"] * (grouped["true"] == grouped["predicted"])).groupby(grouped["fold"]).sum()
+    assert list(results["accuracy"][:3]) == pytest.approx(right / grouped.groupby("fold")["share"].sum())
+    assert list(timed.groupby("fold")["day"].min()) == [75, 150, 225]
+    assert all(words in said for words in ("no group on both sides", "later periods", "by their weights"))
+
+
 def test_copies_of_coin_flips_score_as_coin_flips(study, tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.random((150, 3)), columns=list("abc")).assign(y=rng.choice(["no", "yes"], 150))

@@ -23,6 +23,7 @@ from rulewright.sources import DataSource, DataUnavailable
 from rulewright_app.experiments.entries import ExperimentBuilder
 from rulewright_app.importing import LOCAL
 from rulewright_app.yaml_text import MAX_BYTES, parse_yaml
+from rulewright_datasets import File
 
 _LIBRARIES = ("rulewright", "numpy", "numba", "pandas", "scipy", "scikit-learn")
 
@@ -59,6 +60,8 @@ class Experiment:
     checksums: dict[str, str]
     #: Why each data set that is left out could not be had.
     missing: dict[str, str] = attrs.field(factory=dict)
+    #: Which `checksums` are of data read from a file that has a checksum of its own.
+    readings: list[str] = attrs.field(factory=list)
 
     def fingerprint(self, ignoring: Collection[str] = ()) -> str:
         """Equal for two experiments whose results may be mixed, apart from the keys `ignoring`."""
@@ -142,6 +145,8 @@ def _load(entry: Entry, experiment: Experiment) -> bool:
         setattr(entry, role, _Loaded(dataset))
         name = f"{entry.keys[0]}: {entry.label}" + (" (test)" if role == "test" else "")
         experiment.checksums[name] = checksum
+        if isinstance(source, File) and source.path.is_file():
+            experiment.readings.append(name)
     return True
 
 

@@ -18,7 +18,7 @@ from rulewright_app.experiments.paper import paper_files
 from rulewright_app.experiments.store import ResultFolder
 from rulewright_app.pages.html import report_html
 from rulewright_app.pages.terminal import progress_bar
-from rulewright_formats.writing import csv_text
+from rulewright_formats.results import csv_text
 
 _MAX_HOLES_SHOWN = 200
 

@@ -145,10 +145,14 @@ class ResultFolder:
 
     def _continue(self, old: dict[str, Any]) -> None:
         new = self.manifest
-        free = list(self._experiment.study.report_keys)
+        free, reread = list(self._experiment.study.report_keys), []
         if old["version"] == 1:
             free.append("split_copies")
-            new.update(version=1, fingerprint=self._experiment.fingerprint(free))
+            # Its files were typed by an older reader. Their bytes tell whether the data has changed.
+            earlier = {key: old["checksums"].get(key) for key in self._experiment.readings}
+            reread = [key for key, checksum in earlier.items() if checksum != new["checksums"][key]]
+            as_before = attrs.evolve(self._experiment, checksums=new["checksums"] | earlier)
+            new.update(version=1, fingerprint=as_before.fingerprint(free), checksums=as_before.checksums)
             new["experiment"] = {key: v for key, v in new["experiment"].items() if key != "split_copies"}
         if old["fingerprint"] != new["fingerprint"]:
             changed = [
@@ -160,6 +164,10 @@ class ResultFolder:
             what = ", ".join(changed[:5]) or "a plugin's version"
             raise RulewrightError(
                 f"{self.path} holds results of another experiment (changed: {what}). {_WAY_OUT}"
+            )
+        if reread:
+            warn(
+                f"{self.path} was begun by a version that typed some columns differently: {', '.join(reread)}"
             )
         if self._experiment.versions not in old["versions"]:
             warn(f"{self.path} was begun with other library versions; {_MANIFEST} lists them all")

@@ -49,10 +49,17 @@ class CrossValidation:
             raise ConfigError("a test set needs `evaluation: {use: test_set}`.", (*entry.keys, "test"))
         if entry.component.generated:
             return
+        dataset = entry.component.load(seed)
         try:
-            next(fold_sides(entry.component.load(seed), self.folds, seed))
+            next(fold_sides(dataset, self.folds, seed))
         except DataError as error:
-            raise ConfigError(f"in {entry.label}, {error}.", entry.keys) from error
+            message = f"in {entry.label}, {error}."
+            if 2 * len(dataset.classes) > len(dataset):
+                message += (
+                    f" Its target {dataset.target!r} has {len(dataset.classes):,} values. If it is a number, "
+                    "the learners must be regressors."
+                )
+            raise ConfigError(message, entry.keys) from error
 
     def split(self, entry: Entry, seed: int, position: tuple[int, int], split_copies: bool = False) -> Sides:
         repeat, fold = position

@@ -30,14 +30,16 @@ class Tuning:
         self, candidates: Sequence[Entry], train: Dataset, fresh: Callable[[Entry], Any], seed: int
     ) -> Entry:
         """The candidate with the best mean score; of equals, the first. `fresh` gives its unfitted learner."""
-        metric, scores = self.metric_for(not train.classes), np.zeros(len(candidates))
-        try:
-            for sides in fold_sides(train, self.folds, seed):
-                for index, candidate in enumerate(candidates):
-                    held_out = HeldOut.of(fit_dataset(fresh(candidate), sides.train), sides)
-                    scores[index] += held_out.score(metric, listed(self.positive))
-        except DataError as error:
-            raise DataError(f"tuning by {metric}: {error}") from error
+        metric, by_fold, cause = self.metric_for(not train.classes), [], ""
+        for sides in fold_sides(train, self.folds, seed):
+            held_out = [HeldOut.of(fit_dataset(fresh(own), sides.train), sides) for own in candidates]
+            try:
+                by_fold.append([own.score(metric, listed(self.positive)) for own in held_out])
+            except DataError as error:  # a fold without some class is left out, for all candidates alike
+                cause = str(error)
+        if not by_fold:
+            raise DataError(f"in tuning, {metric} is not defined where {cause}")
+        scores = np.mean(by_fold, axis=0)
         return candidates[int(np.argmax(np.isclose(scores, scores.max(), rtol=1e-12, atol=0)))]
 
 

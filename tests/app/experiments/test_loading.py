@@ -88,6 +88,19 @@ def test_a_classifier_is_refused_for_a_numeric_target(load):
         load("datasets: [diabetes_progression]\nlearners: [ripper]")
 
 
+@pytest.mark.filterwarnings("ignore::rulewright.RulewrightWarning")
+def test_the_learners_say_whether_a_files_target_is_a_number(load, tmp_path):
+    (tmp_path / "d.csv").write_text(
+        "x,word,price\n" + "".join(f"{i % 3},{'ab'[i % 2]},{i}.5\n" for i in range(40))
+    )
+    text = "datasets: [{{use: file, path: d.csv, target: {}}}]\nlearners: [{}]"
+    assert load(text.format("price", "sklearn.svm:SVR")).study.metrics[0] == "r2"
+    with pytest.raises(RulewrightError, match="'word' holds classes"):
+        load(text.format("word", "sklearn.svm:SVR"))
+    with pytest.raises(RulewrightError, match="must be regressors"):
+        load(text.format("price", "ripper"))
+
+
 def test_a_name_that_yaml_reads_as_a_number_gets_the_hint(load):
     with pytest.raises(RulewrightError, match=r"target.*put it in quotes"):
         load("datasets: [{use: file, path: a.csv, target: 2020}]\nlearners: [ripper]")

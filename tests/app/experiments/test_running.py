@@ -187,6 +187,17 @@ def test_an_unfinished_released_run_ends_with_its_own_folds(cli, root, tmp_path)
     assert json.loads((tmp_path / "run.json").read_text())["version"] == 1
 
 
+def test_a_released_run_goes_on_where_its_file_is_now_typed_differently(cli, root, tmp_path):
+    """That version read true and false as text."""
+    shutil.copytree(root / "tests/samples/run.v1-booleans", tmp_path, dirs_exist_ok=True)
+    for _ in range(2):
+        result = cli("run", "experiment.yaml", "--out", ".")
+        assert (result.status, "2 of 2 tasks" in result.err, "typed some" in result.err) == (0, True, True)
+    with (tmp_path / "flags.csv").open("a") as file:
+        file.write("1,true,no\n")
+    assert "flags.csv" in cli("run", "experiment.yaml", "--out", ".").err.partition("another experiment")[2]
+
+
 def test_workers_are_out_of_reach_of_ctrl_c_on_windows(monkeypatch):
     def refuse(command, **options):
         raise OSError(options["creationflags"])

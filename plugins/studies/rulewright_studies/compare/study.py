@@ -17,6 +17,7 @@ from rulewright.experiment.fitting import learner_kind
 from rulewright.parameters import check_settings, parameters_of
 from rulewright.report import Report, Text
 from rulewright.report.blocks import file_names
+from rulewright.sources import DataSource
 from rulewright_studies.compare.report import Comparison
 from rulewright_studies.evaluation import read_evaluation
 from rulewright_studies.fits import (
@@ -67,13 +68,10 @@ class Compare(Study):
         check_fit_count(
             len(datasets) * fits_a_fold * self.evaluation.repeats * getattr(self.evaluation, "folds", 1)
         )
-        kinds = {learner_kind(learner.component) for learner in learners}
-        self.numeric = "regressor" in kinds
+        self.numeric = any(learner_kind(learner.component) == "regressor" for learner in learners)
         for entry in datasets if self.numeric else ():
-            target_type = "auto" if "classifier" in kinds else "number"
-            entry.component, entry.test = (
-                _reading(own, target_type) for own in (entry.component, entry.test)
-            )
+            if getattr(entry.component, "target_type", "") is None:
+                entry.component = _ForRegressors(entry.component)
 
     @property
     def metrics(self) -> list[str]:
@@ -146,13 +144,20 @@ class Compare(Study):
         ]
 
 
-def _reading(source: Any, target_type: str) -> Any:
-    """A file that does not say what its target is has what the learners need."""
-    return (
-        attrs.evolve(source, target_type=target_type)
-        if getattr(source, "target_type", "") is None
-        else source
-    )
+@attrs.frozen
+class _ForRegressors(DataSource):
+    """A file that does not say what its target is. Unless that is all words, it is read as a number."""
+
+    file: Any
+
+    def load(self, seed: int) -> Dataset:
+        try:
+            return attrs.evolve(self.file, target_type="number").load(seed)  # type: ignore[no-any-return]
+        except DataError as error:
+            classes: Dataset = self.file.load(seed)
+            if any(character.isdigit() for label in classes.classes for character in str(label)):
+                raise error
+            return classes
 
 
 def _check_positive(positive: list[Value], datasets: dict[str, Dataset], keys: KeyPath) -> None:

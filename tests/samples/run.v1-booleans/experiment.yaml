@@ -1,0 +1,3 @@
+datasets: [{use: file, path: flags.csv}]
+learners: [covering]
+evaluation: {folds: 2}
