@@ -13,12 +13,12 @@ class _Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
-        self._function = function
+        self.function = function
 
     def __call__(self, *arguments: Any) -> Any:
         cached = _Kernel.use_cache
         try:
-            return self.compiled()(*arguments)
+            return _compiled(self.function, cached)(*arguments)
         except Exception as error:
             if interrupt := _interrupt_behind(error):
                 raise interrupt from None
@@ -31,9 +31,6 @@ class _Kernel:
                 "each run compiles anew. Set NUMBA_CACHE_DIR to an empty folder that can be written."
             )
             return result
-
-    def compiled(self) -> Any:
-        return _compiled(self._function, _Kernel.use_cache)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,8 +59,10 @@ def _interrupt_behind(error: BaseException | None) -> BaseException | None:
 
 
 @functools.cache
-def _compiled(function: Callable[..., Any], cache: bool) -> Any:
-    return _numba().njit(cache=cache, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+def _compiled(function: Callable[..., Any], cache: bool, inner: bool = False) -> Any:
+    """An `inner` kernel is called only by others, so compiling its way in from Python would be time lost."""
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": inner}
+    return _numba().njit(cache=cache, **options)(function)
 
 
 @functools.cache
@@ -87,7 +86,9 @@ def _numba() -> Any:
 
     as_instruction(trailing_zeros, lambda ir, word: ir.cttz(word, cgutils.false_bit))
     as_instruction(count_ones, lambda ir, word: ir.ctpop(word))
-    extending.typeof_impl.register(_Kernel, lambda called, _: numba.typeof(called.compiled()))
+    extending.typeof_impl.register(
+        _Kernel, lambda called, _: numba.typeof(_compiled(called.function, False, inner=True))
+    )
     event.register("numba:compile", Notice())
     return numba
 

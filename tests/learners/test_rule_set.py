@@ -108,7 +108,7 @@ def test_what_a_rule_alone_adds():
     frame = model.to_frame()[:-1]
     assert len(frame) > 1 and frame["support"].tolist() == covers.sum(axis=1).tolist()
     assert (frame["alone_recall"] <= counted + 1e-9).all() and (frame["alone_recall"] > counted - 0.03).all()
-    assert frame["support"].min() >= 40
+    assert own.sum(axis=1).min() >= 40
     assert all(word in str(model) for word in ("alone +", "The whole set", "Flagging fewer", "Flagging more"))
 
 

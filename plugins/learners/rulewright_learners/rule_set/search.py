@@ -89,12 +89,8 @@ class Search:
             for _ in range(_MAX_SWEEPS):
                 if not self._sweep(merit, grow=False):
                     break
-        while not self.meets_goal() and len(self._members) > len(self._task.pinned):
-            learned = self._members[len(self._task.pinned) :]
-            weakest = (
-                self._task.tally.count(alone(self._bits[self._members])).precision[-len(learned) :].argmin()
-            )
-            self._members.remove(learned[weakest])
+        while self._drop_one():
+            pass
         return self.chosen
 
     def meets_goal(self) -> bool:
@@ -121,6 +117,18 @@ class Search:
                 sets.append(self.chosen)
         self._members, self._bar = members, bar
         return sets
+
+    def _drop_one(self) -> bool:
+        """Drops a learned rule that later ones have made useless, or else the weakest if the goal is missed."""
+        tally, members, first = self._task.tally, self._members, len(self._task.pinned)
+        if len(members) == first:
+            return False
+        own, free = tally.count(alone(self._bits[members])), tally.count(self._free(members))
+        useful = self._allowed(own, Counts(free.hits + own.hits, free.rows + own.rows), members)[first:]
+        if useful.all() and self.meets_goal():
+            return False
+        del members[first + int((own.precision[first:] + useful).argmin())]
+        return True
 
     def _over_bar(self, counts: Counts, exposure: Floats) -> Floats:
         return counts.hits - self._bar * counts.rows
@@ -188,9 +196,9 @@ class Search:
         self._bits = np.vstack([self._bits, task.bits(new) & self._within])
         self._complexities = np.append(self._complexities, task.complexities(new))
 
-    def _allowed(self, added: Counts, free: Counts) -> Mask:
+    def _allowed(self, added: Counts, free: Counts, rules: list[int] | slice = slice(None)) -> Mask:
         """Flagging rows at random also adds hits; a rule must do clearly better than that."""
-        proven = self._task.tally.surprise(added, free) > self._proof * (1 + self._complexities)
+        proven = self._task.tally.surprise(added, free) > self._proof * (1 + self._complexities[rules])
         return np.asarray(proven & (added.rows >= self._task.min_support))
 
     def _exposure(self, counts: Counts) -> Floats:
