@@ -172,6 +172,7 @@ def rows(pattern):
         (rows("{i},{odd}"), "'a': looks like an identifier"),
         (rows("name{i},{odd}"), "--ignore a"),
         (rows("{odd},{tenth}"), "looks continuous"),
+        ("a,y\n1,жизнь\n".encode("cp1251"), "garbled.*--encoding"),
         ("a,y\n1,yes\n2,Yes\n", "line 3.*'yes' and 'Yes'"),
         ("a,y\n1,1\n2,1.0\n", "'1' and '1.0'"),
         ("a,y\n1,1\nTotal,\n3,NA\n4,0\n", r"line 3.*2 row\(s\) have no label"),
@@ -239,6 +240,13 @@ def test_as_other_programs_write(read, cells, program):
 def test_apostrophes_and_backslashes_stay(read, cells):
     dataset = read('a,b,y\n\'90s,"C:\\new\\",p\nrock \'n\',"D:\\",q\n')
     assert cells(dataset) == {"a": ["'90s", "rock 'n'"], "b": ["C:\\new\\", "D:\\"]}
+
+
+def test_what_only_looks_like_quotes_or_months_stays_text(read, cells):
+    assert cells(read("a,y\n'x',p\n'90s,q\n"))["a"] == ["'x'", "'90s"]
+    assert cells(read('a,y\n"say \\"hi\\", Al",p\n"b",q\n'))["a"] == ['say "hi", Al', "b"]
+    assert cells(read("a,y\n2010-11,p\n2011-12,q\n2012-13,p\n"))["a"] == ["2010-11", "2011-12", "2012-13"]
+    assert list(cells(read("Jan-2024,Feb-2024,y\n1,2,p\n3,4,q\n"))) == ["Jan-2024", "Feb-2024"]
 
 
 def test_a_note_that_data_follows_is_no_footer(read):

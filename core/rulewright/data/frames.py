@@ -50,7 +50,7 @@ def as_matrix(X: Any) -> Any:
             return _frame_of_rows(X)
         if np.asarray(X).dtype.kind in "US":
             X = np.asarray(X, dtype=object)  # or NumPy would turn the numbers into text
-    elif (frame := _other_frame(X)) is not None:
+    elif not isinstance(X, np.ndarray) and (frame := _other_frame(X)) is not None:
         return frame
     from sklearn.utils import check_array  # slow to load, and only arrays need it
 

@@ -30,7 +30,7 @@ _SHAPES = [
         r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     )
 ]
-_SHAPES += [
+_MONTH_SHAPES = [
     re.compile(shape, re.ASCII | re.IGNORECASE)
     for shape in (r"(?P<month>[a-z]{3,9})\.?[- /](?P<year>\d{4})", r"(?P<year>(19|20)\d\d)-(?P<month>[01]\d)")
 ]
@@ -38,7 +38,7 @@ _DEFAULTS = dict.fromkeys(["hour", "minute", "second", "fraction", "half", "zone
 
 
 def _fields(text: str) -> dict[str, str] | None:
-    for shape in _SHAPES:
+    for shape in (*_SHAPES, *_MONTH_SHAPES):
         if match := shape.fullmatch(text):
             return _DEFAULTS | match.groupdict("")
     return None
@@ -95,10 +95,15 @@ def _given_style(pattern: str | None) -> DateStyle:
     return DateStyle(pattern, {"%d": True, "%m": False}.get((pattern or "")[:2]))
 
 
+def is_month(text: str) -> bool:
+    """Apart from `is_date`, since Jan-2024 may well be a column's name, and 2011-12 a season."""
+    return any(shape.fullmatch(text) for shape in _MONTH_SHAPES) and DateStyle().parse(text) is not None
+
+
 def is_date(text: str, pattern: str | None = None) -> bool:
     if pattern is not None and DateStyle(pattern).parse(text) is not None:
         return True
-    fields = _fields(text)
+    fields = None if is_month(text) else _fields(text)
     return fields is not None and any(_from_fields(fields, order) is not None for order in (True, False))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import starmap
 from typing import Any
@@ -120,14 +121,18 @@ def guess_dialect(text: str, separator: str | None, reading: Reading) -> Dialect
     """clevercsv is asked only where there is a doubt, since it takes longer than reading most files."""
     separator = separator or _guess_separator(first_lines(text), reading)
     mark = re.escape(separator)
-    for sign, pattern in (("'", rf"(?:^|{mark}) *+'[^'\n]*+' *+(?:{mark}|$)"), ('\\"', rf'\\"[^{mark}\n"]')):
-        lines = [line for line in text.split("\n") if sign in line] if sign in text else []
-        lines = [line for line in lines[: 50 * _CLEVER_LINES] if re.search(pattern, line)]
-        found = lines and _ask_clevercsv(
-            [line.replace(separator + " ", separator) for line in lines], [separator]
-        )
-        if found and found.quotechar == sign[-1] and (sign == "'" or found.escapechar == "\\"):
-            return Dialect(separator, found.quotechar, backslashes=True)
+    single = "'" in text and not re.search(f'[{mark}\n]"', "\n" + text)
+    sign, pattern = (
+        ("'", rf"(?:^|{mark}) *+'[^'\n]*+' *+(?:{mark}|$)") if single else ('\\"', rf'\\"[^{mark}\n"]')
+    )
+    lines = [line for line in text.split("\n") if sign in line][: 50 * _CLEVER_LINES] if sign in text else []
+    if telling := [line.replace(separator + " ", separator) for line in lines if re.search(pattern, line)]:
+        found, dialect = _ask_clevercsv(telling, [separator]), Dialect(separator, sign[-1], backslashes=True)
+        with suppress(UnclosedQuote):  # as in '90s
+            if found and found.quotechar == dialect.quote and (single or found.escapechar == "\\"):
+                return (
+                    dialect if all(list(dialect.lines(line + "\n")) for line in lines) else Dialect(separator)
+                )
     return Dialect(separator)
 
 

@@ -25,7 +25,7 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(key|index|no|nr|row|code)\W*$|(^|[\W_])id\W*$|(num|number|nbr|uuid)\W*$|^id[\W_])|[a-z](I[dD]|No|Nr|Key)$|[A-Z]ID$"
 )
 _GROUP_NAME = re.compile(r"(?i:(^|[\W_])(id|nbr)$)|[a-z]I[dD]$")
-_GARBLED = re.compile("Ã[\xa0-\xbf]|â€")
+_GARBLED = re.compile("Ã[\xa0-\xbf]|â€|[\xa1-\xff]{4}")
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 _MEASURE = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[A-Z]{3} [\d.,]++")
 
@@ -114,9 +114,6 @@ def doubt_categories(column: Cells, attribute: Attribute, is_chosen: bool) -> No
     values = column.texts.values
     if len(values) <= _MOST_COMPARED and not any(isinstance(v, bool) for v in (attribute.values or ())[:1]):
         _doubt_spellings(column, "values")
-    if garbled := next(filter(_GARBLED.search, values[:_MOST_COMPARED]), None):
-        cure = f"Save the whole file in one encoding, or set {option('encoding')}."
-        column.warn(garbled, f"{quoted(garbled)} looks garbled. {cure}")
     last = column.texts.codes[-1]
     if last >= 0 and _TOTAL.fullmatch(values[last]) and column.texts.counts()[last] == 1:
         column.warn(
@@ -157,6 +154,9 @@ def doubt_labels(column: Cells, check_continuous: bool) -> None:
 
 
 def _doubt_spellings(column: Cells, what: str) -> None:
+    if garbled := next(filter(_GARBLED.search, column.texts.values), None):
+        cure = f"Set {option('encoding')}, or save the whole file as UTF-8."
+        column.warn(garbled, f"{quoted(garbled)} looks garbled. {cure}")
     if pair := _first_twins(column.texts.values, what == "labels"):
         column.reading.warn(
             f"the {what} {quoted(pair[0])} and {quoted(pair[1])} differ only in letter case, spaces or "

@@ -11,7 +11,7 @@ import pyarrow as pa
 from rulewright.data import Floats
 from rulewright.data.columns import LONG_CODE, measures, spread
 from rulewright.data.frames import arrow_series
-from rulewright_formats.dates import DATE_RANGE, DateStyle, is_date, settle_order
+from rulewright_formats.dates import DATE_RANGE, DateStyle, is_date, is_month, settle_order
 from rulewright_formats.numbers import (
     NumberStyle,
     is_code,
@@ -133,6 +133,10 @@ def _guess_kind(column: Cells) -> Kind:
     pattern = column.reading.date_format
     if column.column.is_text:  # dates are often stored so
         return "date" if all(DateStyle(pattern).parse(text) is not None for text in cells) else "nominal"
+    if any(map(is_month, islice(cells, _TRIED_VALUES))) and all(
+        is_month(t) or is_date(t, pattern) for t in cells
+    ):
+        return "date"
     tests: dict[Kind, Callable[[str], bool]] = {"numeric": is_number, "date": lambda t: is_date(t, pattern)}
     for kind, fits in tests.items():
         if not any(map(fits, islice(cells, _TRIED_VALUES))):

@@ -66,14 +66,12 @@ def naming_the_file(reading: Reading) -> Iterator[None]:
         yield
     except MemoryError as error:
         raise reading.error("the table does not fit in memory") from error
+    except (pa.ArrowException, OverflowError) as error:
+        raise reading.error(f"its cells cannot be used: {error!s:.200}") from error
 
 
 def whole(reading: Reading) -> Part:
-    found = list(parts(reading))
-    try:
-        return joined(found)
-    except pa.ArrowException as error:
-        raise reading.error(f"its parts differ in the type of a column: {error!s:.200}") from error
+    return joined(list(parts(reading)))
 
 
 def parts(reading: Reading) -> Iterator[Part]:

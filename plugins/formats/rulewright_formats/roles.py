@@ -110,7 +110,7 @@ def _is_left_out(cells: Cells) -> bool:
 
 def _numbers_the_rows(cells: Cells) -> bool:
     codes, values = cells.texts.codes, cells.texts.values
-    if (codes < 0).any() or any(re.fullmatch(r"-?\d*[.,]\d+", value) for value in values[:100]):
+    if (codes < 0).any() or any(re.fullmatch(r"-?\d*[.,]0*[1-9]\d*", value) for value in values[:100]):
         return False
     # Frames that were stacked count from 0 more than once.
     return len(values) == len(codes) or (

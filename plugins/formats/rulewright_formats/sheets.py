@@ -1,10 +1,8 @@
 """Rows of text cells, from CSV or a workbook: their names, and which of them are the table's."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import attrs
@@ -15,13 +13,10 @@ from rulewright.data.values import tidy
 from rulewright_formats.layout import MAX_TITLE_ROWS, Row, find_layout, is_measure
 from rulewright_formats.names import positional_name
 from rulewright_formats.options import Reading, header_option, listed, option, quoted
-from rulewright_formats.parts import Column, Kind, Part
+from rulewright_formats.orange import find_orange_head
+from rulewright_formats.parts import Column, Part
 
 _HEAD_ROWS, _HEAD_CELLS = 500, 30_000
-_ORANGE_KINDS: dict[str, Kind] = {"d": "nominal", "c": "numeric", "s": "nominal", "t": "date"}
-_ORANGE_TYPE = re.compile(r"|d|discrete|c|continuous|s|string|text|t|time|\S+( \S+)+")
-_ORANGE_ROLES: dict[str, Any] = {"class": "target", "weight": "weight", "meta": "ignore", "ignore": "ignore"}
-_ORANGE_ROLES |= {word[0]: role for word, role in _ORANGE_ROLES.items()} | {"": None}
 
 #: The number of the line, and its cells. An empty line has none.
 Line = tuple[int, Row]
@@ -70,10 +65,11 @@ class Sheet:
             raise reading.error(
                 "the file has no rows" + (" after those skipped" if reading.skip_rows else "")
             )
-        declared = _orange_columns(head, reading)
         numbers, rows = [number for number, _ in head], [row for _, row in head]
-        if declared:
-            return cls(reading, declared, rows[0], numbers[0] + 3, len(declared))
+        if reading.header is not False and (orange := find_orange_head(rows, ".tab" in reading.path.lower())):
+            header = rows[orange.names]
+            columns = _columns(header, len(header), numbers[orange.names], reading)
+            return cls(reading, orange.declare(columns), header, numbers[orange.last] + 1, len(header))
         layout = find_layout(rows, numbers, reading)
         start = numbers[layout.start]
         if reading.skip_rows is None:
@@ -198,24 +194,4 @@ def _columns(names: Row, width: int, line: int, reading: Reading) -> list[Column
         columns.append(Column(name, role=None if given else "unnamed"))
     if renamed:
         reading.warn(f"a column name stands more than once; the later ones are now {listed(renamed)}", line)
-    return columns
-
-
-def _orange_columns(head: Sequence[Line], reading: Reading) -> list[Column]:
-    """The columns, if the names are followed by a line of Orange's types and one of its roles."""
-    start, names = head[0]
-    below = {number - start: row + [""] * (len(names) - len(row)) for number, row in islice(head, 1, 3)}
-    types, flags = (below.get(offset, [""] * len(names)) for offset in (1, 2))
-    flags = [re.sub(r"\S+=\S*", "", flag).strip() for flag in flags]
-    if reading.header is False or not len(names) == len(types) == len(flags) > 1:
-        return []
-    if not all(map(_ORANGE_TYPE.fullmatch, types)) or not _ORANGE_ROLES.keys() >= set(flags):
-        return []
-    if not ("class" in flags or (".tab" in reading.path.lower() and any(types) and not all(flags))):
-        return []
-    columns = _columns(names, len(names), start, reading)
-    for position, (kind, flag) in enumerate(zip(types, flags, strict=True)):
-        word = "d" if " " in kind else "s" if kind == "text" else kind[:1]
-        role: Any = _ORANGE_ROLES[flag] or ("ignore" if word == "s" else None)
-        columns[position] = Column(columns[position].name, _ORANGE_KINDS.get(word), role=role)
     return columns
