@@ -5,6 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from rulewright import registry
@@ -68,6 +69,13 @@ def test_the_plugin_page_is_a_working_plugin(cli, install_plugin, tmp_path):
         (tmp_path / "e.yaml").write_text(text)
         result = cli("run", "e.yaml", "--restart", "--jobs", 1)
         assert (result.status, expected in result.out) == (0, True), result.out + result.err
+    pd.DataFrame({"x": range(-20, 20), "y": ["far"] * 5 + ["near"] * 31 + ["far"] * 4}).to_feather(
+        "d.feather"
+    )
+    options = ["--learner", "covering", "--set", "refiners=magnitudes", "--folds", 0, "--out", "m.json"]
+    assert cli("fit", "d.feather", *options).status == 0
+    assert "- `IF size of x > 15 THEN y = far`" in cli("show", "m.json", "--format", "markdown").out
+    assert 'ABS("x") > 15' in cli("show", "m.json", "--format", "sql").out
 
 
 def test_the_components_page_matches_the_registry():
