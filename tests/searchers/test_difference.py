@@ -13,7 +13,7 @@ from rulewright.data.frames import infer_table
 from rulewright.search import Examples, SearchSpace
 from rulewright_datasets.generators import F1, R1
 from rulewright_searchers import Difference, pairs
-from rulewright_searchers.difference import DifferenceThreshold
+from rulewright_searchers.difference import DifferenceThreshold, LikeDifference
 from support import predict_in_sqlite
 
 COMPARISONS = {"<=": operator.le, "<": operator.lt, ">": operator.gt, ">=": operator.ge}
@@ -97,3 +97,23 @@ def test_a_typed_range_finds_exactly_ten(tmp_path):
     (tmp_path / "rules.txt").write_text('IF 10 <= A2 - A1 <= 10 THEN class = "1"\nELSE class = "2"')
     dataset = F1().load(0)
     assert load_model(tmp_path / "rules.txt").score(dataset.X, dataset.y) == 1
+
+
+def test_like_differences_pair_only_what_measures_one_thing():
+    rng = np.random.default_rng(0)
+    names = [
+        "left-weight",
+        "rightWeight",
+        "ship_weight",
+        "BILL_AMT1",
+        "PAY_AMT2",
+        "x1",
+        "x2",
+        "feature_1",
+        "feature_2",
+    ]
+    X = pd.DataFrame(rng.random((50, len(names))), columns=names)
+    X["ship_weight"] *= 1000
+    columns = LikeDifference().columns(Examples(infer_table(X), np.arange(50) % 2, 2))
+    pairs = [{attribute.name for attribute in column.condition("<=", 0).attributes()} for column in columns]
+    assert pairs == [{"left-weight", "rightWeight"}, {"BILL_AMT1", "PAY_AMT2"}]

@@ -17,8 +17,6 @@ from rulewright.search.forms import (
     UNEQUAL,
 )
 
-__all__ = ["ABOVE", "AT_MOST", "EQUAL", "UNEQUAL"]  # the ensemble takes the forms from here
-
 # What a step does with its histograms: drop them, keep them, or get them from the kept ones.
 COUNT, KEEP, SUBTRACT = range(3)
 

@@ -37,11 +37,6 @@ class Encoding:
     successors: Sequence[Floats]
 
     @property
-    def tests(self) -> Integers:
-        """The first form of each column."""
-        return np.array([forms.forms_in(column.forms)[0] for column in self.columns], dtype=np.int64)
-
-    @property
     def n_tests(self) -> int:
         """How many conditions a search chooses from."""
         by_rank = forms.BOUNDS | forms.BOUNDS_OR_MISSING | forms.EQUALITIES

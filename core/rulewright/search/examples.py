@@ -89,10 +89,13 @@ class Examples:
 
         Random draws from it give the same model however the user's rows were sorted.
         """
-        hashes = _hash_rows(self.table.values, self.labels.astype(np.uint64))
+        hashes = _hash_rows(self.table.values, self._label_bits())
         if self.weights is not None:
             hashes ^= np.ascontiguousarray(self.weights).view(np.uint64)
         return np.argsort(hashes).astype(np.uint32)
+
+    def _label_bits(self) -> NDArray[np.uint64]:
+        return self.labels.astype(np.uint64) if self.n_classes else (self.labels + 0.0).view(np.uint64)
 
 
 @kernel

@@ -58,6 +58,13 @@ class Monotonic:
                 found.add(own * trend)
         return None if {1, -1} <= found else sum(found)
 
+    def sentences(self, subject: str) -> list[str]:
+        """What holds, for a model's notes."""
+        return [
+            f"{subject} never {'falls' if trend > 0 else 'rises'} as {attribute.name} rises."
+            for attribute, trend in self.trends.items()
+        ]
+
     def allows(self, sign: int) -> Callable[[Condition], bool]:
         """The conditions of a rule that raises (1) or lowers (-1) the prediction, for `SearchSpace.only`."""
         return lambda condition: self.direction([condition]) in (0, sign)

@@ -4,7 +4,7 @@ from rulewright import hookimpl
 from rulewright.hookspecs import Factories
 from rulewright_searchers.beam import Beam
 from rulewright_searchers.best_rule import BestRule
-from rulewright_searchers.difference import Difference
+from rulewright_searchers.difference import Difference, LikeDifference
 from rulewright_searchers.last_rule import LastRule
 from rulewright_searchers.random_rule import RandomRule
 from rulewright_searchers.refiners import (
@@ -42,6 +42,7 @@ def rulewright_refiners() -> Factories:
         "ordered": Ordered,
         "flag": Flag,
         "difference": Difference,
+        "like_difference": LikeDifference,
     }
 
 

@@ -1,7 +1,9 @@
 """Conditions on the difference of two numeric attributes, such as `A2 - A1 <= 10`."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import islice, zip_longest
 from typing import Annotated, ClassVar, Self, cast
 
 import attrs
@@ -26,6 +28,20 @@ from rulewright_searchers.pairs import promising_pairs
 # In binary, 16.01 - 6.01 is not 10. A difference this close to a bound, relative to its terms, equals it.
 _TOLERANCE = 1e-15
 _DIGITS = 13
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+_PLACEHOLDERS = {
+    "attr",
+    "attribute",
+    "col",
+    "column",
+    "dim",
+    "feat",
+    "feature",
+    "field",
+    "unnamed",
+    "var",
+    "variable",
+}
 
 
 @attrs.frozen
@@ -75,13 +91,46 @@ class Difference(ColumnRefiner):
     max_pairs: Annotated[int, Ge(1), Le(10_000)] = 30
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        table = examples.table
-        numeric = [i for i, a in enumerate(table.attributes) if not (a.is_nominal or a.is_date)]
-        for earlier, later in promising_pairs(examples, numeric, self.max_pairs):
-            names = table.attributes[later].name, table.attributes[earlier].name
-            yield Column(
-                "threshold", partial(_differences, table, *names), partial(DifferenceThreshold, *names)
-            )
+        return _columns(examples.table, promising_pairs(examples, _numeric(examples.table), self.max_pairs))
+
+
+@attrs.frozen(kw_only=True)
+class LikeDifference(Difference):
+    """`left_weight - right_weight > 0`: differences only between attributes that measure one thing.
+
+    Their names end in the same word, digits aside, and their spreads are within a factor of three.
+    """
+
+    max_pairs: Annotated[int, Ge(1), Le(10_000)] = 10
+
+    def columns(self, examples: Examples) -> Iterator[Column]:
+        table, families = examples.table, dict[str, list[int]]()
+        for position in _numeric(table):
+            words = _WORD.findall(table.attributes[position].name)
+            if words and len(last := words[-1].lower()) >= 3 and last not in _PLACEHOLDERS:
+                families.setdefault(last, []).append(position)
+        offers = [promising_pairs(examples, family, self.max_pairs) for family in families.values()]
+        in_turns = (pair for pairs in zip_longest(*offers) for pair in pairs if pair)
+        alike = (
+            pair for pair in in_turns if _spread_alike(*(table.values[:, position] for position in pair))
+        )
+        return _columns(table, islice(alike, self.max_pairs))
+
+
+def _numeric(table: Table) -> list[int]:
+    return [i for i, a in enumerate(table.attributes) if not (a.is_nominal or a.is_date)]
+
+
+def _spread_alike(first: Floats, second: Floats) -> bool:
+    known = ~np.isnan(first + second)
+    with np.errstate(all="ignore"):
+        return bool(known.any() and 1 / 3 <= first[known].std() / second[known].std() <= 3)
+
+
+def _columns(table: Table, pairs: Iterable[tuple[int, int]]) -> Iterator[Column]:
+    for earlier, later in pairs:
+        names = table.attributes[later].name, table.attributes[earlier].name
+        yield Column("threshold", partial(_differences, table, *names), partial(DifferenceThreshold, *names))
 
 
 @lru_cache(maxsize=4096)

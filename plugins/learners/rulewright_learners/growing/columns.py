@@ -29,9 +29,9 @@ def encode_refiners(
     columns: list[Column] = []
     for refiner in refiners:
         columns += (
-            refiner.columns(examples) if isinstance(refiner, ColumnRefiner) else _listed(examples, refiner)
+            refiner.columns(examples) if isinstance(refiner, ColumnRefiner) else listed(examples, refiner)
         )
-    columns = [_with_few_categories(column) for column in merged(columns)]
+    columns = [with_few_categories(column) for column in merged(columns)]
     encoding = encode(columns, len(examples), partial(round_bins, min(max_bins, MAX_BINS)), Threads())
     has_rare = [
         column.has_categories and _RARE in levels[:1]
@@ -74,7 +74,8 @@ def _roundest(low: Floats, high: Floats) -> Floats:
     return np.where(inside.any(axis=0), options[inside.argmax(axis=0), np.arange(len(low))], low)
 
 
-def _with_few_categories(column: Column) -> Column:
+def with_few_categories(column: Column) -> Column:
+    """Beyond `MAX_BINS` categories, the rare ones share the first bin."""
     if not column.has_categories:
         return column
     cells = column.values()
@@ -91,9 +92,12 @@ def _with_few_categories(column: Column) -> Column:
     )
 
 
-def _listed(examples: Examples, refiner: Refiner) -> Iterator[Column]:
+def listed(examples: Examples, refiner: Refiner, max_bins: int | None = None) -> Iterator[Column]:
     """A refiner without columns is asked once a class, and each of its most telling conditions becomes a column."""
-    space, starts = SearchSpace(examples, [refiner]), _contrasts(examples)
+    space, starts = (
+        SearchSpace(examples, [refiner], max_bins=max_bins, short_thresholds=True),
+        _contrasts(examples),
+    )
     conditions: dict[Condition, None] = {}
     for start in starts:
         offer = space.candidates(start)

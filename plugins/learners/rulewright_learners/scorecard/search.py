@@ -1,0 +1,220 @@
+"""Chooses the rules of a sum: adds the best one at a time, then replaces each in turn by a better one."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from rulewright.conditions import Condition
+from rulewright.data import Floats
+from rulewright.models.rules import Body
+from rulewright_learners.growing import Grower, Growth
+from rulewright_learners.scorecard.sums import Sum, Term
+
+
+@attrs.frozen(kw_only=True)
+class Tuning:
+    """The constants of the search. They were chosen on generated data and on other splits than those reported."""
+
+    #: A rule, and each of its conditions, must gain these many nats for each nat of log(rows).
+    rule_cost: float = 0.1
+    condition_cost: float = 0.5
+    #: In wide data, this part of log(possible conditions) takes the place of log(rows).
+    tests_as_rows: float = 0.8
+    #: A condition must also gain this share of what all rules gain, or large data would fill every rule.
+    condition_share: float = 0.001
+    #: What a rule must gain for each class beyond the second.
+    total_cost: float = 0.1
+    #: By how many nats the rules must beat chance.
+    proof: float = 0.5
+    #: By how many standard errors the rows of a rule that barely pays its cost were lucky.
+    luck: float = 2.0
+
+    max_bins: int = 64
+    exponents: tuple[float, ...] = (0.35, 0.5, 0.7)
+    #: New rules start on this many columns; rules that are regrown, on `restarts`.
+    starts: int = 4
+    restarts: int = 2
+    #: With many classes, rules are grown for the few that are fitted worst.
+    classes_a_step: int = 3
+    #: How many candidates are kept from step to step, and how many of the best are tried by refitting.
+    pool: int = 100
+    tries: int = 2
+    #: How often each rule may be replaced.
+    passes: int = 3
+    #: Before pruning, a sum gets so many rules too many, or so many of its conditions as rules of their own.
+    spare: int = 3
+    singles: int = 6
+
+    #: The search reads a sample of about so many cells, with a number of rows in this range.
+    sample_cells: int = 3_000_000
+    sample_rows: tuple[int, int] = (5000, 60_000)
+
+
+TUNING = Tuning()
+
+
+@attrs.frozen(kw_only=True)
+class Limits:
+    """What the user asked for. `min_support` is in the weights of the grower's rows."""
+
+    max_rules: int
+    max_conditions: int
+    min_support: float
+    out_of_time: Callable[[], bool]
+
+
+class Search:
+    def __init__(self, grower: Grower, limits: Limits, tuning: Tuning) -> None:
+        self._grower, self._limits, self._tuning = grower, limits, tuning
+        self._log_tests = math.log(max(grower.encoding.n_tests, 2))
+        log_size = max(
+            math.log(max(grower.examples.total_weight, 20)), tuning.tests_as_rows * self._log_tests
+        )
+        self._condition_cost = tuning.condition_cost * log_size
+        self._rule_cost = tuning.rule_cost * log_size + tuning.total_cost * max(
+            grower.examples.n_classes - 2, 0
+        )
+        self._pool: dict[frozenset[Condition], Term] = {}
+
+    def run(self, start: Sum) -> Sum:
+        """The terms of `start` stay."""
+        best = self._filled(start)
+        if not self._beats_chance(start, best):
+            return start
+        self._condition_cost = max(
+            self._condition_cost, self._tuning.condition_share * (start.nats - best.nats)
+        )
+        self._pool = {key: self._priced(term) for key, term in self._pool.items()}
+        best = attrs.evolve(best, terms=tuple(map(self._priced, best.terms)))
+        for _ in range(self._tuning.passes):
+            before = best
+            for term in before.terms:
+                if not term.pinned and not self._limits.out_of_time():
+                    best = self._replaced(best, [own.body for own in best.terms].index(term.body))
+            best = self._untangled(best)
+            if best.value > before.value - self._condition_cost / 4:
+                break
+            best = self._filled(best)
+        return best
+
+    def _beats_chance(self, start: Sum, best: Sum) -> bool:
+        """Whether the new terms, or the best few, gain more than the luckiest of all possible rules would.
+
+        The usual costs are lower: once there is something to find, a doubtful rule is more often right than not.
+        """
+        new = [best.terms[index] for index in np.argsort(-best.merits()) if not best.terms[index].pinned]
+        bar, grown = start.nats - self._tuning.proof, start
+        for term in new:
+            grown = grown.plus(term)
+            bar -= self._grower.complexity(term.body) * self._log_tests + (start.loss.n_totals - 1) / 2
+            if grown.nats < bar:
+                return True
+        return False
+
+    def _pruned(self, best: Sum) -> Sum:
+        """Without the weakest terms, while there are too many or that is better."""
+        while free := [index for index, term in enumerate(best.terms) if not term.pinned]:
+            shorter = best.minus(free[best.merits()[free].round(6).argmin()])
+            if len(best.terms) <= self._limits.max_rules and shorter.value > best.value:
+                break
+            best = shorter
+        return best
+
+    def _untangled(self, best: Sum) -> Sum:
+        """Tries the most common conditions as rules of their own. Together they may replace longer rules."""
+        counts = Counter(condition for term in best.terms if not term.pinned for condition in term.body)
+        present = {term.body for term in best.terms}
+        singles = [(condition,) for condition, _ in counts.most_common() if (condition,) not in present]
+        longer = best
+        for term in filter(None, map(self._term, singles[: self._tuning.singles])):
+            longer = longer.plus(term)
+        return _better(best, self._pruned(longer))
+
+    def _filled(self, best: Sum) -> Sum:
+        """Adds a few rules too many, as a later one can make an earlier needless."""
+        start = best
+        while len(best.terms) < self._limits.max_rules + self._tuning.spare and not (
+            best.terms and self._limits.out_of_time()
+        ):
+            for direction in self._directions(best):
+                self._grow(best, direction, [()], self._tuning.starts)
+            stems = [stem for term in best.terms[-1:] if not term.pinned for stem in _stems(term.body)]
+            if stems:
+                self._grow(best, self._direction_of(best, -1), stems, 1)
+            if (longer := self._with_best(best, best)) is best:
+                break
+            best = longer
+        return _better(start, self._pruned(best))
+
+    def _replaced(self, best: Sum, index: int) -> Sum:
+        """With the best candidate in the place of one term, or with none, if that is better."""
+        rest, body = best.minus(index), best.terms[index].body
+        direction = self._direction_of(best, index)
+        sign = 1 if best.coefficients[1 + index] @ direction >= 0 else -1
+        self._grow(rest, direction, _stems(body), self._tuning.restarts, (sign,))
+        self._grow(rest, self._directions(rest)[0], [()], self._tuning.restarts)
+        return self._with_best(rest, _better(best, rest))
+
+    def _with_best(self, base: Sum, to_beat: Sum) -> Sum:
+        """`base` with the best term of the pool, or else `to_beat`. The pool keeps only its best."""
+        taken = {frozenset(term.body) for own in (base, to_beat) for term in own.terms}
+        keys = [key for key in self._pool if key not in taken]
+        promises = base.promises([self._pool[key] for key in keys])
+        leaders = np.argsort(-promises.round(6), kind="stable")[: self._tuning.pool].tolist()
+        self._pool = {keys[index]: self._pool[keys[index]] for index in leaders}
+        for index in leaders[: self._tuning.tries]:
+            # Promises can be off by a factor, but hardly by more than two.
+            if 2 * promises[index] + self._pool[keys[index]].cost > base.value - to_beat.value:
+                to_beat = _better(to_beat, base.plus(self._pool[keys[index]]))
+        return to_beat
+
+    def _grow(
+        self, base: Sum, direction: Floats, stems: list[Body], starts: int, signs: tuple[int, ...] = (1, -1)
+    ) -> None:
+        """Adds the stems, and what grows from them, to the pool."""
+        growth = Growth(
+            max_conditions=self._limits.max_conditions,
+            signs=signs,
+            exponents=self._tuning.exponents,
+            starts=starts,
+        )
+        grown = self._grower.grow(base.objective(direction, self._limits.min_support), growth, stems=stems)
+        for body in [*(rule.conditions for rule in grown), *filter(None, stems)]:
+            if (key := frozenset(body)) not in self._pool and (term := self._term(body)):
+                self._pool[key] = term
+
+    def _term(self, body: Body) -> Term | None:
+        """None if no coefficient would keep the sum monotonic."""
+        if (direction := self._grower.monotonic.direction(body)) is None:
+            return None
+        bounds = (0 if direction > 0 else -np.inf), (0 if direction < 0 else np.inf)
+        return self._priced(Term(body, self._grower.bits(body), 0, *bounds))
+
+    def _priced(self, term: Term) -> Term:
+        return term._replace(cost=self._rule_cost + self._condition_cost * self._grower.complexity(term.body))
+
+    def _directions(self, base: Sum) -> Floats:
+        """The totals to grow rules for, each as a vector of ones and zeros."""
+        cells = base.cells
+        missed = (cells.amounts * (1 - base.means)).sum(axis=0)
+        worst = np.argsort(-missed.round(6), kind="stable")[: self._tuning.classes_a_step]
+        return np.asarray(worst[:, None] == np.arange(base.loss.n_totals), dtype=np.float64)
+
+    @staticmethod
+    def _direction_of(base: Sum, index: int) -> Floats:
+        """What a term adds to the totals, scaled to a range of 1."""
+        own = base.coefficients[1:][index]
+        return np.asarray(own / np.ptp(own) if np.ptp(own) else np.eye(1, len(own))[0])
+
+
+def _stems(body: Body) -> list[Body]:
+    """The body, and the body without each of its conditions."""
+    return [body, *(body[:i] + body[i + 1 :] for i in range(len(body)) if len(body) > 1)]
+
+
+def _better(old: Sum, new: Sum) -> Sum:
+    """A difference within the precision of the fit is none."""
+    return new if new.value < old.value - 0.05 else old

@@ -1,0 +1,248 @@
+import re
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from rulewright import ScorecardClassifier, ScorecardRegressor, load_model
+from rulewright.errors import ConfigError, RulewrightWarning
+from rulewright.search import Examples
+from rulewright_learners.bits import packed
+from rulewright_learners.scorecard import estimators
+from rulewright_learners.scorecard.losses import Squared
+from rulewright_learners.scorecard.sums import Sum, Term
+from support import loans
+
+
+def cases(rows=2000, seed=0):
+    """Three rules and two idle columns, with the true sum."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "debt": rng.integers(0, 50, rows),
+            "region": rng.choice([*"abcdef"], rows),
+            "income": np.where(rng.random(rows) < 0.2, np.nan, rng.integers(20, 60, rows)),
+            "idle": rng.normal(size=rows),
+            "colour": rng.choice([*"xyz"], rows),
+        }
+    )
+    total = 2.0 * (X["debt"] > 30) - 1.5 * X["region"].isin([*"ab"]) + 2.5 * X["income"].isna() - 1.5
+    return X, total, pd.Series(np.where(rng.logistic(size=rows) < total, "yes", "no"), name="bad")
+
+
+def bodies(model):
+    return {" AND ".join(map(str, rule.conditions)) for rule in model.rules_}
+
+
+def tuned(monkeypatch, **constants):
+    monkeypatch.setattr(estimators, "TUNING", attrs.evolve(estimators.TUNING, **constants))
+
+
+@parametrize_with_checks([ScorecardClassifier(max_rules=4), ScorecardRegressor(max_rules=6)])
+def test_scikit_learn_accepts_it(estimator, check):
+    check(estimator)
+
+
+def test_finds_the_true_rules_and_their_risks():
+    X, total, y = cases(4000)
+    model = ScorecardClassifier().fit(X, y)
+    assert model.size() == (3, 3)
+    assert np.abs(model.predict_proba(X)[:, 1] - 1 / (1 + np.exp(-total))).mean() < 0.02
+
+
+def test_a_case_scored_by_hand_gets_what_predict_proba_gives():
+    X, _, y = cases()
+    model = ScorecardClassifier().fit(X, y)
+    table = {int(total): float(risk) / 100 for total, risk in re.findall(r"(-?\d+): ([\d.]+)%", str(model))}
+    totals = sum(rule.points[0] * rule.covers(model.model_.table(X)) for rule in model.rules_)
+    np.testing.assert_allclose([table[total] for total in totals], model.predict_proba(X)[:, 1], atol=1e-12)
+    assert model.explain(X)["points"].tolist() == totals.tolist()
+
+
+def test_amounts_are_exact_where_the_data_is():
+    X, total, _ = cases(500)
+    model = ScorecardRegressor().fit(X, 100.25 + total)
+    assert model.size() == (3, 3)
+    np.testing.assert_allclose(model.predict(X), 100.25 + total)
+    assert re.search(r"THEN [+-]2.50 ", str(model))
+
+
+@pytest.mark.parametrize("kind", ["two", "three", "number"])
+def test_prints_and_saves_what_it_predicts(kind, tmp_path):
+    X, y = loans(400)
+    y = {"two": y == "late", "three": y, "number": (y == "late") * 7 + np.arange(400) % 3}[kind]
+    model = (ScorecardRegressor if kind == "number" else ScorecardClassifier)().fit(X, y)
+    assert model.score(X, y) > 0.9
+    model.save(tmp_path / "model.json")
+    (tmp_path / "rules.txt").write_text(str(model))
+    for file in ("model.json", "rules.txt"):
+        opened = load_model(tmp_path / file)
+        assert type(opened) is type(model)
+        assert opened.predict(X).tolist() == model.predict(X).tolist()
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_noise_gives_no_rules(copies):
+    found = 0
+    for seed in range(5):
+        X, _, y = cases(600, seed)
+        rng, rows = np.random.default_rng(seed), np.arange(600).repeat(copies)
+        for model, noise in [
+            (ScorecardClassifier(), rng.permutation(y)),
+            (ScorecardRegressor(), rng.normal(size=600)),
+        ]:
+            found += model.fit(X.iloc[rows], noise[rows]).size()[0]
+    assert found <= 1
+
+
+def test_near_copies_given_as_groups_are_no_evidence():
+    rng = np.random.default_rng(0)
+    groups = np.arange(200).repeat(6)
+    X, y = (
+        rng.normal(size=(200, 5))[groups] + rng.normal(0, 0.01, (1200, 5)),
+        rng.integers(2, size=200)[groups],
+    )
+    assert ScorecardClassifier().fit(X, y).size()[0] > 5
+    assert ScorecardClassifier().fit(X, y, groups=groups).size()[0] <= 1
+
+
+def test_a_weight_counts_in_the_support_and_not_in_the_evidence():
+    X, _, y = cases(800)
+    once, twice = (ScorecardClassifier().fit(X, y, np.full(800, weight)).to_frame() for weight in (1, 2))
+    pd.testing.assert_frame_equal(once.assign(support=2 * once["support"]), twice)
+
+
+def test_expected_precision_allows_for_the_search():
+    stated, trained, held_out = [], [], []
+    X_new, _, y_new = cases(20_000, seed=99)
+    for seed in range(16):
+        X, _, y = cases(120, seed)
+        model = ScorecardClassifier().fit(X, y)
+        new = model.model_.table(X_new)
+        for rule in model.rules_:
+            stated.append(rule.expected_precision)
+            trained.append(rule.training_precision)
+            held_out.append(np.mean(y_new[rule.covers(new)] == rule.label))
+    assert abs(np.mean(stated) - np.mean(held_out)) < 0.025 < np.mean(trained) - np.mean(held_out)
+
+
+def test_rules_that_fade_with_time_promise_less():
+    rng = np.random.default_rng(0)
+    X, times = pd.DataFrame({"x": rng.integers(2, size=2000), "z": rng.random(2000)}), np.arange(2000)
+    y = np.where(rng.random(2000) < times / 2000, rng.integers(2, size=2000), X["x"])
+    blind, timed = (ScorecardClassifier(1).fit(X, y, times=own) for own in (None, times))
+    assert timed.rules_[0].expected_precision < blind.rules_[0].expected_precision - 0.05
+    assert "did worse on the latest" in str(timed)
+
+
+def test_limits_hold():
+    X, y = loans(600)
+    model = ScorecardClassifier(3, max_conditions=2, min_support=150).fit(X, y)
+    assert len(model.rules_) == 3
+    assert all(len(rule.conditions) <= 2 and rule.support >= 150 for rule in model.rules_)
+
+
+def test_replacing_rules_beats_adding_them(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.random((1500, 4))
+    y = np.sin(6 * X[:, 0]) + 2 * X[:, 1] * X[:, 2]
+    replaced = ScorecardRegressor(6).fit(X, y).score(X, y)
+    tuned(monkeypatch, passes=0)
+    assert replaced > ScorecardRegressor(6).fit(X, y).score(X, y) + 0.005
+
+
+def test_a_promise_is_the_gain_after_refitting():
+    rng = np.random.default_rng(0)
+    masks, y, weights = rng.random((5, 300)) < 0.4, rng.normal(size=300), rng.random(300) + 0.5
+    masks[4] = masks[0] & masks[1]
+    terms = [Term((), packed(mask)) for mask in masks]
+    fitted = Sum.of(Squared.of(Examples(None, y, 0, weights), 0, 1), terms[:3])
+
+    def squares(rules):
+        design = masks[rules].T
+        return weights @ (y - LinearRegression().fit(design, y, weights).predict(design)) ** 2
+
+    expected = [(squares([0, 1, 2]) - squares([0, 1, 2, new])) / 2 for new in (3, 4, 0)]
+    np.testing.assert_allclose(
+        fitted.promises([*terms[3:], terms[0]]) * fitted.dispersion, expected, atol=1e-4
+    )
+
+
+def test_large_data_is_searched_in_a_sample_and_counted_whole(monkeypatch):
+    tuned(monkeypatch, sample_rows=(1500, 1500))
+    X, _, y = cases(12_000)
+    y = (y == "yes") & (np.arange(12_000) % 4 == 0)
+    model = ScorecardClassifier().fit(X, y)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.002)
+    assert [rule.support for rule in model.rules_] == [
+        rule.covers(model.model_.table(X)).sum() for rule in model.rules_
+    ]
+    assert str(ScorecardClassifier().fit(X[::-1], y[::-1])) == str(model)
+
+
+@pytest.mark.parametrize("learner", [ScorecardClassifier, ScorecardRegressor])
+@pytest.mark.parametrize("trend", [1, -1])
+def test_a_constraint_holds_at_every_input(learner, trend):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(0, 10, 1500), "z": rng.uniform(0, 10, 1500)})
+    y = (np.sin(X["x"] + X["z"] / 3) + rng.normal(0, 0.3, 1500) > 0).astype(int)
+    grid = pd.MultiIndex.from_product([np.linspace(-1, 11, 40)] * 2, names=["x", "z"]).to_frame()
+
+    def steps(model):
+        predict = getattr(model.fit(X, y), "predict_proba", model.predict)
+        return trend * np.diff(predict(grid).reshape(40, 40, -1)[..., -1], axis=0)
+
+    assert steps(learner()).min() < 0 == steps(learner(monotonic_cst={"x": trend})).min()
+    assert steps(learner(monotonic_cst={"x": trend})).max() > 0
+
+
+def test_pinned_rules_stay_and_the_rest_is_learned_around_them():
+    X, total, y = cases()
+    model = ScorecardClassifier(pinned="IF idle > 1 THEN +7\nIF debt > 30 THEN bad = yes").fit(X, y)
+    first, second, *rest = model.rules_
+    assert (str(first.conditions[0]), first.points, first.pinned) == ("idle > 1", (7,), True)
+    assert str(second.conditions[0]) == "debt > 30"
+    assert 12 <= second.points[0] <= 17
+    assert "debt > 30" not in {str(rule.conditions[0]) for rule in rest if len(rule.conditions) == 1}
+    number = ScorecardRegressor(pinned="IF debt > 30 THEN +1.875").fit(X, total).to_frame()
+    assert number.loc[0, ["conditions", "points"]].tolist() == ["debt > 30", 1.875]
+
+
+def test_a_pinned_rule_of_many_classes_that_the_data_denies():
+    X, y = loans()
+    with pytest.warns(RulewrightWarning, match="speaks against"):
+        model = ScorecardClassifier(pinned='IF region = "o\'brien" THEN outcome = repaid').fit(X, y)
+    assert model.rules_[0].points == (0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"positive": "yse"}, "Did you mean 'yes'"),
+        ({"monotonic_cst": {"dept": 1}}, "Did you mean 'debt'"),
+        ({"pinned": "IF debt > 3 THEN +1.5"}, "whole points"),
+        ({"pinned": "IF debt > 3 THEN bad = no", "monotonic_cst": {"debt": 1}}, "goes against monotonic_cst"),
+        ({"pinned": "IF debt > 3 THEN +1\nIF debt > 5 THEN +1", "max_rules": 1}, "2 rules are pinned"),
+    ],
+)
+def test_wrong_settings_say_why(settings, message):
+    X, _, y = cases(100)
+    with pytest.raises(ConfigError, match=message):
+        ScorecardClassifier(**settings).fit(X, y)
+
+
+def test_the_time_limit_gives_the_best_so_far():
+    X, _, y = cases()
+    with pytest.warns(RulewrightWarning, match="time limit"):
+        model = ScorecardClassifier(time_limit=1e-9).fit(X, y)
+    assert model.size()[0] == 1
+    assert "time limit" in str(model)
+
+
+def test_any_refiner_may_be_named():
+    X = pd.DataFrame(np.random.default_rng(0).integers(0, 20, (500, 2)), columns=["a", "b"])
+    model = ScorecardClassifier(refiners=["numeric_threshold", "difference"]).fit(X, X["b"] > X["a"])
+    assert bodies(model) in ({"b - a > 0"}, {"b - a <= 0"})
