@@ -17,6 +17,7 @@ from rulewright.jit import kernel
 Rows = NDArray[np.uint32]
 
 _MAX_UNROLLED_ROWS = 100_000
+_INFINITY, _UNSIGNED = np.uint64(0x7FF << 52), np.uint64(2**63 - 1)
 
 
 class Cover(NamedTuple):
@@ -89,7 +90,7 @@ class Examples:
 
         Random draws from it give the same model however the user's rows were sorted.
         """
-        hashes = _hash_rows(self.table.values, self._label_bits())
+        hashes = _hash_rows(np.asarray(self.table.values, np.float64).view(np.uint64), self._label_bits())
         if self.weights is not None:
             hashes ^= np.ascontiguousarray(self.weights).view(np.uint64)
         return np.argsort(hashes).astype(np.uint32)
@@ -107,13 +108,12 @@ def _total(weights: Any, rows: Any) -> float:
 
 
 @kernel
-def _hash_rows(values: Any, hashes: Any) -> Any:
-    cell = np.empty(1)
-    bits = cell.view(np.uint64)
-    for start in range(0, len(values), 64):  # a block of rows stays in the cache in either memory order
-        for column in range(values.shape[1]):
-            for row in range(start, min(start + 64, len(values))):
-                cell[0] = np.inf if np.isnan(values[row, column]) else values[row, column]
-                mixed = (hashes[row] ^ bits[0] ^ (bits[0] >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+def _hash_rows(cells: Any, hashes: Any) -> Any:
+    """`cells` are the bits of the values. Every NaN counts as infinity."""
+    for start in range(0, len(cells), 64):  # a block of rows stays in the cache in either memory order
+        for column in range(cells.shape[1]):
+            for row in range(start, min(start + 64, len(cells))):
+                bits = _INFINITY if cells[row, column] & _UNSIGNED > _INFINITY else cells[row, column]
+                mixed = (hashes[row] ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
                 hashes[row] = mixed ^ (mixed >> np.uint64(29))
     return hashes

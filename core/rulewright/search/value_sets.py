@@ -48,7 +48,7 @@ def split_categories(histograms: NDArray[Any], spans: NDArray[Any], noise: float
     """`noise` is the variance of a row's gain, for each unit of its curvature."""
     offers = np.zeros((len(histograms), len(spans), 2), _OFFER)
     splits = Splits(offers, np.zeros(histograms.shape, np.int8), spans)
-    if len(spans) and noise > 0:
+    if noise > 0 and (spans["missing"] > spans["nameable"]).any():
         _split_all(histograms, float(noise), splits)
     return splits
 

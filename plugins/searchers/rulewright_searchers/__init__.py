@@ -1,22 +1,18 @@
 """Refinement operators, and strategies that find one rule."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from rulewright import hookimpl
 from rulewright.hookspecs import Factories
-from rulewright_searchers.beam import Beam
-from rulewright_searchers.best_rule import BestRule
-from rulewright_searchers.difference import Difference, LikeDifference
-from rulewright_searchers.last_rule import LastRule
-from rulewright_searchers.random_rule import RandomRule
-from rulewright_searchers.refiners import (
-    Flag,
-    IsMissing,
-    NominalEquality,
-    NominalInequality,
-    NumericThreshold,
-    NumericThresholdOrMissing,
-    Ordered,
-    ValueSet,
-)
+
+if TYPE_CHECKING:
+    from rulewright_searchers.beam import Beam
+    from rulewright_searchers.best_rule import BestRule
+    from rulewright_searchers.difference import Difference
+    from rulewright_searchers.last_rule import LastRule
+    from rulewright_searchers.random_rule import RandomRule
+    from rulewright_searchers.refiners import NominalEquality, NominalInequality, NumericThreshold
 
 __all__ = [
     "Beam",
@@ -29,23 +25,39 @@ __all__ = [
     "RandomRule",
 ]
 
+# Each component's module and class. They load on first use, which predicting does not need.
+_REFINERS = {
+    "nominal_equality": ("refiners", "NominalEquality"),
+    "nominal_inequality": ("refiners", "NominalInequality"),
+    "numeric_threshold": ("refiners", "NumericThreshold"),
+    "value_set": ("refiners", "ValueSet"),
+    "missing": ("refiners", "IsMissing"),
+    "threshold_or_missing": ("refiners", "NumericThresholdOrMissing"),
+    "ordered": ("refiners", "Ordered"),
+    "flag": ("refiners", "Flag"),
+    "difference": ("difference", "Difference"),
+    "like_difference": ("difference", "LikeDifference"),
+}
+_SEARCHERS = {
+    "best_rule": ("best_rule", "BestRule"),
+    "last_rule": ("last_rule", "LastRule"),
+    "beam": ("beam", "Beam"),
+    "random_rule": ("random_rule", "RandomRule"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, component in (*_REFINERS.values(), *_SEARCHERS.values()):
+        if component == name:
+            return getattr(import_module(f"{__name__}.{module}"), component)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 @hookimpl
 def rulewright_refiners() -> Factories:
-    return {
-        "nominal_equality": NominalEquality,
-        "nominal_inequality": NominalInequality,
-        "numeric_threshold": NumericThreshold,
-        "value_set": ValueSet,
-        "missing": IsMissing,
-        "threshold_or_missing": NumericThresholdOrMissing,
-        "ordered": Ordered,
-        "flag": Flag,
-        "difference": Difference,
-        "like_difference": LikeDifference,
-    }
+    return {name: __getattr__(component) for name, (_, component) in _REFINERS.items()}
 
 
 @hookimpl
 def rulewright_searchers() -> Factories:
-    return {"best_rule": BestRule, "last_rule": LastRule, "beam": Beam, "random_rule": RandomRule}
+    return {name: __getattr__(component) for name, (_, component) in _SEARCHERS.items()}

@@ -10,7 +10,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtri
 
 from rulewright.data import Floats
 from rulewright.search import Examples
@@ -29,6 +28,8 @@ _BLOCK = 128
 
 def promising_pairs(examples: Examples, positions: Sequence[int], limit: int) -> list[tuple[int, int]]:
     """At most `limit` pairs of `positions`: all of them if that is possible, or else the significant best."""
+    from scipy.special import chdtri  # loading a model that has a difference does not need it
+
     n_pairs = len(positions) * (len(positions) - 1) // 2
     if n_pairs <= limit:
         return list(combinations(positions, 2))

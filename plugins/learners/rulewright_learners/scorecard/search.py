@@ -94,6 +94,8 @@ class Search:
             for term in before.terms:
                 if not term.pinned and not self._limits.out_of_time():
                     best = self._replaced(best, [own.body for own in best.terms].index(term.body))
+            if self._limits.out_of_time():
+                break
             best = self._untangled(best)
             if best.value > before.value - self._condition_cost / 4:
                 break

@@ -180,7 +180,7 @@ class Sum:
 
     @cached_property
     def _priors(self) -> Floats:
-        return np.array([_INTERCEPT_PRIOR] + [1] * len(self.terms))[:, None] * np.float64(self.loss.prior)
+        return np.array([[self.loss.prior * share] for share in [_INTERCEPT_PRIOR] + [1] * len(self.terms)])
 
     @cached_property
     def _scores(self) -> Floats:
