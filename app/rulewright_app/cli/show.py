@@ -1,34 +1,80 @@
 """The command `show`."""
 
-import enum
-from collections.abc import Callable
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from rulewright.errors import RulewrightError, suggest
 from rulewright_app.cli.models import ModelArgument, emit
+from rulewright_app.cli.options import blaming
 
-
-class ShowFormat(enum.StrEnum):
-    TEXT = "text"
-    CSV = "csv"
-    JSON = "json"
-    SQL = "sql"
+_OWN_FORMATS = ("text", "csv", "json")
 
 
 def show(
     model: ModelArgument,
-    show_format: Annotated[ShowFormat, typer.Option("--format", help="What to print.")] = ShowFormat.TEXT,
+    show_format: Annotated[
+        str,
+        typer.Option(
+            "--format", help="text, csv, json, or an export: sql, python, html, a plugin's, module:name."
+        ),
+    ] = "text",
+    dialect: Annotated[
+        str | None,
+        typer.Option(help="For sql: sqlite, duckdb, postgres or spark; untested, sqlglot's others."),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option(help="For sql: prediction (the default), rule, score or probability.")
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(help="For sql: the class of a score or probability. Default: the last.")
+    ] = None,
 ) -> None:
-    """Print a model as rules, CSV, JSON or SQL."""
-    from rulewright import load_model
+    """Print a model as rules, CSV, JSON, SQL or Python."""
+    given = {"dialect": dialect, "output": output, "label": label}
+    settings = {name: value for name, value in given.items() if value is not None}
+    if settings and show_format in _OWN_FORMATS:
+        raise RulewrightError(f"--{next(iter(settings))} goes with an export, such as --format sql.")
+    text = (
+        _own(model, show_format) if show_format in _OWN_FORMATS else _exported(model, show_format, settings)
+    )
+    emit(text.removesuffix("\n") + "\n")
+    if show_format == "sql" and dialect is None:
+        print(
+            "This SQL is for SQLite. For another database, add --dialect duckdb, postgres or spark.",
+            file=sys.stderr,
+        )
+
+
+def _own(path: Path, name: str) -> str:
+    from rulewright.models import read_model, storage
     from rulewright_formats.writing import csv_text
 
-    loaded = load_model(model)
-    printers: dict[ShowFormat, Callable[[], str]] = {
-        ShowFormat.TEXT: lambda: f"{loaded}\n",
-        ShowFormat.CSV: lambda: csv_text(loaded.to_frame()),
-        ShowFormat.JSON: loaded.to_json,
-        ShowFormat.SQL: lambda: f"{loaded.to_sql()}\n",
-    }
-    emit(printers[show_format]())
+    model = read_model(path)
+    if name == "text":
+        return str(model)
+    if name == "csv":
+        return csv_text(model.predictor.to_frame())
+    if model.learner is None:  # printed rules get the learner that opens them
+        from rulewright import load_model
+
+        model = load_model(path).model_
+    return storage.to_json(model)
+
+
+def _exported(path: Path, name: str, settings: dict[str, str]) -> str:
+    from rulewright.models import read_model
+    from rulewright.registry import installed
+    from rulewright_app.importing import build_typed
+
+    exports = installed().components("export")
+    if name not in exports and not {":", "."} & set(name):
+        raise RulewrightError(f"unknown format {name!r}. {suggest(name, [*_OWN_FORMATS, *exports])}")
+    export, model = build_typed("export", {"use": name, **settings}), read_model(path)
+    with blaming(f"The export {name!r}"):
+        text = export(model)
+    if not isinstance(text, str):
+        raise RulewrightError(f"The export {name!r} returned {text!r:.40}, not text.")
+    return text

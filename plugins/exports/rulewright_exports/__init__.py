@@ -7,6 +7,7 @@ from rulewright.hookspecs import Factories
 @hookimpl
 def rulewright_exports() -> Factories:
     from rulewright_exports.notebook import html
+    from rulewright_exports.python import python
     from rulewright_exports.sql import sql
 
-    return {"sql": sql, "html": html}
+    return {"sql": sql, "python": python, "html": html}

@@ -1,0 +1,168 @@
+"""Real databases for the tests. Each loads an Arrow table, and evaluates expressions on its rows."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from rulewright.literals import sql_name
+
+# Far from UTC and with summer time, so that SQL which depends on the session's zone fails.
+ZONE = "America/Los_Angeles"
+
+
+class Unavailable(Exception):
+    pass
+
+
+class Engine:
+    def load(self, table):
+        self._load(table.append_column("row_place", pa.array(range(len(table)))))
+
+    def evaluate(self, expressions):
+        """A list of values for each expression."""
+        listed = ", ".join(f"{own} AS result_{place}" for place, own in enumerate(expressions))
+        rows = sorted(self._fetch(f"SELECT row_place, {listed} FROM cases"))
+        return [list(column) for column in zip(*rows, strict=True)][1:]
+
+    def _fetch(self, query):
+        return self.connection.execute(query).fetchall()
+
+
+class SQLite(Engine):
+    def __init__(self, connection):
+        self.connection = connection
+
+    def _load(self, table):
+        self.connection.execute("DROP TABLE IF EXISTS cases")
+        self.connection.execute(f"CREATE TABLE cases ({', '.join(map(sql_name, table.column_names))})")
+        rows = zip(*(map(self._cell, column.to_pylist()) for column in table.columns), strict=True)
+        self.connection.executemany(f"INSERT INTO cases VALUES ({', '.join('?' * table.num_columns)})", rows)
+
+    @staticmethod
+    def _cell(value):
+        if hasattr(value, "isoformat"):
+            return value.isoformat()
+        too_wide = isinstance(value, int) and value >= 2**63
+        return float(value) if too_wide or hasattr(value, "quantize") else value
+
+
+class DuckDB(Engine):
+    def __init__(self, connection):
+        self.connection = connection
+        connection.execute(f"SET TimeZone = '{ZONE}'; SET threads = 1")
+
+    def _load(self, table):
+        self.connection.register("arrow", table)
+        self.connection.execute("CREATE OR REPLACE TABLE cases AS FROM arrow")
+
+
+class Postgres(Engine):
+    def __init__(self, connection):
+        self.connection = connection
+        connection.execute(f"SET TimeZone = '{ZONE}'")
+
+    def _load(self, table):
+        columns = ", ".join(f"{sql_name(field.name)} {self._type(field.type)}" for field in table.schema)
+        self.connection.execute(f"DROP TABLE IF EXISTS cases; CREATE TABLE cases ({columns})")
+        with self.connection.cursor().copy("COPY cases FROM STDIN") as copy:
+            for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+                copy.write_row(row)
+
+    @staticmethod
+    def _type(kind):
+        if pa.types.is_timestamp(kind):
+            return "timestamptz" if kind.tz else "timestamp"
+        if pa.types.is_decimal(kind) or kind == pa.uint64():
+            return "numeric"
+        if pa.types.is_integer(kind):
+            return "bigint" if kind.bit_width > 16 else "smallint"
+        return {"float": "real", "double": "float8", "bool": "bool", "date32[day]": "date"}.get(
+            str(kind), "text"
+        )
+
+
+class Spark(Engine):
+    def __init__(self, session, folder):
+        self.session, self.folder = session, folder
+
+    def _load(self, table):
+        path = Path(tempfile.mkdtemp(dir=self.folder)) / "cases.parquet"
+        pyarrow.parquet.write_table(table, path, coerce_timestamps="us", allow_truncated_timestamps=True)
+        self.session.read.parquet(str(path)).createOrReplaceTempView("cases")
+
+    def _fetch(self, query):
+        return [tuple(row) for row in self.session.sql(query).collect()]
+
+
+@contextmanager
+def sqlite():
+    with closing(sqlite3.connect(":memory:")) as connection:
+        yield SQLite(connection)
+
+
+@contextmanager
+def duckdb():
+    import duckdb
+
+    with duckdb.connect() as connection:
+        yield DuckDB(connection)
+
+
+@contextmanager
+def postgres():
+    """A cluster of its own in a temporary folder, with a Unix socket there and no TCP port."""
+    import psycopg
+
+    found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
+    if not found:
+        raise Unavailable("needs PostgreSQL's programs: apt-get install postgresql")
+    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory(prefix="pg") as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def control(*arguments):
+            command = [found, "-s", "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, timeout=120)
+
+        control("init", "-o", "-U tester -A trust -E UTF8 --no-locale --no-sync")
+        control("start", "-l", f"{folder}/log", "-o", f"-h '' -k {folder} -p 5432 -F")
+        try:
+            with psycopg.connect(
+                host=folder, port=5432, user="tester", dbname="postgres", autocommit=True
+            ) as own:
+                yield Postgres(own)
+        finally:
+            control("stop", "-m", "immediate")
+
+
+@contextmanager
+def spark():
+    if not os.environ.get("RULEWRIGHT_TEST_SPARK"):
+        raise Unavailable("set RULEWRIGHT_TEST_SPARK=1, with pyspark and Java installed")
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    from pyspark.sql import SparkSession
+
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.driver.memory": "3g",
+            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.sql.session.timeZone": ZONE,
+            "spark.sql.warehouse.dir": folder,
+        }
+        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+            yield Spark(session, folder)
+
+
+ENGINES = {"sqlite": sqlite, "duckdb": duckdb, "postgres": postgres, "spark": spark}

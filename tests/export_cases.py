@@ -1,0 +1,269 @@
+"""Seeded tables of awkward columns, models of every kind on them, and what an export must give."""
+
+import datetime
+import decimal
+from typing import ClassVar
+
+import attrs
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rulewright.conditions import (
+    OPERATORS,
+    Condition,
+    Equals,
+    InSet,
+    Missing,
+    OrderedThreshold,
+    Threshold,
+    ThresholdOrMissing,
+)
+from rulewright.conditions.expressions import Arithmetic, Cell, Compare
+from rulewright.data import Attribute
+from rulewright.data.frames import infer_table
+from rulewright.literals import sql_name
+from rulewright.models import Ensemble, Model, NumberRule, NumberScorecard, Rule, RuleList, RuleSet, Scorecard
+from rulewright.models.ensemble import VOTE_UNIT
+from rulewright.models.first_match import FirstMatch
+from rulewright.models.matching import Bodies
+from rulewright.models.rules import held_out_evidence
+from rulewright_searchers.difference import DifferenceThreshold
+
+TEXTS = [
+    "o'brien",
+    'a "b"',
+    "back\\slash\\",
+    "two\nlines",
+    "",
+    " ",
+    "A",
+    "a",
+    "NaN",
+    "${java.home}",
+    "%s ? :x",
+    "é😀",
+]
+TEXTS += ["'; DROP TABLE cases; --", '"""', "{{ 1 }}"]
+LABELS = [(False, True), (-1, 7), (0.0, 1.0), ("it's", "b\\"), ('"""\n', "${a}")]
+KINDS = ["list", "set", "scorecard", "classes", "number", "ensemble"]
+NUMBERS = ["rw_total0", 'it\'s "x"', "select", "a.b `c`", "vote_sum", "tiny", "größe\n%s", "price"]
+DATES = ["day", "naive", "zoned"]
+
+
+@attrs.frozen
+class OnlySql(Condition):
+    """A plugin's condition that gives no tree."""
+
+    kind: ClassVar[str] = "only_sql"
+
+    name: str
+    form: str
+
+    def attributes(self):
+        return (Attribute(self.name, is_date=self.form == "late"),)
+
+    def covers(self, table):
+        cells = table.column(self.name)
+        with np.errstate(invalid="ignore"):
+            tests = {"even": cells % 2 == 0, "whole": cells == np.round(cells), "late": cells > 1615680000.5}
+        return tests.get(self.form, (cells < -1) | (cells > 1))
+
+    def to_sql(self):
+        return {
+            "even": "{0} % 2 = 0",
+            "whole": "{0} = ROUND({0})",
+            "outside": "{0} < -1 OR {0} > 1",
+            "late": "julianday({0}) > julianday('2021-03-14 00:00:00.500')",
+        }[self.form].format(sql_name(self.name))
+
+    def __str__(self):
+        return f"{self.name} is {self.form}"
+
+
+@attrs.frozen
+class SecondsApart(Condition):
+    """A plugin's condition with a tree, on two dates."""
+
+    kind: ClassVar[str] = "seconds_apart"
+
+    left: str
+    right: str
+    seconds: float
+
+    def attributes(self):
+        return Attribute(self.left, is_date=True), Attribute(self.right, is_date=True)
+
+    def expression(self):
+        return Compare(Arithmetic(Cell(self.left, True), "-", Cell(self.right, True)), ">", self.seconds)
+
+    def __str__(self):
+        return f"{self.left} - {self.right} > {self.seconds}"
+
+
+def awkward_table(rng, rows=120):
+    """With NULL in every column, and NaN too where the type has one."""
+    nan, change = float("nan"), datetime.datetime(2021, 3, 14)  # of the clocks, in America
+    moments = [
+        change + datetime.timedelta(hours=h, milliseconds=ms) for h in range(-9, 12, 2) for ms in (0, 1)
+    ]
+    moments += [change + datetime.timedelta(microseconds=400), datetime.datetime(1969, 12, 31, 23, 59, 59)]
+    pools = {
+        "rw_total0": (pa.float64(), [*rng.normal(size=9), nan, -0.0, 0.1, 0.3, 2.0, 2.5, 1e22]),
+        'it\'s "x"': (pa.float32(), [*(np.arange(-12, 13, 3) / 10), nan, 1.0, 16777216.0]),
+        "select": (pa.int64(), [-(2**63), -3, 0, 2, *range(2**53 - 1, 2**53 + 4), 2**63 - 1]),
+        "a.b `c`": (pa.uint64(), [0, 1, 2**63, 2**64 - 1]),
+        "vote_sum": (pa.uint8(), [0, 1, 2, 3, 255]),
+        "tiny": (pa.float64(), [*(rng.normal(size=8) * 1e-9), np.inf, -np.inf, nan]),
+        "größe\n%s": (pa.int32(), [-(2**31), -1, 0, 5, 2**31 - 1]),
+        "price": (
+            pa.decimal128(9, 2),
+            [decimal.Decimal(text) for text in ("0.10", "0.30", "16.01", "-2.50")],
+        ),
+        "day": (pa.date32(), [change.date() + datetime.timedelta(days) for days in range(-2, 3)]),
+        "naive": (pa.timestamp("us"), moments),
+        "zoned": (pa.timestamp("us", "Asia/Kolkata"), moments),
+        "text": (pa.string(), TEXTS),
+        "owner": (pa.bool_(), [False, True]),
+        "code": (pa.float64(), [1.0, 2.0, 3.0, nan]),
+        "account": (pa.int64(), [2**60, 2**60 + 1, 2**60 + 2]),
+        "size": (pa.string(), ["S", "M", "L", "XL"]),
+    }
+    return pa.table(
+        {
+            name: pa.array([[*pool, None][place] for place in rng.integers(len(pool) + 1, size=rows)], kind)
+            for name, (kind, pool) in pools.items()
+        }
+    )
+
+
+def as_frame(table):
+    return table.to_pandas(integer_object_nulls=True)
+
+
+def conditions_on(table, rng):
+    """The attributes, and conditions whose bounds are values of the table. The last categories stay unseen."""
+    X = as_frame(table)
+    measures = infer_table(X[NUMBERS].astype(float).clip(-1e30, 1e30).join(X[DATES]))
+    categories = {
+        "text": tuple(TEXTS[:-1]),
+        "owner": (False, True),
+        "code": (1, 2),
+        "account": (2**60, 2**60 + 1),
+        "size": ("S", "M", "L"),
+    }
+    conditions = [Missing(name, negated) for name in table.column_names for negated in (False, True)]
+    for own in measures.attributes:
+        cells = measures.column(own.name)
+        for operator in OPERATORS:
+            for kind in (Threshold, Threshold, ThresholdOrMissing):
+                conditions.append(
+                    kind(own.name, operator, float(rng.choice(cells[~np.isnan(cells)])), own.is_date)
+                )
+    for negated in (False, True):
+        conditions += [
+            Equals(name, value, negated) for name, values in categories.items() for value in values
+        ]
+        conditions += [InSet(name, values[:4], negated) for name, values in categories.items()]
+        conditions += [Equals("vote_sum", 1, negated), Equals("rw_total0", 2, negated)]
+    for operator in OPERATORS:
+        conditions.append(OrderedThreshold("size", operator, "M", categories["size"]))
+        conditions.append(DifferenceThreshold(*rng.choice(NUMBERS, 2, replace=False).tolist(), operator, 0.0))
+        conditions.append(DifferenceThreshold("price", "rw_total0", operator, 0.2))
+    conditions += [OnlySql("vote_sum", "even"), OnlySql("rw_total0", "whole"), OnlySql("zoned", "late")]
+    conditions += [
+        OnlySql("rw_total0", "outside"),
+        SecondsApart("naive", "zoned", 0),
+        SecondsApart("zoned", "day", 3600),
+    ]
+    nominal = [Attribute(name, values, ordered=name == "size") for name, values in categories.items()]
+    return (*measures.attributes, *nominal), conditions
+
+
+def random_model(kind, attributes, conditions, rng, rules=8):
+    bodies = [
+        tuple(conditions[place] for place in rng.choice(len(conditions), rng.integers(2, 4), replace=False))
+        for _ in range(rules)
+    ]
+    two, three = LABELS[rng.integers(len(LABELS))], ("a", "it's", "z\\")
+    points, counts = rng.integers(-9, 10, (rules + 1, 3)).tolist(), rng.integers(1, 30, (rules + 1, 3)) * 1.0
+    if kind == "list":
+        evidence = held_out_evidence(counts[:, :2], counts[np.arange(rules + 1), np.arange(rules + 1) % 2])
+        *own, default = map(Rule, [*bodies, ()], two * (rules + 1), evidence)
+        predictor = RuleList(tuple(own), default, two)
+    elif kind == "set":
+        chances = tuple((risk, 1 - risk) for risk in rng.random(rules + 1).tolist())
+        predictor = RuleSet(
+            tuple(Rule(body, two[0]) for body in bodies), Rule((), two[1]), two, two[0], chances
+        )
+    elif kind == "scorecard":
+        own = tuple(Rule(body, two[0], points=(row[0],)) for body, row in zip(bodies, points, strict=False))
+        predictor = Scorecard(own, two, (2,), 3, two[rng.integers(2)], float(rng.choice([2, 3.5])))
+    elif kind == "classes":
+        own = tuple(Rule(body, "a", points=tuple(row)) for body, row in zip(bodies, points, strict=False))
+        predictor = Scorecard(own, three, (0, 1, 1), 2)
+    elif kind == "number":
+        own = tuple(NumberRule(body, row[0] * 10**8 + 3) for body, row in zip(bodies, points, strict=False))
+        predictor = NumberScorecard(own, 2**31 - 1, int(rng.integers(-2, 3)))
+    else:
+        votes = rng.choice(
+            [VOTE_UNIT, 12_345, 900 * VOTE_UNIT], rules
+        )  # ties, and odds past a double's range
+        parts = rng.integers(3, size=rules), votes, counts[:-1], np.full(rules, 0.5), np.array([-5, 0, 0])
+        predictor = Ensemble(Bodies.of(bodies), *parts, three)
+    return Model(predictor, 'the """target\\', tuple(attributes), "named")
+
+
+def one_bit_each(attributes, conditions):
+    """Models whose predictions tell the outcome of every condition."""
+    for start in range(0, len(conditions), 30):
+        rules = tuple(NumberRule((own,), 2**bit) for bit, own in enumerate(conditions[start : start + 30]))
+        yield Model(NumberScorecard(rules, 0), "bits", tuple(attributes), "named")
+
+
+def expected_outputs(model, X):
+    """By (output, label), what the SQL must give."""
+    predictor, table = model.predictor, model.table(X)
+    expected = {("prediction", None): model.predict(table).tolist()}
+    if model.classes:
+        chances = predictor.predict_proba(table)
+        expected |= {("probability", None): chances[:, -1], ("probability", model.classes[0]): chances[:, 0]}
+    if isinstance(predictor, FirstMatch):
+        return expected | {("rule", None): predictor.apply(table).tolist(), ("score", None): chances[:, -1]}
+    covers = np.array([Rule(rule.conditions, 0).covers(table) for rule in predictor.all_rules()])
+    numbers = [",".join(map(str, np.flatnonzero(row))) for row in covers.reshape(-1, len(table)).T]
+    score = predictor.totals(table)[:, -1] / (VOTE_UNIT if isinstance(predictor, Ensemble) else 1)
+    return expected | {
+        ("rule", None): numbers,
+        ("score", None): score if model.classes else model.predict(table),
+    }
+
+
+def assert_agrees(engine, dialect, model, X, outputs=None):
+    """Lists must be equal, and arrays of probabilities close."""
+    expected = {
+        key: own for key, own in expected_outputs(model, X).items() if not outputs or key[0] in outputs
+    }
+    queries = [model.export("sql", dialect=dialect, output=output, label=label) for output, label in expected]
+    for (key, wanted), found in zip(expected.items(), engine.evaluate(queries), strict=True):
+        if isinstance(wanted, list):
+            assert found == wanted, key
+            assert dialect in (None, "sqlite") or type(found[0]) is type(wanted[0]), key
+        else:
+            assert isinstance(found[0], int | float), key
+            np.testing.assert_allclose(found, wanted, rtol=1e-12, atol=1e-15, err_msg=str(key))
+
+
+def as_module(model):
+    names = {}
+    exec(model.export("python"), names)
+    return names
+
+
+def assert_module_agrees(model, X, rows=None):
+    module, rows = as_module(model), rows or pd.DataFrame(X).to_dict("records")
+    assert list(map(module["predict"], rows)) == model.predict(X).tolist()
+    if model.classes:
+        np.testing.assert_allclose(
+            list(map(module["predict_proba"], rows)), model.predict_proba(X), atol=1e-15
+        )
