@@ -91,7 +91,7 @@ def test_score_counts_evidence_for_an_edited_list(cli, data, tmp_path):
         'IF owner = True AND since > 2021-03-01 THEN outcome = "won\'t pay"\nELSE late'
     )
     result = cli("score", "mine.txt", data, "--out", "mine.json")
-    assert "training 100%" in result.out
+    assert "observed 100%" in result.out
     assert "majority baseline" in result.out
     assert load_model(tmp_path / "mine.json").rules_[0].support == sum(loans()[1] == "won't pay")
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import typer
 
 from rulewright.errors import RulewrightError, RulewrightWarning
-from rulewright_app.cli import data, experiments, fit, predict, score, show
+from rulewright_app.cli import check, data, experiments, fit, predict, score, show
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -28,6 +28,7 @@ for _command in (
     fit.fit,
     predict.predict,
     score.score,
+    check.check,
     show.show,
     data.inspect,
     data.generate,

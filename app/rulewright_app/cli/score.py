@@ -5,46 +5,74 @@ from typing import Annotated, Any
 
 import typer
 
-from rulewright.errors import DataError
+from rulewright.errors import DataError, RulewrightError, suggest, warn
 from rulewright_app.cli.models import ModelArgument, NewData, read_for
-from rulewright_app.cli.options import (
-    FILE_OPTIONS,
-    about,
-    refuse_overwriting,
-    with_reading,
-)
+from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
+
+Target = Annotated[str | None, typer.Option(help="The column of true values. Default: the model's target.")]
 
 
 @with_reading(FILE_OPTIONS)
 def score(
     model: ModelArgument,
     data: NewData,
-    target: Annotated[
-        str | None, typer.Option(help="The column of true classes. Default: the model's.")
-    ] = None,
+    target: Target = None,
     out: Annotated[Path | None, typer.Option(help="Save the model here, with the new evidence.")] = None,
+    positive: Annotated[
+        str | None,
+        typer.Option(
+            help="Of two classes, the one for AUC and average precision. Default: the model's, or the rarer."
+        ),
+    ] = None,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Score a model on labelled rows, and count each rule's evidence on them."""
-    from rulewright import load_model
-    from rulewright.data.metrics import accuracy, majority_share
-    from rulewright.estimator import ListClassifier
+    from rulewright.data.metrics import measure
+    from rulewright.files import write_text
+    from rulewright.literals import printable
+    from rulewright.models import Ensemble, read_model, storage
+    from rulewright.models.recounting import recounted
 
     refuse_overwriting([out], [data] if model.suffix == ".json" else [data, model])
-    loaded = load_model(model)
-    target = target or loaded.target_name_
+    loaded = read_model(model)
+    target = target or loaded.target
+    _check_positive(positive, loaded.classes)
     with about(data):
-        table, labels, weights = read_for(loaded.model_, data, target, reading)
+        table, labels, weights = read_for(loaded, data, target, reading)
         if labels is None or all(label is None for label in labels):
-            raise DataError(
-                f"there are no true classes in a column {target!r}; name their column with --target."
-            )
-        share = accuracy(loaded.predict(table), labels, weights)
-        if isinstance(loaded, ListClassifier):
-            loaded = loaded.recount(table, labels, weights)
+            raise no_true_values(target)
+        table = loaded.table(table)
+        scores = measure(
+            labels,
+            loaded.predict(table),
+            loaded.classes,
+            probabilities=loaded.predictor.predict_proba(table) if loaded.classes else None,
+            weights=weights,
+            positive=getattr(loaded.predictor, "positive", None) if positive is None else positive,
+        )
+        if not isinstance(loaded.predictor, Ensemble):
+            loaded = recounted(loaded, table, labels, weights)
             print(loaded)
             print("# Counted on these rows, with no correction: too high if the rules were chosen on them.")
-    print(f"# Accuracy {share:.1%}; majority baseline {majority_share(labels, weights):.1%}.")
+        elif out:
+            warn("An ensemble keeps the evidence of its fit, so it is saved as it was.")
+    for line in scores.lines(weight_name=reading.get("weight", loaded.reading.get("weight"))):
+        print(f"# {printable(line)}")
     if out:
-        loaded.save(out)
+        write_text(out, storage.to_json(loaded))
+
+
+def no_true_values(target: str) -> DataError:
+    return DataError(f"there are no true values in a column {target!r}; name their column with --target.")
+
+
+def _check_positive(positive: str | None, classes: tuple[Any, ...]) -> None:
+    from rulewright.data.frames import match_values
+
+    if positive is not None and len(classes) != 2:
+        raise RulewrightError(f"--positive is for a model of two classes, and this one has {len(classes)}.")
+    if positive is not None and match_values([positive], classes) == [None]:
+        raise RulewrightError(
+            f"--positive {positive!r} is not a class. {suggest(positive, map(str, classes))}"
+        )

@@ -25,6 +25,7 @@ from rulewright.estimator.pinned import read_pinned
 from rulewright.files import PathLike, write_text
 from rulewright.hookspecs import PROJECT
 from rulewright.models import Model, Predictor, read_model, storage
+from rulewright.models.checking import checked
 from rulewright.models.fields import condition_types, dump_condition, restore_condition
 from rulewright.models.model import Columns, class_array
 from rulewright.parameters import check_settings, parameters_of
@@ -139,6 +140,10 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     def to_python(self) -> str:
         """A module without dependencies, with `predict(row)` and `predict_proba(row)` for a dict."""
         return self._fitted().export("python")
+
+    def check(self, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
+        """For each rule, stated against observed figures, and a status: ok, decayed, shifted or too few."""
+        return checked(self._fitted(), X, y, sample_weight).rules
 
     def to_json(self) -> str:
         return storage.to_json(self._fitted())

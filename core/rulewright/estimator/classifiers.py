@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Self, cast
 
-import attrs
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
@@ -83,8 +82,8 @@ class ListClassifier(FirstMatchClassifier):
 
         Nothing corrects for a search here, so use rows that played no part in choosing the rules.
         """
-        rule_list = recounted(self.rule_list_, self._table(X), y, sample_weight)
+        model = recounted(self._fitted(), self._table(X), y, sample_weight)
         twin = object.__new__(type(self))
         twin.__dict__.update(vars(self))
-        classes = self.classes_ if rule_list.classes == self.model_.classes else None
-        return twin._adopt(attrs.evolve(self.model_, predictor=rule_list, notes=()), classes)
+        classes = self.classes_ if model.classes == self.model_.classes else None
+        return twin._adopt(model, classes)

@@ -1,5 +1,6 @@
 """Conditions and rules as JSON data."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Annotated, Any
@@ -48,12 +49,23 @@ def restore_condition(stored: Mapping[str, Any]) -> Condition:
 class _StoredEvidence(Stored):
     counts: list[NonNegative]
     training_precision: Share | None
-    expected_precision: Share
-    interval: Annotated[list[Share], pydantic.Field(min_length=2, max_length=2)]
+    expected_precision: Share | None
+    interval: Annotated[list[Share], pydantic.Field(min_length=2, max_length=2)] | None
+    held_out: bool = False
 
     def restored(self) -> Evidence:
-        low, high = self.interval
-        return Evidence(tuple(self.counts), self.training_precision, self.expected_precision, (low, high))
+        if (self.expected_precision is None or self.interval is None) and any(self.counts):
+            raise ValueError("a rule has rows, but no expected precision")
+        expected = math.nan if self.expected_precision is None else self.expected_precision
+        low, high = self.interval or (math.nan, math.nan)
+        return Evidence(tuple(self.counts), self.training_precision, expected, (low, high), self.held_out)
+
+
+def _dump_evidence(evidence: Evidence) -> dict[str, Any]:
+    stored: dict[str, Any] = plain_setting(attrs.asdict(evidence, filter=lambda _, value: value is not False))
+    if math.isnan(evidence.expected_precision):
+        stored |= {"expected_precision": None, "interval": None}
+    return stored
 
 
 class StoredRule(Stored):
@@ -69,7 +81,7 @@ def dump_rules(rules: Iterable[Rule]) -> list[dict[str, Any]]:
         {
             "conditions": [dump_condition(condition) for condition in rule.conditions],
             "label": rule.label,
-            "evidence": rule.evidence and plain_setting(attrs.asdict(rule.evidence)),
+            "evidence": rule.evidence and _dump_evidence(rule.evidence),
             **({"pinned": True} if rule.pinned else {}),
             **({"points": list(rule.points)} if rule.points else {}),
         }

@@ -29,7 +29,6 @@ class _StoredList(Stored):
     class_weights: list[NonNegative] | None
     positive: Value | None = None
     risks: list[Share] | None = None
-    recounted: bool = False
 
 
 @attrs.frozen(slots=False)
@@ -38,7 +37,6 @@ class RuleList(FirstMatch):
 
     A list of two classes may state `risks`: for each rule, and last for the default, the probability of the
     class `positive`. A rule that is not pinned then has that label just if its risk is above the `cutoff`.
-    `recounted` says that the evidence is from other rows than those of the fit.
     """
 
     kind: ClassVar[str] = "list"
@@ -47,7 +45,6 @@ class RuleList(FirstMatch):
     class_weights: tuple[float, ...] | None = None
     positive: Value | None = None
     risks: tuple[float, ...] | None = None
-    recounted: bool = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         fields = attrs.fields_dict(RuleList)  # older pickles lack the later ones
@@ -76,7 +73,7 @@ class RuleList(FirstMatch):
                     self.risks[index] if own == self.positive else 1 - self.risks[index]
                     for own in self.classes
                 ]
-            elif rule.evidence is None or len(row) == 1:
+            elif rule.evidence is None or np.isnan(rule.expected_precision) or len(row) == 1:
                 row[label] = 1
                 continue
             else:
@@ -118,7 +115,7 @@ class RuleList(FirstMatch):
                 assert self.positive is not None
                 outcome = f"P({outcome_text(target, self.positive)}) = {self._risk_text(index)}"
                 shown = rule if rule.label == self.positive else printing.for_other_class(rule, self.positive)
-            comment = printing.evidence_text(name, shown, trained=not self.recounted)
+            comment = printing.evidence_text(name, shown)
             if comment and rule.support and self.risks is not None:
                 comment += f", lift {lifts[index]:.1f}"
             lines.append(
@@ -175,7 +172,7 @@ class RuleList(FirstMatch):
         stored = {"rules": dump_rules(self.with_default()), "class_weights": self.class_weights}
         if self.risks is not None:
             stored |= {"positive": self.positive, "risks": self.risks}  # type: ignore[dict-item]
-        return stored | ({"recounted": True} if self.recounted else {})
+        return stored
 
     @classmethod
     def restore(cls, stored: dict[str, Any], classes: tuple[Value, ...], read: ReadCondition) -> Self:
@@ -192,7 +189,7 @@ class RuleList(FirstMatch):
             True,
         ):
             raise ValueError("risks does not fit the listed rules and classes")
-        return cls(tuple(rules), default, classes, weights, checked.positive, risks, checked.recounted)
+        return cls(tuple(rules), default, classes, weights, checked.positive, risks)
 
     def _lifts(self) -> Floats:
         counts = np.array([rule.evidence.counts for rule in self.with_default() if rule.evidence])

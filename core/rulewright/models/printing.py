@@ -39,15 +39,14 @@ def aligned(lines: Sequence[Line]) -> list[str]:
     return [f"{line.text:<{width}}  # {line.comment}" if line.comment else line.text for line in lines]
 
 
-def evidence_text(name: str, rule: Rule, expected: str = "expected", trained: bool = True) -> str:
-    """`trained` is False where the evidence was counted on other rows than those of the fit."""
+def evidence_text(name: str, rule: Rule, expected: str = "expected") -> str:
     if rule.evidence is None:
         return ""
     name += " (pinned)" * rule.pinned
     if not rule.support:
         return f"{name}: no row, so no evidence"
     text = f"{name}: {expected} {estimate_text(rule.expected_precision, rule.interval)}, "
-    text += f"{'training' if trained else 'observed'} {percent(rule.training_precision)}, "
+    text += f"{'observed' if rule.evidence.held_out else 'training'} {percent(rule.training_precision)}, "
     return text + f"support {rule.support:.10g}" + ", thin evidence" * rule.thin
 
 
@@ -56,7 +55,11 @@ def for_other_class(rule: Rule, label: Value) -> Rule:
     if (own := rule.evidence) is not None:
         training = None if own.training_precision is None else 1 - own.training_precision
         own = Evidence(
-            own.counts, training, 1 - own.expected_precision, (1 - own.interval[1], 1 - own.interval[0])
+            own.counts,
+            training,
+            1 - own.expected_precision,
+            (1 - own.interval[1], 1 - own.interval[0]),
+            own.held_out,
         )
     return attrs.evolve(rule, label=label, evidence=own)
 

@@ -23,12 +23,22 @@ Body = tuple[Condition, ...]
 
 @attrs.frozen
 class Evidence:
-    """The rows of each class that a rule applied to, and the precision to expect on new rows."""
+    """The rows of each class that a rule applied to, and the precision to expect on new rows.
+
+    If `held_out`, they are other rows than those of the fit; where none of them matched, the precision is NaN.
+    """
 
     counts: tuple[float, ...]
     training_precision: float | None
     expected_precision: float
     interval: tuple[float, float]
+    held_out: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Evidence.__init__(self, **state)  # older pickles lack the later fields
 
 
 @attrs.frozen
