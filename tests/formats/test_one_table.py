@@ -80,6 +80,9 @@ WRITERS = {
     "texts.parquet": lambda frame, path: (
         as_words(frame).astype({"day": str, "soil": "category"}).to_parquet(path)
     ),
+    "delta.parquet": lambda frame, path: frame.to_parquet(
+        path, use_dictionary=False, column_encoding={"soil": "DELTA_BYTE_ARRAY"}
+    ),
     "folder": in_parts,
     "a.jsonl": json_as("records", lines=True),
     **{f"{orient}.json": json_as(orient, indent=1) for orient in ("records", "columns", "index", "split")},

@@ -14,7 +14,7 @@ import pytest
 from rulewright import RulewrightWarning, read_dataset
 from rulewright.data import Attribute
 from rulewright.errors import DataError
-from rulewright_formats import read_for_model
+from rulewright_formats import options, read_for_model
 from rulewright_formats.names import Expected
 
 SAMPLES = Path(__file__).parent.parent / "samples"
@@ -107,9 +107,9 @@ def test_a_sheet_reads_as_it_is_shown(read, suffix):
 def test_per_cent_cells_are_what_the_model_learnt():
     pytest.importorskip("openpyxl")
 
-    def first_rate(remembered, **options):
+    def first_rate(remembered, **given):
         expected = Expected([Attribute("rate")], ["rate"], "y", remembered=remembered)
-        return read_for_model(SAMPLES / "shown.xlsx", expected, **options).table.values[0, 0]
+        return read_for_model(SAMPLES / "shown.xlsx", expected, **given).table.values[0, 0]
 
     with pytest.warns(RulewrightWarning) as caught:
         assert [first_rate({"percent": "points"}), first_rate({}, percent="points"), first_rate({})] == [
@@ -130,6 +130,20 @@ def test_repeated_cells_cannot_claim_a_huge_sheet(read):
         copy.writestr("content.xml", source.read("content.xml").replace(b"<table:table-row>", repeated))
     with pytest.raises(DataError, match="limit of 20,000,000 cells"):
         read(content.getvalue())
+
+
+def test_a_shared_text_cannot_claim_huge_cells(read, monkeypatch):
+    monkeypatch.setattr(options, "TEXT_RATIO", 0)
+    pd.DataFrame({"a": ["text"], "y": 1}).to_stata(stata := io.BytesIO())
+    for content in stata.getvalue(), (SAMPLES / "shown.ods").read_bytes():
+        with pytest.raises(DataError, match="more text than the limit"):
+            read(content)
+
+
+def test_a_small_parquet_file_cannot_claim_a_huge_table(read, monkeypatch):
+    monkeypatch.setattr(options, "MAX_IMPLIED_CELLS", 11)
+    with pytest.raises(DataError, match="12 cells or more; the limit is 11"):
+        read(parquet(pd.DataFrame(ROWS, columns=NAMES)))
 
 
 def test_parquets_rarer_types(read, cells):

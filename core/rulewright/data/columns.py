@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from rulewright.data.tables import Attribute, Floats, Integers
-from rulewright.data.values import Value, plain_value
+from rulewright.data.tables import Attribute, Floats, Integers, Value
+from rulewright.data.values import plain_value
 from rulewright.errors import DataError, warn
 
 #: From here on, a float cannot tell each whole number from the next.

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rulewright.data.columns import LONG_CODE, conform_column, infer_column
-from rulewright.data.tables import Attribute, Floats, Table
-from rulewright.data.values import Value
+from rulewright.data.tables import Attribute, Floats, Table, Value
 from rulewright.data.values import match_values as match_values
 from rulewright.data.values import plain_value as plain_value
 from rulewright.errors import DataError, suggest, warn

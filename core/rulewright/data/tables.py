@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewright.data.values import Matcher
-from rulewright.data.values import Value as Value
+from rulewright.literals import Value as Value
 
 if TYPE_CHECKING:
     import pandas as pd

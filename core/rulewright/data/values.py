@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-Value = str | bool | int | float
+from rulewright.literals import Value
 
 BOOLEANS = {"true": True, "false": False}
 _WHOLE = re.compile(r"(-?\d+)\.0+", re.ASCII)

@@ -4,14 +4,21 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import attrs
+from pydantic import BeforeValidator
 
 from rulewright.data import Dataset
 from rulewright.parameters import Component
 from rulewright.sources import DataSource
 
 Names = str | list[str] | tuple[str, ...]
-Marks = str | int | float | list[str | int | float] | tuple[str | int | float, ...]
+Mark = str | bool | int | float
+Marks = Mark | list[Mark] | tuple[Mark, ...]
 _PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+
+
+def _as_registered(format: Any) -> Any:
+    """CSV and .csv are csv, whereas module:Name keeps its case."""
+    return format.lower().lstrip(".") if isinstance(format, str) and ":" not in format else format
 
 
 @attrs.frozen(kw_only=True)
@@ -30,7 +37,7 @@ class File(DataSource):
     group: str | None = None
     time: str | None = None
     missing: Marks | dict[str, Marks] = ()
-    format: Annotated[Any, Component("format")] = None
+    format: Annotated[Any, BeforeValidator(_as_registered), Component("format")] = None
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None

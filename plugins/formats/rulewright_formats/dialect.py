@@ -20,6 +20,7 @@ _SAMPLE_LINES, _SAMPLE_LETTERS = 100, 100_000
 #: clevercsv is slow, so it sees only this many lines, and this much of each.
 _CLEVER_LINES, _CLEVER_LETTERS = 20, 500
 _SPACED_CELL = re.compile(rb'"(?:[^"\\]++|""|\\.)*+"\S*+|\S++')
+_EMPTY_LINES = re.compile(r"\n*+")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _BARE_MISSING = ("NA", "NaN", "nan", "NULL")
 
@@ -62,7 +63,10 @@ class Dialect:
         mark, start = self.separator, 0
         while start < len(text):
             row = text[start : text.index("\n", start)]
-            if self.quote not in row:
+            if not row:  # a run of empty lines counts as one
+                row = _EMPTY_LINES.match(text, start + 1)[0]  # type: ignore[index]
+                yield number, []
+            elif self.quote not in row:
                 cells = row.split(mark, MAX_COLUMNS) if mark in row or row.strip() else []
                 yield number, [self._text("", "", cell) for cell in cells] if self.bare_missing else cells
             elif match := self._row.match(text, start):

@@ -16,6 +16,8 @@ from rulewright_formats.names import Expected
 MAX_COLUMNS = 200_000
 #: A packed file may unpack to this many bytes, or to this multiple of its size, whichever is more.
 UNPACKED_BYTES, UNPACKED_RATIO = 32 * 2**20, 250
+#: Texts that cells share may come to this multiple of that.
+TEXT_RATIO = 8
 #: A file that is streamed may have this many cells for each of its bytes, however many that makes.
 STREAMED_CELLS_PER_BYTE = 100
 
@@ -171,6 +173,11 @@ class Reading(Options):
         if self._cells > limit:
             raise self.error(f"the table has {self._cells:,} cells or more; the limit is {limit:,}")
         self.check_width(columns)
+
+    def check_text(self, letters: int) -> None:
+        """For a format that stores a long text once, however many cells hold it."""
+        if letters > (limit := TEXT_RATIO * self.unpacked_limit):
+            raise self.error(f"its cells hold more text than the limit of {limit // 2**20} MiB for its size")
 
     def check_width(self, columns: int, line: int | None = None) -> None:
         if columns > MAX_COLUMNS:

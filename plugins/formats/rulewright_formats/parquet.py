@@ -16,7 +16,7 @@ from rulewright_formats.parts import Column, Part, holds_text
 from rulewright_formats.writing import refuse_weights
 
 MAX_UNPACKED_BYTES = 4 * 2**30
-_BATCH_ROWS = 2**16
+_BATCH_ROWS, _DELTA_ROWS = 2**16, 2**11
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -90,13 +90,19 @@ def _batches(path: Path, reading: Reading) -> Iterator[tuple[list[Column], list[
     reading.count_cells(max(metadata.num_rows, sum(group.num_rows for group in groups)), len(columns))
     # As a dictionary, a long text that stands in many rows is held once.
     texts = [field.name for field in schema if holds_text(field.type) or field.type == pa.binary()]
+    # pyarrow cannot do so for texts that are stored as differences, so those come in small batches.
+    chunks = (group.column(at) for group in groups for at in range(group.num_columns)) if texts else ()
+    deltas = {
+        c.path_in_schema for c in chunks if {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"} & {*c.encodings}
+    }
+    texts = [name for name in texts if name not in deltas]
     # Lists can hold any number of cells, and are refused where they are used.
     nested = {field.name: field.type for field in schema if pa.types.is_nested(field.type)}
     flat = [name for name in needed if name not in nested]
     with pq.ParquetFile(path, read_dictionary=texts, pre_buffer=False, **settings) as file:
         for group in range(len(groups)):
             rows = _BATCH_ROWS if reading.streamed else max(1, groups[group].num_rows)
-            for batch in file.iter_batches(rows, [group], flat, use_threads=False):
+            for batch in file.iter_batches(_DELTA_ROWS if deltas else rows, [group], flat, use_threads=False):
                 batch.validate(full=True)
                 read = dict(zip(batch.schema.names, batch.columns, strict=True))
                 unread = {

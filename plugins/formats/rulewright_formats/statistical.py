@@ -25,13 +25,15 @@ class Stata(Format):
     )
 
     def read(self, path: Path, options: Reading) -> Part:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of labels that are used for only some values
+        # As Python objects, the rows that share a long text hold it once.
+        with warnings.catch_warnings(action="ignore"), pd.option_context("future.infer_string", False):
             codes = pd.read_stata(path, convert_categoricals=False)
             frame = pd.read_stata(path, order_categoricals=False)
         for name in frame.select_dtypes("category"):
             if not all(isinstance(label, str) for label in frame[name].cat.categories):
                 frame[name] = codes[name]
+        texts = (column for _, column in frame.items() if column.dtype == object)
+        options.check_text(sum(len(str(cell)) for column in texts for cell in column))
         part = _part(frame, options)
         if frame.columns[0] == "index" and frame["index"].is_unique:  # pandas writes its index so
             part.columns[0] = attrs.evolve(part.columns[0], role="index")

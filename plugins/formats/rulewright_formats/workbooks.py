@@ -185,7 +185,7 @@ class CellWriter:
         return self.reading.decimal_mark or self.reading.usual_decimal(None) or "."
 
     def lines(self, tab: Tab) -> Iterator[Line]:
-        spanned, decimal = 0, self.decimal
+        spanned, letters, decimal = 0, 0, self.decimal
         for number, cells in enumerate(tab.rows(), 1):
             spanned += len(cells)
             check_size(spanned, self.reading)
@@ -195,6 +195,8 @@ class CellWriter:
                 "" if value is None else self._text(value, shown, at, decimal)
                 for at, (value, shown) in enumerate(cells)
             ]
+            letters += sum(map(len, row))
+            self.reading.check_text(letters)
             if any(row):
                 yield number, row
 
