@@ -1,3 +1,4 @@
+import attrs
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,6 +59,18 @@ def test_a_members_state_is_the_sum_of_its_rules(n_classes, make_search):
 def test_on_large_data_each_member_trains_on_its_own_share():
     assert [member.n_train for member in committee(2)[1]] == [200] * 6
     assert [member.n_train for member in committee(2, Settings(ample_rows=30))[1]] == [40] * 6
+
+
+@pytest.mark.parametrize("roles", [["groups"], ["times"], ["groups", "times"]])
+def test_no_member_has_a_group_or_a_time_on_both_sides(roles):
+    rng = np.random.default_rng(0)
+    units = {role: rng.integers(0, 25, 240) for role in roles}
+    examples = attrs.evolve(committee(2)[0], **units)
+    formed = members.form_committee(examples, SETTINGS, rng, Threads())
+    assert len(formed) == 6
+    for member in formed:
+        train, held = np.split(member.rows, [member.n_train])
+        assert len(train) > 140 and all(not set(own[train]) & set(own[held]) for own in units.values())
 
 
 @given(st.integers(0, 10_000), st.integers(1, 16), st.booleans())

@@ -3,25 +3,28 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import attrs
 import numpy as np
 
 from rulewright.data import Floats
+from rulewright.estimator import Fitting
 from rulewright.models.matching import Bodies
 from rulewright.threads import Threads
 from rulewright_learners.random_rules.members import Batch, Member
 from rulewright_learners.random_rules.settings import Settings
 
 _ROWS_A_CALL = 30_000_000  # bounds the time of one kernel call, during which Ctrl-C must wait
-_ATTEMPTS_A_CALL = 1000
 _CLASSES_A_PASS = 32  # so many classes cost an attempt about as much as its own pass over the rows
 _MAX_COUNTS = 20_000_000  # a rule keeps one for each class
 
 
 class Grower(Protocol):
     """A search at work for one member."""
+
+    #: Between two calls, the time limit is checked.
+    attempts_a_call: ClassVar[int]
 
     @property
     def member(self) -> Member: ...
@@ -64,37 +67,54 @@ class Boosting:
         self.batches: list[Batch] = []
         self.curve = [Point(0, 0, 0, *self._judge(1.0))]
 
-    def until_saturated(self) -> Point:
-        """Stops once the loss has long not fallen. Returns the point to keep, which on noise is the first."""
+    def run(self, n_rules: int | None, fitting: Fitting) -> Point:
+        """Returns the point up to which the rules are kept."""
+        return self._until_saturated(fitting) if n_rules is None else self._until_count(n_rules, fitting)
+
+    def _until_saturated(self, fitting: Fitting) -> Point:
+        """Stops once the loss has long not fallen. On noise, the point to keep is the first."""
         start = best = self.curve[0]
         settings, pairs = self._settings, self._n_classes / 2
-        least = settings.min_attempts * pairs
-        most = min(
-            settings.max_attempts * math.sqrt(pairs), _MAX_COUNTS / self._n_classes / len(self._members)
-        )
+        least, usual = settings.min_attempts * pairs, settings.max_attempts * math.sqrt(pairs)
+        most = min(usual, _MAX_COUNTS / self._n_classes / len(self._members))
         while self.curve[-1].attempts < min(max(2 * best.attempts, least), most):
-            point = self._round(None)
-            significant = (start.loss - point.loss) * self._held_weight > settings.significant
-            if (
-                significant
-                and point.loss < best.loss * (1 - settings.relative_progress) - settings.absolute_progress
-            ):
+            if self._is_progress(point := self._round(None, fitting), best):
                 best, least = point, max(least, settings.min_attempts_with_signal)
+            if fitting.out_of_time():
+                break
+        else:
+            if most < usual and best is self.curve[-1]:
+                fitting.warn(
+                    f"With {self._n_classes:,} classes, the ensemble reached its limit of rules while it was still "
+                    f"improving; its held-out accuracy is {best.accuracy:.0%}. Join rare classes, or use a "
+                    "learner that shares work among classes, such as naive Bayes or nearest neighbours."
+                )
         if best is start:
             return start
         lowest = int(np.argmin([point.loss for point in self.curve]))
         return self.curve[min(lowest + settings.rounds_past_lowest, len(self.curve) - 1)]
 
-    def until_count(self, n_rules: int) -> Point:
-        """Stops short only if the data offer no more rules, as when all rows are alike."""
+    def _is_progress(self, point: Point, best: Point) -> bool:
+        settings, start = self._settings, self.curve[0]
+        # A few rows cannot gain much, however clear their pattern.
+        needed = min(settings.significant, settings.decisive_share * start.loss * self._held_weight)
+        return bool(
+            (start.loss - point.loss) * self._held_weight > needed
+            and point.loss < best.loss * (1 - settings.relative_progress) - settings.absolute_progress
+        )
+
+    def _until_count(self, n_rules: int, fitting: Fitting) -> Point:
+        """Stops short if the data offer no more rules, as when all rows are alike."""
         fruitful, patience = 0, self._settings.max_barren_attempts
         while (last := self.curve[-1]).rules < n_rules and last.attempts - fruitful < patience:
-            point = self._round(n_rules - last.rules)
+            point = self._round(n_rules - last.rules, fitting)
             if point.rules > last.rules:
                 fruitful = point.attempts
+            if fitting.out_of_time():
+                break
         return self.curve[-1]
 
-    def _round(self, wanted: int | None) -> Point:
+    def _round(self, wanted: int | None, fitting: Fitting) -> Point:
         """Adds at most `wanted` rules. Rounds grow with the ensemble, so that judging them stays cheap."""
         last, settings, count = self.curve[-1], self._settings, len(self._members)
         rounds = len(self.curve) - 1
@@ -102,11 +122,11 @@ class Boosting:
             self._threads.map(lambda grower: grower.screen(), self._growers)
         attempts = max(settings.min_round, int(settings.round_growth * last.attempts))
         effort = len(self._members[0].rows) * math.ceil(self._n_classes / _CLASSES_A_PASS)
-        most = max(1, min(_ATTEMPTS_A_CALL, _ROWS_A_CALL // effort))
+        most = max(1, min(self._growers[0].attempts_a_call, _ROWS_A_CALL // effort))
         rise = settings.attempts_to_last_rate * math.sqrt(self._n_classes / 2)
         rate = float(np.interp(last.attempts, [0, rise], [settings.first_rate, settings.last_rate]))
         done = rules = 0
-        while done < attempts and rules != wanted:
+        while done < attempts and rules != wanted and not (done and fitting.out_of_time()):
             sizes = [min(most, attempts - done)] * count
             if wanted is not None and sum(sizes) > wanted - rules:
                 sizes = [len(range(index, wanted - rules, count)) for index in range(count)]

@@ -9,16 +9,18 @@ from annotated_types import Ge, Le
 from scipy.special import entr
 
 from rulewright.components import build, build_all, under
+from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
 from rulewright.models.ensemble import CURVE_COLUMNS, Ensemble
 from rulewright.models.predictor import shared_gains
-from rulewright.parameters import HeuristicSpec, RefinerSpecs, SearcherSpec
+from rulewright.parameters import HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.search import Examples, SearchSpace
 from rulewright.threads import Threads
+from rulewright_learners.growing.columns import MAX_BINS
 from rulewright_learners.lists import rule_finder
 from rulewright_learners.random_rules import assembly
 from rulewright_learners.random_rules.boosting import Boosting, Search
-from rulewright_learners.random_rules.columns import MAX_BINS, encode_columns
+from rulewright_learners.random_rules.columns import encode_columns
 from rulewright_learners.random_rules.compiled import CompiledSearch
 from rulewright_learners.random_rules.delegated import DelegatedSearch
 from rulewright_learners.random_rules.ensemble import from_release_1
@@ -35,6 +37,7 @@ class RandomRulesClassifier(RuleClassifier):
     n_rules: exactly this many rules; None stops when the loss on held-out rows no longer falls.
     heuristic: chooses among the conditions drawn, on a sample with P = N = 256.
     searcher: finds each rule on that sample. The default is compiled into the ensemble, and by far the fastest.
+    time_limit: seconds, after which the rules so far are kept.
     n_jobs: threads. They do not change the model.
 
     After `fit`, `learning_curve_` has the held-out log loss and accuracy against the rules grown, and
@@ -51,6 +54,7 @@ class RandomRulesClassifier(RuleClassifier):
         refiners: RefinerSpecs = _REFINERS,
         heuristic: HeuristicSpec = "m_estimate",
         searcher: SearcherSpec = "seeded_rule",
+        time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
@@ -58,6 +62,7 @@ class RandomRulesClassifier(RuleClassifier):
         self.refiners = refiners
         self.heuristic = heuristic
         self.searcher = searcher
+        self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -75,21 +80,26 @@ class RandomRulesClassifier(RuleClassifier):
         return from_release_1(state)
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Ensemble:
-        examples = examples.unrolled()
+        seen = observations(examples)
+        fitting.note(*seen.notes)
         with Threads(self.n_jobs) as threads:
-            ensemble = self._boost(examples, threads)
-        if self.n_rules is not None and len(ensemble) < self.n_rules:
+            ensemble = self._boost(seen.rows, fitting, threads)
+        if self.n_rules is not None and len(ensemble) < self.n_rules and not fitting.out_of_time():
             fitting.warn(f"The data gave only {len(ensemble)} of the {self.n_rules} rules asked for")
-        return attrs.evolve(ensemble, classes=fitting.classes)
+        return attrs.evolve(ensemble, classes=fitting.classes, row_weight=seen.scale)
 
-    def _boost(self, examples: Examples, threads: Threads) -> Ensemble:
+    def _boost(self, examples: Examples, fitting: Fitting, threads: Threads) -> Ensemble:
         prior = class_prior(examples)
         ensemble, gains = assembly.prior_only(prior), np.empty(0)
         curve = [(0, float(entr(prior).sum()), float(prior.max()))]
         if search := self._search(examples, threads):
             members = form_committee(examples, self._tuned, make_rng(self.random_state), threads)
+            if len(examples) >= self._tuned.min_rows_to_hold_out and not members[0].holds_out:
+                fitting.warn(
+                    "There are too few groups or times to hold any out, so the evidence is too good."
+                )
             boosting = Boosting(threads.map(search.grower, members), prior, self._tuned, threads)
-            end = boosting.until_saturated() if self.n_rules is None else boosting.until_count(self.n_rules)
+            end = boosting.run(self.n_rules, fitting)
             curve = [(point.rules, point.loss, point.accuracy) for point in boosting.curve]
             if end.rules:
                 batches, scale = boosting.batches[: end.batches], end.scale / len(members)

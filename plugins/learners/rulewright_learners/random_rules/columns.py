@@ -1,28 +1,23 @@
 """The conditions of any refiners as columns of one byte a row."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from rulewright.conditions import Condition
-from rulewright.data import Floats, Integers, Table
+from rulewright.data import Floats, Integers
 from rulewright.heuristics import Heuristic
-from rulewright.search import Column, ColumnRefiner, Examples, Refiner, SearchSpace
+from rulewright.search import Column, ColumnRefiner, Examples, Refiner
 from rulewright.search.encoding import Encoding, encode
 from rulewright.search.forms import ABOVE, AT_MOST, EQUAL, UNEQUAL, mask_of
 from rulewright.threads import Threads
+from rulewright_learners.growing.columns import MAX_BINS, listed, with_few_categories
 from rulewright_learners.random_rules.kernels import MAX_TESTS, POSITIVE, SAMPLE, Choices
-
-MAX_BINS = 255
 
 # The columns that the kernels can search, and the form by which they know each.
 _FORMS = {mask_of(AT_MOST, ABOVE): AT_MOST, mask_of(EQUAL): EQUAL, mask_of(UNEQUAL): UNEQUAL}
-_MAX_LISTED_CONDITIONS = 256
-_LISTED_BINS = 16  # or the best conditions would all be neighbours on one attribute
-_RARE = -1.0
+_LISTED_BINS = 16  # or the best conditions of other refiners would all be neighbours on one attribute
 
 
 @attrs.frozen(eq=False)
@@ -51,12 +46,12 @@ def encode_columns(
     for refiner in refiners:
         own = list(refiner.columns(examples)) if isinstance(refiner, ColumnRefiner) else None
         if own is not None and all(column.forms in _FORMS for column in own):
-            columns += map(_with_few_categories, own)
+            columns += map(with_few_categories, own)
         else:
-            columns += _listed(examples, refiner, heuristic)
+            columns += listed(examples, refiner, _LISTED_BINS)
     encoding = encode(columns, len(examples), MAX_BINS, threads)
     forms = np.array([_FORMS[column.forms] for column in columns], dtype=np.int64)
-    has_rare = np.array([_RARE in levels[:1] for levels in encoding.levels], dtype=bool)
+    has_rare = np.array([-1 in levels[:1] for levels in encoding.levels], dtype=bool)
     firsts = (has_rare & (forms != AT_MOST)).astype(np.int64)
     return Columns(encoding, forms, firsts, _scores(heuristic, examples.total_weight))
 
@@ -68,40 +63,3 @@ def _scores(heuristic: Heuristic, total_weight: float) -> Any:
         table[POSITIVE:] = heuristic(p, n, float(SAMPLE), float(SAMPLE), length, total_weight)
     with np.errstate(over="ignore"):
         return tables.astype(np.float32)
-
-
-def _with_few_categories(column: Column) -> Column:
-    def values() -> Floats:
-        cells = column.values()
-        categories, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        if len(categories) <= MAX_BINS:
-            return cells
-        rare = categories[np.argsort(-counts, kind="stable")[MAX_BINS - 1 :]]
-        return np.where(np.isin(cells, rare), _RARE, cells)
-
-    return attrs.evolve(column, values=values) if column.has_categories else column
-
-
-def _listed(examples: Examples, refiner: Refiner, heuristic: Heuristic) -> Iterator[Column]:
-    """Any other refiner is asked once a class, and each of its best conditions becomes a column."""
-    space, labels = (
-        SearchSpace(examples, [refiner], max_bins=_LISTED_BINS, short_thresholds=True),
-        np.flatnonzero(examples.class_totals()),
-    )
-    conditions: dict[Condition, None] = {}
-    for label in labels.tolist():
-        start = examples.against_rest(label, examples.rows())
-        offer = space.candidates(start)
-        scores = heuristic(offer.p, offer.n, start.p, start.n)
-        for index in np.argsort(-scores, kind="stable")[: max(1, _MAX_LISTED_CONDITIONS // len(labels))]:
-            conditions[offer.condition(int(index))] = None
-    for condition in conditions:
-        yield Column("equal", partial(_where_true, condition, examples.table), partial(_itself, condition))
-
-
-def _where_true(condition: Condition, table: Table) -> Floats:
-    return np.where(condition.covers(table), 0.0, np.nan)
-
-
-def _itself(condition: Condition, operator: str, value: float) -> Condition:
-    return condition

@@ -1,7 +1,7 @@
 """The ensemble's own search: rules are grown, tried and given their votes without leaving the kernels."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class CompiledSearch:
 
 
 class CompiledGrower:
+    attempts_a_call: ClassVar[int] = 1000
+
     def __init__(self, member: Member, columns: Columns, settings: Settings) -> None:
         self.member, self._columns, self._settings = member, columns, settings
         self.codes = np.empty((len(columns), len(member.rows)), np.uint8)

@@ -1,6 +1,7 @@
 """The ensemble with another searcher: it finds each rule on the sample, and the kernels only set the vote."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -29,6 +30,8 @@ class DelegatedSearch:
 
 @attrs.frozen(eq=False)
 class DelegatedGrower:
+    attempts_a_call: ClassVar[int] = 24
+
     member: Member
     search: DelegatedSearch
 

@@ -6,7 +6,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats, Integers, Table
+from rulewright.data.splits import Split, trial_folds
 from rulewright.search import Examples
 from rulewright.threads import Threads
 from rulewright_learners.random_rules.kernels import State, Votes
@@ -37,7 +38,7 @@ class Member:
     """`rows` are its training rows and its held-out ones, in the order of its `state`."""
 
     def __init__(self, examples: Examples, train: Integers, held: Integers, rng: np.random.Generator) -> None:
-        self.rng, self.n_train = rng, len(train)
+        self.rng, self.n_train, self.holds_out = rng, len(train), train[0] != held[0]
         n_classes = self.n_classes = examples.n_classes
         parts = np.concatenate([examples.labels[train], examples.labels[held] + n_classes])
         order = np.argsort(parts.astype(np.min_scalar_type(2 * n_classes)), kind="stable")
@@ -103,18 +104,45 @@ def form_committee(
     return threads.map(member, range(len(splits)))
 
 
-def _splits(
-    examples: Examples, settings: Settings, rng: np.random.Generator
-) -> list[tuple[Integers, Integers]]:
+def _splits(examples: Examples, settings: Settings, rng: np.random.Generator) -> list[Split]:
     """Member i holds out fold i, and trains on the folds after it: all of them, unless the data is large."""
     count, rows = settings.members, examples.order[rng.permutation(len(examples))]
     labels = examples.labels[rows].astype(np.min_scalar_type(examples.n_classes))
     rows = rows[np.argsort(labels, kind="stable")]
     if len(rows) < settings.min_rows_to_hold_out:
         return [(rows, rows)] * count
+    if examples.groups is not None or examples.times is not None:
+        splits = _splits_apart(examples, count, rng)
+        splits = [(train[: max(settings.ample_rows, len(rows) // count)], held) for train, held in splits]
+        return splits or [(rows, rows)] * count
     folds = [rows[start::count] for start in range(count)]
     taken = min(count - 1, math.ceil(settings.ample_rows * count / len(rows)))
     return [
         (np.concatenate([folds[(index + 1 + i) % count] for i in range(taken)]), folds[index])
         for index in range(count)
     ]
+
+
+def _splits_apart(examples: Examples, count: int, rng: np.random.Generator) -> list[Split]:
+    """Each member holds out whole groups, and one period of time. Few of them give fewer members, or none.
+
+    The members are the model, so they also train on later periods: else none would see the latest rows.
+    """
+    rows = examples.order[rng.permutation(len(examples))]
+    numberings = []
+    if examples.groups is not None:
+        no_columns = Table((), np.empty((len(rows), 0)))
+        grouped = Examples(
+            no_columns, examples.labels[rows], examples.n_classes, groups=examples.groups[rows]
+        )
+        folds = np.zeros(len(rows), np.int64)
+        for number, (_, held) in enumerate(trial_folds(grouped, count, int(rng.integers(2**32)))):
+            folds[held] = number
+        numberings.append(folds)
+    if examples.times is not None:
+        times = np.fmax(examples.times[rows], -np.inf)
+        periods = np.searchsorted(np.sort(times), times) * count // len(rows)
+        numberings.append(np.unique(periods, return_inverse=True)[1])
+    inside = np.array(numberings) == np.arange(count)[:, None, None]
+    splits = [(rows[~own.any(axis=0)], rows[own.all(axis=0)]) for own in inside]
+    return [(train, held) for train, held in splits if len(train) and len(held)]

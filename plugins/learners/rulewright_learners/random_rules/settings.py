@@ -42,8 +42,12 @@ class Settings(NamedTuple):
     max_screened_classes: int = 4
     #: The variance that a real effect adds to a standard normal statistic.
     effect: float = 12.0
+    #: The prior share of the effects that show only in the product of two columns.
+    pair_share: float = 0.25
+    #: Pairs of columns times rows that a member may screen.
+    pair_effort: int = 80_000_000
     #: The trust that is spread over all columns, for effects that screening cannot see.
-    goodwill: float = 8.0
+    goodwill: float = 0.5
     #: A squared z-score that noise does not reach in the millions of tests of a fit.
     proof: float = 30.0
 
@@ -59,8 +63,11 @@ class Settings(NamedTuple):
     #: Progress is a fall of the loss by this share, and by this much.
     relative_progress: float = 0.005
     absolute_progress: float = 0.0003
-    #: The held-out log-likelihood that rules must gain over the prior.
-    significant: float = 2.0
+    #: The held-out log-likelihood that rules must gain over the prior. Folds share their training rows, and
+    #: many rounds are looked at, so coin flips often gain 2, and now and then 6.
+    significant: float = 8.0
+    #: Removing this share of the prior's loss is enough too.
+    decisive_share: float = 0.5
     #: The members' average bears more fitting than each one, whose loss the curve shows.
     rounds_past_lowest: int = 2
     #: The bounds of the factor on all votes.

@@ -16,6 +16,7 @@ from rulewright_learners.random_rules.settings import Settings
 BINS = 12
 
 _MAX_LOG_FACTOR = 200.0
+_COLUMNS_A_BLOCK = 64
 
 
 class Trust:
@@ -24,22 +25,59 @@ class Trust:
     def __init__(self, state: kernels.State, codes: Integers, columns: Columns, settings: Settings) -> None:
         self._state, self._codes, self._columns, self._settings = state, codes, columns, settings
         self.levels, self.proven = np.ones(len(columns)), np.zeros(len(columns), dtype=bool)
-        self._factors, self._screenings = np.zeros(len(columns)), 0
+        self._alone, self._in_pairs, self._screenings = np.zeros(len(columns)), np.zeros(len(columns)), 0
 
     def screen(self) -> None:
         """Renews the levels, from each column's mean evidence over all screenings so far."""
         state, settings, (n_classes, n_train) = self._state, self._settings, self._state.odds.shape
         choices = self._columns.choices(self._codes, self.levels)
-        for _ in range(1 if n_classes == 2 else min(n_classes, settings.max_screened_classes)):
+        step = math.ceil(n_train / settings.max_screened_rows)
+        turns = 1 if n_classes == 2 else min(n_classes, settings.max_screened_classes)
+        for _ in range(turns):
             kernels.take_turn(state, self._screenings % n_classes)
             sums = np.zeros((len(self.levels), BINS + 1, 2), np.int64)
-            _add_by_bin(choices, state, math.ceil(n_train / settings.max_screened_rows), sums)
-            self._factors += bayes_factors(
-                sums[..., 0] / state.unit, sums[..., 1] / state.unit, settings.effect
-            )
+            _add_by_bin(choices, state, step, sums)
+            factors = bayes_factors(sums[..., 0] / state.unit, sums[..., 1] / state.unit, settings.effect)
+            self._alone += factors
+            if self._screenings < turns:
+                self._in_pairs += self._pair_factors(factors, slice(0, n_train, step), turns) / turns
             self._screenings += 1
-        levels = trust_from(self._factors / self._screenings + 1e-9, settings.goodwill)
-        self.levels = np.maximum(levels, self.proven)
+        share = settings.pair_share
+        factors = (1 - share) * self._alone / self._screenings + share * self._in_pairs
+        self.levels = np.maximum(trust_from(factors + 1e-9, settings.goodwill), self.proven)
+
+    def _pair_factors(self, alone: Floats, rows: slice, turns: int) -> Floats:
+        """For each column, the mean evidence that the residuals follow its product with another.
+
+        Not all pairs can be tried in wide data: one of the two must be among those that tell most `alone`.
+        """
+        state, codes, sizes = self._state, self._codes[:, rows], self._columns.encoding.sizes
+        residuals, curvatures = state.residuals[rows] / state.unit, state.curvatures[rows] / state.unit
+        anchors = np.argsort(-alone, kind="stable")[: 1 + self._settings.pair_effort // turns // codes.size]
+        anchored = _centred(codes[anchors], sizes[anchors])
+        by_residual, by_curvature = anchored * residuals, anchored**2 * curvatures
+        sums, variances = np.empty((2, len(anchors), len(codes)))
+        for start in range(0, len(codes), _COLUMNS_A_BLOCK):
+            block = slice(start, start + _COLUMNS_A_BLOCK)
+            others = _centred(codes[block], sizes[block])
+            sums[:, block], variances[:, block] = by_residual @ others.T, by_curvature @ (others**2).T
+        # Rounding drops the last digits of a matrix product, which vary with its threads.
+        factors = _factor(sums.round(6), variances.round(6) + 0.01, self._settings.effect)
+        factors[np.arange(len(anchors)), anchors] = 0
+        means = factors.mean(axis=0)
+        means[anchors] = factors.mean(axis=1)
+        return np.asarray(means)
+
+
+def _centred(codes: Integers, sizes: Integers) -> Floats:
+    """Ranks on a scale of about -1 to 1, with 0 for their mean and for missing values."""
+    known = codes < sizes[:, None]
+    ranks = codes * known
+    means = ranks.sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+    centred = ranks - means[:, None]
+    centred *= known
+    centred *= 2 / np.maximum(sizes, 1)[:, None]
+    return np.asarray(centred)
 
 
 def bayes_factors(residuals: Floats, curvatures: Floats, effect: float) -> Floats:
