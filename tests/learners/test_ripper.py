@@ -5,10 +5,14 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import StratifiedKFold, cross_validate
 
-from rulewright import RipperClassifier
-from rulewright.components import build
-from rulewright_learners.ripper.class_rules import _draw_third
+from rulewright import RipperClassifier, RulewrightWarning
+from rulewright.components import build, build_all
+from rulewright.data.frames import infer_table
+from rulewright.search import Examples
+from rulewright_learners.ripper.class_rules import ClassRules
 from rulewright_learners.ripper.description_length import Coder
+from rulewright_learners.ripper.sampling import SampledSpace, Splitter, _draw_third
+from rulewright_learners.ripper.settings import Settings
 
 
 def noisy_box(rows, seed=0):
@@ -24,6 +28,68 @@ def test_pruning_finds_the_box_in_the_noise():
     assert pruned.score(*noisy_box(2000, seed=1)) > 0.89
 
 
+def conditions(seeds=range(4), **settings):
+    return sum(RipperClassifier(**settings).fit(*noisy_box(600, seed)).size()[1] for seed in seeds)
+
+
+@pytest.mark.parametrize(
+    ("part", "switched_off"),
+    [
+        ("_pruned", lambda self, body, *_, **__: body),
+        ("optimise", lambda *_: None),
+        ("reduce", lambda _: None),
+    ],
+)
+def test_each_part_shortens_the_rules(part, switched_off, monkeypatch):
+    whole = conditions()
+    monkeypatch.setattr(ClassRules, part, switched_off)
+    assert conditions() > whole
+
+
+def test_passes_shorten_the_rules():
+    assert conditions() < conditions(passes=0)
+
+
+def test_the_description_length_stops_unpruned_rules(monkeypatch):
+    X, y = np.random.default_rng(0).random((600, 4)), np.arange(600) % 2
+    stopped = RipperClassifier(prune=False).fit(X, y)
+    monkeypatch.setattr(RipperClassifier, "_tuned", Settings(max_surplus_bits=np.inf))
+    assert 2 * stopped.size()[0] < RipperClassifier(prune=False).fit(X, y).size()[0]
+
+
+@pytest.mark.parametrize("role", ["groups", "times"])
+def test_groups_stay_on_one_side_and_the_latest_rows_prune(role):
+    X, y = noisy_box(300)
+    units = np.random.default_rng(0).integers(0, 30, 300)
+    examples = Examples(infer_table(X), y.astype(int), 2, **{role: units if role == "groups" else units / 1})
+    split = Splitter(examples, Settings(), np.random.default_rng(0))
+    for _ in range(5):
+        growing, pruning = (
+            units[np.r_[c.positives, c.negatives]] for c in split(examples.against_rest(1, examples.rows()))
+        )
+        assert len(growing) + len(pruning) == 300 and 60 < len(pruning) < 140
+        assert not set(growing) & set(pruning)
+        assert (growing.max() < pruning.min()) == (role == "times")
+
+
+def test_one_group_cannot_be_split():
+    with pytest.warns(RulewrightWarning, match="not pruned"):
+        assert RipperClassifier().fit(*noisy_box(300), groups=np.zeros(300)).rules_
+
+
+def test_large_data_is_searched_on_samples_with_little_loss(monkeypatch):
+    small = Settings(ample_rows=1000, min_sampled_rows=100)
+    X, y = noisy_box(6000)
+    examples = Examples(infer_table(X), y.astype(int), 2)
+    space = SampledSpace(examples, build_all("refiner", "numeric_threshold"))
+    space.settings, start = small, examples.against_rest(1, examples.rows())
+    found = space.candidates(start)
+    true = [space.refine(start, found.condition(index)).p for index in range(len(found))]
+    assert 0 < np.abs(found.p - true).max() < 0.08 * start.p
+    monkeypatch.setattr(RipperClassifier, "_tuned", small)
+    assert RipperClassifier().fit(X, y).score(*noisy_box(4000, seed=1)) > 0.9
+
+
 @pytest.mark.parametrize("limit", [1, 2])
 def test_the_length_limit_holds_after_optimisation(limit):
     model = RipperClassifier(max_conditions=limit, passes=3).fit(*noisy_box(800))
@@ -31,7 +97,7 @@ def test_the_length_limit_holds_after_optimisation(limit):
 
 
 def test_description_length():
-    coder = Coder(P=20, N=80, n_tests=64)
+    coder = Coder(P=20, N=80, n_tests=64, redundancy=0.5)
     assert coder.rule_bits(4) == pytest.approx((2 + 2 + 4 * log2(16) + 60 * log2(64 / 60)) / 2)
     assert coder.error_bits(20, 0) == pytest.approx(log2(101))
     assert (

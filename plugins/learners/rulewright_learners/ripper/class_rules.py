@@ -1,6 +1,6 @@
 """RIPPER for one class: build a rule set, then optimise it."""
 
-from typing import Any
+from collections.abc import Callable
 
 import attrs
 import numpy as np
@@ -8,14 +8,23 @@ from numpy.typing import NDArray
 
 from rulewright.conditions import without_redundant
 from rulewright.data import Mask
-from rulewright.jit import kernel
 from rulewright.search import Cover, SearchSpace
 from rulewright.search.examples import Rows
-from rulewright_learners.lists import Body, FindRule
+from rulewright_learners.lists import Body
 from rulewright_learners.ripper.description_length import Coder
+from rulewright_learners.ripper.sampling import Splitter, outside
+from rulewright_learners.ripper.settings import Settings
 
-# Building stops once the description is this many bits longer than the shortest so far.
-_MAX_SURPLUS_BITS = 64
+
+@attrs.frozen(eq=False)
+class Task:
+    """What all classes of one fit share. Without `split`, rules grow on all rows and are not pruned."""
+
+    space: SearchSpace
+    grow: Callable[[Cover], Body]
+    split: Splitter | None
+    out_of_time: Callable[[], bool]
+    settings: Settings
 
 
 @attrs.frozen(eq=False)
@@ -39,11 +48,10 @@ class _Rule:
 class ClassRules:
     """`examples` are the positives and negatives left for this class."""
 
-    def __init__(
-        self, examples: Cover, space: SearchSpace, grow: FindRule, prune: bool, rng: np.random.Generator
-    ) -> None:
-        self._examples, self._space, self._grow, self._prune, self._rng = examples, space, grow, prune, rng
-        self._coder = Coder(examples.p, examples.n, space.encoding.n_tests)
+    def __init__(self, examples: Cover, task: Task) -> None:
+        space = self._space = task.space
+        self._examples, self._task = examples, task
+        self._coder = Coder(examples.p, examples.n, space.encoding.n_tests, task.settings.redundancy)
         self._nothing = np.zeros(len(space.examples), dtype=bool)
         self._positive = self._nothing.copy()
         self._positive[examples.positives] = True
@@ -61,9 +69,9 @@ class ClassRules:
         covered = self.covered()
         rule_bits = sum(rule.bits for rule in self._rules)
         shortest = rule_bits + self._error_bits(covered)
-        while (left := self._outside(self._examples, covered)).p > 0:
-            growing, pruning = self._split(left) if self._prune else (left, None)
-            body = self._grow(growing, self._space, self._rng).conditions
+        while (left := self._outside(self._examples, covered)).p > 0 and not self._task.out_of_time():
+            growing, pruning = self._task.split(left) if self._task.split else (left, None)
+            body = self._task.grow(growing)
             if pruning is not None:
                 body = self._pruned(body, pruning, for_accuracy=False)
             if not body:
@@ -74,24 +82,24 @@ class ClassRules:
             rule_bits += rule.bits
             length = rule_bits + self._error_bits(covered)
             shortest = min(shortest, length)
-            if own.p <= own.n or length > shortest + _MAX_SURPLUS_BITS:
+            if own.p <= own.n or length > shortest + self._task.settings.max_surplus_bits:
                 return
             self._rules.append(rule)
 
-    def optimise(self) -> None:
+    def optimise(self, split: Splitter) -> None:
         """Sets each rule against a replacement and a revision, and keeps the one with the shortest description."""
         earlier, times_later = self._nothing, self._times_covered()
         for position, old in enumerate(self._rules):
+            if self._task.out_of_time():
+                return
             times_later[old.rows] -= 1
             later = times_later > 0
             others = earlier | later
-            growing, pruning = self._split(self._outside(self._examples, earlier))
+            growing, pruning = split(self._outside(self._examples, earlier))
             pruning = self._outside(pruning, later)
             rivals = {old.body: old}
             for start in (growing, self._space.apply(growing, old.body)):
-                body = self._pruned(
-                    self._grow(start, self._space, self._rng).conditions, pruning, for_accuracy=True
-                )
+                body = self._pruned(self._task.grow(start), pruning, for_accuracy=True)
                 if body and body not in rivals:
                     rivals[body] = self._rule(body)
             winner = min(
@@ -128,18 +136,8 @@ class ClassRules:
                 best, best_worth = pruning.conditions, worth(pruning)
         return best
 
-    def _split(self, cover: Cover) -> tuple[Cover, Cover]:
-        """Two thirds of each side to grow on, and a third to prune on."""
-        (grow_p, prune_p), (grow_n, prune_n) = (
-            map(_local, _draw_third(rows, self._rng.random(len(rows), np.float32)))
-            for rows in (cover.positives, cover.negatives)
-        )
-        return self._space.examples.cover(grow_p, grow_n), self._space.examples.cover(prune_p, prune_n)
-
     def _outside(self, cover: Cover, covered: Mask) -> Cover:
-        return self._space.examples.cover(
-            _uncovered(cover.positives, covered), _uncovered(cover.negatives, covered)
-        )
+        return outside(self._space.examples, cover, covered)
 
     def _rule(self, body: Body) -> _Rule:
         body = without_redundant(body)
@@ -164,29 +162,3 @@ class ClassRules:
 
     def _error_bits(self, covered: Mask) -> float:
         return self._coder.error_bits(*self._counts(covered))
-
-
-def _local(rows: Rows) -> Rows:
-    """Once a column outgrows the cache, counting is faster in row order."""
-    return np.sort(rows) if len(rows) > 30_000 else rows
-
-
-@kernel
-def _uncovered(rows: Any, covered: Any) -> Any:
-    left = np.empty(len(rows), np.uint32)
-    count = np.uint64(0)
-    for i in range(len(rows)):
-        left[count] = rows[i]
-        count += np.uint64(not covered[rows[i]])
-    return left[:count]
-
-
-@kernel
-def _draw_third(rows: Any, draws: Any) -> Any:
-    """The rest, and exactly a third rounded down: each row is drawn with the chance that is still needed."""
-    rest, third = np.empty(len(rows), np.uint32), np.empty(len(rows) // 3 + 1, np.uint32)
-    wanted, drawn = len(rows) // 3, 0
-    for i in range(len(rows)):
-        rest[i - drawn] = third[drawn] = rows[i]
-        drawn += int(np.float64(draws[i]) * (len(rows) - i)) < wanted - drawn
-    return rest[: len(rows) - drawn], third[:drawn]

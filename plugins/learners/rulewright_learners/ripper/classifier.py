@@ -5,25 +5,29 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 from rulewright.components import build_all
+from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.models import RuleList
-from rulewright.parameters import Bins, Count, HeuristicSpec, NonNegative, RefinerSpecs
-from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
+from rulewright.parameters import Bins, Count, HeuristicSpec, NonNegative, Positive, RefinerSpecs
+from rulewright.search import DEFAULT_REFINERS, Examples
 from rulewright.threads import Threads
-from rulewright_learners import precision
-from rulewright_learners.lists import Body, Draft, classes_by_rarity, finish, rule_finder
-from rulewright_learners.ripper.class_rules import ClassRules
+from rulewright_learners.lists import Body, Draft, classes_by_rarity, finished, rule_finder
+from rulewright_learners.ripper.class_rules import ClassRules, Task
+from rulewright_learners.ripper.sampling import SampledSpace, Splitter
+from rulewright_learners.ripper.settings import Settings
 
 
 class RipperClassifier(ListClassifier):
     """Grows rules by Foil gain, prunes them on a held-out third, and optimises the set.
 
-    prune: False grows on all rows and skips the optimisation, like Weka's `JRip -P`.
+    prune: False grows on all rows and skips the optimisation, much as Weka's `JRip -P` does.
     passes: the number of optimisation passes.
     min_coverage: the least weight that a rule may cover while it grows.
+    time_limit: seconds, after which the rules so far are kept.
     """
 
     learner_name = "ripper"
+    _tuned = Settings()
 
     def __init__(
         self,
@@ -35,6 +39,7 @@ class RipperClassifier(ListClassifier):
         max_conditions: Count | None = None,
         min_coverage: NonNegative = 2,
         max_bins: Bins | None = None,
+        time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
@@ -45,43 +50,55 @@ class RipperClassifier(ListClassifier):
         self.max_conditions = max_conditions
         self.min_coverage = min_coverage
         self.max_bins = max_bins
+        self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _learn(self, examples: Examples, fitting: Fitting) -> RuleList:
-        examples = examples.unrolled()
+        seen = observations(examples)
         with Threads(self.n_jobs) as threads:
-            refiners = build_all("refiner", self.refiners)
-            space = SearchSpace(
-                examples, refiners, max_bins=self.max_bins, short_thresholds=True, threads=threads
-            )
-            draft = self._cover_classes(space)
-        record = draft.record(examples)
-        estimate = precision.model("ripper" if self.prune else "unpruned").estimate(record)
-        return finish(draft, record, estimate, fitting.classes)
+            task = self._task(seen.rows.take(seen.rows.order), fitting, threads)
+            draft = self._cover_classes(task)
+        return finished(draft, seen, "ripper" if task.split else "unpruned", fitting)
 
-    def _cover_classes(self, space: SearchSpace) -> Draft:
-        searcher = {
-            "use": "last_rule",
-            "max_conditions": self.max_conditions,
-            "min_coverage": self.min_coverage,
-        }
-        grow, rng = rule_finder(searcher, self.heuristic), make_rng(self.random_state)
-        *learned, default = classes_by_rarity(space.examples)
+    def _task(self, shuffled: Examples, fitting: Fitting, threads: Threads) -> Task:
+        refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)
+        space = SampledSpace(
+            shuffled, refiners, max_bins=self.max_bins, short_thresholds=True, threads=threads
+        )
+        space.settings = self._tuned
+        limits = {"max_conditions": self.max_conditions, "min_coverage": self.min_coverage}
+        find_rule = rule_finder({"use": "last_rule", **limits}, self.heuristic)
+        split = Splitter(shuffled, self._tuned, rng) if self.prune else None
+        if split and not split.can_split:
+            fitting.warn("There are too few groups or times to hold any out, so the rules are not pruned.")
+            split = None
+        return Task(
+            space,
+            lambda start: find_rule(start, space, rng).conditions,
+            split,
+            fitting.out_of_time,
+            self._tuned,
+        )
+
+    def _cover_classes(self, task: Task) -> Draft:
+        examples = task.space.examples
+        *learned, default = classes_by_rarity(examples)
         rules: list[tuple[Body, int]] = []
-        left = space.examples.order
+        left = examples.rows()
         for label in learned:
-            start = space.examples.against_rest(label, left)
+            start = examples.against_rest(label, left)
             if start.p == 0:
                 continue
             if start.n == 0:
                 return Draft(rules, label)
-            found = ClassRules(start, space, grow, self.prune, rng)
+            found = ClassRules(start, task)
             found.build()
-            for _ in range(self.passes if self.prune else 0):
-                found.optimise()
-                found.build()
-                found.reduce()
+            for _ in range(self.passes):
+                if task.split:
+                    found.optimise(task.split)
+                    found.build()
+                    found.reduce()
             rules += [(body, label) for body in found.bodies]
             left = left[~found.covered()[left]]
         return Draft(rules, default)

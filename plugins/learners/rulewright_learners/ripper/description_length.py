@@ -4,9 +4,6 @@ from math import log2
 
 import attrs
 
-# Attributes are redundant, so a rule is charged half of its bits.
-_REDUNDANCY = 0.5
-
 
 def subset_bits(size: float, chosen: float, probability: float) -> float:
     """To name `chosen` of `size` items, when each is chosen with this probability."""
@@ -21,11 +18,12 @@ class Coder:
     P: float
     N: float
     n_tests: int
+    redundancy: float
 
     def rule_bits(self, length: int) -> float:
         length_bits = log2(length) + 2 * log2(log2(length)) if length > 1 else 0
         n_tests = max(self.n_tests, length + 1)
-        return _REDUNDANCY * (length_bits + subset_bits(n_tests, length, length / n_tests))
+        return self.redundancy * (length_bits + subset_bits(n_tests, length, length / n_tests))
 
     def error_bits(self, p: float, n: float) -> float:
         """For a rule set that covers p and n. The larger side is coded with the errors expected there."""
