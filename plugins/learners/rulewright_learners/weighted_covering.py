@@ -1,0 +1,190 @@
+"""Weighted covering, as in CN2-SD (Lavrač, Kavšek, Flach and Todorovski, 2004)."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Annotated, Any
+
+import numpy as np
+from annotated_types import Ge, Le, Lt
+from scipy.optimize import minimize
+from scipy.special import log_softmax, logit
+
+from rulewright.components import build_all
+from rulewright.conditions import without_redundant
+from rulewright.data import Floats, Integers, Mask, Value
+from rulewright.data.repeats import Observations, observations
+from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
+from rulewright.literals import value_text
+from rulewright.models.ensemble import Ensemble, whole_votes
+from rulewright.models.matching import Bodies
+from rulewright.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
+from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
+from rulewright.threads import Threads
+from rulewright_learners import precision
+from rulewright_learners.lists import Body, Draft, classes_by_rarity, rule_finder
+
+# A rule may be found again before the weights have moved enough. So many searches are made for each one wanted.
+_SEARCHES_A_RULE = 3
+# A rule is not new if this share of the rows that it or an earlier one covers is common to both.
+_ALIKE = 0.8
+# The bounds of the factor on a class's votes, which is below 1 as far as its rules overlap.
+_FACTORS = (0.01, 2.0)
+_CAVEAT = (
+    "Expected precision comes from a formula, not from trials on these rows. On small tables it can be "
+    "15 points off."
+)
+
+
+class WeightedCoveringClassifier(RuleClassifier):
+    """Unordered rules that vote. A covered example of the rule's class stays in play, with less weight.
+
+    positive: find rules for this class alone, as in subgroup discovery. None: for every class.
+    max_rules: for each class.
+    decay: after k rules an example weighs decay ** k; with None, 1 / (k + 1).
+    max_bins: try only this many quantiles of a numeric attribute; None tries every value.
+    time_limit: seconds, after which the rules so far are kept.
+    """
+
+    learner_name = "weighted_covering"
+
+    def __init__(
+        self,
+        heuristic: HeuristicSpec = "wra",
+        searcher: SearcherSpec = "best_rule",
+        *,
+        positive: Value | None = None,
+        max_rules: Annotated[int, Ge(1), Le(10_000)] = 5,
+        decay: Annotated[float, Ge(0), Lt(1)] | None = None,
+        refiners: RefinerSpecs = DEFAULT_REFINERS,
+        max_bins: Bins | None = None,
+        time_limit: Positive | None = None,
+        n_jobs: int | None = None,
+        random_state: RandomSeed = 0,
+    ) -> None:
+        self.heuristic = heuristic
+        self.searcher = searcher
+        self.positive = positive
+        self.max_rules = max_rules
+        self.decay = decay
+        self.refiners = refiners
+        self.max_bins = max_bins
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        rule_finder(self.searcher, self.heuristic)
+
+    def _learn(self, examples: Examples, fitting: Fitting) -> Ensemble:
+        seen, rng = observations(examples), make_rng(self.random_state)
+        fitting.note(*seen.notes)
+        labels = classes_by_rarity(examples)
+        if self.positive is not None:
+            labels = [fitting.positive(self.positive, examples)]
+            share = examples.class_totals()[labels[0]] / examples.total_weight
+            fitting.note(f"Of all rows, {share:.1%} are {value_text(fitting.classes[labels[0]])}.")
+        with Threads(self.n_jobs) as threads:
+            refiners = build_all("refiner", self.refiners)
+            shuffled = seen.rows.take(seen.rows.order)
+            space = SearchSpace(
+                shuffled, refiners, max_bins=self.max_bins, short_thresholds=True, threads=threads
+            )
+            searches = {label: islice(self._bodies(space, label, rng), self.max_rules) for label in labels}
+            found = _in_turns(searches, fitting)
+        ensemble = _voting(
+            [(body, label) for label in labels for body in found[label]], seen, fitting.classes
+        )
+        if len(ensemble):
+            fitting.note(_CAVEAT)
+        return ensemble
+
+    def _bodies(self, space: SearchSpace, label: int, rng: np.random.Generator) -> Iterator[Body]:
+        """Rules for one class that cover different rows, until none beats the class's share of the weight."""
+        find_rule, examples = rule_finder(self.searcher, self.heuristic), space.examples
+        everything = examples.against_rest(label, examples.rows())
+        times_covered = np.zeros(len(examples))
+        known: list[Mask] = []
+        for _ in range(_SEARCHES_A_RULE * self.max_rules):
+            weights = 1 / (times_covered + 1) if self.decay is None else self.decay**times_covered
+            weighted = space.reweighted(weights if examples.weights is None else weights * examples.weights)
+            positives = everything.positives[weights[everything.positives] > 0]
+            start = weighted.examples.cover(positives, everything.negatives)
+            if not (start.p and start.n):
+                return
+            rule = find_rule(start, weighted, rng)
+            if rule.p * start.n <= rule.n * start.p:
+                return
+            times_covered[rule.positives] += 1
+            covered = np.zeros(len(examples), dtype=bool)
+            covered[rule.positives] = covered[rule.negatives] = True
+            if all(np.sum(covered & other) < _ALIKE * np.sum(covered | other) for other in known):
+                known.append(covered)
+                yield without_redundant(rule.conditions)
+
+
+def _in_turns(searches: Mapping[int, Iterator[Body]], fitting: Fitting) -> dict[int, list[Body]]:
+    """A rule for each class in turn, so that a time limit treats them alike."""
+    found: dict[int, list[Body]] = {label: [] for label in searches}
+    waiting = list(searches)
+    for label in waiting:
+        if body := next(searches[label], None):
+            found[label].append(body)
+            waiting.append(label)
+        if fitting.out_of_time():
+            break
+    return found
+
+
+def _voting(
+    rules: list[tuple[Body, int]], seen: Observations[Examples], classes: tuple[Value, ...]
+) -> Ensemble:
+    """A rule's vote follows how far it is expected to raise its class's log-odds. One that is not, is dropped."""
+    prior = np.maximum(seen.rows.class_totals() / seen.rows.total_weight, 1e-12)
+    labels = np.array([label for _, label in rules], dtype=np.int64)
+    counts, expected = np.empty((len(rules), len(classes))), np.empty(len(rules))
+    for index, rule in enumerate(rules):  # the rules are unordered, so each is rated as a list of its own
+        own, tally = Draft([rule], int(prior.argmax())).observed(seen)
+        counts[index], expected[index] = own[0], precision.model("unpruned").estimate(tally).mean[0]
+    expected = expected.clip(1e-6, 1 - 1e-6)
+    kept = np.flatnonzero(expected > prior[labels])
+    bodies, labels, expected = Bodies.of([rules[index][0] for index in kept]), labels[kept], expected[kept]
+    lifts = logit(expected) - logit(prior[labels])
+    factors, base = _calibration(bodies, labels, lifts, seen.rows) if len(kept) else (prior, np.log(prior))
+    return Ensemble(
+        bodies,
+        labels,
+        np.maximum(whole_votes(factors[labels] * lifts), 1),
+        counts[kept] / seen.scale,
+        expected.round(6),
+        whole_votes(base - base.max()),
+        classes,
+        row_weight=seen.scale,
+        shown=len(kept),
+    )
+
+
+def _calibration(
+    bodies: Bodies, labels: Integers, lifts: Floats, examples: Examples
+) -> tuple[Floats, Floats]:
+    """For each class, the factor on its votes and the base score that give the least log loss."""
+    count, everyone = examples.n_classes, np.arange(len(examples))
+    sums = np.zeros((len(examples), count))
+    for rows, covers in bodies.masks(examples.table):
+        for label, lift, covered in zip(labels, lifts, covers, strict=True):
+            sums[rows, label] += lift * covered
+    weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+    shares, ridge = weights / examples.total_weight, 1 / examples.total_weight
+
+    def loss(values: Floats) -> tuple[float, Any]:
+        factors, base = values.reshape(2, count)
+        logs = log_softmax(base + factors * sums, axis=1)
+        residuals = np.exp(logs) * shares[:, None]
+        residuals[everyone, examples.labels] -= shares
+        slopes = np.concatenate([(residuals * sums).sum(axis=0) + ridge * factors, residuals.sum(axis=0)])
+        return float(ridge * factors @ factors / 2 - shares @ logs[everyone, examples.labels]), slopes
+
+    start = np.concatenate([np.full(count, 0.5), np.log(np.maximum(examples.class_totals(), 1e-12))])
+    bounds = [_FACTORS] * count + [(None, None)] * count
+    factors, base = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds).x.reshape(2, count)
+    return factors, base
