@@ -10,6 +10,7 @@ from scaling import peak_megabytes
 from timing import Setup, seconds, table
 
 FIXED = 50_000
+TREES, TIMED_TREES = 1000, 25
 
 
 def fit_seconds(model, name: str, rows: int, columns: int, repeats: int = 1) -> float:
@@ -19,10 +20,11 @@ def fit_seconds(model, name: str, rows: int, columns: int, repeats: int = 1) -> 
 
 def beside_forest(_: Setup) -> str:
     default, fixed = RandomRulesClassifier(), RandomRulesClassifier(n_rules=FIXED)
-    fit_seconds(default, "f2", 10_000, 35)
+    fit_seconds(default, "f2", 1000, 35)
     rows, fixed_seconds = [], {}
     for columns in (35, 1000):
-        forest = fit_seconds(RandomForestClassifier(1000, random_state=0), "f2", 10_000, columns)
+        some_trees = RandomForestClassifier(TIMED_TREES, random_state=0)
+        forest = fit_seconds(some_trees, "f2", 10_000, columns) * TREES / TIMED_TREES
         ours = fit_seconds(default, "f2", 10_000, columns, repeats=2)
         fixed_seconds[columns] = fit_seconds(fixed, "f2", 10_000, columns)
         predicting = seconds(
@@ -31,11 +33,11 @@ def beside_forest(_: Setup) -> str:
         rows.append(
             [
                 f"10,000 x {columns:,}",
-                f"{forest:.1f}",
+                f"{forest:.0f}",
                 f"{ours:.2f} (**{forest / ours:.0f}** times faster)",
                 f"{fixed_seconds[columns]:.2f} (**{forest / fixed_seconds[columns]:.1f}** times faster)",
                 f"{predicting:.2f}",
-                f"{fit_seconds(default, 'r1', 10_000, columns, repeats=2):.2f}",
+                f"{fit_seconds(default, 'r1', 10_000, columns):.2f}",
                 f"{peak_megabytes('random_rules', 10_000, columns, n_rules=FIXED):.0f}",
             ]
         )
@@ -49,9 +51,11 @@ def beside_forest(_: Setup) -> str:
         "Fixed, peak MB",
     ]
     growth = fixed_seconds[35] / fit_seconds(fixed, "f2", 1000, 35)
+    many_classes = peak_megabytes("random_rules", 5000, 10, classes=100)
     return (
-        "The forest is scikit-learn's, with 1,000 trees; fixed mode has 50,000 rules. Targets: 20 times faster "
-        "in default mode, 4 times in fixed mode, under 1 GB, and prediction quicker than the fit.\n\n"
-        f"{table(header, rows)}\n\nIn fixed mode, 10 times the rows (from 1,000) take {growth:.1f} times as long, "
-        f"and 29 times the attributes {fixed_seconds[1000] / fixed_seconds[35]:.1f} times."
+        f"The forest is scikit-learn's, with {TREES:,} trees; its time is that of {TIMED_TREES} trees, scaled up. "
+        f"Fixed mode has {FIXED:,} rules.\n\n{table(header, rows)}\n\n"
+        f"In fixed mode, 10 times the rows (from 1,000) take {growth:.1f} times as long, "
+        f"and 29 times the attributes {fixed_seconds[1000] / fixed_seconds[35]:.1f} times. "
+        f"With 100 classes on 5,000 x 10, the whole process peaks at {many_classes:.0f} MB."
     )

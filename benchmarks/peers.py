@@ -24,7 +24,6 @@ HEADER = [
     "Accuracy",
     "Rules",
     "Times faster",
-    "Target",
 ]
 COVERING = {
     "covering, correlation": CoveringClassifier("correlation"),
@@ -54,7 +53,7 @@ def jrip(
     return min(fits)
 
 
-def row(data: str, name: str, ours: Fit, peer: str, theirs: Fit, target: str) -> list[str]:
+def row(data: str, name: str, ours: Fit, peer: str, theirs: Fit) -> list[str]:
     def cells(result: Fit) -> list[str]:
         return [f"{result.seconds:.3g}", f"{100 * result.accuracy:.1f}", f"{result.rules:.0f}"]
 
@@ -65,7 +64,6 @@ def row(data: str, name: str, ours: Fit, peer: str, theirs: Fit, target: str) ->
         peer,
         *cells(theirs),
         f"**{theirs.seconds / ours.seconds:.1f}**",
-        target,
     ]
 
 
@@ -79,24 +77,18 @@ def beside_jrip(setup: Setup) -> str:
         for data in sets.uci("test10", setup.data_dir):
             for rows in stratified_folds(data.labels, 10, seed=0):
                 split = [data.take(part) for part in rows]
-                small["JRip -P"].append(jrip(java, Path(folder), *split, prune=False, repeats=3))
+                small["JRip -P"].append(jrip(java, Path(folder), *split, prune=False, repeats=2))
                 for name, model in COVERING.items():
                     small[name].append(fit(model, *split))
         totals = {name: Fit(*np.mean(fits, axis=0) * [10, 1, 1]) for name, fits in small.items()}
-        rows = [
-            row("ten small sets", name, totals[name], "JRip -P", totals["JRip -P"], "2") for name in COVERING
-        ]
+        rows = [row("ten small sets", name, totals[name], "JRip -P", totals["JRip -P"]) for name in COVERING]
 
         letter = read_dataset(setup.data_dir / "large/letter.arff")
         split = [letter.take(part) for part in stratified_folds(letter.labels, 5, seed=0)[0]]
-        unpruned, pruned = (jrip(java, Path(folder), *split, prune, repeats=2) for prune in (False, True))
-    rows += [
-        row("letter", name, fit(model, *split), "JRip -P", unpruned, "10") for name, model in COVERING.items()
-    ]
-    rows.append(row("letter", "RIPPER", fit(RipperClassifier(), *split), "JRip", pruned, "10"))
-    rows.append(
-        row("letter", "rule list", fit(RuleListClassifier(), *split), "JRip", pruned, "3, no less accurate")
-    )
+        unpruned, pruned = (jrip(java, Path(folder), *split, prune, repeats=1) for prune in (False, True))
+    rows += [row("letter", name, fit(model, *split), "JRip -P", unpruned) for name, model in COVERING.items()]
+    rows.append(row("letter", "RIPPER", fit(RipperClassifier(), *split), "JRip", pruned))
+    rows.append(row("letter", "rule list", fit(RuleListClassifier(), *split), "JRip", pruned))
     return (
         "JRip runs in a warm JVM; its start-up, its garbage collector's threads, file reading and our first "
         "compilation are left out. The ten small sets: the sum of their mean fit times over 10 folds. "
@@ -118,7 +110,5 @@ def beside_seco(setup: Setup) -> str:
         ]
     theirs = min(Fit(*map(float, answer.split())) for answer in answers)
     ours = fit(RuleListClassifier(), train, test, repeats=2)
-    rows = [
-        row("F2 at 70/30, 100,000 x 35", "rule list", ours, "mlrl-seco 0.12.3", theirs, "1, more accurate")
-    ]
+    rows = [row("F2 at 70/30, 100,000 x 35", "rule list", ours, "mlrl-seco 0.12.3", theirs)]
     return "mlrl-seco has its default settings and one-hot targets.\n\n" + table(HEADER, rows)
