@@ -63,9 +63,8 @@ def test_only_covered_positives_lose_weight(decay, weights):
 
 
 def test_all_rules_are_printed_also_after_saving(tmp_path):
-    X, y = loans()
-    y = y.mask(np.arange(len(y)) % 5 == 0, "late")
-    model = WeightedCoveringClassifier("laplace", max_rules=15).fit(X, y)
+    X, y = np.arange(500.0)[:, None], np.arange(500) // 20
+    model = WeightedCoveringClassifier().fit(X, y)
     model.save(tmp_path / "model.json")
     for copy in (model, load_model(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
         assert str(copy).count("\nIF ") == len(model.rules_) > 20
