@@ -14,6 +14,7 @@ HEADER, *ROWS = CLEAN.splitlines()
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 SAME = {
     "crlf": CLEAN.replace("\n", "\r\n"),
+    "an empty line after each": CLEAN.replace("\n", "\r\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.strip(),
     "bom": CLEAN.encode("utf-8-sig"),
@@ -136,6 +137,7 @@ def test_a_doubt_names_the_option_that_settles_it(read, content, message, option
         ("a,b,y\n3,q\n1,2,p\n4,5,p\n6,7,q", {}, "line 2: 2 cell"),
         ("a,b,y\n1,5,2,p\n3,5,4,q\n", {}, "line 2: 4 cell"),
         ('a,y\n"two\nlines",p\nx,q,r\nz,p', {}, "line 4: 3 cell"),
+        ('a,y\n1,"two\n\nlines"\n\n2,p\nx,q\n3,p', {}, "line 7, column 'a'"),
         ('a,y\n"x,p\nz,q\n', {}, "line 2: a quote"),
         ('a,y\n"x,p\n"z",q\n', {}, "line 2: a quote"),
         ("a;b;y\n1.5;2,5;p\n", {}, "decimal mark"),

@@ -12,7 +12,7 @@ import attrs
 import numpy as np
 import pyarrow as pa
 
-from rulewright.data import Dataset
+from rulewright.data import Dataset, Integers
 from rulewright.formats import Format
 from rulewright_formats.dialect import Dialect, UnclosedQuote, first_lines, guess_dialect, spaces_to_tabs
 from rulewright_formats.options import Reading
@@ -88,9 +88,8 @@ def _parts(
             if len(unclosed.rest) > MAX_QUOTED_BYTES:
                 raise unclosed
             line, block, unclosed = unclosed.line, unclosed.rest.encode() + block, None
-        arrays = _regular_cells(block, dialect, sheet, header.encode())
-        if arrays is not None:
-            yield sheet.part(arrays, line + np.arange(len(arrays[0])), usual_decimal=usual_decimal)
+        if regular := _regular_cells(block, dialect, sheet, header.encode()):
+            yield sheet.part(regular[0], line + regular[1], usual_decimal=usual_decimal)
             continue
         rows: list[Line] = []
         try:
@@ -114,13 +113,10 @@ def _whole_rows(dialect: Dialect, text: str, line: int) -> Iterator[Line]:
 
 
 def _looks_regular(block: bytes, dialect: Dialect, header: bytes) -> bool:
-    """Whether no line is blank or repeats the header, and the quotes are those of standard CSV."""
+    """Whether no line is mere separators or repeats the header, and the quotes are those of standard CSV."""
     mark, quote = re.escape(dialect.separator.encode()), dialect.quote.encode()
-    odd_line = rb"(?:[%b \t%b\xc2\xa0]*+|%b)\n" % (
-        mark,
-        quote,
-        re.escape(header[:200]) + b".*+" * (len(header) > 200),
-    )
+    repeat = b"|" + re.escape(header[:200]) + b".*+" * (len(header) > 200) if header else b""
+    odd_line = rb"(?:[%b \t%b\xc2\xa0]++%b)\n" % (mark, quote, repeat)
     if re.match(odd_line, block) or re.search(b"\n" + odd_line, block):
         return False
     if quote not in block:
@@ -129,24 +125,46 @@ def _looks_regular(block: bytes, dialect: Dialect, header: bytes) -> bool:
     if spaced or (dialect.backslashes and b"\\" in block):
         return False
     with suppress(UnclosedQuote):  # which the libraries let pass in the last line
-        return bool(list(dialect.lines(block[block.rfind(b"\n", 0, -1) + 1 :].decode())))
+        return bool(list(dialect.lines(_last_line(block))))
     return False
 
 
-def _regular_cells(block: bytes, dialect: Dialect, sheet: Sheet, header: bytes) -> list[Any] | None:
-    """The columns by pyarrow, if each line is a row of data with the usual number of cells."""
+def _regular_cells(
+    block: bytes, dialect: Dialect, sheet: Sheet, header: bytes
+) -> tuple[list[Any], Integers] | None:
+    """The columns by pyarrow, and each row's line in the block, if all rows are data of the usual width."""
     width, cells = len(sheet.columns), sheet.usual_cells
-    if cells < width or not sheet.expects_data or not _looks_regular(block, dialect, header):
+    if cells < width or not _looks_regular(block, dialect, header):
         return None
-    wanted = [*sheet.needed, *range(width, cells)]
-    with suppress(pa.ArrowInvalid):
-        arrays = Splitter(cells, dialect.separator, dialect.quote, ["", *dialect.bare_missing]).texts(
-            block, wanted
-        )
-        rows = count_byte(block, b"\n")
-        if len(arrays[0]) == rows and all(array.null_count == rows for array in arrays[width:]):
-            return arrays[:width]
+    splitter = Splitter(cells, dialect.separator, dialect.quote, ["", *dialect.bare_missing])
+    with suppress(pa.ArrowInvalid, UnclosedQuote):
+        arrays = splitter.texts(block, [*sheet.needed, *range(width, cells)])
+        rows = len(arrays[0])
+        lines = np.arange(rows) if rows == count_byte(block, b"\n") else _row_starts(block, dialect)
+        if len(lines) == rows > 0 and all(array.null_count == rows for array in arrays[width:]):
+            _, last = next(dialect.lines(_last_line(block)))
+            return (arrays[:width], lines) if sheet.goes_on_to(last, block.endswith(b"\n\n")) else None
     return None
+
+
+def _row_starts(block: bytes, dialect: Dialect) -> Integers:
+    """The lines that start a row, where some are empty or a cell spans several."""
+    letters = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(letters == ord("\n"))
+    starts = np.append(0, ends + 1)
+    continued = np.searchsorted(np.flatnonzero(letters == ord(dialect.quote)), starts) % 2 == 1
+    firsts = np.flatnonzero(~continued)
+    if continued[-1]:
+        raise UnclosedQuote(0, None)
+    for row in np.flatnonzero(np.diff(firsts) > 1):  # pyarrow lets a stray quote pass
+        if len(list(dialect.lines(block[starts[firsts[row]] : starts[firsts[row + 1]]].decode()))) > 1:
+            raise UnclosedQuote(0, None)
+    return np.asarray(firsts[:-1][ends[firsts[:-1]] > starts[firsts[:-1]]])
+
+
+def _last_line(block: bytes) -> str:
+    filled = block.rstrip(b"\n") if block.endswith(b"\n\n") else block
+    return filled[filled.rfind(b"\n", 0, -1) + 1 :].decode().removesuffix("\n") + "\n"
 
 
 def _wide_part(body: list[bytes], dialect: Dialect, sheet: Sheet, numeric: set[int]) -> Part | None:

@@ -88,9 +88,12 @@ class Sheet:
             at for at, column in enumerate(self.columns) if not self.header or self.reading.needs(column.name)
         ]
 
-    @property
-    def expects_data(self) -> bool:
-        return not self._held
+    def goes_on_to(self, last: Row, ends_blank: bool) -> bool:
+        """Whether rows that end so can all be taken as data, without a look at each. If so, they are."""
+        if any(row for _, row in self._held) or self._is_note(last):
+            return False
+        self._held = [(0, [])] * ends_blank
+        return True
 
     def part(self, arrays: list[Any], numbers: Any, **conventions: Any) -> Part:
         self._last_data = int(numbers[-1]) if len(numbers) else self._last_data

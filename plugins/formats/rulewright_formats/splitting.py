@@ -55,7 +55,6 @@ class Splitter:
                 delimiter=self.separator,
                 quote_char=self.quote or False,
                 newlines_in_values=bool(self.quote),
-                ignore_empty_lines=False,
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,

@@ -210,10 +210,12 @@ class CellWriter:
             )
 
     def _text(self, value: Any, shown: str, column: int, decimal: str) -> str:
+        if type(value) is str:
+            return value.replace("\0", "").replace("\r\n", "\n")
         if isinstance(value, date):
             return value.isoformat().removesuffix("T00:00:00")
         if isinstance(value, bool) or not isinstance(value, int | float):
-            return str(value).replace("\0", "").replace("\r\n", "\n")
+            return str(value)
         text = repr(value).removesuffix(".0")
         if _is_percent(shown):
             if self.reading.percent or not self.reading.expected:
