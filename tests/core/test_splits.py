@@ -68,6 +68,11 @@ def test_rows_that_are_equal_by_chance_are_separate_until_the_table_is_copied(ki
     assert (tripled.rows.total_weight, tripled.scale) == (2000, 3)
 
 
+def test_a_target_that_follows_from_one_column_does_not_make_its_rows_copies():
+    values = np.random.default_rng(0).integers(20, size=(500, 1))
+    assert len(observations(examples(values, values[:, 0] // 2, 10)).rows) == 500
+
+
 def test_an_oversampled_class_is_seen_among_rows_that_are_equal_by_chance():
     data = crowded("counts")
     rows = np.repeat(np.arange(2000), np.where(data.labels == 0, 4, 1))

@@ -19,8 +19,8 @@ _MAX_SPREAD_ROWS = 200_000
 _MAX_COLUMNS_COMPARED = 50
 # Crowding is measured on samples: of repeated rows, of all rows, and of each column's values.
 _MAX_CELLS_ASKED, _SAMPLE, _VALUES_TRIED = 10_000, 2000, 64
-# A common factor of the counts of this many different rows is no accident.
-_ROWS_FOR_FACTOR = 8
+# Fewer different rows than this say nothing of copying, not even by a common factor of their counts.
+_ENOUGH_KINDS = 8
 # A row that is this many times as frequent as the median row is a common case, such as all zeros.
 _COMMON = 50
 # Notes are made when less than this share of the rows is left.
@@ -134,16 +134,16 @@ def find_repeats(data: Labelled) -> Repeats | None:
         return None
     hashes, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
     multiples = np.maximum(weights, 1) if counted and weights is not None else np.ones(len(kinds))
-    counts = np.bincount(kinds, multiples)
+    counts = np.bincount(kinds, multiples).astype(np.float64)
     classes = np.zeros(len(firsts), dtype=np.int64) if has_numeric_target(data) else data.labels[firsts]
     classes = np.cumsum(np.bincount(classes) > 0)[classes] - 1
     # By class, as it is often one class that was oversampled or weighted.
     factors = np.zeros(classes.max() + 1, dtype=np.int64)
     np.gcd.at(factors, classes, counts.astype(np.int64))
-    shared = np.gcd.reduce(factors) if len(firsts) >= _ROWS_FOR_FACTOR else 1
-    separate = counts / np.where(np.bincount(classes) >= _ROWS_FOR_FACTOR, factors, shared)[classes]
+    shared = np.gcd.reduce(factors) if len(firsts) >= _ENOUGH_KINDS else 1
+    separate = counts / np.where(np.bincount(classes) >= _ENOUGH_KINDS, factors, shared)[classes]
     repeated = np.flatnonzero(separate > 1)
-    if len(repeated):
+    if len(repeated) and len(firsts) >= _ENOUGH_KINDS:
         asked = repeated[
             :: -(-len(repeated) // max(50, _MAX_CELLS_ASKED // (len(data.table.attributes) + 1)))
         ]
@@ -186,14 +186,19 @@ def _crowding(data: Labelled, hashes: NDArray[np.uint64], firsts: Integers, aske
     rows = np.c_[data.table.values[firsts[asked]], data.labels[firsts[asked]]]
     sampled = firsts[:: -(-len(firsts) // _SAMPLE)]
     sample = np.c_[data.table.values[sampled], data.labels[sampled]]
+    target = rows.shape[1] - 1
+    # Where the target follows from the cells, it changes with them. So it is left out but for its own turn.
+    of_cells = hashes - _mixed(data.labels[firsts].astype(np.float64), target)
+    ordered_cells = np.sort(of_cells)
     hits, changes = np.zeros((2, len(asked), rows.shape[1]))
     for place in range(rows.shape[1]):
         values, counts = np.unique(_mixed(sample[:, place], place), return_counts=True)
         common = np.argsort(-counts, kind="stable")[:_VALUES_TRIED]
         own = _mixed(rows[:, place], place)[:, None]
         shares = counts[common] / len(sample)
-        redrawn = hashes[asked, None] - own + values[common]
-        found = hashes[np.searchsorted(hashes, redrawn) % len(hashes)] == redrawn
+        whole, known = (hashes, hashes) if place == target else (of_cells, ordered_cells)
+        redrawn = whole[asked, None] - own + values[common]
+        found = known[np.searchsorted(known, redrawn) % len(known)] == redrawn
         hits[:, place] = (found & (values[common] != own)) @ shares
         changes[:, place] = 1 + 1e-9 - (values[common] == own) @ shares
     return np.asarray(np.c_[hits / changes, hits.sum(axis=1) / changes.sum(axis=1)])
@@ -243,15 +248,12 @@ def _likeness(column: NDArray[Any], groups: Integers) -> float | None:
 
 def _describe(repeats: Repeats) -> str:
     rows, separate, kinds = repeats.counts.sum(), repeats.separate.sum(), len(repeats.counts)
-    counting = (
-        f"Counting weights as rows, the {rows:,.0f}" if rows > len(repeats.kinds) else f"The {rows:,.0f}"
-    )
     if separate == rows:
         return (
-            f"{counting} rows hold {kinds:,} different ones. In such a table rows are equal by chance, "
+            f"The {rows:,.0f} rows hold {kinds:,} different ones. In such a table rows are equal by chance, "
             "so each counts as an observation."
         )
     return (
-        f"{counting} rows hold {separate:,.0f} observations and copies of them. "
+        f"The {rows:,.0f} rows hold {separate:,.0f} observations and copies of them. "
         "Copies add weight but no evidence, and stay on one side of every split."
     )

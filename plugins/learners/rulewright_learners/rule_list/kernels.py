@@ -1,27 +1,74 @@
-"""Kernels of the local search. A rule's coverage is a bitset; `worth[class, row]` is what predicting it earns."""
+"""Kernels of the local search. A rule's rows are a bitset, and it predicts from the classes that it decides."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulewright.data import Floats, Integers
 from rulewright.jit import kernel, trailing_zeros
 
 _ONE = np.uint64(1)
+IMPOSSIBLE = -1e300
+# With more classes, it pays to note which positions a rule takes rows from.
+_FEW_CLASSES = 8
+
+
+class Terms(NamedTuple):
+    """How a rule's weighted class counts are rated."""
+
+    #: The log-likelihood of the counts, with `prior` added to them for smoothing. Else the largest count.
+    by_likelihood: bool
+    prior: Floats
+    #: A rule pays the surcharge if it predicts this class, or by likelihood if it is richer in it than the rest.
+    plain_class: int
+    surcharge: float
+    #: What a unit of each class's count adds to a rule's support.
+    support: Floats
+    min_support: float
+
+
+class Standing(NamedTuple):
+    """A list on its rows. Positions count from the top, and the default's is the last."""
+
+    #: By row: its deciding position times the number of classes plus its class, and what it would earn if
+    #: that rule were gone.
+    cells: Integers
+    backups: Floats
+    #: By position and class: the weight decided, and what a unit of it earns.
+    counts: Floats
+    scores: Floats
+    #: By position: what it earns, and what its rows would earn without it.
+    values: Floats
+    fallbacks: Floats
 
 
 @kernel
-def assign_rows(
-    bits: Any, start: int, stop: int, members: Any, labels: Any, worth: Any, first: Any, earned: Any, backup: Any
-) -> Any:  # fmt: skip
-    """Finds each row's deciding position, what it earns there, and what it would earn without that rule.
+def _value(counts: Any, terms: Any, behind: Any) -> Any:
+    """`behind` are the counts of the rows that pass this position by. The default has none."""
+    total = total_behind = smoothing = value = 0.0
+    for label in range(len(counts)):
+        total += counts[label]
+        total_behind += behind[label]
+        smoothing += terms.prior[label]
+        value = max(value, counts[label])
+    plain = counts[terms.plain_class] >= value
+    if terms.by_likelihood:
+        value = 0.0
+        for label in range(len(counts)):
+            if counts[label] > 0:
+                value += counts[label] * np.log((counts[label] + terms.prior[label]) / (total + smoothing))
+        plain = counts[terms.plain_class] * total_behind >= behind[terms.plain_class] * total
+    return value - terms.surcharge * (plain and total_behind > 0)
 
-    It does the rows of the words start..stop-1. `members` indexes `bits`, and ends with the default rule.
-    Returns what deleting each position would lose, then what each class would earn as the default.
-    """
-    losses, as_default = np.zeros(len(members)), np.zeros(len(worth))
-    for word in range(start, stop):
+
+@kernel
+def assign_rows(bits: Any, members: Any, labels: Any, weights: Any, terms: Any, out: Any) -> None:
+    """Fills the standing `out`, whose sums are zero. `members` indexes `bits`, and ends with the default."""
+    size, n_classes = out.counts.shape
+    counts, scores = out.counts.ravel(), out.scores.ravel()
+    for word in range(bits.shape[1]):
         once = twice = np.uint64(0)
-        for position in range(len(members)):
+        for position in range(size):
             own = bits[members[position], word]
             fresh, second = own & ~once, own & once & ~twice
             once |= fresh
@@ -29,64 +76,76 @@ def assign_rows(
             while fresh:
                 row = np.uint64(word * 64) + trailing_zeros(fresh)
                 fresh &= fresh - _ONE
-                first[row] = position
-                earned[row] = backup[row] = worth[labels[position], row]
-                for label in range(len(worth) if position == len(members) - 1 else 0):
-                    as_default[label] += worth[label, row]
+                out.backups[row] = out.cells[row] = position * n_classes + labels[row]
+                counts[out.cells[row]] += weights[row]
             while second:
                 row = np.uint64(word * 64) + trailing_zeros(second)
                 second &= second - _ONE
-                backup[row] = worth[labels[position], row]
-                losses[first[row]] += earned[row] - backup[row]
-    return np.concatenate((losses, as_default))
+                out.backups[row] = position * n_classes + labels[row]  # a cell, until scores are known
+    behind = np.zeros(n_classes)
+    for position in range(size - 1, -1, -1):
+        out.values[position] = _value(out.counts[position], terms, behind)
+        total, best = 0.0, terms.plain_class
+        for label in range(n_classes):
+            total += out.counts[position, label] + terms.prior[label]
+            behind[label] += out.counts[position, label]
+            if out.counts[position, label] > out.counts[position, best]:
+                best = label
+        for label in range(n_classes):
+            share = (out.counts[position, label] + terms.prior[label]) / total
+            out.scores[position, label] = np.log(share) if terms.by_likelihood else label == best
+    by_cell = np.zeros(len(counts))
+    for row in range(len(labels)):
+        out.backups[row] = weights[row] * scores[np.uint32(out.backups[row])]
+        by_cell[out.cells[row]] += out.backups[row]
+    for cell in range(len(counts)):
+        out.fallbacks[cell // n_classes] += by_cell[cell]
 
 
 @kernel
-def best_moves(
-    bits: Any, labels: Any, costs: Any, rules: Any, worth: Any, first: Any, earned: Any, backup: Any,
-    deletion_gains: Any, may_insert: bool,
-) -> Any:  # fmt: skip
-    """For each of `rules`: its best gain, and the move that gives it, as 2 * position, plus 1 to replace."""
-    size = len(deletion_gains)
-    gains, moves = np.full(len(rules), -np.inf), np.zeros(len(rules), np.int64)
-    sums = np.empty((size, 2))
+def rate_moves(bits: Any, rules: Any, weights: Any, terms: Any, now: Any, refunds: Any, out: Any) -> None:
+    """For each of `rules`, `out` gets its best gain before its own cost, and the move that gives it.
+
+    A move is 2 * position, plus 1 to replace the rule there; `refunds[move]` is added to its gain. The gain of
+    an insertion is exact. That of a replacement takes the rules behind it to predict as they do now.
+    """
+    size, n_classes = now.counts.shape
+    cells, backups, sparse = now.cells, now.backups, n_classes > _FEW_CLASSES
+    sums, touched = np.zeros((size * n_classes, 2)), np.zeros(size)
+    taken, left, behind = np.zeros(n_classes), np.zeros(n_classes), np.zeros(n_classes)
     for index in range(len(rules)):
-        own, values = bits[rules[index]], worth[labels[rules[index]]]
-        sums[:] = 0
-        for word in range(len(own)):
-            covered = own[word]
+        rule = rules[index]
+        for word in range(bits.shape[1]):
+            covered = bits[rule, word]
             while covered:
                 row = np.uint64(word * 64) + trailing_zeros(covered)
                 covered &= covered - _ONE
-                sums[first[row], 0] += values[row] - earned[row]
-                sums[first[row], 1] += earned[row] - backup[row]
-        gain = -costs[rules[index]]
+                sums[cells[row], 0] += weights[row]
+                sums[cells[row], 1] += backups[row]
+                if sparse:
+                    touched[cells[row] // np.uint32(n_classes)] = 1
+        for label in range(n_classes):
+            taken[label] = behind[label] = 0
+        change = support = 0.0
+        value = out[index, 0] = IMPOSSIBLE
         for position in range(size - 1, -1, -1):
-            gain += sums[position, 0]
-            if may_insert and gain > gains[index]:
-                gains[index], moves[index] = gain, 2 * position
-            replacing = gain + sums[position, 1] + deletion_gains[position]
-            if replacing > gains[index]:
-                gains[index], moves[index] = replacing, 2 * position + 1
-    return gains, moves
-
-
-@kernel
-def rows_at_stake(
-    covered: Any, position: int, replacing: bool, values: Any, first: Any, earned: Any, backup: Any
-) -> Any:
-    """The covered rows that a rule at this position would gain, those that it would lose, and by how much."""
-    gained, lost = np.empty(len(first), np.uint32), np.empty(len(first), np.uint32)
-    stakes = np.zeros(len(first))
-    n_gained = n_lost = 0
-    for word in range(len(covered)):
-        left = covered[word]
-        while left:
-            row = np.uint64(word * 64) + trailing_zeros(left)
-            left &= left - _ONE
-            change = values[row] - (backup[row] if replacing and first[row] == position else earned[row])
-            stakes[row] = abs(change)
-            gained[n_gained] = lost[n_lost] = row
-            n_gained += (first[row] >= position) & (change > 0)
-            n_lost += (first[row] >= position) & (change < 0)
-    return gained[:n_gained], lost[:n_lost], stakes
+            replacing = change + now.fallbacks[position] - now.values[position] + refunds[2 * position + 1]
+            if touched[position] or not sparse:
+                before, touched[position] = support, 0
+                for label in range(n_classes):
+                    cell = position * n_classes + label
+                    taken[label] += sums[cell, 0]
+                    left[label] = now.counts[position, label] - sums[cell, 0]
+                    support += sums[cell, 0] * terms.support[label]
+                    replacing -= sums[cell, 1]
+                    sums[cell, 0] = sums[cell, 1] = 0
+                if support > before:
+                    change += _value(left, terms, behind) - now.values[position]
+                for label in range(n_classes):
+                    behind[label] += left[label]
+                if support > 0 and support >= terms.min_support:
+                    value = _value(taken, terms, behind)
+            if value + change + refunds[2 * position] > out[index, 0]:
+                out[index, 0], out[index, 1] = value + change + refunds[2 * position], 2 * position
+            if value + replacing > out[index, 0]:
+                out[index, 0], out[index, 1] = value + replacing, 2 * position + 1

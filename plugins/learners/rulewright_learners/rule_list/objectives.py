@@ -1,34 +1,71 @@
-"""What a list's predictions earn, and what its rules cost."""
+"""What a list earns, and what its rules cost."""
+
+import math
 
 import attrs
 import numpy as np
 
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats
 from rulewright.search import Examples
+from rulewright_learners.rule_list.kernels import Terms
+from rulewright_learners.rule_list.recipe import Recipe
+from rulewright_learners.rule_list.selection import Goal
 from rulewright_learners.rule_list.settings import SETTINGS
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen
 class Accuracy:
-    """A right prediction earns its class's weight. Those average one over the training rows."""
+    """A right prediction earns its class's weight."""
 
-    class_weights: Floats
-    rule_cost: float
+    recipe: Recipe
 
-    def earnings(self, predictions: Integers, rows: Examples) -> Floats:
-        weights = 1 if rows.weights is None else rows.weights
-        return np.asarray((predictions == rows.labels) * self.class_weights[rows.labels] * weights)
+    @property
+    def class_weights(self) -> Floats:
+        return self.recipe.class_weights
 
-    def worth(self, rows: Examples) -> Floats:
-        """What predicting each class earns on each row."""
-        worth = np.zeros((rows.n_classes, len(rows)))
-        worth[rows.labels, rows.rows()] = self.earnings(rows.labels, rows)
-        return worth
-
-    def cost(self, rows: Examples) -> float:
-        totals = rows.class_totals() * self.class_weights
+    def goal(self, rows: Examples, real_totals: Floats, n_tests: int) -> Goal:
+        totals = real_totals * self.class_weights
         # Class weights make single rows count for more, and so they must cost more to chase.
         typical_weight = totals @ self.class_weights / totals.sum()
         rows_a_class = totals.sum() / typical_weight / np.count_nonzero(totals)
-        growth = max(1, np.sqrt(rows_a_class / SETTINGS.rows_a_class))
-        return float(self.rule_cost * SETTINGS.base_cost * typical_weight * growth)
+        growth = max(1, math.sqrt(rows_a_class / SETTINGS.rows_a_class))
+        cost = float(self.recipe.rule_cost * SETTINGS.label_cost * typical_weight * growth)
+        terms = _terms(self, real_totals, surcharge=SETTINGS.plain_share * cost)
+        return _goal(self, rows, terms, cost, SETTINGS.condition_share * cost)
+
+
+@attrs.frozen
+class Probability:
+    """A row earns the logarithm of its class's share in its rule. Class weights play no part in that."""
+
+    recipe: Recipe
+
+    @property
+    def class_weights(self) -> Floats:
+        return np.ones_like(self.recipe.class_weights)
+
+    def goal(self, rows: Examples, real_totals: Floats, n_tests: int) -> Goal:
+        # Of two classes, each rule must raise the risk. No list could pay this surcharge.
+        terms = _terms(self, real_totals, surcharge=rows.total_weight * (rows.n_classes == 2))
+        more_shares = math.sqrt(max(int(np.count_nonzero(real_totals)) - 2, 0))
+        choice = SETTINGS.choice_cost * math.log(n_tests + 2)
+        return _goal(self, rows, terms, self.recipe.rule_cost * more_shares, self.recipe.rule_cost * choice)
+
+
+ListObjective = Accuracy | Probability
+
+
+def _terms(objective: ListObjective, totals: Floats, surcharge: float) -> Terms:
+    return Terms(
+        by_likelihood=isinstance(objective, Probability),
+        prior=SETTINGS.smoothing * (totals / totals.sum() + 1e-9),
+        plain_class=objective.recipe.plain,
+        surcharge=float(surcharge),
+        support=1 / objective.class_weights,
+        min_support=float(objective.recipe.min_support),
+    )
+
+
+def _goal(objective: ListObjective, rows: Examples, terms: Terms, *costs: float) -> Goal:
+    weights = objective.class_weights[rows.labels] * (1 if rows.weights is None else rows.weights)
+    return Goal(rows.labels.astype(np.uint32), weights, terms, *costs)

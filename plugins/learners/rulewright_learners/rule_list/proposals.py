@@ -1,122 +1,83 @@
-"""Where the pool's rules come from."""
+"""Where the pool's rules come from: the compiled grower, or a searcher of the user's choice."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import attrs
 import numpy as np
 
 from rulewright.conditions import without_redundant
-from rulewright.search import Cover, SearchSpace
-from rulewright.search.examples import Rows
-from rulewright.threads import Threads
-from rulewright_learners.lists import Body, FindRule
-from rulewright_learners.rule_list.pool import Proposal
-from rulewright_learners.rule_list.selection import Selection
+from rulewright.data import Floats
+from rulewright.search import Examples, Objective, SearchSpace
+from rulewright_learners.growing import Grower, Growth
+from rulewright_learners.lists import Body
+from rulewright_learners.rule_list.recipe import Finders, Recipe
+from rulewright_learners.rule_list.sampling import first_rows, taken
 from rulewright_learners.rule_list.settings import SETTINGS
 
-Job = Callable[[np.random.Generator], list[Proposal]]
+
+@attrs.frozen(eq=False)
+class Request:
+    """Rules that cover rows of a positive stake, and avoid those of a negative one. They speak of `label`.
+
+    They begin as one of the `stems`, and get up to `length` conditions. `exact` asks for the highest sum of
+    stakes; otherwise, for rules of several widths that stand out from the other rows.
+    """
+
+    stakes: Floats
+    label: int
+    length: int
+    stems: Sequence[Body] = ((),)
+    exact: bool = attrs.field(default=False, kw_only=True)
+    #: How many different first conditions to try.
+    starts: int = attrs.field(default=1, kw_only=True)
 
 
-@attrs.frozen
-class Finders:
-    """`varied` search with each of the heuristics; `exact` maximises a rule's net gain."""
-
-    varied: Sequence[FindRule]
-    exact: FindRule
-    max_conditions: int | None
-
-
-@attrs.define
 class Proposer:
-    space: SearchSpace
-    finders: Finders
-    rng: np.random.Generator
-    threads: Threads
-    _varied_rules: set[int] = attrs.field(factory=set)
+    """Of many rows, it looks at a part."""
 
-    def by_covering(self, rows: Rows, shares: Sequence[float], least: float) -> list[Proposal]:
-        """Each class against the rest, with each heuristic, on these random shares of the rows."""
-        examples, jobs = self.space.examples, list[Job]()
-        for share in shares:
-            sample = rows[self.rng.random(len(rows)) < min(share, SETTINGS.max_rows_to_cover / len(rows))]
-            for label in range(examples.n_classes):
-                start = examples.against_rest(label, sample)
-                jobs += [
-                    partial(self._cover, self.space, start, label, find, SETTINGS.rules_a_class, least)
-                    for find in self.finders.varied
-                ]
-        return self._run(jobs)
+    def __init__(self, rows: Examples, recipe: Recipe, rng: np.random.Generator) -> None:
+        self.recipe, self._rng = recipe, rng
+        self._rows, self._scale = first_rows(rows.labels, SETTINGS.max_rows_to_grow)
+        if len(self._rows) < len(rows):
+            rows = taken(rows, self._rows, self._scale)
+        self.grower = Grower(rows, recipe.refiners, recipe.monotonic, SETTINGS.max_bins)
 
-    def for_list(self, selection: Selection) -> list[Proposal]:
-        """Rules that would mend the list's errors from its top or its end, and variants of its new rules:
-        with conditions added, or with one dropped and the rest grown again."""
-
-        def mend(label: int, position: int, find: FindRule, rng: np.random.Generator) -> list[Proposal]:
-            space, start = self._at_stake(selection, (), label, position, replacing=False)
-            return self._cover(
-                space, start, label, find, SETTINGS.rules_for_errors, selection.least_useful_weight, rng
-            )
-
-        def regrow(body: Body, label: int, position: int, rng: np.random.Generator) -> list[Proposal]:
-            space, start = self._at_stake(selection, body, label, position, replacing=True)
-            return self._prefixes(self.finders.exact(start, space, rng).conditions, label, len(body))
-
-        jobs: list[Job] = [
-            partial(mend, label, position, find)
-            for label in range(len(selection.worth))
-            for position in sorted({0, len(selection.members)})
-            for find in self._some_finders(len(selection.worth))
-        ]
-        for position, (body, label) in enumerate(selection.draft().rules):
-            if selection.members[position] not in self._varied_rules:
-                jobs += [
-                    partial(regrow, body[:i] + body[i + 1 :], label, position) for i in range(len(body) + 1)
-                ]
-        self._varied_rules.update(selection.members)
-        return self._run(jobs)
-
-    def _some_finders(self, n_classes: int) -> list[FindRule]:
-        """With many classes, each gets one heuristic at random: more would cost much and add little."""
-        varied = list(self.finders.varied)
-        return varied if n_classes <= SETTINGS.few_classes else [varied[self.rng.integers(len(varied))]]
-
-    def _run(self, jobs: list[Job]) -> list[Proposal]:
-        # A generator for each job keeps the result the same for any number of threads.
-        found = self.threads.map(
-            lambda pair: pair[0](pair[1]), zip(jobs, self.rng.spawn(len(jobs)), strict=True)
+    def propose(self, request: Request) -> list[Body]:
+        # The grower's sign 1 raises the positive class, which is what `monotonic_cst` speaks of.
+        sign = 1 if request.label == self.recipe.positive else -1
+        stakes = request.stakes[self._rows] * self._scale
+        length = min(request.length, self.recipe.max_conditions)
+        if self.recipe.finders:
+            found = self._search(self.recipe.finders, stakes, sign, request)
+            return [body for body in found if len(body) <= self.recipe.max_conditions]
+        growth = Growth(
+            max_conditions=length,
+            signs=(sign,),
+            exponents=(0,) if request.exact else SETTINGS.exponents if request.stems == ((),) else (0.5,),
+            starts=request.starts,
         )
-        return [proposal for proposals in found for proposal in proposals]
+        # Rows that are not at stake count for support too, so this bound is a loose one.
+        least = 0 if request.exact else self.recipe.min_support * np.mean(stakes != 0) / 2
+        weights = self.grower.examples.weights
+        objective = Objective(
+            sign * stakes, np.abs(stakes), weights, centred=not request.exact, min_support=least
+        )
+        return [grown.conditions for grown in self.grower.grow(objective, growth, stems=request.stems)]
 
-    def _at_stake(
-        self, selection: Selection, body: Body, label: int, position: int, replacing: bool
-    ) -> tuple[SearchSpace, Cover]:
-        """Positives are the rows that this rule would gain there, and negatives those that it would lose."""
-        gained, lost, stakes = selection.at_stake(selection.pool.covered(body), label, position, replacing)
-        space = self.space.reweighted(stakes)
-        return space, space.examples.cover(gained, lost, body)
+    def _search(self, finders: Finders, stakes: Floats, sign: int, request: Request) -> Iterator[Body]:
+        whole = self._spaces[sign]
+        space, start = whole.aimed(Objective(stakes, np.abs(stakes)), whole.examples.rows())
+        for stem in request.stems:
+            for find in [finders.exact] if request.exact else finders.varied:
+                conditions = find(space.apply(start, stem), space, self._rng).conditions
+                yield from (
+                    without_redundant(conditions[: end + 1]) for end in range(len(stem), len(conditions))
+                )
 
-    def _cover(
-        self,
-        space: SearchSpace,
-        left: Cover,
-        label: int,
-        find: FindRule,
-        count: int,
-        least: float,
-        rng: np.random.Generator,
-    ) -> list[Proposal]:
-        proposals = []
-        for _ in range(count):
-            if left.p <= least or not (rule := find(left, space, rng)).conditions:
-                break
-            proposals += self._prefixes(rule.conditions, label, 1)
-            left = space.without(left, rule)
-        return proposals
-
-    def _prefixes(self, conditions: Body, label: int, shortest: int) -> list[Proposal]:
-        bodies: list[Body] = [()]
-        for condition in conditions:
-            bodies.append(without_redundant((*bodies[-1], condition)))
-        limit = self.finders.max_conditions or len(conditions)
-        return [(body, label) for body in bodies[shortest:] if len(body) <= limit]
+    @cached_property
+    def _spaces(self) -> dict[int, SearchSpace]:
+        monotonic = self.recipe.monotonic
+        refiners = monotonic.refiners(self.recipe.refiners)
+        space = SearchSpace(self.grower.examples, refiners, max_bins=SETTINGS.max_bins, short_thresholds=True)
+        return {sign: space.only(monotonic.allows(sign)) if monotonic else space for sign in (1, -1)}

@@ -1,132 +1,162 @@
-"""Builds one list: proposals and local search, in turns."""
+"""Builds one list: rules are proposed for what it still gets wrong, and selected, in turns."""
 
-from collections.abc import Sequence
-from typing import Self
+import math
 
 import attrs
 import numpy as np
-from scipy.special import rel_entr
 
-from rulewright.data import Floats, Mask, Table
-from rulewright.search import Examples, Refiner, SearchSpace
-from rulewright.threads import Threads
-from rulewright_learners.bits import packed
-from rulewright_learners.lists import Draft, rows_of
-from rulewright_learners.rule_list.objectives import Accuracy
-from rulewright_learners.rule_list.pool import Pool, Proposal
-from rulewright_learners.rule_list.proposals import Finders, Proposer
-from rulewright_learners.rule_list.selection import Selection
+from rulewright.data import Floats, Mask
+from rulewright.search import Examples
+from rulewright_learners.lists import Body, classes_by_rarity
+from rulewright_learners.rule_list.objectives import ListObjective, Probability
+from rulewright_learners.rule_list.pool import Pool
+from rulewright_learners.rule_list.proposals import Proposer, Request
+from rulewright_learners.rule_list.selection import Goal, Selection
 from rulewright_learners.rule_list.settings import SETTINGS
-from rulewright_learners.rule_list.teacher import made_rows
-from rulewright_learners.rule_list.thresholds import polished
-
-
-@attrs.frozen(eq=False)
-class Recipe:
-    """What the user chose."""
-
-    finders: Finders
-    refiners: Sequence[Refiner]
-    max_rules: int | None
-    objective: Accuracy
-    threads: Threads
 
 
 class ListSearch:
-    """`worth[class, row]` is what predicting the class earns on the row."""
+    """Searches on `rows`, which are the `real` ones or a teacher's. Those not `used` count for nothing."""
 
     def __init__(
-        self, table: Table, worth: Floats, cost: float, recipe: Recipe, rng: np.random.Generator
+        self, real: Examples, rows: Examples, objective: ListObjective, rng: np.random.Generator
     ) -> None:
-        table = Table(table.attributes, np.asfortranarray(table.values))
-        self._worth, self._cost, self._recipe = worth, cost, recipe
-        weights = worth.sum(axis=0)
-        self._examples = Examples(
-            table, worth.argmax(axis=0), len(worth), None if np.all(weights == 1) else weights
+        self.objective, self._recipe = objective, objective.recipe
+        self._real, self._rows = real, rows
+        self._proposer = Proposer(rows, self._recipe, rng)
+        self._n_tests = self._proposer.grower.encoding.n_tests
+        self._whole_goal = objective.goal(rows, real.class_totals(), self._n_tests)
+        self._classes = classes_by_rarity(real)
+        self._for_risks = isinstance(objective, Probability)
+        self._regrown: set[int] = set()
+        self.selection = Selection(Pool(rows.table, self._proposer.grower), self._whole_goal, self._recipe)
+
+    def run(self, used: Mask | None = None, factor: float = 1, rounds: int | None = None) -> None:
+        """Goes on from the list so far, at this multiple of the cost, until a round gains next to nothing."""
+        goal = self._whole_goal.dearer(factor)
+        if used is not None:
+            goal = attrs.evolve(goal, weights=goal.weights * used)
+        self.selection = self.selection.with_goal(goal)
+        self._net_of_default = self.selection.choice(()).net
+        if len(self.selection.pool) == 1:
+            self._seek_subgroups(depth=0)
+        elif factor != 1:
+            self.selection.improve(sweeps=1)
+        for _ in range(SETTINGS.max_rounds if rounds is None else rounds):
+            if self._recipe.out_of_time():
+                break
+            if self._for_risks:
+                self._reprice()
+            before = self.selection.now.net
+            self._run_round()
+            if (
+                self.selection.now.net - before < self.selection.goal.condition_cost
+                and not self._is_too_long()
+            ):
+                break
+        if self._for_risks and self.selection.now.net < self._net_of_default + SETTINGS.least_gain:
+            self.selection = Selection(self.selection.pool, goal, self._recipe)
+
+    def beyond_chance(self) -> list[int]:
+        """The rules of the pool that alone tell more than the luckiest of all rules of their length would."""
+        goal = Probability(self._recipe).goal(self._rows, self._real.class_totals(), self._n_tests)
+        chance = Goal(
+            goal.labels,
+            goal.weights,
+            goal.terms._replace(surcharge=0.0),
+            len(self._classes) - 1,
+            math.log(self._n_tests + 2),
         )
-        space = SearchSpace(
-            self._examples,
-            recipe.refiners,
-            max_bins=SETTINGS.max_bins,
-            short_thresholds=True,
-            threads=recipe.threads,
+        return Selection(self.selection.pool, chance, self._recipe).paying()
+
+    def start_anew(self, rules: list[int]) -> None:
+        self.selection = Selection(self.selection.pool, self._whole_goal, self._recipe)
+        self.selection.improve(rules)
+
+    def _run_round(self) -> None:
+        if self._for_risks:
+            for depth in SETTINGS.depths:
+                self._seek_subgroups(depth)
+        else:
+            self._mend_errors()
+        for rule in self.selection.now.members:
+            if rule not in self._regrown and rule in self.selection.now.members:
+                self._regrown.add(rule)
+                self._regrow(self.selection.now.members.index(rule))
+        self.selection.promote()
+        size = len(self.selection.now.members)
+        # Each costs a sweep of the pool, too much for a long list on many rows that is free to grow.
+        if (
+            self._for_risks
+            or size == self._recipe.max_rules
+            or size * len(self._rows) <= SETTINGS.cells_for_exchange
+        ):
+            self.selection.improve()
+            self.selection.exchange()
+        elif len(self._rows) <= SETTINGS.max_rows_to_grow:
+            self.selection.improve()
+
+    def _seek_subgroups(self, depth: float) -> None:
+        """Each class against the rest, among the rows that get this far down the list."""
+        now = self.selection.now
+        reaching = now.positions >= round(depth * len(now.members))
+        length = SETTINGS.new_risk_conditions if self._for_risks else SETTINGS.new_label_conditions
+        for label in self._spoken_of():
+            self._offer(Request(self._against_rest(label, reaching), label, length, starts=SETTINGS.starts))
+
+    def _mend_errors(self) -> None:
+        """At the end of the list, and at its top."""
+        for label in self._classes:
+            for at_end in (False,) if label == self._recipe.plain else (True, False):
+                selection, goal = self.selection, self.selection.goal
+                stakes = goal.weights * (goal.labels == label) - selection.earned()
+                if at_end:
+                    stakes *= selection.now.positions == len(selection.now.members)
+                if np.maximum(stakes, 0).sum() > goal.rule_cost + goal.condition_cost:
+                    self._offer(Request(stakes, label, SETTINGS.new_label_conditions))
+
+    def _regrow(self, position: int) -> None:
+        """The rule with more conditions, and with each of its own dropped and the rest grown again."""
+        now = self.selection.now
+        body = self.selection.pool.bodies[now.members[position]]
+        length = len(body) + SETTINGS.extra_conditions
+        stems = [body[:index] + body[index + 1 :] for index in range(len(body) + 1)]
+        label = self._recipe.positive if self._for_risks else int(now.standing.scores[position].argmax())
+        self._offer(Request(self.selection.stakes(position), label, length, stems, exact=True))
+        if self._for_risks:  # a part of its rows may deserve a rule of their own
+            counts = now.standing.counts[position]
+            label = self._recipe.positive if len(counts) == 2 else int(np.argsort(counts, kind="stable")[-2])
+            self._offer(Request(self._against_rest(label, now.positions == position), label, length, [body]))
+
+    def _spoken_of(self) -> list[int]:
+        return [self._recipe.positive] if self._rows.n_classes == 2 else self._classes
+
+    def _against_rest(self, label: int, rows: Mask) -> Floats:
+        goal = self.selection.goal
+        return np.asarray(np.where(goal.labels == label, goal.weights, -goal.weights) * rows)
+
+    def _offer(self, request: Request) -> None:
+        if self.selection.now.members and self._recipe.out_of_time():
+            return
+        bodies: list[Body] = [*self._proposer.propose(request), *filter(None, request.stems)]
+        self.selection.improve(self.selection.pool.add(bodies), sweeps=1)
+
+    def _reprice(self) -> None:
+        """A condition of a list of risks must add a share of what the list explains, and more in a long list."""
+        goal, explained = self.selection.goal, self.selection.now.standing.values.sum() - self._net_of_default
+        cost = max(
+            self._recipe.rule_cost * SETTINGS.explained_share * explained,
+            goal.condition_cost * max(1, self._fullness()) ** 0.7,
         )
-        space.threads = Threads()  # whole searches run side by side instead
-        self._proposer = Proposer(space, recipe.finders, rng, recipe.threads)
-        self._selection = Selection(
-            Pool(table, recipe.threads), worth, cost, recipe.max_rules, recipe.threads
+        if cost > goal.condition_cost:
+            self.selection = self.selection.with_goal(attrs.evolve(goal, condition_cost=float(cost)))
+
+    def _fullness(self) -> float:
+        length = self.selection.pool.lengths[list(self.selection.now.members)].sum()
+        room = (
+            SETTINGS.readable_conditions * math.sqrt(max(len(self._classes) - 1, 1)) / self._recipe.rule_cost
         )
+        return float(length / room)
 
-    @classmethod
-    def plain(cls, real: Examples, recipe: Recipe, rng: np.random.Generator) -> Self:
-        return cls(real.table, recipe.objective.worth(real), recipe.objective.cost(real), recipe, rng)
-
-    @classmethod
-    def taught(cls, real: Examples, recipe: Recipe, rng: np.random.Generator, effort: float = 1) -> Self:
-        made, made_worth = made_rows(real, recipe.objective, effort, rng)
-        table = Table(made.attributes, np.vstack([real.table.values, made.values]))
-        worth = np.hstack(
-            [(1 - SETTINGS.made_share) * recipe.objective.worth(real), SETTINGS.made_share * made_worth]
-        )
-        return cls(table, worth, recipe.objective.cost(real), recipe, rng)
-
-    def start(self, shares: Sequence[float], held_out: Mask | None = None) -> None:
-        """A first list from the rules of covering. Rows that are held out count for nothing until `use_all_rows`."""
-        used = self._examples.rows() if held_out is None else rows_of(~held_out)
-        if held_out is not None:
-            self._selection.worth = self._worth * ~held_out
-        self._offer(self._proposer.by_covering(used, shares, self._selection.least_useful_weight))
-
-    def use_all_rows(self) -> None:
-        self._selection.worth = self._worth
-
-    def refine(self, rounds: int) -> None:
-        for _ in range(rounds):
-            self._offer(self._proposer.for_list(self._selection))
-
-    def path(self, factors: Sequence[float]) -> list[Draft]:
-        """The lists at these multiples of the cost. The search stays as it is."""
-        selection, drafts = self._selection.copy(), []
-        for factor in factors:
-            if factor != 1 and selection.members:
-                selection.cost = factor * self._cost
-                selection.improve(sweeps=1)
-            drafts.append(selection.draft())
-        return drafts
-
-    def raise_cost(self, factor: float) -> None:
-        self._selection.cost = factor * self._cost
-        self._selection.improve()
-
-    def beyond_chance(self) -> list[Proposal]:
-        """The rules of the pool that are too good to be the luckiest of all rules of their length."""
-        pool, examples = self._selection.pool, self._examples
-        of_class = np.array([packed(examples.labels == label) for label in range(examples.n_classes)])
-        bits = pool.bits[: len(pool)]
-        covered, p = (
-            np.bitwise_count(b).sum(axis=1, dtype=float) for b in (bits, bits & of_class[pool.labels])
-        )
-        P, total = np.bincount(examples.labels, minlength=examples.n_classes)[pool.labels], len(examples)
-        cells = np.array([p, covered - p, P - p, total - P - covered + p])
-        by_chance = np.array(
-            [covered * P, covered * (total - P), (total - covered) * P, (total - covered) * (total - P)]
-        )
-        # Half the G statistic: about minus the logarithm of the chance of so good a rule.
-        surprise = rel_entr(cells, by_chance / total).sum(axis=0)
-        chance = 1 + pool.lengths * np.log(max(2, self._proposer.space.encoding.n_tests))
-        sound = np.flatnonzero((p * total > covered * P) & (surprise > chance))
-        return [(pool.bodies[rule], int(pool.labels[rule])) for rule in sound]
-
-    def start_anew(self, proposals: list[Proposal]) -> None:
-        pool = Pool(self._selection.pool.table, self._recipe.threads)
-        self._selection = Selection(
-            pool, self._worth, self._cost, self._recipe.max_rules, self._recipe.threads
-        )
-        self._offer(proposals)
-
-    def finish(self) -> Draft:
-        return polished(self._selection, self._recipe.threads)
-
-    def _offer(self, proposals: list[Proposal]) -> None:
-        self._selection.pool.add(proposals)
-        self._selection.improve()
+    def _is_too_long(self) -> bool:
+        return self._for_risks and self._fullness() > 1.15

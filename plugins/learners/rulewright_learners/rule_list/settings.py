@@ -5,49 +5,102 @@ import attrs
 
 @attrs.frozen(kw_only=True)
 class Settings:
-    """Tuned on the 27 meta sets and on generated data."""
+    """Tuned on the 27 meta sets, on generated data, and on other splits of the tables than the one reported."""
 
+    # --- A list of labels
     #: The cost of a rule, in rows. Beyond `rows_a_class` it grows as noise does, with their square root.
-    base_cost: float = 0.65
+    label_cost: float = 0.65
     rows_a_class: int = 500
-    #: The share of a rule's cost that each condition adds.
-    cost_of_condition: float = 0.5
-    max_bins: int = 64
-    #: A shorter decimal may lose this share of a rule's cost.
-    rounding_tolerance: float = 0.1
+    #: As shares of that cost: each condition, and the surcharge for predicting the plain class.
+    condition_share: float = 0.5
+    plain_share: float = 2.0
+    #: With a teacher, that cost is multiplied by the square root of the errors a class over this, within bounds.
+    errors_a_class: float = 14
+    noise_factors: tuple[float, float] = (0.9, 2.5)
 
-    #: A list is built on a sample of `max_rows` at most, in which a rare class keeps up to the second number.
+    # --- A list of risks
+    #: The cost of a condition, in nats: this times the logarithm of the number of conditions to choose from,
+    #: and at least a share of what the whole list explains. It rises while the list is longer than is read.
+    choice_cost: float = 1.0
+    explained_share: float = 0.0015
+    readable_conditions: int = 36
+    #: A list must gain this many nats beyond its cost, or else it is noise.
+    least_gain: float = 2.0
+    #: This many rows, in the shares of the classes, are added to each rule's own.
+    smoothing: float = 2.0
+
+    # --- objective="auto"
+    #: Risks are stated if labels leave more than this share of the errors of always guessing one class.
+    #: It falls from the first figure to the second between the two numbers of rows.
+    errors_left: tuple[float, float] = (0.8, 0.38)
+    errors_left_rows: tuple[int, int] = (1000, 4000)
+    #: Even then labels stay, if they clearly make less than this share of the errors of risks.
+    errors_of_risks: float = 0.8
+
+    # --- The search
+    #: Without `max_rules`, a list has at most this many rules more than there are classes.
+    max_rules: int = 150
+    #: Two classes are about even if the smaller has this share.
+    even_share: float = 0.4
+    max_bins: int = 64
+    max_rounds: int = 8
+    #: Up to this many rules times rows, each round tries to exchange every rule.
+    cells_for_exchange: int = 60_000
+    #: A new rule has at most this many conditions, for labels and for risks. Regrowing adds up to `extra`.
+    new_label_conditions: int = 6
+    new_risk_conditions: int = 4
+    extra_conditions: int = 2
+    exponents: tuple[float, ...] = (0.35, 0.5, 0.7)
+    starts: int = 2
+    #: New rules for a list of risks are sought among the rows that get this far down the list.
+    depths: tuple[float, ...] = (1, 2 / 3, 1 / 3)
+    #: New rules are grown on this many rows at most, and chosen on all.
+    max_rows_to_grow: int = 40_000
+    #: A rounder threshold, or a stronger rule ahead, may lose this share of a condition's cost.
+    rounding_tolerance: float = 0.2
+    order_tolerance: float = 1.0
+
+    #: A list is built on a sample of at most this many rows and cells, in which a rare class keeps some more.
     max_rows: int = 200_000
+    max_cells: int = 30_000_000
+    min_rows: int = 10_000
     rows_of_rare_class: int = 2000
 
-    #: Covering proposes this many rules for a class from scratch, and for a list's errors.
-    rules_a_class: int = 6
-    rules_for_errors: int = 3
-    max_rows_to_cover: int = 30_000
-    #: With more classes than this, each is mended with one heuristic.
-    few_classes: int = 4
-
-    #: Up to this size, trial lists are built from scratch in folds, until enough rows were held out.
+    # --- Trials
+    #: Up to this many effective rows, trial lists are built from scratch in folds, until enough were held out.
+    #: Beyond it, one of `holdout_parts` is held out.
     max_rows_for_folds: int = 4000
     folds: int = 3
     enough_held_out: int = 600
-    cost_factors: tuple[float, ...] = (1, 2, 4, 8, 16)
-    #: A trial must lead by this many standard errors to overrule the teacher, or the user's cost.
+    rounds_of_trials: int = 1
+    holdout_parts: int = 6
+    #: The cost is tried doubled, up to this many times.
+    doublings: int = 4
+    #: A trial must lead by this many standard errors to overrule the teacher, or the user's cost. Less will do
+    #: if its lists are much shorter.
     clear_lead: float = 1.5
-    #: Trials this unlikely on noise show signal: by themselves, and if some rule is beyond chance too.
-    surely_signal: float = 0.001
-    perhaps_signal: float = 0.05
+    lead_of_shorter: float = 0.7
+    #: Trials this many standard errors above chance show signal: alone, and if some rule is beyond chance too.
+    surely_signal: float = 3.1
+    perhaps_signal: float = 1.65
+    #: How far the estimates are expected to be off, in standard errors, where later rows are held out.
+    trust_in_later_rows: float = 1.5
 
-    max_cells_for_teacher: int = 300_000
+    # --- The teacher
+    #: It makes this many rows, and fewer if they would have more cells. They have a share of all weight.
     made_rows: int = 4000
-    #: The made rows' share of all weight.
-    made_share: float = 0.8
+    made_cells: int = 400_000
+    made_share: float = 0.75
     trees: int = 60
+    #: A split is the best of this times the square root of the number of columns.
+    tries: float = 1.0
     #: A trial's teacher has this share of the made rows and of the trees.
     effort_of_trials: float = 0.5
+    #: A row's neighbours are the nearest among a sample of the rows.
     neighbours: int = 20
+    rows_for_neighbours: int = 1000
     #: The chance that a made cell comes from a neighbour, and that it comes from any row at all.
-    from_neighbour: float = 0.5
+    from_neighbour: float = 0.35
     from_anywhere: float = 0.05
 
 

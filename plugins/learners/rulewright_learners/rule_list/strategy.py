@@ -1,128 +1,168 @@
 """Tries lists on held-out rows, and builds the final one in the way that did best."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
 
 import attrs
 import numpy as np
 
-from rulewright.data import Integers
+from rulewright.data import Mask
+from rulewright.data.splits import trial_folds
 from rulewright.search import Examples
-from rulewright.threads import Threads
-from rulewright_learners.lists import Draft
-from rulewright_learners.precision import Check
-from rulewright_learners.rule_list.objectives import Accuracy
-from rulewright_learners.rule_list.search import ListSearch, Recipe
+from rulewright_learners.rule_list import teacher
+from rulewright_learners.rule_list.objectives import Accuracy, ListObjective, Probability
+from rulewright_learners.rule_list.recipe import Recipe
+from rulewright_learners.rule_list.sampling import sample
+from rulewright_learners.rule_list.search import ListSearch
+from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
-from rulewright_learners.rule_list.trials import Trial, chance_of, lead
+from rulewright_learners.rule_list.trials import Fold, Trial, earnings, errors, lead, lead_over_chance
+
+Aim = Literal["auto", "accuracy", "probability"]
 
 
-def learn_list(examples: Examples, recipe: Recipe, rng: np.random.Generator) -> tuple[Draft, list[Check]]:
-    """The list, and the held-out counts of lists like it."""
-    sample = _sample(examples, rng)
-    if len(sample) < SETTINGS.folds or np.count_nonzero(sample.class_totals()) < 2:
-        return Draft([], int(np.argmax(sample.class_totals() * recipe.objective.class_weights))), []
-    if len(sample) > SETTINGS.max_rows_for_folds:
-        search, trials = _with_holdout(sample, recipe, rng)
-    else:
-        search, trials = _with_folds(sample, recipe, rng)
-    return search.finish(), [trial.check() for trial in trials]
+@attrs.frozen(eq=False)
+class Way:
+    """One way to build a list, and its trials. `search` is the last trial's."""
+
+    objective: ListObjective
+    taught: bool = False
+    cost_factor: float = 1
+    trials: Sequence[Trial] = ()
+    search: ListSearch | None = None
 
 
-def _with_folds(sample: Examples, recipe: Recipe, rng: np.random.Generator) -> tuple[ListSearch, list[Trial]]:
-    small = sample.table.values.size <= SETTINGS.max_cells_for_teacher
-    if small:  # such steps are too short to share
-        recipe = attrs.evolve(recipe, threads=Threads())
-    folds = _fold_numbers(sample, SETTINGS.folds)
-    used = range(min(SETTINGS.folds, -(-SETTINGS.folds * SETTINGS.enough_held_out // len(sample))))
-    splits = [(sample.take(folds != fold), sample.take(folds == fold)) for fold in used]
-
-    def try_out(
-        make: Callable[[Examples, Recipe, np.random.Generator], ListSearch],
-    ) -> tuple[float, list[Trial]]:
-        paths = []
-        for training, held_out in splits:
-            search = make(training, recipe, rng)
-            search.start(shares=[1])
-            search.refine(rounds=1)
-            paths.append([Trial(draft, training, held_out) for draft in search.path(SETTINGS.cost_factors)])
-        return _choose_cost(paths, recipe.objective)
-
-    (factor, trials), taught = try_out(ListSearch.plain), False
-    if small:
-        taught_factor, taught_trials = try_out(partial(ListSearch.taught, effort=SETTINGS.effort_of_trials))
-        if lead(trials, taught_trials, recipe.objective) < SETTINGS.clear_lead:
-            factor, trials, taught = taught_factor, taught_trials, True
-    chance = chance_of(trials, recipe.objective, rng)
-    if not taught or chance > SETTINGS.surely_signal:
-        search = ListSearch.plain(sample, recipe, rng)
-        search.start(shares=[1, 0.6])
-        if _retreat_on_noise(search, chance):
-            return search, []
-    if taught:
-        search = ListSearch.taught(sample, recipe, rng)
-        search.start(shares=[1])
-    search.refine(rounds=1)
-    search.raise_cost(factor)
-    search.refine(rounds=1)
-    return search, trials
+@attrs.frozen(eq=False)
+class Outcome:
+    selection: Selection
+    objective: ListObjective
+    trials: Sequence[Trial] = ()
 
 
-def _with_holdout(
-    sample: Examples, recipe: Recipe, rng: np.random.Generator
-) -> tuple[ListSearch, list[Trial]]:
-    """The trial list goes on to become the final one."""
-    held = _fold_numbers(sample, 6) == 0
-    search = ListSearch.plain(sample, recipe, rng)
-    search.start(shares=[1, 0.6], held_out=held)
-    search.refine(rounds=2)
-    training, held_out = sample.take(~held), sample.take(held)
-    path = [Trial(draft, training, held_out) for draft in search.path(SETTINGS.cost_factors)]
-    factor, trials = _choose_cost([path], recipe.objective)
-    if _retreat_on_noise(search, chance_of(trials, recipe.objective, rng)):
-        return search, []
-    search.use_all_rows()
-    search.raise_cost(factor)
-    search.refine(rounds=2)
-    return search, trials
+class Strategy:
+    """On small data, each trial starts from scratch. On large data, the one trial goes on to become the list."""
 
+    def __init__(self, examples: Examples, recipe: Recipe, rng: np.random.Generator) -> None:
+        self._rows, self._recipe, self._rng = sample(examples), recipe, rng
+        self._small = max(self._rows.total_weight, len(self._rows) / 5) <= SETTINGS.max_rows_for_folds
+        self._used: Mask | None = None
 
-def _retreat_on_noise(search: ListSearch, chance: float) -> bool:
-    """Where the trials show no signal, leaves the search with only those rules that are beyond chance."""
-    if chance <= SETTINGS.surely_signal:
-        return False
-    sound = search.beyond_chance()
-    if sound and chance <= SETTINGS.perhaps_signal:
-        return False
-    search.start_anew(sound)
-    return True
+    def learn(self, aim: Aim) -> Outcome:
+        way = self._choose_way(aim)
+        search = way.search if self._recipe.out_of_time() or not self._small else None
+        if way.trials and isinstance(way.objective, Accuracy) and not self._recipe.out_of_time():
+            signal = lead_over_chance(way.trials, self._recipe.class_weights)
+            if signal < SETTINGS.surely_signal:
+                plain = search or self._search(self._rows, Way(way.objective))
+                sound = plain.beyond_chance()
+                if not sound or signal < SETTINGS.perhaps_signal:
+                    plain.start_anew(sound)
+                    return Outcome(plain.selection, way.objective)
+        if search:
+            search.run(factor=way.cost_factor, rounds=2)
+        else:
+            search = self._search(self._rows, way)
+        return Outcome(search.selection, way.objective, way.trials)
 
+    def _choose_way(self, aim: Aim) -> Way:
+        if aim == "probability":
+            return self._try(Way(Probability(self._recipe)))
+        labels = self._try(Way(Accuracy(self._recipe)))
+        if self._small and teacher.can_teach(self._rows) and not self._recipe.out_of_time():
+            taught = self._try(Way(labels.objective, True, self._noise_factor(labels.trials)))
+            if not self._recipe.out_of_time() and not self._is_better(labels.trials, taught.trials):
+                labels = taught
+        if aim == "accuracy" or self._recipe.out_of_time() or not self._classes_overlap(labels.trials):
+            return labels
+        risks = self._try(Way(Probability(self._recipe)))
+        if self._recipe.out_of_time():
+            return labels
+        own, others = (errors(way.trials, self._recipe.class_weights) for way in (labels, risks))
+        far_fewer = own.sum() < SETTINGS.errors_of_risks * others.sum()
+        return labels if far_fewer and lead(others - own, labels.trials) >= SETTINGS.clear_lead else risks
 
-def _choose_cost(paths: Sequence[Sequence[Trial]], objective: Accuracy) -> tuple[float, list[Trial]]:
-    """The highest cost whose lists did best, if that is clearly better than the user's own."""
-    steps = [list(trials) for trials in zip(*paths, strict=True)]
-    earned = [sum(trial.earnings(objective).sum() for trial in trials) for trials in steps]
-    best = max(range(len(steps)), key=lambda step: (earned[step], step))
-    chosen = best if lead(steps[best], steps[0], objective) >= SETTINGS.clear_lead else 0
-    return SETTINGS.cost_factors[chosen], steps[chosen]
+    def _noise_factor(self, trials: Sequence[Trial]) -> float:
+        """What a condition can gain by chance grows with the square root of the errors that are left."""
+        if not trials:
+            return 1
+        wrong = errors(trials, np.ones(self._rows.n_classes)).sum() / sum(
+            trial.weights.sum() for trial in trials
+        )
+        rows_a_class = min(
+            self._rows.total_weight / np.count_nonzero(self._rows.class_totals()), SETTINGS.rows_a_class
+        )
+        return float(
+            np.clip(np.sqrt(wrong * rows_a_class / SETTINGS.errors_a_class), *SETTINGS.noise_factors)
+        )
 
+    def _classes_overlap(self, trials: Sequence[Trial]) -> bool:
+        """So much that a label says little, and a risk says more."""
+        if self._rows.n_classes != 2 or not trials:
+            return False
+        weights = self._recipe.class_weights
+        of_guessing = (sum(trial.fold.held_out.class_totals() for trial in trials) * weights).min()
+        limit = np.interp(
+            np.log(self._rows.total_weight), np.log(SETTINGS.errors_left_rows), SETTINGS.errors_left
+        )
+        return bool(errors(trials, weights).sum() > limit * of_guessing)
 
-def _sample(examples: Examples, rng: np.random.Generator) -> Examples:
-    """The rows in random order; of very many, a part."""
-    rows = rng.permutation(examples.order)
-    if len(rows) <= SETTINGS.max_rows:
-        return examples.take(rows)
-    share, sizes = SETTINGS.max_rows / len(rows), np.bincount(examples.labels, minlength=examples.n_classes)
-    chances = np.maximum(share, np.minimum(1, SETTINGS.rows_of_rare_class / np.maximum(sizes, 1)))
-    sample = examples.take(rows[rng.random(len(rows)) < chances[examples.labels[rows]]])
-    if np.all(chances[sizes > 0] == share):
-        return sample
-    weights = share / chances[sample.labels] * (1 if sample.weights is None else sample.weights)
-    return attrs.evolve(sample, weights=weights)
+    def _try(self, way: Way) -> Way:
+        """With its trials, at the cost that did best."""
+        trials, search = list[Trial](), None
+        for fold in self._folds:
+            if search and self._recipe.out_of_time():
+                break
+            if self._small:
+                search = self._search(fold.training, way, SETTINGS.effort_of_trials)
+            else:
+                search = ListSearch(self._rows, self._rows, way.objective, self._rng)
+                search.run(self._used)
+            trials.append(Trial.of(search.selection, fold))
+        steps = [trials]
+        while trials and len(steps) <= SETTINGS.doublings and not self._is_far_better(trials, steps[-1]):
+            steps.append([Trial.of(trial.selection.dearer(), trial.fold) for trial in steps[-1]])
+        best = max(range(len(steps)), key=lambda step: (sum(t.earnings().sum() for t in steps[step]), step))
+        chosen = best if self._is_better(steps[best], trials) else 0
+        return attrs.evolve(way, cost_factor=way.cost_factor * 2**chosen, trials=steps[chosen], search=search)
 
+    @staticmethod
+    def _is_far_better(first: Sequence[Trial], second: Sequence[Trial]) -> bool:
+        return lead(earnings(first) - earnings(second), first) >= SETTINGS.clear_lead
 
-def _fold_numbers(sample: Examples, folds: int) -> Integers:
-    """Stratified folds of rows that are in random order."""
-    numbers = np.empty(len(sample), dtype=np.int64)
-    numbers[np.argsort(sample.labels, kind="stable")] = np.arange(len(sample)) % folds
-    return numbers
+    def _search(self, real: Examples, way: Way, effort: float = 1) -> ListSearch:
+        rows = (
+            teacher.with_made_rows(real, self._recipe.class_weights, effort, self._rng)
+            if way.taught
+            else real
+        )
+        search = ListSearch(real, rows, way.objective, self._rng)
+        search.run(factor=way.cost_factor, rounds=None if effort == 1 else SETTINGS.rounds_of_trials)
+        return search
+
+    @staticmethod
+    def _is_better(first: Sequence[Trial], second: Sequence[Trial]) -> bool:
+        if not first:
+            return False
+        own, others = (
+            sum(len(body) for t in trials for body in t.selection.bodies()) for trials in (first, second)
+        )
+        needed = SETTINGS.lead_of_shorter if own < 0.7 * others else SETTINGS.clear_lead
+        return lead(earnings(first) - earnings(second), first) >= needed
+
+    @cached_property
+    def _folds(self) -> list[Fold]:
+        """One holdout is enough of large data, so no seed picks it, and the list is the same for all seeds."""
+        parts, seed = (
+            (SETTINGS.folds, int(self._rng.integers(2**32))) if self._small else (SETTINGS.holdout_parts, 0)
+        )
+        folds: list[Fold] = []
+        for training, held_out in trial_folds(self._rows, parts, seed):
+            folds.append(Fold(self._rows.take(training), self._rows.take(held_out)))
+            self._used = np.isin(self._rows.rows(), training, kind="table")
+            if (
+                not self._small
+                or sum(fold.held_out.total_weight for fold in folds) >= SETTINGS.enough_held_out
+            ):
+                break
+        return folds

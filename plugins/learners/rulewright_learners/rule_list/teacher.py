@@ -3,52 +3,109 @@
 A short list fitted to few rows chases their noise. Fitted to what an ensemble makes of them, it does not.
 """
 
+import math
+
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.ensemble import ExtraTreesClassifier
 
 from rulewright.data import Floats, Integers, Table
 from rulewright.search import Examples
-from rulewright_learners.forest import one_hot
-from rulewright_learners.rule_list.objectives import Accuracy
 from rulewright_learners.rule_list.settings import SETTINGS
+from rulewright_learners.rule_list.trees import Forest, grow_trees
+
+# In distances, a numeric column has this many steps, and a column of categories at most this many indicators.
+_STEPS, _INDICATORS = 32, 8
 
 
-def made_rows(
-    real: Examples, objective: Accuracy, effort: float, rng: np.random.Generator
-) -> tuple[Table, Floats]:
-    """The rows, and `worth[class, row]`: what predicting that class earns. They weigh as much as the real rows."""
-    attributes, count = real.table.attributes, round(effort * SETTINGS.made_rows)
-    encoded = one_hot(real.table, attributes)
-    teacher = ExtraTreesClassifier(round(effort * SETTINGS.trees), random_state=int(rng.integers(2**32)))
-    teacher.fit(encoded, real.labels, real.weights)
+def can_teach(real: Examples) -> bool:
+    """The made rows must stand for the real ones, and for all classes."""
+    return _count(real) >= max(len(real) / 2, 10 * real.n_classes)
 
+
+def with_made_rows(
+    real: Examples, class_weights: Floats, effort: float, rng: np.random.Generator
+) -> Examples:
+    """A made row has the class that the trees favour, and weighs as much as that class leads by."""
+    weights = np.ones(len(real)) if real.weights is None else real.weights
+    count = round(effort * _count(real))
     # Rows of heavy classes get more offspring, each of less weight.
-    emphasis = objective.class_weights[real.labels]
-    chances = np.cumsum(emphasis * (1 if real.weights is None else real.weights))
+    emphasis = class_weights[real.labels]
+    chances = np.cumsum(emphasis * weights)
     parents = np.searchsorted(chances, (np.arange(count) + 0.5) / count * chances[-1])
-    shape = count, len(attributes)
-    neighbours = _nearest(encoded)
-    donors = neighbours[parents[:, None], rng.integers(neighbours.shape[1], size=shape)]
-    donors = np.where(rng.random(shape) < SETTINGS.from_neighbour, donors, parents[:, None])
-    donors = np.where(rng.random(shape) < SETTINGS.from_anywhere, rng.integers(len(real), size=shape), donors)
-    made = Table(attributes, real.table.values[donors, np.arange(len(attributes))])
+    columns = _with_offspring(real.table, parents, rng)
 
-    worth = np.zeros((real.n_classes, count))
-    worth[teacher.classes_] = teacher.predict_proba(one_hot(made, attributes)).T
-    worth *= objective.class_weights[:, None] * chances[-1] / (count * emphasis[parents])
+    worth = _votes(real, columns, round(effort * SETTINGS.trees), rng) * class_weights
+    labels, stakes = worth.argmax(axis=1), worth.sum(axis=1) * chances[-1] / (count * emphasis[parents])
     # A forest's probabilities are too timid; squaring sharpens them.
-    return made, worth**2 * worth.sum(axis=0) / np.maximum(np.sum(worth**2, axis=0), 1e-300)
+    worth = np.square(worth / worth.max(axis=1, keepdims=True))
+    leads = (1 - np.partition(worth, -2, axis=1)[:, -2]) / worth.sum(axis=1) + 1e-6
+    made_weights = SETTINGS.made_share * stakes * leads / class_weights[labels]
+    return Examples(
+        Table(real.table.attributes, columns.T),
+        np.concatenate([real.labels, labels]),
+        real.n_classes,
+        np.concatenate([(1 - SETTINGS.made_share) * weights, made_weights]),
+    )
 
 
-def _nearest(encoded: NDArray[np.float32]) -> Integers:
-    known = ~np.isnan(encoded)
-    means = np.nansum(encoded, axis=0, dtype=np.float64) / np.maximum(known.sum(axis=0), 1)
-    centred = np.where(known, encoded - means, 0)
-    spans = np.ptp(centred, axis=0)
-    # Small whole numbers give exact distances, and so the same neighbours however many threads add them up.
-    grid = np.rint(centred / np.where(spans > 0, spans, 1) * 256)
-    distances = (grid**2).sum(axis=1) - 2 * grid @ grid.T
-    np.fill_diagonal(distances, np.inf)
-    count = max(1, min(SETTINGS.neighbours, len(grid) // 4))
-    return np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
+def _count(real: Examples) -> int:
+    return min(SETTINGS.made_rows, SETTINGS.made_cells // len(real.table.attributes))
+
+
+def _with_offspring(table: Table, parents: Integers, rng: np.random.Generator) -> Floats:
+    """`[column, row]`: the real rows, then a row for each parent with some cells from others."""
+    columns = np.empty((len(table.attributes), len(table) + len(parents)))
+    columns[:, : len(table)] = table.values.T
+    neighbours = _nearest(table, rng)[parents]
+    for cells in columns:
+        # One draw picks both the kind of donor and the donor.
+        draws = rng.random(len(parents))
+        near, far = draws < SETTINGS.from_neighbour, draws > 1 - SETTINGS.from_anywhere
+        picks = (draws * 2**40).astype(np.int64)
+        donors = np.where(near, neighbours[np.arange(len(parents)), picks % neighbours.shape[1]], parents)
+        donors[far] = picks[far] % len(table)
+        cells[len(table) :] = cells[donors]
+    return columns
+
+
+def _votes(real: Examples, columns: Floats, trees: int, rng: np.random.Generator) -> Floats:
+    """The class shares of each made row."""
+    votes = np.zeros((columns.shape[1] - len(real), real.n_classes))
+    grow_trees(
+        Forest(
+            columns,
+            np.array([attribute.is_nominal for attribute in real.table.attributes]),
+            real.labels.astype(np.uint32),
+            np.ones(len(real)) if real.weights is None else np.array(real.weights),
+            trees,
+            max(1, round(SETTINGS.tries * math.sqrt(len(columns)))),
+        ),
+        rng.integers(2**63, size=1).astype(np.uint64),
+        votes,
+    )
+    return votes / trees
+
+
+def _nearest(table: Table, rng: np.random.Generator) -> Integers:
+    grid = _coordinates(table)
+    others = np.sort(rng.permutation(len(table))[: SETTINGS.rows_for_neighbours])
+    distances = np.square(grid[others]).sum(axis=1) - 2 * grid @ grid[others].T
+    distances[others, np.arange(len(others))] = np.inf
+    count = max(1, min(SETTINGS.neighbours, len(others) // 4))
+    return np.asarray(others[np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)])
+
+
+def _coordinates(table: Table) -> Floats:
+    """Small whole numbers give exact distances, and so the same neighbours however many threads add them up."""
+    nominal = np.array([attribute.is_nominal for attribute in table.attributes])
+    numbers = np.clip(table.values[:, ~nominal], -1e300, 1e300)
+    low, high = (extreme.reduce(numbers) for extreme in (np.fmin, np.fmax))
+    numbers = (numbers - low) / np.where(high > low, high - low, 1)
+    known = ~np.isnan(numbers)
+    parts = [np.where(known, numbers, np.nansum(numbers, axis=0) / np.maximum(known.sum(axis=0), 1))]
+    sizes = np.array([len(attribute.values or ()) for attribute in table.attributes])[nominal]
+    codes = np.nan_to_num(table.values[:, nominal], nan=-1).astype(np.int64)
+    parts += [
+        (codes[:, sizes > code] % _INDICATORS == code) & (codes[:, sizes > code] >= 0)
+        for code in range(_INDICATORS)
+    ]
+    return np.asarray(np.rint(np.hstack(parts) * _STEPS), dtype=np.float32)

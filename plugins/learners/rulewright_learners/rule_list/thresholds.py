@@ -1,6 +1,7 @@
 """Moves each threshold of a list from its bin's edge to a short decimal at the best place."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -9,34 +10,31 @@ from rulewright.conditions.expressions import Cell, Compare
 from rulewright.data import Floats
 from rulewright.literals import short_between, single_precision
 from rulewright.threads import Threads
-from rulewright_learners.lists import Body, Draft
+from rulewright_learners.bits import packed, unpacked
+from rulewright_learners.lists import Body
 from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
 
 
-def polished(selection: Selection, threads: Threads) -> Draft:
-    draft = selection.draft()
-    rules = threads.map(
-        lambda position: _polished_rule(selection, position, *draft.rules[position]), range(len(draft.rules))
-    )
-    return Draft(rules, draft.default)
+def polished(selection: Selection, threads: Threads) -> list[Body]:
+    """The bodies of the list's rules."""
+    return threads.map(partial(_polished_rule, selection), range(len(selection.now.members)))
 
 
-def _polished_rule(selection: Selection, position: int, body: Body, label: int) -> tuple[Body, int]:
-    pool, conditions = selection.pool, list(body)
-    for index, condition in enumerate(body):
-        if (cut := condition.cut()) is None:
-            continue
-        others = pool.covered(conditions[:index] + conditions[index + 1 :])
-        gained, lost, stakes = selection.at_stake(others, label, position, replacing=True)
-        values = cut.quantity.evaluate(pool.table)[np.concatenate([gained, lost])]
-        gains = np.concatenate([stakes[gained], -stakes[lost]]) * (-1 if cut.operator == ">" else 1)
-        known = ~np.isnan(values)
-        value = _best_threshold(
-            values[known], gains[known], cut, SETTINGS.rounding_tolerance * selection.cost
-        )
-        conditions[index] = condition.moved_to(value)
-    return without_redundant(conditions), label
+def _polished_rule(selection: Selection, position: int) -> Body:
+    pool, stakes = selection.pool, selection.stakes(position)
+    table, conditions = pool.table, list(pool.bodies[selection.now.members[position]])
+    at_stake, tolerance = packed(stakes != 0), SETTINGS.rounding_tolerance * selection.goal.condition_cost
+    for index, condition in enumerate(conditions):
+        if (cut := condition.cut()) is not None:
+            others = pool.covered(conditions[:index] + conditions[index + 1 :])
+            rows = np.flatnonzero(unpacked(others & at_stake, len(table)))
+            values = cut.quantity.evaluate(table)[rows]
+            gains, known = stakes[rows] * (-1 if cut.operator == ">" else 1), ~np.isnan(values)
+            conditions[index] = condition.moved_to(
+                _best_threshold(values[known], gains[known], cut, tolerance)
+            )
+    return without_redundant(conditions)
 
 
 def _best_threshold(values: Floats, gains: Floats, old: Compare, tolerance: float) -> float:
@@ -53,7 +51,7 @@ def _best_threshold(values: Floats, gains: Floats, old: Compare, tolerance: floa
         return old.value
     cut = cuts[sums[cuts].argmax()]
     low, high = float(values[cut - 1]), float(values[cut])
-    best = short_between(low, high, is_date) if sums[cut] >= gain(old.value) else old.value
+    best = short_between(low, high, is_date) if sums[cut] > gain(old.value) else old.value
     if is_date or not 1e-300 < abs(best) < 1e300:
         return best
     coarsest = -math.floor(math.log10(abs(best)))

@@ -1,62 +1,93 @@
 """Lists that were built without some rows, and how they did on those."""
 
+import math
 from collections.abc import Sequence
+from typing import Self
 
 import attrs
 import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright.models.matching import first_match
-from rulewright.models.rules import decided_counts
 from rulewright.search import Examples
-from rulewright_learners.lists import Draft
-from rulewright_learners.precision import Check
-from rulewright_learners.rule_list.objectives import Accuracy
+from rulewright_learners.rule_list.selection import Selection
 
-_SHUFFLES = 1000
-_MAX_SHUFFLED = 2000
+
+@attrs.frozen(eq=False)
+class Fold:
+    training: Examples
+    held_out: Examples
 
 
 @attrs.frozen(eq=False)
 class Trial:
-    draft: Draft
-    training: Examples
-    held_out: Examples
-    matches: Integers = attrs.field(init=False)
+    """`positions` are those of the rules that decide the held-out rows."""
 
-    @matches.default
-    def _match(self) -> Integers:
-        return first_match([body for body, _ in self.draft.rules], self.held_out.table)
+    selection: Selection
+    fold: Fold
+    positions: Integers
+
+    @classmethod
+    def of(cls, selection: Selection, fold: Fold) -> Self:
+        bodies = selection.bodies()
+        return cls(selection, fold, first_match(bodies, fold.held_out.table) % (len(bodies) + 1))
 
     @property
-    def predictions(self) -> Integers:
-        return np.array(self.draft.labels)[self.matches]
+    def weights(self) -> Floats:
+        """Of the held-out rows."""
+        rows = self.fold.held_out
+        return np.ones(len(rows)) if rows.weights is None else rows.weights
 
-    def earnings(self, objective: Accuracy) -> Floats:
-        """What each held-out row earned."""
-        return objective.earnings(self.predictions, self.held_out)
+    def earnings(self) -> Floats:
+        """What each held-out row earned under the list's own objective."""
+        labels, terms = self.fold.held_out.labels, self.selection.goal.terms
+        scores = self.selection.now.standing.scores[self.positions, labels]
+        return np.asarray(scores * self.weights / terms.support[labels])
 
-    def check(self) -> Check:
-        record, rows = self.draft.record(self.training), self.held_out
-        return Check(record, decided_counts(self.matches, rows.labels, rows.weights, record.counts.shape))
+    def predictions(self, class_weights: Floats) -> Integers:
+        counts = self.selection.now.standing.counts * self.selection.goal.terms.support
+        return np.asarray((counts * class_weights).argmax(axis=1)[self.positions])
+
+    def errors(self, class_weights: Floats) -> Floats:
+        """What each held-out row lost by a wrong label."""
+        labels = self.fold.held_out.labels
+        return np.asarray((self.predictions(class_weights) != labels) * class_weights[labels] * self.weights)
 
 
-def lead(first: Sequence[Trial], second: Sequence[Trial], objective: Accuracy) -> float:
-    """By how many standard errors the first lists beat the second, on the same held-out rows."""
-    differences = np.concatenate(
-        [a.earnings(objective) - b.earnings(objective) for a, b in zip(first, second, strict=True)]
-    )
-    return float(differences.sum() / np.sqrt(differences @ differences + 1e-300))
+def earnings(trials: Sequence[Trial]) -> Floats:
+    return np.concatenate([trial.earnings() for trial in trials])
 
 
-def chance_of(trials: Sequence[Trial], objective: Accuracy, rng: np.random.Generator) -> float:
-    """A permutation test: the chance of doing so well on held-out classes that have nothing to do with the rules."""
-    observed, shuffled = 0.0, np.zeros(_SHUFFLES)
+def errors(trials: Sequence[Trial], class_weights: Floats) -> Floats:
+    return np.concatenate([trial.errors(class_weights) for trial in trials])
+
+
+def lead(differences: Floats, trials: Sequence[Trial]) -> float:
+    """By how many standard errors some differences on the trials' held-out rows are above zero."""
+    weights = np.concatenate([trial.weights for trial in trials])
+    # The weights add up to the effective number of rows. If their squares add up to less, rows say the same.
+    dependence = max(1.0, weights.sum() / (weights @ weights))
+    return float(differences.sum() / math.sqrt(dependence * (differences @ differences) + 1e-300))
+
+
+def lead_over_chance(trials: Sequence[Trial], class_weights: Floats) -> float:
+    """Over predicting the same labels for held-out rows that have nothing to do with the rules."""
+    surpluses = []
     for trial in trials:
-        labels, predictions = trial.held_out.labels[:_MAX_SHUFFLED], trial.predictions[:_MAX_SHUFFLED]
-        gains = objective.class_weights[predictions]
-        observed += gains @ (labels == predictions)
-        shuffled += (rng.permuted(np.tile(labels, (_SHUFFLES, 1)), axis=1) == predictions) @ gains
+        labels, predictions, size = (
+            trial.fold.held_out.labels,
+            trial.predictions(class_weights),
+            len(class_weights),
+        )
+        true, said = (
+            np.bincount(own, trial.weights, size) / trial.weights.sum() for own in (labels, predictions)
+        )
+        hits = (labels == predictions) * class_weights[labels]
+        by_chance = (
+            (class_weights * true)[predictions]
+            + (class_weights * said)[labels]
+            - class_weights @ (true * said)
+        )
+        surpluses.append((hits - by_chance) * trial.weights)
     # Folds train on each other's held-out rows, so luck is shared, which up to doubles the variance.
-    widened = shuffled.mean() + (shuffled - shuffled.mean()) * np.sqrt(2 - 1 / len(trials))
-    return float(np.mean(widened >= observed - 1e-9))
+    return lead(np.concatenate(surpluses), trials) / math.sqrt(2 - 1 / len(trials))

@@ -1,0 +1,133 @@
+"""Each of these fails if one part of the learner is switched off."""
+
+import attrs
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import recall_score
+
+from rulewright import RuleListClassifier, RulewrightWarning
+from rulewright.components import build
+from rulewright.conditions import Threshold
+from rulewright.data.frames import infer_table
+from rulewright.data.repeats import Observations
+from rulewright.estimator import Fitting
+from rulewright.search import Examples
+from rulewright.threads import Threads
+from rulewright_learners.lists import Draft
+from rulewright_learners.rule_list import sampling, teacher
+from rulewright_learners.rule_list.finishing import Finisher
+from rulewright_learners.rule_list.objectives import Accuracy
+
+
+def slope(rows, seed=0, noise=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 5))
+    return X, X[:, :3].sum(axis=1) + rng.normal(0, noise, rows) > 0
+
+
+def test_the_knob_trades_size_for_accuracy():
+    large, small = (RuleListClassifier(cost, objective="accuracy").fit(*slope(500)) for cost in (0.5, 10))
+    assert large.size()[0] > 2 * small.size()[0] > 0
+    assert large.score(*slope(3000, seed=1)) > small.score(*slope(3000, seed=1))
+
+
+@pytest.mark.parametrize(
+    "searcher", [None, "best_rule", "last_rule", {"use": "beam", "width": 2}, "random_rule"]
+)
+@pytest.mark.parametrize("objective", ["accuracy", "probability"])
+def test_hard_limits_hold_with_every_searcher(searcher, objective):
+    limits = {"max_rules": 3, "max_conditions": 2, "min_support": 25}
+    model = RuleListClassifier(
+        objective=objective, searcher=searcher, heuristics=searcher and "wra", **limits
+    )
+    assert 1 <= len(model.fit(*slope(300)).rules_) <= 3
+    assert all(len(rule.conditions) <= 2 and rule.support >= 25 for rule in model.rules_)
+
+
+def test_the_users_searcher_proposes_the_rules():
+    assert RuleListClassifier(searcher=lambda start, *_: start).fit(*slope(300)).rules_ == []
+
+
+def test_the_teacher_makes_small_data_go_further(monkeypatch):
+    def accuracy():
+        fits = [RuleListClassifier(objective="accuracy").fit(*slope(150, seed, 0.5)) for seed in range(6)]
+        return np.mean([model.score(*slope(3000, 99)) for model in fits])
+
+    taught = accuracy()
+    monkeypatch.setattr(teacher, "can_teach", lambda rows: False)
+    assert taught > accuracy() + 0.005
+
+
+def test_the_teacher_is_overruled_where_it_cannot_see_the_concept():
+    train, test = (
+        build("dataset", {"use": "f1", "examples": 400, "attributes": 6}).load(seed) for seed in (0, 1)
+    )
+    model = RuleListClassifier(refiners=["numeric_threshold", "difference"]).fit(train.X, train.y)
+    assert model.score(test.X, test.y) > 0.98
+
+
+def test_trials_raise_a_cost_that_is_too_low():
+    rng = np.random.default_rng(0)
+    X = rng.random((5000, 6))
+    y = (X[:, 0] > 0.5) ^ (rng.random(5000) < 0.25)
+    assert RuleListClassifier(0.4, objective="accuracy").fit(X, y).size()[0] <= 2
+
+
+@pytest.mark.parametrize("objective", ["auto", "accuracy"])
+@pytest.mark.parametrize(("rows", "share"), [(100, 0.5), (500, 0.3), (5000, 0.5)])
+def test_noise_gives_next_to_no_rules(rows, share, objective):
+    sizes = []
+    for rng in map(np.random.default_rng, range(2)):
+        X, y = rng.normal(size=(rows, 6)), rng.random(rows) < share
+        sizes.append(len(RuleListClassifier(objective=objective).fit(X, y).rules_))
+    assert sum(sizes) <= 1
+
+
+def test_vetting_drops_rules_whose_label_does_not_lead_and_one_that_repeats_the_default():
+    x = np.arange(300.0)
+    seen, fitting = Observations(Examples(infer_table(x[:, None]), (x < 100).astype(int), 2)), Fitting((0, 1))
+    objective = Accuracy(RuleListClassifier()._recipe(seen, fitting, Threads()))
+    sound, wrong, idle = (
+        ((Threshold("x0", "<=", top),), label) for top, label in ((99, 1), (150, 1), (200, 0))
+    )
+    assert Finisher(seen, objective, [], fitting).vetted(Draft([sound, wrong, idle], 0)).draft.rules == [
+        sound
+    ]
+
+
+def test_thresholds_are_short_and_exact_despite_binning():
+    X = pd.DataFrame({"income": np.random.default_rng(0).lognormal(10, 1, 20_000)})
+    model = RuleListClassifier().fit(X, X["income"] > 47_300)
+    assert [condition.value for condition in model.rules_[0].conditions] == [47_300]
+
+
+def test_a_sample_of_many_rows_keeps_a_rare_class_and_threads_change_nothing(monkeypatch):
+    monkeypatch.setattr(sampling, "SETTINGS", attrs.evolve(sampling.SETTINGS, max_rows=5000))
+    X = np.random.default_rng(0).random((30_000, 3))
+    y = np.where(X[:, 0] > 0.997, 2, X[:, 1] + X[:, 2] > 1)
+    sample = sampling.sample(Examples(infer_table(X), y, 3))
+    assert len(sample) < 5200
+    assert np.sum(sample.labels == 2) == np.sum(y == 2)
+    assert sample.class_totals() / sample.total_weight == pytest.approx(np.bincount(y) / len(y), rel=0.05)
+    one, two = (RuleListClassifier(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 2))
+    assert str(one) == str(two)
+    assert one.to_frame()["support"].sum() == 30_000
+    assert recall_score(y == 2, one.predict(X) == 2) > 0.8
+
+
+@pytest.mark.parametrize("rows", [500, 6000])
+def test_the_time_limit_gives_the_list_so_far(rows):
+    with pytest.warns(RulewrightWarning, match="time limit"):
+        hurried = RuleListClassifier(time_limit=1e-6).fit(*slope(rows))
+    assert "time limit" in str(hurried)
+    assert hurried.score(*slope(2000, seed=1)) > 0.65
+    assert hurried.size() < RuleListClassifier().fit(*slope(rows)).size()
+
+
+def test_the_teacher_keeps_to_its_cells_on_wide_data():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(40, size=(60, 300))).astype("category")
+    real = Examples(infer_table(frame), rng.integers(2, size=60), 2)
+    made = teacher.with_made_rows(real, np.ones(2), 1, rng)
+    assert made.table.values.size <= real.table.values.size + teacher.SETTINGS.made_cells
