@@ -33,15 +33,15 @@ class Tuning:
     luck: float = 2.0
 
     max_bins: int = 64
-    exponents: tuple[float, ...] = (0.35, 0.5, 0.7)
+    exponents: tuple[float, ...] = (0.25, 0.4, 0.5, 0.7)
     #: New rules start on this many columns; rules that are regrown, on `restarts`.
-    starts: int = 4
-    restarts: int = 2
+    starts: int = 8
+    restarts: int = 4
     #: With many classes, rules are grown for the few that are fitted worst.
     classes_a_step: int = 3
     #: How many candidates are kept from step to step, and how many of the best are tried by refitting.
     pool: int = 100
-    tries: int = 2
+    tries: int = 3
     #: How often each rule may be replaced.
     passes: int = 3
     #: Before pruning, a sum gets so many rules too many, or so many of its conditions as rules of their own.
