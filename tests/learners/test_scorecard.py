@@ -246,3 +246,14 @@ def test_any_refiner_may_be_named():
     X = pd.DataFrame(np.random.default_rng(0).integers(0, 20, (500, 2)), columns=["a", "b"])
     model = ScorecardClassifier(refiners=["numeric_threshold", "difference"]).fit(X, X["b"] > X["a"])
     assert bodies(model) in ({"b - a > 0"}, {"b - a <= 0"})
+
+
+def test_finds_attributes_that_tell_only_together(monkeypatch):
+    X = np.random.default_rng(0).integers(2, size=(250, 45))
+    X = np.vstack(
+        [X, X ^ (np.arange(45) == 7), X ^ (np.arange(45) == 30), X ^ np.isin(np.arange(45), [7, 30])]
+    )
+    y = X[:, 7] ^ X[:, 30]
+    assert ScorecardClassifier().fit(X, y).score(X, y) == 1
+    tuned(monkeypatch, seeds=0)
+    assert ScorecardClassifier().fit(X, y).score(X, y) < 0.9

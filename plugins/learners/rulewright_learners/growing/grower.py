@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import attrs
@@ -22,6 +23,9 @@ Body = tuple[Condition, ...]
 _BINS_A_CALL = 1 << 17
 # In a rule's complexity, a condition is worth this many nats of choice among sets, and `or missing` this part.
 _NATS_A_CONDITION, _OR_MISSING = 4.0, 0.25
+# Seeds are bounds at these quantiles, and the most common categories that have this share of the rows.
+_SEED_BOUNDS = (forms.AT_MOST, 0.5), (forms.ABOVE, 0.5), (forms.AT_MOST, 0.2), (forms.ABOVE, 0.8)
+_SEED_CATEGORIES, _SEED_SHARE = 6, 0.08
 
 
 @attrs.frozen(kw_only=True)
@@ -122,6 +126,33 @@ class Grower:
                 if (key := (frozenset(body), sign)) not in found:
                     found[key] = Grown(body, search.bits(body), sign, self.complexity(body))
         return list(found.values())
+
+    def seeds(self) -> list[Body]:
+        """Wide conditions, chosen without the target. As stems, they find attributes that tell only together.
+
+        Each column's best seed comes first, then each one's second, and so on.
+        """
+        by_column = [self._seeds_of(column) for column in range(len(self.encoding.sizes))]
+        return [(own,) for turn in zip_longest(*by_column) for own in turn if own is not None]
+
+    def _seeds_of(self, column: int) -> list[Condition]:
+        encoding, span = self.encoding, self._cells.spans[column]
+        shares = np.bincount(encoding.codes[column], minlength=encoding.sizes[column] + 1) / len(
+            self.examples
+        )
+        offered, tests = forms.forms_in(encoding.forms.item(column)), []
+        if forms.ABOVE in offered:
+            below = np.cumsum(shares[:-1])
+            for form, share in _SEED_BOUNDS:
+                rank = int(np.abs(below - share * below[-1]).argmin()) if len(below) else 0
+                tests += [(form, rank)] * (rank < len(below) - 1)
+        elif forms.EQUAL in offered:
+            common = np.argsort(-shares[:-1], kind="stable")[:_SEED_CATEGORIES].tolist()
+            first = span["nameable"] - span["start"]
+            tests += [(forms.EQUAL, rank) for rank in common if rank >= first and shares[rank] >= _SEED_SHARE]
+        tests += [(forms.MISSING, 0)] * int(forms.MISSING in offered and shares[-1] >= _SEED_SHARE)
+        conditions = (self._catalogue.condition(column, *test) for test in dict.fromkeys(tests))
+        return [own for own in conditions if not np.array_equal(self.bits([own]), self._everything)]
 
     def _covers(self, condition: Condition) -> Any:
         if (test := self._catalogue.tests.get(condition)) is None:

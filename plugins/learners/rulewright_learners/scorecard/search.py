@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
+from itertools import cycle, islice
 
 import attrs
 import numpy as np
@@ -20,11 +21,11 @@ class Tuning:
 
     #: A rule, and each of its conditions, must gain these many nats for each nat of log(rows).
     rule_cost: float = 0.1
-    condition_cost: float = 0.5
+    condition_cost: float = 0.42
     #: In wide data, this part of log(possible conditions) takes the place of log(rows).
     tests_as_rows: float = 0.8
     #: A condition must also gain this share of what all rules gain, or large data would fill every rule.
-    condition_share: float = 0.001
+    condition_share: float = 0.0012
     #: What a rule must gain for each class beyond the second.
     total_cost: float = 0.1
     #: By how many nats the rules must beat chance.
@@ -37,6 +38,8 @@ class Tuning:
     #: New rules start on this many columns; rules that are regrown, on `restarts`.
     starts: int = 8
     restarts: int = 4
+    #: The first step, and any that finds nothing, also grows rules from so many of the grower's seeds.
+    seeds: int = 48
     #: With many classes, rules are grown for the few that are fitted worst.
     classes_a_step: int = 3
     #: How many candidates are kept from step to step, and how many of the best are tried by refitting.
@@ -78,6 +81,8 @@ class Search:
             grower.examples.n_classes - 2, 0
         )
         self._pool: dict[frozenset[Condition], Term] = {}
+        seeds = grower.seeds()
+        self._seeds, self._seeds_a_step = cycle(seeds), min(len(seeds), tuning.seeds)
 
     def run(self, start: Sum) -> Sum:
         """The terms of `start` stay."""
@@ -146,7 +151,10 @@ class Search:
             stems = [stem for term in best.terms[-1:] if not term.pinned for stem in _stems(term.body)]
             if stems:
                 self._grow(best, self._direction_of(best, -1), stems, 1)
-            if (longer := self._with_best(best, best)) is best:
+            if (longer := self._with_best(best, best)) is best or not best.terms:
+                self._sow(best)
+                longer = self._with_best(best, longer)
+            if longer is best:
                 break
             best = longer
         return _better(start, self._pruned(best))
@@ -173,18 +181,25 @@ class Search:
                 to_beat = _better(to_beat, base.plus(self._pool[keys[index]]))
         return to_beat
 
+    def _sow(self, base: Sum) -> None:
+        """Grows rules from the next seeds, which come round in turn."""
+        seeds = list(islice(self._seeds, self._seeds_a_step))
+        self._offer(self._grown(base, self._directions(base)[0], seeds, Growth(exponents=(0.5,), starts=1)))
+
     def _grow(
         self, base: Sum, direction: Floats, stems: list[Body], starts: int, signs: tuple[int, ...] = (1, -1)
     ) -> None:
         """Adds the stems, and what grows from them, to the pool."""
-        growth = Growth(
-            max_conditions=self._limits.max_conditions,
-            signs=signs,
-            exponents=self._tuning.exponents,
-            starts=starts,
-        )
-        grown = self._grower.grow(base.objective(direction, self._limits.min_support), growth, stems=stems)
-        for body in [*(rule.conditions for rule in grown), *filter(None, stems)]:
+        growth = Growth(signs=signs, exponents=self._tuning.exponents, starts=starts)
+        self._offer([*self._grown(base, direction, stems, growth), *filter(None, stems)])
+
+    def _grown(self, base: Sum, direction: Floats, stems: list[Body], growth: Growth) -> list[Body]:
+        growth = attrs.evolve(growth, max_conditions=self._limits.max_conditions)
+        objective = base.objective(direction, self._limits.min_support)
+        return [rule.conditions for rule in self._grower.grow(objective, growth, stems=stems)]
+
+    def _offer(self, bodies: list[Body]) -> None:
+        for body in bodies:
             if (key := frozenset(body)) not in self._pool and (term := self._term(body)):
                 self._pool[key] = term
 
