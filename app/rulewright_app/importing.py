@@ -73,8 +73,10 @@ class ImportingBuilder(ComponentBuilder):
             raise ConfigError(f"{name} cannot be imported: {self._explain(error)}") from error
 
     def _explain(self, error: BaseException) -> str:
-        if isinstance(error, SyntaxError):
+        if isinstance(error, SyntaxError) and error.lineno:
             return f"{error.filename}, line {error.lineno}: {error.msg}"
+        if "null bytes" in str(error):
+            return "its file is not in UTF-8. Save it so."
         own = {source.path for source in self.modules.sources.values()}
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
         place = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""

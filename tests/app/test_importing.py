@@ -75,12 +75,14 @@ def test_a_change_to_the_module_or_to_what_it_imports_is_another_experiment(fold
         ("mine:ERROR", "is no heuristic"),
         ("broken:gain", r"broken\.py, line 2: ModuleNotFoundError.*absent"),
         ("typo:gain", r"typo\.py, line 1"),
+        ("wide:gain", "not in UTF-8"),
         ("random:gain", r"random\.py has the name of another module"),
     ],
 )
 def test_a_wrong_name_or_module_is_explained(folder, name, message):
     for file, text in {"broken": "\nimport absent", "typo": "def gain(:", "random": ""}.items():
         (folder / f"{file}.py").write_text(text)
+    (folder / "wide.py").write_text("gain = 1", encoding="utf-16")
     with pytest.raises(RulewrightError, match=message):
         build_typed("heuristic", name)
 

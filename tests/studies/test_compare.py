@@ -150,6 +150,19 @@ def test_log_loss_stands_where_a_fold_lacks_a_class(study, tmp_path):
     assert sorted(results["neg_log_loss"])[1:] == pytest.approx([np.log(4 / 9)] * 2)
 
 
+def test_each_fit_has_a_seed_of_its_own_unless_the_entry_sets_one(study):
+    text = "datasets: [iris]\nevaluation: {folds: 2}\nlearners:\n"
+    text += "- {use: sklearn.dummy:DummyClassifier, strategy: uniform"
+
+    def guesses(settings):
+        predictions = study(text + settings)[2]["predictions/iris.csv"]
+        return predictions.groupby("fold")["predicted"].agg(lambda own: tuple(own[:50])).tolist()
+
+    first, second = guesses("}")
+    assert (first != second, guesses("}")) == (True, [first, second])
+    assert len(set(guesses(", random_state: 1}"))) == 1
+
+
 def test_a_numeric_target(study):
     results, _, _ = study("datasets: [diabetes_progression]\nlearners: [sklearn.linear_model:Ridge]")
     X, y = load_diabetes(return_X_y=True, scaled=False)

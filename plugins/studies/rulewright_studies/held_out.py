@@ -3,6 +3,8 @@
 import base64
 import io
 import warnings
+import zipfile
+import zlib
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, Self
@@ -66,6 +68,14 @@ class HeldOut:
     def restore(cls, stored: dict[str, Any]) -> Self:
         with np.load(io.BytesIO(base64.b64decode(stored["arrays"])), allow_pickle=False) as arrays:
             return cls(stored["classes"], **arrays)
+
+    @classmethod
+    def is_whole(cls, stored: Any) -> bool:
+        try:
+            cls.restore(stored)
+        except (TypeError, KeyError, ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error):
+            return False
+        return True
 
     def to_frame(self) -> pd.DataFrame:
         names = np.array(self.classes, dtype=object)

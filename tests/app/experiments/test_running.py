@@ -170,6 +170,35 @@ def test_a_strangers_table_is_left_alone_and_our_old_ones_go(cli, root, tmp_path
     assert (tmp_path / "tables/rules.tex").read_text() == "mine"
 
 
+def test_damaged_predictions_are_made_again_and_other_versions_are_told(cli, root, tmp_path):
+    shutil.copytree(root / "tests/samples/run.v2", tmp_path, dirs_exist_ok=True)
+    for file, old, new in [
+        (next((tmp_path / "tasks").iterdir()), '"arrays": "UEsD', '"arrays": "'),
+        (tmp_path / "run.json", '"numpy": "', '"numpy": "0.'),
+    ]:
+        file.write_text(file.read_text().replace(old, new))
+    result = cli("run", "experiment.yaml", "--out", ".", "--jobs", 1)
+    assert (result.status, "other library versions" in result.err) == (0, True)
+    assert pd.read_csv(tmp_path / "results.csv")["f1_macro"].min() > 0.8
+
+
+def test_compilation_does_not_count_against_the_time_limit(cli, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import time\n"
+        "from numba.core import event\n"
+        "from sklearn.dummy import DummyClassifier\n"
+        "class Compiling(DummyClassifier):\n"
+        "    def fit(self, X, y):\n"
+        "        with event.trigger_event('numba:compiler_lock'):\n"
+        "            time.sleep(2.5)\n"
+        "        return super().fit(X, y)\n"
+    )
+    (tmp_path / "e.yaml").write_text(
+        "datasets: [f1]\nlearners: [slow:Compiling]\nevaluation: test_set\ntime_limit: 2"
+    )
+    assert cli("run", "e.yaml").status == 0
+
+
 def test_an_unfinished_released_run_ends_with_its_own_folds(cli, root, tmp_path):
     """Each row is there three times with a random class: only plain folds can score above chance."""
     shutil.copytree(root / "tests/samples/run.v1-unfinished", tmp_path, dirs_exist_ok=True)

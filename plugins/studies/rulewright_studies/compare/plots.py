@@ -57,8 +57,9 @@ def critical_difference(
     longer = ", longer than this scale" if distance > count - 1 else ""
     axes.plot([1, min(count, 1 + distance)], [-1.5, -1.5], marker="|", linewidth=1, **ink)
     axes.text(1, -1.9, f"CD = {distance:.2f}{longer}", fontsize=9)
-    axes.set(xlim=(1, count), ylim=(top + on_left - 0.5, 0), xticks=range(1, count + 1), yticks=[])
+    axes.set(xlim=(1, count), ylim=(top + on_left - 0.5, -2.6), xticks=range(1, count + 1), yticks=[])
     axes.xaxis.tick_top()
+    axes.spines["top"].set_position(("data", 0))
     axes.spines[["left", "right", "bottom"]].set_visible(False)
     return Plot(
         f"Critical difference in {metric}: mean ranks, the best on the left. A bar joins learners that the Wilcoxon "

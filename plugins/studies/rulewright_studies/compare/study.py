@@ -112,7 +112,8 @@ class Compare(Study):
         planned = all_fits(self.datasets, self.learners, self.evaluation)
         fits = [attrs.evolve(fit, keep_predictions=True, tuning=self.tuning) for fit in planned]
         results = run_fits(run, fits)
-        # A folder of version 1 has accuracies alone.
+        # A folder of version 1 has accuracies alone, and stored predictions may be damaged.
+        results["held_out"] = [own if HeldOut.is_whole(own) else None for own in results["held_out"]]
         bare = results.index[(results["status"] == "ok") & results["held_out"].isna()]
         if len(bare) and self.metrics != ["accuracy"]:
             again = run_fits(run, [fits[row] for row in bare], "Fitting again for predictions", "predictions")
