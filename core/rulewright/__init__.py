@@ -15,6 +15,8 @@ if TYPE_CHECKING:
         RipperClassifier,
         RuleListClassifier,
         RuleSetClassifier,
+        ScorecardClassifier,
+        ScorecardRegressor,
     )
 
 __all__ = [
@@ -25,6 +27,8 @@ __all__ = [
     "RuleSetClassifier",
     "RulewrightError",
     "RulewrightWarning",
+    "ScorecardClassifier",
+    "ScorecardRegressor",
     "heuristic",
     "hookimpl",
     "load_model",

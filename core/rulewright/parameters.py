@@ -142,7 +142,8 @@ _cached_parameters = lru_cache(maxsize=512)(_read_parameters)
 def _parameter(name: str, default: Any, hint: Any) -> Parameter:
     component = next((m for m in getattr(hint, "__metadata__", ()) if isinstance(m, Component)), None)
     try:
-        validator = None if hint is Any or component else pydantic.TypeAdapter(hint, config=_STRICT)
+        unchecked = hint is Any or (component and len(hint.__metadata__) == 1)
+        validator = None if unchecked else pydantic.TypeAdapter(hint, config=_STRICT)
     except pydantic.PydanticUserError:  # a type that pydantic cannot check is the factory's own business
         validator = None
     return Parameter(name, default, component, Path in (hint, *typing.get_args(hint)), validator)

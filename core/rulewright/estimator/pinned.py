@@ -52,22 +52,13 @@ def read_pinned(
                 if statement.conditions:
                     body = tuple(_fitted(condition, known) for condition in statement.conditions)
                     rules.append(PinnedRule(body, *_outcome(statement, printed, classes)))
-                elif statement.keyword not in (
-                    "else",
-                    "otherwise",
-                    "predict",
-                    "score",
-                    "estimate",
-                    "start",
-                    "odds",
-                ):
-                    raise ValueError(
-                        "a rule is written `IF condition AND ... THEN target = label`; a file is a Path"
-                    )
                 if target is not None and printed.target not in (None, target):
                     raise ValueError(f"the rule predicts {printed.target!r}, but the target is {target!r}")
     except ModelFileError as error:
-        raise ConfigError(str(error), ("pinned",)) from error
+        is_name = isinstance(pinned, str) and "then" not in pinned.lower()
+        raise ConfigError(
+            f"{error}" + "; a file is a Path, or --keep-rules" * is_name, ("pinned",)
+        ) from error
     return list(dict.fromkeys(rules))
 
 

@@ -22,6 +22,7 @@ _TOKEN = re.compile(
     | (?P<bare><=|>=|!=|<>|==|[<>=]|[^\s<>=!"'\u201c\u2018]+) )""",
     re.VERBOSE,
 )
+_KEYWORDS = ("else", "predict", "otherwise", "score", "estimate", "start", "odds")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 SHAPE = "a line is `IF condition AND ... THEN target = label`, or last of all `ELSE target = label`"
 
@@ -127,8 +128,10 @@ class Printed:
                 raise ValueError(SHAPE)
             body = tuple(self._condition(side) for part in _split(halves[0], "and") for side in _sides(part))
             self.statements.append(Statement(self.last_line, keyword, halves[1], body))
-        else:
+        elif keyword in _KEYWORDS:
             self.statements.append(Statement(self.last_line, keyword, rest))
+        else:
+            raise ValueError(SHAPE)
 
     def _condition(self, tokens: Sequence[Token]) -> Condition:
         # Brackets and commas may be part of a value, so they count as marks only if nothing else fits.

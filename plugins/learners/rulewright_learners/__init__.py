@@ -1,7 +1,6 @@
 """Learners: scikit-learn estimators built from the registered heuristics, searchers and refiners."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from rulewright import hookimpl
@@ -13,6 +12,8 @@ if TYPE_CHECKING:
     from rulewright_learners.ripper import RipperClassifier
     from rulewright_learners.rule_list import RuleListClassifier
     from rulewright_learners.rule_set import RuleSetClassifier
+    from rulewright_learners.scorecard import ScorecardClassifier, ScorecardRegressor
+    from rulewright_learners.weighted_covering import WeightedCoveringClassifier
 
 __all__ = [
     "CoveringClassifier",
@@ -20,6 +21,9 @@ __all__ = [
     "RipperClassifier",
     "RuleListClassifier",
     "RuleSetClassifier",
+    "ScorecardClassifier",
+    "ScorecardRegressor",
+    "WeightedCoveringClassifier",
 ]
 
 # Each learner's module and class. They load on first use, so that opening a model needs no scikit-learn.
@@ -45,11 +49,11 @@ def __getattr__(name: str) -> Any:
 
 @hookimpl
 def rulewright_learners() -> Factories:
-    present = {name: home for name, home in _LEARNERS.items() if find_spec(f"{__name__}.{home[0]}")}
-    return {name: __getattr__(learner) for name, (_, learner) in present.items()}
+    return {name: __getattr__(learner) for name, (_, learner) in _LEARNERS.items()}
 
 
 @hookimpl
 def rulewright_searchers() -> Factories:
-    home = f"{__name__}.random_rules.seeded_rule"
-    return {"seeded_rule": import_module(home).SeededRule} if find_spec(home) else {}
+    from rulewright_learners.random_rules.seeded_rule import SeededRule
+
+    return {"seeded_rule": SeededRule}
