@@ -1,5 +1,6 @@
 """The `rulewright` command. Its modules import what is heavy only inside the commands."""
 
+import gc
 import os
 import signal
 import sys
@@ -16,6 +17,8 @@ from rulewright_app.cli import check, data, experiments, fit, predict, score, sh
 BAD_INPUT = 2
 INTERRUPTED = 130
 _SECONDS_TO_CLEAN_UP = 2
+# Imports make many objects and no garbage; at Python's usual pace, looking for it takes a fifth of a short command.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Learn readable classification rules, and how precise each will be on new data.",
@@ -52,6 +55,7 @@ class _Interrupted(BaseException):
 
 
 def main() -> NoReturn:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     interrupted = threading.Event()
 
     def interrupt(*_: Any) -> None:
@@ -67,6 +71,7 @@ def main() -> NoReturn:
     try:
         status = invoke(sys.argv[1:], interrupted.is_set)
         _flush_output()
+        gc.freeze()
         sys.exit(status)
     except BaseException:
         if not interrupted.is_set():
