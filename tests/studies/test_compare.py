@@ -221,7 +221,7 @@ def test_copies_of_coin_flips_score_as_coin_flips(study, tmp_path):
     )
     results, said, _ = study(text, split_copies=True)
     assert (results["accuracy"].mean() > 0.9, "flatters" in said) == (True, True)
-    pd.concat([frame[:6]] * 9).to_csv(tmp_path / "d.csv", index=False)
+    pd.concat([frame[:18].assign(y=["no", "yes"] * 9)] * 3).to_csv(tmp_path / "d.csv", index=False)
     assert "too few different rows for 10 folds" in study(text)[1]
 
 
