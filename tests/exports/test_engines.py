@@ -48,7 +48,7 @@ def test_every_output_of_every_kind_of_model(engine, dialect, kind, seed):
 def test_many_rules_share_their_columns(engine, dialect):
     X, attributes, conditions, rng = loaded(engine, 0)
     model = cases.random_model("ensemble", attributes, conditions, rng, rules=300)
-    cases.assert_agrees(engine, dialect, model, X, ["prediction", "rule"])
+    cases.assert_agrees(engine, dialect, model, X, None if dialect == "duckdb" else ["prediction", "rule"])
 
 
 def test_more_classes_than_a_function_takes_arguments(engine, dialect):

@@ -75,7 +75,7 @@ def test_many_rules_point_to_the_scorecard():
     conditions = [Threshold("x", ">", value) for value in range(5)]
     model = cases.random_model("ensemble", [Attribute("x")], conditions, np.random.default_rng(0), rules=1001)
     with pytest.warns(RulewrightWarning, match="1,001 rules .* scorecard"):
-        model.export("sql", dialect="duckdb")
+        assert "CASE WHEN" not in model.export("sql", dialect="duckdb", output="rule")  # its rules are data
 
 
 def test_a_label_may_be_one_of_the_estimators_classes():

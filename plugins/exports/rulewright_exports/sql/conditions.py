@@ -47,7 +47,7 @@ class Translator:
             case tree.Compare(tree.Cell(name, True), operator, value):
                 return self._dialect.compare_date(self._shared(self._dialect.column(name)), operator, value)
             case tree.Compare(quantity, operator, value):
-                number = self._quantity(quantity)
+                number = self.quantity(quantity)
                 if ">" in operator or self._share:
                     number = self._shared(self._dialect.without_nan(number))
                 return COMPARISONS[operator](this=number, expression=self._dialect.number(value))
@@ -63,7 +63,7 @@ class Translator:
     def _shared(self, node: Node) -> Node:
         return self._share(node) if self._share else node
 
-    def _quantity(self, quantity: tree.Quantity) -> Node:
+    def quantity(self, quantity: tree.Quantity) -> Node:
         match quantity:
             case tree.Cell(name, True):
                 return self._dialect.double(self._dialect.seconds(self._dialect.column(name)))
@@ -72,9 +72,9 @@ class Translator:
             case tree.Constant(value):
                 return self._dialect.number(value)
             case tree.Magnitude(of):
-                return exp.Abs(this=self._quantity(of))
+                return exp.Abs(this=self.quantity(of))
             case tree.Arithmetic(left, operator, right):
-                first, second = self._quantity(left), self._quantity(right)
+                first, second = self.quantity(left), self.quantity(right)
                 if operator == "*" and isinstance(first, exp.Add | exp.Sub):
                     first = exp.Paren(this=first)
                 if isinstance(second, exp.Add | exp.Sub) or (operator == "*" and isinstance(second, exp.Mul)):

@@ -92,7 +92,7 @@ class Dialect:
     def without_nan(self, number: Node) -> Node:
         if not self.has_nan:
             return number
-        return exp.Nullif(this=number, expression=cast(exp.Literal.string("NaN"), "DOUBLE"))
+        return exp.Nullif(this=number, expression=self.value("NaN"))
 
     def seconds(self, date: Node) -> Node:
         """Since 1970."""

@@ -14,12 +14,13 @@ from rulewright.models.ensemble import VOTE_UNIT
 from rulewright.models.first_match import FirstMatch
 from rulewright_exports.sql.conditions import Translator
 from rulewright_exports.sql.dialects import Dialect, Layer, Node, cast, whole, written
+from rulewright_exports.sql.rule_rows import RuleRows
 from rulewright_exports.steps import Steps, class_steps, probability_steps
 
 # Databases limit the depth of an expression to about 1,000, and the columns of a query to 1,664.
 _TERMS_A_GROUP = 40
 _MAX_SHARED_CELLS = 600
-# With more rules than this, each column is converted once.
+# With more rules than this, each column is converted once, and for DuckDB an ensemble's rules are data.
 _SHARE_ABOVE = 100
 _STEPS_A_LINE = 4
 _LEAST_EXPONENT = -700  # PostgreSQL refuses a result too small for a double
@@ -41,6 +42,12 @@ class Query:
 
         bodies = self._predictor.bodies
         large = isinstance(self._predictor, RuleSum) and len(bodies) > _SHARE_ABOVE
+        self._as_rows = None
+        if large and isinstance(self._predictor, Ensemble) and dialect.name == "duckdb":
+            self._as_rows = RuleRows(
+                self._predictor, dialect, Translator(dialect, model.attributes), self._prefix
+            )
+            return
         translator = Translator(dialect, model.attributes, self._shared_cell if large else None)
         tests = [translator.text(condition) for condition in bodies.conditions]
         self._rules = [" AND ".join(tests[i] for i in body if i >= 0) for body in bodies.members.tolist()]
@@ -77,6 +84,8 @@ class Query:
 
     def _matching_rules(self) -> Node:
         """Their numbers, as in '0,3,4'."""
+        if self._as_rows:
+            return written(self._as_rows.numbers())
         terms = [
             written(f"{_BREAK}  CASE WHEN {rule} THEN ',{number}' ELSE '' END")
             for number, rule in enumerate(self._rules)
@@ -114,6 +123,10 @@ class Query:
         )
 
     def _total(self, sums: RuleSum, place: int) -> Node:
+        if self._as_rows:
+            if not self._layers:
+                self._name("sum", [written(self._as_rows.totals())])
+            return written(f"{self._prefix}sum0[{place + 1}]")
         terms = sums.terms
         rules, amounts = (own[terms.totals == place].tolist() for own in (terms.rules, terms.amounts))
         start, zero = whole(int(terms.start[place])), whole(0)
