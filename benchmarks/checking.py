@@ -7,7 +7,7 @@ from rulewright.components import build
 from timing import Setup, table
 
 LEARNERS = ["rule_list", "rule_set", "scorecard", "scorecard_regressor", "ripper", "covering", "random_rules"]
-TRAINING_ROWS, NEW_ROWS, FITS, BATCHES = (1000, 5000), 1500, 10, 20
+TRAINING_ROWS, NEW_ROWS, FITS, BATCHES = 2000, 1500, 10, 10
 LOSS = 0.2
 
 
@@ -42,12 +42,12 @@ def main_rule(model, X: pd.DataFrame) -> tuple[int, np.ndarray, bool]:
     return number, rows, bool(frame["label"][number]) if "label" in frame else True
 
 
-def rates(learner: str, training_rows: int, first_seed: int = 0) -> tuple[float, float]:
+def rates(learner: str) -> tuple[float, float]:
     """The shares of unchanged batches with any alarm, and of changed ones in which the main rule is decayed."""
     alarms, found, numeric = [], [], learner == "scorecard_regressor"
-    for seed in range(first_seed, first_seed + FITS):
-        rng = np.random.default_rng([seed, training_rows])
-        X, risk = customers(training_rows, rng)
+    for seed in range(FITS):
+        rng = np.random.default_rng(seed)
+        X, risk = customers(TRAINING_ROWS, rng)
         model = build("learner", learner).fit(X, outcomes(risk, numeric, rng))
         for _ in range(BATCHES):
             X, risk = customers(NEW_ROWS, rng)
@@ -61,14 +61,11 @@ def rates(learner: str, training_rows: int, first_seed: int = 0) -> tuple[float,
 
 
 def alarms_and_finds(_: Setup) -> str:
-    rows = [
-        [f"`{learner}`", *(f"{share:.1%}" for size in TRAINING_ROWS for share in rates(learner, size))]
-        for learner in LEARNERS
-    ]
-    heads = [f"{what}, fit on {size:,}" for size in TRAINING_ROWS for what in ("False alarms", "Found")]
+    rows = [[f"`{learner}`", *(f"{share:.0%}" for share in rates(learner))] for learner in LEARNERS]
     return (
-        f"Generated customers; {FITS} fits, each checked on {BATCHES} batches of {NEW_ROWS:,} new rows. A false alarm "
-        "is any alarm on an unchanged batch. Found: the rule of most rows among those that state 60% or more loses "
-        f"{100 * LOSS:.0f} points of precision, and is reported as decayed. The regressor predicts a skewed amount "
-        "that is lost with that risk.\n\n" + table(["Learner", *heads], rows)
+        f"Generated customers; {FITS} fits on {TRAINING_ROWS:,} rows, each checked on {BATCHES} batches of "
+        f"{NEW_ROWS:,} new rows. A false alarm is any alarm on an unchanged batch. Found: the rule of most rows "
+        f"among those that state 60% or more loses {100 * LOSS:.0f} points of precision, and is reported as "
+        "decayed. The regressor predicts a skewed amount that is lost with that risk.\n\n"
+        + table(["Learner", "False alarms", "Found"], rows)
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rulewright.models import Model
 from rulewright.models.checking import FALSE_ALARMS, STATUSES, Check, share_text
-from rulewright.report.blocks import Block, Grid, Plot, Report, Text, new_figure
+from rulewright.report.blocks import Block, Code, Grid, Plot, Report, Text, new_figure
 from rulewright_app.pages.words import amount
 
 _MAX_RULES_LISTED, _MAX_RULES_PLOTTED = 50, 25
@@ -21,16 +21,19 @@ _METHOD = (
 
 
 def check_report(check: Check, model: Model, subject: str, with_plot: bool) -> Report:
-    quality = "precision" if model.classes else "mean"
+    figures = ["coverage", *["precision" if model.classes else "mean"] * bool(check.labelled)]
     listed = _most_urgent(check.rules, _MAX_RULES_LISTED)
     part = (
         "" if len(listed) == len(check.rules) else f" ({len(listed)} of {len(check.rules):,}, alarms first)"
     )
     blocks: list[Block] = [Text(_verdict(check, model.target), in_terminal=True)]
+    if check.alarms:
+        alarms = listed[listed["reason"] != ""].itertuples()
+        lines = (f"{_name(own.rule)} {own.status}: {own.reason}" for own in alarms)
+        blocks.append(Code("Alarms", "\n".join(lines), in_terminal=True))
     if len(listed):
-        blocks.append(Grid(f"Rules{part}", _rule_table(listed, quality, check), in_terminal=True))
+        blocks.append(Grid(f"Rules{part}: stated / now", _rule_table(listed, figures), in_terminal=True))
     if with_plot and len(listed):
-        figures = ["coverage", quality] if check.labelled else ["coverage"]
         blocks.append(_plot(_most_urgent(check.rules, _MAX_RULES_PLOTTED), figures))
     if len(check.columns):
         changed = bool((check.columns["status"] != "ok").any())
@@ -59,21 +62,22 @@ def _most_urgent(rules: pd.DataFrame, count: int) -> pd.DataFrame:
     return rules.loc[urgency.sort_values(kind="stable").index[:count]]
 
 
-def _rule_table(rules: pd.DataFrame, quality: str, check: Check) -> pd.DataFrame:
-    text = share_text if quality == "precision" else amount
+def _name(number: int) -> str:
+    return "else" if number < 0 else f"rule {number}"
+
+
+def _rule_table(rules: pd.DataFrame, figures: list[str]) -> pd.DataFrame:
     columns = {
-        "rule": ["else" if number < 0 else number for number in rules["rule"]],
+        "": rules["rule"].map(_name),
         "status": rules["status"],
-        "if": rules["conditions"],
-        **({"class": rules["label"].map(str)} if "label" in rules else {}),
         "rows": rules["rows"].map("{:,.0f}".format),
-        "stated coverage": rules["stated_coverage"].map(share_text),
-        "coverage now": rules["observed_coverage"].map(share_text),
     }
-    if check.labelled:
-        columns[f"stated {quality}"] = rules[f"stated_{quality}"].map(text)
-        columns[f"{quality} now"] = rules[f"observed_{quality}"].map(text)
-    return pd.DataFrame(columns | ({"why": rules["reason"]} if rules["reason"].any() else {}))
+    for name in figures:
+        text = amount if name == "mean" else share_text
+        columns[name] = rules[f"stated_{name}"].map(text) + " / " + rules[f"observed_{name}"].map(text)
+    if "precision" in figures:
+        columns["for"] = rules["label"].map(str)
+    return pd.DataFrame(columns | {"if": rules["conditions"]})
 
 
 def _column_table(columns: pd.DataFrame) -> pd.DataFrame:
@@ -94,8 +98,7 @@ def _plot(rules: pd.DataFrame, figures: list[str]) -> Plot:
     panels = figure.subplots(1, len(figures), sharey=True, squeeze=False)[0]
     for axes, name in zip(panels, figures, strict=True):
         _draw(axes, rules, name)
-    names = ["else" if number < 0 else f"rule {number}" for number in rules["rule"]]
-    panels[0].set_yticks(range(len(rules)), names)
+    panels[0].set_yticks(range(len(rules)), rules["rule"].map(_name))
     panels[0].set_ylim(len(rules) - 0.5, -0.5)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper left", ncols=5, frameon=False)
     return Plot("Stated and observed", figure)
