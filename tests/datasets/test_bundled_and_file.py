@@ -3,6 +3,7 @@ import inspect
 import pytest
 
 from rulewright import read_dataset
+from rulewright.components import build
 from rulewright.errors import DataError
 from rulewright.parameters import check_settings, parameters_of
 from rulewright_datasets import rulewright_datasets
@@ -37,6 +38,20 @@ def test_file_with_settings_as_yaml_gives_them(tmp_path):
     dataset = source.load(0)
     assert source.name == dataset.name == "loans.v2"
     assert dataset.X.fillna(0).to_dict("list") == {"sum": [1234, 0]}
+
+
+@pytest.mark.filterwarnings("ignore::rulewright.errors.RulewrightWarning")
+def test_a_test_file_is_read_like_the_training_file(tmp_path):
+    (path := tmp_path / "a.txt").write_text("size,n,price\nM,1,2.5\nS,2,3\n")
+    settings = {
+        "use": "file",
+        "path": str(path),
+        "format": "CSV",
+        "weight": "n",
+        "ordered": {"size": ["S", "M"]},
+    }
+    training = build("dataset", settings | {"target_type": "number"}).load(0)
+    assert build("dataset", settings).load_like(training, 0).checksum() == training.checksum()
 
 
 def test_an_absent_file_is_an_error(tmp_path):

@@ -45,6 +45,8 @@ class Tab:
 
 
 class Workbook(Format):
+    """Chooses a sheet and finds its table; a subclass only opens the file."""
+
     @abstractmethod
     def tabs(self, path: Path, reading: Reading) -> list[Tab]: ...
 
