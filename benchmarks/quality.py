@@ -8,7 +8,6 @@ from scipy.stats import binom
 
 import sets
 from rulewright import CoveringClassifier, RandomRulesClassifier, RipperClassifier, RuleListClassifier
-from rulewright.data import Dataset
 from rulewright.data.splits import stratified_folds
 from rulewright.estimator import ListClassifier
 from rulewright.report import new_figure
@@ -26,10 +25,10 @@ WITH_EVIDENCE = ["rule list", "RIPPER", "covering"]
 ENSEMBLES = ["random rules", "RandomForest500", "LightGBM", "mlrl-boomer"]
 
 
-def held_out_rules(model: ListClassifier, test: Dataset) -> pd.DataFrame:
+def held_out_rules(model: ListClassifier, X, y) -> pd.DataFrame:
     """The rules, without the default, with their held-out counts."""
     rules = model.to_frame().iloc[:-1]
-    decided, right = model.apply(test.table), model.predict(test.table) == test.y.to_numpy()
+    decided, right = model.apply(X), model.predict(X) == y.to_numpy()
     covered, correct = (np.bincount(decided + 1, weights, len(rules) + 1)[1:] for weights in (None, right))
     return rules.assign(covered=covered, correct=correct)
 
@@ -45,7 +44,9 @@ def cross_validate(setup: Setup) -> tuple[pd.DataFrame, pd.DataFrame]:
                 taken = time.process_time() - start
                 fits.append((data.name, name, model.score(test.table, test.y), *model.size(), taken))
                 if name in WITH_EVIDENCE:
-                    rules.append(held_out_rules(model, test).assign(dataset=data.name, learner=name))
+                    rules.append(
+                        held_out_rules(model, test.table, test.y).assign(dataset=data.name, learner=name)
+                    )
     fits = pd.DataFrame(fits, columns=["dataset", "learner", "accuracy", "rules", "conditions", "seconds"])
     by_set = fits.groupby(["dataset", "learner"], sort=False)
     return by_set.mean().assign(seconds=by_set["seconds"].median()).reset_index(), pd.concat(rules)
@@ -74,10 +75,8 @@ def coverage_of_truth(name: str) -> str:
     for seed in range(100, 104):
         for data in (sets.generated("f2", 101_000, 12, seed), sets.clusters(101_000, 16, 2 + seed % 3, seed)):
             for rows in (300, 1000):
-                train = data.take(slice(rows))
-                rules.append(
-                    held_out_rules(LEARNERS[name].fit(train.table, train.y), data.take(slice(1000, None)))
-                )
+                train, test = data.take(slice(rows)), data.take(slice(1000, None))
+                rules.append(held_out_rules(LEARNERS[name].fit(train.table, train.y), test.table, test.y))
     return inside(pd.concat(rules), least=100)
 
 
@@ -105,6 +104,13 @@ def draw(means: pd.DataFrame, setup: Setup) -> None:
     )
     axes.set_xticks([3, 10, 30, 100], ["3", "10", "30", "100"])
     figure.savefig(setup.docs / "images/accuracy-and-size.png", dpi=110, metadata={"Software": None})
+
+
+def without_balance_scale(everyone: pd.DataFrame) -> str:
+    names = ["rule list", "JRip", "random rules", "RandomForest500"]
+    means = everyone[everyone["dataset"] != "balance-scale"].groupby("learner")["accuracy"].mean()
+    listed = ", ".join(f"{name} {means[name]:.1f}" for name in names)
+    return f"Much of our lead comes from balance-scale. On the other nine sets, the accuracies are: {listed}."
 
 
 def on_ten_sets(setup: Setup) -> str:
@@ -138,16 +144,16 @@ def on_ten_sets(setup: Setup) -> str:
     return "\n\n".join(
         [
             'Means over the ten test sets of "Modeling Rule Precision", with '
-            "`StratifiedKFold(10, shuffle=True, random_state=0)`. Constants were chosen on other data, but the rule "
-            "list's default size was checked against its target here. Ours are in bold. The peers ran earlier, with "
-            "default settings on the same folds. Targets: the rule list at 79.7 with at most 12 rules; RIPPER "
-            "within 1.5 points of JRip with at most 1.3 times its rules; random rules at 82.0.",
+            "`StratifiedKFold(10, shuffle=True, random_state=0)`, so copies of a row may be on both sides, for all "
+            "learners alike. Ours are in bold. The peers ran earlier, with default settings on the same folds. "
+            "Constants were chosen on other data, but the rule list's default size was checked here, and its "
+            "differences of like columns were added in the knowledge that they suit balance-scale.",
             "![Accuracy against the number of rules](images/accuracy-and-size.png)",
             table(["Learner", "Accuracy", "Rules", "Conditions", "Slowest set, s a fit"], summary),
+            without_balance_scale(everyone),
             "### Expected against held-out precision",
             "Points by which a figure overstates the held-out precision of the rules, weighted by held-out "
-            "coverage, without the default rule. Target for the rule list: within 3 on the mean, and within 6 "
-            "on credit-g, diabetes and sonar.",
+            "coverage, without the default rule.",
             table(
                 ["Data set", *gaps.columns],
                 [[name, *map("{:+.1f}".format, row)] for name, row in gaps.iterrows()],

@@ -35,3 +35,15 @@ def clusters(examples: int, attributes: int, classes: int, seed: int) -> Dataset
     return Dataset(
         f"clusters {attributes}x{classes}", infer_table(np.round(X, 2)), "class", tuple(range(classes)), y
     )
+
+
+def risks(examples: int, attributes: int, share: float, seed: int) -> Dataset:
+    """A smooth risk from four of the attributes, which is about `share` on average. Every other one is nominal."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(examples, attributes)).round(2)
+    odds = X[:, :4] @ [0.8, 0.6, 0.4, 0.3] + np.log(share / (1 - share)) - 0.4
+    y = rng.random(examples) < 1 / (1 + np.exp(-odds))
+    columns = {
+        f"x{i}": np.digitize(x, [-1, -0.3, 0.3, 1]).astype(str) if i % 2 else x for i, x in enumerate(X.T)
+    }
+    return Dataset(f"risks {attributes}x{share}", infer_table(columns), "class", (0, 1), y.astype(np.int64))

@@ -49,9 +49,6 @@ class Draft:
     def tally(self, counts: Floats, n_attributes: int) -> precision.Tally:
         return precision.Tally(counts, self.labels, [len(body) for body in self.bodies], n_attributes)
 
-    def record(self, examples: Examples) -> precision.Tally:
-        return self.tally(self.counts(examples), len(examples.table.attributes))
-
     def observed(self, seen: Observations[Examples]) -> tuple[Floats, precision.Tally]:
         """The counts in the user's own rows, and the tally of the independent rows that they are worth."""
         rows, size = seen.rows, len(self.bodies)
@@ -78,12 +75,6 @@ def with_evidence(
     evidence = beta_evidence(counts, correct, estimate.mean, estimate.concentration)
     *rules, default = map(Rule, draft.bodies, [classes[label] for label in draft.labels], evidence)
     return RuleList(tuple(rules), default, classes)
-
-
-def finish(
-    draft: Draft, record: precision.Tally, estimate: precision.Estimate, classes: tuple[Value, ...]
-) -> RuleList:
-    return with_evidence(draft, record.counts, estimate, classes)
 
 
 def _unscaled(counts: Floats) -> Floats:

@@ -60,18 +60,18 @@ class Tally:
 
 @attrs.frozen(eq=False)
 class Check:
-    """A list's record, and its counts on held-out rows."""
+    """A list's tally, and its counts on held-out rows."""
 
-    record: Tally
+    tally: Tally
     counts: Floats
 
     @property
     def support(self) -> Floats:
-        return attrs.evolve(self.record, counts=self.counts).support
+        return attrs.evolve(self.tally, counts=self.counts).support
 
     @property
     def correct(self) -> Floats:
-        return attrs.evolve(self.record, counts=self.counts).correct
+        return attrs.evolve(self.tally, counts=self.counts).correct
 
 
 @attrs.frozen(eq=False)
@@ -82,24 +82,24 @@ class Estimate:
     concentration: Floats
 
 
-def terms(record: Tally) -> tuple[Floats, Floats]:
+def terms(tally: Tally) -> tuple[Floats, Floats]:
     """Each rule's training log-odds, and the terms of its optimism."""
-    support, correct, rules = record.support, record.correct, np.arange(len(record.counts))
-    log_odds, error = _log_odds(correct, support), record.standard_errors
-    scarcity, lengths = 1 / np.sqrt(support + 1), np.array(record.lengths)
+    support, correct, rules = tally.support, tally.correct, np.arange(len(tally.counts))
+    log_odds, error = _log_odds(correct, support), tally.standard_errors
+    scarcity, lengths = 1 / np.sqrt(support + 1), np.array(tally.lengths)
 
-    reaching = np.cumsum(record.counts[::-1], axis=0)[::-1]
-    total, class_total = reaching[0].sum(), reaching[0, record.labels]
+    reaching = np.cumsum(tally.counts[::-1], axis=0)[::-1]
+    total, class_total = reaching[0].sum(), reaching[0, tally.labels]
     prior = _log_odds(class_total, total)
-    local_prior = _log_odds(reaching[rules, record.labels], reaching.sum(axis=1))
+    local_prior = _log_odds(reaching[rules, tally.labels], reaching.sum(axis=1))
     gain, excess = np.minimum(log_odds - local_prior, 8), np.minimum(log_odds - prior, 8)
     share = np.sqrt(correct / (class_total + 1))
-    width = np.log(record.n_attributes + 1)
+    width = np.log(tally.n_attributes + 1)
 
     # What a rule, or the whole list, took to describe, against what it explains. On noise they are alike.
     spent = lengths * (width + 1)
     explained = (
-        _entropy(reaching) - _entropy(record.counts) - _entropy(np.maximum(reaching - record.counts, 0))
+        _entropy(reaching) - _entropy(tally.counts) - _entropy(np.maximum(reaching - tally.counts, 0))
     )
     doubt = spent / (spent + np.maximum(explained, 0) + 1)
     list_doubt = spent.sum() / (spent.sum() + max(explained.sum(), 0) + 1)
@@ -139,25 +139,25 @@ class PrecisionModel:
     spread: Floats = attrs.field(converter=np.asarray)
 
     def estimate(
-        self, record: Tally, checks: Sequence[Check] = (), trust: float = _TRUST_IN_CHECKS
+        self, tally: Tally, checks: Sequence[Check] = (), trust: float = _TRUST_IN_CHECKS
     ) -> Estimate:
         """`checks` on like lists shift all estimates, by some multiple of their units."""
-        log_odds = self._log_odds(record)
+        log_odds = self._log_odds(tally)
         if checks:
             shifts = [self._shift(checks, part, trust) for part in (_RULES, _DEFAULT)]
             for part, shift in zip((_RULES, _DEFAULT), shifts, strict=True):
-                log_odds[part] += shift * record.units[part]
+                log_odds[part] += shift * tally.units[part]
         return Estimate(
-            np.clip(expit(log_odds), 1e-9, 1 - 1e-9), self.spread[0] + self.spread[1] * record.support
+            np.clip(expit(log_odds), 1e-9, 1 - 1e-9), self.spread[0] + self.spread[1] * tally.support
         )
 
-    def _log_odds(self, record: Tally) -> Floats:
-        log_odds, optimism_terms = terms(record)
+    def _log_odds(self, tally: Tally) -> Floats:
+        log_odds, optimism_terms = terms(tally)
         return np.asarray(log_odds - optimism_terms @ self.coefficients)
 
     def _shift(self, checks: Sequence[Check], part: slice, trust: float) -> float:
         """The shift that makes the estimates meet the held-out precision, shrunk towards zero."""
-        columns = [(self._log_odds(c.record), c.record.units, c.support, c.correct) for c in checks]
+        columns = [(self._log_odds(c.tally), c.tally.units, c.support, c.correct) for c in checks]
         log_odds, errors, support, correct = np.hstack([np.array(check)[:, part] for check in columns])
         if not support.any():
             return 0
@@ -188,6 +188,6 @@ def caveats(tally: Tally, estimate: Estimate) -> list[str]:
 
 @cache
 def model(name: str) -> PrecisionModel:
-    """The model for one way of searching: "unpruned", "ripper" or "rule_list"."""
+    """The model for one way of searching: "unpruned", "ripper", "rule_list" or "risk_list"."""
     stored = json.loads(resources.files(__package__).joinpath(COEFFICIENTS_FILE).read_text(encoding="utf-8"))
     return PrecisionModel(**stored[name])
