@@ -257,3 +257,14 @@ def test_finds_attributes_that_tell_only_together(monkeypatch):
     assert ScorecardClassifier().fit(X, y).score(X, y) == 1
     tuned(monkeypatch, seeds=0)
     assert ScorecardClassifier().fit(X, y).score(X, y) < 0.9
+
+
+@pytest.mark.parametrize(
+    ("risky", "text"), [((0.3, 0.02), "IF x > 90 THEN +"), ((0.02, 0.6), "IF x > 90 THEN -")]
+)
+def test_a_rule_names_the_fewer_rows(risky, text):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({"x": np.arange(3000) % 100 + 1, "z": rng.random(3000)})
+    assert text in str(
+        ScorecardClassifier(1, positive=True).fit(X, rng.random(3000) < np.where(X["x"] > 90, *risky))
+    )

@@ -179,7 +179,7 @@ class Scorecard(RuleSum):
                 labels = of_one_type([printed.label(head[:3]), head[4].value()])
             elif len(head) == 1 and "start" in heads:
                 printed.name_target(head[0].text)
-                labels = of_one_type([token.value() for token in with_marks(heads["start"].rest)[1::3]])
+                labels = of_one_type([token.value() for token in with_marks(heads["start"].rest)[2::4]])
             else:
                 raise ValueError(
                     "write `SCORE target = label AGAINST other`, or `SCORE target` and a line START"
@@ -225,7 +225,9 @@ class Scorecard(RuleSum):
             return f"{points[0]:+d}"
         pairs = zip(points, self.classes, strict=True)
         return ", ".join(
-            f"{own:+d} {value_text(label)}" for own, label in pairs if own or with_zeros or not any(points)
+            f"{own:+d} for {value_text(label)}"
+            for own, label in pairs
+            if own or with_zeros or not any(points)
         )
 
 
@@ -240,9 +242,12 @@ def whole_points(tokens: Sequence[Token]) -> int:
 
 def _by_class(tokens: Sequence[Token], classes: tuple[Value, ...]) -> tuple[int, ...]:
     marked, points = with_marks(tokens), dict.fromkeys(map(str, classes), 0)
-    if len(marked) % 3 != 2 or not all(token.is_symbol(",") for token in marked[2::3]):
-        raise ValueError("write points and their classes like `+5 setosa, -3 virginica`")
-    for amount, label in zip(marked[::3], marked[1::3], strict=True):
+    commas, fors = marked[3::4], marked[1::4]
+    if len(marked) % 4 != 3 or not all(
+        [*(t.is_symbol(",") for t in commas), *(t.is_symbol("for") for t in fors)]
+    ):
+        raise ValueError("write points and their classes like `+5 for setosa, -3 for virginica`")
+    for amount, label in zip(marked[::4], marked[2::4], strict=True):
         if label.text not in points:
             raise ValueError(f"the line START does not name the class {label.text!r}")
         points[label.text] += whole_points([amount])

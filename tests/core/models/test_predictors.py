@@ -23,9 +23,9 @@ IF k = b THEN -1 point
 IF x > 7 THEN +3
 ODDS DOUBLE EVERY 2 POINTS AND ARE EVEN AT 4.5"""
 CLASSES = """SCORE y
-START +1 low, 0 mid, -2 "very high"
-IF x > 3 THEN +2 mid, +1 "very high"
-IF x > 7 THEN +5 "very high"
+START +1 for low, 0 for mid, -2 for "very high"
+IF x > 3 THEN +2 for mid, +1 for "very high"
+IF x > 7 THEN +5 for "very high"
 ODDS DOUBLE EVERY 1 POINTS"""
 NUMBERS = "ESTIMATE y\nSTART 0.1\nIF x > 3 THEN +0.2\nIF k = b THEN -10"
 

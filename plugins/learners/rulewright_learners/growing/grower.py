@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 
 from rulewright.conditions import Condition, without_redundant
+from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, OneOf
 from rulewright.search import Examples, Objective, Refiner, forms, value_sets
 from rulewright.search.encoding import Catalogue
@@ -34,21 +35,29 @@ class Growth:
 
     G and H are its sums of gains and curvatures. One rule is grown for each sign, each exponent (from 0, which
     favours wide rules, to 1), and each of the `starts` best columns for its first new condition.
+    With `tidy`, a condition is dropped once it excludes no row that the later ones do not.
     """
 
     max_conditions: int = 3
     signs: Sequence[int] = (1, -1)
     exponents: Sequence[float] = (0.35, 0.5, 0.7)
     starts: int = 3
+    tidy: bool = True
 
 
 class Grown(NamedTuple):
-    """`bits` are its rows, in all of the data. `complexity` counts its conditions, and more for sets of values."""
-
     conditions: Body
-    bits: Bits
     sign: int
-    complexity: float
+    grower: "Grower"
+
+    @property
+    def bits(self) -> Bits:
+        """Its rows, in all of the data."""
+        return self.grower.bits(self.conditions)
+
+    @property
+    def complexity(self) -> float:
+        return self.grower.complexity(self.conditions)
 
 
 class _Path(NamedTuple):
@@ -92,6 +101,7 @@ class Grower:
         return bits
 
     def complexity(self, conditions: Iterable[Condition]) -> float:
+        """The number of conditions, and more for sets of values."""
         total = 0.0
         for condition in conditions:
             if (own := self._complexities.get(condition)) is None:
@@ -103,7 +113,7 @@ class Grower:
         self, objective: Objective, growth: Growth, within: Bits | None = None, stems: Iterable[Body] = ((),)
     ) -> list[Grown]:
         """Every rule on the way from the `stems`, once for each sign. Only rows `within`, with a curvature, count."""
-        search = _Search(self, objective, self._everything if within is None else within)
+        search = _Search(self, objective, self._everything if within is None else within, growth.tidy)
         paths = [
             _Path(tuple(stem), sign, exponent)
             for stem in stems
@@ -124,8 +134,20 @@ class Grower:
             paths = list(search.extended(growing, 1 if step else growth.starts))
             for body, sign, _ in paths:
                 if (key := (frozenset(body), sign)) not in found:
-                    found[key] = Grown(body, search.bits(body), sign, self.complexity(body))
+                    found[key] = Grown(body, sign, self)
         return list(found.values())
+
+    def opposite(self, condition: Condition, sign: int) -> Condition | None:
+        """A condition that passes just the other rows, and that a rule of this sign may have."""
+        others, ones = self._everything & ~self.bits([condition]), np.ones(len(self.examples))
+        gains = sign * (2.0 * unpacked(others, len(ones)) - 1)
+        growth = Growth(max_conditions=1, signs=(sign,), exponents=(0,), starts=4)
+        for rule in self.grow(Objective(gains, ones, centred=False), growth):
+            if tested_names(rule.conditions[0]) == tested_names(condition) and np.array_equal(
+                rule.bits, others
+            ):
+                return rule.conditions[0]
+        return None
 
     def seeds(self) -> list[Body]:
         """Wide conditions, chosen without the target. As stems, they find attributes that tell only together.
@@ -158,7 +180,10 @@ class Grower:
         if (test := self._catalogue.tests.get(condition)) is None:
             return condition.covers(self.examples.table)
         column, edges = test
-        return self.encoding.passes(forms.Test(column, tuple(edges))).take(self.encoding.codes[column])
+        codes = self.encoding.codes[column]
+        if len(edges) == 2:
+            return (codes >= edges.item(0)) & (codes <= edges.item(1) - 1)
+        return self.encoding.passes(forms.Test(column, tuple(edges))).take(codes)
 
     def _complexity(self, condition: Condition) -> float:
         tree = condition.expression()
@@ -171,10 +196,10 @@ class Grower:
 class _Search:
     """One call of `grow`."""
 
-    def __init__(self, grower: Grower, objective: Objective, within: Bits) -> None:
+    def __init__(self, grower: Grower, objective: Objective, within: Bits, tidy: bool) -> None:
         if not objective.curvatures.all():
             within = within & packed(objective.curvatures != 0)
-        self._grower, self._within = grower, within
+        self._grower, self._within, self._tidy = grower, within, tidy
         self._bits: dict[Body, Bits] = {}
         self._longer: dict[tuple[Body, Condition], Body] = {}
         self._rows = np.empty(len(objective.gains), value_sets.SUMS)
@@ -236,31 +261,30 @@ class _Search:
         best = np.empty((len(aims), len(splits.spans)), kernels.BEST)
         layout = splits._replace(spans=grower._cells.spans)
         kernels.best_tests((histograms, totals), layout, grower._masks, aims, self._scale, best)
-        columns = np.argsort(-best["score"], axis=1, kind="stable")[:, :width]
-        leaders, scores = np.take_along_axis(best, columns, axis=1).tolist(), self._scores(totals, aims)
-        for index, (path, to_beat) in enumerate(zip(paths, scores, strict=True)):
-            for column, (score, form, rank) in zip(columns[index].tolist(), leaders[index], strict=True):
+        columns: Any = (-best["score"]).argsort(axis=1, kind="stable")[:, :width]
+        leaders = best[np.arange(len(aims))[:, None], columns].tolist()
+        columns, curvatures, gains = columns.tolist(), totals["curvature"].tolist(), totals["gain"].tolist()
+        for index, (path, at) in enumerate(zip(paths, aims["histogram"].tolist(), strict=True)):
+            to_beat = self._score(path, gains[at], curvatures[at])
+            for column, (score, form, rank) in zip(columns[index], leaders[index], strict=True):
                 if score > (to_beat + 1e-9 * abs(to_beat) if path.body else -np.inf):
-                    ranks = splits.ranks(aims.item(index)[0], column, rank) if form >= forms.IN else rank
+                    ranks = splits.ranks(at, column, rank) if form >= forms.IN else rank
                     condition = grower._catalogue.condition(column, form, ranks)
                     yield _Path(self._with(path.body, condition), path.sign, path.exponent)
 
-    def _scores(self, totals: Any, aims: Any) -> Any:
-        """Of the paths as they are."""
-        scale, own = self._scale, totals[aims["histogram"]]
-        size = np.maximum(own["curvature"] * (1 - own["curvature"] * scale.shrink), 0) + scale.ridge
-        return (
-            aims["sign"] * (own["gain"] - scale.mean * own["curvature"]) / size ** aims["exponent"]
-        ).tolist()
+    def _score(self, path: _Path, gain: float, curvature: float) -> float:
+        """Of a path as it is."""
+        scale = self._scale
+        size = max(curvature * (1 - curvature * scale.shrink), 0) + scale.ridge
+        return float(path.sign * (gain - scale.mean * curvature) / size**path.exponent)
 
     def _with(self, body: Body, condition: Condition) -> Body:
         """The longer body, less the conditions that now exclude no row of their own."""
         if (longer := self._longer.get((body, condition))) is None:
             longer = without_redundant((*body, condition))
-            rows = self.bits(longer).tobytes()
-            for earlier in longer[:-1]:
+            for earlier in longer[:-1] if self._tidy else ():
                 shorter = tuple(other for other in longer if other is not earlier)
-                if self.bits(shorter).tobytes() == rows:
+                if self.bits(shorter).tobytes() == self.bits(longer).tobytes():
                     longer = shorter
             self._longer[body, condition] = longer
         return longer

@@ -103,7 +103,7 @@ class _ScorecardEstimator(RuleEstimator):
             fitting.note(
                 "Rules learned from earlier rows did worse on the latest ones. What is expected allows for that."
             )
-        return fitted, points.Witness(seen, TUNING.luck, decay)
+        return fitted, points.Witness(seen, TUNING.luck, TUNING.doubt, decay)
 
 
 class ScorecardClassifier(_ScorecardEstimator, RuleClassifier):

@@ -88,10 +88,12 @@ class Witness:
 
     A search picks rules whose rows were lucky: by `luck` standard errors if a rule barely pays its cost, and
     by less the more it gains. `decay` is the shortfall, in standard errors, that a trial on later rows showed.
+    `doubt` shrinks the points for the same reason.
     """
 
     seen: Observations[Examples]
     luck: float
+    doubt: float
     decay: float
 
     def discounts(self, fitted: Sum) -> list[float]:
@@ -138,7 +140,7 @@ class Witness:
 
 def scorecard(fitted: Sum, witness: Witness, classes: tuple[Value, ...], positive: int | None) -> Scorecard:
     """`positive` is None if there is a total for each class."""
-    points, start = rounded(fitted, point_size(fitted.loss.n_totals))
+    points, start = rounded(fitted.shrunk(witness.doubt), point_size(fitted.loss.n_totals))
     discounts, rules = witness.discounts(fitted), []
     for index in _printed(fitted, points):
         own = points[index]
@@ -152,7 +154,7 @@ def scorecard(fitted: Sum, witness: Witness, classes: tuple[Value, ...], positiv
 
 def number_scorecard(fitted: Sum, witness: Witness, units: Units) -> NumberScorecard:
     exponent = units.exponent(fitted)
-    points, intercept = rounded(fitted, 10.0**exponent / units.spread)
+    points, intercept = rounded(fitted.shrunk(witness.doubt), 10.0**exponent / units.spread)
     start = round(units.centre / 10.0**exponent + intercept.item())
     while exponent < 0 and start % 10 == 0 and not np.any(points % 10):
         exponent, start, points = exponent + 1, start // 10, points // 10

@@ -14,16 +14,19 @@ from rulewright.models.rules import Body
 from rulewright_learners.growing import Grower, Growth
 from rulewright_learners.scorecard.sums import Sum, Term
 
+_ABOUT_EVEN = 0.1
+
 
 @attrs.frozen(kw_only=True)
 class Tuning:
     """The constants of the search. They were chosen on generated data and on other splits than those reported."""
 
     #: A rule, and each of its conditions, must gain these many nats for each nat of log(rows).
-    rule_cost: float = 0.1
+    rule_cost: float = 0.15
     condition_cost: float = 0.42
-    #: In wide data, this part of log(possible conditions) takes the place of log(rows).
-    tests_as_rows: float = 0.8
+    #: This multiple of log(possible conditions) takes the place of log(rows), if it is more: for a number, for
+    #: two classes, and for more. Noise fits a number most easily, and small classes need cheap rules.
+    tests_as_rows: tuple[float, float, float] = (1.8, 1.3, 0.8)
     #: A condition must also gain this share of what all rules gain, or large data would fill every rule.
     condition_share: float = 0.0012
     #: What a rule must gain for each class beyond the second.
@@ -32,6 +35,8 @@ class Tuning:
     proof: float = 0.5
     #: By how many standard errors the rows of a rule that barely pays its cost were lucky.
     luck: float = 2.0
+    #: The share of its points that such a rule loses.
+    doubt: float = 0.4
 
     max_bins: int = 64
     exponents: tuple[float, ...] = (0.25, 0.4, 0.5, 0.7)
@@ -73,13 +78,11 @@ class Search:
     def __init__(self, grower: Grower, limits: Limits, tuning: Tuning) -> None:
         self._grower, self._limits, self._tuning = grower, limits, tuning
         self._log_tests = math.log(max(grower.encoding.n_tests, 2))
-        log_size = max(
-            math.log(max(grower.examples.total_weight, 20)), tuning.tests_as_rows * self._log_tests
-        )
+        n_classes = grower.examples.n_classes
+        multiple = tuning.tests_as_rows[(n_classes > 0) + (n_classes > 2)]
+        log_size = max(math.log(max(grower.examples.total_weight, 20)), multiple * self._log_tests)
         self._condition_cost = tuning.condition_cost * log_size
-        self._rule_cost = tuning.rule_cost * log_size + tuning.total_cost * max(
-            grower.examples.n_classes - 2, 0
-        )
+        self._rule_cost = tuning.rule_cost * log_size + tuning.total_cost * max(n_classes - 2, 0)
         self._pool: dict[frozenset[Condition], Term] = {}
         seeds = grower.seeds()
         self._seeds, self._seeds_a_step = cycle(seeds), min(len(seeds), tuning.seeds)
@@ -89,11 +92,10 @@ class Search:
         best = self._filled(start)
         if not self._beats_chance(start, best):
             return start
-        self._condition_cost = max(
-            self._condition_cost, self._tuning.condition_share * (start.nats - best.nats)
+        cost_of_chance = self._condition_cost
+        best = self._repriced(
+            best, max(cost_of_chance, self._tuning.condition_share * (start.nats - best.nats))
         )
-        self._pool = {key: self._priced(term) for key, term in self._pool.items()}
-        best = attrs.evolve(best, terms=tuple(map(self._priced, best.terms)))
         for _ in range(self._tuning.passes):
             before = best
             for term in before.terms:
@@ -105,7 +107,24 @@ class Search:
             if best.value > before.value - self._condition_cost / 4:
                 break
             best = self._filled(best)
-        return best
+        return self._repriced(self._plainer(best) if best.loss.n_totals == 1 else best, cost_of_chance)
+
+    def _repriced(self, best: Sum, condition_cost: float) -> Sum:
+        self._condition_cost = condition_cost
+        self._pool = {key: self._priced(term) for key, term in self._pool.items()}
+        return attrs.evolve(best, terms=tuple(map(self._priced, best.terms)))
+
+    def _plainer(self, best: Sum) -> Sum:
+        """A rule of one condition fits as well as its opposite. It names the fewer rows or, if even, adds points."""
+        terms, weights = list(best.terms), best.cells.weights
+        for index, (term, matched) in enumerate(
+            zip(best.terms, weights @ best.cells.design[:, 1:], strict=True)
+        ):
+            sign = 1 if best.coefficients[1 + index, 0] > 0 else -1
+            if len(term.body) == 1 and not term.pinned and matched / weights.sum() > 0.5 + sign * _ABOUT_EVEN:
+                other = self._grower.opposite(term.body[0], -sign)
+                terms[index] = (other and self._term((other,))) or term
+        return Sum.of(best.loss, terms)
 
     def _beats_chance(self, start: Sum, best: Sum) -> bool:
         """Whether the new terms, or the best few, gain more than the luckiest of all possible rules would.

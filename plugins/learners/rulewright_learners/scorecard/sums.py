@@ -24,7 +24,10 @@ _CELLS_A_CALL = 1 << 20
 
 
 class Term(NamedTuple):
-    """A rule of a sum. Its coefficients lie between `lowest` and `highest`: one number, or one for each total."""
+    """A rule of a sum. Its coefficients lie between `lowest` and `highest`: one number, or one for each total.
+
+    They cost `ridge` times half their squares.
+    """
 
     body: Body
     bits: Bits
@@ -32,6 +35,7 @@ class Term(NamedTuple):
     lowest: Any = -np.inf
     highest: Any = np.inf
     pinned: bool = False
+    ridge: float = 0.0
 
 
 @attrs.frozen(eq=False)
@@ -127,6 +131,15 @@ class Sum:
             best = better
         return best
 
+    def shrunk(self, doubt: float) -> Sum:
+        """A rule that was chosen for its gain has too large a coefficient. It loses about doubt * cost / gain of it."""
+        sizes = np.maximum((self.coefficients[1:] ** 2).sum(axis=1), 1e-12)
+        terms = [
+            term._replace(ridge=2 * doubt * term.cost * self.dispersion / size * (not term.pinned))
+            for term, size in zip(self.terms, sizes.tolist(), strict=True)
+        ]
+        return attrs.evolve(self, terms=tuple(terms)).refitted()
+
     def objective(self, direction: Floats, min_support: float) -> Objective:
         """For a new rule that adds `direction` to the totals, in nats."""
         loss, of_row, mean = self.loss, self.cells.of_row, self.means @ direction
@@ -168,7 +181,7 @@ class Sum:
 
     def _at(self, coefficients: Floats) -> Sum:
         moved = Sum(self.loss, self.terms, self.cells, coefficients)
-        vars(moved).update(_bounds=self._bounds, _priors=self._priors)
+        vars(moved).update(_bounds=self._bounds, _priors=self._priors, _ridges=self._ridges)
         return moved
 
     @cached_property
@@ -183,6 +196,10 @@ class Sum:
         return np.array([[self.loss.prior * share] for share in [_INTERCEPT_PRIOR] + [1] * len(self.terms)])
 
     @cached_property
+    def _ridges(self) -> Floats:
+        return np.array([[0.0], *([term.ridge] for term in self.terms)])
+
+    @cached_property
     def _scores(self) -> Floats:
         return self.cells.design @ self.coefficients
 
@@ -191,13 +208,14 @@ class Sum:
         fit = self.cells.weights @ self.loss.potential(self._scores) - np.vdot(
             self.cells.amounts, self._scores
         )
-        return float(fit + (self._priors * (np.hypot(1, self.coefficients) - 1)).sum())
+        sizes = self._priors * (np.hypot(1, self.coefficients) - 1) + self._ridges * self.coefficients**2 / 2
+        return float(fit + sizes.sum())
 
     @cached_property
     def _derivatives(self) -> tuple[Floats, Floats, Floats]:
         """The way down; for each total, the Hessian, and the design times each cell's curvature."""
         cells, coefficients, (lowest, highest) = self.cells, self.coefficients, self._bounds
-        ridges = self._priors / np.hypot(1, coefficients)
+        ridges = self._priors / np.hypot(1, coefficients) + self._ridges
         slope = cells.design.T @ (cells.amounts - cells.weights[:, None] * self.means) - ridges * coefficients
         held = ((coefficients <= lowest) & (slope <= 0)) | ((coefficients >= highest) & (slope >= 0))
         weighted = (cells.weights * self.loss.variances(self.means).T)[:, None, :] * cells.design.T
