@@ -58,5 +58,5 @@ def plugin_cost(setup: Setup) -> str:
     )
     return (
         f"Covering on letter takes {built_in:.2f} s with the built-in `laplace`, and {outside:.2f} s with the same "
-        f"formula defined outside: **{outside / built_in:.2f}** times as long (target: 1.10). Both declare `monotone`."
+        f"formula defined outside: **{outside / built_in:.2f}** times as long. Both declare `monotone`."
     )

@@ -5,6 +5,8 @@ Alone: python benchmarks/tables.py TABLES_DIR '{"use": "scorecard"}' --seed 1
 
 import argparse
 import json
+import subprocess
+import sys
 import warnings
 from functools import cache, partial
 from pathlib import Path
@@ -14,9 +16,13 @@ import pandas as pd
 from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
+import sets
 from rulewright.components import build
 from timing import Setup, seconds, table
 
+_ALONE = (
+    "import sys, tables, threadpoolctl; threadpoolctl.threadpool_limits(1); tables.fit_alone(sys.argv[1])"
+)
 _FORMATS = {"rules": ".1f", "conditions": ".1f", "seconds": ".2f", "lightgbm_seconds": ".2f"}
 
 
@@ -118,12 +124,43 @@ def on_tables(setup: Setup) -> str:
     return "\n\n".join(
         [
             "Default settings; 70% of each table to fit, and 30% to test. The calibration error is the gap between "
-            "stated risk and the held-out rate, averaged over the tenths of the rows by risk.",
+            "stated risk and the held-out rate, averaged over the tenths of the rows by risk. The "
+            "learners' constants were chosen on other splits of these tables.",
             beside_peers(folder, "rule_list"),
             beside_peers(folder, "scorecard"),
             beside_peers(folder, "scorecard_regressor", "regression"),
         ]
     )
+
+
+def million_rows(_: Setup) -> str:
+    data = sets.generated("f2", 1_000_000, 35)
+    X, y = data.table.values, data.labels
+    theirs, rows = lightgbm_seconds(X, y), []
+    for learner in ("scorecard", "scorecard_regressor", "rule_set"):
+        taken, megabytes = map(
+            float,
+            subprocess.check_output(
+                [sys.executable, "-c", _ALONE, learner], cwd=Path(__file__).parent
+            ).split(),
+        )
+        rows.append(
+            [learner, f"{taken:.1f}", f"**{taken / theirs:.2f}**", f"{megabytes * 1e6 / X.nbytes:.1f}"]
+        )
+    return (
+        f"F2 at 1,000,000 x 35, which takes LightGBM {theirs:.1f} s. Memory is the peak of a fresh process that "
+        "makes the data and fits it.\n\n"
+        + table(["Learner", "Seconds", "Over LightGBM", "Memory over the data"], rows)
+    )
+
+
+def fit_alone(learner: str) -> None:
+    """Prints the seconds and the peak megabytes."""
+    data, model = sets.generated("f2", 1_000_000, 35), build("learner", learner)
+    model.fit(data.table.values[:500], data.labels[:500])  # loads the kernels
+    taken = seconds(partial(model.fit, data.table.values, data.labels), 1)
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    print(taken, int(status["VmHWM"].split()[0]) * 1024 / 1e6)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ class _ScorecardEstimator(RuleEstimator):
         monotonic = Monotonic.of(self.monotonic_cst, examples.table.attributes, examples.n_classes)
         with under("refiners"):
             refiners = build_all("refiner", self.refiners)
-        seen = observations(examples)
+        seen, tuning = observations(examples), TUNING.for_target(examples.n_classes)
         fitting.note(*seen.notes)
         learner = Learner(
             loss_of=loss_of,
@@ -93,17 +93,17 @@ class _ScorecardEstimator(RuleEstimator):
                 min_support=self.min_support / seen.scale,
                 out_of_time=fitting.out_of_time,
             ),
-            tuning=TUNING,
+            tuning=tuning,
             rng=make_rng(self.random_state),
         )
         fitted, decay = learner.fit(seen.rows), learner.decay(seen.rows)
         if not fitted.terms:
             fitting.note("No rule tells more than chance would, so every row gets the same prediction.")
-        if decay > 2 * TUNING.luck:
+        if decay > 2 * tuning.luck:
             fitting.note(
                 "Rules learned from earlier rows did worse on the latest ones. What is expected allows for that."
             )
-        return fitted, points.Witness(seen, TUNING.luck, TUNING.doubt, decay)
+        return fitted, points.Witness(seen, tuning.luck, tuning.doubt, decay)
 
 
 class ScorecardClassifier(_ScorecardEstimator, RuleClassifier):

@@ -56,6 +56,8 @@ class Logistic(Loss):
 
 
 class Softmax(Loss):
+    prior = 0.4  # a rule pays it for each class
+
     @classmethod
     def of(cls, examples: Examples) -> Loss:
         return cls(

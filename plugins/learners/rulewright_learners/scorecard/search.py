@@ -24,9 +24,8 @@ class Tuning:
     #: A rule, and each of its conditions, must gain these many nats for each nat of log(rows).
     rule_cost: float = 0.15
     condition_cost: float = 0.42
-    #: This multiple of log(possible conditions) takes the place of log(rows), if it is more: for a number, for
-    #: two classes, and for more. Noise fits a number most easily, and small classes need cheap rules.
-    tests_as_rows: tuple[float, float, float] = (1.8, 1.3, 0.8)
+    #: This multiple of log(possible conditions) takes the place of log(rows), if it is more.
+    tests_as_rows: float = 1.3
     #: A condition must also gain this share of what all rules gain, or large data would fill every rule.
     condition_share: float = 0.0012
     #: What a rule must gain for each class beyond the second.
@@ -60,6 +59,12 @@ class Tuning:
     sample_cells: int = 3_000_000
     sample_rows: tuple[int, int] = (5000, 60_000)
 
+    def for_target(self, n_classes: int) -> "Tuning":
+        """The defaults are for two classes. Noise fits a number more easily, and small classes need cheap rules."""
+        if n_classes > 2:
+            return attrs.evolve(self, tests_as_rows=0.8, luck=1.0)
+        return self if n_classes else attrs.evolve(self, tests_as_rows=1.8)
+
 
 TUNING = Tuning()
 
@@ -78,11 +83,13 @@ class Search:
     def __init__(self, grower: Grower, limits: Limits, tuning: Tuning) -> None:
         self._grower, self._limits, self._tuning = grower, limits, tuning
         self._log_tests = math.log(max(grower.encoding.n_tests, 2))
-        n_classes = grower.examples.n_classes
-        multiple = tuning.tests_as_rows[(n_classes > 0) + (n_classes > 2)]
-        log_size = max(math.log(max(grower.examples.total_weight, 20)), multiple * self._log_tests)
+        log_size = max(
+            math.log(max(grower.examples.total_weight, 20)), tuning.tests_as_rows * self._log_tests
+        )
         self._condition_cost = tuning.condition_cost * log_size
-        self._rule_cost = tuning.rule_cost * log_size + tuning.total_cost * max(n_classes - 2, 0)
+        self._rule_cost = tuning.rule_cost * log_size + tuning.total_cost * max(
+            grower.examples.n_classes - 2, 0
+        )
         self._pool: dict[frozenset[Condition], Term] = {}
         seeds = grower.seeds()
         self._seeds, self._seeds_a_step = cycle(seeds), min(len(seeds), tuning.seeds)
