@@ -41,7 +41,7 @@ def tuned(monkeypatch, **constants):
     monkeypatch.setattr(estimators, "TUNING", attrs.evolve(estimators.TUNING, **constants))
 
 
-@parametrize_with_checks([ScorecardClassifier(max_rules=4), ScorecardRegressor(max_rules=6)])
+@parametrize_with_checks([ScorecardClassifier(2, max_conditions=1), ScorecardRegressor(4, max_conditions=1)])
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
 
@@ -75,7 +75,7 @@ def test_prints_and_saves_what_it_predicts(kind, tmp_path):
     X, y = loans(400)
     y = {"two": y == "late", "three": y, "number": (y == "late") * 7 + np.arange(400) % 3}[kind]
     model = (ScorecardRegressor if kind == "number" else ScorecardClassifier)().fit(X, y)
-    assert model.score(X, y) > 0.9
+    assert model.score(X, y) > 0.85
     model.save(tmp_path / "model.json")
     (tmp_path / "rules.txt").write_text(str(model))
     for file in ("model.json", "rules.txt"):

@@ -81,7 +81,7 @@ def test_numpy_and_the_kernel_add_alike(monkeypatch):
         (SET, "missing THEN y = bad", "missing THEN y = odd", "line 2: a rule set is"),
         (CARD, "+4", "+4.5", "line 2: expected whole points"),
         (CARD, "EVERY 2", "EVERY 0", "line 5: this line should be like"),
-        (CLASSES, "+2 mid", "+2 mad", "line 3: the line START does not name the class 'mad'"),
+        (CLASSES, "+2 for mid", "+2 for mad", "line 3: the line START does not name the class 'mad'"),
         (NUMBERS, "START 0.1\n", "", "a line START is lacking"),
         (NUMBERS, "-10", "-1e30", "line 4: the amounts need more than 12 digits"),
     ],
