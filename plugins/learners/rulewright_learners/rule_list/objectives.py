@@ -48,7 +48,8 @@ class Probability:
         # Of two classes, each rule must raise the risk. No list could pay this surcharge.
         terms = _terms(self, real_totals, surcharge=rows.total_weight * (rows.n_classes == 2))
         more_shares = math.sqrt(max(int(np.count_nonzero(real_totals)) - 2, 0))
-        choice = SETTINGS.choice_cost * math.log(n_tests + 2)
+        factor = float(np.interp(real_totals.sum(), SETTINGS.choice_cost_rows, SETTINGS.choice_cost))
+        choice = factor * math.log(n_tests + 2)
         return _goal(self, rows, terms, self.recipe.rule_cost * more_shares, self.recipe.rule_cost * choice)
 
 

@@ -56,6 +56,7 @@ class Proposer:
             signs=(sign,),
             exponents=(0,) if request.exact else SETTINGS.exponents if request.stems == ((),) else (0.5,),
             starts=request.starts,
+            tidy=False,
         )
         # Rows that are not at stake count for support too, so this bound is a loose one.
         least = 0 if request.exact else self.recipe.min_support * np.mean(stakes != 0) / 2

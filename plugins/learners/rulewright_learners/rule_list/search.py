@@ -54,8 +54,8 @@ class ListSearch:
                 and not self._is_too_long()
             ):
                 break
-        if self._for_risks and self.selection.now.net < self._net_of_default + SETTINGS.least_gain:
-            self.selection = Selection(self.selection.pool, goal, self._recipe)
+        if self._for_risks and not self.beyond_chance():
+            self.start_anew([])
 
     def beyond_chance(self) -> list[int]:
         """The rules of the pool that alone tell more than the luckiest of all rules of their length would."""
@@ -64,13 +64,13 @@ class ListSearch:
             goal.labels,
             goal.weights,
             goal.terms._replace(surcharge=0.0),
-            len(self._classes) - 1,
+            float(len(self._classes)),
             math.log(self._n_tests + 2),
         )
         return Selection(self.selection.pool, chance, self._recipe).paying()
 
     def start_anew(self, rules: list[int]) -> None:
-        self.selection = Selection(self.selection.pool, self._whole_goal, self._recipe)
+        self.selection = Selection(self.selection.pool, self.selection.goal, self._recipe)
         self.selection.improve(rules)
 
     def _run_round(self) -> None:

@@ -19,13 +19,13 @@ class Settings:
     noise_factors: tuple[float, float] = (0.9, 2.5)
 
     # --- A list of risks
-    #: The cost of a condition, in nats: this times the logarithm of the number of conditions to choose from,
+    #: The cost of a condition, in nats: a factor times the logarithm of the number of conditions to choose from,
     #: and at least a share of what the whole list explains. It rises while the list is longer than is read.
-    choice_cost: float = 1.0
+    #: The factor goes from the first figure to the second between the two numbers of rows.
+    choice_cost: tuple[float, float] = (0.7, 1.0)
+    choice_cost_rows: tuple[int, int] = (1000, 2500)
     explained_share: float = 0.0015
     readable_conditions: int = 36
-    #: A list must gain this many nats beyond its cost, or else it is noise.
-    least_gain: float = 2.0
     #: This many rows, in the shares of the classes, are added to each rule's own.
     smoothing: float = 2.0
 

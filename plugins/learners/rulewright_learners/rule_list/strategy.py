@@ -119,8 +119,19 @@ class Strategy:
                 search = ListSearch(self._rows, self._rows, way.objective, self._rng)
                 search.run(self._used)
             trials.append(Trial.of(search.selection, fold))
+        # The cost of risks allows for chance already, but not for rules that fade or hold in some groups alone.
+        tunes_cost = (
+            isinstance(way.objective, Accuracy)
+            or self._rows.times is not None
+            or self._rows.groups is not None
+        )
         steps = [trials]
-        while trials and len(steps) <= SETTINGS.doublings and not self._is_far_better(trials, steps[-1]):
+        while (
+            tunes_cost
+            and trials
+            and len(steps) <= SETTINGS.doublings
+            and not self._is_far_better(trials, steps[-1])
+        ):
             steps.append([Trial.of(trial.selection.dearer(), trial.fold) for trial in steps[-1]])
         best = max(range(len(steps)), key=lambda step: (sum(t.earnings().sum() for t in steps[step]), step))
         chosen = best if self._is_better(steps[best], trials) else 0
