@@ -6,10 +6,17 @@ import pandas as pd
 import pytest
 import sklearn
 
-from rulewright import CoveringClassifier, RandomRulesClassifier, RulewrightError, RulewrightWarning
+from rulewright import (
+    CoveringClassifier,
+    RandomRulesClassifier,
+    RulewrightError,
+    RulewrightWarning,
+    load_model,
+)
 from rulewright.conditions import Condition
 from rulewright.conditions.expressions import Cell, Compare, Magnitude
 from rulewright.data import Attribute
+from rulewright.estimator.pinned import PinnedRule, read_pinned
 from rulewright.search import Column, ColumnRefiner
 
 X = pd.DataFrame({"x": np.arange(-30, 30) / 4, "shop": np.arange(60) // 30})
@@ -81,3 +88,35 @@ def test_too_many_classes_point_to_the_regressor():
 def test_an_unfitted_model_displays_without_diagrams():
     with sklearn.config_context(display="text"):
         assert CoveringClassifier()._repr_mimebundle_() == {"text/plain": "CoveringClassifier()"}
+
+
+def test_labels_that_match_no_class_are_named():
+    model = CoveringClassifier().fit(X, np.where(Y, "yes", "no"))
+    with pytest.warns(RulewrightWarning, match=r"no class of the model: 'no\.', 'yes\.'"):
+        assert model.score(X, np.where(Y, "yes.", "no.")) == 0
+
+
+def test_a_recount_renews_the_risks_and_keeps_the_labels(tmp_path):
+    (tmp_path / "m.txt").write_text(
+        "IF x > 4 THEN P(y = a) = 90%\nELSE P(y = a) = 5%\nPREDICT y = a ABOVE 50% ELSE b"
+    )
+    model = load_model(tmp_path / "m.txt")
+    counted = model.recount(X, np.where(np.arange(60) % 4 == 0, "a", "b"))
+    assert counted.to_frame()["risk"].tolist() == pytest.approx([0.25, 0.25], abs=0.03)
+    (tmp_path / "m.txt").write_text(str(counted))
+    assert list(load_model(tmp_path / "m.txt").predict(X)) == list(model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("text", "classes", "expected"),
+    [
+        ("IF x > 1 THEN -1", (-1, 1), {"label": 0}),
+        ("SCORE y = 1 AGAINST -1\nIF x > 1 THEN -1", (-1, 1), {"points": -1, "about": 1}),
+        ("IF x > 1 THEN +2 for 1, -3 for -1", (-1, 0, 1), {"label": 2, "by_class": (-3, 0, 2)}),
+        ("IF x in {1, 2} THEN P(y = b) = 3%", ("a", "b"), {"about": 1}),
+        ("IF x > 1 THEN -2.5", (), {"points": -2.5}),
+    ],
+)
+def test_what_a_pinned_rule_says_is_kept(text, classes, expected):
+    (rule,) = read_pinned(text, [Attribute("x")], classes, "y")
+    assert rule == PinnedRule(rule.conditions, **expected)

@@ -182,3 +182,10 @@ def test_counts_equal_a_plain_sum(weights):
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_accepts_it():
     check_estimator(RuleSetClassifier())
+
+
+def test_a_poor_pinned_rule_is_made_up_for_as_far_as_can_be():
+    X, y, _ = risks(3000, 0)
+    with pytest.warns(RulewrightWarning, match="With the pinned rules the goal cannot be met"):
+        model = RuleSetClassifier(pinned="IF x0 <= 0.3 THEN case = fraud").fit(X, y)
+    assert stated(model).precision > model.rules_[-1].expected_precision + 0.1

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from rulewright.experiment.fitting import Predictions
 
 _FOR_CLASSES, _FOR_NUMBERS = "rule_list", "scorecard_regressor"
+_PINNED_CAVEAT = (
+    "The kept rules were the same in every test. If they came from these rows, the figures are too high."
+)
 
 
 @with_reading(COLUMN_OPTIONS | FILE_OPTIONS)
@@ -67,13 +70,10 @@ def fit(
     model = learner and build_with_settings("learner", learner, settings)
     if out and learner and not learns_rules(model):
         raise RulewrightError(f"The learner {learner!r} gives no rules, so --out cannot save it.")
-    kind = (
-        "auto"
-        if not learner and positive is None
-        else "number"
-        if learner_kind(model) == "regressor"
-        else "classes"
-    )
+    if learner:
+        kind = "number" if learner_kind(model) == "regressor" else "classes"
+    else:
+        kind = "auto" if positive is None and _suit_the_regressor(settings) else "classes"
     dataset = load_data(data, {"target_type": kind} | reading)
     if not learner:
         learner = _FOR_CLASSES if dataset.classes else _FOR_NUMBERS
@@ -99,10 +99,11 @@ def fit(
     _say(str(fitted))
 
     tested = _tested(model, learner, dataset, folds, jobs)
+    caveats = [_PINNED_CAVEAT] if tested and _parameters(model).get("pinned") else []
     if tested:
         validation = pooled(tested, dataset, label)
         # As comments, so that the whole output loads as a model.
-        _say("\n".join(f"# {line}" for line in validation.lines(reading.get("weight"))))
+        _say("\n".join(f"# {line}" for line in [*validation.lines(reading.get("weight")), *caveats]))
     elif folds:
         _say("# Too few rows for a cross-validated accuracy.")
     if report:
@@ -115,9 +116,17 @@ def fit(
             dataset=dataset,
             validation=validation,
             settings={"data": data.name, **reading, "learner": learner, **_parameters(model)},
+            caveats=caveats,
             warnings=[*dataset.warnings, *getattr(fitted, "notes", ())],
         )
         write_text(report, fit_page(page))
+
+
+def _suit_the_regressor(settings: list[str] | None) -> bool:
+    from rulewright.registry import installed
+
+    known = installed().find("learner", _FOR_NUMBERS).parameters
+    return all(setting.partition("=")[0].strip() in known for setting in settings or ())
 
 
 def _class_named(positive: str | None, dataset: Dataset) -> Value | None:

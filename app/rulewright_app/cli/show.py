@@ -50,7 +50,7 @@ def show(
 
 def _own(path: Path, name: str) -> str:
     from rulewright.models import read_model, storage
-    from rulewright_formats.writing import csv_text
+    from rulewright_formats.results import csv_text
 
     model = read_model(path)
     if name == "text":

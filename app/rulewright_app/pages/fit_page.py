@@ -32,6 +32,8 @@ class Fit:
     validation: Validation
     settings: Mapping[str, Any]
     warnings: Sequence[str]
+    #: What must be read with the figures.
+    caveats: Sequence[str] = ()
 
 
 def fit_page(fit: Fit) -> str:
@@ -45,8 +47,13 @@ def fit_page(fit: Fit) -> str:
         Heading("In short"),
         *summary,
         Text(
-            _how_tested(fit.validation)
-            + (f" Please read the {len(warnings)} note(s) at the end." * bool(warnings))
+            " ".join(
+                [
+                    _how_tested(fit.validation),
+                    *fit.caveats,
+                    *["Please read the notes at the end."] * bool(warnings),
+                ]
+            )
         ),
         *([Heading("The rules"), *rule_blocks(fit.model)] if fit.model else []),
         Heading("How well it works"),
@@ -72,20 +79,21 @@ def _for_classes(fit: Fit, scores: ClassScores) -> tuple[list[Block], list[Block
     )
     commonest, total = max(classes, key=lambda own: own.support), sum(own.support for own in classes)
     outcome, index = outcome_in_words(target, focus.label), tested.classes.index(focus.label)
+    share = float(np.average(fit.dataset.labels == index, weights=fit.dataset.weights))
     flagged = scores.confusion[:, index].sum() / total
     aim = f"whether {outcome}" if len(classes) <= 2 else f"which of {len(classes)} values {target} has"
     summary: list[Block] = [
-        Text(f"{_subject(fit)} {aim}. {_source(fit)} In {percent(focus.support / total)} of them {outcome}."),
+        Text(f"{_subject(fit)} {aim}. {_source(fit)} In {percent(share)} of them {outcome}."),
         Text(
-            f"The answer is right in {scores.accuracy:.1%} of cases. With no rules at all, always answering that "
-            f"{outcome_in_words(target, commonest.label)} would be right in {scores.majority:.1%}."
+            f"In the test, the answer was right in {scores.accuracy:.1%} of cases. With no rules at all, "
+            f"always answering that {outcome_in_words(target, commonest.label)} would be right in {scores.majority:.1%}."
         ),
     ]
     if flagged:
         summary.append(
             Text(
-                f"Of every 1,000 cases, {1000 * flagged:.0f} are flagged with the answer that {outcome}, and "
-                f"{1000 * flagged * focus.precision:.0f} of those rightly. "
+                f"Of every 1,000 cases, {1000 * flagged:,.0f} are flagged with the answer that {outcome}, and "
+                f"{1000 * flagged * focus.precision:,.0f} of those rightly. "
                 f"That catches {percent(focus.recall)} of all such cases; "
                 f"flagging as many at random would catch {percent(flagged)}."
             )
@@ -102,7 +110,7 @@ def _for_classes(fit: Fit, scores: ClassScores) -> tuple[list[Block], list[Block
         )
         caught = np.interp(_WORKLOADS, *curve)
         workloads = {
-            "Cases reviewed, highest chance first": [f"{share:.0%}" for share in _WORKLOADS],
+            "Cases reviewed, highest chance first": [f"{part:.0%}" for part in _WORKLOADS],
             "Caught": map(percent, caught),
             "Reviews that find one": map(percent, np.minimum(caught * focus.support / total / _WORKLOADS, 1)),
             "Against random": [f"{lift:.1f} times" for lift in caught / _WORKLOADS],
@@ -138,10 +146,11 @@ def _by_class(scores: ClassScores, target: str) -> Grid:
 def _for_numbers(fit: Fit, scores: NumberScores) -> tuple[list[Block], list[Block]]:
     target, tested = fit.dataset.target, fit.validation
     mean = float(np.average(tested.truths, weights=tested.weights))
+    usual = float(np.average(fit.dataset.labels, weights=fit.dataset.weights))
     plain_error = float(np.average(np.abs(tested.truths - mean), weights=tested.weights))
     explained = f" The estimates account for {max(scores.r2, 0):.0%} of the variation." * (scores.spread > 0)
     summary: list[Block] = [
-        Text(f"{_subject(fit)} {target}. {_source(fit)} Their average {target} is {amount(mean)}."),
+        Text(f"{_subject(fit)} {target}. {_source(fit)} Their average {target} is {amount(usual)}."),
         Text(
             f"An estimate is off by {amount(scores.mae)} on average. With no rules at all, always giving the average "
             f"would be off by {amount(plain_error)}.{explained}"

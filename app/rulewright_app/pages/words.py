@@ -9,6 +9,7 @@ from rulewright.data import Value
 from rulewright.literals import date_text, number_text
 from rulewright.models.printing import percent
 
+_OR_GAP = ", or not recorded"
 _OF_NUMBERS = {"<=": "at most", "<": "below", ">": "above", ">=": "at least"}
 _OF_DATES = {"<=": "on or before", "<": "before", ">": "after", ">=": "on or after"}
 
@@ -18,9 +19,7 @@ def conditions_in_words(conditions: Sequence[Condition]) -> str:
     for condition in without_redundant(conditions):
         name, words = _clause(condition.expression()) or (str(condition), "")
         clauses.setdefault(name, []).append(words)
-    return "; and ".join(
-        f"{name} is {' and '.join(own)}" if any(own) else name for name, own in clauses.items()
-    )
+    return "; and ".join(f"{name} is {_joined(own)}" if any(own) else name for name, own in clauses.items())
 
 
 def outcome_in_words(target: str, label: Value) -> str:
@@ -43,6 +42,12 @@ def share_range(interval: tuple[float, float]) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}"
 
 
+def _joined(phrases: list[str]) -> str:
+    """A gap passes only if it passes each."""
+    all_allow = all(phrase.endswith(_OR_GAP) for phrase in phrases)
+    return " and ".join(phrase.removesuffix(_OR_GAP) for phrase in phrases) + _OR_GAP * all_allow
+
+
 def _clause(test: tree.Expression) -> tuple[str, str] | None:
     """A column's name, and what is said of it."""
     match test:
@@ -53,9 +58,14 @@ def _clause(test: tree.Expression) -> tuple[str, str] | None:
             return name, f"{_OF_NUMBERS[operator]} {grouped}"
         case tree.OneOf(name, values, negated):
             *others, last = map(quoted, values)
-            return name, "not " * negated + (f"{', '.join(others)} or {last}" if others else last)
+            if not others:
+                return name, "not " * negated + last
+            return (
+                name,
+                f"neither {', '.join(others)} nor {last}" if negated else f"{', '.join(others)} or {last}",
+            )
         case tree.IsMissing(name, negated):
             return name, "recorded" if negated else "not recorded"
         case tree.Either(first, tree.IsMissing(name, False)) if (own := _clause(first)) and own[0] == name:
-            return name, f"{own[1]}, or not recorded"
+            return name, own[1] + _OR_GAP
     return None

@@ -9,14 +9,38 @@ import attrs
 import numpy as np
 
 from rulewright.conditions.base import Condition
-from rulewright.conditions.expressions import COMPARISONS, OPERATORS, Expression, OneOf, Operator
+from rulewright.conditions.expressions import (
+    COMPARISONS,
+    OPERATORS,
+    Expression,
+    OneOf,
+    Operator,
+    named_values,
+)
 from rulewright.data import Attribute, Value
 from rulewright.errors import suggest
 from rulewright.literals import Token, value_text
 
 
+class _OfValues(Condition):
+    """Names values of one column, which may be numeric if they are numbers."""
+
+    __slots__ = ()
+
+    attribute: str
+
+    def attributes(self) -> tuple[Attribute, ...]:
+        return (Attribute(self.attribute, ()),)
+
+    def fits(self, attributes: Mapping[str, Attribute]) -> bool:
+        known = attributes.get(self.attribute)
+        if known and not (known.is_nominal or known.is_date):
+            return all(type(value) in (int, float) for _, value in named_values(self.expression()))
+        return super().fits(attributes)
+
+
 @attrs.frozen(cache_hash=True)
-class Equals(Condition):
+class Equals(_OfValues):
     """`colour = red`, or `colour != red` if negated. On a numeric column it tests a flag: `owner = 1`."""
 
     kind: ClassVar[str] = "equals"
@@ -24,9 +48,6 @@ class Equals(Condition):
     attribute: str
     value: Value
     negated: bool = False
-
-    def attributes(self) -> tuple[Attribute, ...]:
-        return (Attribute(self.attribute, ()),)
 
     def expression(self) -> Expression:
         return OneOf(self.attribute, (self.value,), self.negated)
@@ -49,15 +70,9 @@ class Equals(Condition):
     def respelt(self, spelling: Mapping[Value, Value]) -> Self:
         return attrs.evolve(self, value=spelling.get(self.value, self.value))
 
-    def fits(self, attributes: Mapping[str, Attribute]) -> bool:
-        known = attributes.get(self.attribute)
-        if known and not (known.is_nominal or known.is_date):
-            return type(self.value) in (int, float)
-        return super().fits(attributes)
-
 
 @attrs.frozen(cache_hash=True)
-class InSet(Condition):
+class InSet(_OfValues):
     """`region in {east, north}`, or `not in` if negated. The values are kept sorted."""
 
     kind: ClassVar[str] = "rulewright.in_set"
@@ -80,9 +95,6 @@ class InSet(Condition):
             if len(values) == 1
             else cls(attribute, tuple(values), negated)
         )
-
-    def attributes(self) -> tuple[Attribute, ...]:
-        return (Attribute(self.attribute, ()),)
 
     def expression(self) -> Expression:
         return OneOf(self.attribute, self.values, self.negated)

@@ -20,7 +20,13 @@ from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table, plain_value
 from rulewright.data.targets import read_groups, read_times, read_weights
 from rulewright.errors import ConfigError, ModelFileError
-from rulewright.estimator.fitting import Fitting, set_apart, usable_examples, warn_of_passing_columns
+from rulewright.estimator.fitting import (
+    Fitting,
+    set_apart,
+    usable_examples,
+    warn_of_idle_rules,
+    warn_of_passing_columns,
+)
 from rulewright.estimator.pinned import read_pinned
 from rulewright.files import PathLike, write_text
 from rulewright.hookspecs import PROJECT
@@ -51,14 +57,15 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         """Learns from an array or a DataFrame. A row of weight 2 counts as two rows.
 
         Rows of one group stay together in the learner's own trials, and with times the later rows are held out.
-        Each is a value a row, or the name of a column of `X`, which rules then do not test.
+        All three are a value a row, or the name of a column of `X`, which rules then do not test.
         """
         self.check_parameters()
         X = as_matrix(X)
         whole = infer_table(X)
         labels, classes = self._read_target(y, len(whole))
-        table, groups = set_apart(whole, "groups", groups)
-        table, times = set_apart(table, "times", times)
+        table, (sample_weight, groups, times) = set_apart(
+            whole, {"sample_weight": sample_weight, "groups": groups, "times": times}
+        )
         by_row = (
             read_weights(sample_weight, len(table)),
             read_groups(groups, len(table)),
@@ -69,6 +76,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
         fitting = Fitting(tuple(map(plain_value, classes)), time_limit=getattr(self, "time_limit", None))
         fitting.pinned = read_pinned(getattr(self, "pinned", None), table.attributes, fitting.classes, target)
+        warn_of_idle_rules(examples.table, fitting)
         predictor = self._learn(examples, fitting).for_attributes(table.attributes, whole.attributes)
         tested = predictor.bodies.attribute_names
         warn_of_passing_columns(tested, examples.table, fitting)
@@ -106,6 +114,10 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     @property
     def target_name_(self) -> str:
         return self._fitted().target
+
+    @target_name_.setter
+    def target_name_(self, name: str) -> None:
+        self.model_ = attrs.evolve(self._fitted(), target=name)
 
     @property
     def rules_(self) -> list[Any]:

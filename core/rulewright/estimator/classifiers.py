@@ -15,7 +15,7 @@ from rulewright.errors import DataError
 from rulewright.estimator.base import RuleEstimator
 from rulewright.models import Rule, RuleList
 from rulewright.models.first_match import FirstMatch
-from rulewright.models.recounting import recounted
+from rulewright.models.recounting import read_classes, recounted
 
 MAX_CLASSES = 1000
 
@@ -33,6 +33,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         """Accuracy. The label "1" of a model from a file matches the number 1."""
         predicted = self.predict(X)
         labels, classes = read_labels(y, len(predicted))
+        read_classes(classes, len(classes), self.model_.classes)  # warns of labels that are no class
         truth = np.append(classes.astype(object), np.array([None]))[labels]
         return accuracy(predicted, truth, read_weights(sample_weight, len(predicted)))
 

@@ -11,11 +11,13 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from rulewright.conditions import conjunction_text
 from rulewright.data import Table, Value
 from rulewright.data.frames import match_values
 from rulewright.errors import ConfigError, DataError, suggest, warn
 from rulewright.estimator.pinned import PinnedRule
 from rulewright.literals import date_text
+from rulewright.models import Rule
 from rulewright.parameters import Seed
 from rulewright.search import Examples
 
@@ -87,19 +89,34 @@ def usable_examples(examples: Examples) -> Examples:
     return attrs.evolve(examples, weights=None if np.allclose(weights, 1, 1e-12, 0) else weights)
 
 
-def set_apart(table: Table, role: str, given: Any) -> tuple[Table, Any]:
-    """The table without the column that `groups` or `times` is, or names; and its value for each row."""
-    name = given if isinstance(given, str) else getattr(given, "name", None)
-    if isinstance(given, str):
-        if name not in table.positions:
-            raise DataError(f"{role} is {given!r}, which is not a column. {suggest(given, table.positions)}")
-        given = Table((table.attribute(given),), table.column(given)[:, None]).to_frame()[given]
-    if isinstance(name, str) and name in table.positions:
-        others = [position for position, own in enumerate(table.attributes) if own.name != name]
-        if not others:
-            raise DataError(f"{name!r} gives the {role}, and there is no other column for rules to test")
+def set_apart(table: Table, roles: dict[str, Any]) -> tuple[Table, list[Any]]:
+    """The table without the columns that have a role; and each role's value a row, which its column may give."""
+    apart, values = set[str | None](), []
+    for role, given in roles.items():
+        if isinstance(given, str):
+            if given not in table.positions:
+                raise DataError(
+                    f"{role} is {given!r}, which is not a column. {suggest(given, table.positions)}"
+                )
+            apart.add(given)
+            given = Table((table.attribute(given),), table.column(given)[:, None]).to_frame()[given]
+        elif role != "sample_weight":  # an amount may well be both the weight and a column to test
+            apart.add(getattr(given, "name", None))
+        values.append(given)
+    others = [position for position, own in enumerate(table.attributes) if own.name not in apart]
+    if not others:
+        raise DataError("Every column gives weights, groups or times, and none is left for rules to test")
+    if len(others) < len(table.attributes):
         table = Table(tuple(table.attributes[position] for position in others), table.values[:, others])
-    return table, given
+    return table, values
+
+
+def warn_of_idle_rules(table: Table, fitting: Fitting) -> None:
+    for rule in fitting.pinned:
+        if not Rule(rule.conditions, "").covers(table).any():
+            fitting.warn(
+                f"No row matches the pinned rule `IF {conjunction_text(rule.conditions)}`, so it has no evidence."
+            )
 
 
 def warn_of_passing_columns(names: list[str], table: Table, fitting: Fitting) -> None:

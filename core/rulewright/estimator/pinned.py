@@ -13,9 +13,11 @@ from rulewright.data import Attribute, Value
 from rulewright.data.frames import match_values
 from rulewright.errors import ConfigError, ModelFileError, suggest
 from rulewright.files import read_stored_text
-from rulewright.literals import value_text
-from rulewright.models.parsing import Printed, Statement, with_marks
+from rulewright.literals import Token, value_text
+from rulewright.models.parsing import Printed, with_marks
 from rulewright.models.rules import Body
+from rulewright.models.scorecards import _by_class as points_by_class
+from rulewright.models.scorecards import whole_points
 
 #: Rules in the printed syntax: text, lines of text, or the path of a file.
 Pinned = Annotated[str | list[str] | Path | None, "text is never taken for a path"]
@@ -23,14 +25,19 @@ Pinned = Annotated[str | list[str] | Path | None, "text is never taken for a pat
 
 @attrs.frozen
 class PinnedRule:
-    """`label` indexes the classes, after `THEN target = label`. `points` is the number in `THEN +3`.
+    """Classes are given by their index.
 
-    A rule has neither if it gave only a risk, or points by class: those are learned anew.
+    label: of `THEN target = label`; or the class that `by_class` favours.
+    points: of `THEN +3`.
+    by_class: of `THEN +3 for a, -1 for b`, with a number for each class.
+    about: the class whose risk the rule states, or that a line SCORE says its points count for.
     """
 
     conditions: Body
     label: int | None = None
     points: float | None = None
+    by_class: tuple[int, ...] | None = None
+    about: int | None = None
 
 
 def read_pinned(
@@ -46,12 +53,14 @@ def read_pinned(
         else:
             text, source = pinned if isinstance(pinned, str) else "\n".join(pinned), "pinned"
         printed = Printed(text, source, {a.name: a.values for a in attributes if a.ordered and a.values})
-        rules = []
+        rules, scored = [], None
         for statement in printed.statements:
             with printed.at(statement.number):
+                if statement.keyword == "score" and len(statement.rest) > 3:
+                    scored = _class_index(printed.label(statement.rest[:3]), classes)
                 if statement.conditions:
                     body = tuple(_fitted(condition, known) for condition in statement.conditions)
-                    rules.append(PinnedRule(body, *_outcome(statement, printed, classes)))
+                    rules.append(_rule(body, statement.rest, printed, classes, scored))
                 if target is not None and printed.target not in (None, target):
                     raise ValueError(f"the rule predicts {printed.target!r}, but the target is {target!r}")
     except ModelFileError as error:
@@ -62,21 +71,29 @@ def read_pinned(
     return list(dict.fromkeys(rules))
 
 
-def _outcome(
-    statement: Statement, printed: Printed, classes: tuple[Value, ...]
-) -> tuple[int | None, float | None]:
-    tokens = statement.rest
-    number = tokens[0].number() if tokens else None
-    if number is not None and (tokens[0].text[0] == "+" or match_values([number], classes) == [None]):
-        return None, number if all(token.is_symbol("point", "points") for token in tokens[1:]) else None
-    if len(marked := with_marks(tokens)) > 3 and marked[0].is_symbol("p") and marked[1].is_symbol("("):
-        return None, None
+def _rule(
+    body: Body, outcome: Sequence[Token], printed: Printed, classes: tuple[Value, ...], scored: int | None
+) -> PinnedRule:
+    number, marked = outcome[0].number() if outcome else None, with_marks(outcome)
     if not classes:
-        raise ValueError("for a numeric target, a rule ends with an amount, as in `THEN +250`")
-    label = printed.label(tokens)
+        if number is None or len(outcome) > 1:
+            raise ValueError("for a numeric target, a rule ends with a bare amount, as in `THEN +250`")
+        return PinnedRule(body, points=number)
+    if len(marked) > 2 and marked[1].is_symbol("for"):
+        points = points_by_class(outcome, classes)
+        return PinnedRule(body, points.index(max(points)), by_class=points)
+    is_label = len(outcome) == 1 and scored is None and match_values([outcome[0].value()], classes) != [None]
+    if number is not None and not is_label:
+        return PinnedRule(body, points=whole_points(outcome), about=scored)
+    if len(marked) > 5 and marked[0].is_symbol("p") and marked[1].is_symbol("("):
+        return PinnedRule(body, about=_class_index(printed.label(marked[2:5]), classes))
+    return PinnedRule(body, _class_index(printed.label(outcome), classes))
+
+
+def _class_index(label: Value, classes: tuple[Value, ...]) -> int:
     if (index := match_values([label], classes)[0]) is None:
         raise ValueError(f"there is no class {label!r}. {suggest(label, map(str, classes))}")
-    return index, None
+    return index
 
 
 def _fitted(condition: Condition, known: dict[str, Attribute]) -> Condition:

@@ -36,7 +36,7 @@ class RuleList(FirstMatch):
     """A rule's label is what it predicts, and its evidence is for that label.
 
     A list of two classes may state `risks`: for each rule, and last for the default, the probability of the
-    class `positive`. A rule that is not pinned then has that label just if its risk is above the `cutoff`.
+    class `positive`. A learned rule then has that label just if its risk is above the `cutoff`.
     """
 
     kind: ClassVar[str] = "list"
@@ -102,8 +102,9 @@ class RuleList(FirstMatch):
             ]
         return [
             *sentences,
-            f"P and expected: the share of {value_text(str(self.positive))} among new rows that reach the rule, "
-            f"{printing.WITH_INTERVAL}. Lift: that over its share of all rows.",
+            f"P and expected: the share of {value_text(self.classes[self.classes.index(self.positive)])} "
+            f"among new rows that reach the rule, {printing.WITH_INTERVAL}. "
+            "Lift: that over its share of all rows.",
         ]
 
     def lines(self, target: str) -> list[Line]:
@@ -111,8 +112,7 @@ class RuleList(FirstMatch):
         for index, rule in enumerate(self.with_default()):
             name = f"rule {index}" if rule.conditions else "default"
             outcome, shown = outcome_text(target, rule.label), rule
-            if self.risks is not None and not rule.pinned:
-                assert self.positive is not None
+            if self.positive is not None and not rule.pinned and self._follows_its_risk(index):
                 outcome = f"P({outcome_text(target, self.positive)}) = {self._risk_text(index)}"
                 shown = rule if rule.label == self.positive else printing.for_other_class(rule, self.positive)
             comment = printing.evidence_text(name, shown)
@@ -191,15 +191,18 @@ class RuleList(FirstMatch):
             raise ValueError("risks does not fit the listed rules and classes")
         return cls(tuple(rules), default, classes, weights, checked.positive, risks)
 
+    def _follows_its_risk(self, index: int) -> bool:
+        """After a recount, a rule may keep a label that its new risk would not give."""
+        flags = self.with_default()[index].label == self.positive
+        return self.risks is not None and (self.risks[index] - self.cutoff) * (1 if flags else -1) > -1e-6
+
     def _lifts(self) -> Floats:
-        counts = np.array([rule.evidence.counts for rule in self.with_default() if rule.evidence])
-        if (
-            self.risks is None
-            or not counts.size
-            or not (positives := counts[:, self.classes.index(self.positive)].sum())
-        ):
-            return np.full(len(self.rules) + 1, np.nan)
-        return np.asarray(np.array(self.risks) * counts.sum() / positives)
+        risks, support = (
+            np.array(self.risks or np.nan),
+            np.array([rule.support for rule in self.with_default()]),
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return np.asarray(risks * support.sum() / (risks * support).sum() * np.ones(len(support)))
 
     def _risk_text(self, index: int) -> str:
         """Short, but on the side of the printed cutoff that gives the rule's label."""

@@ -101,7 +101,15 @@ def _with_counts(
         return attrs.evolve(predictor, rules=tuple(counted))
     if isinstance(predictor, RuleSet):
         return attrs.evolve(predictor, rules=tuple(counted[:-1]), default=counted[-1], outlook=None)
-    return attrs.evolve(predictor, rules=tuple(counted[:-1]), default=counted[-1])
+    risks = predictor.risks and tuple(
+        old
+        if not own.support
+        else own.expected_precision
+        if own.label == predictor.positive
+        else 1 - own.expected_precision
+        for old, own in zip(predictor.risks, counted, strict=True)
+    )
+    return attrs.evolve(predictor, rules=tuple(counted[:-1]), default=counted[-1], risks=risks)
 
 
 def _held_out(evidence: Evidence) -> Evidence:

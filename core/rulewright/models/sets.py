@@ -87,7 +87,9 @@ class RuleSet(FirstMatch):
 
     def legend(self) -> list[str]:
         sentences = [f"A row is flagged as {value_text(self.positive)} if any rule matches."]
-        if self.outlook is None or not self.rules:
+        if not self.rules:
+            return [f"There is no rule, so every row gets {value_text(self.default.label)}."]
+        if self.outlook is None:
             return sentences
         return [
             *sentences,
@@ -129,7 +131,7 @@ class RuleSet(FirstMatch):
                 if statement.keyword != ("otherwise" if is_last else "if"):
                     raise ValueError(_SHAPE)
                 labels.append(printed.label(statement.rest))
-                if len(labels) > 1 and (labels[-1] == labels[0]) == is_last:
+                if not is_last and labels[-1] != labels[0]:
                     raise ValueError(_SHAPE)
         labels = of_one_type(labels)
         *rules, default = map(Rule, (own.conditions for own in printed.statements), labels)

@@ -13,9 +13,7 @@ from rulewright.errors import DataError, warn
 from rulewright_formats.numbers import is_number
 from rulewright_formats.options import listed, option
 from rulewright_formats.parts import GAPS
-from rulewright_formats.results import csv_text, csv_word, write_csv
-
-__all__ = ["csv_text", "write_csv"]
+from rulewright_formats.results import csv_word
 
 _BLOCK_CELLS = 500_000
 _PLAIN_IN_ARFF = re.compile(r"[^\s,'\"%{}\\@?<\x00-\x1f\ufeff\ue000]+")

@@ -21,7 +21,7 @@ from rulewright_learners.growing.grower import Body
 from rulewright_learners.monotonic import Monotonic
 from rulewright_learners.rule_set.counting import Tally
 from rulewright_learners.rule_set.evidence import Appraisal
-from rulewright_learners.rule_set.luck import tried_luck
+from rulewright_learners.rule_set.luck import Luck, tried_luck
 from rulewright_learners.rule_set.search import Search, Task
 from rulewright_learners.rule_set.tuning import TUNING
 
@@ -94,24 +94,31 @@ class RuleSetClassifier(FirstMatchClassifier):
             return appraisal.rule_set(task.pinned, [], flag_rest=True)
         bodies = search.run(TUNING.rounds)
         if not search.meets_goal():
-            expected = appraisal.expected(bodies)
-            fitting.warn(f"The pinned rules miss the goal, and no learned rule makes up for it: {expected}.")
+            bodies = self._best_around_pinned(task, luck.of_set, appraisal)
+            fitting.warn(
+                f"With the pinned rules the goal cannot be met. The nearest has {appraisal.expected(bodies)}."
+            )
         elif not bodies:
             bodies = search.most_precise()
+            appraisal = attrs.evolve(appraisal, luck=Luck(*[max(luck.of_set, luck.of_rule)] * 2))
             fitting.warn(self._shortfall(bodies, appraisal, label))
         return appraisal.rule_set(bodies, search.trade_off())
 
     def _task(self, sample: Observations[Examples], positive: int, fitting: Fitting) -> Task:
         rows = sample.rows
         monotonic = Monotonic.of(self.monotonic_cst, rows.table.attributes)
+        fitting.note(*monotonic.sentences(f"The risk of {value_text(fitting.classes[positive])}"))
         for rule in fitting.pinned:
             text = Rule(rule.conditions, fitting.classes[positive if rule.label is None else rule.label])
-            if rule.label not in (None, positive) or (rule.points or 0) < 0:
+            if not {rule.label, rule.about} <= {None, positive} or (rule.points or 0) < 0:
                 raise ConfigError(
                     f"`{text}` does not flag the class {fitting.classes[positive]!r}.", ("pinned",)
                 )
             if monotonic.direction(rule.conditions) not in (0, 1):
-                raise ConfigError(f"the pinned rule `{text}` goes against monotonic_cst.", ("pinned",))
+                raise ConfigError(
+                    f"the pinned rule `{text}` goes against monotonic_cst; for a flag, write `> 0`.",
+                    ("pinned",),
+                )
         if len(fitting.pinned) > self.max_rules:
             raise ConfigError(
                 f"{len(fitting.pinned)} rules are pinned, but max_rules is {self.max_rules}.", ("pinned",)
@@ -129,14 +136,25 @@ class RuleSetClassifier(FirstMatchClassifier):
             out_of_time=fitting.out_of_time,
         )
 
+    def _best_around_pinned(self, task: Task, luck: float, appraisal: Appraisal) -> list[Body]:
+        """Rules that beat the precision so far raise it, until no more do."""
+        best = list(task.pinned)
+        for _ in range(TUNING.rounds if task.min_precision and not task.max_share else 0):
+            bodies = Search(task, task.tally.everything, luck).above(appraisal.expected(best).precision)
+            if appraisal.expected(bodies).precision <= appraisal.expected(best).precision:
+                break
+            best = bodies
+        return best
+
     def _shortfall(self, best: list[Body], appraisal: Appraisal, label: str) -> str:
         floor = appraisal.task.min_precision
-        goal = f"A precision of {100 * floor:.3g}% cannot be met" if floor else "No set fits within max_share"
+        goal = f"A precision of {100 * floor:.3g}% cannot be met" if floor else "max_share cannot be met"
         if not best:
-            return f"{goal}: no rule finds {label} better than chance, so no row is flagged."
+            rule = "rule that small" if self.max_share else "rule"
+            return f"{goal}: no {rule} finds {label} better than chance, so no row is flagged."
         return (
-            f"{goal} on new rows. The best that can is {np.floor(100 * appraisal.assured_precision(best)):.0f}%, "
-            "with the rule shown."
+            f"{goal} on new rows. The best that can is {np.floor(100 * appraisal.assured_precision(best)):.0f}%: "
+            "the expected precision of the rule shown, less a margin."
         )
 
     def __sklearn_tags__(self) -> Any:

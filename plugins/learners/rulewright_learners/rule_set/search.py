@@ -93,6 +93,12 @@ class Search:
             pass
         return self.chosen
 
+    def above(self, bar: float) -> list[Body]:
+        """The set that this bar gives, whatever the goal."""
+        self._bar = bar
+        self._sweep(self._over_bar, grow=True)
+        return self.chosen
+
     def meets_goal(self) -> bool:
         return bool(self._shortfall(*self._state(self._members)) <= 0)
 

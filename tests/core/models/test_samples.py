@@ -1,0 +1,24 @@
+"""Files of model format 2, which every later release must open."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from rulewright import load_model
+from support import loans
+
+SAMPLES = Path(__file__).parents[2] / "samples/models.v2"
+EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("file", sorted(SAMPLES.glob("*.*.*")), ids=lambda file: file.name)
+def test_it_predicts_as_it_did(file):
+    model = pickle.loads(file.read_bytes()) if file.suffix == ".pickle" else load_model(file)
+    X, expected = loans(25, seed=1)[0], EXPECTED[file.name.partition(".")[0]]
+    assert model.predict(X).tolist() == expected["predictions"]
+    assert [str(rule) for rule in model.rules_] == expected["rules"]
+    if file.suffix != ".txt" and "probabilities" in expected:
+        np.testing.assert_allclose(model.predict_proba(X), expected["probabilities"], atol=1e-8)
