@@ -63,7 +63,7 @@ class Tuning:
         """The defaults are for two classes. Noise fits a number more easily, and small classes need cheap rules."""
         if n_classes > 2:
             return attrs.evolve(self, tests_as_rows=0.8, luck=1.0)
-        return self if n_classes else attrs.evolve(self, tests_as_rows=1.8)
+        return self if n_classes else attrs.evolve(self, tests_as_rows=1.8, restarts=2)
 
 
 TUNING = Tuning()
