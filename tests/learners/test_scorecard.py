@@ -268,3 +268,12 @@ def test_a_rule_names_the_fewer_rows(risky, text):
     assert text in str(
         ScorecardClassifier(1, positive=True).fit(X, rng.random(3000) < np.where(X["x"] > 90, *risky))
     )
+
+
+def test_pinned_points_keep_their_meaning():
+    X, _, y = cases(300)
+    printed = "SCORE bad = yes AGAINST no\nIF debt > 30 THEN +20"
+    for positive, points in [("yes", (20,)), ("no", (-20,))]:
+        assert ScorecardClassifier(1, positive=positive, pinned=printed).fit(X, y).rules_[0].points == points
+    by_class = ScorecardClassifier(1, pinned="IF debt > 30 THEN +9 for x, -4 for z")
+    assert by_class.fit(X.drop(columns="colour"), X["colour"]).rules_[0].points == (9, 0, -4)

@@ -16,8 +16,7 @@ from rulewright.files import read_stored_text
 from rulewright.literals import Token, value_text
 from rulewright.models.parsing import Printed, with_marks
 from rulewright.models.rules import Body
-from rulewright.models.scorecards import _by_class as points_by_class
-from rulewright.models.scorecards import whole_points
+from rulewright.models.scorecards import points_by_class, whole_points
 
 #: Rules in the printed syntax: text, lines of text, or the path of a file.
 Pinned = Annotated[str | list[str] | Path | None, "text is never taken for a path"]

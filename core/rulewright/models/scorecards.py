@@ -193,7 +193,11 @@ class Scorecard(RuleSum):
 
         def points(statement: Statement) -> tuple[int, ...]:
             with printed.at(statement.number):
-                return (whole_points(statement.rest),) if two_classes else _by_class(statement.rest, classes)
+                return (
+                    (whole_points(statement.rest),)
+                    if two_classes
+                    else points_by_class(statement.rest, classes)
+                )
 
         rules = []
         for statement in (own for own in printed.statements if own.conditions):
@@ -240,7 +244,7 @@ def whole_points(tokens: Sequence[Token]) -> int:
     return int(points)
 
 
-def _by_class(tokens: Sequence[Token], classes: tuple[Value, ...]) -> tuple[int, ...]:
+def points_by_class(tokens: Sequence[Token], classes: tuple[Value, ...]) -> tuple[int, ...]:
     marked, points = with_marks(tokens), dict.fromkeys(map(str, classes), 0)
     commas, fors = marked[3::4], marked[1::4]
     if len(marked) % 4 != 3 or not all(

@@ -162,7 +162,11 @@ class ScorecardClassifier(_ScorecardEstimator, RuleClassifier):
             fitting.note(*Monotonic.of(self.monotonic_cst, examples.table.attributes).sentences(subject))
         shares = examples.class_totals() / examples.total_weight
         for pinned, rule in zip(fitting.pinned, card.rules, strict=False):
-            if pinned.label is not None and rule.training_precision < shares[pinned.label]:
+            if (
+                pinned.label is not None
+                and not pinned.by_class
+                and rule.training_precision < shares[pinned.label]
+            ):
                 fitting.warn(
                     f"The data speaks against the pinned rule `{conjunction_text(rule.conditions)}`: "
                     f"{value_text(rule.label)} is rarer among its rows than among all."
@@ -214,17 +218,30 @@ def _class_bounds(rule: PinnedRule, n_classes: int, positive: int | None) -> Bou
     """A rule that is pinned for a class gives it at least one point, and others none."""
     n_totals = n_classes if positive is None else 1
     point = points.point_size(n_totals)
-    if rule.points is not None:
-        if positive is None or rule.points % 1 or abs(rule.points) > _MAX_PINNED_POINTS:
-            raise ConfigError(
-                f"The pinned rule `{conjunction_text(rule.conditions)}` should end with `THEN target = label` or, "
-                f"with two classes, with whole points up to {_MAX_PINNED_POINTS}, as in `THEN +5`.",
-                ("pinned",),
-            )
-        return _fixed(rule.points * point, 1)
+    if rule.points is not None or rule.by_class is not None:
+        fixed = _pinned_points(rule, positive) * point
+        return fixed, fixed
     if rule.label is None:
         return _fixed(None, n_totals)
     if positive is not None and rule.label != positive:
         return np.array([-np.inf]), np.array([-point])
     own = np.arange(n_totals) == (rule.label if positive is None else 0)
     return np.where(own, point, 0), np.where(own, np.inf, 0)
+
+
+def _pinned_points(rule: PinnedRule, positive: int | None) -> Floats:
+    """For each total. Points that were written for the other of two classes count against `positive`."""
+    if rule.by_class is not None:
+        own: Sequence[float] = (
+            rule.by_class if positive is None else [rule.by_class[positive] - rule.by_class[1 - positive]]
+        )
+    else:
+        own = [] if positive is None else [(rule.points or 0) * (1 if rule.about in (None, positive) else -1)]
+    fixed = np.array(own, dtype=np.float64)
+    if not len(fixed) or np.any(fixed % 1) or np.abs(fixed).max() > _MAX_PINNED_POINTS:
+        raise ConfigError(
+            f"The pinned rule `{conjunction_text(rule.conditions)}` should end with `THEN target = label`, or with "
+            f"whole points up to {_MAX_PINNED_POINTS}: `THEN +5`, or with more than two classes `THEN +5 for label`.",
+            ("pinned",),
+        )
+    return fixed
