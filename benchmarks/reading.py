@@ -81,8 +81,8 @@ def _read(reader: str, path: Path, repeats: int = 2) -> dict[str, float]:
     return dict(json.loads(subprocess.run(command, check=True, capture_output=True).stdout))
 
 
-def _row(what: str, ours: float, peer: str, theirs: float, unit: str, target: str) -> dict[str, Any]:
-    return {"what": what, "ours": ours, "peer": peer, "theirs": theirs, "unit": unit, "target": target}
+def _row(what: str, ours: float, peer: str, theirs: float, unit: str) -> dict[str, Any]:
+    return {"what": what, "ours": ours, "peer": peer, "theirs": theirs, "unit": unit}
 
 
 def _run(*arguments: object) -> tuple[float, float]:
@@ -117,9 +117,7 @@ def predicting() -> list[dict[str, Any]]:
         small.to_csv(path := Path(folder, "small.csv"), index=False)
         commands = ["-m", "rulewright", "predict", model, path, "--out", out], ["-c", "import pandas"]
         ours, theirs = np.min([[_run(*command)[0] for command in commands] for _ in range(5)], axis=0)
-        rows.append(
-            _row("`rulewright predict`, 500 rows", ours, "`import pandas`", theirs, "s", "at most 2x")
-        )
+        rows.append(_row("`rulewright predict`, 500 rows", ours, "`import pandas`", theirs, "s"))
         block = _customers(_BLOCK_ROWS)
         header, _, lines = block.to_csv(index=False).partition("\n")
         for format in ("CSV", "Parquet"):
@@ -132,7 +130,7 @@ def predicting() -> list[dict[str, Any]]:
                     pq.write_table(pa.concat_tables([pa.table(block)] * blocks), path, _BLOCK_ROWS)
                 peaks.append(_run(__file__, "predict", model, path, "--out", out)[1])
             what = f"`rulewright predict`, {format}, {30 * _BLOCK_ROWS:,} x 10"
-            rows.append(_row(what, peaks[1], "a tenth of the rows", peaks[0], "MB", "at most 1.2x"))
+            rows.append(_row(what, peaks[1], "a tenth of the rows", peaks[0], "MB"))
     times = []
     for values in (50_000, 5):
         codes = np.arange(100_000) % values
@@ -141,7 +139,7 @@ def predicting() -> list[dict[str, Any]]:
         times.append(1e3 * seconds(partial(fitted.predict, row), repeats=20))
     return [
         *rows,
-        _row("One row, a column of 50,000 values", times[0], "5 values", times[1], "ms", "at most 2x"),
+        _row("One row, a column of 50,000 values", times[0], "5 values", times[1], "ms"),
     ]
 
 
@@ -157,7 +155,7 @@ def reading() -> list[dict[str, Any]]:
             for format, path in files.items():
                 small[format] = _read("ours", path)
                 what = f"Read {format}, {ROWS:,} x {COLUMNS:,}, {case}"
-                rows.append(_row(what, small[format]["best"], "pandas.read_csv", theirs, "s", "at most 2x"))
+                rows.append(_row(what, small[format]["best"], "pandas.read_csv", theirs, "s"))
         case, digits, mixed = cases[-1]
         for format, path in files.items():
             large = _read("ours", _write(path, 10 * ROWS, digits, mixed), repeats=1)
@@ -166,10 +164,7 @@ def reading() -> list[dict[str, Any]]:
                 f"Read {format}, {10 * ROWS:,} x {COLUMNS:,}, {case}",
                 "ten times a tenth of the rows",
             )
-            rows += [
-                _row(what, large[unit], peer, 10 * small[format][unit], unit, "at most 1.2x")
-                for unit in ("s", "MB")
-            ]
+            rows += [_row(what, large[unit], peer, 10 * small[format][unit], unit) for unit in ("s", "MB")]
     return rows
 
 

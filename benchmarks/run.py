@@ -10,24 +10,30 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+import checking
 import ensemble
+import flags
 import kernel
+import lists
 import peers
 import quality
 import reading
 import scaling
+import tables
+import waiting
 from rulewright.files import write_text
 from timing import Setup, table
 
 INTRODUCTION = """# Benchmarks
 
-One command regenerates this page, in about forty minutes:
+One command regenerates this page, in about half an hour:
 
 ```text
 python benchmarks/run.py DATA_DIR --seco-python PYTHON
 ```
 
-`DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`, with the peers' results in `../peers.csv`.
+`DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`, with the peers' results in `../peers.csv`,
+and the real tables with theirs in `../tables`.
 `PYTHON` is an interpreter that has `mlrl-seco==0.12.3`. JRip needs a JDK and Debian's `weka`. `--only NAME`
 redoes one section. Times are CPU seconds on one core, the least of a few runs, unless a section says otherwise.
 Compare them only within a section.
@@ -39,13 +45,18 @@ def reading_files(_: Setup) -> str:
     for row in reading.measure():
         ours, theirs = (f"{row[side]:.4g} {row['unit']}" for side in ("ours", "theirs"))
         ratio = f"**{row['ours'] / row['theirs']:.2f}**"
-        rows.append([row["what"], ours, row["peer"], theirs, ratio, row["target"]])
-    note = "Numbers are correctly rounded. pandas 2 does that slowly, and there we take about three times its time."
-    return f"{table(['What', 'Ours', 'Beside', 'That', 'Ratio', 'Target'], rows)}\n\n{note}"
+        rows.append([row["what"], ours, row["peer"], theirs, ratio])
+    return table(["What", "Ours", "Beside", "That", "Ratio"], rows)
 
 
 SECTIONS = {
+    "tables": ("Real tables", tables.on_tables),
+    "lists": ("The list's stated precision on the real tables", lists.on_tables),
+    "flags": ("Flag rules", flags.on_tables),
     "quality": ("Accuracy and size", quality.on_ten_sets),
+    "checking": ("Checking new rows", checking.alarms_and_finds),
+    "waiting": ("Waiting", waiting.waits),
+    "million": ("A million rows", tables.million_rows),
     "jrip": ("Beside JRip", peers.beside_jrip),
     "seco": ("Beside mlrl-seco", peers.beside_seco),
     "forest": ("Random rules beside a forest", ensemble.beside_forest),

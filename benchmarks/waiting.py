@@ -1,4 +1,4 @@
-"""What a user waits for: a fit, the first compilation, a command, and one row."""
+"""What a user waits for: a fit, the first compilation, and one row."""
 
 import os
 import resource
@@ -8,12 +8,9 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 import sets
 import tables
-from rulewright import CoveringClassifier, RandomRulesClassifier, RipperClassifier, RuleListClassifier
+from rulewright import RandomRulesClassifier, RipperClassifier, RuleListClassifier
 from timing import Setup, seconds, table
 
 _LOANS = Path(__file__).parent.parent / "examples/loans.csv"
@@ -54,24 +51,11 @@ def waits(setup: Setup) -> str:
             _process_seconds(*command, "--out", model, repeats=1, NUMBA_CACHE_DIR=folder) for _ in "ab"
         )
         rows.append(_ratio("The first `fit`, which compiles", cold, "the second", warm))
-        predict = _process_seconds("-m", "rulewright", "predict", model, _LOANS)
-        rows.append(
-            _ratio(
-                "`predict` on 600 rows", predict, "importing pandas", _process_seconds("-c", "import pandas")
-            )
-        )
     return f"{table(['What', 's', 'Beside', 's', 'Ratio'], rows)}\n\n{_one_row()}"
 
 
 def _one_row() -> str:
     data = sets.generated("f2", 10_000, 35)
     ensemble = RandomRulesClassifier().fit(data.X, data.y)
-    shops = pd.DataFrame({"shop": [f"shop {number}" for number in np.r_[:50_000, np.zeros(5000, int)]]})
-    wide = CoveringClassifier().fit(shops, shops["shop"] == "shop 0")
-    first, second = (
-        1000 * seconds(partial(m.predict, X[:1]), 30) for m, X in ((ensemble, data.X), (wide, shops))
-    )
-    return (
-        f"One row, as a DataFrame, takes {first:.1f} ms with an ensemble of {ensemble.size()[0]:,} rules, and "
-        f"{second:.1f} ms with a list that tests a column of 50,000 values."
-    )
+    taken = 1000 * seconds(partial(ensemble.predict, data.X[:1]), 30)
+    return f"An ensemble of {ensemble.size()[0]:,} rules predicts one row of a DataFrame in {taken:.1f} ms."

@@ -15,7 +15,7 @@ from rulewright.conditions import (
     without_redundant,
 )
 from rulewright.data import Attribute, Table
-from rulewright.models import Model, Rule, RuleList
+from rulewright.models import Model, Rule, RuleList, matching
 from rulewright.models.matching import Bodies
 from rulewright.models.storage import from_json, from_print, to_json
 
@@ -110,3 +110,13 @@ def test_a_subclass_with_its_own_covers_is_not_matched_by_the_inherited_tree():
     assert (Bodies.of([[Odd("x", ">", 9)]]).first_match(TABLE) == 0).tolist() == [
         x in (1, 3) for x, *_ in ROWS
     ]
+
+
+def test_long_tables_are_matched_run_by_run(monkeypatch):
+    rules = [(Threshold("x", ">", 1.0), Equals("size", "small")), (Missing("kind"),)]
+    table = TABLE.take(np.arange(300) % len(TABLE))
+    expected = Bodies.of(rules).first_match(table).tolist()
+    monkeypatch.setattr(matching, "_MAX_CHUNK_ROWS", 70)
+    for rows_for_kernel in (0, 1000):
+        monkeypatch.setattr(matching, "_ROWS_FOR_KERNEL", rows_for_kernel)
+        assert Bodies.of(rules).first_match(table).tolist() == expected

@@ -86,7 +86,8 @@ def _for_classes(fit: Fit, scores: ClassScores) -> tuple[list[Block], list[Block
         Text(f"{_subject(fit)} {aim}. {_source(fit)} In {percent(share)} of them {outcome}."),
         Text(
             f"In the test, the answer was right in {scores.accuracy:.1%} of cases. With no rules at all, "
-            f"always answering that {outcome_in_words(target, commonest.label)} would be right in {scores.majority:.1%}."
+            f"always answering that {outcome_in_words(target, commonest.label)} "
+            f"would be right in {scores.majority:.1%}."
         ),
     ]
     if flagged:

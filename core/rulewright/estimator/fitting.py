@@ -136,7 +136,11 @@ def warn_of_passing_columns(names: list[str], table: Table, fitting: Fitting) ->
 
 
 def _is_identifier(name: str, cells: Any, is_nominal: bool) -> bool:
-    if len(cells) < _MIN_ROWS_FOR_IDENTIFIER or np.any(cells[:100] % 1):
+    if (
+        len(cells) < _MIN_ROWS_FOR_IDENTIFIER
+        or len(set(cells[:_MIN_ROWS_FOR_IDENTIFIER].tolist())) < 0.8 * _MIN_ROWS_FOR_IDENTIFIER
+        or cells[0] % 1
+    ):
         return False
     if len(pd.unique(cells)) < 0.9 * len(cells) or np.any(cells % 1):
         return False

@@ -115,7 +115,10 @@ class RuleList(FirstMatch):
             if self.positive is not None and not rule.pinned and self._follows_its_risk(index):
                 outcome = f"P({outcome_text(target, self.positive)}) = {self._risk_text(index)}"
                 shown = rule if rule.label == self.positive else printing.for_other_class(rule, self.positive)
-            comment = printing.evidence_text(name, shown)
+            other_class = self.risks is not None and shown.label != self.positive
+            comment = printing.evidence_text(
+                name, shown, "expected" + f" {value_text(shown.label)}" * other_class
+            )
             if comment and rule.support and self.risks is not None:
                 comment += f", lift {lifts[index]:.1f}"
             lines.append(

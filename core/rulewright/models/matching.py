@@ -14,12 +14,14 @@ from rulewright.conditions import Condition, without_redundant
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import COMPARISONS, Compare, Expression, OneOf, Quantity
 from rulewright.data import Floats, Integers, Mask, Table
+from rulewright.jit import kernel
 
 Bits = NDArray[np.uint64]
 
 _MAX_CHUNK_ROWS = 32_768
 _MAX_CHUNK_BITS = 1 << 29
-_BLOCK_CELLS = 1 << 15
+# Below this, loading numba would take longer than it saves.
+_ROWS_FOR_KERNEL = 500_000
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -52,9 +54,7 @@ class Bodies:
     def passes(self, table: Table) -> Iterator[tuple[slice, Bits]]:
         """Runs of rows, each with `bits[condition, word]`. A last line, which -1 finds, passes every row."""
         step = min(_MAX_CHUNK_ROWS, max(64, _MAX_CHUNK_BITS // (max(len(self), len(self.conditions)) + 1)))
-        for start in range(0, len(table), step):
-            rows = slice(start, min(start + step, len(table)))
-            chunk = _by_column(table.take(rows), self.attribute_names)
+        for rows, chunk in _by_column(table, self.attribute_names, step):
             bits = np.zeros((len(self.conditions) + 1, (len(chunk) + 63) // 64), dtype="<u8")
             octets = bits.view(np.uint8)[:, : (len(chunk) + 7) // 8]
             for numbers, evaluate in self._batches:
@@ -110,16 +110,32 @@ def unpacked(bits: Bits, rows: slice) -> Mask:
     return np.unpackbits(bits.view(np.uint8), -1, rows.stop - rows.start, "little").view(np.bool_)
 
 
-def _by_column(table: Table, names: Sequence[str]) -> Table:
-    """The same cells, with each of these columns in one piece of memory."""
+def _by_column(table: Table, names: Sequence[str], step: int) -> Iterator[tuple[slice, Table]]:
+    """Runs of rows, with each of these columns in one piece of memory. A run lasts until the next."""
+    runs = (slice(start, min(start + step, len(table))) for start in range(0, len(table), step))
     if table.values.strides[0] == table.values.itemsize or len(table) < 64:
-        return table
-    positions = [table.positions[name] for name in names]
-    values = np.empty((len(table), len(names)), order="F")
-    step = max(16, _BLOCK_CELLS // max(1, len(names)))  # a block of rows stays in the cache
-    for start in range(0, len(table), step):
-        values[start : start + step] = table.values[start : start + step, positions]
-    return Table(tuple(table.attributes[position] for position in positions), values)
+        yield from ((rows, table.take(rows)) for rows in runs)
+        return
+    positions = np.array([table.positions[name] for name in names], dtype=np.int64)
+    attributes = tuple(table.attributes[position] for position in positions)
+    columns = np.empty((len(names), min(step, len(table)) + 8))  # a power of two would crowd the cache
+    for rows in runs:
+        values = table.values[rows]
+        if len(table) >= _ROWS_FOR_KERNEL:
+            _turn(values, positions, columns)
+        else:
+            columns[:, : len(values)] = values[:, positions].T
+        yield rows, Table(attributes, columns[:, : len(values)].T)
+
+
+@kernel
+def _turn(values: Any, positions: Any, columns: Any) -> None:
+    for start in range(0, len(values), 64):
+        block = values[start : start + 64]
+        for place in range(len(positions)):
+            column, position = columns[place, start:], np.uint64(positions[place])
+            for row in range(len(block)):
+                column[row] = block[row, position]
 
 
 def _family(expression: Expression) -> object:
