@@ -49,6 +49,8 @@ class Dialect:
     has_nan = False
     #: Whether names that differ only in case are two columns.
     tells_case = True
+    #: sqlglot's own node would guard against NULL, at a length that grows with the square of the classes.
+    greatest_function = "GREATEST"
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -108,7 +110,7 @@ class Dialect:
     def greatest(self, nodes: Sequence[Node]) -> Node:
         if len(nodes) > _MAX_ARGUMENTS:
             return self.greatest([self.greatest(nodes[:_MAX_ARGUMENTS]), *nodes[_MAX_ARGUMENTS:]])
-        return self._greatest(nodes) if len(nodes) > 1 else nodes[0]
+        return call(self.greatest_function, *nodes) if len(nodes) > 1 else nodes[0]
 
     def named(self, layer: str, name: str) -> Node:
         """A value of a layer."""
@@ -129,9 +131,6 @@ class Dialect:
     def _instant(self, date: Node) -> Node:
         return date
 
-    def _greatest(self, nodes: Sequence[Node]) -> Node:
-        return exp.Greatest(this=nodes[0], expressions=list(nodes[1:]), ignore_nulls=True)
-
     def _kept_apart(self, select: exp.Select) -> exp.Select:
         return select
 
@@ -145,7 +144,7 @@ class _Flattening(Dialect):
 class Plain(_Flattening):
     """SQLite, with columns compared as they are."""
 
-    tells_case = False
+    tells_case, greatest_function = False, "MAX"
 
     def __init__(self, name: str = "sqlite") -> None:
         super().__init__(name)
