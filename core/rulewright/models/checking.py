@@ -101,6 +101,12 @@ def _limit(risk: float, tests: int) -> float:
     return float(-special.ndtri(risk / max(tests, 1)))
 
 
+def _outcome_risks(stated: pd.DataFrame, two_sided: Any) -> Floats:
+    """For each tail of a rule's test. Large rules get more: they matter most, and a search flatters them least."""
+    support = stated["support"].to_numpy(np.float64)
+    return np.asarray(_OUTCOME_RISK * support / (support.sum() or 1) / (1 + two_sided))
+
+
 def _surprise(stated: _Sample, observed: _Sample) -> Floats:
     """How far the observed share is above the stated one, beyond the slack, in standard errors; NaN if unknown.
 
@@ -124,7 +130,8 @@ def _stated_error(stated: pd.DataFrame) -> Floats:
 
 def _stated_precision(stated: pd.DataFrame) -> _Sample:
     share = stated["expected_precision"].to_numpy(np.float64)
-    return _Sample(share, np.maximum(share * (1 - share) / np.maximum(_stated_error(stated) ** 2, 1e-18), 1))
+    rows = share * (1 - share) / np.maximum(_stated_error(stated) ** 2, 1e-18)
+    return _Sample(share, np.maximum(np.minimum(rows, stated["support"].to_numpy(np.float64)), 1))
 
 
 def _stated_coverage(model: Model, stated: pd.DataFrame, observed: Floats) -> _Sample:
@@ -165,7 +172,7 @@ def _precisions(model: Model, stated: pd.DataFrame, table: Table, y: Any, worth:
         before = before._replace(share=np.where(turned, 1 - before.share, before.share))
     with np.errstate(invalid="ignore"):
         now = _Sample(counts[np.arange(len(counts)), places] / counts.sum(axis=1), counts.sum(axis=1))
-    surprise, limit = _surprise(before, now), _limit(_OUTCOME_RISK, len(stated) + int(turned.sum()))
+    surprise, limit = _surprise(before, now), -special.ndtri(_outcome_risks(stated, turned))
     return _Outcomes(
         int(np.sum(labels >= 0)),
         now.rows,
@@ -188,7 +195,7 @@ def _means(model: Model, stated: pd.DataFrame, table: Table, y: Any, worth: Floa
         support = np.minimum(stated["support"].to_numpy(np.float64), (model.rows or np.inf))
         variances = np.maximum(variances, np.minimum(error**2 * support, 4 * variances))
         excess = np.abs(means - expected) - _SLACK_IN_SPREAD * np.sqrt(variances) - 1e-9 * np.abs(expected)
-        limit = -special.stdtrit(rows - 1, _OUTCOME_RISK / 2 / max(len(stated), 1))
+        limit = -special.stdtrit(rows - 1, _outcome_risks(stated, two_sided=True))
         decayed = excess > limit * np.sqrt(error**2 + variances / rows)
     reason = np.where(means < expected, "mean fell", "mean rose")
     figures = {"stated_mean": expected, "observed_mean": means}
