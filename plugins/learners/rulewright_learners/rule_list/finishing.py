@@ -17,28 +17,27 @@ from rulewright_learners.rule_list import ordering
 from rulewright_learners.rule_list.objectives import ListObjective, Probability
 from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
-from rulewright_learners.rule_list.thresholds import polished
 from rulewright_learners.rule_list.trials import Trial
 
 
-def drafted(selection: Selection, objective: ListObjective, polish: bool = True) -> Draft:
+def drafted(selection: Selection, objective: ListObjective) -> Draft:
     """In a list of risks, a rule's label is still the class that it is unusually rich in."""
     recipe, for_risks = objective.recipe, isinstance(objective, Probability)
     if for_risks and len(recipe.class_weights) == 2:
-        selection = selection.reordered(ordering.by_risk(selection, recipe.positive))
+        selection = selection.at(ordering.by_risk(selection, recipe.positive))
     scores = selection.now.standing.scores
     labels = scores.argmax(axis=1).tolist()
     if for_risks and len(recipe.class_weights) == 2:
         labels = [*[recipe.positive] * len(selection.now.members), recipe.plain]
     elif for_risks:
         labels = (scores + np.log(recipe.class_weights)).argmax(axis=1).tolist()
-    bodies = polished(selection, recipe.threads) if polish else selection.bodies()
+    bodies = selection.bodies()
     order = range(len(bodies)) if for_risks else ordering.by_gain(selection, labels, bool(recipe.monotonic))
     return Draft([(bodies[position], labels[position]) for position in order], labels[-1])
 
 
 def check_of(trial: Trial, objective: ListObjective) -> precision.Check:
-    draft, fold = drafted(trial.selection, objective, polish=False), trial.fold
+    draft, fold = drafted(trial.selection, objective), trial.fold
     tally = draft.tally(draft.counts(fold.training), len(fold.training.table.attributes))
     return precision.Check(tally, draft.counts(fold.held_out))
 

@@ -31,8 +31,8 @@ class ListSearch:
         self._regrown: set[int] = set()
         self.selection = Selection(Pool(rows.table, self._proposer.grower), self._whole_goal, self._recipe)
 
-    def run(self, used: Mask | None = None, factor: float = 1, rounds: int | None = None) -> None:
-        """Goes on from the list so far, at this multiple of the cost, until a round gains next to nothing."""
+    def run(self, used: Mask | None = None, factor: float = 1, share: float = 1) -> None:
+        """Goes on from the list so far, at this multiple of the cost, for this share of the rounds at most."""
         goal = self._whole_goal.dearer(factor)
         if used is not None:
             goal = attrs.evolve(goal, weights=goal.weights * used)
@@ -42,7 +42,7 @@ class ListSearch:
             self._seek_subgroups(depth=0)
         elif factor != 1:
             self.selection.improve(sweeps=1)
-        for _ in range(SETTINGS.max_rounds if rounds is None else rounds):
+        for _ in range(round(share * (SETTINGS.risk_rounds if self._for_risks else SETTINGS.label_rounds))):
             if self._recipe.out_of_time():
                 break
             if self._for_risks:

@@ -69,7 +69,7 @@ class Selection:
         dearer.improve(self.pool.shortened(self.now.members), sweeps=2)
         return dearer
 
-    def reordered(self, choice: Choice) -> "Selection":
+    def at(self, choice: Choice) -> "Selection":
         twin = copy.copy(self)
         twin.now = choice
         return twin

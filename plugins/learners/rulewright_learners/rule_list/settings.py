@@ -10,7 +10,7 @@ class Settings:
     # --- A list of labels
     #: The cost of a rule, in rows. Beyond `rows_a_class` it grows as noise does, with their square root.
     label_cost: float = 0.65
-    rows_a_class: int = 500
+    rows_a_class: int = 2500
     #: As shares of that cost: each condition, and the surcharge for predicting the plain class.
     condition_share: float = 0.5
     plain_share: float = 2.0
@@ -43,7 +43,10 @@ class Settings:
     #: Two classes are about even if the smaller has this share.
     even_share: float = 0.4
     max_bins: int = 64
-    max_rounds: int = 8
+    label_rounds: int = 4
+    risk_rounds: int = 8
+    #: On large data, the trial's list gets this share of them again, with all rows.
+    last_rounds: float = 0.25
     #: Up to this many rules times rows, each round tries to exchange every rule.
     cells_for_exchange: int = 60_000
     #: A new rule has at most this many conditions, for labels and for risks. Regrowing adds up to `extra`.
@@ -55,7 +58,7 @@ class Settings:
     #: New rules for a list of risks are sought among the rows that get this far down the list.
     depths: tuple[float, ...] = (1, 2 / 3, 1 / 3)
     #: New rules are grown on this many rows at most, and chosen on all.
-    max_rows_to_grow: int = 40_000
+    max_rows_to_grow: int = 25_000
     #: A rounder threshold, or a stronger rule ahead, may lose this share of a condition's cost.
     rounding_tolerance: float = 0.2
     order_tolerance: float = 1.0
@@ -72,7 +75,8 @@ class Settings:
     max_rows_for_folds: int = 4000
     folds: int = 3
     enough_held_out: int = 600
-    rounds_of_trials: int = 1
+    #: A trial in a fold has this share of the rounds.
+    rounds_of_trials: float = 0.25
     holdout_parts: int = 6
     #: The cost is tried doubled, up to this many times.
     doublings: int = 4

@@ -17,6 +17,7 @@ from rulewright_learners.rule_list.sampling import sample
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
+from rulewright_learners.rule_list.thresholds import polished
 from rulewright_learners.rule_list.trials import Fold, Trial, earnings, errors, lead, lead_over_chance
 
 Aim = Literal["auto", "accuracy", "probability"]
@@ -58,12 +59,12 @@ class Strategy:
                 sound = plain.beyond_chance()
                 if not sound or signal < SETTINGS.perhaps_signal:
                     plain.start_anew(sound)
-                    return Outcome(plain.selection, way.objective)
+                    return Outcome(polished(plain.selection), way.objective)
         if search:
-            search.run(factor=way.cost_factor, rounds=2)
+            search.run(factor=way.cost_factor, share=SETTINGS.last_rounds)
         else:
             search = self._search(self._rows, way)
-        return Outcome(search.selection, way.objective, way.trials)
+        return Outcome(polished(search.selection), way.objective, way.trials)
 
     def _choose_way(self, aim: Aim) -> Way:
         if aim == "probability":
@@ -148,7 +149,7 @@ class Strategy:
             else real
         )
         search = ListSearch(real, rows, way.objective, self._rng)
-        search.run(factor=way.cost_factor, rounds=None if effort == 1 else SETTINGS.rounds_of_trials)
+        search.run(factor=way.cost_factor, share=1 if effort == 1 else SETTINGS.rounds_of_trials)
         return search
 
     @staticmethod

@@ -1,7 +1,6 @@
 """Moves each threshold of a list from its bin's edge to a short decimal at the best place."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -9,16 +8,22 @@ from rulewright.conditions import without_redundant
 from rulewright.conditions.expressions import Cell, Compare
 from rulewright.data import Floats
 from rulewright.literals import short_between, single_precision
-from rulewright.threads import Threads
 from rulewright_learners.bits import packed, unpacked
 from rulewright_learners.lists import Body
 from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
 
 
-def polished(selection: Selection, threads: Threads) -> list[Body]:
-    """The bodies of the list's rules."""
-    return threads.map(partial(_polished_rule, selection), range(len(selection.now.members)))
+def polished(selection: Selection) -> Selection:
+    """One rule after another, since each move changes what the next rule has at stake."""
+    for position in range(len(selection.now.members)):
+        members = list(selection.now.members)
+        (members[position],) = selection.pool.add([_polished_rule(selection, position)])
+        if members[position] not in selection.now.members and selection.is_allowed(
+            new := selection.choice(tuple(members))
+        ):
+            selection = selection.at(new)
+    return selection
 
 
 def _polished_rule(selection: Selection, position: int) -> Body:
