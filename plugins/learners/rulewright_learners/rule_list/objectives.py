@@ -10,7 +10,7 @@ from rulewright.search import Examples
 from rulewright_learners.rule_list.kernels import Terms
 from rulewright_learners.rule_list.recipe import Recipe
 from rulewright_learners.rule_list.selection import Goal
-from rulewright_learners.rule_list.settings import SETTINGS
+from rulewright_learners.rule_list.settings import SETTINGS, Effort
 
 
 @attrs.frozen
@@ -18,6 +18,7 @@ class Accuracy:
     """A right prediction earns its class's weight."""
 
     recipe: Recipe
+    effort: Effort = SETTINGS.label_effort
 
     @property
     def class_weights(self) -> Floats:
@@ -39,6 +40,7 @@ class Probability:
     """A row earns the logarithm of its class's share in its rule. Class weights play no part in that."""
 
     recipe: Recipe
+    effort: Effort = SETTINGS.risk_effort
 
     @property
     def class_weights(self) -> Floats:

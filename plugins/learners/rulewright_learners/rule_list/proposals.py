@@ -11,7 +11,8 @@ from rulewright.data import Floats
 from rulewright.search import Examples, Objective, SearchSpace
 from rulewright_learners.growing import Grower, Growth
 from rulewright_learners.lists import Body
-from rulewright_learners.rule_list.recipe import Finders, Recipe
+from rulewright_learners.rule_list.objectives import ListObjective
+from rulewright_learners.rule_list.recipe import Finders
 from rulewright_learners.rule_list.sampling import first_rows, taken
 from rulewright_learners.rule_list.settings import SETTINGS
 
@@ -36,9 +37,10 @@ class Request:
 class Proposer:
     """Of many rows, it looks at a part."""
 
-    def __init__(self, rows: Examples, recipe: Recipe, rng: np.random.Generator) -> None:
-        self.recipe, self._rng = recipe, rng
-        self._rows, self._scale = first_rows(rows.labels, SETTINGS.max_rows_to_grow)
+    def __init__(self, rows: Examples, objective: ListObjective, rng: np.random.Generator) -> None:
+        self.recipe = recipe = objective.recipe
+        self._rng = rng
+        self._rows, self._scale = first_rows(rows.labels, objective.effort.rows)
         if len(self._rows) < len(rows):
             rows = taken(rows, self._rows, self._scale)
         self.grower = Grower(rows, recipe.refiners, recipe.monotonic, SETTINGS.max_bins)

@@ -23,7 +23,7 @@ class ListSearch:
     ) -> None:
         self.objective, self._recipe = objective, objective.recipe
         self._real, self._rows = real, rows
-        self._proposer = Proposer(rows, self._recipe, rng)
+        self._proposer = Proposer(rows, objective, rng)
         self._n_tests = self._proposer.grower.encoding.n_tests
         self._whole_goal = objective.goal(rows, real.class_totals(), self._n_tests)
         self._classes = classes_by_rarity(real)
@@ -31,8 +31,8 @@ class ListSearch:
         self._regrown: set[int] = set()
         self.selection = Selection(Pool(rows.table, self._proposer.grower), self._whole_goal, self._recipe)
 
-    def run(self, used: Mask | None = None, factor: float = 1, share: float = 1) -> None:
-        """Goes on from the list so far, at this multiple of the cost, for this share of the rounds at most."""
+    def run(self, rounds: int, factor: float = 1, used: Mask | None = None) -> None:
+        """Goes on from the list so far, at this multiple of the cost, for this many rounds at most."""
         goal = self._whole_goal.dearer(factor)
         if used is not None:
             goal = attrs.evolve(goal, weights=goal.weights * used)
@@ -42,7 +42,7 @@ class ListSearch:
             self._seek_subgroups(depth=0)
         elif factor != 1:
             self.selection.improve(sweeps=1)
-        for _ in range(round(share * (SETTINGS.risk_rounds if self._for_risks else SETTINGS.label_rounds))):
+        for _ in range(rounds):
             if self._recipe.out_of_time():
                 break
             if self._for_risks:
@@ -93,16 +93,18 @@ class ListSearch:
         ):
             self.selection.improve()
             self.selection.exchange()
-        elif len(self._rows) <= SETTINGS.max_rows_to_grow:
+        elif len(self._rows) <= self.objective.effort.rows:
             self.selection.improve()
 
     def _seek_subgroups(self, depth: float) -> None:
         """Each class against the rest, among the rows that get this far down the list."""
         now = self.selection.now
         reaching = now.positions >= round(depth * len(now.members))
-        length = SETTINGS.new_risk_conditions if self._for_risks else SETTINGS.new_label_conditions
+        effort = self.objective.effort
         for label in self._spoken_of():
-            self._offer(Request(self._against_rest(label, reaching), label, length, starts=SETTINGS.starts))
+            self._offer(
+                Request(self._against_rest(label, reaching), label, effort.conditions, starts=effort.starts)
+            )
 
     def _mend_errors(self) -> None:
         """At the end of the list, and at its top."""
@@ -113,7 +115,7 @@ class ListSearch:
                 if at_end:
                     stakes *= selection.now.positions == len(selection.now.members)
                 if np.maximum(stakes, 0).sum() > goal.rule_cost + goal.condition_cost:
-                    self._offer(Request(stakes, label, SETTINGS.new_label_conditions))
+                    self._offer(Request(stakes, label, self.objective.effort.conditions))
 
     def _regrow(self, position: int) -> None:
         """The rule with more conditions, and with each of its own dropped and the rest grown again."""

@@ -4,13 +4,25 @@ import attrs
 
 
 @attrs.frozen(kw_only=True)
+class Effort:
+    #: The most rounds of a search, of a trial in a fold, and on all of large data after its trial.
+    rounds: int
+    trial_rounds: int
+    last_rounds: int
+    #: A new rule is grown from this many first conditions, up to this length, on this many rows at most.
+    starts: int
+    conditions: int
+    rows: int
+
+
+@attrs.frozen(kw_only=True)
 class Settings:
     """Tuned on the 27 meta sets, on generated data, and on other splits of the tables than the one reported."""
 
     # --- A list of labels
     #: The cost of a rule, in rows. Beyond `rows_a_class` it grows as noise does, with their square root.
     label_cost: float = 0.65
-    rows_a_class: int = 2500
+    rows_a_class: int = 1500
     #: As shares of that cost: each condition, and the surcharge for predicting the plain class.
     condition_share: float = 0.5
     plain_share: float = 2.0
@@ -22,10 +34,10 @@ class Settings:
     #: The cost of a condition, in nats: a factor times the logarithm of the number of conditions to choose from,
     #: and at least a share of what the whole list explains. It rises while the list is longer than is read.
     #: The factor goes from the first figure to the second between the two numbers of rows.
-    choice_cost: tuple[float, float] = (0.7, 1.0)
+    choice_cost: tuple[float, float] = (0.7, 0.85)
     choice_cost_rows: tuple[int, int] = (1000, 2500)
-    explained_share: float = 0.0015
-    readable_conditions: int = 36
+    explained_share: float = 0.001
+    readable_conditions: int = 42
     #: This many rows, in the shares of the classes, are added to each rule's own.
     smoothing: float = 2.0
 
@@ -43,22 +55,17 @@ class Settings:
     #: Two classes are about even if the smaller has this share.
     even_share: float = 0.4
     max_bins: int = 64
-    label_rounds: int = 4
-    risk_rounds: int = 8
-    #: On large data, the trial's list gets this share of them again, with all rows.
-    last_rounds: float = 0.25
+    label_effort: Effort = Effort(
+        rounds=4, trial_rounds=1, last_rounds=1, starts=2, conditions=6, rows=25_000
+    )
+    risk_effort: Effort = Effort(rounds=8, trial_rounds=2, last_rounds=4, starts=4, conditions=4, rows=50_000)
     #: Up to this many rules times rows, each round tries to exchange every rule.
     cells_for_exchange: int = 60_000
-    #: A new rule has at most this many conditions, for labels and for risks. Regrowing adds up to `extra`.
-    new_label_conditions: int = 6
-    new_risk_conditions: int = 4
+    #: Regrowing a rule adds up to this many conditions.
     extra_conditions: int = 2
     exponents: tuple[float, ...] = (0.35, 0.5, 0.7)
-    starts: int = 2
     #: New rules for a list of risks are sought among the rows that get this far down the list.
-    depths: tuple[float, ...] = (1, 2 / 3, 1 / 3)
-    #: New rules are grown on this many rows at most, and chosen on all.
-    max_rows_to_grow: int = 25_000
+    depths: tuple[float, ...] = (1, 0.75, 0.5, 0.25)
     #: A rounder threshold, or a stronger rule ahead, may lose this share of a condition's cost.
     rounding_tolerance: float = 0.2
     order_tolerance: float = 1.0
@@ -75,8 +82,6 @@ class Settings:
     max_rows_for_folds: int = 4000
     folds: int = 3
     enough_held_out: int = 600
-    #: A trial in a fold has this share of the rounds.
-    rounds_of_trials: float = 0.25
     holdout_parts: int = 6
     #: The cost is tried doubled, up to this many times.
     doublings: int = 4
@@ -99,7 +104,7 @@ class Settings:
     #: A split is the best of this times the square root of the number of columns.
     tries: float = 1.0
     #: A trial's teacher has this share of the made rows and of the trees.
-    effort_of_trials: float = 0.5
+    teacher_of_trials: float = 0.5
     #: A row's neighbours are the nearest among a sample of the rows.
     neighbours: int = 20
     rows_for_neighbours: int = 1000

@@ -61,7 +61,7 @@ class Strategy:
                     plain.start_anew(sound)
                     return Outcome(polished(plain.selection), way.objective)
         if search:
-            search.run(factor=way.cost_factor, share=SETTINGS.last_rounds)
+            search.run(way.objective.effort.last_rounds, way.cost_factor)
         else:
             search = self._search(self._rows, way)
         return Outcome(polished(search.selection), way.objective, way.trials)
@@ -115,10 +115,10 @@ class Strategy:
             if search and self._recipe.out_of_time():
                 break
             if self._small:
-                search = self._search(fold.training, way, SETTINGS.effort_of_trials)
+                search = self._search(fold.training, way, is_trial=True)
             else:
                 search = ListSearch(self._rows, self._rows, way.objective, self._rng)
-                search.run(self._used)
+                search.run(way.objective.effort.rounds, used=self._used)
             trials.append(Trial.of(search.selection, fold))
         # The cost of risks allows for chance already, but not for rules that fade or hold in some groups alone.
         tunes_cost = (
@@ -142,14 +142,13 @@ class Strategy:
     def _is_far_better(first: Sequence[Trial], second: Sequence[Trial]) -> bool:
         return lead(earnings(first) - earnings(second), first) >= SETTINGS.clear_lead
 
-    def _search(self, real: Examples, way: Way, effort: float = 1) -> ListSearch:
-        rows = (
-            teacher.with_made_rows(real, self._recipe.class_weights, effort, self._rng)
-            if way.taught
-            else real
-        )
+    def _search(self, real: Examples, way: Way, is_trial: bool = False) -> ListSearch:
+        rows, effort = real, way.objective.effort
+        if way.taught:
+            share = SETTINGS.teacher_of_trials if is_trial else 1
+            rows = teacher.with_made_rows(real, self._recipe.class_weights, share, self._rng)
         search = ListSearch(real, rows, way.objective, self._rng)
-        search.run(factor=way.cost_factor, share=1 if effort == 1 else SETTINGS.rounds_of_trials)
+        search.run(effort.trial_rounds if is_trial else effort.rounds, way.cost_factor)
         return search
 
     @staticmethod

@@ -21,19 +21,17 @@ def can_teach(real: Examples) -> bool:
     return _count(real) >= max(len(real) / 2, 10 * real.n_classes)
 
 
-def with_made_rows(
-    real: Examples, class_weights: Floats, effort: float, rng: np.random.Generator
-) -> Examples:
+def with_made_rows(real: Examples, class_weights: Floats, share: float, rng: np.random.Generator) -> Examples:
     """A made row has the class that the trees favour, and weighs as much as that class leads by."""
     weights = np.ones(len(real)) if real.weights is None else real.weights
-    count = round(effort * _count(real))
+    count = round(share * _count(real))
     # Rows of heavy classes get more offspring, each of less weight.
     emphasis = class_weights[real.labels]
     chances = np.cumsum(emphasis * weights)
     parents = np.searchsorted(chances, (np.arange(count) + 0.5) / count * chances[-1])
     columns = _with_offspring(real.table, parents, rng)
 
-    worth = _votes(real, columns, round(effort * SETTINGS.trees), rng) * class_weights
+    worth = _votes(real, columns, round(share * SETTINGS.trees), rng) * class_weights
     labels, stakes = worth.argmax(axis=1), worth.sum(axis=1) * chances[-1] / (count * emphasis[parents])
     # A forest's probabilities are too timid; squaring sharpens them.
     worth = np.square(worth / worth.max(axis=1, keepdims=True))
