@@ -86,7 +86,7 @@ def terms(tally: Tally) -> tuple[Floats, Floats]:
     """Each rule's training log-odds, and the terms of its optimism."""
     support, correct, rules = tally.support, tally.correct, np.arange(len(tally.counts))
     log_odds, error = _log_odds(correct, support), tally.standard_errors
-    scarcity, lengths = 1 / np.sqrt(support + 1), np.array(tally.lengths)
+    scarcity, lengths = 1 / np.sqrt(support + 1), np.array(tally.lengths) * (support > 0)
 
     reaching = np.cumsum(tally.counts[::-1], axis=0)[::-1]
     total, class_total = reaching[0].sum(), reaching[0, tally.labels]
@@ -98,9 +98,7 @@ def terms(tally: Tally) -> tuple[Floats, Floats]:
 
     # What a rule, or the whole list, took to describe, against what it explains. On noise they are alike.
     spent = lengths * (width + 1)
-    explained = (
-        _entropy(reaching) - _entropy(tally.counts) - _entropy(np.maximum(reaching - tally.counts, 0))
-    )
+    explained = _entropy(reaching) - _entropy(tally.counts) - _entropy(np.maximum(reaching - tally.counts, 0))
     doubt = spent / (spent + np.maximum(explained, 0) + 1)
     list_doubt = spent.sum() / (spent.sum() + max(explained.sum(), 0) + 1)
     # New rows that the rules miss end up at the default, and the more so the more conditions there are.
@@ -118,7 +116,7 @@ def terms(tally: Tally) -> tuple[Floats, Floats]:
     ]
     is_default = rules == rules[-1]
     columns = [term * ~is_default for term in of_rule]
-    columns += [term * is_default * (len(rules) > 1) for term in of_default]
+    columns += [term * is_default * support[_RULES].any() for term in of_default]
     return log_odds, np.column_stack(columns)
 
 

@@ -165,6 +165,15 @@ def test_a_printed_list_of_risks_can_be_pinned():
     model = RuleListClassifier(pinned="IF amount > 85 THEN P(bad = yes) = 99%").fit(*segment())
     assert str(model.rules_[0].conditions[0]) == "amount > 85"
     assert model.rule_list_.risks[0] == pytest.approx(0.3, abs=0.05)
+    assert "rule(s) 0 are pinned" in str(model)
+
+
+@pytest.mark.filterwarnings("ignore::rulewright.RulewrightWarning")
+def test_a_pinned_rule_without_rows_leaves_the_default_alone():
+    default = (
+        RuleListClassifier(max_rules=1, pinned="IF age > 99 THEN bad = yes").fit(*segment()).default_rule_
+    )
+    assert default.expected_precision == pytest.approx(default.training_precision, abs=0.002)
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,11 @@ class Finisher:
                 risks = tuple(shares.tolist())
             mean = np.where(np.array(draft.labels) == recipe.positive, shares, 1 - shares)
             estimate = attrs.evolve(estimate, mean=mean)
+        if risks is not None and None in fixed:
+            numbers = ", ".join(str(number) for number, label in enumerate(fixed) if label is None)
+            self.fitting.note(
+                f"The conditions of rule(s) {numbers} are pinned; their risks were estimated anew."
+            )
         plain = with_evidence(draft, judged.counts, estimate, classes)
         kept = [
             # The print of a pinned rule gives its label, which one that was pinned with a risk does not have.
