@@ -23,7 +23,7 @@ from timing import Setup, seconds, table
 _ALONE = (
     "import sys, tables, threadpoolctl; threadpoolctl.threadpool_limits(1); tables.fit_alone(sys.argv[1])"
 )
-_FORMATS = {"rules": ".1f", "conditions": ".1f", "seconds": ".2f", "lightgbm_seconds": ".2f"}
+_FORMATS = {"auc": ".4f", "rules": ".1f", "conditions": ".1f", "seconds": ".2f", "lightgbm_seconds": ".2f"}
 
 
 class Split(NamedTuple):

@@ -27,7 +27,7 @@ class Tuning:
     #: This multiple of log(possible conditions) takes the place of log(rows), if it is more.
     tests_as_rows: float = 1.3
     #: A condition must also gain this share of what all rules gain, or large data would fill every rule.
-    condition_share: float = 0.0012
+    condition_share: float = 0.0007
     #: What a rule must gain for each class beyond the second.
     total_cost: float = 0.1
     #: By how many nats the rules must beat chance.
@@ -52,7 +52,7 @@ class Tuning:
     #: How often each rule may be replaced.
     passes: int = 3
     #: Before pruning, a sum gets so many rules too many, or so many of its conditions as rules of their own.
-    spare: int = 3
+    spare: int = 6
     singles: int = 6
 
     #: The search reads a sample of about so many cells, with a number of rows in this range.
@@ -60,10 +60,16 @@ class Tuning:
     sample_rows: tuple[int, int] = (5000, 60_000)
 
     def for_target(self, n_classes: int) -> "Tuning":
-        """The defaults are for two classes. Noise fits a number more easily, and small classes need cheap rules."""
-        if n_classes > 2:
-            return attrs.evolve(self, tests_as_rows=0.8, luck=1.0)
-        return self if n_classes else attrs.evolve(self, tests_as_rows=1.8, restarts=2)
+        """The defaults are for two classes. Noise fits a number more easily, and small classes need cheap rules.
+
+        Both get a shorter search, which keeps their time near that of two classes.
+        """
+        if n_classes in (1, 2):
+            return self
+        shorter = attrs.evolve(self, spare=3)
+        if n_classes:
+            return attrs.evolve(shorter, tests_as_rows=0.8, luck=1.0)
+        return attrs.evolve(shorter, tests_as_rows=1.8, restarts=2)
 
 
 TUNING = Tuning()
