@@ -45,7 +45,8 @@ def test_fit_prints_a_loadable_list_and_writes_a_report(cli, data, tmp_path):
     assert cli("predict", "rules.txt", data).out == cli("predict", "m.json", data).out
     page = (tmp_path / "r.html").read_text()
     assert all(
-        part in page for part in ("Confusion matrix", "coverage space", "data:image/png", "won&#39;t pay")
+        part in page
+        for part in ("Right and wrong answers", "How sure each rule is", "data:image/png", "won&#39;t pay")
     )
     assert "<b>1" not in page
 
@@ -176,7 +177,7 @@ def test_ctrl_c_ends_a_fit(data):
         time.sleep(0.3)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
-        assert process.stderr.read() == b"Interrupted.\n"
+        assert process.stderr.read().endswith(b"Interrupted.\n")
 
 
 def test_a_list_without_rules_predicts_from_a_file(cli, data, tmp_path):

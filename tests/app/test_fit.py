@@ -34,10 +34,12 @@ def test_the_report_answers_a_managers_questions(cli, cases, tmp_path, learner):
         "fit", "cases.csv", "--ignore", "price", "--learner", learner, "--folds", 2, "--report", "r.html"
     )
     assert result.status == 0, result.err
-    assert all(word in result.out for word in ("Balanced accuracy", "AUC", "average precision", "1: recall"))
+    assert all(
+        word in result.out for word in ("Balanced accuracy", "AUC", "average precision", '"1": recall')
+    )
     page = words(tmp_path / "r.html")
     for phrase in (
-        "whether BAD is 1",
+        "whether BAD is \u201c1\u201d",
         "With no rules at all",
         "Of every 1,000 cases",
         "What each workload catches",
@@ -63,7 +65,7 @@ def test_kept_rules_and_the_positive_class_reach_the_learner(cli, cases, tmp_pat
     result = cli(
         "fit", "cases.csv", "--ignore", "price", "--positive", 0, "--keep-rules", "keep.txt", *options
     )
-    assert re.search(r"IF amount < 5 THEN BAD = 0 .*pinned", result.out)
+    assert re.search(r'IF amount < 5 THEN BAD = "0" .*pinned', result.out)
     assert "has no such class" in cli("fit", "cases.csv", "--positive", 2).err
     assert (
         "does not take --keep-rules"
