@@ -149,14 +149,15 @@ def million_rows(_: Setup) -> str:
         )
     return (
         f"F2 at 1,000,000 x 35, which takes LightGBM {theirs:.1f} s. Memory is the peak of a fresh process that "
-        "makes the data and fits it.\n\n"
+        "makes the data and fits it. The rule set has a floor of 85%.\n\n"
         + table(["Learner", "Seconds", "Over LightGBM", "Memory over the data"], rows)
     )
 
 
 def fit_alone(learner: str) -> None:
     """Prints the seconds and the peak megabytes."""
-    data, model = sets.generated("f2", 1_000_000, 35), build("learner", learner)
+    settings = {"min_precision": 0.85} if learner == "rule_set" else {}  # half of all rows are positive
+    data, model = sets.generated("f2", 1_000_000, 35), build("learner", {"use": learner, **settings})
     model.fit(data.table.values[:500], data.labels[:500])  # loads the kernels
     taken = seconds(partial(model.fit, data.table.values, data.labels), 1)
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())

@@ -33,7 +33,7 @@ def fitted(folder, name, learner):
     )
     X = data.X.astype(dict.fromkeys(data.X.select_dtypes("number").columns[::2], "float32"))
     step = len(X) // 1500
-    settings = {"positive": data.classes[1]} if learner == "rule_set" else {}
+    settings = {"positive": data.y.value_counts().index[-1]} if learner == "rule_set" else {}
     model = build("learner", {"use": learner, **settings}).fit(X[::step], data.y[::step]).model_
     assert model.predictor.size()[0] > 1
     return model, X
