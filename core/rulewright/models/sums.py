@@ -47,13 +47,14 @@ class RuleSum(Predictor):
         totals = np.empty((len(table), len(terms.start)), np.int64)
         short = len(terms.rules) <= _SHORT_TERMS or len(terms.rules) * len(table) <= _SHORT_WORK
         for rows, passes in self.bodies.passes(table):
-            covered, count = self.bodies.covered(passes), rows.stop - rows.start
+            count = rows.stop - rows.start
             sums = np.repeat(terms.start[:, None], count if short else 64 * passes.shape[1], axis=1)
             if short:
+                covered = self.bodies.covered(passes)
                 matched, places = np.divmod(np.flatnonzero(unpacked(covered[terms.rules], rows)), count)
                 np.add.at(sums.reshape(-1), terms.totals[matched] * count + places, terms.amounts[matched])
             else:
-                _add_terms(covered, terms, sums)
+                _add_terms(passes, self.bodies.members, terms, sums)
             totals[rows] = sums[:, :count].T
         return totals
 
@@ -73,9 +74,15 @@ def softmax(logits: Floats) -> Floats:
 
 
 @kernel
-def _add_terms(covered: Any, terms: Terms, sums: Any) -> None:
+def _add_terms(passes: Any, members: Any, terms: Terms, sums: Any) -> None:
+    """Finds each rule's rows as it goes, since those of all rules would not stay in the cache."""
+    words = passes[-1].copy()
     for term in range(len(terms.rules)):
-        words, own, amount = covered[terms.rules[term]], sums[terms.totals[term]], terms.amounts[term]
+        own, amount = sums[terms.totals[term]], terms.amounts[term]
+        for place, condition in enumerate(members[terms.rules[term]]):
+            passed = passes[condition]
+            for word in range(len(words) if condition >= 0 or not place else 0):
+                words[word] = passed[word] & words[word] if place else passed[word]
         for word in range(len(words)):
             bits = np.int64(words[word])
             if bits:
