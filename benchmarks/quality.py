@@ -103,6 +103,7 @@ def draw(means: pd.DataFrame, setup: Setup) -> None:
         title="Ten UCI sets; ours in blue",
     )
     axes.set_xticks([3, 10, 30, 100], ["3", "10", "30", "100"])
+    (setup.docs / "images").mkdir(exist_ok=True)
     figure.savefig(setup.docs / "images/accuracy-and-size.png", dpi=110, metadata={"Software": None})
 
 
