@@ -1,4 +1,4 @@
-"""How well predictions meet the truth. All but `accuracy` and `majority_share` load scikit-learn."""
+"""How well predictions meet the truth. All but `accuracy` load scikit-learn."""
 
 from __future__ import annotations
 
@@ -41,11 +41,6 @@ def accuracy(predicted: Any, labels: Any, weights: Floats | None) -> float:
     truths, _ = class_codes(labels, classes)
     rows = _counted(truths >= 0, weights)
     return float(np.average((truths == guesses)[rows], weights=None if weights is None else weights[rows]))
-
-
-def majority_share(labels: Any, weights: Floats | None) -> float:
-    totals = np.bincount(class_codes(labels, ())[0] + 1, weights)[1:]
-    return float(totals.max() / totals.sum())
 
 
 @attrs.frozen

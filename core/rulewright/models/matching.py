@@ -72,7 +72,7 @@ class Bodies:
     def masks(self, table: Table) -> Iterator[tuple[slice, Mask]]:
         """Runs of rows, each with `covers[rule, row]`."""
         for rows, passes in self.passes(table):
-            yield rows, unpacked(self.covered(passes), rows)
+            yield rows, unpacked(self.covered(passes), rows.stop - rows.start)
 
     def first_match(self, table: Table) -> Integers:
         """For each row, the index of the first rule that covers it, or -1."""
@@ -85,7 +85,7 @@ class Bodies:
             found = np.zeros(rows.stop - rows.start, dtype=np.min_scalar_type(len(self)))
             for digit in reversed(range(len(self).bit_length())):
                 found += found
-                found += unpacked(np.bitwise_or.reduce(first[numbers >> digit & 1 == 1], axis=0), rows)
+                found += unpacked(np.bitwise_or.reduce(first[numbers >> digit & 1 == 1], axis=0), len(found))
             np.subtract(found, 1, out=matches[rows], dtype=np.int64)
         return matches
 
@@ -106,8 +106,9 @@ def first_match(bodies: Sequence[Sequence[Condition]], table: Table) -> Integers
     return Bodies.of(bodies).first_match(table)
 
 
-def unpacked(bits: Bits, rows: slice) -> Mask:
-    return np.unpackbits(bits.view(np.uint8), -1, rows.stop - rows.start, "little").view(np.bool_)
+def unpacked(bits: Bits, n_rows: int) -> Mask:
+    """Of one set of rows, or of several along the last axis."""
+    return np.unpackbits(bits.view(np.uint8), -1, n_rows, "little").view(np.bool_)
 
 
 def _by_column(table: Table, names: Sequence[str], step: int) -> Iterator[tuple[slice, Table]]:

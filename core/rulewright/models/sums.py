@@ -51,7 +51,7 @@ class RuleSum(Predictor):
             sums = np.repeat(terms.start[:, None], count if short else 64 * passes.shape[1], axis=1)
             if short:
                 covered = self.bodies.covered(passes)
-                matched, places = np.divmod(np.flatnonzero(unpacked(covered[terms.rules], rows)), count)
+                matched, places = np.divmod(np.flatnonzero(unpacked(covered[terms.rules], count)), count)
                 np.add.at(sums.reshape(-1), terms.totals[matched] * count + places, terms.amounts[matched])
             else:
                 _add_terms(passes, self.bodies.members, terms, sums)

@@ -3,23 +3,18 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulewright.data import Floats, Mask
 from rulewright.jit import kernel, trailing_zeros
+from rulewright.models.matching import Bits, unpacked
 
-Bits = NDArray[np.uint64]
+__all__ = ["Bits", "packed", "sums", "unpacked"]
 
 
 def packed(mask: Mask) -> Bits:
     octets = np.zeros(-(-len(mask) // 64) * 8, dtype=np.uint8)
     octets[: -(-len(mask) // 8)] = np.packbits(mask, bitorder="little")
     return octets.view("<u8")
-
-
-def unpacked(bits: Bits, n_rows: int) -> Mask:
-    """Of one set, or of several along the last axis."""
-    return np.unpackbits(bits.view(np.uint8), axis=-1, count=n_rows, bitorder="little").view(np.bool_)
 
 
 def sums(bits: Bits, values: Floats) -> Floats:
