@@ -1,5 +1,6 @@
 """Checks the labels, weights, groups and times that `fit` and `score` are given."""
 
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.data.tables import Floats, Integers
-from rulewright.errors import DataError, warn
+from rulewright.data.frames import match_values
+from rulewright.data.tables import Floats, Integers, Value
+from rulewright.errors import ConfigError, DataError, suggest, warn
 
 _MAX_WEIGHT = 1e100
 
@@ -34,6 +36,14 @@ def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
         warn(f"{unlabelled} row(s) have no label and are left out")
     order = np.argsort(classes)
     return np.append(np.argsort(order), -1).astype(np.int32)[codes], classes[order]
+
+
+def class_index(label: Value, classes: Sequence[Value], asker: str) -> int:
+    """The class that a user named, in whatever spelling. `asker` is the setting or flag that names it."""
+    if (index := match_values([label], classes)[0]) is None:
+        hint = suggest(label, map(str, classes))
+        raise ConfigError(f"{asker} names {label!r}, which is not a class. {hint}", (asker,))
+    return index
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:

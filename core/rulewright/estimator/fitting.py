@@ -13,8 +13,8 @@ import pandas as pd
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Table, Value
-from rulewright.data.frames import match_values
-from rulewright.errors import ConfigError, DataError, suggest, warn
+from rulewright.data.targets import class_index
+from rulewright.errors import DataError, suggest, warn
 from rulewright.estimator.pinned import PinnedRule
 from rulewright.literals import date_text
 from rulewright.models import Rule
@@ -61,10 +61,7 @@ class Fitting:
         if label is None:
             totals = examples.class_totals()
             return len(totals) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())
-        if (index := match_values([label], self.classes)[0]) is None:
-            hint = suggest(label, map(str, self.classes))
-            raise ConfigError(f"positive is {label!r}, which is not a class. {hint}", ("positive",))
-        return index
+        return class_index(label, self.classes, "positive")
 
 
 def make_rng(random_state: RandomSeed) -> np.random.Generator:

@@ -11,6 +11,7 @@ from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import named_values
 from rulewright.data import Attribute, Value
 from rulewright.data.frames import match_values
+from rulewright.data.targets import class_index
 from rulewright.errors import ConfigError, ModelFileError, suggest
 from rulewright.files import read_stored_text
 from rulewright.literals import Token, value_text
@@ -56,7 +57,7 @@ def read_pinned(
         for statement in printed.statements:
             with printed.at(statement.number):
                 if statement.keyword == "score" and len(statement.rest) > 3:
-                    scored = _class_index(printed.label(statement.rest[:3]), classes)
+                    scored = class_index(printed.label(statement.rest[:3]), classes, "the rule")
                 if statement.conditions:
                     body = tuple(_fitted(condition, known) for condition in statement.conditions)
                     rules.append(_rule(body, statement.rest, printed, classes, scored))
@@ -85,14 +86,8 @@ def _rule(
     if number is not None and not is_label:
         return PinnedRule(body, points=whole_points(outcome), about=scored)
     if len(marked) > 5 and marked[0].is_symbol("p") and marked[1].is_symbol("("):
-        return PinnedRule(body, about=_class_index(printed.label(marked[2:5]), classes))
-    return PinnedRule(body, _class_index(printed.label(outcome), classes))
-
-
-def _class_index(label: Value, classes: tuple[Value, ...]) -> int:
-    if (index := match_values([label], classes)[0]) is None:
-        raise ValueError(f"there is no class {label!r}. {suggest(label, map(str, classes))}")
-    return index
+        return PinnedRule(body, about=class_index(printed.label(marked[2:5]), classes, "the rule"))
+    return PinnedRule(body, class_index(printed.label(outcome), classes, "the rule"))
 
 
 def _fitted(condition: Condition, known: dict[str, Attribute]) -> Condition:

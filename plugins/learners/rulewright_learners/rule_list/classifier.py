@@ -9,7 +9,8 @@ from rulewright.components import build, build_all
 from rulewright.data import Floats, Value
 from rulewright.data.frames import match_values
 from rulewright.data.repeats import Observations, observations
-from rulewright.errors import ConfigError, suggest
+from rulewright.data.targets import class_index
+from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.estimator.pinned import Pinned
 from rulewright.models import RuleList
@@ -184,18 +185,11 @@ class RuleListClassifier(ListClassifier):
             weights = 1 / np.where(totals > 0, totals, totals.max())
         elif isinstance(self.class_weight, dict):
             indices = match_values(list(self.class_weight), classes)
-            unknown = [
-                label for label, index in zip(self.class_weight, indices, strict=True) if index is None
-            ]
             # As in scikit-learn, a surplus label is harmless once every class has its weight.
-            if unknown and len(indices) - len(unknown) < len(classes):
-                hint = suggest(unknown[0], map(str, classes))
-                raise ConfigError(
-                    f"class_weight names {unknown[0]!r}, which is not a class. {hint}", ("class_weight",)
-                )
-            for index, weight in zip(indices, self.class_weight.values(), strict=True):
-                if index is not None:
-                    weights[index] = weight
+            is_complete = len(set(indices) - {None}) == len(classes)
+            for index, (label, weight) in zip(indices, self.class_weight.items(), strict=True):
+                if index is not None or not is_complete:
+                    weights[class_index(label, classes, "class_weight")] = weight
         if not weights @ totals:
             raise ConfigError("class_weight is 0 for every class that has rows.", ("class_weight",))
         return np.asarray(weights * totals.sum() / (weights @ totals))
