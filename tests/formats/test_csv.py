@@ -146,6 +146,8 @@ def test_a_doubt_names_the_option_that_settles_it(read, content, message, option
         ("a,y\n2024-01-01,p\n2024-02-30,q\n2024-01-03,q\n", {}, "line 3.*not a date"),
         ("a,y\n1,p\n2,q\n\noops,r\n3,p\n4,q\n", {}, "line 5.*not a number"),
         ("a,y\n1,\n2,?\n", {}, "no row has a label"),
+        ("a,y\né,p\n".encode("cp1252") + "è,q\n".encode(), {}, "line 3: this line is UTF-8.*one encoding"),
+        ("\ufeffa,y\né,p\n".encode() + "é,q\n".encode("cp1252"), {}, "one encoding"),
         (b"\xd0\xcf\x11\xe0....", {}, "damaged, or not xls"),
         (bytes(range(256)) * 4, {}, "not a text file"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cut short"),
@@ -184,7 +186,6 @@ def rows(pattern):
         ("oops,2.5,7\n1,3.5,0\n2,1.5,1\n", "line 1.*--no-header"),
         ("a,y\nu,p\na,y\nv,q\n", "line 3: the header is repeated"),
         ("a,b,y\nu,1,1\nv,2,0\nTotal,3,1\n", "line 4.*totals"),
-        ("a,y\né,p\n".encode() + "é,q\n".encode("cp1252"), "line 2.*garbled.*--encoding"),
     ],
 )
 def test_warnings_are_emitted_and_kept(save, content, message):
@@ -262,7 +263,7 @@ def test_an_unnamed_first_column_that_is_no_index_stays(read, cells):
 
 
 @pytest.mark.parametrize(
-    "cell", ["1.50", "", "NA", "null", '"12,345"', "x", "1,2", "9" * 19, "True", '"1\n"', "1\n"]
+    "cell", ["1.50", "", "NA", "nan", "-inf", "0x1", '"12,345"', "1,2", "9" * 19, "True", '"1\n"', "1\n"]
 )
 @pytest.mark.parametrize("options", [{}, {"nominal": "c2"}, {"target": "c2"}, {"missing": "c2=1.5"}])
 def test_a_wide_file_reads_as_a_narrow_one(read, monkeypatch, cell, options):
@@ -280,7 +281,6 @@ def test_a_wide_file_reads_as_a_narrow_one(read, monkeypatch, cell, options):
     assert outcome() == narrow
 
 
-@pytest.mark.skipif(not splitting._PANDAS_IS_EXACT, reason="needs pandas 3.1")
 def test_the_numbers_of_a_wide_file_are_never_held_as_text(read, monkeypatch):
     monkeypatch.delattr(splitting.Splitter, "texts")
     row = ",".join(["1.5"] * 200) + ",p\n"
@@ -313,3 +313,16 @@ def test_blocks_may_end_anywhere(read, monkeypatch, encoding):
 def test_the_encoding_may_show_late(read, encoding):
     content = "a,y\n" + f"1,{'p' * 1000}\n" * 1100 + f"2,{'é' * 999}\n" * 2100
     assert read(content.encode(encoding)).classes[1:] == ("é" * 999,)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("label", ["plain", "5 €", "Łódź", "жизнь", "東京"])
+def test_wide_encodings(read, encoding, label):
+    with pytest.raises(DataError, match="line 3: 3 cell"):
+        read(f"a,y\r\n1,{label}\r\n2,q,r\r\n3,q\r\n".encode(encoding))
+    assert read(f"a,y\r\n1,{label}\r\n2,q\r\n".encode(encoding)).classes == (label, "q")
+
+
+def test_neither_padding_nor_typography_passes_for_another_encoding(read):
+    assert read("a,y\n1,é\0\0\0\0\0\0\n2,q\0\0\0\0\0\0\0\n").classes == ("é", "q")
+    assert read("a,y\n1,„Spaß“\n2,«\xa0café\xa0»\n".encode("cp1252")).classes[0] == "„Spaß“"

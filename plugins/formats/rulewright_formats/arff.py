@@ -45,12 +45,11 @@ class Arff(Format):
             numbers.append(number)
         if not numbers:
             raise options.error("there are no rows after @data", start)
-        content.seek(0)
-        splitter = Splitter(len(columns), ",", None, ["?", "<null>"])
+        splitter, rows = Splitter(len(columns), ",", None, ["?", "<null>"]), content.getvalue()
         numeric = {at for at in may_skip_text(columns, options) if columns[at].kind == "numeric"}
-        arrays = splitter.numbers_and_texts(content, len(numbers), numeric) if numeric else None
+        arrays = splitter.numbers_and_texts([rows], len(numbers), numeric) if numeric else None
         by_row = np.array([weights.get(number, 1.0) for number in numbers]) if weights else None
-        arrays = arrays or splitter.texts(content.getvalue())
+        arrays = arrays or splitter.texts(rows)
         return Part(columns, arrays, np.array(numbers), by_row, clean=masks.cell, gaps=frozenset())
 
     def write(self, dataset: Dataset, path: Path) -> None:

@@ -1,6 +1,5 @@
 """CSV and TSV files, a block at a time."""
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -170,7 +169,7 @@ def _last_line(block: bytes) -> str:
 def _wide_part(body: list[bytes], dialect: Dialect, sheet: Sheet, numeric: set[int]) -> Part | None:
     rows = sum(count_byte(block, b"\n") for block in body)
     splitter = Splitter(len(sheet.columns), dialect.separator, dialect.quote, ["", "?"])
-    arrays = splitter.numbers_and_texts(_Blocks(body), rows, numeric)
+    arrays = splitter.numbers_and_texts(body, rows, numeric)
     if arrays is None:
         return None
     if any("." in row[position] for row in sheet.sample for position in numeric):
@@ -178,18 +177,6 @@ def _wide_part(body: list[bytes], dialect: Dialect, sheet: Sheet, numeric: set[i
     part = sheet.part(arrays, sheet.first_line + np.arange(rows))
     columns = [Column(c.name, "numeric") if at in numeric else c for at, c in enumerate(part.columns)]
     return attrs.evolve(part, columns=columns)
-
-
-class _Blocks(io.BytesIO):
-    """Blocks as a file for pandas, without a second copy of them all."""
-
-    def __init__(self, body: list[bytes]) -> None:
-        self._pieces = (block[at : at + 2**18] for block in body for at in range(0, len(block), 2**18))
-
-    def read1(self, size: int | None = -1, /) -> bytes:
-        return next(self._pieces, b"")
-
-    read = read1
 
 
 def _plain_columns(sheet: Sheet, dialect: Dialect) -> set[int]:
