@@ -106,11 +106,13 @@ def measures(column: pd.Series) -> Floats:
     if kind == "m":
         column = column.dt.total_seconds()
     if kind in "iufb" and isinstance(column.dtype, np.dtype):
-        return np.asarray(column, dtype=np.float64)
+        return np.asarray(column.to_numpy(), dtype=np.float64)
     return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
 
 
 def _factorize(name: str, column: pd.Series) -> tuple[Integers, list[Any]]:
+    if len(column) == 1 and type(only := column.array[0]) is str:  # a third of the time of one prediction
+        return np.zeros(1, np.intp), [only]
     try:
         codes, found = pd.factorize(column)
     except TypeError as error:

@@ -111,7 +111,6 @@ def conform_table(X: Any, attributes: Sequence[Attribute], needed: Collection[st
         if all(a.name in X.positions and _extends(X.attribute(a.name), a) for a in wanted):
             return X
         X = X.to_frame()
-    are_plain = _holds_only_numbers(X) and not any(a.is_nominal or a.is_date for a in wanted)
     if isinstance(X, np.ndarray) and _holds_only_numbers(X) and not any(a.is_nominal for a in attributes):
         return Table(tuple(attributes), np.asarray(X, dtype=np.float64))
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
@@ -121,11 +120,11 @@ def conform_table(X: Any, attributes: Sequence[Attribute], needed: Collection[st
         hint = suggest(lacking, names)
         raise DataError(f"The data lacks the column {lacking!r}, which the rules need. {hint}")
     places = [positions[attribute.name] for attribute in wanted]
-    if are_plain:
+    if not any(a.is_nominal or a.is_date for a in wanted) and _holds_only_numbers(frame):
         return Table(tuple(wanted), frame.take(places, axis=1).to_numpy(dtype=np.float64))
     values = np.empty((len(frame), len(wanted)), order="F")
-    for index, (_, column) in enumerate(frame.take(places, axis=1).items()):
-        wanted[index], values[:, index] = conform_column(wanted[index], column)
+    for index, place in enumerate(places):
+        wanted[index], values[:, index] = conform_column(wanted[index], frame.iloc[:, place])
     return Table(tuple(wanted), values)
 
 

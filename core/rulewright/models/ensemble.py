@@ -102,24 +102,25 @@ class Ensemble(RuleSum):
         return self._rules(np.arange(len(self)))
 
     def predict(self, table: Table) -> NDArray[Any]:
-        return np.asarray(self.totals(table).argmax(axis=1))
+        return self._by_row(table, lambda totals: totals.argmax(axis=1))
 
     def predict_proba(self, table: Table) -> Floats:
-        return softmax(self.totals(table) / VOTE_UNIT)
+        return self._by_row(table, lambda totals: softmax(totals / VOTE_UNIT))
 
     def explain(self, table: Table, top: int | None = None) -> pd.DataFrame:
         top = 3 if top is None else top
         if not isinstance(top, int | np.integer) or not 1 <= top <= 1000:
             raise ConfigError(f"top should be a number of rules from 1 to 1000, not {top!r}.", ("top",))
-        totals, strongest = self.totals(table), np.full((len(table), top), -1)
-        predicted, order = totals.argmax(axis=1), np.argsort(-self.votes, kind="stable")
+        predicted = self.predict(table)
+        chances = self._by_row(table, lambda totals: softmax(totals / VOTE_UNIT).max(axis=1))
+        order, strongest = np.argsort(-self.votes, kind="stable"), np.full((len(table), top), -1)
         for rows, passes in self.bodies.passes(table):
             _first_covering(
                 self.bodies.covered(passes), self.terms.totals, order, predicted[rows], strongest[rows]
             )
         columns = {
             "prediction": pd.Series(self.classes).to_numpy()[predicted],
-            "probability": softmax(totals / VOTE_UNIT).max(axis=1),
+            "probability": chances,
         }
         rules = self._frame(np.unique(strongest[strongest >= 0]))
         rules = rules.set_axis(rules["rule"].to_numpy()).astype({"rule": "Int64"})

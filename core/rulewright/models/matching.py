@@ -51,22 +51,26 @@ class Bodies:
     def attribute_names(self) -> list[str]:
         return list(dict.fromkeys(name for condition in self.conditions for name in tested_names(condition)))
 
-    def passes(self, table: Table) -> Iterator[tuple[slice, Bits]]:
+    def passes(self, table: Table, max_rows: int = _MAX_CHUNK_ROWS) -> Iterator[tuple[slice, Bits]]:
         """Runs of rows, each with `bits[condition, word]`. A last line, which -1 finds, passes every row."""
-        step = min(_MAX_CHUNK_ROWS, max(64, _MAX_CHUNK_BITS // (max(len(self), len(self.conditions)) + 1)))
+        fitting = _MAX_CHUNK_BITS // (max(len(self), len(self.conditions)) + 1)
+        step = max(64, min(_MAX_CHUNK_ROWS, max_rows, fitting))
         for rows, chunk in _by_column(table, self.attribute_names, step):
             bits = np.zeros((len(self.conditions) + 1, (len(chunk) + 63) // 64), dtype="<u8")
             octets = bits.view(np.uint8)[:, : (len(chunk) + 7) // 8]
             for numbers, evaluate in self._batches:
-                octets[numbers] = np.packbits(evaluate(chunk), axis=-1, bitorder="little")
+                passed = evaluate(chunk)
+                octets[numbers] = (
+                    passed if len(chunk) == 1 else np.packbits(passed, axis=-1, bitorder="little")
+                )
             octets[-1] = 255
             yield rows, bits
 
     def covered(self, passes: Bits) -> Bits:
         """`bits[rule, word]`, from one run of `passes`."""
-        covered: Bits = passes[self.members[:, 0]]
-        for conditions in self.members.T[1:]:
-            covered &= passes[conditions]
+        covered: Bits = passes.take(self._by_place[0], axis=0)
+        for conditions in self._by_place[1:]:
+            covered &= passes.take(conditions, axis=0)
         return covered
 
     def masks(self, table: Table) -> Iterator[tuple[slice, Mask]]:
@@ -88,6 +92,11 @@ class Bodies:
                 found += unpacked(np.bitwise_or.reduce(first[numbers >> digit & 1 == 1], axis=0), len(found))
             np.subtract(found, 1, out=matches[rows], dtype=np.int64)
         return matches
+
+    @cached_property
+    def _by_place(self) -> Integers:
+        """`members`, turned. A look-up at -1 is slow, so the last line of `passes` is named by its number."""
+        return np.ascontiguousarray(self.members.T % (len(self.conditions) + 1))
 
     @cached_property
     def _batches(self) -> list[tuple[Integers, Callable[[Table], Mask]]]:

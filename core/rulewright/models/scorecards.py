@@ -97,10 +97,12 @@ class Scorecard(RuleSum):
         return dict(zip(points[kept].tolist(), values[kept].tolist(), strict=True))
 
     def predict(self, table: Table) -> NDArray[Any]:
-        return np.asarray(self.predict_proba(table).argmax(axis=1))
+        return self._by_row(table, lambda totals: self._chances(totals).argmax(axis=1))
 
     def predict_proba(self, table: Table) -> Floats:
-        totals = self.totals(table)
+        return self._by_row(table, self._chances)
+
+    def _chances(self, totals: Integers) -> Floats:
         if self.positive is None:
             weights = self.weight(totals.max(axis=1, keepdims=True) - totals)
             return np.asarray(weights / weights.sum(axis=1, keepdims=True))

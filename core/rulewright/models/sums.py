@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Floats, Integers, Table
 from rulewright.jit import kernel
-from rulewright.models.matching import unpacked
+from rulewright.models.matching import Bits, unpacked
 from rulewright.models.predictor import Predictor
 
 # Up to so many terms times rows, NumPy is done before numba would be loaded.
 _SHORT_TERMS, _SHORT_WORK = 200, 1 << 21
+_TOTALS_A_RUN = 1 << 21
 
 
 class Terms(NamedTuple):
@@ -43,20 +45,23 @@ class RuleSum(Predictor):
 
     def totals(self, table: Table) -> Integers:
         """Rows by totals."""
-        terms = self.terms
-        totals = np.empty((len(table), len(terms.start)), np.int64)
+        return self._by_row(table, lambda totals: totals)
+
+    def _by_row(self, table: Table, outcome: Callable[[Integers], NDArray[Any]]) -> NDArray[Any]:
+        """The `outcome` of each row's totals. With many classes, those of all rows would not fit in memory."""
+        terms, found = self.terms, None
         short = len(terms.rules) <= _SHORT_TERMS or len(terms.rules) * len(table) <= _SHORT_WORK
-        for rows, passes in self.bodies.passes(table):
+        for rows, passes in self.bodies.passes(table, _TOTALS_A_RUN // len(terms.start)):
             count = rows.stop - rows.start
             sums = np.repeat(terms.start[:, None], count if short else 64 * passes.shape[1], axis=1)
             if short:
-                covered = self.bodies.covered(passes)
-                matched, places = np.divmod(np.flatnonzero(unpacked(covered[terms.rules], count)), count)
-                np.add.at(sums.reshape(-1), terms.totals[matched] * count + places, terms.amounts[matched])
+                _add_few_terms(self.bodies.covered(passes), terms, sums)
             else:
                 _add_terms(passes, self.bodies.members, terms, sums)
-            totals[rows] = sums[:, :count].T
-        return totals
+            part = outcome(np.ascontiguousarray(sums[:, :count].T))
+            found = np.empty((len(table), *part.shape[1:]), part.dtype) if found is None else found
+            found[rows] = part
+        return outcome(np.empty((0, len(terms.start)), np.int64)) if found is None else found
 
     def matched_rules(self, table: Table, points: Sequence[str]) -> dict[str, list[Any]]:
         """For each row, the numbers of the rules that match it, and those rules in words with their `points`."""
@@ -71,6 +76,16 @@ class RuleSum(Predictor):
 def softmax(logits: Floats) -> Floats:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _add_few_terms(covered: Bits, terms: Terms, sums: Integers) -> None:
+    count, covered = sums.shape[1], covered.take(terms.rules, axis=0)
+    if count == 1:
+        matched = np.flatnonzero((covered & 1).astype(bool))
+        places = np.zeros_like(matched)
+    else:
+        matched, places = np.divmod(np.flatnonzero(unpacked(covered, count)), count)
+    np.add.at(sums.reshape(-1), terms.totals[matched] * count + places, terms.amounts[matched])
 
 
 @kernel
