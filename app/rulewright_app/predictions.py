@@ -16,7 +16,9 @@ _LABELS_KEPT = 6
 
 
 @attrs.define
-class Predictions:
+class Predicting:
+    """Call `frame` for each part, and then `finish`."""
+
     model: Model
     explain: bool
     proba: bool

@@ -1,5 +1,7 @@
 """Measures a learner on rows that it did not see."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,32 +37,59 @@ class Validation:
         return self.scores.lines(self.how, weight_name)
 
 
-def cross_validate(
-    model: Any, dataset: Dataset, folds: int, threads: Threads, on_fold: Callable[[], None]
-) -> list[Predictions]:
-    """With fewer folds if the rows are too few, and with none if they do not make two."""
+@attrs.frozen(eq=False)
+class Folds:
+    """The predictions of the folds that were `finished` in time. None are `planned` if the rows are too few."""
+
+    finished: list[Predictions]
+    planned: int
+
+
+def run_folds(
+    estimator: Any,
+    dataset: Dataset,
+    folds: int,
+    threads: Threads,
+    on_fold: Callable[[], None],
+    deadline: float | None = None,
+) -> Folds:
+    """With fewer folds if the rows are too few. The `deadline` is a time of `time.monotonic`."""
     dataset = spread_counts(dataset if dataset.weights is None else dataset.take(dataset.weights > 0))
 
-    def run_fold(split: splits.Split) -> Predictions:
-        learner = clone(model)
+    def seconds_left() -> float:
+        return math.inf if deadline is None else deadline - time.monotonic()
+
+    def run_fold(split: splits.Split) -> Predictions | None:
+        learner, seconds = clone(estimator), seconds_left()
+        if seconds <= 0:
+            return None
+        if deadline is not None:
+            learner.set_params(time_limit=seconds)
         if threads.count > 1 and "n_jobs" in learner.get_params():
             learner.set_params(n_jobs=1)
-        predictions = predict_dataset(fit_dataset(learner, dataset.take(split[0])), dataset.take(split[1]))
+        fitted = fit_dataset(learner, dataset.take(split[0]))
         on_fold()
-        return predictions
+        # A fit that was cut short would understate the user's model.
+        return predict_dataset(fitted, dataset.take(split[1])) if seconds_left() > 0 else None
 
     for count in range(min(folds, len(dataset)), 1, -1):
         try:
             found = splits.folds(dataset, count, seed=0)
         except DataError:
             continue
-        return threads.map(run_fold, found)
-    return []
+        return Folds([part for part in threads.map(run_fold, found) if part], len(found))
+    return Folds([], 0)
 
 
-def pooled(
-    parts: Sequence[Predictions], dataset: Dataset, positive: Value | None, held_out: bool = True
-) -> Validation:
+def cross_validated(folds: Folds, dataset: Dataset, positive: Value | None) -> Validation:
+    return _pooled(folds.finished, dataset, positive, folds.planned)
+
+
+def on_training_rows(fitted: Any, dataset: Dataset, positive: Value | None) -> Validation:
+    return _pooled([predict_dataset(fitted, dataset)], dataset, positive, folds=0)
+
+
+def _pooled(parts: Sequence[Predictions], dataset: Dataset, positive: Value | None, folds: int) -> Validation:
     classes = dataset.classes
     labels, predicted = (
         np.concatenate([getattr(part, name) for part in parts]) for name in ("labels", "predicted")
@@ -78,8 +107,8 @@ def pooled(
     given = None if dataset.weights is None else weights
     rows = weights > 0
     return Validation(
-        folds=len(parts) * held_out,
-        how=f"by {splits.describe_folds(dataset, len(parts))}" if held_out else "on the training rows",
+        folds=len(parts) if folds else 0,
+        how=f"by {splits.describe_folds(dataset, folds)}" if folds else "on the training rows",
         by_time=dataset.times is not None,
         classes=classes,
         positive=positive,

@@ -109,6 +109,7 @@ def sql_name(name: str) -> str:
 
 
 def sql_value(value: Value) -> str:
+    """With `sql_name`, for the `to_sql` of a plugin's condition."""
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
     if isinstance(value, str):

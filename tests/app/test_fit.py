@@ -2,12 +2,15 @@ import html
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rulewright import load_model
+from rulewright_app import validation
+from rulewright_app.cli import fit
 from rulewright_app.pages.plots import gains_curve
 from support import COMMAND, loans
 
@@ -66,10 +69,45 @@ def test_kept_rules_and_the_positive_class_reach_the_learner(cli, cases, tmp_pat
         "fit", "cases.csv", "--ignore", "price", "--positive", 0, "--keep-rules", "keep.txt", *options
     )
     assert re.search(r'IF amount < 5 THEN BAD = "0" .*pinned', result.out)
-    assert "has no such class" in cli("fit", "cases.csv", "--positive", 2).err
+    assert "is not a class" in cli("fit", "cases.csv", "--positive", 2).err
     assert (
         "does not take --keep-rules"
         in cli("fit", "cases.csv", "--learner", "ripper", "--keep-rules", "keep.txt").err
+    )
+
+
+@pytest.mark.parametrize(
+    ("limit", "started", "said"),
+    [(550, 5, "569"), (250, 3, "allowed 2 of the 5 tests"), (50, 1, "no time to cross-validate")],
+)
+def test_the_folds_share_the_time_limit(cli, monkeypatch, limit, started, said):
+    limits, real = [], validation.fit_dataset
+
+    def slow_fit(learner, dataset):
+        limits.append(learner.time_limit)
+        return real(learner, dataset)
+
+    for module in (fit, validation):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: 100 * len(limits)))
+    monkeypatch.setattr(validation, "fit_dataset", slow_fit)
+    printed = cli("fit", "breast_cancer", "--learner", "ripper", "--time-limit", limit).out
+    assert said in printed and ("Accuracy" in printed) == (started > 1)
+    assert limits == [limit - 100 * fold for fold in range(started)]
+
+
+def test_a_price_is_refused_as_classes_whatever_the_learner(cli, tmp_path):
+    pd.DataFrame({"size": 1, "price": np.arange(1001)}).to_csv(tmp_path / "sales.csv", index=False)
+    result = cli("fit", "sales.csv", "--learner", "random_forest")
+    assert (
+        result.status == 2 and "1,001 classes" in result.err and "--learner scorecard_regressor" in result.err
+    )
+
+
+def test_a_bundled_set_serves_every_command(cli):
+    cli("fit", "wine", "--learner", "ripper", "--folds", 0, "--out", "m.json")
+    assert "on 178 labelled rows" in cli("predict", "m.json", "wine", "--keep", "hue").err
+    assert (
+        "Accuracy" in cli("score", "m.json", "wine").out and "178 rows" in cli("check", "m.json", "wine").out
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import typer
 
 from rulewright.errors import RulewrightError, RulewrightWarning
-from rulewright_app.cli import check, data, experiments, fit, predict, score, show
+from rulewright_app.cli import check, experiments, fit, generate, inspect, predict, score, show
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -21,7 +21,7 @@ _SECONDS_TO_CLEAN_UP = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
-    help="Learn readable classification rules, and how precise each will be on new data.",
+    help="Learn readable rules, and how precise each will be on new data.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -33,8 +33,8 @@ for _command in (
     score.score,
     check.check,
     show.show,
-    data.inspect,
-    data.generate,
+    inspect.inspect,
+    generate.generate,
     experiments.run,
     experiments.plugins,
 ):

@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from rulewright_app.cli.models import ModelArgument, NewData, read_for
+from rulewright_app.cli.models import ModelArgument, NewData, Target, no_true_values, read_for
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
-from rulewright_app.cli.score import Target, no_true_values
 
 ALARM = 1
 
@@ -36,8 +35,6 @@ def check(
     loaded = read_model(model)
     with about(data):
         table, labels, weights = read_for(loaded, data, target or loaded.target, reading)
-        if labels is not None and all(label is None for label in labels):
-            labels = None
         if target and labels is None:
             raise no_true_values(target)
         result = checked(loaded, table, labels, weights)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import time
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulewright.errors import RulewrightError, RulewrightWarning, suggest
+from rulewright.errors import RulewrightError, RulewrightWarning
+from rulewright_app.cli import learners
 from rulewright_app.cli.data import DataArgument, load_data
+from rulewright_app.cli.learners import FOR_CLASSES, FOR_NUMBERS
 from rulewright_app.cli.options import (
     COLUMN_OPTIONS,
     FILE_OPTIONS,
@@ -23,10 +26,9 @@ from rulewright_app.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from rulewright.data import Dataset, Value
-    from rulewright.experiment.fitting import Predictions
+    from rulewright.data import Dataset
+    from rulewright_app.validation import Folds
 
-_FOR_CLASSES, _FOR_NUMBERS = "rule_list", "scorecard_regressor"
 _PINNED_CAVEAT = (
     "The kept rules were the same in every test. If they came from these rows, the figures are too high."
 )
@@ -37,17 +39,21 @@ def fit(
     data: DataArgument,
     learner: Annotated[
         str | None,
-        typer.Option(
-            help=f"See `rulewright plugins`. Default: {_FOR_CLASSES}; for a number, {_FOR_NUMBERS}."
-        ),
+        typer.Option(help=f"See `rulewright plugins`. Default: {FOR_CLASSES}; for a number, {FOR_NUMBERS}."),
     ] = None,
     settings: Settings = None,
-    positive: Annotated[str | None, typer.Option(help="The class of interest. Default: the rarest.")] = None,
+    positive: Annotated[
+        str | None,
+        typer.Option(help="The class of interest. Default: the learner's choice, mostly the rarest."),
+    ] = None,
     keep_rules: Annotated[
         Path | None, typer.Option(help="A file of printed rules to keep unchanged.")
     ] = None,
     time_limit: Annotated[
-        float | None, typer.Option(help="Seconds for each fit; then the best model so far.")
+        float | None,
+        typer.Option(
+            help="Seconds for the model, which is then the best so far. The folds get what is left."
+        ),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Save the model here, as JSON.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
@@ -57,128 +63,113 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Learn rules from a data file, and cross-validate them."""
-    import attrs
-
-    from rulewright.experiment.fitting import fit_dataset, learner_kind, learns_rules, predict_dataset
+    from rulewright.experiment.fitting import learns_rules
     from rulewright.files import write_text
-    from rulewright_app.pages.terminal import new_console, progress_bar
-    from rulewright_app.validation import pooled
+    from rulewright_app.validation import cross_validated, on_training_rows
 
-    refuse_overwriting([out, report], [data, *([keep_rules] if keep_rules else [])])
-    if folds == 1 or jobs == 0:
-        raise RulewrightError("--folds is 0, or 2 or more." if folds == 1 else "--jobs cannot be 0.")
-    model = learner and build_with_settings("learner", learner, settings)
-    if out and learner and not learns_rules(model):
+    refuse_overwriting([out, report], [data, keep_rules])
+    _check_numbers(folds, jobs, time_limit)
+    estimator = build_with_settings("learner", learner, settings) if learner else None
+    if out and learner and not learns_rules(estimator):
         raise RulewrightError(f"The learner {learner!r} gives no rules, so --out cannot save it.")
-    if learner:
-        kind = "number" if learner_kind(model) == "regressor" else "classes"
-    else:
-        kind = "auto" if positive is None and _suit_the_regressor(settings) else "classes"
-    dataset = load_data(data, {"target_type": kind} | reading)
+    dataset = load_data(data, {"target_type": learners.target_type(estimator, settings, positive)} | reading)
     if not learner:
-        learner = _FOR_CLASSES if dataset.classes else _FOR_NUMBERS
+        learner = FOR_CLASSES if dataset.classes else FOR_NUMBERS
+        estimator = build_with_settings("learner", learner, settings)
         if not dataset.classes:
-            _say(
-                f"# The target {dataset.target!r} is a number, so the learner is {learner}; --learner picks another."
+            _comment(
+                f"The target {dataset.target!r} is a number, so the learner is {learner}; --learner picks another."
             )
-        model = build_with_settings("learner", learner, settings)
-    label = _class_named(positive, dataset)
-    _pass_on(model, learner, label, keep_rules, time_limit)
+    label = learners.positive_class(positive, dataset.classes)
+    learners.pass_on(estimator, learner, label, keep_rules, time_limit)
 
-    with (
-        about(data),
-        blaming(f"The learner {learner!r}"),
-        progress_bar(new_console(stderr=True), "Fitting", None),
-    ):
-        fitted = fit_dataset(model, dataset)
-    if learns_rules(fitted):
-        fitted.model_ = attrs.evolve(fitted.model_, reading=dataset.reading)
-        label = getattr(fitted.model_.predictor, "positive", None) if label is None else label
+    deadline = None if time_limit is None else time.monotonic() + time_limit
+    with about(data), blaming(f"The learner {learner!r}"):
+        fitted = _fitted(estimator, dataset)
     if out:
         fitted.save(out)
     _say(str(fitted))
+    model = fitted.model_ if learns_rules(fitted) else None
+    if model and label is None:
+        label = getattr(model.predictor, "positive", None)
 
-    tested = _tested(model, learner, dataset, folds, jobs)
-    caveats = [_PINNED_CAVEAT] if tested and _parameters(model).get("pinned") else []
-    if tested:
-        validation = pooled(tested, dataset, label)
-        # As comments, so that the whole output loads as a model.
-        _say("\n".join(f"# {line}" for line in [*validation.lines(reading.get("weight")), *caveats]))
-    elif folds:
-        _say("# Too few rows for a cross-validated accuracy.")
+    with blaming(f"The learner {learner!r}"):
+        tested = _tested(estimator, dataset, folds, jobs, deadline)
+    validation = cross_validated(tested, dataset, label) if tested.finished else None
+    caveats = _caveats(tested, learners.parameters(estimator)) if folds else []
+    _comment(*(validation.lines(reading.get("weight")) if validation else ()), *caveats)
     if report:
         from rulewright_app.pages.fit_page import Fit, fit_page
 
-        if not tested:
-            validation = pooled([predict_dataset(fitted, dataset)], dataset, label, held_out=False)
         page = Fit(
-            model=fitted.model_ if learns_rules(fitted) else None,
+            model=model,
             dataset=dataset,
-            validation=validation,
-            settings={"data": data.name, **reading, "learner": learner, **_parameters(model)},
+            validation=validation or on_training_rows(fitted, dataset, label),
+            settings={"data": data.name, **reading, "learner": learner, **learners.parameters(estimator)},
             caveats=caveats,
             warnings=[*dataset.warnings, *getattr(fitted, "notes", ())],
         )
         write_text(report, fit_page(page))
 
 
-def _suit_the_regressor(settings: list[str] | None) -> bool:
-    from rulewright.registry import installed
-
-    known = installed().find("learner", _FOR_NUMBERS).parameters
-    return all(setting.partition("=")[0].strip() in known for setting in settings or ())
-
-
-def _class_named(positive: str | None, dataset: Dataset) -> Value | None:
-    from rulewright.data.frames import match_values
-
-    if positive is None:
-        return None
-    if not dataset.classes:
-        raise RulewrightError(f"--positive names a class, but the target {dataset.target!r} is a number.")
-    if (index := match_values([positive], dataset.classes)[0]) is None:
-        hint = suggest(positive, map(str, dataset.classes))
-        raise RulewrightError(f"--positive {positive}: {dataset.target!r} has no such class. {hint}")
-    return dataset.classes[index]
+def _check_numbers(folds: int, jobs: int, time_limit: float | None) -> None:
+    if folds == 1:
+        raise RulewrightError("--folds is 0, or 2 or more.")
+    if jobs == 0:
+        raise RulewrightError("--jobs cannot be 0.")
+    if time_limit is not None and not time_limit > 0:
+        raise RulewrightError("--time-limit is a number of seconds above 0.")
 
 
-def _pass_on(
-    model: Any, learner: str, positive: Value | None, pinned: Path | None, time_limit: float | None
-) -> None:
-    """A learner without `positive` is only reported on for that class."""
-    known = _parameters(model)
-    if positive is not None and "positive" in known:
-        model.set_params(positive=positive)
-    for option, name, value in [
-        ("--keep-rules", "pinned", pinned),
-        ("--time-limit", "time_limit", time_limit),
-    ]:
-        if value is not None:
-            if name not in known:
-                raise RulewrightError(f"The learner {learner!r} does not take {option}.")
-            model.set_params(**{name: value})
+def _fitted(estimator: Any, dataset: Dataset) -> Any:
+    import attrs
+
+    from rulewright.experiment.fitting import fit_dataset, learns_rules
+    from rulewright_app.pages.terminal import new_console, progress_bar
+
+    learners.refuse_many_classes(dataset)
+    with progress_bar(new_console(stderr=True), "Fitting", None):
+        fitted = fit_dataset(estimator, dataset)
+    if learns_rules(fitted):
+        fitted.model_ = attrs.evolve(fitted.model_, reading=dataset.reading)
+    return fitted
 
 
-def _tested(model: Any, learner: str, dataset: Dataset, folds: int, jobs: int) -> list[Predictions]:
+def _tested(estimator: Any, dataset: Dataset, folds: int, jobs: int, deadline: float | None) -> Folds:
     from rulewright.threads import Threads
     from rulewright_app.pages.terminal import new_console, progress_bar
-    from rulewright_app.validation import cross_validate
+    from rulewright_app.validation import Folds, run_folds
 
     if not folds:
-        return []
+        return Folds([], 0)
     with (
-        blaming(f"The learner {learner!r}"),
-        warnings.catch_warnings(
-            action="ignore", category=RulewrightWarning
-        ),  # they are not about the user's model
+        # The warnings of a fold are not about the user's model.
+        warnings.catch_warnings(action="ignore", category=RulewrightWarning),
         Threads(jobs) as threads,
         progress_bar(new_console(stderr=True), "Cross-validating", folds) as advance,
     ):
-        return cross_validate(model, dataset, folds, threads, advance)
+        return run_folds(estimator, dataset, folds, threads, advance, deadline)
 
 
-def _parameters(model: Any) -> dict[str, Any]:
-    return dict(model.get_params(deep=False)) if hasattr(model, "get_params") else {}
+def _caveats(tested: Folds, parameters: dict[str, Any]) -> list[str]:
+    """What must be read with the cross-validated figures, or why there are none."""
+    done = len(tested.finished)
+    if not tested.planned:
+        return ["Too few rows for a cross-validated accuracy."]
+    if not done:
+        return ["The time limit left no time to cross-validate. Raise it, or run `score` on other rows."]
+    caveats = [_PINNED_CAVEAT] if parameters.get("pinned") else []
+    if done < tested.planned:
+        caveats.append(
+            f"The time limit allowed {done} of the {tested.planned} tests; the figures rest on those."
+        )
+    return caveats
+
+
+def _comment(*lines: str) -> None:
+    """As comments, so that the whole output loads as a model."""
+    for line in lines:
+        _say(f"# {line}")
 
 
 def _say(text: str) -> None:

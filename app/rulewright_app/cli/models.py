@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rulewright.errors import DataError, RulewrightError, warn
+from rulewright_app.cli.data import as_file
 
 if TYPE_CHECKING:
     from rulewright.data import Floats, Table
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
     from rulewright_formats.names import Expected
 
 ModelArgument = Annotated[Path, typer.Argument(help="A model in JSON, or a printed rule list.")]
-NewData = Annotated[Path, typer.Argument(help="A data file. Its columns are matched by name.")]
+NewData = Annotated[
+    Path, typer.Argument(help="A data file or a bundled set. Its columns are matched by name.")
+]
+Target = Annotated[str | None, typer.Option(help="The column of true values. Default: the model's target.")]
 
 
 def expected_by(model: Model, target: str, reading: dict[str, Any], kept: Sequence[str] = ()) -> Expected:
@@ -35,16 +39,25 @@ def read_for(
     model: Model, data: Path, target: str, reading: dict[str, Any]
 ) -> tuple[Table, Any, Floats | None]:
     """The table, the labels if the file has any, and the row weights."""
+    import pandas as pd
+
     from rulewright_formats.prediction import read_for_model, strange_labels
 
-    rows = read_for_model(data, expected_by(model, target, reading), **reading)
-    if model.classes and rows.labels is not None:
+    with as_file(data) as file:
+        rows = read_for_model(file, expected_by(model, target, reading), **reading)
+    if rows.labels is None or pd.isna(rows.labels).all():
+        return rows.table, None, rows.weights
+    if model.classes:
         found = dict.fromkeys(label for label in rows.labels if label is not None)
         if complaint := strange_labels(found, model.classes):
             if not any(label in model.classes for label in found):
                 raise DataError(f"{data}: {complaint}")
             warn(f"{data}: {complaint}")
     return rows.table, rows.labels, rows.weights
+
+
+def no_true_values(target: str) -> DataError:
+    return DataError(f"there are no true values in a column {target!r}; name their column with --target.")
 
 
 def emit(text: str) -> None:

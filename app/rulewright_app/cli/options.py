@@ -99,16 +99,17 @@ def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) ->
         raise
 
 
-def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path]) -> None:
+def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
     named = [output.resolve() for output in outputs if output]
     if len(set(named)) < len(named):
         raise RulewrightError(f"{named[0]} is given for two outputs.")
-    for output in outputs:
-        if output and output.is_file() and any(path.is_file() and output.samefile(path) for path in inputs):
+    files = [path for path in inputs if path and path.is_file()]
+    for output in filter(None, outputs):
+        if output.is_file() and any(map(output.samefile, files)):
             raise RulewrightError(
                 f"{output} is an input of this command; choose another name for the output."
             )
-        if output and output.is_dir():
+        if output.is_dir():
             raise RulewrightError(f"{output} is a folder; give the name of a file.")
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from rulewright_app.cli.data import as_file
 from rulewright_app.cli.models import ModelArgument, NewData, emit, expected_by
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
 
@@ -29,20 +30,20 @@ def predict(
 ) -> None:
     """Predict each row. A CSV or Parquet file is read in parts, so it may be larger than memory."""
     from rulewright.models import read_model
-    from rulewright_app.predictions import Predictions
-    from rulewright_formats import stream_for_model
+    from rulewright_app.predictions import Predicting
+    from rulewright_formats.prediction import stream_for_model
     from rulewright_formats.results import csv_texts, write_frames
 
     refuse_overwriting([out], [model, data])
     loaded = read_model(model)
-    predictions = Predictions(loaded, explain, proba)
+    predicting = Predicting(loaded, explain, proba)
     expected = expected_by(loaded, loaded.target, reading, keep or ())
-    with about(data):
-        frames = map(predictions.frame, stream_for_model(data, expected, **reading))
+    with about(data), as_file(data) as file:
+        frames = map(predicting.frame, stream_for_model(file, expected, **reading))
         if out:
             write_frames(frames, out)
         else:
             for text in csv_texts(frames):
                 emit(text)
-    if summary := predictions.finish(data):
+    if summary := predicting.finish(data):
         print(summary, file=sys.stderr)

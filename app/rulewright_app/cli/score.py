@@ -5,11 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rulewright.errors import DataError, RulewrightError, suggest, warn
-from rulewright_app.cli.models import ModelArgument, NewData, read_for
+from rulewright.errors import RulewrightError, warn
+from rulewright_app.cli.learners import positive_class
+from rulewright_app.cli.models import ModelArgument, NewData, Target, no_true_values, read_for
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
-
-Target = Annotated[str | None, typer.Option(help="The column of true values. Default: the model's target.")]
 
 
 @with_reading(FILE_OPTIONS)
@@ -37,10 +36,14 @@ def score(
     refuse_overwriting([out], [data] if model.suffix == ".json" else [data, model])
     loaded = read_model(model)
     target = target or loaded.target
-    _check_positive(positive, loaded.classes)
+    label = positive_class(positive, loaded.classes)
+    if label is not None and len(loaded.classes) != 2:
+        raise RulewrightError(
+            f"--positive is for a model of two classes, and this one has {len(loaded.classes)}."
+        )
     with about(data):
         table, labels, weights = read_for(loaded, data, target, reading)
-        if labels is None or all(label is None for label in labels):
+        if labels is None:
             raise no_true_values(target)
         table = loaded.table(table)
         scores = measure(
@@ -49,7 +52,7 @@ def score(
             loaded.classes,
             probabilities=loaded.predictor.predict_proba(table) if loaded.classes else None,
             weights=weights,
-            positive=getattr(loaded.predictor, "positive", None) if positive is None else positive,
+            positive=getattr(loaded.predictor, "positive", None) if label is None else label,
         )
         if not isinstance(loaded.predictor, Ensemble):
             loaded = recounted(loaded, table, labels, weights)
@@ -57,22 +60,7 @@ def score(
             print("# Counted on these rows, with no correction: too high if the rules were chosen on them.")
         elif out:
             warn("An ensemble keeps the evidence of its fit, so it is saved as it was.")
-    for line in scores.lines(weight_name=reading.get("weight", loaded.reading.get("weight"))):
+    for line in scores.lines(weight_name=loaded.reading.get("weight")):
         print(f"# {printable(line)}")
     if out:
         write_text(out, storage.to_json(loaded))
-
-
-def no_true_values(target: str) -> DataError:
-    return DataError(f"there are no true values in a column {target!r}; name their column with --target.")
-
-
-def _check_positive(positive: str | None, classes: tuple[Any, ...]) -> None:
-    from rulewright.data.frames import match_values
-
-    if positive is not None and len(classes) != 2:
-        raise RulewrightError(f"--positive is for a model of two classes, and this one has {len(classes)}.")
-    if positive is not None and match_values([positive], classes) == [None]:
-        raise RulewrightError(
-            f"--positive {positive!r} is not a class. {suggest(positive, map(str, classes))}"
-        )

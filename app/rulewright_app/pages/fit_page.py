@@ -43,18 +43,11 @@ def fit_page(fit: Fit) -> str:
     )
     warnings = list(dict.fromkeys([*fit.warnings, *(fit.model.notes if fit.model else ())]))
     settings = pd.DataFrame([(k, _setting(v)) for k, v in fit.settings.items()], columns=["Setting", "Value"])
+    pointer = ["Please read the notes at the end."] if warnings else []
     blocks = [
         Heading("In short"),
         *summary,
-        Text(
-            " ".join(
-                [
-                    _how_tested(fit.validation),
-                    *fit.caveats,
-                    *["Please read the notes at the end."] * bool(warnings),
-                ]
-            )
-        ),
+        Text(" ".join([_how_tested(fit.validation), *fit.caveats, *pointer])),
         *([Heading("The rules"), *rule_blocks(fit.model)] if fit.model else []),
         Heading("How well it works"),
         *detail,
@@ -169,13 +162,7 @@ def _subject(fit: Fit) -> str:
     if fit.model is None:
         return "The model predicts"
     count = fit.model.predictor.size()[0]
-    return (
-        "One rule predicts"
-        if count == 1
-        else f"{count:,} rules predict"
-        if count
-        else "No rule was found to predict"
-    )
+    return {0: "No rule was found to predict", 1: "One rule predicts"}.get(count, f"{count:,} rules predict")
 
 
 def _source(fit: Fit) -> str:
@@ -189,10 +176,8 @@ def _how_tested(validation: Validation) -> str:
             "These figures are from the cases that the rules were learned on, so new cases will look worse."
         )
     held_back = "a later period" if validation.by_time else "another part of the cases"
-    return (
-        f"These figures are from cases that the rules had not seen: rules were learned {validation.folds} times over, "
-        f"and each time tested on {held_back}."
-    )
+    how = "once more, and" if validation.folds == 1 else f"{validation.folds} times over, and each time"
+    return f"These figures are from cases that the rules had not seen: rules were learned {how} tested on {held_back}."
 
 
 def _setting(value: Any) -> str:

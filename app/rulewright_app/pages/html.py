@@ -4,7 +4,6 @@ import base64
 import io
 import warnings
 from functools import cache
-from typing import Any
 
 import jinja2
 
@@ -19,13 +18,9 @@ def _templates() -> jinja2.Environment:
     return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
 
-def render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(**values)
-
-
 def report_html(report: Report) -> str:
     blocks = [(type(block).__name__, block) for block in report.blocks]
-    return render("report.html", title=report.title, blocks=blocks, png=_png)
+    return _templates().get_template("report.html").render(title=report.title, blocks=blocks, png=_png)
 
 
 def _png(plot: Plot) -> str:

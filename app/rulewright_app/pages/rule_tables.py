@@ -69,14 +69,7 @@ def _set(rules: RuleSet, target: str) -> list[Block]:
         for row, alone in zip(rows, outlook.alone, strict=True):
             row["Caught by this rule alone"] = f"{alone.recall:.1%}"
         choices = [
-            (
-                "these rules"
-                if own == outlook.whole
-                else "fewer flags"
-                if own.share < outlook.whole.share
-                else "more flags",
-                *map(percent, (own.share, own.precision, own.recall)),
-            )
+            (_choice(own.share, outlook.whole.share), *map(percent, (own.share, own.precision, own.recall)))
             for own in outlook.trade_off
         ]
         columns = ["Choice", "Cases flagged", "Flags that are right (precision)", "Caught (recall)"]
@@ -96,6 +89,12 @@ def _set(rules: RuleSet, target: str) -> list[Block]:
     ]
 
 
+def _choice(share: float, chosen: float) -> str:
+    if share == chosen:
+        return "these rules"
+    return "fewer flags" if share < chosen else "more flags"
+
+
 def _scorecard(card: Scorecard, target: str) -> list[Block]:
     shown = [_about(rule, card.positive) for rule in card.rules]
     if card.positive is None:
@@ -111,14 +110,12 @@ def _scorecard(card: Scorecard, target: str) -> list[Block]:
         heading = ["Total", f"Chance {measure}"]
         start = f" to {card.start[0]}" if card.start[0] else ""
         how = f"Add the points of every rule that fits the case{start}, and look the total up in the table of points."
+    points = [
+        _points_by_class(rule.points, card.classes) if card.positive is None else f"{rule.points[0]:+d}"
+        for rule in card.rules
+    ]
     rows = [
-        _start(index, rule)
-        | {
-            "Points": _points_by_class(rule.points, card.classes)
-            if card.positive is None
-            else f"{rule.points[0]:+d}"
-        }
-        | _evidence(rule, measure)
+        _start(index, rule) | {"Points": points[index]} | _evidence(rule, measure)
         for index, rule in enumerate(shown)
     ]
     scale = "{:.6g}".format if card.positive is None else lambda risk: f"{100 * risk:.6g}%"
@@ -160,13 +157,10 @@ def _start(index: int, rule: Rule) -> dict[str, str]:
 
 def _evidence(rule: Rule, measure: str) -> dict[str, str]:
     known = bool(rule.support) and not math.isnan(rule.support)
+    heading = "Expected to be right" if measure == "right" else f"Expected chance {measure}"
     return {
         "Past cases": amount(rule.support),
-        "Expected to be right" if measure == "right" else f"Expected chance {measure}": percent(
-            rule.expected_precision
-        )
-        if known
-        else "-",
+        heading: percent(rule.expected_precision) if known else "-",
         "Likely range": share_range(rule.interval) + " (few cases)" * rule.thin if known else "-",
         "Seen in past cases": percent(rule.training_precision) or "-",
     }

@@ -4,8 +4,9 @@ from typing import Literal
 
 from rulewright.conditions import Condition
 from rulewright.data import Value
-from rulewright.data.frames import match_values, plain_value
-from rulewright.errors import ConfigError, suggest, warn
+from rulewright.data.targets import class_index
+from rulewright.data.values import plain_value
+from rulewright.errors import ConfigError, warn
 from rulewright.models import Model
 from rulewright_exports.sql.conditions import Translator
 from rulewright_exports.sql.dialects import Plain, dialect_named
@@ -43,10 +44,7 @@ def _place(model: Model, output: str, label: Value | None) -> int:
         return max(len(model.classes) - 1, 0)
     if output not in ("score", "probability"):
         raise ConfigError(f"a label goes with the output score or probability, not {output}.", ("label",))
-    if (place := match_values([plain_value(label)], model.classes)[0]) is None:
-        hint = suggest(label, map(str, model.classes))
-        raise ConfigError(f"the label {label!r} is not a class of the model. {hint}", ("label",))
-    return place
+    return class_index(plain_value(label), model.classes, "label")
 
 
 def _of_condition(condition: Condition) -> str:

@@ -1,0 +1,62 @@
+"""Which learner `fit` uses, and what its flags mean to that learner."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rulewright.errors import DataError, RulewrightError
+
+if TYPE_CHECKING:
+    from rulewright.data import Dataset, Value
+
+FOR_CLASSES, FOR_NUMBERS = "rule_list", "scorecard_regressor"
+
+
+def target_type(estimator: Any, settings: list[str] | None, positive: str | None) -> str:
+    """With no learner named, the target decides, unless a flag or a setting makes sense only for classes."""
+    from rulewright.experiment.fitting import learner_kind
+    from rulewright.registry import installed
+
+    if estimator is not None:
+        return "number" if learner_kind(estimator) == "regressor" else "classes"
+    known = installed().find("learner", FOR_NUMBERS).parameters
+    suit_numbers = all(setting.partition("=")[0].strip() in known for setting in settings or ())
+    return "auto" if positive is None and suit_numbers else "classes"
+
+
+def refuse_many_classes(dataset: Dataset) -> None:
+    """For any learner: scikit-learn's would run out of memory."""
+    from rulewright.estimator.classifiers import MAX_CLASSES
+
+    if len(dataset.classes) > MAX_CLASSES:
+        raise DataError(
+            f"the target {dataset.target!r} has {len(dataset.classes):,} classes, more than the limit of "
+            f"{MAX_CLASSES:,}. For a number, such as a price, set --learner {FOR_NUMBERS}."
+        )
+
+
+def positive_class(positive: str | None, classes: tuple[Value, ...]) -> Value | None:
+    from rulewright.data.targets import class_index
+
+    if positive is not None and not classes:
+        raise RulewrightError("--positive names a class, but the target is a number.")
+    return None if positive is None else classes[class_index(positive, classes, "--positive")]
+
+
+def pass_on(
+    estimator: Any, learner: str, positive: Value | None, pinned: Path | None, time_limit: float | None
+) -> None:
+    """A learner without `positive` is only reported on for that class."""
+    known = parameters(estimator)
+    if positive is not None and "positive" in known:
+        estimator.set_params(positive=positive)
+    for flag, name, value in [("--keep-rules", "pinned", pinned), ("--time-limit", "time_limit", time_limit)]:
+        if value is not None:
+            if name not in known:
+                raise RulewrightError(f"The learner {learner!r} does not take {flag}.")
+            estimator.set_params(**{name: value})
+
+
+def parameters(estimator: Any) -> dict[str, Any]:
+    return dict(estimator.get_params(deep=False)) if hasattr(estimator, "get_params") else {}
