@@ -295,7 +295,7 @@ def test_booleans_months_and_per_cent(read, cells):
     dataset = read(content, percent="fraction")
     months = [datetime(2015, 12, 1), datetime(2016, 1, 1), datetime(2016, 3, 1)]
     assert cells(dataset) == {"a": [True, False, None], "b": months, "c": [0.123, 0.07, 0]}
-    assert (dataset.classes, read(content).reading) == ((True, False), {"percent": "points"})
+    assert (dataset.classes, read(content).reading["percent"]) == ((True, False), "points")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])

@@ -1,4 +1,5 @@
 import json
+import warnings
 from datetime import datetime
 
 import pytest
@@ -133,6 +134,23 @@ def test_what_a_model_remembers_settles_doubts_and_no_more(read, predict, traini
     assert predict(new, dataset.attributes, {name}, dataset.target, remembered=remembered)[0] == {
         name: expected
     }
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "warning"),
+    [
+        ("12%", "0.12", "'a' seems to hold fractions"),
+        ("12%", "12", None),
+        ("12%", "0.12%", None),
+        ("0.9%", "0.5", None),
+        ("12", "0.12", None),
+        ("0.12", "12%", "12% is read as 12.*--percent fraction"),
+    ],
+)
+def test_per_cent_on_another_scale_gives_a_warning(read, predict, training, new, warning):
+    dataset = read(f"a,y\n{training},p\n")
+    with pytest.warns(match=warning) if warning else warnings.catch_warnings(action="error"):
+        predict(f"a\n{new}\n", dataset.attributes, {"a"}, remembered=dataset.reading)
 
 
 def test_models_that_learnt_what_is_now_read_otherwise(predict):

@@ -14,8 +14,9 @@ import pytest
 from rulewright import RulewrightWarning, read_dataset
 from rulewright.data import Attribute
 from rulewright.errors import DataError
-from rulewright_formats import options, read_for_model
+from rulewright_formats import reading
 from rulewright_formats.names import Expected
+from rulewright_formats.prediction import read_for_model
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 
@@ -101,7 +102,8 @@ def test_a_sheet_reads_as_it_is_shown(read, suffix):
     """The samples have a merged title, merged cells, per cent cells, padded codes, an error and a footer."""
     pytest.importorskip({"xlsx": "openpyxl", "xls": "xlrd", "ods": "zipfile"}[suffix])
     dataset = read((SAMPLES / f"shown.{suffix}").read_bytes())
-    assert (dataset.checksum(), dataset.reading) == (read(SHOWN).checksum(), {"percent": "points"})
+    assert dataset.checksum() == read(SHOWN).checksum()
+    assert dataset.reading == {"percent": "points", "percent_sizes": {"rate": 9.75}}
 
 
 def test_per_cent_cells_are_what_the_model_learnt():
@@ -133,7 +135,7 @@ def test_repeated_cells_cannot_claim_a_huge_sheet(read):
 
 
 def test_a_shared_text_cannot_claim_huge_cells(read, monkeypatch):
-    monkeypatch.setattr(options, "TEXT_RATIO", 0)
+    monkeypatch.setattr(reading, "TEXT_RATIO", 0)
     pd.DataFrame({"a": ["text"], "y": 1}).to_stata(stata := io.BytesIO())
     for content in stata.getvalue(), (SAMPLES / "shown.ods").read_bytes():
         with pytest.raises(DataError, match="more text than the limit"):
@@ -141,7 +143,7 @@ def test_a_shared_text_cannot_claim_huge_cells(read, monkeypatch):
 
 
 def test_a_small_parquet_file_cannot_claim_a_huge_table(read, monkeypatch):
-    monkeypatch.setattr(options, "MAX_IMPLIED_CELLS", 11)
+    monkeypatch.setattr(reading, "MAX_IMPLIED_CELLS", 11)
     with pytest.raises(DataError, match="12 cells or more; the limit is 11"):
         read(parquet(pd.DataFrame(ROWS, columns=NAMES)))
 

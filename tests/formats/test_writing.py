@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from rulewright import RulewrightError, RulewrightWarning, read_dataset
 from rulewright.data import Attribute, Dataset, Table
 from rulewright.writing import write_dataset
-from rulewright_formats.results import csv_text, write_csv
+from rulewright_formats.results import csv_text, write_frames
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulewright.errors.RulewrightWarning")
 
@@ -122,7 +122,7 @@ def test_text_never_becomes_a_formula():
 
 def test_result_tables(tmp_path):
     frame = pd.DataFrame({"x": [-0.1, np.nan], "n": pd.array([-2, None]), "c": pd.Categorical(["=a", None])})
-    write_csv(frame, tmp_path / "out.csv")
+    write_frames(iter([frame]), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == "x,n,c\n-0.1,-2,'=a\n,,\n"
     assert csv_text(frame[["x"]]) == 'x\n-0.1\n""\n'
     assert csv_text(frame[:0]) == "x,n,c\n"

@@ -1,40 +1,39 @@
-"""Data files: the built-in formats, and the one way from any format's cells to a typed table."""
+"""Data files: the built-in formats, and the one way from any format's cells to a typed table.
 
-from importlib import import_module
+`opening` unpacks a file and calls its format, which gives `parts`: rows of named columns, typed or still text.
+Text files and workbooks first find their table (`dialect`, `layout`, `sheets`). Then `training` gives each
+column a role and a type, or `prediction` matches it with a model's; both convert `cells` through `measures`
+(`numbers`, `dates`) and `categories`. A `reading` goes along, with the options, limits, guesses and warnings.
+"""
+
 from typing import TYPE_CHECKING, Any
 
 from rulewright.hookspecs import Factories, hookimpl
 
 if TYPE_CHECKING:
-    from rulewright_formats.prediction import read_for_model, stream_for_model
     from rulewright_formats.training import read_dataset
 
-__all__ = ["read_dataset", "read_for_model", "stream_for_model"]
-
-# Names load on first use, since every command loads every plugin.
-_HOMES = {"read_dataset": "training", "read_for_model": "prediction", "stream_for_model": "prediction"}
-_FORMATS = {
-    "arff": "arff.Arff",
-    "csv": "delimited.Csv",
-    "tsv": "delimited.Tsv",
-    "xlsx": "workbooks.Xlsx",
-    "xls": "workbooks.Xls",
-    "ods": "ods.Ods",
-    "parquet": "parquet.Parquet",
-    "json": "json_records.Json",
-    "stata": "statistical.Stata",
-    "sas": "statistical.Sas",
-    "spss": "statistical.Spss",
-}
+__all__ = ["read_dataset"]
 
 
 @hookimpl
 def rulewright_formats() -> Factories:
-    places = {name: place.split(".") for name, place in _FORMATS.items()}
-    return {name: getattr(import_module(f"{__name__}.{home}"), kind) for name, (home, kind) in places.items()}
+    from rulewright_formats.arff import Arff
+    from rulewright_formats.delimited import Csv, Tsv
+    from rulewright_formats.excel import Xls, Xlsx
+    from rulewright_formats.json_records import Json
+    from rulewright_formats.ods import Ods
+    from rulewright_formats.parquet import Parquet
+    from rulewright_formats.statistical import Sas, Spss, Stata
+
+    kinds = Arff, Csv, Tsv, Xlsx, Xls, Ods, Parquet, Json, Stata, Sas, Spss
+    return {kind.__name__.lower(): kind for kind in kinds}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """`read_dataset` loads on first use, since every command loads every plugin."""
+    if name != "read_dataset":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    from rulewright_formats.training import read_dataset
+
+    return read_dataset

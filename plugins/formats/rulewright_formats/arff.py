@@ -13,9 +13,10 @@ from rulewright.data import Dataset
 from rulewright.formats import Format
 from rulewright_formats.arff_tokens import ArffSyntaxError, Masks, words
 from rulewright_formats.java_dates import java_parser
+from rulewright_formats.messages import option, quoted
 from rulewright_formats.numbers import NumberStyle
-from rulewright_formats.options import Reading, option, quoted
-from rulewright_formats.parts import Column, Part
+from rulewright_formats.parts import FileColumn, Part
+from rulewright_formats.reading import Reading
 from rulewright_formats.splitting import Splitter, may_skip_text
 from rulewright_formats.text import blocks, count_byte
 from rulewright_formats.writing import write_arff
@@ -68,7 +69,7 @@ def _counted(lines: Lines, width: int, reading: Reading) -> Lines:
 
 
 def _dense_rows(
-    lines: Lines, columns: list[Column], masks: Masks, weights: dict[int, float], reading: Reading
+    lines: Lines, columns: list[FileColumn], masks: Masks, weights: dict[int, float], reading: Reading
 ) -> Lines:
     """Each row with one comma between its cells, and no quotes. Fills in the `weights` of the lines."""
     width, zeros = len(columns), [_zero(column, masks) for column in columns]
@@ -89,9 +90,9 @@ def _dense_rows(
         yield number, line
 
 
-def _read_header(lines: Lines, masks: Masks, reading: Reading) -> tuple[list[Column], int]:
+def _read_header(lines: Lines, masks: Masks, reading: Reading) -> tuple[list[FileColumn], int]:
     """The declared columns, and the line of @data."""
-    columns: dict[str, Column] = {}
+    columns: dict[str, FileColumn] = {}
     for number, line in lines:
         try:
             # The relation's name is not used, so any quoting will do.
@@ -121,7 +122,7 @@ def _read_header(lines: Lines, masks: Masks, reading: Reading) -> tuple[list[Col
     raise reading.error("the file ends before @data")
 
 
-def _set_roles(columns: dict[str, Column], names: set[str], are_outputs: bool) -> None:
+def _set_roles(columns: dict[str, FileColumn], names: set[str], are_outputs: bool) -> None:
     """KEEL names the attributes to learn from, and the target."""
     if unknown := names - columns.keys():
         raise ArffSyntaxError(f"the attribute {quoted(min(unknown))} is not declared")
@@ -130,24 +131,24 @@ def _set_roles(columns: dict[str, Column], names: set[str], are_outputs: bool) -
             columns[name] = attrs.evolve(column, role="target" if are_outputs else "ignore")
 
 
-def _declaration(parts: list[bytes], masks: Masks) -> Column:
+def _declaration(parts: list[bytes], masks: Masks) -> FileColumn:
     if len(parts) < 3:
         raise ArffSyntaxError("@attribute needs a name and a type")
     name, kind, *rest = (masks.text(part.decode()) for part in parts[1:])
     if parts[2] == b"{":
         if parts[-1] != b"}" or b"{" in parts[3:] or b"}" in parts[3:-1]:
             raise ArffSyntaxError(f"the values of {quoted(name)} must stand between one {{ and one }}")
-        return Column(name, "nominal", tuple(dict.fromkeys(rest[:-1])))
+        return FileColumn(name, "nominal", tuple(dict.fromkeys(rest[:-1])))
     match kind.lower().partition("[")[0].partition("(")[0]:
         case "numeric" | "real" | "integer":  # a range may follow, which Weka does not enforce either
-            return Column(name, "numeric")
+            return FileColumn(name, "numeric")
         case "string":
-            return Column(name, "nominal")
+            return FileColumn(name, "nominal")
         case "date":
             parse = java_parser(" ".join(rest) or _ISO_DATE)
             if parse is None:
                 raise ArffSyntaxError(f"the date format {quoted(' '.join(rest))} is not supported")
-            return Column(name, "date", parse_date=parse)
+            return FileColumn(name, "date", parse_date=parse)
         case "relational":
             raise ArffSyntaxError(f"{quoted(name)} is relational; rules need a flat table")
     raise ArffSyntaxError(
@@ -156,7 +157,7 @@ def _declaration(parts: list[bytes], masks: Masks) -> Column:
     )
 
 
-def _zero(column: Column, masks: Masks) -> bytes:
+def _zero(column: FileColumn, masks: Masks) -> bytes:
     """What a sparse row means by leaving this column out."""
     if column.kind == "numeric":
         return b"0"

@@ -9,9 +9,9 @@ from rulewright.data import Attribute, Floats, Value
 from rulewright.data.columns import infer_categories, spread
 from rulewright.data.values import BOOLEANS, Matcher, tidy
 from rulewright.errors import suggest
+from rulewright_formats.cells import Cells, Texts
+from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import NumberStyle, is_missing_word, is_number
-from rulewright_formats.options import listed, option, quoted
-from rulewright_formats.parts import Cells, Texts
 
 
 def label_texts(cells: Cells, is_nominal: bool) -> Texts:

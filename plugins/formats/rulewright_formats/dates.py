@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import attrs
 
-from rulewright_formats.options import option, quoted
-from rulewright_formats.parts import Cells
+from rulewright_formats.cells import Cells
+from rulewright_formats.messages import option, quoted
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_SECOND = (datetime.max.replace(tzinfo=UTC, microsecond=999_000) - _EPOCH).total_seconds()

@@ -14,8 +14,8 @@ import pyarrow as pa
 from rulewright.data import Dataset, Integers
 from rulewright.formats import Format
 from rulewright_formats.dialect import Dialect, UnclosedQuote, first_lines, guess_dialect, spaces_to_tabs
-from rulewright_formats.options import Reading
-from rulewright_formats.parts import Column, Part
+from rulewright_formats.parts import FileColumn, Part
+from rulewright_formats.reading import Reading
 from rulewright_formats.sheets import Line, Sheet
 from rulewright_formats.splitting import Splitter, may_skip_text
 from rulewright_formats.text import blocks, count_byte
@@ -30,6 +30,7 @@ class Csv(Format):
     """Text with commas, semicolons, tabs, bars or spaces between its cells; also R's, Weka's and Orange's."""
 
     suffixes = (".csv",)
+    _written_separator = ","
 
     def read(self, path: Path, options: Reading) -> Iterator[Part]:
         rest = blocks(path, options)
@@ -53,18 +54,20 @@ class Csv(Format):
             raise options.error(f"{cause} Inside a quoted cell, write a quote twice.", error.line) from None
 
     def write(self, dataset: Dataset, path: Path) -> None:
-        write_delimited(dataset, path, "\t" if isinstance(self, Tsv) else ",")
+        write_delimited(dataset, path, self._written_separator)
 
 
 class Tsv(Csv):
     """As csv, and written with tabs."""
 
     suffixes = (".tsv",)
+    _written_separator = "\t"
 
 
 def _parts(
     source: Iterator[tuple[int, bytes]], dialect: Dialect, reading: Reading, usual_decimal: str | None
 ) -> Iterator[Part]:
+    """pyarrow splits each block whose rows are regular; any other goes row by row."""
     start, block = next(source)
     text = block.decode()
     starts_quoted = all(each.startswith(dialect.quote) for each in first_lines(text, 2))
@@ -175,7 +178,7 @@ def _wide_part(body: list[bytes], dialect: Dialect, sheet: Sheet, numeric: set[i
     if any("." in row[position] for row in sheet.sample for position in numeric):
         sheet.reading.guesses["decimal"] = "."
     part = sheet.part(arrays, sheet.first_line + np.arange(rows))
-    columns = [Column(c.name, "numeric") if at in numeric else c for at, c in enumerate(part.columns)]
+    columns = [FileColumn(c.name, "numeric") if at in numeric else c for at, c in enumerate(part.columns)]
     return attrs.evolve(part, columns=columns)
 
 

@@ -12,7 +12,7 @@ import attrs
 
 from rulewright.data.values import BOOLEANS
 from rulewright_formats.layout import MAX_TITLE_ROWS, Row, is_gap, is_measure
-from rulewright_formats.options import MAX_COLUMNS, Reading
+from rulewright_formats.reading import MAX_COLUMNS, Reading
 from rulewright_formats.sheets import Line
 
 _SEPARATORS = "\t;|,"

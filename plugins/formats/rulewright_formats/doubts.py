@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewright.data import Attribute, Floats, Table
+from rulewright_formats.cells import Cells
+from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import NumberStyle, is_code, is_number, split_unit
-from rulewright_formats.options import Reading, listed, option, quoted
-from rulewright_formats.parts import Cells
+from rulewright_formats.reading import Reading
 
 _ENOUGH_ROWS = 10
 _MANY_CLASSES = 20
@@ -93,7 +94,7 @@ def doubt_leaks(table: Table, labels: NDArray[Any], reading: Reading) -> None:
     shuffled = np.random.default_rng(0).permutation(len(labels))
     by_class = [shuffled[labels[shuffled] == label] for label in np.flatnonzero(counts)]
     are_nominal = np.array([attribute.is_nominal for attribute in table.attributes])
-    for size, least in zip(_LEAK_SAMPLES, (0, _ENOUGH_ROWS), strict=True):
+    for size in _LEAK_SAMPLES:
         rows = np.random.default_rng(0).permutation(np.concatenate([each[:size] for each in by_class]))
         values = np.nan_to_num(table.values[np.ix_(rows, suspects)], nan=np.inf, posinf=1e308)
         order = np.argsort(values, axis=0, kind="stable")
@@ -103,8 +104,11 @@ def doubt_leaks(table: Table, labels: NDArray[Any], reading: Reading) -> None:
         changes = (compared & (sorted_labels[1:] != sorted_labels[:-1])).sum(axis=0)
         changes -= ~are_nominal[suspects] * (len(by_class) - 1)
         by_chance = compared.sum(axis=0) * (1 - np.sum((np.bincount(labels[rows]) / len(rows)) ** 2))
-        is_telling = (compared.mean(axis=0) >= 0.5) & (by_chance >= least) if least else True
-        suspects = suspects[is_telling & (changes <= _LEAK_DISORDER * by_chance + 2 * (not least))]
+        if size < _LEAK_SAMPLES[-1]:  # a first sieve, which forgives two changes
+            suspects = suspects[changes <= _LEAK_DISORDER * by_chance + 2]
+        else:
+            is_telling = (compared.mean(axis=0) >= 0.5) & (by_chance >= _ENOUGH_ROWS)
+            suspects = suspects[is_telling & (changes <= _LEAK_DISORDER * by_chance)]
     for name in [table.attributes[position].name for position in suspects[:_MOST_WARNINGS]]:
         cure = f"If it is not known before the outcome, leave it out with {option('ignore', name)}."
         reading.warn(f"this column alone gives the target away. {cure}", column=name)

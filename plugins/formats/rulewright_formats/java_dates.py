@@ -11,18 +11,10 @@ _NUMBERS = "yYMdDHkKhmsS"
 _ZONE = r"(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?|[A-Z]{1,5}"
 _WORDS = {"M": r"[^\W\d]+", "E": r"[^\W\d]+", "a": "AM|PM", "z": _ZONE, "Z": _ZONE, "X": _ZONE}
 #: Hours east of UTC, as Java reads these names in English.
-_ZONES = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
-_ZONES |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "HST": -10}
-_ZONES |= {
-    "AKST": -9,
-    "AKDT": -8,
-    "MSK": 3,
-    "JST": 9,
-    "KST": 9,
-    "AEST": 10,
-    "AEDT": 11,
-    "NZST": 12,
-    "NZDT": 13,
+_ZONES = {
+    **{"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9},
+    **{"AKDT": -8, "HST": -10, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
 }
 
 
@@ -63,21 +55,15 @@ def _seconds(texts: dict[str, str]) -> float | None:
     hour = numbers.get("H", numbers.get("k", 0) % 24)
     if "h" in numbers or "K" in numbers:
         hour = numbers.get("h", numbers.get("K", 0)) % 12 + 12 * (texts.get("a", "").upper() == "PM")
-    # S counts milliseconds: .5 is five of them.
-    rest = (
-        month,
-        numbers.get("d", 1),
-        hour,
-        numbers.get("m", 0),
-        numbers.get("s", 0),
-        numbers.get("S", 0) * 1000,
-    )
+    day, minute, second = numbers.get("d", 1), numbers.get("m", 0), numbers.get("s", 0)
+    microsecond = numbers.get("S", 0) * 1000  # S counts milliseconds: .5 is five of them
     year = numbers.get("yy", numbers.get("y", numbers.get("Y", 1970)))
     if len(texts.get("yy", "")) == 2:  # within the 80 years before today, or the 20 after it
         today = datetime.now(UTC)
         year = today.year - 80 + (year - today.year + 80) % 100
-        year += 100 * ((year, *rest[:2]) < (today.year - 80, today.month, today.day))
-    moment = datetime(year, *rest) + timedelta(days=numbers.get("D", 1) - 1)
+        year += 100 * ((year, month, day) < (today.year - 80, today.month, today.day))
+    moment = datetime(year, month, day, hour, minute, second, microsecond)
+    moment += timedelta(days=numbers.get("D", 1) - 1)
     zone = next((texts[field].upper() for field in "zZX" if field in texts), "Z")
     if offset := re.search(r"([+-])(\d\d??):?(\d\d)?$", zone):
         return seconds_of(moment, int(offset[1] + "60") * (int(offset[2]) * 60 + int(offset[3] or 0)))

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from rulewright.formats import Format
-from rulewright_formats.options import Reading, listed
+from rulewright_formats.messages import listed
+from rulewright_formats.reading import Reading
 from rulewright_formats.text import blocks
 
 

@@ -8,10 +8,11 @@ from functools import lru_cache
 import attrs
 
 from rulewright_formats.dates import is_date
+from rulewright_formats.messages import header_option, option
 from rulewright_formats.names import Expected
 from rulewright_formats.numbers import is_missing_word, is_number
-from rulewright_formats.options import Reading, header_option, option
 from rulewright_formats.parts import GAPS
+from rulewright_formats.reading import Reading
 
 MAX_TITLE_ROWS = 40
 _JUDGED_COLUMNS = 30

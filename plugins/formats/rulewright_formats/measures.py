@@ -11,7 +11,10 @@ import pyarrow as pa
 from rulewright.data import Floats
 from rulewright.data.columns import LONG_CODE, measures, spread
 from rulewright.data.frames import arrow_series
+from rulewright.data.percents import usual_size
+from rulewright_formats.cells import Cells
 from rulewright_formats.dates import DATE_RANGE, DateStyle, is_date, is_month, settle_order
+from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import (
     NumberStyle,
     is_code,
@@ -21,8 +24,8 @@ from rulewright_formats.numbers import (
     settle_style,
     split_unit,
 )
-from rulewright_formats.options import Reading, listed, option, quoted
-from rulewright_formats.parts import Cells, Kind, Part, holds_text
+from rulewright_formats.parts import Kind, Part, holds_text
+from rulewright_formats.reading import Reading
 
 _FEW_VALUES = 10
 _TRIED_VALUES = 1000
@@ -31,11 +34,15 @@ _TRIED_VALUES = 1000
 def read_measures(
     columns: Sequence[Cells], given: Sequence[Kind | None], part: Part, reading: Reading
 ) -> tuple[Floats, list[Kind]]:
-    """The kind of each column, and a matrix in which those of numbers and dates are filled in."""
+    """The kind of each column, and a matrix in which those of numbers and dates are filled in.
+
+    The first pass finds the kinds, and converts what is typed or plain. The second converts the rest, once the
+    decimal mark and the order of day and month are known from all columns.
+    """
     matrix = np.empty((len(part.lines), len(columns)), order="F")
     kinds: list[Kind] = []
     done: dict[int, str | None] = {}  # with the decimal mark that they were read with, if it mattered
-    examples = {}
+    examples = {}  # for each column of numbers, the texts that may show the file's decimal mark
     for slot, (cells, wish) in enumerate(zip(columns, given, strict=True)):
         declared = cells.column.kind
         kind, is_text = wish or declared, holds_text(cells.array.type)
@@ -46,11 +53,8 @@ def read_measures(
             matrix[:, slot], done[slot] = plain.numbers, plain.decimal if plain.examples else None
             kind, examples[cells] = "numeric", plain.examples
         kind = kind or _guess_kind(cells)
-        if (
-            kind == "numeric"
-            and not wish
-            and _holds_long_codes(cells, matrix[:, slot] if slot in done else None)
-        ):
+        numbers = matrix[:, slot] if slot in done else None
+        if kind == "numeric" and not wish and _holds_long_codes(cells, numbers):
             kind = "nominal"
         if kind != "numeric" or declared == "numeric":  # a format with types fixes how numbers are written
             examples.pop(cells, None)
@@ -182,7 +186,10 @@ def _written_numbers(cells: Cells, style: NumberStyle) -> Floats:
         cells.warn(units[""], f"{quoted(units[''])} has no per cent sign, but is read as if it had one")
     if reading.percent is None:
         reading.guesses["percent"] = "points"
+        if reading.expected:
+            reading.doubt_percent(cells.name, "points")
     if reading.percent != "fraction":
+        reading.percent_sizes[cells.name] = usual_size(numbers)
         return numbers
     return np.array([float(Decimal(repr(number)) / 100) for number in numbers.tolist()])
 

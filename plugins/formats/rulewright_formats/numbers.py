@@ -12,30 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulewright.data import Floats
-from rulewright_formats.options import Reading, option, quoted
-from rulewright_formats.parts import Cells, Part
+from rulewright_formats.cells import Cells
+from rulewright_formats.messages import option, quoted
+from rulewright_formats.parts import Part
+from rulewright_formats.reading import Reading
 
 #: Missing in a column of numbers or dates, in any letter case; a value in a nominal one.
-MISSING_SPELLINGS = (
-    *(
-        "NA",
-        "N/A",
-        "n/a",
-        "n.a.",
-        "#N/A",
-        "<NA>",
-        "NaN",
-        "nan",
-        "NaT",
-        "NULL",
-        "null",
-        "None",
-        "\\N",
-        "<null>",
-    ),
-    *("-", "--", "\N{EN DASH}", "\N{EM DASH}", "."),
-)
-_MISSING_WORDS = frozenset(word.lower() for word in MISSING_SPELLINGS)
+_MISSING_SPELLINGS = "NA N/A n/a n.a. #N/A <NA> NaN nan NaT NULL null None \\N <null> - -- \u2013 \u2014 ."
+_MISSING_WORDS = frozenset(_MISSING_SPELLINGS.lower().split())
 
 _UNITS = "$€£¥₹%"
 _UNIT = re.compile(f"([+-]?)([{_UNITS[:-1]}]) ?(.+)|(.+?) ?([{_UNITS}])")
@@ -138,7 +122,7 @@ class PlainNumbers:
 def plain_numbers(cells: Cells) -> PlainNumbers | None:
     """The quick way, for a column of texts that need no more than a decimal mark to be read."""
     array, top = cells.array, cells.array.slice(0, _TRIED_CELLS).to_pylist()
-    words = {*cells.missing, *MISSING_SPELLINGS}
+    words = {*cells.missing, *_MISSING_SPELLINGS.split()}
     top = [text for cell in top if cell is not None and (text := cell.strip()) not in words]
     decimal = "," if any("," in text for text in top) else "."
     if not all(map(_PLAIN[decimal].fullmatch, top)):

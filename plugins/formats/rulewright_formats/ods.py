@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 
-from rulewright_formats.options import Reading
+from rulewright_formats.reading import Reading
 from rulewright_formats.workbooks import Merge, Tab, Workbook, check_size
 
 _OFFICE, _TABLE, _TEXT = (

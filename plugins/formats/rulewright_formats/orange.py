@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from rulewright_formats.layout import MAX_TITLE_ROWS, Row
-from rulewright_formats.parts import Column, Kind
+from rulewright_formats.parts import FileColumn, Kind
 
 # Words with spaces between them list a column's values.
 _TYPE = re.compile(r"|d|discrete|c|continuous|s|string|text|t|time|\S+( \S+)+")
@@ -25,12 +25,12 @@ class OrangeHead:
     types: Row
     roles: Row
 
-    def declare(self, columns: Sequence[Column]) -> list[Column]:
+    def declare(self, columns: Sequence[FileColumn]) -> list[FileColumn]:
         declared = []
         for column, kind, role in zip(columns, self.types, self.roles, strict=True):
             letter = "d" if " " in kind else "s" if kind == "text" else kind[:1]
             found: Any = _ROLES[role] or ("ignore" if letter == "s" else column.role)
-            declared.append(Column(column.name, _KINDS.get(letter), role=found))
+            declared.append(FileColumn(column.name, _KINDS.get(letter), role=found))
         return declared
 
 

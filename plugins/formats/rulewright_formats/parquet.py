@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from rulewright.data import Dataset
 from rulewright.formats import Format
-from rulewright_formats.options import Reading
-from rulewright_formats.parts import Column, Part, holds_text
+from rulewright_formats.parts import FileColumn, Part, holds_text
+from rulewright_formats.reading import Reading
 from rulewright_formats.writing import refuse_weights
 
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -40,7 +40,9 @@ class Parquet(Format):
                 held = sum(array.nbytes for array in arrays) + (0 if options.streamed else held)
                 _check_bytes(held, options)
                 added = {
-                    Column(key): value for key, value in keys.items() if all(c.name != key for c in columns)
+                    FileColumn(key): value
+                    for key, value in keys.items()
+                    if all(c.name != key for c in columns)
                 }
                 repeated = [
                     pa.repeat(pa.scalar(None if v == _HIVE_NULL else v, pa.string()), count)
@@ -71,7 +73,7 @@ def _check_bytes(size: int, reading: Reading) -> None:
         raise reading.error(f"the table unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**30} GiB")
 
 
-def _batches(path: Path, reading: Reading) -> Iterator[tuple[list[Column], list[Any], int]]:
+def _batches(path: Path, reading: Reading) -> Iterator[tuple[list[FileColumn], list[Any], int]]:
     """The columns, their cells and the number of rows. A column that is not needed is not read."""
     import pyarrow.parquet as pq
 
@@ -81,7 +83,7 @@ def _batches(path: Path, reading: Reading) -> Iterator[tuple[list[Column], list[
     with pq.ParquetFile(path, **settings) as file:
         schema = file.schema_arrow
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])
-    columns = [Column.of(field.name, field.type, texts_are_typed=True) for field in schema]
+    columns = [FileColumn.of(field.name, field.type, texts_are_typed=True) for field in schema]
     columns = [attrs.evolve(column, role="index") if column.name in indexes else column for column in columns]
     needed = [name for name in schema.names if reading.needs(name)] or schema.names[:1]
     groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]

@@ -1,6 +1,6 @@
 """What every format is turned into: some rows of named Arrow columns, typed or still text."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,10 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from rulewright.data import Floats, Integers, Mask
-from rulewright.data.frames import arrow_series, as_matrix
+from rulewright.data.frames import as_matrix
 from rulewright.data.values import plain_value, tidy
-from rulewright.errors import DataError
-from rulewright_formats.options import Reading, option
 
 Kind = Literal["numeric", "nominal", "date"]
 
@@ -24,7 +22,7 @@ GAPS = frozenset(
 
 
 @attrs.frozen
-class Column:
+class FileColumn:
     """What a file says about a column. Without a `kind`, the cells decide."""
 
     name: str
@@ -38,7 +36,7 @@ class Column:
     parse_date: Callable[[str], float | None] | None = None
 
     @classmethod
-    def of(cls, name: str, arrow_type: Any, texts_are_typed: bool) -> "Column":
+    def of(cls, name: str, arrow_type: Any, texts_are_typed: bool) -> "FileColumn":
         if pa.types.is_dictionary(arrow_type):
             return cls(name, "nominal", ordered=arrow_type.ordered)
         if holds_text(arrow_type):
@@ -58,7 +56,7 @@ def holds_text(arrow_type: Any) -> bool:
 class Part:
     """Rows of a file. `arrays` has the cells of each column, and `lines` the line on which each row starts."""
 
-    columns: list[Column]
+    columns: list[FileColumn]
     arrays: list[Any]
     lines: Integers
     weights: Floats | None = None
@@ -82,10 +80,10 @@ class Part:
                 array, is_typed = pa.array(series, from_pandas=True), texts_are_typed
             except (pa.ArrowException, OverflowError):  # cells of several types
                 texts = [
-                    None if gap else _text(cell) for cell, gap in zip(series, series.isna(), strict=True)
+                    None if gap else cell_text(cell) for cell, gap in zip(series, series.isna(), strict=True)
                 ]
                 array, is_typed = pa.array(texts, pa.string()), False
-            columns.append(Column.of(str(name), array.type, is_typed))
+            columns.append(FileColumn.of(str(name), array.type, is_typed))
             arrays.append(array)
         gaps = frozenset({""}) if texts_are_typed else GAPS
         return cls(columns, arrays, first_row + np.arange(len(frame)), gaps=gaps)
@@ -116,94 +114,7 @@ def joined(parts: Sequence[Part]) -> Part:
     return attrs.evolve(parts[0], columns=columns, arrays=table.columns, lines=lines)
 
 
-@attrs.frozen(eq=False)
-class Texts:
-    """The cells of a column, as indices into its distinct texts; -1 is a missing cell."""
-
-    codes: Integers
-    values: list[str]
-
-    @classmethod
-    def of(cls, array: Any) -> "Texts":
-        """Numbered by first appearance."""
-        if holds_text(array.type):
-            encoded = array.dictionary_encode()
-            encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
-            return cls(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist())
-        codes, found = pd.factorize(arrow_series(array))
-        return cls(codes, []).renamed([_text(value) for value in found])
-
-    def renamed(self, texts: Sequence[str | None]) -> "Texts":
-        """With other texts, of which None is missing. Those that are equal merge."""
-        seen: dict[str, int] = {}
-        codes = [-1 if text is None else seen.setdefault(text, len(seen)) for text in texts]
-        kept = self.codes if len(seen) == len(texts) else np.array([*codes, -1], dtype=np.int32)[self.codes]
-        return Texts(kept, list(seen))
-
-    def without(self, missing: Collection[str]) -> "Texts":
-        return self.renamed([None if value in missing else value for value in self.values])
-
-    def counts(self) -> Integers:
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
-
-
-def _text(value: Any) -> str:
+def cell_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return repr(float(value)).removesuffix(".0")
     return str(plain_value(value))
-
-
-@attrs.frozen(eq=False)
-class Cells:
-    """One column of a part, with what means missing in it."""
-
-    part: Part
-    position: int
-    name: str
-    reading: Reading
-    #: Texts that are values here, though they would be gaps elsewhere.
-    known: Collection[object] = ()
-
-    @property
-    def column(self) -> Column:
-        return self.part.columns[self.position]
-
-    @cached_property
-    def array(self) -> Any:
-        array = self.part.arrays[self.position]
-        if pa.types.is_nested(array.type):
-            cure = f"Leave it out with {option('ignore', self.name)}."
-            raise self.reading.error(f"lists and records cannot be used. {cure}", column=self.name)
-        return array
-
-    @cached_property
-    def declared(self) -> tuple[str, ...] | None:
-        """The values that the file lists."""
-        if not (self.column.ordered and pa.types.is_dictionary(self.array.type)):
-            return self.column.values
-        return tuple(str(self.part.clean(_text(value))) for value in arrow_series(self.array).cat.categories)
-
-    @cached_property
-    def codes_for_missing(self) -> set[str]:
-        """Those that the user named: for every column, or as column=code."""
-        start = f"{self.name}=".casefold()
-        own = [code[len(start) :] for code in self.reading.missing if code.casefold().startswith(start)]
-        return {form for code in (*self.reading.missing, *own) for form in (code, tidy(code))}
-
-    @cached_property
-    def missing(self) -> set[str]:
-        return {gap for gap in self.part.gaps if not gap or gap not in self.known} | self.codes_for_missing
-
-    @cached_property
-    def texts(self) -> Texts:
-        raw, missing = Texts.of(self.array), self.missing
-        return raw.renamed([None if text in missing else text for text in map(self.part.clean, raw.values)])
-
-    def line(self, text: str) -> int:
-        return int(self.part.lines[np.argmax(self.texts.codes == self.texts.values.index(text))])
-
-    def error(self, text: str, cause: str) -> DataError:
-        return self.reading.error(cause, self.line(text), self.name)
-
-    def warn(self, text: str, cause: str) -> None:
-        self.reading.warn(cause, self.line(text), self.name)

@@ -12,16 +12,19 @@ from numpy.typing import NDArray
 
 from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.data.columns import conform_categories
+from rulewright.data.percents import fraction_doubts
 from rulewright.data.values import Matcher
 from rulewright.errors import suggest
 from rulewright.files import PathLike
 from rulewright_formats.categories import label_texts
+from rulewright_formats.cells import Cells
 from rulewright_formats.measures import checked_measure, read_measures
+from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.names import Expected, find_name, positional_name
 from rulewright_formats.numbers import is_missing_word
 from rulewright_formats.opening import naming_the_file, parts, whole
-from rulewright_formats.options import Reading, listed, option, quoted
-from rulewright_formats.parts import Cells, Kind, Part, holds_text
+from rulewright_formats.parts import Kind, Part, holds_text
+from rulewright_formats.reading import Reading
 
 
 @attrs.frozen(eq=False)
@@ -101,7 +104,11 @@ def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
         )
         weights = found if weights is None else found * weights
     kept = {name: _as_it_stands(required(name, "which is to be kept")) for name in expected.kept}
-    return NewRows(Table(tuple(wanted), matrix[:, : len(wanted)]), labels, weights, kept)
+    table = Table(tuple(wanted), matrix[:, : len(wanted)])
+    for name, doubt in fraction_doubts(table, expected.remembered):
+        if name not in reading.percent_sizes:
+            reading.warn(doubt)
+    return NewRows(table, labels, weights, kept)
 
 
 def _names(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:

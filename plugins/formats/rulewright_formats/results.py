@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rulewright.files import PathLike, atomic_path, atomic_writer, write_text
+from rulewright.files import PathLike, atomic_path, atomic_writer
 
 _NEEDS_CSV_QUOTES = re.compile(r'[,;|"\t\r\n]')
 _FORMULA = re.compile(r"[\t\r]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -26,10 +26,6 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
 def csv_texts(frames: Iterable[pd.DataFrame]) -> Iterator[str]:
     """The pieces of one CSV file."""
     return (csv_text(frame, header=not number) for number, frame in enumerate(frames))
-
-
-def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
-    write_text(path, csv_text(frame))
 
 
 def write_frames(frames: Iterator[pd.DataFrame], path: PathLike) -> None:

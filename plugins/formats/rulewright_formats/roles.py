@@ -8,9 +8,12 @@ import attrs
 import numpy as np
 
 from rulewright.errors import suggest
+from rulewright_formats.cells import Cells
+from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.names import find_name
-from rulewright_formats.options import Reading, as_names, listed, option, quoted
-from rulewright_formats.parts import Cells, Kind, Part
+from rulewright_formats.options import as_names
+from rulewright_formats.parts import Kind, Part
+from rulewright_formats.reading import Reading
 
 _KINDS: dict[str, Kind] = {"nominal": "nominal", "numeric": "numeric", "dates": "date"}
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")

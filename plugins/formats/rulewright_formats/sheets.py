@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from rulewright.data.values import tidy
 from rulewright_formats.layout import MAX_TITLE_ROWS, Row, find_layout, is_measure
+from rulewright_formats.messages import header_option, listed, option, quoted
 from rulewright_formats.names import positional_name
-from rulewright_formats.options import Reading, header_option, listed, option, quoted
 from rulewright_formats.orange import find_orange_head
-from rulewright_formats.parts import Column, Part
+from rulewright_formats.parts import FileColumn, Part
+from rulewright_formats.reading import Reading
 
 _HEAD_ROWS, _HEAD_CELLS = 500, 30_000
 
@@ -36,7 +37,7 @@ class Sheet:
     """The table in a sheet of rows. Once its head is found, it takes the rows from `first_line` on."""
 
     reading: Reading
-    columns: list[Column]
+    columns: list[FileColumn]
     #: The names as they stand in the file, if it has any.
     header: Row
     first_line: int
@@ -181,7 +182,7 @@ def _width(names: Row, sample: Sequence[Row], reading: Reading) -> int:
     return max(1, *(_used(row) for row in sample if len(row) == usual))
 
 
-def _columns(names: Row, width: int, line: int, reading: Reading) -> list[Column]:
+def _columns(names: Row, width: int, line: int, reading: Reading) -> list[FileColumn]:
     """A name for each column: its position if it has none, and with a number if it is another's."""
     first = {name: position for position, name in reversed(list(enumerate(names)))}
     numbers: Counter[str] = Counter()
@@ -194,7 +195,7 @@ def _columns(names: Row, width: int, line: int, reading: Reading) -> list[Column
             name = f"{base}_{numbers[base] + 1}"
         if name != base:
             renamed.append(name)
-        columns.append(Column(name, role=None if given else "unnamed"))
+        columns.append(FileColumn(name, role=None if given else "unnamed"))
     if renamed:
         reading.warn(f"a column name stands more than once; the later ones are now {listed(renamed)}", line)
     return columns

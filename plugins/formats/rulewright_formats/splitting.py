@@ -10,8 +10,8 @@ from pyarrow import csv
 
 from rulewright.data.columns import LONG_CODE
 from rulewright_formats.names import find_name
-from rulewright_formats.options import Reading
-from rulewright_formats.parts import Column
+from rulewright_formats.parts import FileColumn
+from rulewright_formats.reading import Reading
 
 #: From this many columns on, holding their numbers as text first would double the time of a reading.
 WIDE = 100
@@ -19,7 +19,7 @@ WIDE = 100
 _MOST_BYTES = 2**25
 
 
-def may_skip_text(columns: Sequence[Column], reading: Reading) -> set[int]:
+def may_skip_text(columns: Sequence[FileColumn], reading: Reading) -> set[int]:
     """In a wide file to learn from, the columns of which nothing needs the cells as they were typed."""
     if len(columns) < WIDE or reading.expected:
         return set()

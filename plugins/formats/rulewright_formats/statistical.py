@@ -11,8 +11,8 @@ import pandas as pd
 
 from rulewright.data.frames import MAX_IMPLIED_CELLS
 from rulewright.formats import Format
-from rulewright_formats.options import Reading
 from rulewright_formats.parts import Part
+from rulewright_formats.reading import Reading
 
 
 class Stata(Format):

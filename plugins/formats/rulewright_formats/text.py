@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rulewright_formats.options import Reading, option
+from rulewright_formats.messages import option
+from rulewright_formats.reading import Reading
 
 BLOCK_BYTES = 4 * 2**20
 #: However long its lines are, a block has enough of them to show where the table starts.

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from rulewright.data import Attribute, Dataset, Floats, Integers, Table, Value
+from rulewright.data import Attribute, Dataset, Floats, Integers, Mask, Table, Value
 from rulewright.files import PathLike
 from rulewright_formats.categories import label_texts, put_in_order, read_categories
+from rulewright_formats.cells import Cells
 from rulewright_formats.doubts import (
     doubt_attributes,
     doubt_categories,
@@ -16,10 +17,13 @@ from rulewright_formats.doubts import (
     is_quantity,
 )
 from rulewright_formats.measures import checked_measure, read_measures
-from rulewright_formats.opening import naming_the_file, stem_and_suffix, whole
-from rulewright_formats.options import ByColumn, Names, Reading, as_names, option
-from rulewright_formats.parts import Cells, Kind, Part
+from rulewright_formats.messages import option
+from rulewright_formats.opening import naming_the_file, whole
+from rulewright_formats.options import ByColumn, Names, as_names
+from rulewright_formats.parts import Kind, Part
+from rulewright_formats.reading import Reading
 from rulewright_formats.roles import Roles, assign_roles
+from rulewright_formats.unpacking import stem_and_suffix
 
 TargetType = Literal["classes", "number", "auto"]
 
@@ -58,11 +62,25 @@ def read_dataset(
     The other options say how the file is written, and are guessed where left out: see `guesses` on the
     result. A file that is broken, or can be read in two ways, raises `DataError`.
     """
-    written = missing, format, encoding, separator, decimal, thousands, header, skip_rows, date_format, sheet
     named = [*as_names([target, weight, group, time]), *as_names(nominal), *as_names(dates)]
     named += [text.partition("=")[0] for text in (*as_names(ordered), *as_names(ignore))]
     ignored = [name for name in as_names(ignore) if name not in (weight, group, time)]
-    reading = Reading(os.fspath(path), *written, percent, ignored=ignored, named=named)
+    reading = Reading(
+        os.fspath(path),
+        missing=missing,
+        format=format,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        thousands=thousands,
+        header=header,
+        skip_rows=skip_rows,
+        date_format=date_format,
+        sheet=sheet,
+        percent=percent,
+        ignored=ignored,
+        named=named,
+    )
     if target_type not in (None, "classes", "number", "auto"):
         raise reading.error(f"{option('target_type')} should be classes, number or auto, not {target_type!r}")
     wishes = {"target": target, "weight": weight, "group": group, "time": time, "ignore": ignore}
@@ -84,11 +102,7 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
     kind = roles.kinds.get(roles.target, target.column.kind)
     labels = label_texts(target, kind == "nominal" and target_type != "number")
     if not (labelled := labels.codes >= 0).all():
-        if not labelled.any():
-            cure = f"To predict another column, set {option('target')}."
-            raise reading.error(f"no row has a label. {cure}", column=target.name)
-        cause = f"{np.sum(~labelled)} row(s) have no label and are left out; this is the first."
-        reading.warn(cause, int(part.lines[np.argmin(labelled)]), target.name)
+        _report_unlabelled(target, labelled)
         part = part.take(labelled)
         target = cells_at(roles.target)
     is_number = target_type == "number" or (
@@ -119,11 +133,28 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
     if is_number and target_type == "auto":
         reading.guesses["target_type"] = "number"
     groups = _groups(cells_at(roles.extras["group"])) if "group" in roles.extras else None
-    findings = reading.guesses, tuple(reading.warnings)
-    name = stem_and_suffix(reading.path)[0]
     return Dataset(
-        name, table, target.name, classes, y, weights, *findings, groups, by_row.get("time"), remembered
+        stem_and_suffix(reading.path)[0],
+        table,
+        target.name,
+        classes,
+        y,
+        weights=weights,
+        guesses=reading.guesses,
+        warnings=tuple(reading.warnings),
+        groups=groups,
+        times=by_row.get("time"),
+        reading=remembered,
     )
+
+
+def _report_unlabelled(target: Cells, labelled: Mask) -> None:
+    reading, part = target.reading, target.part
+    if not labelled.any():
+        cure = f"To predict another column, set {option('target')}."
+        raise reading.error(f"no row has a label. {cure}", column=target.name)
+    cause = f"{np.sum(~labelled)} row(s) have no label and are left out; this is the first."
+    reading.warn(cause, int(part.lines[np.argmin(labelled)]), target.name)
 
 
 def _table(columns: list[Cells], kinds: list[Kind], matrix: Floats, roles: Roles) -> Table:
@@ -157,6 +188,5 @@ def _classes(target: Cells, is_chosen: bool) -> tuple[tuple[Value, ...], Integer
 def _groups(cells: Cells) -> Integers:
     """A row without a group is one of its own."""
     texts = label_texts(cells, is_nominal=False)
-    return np.where(texts.codes < 0, len(texts.values) + np.cumsum(texts.codes < 0) - 1, texts.codes).astype(
-        np.int64
-    )
+    alone = texts.codes < 0
+    return np.where(alone, len(texts.values) + np.cumsum(alone) - 1, texts.codes).astype(np.int64)

@@ -1,13 +1,12 @@
 """Workbooks. A sheet's cells are written out as text, and then read as those of a CSV file are."""
 
-import io
 import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,8 +16,9 @@ import attrs
 from rulewright.errors import suggest
 from rulewright.formats import Format
 from rulewright_formats.layout import MAX_TITLE_ROWS
-from rulewright_formats.options import Reading, listed, option
+from rulewright_formats.messages import listed, option
 from rulewright_formats.parts import Part, joined
+from rulewright_formats.reading import Reading
 from rulewright_formats.sheets import Line, Sheet
 
 MAX_SHEET_CELLS = 20_000_000
@@ -66,69 +66,11 @@ class Workbook(Format):
         _fill(rows, [merge._replace(right=merge.left) for merge in merges])
         sheet = Sheet.find(_below(rows, (options.skip_rows or 0) + 1), options)
         _fill(rows, [merge for merge in merges if merge.top + 1 >= sheet.first_line])
-        writer.warn_of_fractions([column.name for column in sheet.columns])
+        for position in sorted(writer.fractions.intersection(sheet.needed)):
+            options.doubt_percent(sheet.columns[position].name, "fraction")
         conventions: dict[str, Any] = {"usual_decimal": writer.decimal, "firm_decimal": True}
         body = sheet.part(*sheet.rows_of_data(_below(rows, sheet.first_line)), **conventions)
         return joined([body, sheet.part(*sheet.last_rows(), **conventions)])
-
-
-class Xlsx(Workbook):
-    """An Excel workbook; a formula gives its stored value. Needs the extra `excel`."""
-
-    suffixes = (".xlsx", ".xlsm")
-
-    def tabs(self, path: Path, reading: Reading) -> list[Tab]:
-        openpyxl = reading.library("openpyxl", "excel")
-        content = io.BytesIO(path.read_bytes())
-        book = openpyxl.load_workbook(content, read_only=True, data_only=True, keep_links=False)
-
-        def rows(sheet: Any) -> Iterator[list[tuple[Any, str]]]:
-            sheet.reset_dimensions()  # the size that a sheet states is often wrong
-            for cells in sheet.iter_rows():
-                yield [(c.value, c.number_format if type(c.value) in (int, float) else "") for c in cells]
-
-        def merges(sheet: Any) -> Iterator[Merge]:
-            with sheet._get_source() as source:  # openpyxl tells them only if it loads every cell at once
-                for span in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source.read()):
-                    left, top, right, bottom = openpyxl.utils.range_boundaries(span.decode())
-                    yield Merge(top - 1, left - 1, bottom - 1, right - 1)
-
-        return [
-            Tab(sheet.title, sheet.sheet_state == "visible", partial(rows, sheet), partial(merges, sheet))
-            for sheet in book.worksheets
-        ]
-
-
-class Xls(Workbook):
-    """A workbook of Excel before 2007. Needs the extra `excel`."""
-
-    # No suffix, since many a file named .xls is text.
-    signatures = (b"\xd0\xcf\x11\xe0",)
-
-    def tabs(self, path: Path, reading: Reading) -> list[Tab]:
-        xlrd = reading.library("xlrd", "excel")
-        if "EncryptedPackage".encode("utf-16-le") in (content := path.read_bytes()):
-            raise reading.error("this workbook has a password. Save it without one.")
-        settings = {"formatting_info": True, "ragged_rows": True, "logfile": io.StringIO()}
-        book = xlrd.open_workbook(file_contents=content, **settings)
-
-        def value(cell: Any) -> tuple[Any, str]:
-            if cell.ctype == xlrd.XL_CELL_DATE:
-                moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
-                return moment.time() if cell.value < 1 else moment, ""
-            if cell.ctype == xlrd.XL_CELL_NUMBER:
-                shown = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-                return cell.value, (shown and shown.format_str) or ""
-            others = {xlrd.XL_CELL_BOOLEAN: bool(cell.value), xlrd.XL_CELL_ERROR: "#N/A"}
-            return others.get(cell.ctype, cell.value), ""
-
-        def tab(sheet: Any) -> Tab:
-            merges = [Merge(top, left, end - 1, stop - 1) for top, end, left, stop in sheet.merged_cells]
-            return Tab(
-                sheet.name, not sheet.visibility, lambda: (list(map(value, r)) for r in sheet), merges.copy
-            )
-
-        return list(map(tab, book.sheets()))
 
 
 def check_size(cells: int, reading: Reading) -> None:
@@ -180,7 +122,7 @@ class CellWriter:
 
     reading: Reading
     #: The columns whose per cent cells were left as fractions, for a model that does not say what it needs.
-    _fractions: set[int] = attrs.field(factory=set)
+    fractions: set[int] = attrs.field(factory=set)
 
     @property
     def decimal(self) -> str:
@@ -202,15 +144,6 @@ class CellWriter:
             if any(row):
                 yield number, row
 
-    def warn_of_fractions(self, names: Sequence[str]) -> None:
-        if names := [
-            name for at, name in enumerate(names) if at in self._fractions and self.reading.needs(name)
-        ]:
-            self.reading.warn(
-                f"in {listed(names)}, 12% is read as 0.12, since the model does not say what it learnt from. "
-                f"If its rules count 12% as 12, set {option('percent', 'points')}; if not, --percent fraction."
-            )
-
     def _text(self, value: Any, shown: str, column: int, decimal: str) -> str:
         if type(value) is str:
             return value.replace("\0", "").replace("\r\n", "\n")
@@ -222,7 +155,7 @@ class CellWriter:
         if _is_percent(shown):
             if self.reading.percent or not self.reading.expected:
                 return f"{Decimal(text).scaleb(2):f}%".replace(".", decimal)
-            self._fractions.add(column)
+            self.fractions.add(column)
         # The format 000 is how a spreadsheet keeps the zeros of a code.
         return (
             text.zfill(len(shown)) if text.isdigit() and not shown.strip("0") else text.replace(".", decimal)

@@ -10,8 +10,8 @@ import numpy as np
 
 from rulewright.data import Attribute, Dataset, Floats
 from rulewright.errors import DataError, warn
+from rulewright_formats.messages import listed, option
 from rulewright_formats.numbers import is_number
-from rulewright_formats.options import listed, option
 from rulewright_formats.parts import GAPS
 from rulewright_formats.results import csv_word
 
