@@ -4,7 +4,7 @@ This runs the user's code. Give it only what a user wrote there, and never a set
 """
 
 import inspect
-import traceback
+import re
 from functools import cache, partial
 from importlib import import_module, metadata
 from types import ModuleType
@@ -16,7 +16,9 @@ from rulewright import registry
 from rulewright.components import ComponentBuilder, is_built
 from rulewright.errors import ConfigError, suggest
 from rulewright.parameters import is_formula
+from rulewright_app.failures import explain_failure
 from rulewright_app.local_modules import LocalModules
+from rulewright_datasets.uci import GROUPS, catalogue
 
 #: Stands for the package of a module that is in the user's folder.
 LOCAL = "local"
@@ -42,7 +44,10 @@ class ImportingBuilder(ComponentBuilder):
     def find(self, kind: str, name: str) -> registry.Registration:
         if name.endswith(".py") and ":" not in name:
             raise ConfigError(f"name the {kind} in that file too, as in {name.removesuffix('.py')}:NAME.")
-        if ":" not in name or name in registry.installed().components(kind):
+        registered = name in registry.installed().components(kind)
+        if not registered and (hint := _how_to_name(kind, name)):
+            raise ConfigError(f"unknown {kind} {name!r}. {hint}")
+        if registered or ":" not in name:
             return super().find(kind, name)
         place, _, path = name.partition(":")
         place = place.removeprefix("./").removesuffix(".py").replace("/", ".")
@@ -70,17 +75,31 @@ class ImportingBuilder(ComponentBuilder):
             if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
                 file = self.folder.joinpath(*name.split(".")).with_suffix(".py")
                 raise ConfigError(f"there is no file {file}, and no installed module {name}.") from error
-            raise ConfigError(f"{name} cannot be imported: {self._explain(error)}") from error
+            raise ConfigError(f"{name} cannot be imported: {_explain_import(error)}") from error
 
-    def _explain(self, error: BaseException) -> str:
-        if isinstance(error, SyntaxError) and error.lineno:
-            return f"{error.filename}, line {error.lineno}: {error.msg}"
-        if "null bytes" in str(error):
-            return "its file is not in UTF-8. Save it so."
-        own = {source.path for source in self.modules.sources.values()}
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
-        place = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
-        return f"{place}{type(error).__name__}: {error}"
+
+def _how_to_name(kind: str, name: str) -> str:
+    """What to write in place of a name that is not registered, where its form tells what was meant."""
+    module, _, last = name.rpartition(".")
+    if ":" in name:
+        return ""
+    if call := re.fullmatch(r"(\w+)\((\w+=.*)\)", name):
+        return f"Write {{use: {call[1]}, {call[2].replace('=', ': ')}}}."
+    if re.search(r",|\s-", name):
+        return "Write a list as [a, b], or with a dash and a space before each entry."
+    if kind == "dataset" and name in (*catalogue(), *GROUPS):
+        return f"For the UCI data of that name, write {{use: uci, name: {name}}}."
+    if kind == "dataset" and module:
+        return f"For a file, write {{use: file, path: {name}}}."
+    if module and last.isidentifier():
+        return f"If that is Python code, write {module}:{last}."
+    return ""
+
+
+def _explain_import(error: BaseException) -> str:
+    if isinstance(error, SyntaxError) and error.lineno:
+        return f"{error.filename}, line {error.lineno}: {error.msg}"
+    return "its file is not in UTF-8. Save it so." if "null bytes" in str(error) else explain_failure(error)
 
 
 def _factory(kind: str, name: str, found: Any) -> Any:

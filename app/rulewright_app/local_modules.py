@@ -68,14 +68,13 @@ class LocalModules:
     folder: Path
     sources: dict[str, ModuleSource] = attrs.field(factory=dict)
 
-    def add(self, name: str) -> bool:
-        """Serves the module if the folder has it, and says whether it does."""
+    def add(self, name: str) -> None:
+        """Serves the module, if the folder has it."""
         file = self._file(name)
         if file and self._is_taken(name):
             raise ConfigError(f"{file} has the name of another module, {name.partition('.')[0]}. Rename it.")
         self._read(name)
         serve(self.sources)
-        return file is not None
 
     def keep_served(self) -> None:
         """Takes over those of the folder's modules that are in use."""

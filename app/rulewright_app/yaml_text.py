@@ -5,6 +5,8 @@ Plain scalars have fewer types than in YAML 1.1 or 1.2: `no` is text, `1e-3` is 
 
 import re
 from collections.abc import Callable
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import attrs
@@ -49,27 +51,37 @@ for _name, (_pattern, _) in _PLAIN.items():
     _Loader.add_implicit_resolver(_TAG + _name, re.compile(f"(?:{_pattern})\\Z", re.ASCII), None)
 
 
-@attrs.define
+@attrs.frozen
 class Document:
     """Parsed YAML, and the line on which each path of keys stands."""
 
     source: str
-    data: Any = None
-    lines: dict[KeyPath, int] = attrs.field(factory=dict)
+    data: Any
+    lines: dict[KeyPath, int]
 
     def place(self, keys: KeyPath) -> str:
         """File, line and key for an error message."""
         known = next((keys[:n] for n in range(len(keys), 0, -1) if keys[:n] in self.lines), ())
+        if known and not isinstance(reduce(getitem, known, self.data), dict):
+            keys = known  # a bare name stands for {use: NAME}, but the user wrote no such key
         path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).removeprefix(".")
         return f"{self.source}, line {self.lines.get(known, 1)}" + (f", {path}" if path else "")
 
-    def _convert(self, node: yaml.Node, keys: KeyPath) -> Any:
-        self._count += 1
-        _check_limits(len(keys), self._count, node.start_mark)
+
+@attrs.define
+class _Converter:
+    """Turns nodes into plain data, and notes their lines."""
+
+    lines: dict[KeyPath, int] = attrs.field(factory=dict)
+    count: int = 0
+
+    def convert(self, node: yaml.Node, keys: KeyPath) -> Any:
+        self.count += 1
+        _check_limits(len(keys), self.count, node.start_mark)
         self.lines.setdefault(keys, node.start_mark.line + 1)
         tag = node.tag.removeprefix(_TAG)
         if isinstance(node, yaml.SequenceNode) and tag == "seq":
-            return [self._convert(item, (*keys, index)) for index, item in enumerate(node.value)]
+            return [self.convert(item, (*keys, index)) for index, item in enumerate(node.value)]
         if isinstance(node, yaml.MappingNode) and tag == "map":
             return self._mapping(node, keys)
         if isinstance(node, yaml.ScalarNode):
@@ -87,8 +99,10 @@ class Document:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _problem("a key must be a word. If this is text, put it in quotes", key.start_mark)
+            if ":" in key.value and key.style is None and value.value == "":
+                raise _problem(f"in {key.value!r}, the colon needs a space after it", key.start_mark)
             if key.tag == _TAG + "merge":
-                inherited = self._convert(value, (*keys, "<<"))
+                inherited = self.convert(value, (*keys, "<<"))
                 for parent in inherited if isinstance(inherited, list) else [inherited]:
                     if not isinstance(parent, dict):
                         raise _problem("<< takes a mapping, or a list of them", key.start_mark)
@@ -98,22 +112,19 @@ class Document:
                 raise _problem(f"the key {key.value!r} is given twice, first on line {first}", key.start_mark)
             else:
                 self.lines[(*keys, key.value)] = key.start_mark.line + 1
-                own[key.value] = self._convert(value, (*keys, key.value))
+                own[key.value] = self.convert(value, (*keys, key.value))
         return merged | own
-
-    _count: int = attrs.field(default=0, init=False)
 
 
 def parse_yaml(text: str, source: str) -> Document:
-    document = Document(source)
+    converter = _Converter()
     try:
         root = yaml.compose(text, Loader=_Loader)
-        document.data = None if root is None else document._convert(root, ())
+        data = None if root is None else converter.convert(root, ())
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = f"{source}, line {mark.line + 1}, column {mark.column + 1}" if mark else source
-        context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        raise RulewrightError(f"{place}: {error.problem}{context}.{_hint(error)}") from error
+        raise RulewrightError(f"{place}: {_explain(error)}") from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise RulewrightError(f"{source}, line {line}: a control character is not allowed here.") from error
@@ -121,17 +132,25 @@ def parse_yaml(text: str, source: str) -> Document:
         raise RulewrightError(
             f"{source}: an escape in double quotes is invalid; use single quotes."
         ) from error
-    return document
+    return Document(source, data, converter.lines)
 
 
-def _hint(error: yaml.MarkedYAMLError) -> str:
-    if type(error) is yaml.MarkedYAMLError:
-        return ""
-    if "\\t" in str(error.problem):
-        return " Indent with spaces, not tabs."
-    if "escape" in str(error.problem):
-        return " Put text with backslashes in single quotes."
-    return " Check indentation and brackets, and put text with any of : # , [ ] { } * & ! % @ in quotes."
+def _explain(error: yaml.MarkedYAMLError) -> str:
+    problem = str(error.problem)
+    if type(error) is yaml.MarkedYAMLError:  # one of ours
+        return f"{problem}."
+    if "another document" in problem:
+        return "--- begins a second document, and a file may hold only one."
+    begun = error.context_mark.line + 1 if error.context_mark else None
+    if "<block end>" in problem:
+        problem = f"this does not fit into the block that begins on line {begun}"
+    elif begun:
+        problem += f" ({error.context} from line {begun})"
+    if "\\t" in problem:
+        return f"{problem}. Indent with spaces, not tabs."
+    if "escape" in problem:
+        return f"{problem}. Put text with backslashes in single quotes."
+    return f"{problem}. Check indentation and brackets, and put text with any of : # , [ ] {{ }} * & ! % @ in quotes."
 
 
 def _check_limits(depth: int, values: int, mark: Any) -> None:

@@ -77,6 +77,7 @@ def plain_setting(value: Any) -> Any:
 
 
 def restored_setting(value: Any) -> Any:
+    """The reverse of `plain_setting`, as far as there is one."""
     if isinstance(value, dict) and list(value) == [_PAIRS] and isinstance(value[_PAIRS], list):
         return dict(value[_PAIRS])
     return value
@@ -104,7 +105,10 @@ class ComponentBuilder:
         if not isinstance(spec, Mapping):
             return _accepted(kind, spec, describe(spec), f"expected the name of a {kind}, not {spec!r:.80}")
         if not isinstance(spec.get("use"), str):
-            raise ConfigError(f"a {kind} needs the key 'use', with its name, as in {{use: NAME, ...}}.")
+            raise ConfigError(
+                f"a {kind} needs the key 'use' with its name, and its parameters beside that, "
+                "as in {use: NAME, PARAMETER: VALUE}."
+            )
         with under("use"):
             registration = self.find(kind, spec["use"])
         self.used.append(registration)

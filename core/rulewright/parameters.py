@@ -4,7 +4,7 @@ import inspect
 import os
 import reprlib
 import typing
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,7 +24,19 @@ Share = Annotated[float, Ge(0), Le(1)]
 OpenShare = Annotated[float, Gt(0), Lt(1)]
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 
+#: A heuristic takes p, n, P, N, and a searcher start, space, heuristic, rng.
+FORMULA_ARGUMENTS = 4
+
 _CONTEXT = ("length", "examples")
+# pydantic's types, in the words of an experiment file.
+_WISHES = {
+    "bool_type": "true or false",
+    "int_type": "an integer",
+    "string_type": "text",
+    "list_type": "a list",
+    "tuple_type": "a list",
+    "dict_type": "a mapping",
+}
 _STRICT = pydantic.ConfigDict(strict=True, arbitrary_types_allowed=True, allow_inf_nan=False)
 
 
@@ -68,29 +80,41 @@ class Parameter:
                 return self.validator.validate_python(form)
             except pydantic.ValidationError as error:
                 problems.append(error)
-        raise ConfigError(self._complaint(value, problems[0]), (self.name,))
+        # The form that got furthest says most: of a list given for a tuple, which item is wrong.
+        raise ConfigError(self._complaint(value, max(problems, key=_blames_an_item).errors()), (self.name,))
 
-    def _complaint(self, value: Any, error: pydantic.ValidationError) -> str:
-        details = error.errors()
-        wishes = dict.fromkeys(
-            d["msg"].removeprefix("Input should be ").replace("valid ", "") for d in details
-        )
-        wish = " or ".join(wishes).replace("a integer", "an integer")
-        if isinstance(value, dict) and (inner := [d for d in details if d["input"] is not value]):
-            return (
-                f"{self.name}, at {inner[0]['loc'][-1]!r}: {inner[0]['msg'].replace('Input', 'the value')}."
-            )
-        if self.takes_path:
-            wish = "a path"
-        message = f"{self.name} should be {wish}, not {reprlib.repr(value)}"
-        if any(
-            d["type"] in ("string_type", "is_instance_of") and isinstance(d["input"], int | float)
-            for d in details
-        ):
-            message += ". If text is meant, put it in quotes"
-        elif isinstance(value, str) and any(d["type"] == "bool_type" for d in details):
-            message += ". Write true or false"
-        return message + "."
+    def _complaint(self, value: Any, details: Sequence[Mapping[str, Any]]) -> str:
+        subject = self.name
+        if inner := [detail for detail in details if _is_about_an_item(detail, value)]:
+            value = inner[0]["input"]
+            details = [detail for detail in inner if detail["input"] is value]
+            subject = f"each value in {self.name}"
+        if any(detail["type"] == "too_short" for detail in details):
+            return f"{subject} needs at least one entry."
+        wishes = dict.fromkeys(_WISHES.get(detail["type"]) or _wish(detail["msg"]) for detail in details)
+        wish = "a path" if self.takes_path else " or ".join(wishes)
+        return f"{subject} should be {wish}, not {reprlib.repr(value)}.{_hint(value, wish)}"
+
+
+def _is_about_an_item(detail: Mapping[str, Any], value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
+    return any(detail["input"] is item or _is_about_an_item(detail, item) for item in items)
+
+
+def _blames_an_item(error: pydantic.ValidationError) -> bool:
+    return any(detail["loc"] for detail in error.errors())
+
+
+def _wish(message: str) -> str:
+    return message.removeprefix("Input should be ").replace("valid ", "")
+
+
+def _hint(value: Any, wish: str) -> str:
+    if isinstance(value, int | float) and wish.startswith(("text", "a path")) and "mapping" not in wish:
+        return " If text is meant, put it in quotes."
+    if isinstance(value, str) and value == "None":
+        return " For no value, write null."
+    return ""
 
 
 def _forms(value: Any) -> list[Any]:
@@ -102,14 +126,8 @@ def is_formula(factory: Callable[..., Any]) -> bool:
     """Whether this takes four arguments, as a heuristic or a searcher does, and so is no factory of one."""
     if inspect.isclass(factory):
         return False
-    parameters = inspect.signature(factory).parameters.values()
-    return (
-        sum(
-            p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
-            for p in parameters
-        )
-        == 4
-    )
+    required = [p for p in inspect.signature(factory).parameters.values() if p.default is p.empty]
+    return sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in required) == FORMULA_ARGUMENTS
 
 
 def parameters_of(factory: Callable[..., Any], given: int = 0) -> dict[str, Parameter]:

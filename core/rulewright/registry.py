@@ -11,7 +11,7 @@ import pluggy
 
 from rulewright import hookspecs
 from rulewright.errors import ConfigError, RulewrightError, suggest, warn
-from rulewright.parameters import Parameter, is_formula, parameters_of
+from rulewright.parameters import FORMULA_ARGUMENTS, Parameter, is_formula, parameters_of
 
 HOOKS = {
     "heuristic": "rulewright_heuristics",
@@ -51,7 +51,8 @@ class Registration:
 
     @property
     def parameters(self) -> dict[str, Parameter]:
-        return parameters_of(self.factory, self.is_component * (1 if self.kind == "export" else 4))
+        arguments = 1 if self.kind == "export" else FORMULA_ARGUMENTS
+        return parameters_of(self.factory, arguments if self.is_component else 0)
 
 
 class Registry:

@@ -32,6 +32,9 @@ def test_values(text, value):
     ("text", "message"),
     [
         ("a: 1\nb: 2\na: 3", "line 3.*'a' is given twice, first on line 1"),
+        ("a: {use:ripper}", "line 1.*colon needs a space"),
+        ("a: 1\n---\na: 2", "line 2.*second document"),
+        ("a:\n  - b: 1\n  c: 2", "line 3.*block that begins on line 2"),
         ("a: b: c", "line 1.*in quotes"),
         ("a:\n\t- b", "line 2.*not tabs"),
         ('a: "C:\\data"', "single quotes"),

@@ -91,7 +91,7 @@ def test_a_duplicate_name_names_both_owners(install_plugin):
         ("searcher", {"use": "beam", "width": True}, "width should be an integer"),
         ("searcher", 3, "expected the name of a searcher"),
         ("learner", {"use": "covering", "refiners": ["numeric"]}, "Did you mean 'numeric_threshold'"),
-        ("learner", {"use": "ripper", "prune": "no"}, "Write true or false"),
+        ("learner", {"use": "ripper", "prune": "no"}, "prune should be true or false"),
         ("dataset", "file", "needs the parameter 'path'"),
     ],
 )

@@ -47,8 +47,8 @@ def run(
     for block in report.blocks:
         if getattr(block, "in_terminal", False):
             show(console, block)
-    incomplete = f" {holes} task(s) gave no result." if holes else ""
-    show(console, Text(f"Report: {folder.path / 'report.html'}{incomplete}"))
+    incomplete = f"{holes} task(s) gave no result; the causes are at the top.\n" if holes else ""
+    show(console, Text(f"{incomplete}Report: {folder.path / 'report.html'}"))
     if holes:
         raise typer.Exit(INCOMPLETE)
 

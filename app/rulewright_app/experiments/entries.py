@@ -62,7 +62,7 @@ class ExperimentBuilder(ImportingBuilder):
             spec = fixed | point
             with _placed_in("grid", grid, point):
                 candidates = self._candidates(spec, keys) if kind == "learner" and "tune" in spec else []
-                component = candidates[0].component if candidates else self.build(kind, spec)
+                component = candidates[0].component if candidates else self._build_entry(kind, spec)
             members = component.members() if kind == "dataset" else [component]
             with under("test"):
                 test_set = None if test is None else self.build(kind, _test_spec(test, spec))
@@ -72,6 +72,20 @@ class ExperimentBuilder(ImportingBuilder):
                 if candidates:
                     self.tuned.append(entry)
                 yield entry
+
+    def _build_entry(self, kind: str, spec: dict[str, Any]) -> Any:
+        """Points to `grid` where a parameter was given several values, and takes one."""
+        try:
+            return self.build(kind, spec)
+        except ConfigError as error:
+            key = str(error.keys[0]) if len(error.keys) == 1 else ""
+            if not isinstance(spec.get(key), list) or len(spec[key]) < 2:
+                raise
+            try:
+                self.build(kind, spec | {key: spec[key][0]})
+            except ConfigError:
+                raise error from None
+            raise ConfigError(f"{error} To try each, write grid: {{{key}: [...]}}.", error.keys) from error
 
     def _candidates(self, spec: dict[str, Any], keys: KeyPath) -> list[Entry]:
         """A learner for each combination under `tune`, unless that is a parameter of the learner itself."""

@@ -21,6 +21,7 @@ from rulewright.parameters import Positive, Seed, check_settings, parameters_of
 from rulewright.registry import Registration
 from rulewright.sources import DataSource, DataUnavailable
 from rulewright_app.experiments.entries import ExperimentBuilder
+from rulewright_app.failures import explain_failure, explaining
 from rulewright_app.importing import LOCAL
 from rulewright_app.yaml_text import MAX_BYTES, parse_yaml
 from rulewright_datasets import File
@@ -111,7 +112,8 @@ def _build(data: Any, folder: Path, data_dir: Path | None) -> Experiment:
         entries[:] = [entry for entry in entries if _load(entry, experiment)]
     if experiment.missing and not (study.allows_missing_data and any(builder.dataset_lists)):
         raise RulewrightError(missing_text(experiment.missing))
-    study.check(header.seed)
+    with explaining(f"The study {header.study!r}"):
+        study.check(header.seed)
     return experiment
 
 
@@ -132,7 +134,10 @@ def _load(entry: Entry, experiment: Experiment) -> bool:
                 dataset = source.load_like(entry.component.load(experiment.seed), experiment.seed)
             else:
                 dataset = source.load(experiment.seed)
-            checksum = dataset.checksum()
+            if not isinstance(dataset, Dataset):
+                raise ConfigError(
+                    f"{entry.label} gave a {type(dataset).__name__}, not a rulewright.data.Dataset."
+                )
         except DataUnavailable as error:
             experiment.missing[entry.label] = str(error)
             return False
@@ -140,11 +145,11 @@ def _load(entry: Entry, experiment: Experiment) -> bool:
             raise ConfigError(str(error), entry.keys) from error
         except Exception as error:
             raise ConfigError(
-                f"{entry.label} failed to load: {type(error).__name__}: {error}", entry.keys
+                f"{entry.label} failed to load: {explain_failure(error)}", entry.keys
             ) from error
         setattr(entry, role, _Loaded(dataset))
         name = f"{entry.keys[0]}: {entry.label}" + (" (test)" if role == "test" else "")
-        experiment.checksums[name] = checksum
+        experiment.checksums[name] = dataset.checksum()
         if isinstance(source, File) and source.path.is_file():
             experiment.readings.append(name)
     return True

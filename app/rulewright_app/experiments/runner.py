@@ -16,11 +16,13 @@ from rulewright_app.experiments.loading import Experiment
 from rulewright_app.experiments.local import LocalExecutor
 from rulewright_app.experiments.paper import paper_files
 from rulewright_app.experiments.store import ResultFolder
+from rulewright_app.failures import explaining
 from rulewright_app.pages.html import report_html
 from rulewright_app.pages.terminal import progress_bar
 from rulewright_formats.results import csv_text
 
 _MAX_HOLES_SHOWN = 200
+_MAX_WARNINGS_SHOWN = 10
 
 
 @attrs.define
@@ -83,9 +85,10 @@ def run_experiment(
             list(experiment.missing),
             folder.split_copies,
         )
-        report = experiment.study.run(runner)
+        with explaining(f"The study {experiment.settings['study']!r}"):
+            report = _checked(experiment.study.run(runner))
     notes = list(dict.fromkeys(note for outcome in runner.outcomes.values() for note in outcome.warnings))
-    for note in notes[:10]:
+    for note in notes[:_MAX_WARNINGS_SHOWN]:
         warn(note)
     blocks = [*_gaps(runner), *report.blocks, *_provenance(folder)]
     report = attrs.evolve(report, blocks=blocks)
@@ -98,13 +101,30 @@ def run_experiment(
     return report, len(runner.holes())
 
 
+def _checked(report: object) -> Report:
+    """A plugin's report, before any of it is written."""
+    if not isinstance(report, Report):
+        raise TypeError(f"its run must return a Report, not {report!r:.60}")
+    report = attrs.evolve(report, blocks=list(report.blocks))
+    for block in report.blocks:
+        if not isinstance(block, Block):
+            raise TypeError(f"a block must be a Heading, Text, Code, Grid or Plot, not {block!r:.60}")
+        if isinstance(block, Grid) and not isinstance(block.frame, pd.DataFrame):
+            raise TypeError(f"the Grid {block.caption!r} needs a DataFrame")
+    for name, content in report.files.items():
+        if not isinstance(content, str | pd.DataFrame):
+            raise TypeError(f"the file {name!r} must be given as text or a DataFrame")
+    return report
+
+
 def _gaps(runner: Runner) -> list[Block]:
+    """What the report lacks, and why."""
     blocks: list[Block] = []
     if runner.missing:
         blocks.append(Text(f"Left out, because they could not be had: {', '.join(runner.missing)}."))
     if holes := runner.holes():
         frame = pd.DataFrame(holes, columns=["task", "status", "cause"])
-        causes = frame.groupby(["status", "cause"], sort=False)["task"].agg(tasks="size", first="first")
+        causes = frame.groupby(["status", "cause"], sort=False)["task"].agg(tasks="size", example="first")
         caption = f"{len(holes)} of {len(runner.outcomes)} tasks gave no result"
         blocks.append(Grid(caption, causes.reset_index().head(_MAX_HOLES_SHOWN), in_terminal=True))
     return blocks

@@ -11,9 +11,10 @@ from typing import Any
 
 from numba.core import event
 
-from rulewright.errors import RulewrightError, RulewrightWarning
+from rulewright.errors import RulewrightWarning
 from rulewright.experiment.tasks import CLOCK
 from rulewright_app import local_modules
+from rulewright_app.failures import explain_failure
 
 # A cluster's worker cannot know that a killed run is over.
 _IDLE_SECONDS = 300
@@ -27,7 +28,8 @@ class _CompileListener(event.Listener):  # type: ignore[misc]
         CLOCK.resume()
 
 
-def _outcome_line(payload: bytes) -> str:
+def outcome_line(payload: bytes) -> str:
+    """Runs a packed task."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RulewrightWarning)
         try:
@@ -43,8 +45,7 @@ def _outcome_line(payload: bytes) -> str:
             notes = list(dict.fromkeys(str(w.message) for w in caught if w.category is RulewrightWarning))
             return json.dumps({"status": "ok", "value": value, "warnings": notes}, default=_plain)
         except (Exception, SystemExit) as error:
-            cause = str(error) if isinstance(error, RulewrightError) else f"{type(error).__name__}: {error}"
-            return json.dumps({"status": "failed", "cause": cause})
+            return json.dumps({"status": "failed", "cause": explain_failure(error)})
 
 
 def _plain(value: Any) -> Any:
@@ -69,7 +70,7 @@ def main() -> None:
     event.register("numba:compiler_lock", _CompileListener())
     try:
         while True:
-            print(_outcome_line(payloads.get(timeout=_IDLE_SECONDS)), file=answers)
+            print(outcome_line(payloads.get(timeout=_IDLE_SECONDS)), file=answers)
             sys.stdout.flush()
     except (queue.Empty, BrokenPipeError):
         os._exit(0)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -95,6 +95,8 @@ class CrossValidation:
 @attrs.frozen
 class SeparateTest:
     """The entry's `test` set. A generator draws one test set, and a new training set for each repeat."""
+
+    folds: ClassVar[int] = 1
 
     repeats: Repeats = 1
 

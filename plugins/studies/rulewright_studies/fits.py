@@ -45,8 +45,21 @@ def check_fit_count(count: int) -> None:
         raise ConfigError(f"this makes {count:,} fits, more than the limit of {_MAX_FITS:,}.", ("datasets",))
 
 
+def require_entries(**lists: Sequence[Entry]) -> None:
+    for key, entries in lists.items():
+        if not entries:
+            raise ConfigError(f"{key} needs at least one entry.", (key,))
+
+
 def check_kinds(dataset: Entry, learners: Sequence[Entry], seed: int) -> None:
-    """Refuses a classifier for a numeric target, and a regressor for classes."""
+    """Refuses what is no estimator, a classifier for a numeric target, and a regressor for classes."""
+    for learner in learners:
+        for method in ("predict", "get_params"):
+            if not hasattr(type(learner.component), method) and not hasattr(learner.component, method):
+                raise ConfigError(
+                    f"{learner.label} has no method {method}. A learner is a scikit-learn classifier or regressor.",
+                    learner.keys,
+                )
     for learner in [] if dataset.component.generated else learners:
         try:
             check_kind(learner.component, dataset.component.load(seed))

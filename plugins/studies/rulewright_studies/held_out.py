@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer
 
-from rulewright.data import Dataset, Floats, Integers, Value
+from rulewright.data import Floats, Integers, Value
 from rulewright.data.frames import match_values
 from rulewright.data.metrics import class_codes
-from rulewright.errors import ConfigError, DataError, KeyPath, suggest
+from rulewright.errors import DataError
 from rulewright.experiment.fitting import inputs_for, predict_dataset
 from rulewright_studies.evaluation import Sides
 
@@ -149,42 +149,7 @@ def positive_place(classes: Sequence[Value], positive: Sequence[Value]) -> int:
     )
 
 
-def check_metric(metric: str, numeric: bool, keys: KeyPath) -> None:
-    if metric not in (names := get_scorer_names()):
-        spelled = {"auc": "roc_auc", "rmse": "neg_root_mean_squared_error", "mae": "neg_mean_absolute_error"}
-        nearest = spelled.get(metric.lower(), f"neg_{metric}" if f"neg_{metric}" in names else metric)
-        raise ConfigError(f"scikit-learn has no scorer {metric!r}. {suggest(nearest, names)}", keys)
-    if _is_for_numbers(metric) != numeric:
-        kinds = ("classes", "a numeric target") if numeric else ("a numeric target", "classes")
-        raise ConfigError("{} is a metric for {}, not for {}.".format(metric, *kinds), keys)
-
-
-def check_metric_on(metric: str, dataset: Dataset, label: str, keys: KeyPath) -> None:
-    """Tries the metric on perfect predictions of the data set's classes."""
-    count = len(np.unique(dataset.labels)) if dataset.classes else 0
-    if count > 1 and (cause := _failure(metric, min(count, 3), dataset.weights is not None)):
-        others = [
-            name for name in get_scorer_names() if name.startswith(f"{metric}_") and "samples" not in name
-        ]
-        if count > 2 and not _failure(metric, 2, dataset.weights is not None):
-            cause = f"it has {count} classes, not two" + (
-                f". Choose from: {', '.join(others)}" if others else ""
-            )
-        raise ConfigError(f"{metric} cannot be measured on {label}: {cause}.", keys)
-
-
-@cache
-def _failure(metric: str, classes: int, weighted: bool) -> str:
-    labels = np.arange(2 * classes) % classes
-    weights = np.ones(len(labels)) if weighted else None
-    try:
-        HeldOut(range(classes), labels, labels, np.eye(classes)[labels], weights=weights).score(metric)
-    except DataError as error:
-        return str(error)
-    return ""
-
-
-def _is_for_numbers(metric: str) -> bool:
+def is_for_numbers(metric: str) -> bool:
     numbers = np.array([0.5, 1.25, 2.5])
     try:
         with warnings.catch_warnings(action="error", category=UserWarning):  # clustering metrics only warn

@@ -16,8 +16,9 @@ from rulewright.experiment import Datasets, Learners, Run, Study
 from rulewright.experiment.fitting import learner_kind
 from rulewright.parameters import check_settings, parameters_of
 from rulewright.report import Report, Text
-from rulewright.report.blocks import file_names
 from rulewright.sources import DataSource
+from rulewright_studies.compare.metric_checks import check_metric, check_metric_on
+from rulewright_studies.compare.predictions import prediction_files
 from rulewright_studies.compare.report import Comparison
 from rulewright_studies.evaluation import read_evaluation
 from rulewright_studies.fits import (
@@ -25,14 +26,14 @@ from rulewright_studies.fits import (
     check_fit_count,
     check_kinds,
     encoding_notes,
+    require_entries,
     results_table,
     run_fits,
 )
-from rulewright_studies.held_out import HeldOut, check_metric, check_metric_on
+from rulewright_studies.held_out import HeldOut
 from rulewright_studies.tuning import Tuning, listed
 
 _METRICS_FOR_NUMBERS = ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"]
-_MAX_PREDICTION_CELLS = 20_000_000
 
 
 class Compare(Study):
@@ -55,9 +56,7 @@ class Compare(Study):
         positive: Value | list[Value] | None = None,
         tuning: dict[str, Any] | None = None,
     ) -> None:
-        if not datasets or not learners:
-            key = "learners" if datasets else "datasets"
-            raise ConfigError(f"{key} needs at least one entry.", (key,))
+        require_entries(datasets=datasets, learners=learners)
         self.datasets, self.learners = datasets, learners
         self.evaluation = read_evaluation(evaluation)
         self._metrics = [metrics] if isinstance(metrics, str) else metrics
@@ -65,9 +64,7 @@ class Compare(Study):
         with under("tuning"):
             self.tuning = Tuning(**check_settings("tuning", parameters_of(Tuning), tuning or {}))
         fits_a_fold = sum(1 + len(learner.candidates) * self.tuning.folds for learner in learners)
-        check_fit_count(
-            len(datasets) * fits_a_fold * self.evaluation.repeats * getattr(self.evaluation, "folds", 1)
-        )
+        check_fit_count(len(datasets) * fits_a_fold * self.evaluation.repeats * self.evaluation.folds)
         self.numeric = any(learner_kind(learner.component) == "regressor" for learner in learners)
         for entry in datasets if self.numeric else ():
             if getattr(entry.component, "target_type", "") is None:
@@ -99,7 +96,7 @@ class Compare(Study):
     def run(self, run: Run) -> Report:
         results = self._fit(run)
         undefined = self._score(results)
-        predictions, left_out = _prediction_files(results)
+        predictions, left_out = prediction_files(results)
         notes = [*self.evaluation.notes(self.datasets, run), *encoding_notes(results), *undefined]
         comparison = Comparison(results, self.metrics, self.evaluation, self.positive)
         blocks = comparison.blocks(
@@ -131,9 +128,8 @@ class Compare(Study):
                 try:
                     scores[row.Index, column] = held_out.score(metric, self.positive)
                 except DataError as error:
-                    undefined[f"{metric} is not defined where {error}"][f"{row.learner} on {row.dataset}"] = (
-                        None
-                    )
+                    cases = undefined[f"{metric} is not defined where {error}"]
+                    cases[f"{row.learner} on {row.dataset}"] = None
         for column, metric in enumerate(metrics):
             results.insert(results.columns.get_loc("rules"), metric, scores[:, column])
         return [
@@ -168,23 +164,3 @@ def _check_positive(positive: list[Value], datasets: dict[str, Dataset], keys: K
             raise ConfigError(
                 f"no data set has the class {label!r}. {suggest(label, map(str, classes))}", keys
             )
-
-
-def _prediction_files(results: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], list[Text]]:
-    """A table for each data set, as long as they are of a size to open."""
-    files, left_out, room = {}, [], _MAX_PREDICTION_CELLS
-    groups = dict(list(results.dropna(subset="held_out").groupby("dataset", sort=False)))
-    for name, (label, own) in zip(file_names(groups), groups.items(), strict=True):
-        first = HeldOut.restore(own["held_out"].iloc[0]).to_frame()
-        if (cells := len(own) * len(first) * (3 + first.shape[1])) > room:
-            left_out.append(label)
-            continue
-        room -= cells
-        parts = {
-            (row.learner, row.repeat, row.fold): HeldOut.restore(row.held_out).to_frame()
-            for row in own.itertuples()
-        }
-        frame = pd.concat(parts, names=["learner", "repeat", "fold", None])
-        files[f"predictions/{name}.csv"] = frame.droplevel(-1).reset_index()
-    text = f"The predictions on {', '.join(left_out)} are too many for a CSV file, and are in tasks/ alone."
-    return files, [Text(text)] if left_out else []

@@ -10,7 +10,14 @@ from rulewright.errors import ConfigError, suggest
 from rulewright.experiment import Datasets, Entry, Learners, Run, Study
 from rulewright.report import Block, Heading, Report, Text
 from rulewright_studies.evaluation import Repeats, SeparateTest
-from rulewright_studies.fits import Fit, check_fit_count, encoding_notes, results_table, run_fits
+from rulewright_studies.fits import (
+    Fit,
+    check_fit_count,
+    encoding_notes,
+    require_entries,
+    results_table,
+    run_fits,
+)
 from rulewright_studies.random_rules import tables
 
 _SIZES = ("examples", "attributes")
@@ -33,6 +40,7 @@ class RandomRulesStudy(Study):
         repeats_for: dict[str, Repeats] | None = None,
         only_on: dict[str, Annotated[list[str], MinLen(1)]] | None = None,
     ) -> None:
+        require_entries(datasets=datasets, learners=learners)
         self.datasets, self.learners = datasets, learners
         self.repeats = {learner.label: repeats for learner in learners}
         self.only_on = only_on or {}

@@ -18,6 +18,7 @@ from rulewright_studies.fits import (
     check_fit_count,
     check_kinds,
     encoding_notes,
+    require_entries,
     results_table,
     run_fits,
 )
@@ -50,6 +51,7 @@ class RulePrecision(Study):
         repeats: Repeats = 5,
         folds: Annotated[int, Ge(2), Le(1000)] = 10,
     ) -> None:
+        require_entries(datasets=datasets, heuristics=heuristics)
         self.datasets, self.test_datasets = datasets, test_datasets
         self.heuristics, self.fits = heuristics, list(dict.fromkeys(fits))
         self.baselines, self.isometrics = baselines, isometrics
@@ -69,8 +71,6 @@ class RulePrecision(Study):
             raise ConfigError(
                 "none of these data sets can be had, so there is nothing to fit on.", ("datasets",)
             )
-        if not self.heuristics:
-            raise ConfigError("at least one heuristic is needed.", ("heuristics",))
         for entries in ([*self.datasets, *self.test_datasets], [*self.learners, *self.baselines]):
             seen = set()
             for entry in entries:
