@@ -90,3 +90,14 @@ def test_a_damaged_heuristic_file_is_named(tmp_path, change, message):
     path.write_text(json.dumps({"format": "rulewright-heuristic", "version": 1} | change))
     with pytest.raises(RulewrightError, match=f"mine.json.*{message}"):
         build("heuristic", str(path))
+
+
+def test_a_network_scores_many_candidates_as_it_scores_few(root):
+    network = build("heuristic", root / "tests/samples/heuristic_network.v1.json")
+    p, n = np.random.default_rng(0).integers(1, 20, (2, 600)).astype(float)
+    assert network(p, n, 40, 60)[:300] == pytest.approx(network(p[:300], n[:300], 40, 60), abs=1e-5)
+
+
+def test_the_built_in_network_doubts_small_rules():
+    small, large = build("heuristic", "neural_net")(np.array([1.0, 40]), np.zeros(2), 99, 99)
+    assert small < 0.55 < 0.9 < large < 1

@@ -21,6 +21,8 @@ from rulewright.report import Text
 from rulewright_app.experiments.loading import load_experiment
 from support import loans
 
+pytestmark = pytest.mark.usefixtures("in_process")
+
 
 def test_folds_are_scikit_learns_and_the_users_text_stays_text(cli, tmp_path):
     X, y = loans()
@@ -67,7 +69,7 @@ def test_a_separate_test_file_takes_its_types_from_the_training_file(cli, tmp_pa
     (tmp_path / "e.yaml").write_text(
         "datasets: [{use: file, path: train.csv, test: test.csv}]\nlearners: [covering]\nevaluation: test_set"
     )
-    assert cli("run", "e.yaml", "--out", "out").status == 0
+    assert "equal a training row. If they are copies" in cli("run", "e.yaml", "--out", "out").out
     assert list(pd.read_csv(tmp_path / "out/results.csv")["accuracy"]) == [0.75]
 
 
@@ -223,6 +225,14 @@ def test_copies_of_coin_flips_score_as_coin_flips(study, tmp_path):
     assert (results["accuracy"].mean() > 0.9, "flatters" in said) == (True, True)
     pd.concat([frame[:18].assign(y=["no", "yes"] * 9)] * 3).to_csv(tmp_path / "d.csv", index=False)
     assert "too few different rows for 10 folds" in study(text)[1]
+
+
+def test_predictions_too_many_for_a_file_are_named(study, monkeypatch):
+    monkeypatch.setattr("rulewright_studies.compare.predictions._MAX_CELLS", 2000)
+    _, said, files = study(
+        "datasets: [iris, wine]\nlearners: [sklearn.dummy:DummyClassifier]\nevaluation: {folds: 2}"
+    )
+    assert (list(files), "on wine are too many" in said) == (["results.csv", "predictions/iris.csv"], True)
 
 
 def test_the_report_says_what_was_encoded(study, tmp_path):

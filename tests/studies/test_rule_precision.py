@@ -1,15 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from rulewright import CoveringClassifier
 from rulewright.components import build, build_all
 from rulewright.experiment import Entry
 from rulewright.search import DEFAULT_REFINERS
+from rulewright.sources import DataUnavailable
 from rulewright_studies.evaluation import CrossValidation
-from rulewright_studies.rule_precision import figures, fitting
+from rulewright_studies.rule_precision import figures, fitting, tables
 from rulewright_studies.rule_precision.records import Recorder
 from support import loans
+
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def test_the_small_variant_regenerates_every_part(cli, root, tmp_path):
@@ -79,6 +83,30 @@ def test_the_fit_recovers_m(records):
     assert (fitted["stored"]["m"], fitted["rss"]) == pytest.approx((3, 0), abs=1e-3)
 
 
+def test_the_generalized_fit_recovers_m_and_c(records):
+    truth = (records["p"] + 4 * 0.3) / (records["p"] + records["n"] + 4)
+    stored = fitting.fit("generalized_m", records.assign(test_precision=truth), seed=0)["stored"]
+    assert (stored["m"], stored["c"]) == pytest.approx((4, 0.3), abs=1e-3)
+
+
+def test_tables_2_and_3_by_hand():
+    kept = pd.DataFrame({"p": [1, 1, 2, 1], "n": [0, 0, 0, 1], "test_precision": [0.2, 0.6, 0.9, 0.1]})
+    kept = kept.assign(dataset="mine", heuristic="own")
+    means, counts = (grid.frame.set_index("p \\ n") for grid in tables.table_2(kept))
+    assert (means.loc[1, 0], counts.loc[1, 0].split()[0]) == ("0.400 [0.446]", "2")
+    assert [grid.frame["own"][0] for grid in tables.table_3(kept)] == ["0.400", "2"]
+
+
+def test_table_5_has_the_confidence_that_the_column_is_better():
+    old, new = [0.7, 0.8, 0.6, 0.9], [0.8, 0.85, 0.7, 0.88]
+    results = pd.DataFrame(
+        {"dataset": [*"abcd"] * 2, "learner": np.repeat(["old", "new"], 4), "accuracy": old + new}
+    )
+    _, grid = tables.table_5(results, {"meta sets": [*"abcd"]}, ["old"], ["new"])
+    confidence = 1 - stats.ttest_rel(new, old, alternative="greater").pvalue
+    assert grid.frame["new"][0] == f"{confidence:.3f} (1/3)"
+
+
 def test_networks_gain_from_the_prior_and_look_ahead(records):
     fits = {
         name: fitting.Fitted(**fitting.fit(name, records, 0))
@@ -97,6 +125,10 @@ def test_power_law():
 
 
 def test_missing_sets_are_named_at_the_start_and_in_the_report(cli, tmp_path, monkeypatch):
+    def offline(*_):
+        raise DataUnavailable("no network")
+
+    monkeypatch.setattr("rulewright_datasets.uci._download", offline)
     monkeypatch.delenv("RULEWRIGHT_DATA", raising=False)
     (tmp_path / "e.yaml").write_text(
         "study: rule_precision\ndatasets: [iris, {use: uci, name: monk1}]\nheuristics: [wra]\n"

@@ -5,7 +5,6 @@ import pytest
 
 from rulewright import RulewrightError
 from rulewright_app.experiments.loading import load_experiment
-from support import COMMAND
 
 
 @pytest.fixture
@@ -76,11 +75,37 @@ def test_grids_expand_and_paths_are_relative_to_the_file(load, tmp_path):
         ("study: rule_precision\nbaselines: [{use: ripper, tune: {passes: [1]}}]", "line 3.*does not tune"),
         ("learners: [ripper, sklearn.svm:SVR]", r"learners\[1\]: on iris, SVR predicts a number"),
         ("learners: [ripper]\nevaluation: test_set", "line 1.*needs a test set"),
+        ("learners: ripper, covering", "line 2, learners: .*Write a list"),
+        ("learners: [sklearn.svm.SVC]", r"learners\[0\]: .*write sklearn.svm:SVC"),
+        ("learners: [ripper(passes=1)]", "Write {use: ripper, passes: 1}"),
+        ("learners: [{use: ripper, passes: [1, 2]}]", "write grid: {passes: "),
+        ("learners: [{use: ripper, passes: [x, y]}]", r"not \['x', 'y'\].$"),
+        ("learners: [{use: ripper, max_bins: None}]", "write null"),
+        ("learners: [sklearn.preprocessing:StandardScaler]", r"learners\[0\]: .*no method predict"),
+        ("learners: [ripper]\nmetrics: []", "line 3, metrics: .*at least one entry"),
+        ("learners: [ripper]\nmetrics: f1_micro, f1_macro", "line 3, metrics: .*as a list"),
+        ("learners: [ripper]\nevaluation: {folds: 2000, repeats: 1000}", "limit of 1,000,000"),
+        ("study: rule_precision\nfits: [network]", "line 3, fits: each value.*'neural_net'.*not 'network'"),
+        ("study: random_rules\nlearners: []", "line 3, learners: .*at least one"),
     ],
 )
 def test_an_error_gives_its_line_and_key(load, text, message):
     with pytest.raises(RulewrightError, match=f"e.yaml.*{message}"):
         load(f"datasets: [iris]\n{text}")
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ("loans.csv", "write {use: file, path: loans.csv}"),
+        ("vote", "write {use: uci, name: vote}"),
+        ("{use: iris, test: iris}", "test: a test set needs `evaluation"),
+        ("{use: iris, test: wine}]\nevaluation: test_set\n#", "lacks the column 'sepal length"),
+    ],
+)
+def test_a_wrong_data_set_is_explained(load, entry, message):
+    with pytest.raises(RulewrightError, match=message):
+        load(f"learners: [ripper]\ndatasets: [{entry}]")
 
 
 def test_a_classifier_is_refused_for_a_numeric_target(load):
@@ -114,20 +139,26 @@ def test_every_shipped_experiment_is_valid(root, shared):
 HUNDRED = list(range(1, 101))
 
 
+PAST_THE_LIMITS = [
+    "#" * 2**21,
+    "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}x]\n" for i in range(1, 25)),
+    f"datasets: [iris]\nlearners: [{{use: ripper, grid: {dict.fromkeys('abcdef', HUNDRED)}}}]",
+    "datasets: [{use: f1, examples: 1000000, attributes: 100000}]\nlearners: [ripper]",
+]
+RUN_EACH = """
+import sys
+from rulewright_app.cli import invoke
+print([invoke(["run", file]) for file in sys.argv[1:]])
+"""
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's resource limits")
-@pytest.mark.parametrize(
-    "text",
-    [
-        "#" * 2**21,
-        "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}x]\n" for i in range(1, 25)),
-        f"datasets: [iris]\nlearners: [{{use: ripper, grid: {dict.fromkeys('abcdef', HUNDRED)}}}]",
-        "datasets: [{use: f1, examples: 1000000, attributes: 100000}]\nlearners: [ripper]",
-    ],
-    ids=["size", "aliases", "grid", "generated"],
-)
-def test_limits_are_refused_under_a_cap_on_memory_and_time(tmp_path, text):
-    (tmp_path / "e.yaml").write_text(text)
-    capped = ["sh", "-c", 'ulimit -d 2000000 && ulimit -t 60 && exec "$@"', "sh", *COMMAND, "run", "e.yaml"]
-    result = subprocess.run(capped, capture_output=True, text=True, cwd=tmp_path)
-    assert (result.returncode, "limit" in result.stderr) == (2, True)
+def test_limits_are_refused_under_a_cap_on_memory_and_time(tmp_path):
+    files = [tmp_path / f"{number}.yaml" for number in range(len(PAST_THE_LIMITS))]
+    for file, text in zip(files, PAST_THE_LIMITS, strict=True):
+        file.write_text(text)
+    capped = ["sh", "-c", 'ulimit -d 2000000 && ulimit -t 60 && exec "$@"', "sh", sys.executable]
+    result = subprocess.run([*capped, "-c", RUN_EACH, *files], capture_output=True, text=True, cwd=tmp_path)
+    assert result.stdout.strip() == str([2] * len(files)), result.stderr
+    assert ["limit of" in line for line in result.stderr.splitlines()] == [True] * len(files)
     assert not (tmp_path / "results").exists()

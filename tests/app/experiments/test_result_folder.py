@@ -2,105 +2,14 @@ import errno
 import json
 import os
 import shutil
-import signal
-import subprocess
-import time
 
 import pandas as pd
-import psutil
 import pytest
 
-from rulewright_app.experiments.processes import ProcessPool
-from support import COMMAND, environment, results_without_times
+from puppet import fits, write_experiment
+from support import results_without_times
 
-# A learner that logs each fit, and misbehaves on request.
-PUPPET = """
-import os, time
-from pathlib import Path
-from sklearn.dummy import DummyClassifier
-
-class Puppet(DummyClassifier):
-    def __init__(self, act="fit", random_state=None):
-        super().__init__(strategy="uniform", random_state=random_state)
-        self.act = act
-
-    def fit(self, X, y):
-        folder = Path(__file__).parent
-        with (folder / "fits.log").open("a") as log:
-            print(self.act, file=log)
-        print("noise on standard output")
-        if self.act == "raise" and not (folder / "mended").exists():
-            raise KeyError("no luck")
-        if self.act == "crash":
-            os._exit(7)
-        while self.act == "hang" and not (folder / "mended").exists():
-            time.sleep(0.05)
-        return super().fit(X, y)
-
-@hookimpl
-def rulewright_learners():
-    return {"puppet": Puppet}
-"""
-
-
-@pytest.fixture
-def site(install_plugin):
-    return install_plugin("puppets", PUPPET)
-
-
-def write_experiment(folder, *acts, extra=""):
-    learners = ", ".join(f"{{use: puppet, act: {act}, label: {act}}}" for act in acts)
-    (folder / "e.yaml").write_text(
-        f"datasets: [iris]\nlearners: [{learners}]\nevaluation: {{folds: 2}}\n{extra}"
-    )
-
-
-def fits(site):
-    return (site / "fits.log").read_text().split() if (site / "fits.log").exists() else []
-
-
-def test_failures_are_recorded_and_the_rest_go_on(cli, site, tmp_path):
-    write_experiment(tmp_path, "raise", "hang", "fit", extra="time_limit: 2")
-    assert cli("run", "e.yaml", "--out", "out").status == 1
-    results = pd.read_csv(tmp_path / "out/results.csv").groupby("learner").first()
-    assert results["status"].to_dict() == {"fit": "ok", "hang": "timeout", "raise": "failed"}
-    assert "no luck" in results.loc["raise", "cause"]
-    assert "4 of 6 tasks gave no result" in (tmp_path / "out/report.html").read_text()
-
-    (site / "mended").touch()
-    cli("run", "e.yaml", "--out", "out", "--jobs", 1)
-    assert fits(site)[6:] == ["raise", "raise"]
-
-
-def test_a_crash_costs_one_task(cli, site, tmp_path):
-    (tmp_path / "e.yaml").write_text(
-        "datasets: [f1]\nlearners: [{use: puppet, act: crash}, puppet]\nevaluation: test_set"
-    )
-    result = cli("run", "e.yaml", "--out", "out")
-    assert (result.status, "exited with status 7" in result.out) == (1, True)
-    assert list(pd.read_csv(tmp_path / "out/results.csv")["status"]) == ["failed", "ok"]
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_goes_on_where_it_was(cli, site, tmp_path, stop):
-    write_experiment(tmp_path, "fit", "hang")
-    arguments = ["run", "e.yaml", "--out", "out", "--jobs", "1"]
-    with subprocess.Popen([*COMMAND, *arguments], env=environment(site), stderr=subprocess.PIPE) as process:
-        while "hang" not in fits(site):
-            assert process.poll() is None
-            time.sleep(0.05)
-        rival = cli(*arguments)
-        workers = psutil.Process(process.pid).children()
-        process.send_signal(stop)
-        assert process.wait(30) == (130 if stop == signal.SIGINT else -stop)
-        assert b"Traceback" not in process.stderr.read()  # the pipe closes only once the workers are gone too
-    assert len(workers) == 1
-    assert (rival.status, "another run is using this folder" in rival.err) == (2, True)
-
-    (site / "mended").touch()
-    assert cli(*arguments).status == 0
-    assert fits(site) == ["fit", "fit", "hang", "hang", "hang"]
-    assert list(pd.read_csv(tmp_path / "out/results.csv")["status"]) == ["ok"] * 4
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def test_a_full_disk_loses_no_finished_task(cli, site, tmp_path, monkeypatch):
@@ -182,23 +91,6 @@ def test_damaged_predictions_are_made_again_and_other_versions_are_told(cli, roo
     assert pd.read_csv(tmp_path / "results.csv")["f1_macro"].min() > 0.8
 
 
-def test_compilation_does_not_count_against_the_time_limit(cli, tmp_path):
-    (tmp_path / "slow.py").write_text(
-        "import time\n"
-        "from numba.core import event\n"
-        "from sklearn.dummy import DummyClassifier\n"
-        "class Compiling(DummyClassifier):\n"
-        "    def fit(self, X, y):\n"
-        "        with event.trigger_event('numba:compiler_lock'):\n"
-        "            time.sleep(2.5)\n"
-        "        return super().fit(X, y)\n"
-    )
-    (tmp_path / "e.yaml").write_text(
-        "datasets: [f1]\nlearners: [slow:Compiling]\nevaluation: test_set\ntime_limit: 2"
-    )
-    assert cli("run", "e.yaml").status == 0
-
-
 def test_an_unfinished_released_run_ends_with_its_own_folds(cli, root, tmp_path):
     """Each row is there three times with a random class: only plain folds can score above chance."""
     shutil.copytree(root / "tests/samples/run.v1-unfinished", tmp_path, dirs_exist_ok=True)
@@ -227,33 +119,6 @@ def test_a_released_run_goes_on_where_its_file_is_now_typed_differently(cli, roo
     assert "flags.csv" in cli("run", "experiment.yaml", "--out", ".").err.partition("another experiment")[2]
 
 
-def test_workers_are_out_of_reach_of_ctrl_c_on_windows(monkeypatch):
-    def refuse(command, **options):
-        raise OSError(options["creationflags"])
-
-    monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 512, raising=False)
-    monkeypatch.setattr(subprocess, "Popen", refuse)
-    with pytest.raises(OSError, match="512"):
-        ProcessPool(cores=1).run(b"", None)
-
-
-def test_a_study_cannot_write_outside_its_folder(cli, install_plugin, tmp_path):
-    install_plugin(
-        "stray",
-        """
-        from rulewright.experiment import Study
-        from rulewright.report import Report
-        class Stray(Study):
-            def run(self, run): return Report("", [], {"../escaped.txt": ""})
-        @hookimpl
-        def rulewright_studies(): return {"stray": Stray}
-        """,
-    )
-    (tmp_path / "e.yaml").write_text("study: stray")
-    assert cli("run", "e.yaml", "--out", "out").status == 2
-    assert not (tmp_path / "escaped.txt").exists()
-
-
 def test_a_released_result_folder_opens_whole(cli, root, tmp_path):
     shutil.copytree(root / "tests/samples/run.v1", tmp_path / "old")
     stored = pd.read_csv(tmp_path / "old/results.csv")
@@ -268,3 +133,13 @@ def test_a_released_result_folder_opens_whole(cli, root, tmp_path):
     manifest = tmp_path / "old/run.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": 3}))
     assert "newer" in cli("run", "old/experiment.yaml", "--out", "old").err
+
+
+def test_a_damaged_record_is_named_and_restart_mends_it(cli, site, tmp_path):
+    write_experiment(tmp_path, "fit")
+    assert cli("run", "e.yaml", "--out", "out").status == 0
+    record = tmp_path / "out/run.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"checksums": None}))
+    assert "run.json: the file is damaged" in cli("run", "e.yaml", "--out", "out").err
+    result = cli("run", "e.yaml", "--out", "out", "--restart")
+    assert (result.status, "not written" in result.err, len(fits(site))) == (0, False, 4)

@@ -1,0 +1,22 @@
+"""For tests of experiments that are not about worker processes, each of which takes seconds to start."""
+
+import json
+import threading
+
+import pytest
+
+from rulewright.experiment import Outcome
+from rulewright_app.experiments.processes import ProcessPool
+from rulewright_app.experiments.worker import outcome_line
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Tasks are packed, run and answered as in a worker, but here, one at a time and with no time limit."""
+    lock = threading.Lock()
+
+    def run(pool, payload, time_limit):
+        with lock:
+            return Outcome(**json.loads(outcome_line(payload)))
+
+    monkeypatch.setattr(ProcessPool, "run", run)

@@ -1,0 +1,3 @@
+from in_process import in_process
+
+__all__ = ["in_process"]
