@@ -36,7 +36,8 @@ class _Kernel:
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, release the GIL while it runs, and cache it on disk if possible.
 
-    Kernels that call each other must share a file: the cache misses changes in other files.
+    Kernels that call each other must share a file: the cache misses changes in other files. numba takes ten
+    times as long to accept a named tuple as a plain one, so a kernel that is called often gets `tuple(named)`.
     """
     return _Kernel(function)
 

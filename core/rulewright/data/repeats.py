@@ -12,13 +12,13 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from rulewright.data.crowding import crowding, row_hashes
 from rulewright.data.tables import Floats, Integers, Mask, Table
 
-_CELLS_A_BLOCK = 32_768
 _MAX_SPREAD_ROWS = 200_000
 _MAX_COLUMNS_COMPARED = 50
-# Crowding is measured on samples: of repeated rows, of all rows, and of each column's values.
-_MAX_CELLS_ASKED, _SAMPLE, _VALUES_TRIED = 10_000, 2000, 64
+# Crowding is measured on this many cells of repeated rows.
+_MAX_CELLS_ASKED = 10_000
 # Fewer different rows than this say nothing of copying, not even by a common factor of their counts.
 _ENOUGH_KINDS = 8
 # A row that is this many times as frequent as the median row is a common case, such as all zeros.
@@ -101,8 +101,10 @@ def observations(data: Data) -> Observations[Data]:
             data = _one_row_each(data, repeats)
         if len(repeats.counts) < _WORTH_A_NOTE * repeats.counts.sum():
             notes.append(_describe(repeats))
-    weights = np.ones(len(data.labels)) if data.weights is None else data.weights
     dependence = _dependence(data)
+    if data.weights is None and dependence is None:
+        return Observations(data, notes=tuple(notes))
+    weights = np.ones(len(data.labels)) if data.weights is None else data.weights
     # One huge weight must not make all other rows count for nothing.
     capped = np.minimum(weights, _COMMON * np.quantile(weights, 0.99))
     largest = float(capped.max())
@@ -129,7 +131,7 @@ def find_repeats(data: Labelled) -> Repeats | None:
     """None if no row is repeated, by itself or by its weight."""
     weights = data.weights
     counted = weights is not None and not np.any(weights % 1) and 1 < weights.max() < 2**53 / len(weights)
-    hashes = _row_hashes(data)
+    hashes = row_hashes(data.table.values, data.labels)
     if not counted and np.all(np.diff(np.sort(hashes))):
         return None
     hashes, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
@@ -147,61 +149,16 @@ def find_repeats(data: Labelled) -> Repeats | None:
         asked = repeated[
             :: -(-len(repeated) // max(50, _MAX_CELLS_ASKED // (len(data.table.attributes) + 1)))
         ]
-        crowding = np.zeros((len(factors), len(data.table.attributes) + 2))
-        np.add.at(crowding, classes[asked], _crowding(data, hashes, firsts, asked))
+        near = np.zeros((len(factors), len(data.table.attributes) + 2))
+        np.add.at(near, classes[asked], crowding(data.table.values, data.labels, hashes, firsts, asked))
         share = np.bincount(classes, separate > 1) / np.bincount(classes)
-        by_chance = crowding.max(axis=1) >= share / 2 * np.bincount(classes[asked], minlength=len(factors))
+        by_chance = near.max(axis=1) >= share / 2 * np.bincount(classes[asked], minlength=len(factors))
         separate = np.where(by_chance[classes] | (separate >= _COMMON * np.median(separate)), separate, 1)
     return Repeats(kinds, multiples, counts, separate)
 
 
 def has_numeric_target(data: Any) -> bool:
     return not (data.classes if hasattr(data, "classes") else data.n_classes)
-
-
-def _mixed(cells: Floats, places: Any) -> NDArray[np.uint64]:
-    """A hash of each cell and its column. A row's hash is their sum, so that one can be taken out again."""
-    bits = np.fmin(cells + 0.0, np.inf).view(np.uint64)  # one bit pattern for zero, and one for missing
-    bits += np.asarray(places + 1, dtype=np.uint64) * np.array([0x9E3779B97F4A7C15], dtype=np.uint64)
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits ^= bits >> np.uint64(32)
-        bits *= np.uint64(factor)
-    return np.asarray(bits)
-
-
-def _row_hashes(data: Labelled) -> NDArray[np.uint64]:
-    values = data.table.values
-    width = values.shape[1]
-    hashes, step = _mixed(data.labels.astype(np.float64), width), max(16, _CELLS_A_BLOCK // max(width, 1))
-    for start in range(0, len(values), step):
-        hashes[start : start + step] += _mixed(values[start : start + step], np.arange(width)).sum(axis=1)
-    return hashes
-
-
-def _crowding(data: Labelled, hashes: NDArray[np.uint64], firsts: Integers, asked: Integers) -> Floats:
-    """The chance that redrawing one cell of an asked row gives another row, by column, and last for any column.
-
-    `hashes` are those of the different rows, in order; `firsts` says where they stand, and `asked` picks some.
-    """
-    rows = np.c_[data.table.values[firsts[asked]], data.labels[firsts[asked]]]
-    sampled = firsts[:: -(-len(firsts) // _SAMPLE)]
-    sample = np.c_[data.table.values[sampled], data.labels[sampled]]
-    target = rows.shape[1] - 1
-    # Where the target follows from the cells, it changes with them. So it is left out but for its own turn.
-    of_cells = hashes - _mixed(data.labels[firsts].astype(np.float64), target)
-    ordered_cells = np.sort(of_cells)
-    hits, changes = np.zeros((2, len(asked), rows.shape[1]))
-    for place in range(rows.shape[1]):
-        values, counts = np.unique(_mixed(sample[:, place], place), return_counts=True)
-        common = np.argsort(-counts, kind="stable")[:_VALUES_TRIED]
-        own = _mixed(rows[:, place], place)[:, None]
-        shares = counts[common] / len(sample)
-        whole, known = (hashes, hashes) if place == target else (of_cells, ordered_cells)
-        redrawn = whole[asked, None] - own + values[common]
-        found = known[np.searchsorted(known, redrawn) % len(known)] == redrawn
-        hits[:, place] = (found & (values[common] != own)) @ shares
-        changes[:, place] = 1 + 1e-9 - (values[common] == own) @ shares
-    return np.asarray(np.c_[hits / changes, hits.sum(axis=1) / changes.sum(axis=1)])
 
 
 def _one_row_each(data: Data, repeats: Repeats) -> Data:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import attrs
 import numpy as np
@@ -52,7 +53,7 @@ class Counter:
         self._shares = list(
             pairwise(sorted({self._n_columns * i // threads.count for i in range(threads.count + 1)}))
         )
-        self._memory: dict[tuple[int, int], tuple[Share, Scratch, Found]] = {}
+        self._memory: dict[tuple[int, int], list[tuple[Any, ...]]] = {}
         self._kept: Cover | None = None
         self._set_columns = np.flatnonzero(encoding.forms & SETS)
         self._set_spans = value_sets.spans_of(encoding.sizes[self._set_columns])
@@ -82,10 +83,10 @@ class Counter:
         if (memory := self._memory.get(span)) is None:
             encoding, part = self._encoding, slice(*span)
             share = Share(encoding.codes[part], encoding.sizes[part], encoding.forms[part], span[0])
-            memory = self._memory[span] = share, Scratch.of(share), Found.of(share)
-        share, scratch, out = memory
-        count = counting.count_candidates(share, step, scratch, out)
-        return out.p[:count], out.n[:count], out.names[:count]
+            memory = self._memory[span] = [*map(tuple, (share, Scratch.of(share), Found.of(share)))]
+        count = counting.count_candidates(memory[0], tuple(step), memory[1], memory[2])
+        p, n, names = memory[2]
+        return p[:count], n[:count], names[:count]
 
     def _sets(self, cover: Cover, weights: Floats, min_coverage: float) -> Candidates:
         """Of each column's best split, the side with the higher precision."""

@@ -12,7 +12,7 @@ from rulewright.search import Cover, SearchSpace
 from rulewright.search.examples import Rows
 from rulewright_learners.lists import Body
 from rulewright_learners.ripper.description_length import Coder
-from rulewright_learners.ripper.sampling import Splitter, outside
+from rulewright_learners.ripper.sampling import Splitter, covered_weights, outside
 from rulewright_learners.ripper.settings import Settings
 
 
@@ -34,10 +34,7 @@ class _Rule:
     body: Body
     bits: float
     cover: Cover
-
-    @property
-    def rows(self) -> Rows:
-        return np.concatenate([self.cover.positives, self.cover.negatives])
+    rows: Rows
 
     def added_to(self, covered: Mask) -> Mask:
         covered = covered.copy()
@@ -94,17 +91,20 @@ class ClassRules:
                 return
             times_later[old.rows] -= 1
             later = times_later > 0
-            others = earlier | later
             growing, pruning = split(self._outside(self._examples, earlier))
             pruning = self._outside(pruning, later)
             rivals = {old.body: old}
-            for start in (growing, self._space.apply(growing, old.body)):
-                body = self._pruned(self._task.grow(start), pruning, for_accuracy=True)
+            replacement, revision = map(self._task.grow, (growing, self._space.apply(growing, old.body)))
+            for grown in dict.fromkeys([replacement, revision]):
+                body = self._pruned(grown, pruning, for_accuracy=True)
                 if body and body not in rivals:
                     rivals[body] = self._rule(body)
-            winner = min(
-                rivals.values(), key=lambda rival: rival.bits + self._error_bits(rival.added_to(others))
-            )
+            winner = old
+            if len(rivals) > 1:
+                others = earlier | later
+                winner = min(
+                    rivals.values(), key=lambda own: own.bits + self._error_bits(own.added_to(others))
+                )
             self._rules[position] = winner
             earlier = winner.added_to(earlier)
 
@@ -132,8 +132,10 @@ class ClassRules:
         best, best_worth = body, worth(pruning)
         for condition in body:
             pruning = self._space.refine(pruning, condition)
-            if worth(pruning) > best_worth:
-                best, best_worth = pruning.conditions, worth(pruning)
+            if (own := worth(pruning)) > best_worth:
+                best, best_worth = pruning.conditions, own
+            if not pruning.p and not pruning.n:  # longer prefixes are worth the same
+                break
         return best
 
     def _outside(self, cover: Cover, covered: Mask) -> Cover:
@@ -142,23 +144,15 @@ class ClassRules:
     def _rule(self, body: Body) -> _Rule:
         body = without_redundant(body)
         cover = self._space.apply(self._examples, body)
-        # Copies, since a cover's rows are views that keep much longer arrays alive.
-        cover = cover._replace(positives=cover.positives.copy(), negatives=cover.negatives.copy())
-        return _Rule(body, self._coder.rule_bits(len(body)), cover)
+        # A copy, since a cover's rows are views that keep much longer arrays alive.
+        rows, middle = np.concatenate([cover.positives, cover.negatives]), len(cover.positives)
+        cover = Cover(body, rows[:middle], rows[middle:], cover.p, cover.n)
+        return _Rule(body, self._coder.rule_bits(len(body)), cover, rows)
 
     def _times_covered(self) -> NDArray[np.uint32]:
         """Counts stand in for a mask a rule, which would take gigabytes at a million rows."""
-        times = np.zeros(len(self._nothing), dtype=np.uint32)
-        for rule in self._rules:
-            times[rule.rows] += 1
-        return times
-
-    def _counts(self, covered: Mask) -> tuple[float, float]:
-        weights, positives = self._space.examples.weights, covered & self._positive
-        if weights is None:
-            p = np.count_nonzero(positives)
-            return float(p), float(np.count_nonzero(covered) - p)
-        return float(weights[positives].sum()), float(weights[covered & ~positives].sum())
+        rows = np.concatenate([np.empty(0, np.uint32), *(rule.rows for rule in self._rules)])
+        return np.bincount(rows, minlength=len(self._nothing)).astype(np.uint32)
 
     def _error_bits(self, covered: Mask) -> float:
-        return self._coder.error_bits(*self._counts(covered))
+        return self._coder.error_bits(*covered_weights(self._space.examples, covered, self._positive))

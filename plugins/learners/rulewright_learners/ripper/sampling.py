@@ -73,6 +73,23 @@ def outside(examples: Examples, cover: Cover, covered: Mask) -> Cover:
     return examples.cover(_uncovered(cover.positives, covered), _uncovered(cover.negatives, covered))
 
 
+def covered_weights(examples: Examples, covered: Mask, positive: Mask) -> tuple[float, float]:
+    """Of the covered rows that are positive, and of the others."""
+    if examples.weights is not None:
+        return _weights(covered, positive, examples.weights)  # type: ignore[no-any-return]
+    p = np.count_nonzero(covered & positive)
+    return float(p), float(np.count_nonzero(covered) - p)
+
+
+@kernel
+def _weights(covered: Any, positive: Any, weights: Any) -> Any:
+    p = n = 0.0
+    for row in range(len(weights)):
+        p += weights[row] * (covered[row] & positive[row])
+        n += weights[row] * (covered[row] & ~positive[row])
+    return p, n
+
+
 @kernel
 def _uncovered(rows: Any, covered: Any) -> Any:
     left = np.empty(len(rows), np.uint32)
