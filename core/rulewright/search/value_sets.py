@@ -41,25 +41,25 @@ class Splits(NamedTuple):
         """The categories that an offer names."""
         start, _, missing = self.spans.item(column)
         named = self.sides[histogram, start:missing] == self.offers["named"][histogram, column, side]
-        return tuple(np.flatnonzero(named).tolist())
+        return tuple(named.nonzero()[0].tolist())
 
 
 def split_categories(histograms: NDArray[Any], spans: NDArray[Any], noise: float) -> Splits:
     """`noise` is the variance of a row's gain, for each unit of its curvature."""
     offers = np.zeros((len(histograms), len(spans), 2), _OFFER)
     splits = Splits(offers, np.zeros(histograms.shape, np.int8), spans)
-    if noise > 0 and (spans["missing"] > spans["nameable"]).any():
-        _split_all(histograms, float(noise), splits)
+    if noise > 0:
+        _split_all(histograms, float(noise), *splits)
     return splits
 
 
 @kernel
-def _split_all(histograms: Any, noise: float, out: Any) -> None:
+def _split_all(histograms: Any, noise: float, offers: Any, all_sides: Any, spans: Any) -> None:
     leaders, keys = np.empty((2, MAX_VALUES + 1), np.int64), np.empty(MAX_VALUES + 1)
     for index in range(len(histograms)):
-        for column in range(len(out.spans)):
-            span = out.spans[column]
-            bins, sides = histograms[index], out.sides[index]
+        for column in range(len(spans)):
+            span = spans[column]
+            bins, sides = histograms[index], all_sides[index]
             if span.missing - span.nameable < 2:
                 continue
             gain = curvature = weight = 0.0
@@ -103,7 +103,7 @@ def _split_all(histograms: Any, noise: float, out: Any) -> None:
             for place in range(best_size):
                 sides[leaders[(best_sign + 1) // 2, place]] = best_sign
             for side in range(2):
-                offer, sign = out.offers[index, column, side], 1 - 2 * side
+                offer, sign = offers[index, column, side], 1 - 2 * side
                 listed = sign == best_sign or 2 * best_size == count
                 offer.form, offer.named = IN if listed else NOT_IN, sign if listed else best_sign
                 offer.choice = best_choice

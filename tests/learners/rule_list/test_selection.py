@@ -14,9 +14,10 @@ from rulewright.rules import Rule
 from rulewright.search import Examples
 from rulewright.threads import Threads
 from rulewright_learners.growing import Grower
+from rulewright_learners.rule_list.choice import Goal
 from rulewright_learners.rule_list.kernels import Terms
 from rulewright_learners.rule_list.pool import Pool
-from rulewright_learners.rule_list.selection import Goal, Selection
+from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.teacher import with_made_rows
 
 
@@ -55,6 +56,8 @@ def test_no_insertion_or_deletion_improves_the_selected_list(seed, max_rules, n_
         selection.exchange()
     chosen = selection.bodies()
     assert selection.now.net == pytest.approx(net(chosen))
+    now = selection.now
+    assert now.earned == pytest.approx(weights * now.scores()[now.positions, rows.labels])
     assert len(chosen) <= (max_rules or 99)
     for gone in range(len(chosen)):
         rest = chosen[:gone] + chosen[gone + 1 :]

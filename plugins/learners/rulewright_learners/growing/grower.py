@@ -22,6 +22,7 @@ Body = tuple[Condition, ...]
 
 # Histograms are filled this many bins at a time.
 _BINS_A_CALL = 1 << 17
+_NO_WEIGHTS = np.empty(0)
 # In a rule's complexity, a condition is worth this many nats of choice among sets, and `or missing` this part.
 _NATS_A_CONDITION, _OR_MISSING = 4.0, 0.25
 # Seeds are bounds at these quantiles, and the most common categories that have this share of the rows.
@@ -60,10 +61,18 @@ class Grown(NamedTuple):
         return self.grower.complexity(self.conditions)
 
 
-class _Path(NamedTuple):
-    body: Body
-    sign: int
-    exponent: float
+class _Node:
+    """A body on the way. `key` ignores the order of its conditions."""
+
+    __slots__ = ("bits", "body", "children", "key")
+
+    def __init__(self, body: Body, bits: Bits) -> None:
+        self.body, self.bits, self.key = body, bits, frozenset(body)
+        self.children: dict[Condition, _Node] = {}
+
+
+#: A body, and the sign and exponent by which it grows.
+_Path = tuple[_Node, int, float]
 
 
 class Grower:
@@ -82,11 +91,12 @@ class Grower:
         by_sign = [
             self.encoding.only(self.monotonic.allows(s)) if monotonic else self.encoding for s in (1, -1)
         ]
-        self._masks = np.array([encoding.forms for encoding in by_sign])
         self._cells = _cells_of(self.encoding.codes, value_sets.spans_of(self.encoding.sizes, has_rare))
-        self._set_spans = self._cells.spans.copy()
+        self._layout = self._cells.spans, np.array([encoding.forms for encoding in by_sign])
+        self._n_bins, self._set_spans = int((self.encoding.sizes + 1).sum()), self._cells.spans.copy()
         no_sets = self.encoding.forms & forms.SETS == 0
         self._set_spans["nameable"][no_sets] = self._set_spans["missing"][no_sets]
+        self._has_sets = not no_sets.all()
         self._everything = packed(np.ones(len(examples), dtype=bool))
         self._bits: dict[Condition, Bits] = {}
         self._complexities: dict[Condition, float] = {}
@@ -114,27 +124,27 @@ class Grower:
     ) -> list[Grown]:
         """Every rule on the way from the `stems`, once for each sign. Only rows `within`, with a curvature, count."""
         search = _Search(self, objective, self._everything if within is None else within, growth.tidy)
-        paths = [
-            _Path(tuple(stem), sign, exponent)
-            for stem in stems
+        paths: list[_Path] = [
+            (node, sign, exponent)
+            for node in (_Node(tuple(stem), self.bits(stem)) for stem in stems)
             for sign in growth.signs
-            if self.monotonic.direction(stem) in (0, sign)
+            if not self.monotonic or self.monotonic.direction(node.body) in (0, sign)
             for exponent in growth.exponents
         ]
         found: dict[tuple[frozenset[Condition], int], Grown] = {}
         seen: set[tuple[frozenset[Condition], int, float]] = set()
         # A step may only tighten a condition, so there are more steps than conditions.
         for step in range(2 * growth.max_conditions):
-            growing = []
-            for path in paths:
-                key = frozenset(path.body), path.sign
-                if (*key, path.exponent) not in seen and len(path.body) < growth.max_conditions:
-                    seen.add((*key, path.exponent))
-                    growing.append(path)
-            paths = list(search.extended(growing, 1 if step else growth.starts))
-            for body, sign, _ in paths:
-                if (key := (frozenset(body), sign)) not in found:
-                    found[key] = Grown(body, sign, self)
+            growing: dict[_Node, list[_Path]] = {}
+            for node, sign, exponent in paths:
+                if len(node.body) < growth.max_conditions and (node.key, sign, exponent) not in seen:
+                    seen.add((node.key, sign, exponent))
+                    growing.setdefault(node, []).append((node, sign, exponent))
+            if not (paths := search.extended(list(growing.values()), 1 if step else growth.starts)):
+                break
+            for node, sign, _ in paths:
+                if (node.key, sign) not in found:
+                    found[node.key, sign] = Grown(node.body, sign, self)
         return list(found.values())
 
     def opposite(self, condition: Condition, sign: int) -> Condition | None:
@@ -197,97 +207,59 @@ class _Search:
     """One call of `grow`."""
 
     def __init__(self, grower: Grower, objective: Objective, within: Bits, tidy: bool) -> None:
-        if not objective.curvatures.all():
-            within = within & packed(objective.curvatures != 0)
-        self._grower, self._within, self._tidy = grower, within, tidy
-        self._bits: dict[Body, Bits] = {}
-        self._longer: dict[tuple[Body, Condition], Body] = {}
+        self._grower, self._within, self._tidy = grower, within.copy(), tidy
         self._rows = np.empty(len(objective.gains), value_sets.SUMS)
-        self._rows["gain"], self._rows["curvature"] = objective.gains, objective.curvatures
-        self._rows["weight"] = 1 if objective.weights is None else objective.weights
-        counted = slice(None) if within is grower._everything else unpacked(within, len(self._rows))
-        gains, curvatures = objective.gains[counted], objective.curvatures[counted]
-        weights = self._rows["weight"][counted]
-        size, weight = max(float(curvatures.sum()), 1e-300), float(weights.sum())
-        mean, least = float(gains.sum()) / size, max(objective.min_support * (1 - 1e-9), weight * 1e-10)
-        residuals = gains - mean * curvatures
-        self._noise = float(residuals @ (residuals / np.maximum(weights, 1e-300))) / size
-        against_rest = (mean, 1 / size, weight - least) if objective.centred else (0.0, 0.0, np.inf)
-        self._scale = kernels.Scale(
-            mean=against_rest[0],
-            shrink=against_rest[1],
-            ridge=max(float(objective.ridge), 1e-12),
-            least_weight=float(least),
-            most_weight=against_rest[2],
-            set_cost=self._noise,
+        weights = _NO_WEIGHTS if objective.weights is None else objective.weights
+        by_row = (
+            np.require(own, np.float64, "CW") for own in (objective.gains, objective.curvatures, weights)
         )
+        mean, size, weight, self._noise = kernels.gather_rows(*by_row, self._within, self._rows)
+        least = float(max(objective.min_support * (1 - 1e-9), weight * 1e-10))
+        mean, shrink, most = (mean, 1 / size, weight - least) if objective.centred else (0.0, 0.0, np.inf)
+        ridge = max(float(objective.ridge), 1e-12)
+        self._scale = tuple(kernels.Scale(mean, shrink, ridge, least, most, set_cost=self._noise))
 
-    def bits(self, body: Body) -> Bits:
-        if (bits := self._bits.get(body)) is None:
-            bits = self._bits[body] = self._grower.bits(body)
-        return bits
+    def extended(self, groups: list[list[_Path]], width: int) -> list[_Path]:
+        """Each path with its best condition on each of the `width` best columns, if that scores higher.
 
-    def extended(self, paths: list[_Path], width: int) -> Iterator[_Path]:
-        """Each path with its best condition on each of the `width` best columns, if that scores higher."""
-        spans = self._grower._cells.spans
-        if not len(spans):
-            return
-        n_bins = int(spans["missing"][-1]) + 1
-        by_body: dict[Body, list[_Path]] = {}
-        for path in paths:
-            by_body.setdefault(path.body, []).append(path)
-        groups, count = list(by_body.values()), max(1, _BINS_A_CALL // n_bins)
-        for start in range(0, len(groups), count):
-            yield from self._extend(groups[start : start + count], n_bins, width)
+        The paths of a group have the same body, and share a histogram.
+        """
+        if not self._grower._n_bins:
+            return []
+        count = max(1, _BINS_A_CALL // self._grower._n_bins)
+        parts = (groups[start : start + count] for start in range(0, len(groups), count))
+        return [path for part in parts for path in self._extend(part, width)]
 
-    def _extend(self, groups: list[list[_Path]], n_bins: int, width: int) -> Iterator[_Path]:
-        """The paths of a group have the same body, and share a histogram."""
-        grower, paths = self._grower, [path for group in groups for path in group]
-        bits = np.array([self.bits(group[0].body) for group in groups]) & self._within
-        histograms, totals = (
-            np.zeros((len(groups), n_bins), value_sets.SUMS),
-            np.zeros(len(groups), value_sets.SUMS),
-        )
-        kernels.fill_histograms(grower._cells, self._rows, bits, histograms, totals)
-        splits = value_sets.split_categories(histograms, grower._set_spans, self._noise)
-        aims = np.array(
-            [
-                (at, path.sign < 0, path.sign, path.exponent)
-                for at, group in enumerate(groups)
-                for path in group
-            ],
-            kernels.AIM,
-        )
-        best = np.empty((len(aims), len(splits.spans)), kernels.BEST)
-        layout = splits._replace(spans=grower._cells.spans)
-        kernels.best_tests((histograms, totals), layout, grower._masks, aims, self._scale, best)
-        columns: Any = (-best["score"]).argsort(axis=1, kind="stable")[:, :width]
-        leaders = best[np.arange(len(aims))[:, None], columns].tolist()
-        columns, curvatures, gains = columns.tolist(), totals["curvature"].tolist(), totals["gain"].tolist()
-        for index, (path, at) in enumerate(zip(paths, aims["histogram"].tolist(), strict=True)):
-            to_beat = self._score(path, gains[at], curvatures[at])
-            for column, (score, form, rank) in zip(columns[index], leaders[index], strict=True):
-                if score > (to_beat + 1e-9 * abs(to_beat) if path.body else -np.inf):
+    def _extend(self, groups: list[list[_Path]], width: int) -> Iterator[_Path]:
+        grower = self._grower
+        bits = np.array([group[0][0].bits for group in groups]) & self._within
+        histograms = np.zeros((len(groups), grower._n_bins), value_sets.SUMS)
+        totals = np.zeros(len(groups), value_sets.SUMS)
+        kernels.fill_histograms(tuple(grower._cells), self._rows, bits, histograms, totals)
+        splits = value_sets.split_categories(histograms, grower._set_spans, self._noise * grower._has_sets)
+        paths = [(at, *path) for at, group in enumerate(groups) for path in group]
+        aims = np.array([(at, sign, power, len(node.body)) for at, node, sign, power in paths], np.float64)
+        leaders = np.zeros((len(aims), width, kernels.LEADER_FIELDS))
+        kernels.best_tests((histograms, totals, splits.offers), grower._layout, aims, self._scale, leaders)
+        tests = leaders[:, :, : kernels.RANK + 1].astype(np.int64).tolist()
+        for (at, node, sign, exponent), own in zip(paths, tests, strict=True):
+            for column, form, rank in own:
+                if column >= 0:
                     ranks = splits.ranks(at, column, rank) if form >= forms.IN else rank
-                    condition = grower._catalogue.condition(column, form, ranks)
-                    yield _Path(self._with(path.body, condition), path.sign, path.exponent)
+                    yield self._with(node, grower._catalogue.condition(column, form, ranks)), sign, exponent
 
-    def _score(self, path: _Path, gain: float, curvature: float) -> float:
-        """Of a path as it is."""
-        scale = self._scale
-        size = max(curvature * (1 - curvature * scale.shrink), 0) + scale.ridge
-        return float(path.sign * (gain - scale.mean * curvature) / size**path.exponent)
-
-    def _with(self, body: Body, condition: Condition) -> Body:
+    def _with(self, node: _Node, condition: Condition) -> _Node:
         """The longer body, less the conditions that now exclude no row of their own."""
-        if (longer := self._longer.get((body, condition))) is None:
-            longer = without_redundant((*body, condition))
+        if (child := node.children.get(condition)) is None:
+            longer, bits = (*node.body, condition), node.bits & self._grower.bits((condition,))
+            if len(set(map(tested_names, longer))) < len(longer):
+                longer = without_redundant(longer)
             for earlier in longer[:-1] if self._tidy else ():
                 shorter = tuple(other for other in longer if other is not earlier)
-                if self.bits(shorter).tobytes() == self.bits(longer).tobytes():
+                if self._grower.bits(shorter).tobytes() == bits.tobytes():
                     longer = shorter
-            self._longer[body, condition] = longer
-        return longer
+            child = node.children[condition] = _Node(longer, bits)
+        return child
 
 
 def _cells_of(codes: Any, spans: Any) -> kernels.Cells:
@@ -295,5 +267,5 @@ def _cells_of(codes: Any, spans: Any) -> kernels.Cells:
     usual = spans["start"] + np.array([own.argmax() for own in counts], dtype=np.int64)
     room = codes.size - sum(int(own.max()) for own in counts) + 1
     cells = kernels.Cells(np.empty(codes.shape[1] + 1, np.uint64), np.empty(room, np.uint32), usual, spans)
-    kernels.list_cells(codes, cells)
+    kernels.list_cells(codes, tuple(cells))
     return cells

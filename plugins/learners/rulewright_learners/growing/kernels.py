@@ -21,10 +21,10 @@ from rulewright.search.forms import (
     mask_of,
 )
 
-#: A rule to extend: its histogram, and what it seeks. `masks` picks the row of the allowed forms.
-AIM = np.dtype([("histogram", "i8"), ("masks", "i8"), ("sign", "f8"), ("exponent", "f8")], align=True)
-#: The best test on a column. For a set, `rank` is the side of the split.
-BEST = np.dtype([("score", "f8"), ("form", "i8"), ("rank", "i8")], align=True)
+#: A row of `aims` is a rule to extend: its histogram, what it seeks, and 1 if it may stay as it is.
+HISTOGRAM, SIGN, EXPONENT, MAY_STAY = range(4)
+#: A row of `leaders` is a test, and how it scores. For a set, the rank is the side of the split.
+COLUMN, FORM, RANK, _SCORE, _EXCESS, _SIZE = range(LEADER_FIELDS := 6)
 
 _COMPLEMENTS = mask_of(ABOVE, UNEQUAL, ABOVE_OR_MISSING, PRESENT)
 _WITH_GAP = mask_of(AT_MOST_OR_MISSING, ABOVE_OR_MISSING, MISSING)
@@ -70,6 +70,31 @@ def list_cells(codes: Any, out: Any) -> None:
 
 
 @kernel
+def gather_rows(gains: Any, curvatures: Any, weights: Any, within: Any, rows: Any) -> Any:
+    """Fills `rows`, and clears the bits of `within` whose rows have no curvature. Empty `weights` are all 1.
+
+    Returns the mean gain of a unit of curvature, the sums of curvature and of weight, and the noise.
+    """
+    gain = curvature = weight = squares = 0.0
+    for row in range(len(rows)):
+        own = rows[row]
+        own.gain, own.curvature = gains[row], curvatures[row]
+        own.weight = weights[row] if len(weights) else 1.0
+        within[row >> 6] &= ~(np.uint64(own.curvature == 0) << np.uint64(row & 63))
+        counts = within[row >> 6] >> np.uint64(row & 63) & np.uint64(1)
+        gain += own.gain * counts
+        curvature += own.curvature * counts
+        weight += own.weight * counts
+    curvature = max(curvature, 1e-300)
+    mean = gain / curvature
+    for row in range(len(rows)):
+        residual = rows[row].gain - mean * rows[row].curvature
+        residual *= within[row >> 6] >> np.uint64(row & 63) & np.uint64(1)
+        squares += residual * (residual / max(rows[row].weight, 1e-300))
+    return mean, curvature, weight, squares / curvature
+
+
+@kernel
 def fill_histograms(cells: Any, rows: Any, bits: Any, histograms: Any, totals: Any) -> None:
     """Adds `rows[r]`, the sums of one row, to the histogram and the total of each set of `bits` that holds it."""
     starts, bins, usual, spans = cells
@@ -101,18 +126,33 @@ def fill_histograms(cells: Any, rows: Any, bits: Any, histograms: Any, totals: A
 
 
 @kernel
-def best_tests(summed: Any, splits: Any, masks: Any, aims: Any, scale: Any, out: Any) -> None:
-    """Fills `out[aim, column]`. `summed` is (histograms, totals), and `splits` are those of the histograms."""
-    histograms, totals = summed
-    offers, spans = splits.offers, splits.spans
+def best_tests(summed: Any, layout: Any, aims: Any, scale: Any, leaders: Any) -> None:
+    """`leaders[aim]` gets the best test of each of the best columns, if it beats the rule. Else its COLUMN is -1.
+
+    `summed` is (histograms, totals, offers of sets), and `layout` (spans, masks of the forms for each sign).
+    """
+    (histograms, totals, offers), (spans, masks) = summed, layout
+    mean, shrink, ridge, least_weight, most_weight, set_cost = scale
+    bottom = leaders.shape[1] - 1
     for index in range(len(aims)):
-        aim = aims[index]
-        bins, total, sign, exponent = histograms[aim.histogram], totals[aim.histogram], aim.sign, aim.exponent
-        most = min(scale.most_weight, total.weight * (1 - 1e-9))
+        at, sign, exponent = int(aims[index, HISTOGRAM]), aims[index, SIGN], aims[index, EXPONENT]
+        bins, total, best = histograms[at], totals[at], leaders[index]
+        most = min(most_weight, total.weight * (1 - 1e-9))
+        excess = sign * (total.gain - mean * total.curvature) if aims[index, MAY_STAY] else -np.inf
+        excess *= 1 + 1e-9 if excess > 0 else 1 - 1e-9
+        excess = max(excess, 0.0) if exponent else excess
+        size = max(total.curvature * (1 - total.curvature * shrink), 0.0) + ridge
+        for place in range(bottom + 1):
+            best[place, COLUMN], best[place, _SCORE] = -1, excess / size**exponent
+            best[place, _EXCESS], best[place, _SIZE] = excess, size
         for column in range(len(spans)):
-            span, best, mask = spans[column], out[index, column], masks[aim.masks, column]
-            gap = bins[span.missing]
-            best.score, best_excess, best_size = -np.inf, 0.0 if exponent else -np.inf, 1.0
+            span, mask = spans[column], masks[int(sign < 0), column]
+            gap, best_form, best_rank = bins[span.missing], -1, 0
+            best_score, best_excess, best_size = (
+                best[bottom, _SCORE],
+                best[bottom, _EXCESS],
+                best[bottom, _SIZE],
+            )
             for form in range(NOT_IN + 1):
                 if not mask >> form & 1 or (UNEQUAL < form < IN and gap.weight == 0):
                     continue
@@ -142,25 +182,31 @@ def best_tests(summed: Any, splits: Any, masks: Any, aims: Any, scale: Any, out:
                             if beyond <= 1e-9 * total.weight:
                                 break
                     elif form >= IN:
-                        offer = offers[aim.histogram, column, rank]
+                        offer = offers[at, column, rank]
                         if offer.form != form:
                             continue
                         g, h, w = offer.gain, offer.curvature, offer.weight
                         choice = max(offer.choice - math.log(span.missing - span.start), 0.0)
-                    excess = sign * (g - scale.mean * h)
-                    size = max(h * (1 - h * scale.shrink), 0.0) + scale.ridge
+                    excess, size = sign * (g - mean * h), max(h * (1 - h * shrink), 0.0) + ridge
                     if choice and excess > 0:
-                        excess = math.sqrt(max(excess * excess - scale.set_cost * choice * size, 0.0))
-                    # For exponents up to 1, this spares most of the powers.
-                    hopeless = excess <= best_excess * (min(1.0, size / best_size) if exponent else 1.0)
-                    if hopeless or not scale.least_weight <= w <= most:
+                        excess = math.sqrt(max(excess * excess - set_cost * choice * size, 0.0))
+                    # A geometric mean is at least the harmonic one, which spares most of the powers.
+                    hopeless = excess * (size + exponent * (best_size - size)) <= best_excess * size
+                    if hopeless or not least_weight <= w <= most:
                         continue
                     score = excess / (math.sqrt(size) if exponent == 0.5 else size**exponent)
-                    if score - best.score > 1e-12 * abs(score):
-                        best.score, best.form, best.rank, best_excess, best_size = (
-                            score,
-                            form,
-                            rank,
-                            excess,
-                            size,
-                        )
+                    if score - best_score > 1e-12 * abs(score):
+                        best_form, best_rank = form, rank
+                        best_score, best_excess, best_size = score, excess, size
+            if best_form >= 0:
+                place = bottom
+                while place and best_score - best[place - 1, _SCORE] > 1e-12 * abs(best_score):
+                    for field in range(LEADER_FIELDS):
+                        best[place, field] = best[place - 1, field]
+                    place -= 1
+                best[place, COLUMN], best[place, FORM], best[place, RANK] = column, best_form, best_rank
+                best[place, _SCORE], best[place, _EXCESS], best[place, _SIZE] = (
+                    best_score,
+                    best_excess,
+                    best_size,
+                )

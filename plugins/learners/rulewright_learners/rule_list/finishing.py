@@ -25,7 +25,7 @@ def drafted(selection: Selection, objective: ListObjective) -> Draft:
     recipe, for_risks = objective.recipe, isinstance(objective, Probability)
     if for_risks and len(recipe.class_weights) == 2:
         selection = selection.at(ordering.by_risk(selection, recipe.positive))
-    scores = selection.now.standing.scores
+    scores = selection.now.scores()
     labels = scores.argmax(axis=1).tolist()
     if for_risks and len(recipe.class_weights) == 2:
         labels = [*[recipe.positive] * len(selection.now.members), recipe.plain]

@@ -12,6 +12,10 @@ IMPOSSIBLE = -1e300
 # With more classes, it pays to note which positions a rule takes rows from.
 _FEW_CLASSES = 8
 
+# The rows of a standing's arrays.
+POSITION, LABEL = COUNT, SCORE = range(2)
+VALUE, FALLBACK, SUPPORT = range(3)
+
 
 class Terms(NamedTuple):
     """How a rule's weighted class counts are rated."""
@@ -28,78 +32,111 @@ class Terms(NamedTuple):
 
 
 class Standing(NamedTuple):
-    """A list on its rows. Positions count from the top, and the default's is the last."""
+    """A list on its rows. Positions count from the top, and the default's is the last.
 
-    #: By row: its deciding position times the number of classes plus its class, and what it would earn if
-    #: that rule were gone.
+    A cell holds the rows of one class that one position decides. Only cells with rows exist, so that many
+    classes cost little. Those of a position are `starts[position] : starts[position + 1]`.
+    """
+
+    #: By row: its cell, and what it would earn if the rule that decides it were gone.
     cells: Integers
     backups: Floats
-    #: By position and class: the weight decided, and what a unit of it earns.
-    counts: Floats
-    scores: Floats
-    #: By position: what it earns, and what its rows would earn without it.
-    values: Floats
-    fallbacks: Floats
+    starts: Integers
+    #: `keys[POSITION]` and `keys[LABEL]`, and `by_cell[COUNT]` and `by_cell[SCORE]`: what a unit of weight earns.
+    keys: Integers
+    by_cell: Floats
+    #: VALUE is what a position earns, and FALLBACK what its rows would earn without it.
+    by_position: Floats
+
+    @classmethod
+    def blank(cls, n_rows: int, n_positions: int, n_classes: int) -> "Standing":
+        room = min(n_rows, n_positions * n_classes)
+        return cls(
+            np.empty(n_rows, np.uint32),
+            np.zeros(n_rows),
+            np.zeros(n_positions + 1, np.uint32),
+            np.zeros((2, room), np.uint32),
+            np.zeros((2, room)),
+            np.zeros((3, n_positions)),
+        )
 
 
 @kernel
-def _value(counts: Any, terms: Any, behind: Any) -> Any:
-    """`behind` are the counts of the rows that pass this position by. The default has none."""
-    total = total_behind = smoothing = value = 0.0
-    for label in range(len(counts)):
-        total += counts[label]
-        total_behind += behind[label]
-        smoothing += terms.prior[label]
-        value = max(value, counts[label])
-    plain = counts[terms.plain_class] >= value
-    if terms.by_likelihood:
-        value = 0.0
-        for label in range(len(counts)):
-            if counts[label] > 0:
-                value += counts[label] * np.log((counts[label] + terms.prior[label]) / (total + smoothing))
-        plain = counts[terms.plain_class] * total_behind >= behind[terms.plain_class] * total
-    return value - terms.surcharge * (plain and total_behind > 0)
+def _value(counts: Any, labels: Any, span: Any, prior: Any, rating: Any, behind: Any) -> Any:
+    """Of the `counts` in a span, whose classes are `labels`.
+
+    `behind` is the weight that passes this position by, and that of the plain class in it. The default has none.
+    """
+    by_likelihood, smoothing, plain_class, surcharge = rating
+    total = plain = value = 0.0
+    for cell in range(span[0], span[1]):
+        count = counts[cell]
+        total += count
+        plain += count * (labels[cell] == plain_class)
+        value = count if count > value else value
+    is_plain = plain * behind[0] >= behind[1] * total if by_likelihood else plain >= value
+    value *= not by_likelihood
+    for cell in range(span[0], span[1] if by_likelihood else span[0]):
+        if counts[cell] > 0:
+            value += counts[cell] * np.log((counts[cell] + prior[labels[cell]]) / (total + smoothing))
+    return value - surcharge * (is_plain & (behind[0] > 0))
 
 
 @kernel
-def assign_rows(bits: Any, members: Any, labels: Any, weights: Any, terms: Any, out: Any) -> None:
-    """Fills the standing `out`, whose sums are zero. `members` indexes `bits`, and ends with the default."""
-    size, n_classes = out.counts.shape
-    counts, scores = out.counts.ravel(), out.scores.ravel()
-    for word in range(bits.shape[1]):
-        once = twice = np.uint64(0)
-        for position in range(size):
-            own = bits[members[position], word]
-            fresh, second = own & ~once, own & once & ~twice
-            once |= fresh
-            twice |= second
+def assign_rows(bits: Any, members: Any, rows: Any, terms: Any, blank: Any) -> None:
+    """Fills a `blank` standing. `members` indexes `bits`, and ends with the default. `rows` is (labels, weights)."""
+    (labels, weights), (cells, backups, starts, keys, by_cell, by_position) = rows, blank
+    by_likelihood, prior, plain_class, surcharge, support, _ = terms
+    counts, scores, positions, classes = by_cell[COUNT], by_cell[SCORE], keys[POSITION], keys[LABEL]
+    once, twice = np.zeros(bits.shape[1], np.uint64), np.zeros(bits.shape[1], np.uint64)
+    # A class's latest cell, plus one; and by class, what a unit of weight earns at the position in hand.
+    latest, earns = np.zeros(len(prior), np.uint64), np.zeros(len(prior))
+    smoothing, end = 0.0, np.uint64(0)
+    for label in range(len(prior)):
+        smoothing += prior[label]
+    for position in range(len(members)):
+        start, member, total = end, members[position], smoothing
+        for word in range(len(once)):
+            fresh = bits[member, word] & ~once[word]
             while fresh:
                 row = np.uint64(word * 64) + trailing_zeros(fresh)
                 fresh &= fresh - _ONE
-                out.backups[row] = out.cells[row] = position * n_classes + labels[row]
-                counts[out.cells[row]] += weights[row]
+                if latest[labels[row]] <= start:
+                    positions[end], classes[end] = position, labels[row]
+                    end += _ONE
+                    latest[labels[row]] = end
+                cells[row] = cell = latest[labels[row]] - _ONE
+                counts[cell] += weights[row]
+        starts[position + 1], best, most = end, plain_class, 0.0
+        for cell in range(start, end):
+            total += counts[cell]
+            by_position[SUPPORT, position] += counts[cell] * support[classes[cell]]
+            comes_first = best != plain_class and (classes[cell] == plain_class or classes[cell] < best)
+            if counts[cell] > most or (counts[cell] == most and comes_first):
+                best, most = np.int64(classes[cell]), counts[cell]
+        for label in range(len(prior) if by_likelihood else 0):
+            count = counts[latest[label] - _ONE] if latest[label] > start else 0.0
+            earns[label] = np.log((count + prior[label]) / total)
+        earns[best] += not by_likelihood
+        for cell in range(start, end):
+            scores[cell] = earns[classes[cell]]
+        for word in range(len(once)):
+            second = bits[member, word] & once[word] & ~twice[word]
+            once[word] |= bits[member, word]
+            twice[word] |= second
             while second:
                 row = np.uint64(word * 64) + trailing_zeros(second)
                 second &= second - _ONE
-                out.backups[row] = position * n_classes + labels[row]  # a cell, until scores are known
-    behind = np.zeros(n_classes)
-    for position in range(size - 1, -1, -1):
-        out.values[position] = _value(out.counts[position], terms, behind)
-        total, best = 0.0, terms.plain_class
-        for label in range(n_classes):
-            total += out.counts[position, label] + terms.prior[label]
-            behind[label] += out.counts[position, label]
-            if out.counts[position, label] > out.counts[position, best]:
-                best = label
-        for label in range(n_classes):
-            share = (out.counts[position, label] + terms.prior[label]) / total
-            out.scores[position, label] = np.log(share) if terms.by_likelihood else label == best
-    by_cell = np.zeros(len(counts))
-    for row in range(len(labels)):
-        out.backups[row] = weights[row] * scores[np.uint32(out.backups[row])]
-        by_cell[out.cells[row]] += out.backups[row]
-    for cell in range(len(counts)):
-        out.fallbacks[cell // n_classes] += by_cell[cell]
+                backups[row] = weights[row] * earns[labels[row]]
+                by_position[FALLBACK, positions[cells[row]]] += backups[row]
+        earns[best] = 0
+    rating, behind, plain_behind = (by_likelihood, smoothing, plain_class, surcharge), 0.0, 0.0
+    for position in range(len(members) - 1, -1, -1):
+        span = starts[position], starts[position + 1]
+        by_position[VALUE, position] = _value(counts, classes, span, prior, rating, (behind, plain_behind))
+        for own in range(span[0], span[1]):
+            behind += counts[own]
+            plain_behind += counts[own] * (classes[own] == plain_class)
 
 
 @kernel
@@ -109,10 +146,23 @@ def rate_moves(bits: Any, rules: Any, weights: Any, terms: Any, now: Any, refund
     A move is 2 * position, plus 1 to replace the rule there; `refunds[move]` is added to its gain. The gain of
     an insertion is exact. That of a replacement takes the rules behind it to predict as they do now.
     """
-    size, n_classes = now.counts.shape
-    cells, backups, sparse = now.cells, now.backups, n_classes > _FEW_CLASSES
-    sums, touched = np.zeros((size * n_classes, 2)), np.zeros(size)
-    taken, left, behind = np.zeros(n_classes), np.zeros(n_classes), np.zeros(n_classes)
+    cells, backups, starts, keys, by_cell, by_position = now
+    by_likelihood, prior, plain_class, surcharge, support_of, min_support = terms
+    size, n_classes, classes = by_position.shape[1], len(prior), keys[LABEL]
+    sums, left, touched = np.zeros((len(classes), 2)), np.zeros(len(classes)), np.zeros(size)
+    # What the rule has taken so far, in cells of its own; and each class's place among these, plus one.
+    taken, taken_classes, places = (
+        np.zeros(n_classes),
+        np.zeros(n_classes, np.uint32),
+        np.zeros(n_classes, np.uint32),
+    )
+    whole, smoothing, is_sparse = np.zeros((size, 2)), 0.0, n_classes > _FEW_CLASSES
+    for label in range(n_classes):
+        smoothing += prior[label]
+    for cell in range(starts[size]):
+        whole[keys[POSITION, cell], 0] += by_cell[COUNT, cell]
+        whole[keys[POSITION, cell], 1] += by_cell[COUNT, cell] * (classes[cell] == plain_class)
+    rating = by_likelihood, smoothing, plain_class, surcharge
     for index in range(len(rules)):
         rule = rules[index]
         for word in range(bits.shape[1]):
@@ -122,30 +172,46 @@ def rate_moves(bits: Any, rules: Any, weights: Any, terms: Any, now: Any, refund
                 covered &= covered - _ONE
                 sums[cells[row], 0] += weights[row]
                 sums[cells[row], 1] += backups[row]
-                if sparse:
-                    touched[cells[row] // np.uint32(n_classes)] = 1
-        for label in range(n_classes):
-            taken[label] = behind[label] = 0
-        change = support = 0.0
-        value = out[index, 0] = IMPOSSIBLE
+                if is_sparse:
+                    touched[keys[POSITION, cells[row]]] = 1
+        change = support = behind = plain_behind = 0.0
+        value = best = IMPOSSIBLE
+        n_taken = best_move = 0
         for position in range(size - 1, -1, -1):
-            replacing = change + now.fallbacks[position] - now.values[position] + refunds[2 * position + 1]
-            if touched[position] or not sparse:
-                before, touched[position] = support, 0
-                for label in range(n_classes):
-                    cell = position * n_classes + label
-                    taken[label] += sums[cell, 0]
-                    left[label] = now.counts[position, label] - sums[cell, 0]
-                    support += sums[cell, 0] * terms.support[label]
-                    replacing -= sums[cell, 1]
-                    sums[cell, 0] = sums[cell, 1] = 0
+            now_worth = by_position[VALUE, position]
+            replacing = change + by_position[FALLBACK, position] - now_worth + refunds[2 * position + 1]
+            stays, plain_stays = whole[position, 0], whole[position, 1]
+            if touched[position] or not is_sparse:
+                span, before = (starts[position], starts[position + 1]), support
+                touched[position] = stays = plain_stays = 0.0
+                for cell in range(span[0], span[1]):
+                    label, count = classes[cell], sums[cell, 0]
+                    left[cell] = by_cell[COUNT, cell] - count
+                    stays += left[cell]
+                    plain_stays += left[cell] * (label == plain_class)
+                    if count:
+                        if not places[label]:
+                            taken[n_taken], taken_classes[n_taken] = 0, label
+                            n_taken += 1
+                            places[label] = n_taken
+                        taken[places[label] - 1] += count
+                        support += count * support_of[label]
+                        replacing -= sums[cell, 1]
+                        sums[cell, 0] = sums[cell, 1] = 0
                 if support > before:
-                    change += _value(left, terms, behind) - now.values[position]
-                for label in range(n_classes):
-                    behind[label] += left[label]
-                if support > 0 and support >= terms.min_support:
-                    value = _value(taken, terms, behind)
-            if value + change + refunds[2 * position] > out[index, 0]:
-                out[index, 0], out[index, 1] = value + change + refunds[2 * position], 2 * position
-            if value + replacing > out[index, 0]:
-                out[index, 0], out[index, 1] = value + replacing, 2 * position + 1
+                    change += _value(left, classes, span, prior, rating, (behind, plain_behind)) - now_worth
+                if support > 0 and support >= min_support:
+                    span, passing = (
+                        (np.uint32(0), np.uint32(n_taken)),
+                        (behind + stays, plain_behind + plain_stays),
+                    )
+                    value = _value(taken, taken_classes, span, prior, rating, passing)
+            behind += stays
+            plain_behind += plain_stays
+            if value + change + refunds[2 * position] > best:
+                best, best_move = value + change + refunds[2 * position], 2 * position
+            if value + replacing > best:
+                best, best_move = value + replacing, 2 * position + 1
+        out[index, 0], out[index, 1] = best, best_move
+        for place in range(n_taken):
+            places[taken_classes[place]] = 0

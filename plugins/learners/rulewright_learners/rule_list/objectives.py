@@ -7,9 +7,9 @@ import numpy as np
 
 from rulewright.data import Floats
 from rulewright.search import Examples
+from rulewright_learners.rule_list.choice import Goal
 from rulewright_learners.rule_list.kernels import Terms
 from rulewright_learners.rule_list.recipe import Recipe
-from rulewright_learners.rule_list.selection import Goal
 from rulewright_learners.rule_list.settings import SETTINGS, Effort
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from rulewright.data import Floats
 from rulewright_learners.bits import Bits, sums
-from rulewright_learners.rule_list.selection import Choice, Selection
+from rulewright_learners.rule_list.choice import Choice
+from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
 
 
@@ -36,12 +37,12 @@ def by_risk(selection: Selection, positive: int) -> Choice:
     for _ in now.members:
         before = now
         for first in range(len(now.members) - 1):
-            risks, members = now.standing.scores[:, positive], now.members
+            risks, members = now.scores()[:, positive], now.members
             if risks[first + 1] > risks[first]:
                 new = selection.choice(
                     (*members[:first], members[first + 1], members[first], *members[first + 2 :])
                 )
-                falls = new.standing.scores[first, positive] > new.standing.scores[first + 1, positive]
+                falls = np.diff(new.scores(first, first + 1)[:, positive])[0] < 0
                 if falls and new.net > now.net - tolerance and selection.is_allowed(new):
                     now = new
         if now is before:

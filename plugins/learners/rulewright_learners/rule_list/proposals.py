@@ -61,7 +61,7 @@ class Proposer:
             tidy=False,
         )
         # Rows that are not at stake count for support too, so this bound is a loose one.
-        least = 0 if request.exact else self.recipe.min_support * np.mean(stakes != 0) / 2
+        least = 0 if request.exact else self.recipe.min_support * np.count_nonzero(stakes) / len(stakes) / 2
         weights = self.grower.examples.weights
         objective = Objective(
             sign * stakes, np.abs(stakes), weights, centred=not request.exact, min_support=least

@@ -8,10 +8,11 @@ import numpy as np
 from rulewright.data import Floats, Mask
 from rulewright.search import Examples
 from rulewright_learners.lists import Body, classes_by_rarity
+from rulewright_learners.rule_list.choice import Goal
 from rulewright_learners.rule_list.objectives import ListObjective, Probability
 from rulewright_learners.rule_list.pool import Pool
 from rulewright_learners.rule_list.proposals import Proposer, Request
-from rulewright_learners.rule_list.selection import Goal, Selection
+from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
 
 
@@ -80,13 +81,17 @@ class ListSearch:
         else:
             self._mend_errors()
         for rule in self.selection.now.members:
-            if rule not in self._regrown and rule in self.selection.now.members:
+            if (
+                rule not in self._regrown
+                and rule in self.selection.now.members
+                and not self.selection.must_stop()
+            ):
                 self._regrown.add(rule)
                 self._regrow(self.selection.now.members.index(rule))
         self.selection.promote()
         size = len(self.selection.now.members)
         # Each costs a sweep of the pool, too much for a long list on many rows that is free to grow.
-        if (
+        if size <= SETTINGS.rules_for_exchange and (
             self._for_risks
             or size == self._recipe.max_rules
             or size * len(self._rows) <= SETTINGS.cells_for_exchange
@@ -111,7 +116,7 @@ class ListSearch:
         for label in self._classes:
             for at_end in (False,) if label == self._recipe.plain else (True, False):
                 selection, goal = self.selection, self.selection.goal
-                stakes = goal.weights * (goal.labels == label) - selection.earned()
+                stakes = goal.weights * (goal.labels == label) - selection.now.earned
                 if at_end:
                     stakes *= selection.now.positions == len(selection.now.members)
                 if np.maximum(stakes, 0).sum() > goal.rule_cost + goal.condition_cost:
@@ -123,10 +128,10 @@ class ListSearch:
         body = self.selection.pool.bodies[now.members[position]]
         length = len(body) + SETTINGS.extra_conditions
         stems = [body[:index] + body[index + 1 :] for index in range(len(body) + 1)]
-        label = self._recipe.positive if self._for_risks else int(now.standing.scores[position].argmax())
-        self._offer(Request(self.selection.stakes(position), label, length, stems, exact=True))
+        label = self._recipe.positive if self._for_risks else int(now.scores(position, position).argmax())
+        self._offer(Request(now.stakes(position), label, length, stems, exact=True))
         if self._for_risks:  # a part of its rows may deserve a rule of their own
-            counts = now.standing.counts[position]
+            counts = now.counts(position, position)[0]
             label = self._recipe.positive if len(counts) == 2 else int(np.argsort(counts, kind="stable")[-2])
             self._offer(Request(self._against_rest(label, now.positions == position), label, length, [body]))
 
@@ -138,14 +143,14 @@ class ListSearch:
         return np.asarray(np.where(goal.labels == label, goal.weights, -goal.weights) * rows)
 
     def _offer(self, request: Request) -> None:
-        if self.selection.now.members and self._recipe.out_of_time():
+        if self.selection.must_stop():
             return
         bodies: list[Body] = [*self._proposer.propose(request), *filter(None, request.stems)]
         self.selection.improve(self.selection.pool.add(bodies), sweeps=1)
 
     def _reprice(self) -> None:
         """A condition of a list of risks must add a share of what the list explains, and more in a long list."""
-        goal, explained = self.selection.goal, self.selection.now.standing.values.sum() - self._net_of_default
+        goal, explained = self.selection.goal, self.selection.now.value - self._net_of_default
         cost = max(
             self._recipe.rule_cost * SETTINGS.explained_share * explained,
             goal.condition_cost * max(1, self._fullness()) ** 0.7,

@@ -3,51 +3,20 @@
 import copy
 import heapq
 from collections.abc import Sequence
-from functools import cached_property
 
-import attrs
 import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright_learners.lists import Body
-from rulewright_learners.rule_list.kernels import IMPOSSIBLE, Standing, Terms, assign_rows, rate_moves
-from rulewright_learners.rule_list.pool import DEFAULT, Pool
+from rulewright_learners.rule_list.choice import Choice, Goal
+from rulewright_learners.rule_list.kernels import IMPOSSIBLE, rate_moves
+from rulewright_learners.rule_list.pool import Pool
 from rulewright_learners.rule_list.recipe import Recipe
 
 _LEADERS = 8
 _LEAST_RULES_RATED = 64
 # Rating fewer words of rows than this is too short to share among threads.
 _WORDS_FOR_THREADS = 50_000
-
-
-@attrs.frozen(eq=False)
-class Goal:
-    """The rows' classes and weights, how a rule's counts are rated, and what a rule costs."""
-
-    labels: Integers
-    weights: Floats
-    terms: Terms
-    rule_cost: float
-    condition_cost: float
-
-    def dearer(self, factor: float) -> "Goal":
-        return attrs.evolve(
-            self, rule_cost=factor * self.rule_cost, condition_cost=factor * self.condition_cost
-        )
-
-
-@attrs.frozen(eq=False, slots=False)
-class Choice:
-    """Rules of the pool in order, and what they earn `net` of their cost."""
-
-    members: tuple[int, ...]
-    standing: Standing
-    net: float
-
-    @cached_property
-    def positions(self) -> Integers:
-        """Of the rule that decides each row."""
-        return np.asarray(self.standing.cells // self.standing.counts.shape[1])
 
 
 class Selection:
@@ -74,6 +43,10 @@ class Selection:
         twin.now = choice
         return twin
 
+    def must_stop(self) -> bool:
+        """However short the time limit is, a list gets its first rule."""
+        return bool(self.now.members) and self._recipe.out_of_time()
+
     def bodies(self) -> list[Body]:
         return [self.pool.bodies[rule] for rule in self.now.members]
 
@@ -99,15 +72,16 @@ class Selection:
     def promote(self) -> None:
         """Moves rules up the list where that gains."""
         rules = np.array(self.now.members, dtype=np.int64)
-        gains = self._moves(rules, self.now)[0] + self._costs(rules)
+        gains = self._moves(rules, self.now)[0] + self.now.costs
         for rule in rules[gains > self._least_gain].tolist():
-            self._accept(self._moved(self.now, rule, self._moves(np.array([rule]), self.now)[1][0]))
+            if not self.must_stop():
+                self._accept(self._moved(self.now, rule, self._moves(np.array([rule]), self.now)[1][0]))
 
     def exchange(self) -> None:
         """Takes each rule out, and puts in the best one at its best place. This finds what the ratings miss."""
         rules = np.arange(1, len(self.pool))
         for rule in self.now.members:
-            if rule in self.now.members and not self._recipe.out_of_time():
+            if rule in self.now.members and not self.must_stop():
                 without = self.choice(tuple(other for other in self.now.members if other != rule))
                 self._accept(without)
                 gains, moves = self._moves(rules, without)
@@ -115,44 +89,20 @@ class Selection:
                     self._accept(self._moved(without, int(rules[best]), moves[best]))
 
     def choice(self, members: tuple[int, ...]) -> Choice:
-        goal, rules = self.goal, np.array([*members, DEFAULT])
-        by_class = len(rules), len(goal.terms.prior)
-        standing = Standing(
-            cells=np.empty(len(goal.labels), np.uint32),
-            backups=np.empty(len(goal.labels)),
-            counts=np.zeros(by_class),
-            scores=np.empty(by_class),
-            values=np.empty(len(rules)),
-            fallbacks=np.zeros(len(rules)),
-        )
-        assign_rows(self.pool.bits, rules, goal.labels, goal.weights, goal.terms, standing)
-        return Choice(members, standing, float(standing.values.sum() - self._costs(rules[:-1]).sum()))
+        return Choice(members, self.pool, self.goal)
 
     def is_allowed(self, choice: Choice) -> bool:
         if not self._recipe.monotonic:
             return True
         bodies = [self.pool.bodies[rule] for rule in choice.members]
         return self._recipe.monotonic.holds_in_list(
-            bodies, choice.standing.scores[:, self._recipe.positive].tolist()
-        )
-
-    def earned(self) -> Floats:
-        """By each row."""
-        return np.asarray(self.goal.weights * self.now.standing.scores.ravel().take(self.now.standing.cells))
-
-    def stakes(self, position: int) -> Floats:
-        """What each row gains by being covered by the rule at this position. Zero if it does not get there."""
-        now, positions = self.now.standing, self.now.positions
-        gains = now.scores[position] - now.scores
-        gains[:position], gains[position] = 0, now.scores[position]
-        return np.asarray(
-            self.goal.weights * gains.ravel().take(now.cells) - now.backups * (positions == position)
+            bodies, choice.scores()[:, self._recipe.positive].tolist()
         )
 
     def _take_moves(self, queue: list[tuple[float, int]]) -> None:
         """Gains mostly fall as the list grows, so after a move only the leaders are rated again."""
         heapq.heapify(queue)
-        while queue:
+        while queue and not self.must_stop():
             leaders = [heapq.heappop(queue)[1] for _ in range(min(_LEADERS, len(queue)))]
             gains, moves = self._moves(np.array(leaders), self.now)
             best = int(gains.argmax())
@@ -174,10 +124,7 @@ class Selection:
     def _settled(self, members: tuple[int, ...]) -> Choice:
         """Without the rules that do not pay, or that decide too few rows."""
         while (choice := self.choice(members)).members:
-            now, terms = choice.standing, self.goal.terms
-            gains = (now.fallbacks - now.values)[:-1] + self._costs(np.array(members))
-            if terms.min_support:
-                gains[now.counts[:-1] @ terms.support < terms.min_support] = np.inf
+            gains = choice.gains_of_deleting()
             if gains[weakest := int(gains.argmax())] <= 0:
                 break
             members = members[:weakest] + members[weakest + 1 :]
@@ -185,19 +132,21 @@ class Selection:
 
     def _moves(self, rules: Integers, start: Choice) -> tuple[Floats, Floats]:
         """The best gain of each rule, and the move that gives it."""
-        goal, bits, members = self.goal, self.pool.bits, np.array(start.members, dtype=np.int64)
-        refunds = np.zeros(2 * len(members) + 2)
-        refunds[1:-1:2], refunds[-1] = self._costs(members), IMPOSSIBLE
-        if len(members) >= self._recipe.max_rules:
+        goal, bits, refunds = self.goal, self.pool.bits, np.zeros(2 * len(start.members) + 2)
+        refunds[1:-1:2], refunds[-1] = start.costs, IMPOSSIBLE
+        if len(start.members) >= self._recipe.max_rules:
             refunds[::2] = IMPOSSIBLE
         out = np.empty((len(rules), 2))
 
+        terms, standing = tuple(goal.terms), tuple(start.standing)
+
         def rate(part: slice) -> None:
-            rate_moves(bits, rules[part], goal.weights, goal.terms, start.standing, refunds, out[part])
+            rate_moves(bits, rules[part], goal.weights, terms, standing, refunds, out[part])
 
-        step = 1 + _WORDS_FOR_THREADS // bits.shape[1]
-        self._recipe.threads.map(rate, [slice(first, first + step) for first in range(0, len(rules), step)])
-        return out[:, 0] - self._costs(rules), out[:, 1]
-
-    def _costs(self, rules: Integers) -> Floats:
-        return np.asarray(self.goal.rule_cost + self.goal.condition_cost * self.pool.lengths[rules])
+        if len(rules) <= (step := 1 + _WORDS_FOR_THREADS // bits.shape[1]):
+            rate(slice(None))
+        else:
+            self._recipe.threads.map(
+                rate, [slice(first, first + step) for first in range(0, len(rules), step)]
+            )
+        return out[:, 0] - goal.costs(self.pool.lengths.take(rules)), out[:, 1]

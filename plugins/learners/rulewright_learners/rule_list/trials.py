@@ -41,11 +41,11 @@ class Trial:
     def earnings(self) -> Floats:
         """What each held-out row earned under the list's own objective."""
         labels, terms = self.fold.held_out.labels, self.selection.goal.terms
-        scores = self.selection.now.standing.scores[self.positions, labels]
+        scores = self.selection.now.scores()[self.positions, labels]
         return np.asarray(scores * self.weights / terms.support[labels])
 
     def predictions(self, class_weights: Floats) -> Integers:
-        counts = self.selection.now.standing.counts * self.selection.goal.terms.support
+        counts = self.selection.now.counts() * self.selection.goal.terms.support
         return np.asarray((counts * class_weights).argmax(axis=1)[self.positions])
 
     def errors(self, class_weights: Floats) -> Floats:
