@@ -71,10 +71,11 @@ class FirstMatch(Predictor):
         )
         reaching = np.cumsum(counts[::-1], axis=0)[::-1]
         return np.asarray(
-            np.maximum(_entropy(reaching[:-1]) - _entropy(counts[:-1]) - _entropy(reaching[1:]), 0)
+            np.maximum(entropy(reaching[:-1]) - entropy(counts[:-1]) - entropy(reaching[1:]), 0)
         )
 
 
-def _entropy(counts: Floats) -> Floats:
+def entropy(counts: Floats) -> Floats:
+    """Of all the rows counted in each row of `counts`, in nats."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     return np.asarray(-(counts * np.log(np.maximum(shares, 1e-300))).sum(axis=1))

@@ -13,9 +13,10 @@ from importlib import resources
 import attrs
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import entr, expit
+from scipy.special import expit
 
 from rulewright.data import Floats
+from rulewright.models.first_match import entropy
 
 COEFFICIENTS_FILE = "precision_models.json"
 
@@ -52,6 +53,11 @@ class Tally:
         """Of the log-odds of each rule's precision."""
         return np.sqrt(1 / (self.correct + 0.5) + 1 / (self.wrong + 0.5))
 
+    @cached_property
+    def terms(self) -> tuple[Floats, Floats]:
+        """Each rule's training log-odds, and the terms of its optimism."""
+        return _terms(self)
+
     @property
     def units(self) -> Floats:
         """How far checks may move each log-odds. The default's error comes from the rules, not its own rows."""
@@ -82,8 +88,7 @@ class Estimate:
     concentration: Floats
 
 
-def terms(tally: Tally) -> tuple[Floats, Floats]:
-    """Each rule's training log-odds, and the terms of its optimism."""
+def _terms(tally: Tally) -> tuple[Floats, Floats]:
     support, correct, rules = tally.support, tally.correct, np.arange(len(tally.counts))
     log_odds, error = _log_odds(correct, support), tally.standard_errors
     scarcity, lengths = 1 / np.sqrt(support + 1), np.array(tally.lengths) * (support > 0)
@@ -98,7 +103,7 @@ def terms(tally: Tally) -> tuple[Floats, Floats]:
 
     # What a rule, or the whole list, took to describe, against what it explains. On noise they are alike.
     spent = lengths * (width + 1)
-    explained = _entropy(reaching) - _entropy(tally.counts) - _entropy(np.maximum(reaching - tally.counts, 0))
+    explained = entropy(reaching) - entropy(tally.counts) - entropy(np.maximum(reaching - tally.counts, 0))
     doubt = spent / (spent + np.maximum(explained, 0) + 1)
     list_doubt = spent.sum() / (spent.sum() + max(explained.sum(), 0) + 1)
     # New rows that the rules miss end up at the default, and the more so the more conditions there are.
@@ -124,11 +129,6 @@ def _log_odds(part: Floats, whole: Floats) -> Floats:
     return np.log((part + 0.5) / (np.maximum(whole - part, 0) + 0.5))
 
 
-def _entropy(counts: Floats) -> Floats:
-    """Of all the rows counted in each row of `counts`, in nats."""
-    return np.asarray(entr(counts).sum(axis=1) - entr(counts.sum(axis=1)))
-
-
 @attrs.frozen(eq=False)
 class PrecisionModel:
     """A beta distribution's concentration is `spread[0] + spread[1] * support`."""
@@ -150,7 +150,7 @@ class PrecisionModel:
         )
 
     def _log_odds(self, tally: Tally) -> Floats:
-        log_odds, optimism_terms = terms(tally)
+        log_odds, optimism_terms = tally.terms
         return np.asarray(log_odds - optimism_terms @ self.coefficients)
 
     def _shift(self, checks: Sequence[Check], part: slice, trust: float) -> float:

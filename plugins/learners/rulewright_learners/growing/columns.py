@@ -19,6 +19,7 @@ _MAX_LISTED_CONDITIONS = 256
 _RARE = -1.0
 # Beyond the even quantiles, the tails are cut at these parts of the outermost bin.
 _TAIL_CUTS = np.array([0.06, 0.16, 0.4])
+_ROUND_UNITS = np.array([[1000.0], [100], [10], [5], [1]])
 _DAY = 86_400
 
 
@@ -42,16 +43,16 @@ def encode_refiners(
 
 def round_bins(max_bins: int, ordered: Floats, is_date: bool) -> tuple[Floats, Floats]:
     """Near each quantile, cuts at the number with the fewest digits. A frequent value gets a bin of its own."""
-    known = ordered[: np.searchsorted(ordered, np.inf, side="right")]
-    ends = np.flatnonzero(known[1:] != known[:-1]) + 1
+    known = ordered[: ordered.searchsorted(np.inf, "right")]
+    ends = (known[1:] != known[:-1]).nonzero()[0] + 1
     if len(ends) >= max_bins:
         windows = known[(_window_edges(max_bins) * (len(known) - 1)).astype(np.intp)]
         unit = _DAY if is_date else 1
         cuts = _roundest(windows[:-1] / unit, windows[1:] / unit) * unit
         frequent = windows[1:][windows[:-1] == windows[1:]]
-        ends = np.union1d(np.searchsorted(known, cuts, side="right"), np.searchsorted(known, frequent))
-        ends = ends[(ends > 0) & (ends < len(known))]
-    return np.append(known[ends - 1], known[-1:]), known[ends]
+        chosen = {*known.searchsorted(cuts, "right").tolist(), *known.searchsorted(frequent).tolist()}
+        ends = np.array(sorted(chosen - {0, len(known)}), dtype=np.intp)
+    return np.concatenate([known[ends - 1], known[-1:]]), known[ends]
 
 
 @cache
@@ -66,8 +67,8 @@ def _roundest(low: Floats, high: Floats) -> Floats:
     """For each pair, a number with few digits from `low` up to, but not, `high`; or else `low`."""
     with np.errstate(all="ignore"):
         # A multiple of a unit below the window's width always lies in it.
-        units = 10.0 ** np.floor(np.log10(high - low)) * np.array([[1000], [100], [10], [5], [1]])
-        options = np.round((low / 2 + high / 2) / units) * units
+        units = 10.0 ** np.floor(np.log10(high - low)) * _ROUND_UNITS
+        options = np.rint((low / 2 + high / 2) / units) * units
         # 3 * 0.1 is a little above 0.3, and 0.3 in single precision more so.
         options += np.minimum(np.abs(options) * 1e-14, units * 1e-3)
     inside = (options >= low) & (options < high)

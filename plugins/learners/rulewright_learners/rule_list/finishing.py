@@ -73,8 +73,11 @@ class Finisher:
             faulty = self._faults(judged)[len(pinned) : -1]
             if not faulty.any():
                 return judged
-            first = len(pinned) + int(faulty.argmax())
-            draft = Draft([*draft.rules[:first], *draft.rules[first + 1 :]], draft.default)
+            # The rows of one that goes may mend those behind it. In a long list, several go at once.
+            gone = len(pinned) + np.flatnonzero(faulty)[: 1 + len(faulty) // SETTINGS.long_list * 10]
+            draft = Draft(
+                [rule for place, rule in enumerate(draft.rules) if place not in gone], draft.default
+            )
 
     def rule_list(self, judged: Judged, class_weights: Floats | None) -> RuleList:
         recipe, classes, draft = self.objective.recipe, self.fitting.classes, judged.draft

@@ -61,8 +61,8 @@ class Settings:
     risk_effort: Effort = Effort(rounds=8, trial_rounds=2, last_rounds=4, starts=4, conditions=4, rows=50_000)
     #: Up to this many rules times rows, each round tries to exchange every rule.
     cells_for_exchange: int = 60_000
-    #: So it does in a list of risks, and in a full list, of up to this many rules.
-    rules_for_exchange: int = 200
+    #: So it does in a list of risks, and in a full list, unless it has more rules than this.
+    long_list: int = 200
     #: Regrowing a rule adds up to this many conditions.
     extra_conditions: int = 2
     exponents: tuple[float, ...] = (0.35, 0.5, 0.7)

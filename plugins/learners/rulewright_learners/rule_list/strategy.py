@@ -133,7 +133,7 @@ class Strategy:
             and len(steps) <= SETTINGS.doublings
             and not self._is_far_better(trials, steps[-1])
         ):
-            steps.append([Trial.of(trial.selection.dearer(), trial.fold) for trial in steps[-1]])
+            steps.append([trial.dearer() for trial in steps[-1]])
         best = max(range(len(steps)), key=lambda step: (sum(t.earnings().sum() for t in steps[step]), step))
         chosen = best if self._is_better(steps[best], trials) else 0
         return attrs.evolve(way, cost_factor=way.cost_factor * 2**chosen, trials=steps[chosen], search=search)

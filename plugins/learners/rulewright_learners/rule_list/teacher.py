@@ -86,10 +86,13 @@ def _votes(real: Examples, columns: Floats, trees: int, rng: np.random.Generator
 def _nearest(table: Table, rng: np.random.Generator) -> Integers:
     grid = _coordinates(table)
     others = np.sort(rng.permutation(len(table))[: SETTINGS.rows_for_neighbours])
-    distances = np.square(grid[others]).sum(axis=1) - 2 * grid @ grid[others].T
-    distances[others, np.arange(len(others))] = np.inf
+    # The last digits of a distance say whose it is, which breaks ties alike on every processor.
+    distances = (grid @ grid[others].T) * np.float64(-2 * len(table))
+    distances += np.square(grid[others]).sum(axis=1, dtype=np.float64) * len(table) + others
+    distances[others, np.arange(len(others))] = 2.0**60
     count = max(1, min(SETTINGS.neighbours, len(others) // 4))
-    return np.asarray(others[np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)])
+    distances.partition(count - 1, axis=1)
+    return np.asarray(np.sort(distances[:, :count].astype(np.int64) % len(table), axis=1))
 
 
 def _coordinates(table: Table) -> Floats:

@@ -32,6 +32,13 @@ class Trial:
         bodies = selection.bodies()
         return cls(selection, fold, first_match(bodies, fold.held_out.table) % (len(bodies) + 1))
 
+    def dearer(self) -> Self:
+        """At twice the cost."""
+        selection = self.selection.dearer()
+        if selection.now.members == self.selection.now.members:
+            return attrs.evolve(self, selection=selection)
+        return self.of(selection, self.fold)
+
     @property
     def weights(self) -> Floats:
         """Of the held-out rows."""
