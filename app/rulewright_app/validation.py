@@ -32,9 +32,21 @@ class Validation:
     probabilities: Floats | None
     weights: Floats
     scores: ClassScores | NumberScores
+    #: Of all the rows' weight. The earliest period is never tested, and a time limit may skip folds.
+    tested_share: float
 
     def lines(self, weight_name: str | None = None) -> list[str]:
-        return self.scores.lines(self.how, weight_name)
+        *figures, counting = self.scores.lines(self.how, weight_name)
+        part = (
+            "" if math.isclose(self.tested_share, 1) else f" The tests held {self.tested_share:.0%} of them."
+        )
+        return [*figures, counting + part]
+
+    def never_predicted(self) -> Value | None:
+        """The class of interest, of two, if no tested row got it."""
+        if not isinstance(self.scores, ClassScores) or self.scores.positive is None:
+            return None
+        return None if self.scores.positive in self.predicted.tolist() else self.scores.positive
 
 
 @attrs.frozen(eq=False)
@@ -105,7 +117,10 @@ def _pooled(parts: Sequence[Predictions], dataset: Dataset, positive: Value | No
             [np.asarray(part.probabilities) @ own for part, own in zip(parts, places, strict=True)]
         )
     given = None if dataset.weights is None else weights
-    rows = weights > 0
+    scores = measure(
+        labels, predicted, classes, probabilities=probabilities, weights=given, positive=positive
+    )
+    rows, total = weights > 0, len(dataset) if dataset.weights is None else float(dataset.weights.sum())
     return Validation(
         folds=len(parts) if folds else 0,
         how=f"by {splits.describe_folds(dataset, folds)}" if folds else "on the training rows",
@@ -116,7 +131,7 @@ def _pooled(parts: Sequence[Predictions], dataset: Dataset, positive: Value | No
         predicted=predicted[rows],
         probabilities=None if probabilities is None else probabilities[rows],
         weights=weights[rows],
-        scores=measure(
-            labels, predicted, classes, probabilities=probabilities, weights=given, positive=positive
-        ),
+        # The folds may have spread a weighted row over several.
+        scores=attrs.evolve(scores, rows=len(dataset), weight=None if given is None else total),
+        tested_share=float(weights.sum()) / total,
     )

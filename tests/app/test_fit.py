@@ -12,6 +12,7 @@ from rulewright import load_model
 from rulewright_app import validation
 from rulewright_app.cli import fit
 from rulewright_app.pages.plots import gains_curve
+from rulewright_app.pages.words import conditions_in_words
 from support import COMMAND, loans
 
 
@@ -105,10 +106,21 @@ def test_a_price_is_refused_as_classes_whatever_the_learner(cli, tmp_path):
 
 def test_a_bundled_set_serves_every_command(cli):
     cli("fit", "wine", "--learner", "ripper", "--folds", 0, "--out", "m.json")
+    assert "Give the model first" in cli("score", "rules.csv", "m.json").err
     assert "on 178 labelled rows" in cli("predict", "m.json", "wine", "--keep", "hue").err
     assert (
         "Accuracy" in cli("score", "m.json", "wine").out and "178 rows" in cli("check", "m.json", "wine").out
     )
+
+
+def test_fit_says_what_was_tested_and_how_to_flag_a_rare_class(cli, cases, tmp_path):
+    cases.assign(day=range(600), n=2, BAD=np.arange(600) % 50 == 0).to_csv(tmp_path / "rare.csv", index=False)
+    options = ["--folds", 2, "--weight", "n"]
+    printed = cli("fit", "rare.csv", "--time", "day", *options).out
+    assert re.search(r"The 600 rows count by the column 'n', 1,200 in all. The tests held \d\d%", printed)
+    assert "predicted to be True" in printed and "class_weight=balanced" in printed
+    printed = cli("fit", "rare.csv", "--set", "class_weight=balanced", *options).out
+    assert "The tests held" not in printed and "predict --proba" not in printed
 
 
 def test_copies_do_not_flatter_the_cross_validation(cli, tmp_path):
@@ -143,6 +155,22 @@ def test_predicting_loads_neither_scikit_learn_nor_numba(root, tmp_path, model):
     assert "pandas" in result.stderr and not re.search(
         r"\| +(sklearn|numba|scipy)$", result.stderr, re.MULTILINE
     )
+
+
+@pytest.mark.parametrize(
+    ("printed", "worded"),
+    [
+        ("a in {p, q}", "a is \u201cp\u201d or \u201cq\u201d"),
+        ("a not in {p, q}", "a is neither \u201cp\u201d nor \u201cq\u201d"),
+        ("a != p AND b is missing", "a is not \u201cp\u201d; and b is not recorded"),
+        ("(a <= 20000 or missing)", "a is at most 20,000, or not recorded"),
+        ("(a <= 5 or missing) AND a > 2", "a is at most 5 and above 2"),
+        ("a > 2024-01-31", "a is after 2024-01-31"),
+    ],
+)
+def test_conditions_in_plain_words(tmp_path, printed, worded):
+    (tmp_path / "rules.txt").write_text(f"IF {printed} THEN y = 1\nELSE y = 0")
+    assert conditions_in_words(load_model(tmp_path / "rules.txt").rules_[0].conditions) == worded
 
 
 def test_tied_scores_gain_together():

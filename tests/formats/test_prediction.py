@@ -86,6 +86,16 @@ def test_arff_keeps_its_weights_and_unlabelled_rows(save, cells):
     assert (cells(table), labels, weights.tolist()) == ({"code": ["01", "1"]}, [None, "p"], [2, 1])
 
 
+def test_the_weights_of_the_training_file_hold_for_labelled_rows(save):
+    def weights(content):
+        return read_for_model(save(content), MODEL, {"size"}, "y", remembered={"weight": "n"})[2]
+
+    assert weights("size,n,y\n1,3,p\n2,,\n").tolist() == [3, 0]
+    assert weights("size,n\n1,3\n") is None
+    with pytest.raises(DataError, match="line 2, column 'n': the weight is missing"):
+        weights("size,n,y\n1,,p\n")
+
+
 def test_a_model_without_conditions_still_gets_its_rows(save):
     assert len(read_for_model(save("size,code\n1,1\n2,1\n"), MODEL, set(), "y")[0]) == 2
 

@@ -170,3 +170,15 @@ def test_partitions_are_columns(tmp_path, cells):
     frame = pd.DataFrame({"a": [1, 2], "year": [2023, 2024], "region": ["far north", None], "y": ["p", "q"]})
     frame.to_parquet(tmp_path, partition_cols=["year", "region"])
     assert cells(read_dataset(tmp_path)) == {"year": [2023, 2024], "region": ["far north", None], "a": [1, 2]}
+
+
+def test_spss_codes_are_their_labels_only_if_all_have_one(tmp_path, cells):
+    frame = pd.DataFrame({"sex": [1, 2], "scale": [1, 3], "y": ["p", "q"]})
+    labels = {"sex": {1: "f", 2: "m"}, "scale": {1: "low", 5: "high"}}
+    pytest.importorskip("pyreadstat").write_sav(frame, str(tmp_path / "a.sav"), variable_value_labels=labels)
+    assert cells(read_dataset(tmp_path / "a.sav")) == {"sex": ["f", "m"], "scale": [1, 3]}
+
+
+def test_json_cells_of_several_types_are_read_as_their_texts(read, cells):
+    content = '[{"a": 1.5, "y": "p"}, {"a": "2", "y": "q"}, {"a": "NA", "y": "p"}, {"y": "q"}]'
+    assert cells(read(content)) == {"a": [1.5, 2, None, None]}

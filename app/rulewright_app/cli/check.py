@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rulewright_app.cli.models import ModelArgument, NewData, Target, no_true_values, read_for
+from rulewright_app.cli.models import ModelArgument, NewData, Target, no_true_values, open_model, read_for
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
 
 ALARM = 1
@@ -25,14 +25,13 @@ def check(
     The exit status is 0 if nothing has decayed or shifted, 1 if something has, and 2 on bad input.
     """
     from rulewright.files import write_text
-    from rulewright.models import read_model
     from rulewright.models.checking import checked
     from rulewright_app.pages.check_page import check_report
     from rulewright_app.pages.html import report_html
     from rulewright_app.pages.terminal import new_console, show
 
     refuse_overwriting([report], [model, data])
-    loaded = read_model(model)
+    loaded = open_model(model, data)
     with about(data):
         table, labels, weights = read_for(loaded, data, target or loaded.target, reading)
         if target and labels is None:

@@ -98,6 +98,8 @@ def fit(
     validation = cross_validated(tested, dataset, label) if tested.finished else None
     caveats = _caveats(tested, learners.parameters(estimator)) if folds else []
     _comment(*(validation.lines(reading.get("weight")) if validation else ()), *caveats)
+    if validation and model and (rare := validation.never_predicted()) is not None:
+        _comment(*learners.ways_to_flag(estimator, rare))
     if report:
         from rulewright_app.pages.fit_page import Fit, fit_page
 

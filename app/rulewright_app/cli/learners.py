@@ -58,5 +58,17 @@ def pass_on(
             estimator.set_params(**{name: value})
 
 
+def ways_to_flag(estimator: Any, rare: Value) -> list[str]:
+    """Advice for a class that is too rare to be the likelier one anywhere."""
+    from rulewright.literals import value_text
+
+    if parameters(estimator).get("class_weight", True) is not None:
+        return []
+    return [
+        f"No test row was predicted to be {value_text(rare)}. To rank rows, use `predict --proba`. To flag some, fit",
+        "with --set class_weight=balanced, or with --learner rule_set.",
+    ]
+
+
 def parameters(estimator: Any) -> dict[str, Any]:
     return dict(estimator.get_params(deep=False)) if hasattr(estimator, "get_params") else {}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulewright.errors import DataError, RulewrightError, warn
+from rulewright.errors import DataError, ModelFileError, RulewrightError, warn
 from rulewright_app.cli.data import as_file
 
 if TYPE_CHECKING:
@@ -22,6 +22,19 @@ NewData = Annotated[
     Path, typer.Argument(help="A data file or a bundled set. Its columns are matched by name.")
 ]
 Target = Annotated[str | None, typer.Option(help="The column of true values. Default: the model's target.")]
+
+
+def open_model(model: Path, data: Path) -> Model:
+    from rulewright.models import read_model
+
+    try:
+        return read_model(model)
+    except ModelFileError as error:
+        if data.suffix == ".json" and model.suffix not in (".json", ".txt"):
+            raise ModelFileError(
+                f"{model} is not a model. Give the model first, and then the data."
+            ) from error
+        raise
 
 
 def expected_by(model: Model, target: str, reading: dict[str, Any], kept: Sequence[str] = ()) -> Expected:

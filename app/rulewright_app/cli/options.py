@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -17,35 +17,45 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="A parameter; the value is YAML. Repeatable."),
 ]
 
-# Option name: type, and help.
-FILE_OPTIONS: dict[str, tuple[Any, str]] = {
-    "missing": (list[str], "A further word for a missing value; COLUMN=CODE for one column. Repeatable."),
-    "format": (str, "The file format, if neither content nor name tells; see `rulewright plugins`."),
-    "encoding": (str, "The text encoding."),
-    "separator": (str, "The character between fields."),
-    "decimal": (str, "The decimal mark."),
-    "thousands": (str, "The thousands separator."),
-    "header": (bool, "Whether the first row names the columns."),
-    "skip_rows": (int, "Lines to skip above the table."),
-    "date_format": (str, "How dates are written, such as %d/%m/%Y."),
-    "sheet": (str, "The sheet of a workbook."),
-    "percent": (str, "Whether 12% is 12 (points, the default) or 0.12 (fraction)."),
+
+class Option(NamedTuple):
+    kind: Any
+    metavar: str | None
+    help: str
+
+
+FILE_OPTIONS = {
+    "missing": Option(
+        list[str], "TEXT", "A word that means missing; COLUMN=CODE for one column. Repeatable."
+    ),
+    "format": Option(str, "NAME", "The file format, if it is not found; see `rulewright plugins`."),
+    "encoding": Option(str, "NAME", "The text encoding."),
+    "separator": Option(str, "MARK", "The character between fields."),
+    "decimal": Option(str, "MARK", "The decimal mark."),
+    "thousands": Option(str, "MARK", "The thousands separator."),
+    "header": Option(bool, None, "Whether the first row names the columns."),
+    "skip_rows": Option(int, "COUNT", "Lines to skip above the table."),
+    "date_format": Option(str, "PATTERN", "How dates are written, such as %d/%m/%Y."),
+    "sheet": Option(str, "NAME", "The sheet of a workbook."),
+    "percent": Option(str, "SCALE", "Whether 12% is 12 (points, the default) or 0.12 (fraction)."),
 }
-COLUMN_OPTIONS: dict[str, tuple[Any, str]] = {
-    "target": (str, "The column to predict. Default: the last."),
-    "target_type": (str, "Whether the target holds classes or a number: classes, number or auto."),
-    "ignore": (list[str], "A column to leave out. Repeatable."),
-    "nominal": (list[str], "A column to read as categories. Repeatable."),
-    "numeric": (list[str], "A column to read as numbers. Repeatable."),
-    "dates": (list[str], "A column to read as dates. Repeatable."),
-    "ordered": (list[str], "A column of ordered categories, as in size=S,M,L. Repeatable."),
-    "weight": (str, "The column that says how many rows each row counts as."),
-    "group": (str, "The column, such as a customer, whose rows stay on one side of a split."),
-    "time": (str, "The column that puts rows in order, so that later ones are tested."),
+COLUMN_OPTIONS = {
+    "target": Option(str, "COLUMN", "The column to predict. Default: the last."),
+    "target_type": Option(
+        str, "TYPE", "Whether the target holds classes or a number: classes, number or auto."
+    ),
+    "ignore": Option(list[str], "COLUMN", "A column to leave out. Repeatable."),
+    "nominal": Option(list[str], "COLUMN", "A column to read as categories. Repeatable."),
+    "numeric": Option(list[str], "COLUMN", "A column to read as numbers. Repeatable."),
+    "dates": Option(list[str], "COLUMN", "A column to read as dates. Repeatable."),
+    "ordered": Option(list[str], "COLUMN", "A column of ordered categories, as in size=S,M,L. Repeatable."),
+    "weight": Option(str, "COLUMN", "The column that says how many rows each row counts as."),
+    "group": Option(str, "COLUMN", "The column, such as a customer, whose rows stay on one side of a split."),
+    "time": Option(str, "COLUMN", "The column that puts rows in order, so that later ones are tested."),
 }
 
 
-def with_reading(options: Mapping[str, tuple[Any, str]]) -> Callable[[Command], Command]:
+def with_reading(options: Mapping[str, Option]) -> Callable[[Command], Command]:
     """Adds these options to a command, which gets those that were given as its argument `reading`."""
 
     def decorate(command: Command) -> Command:
@@ -68,9 +78,11 @@ def with_reading(options: Mapping[str, tuple[Any, str]]) -> Callable[[Command], 
                 name,
                 inspect.Parameter.KEYWORD_ONLY,
                 default=None,
-                annotation=Annotated[kind | None, typer.Option(help=text, show_default=False)],
+                annotation=Annotated[
+                    kind | None, typer.Option(help=text, metavar=metavar, show_default=False)
+                ],
             )
-            for name, (kind, text) in options.items()
+            for name, (kind, metavar, text) in options.items()
         ]
         vars(wrapper)["__signature__"] = inspect.Signature(own + added)
         wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from rulewright_app.cli.data import as_file
-from rulewright_app.cli.models import ModelArgument, NewData, emit, expected_by
+from rulewright_app.cli.models import ModelArgument, NewData, emit, expected_by, open_model
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
 
 
@@ -29,13 +29,12 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Predict each row. A CSV or Parquet file is read in parts, so it may be larger than memory."""
-    from rulewright.models import read_model
     from rulewright_app.predictions import Predicting
     from rulewright_formats.prediction import stream_for_model
     from rulewright_formats.results import csv_texts, write_frames
 
     refuse_overwriting([out], [model, data])
-    loaded = read_model(model)
+    loaded = open_model(model, data)
     predicting = Predicting(loaded, explain, proba)
     expected = expected_by(loaded, loaded.target, reading, keep or ())
     with about(data), as_file(data) as file:

@@ -7,7 +7,7 @@ import typer
 
 from rulewright.errors import RulewrightError, warn
 from rulewright_app.cli.learners import positive_class
-from rulewright_app.cli.models import ModelArgument, NewData, Target, no_true_values, read_for
+from rulewright_app.cli.models import ModelArgument, NewData, Target, no_true_values, open_model, read_for
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
 
 
@@ -30,11 +30,11 @@ def score(
     from rulewright.data.metrics import measure
     from rulewright.files import write_text
     from rulewright.literals import printable
-    from rulewright.models import Ensemble, read_model, storage
+    from rulewright.models import Ensemble, storage
     from rulewright.models.recounting import recounted
 
     refuse_overwriting([out], [data] if model.suffix == ".json" else [data, model])
-    loaded = read_model(model)
+    loaded = open_model(model, data)
     target = target or loaded.target
     label = positive_class(positive, loaded.classes)
     if label is not None and len(loaded.classes) != 2:

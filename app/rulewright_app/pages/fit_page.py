@@ -92,6 +92,8 @@ def _for_classes(fit: Fit, scores: ClassScores) -> tuple[list[Block], list[Block
                 f"flagging as many at random would catch {percent(flagged)}."
             )
         )
+    else:
+        summary.append(Text(f"No case in the test got the answer that {outcome}."))
     detail: list[Block] = []
     if tested.probabilities is not None and len(classes) > 1:
         chances, happened = tested.probabilities[:, index], (tested.truths == index).astype(np.float64)

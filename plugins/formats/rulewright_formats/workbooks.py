@@ -152,6 +152,8 @@ class CellWriter:
         if isinstance(value, bool) or not isinstance(value, int | float):
             return str(value)
         text = repr(value).removesuffix(".0")
+        if shown == "General":
+            return text.replace(".", decimal)
         if _is_percent(shown):
             if self.reading.percent or not self.reading.expected:
                 return f"{Decimal(text).scaleb(2):f}%".replace(".", decimal)
