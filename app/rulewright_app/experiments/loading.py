@@ -1,11 +1,8 @@
 """Reads an experiment file, and checks all of it before any work starts."""
 
 import hashlib
-import inspect
 import json
-import platform
 from collections.abc import Collection
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +15,12 @@ from rulewright.experiment.entries import Entry
 from rulewright.experiment.study import Study
 from rulewright.files import read_stored_text
 from rulewright.parameters import Positive, Seed, check_settings, parameters_of
-from rulewright.registry import Registration
 from rulewright.sources import DataSource, DataUnavailable
+from rulewright_app.experiments import provenance
 from rulewright_app.experiments.entries import ExperimentBuilder
 from rulewright_app.failures import explain_failure, explaining
-from rulewright_app.importing import LOCAL
 from rulewright_app.yaml_text import MAX_BYTES, parse_yaml
 from rulewright_datasets import File
-
-_LIBRARIES = ("rulewright", "numpy", "numba", "pandas", "scipy", "scikit-learn")
 
 
 @attrs.frozen
@@ -51,6 +45,8 @@ class _Loaded(DataSource):
 
 @attrs.define(eq=False)
 class Experiment:
+    """An experiment file, checked and with its data loaded."""
+
     study: Study
     seed: int
     time_limit: float | None
@@ -68,7 +64,9 @@ class Experiment:
         """Equal for two experiments whose results may be mixed, apart from the keys `ignoring`."""
         free = {*self.study.report_keys, *ignoring}
         settings = {key: value for key, value in self.settings.items() if key not in free}
-        plugins = {name: v for name, v in self.versions.items() if name not in (*_LIBRARIES, "python")}
+        plugins = {
+            name: v for name, v in self.versions.items() if name not in (*provenance.LIBRARIES, "python")
+        }
         identity = json.dumps([settings, self.checksums, plugins], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()
 
@@ -105,8 +103,10 @@ def _build(data: Any, folder: Path, data_dir: Path | None) -> Experiment:
         header.time_limit,
         attrs.asdict(header) | settings,
         builder.resolved,
-        _versions(builder.used),
-        _code_checksums(builder.used) | builder.modules.checksums() | _file_checksums(builder.files),
+        provenance.versions(builder.used),
+        provenance.code_checksums(builder.used)
+        | builder.modules.checksums()
+        | provenance.file_checksums(builder.files),
     )
     for entries in builder.dataset_lists:
         entries[:] = [entry for entry in entries if _load(entry, experiment)]
@@ -153,27 +153,3 @@ def _load(entry: Entry, experiment: Experiment) -> bool:
         if isinstance(source, File) and source.path.is_file():
             experiment.readings.append(name)
     return True
-
-
-def _versions(used: list[Registration]) -> dict[str, str]:
-    versions = {"python": platform.python_version()} | {name: metadata.version(name) for name in _LIBRARIES}
-    return versions | {own.owner.package: own.owner.version for own in used if own.owner.version}
-
-
-def _code_checksums(used: list[Registration]) -> dict[str, str]:
-    """A plugin under development changes without a new version number."""
-    checksums = {}
-    for registration in set(used):
-        file = getattr(inspect.getmodule(registration.factory), "__file__", None)
-        if registration.owner.package not in (*_LIBRARIES, LOCAL) and file and Path(file).is_file():
-            checksums[f"code: {registration.name}"] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
-    return dict(sorted(checksums.items()))
-
-
-def _file_checksums(files: list[Path]) -> dict[str, str]:
-    checksums = {}
-    for index, file in enumerate(dict.fromkeys(files)):
-        if file.is_file():
-            with file.open("rb") as stream:
-                checksums[f"file {index}: {file.name}"] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return checksums

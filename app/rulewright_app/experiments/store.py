@@ -20,6 +20,7 @@ VERSION = 2
 
 _MANIFEST = "run.json"
 _TASKS = "tasks"
+_LOCK = ".lock"
 _WAY_OUT = "Choose another folder with --out, or discard the old results with --restart."
 
 
@@ -30,8 +31,8 @@ class ResultFolder:
         self.path = path
         self._experiment = experiment
         self._restart = restart
-        self._lock = FileLock(path / ".lock", timeout=0)
-        self._lost_track = False
+        self._lock = FileLock(path / _LOCK, timeout=0)
+        self._lost_track = False  # of which files are ours, on a restart with a damaged manifest
         self.manifest: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
@@ -100,11 +101,7 @@ class ResultFolder:
     def _is_output(self, name: str) -> bool:
         root = self.path.resolve()
         target = (root / name).resolve()
-        return root in target.parents and target.relative_to(root).parts[0] not in (
-            _MANIFEST,
-            _TASKS,
-            ".lock",
-        )
+        return root in target.parents and target.relative_to(root).parts[0] not in (_MANIFEST, _TASKS, _LOCK)
 
     def _file(self, task: Task) -> Path:
         return self.path / _TASKS / f"{hashlib.sha256(json.dumps(task.key).encode()).hexdigest()[:32]}.json"
@@ -144,6 +141,7 @@ class ResultFolder:
         return old
 
     def _continue(self, old: dict[str, Any]) -> None:
+        """Takes over the `old` manifest, if it is of the same experiment."""
         new = self.manifest
         free, reread = list(self._experiment.study.report_keys), []
         if old["version"] == 1:
