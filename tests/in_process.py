@@ -1,9 +1,10 @@
-"""For tests of experiments that are not about worker processes, each of which takes seconds to start."""
+"""Fixtures that leave out the slow parts of a run, for tests that are not about those."""
 
 import json
 import threading
 
 import pytest
+from matplotlib.figure import Figure
 
 from rulewright.experiment import Outcome
 from rulewright_app.experiments.processes import ProcessPool
@@ -20,3 +21,9 @@ def in_process(monkeypatch):
             return Outcome(**json.loads(outcome_line(payload)))
 
     monkeypatch.setattr(ProcessPool, "run", run)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Plots are made, but their files stay empty."""
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)

@@ -1,3 +1,3 @@
-from in_process import in_process
+from in_process import in_process, undrawn
 
-__all__ = ["in_process"]
+__all__ = ["in_process", "undrawn"]

@@ -124,7 +124,7 @@ def test_power_law():
     )
 
 
-def test_missing_sets_are_named_at_the_start_and_in_the_report(cli, tmp_path, monkeypatch):
+def test_missing_sets_are_named_at_the_start_and_in_the_report(cli, tmp_path, monkeypatch, undrawn):
     def offline(*_):
         raise DataUnavailable("no network")
 

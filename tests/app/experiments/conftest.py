@@ -1,9 +1,9 @@
 import pytest
 
-from in_process import in_process
+from in_process import in_process, undrawn
 from puppet import PUPPET
 
-__all__ = ["in_process"]
+__all__ = ["in_process", "undrawn"]
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ def cluster(tmp_path):
         yield address, add_worker, client
 
 
-def test_a_cluster_gives_the_results_of_one_job_and_of_two(cli, cluster, install_plugin, tmp_path):
+def test_a_cluster_gives_the_results_of_one_job_and_of_two(cli, cluster, install_plugin, tmp_path, undrawn):
     address, add_worker, client = cluster
     site = install_plugin("stranger", PLUGIN)
     X, y = loans()

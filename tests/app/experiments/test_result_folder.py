@@ -9,7 +9,7 @@ import pytest
 from puppet import fits, write_experiment
 from support import results_without_times
 
-pytestmark = pytest.mark.usefixtures("in_process")
+pytestmark = pytest.mark.usefixtures("in_process", "undrawn")
 
 
 def test_a_full_disk_loses_no_finished_task(cli, site, tmp_path, monkeypatch):
