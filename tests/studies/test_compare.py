@@ -227,6 +227,15 @@ def test_copies_of_coin_flips_score_as_coin_flips(study, tmp_path):
     assert "too few different rows for 10 folds" in study(text)[1]
 
 
+def test_a_tree_in_a_pipeline_has_a_rule_for_each_leaf(study, tmp_path):
+    (tmp_path / "trees.py").write_text(
+        "from sklearn import pipeline, tree\n"
+        "piped = pipeline.make_pipeline(tree.DecisionTreeClassifier(max_leaf_nodes=3))"
+    )
+    results, _, _ = study("datasets: [iris]\nlearners: [trees:piped]\nevaluation: {folds: 2}")
+    assert results[["rules", "conditions"]].to_numpy().tolist() == [[3, 1 + 2 + 2]] * 2
+
+
 def test_predictions_too_many_for_a_file_are_named(study, monkeypatch):
     monkeypatch.setattr("rulewright_studies.compare.predictions._MAX_CELLS", 2000)
     _, said, files = study(

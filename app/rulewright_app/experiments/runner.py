@@ -21,8 +21,8 @@ from rulewright_app.pages.html import report_html
 from rulewright_app.pages.terminal import progress_bar
 from rulewright_formats.results import csv_text
 
-_MAX_HOLES_SHOWN = 200
-_MAX_WARNINGS_SHOWN = 10
+_MAX_ROWS = 200
+_MAX_WARNINGS_TOLD = 5
 
 
 @attrs.define
@@ -61,9 +61,14 @@ class Runner:
         return [done[task.key] for task in tasks]
 
     def holes(self) -> list[tuple[str, str, str]]:
-        return [
-            (" / ".join(map(str, key)), o.status, o.cause) for key, o in self.outcomes.items() if not o.ok
-        ]
+        return [(_name(key), own.status, own.cause) for key, own in self.outcomes.items() if not own.ok]
+
+    def warnings(self) -> pd.DataFrame:
+        """The first of all warnings that differ only in their figures, with its task and their number."""
+        said = [(text, _name(key)) for key, own in self.outcomes.items() for text in own.warnings]
+        frame = pd.DataFrame(said, columns=["warning", "task"], dtype=str)
+        alike = frame.groupby(frame["warning"].str.replace(r"\d[\d,.]*", "", regex=True), sort=False)
+        return alike.first().assign(tasks=alike["task"].nunique()).reset_index(drop=True)
 
 
 def run_experiment(
@@ -87,10 +92,9 @@ def run_experiment(
         )
         with explaining(f"The study {experiment.settings['study']!r}"):
             report = _checked(experiment.study.run(runner))
-    notes = list(dict.fromkeys(note for outcome in runner.outcomes.values() for note in outcome.warnings))
-    for note in notes[:_MAX_WARNINGS_SHOWN]:
-        warn(note)
-    blocks = [*_gaps(runner), *report.blocks, *_provenance(folder)]
+    said = runner.warnings()
+    _tell(said)
+    blocks = [*_gaps(runner), *report.blocks, *_warning_blocks(said), *_provenance(folder)]
     report = attrs.evolve(report, blocks=blocks)
     texts = {name: text if isinstance(text, str) else csv_text(text) for name, text in report.files.items()}
     extras = paper_files(report)
@@ -99,6 +103,17 @@ def run_experiment(
         del extras[name]
     folder.write_outputs(extras | texts | {"report.html": report_html(report)})
     return report, len(runner.holes())
+
+
+def _name(key: tuple[str | int, ...]) -> str:
+    return " / ".join(map(str, key))
+
+
+def _tell(warnings: pd.DataFrame) -> None:
+    for text, task, count in warnings.head(_MAX_WARNINGS_TOLD).itertuples(index=False):
+        warn(f"{task}{f', and {count - 1} more task(s) alike' if count > 1 else ''}: {text}")
+    if len(warnings) > _MAX_WARNINGS_TOLD:
+        warn(f"{len(warnings) - _MAX_WARNINGS_TOLD} more warning(s) are in the report.")
 
 
 def _checked(report: object) -> Report:
@@ -126,8 +141,13 @@ def _gaps(runner: Runner) -> list[Block]:
         frame = pd.DataFrame(holes, columns=["task", "status", "cause"])
         causes = frame.groupby(["status", "cause"], sort=False)["task"].agg(tasks="size", example="first")
         caption = f"{len(holes)} of {len(runner.outcomes)} tasks gave no result"
-        blocks.append(Grid(caption, causes.reset_index().head(_MAX_HOLES_SHOWN), in_terminal=True))
+        blocks.append(Grid(caption, causes.reset_index().head(_MAX_ROWS), in_terminal=True))
     return blocks
+
+
+def _warning_blocks(warnings: pd.DataFrame) -> list[Block]:
+    grid = Grid("Warnings of the tasks", warnings.head(_MAX_ROWS))
+    return [Heading("Warnings"), grid] if len(warnings) else []
 
 
 def _provenance(folder: ResultFolder) -> list[Block]:

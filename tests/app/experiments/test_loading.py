@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -129,6 +130,22 @@ def test_the_learners_say_whether_a_files_target_is_a_number(load, tmp_path):
 def test_a_name_that_yaml_reads_as_a_number_gets_the_hint(load):
     with pytest.raises(RulewrightError, match=r"target.*put it in quotes"):
         load("datasets: [{use: file, path: a.csv, target: 2020}]\nlearners: [ripper]")
+
+
+def test_a_changed_heuristic_file_makes_another_experiment(load, tmp_path):
+    prints = set()
+    for m in (1, 2):
+        stored = {"format": "rulewright-heuristic", "version": 1, "heuristic": {"kind": "m_estimate", "m": m}}
+        (tmp_path / "h.json").write_text(json.dumps(stored))
+        prints.add(load("datasets: [f1]\nlearners: [{use: covering, heuristic: h.json}]").fingerprint())
+    assert len(prints) == 2
+
+
+@pytest.mark.parametrize("option", ["--jobs=0", "--data-dir=absent"])
+def test_a_wrong_option_is_named(cli, tmp_path, option):
+    (tmp_path / "e.yaml").write_text("datasets: [f1]\nlearners: [ripper]")
+    result = cli("run", "e.yaml", option)
+    assert (result.status, option.partition("=")[0] in result.err) == (2, True)
 
 
 def test_every_shipped_experiment_is_valid(root, shared):

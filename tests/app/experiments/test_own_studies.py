@@ -11,15 +11,15 @@ from rulewright.experiment import Study, Task
 from rulewright.report import Grid, Report, Text
 
 def squares(count):
-    warn("said in a task")
+    warn(f"{count} squares" if count > 5 else "abcdef"[count])
     return np.arange(count) ** 2
 
 def twice(run):
     return run.execute("Twice", [Task(("a",), squares, (1,))] * 2)
 
 def shown(run):
-    (outcome,) = run.execute("Squares", [Task(("a",), squares, (3,))])
-    return Report("", (block for block in [Text(str(outcome.value), in_terminal=True)]))
+    outcomes = run.execute("Squares", [Task(("up to", n), squares, (n,)) for n in range(7, -1, -1)])
+    return Report("", (block for block in [Text(str(outcomes[4].value), in_terminal=True)]))
 
 class Mine(Study):
     def check(self, seed):
@@ -41,10 +41,13 @@ def run_study(cli, tmp_path, in_process):
     local_modules.serve({})
 
 
-def test_a_task_gives_back_arrays_and_warnings_also_from_an_earlier_run(run_study):
+def test_a_task_gives_back_arrays_and_warnings_also_from_an_earlier_run(run_study, tmp_path):
     for _ in range(2):
         result = run_study("shown(run)")
-        assert (result.status, "[0, 1, 4]" in result.out, "said in a task" in result.err) == (0, True, True)
+        assert (result.status, "[0, 1, 4]" in result.out) == (0, True)
+        assert "up to / 7, and 1 more task(s) alike: 7 squares" in result.err
+        assert "2 more warning(s) are in the report" in result.err
+        assert "up to / 0" in (tmp_path / "out/report.html").read_text()
 
 
 @pytest.mark.parametrize(
