@@ -79,8 +79,9 @@ def _parts(
     if numeric := _plain_columns(sheet, dialect):
         held = list(source)
         body = [block for _, block in held[:-1]] + [held[-1][1].rstrip(b"\n") + b"\n"]
+        rows = held[-1][0] - sheet.first_line + count_byte(body[-1], b"\n")
         is_regular = all(_looks_regular(block, dialect, header.encode()) for block in body)
-        if is_regular and (part := _wide_part(body, dialect, sheet, numeric)):
+        if is_regular and (part := _wide_part(body, rows, dialect, sheet, numeric)):
             yield part
             return
         source = iter(held)
@@ -93,14 +94,14 @@ def _parts(
         if regular := _regular_cells(block, dialect, sheet, header.encode()):
             yield sheet.part(regular[0], line + regular[1], usual_decimal=usual_decimal)
             continue
-        rows: list[Line] = []
+        lines: list[Line] = []
         try:
-            rows.extend(dialect.lines(block.decode(), line))
+            lines.extend(dialect.lines(block.decode(), line))
         except UnclosedQuote as error:
             if error.rest is None:
                 raise
             unclosed = error
-        yield sheet.part(*sheet.rows_of_data(rows), usual_decimal=usual_decimal)
+        yield sheet.part(*sheet.rows_of_data(lines), usual_decimal=usual_decimal)
     if unclosed is not None:
         raise unclosed
     yield sheet.part(*sheet.last_rows(), usual_decimal=usual_decimal)
@@ -169,8 +170,9 @@ def _last_line(block: bytes) -> str:
     return filled[filled.rfind(b"\n", 0, -1) + 1 :].decode().removesuffix("\n") + "\n"
 
 
-def _wide_part(body: list[bytes], dialect: Dialect, sheet: Sheet, numeric: set[int]) -> Part | None:
-    rows = sum(count_byte(block, b"\n") for block in body)
+def _wide_part(
+    body: list[bytes], rows: int, dialect: Dialect, sheet: Sheet, numeric: set[int]
+) -> Part | None:
     splitter = Splitter(len(sheet.columns), dialect.separator, dialect.quote, ["", "?"])
     arrays = splitter.numbers_and_texts(body, rows, numeric)
     if arrays is None:

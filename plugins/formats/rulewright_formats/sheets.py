@@ -58,7 +58,7 @@ class Sheet:
             reading.check_width(len(row), number)
             if not is_blank(row):
                 head.append((number, list(map(tidy, row))))
-                heights.append(1 + (reading.line_word == "line") * sum(cell.count("\n") for cell in row))
+                heights.append(1 + (reading.line_word == "line") * "".join(row).count("\n"))
                 enough = max(MAX_TITLE_ROWS + 5, min(_HEAD_ROWS, _HEAD_CELLS // len(row)))
                 if len(head) >= enough + (reading.hints.skip_rows or 0):
                     break

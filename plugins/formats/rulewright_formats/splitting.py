@@ -15,8 +15,10 @@ from rulewright_formats.reading import Reading
 
 #: From this many columns on, holding their numbers as text first would double the time of a reading.
 WIDE = 100
-#: What pyarrow parses at a time. It must hold any one row.
-_MOST_BYTES = 2**25
+#: What pyarrow parses at a time. It must hold any one row, or else the numbers too are read as text.
+_TEXT_BYTES, _NUMBER_BYTES = 2**27, 2**22
+#: Each call of pyarrow takes some time for every column, so blocks of numbers go this many at a time.
+_JOINED = 4
 
 
 def may_skip_text(columns: Sequence[FileColumn], reading: Reading) -> set[int]:
@@ -42,7 +44,12 @@ class Splitter:
         """Columns that are not `wanted` come as nulls. A line of another width raises ArrowInvalid."""
         types = {str(position): pa.string() for position in wanted or range(self.width)}
         table = self._read(
-            block, types, null_values=self.nulls, strings_can_be_null=True, quoted_strings_can_be_null=False
+            block,
+            _TEXT_BYTES,
+            types,
+            null_values=self.nulls,
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
         )
         found, blank = dict(zip(types, table.columns, strict=True)), pa.nulls(len(table))
         return [found.get(str(position), blank) for position in range(self.width)]
@@ -53,21 +60,22 @@ class Splitter:
         """None unless there are so many full `rows`, with plain numbers in the `numeric` columns."""
         types = {str(at): pa.float64() if at in numeric else pa.string() for at in range(self.width)}
         nulls = [*self.nulls, "NA"]
+        pieces = (b"".join(blocks[at : at + _JOINED]) for at in range(0, len(blocks), _JOINED))
         try:
-            table = pa.concat_tables(self._read(block, types, null_values=nulls) for block in blocks)
+            table = pa.concat_tables(
+                self._read(piece, _NUMBER_BYTES, types, null_values=nulls) for piece in pieces
+            )
         except pa.ArrowInvalid:
             return None
         arrays: list[Any] = table.columns
-        largest = (pc.max(pc.abs(arrays[position])).as_py() or 0 for position in numeric)
-        return None if len(table) != rows or any(number >= LONG_CODE for number in largest) else arrays
+        ends = (end or 0 for at in numeric for end in pc.min_max(arrays[at]).as_py().values())
+        return None if len(table) != rows or any(abs(end) >= LONG_CODE for end in ends) else arrays
 
-    def _read(self, block: bytes, types: dict[str, Any], **conversion: Any) -> Any:
+    def _read(self, block: bytes, step: int, types: dict[str, Any], **conversion: Any) -> Any:
         names = [str(position) for position in range(self.width)]
         return csv.read_csv(
             pa.BufferReader(block),
-            csv.ReadOptions(
-                use_threads=False, block_size=min(len(block) + 1, _MOST_BYTES), column_names=names
-            ),
+            csv.ReadOptions(use_threads=False, block_size=min(len(block) + 1, step), column_names=names),
             csv.ParseOptions(
                 delimiter=self.separator, quote_char=self.quote or False, newlines_in_values=bool(self.quote)
             ),
