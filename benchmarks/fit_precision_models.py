@@ -95,7 +95,7 @@ def fit_coefficients(cases: list[Case], ridge: float) -> np.ndarray:
     By the rows themselves, small rules would count for nothing, and it is they that need correcting.
     """
     outcomes = [case.outcome for case in cases]
-    log_odds, terms = map(np.concatenate, zip(*(precision.terms(o.tally) for o in outcomes), strict=True))
+    log_odds, terms = map(np.concatenate, zip(*(o.tally.terms for o in outcomes), strict=True))
     sizes = [np.sqrt(o.tally.support + 1) for o in outcomes]
     weights = [
         1 / size / (o.support / size).sum() / len(cases) for o, size in zip(outcomes, sizes, strict=True)

@@ -211,7 +211,7 @@ class _Search:
         self._rows = np.empty(len(objective.gains), value_sets.SUMS)
         weights = _NO_WEIGHTS if objective.weights is None else objective.weights
         by_row = (
-            np.require(own, np.float64, "CW") for own in (objective.gains, objective.curvatures, weights)
+            np.require(own, np.float64, ["C", "W"]) for own in (objective.gains, objective.curvatures, weights)
         )
         mean, size, weight, self._noise = kernels.gather_rows(*by_row, self._within, self._rows)
         least = float(max(objective.min_support * (1 - 1e-9), weight * 1e-10))

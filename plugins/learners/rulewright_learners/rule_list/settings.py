@@ -91,6 +91,8 @@ class Settings:
     #: if its lists are much shorter.
     clear_lead: float = 1.5
     lead_of_shorter: float = 0.7
+    #: To be tried in more folds than the first, a list without the teacher must lead by this many there.
+    first_lead: float = 0.25
     #: Trials this many standard errors above chance show signal: alone, and if some rule is beyond chance too.
     surely_signal: float = 3.1
     perhaps_signal: float = 1.65

@@ -69,11 +69,7 @@ class Strategy:
     def _choose_way(self, aim: Aim) -> Way:
         if aim == "probability":
             return self._try(Way(Probability(self._recipe)))
-        labels = self._try(Way(Accuracy(self._recipe)))
-        if self._small and teacher.can_teach(self._rows) and not self._recipe.out_of_time():
-            taught = self._try(Way(labels.objective, True, self._noise_factor(labels.trials)))
-            if not self._recipe.out_of_time() and not self._is_better(labels.trials, taught.trials):
-                labels = taught
+        labels = self._way_of_labels()
         if aim == "accuracy" or self._recipe.out_of_time() or not self._classes_overlap(labels.trials):
             return labels
         risks = self._try(Way(Probability(self._recipe)))
@@ -83,10 +79,25 @@ class Strategy:
         far_fewer = own.sum() < SETTINGS.errors_of_risks * others.sum()
         return labels if far_fewer and lead(others - own, labels.trials) >= SETTINGS.clear_lead else risks
 
+    def _way_of_labels(self) -> Way:
+        """Taught, unless the real rows alone do clearly better. If they trail in one fold, they get no other."""
+        plain = Way(Accuracy(self._recipe))
+        if not (self._small and self._folds and teacher.can_teach(self._rows)):
+            return self._try(plain)
+        plain = self._with_trials(plain, self._folds[:1])
+        if self._recipe.out_of_time():
+            return plain
+        taught = self._try(Way(plain.objective, True, self._noise_factor(plain.trials)))
+        if self._recipe.out_of_time():
+            return plain
+        if not self._is_ahead(self._at_best_cost(plain).trials, taught.trials[:1], SETTINGS.first_lead):
+            return taught
+        plain = self._try(plain)
+        is_whole = len(plain.trials) == len(taught.trials)
+        return plain if is_whole and self._is_better(plain.trials, taught.trials) else taught
+
     def _noise_factor(self, trials: Sequence[Trial]) -> float:
         """What a condition can gain by chance grows with the square root of the errors that are left."""
-        if not trials:
-            return 1
         wrong = errors(trials, np.ones(self._rows.n_classes)).sum() / sum(
             trial.weights.sum() for trial in trials
         )
@@ -109,9 +120,11 @@ class Strategy:
         return bool(errors(trials, weights).sum() > limit * of_guessing)
 
     def _try(self, way: Way) -> Way:
-        """With its trials, at the cost that did best."""
-        trials, search = list[Trial](), None
-        for fold in self._folds:
+        return self._at_best_cost(self._with_trials(way, self._folds[len(way.trials) :]))
+
+    def _with_trials(self, way: Way, folds: Sequence[Fold]) -> Way:
+        trials, search = list(way.trials), way.search
+        for fold in folds:
             if search and self._recipe.out_of_time():
                 break
             if self._small:
@@ -120,27 +133,30 @@ class Strategy:
                 search = ListSearch(self._rows, self._rows, way.objective, self._rng)
                 search.run(way.objective.effort.rounds, used=self._used)
             trials.append(Trial.of(search.selection, fold))
+        return attrs.evolve(way, trials=trials, search=search)
+
+    def _at_best_cost(self, way: Way) -> Way:
         # The cost of risks allows for chance already, but not for rules that fade or hold in some groups alone.
         tunes_cost = (
             isinstance(way.objective, Accuracy)
             or self._rows.times is not None
             or self._rows.groups is not None
         )
-        steps = [trials]
+        steps = [trials := way.trials]
         while (
             tunes_cost
             and trials
             and len(steps) <= SETTINGS.doublings
-            and not self._is_far_better(trials, steps[-1])
+            and not self._is_ahead(trials, steps[-1], SETTINGS.clear_lead)
         ):
             steps.append([trial.dearer() for trial in steps[-1]])
         best = max(range(len(steps)), key=lambda step: (sum(t.earnings().sum() for t in steps[step]), step))
         chosen = best if self._is_better(steps[best], trials) else 0
-        return attrs.evolve(way, cost_factor=way.cost_factor * 2**chosen, trials=steps[chosen], search=search)
+        return attrs.evolve(way, cost_factor=way.cost_factor * 2**chosen, trials=steps[chosen])
 
     @staticmethod
-    def _is_far_better(first: Sequence[Trial], second: Sequence[Trial]) -> bool:
-        return lead(earnings(first) - earnings(second), first) >= SETTINGS.clear_lead
+    def _is_ahead(first: Sequence[Trial], second: Sequence[Trial], standard_errors: float) -> bool:
+        return lead(earnings(first) - earnings(second), first) >= standard_errors
 
     def _search(self, real: Examples, way: Way, is_trial: bool = False) -> ListSearch:
         rows, effort = real, way.objective.effort
@@ -151,15 +167,14 @@ class Strategy:
         search.run(effort.trial_rounds if is_trial else effort.rounds, way.cost_factor)
         return search
 
-    @staticmethod
-    def _is_better(first: Sequence[Trial], second: Sequence[Trial]) -> bool:
+    def _is_better(self, first: Sequence[Trial], second: Sequence[Trial]) -> bool:
         if not first:
             return False
         own, others = (
             sum(len(body) for t in trials for body in t.selection.bodies()) for trials in (first, second)
         )
         needed = SETTINGS.lead_of_shorter if own < 0.7 * others else SETTINGS.clear_lead
-        return lead(earnings(first) - earnings(second), first) >= needed
+        return self._is_ahead(first, second, needed)
 
     @cached_property
     def _folds(self) -> list[Fold]:
