@@ -56,7 +56,7 @@ class Settings:
     even_share: float = 0.4
     max_bins: int = 64
     label_effort: Effort = Effort(
-        rounds=4, trial_rounds=1, last_rounds=1, starts=2, conditions=6, rows=25_000
+        rounds=3, trial_rounds=1, last_rounds=1, starts=2, conditions=6, rows=25_000
     )
     risk_effort: Effort = Effort(rounds=8, trial_rounds=2, last_rounds=4, starts=4, conditions=4, rows=50_000)
     #: Up to this many rules times rows, each round tries to exchange every rule.
@@ -104,11 +104,11 @@ class Settings:
     made_rows: int = 4000
     made_cells: int = 400_000
     made_share: float = 0.75
-    trees: int = 60
+    trees: int = 50
     #: A split is the best of this times the square root of the number of columns.
     tries: float = 1.0
     #: A trial's teacher has this share of the made rows and of the trees.
-    teacher_of_trials: float = 0.5
+    teacher_of_trials: float = 0.4
     #: A row's neighbours are the nearest among a sample of the rows.
     neighbours: int = 20
     rows_for_neighbours: int = 1000
