@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.naive_bayes import GaussianNB
 from sklearn.utils.estimator_checks import check_estimator
 
 from rulewright import RandomRulesClassifier, RulewrightError, RulewrightWarning, load_model
@@ -13,7 +14,6 @@ from rulewright.conditions import Threshold
 from rulewright.data.frames import infer_table
 from rulewright.search import Candidates, Refiner
 from rulewright_datasets.generators import F1, F2, R1
-from rulewright_learners.random_rules import boosting
 from rulewright_learners.random_rules.settings import Settings
 from rulewright_learners.random_rules.trust import Trust
 from support import loans, predict_in_sqlite
@@ -146,13 +146,45 @@ def test_the_named_searcher_finds_the_rules():
     assert model.needed_attributes() == ["x0"]
 
 
+def clusters(n_classes, rows_a_class, seed):
+    y = np.arange(n_classes * rows_a_class) % n_classes
+    centres = 2.5 * np.random.default_rng(0).normal(size=(n_classes, 10))
+    return centres[y] + np.random.default_rng(seed).normal(size=(len(y), 10)), y
+
+
+def test_many_small_classes_are_learned_as_well_as_by_naive_bayes(tmp_path):
+    train, test = clusters(120, 5, seed=1), clusters(120, 8, seed=2)
+    model = RandomRulesClassifier(8000).fit(*train)
+    assert model.score(*test) > GaussianNB().fit(*train).score(*test)
+    rule = model.rules_[0]
+    covered = train[1][rule.covers(infer_table(train[0]))]
+    assert rule.evidence.counts == (np.sum(covered == rule.label), np.sum(covered != rule.label))
+    assert rule.training_precision == np.mean(covered == rule.label)
+    model.save(tmp_path / "model.json")
+    assert str(load_model(tmp_path / "model.json")) == str(model)
+
+
+@pytest.mark.parametrize("kind", [float, str])
+def test_one_column_tells_more_classes_apart_than_a_byte_has_bins(kind):
+    y = np.arange(1600) % 400
+    X = pd.DataFrame({"code": y.astype(kind), "noise": np.random.default_rng(0).random(1600)})
+    model = RandomRulesClassifier(15_000, refiners=["numeric_threshold", "nominal_equality"]).fit(X, y)
+    assert model.score(X.assign(noise=0.5), y) > 0.9
+
+
 def test_warns_when_many_classes_exhaust_its_rules(monkeypatch):
-    y = np.arange(400) % 40
-    X = np.random.default_rng(0).normal(size=(40, 4))[y] + np.random.default_rng(1).normal(size=(400, 4)) / 10
-    monkeypatch.setattr(boosting, "_MAX_COUNTS", 40 * 6 * 100)
-    with pytest.warns(RulewrightWarning, match="With 40 classes.*still improving"):
-        model = RandomRulesClassifier().fit(X, y)
-    assert model.model_.predictor.counts.itemsize == 2
+    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(ceiling_of_attempts=100))
+    with pytest.warns(RulewrightWarning, match="With 40 classes.*still improving.*n_rules"):
+        RandomRulesClassifier().fit(*clusters(40, 10, seed=1))
+
+
+@pytest.mark.parametrize("bound", [{"ample_rows": 500}, {"max_cells": 1000}])
+def test_support_stands_for_all_rows_when_members_see_only_some(bound, monkeypatch):
+    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(**bound))
+    X, y = loans(3000)
+    model = RandomRulesClassifier(60).fit(X, y)
+    assert model.to_frame()["support"].sum() == pytest.approx(covers(model, X).sum(), rel=0.05)
+    assert "shifted" not in set(model.check(X)["status"])
 
 
 @pytest.mark.filterwarnings("ignore")

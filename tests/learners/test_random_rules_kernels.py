@@ -28,7 +28,7 @@ def committee(n_classes, settings=SETTINGS):
 
 def compiled(examples):
     columns = encode_columns(
-        examples, build_all("refiner", ALL_REFINERS), build("heuristic", "m_estimate"), Threads()
+        examples, build_all("refiner", ALL_REFINERS), build("heuristic", "m_estimate"), SETTINGS, Threads()
     )
     return CompiledSearch(columns, SETTINGS)
 

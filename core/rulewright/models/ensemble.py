@@ -68,6 +68,7 @@ class Ensemble(RuleSum):
 
     `counts[rule, class]` are the rows that the rule covered, in any type of number, and `expected` is its
     precision on new rows. They are independent rows: each stands for `row_weight` of the user's.
+    Of very many classes there are only two counts: the rule's own class, and all others.
     `shares` are the attributes' importances, if the learner knows better than the votes tell.
     `curve` has the rules, held-out loss and accuracy at stages of the fit. The first `shown` rules are printed.
     """
@@ -205,8 +206,9 @@ class Ensemble(RuleSum):
             raise ValueError("base does not fit the listed classes")
         rules, places = checked.rules, {label: place for place, label in enumerate(classes)}
         members = np.full((len(rules), max((len(rule.conditions) for rule in rules), default=1)), -1)
+        counted = 2 if rules and len(rules[0].counts) == 2 <= len(classes) else len(classes)
         for index, rule in enumerate(rules):
-            if rule.label not in places or len(rule.counts) != len(classes):
+            if rule.label not in places or len(rule.counts) != counted:
                 raise ValueError(f"rule {index} does not fit the listed classes")
             if max(rule.conditions) >= len(checked.conditions):
                 raise ValueError(f"rule {index} names condition {max(rule.conditions)}, which is not listed")
@@ -215,7 +217,7 @@ class Ensemble(RuleSum):
             Bodies(tuple(map(read, checked.conditions)), members),
             np.array([places[rule.label] for rule in rules], dtype=np.int64),
             np.array([rule.vote for rule in rules], dtype=np.int64),
-            np.array([rule.counts for rule in rules], dtype=np.float64).reshape(len(rules), len(classes)),
+            np.array([rule.counts for rule in rules], dtype=np.float64).reshape(len(rules), counted),
             np.array([rule.expected_precision for rule in rules], dtype=np.float64),
             np.array(checked.base, dtype=np.int64),
             classes,
@@ -228,7 +230,7 @@ class Ensemble(RuleSum):
     def _rules(self, indices: Integers) -> list[Rule]:
         rows, labels = self.counts[indices].astype(np.float64), self.labels[indices]
         counts = (rows * self.row_weight).round(4)
-        correct = counts[np.arange(len(counts)), labels]
+        correct = counts[np.arange(len(counts)), labels if counts.shape[1] == len(self.classes) else 0]
         evidence = beta_evidence(counts, correct, self.expected[indices], rows.sum(axis=1) + 1)
         return [
             Rule(self.bodies.body(index), self.classes[label], own)

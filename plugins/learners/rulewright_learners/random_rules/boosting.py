@@ -13,11 +13,9 @@ from rulewright.estimator import Fitting
 from rulewright.models.matching import Bodies
 from rulewright.threads import Threads
 from rulewright_learners.random_rules.members import Batch, Member
-from rulewright_learners.random_rules.settings import Settings
+from rulewright_learners.random_rules.settings import MANY_CLASSES, Settings
 
 _ROWS_A_CALL = 30_000_000  # bounds the time of one kernel call, during which Ctrl-C must wait
-_CLASSES_A_PASS = 32  # so many classes cost an attempt about as much as its own pass over the rows
-_MAX_COUNTS = 20_000_000  # a rule keeps one for each class
 
 
 class Grower(Protocol):
@@ -75,24 +73,30 @@ class Boosting:
         """Stops once the loss has long not fallen. On noise, the point to keep is the first."""
         start = best = self.curve[0]
         settings, pairs = self._settings, self._n_classes / 2
-        least, usual = settings.min_attempts * pairs, settings.max_attempts * math.sqrt(pairs)
-        most = min(usual, _MAX_COUNTS / self._n_classes / len(self._members))
+        least, most = settings.min_attempts * pairs, settings.max_attempts * math.sqrt(pairs)
+        most = min(most, settings.ceiling_of_attempts)
         while self.curve[-1].attempts < min(max(2 * best.attempts, least), most):
             if self._is_progress(point := self._round(None, fitting), best):
                 best, least = point, max(least, settings.min_attempts_with_signal)
             if fitting.out_of_time():
                 break
         else:
-            if most < usual and best is self.curve[-1]:
-                fitting.warn(
-                    f"With {self._n_classes:,} classes, the ensemble reached its limit of rules while it was still "
-                    f"improving; its held-out accuracy is {best.accuracy:.0%}. Join rare classes, or use a "
-                    "learner that shares work among classes, such as naive Bayes or nearest neighbours."
-                )
+            if best is self.curve[-1] and self._n_classes > MANY_CLASSES:
+                self._warn_if_unfinished(fitting)
         if best is start:
             return start
         lowest = int(np.argmin([point.loss for point in self.curve]))
         return self.curve[min(lowest + settings.rounds_past_lowest, len(self.curve) - 1)]
+
+    def _warn_if_unfinished(self, fitting: Fitting) -> None:
+        last = self.curve[-1]
+        halfway = min(self.curve, key=lambda point: abs(2 * point.attempts - last.attempts))
+        if last.accuracy > halfway.accuracy + self._settings.unfinished_gain:
+            fitting.warn(
+                f"With {self._n_classes:,} classes, the ensemble reached its limit of rules while it was still "
+                f"improving: its held-out accuracy rose from {halfway.accuracy:.0%} at {halfway.rules:,} rules to "
+                f"{last.accuracy:.0%} at {last.rules:,}. Ask for more with n_rules, or join rare classes."
+            )
 
     def _is_progress(self, point: Point, best: Point) -> bool:
         settings, start = self._settings, self.curve[0]
@@ -121,8 +125,7 @@ class Boosting:
         if rounds < settings.screened_rounds or rounds % settings.screening_period == 0:
             self._threads.map(lambda grower: grower.screen(), self._growers)
         attempts = max(settings.min_round, int(settings.round_growth * last.attempts))
-        effort = len(self._members[0].rows) * math.ceil(self._n_classes / _CLASSES_A_PASS)
-        most = max(1, min(self._growers[0].attempts_a_call, _ROWS_A_CALL // effort))
+        most = max(1, min(self._growers[0].attempts_a_call, _ROWS_A_CALL // len(self._members[0].rows)))
         rise = settings.attempts_to_last_rate * math.sqrt(self._n_classes / 2)
         rate = float(np.interp(last.attempts, [0, rise], [settings.first_rate, settings.last_rate]))
         done = rules = 0

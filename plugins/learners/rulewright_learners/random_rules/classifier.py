@@ -86,38 +86,42 @@ class RandomRulesClassifier(RuleClassifier):
             ensemble = self._boost(seen.rows, fitting, threads)
         if self.n_rules is not None and len(ensemble) < self.n_rules and not fitting.out_of_time():
             fitting.warn(f"The data gave only {len(ensemble)} of the {self.n_rules} rules asked for")
-        return attrs.evolve(ensemble, classes=fitting.classes, row_weight=seen.scale)
+        return attrs.evolve(ensemble, classes=fitting.classes, row_weight=ensemble.row_weight * seen.scale)
 
     def _boost(self, examples: Examples, fitting: Fitting, threads: Threads) -> Ensemble:
         prior = class_prior(examples)
         ensemble, gains = assembly.prior_only(prior), np.empty(0)
         curve = [(0, float(entr(prior).sum()), float(prior.max()))]
-        if search := self._search(examples, threads):
-            members = form_committee(examples, self._tuned, make_rng(self.random_state), threads)
-            if len(examples) >= self._tuned.min_rows_to_hold_out and not members[0].holds_out:
+        settings = self._tuned.for_classes(examples.n_classes, len(examples))
+        if search := self._search(examples, settings, threads):
+            members = form_committee(examples, settings, make_rng(self.random_state), threads)
+            if len(examples) >= settings.min_rows_to_hold_out and not members[0].holds_out:
                 fitting.warn(
                     "There are too few groups or times to hold any out, so the evidence is too good."
                 )
-            boosting = Boosting(threads.map(search.grower, members), prior, self._tuned, threads)
+            boosting = Boosting(threads.map(search.grower, members), prior, settings, threads)
             end = boosting.run(self.n_rules, fitting)
             curve = [(point.rules, point.loss, point.accuracy) for point in boosting.curve]
             if end.rules:
                 batches, scale = boosting.batches[: end.batches], end.scale / len(members)
                 bodies = search.bodies(batches)
                 ensemble, gains = assembly.assemble(batches, bodies, prior, scale, merge=self.n_rules is None)
+                # A rule is counted on its member's rows, which stand for all.
+                counted = np.mean([len(member.rows) for member in members])
+                ensemble = attrs.evolve(ensemble, row_weight=float(len(examples) / counted))
         return attrs.evolve(
             ensemble,
             shares=tuple(shared_gains(ensemble.bodies, gains, examples.table.attributes).tolist()),
             curve=tuple((rules, round(loss, 6), round(right, 6)) for rules, loss, right in curve),
         )
 
-    def _search(self, examples: Examples, threads: Threads) -> Search | None:
+    def _search(self, examples: Examples, settings: Settings, threads: Threads) -> Search | None:
         """None if there is nothing to tell apart, or nothing to test."""
         if np.count_nonzero(examples.class_totals()) < 2:
             return None
         refiners = build_all("refiner", self.refiners)
         if type(build("searcher", self.searcher)) is not SeededRule:
             space = SearchSpace(examples, refiners, max_bins=MAX_BINS, short_thresholds=True)
-            return DelegatedSearch(space, rule_finder(self.searcher, self.heuristic), self._tuned)
-        columns = encode_columns(examples, refiners, build("heuristic", self.heuristic), threads)
-        return CompiledSearch(columns, self._tuned) if columns else None
+            return DelegatedSearch(space, rule_finder(self.searcher, self.heuristic), settings)
+        columns = encode_columns(examples, refiners, build("heuristic", self.heuristic), settings, threads)
+        return CompiledSearch(columns, settings) if columns else None

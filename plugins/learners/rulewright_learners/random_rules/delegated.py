@@ -8,8 +8,9 @@ import numpy as np
 
 from rulewright.conditions import without_redundant
 from rulewright.models.matching import Bodies
+from rulewright.models.rules import Body
 from rulewright.search import SearchSpace
-from rulewright_learners.lists import Body, FindRule
+from rulewright_learners.lists import FindRule
 from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.members import Batch, Member
 from rulewright_learners.random_rules.settings import Settings

@@ -18,11 +18,12 @@ SAMPLE = 256
 POSITIVE = SAMPLE + 1
 MAX_TESTS = 4
 COLUMN, START, STOP, SECOND_START, SECOND_STOP = range(TEST_FIELDS := 5)
+CLASS, LEFT = range(2)
 
 _COARSE_BINS = 16
 HISTOGRAM = 256 + 2 * _COARSE_BINS
 _COUNT_UNIT = 1 << 30
-_TINY = np.float32(1e-15)
+_TINY, _ROUNDING = np.float32(1e-15), np.float32(1e-7)
 
 
 class State(NamedTuple):
@@ -45,6 +46,11 @@ class State(NamedTuple):
     unit: float
     #: The rows that the present rule covers.
     mask: Any
+    #: The running sum, by class, of the probability that the class's rows lacked when they were last weighed.
+    missed: Any
+    #: At `CLASS`, whose turn it is, or -1; at `LEFT`, the turns until the classes are weighed again.
+    turn: Any
+    turns_a_weighing: int
 
 
 class Choices(NamedTuple):
@@ -55,6 +61,8 @@ class Choices(NamedTuple):
     forms: Any
     #: The lowest bin that a test may name.
     firsts: Any
+    #: The most bins by which a bound is loosened.
+    margins: Any
     #: The running sum of the columns' trust.
     chances: Any
     #: The heuristic, by the length of the rule and its packed counts.
@@ -78,7 +86,8 @@ class Votes(NamedTuple):
     labels: Any
     votes: Any
     gains: Any
-    #: The covered weight between each two of the state's bounds.
+    #: The weight covered of each class among the training rows, and then among the held-out ones. With room
+    #: for only two classes, these are the rule's own and all others.
     counts: Any
     #: What is added to each class on all rows.
     shifts: Any
@@ -90,7 +99,7 @@ def grow_rules(
 ) -> int:
     """Tries as many rules as `out`, a pair of tests and `Votes`, can hold. Returns how many were kept."""
     all_tests, votes = out
-    turn = min(max(len(state.rest) // 500, 2), 16)  # so many rules share a class and its draws
+    turn = min(max(len(state.rest) // 500, 2), settings.max_turn)  # so many rules share a class and its draws
     pool = np.empty((2, SAMPLE * turn), np.uint32)
     rows, draws = np.empty(2 * SAMPLE, np.uint32), np.empty(2 * SAMPLE, np.uint32)
     histogram = np.empty(HISTOGRAM, np.uint32)
@@ -144,19 +153,26 @@ def cast_vote(state: State, label: int, settings: Settings, rate: float, out: Vo
     # Between two classes, a vote against one is a vote for the other.
     out.labels[place] = label if vote > 0 else 1 - label
     out.votes[place], out.gains[place] = abs(vote), vote * excess
-    _count(state, out.counts[place])
+    _count(state, out.labels[place], out.counts[place])
     return True
 
 
 @kernel
 def draw_class(state: State, draw: float) -> int:
-    """Scales each row's odds to probabilities, and draws a class by how much of it the votes still miss.
+    """Draws a class by how much of it the votes still miss. -1 if the training rows have no other class."""
+    if state.turn[LEFT] == 0:
+        _weigh_classes(state)
+        state.turn[CLASS], state.turn[LEFT] = -1, state.turns_a_weighing
+    state.turn[LEFT] -= 1
+    label = _search(state.missed, draw * state.missed[-1])
+    return label if 0 < state.bounds[label + 1] - state.bounds[label] < len(state.rest) else -1
 
-    -1 if the training rows have no other class than that one.
-    """
+
+@kernel
+def _weigh_classes(state: State) -> None:
+    """Scales each row's odds to probabilities, and sums what each class lacks."""
     odds, bounds, weights, totals = state.odds, state.bounds, state.weights, state.rest
     _add_odds(odds, len(odds), totals)
-    missed = np.empty(len(odds))
     running = 0.0
     for label in range(len(odds)):
         own = odds[label]
@@ -164,15 +180,20 @@ def draw_class(state: State, draw: float) -> int:
             own[i] = max(own[i] / totals[i], _TINY)
         for row in range(bounds[label], bounds[label + 1]):
             running += weights[row] * (1 + 1e-6 - own[row])
-        missed[label] = running
-    label = _search(missed, draw * running)
-    return label if 0 < bounds[label + 1] - bounds[label] < len(totals) else -1
+        state.missed[label] = running
 
 
 @kernel
 def take_turn(state: State, label: int) -> None:
     """Makes the state's residuals those of this class."""
-    _add_odds(state.odds, label, state.rest)
+    if state.turns_a_weighing == 1 or state.turn[CLASS] < 0:
+        _add_odds(state.odds, label, state.rest)
+    else:  # less exact, but no pass over all classes
+        rest, last, own = state.rest, state.odds[state.turn[CLASS]], state.odds[label]
+        for i in range(len(rest)):
+            total = rest[i] + last[i]
+            rest[i] = max(total - own[i], total * _ROUNDING)
+    state.turn[CLASS] = label
     _multiply_odds(state, label, 1.0, 1.0)
 
 
@@ -244,7 +265,7 @@ def _take_sample(pool: Any, offset: int, rows: Any, draws: Any, draw: float) -> 
 @kernel
 def grow(choices: Choices, sample: Sample, settings: Settings, rng: Any, tests: Any) -> int:
     """Adds tests that the seed passes, each the best on a few drawn columns, while the score rises."""
-    codes, sizes, forms, firsts, chances, scores = choices
+    codes, sizes, forms, firsts, margins, chances, scores = choices
     limit = 1 + int(rng.random() * MAX_TESTS)
     blind = limit > 1 and rng.random() < settings.blind
     two_sided, polished = rng.random() < settings.two_sided, rng.random() < settings.polished
@@ -273,6 +294,11 @@ def grow(choices: Choices, sample: Sample, settings: Settings, rng: Any, tests: 
             test[START], test[STOP] = (0, cut) if cells[sample.seed] < cut else (cut, size)
         elif forms[test[COLUMN]] == AT_MOST and polished and size > _COARSE_BINS:
             _polish(cells, size, sample, table, test)
+        if margins[test[COLUMN]] and not blind:
+            test[START] = max(test[START] - int(rng.random() * margins[test[COLUMN]]), 0)
+            test[STOP] = min(test[STOP] + int(rng.random() * margins[test[COLUMN]]), size)
+            if test[STOP] - test[START] == size:
+                return length
         left, counts = _narrow(cells, sample, test)
         sample = Sample(sample.rows, sample.draws, left, sample.seed, sample.histogram)
         score, blind = table[counts], False
@@ -425,15 +451,26 @@ def _sums(state: State) -> Any:
 
 
 @kernel
-def _count(state: State, counts: Any) -> None:
-    mask, weights, bounds = state.mask, state.weights, state.bounds
-    for part in range(len(counts)):
-        covered, own = mask[bounds[part] : bounds[part + 1]], weights[bounds[part] : bounds[part + 1]]
-        total = 0
-        if state.weighted:
-            for i in range(len(covered)):
-                total += int(own[i] * np.float32(_COUNT_UNIT)) * covered[i]
-        else:
-            for i in range(len(covered)):
-                total += covered[i]
-        counts[part] = total / _COUNT_UNIT if state.weighted else total
+def _count(state: State, label: int, counts: Any) -> None:
+    bounds, n_classes = state.bounds, len(state.odds)
+    if len(counts) == 2 * n_classes:
+        for part in range(len(counts)):
+            counts[part] = _weight(state, bounds[part], bounds[part + 1])
+        return
+    for side in range(2):
+        first = side * n_classes
+        counts[2 * side] = own = _weight(state, bounds[first + label], bounds[first + label + 1])
+        counts[2 * side + 1] = _weight(state, bounds[first], bounds[first + n_classes]) - own
+
+
+@kernel
+def _weight(state: State, start: int, stop: int) -> float:
+    """Of the covered rows in this span."""
+    covered, weights, total = state.mask[start:stop], state.weights[start:stop], 0
+    if state.weighted:
+        for i in range(len(covered)):
+            total += int(weights[i] * np.float32(_COUNT_UNIT)) * covered[i]
+        return total / _COUNT_UNIT
+    for i in range(len(covered)):
+        total += covered[i]
+    return float(total)

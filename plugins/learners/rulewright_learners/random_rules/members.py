@@ -11,7 +11,10 @@ from rulewright.data.splits import Split, trial_folds
 from rulewright.search import Examples
 from rulewright.threads import Threads
 from rulewright_learners.random_rules.kernels import State, Votes
-from rulewright_learners.random_rules.settings import Settings
+from rulewright_learners.random_rules.settings import MANY_CLASSES, Settings
+
+# Beyond this, a count for each rule and class would be most of a model's memory and of its file.
+_MAX_COUNTED_CLASSES = 100
 
 
 @attrs.frozen(eq=False)
@@ -22,7 +25,7 @@ class Batch:
     labels: Integers
     votes: Floats
     gains: Floats
-    #: By rule and class: the weight covered.
+    #: The weight covered, as in an `Ensemble`.
     counts: Any
     #: By rule, for training and for held-out rows: the weight covered of the rule's class, and of all.
     correct: Floats
@@ -40,6 +43,7 @@ class Member:
     def __init__(self, examples: Examples, train: Integers, held: Integers, rng: np.random.Generator) -> None:
         self.rng, self.n_train, self.holds_out = rng, len(train), train[0] != held[0]
         n_classes = self.n_classes = examples.n_classes
+        self._counted = n_classes if n_classes <= _MAX_COUNTED_CLASSES else 2
         parts = np.concatenate([examples.labels[train], examples.labels[held] + n_classes])
         order = np.argsort(parts.astype(np.min_scalar_type(2 * n_classes)), kind="stable")
         self.rows = np.concatenate([train, held])[order]
@@ -59,18 +63,20 @@ class Member:
             curvatures=np.empty(len(train), np.int32),
             unit=2.0**30 / max(float(weights.max()), 1),
             mask=np.zeros(len(order), np.uint8),
+            missed=np.empty(n_classes),
+            turn=np.array([-1, 0]),
+            turns_a_weighing=n_classes // 4 if n_classes > MANY_CLASSES else 1,
         )
 
     def room_for(self, rules: int) -> Votes:
-        counts, shifts = np.empty((rules, 2 * self.n_classes)), np.zeros(self.n_classes)
+        counts, shifts = np.empty((rules, 2 * self._counted)), np.zeros(self.n_classes)
         return Votes(np.empty(rules, np.int64), np.empty(rules), np.empty(rules), counts, shifts)
 
     def batch(self, bodies: Any, out: Votes) -> Batch:
         """The rules with these bodies, which are the first in `out`."""
         kept = len(bodies)
-        labels, counts = out.labels[:kept], out.counts[:kept].reshape(kept, 2, self.n_classes)
+        labels, counts = out.labels[:kept], out.counts[:kept].reshape(kept, 2, self._counted)
         counts = counts * self._mean_weight
-        # With many classes, these counts are most of a fit's memory.
         narrowest = np.float64 if self.state.weighted else np.min_scalar_type(len(self.rows))
         return Batch(
             bodies,
@@ -78,7 +84,7 @@ class Member:
             out.votes[:kept],
             out.gains[:kept],
             counts=counts.sum(axis=1).round(8).astype(narrowest),
-            correct=counts[np.arange(kept), :, labels],
+            correct=counts[np.arange(kept), :, labels if self._counted == self.n_classes else 0],
             covered=counts.sum(axis=2),
             shifts=out.shifts,
         )
@@ -98,7 +104,10 @@ def form_committee(
 
     def member(index: int) -> Member:
         train, held = splits[index]
-        held = held[:: math.ceil(len(held) / settings.max_held_out_rows)]
+        most_held = min(settings.max_held_out_rows, settings.max_held_out_cells / examples.n_classes)
+        held = held[:: math.ceil(len(held) / most_held)]
+        if len(train) > (most := settings.max_cells // examples.n_classes):
+            train = train[np.arange(most) * len(train) // most]
         return Member(examples, train, held, generators[index])
 
     return threads.map(member, range(len(splits)))

@@ -6,9 +6,9 @@ import attrs
 import numpy as np
 
 from rulewright.heuristics import Heuristic
+from rulewright.models.rules import Body
 from rulewright.search import Cover, SearchSpace
 from rulewright.threads import Threads
-from rulewright_learners.lists import Body
 from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.bodies import bodies_of
 from rulewright_learners.random_rules.columns import encode_columns
@@ -47,7 +47,7 @@ def _grown(
         drawn.append(rng.choice(rows, kernels.SAMPLE, p=chances))
     labels = np.repeat([1, 0], kernels.SAMPLE)
     sampled = attrs.evolve(examples.take(np.concatenate(drawn)), labels=labels, n_classes=2, weights=None)
-    if not (columns := encode_columns(sampled, space.refiners, heuristic, Threads())):
+    if not (columns := encode_columns(sampled, space.refiners, heuristic, settings, Threads())):
         return
     choices = columns.choices(columns.encoding.codes, np.ones(len(columns)))
     tests = np.empty((settings.tries, kernels.MAX_TESTS, kernels.TEST_FIELDS), np.int32)

@@ -1,6 +1,10 @@
 """The ensemble's tuned constants. docs/random-rules.md tells the algorithm that they belong to."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
+
+#: Beyond this, a pass over all classes for each rule would be most of a fit's time.
+MANY_CLASSES = 32
 
 
 class Settings(NamedTuple):
@@ -16,6 +20,9 @@ class Settings(NamedTuple):
     #: A member takes no further fold once it has this many training rows.
     ample_rows: int = 30_000
     max_held_out_rows: int = 10_000
+    #: A member keeps a number for each class and row. These bound its training and its held-out rows.
+    max_cells: int = 16_000_000
+    max_held_out_cells: int = 1_000_000
 
     # A rule
     #: The share of rules whose first test is drawn blindly, which finds attributes that act only together.
@@ -26,6 +33,10 @@ class Settings(NamedTuple):
     polished: float = 0.25
     #: Outside the ensemble, the searcher `seeded_rule` returns the best of this many rules.
     tries: int = 100
+    #: A bound is loosened at random, by up to this many times the spread of its column within a class.
+    margin: float = 0.0
+    #: At most so many rules in a row are for one class, and share its draws.
+    max_turn: int = 16
 
     # Its vote: a bounded Newton step, times a rate that rises, so that noisy data get only small steps
     ridge: float = 0.2
@@ -54,10 +65,15 @@ class Settings(NamedTuple):
     # Rounds, and the stop
     min_round: int = 24
     round_growth: float = 0.25
+    #: For each two classes.
     min_attempts: int = 300
     #: Among many attributes, the weaker ones show only once the strongest is fitted.
     min_attempts_with_signal: int = 1000
+    #: Times the root of half the classes, but never above the ceiling.
     max_attempts: int = 5000
+    ceiling_of_attempts: int = 50_000
+    #: A fit warns if it ends at that limit, and its second half gained this much accuracy.
+    unfinished_gain: float = 0.05
     #: With a fixed number of rules, growth gives up after this many attempts without one.
     max_barren_attempts: int = 2000
     #: Progress is a fall of the loss by this share, and by this much.
@@ -73,3 +89,34 @@ class Settings(NamedTuple):
     #: The bounds of the factor on all votes.
     min_scale: float = 0.001
     max_scale: float = 4.0
+
+    def for_classes(self, n_classes: int, n_rows: int) -> "Settings":
+        """Moves the constants towards `_FOR_SCARCE_CLASSES`, as each class gets fewer rows or fewer rules."""
+        if n_classes <= MANY_CLASSES:
+            return self
+        few_rows = _part_of_the_way(n_rows / n_classes, 80, 10)
+        scarcity = max(few_rows, _part_of_the_way(n_classes, 100, 500))
+        moved: dict[str, Any] = {}
+        for name, goal in _FOR_SCARCE_CLASSES.items():
+            moved[name] = type(goal)(getattr(self, name) ** (1 - scarcity) * goal**scarcity)
+        # Bounds drawn tightly around a few rows would miss the class's next row.
+        return self._replace(**moved, margin=1.5 * few_rows)
+
+
+#: Bolder votes and exact bounds, so that fewer rules will do.
+_FOR_SCARCE_CLASSES = {
+    "two_sided": 0.1,
+    "polished": 1.0,
+    "max_turn": 4,
+    "ridge": 0.05,
+    "first_rate": 0.5,
+    "last_rate": 1.0,
+    "min_attempts": 20,
+    "relative_progress": 0.03,
+    "absolute_progress": 0.003,
+}
+
+
+def _part_of_the_way(value: float, start: float, end: float) -> float:
+    """From 0 to 1, on a logarithmic scale."""
+    return min(max(math.log(value / start) / math.log(end / start), 0.0), 1.0)
