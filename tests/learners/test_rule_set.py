@@ -155,7 +155,7 @@ def test_one_of_several_classes_survives_printing_and_saving(tmp_path):
 
 
 def test_a_sample_of_large_data_keeps_the_rare_class_and_the_figures(monkeypatch):
-    monkeypatch.setattr(classifier, "TUNING", attrs.evolve(classifier.TUNING, max_rows=4000))
+    monkeypatch.setattr(classifier, "SETTINGS", attrs.evolve(classifier.SETTINGS, max_rows=4000))
     X, y, _ = risks(20_000, 7)
     model = RuleSetClassifier(min_precision=0.4).fit(X, y)
     whole = stated(model)

@@ -38,7 +38,7 @@ def bodies(model):
 
 
 def tuned(monkeypatch, **constants):
-    monkeypatch.setattr(estimators, "TUNING", attrs.evolve(estimators.TUNING, **constants))
+    monkeypatch.setattr(estimators, "SETTINGS", attrs.evolve(estimators.SETTINGS, **constants))
 
 
 @parametrize_with_checks([ScorecardClassifier(2, max_conditions=1), ScorecardRegressor(4, max_conditions=1)])

@@ -17,7 +17,7 @@ from rulewright.data.targets import read_numbers, read_weights
 from rulewright.errors import DataError, RulewrightError
 from rulewright.models.lists import RuleList
 from rulewright.models.model import Model
-from rulewright.models.recounting import moments, read_classes, rule_sums
+from rulewright.models.recounting import hits, moments, read_classes, rule_sums
 from rulewright.models.rules import INTERVAL_LEVEL
 
 STATUSES = ("decayed", "shifted", "too few", "ok")
@@ -162,16 +162,17 @@ def _precisions(model: Model, stated: pd.DataFrame, table: Table, y: Any, worth:
     classes, before = model.classes, _stated_precision(stated)
     places = stated["label"].map({label: place for place, label in enumerate(classes)}).to_numpy(np.int64)
     labels = np.full(len(table), -1) if y is None else read_classes(y, len(table), classes)
-    by_class = [worth * (labels == label) for label in range(len(classes) + 1)]
-    counts = rule_sums(model.predictor, table, np.column_stack(by_class))
     # A rule that lifts a risk from 5% to 30% speaks for the class that it does not predict. Both must hold.
     turned = np.zeros(len(stated), dtype=bool)
     if isinstance(model.predictor, RuleList) and model.predictor.risks is not None:
         turned = (stated["label"] != model.predictor.positive).to_numpy() & (stated["lift"] > 1).to_numpy()
         places = np.where(turned, 1 - places, places)
         before = before._replace(share=np.where(turned, 1 - before.share, before.share))
+    correct, rows = np.zeros((2, len(stated)))
+    if y is not None:
+        correct, rows = hits(model.predictor, table, labels, worth * (labels >= 0), places)
     with np.errstate(invalid="ignore"):
-        now = _Sample(counts[np.arange(len(counts)), places] / counts.sum(axis=1), counts.sum(axis=1))
+        now = _Sample(correct / rows, rows)
     surprise, limit = _surprise(before, now), -special.ndtri(_outcome_risks(stated, turned))
     return _Outcomes(
         int(np.sum(labels >= 0)),

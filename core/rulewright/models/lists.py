@@ -17,7 +17,7 @@ from rulewright.models.fields import ReadCondition, StoredRule, dump_rules, rest
 from rulewright.models.first_match import FirstMatch
 from rulewright.models.parsing import SHAPE, Printed, of_one_type, share_of, with_marks
 from rulewright.models.printing import Line, outcome_text, rule_line
-from rulewright.models.rules import Evidence, Rule
+from rulewright.models.rules import Evidence, Rule, for_class
 from rulewright.parameters import NonNegative, Share
 from rulewright.schema import Stored
 
@@ -29,6 +29,7 @@ class _StoredList(Stored):
     class_weights: list[NonNegative] | None
     positive: Value | None = None
     risks: list[Share] | None = None
+    labelled_by_risk: list[int] = pydantic.Field(default_factory=list)
 
 
 @attrs.frozen(slots=False)
@@ -37,6 +38,7 @@ class RuleList(FirstMatch):
 
     A list of two classes may state `risks`: for each rule, and last for the default, the probability of the
     class `positive`. A learned rule then has that label just if its risk is above the `cutoff`.
+    So has each pinned rule that is `labelled_by_risk`: the user gave only its conditions.
     """
 
     kind: ClassVar[str] = "list"
@@ -45,6 +47,7 @@ class RuleList(FirstMatch):
     class_weights: tuple[float, ...] | None = None
     positive: Value | None = None
     risks: tuple[float, ...] | None = None
+    labelled_by_risk: tuple[int, ...] = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         fields = attrs.fields_dict(RuleList)  # older pickles lack the later ones
@@ -112,9 +115,9 @@ class RuleList(FirstMatch):
         for index, rule in enumerate(self.with_default()):
             name = f"rule {index}" if rule.conditions else "default"
             outcome, shown = outcome_text(target, rule.label), rule
-            if self.positive is not None and not rule.pinned and self._follows_its_risk(index):
+            if self.positive is not None and self._follows_its_risk(index):
                 outcome = f"P({outcome_text(target, self.positive)}) = {self._risk_text(index)}"
-                shown = rule if rule.label == self.positive else printing.for_other_class(rule, self.positive)
+                shown = for_class(rule, self.positive)
             other_class = self.risks is not None and shown.label != self.positive
             comment = printing.evidence_text(
                 name, shown, "expected" + f" {value_text(shown.label)}" * other_class
@@ -172,9 +175,14 @@ class RuleList(FirstMatch):
         )
 
     def dump(self) -> dict[str, Any]:
-        stored = {"rules": dump_rules(self.with_default()), "class_weights": self.class_weights}
+        stored: dict[str, Any] = {
+            "rules": dump_rules(self.with_default()),
+            "class_weights": self.class_weights,
+        }
         if self.risks is not None:
-            stored |= {"positive": self.positive, "risks": self.risks}  # type: ignore[dict-item]
+            stored |= {"positive": self.positive, "risks": self.risks}
+        if self.labelled_by_risk:
+            stored["labelled_by_risk"] = self.labelled_by_risk
         return stored
 
     @classmethod
@@ -186,17 +194,19 @@ class RuleList(FirstMatch):
         )
         if weights is not None and (len(weights) != len(classes) or not any(weights)):
             raise ValueError("class_weights does not fit the listed classes")
-        if risks is not None and (len(classes), len(risks), checked.positive in classes) != (
-            2,
-            len(rules) + 1,
-            True,
-        ):
+        of_two = len(classes) == 2 and checked.positive in classes
+        if risks is not None and not (of_two and len(risks) == len(checked.rules)):
             raise ValueError("risks does not fit the listed rules and classes")
-        return cls(tuple(rules), default, classes, weights, checked.positive, risks)
+        return cls(
+            tuple(rules), default, classes, weights, checked.positive, risks, tuple(checked.labelled_by_risk)
+        )
 
     def _follows_its_risk(self, index: int) -> bool:
         """After a recount, a rule may keep a label that its new risk would not give."""
-        flags = self.with_default()[index].label == self.positive
+        rule = self.with_default()[index]
+        if rule.pinned and index not in self.labelled_by_risk:
+            return False
+        flags = rule.label == self.positive
         return self.risks is not None and (self.risks[index] - self.cutoff) * (1 if flags else -1) > -1e-6
 
     def _lifts(self) -> Floats:

@@ -75,7 +75,7 @@ class Bodies:
 
     def masks(self, table: Table) -> Iterator[tuple[slice, Mask]]:
         """Runs of rows, each with `covers[rule, row]`."""
-        for rows, passes in self.passes(table):
+        for rows, passes in self.passes(table, _MAX_CHUNK_BITS // 8 // (len(self) + 1)):
             yield rows, unpacked(self.covered(passes), rows.stop - rows.start)
 
     def first_match(self, table: Table) -> Integers:

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from rulewright.conditions.expressions import Either, IsMissing, OneOf
 from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.data.frames import as_matrix, conform_table, has_names, report_unseen
-from rulewright.errors import DataError
+from rulewright.data.percents import fraction_doubts
+from rulewright.errors import DataError, warn
 from rulewright.literals import printable, value_text
 from rulewright.models.predictor import Predictor
 from rulewright.models.printing import aligned
@@ -71,6 +72,8 @@ class Model:
             )
         table = conform_table(X, self.attributes, self._needed, by_name)
         report_unseen(table, self.attributes)
+        for _, doubt in () if isinstance(X, Table) else fraction_doubts(table, self.reading):
+            warn(doubt)
         return table
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 from rulewright.conditions import conjunction_text
 from rulewright.data import Value
 from rulewright.literals import value_text
-from rulewright.models.rules import INTERVAL_LEVEL, Body, Evidence, Rule
+from rulewright.models.rules import INTERVAL_LEVEL, Body, Rule, for_class
 
 WITH_INTERVAL = f"with a {INTERVAL_LEVEL:.0%} interval"
 
@@ -50,18 +50,7 @@ def evidence_text(name: str, rule: Rule, expected: str = "expected") -> str:
     return text + f"support {rule.support:.10g}" + ", thin evidence" * rule.thin
 
 
-def for_other_class(rule: Rule, label: Value) -> Rule:
-    """The rule, with its evidence turned to the other of two classes."""
-    if (own := rule.evidence) is not None:
-        training = None if own.training_precision is None else 1 - own.training_precision
-        own = Evidence(
-            own.counts,
-            training,
-            1 - own.expected_precision,
-            (1 - own.interval[1], 1 - own.interval[0]),
-            own.held_out,
-        )
-    return attrs.evolve(rule, label=label, evidence=own)
+for_other_class = for_class
 
 
 def estimate_text(share: float, interval: tuple[float, float]) -> str:

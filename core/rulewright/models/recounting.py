@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from rulewright.conditions.expressions import OneOf, named_values
-from rulewright.data import Floats, Integers, Table, Value
+from rulewright.data import Floats, Integers, Mask, Table, Value
 from rulewright.data.frames import match_values, plain_value
 from rulewright.data.metrics import class_codes
 from rulewright.data.targets import read_labels, read_numbers, read_weights
@@ -19,29 +19,62 @@ from rulewright.models.first_match import FirstMatch
 from rulewright.models.lists import RuleList
 from rulewright.models.model import Model
 from rulewright.models.predictor import Predictor
-from rulewright.models.rules import INTERVAL_LEVEL, Evidence, held_out_evidence
+from rulewright.models.rules import INTERVAL_LEVEL, Evidence, decided_counts, for_class, held_out_evidence
 from rulewright.models.scorecards import Scorecard
 from rulewright.models.sets import RuleSet
 
-_CELLS_A_BLOCK = 1 << 22
+_CELLS_A_BLOCK = 1 << 18
 
 
 def rule_sums(predictor: Predictor, table: Table, values: Floats) -> Floats:
     """`values[row, k]`, summed over the rows that each rule's evidence is for; last, a default's."""
-    has_default = isinstance(predictor, FirstMatch)
-    sums = np.zeros((len(predictor.bodies) + has_default, values.shape[1]))
+    sums = np.zeros((_n_rules(predictor), values.shape[1]))
     if isinstance(predictor, RuleList):
         np.add.at(sums, predictor.apply(table), values)
         return sums
-    for rows, covers in predictor.bodies.masks(table):
-        covers = np.vstack([covers, ~covers.any(axis=0)]) if has_default else covers
-        for rules in _blocks(len(covers), _CELLS_A_BLOCK // covers.shape[1]):
-            sums[rules] += covers[rules] @ values[rows]
+    for rules, rows, covers in _blocks(predictor, table):
+        sums[rules] += covers @ values[rows]
     return sums
 
 
-def _blocks(length: int, step: int) -> Iterator[slice]:
-    return (slice(start, start + step) for start in range(0, length, step))
+def class_counts(predictor: Predictor, table: Table, labels: Integers, weights: Floats | None) -> Floats:
+    """The weight of each class among those rows."""
+    shape = _n_rules(predictor), len(predictor.classes)
+    if isinstance(predictor, RuleList):
+        return decided_counts(predictor.apply(table), labels, weights, shape)
+    counts = np.zeros(shape)
+    for rules, rows, covers in _blocks(predictor, table):
+        for own, covered in zip(counts[rules], covers, strict=True):
+            own += np.bincount(
+                labels[rows], covered if weights is None else covered * weights[rows], len(own)
+            )
+    return counts
+
+
+def hits(predictor: Predictor, table: Table, labels: Integers, weights: Floats, wanted: Integers) -> Floats:
+    """Two lines: the weight of those rows that have the label `wanted[rule]`, and of all of them."""
+    if isinstance(predictor, RuleList):
+        right = labels == wanted[predictor.apply(table)]
+        return rule_sums(predictor, table, np.column_stack([weights * right, weights])).T
+    sums = np.zeros((2, len(wanted)))
+    for rules, rows, covers in _blocks(predictor, table):
+        sums[0, rules] += (covers & (labels[rows] == wanted[rules, None])) @ weights[rows]
+        sums[1, rules] += covers @ weights[rows]
+    return sums
+
+
+def _n_rules(predictor: Predictor) -> int:
+    return len(predictor.bodies) + isinstance(predictor, FirstMatch)
+
+
+def _blocks(predictor: Predictor, table: Table) -> Iterator[tuple[slice, slice, Mask]]:
+    """Some rules, some rows, and which of the rows each covers. A set's default covers what no rule does."""
+    for rows, covers in predictor.bodies.masks(table):
+        if isinstance(predictor, FirstMatch):
+            covers = np.vstack([covers, ~covers.any(axis=0)])
+        step = _CELLS_A_BLOCK // covers.shape[1]
+        for first in range(0, len(covers), step):
+            yield slice(first, first + step), rows, covers[first : first + step]
 
 
 def read_classes(y: Any, n_rows: int, classes: tuple[Value, ...]) -> Integers:
@@ -89,8 +122,8 @@ def _of_labelled(weights: Floats, labelled: Any) -> Floats:
 def _with_counts(
     predictor: RuleList | RuleSet | Scorecard, table: Table, labels: Integers, weights: Floats
 ) -> Predictor:
-    by_class = [weights * (labels == label) for label in range(len(predictor.classes))]
-    counts = rule_sums(predictor, table, np.column_stack(by_class))
+    """Rows without a known label have no weight."""
+    counts = class_counts(predictor, table, labels.clip(0, len(predictor.classes) - 1), weights)
     rules = predictor.with_default() if isinstance(predictor, FirstMatch) else predictor.rules
     correct = counts[np.arange(len(counts)), [predictor.classes.index(rule.label) for rule in rules]]
     counted = [
@@ -102,11 +135,7 @@ def _with_counts(
     if isinstance(predictor, RuleSet):
         return attrs.evolve(predictor, rules=tuple(counted[:-1]), default=counted[-1], outlook=None)
     risks = predictor.risks and tuple(
-        old
-        if not own.support
-        else own.expected_precision
-        if own.label == predictor.positive
-        else 1 - own.expected_precision
+        for_class(own, predictor.positive).expected_precision if own.support else old
         for old, own in zip(predictor.risks, counted, strict=True)
     )
     return attrs.evolve(predictor, rules=tuple(counted[:-1]), default=counted[-1], risks=risks)

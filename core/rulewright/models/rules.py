@@ -92,6 +92,20 @@ class Rule:
         Rule.__init__(self, **state)  # older pickles lack the later fields
 
 
+def for_class(rule: Rule, label: Value | None) -> Rule:
+    """The rule with its evidence for `label`, which is one of two classes. None leaves it as it is."""
+    if label is None or label == rule.label:
+        return rule
+    if (own := rule.evidence) is not None:
+        own = attrs.evolve(
+            own,
+            training_precision=None if own.training_precision is None else 1 - own.training_precision,
+            expected_precision=1 - own.expected_precision,
+            interval=(1 - own.interval[1], 1 - own.interval[0]),
+        )
+    return attrs.evolve(rule, label=label, evidence=own)
+
+
 def decided_counts(
     matches: Integers, labels: Integers, weights: Floats | None, shape: tuple[int, int]
 ) -> Floats:

@@ -19,7 +19,7 @@ from rulewright.models.fields import Amount, ReadCondition, StoredRule, dump_rul
 from rulewright.models.matching import Bodies
 from rulewright.models.parsing import Printed, Statement, number_of, of_one_type, with_marks
 from rulewright.models.printing import Line, outcome_text, rule_line, rule_table
-from rulewright.models.rules import Rule
+from rulewright.models.rules import Rule, for_class
 from rulewright.models.sums import RuleSum, Terms
 from rulewright.schema import Stored
 
@@ -102,16 +102,9 @@ class Scorecard(RuleSum):
     def predict_proba(self, table: Table) -> Floats:
         return self._by_row(table, self._chances)
 
-    def _chances(self, totals: Integers) -> Floats:
-        if self.positive is None:
-            weights = self.weight(totals.max(axis=1, keepdims=True) - totals)
-            return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-        distinct, places = np.unique(totals[:, 0], return_inverse=True)
-        risk = self.risk(distinct)[places]
-        return np.column_stack([risk if label == self.positive else 1 - risk for label in self.classes])
-
     def explain(self, table: Table, top: int | None = None) -> pd.DataFrame:
-        chances, totals = self.predict_proba(table), self.totals(table)
+        totals = self.totals(table)
+        chances = self._chances(totals)
         best = chances.argmax(axis=1)
         frame = pd.DataFrame({"prediction": pd.Series(self.classes).to_numpy()[best]})
         if self.positive is None:
@@ -162,11 +155,7 @@ class Scorecard(RuleSum):
             title = f"Total: probability of {value_text(self.positive)}"
             table = _table_lines(title, self.table(), lambda risk: f"{_decimals(100 * risk, 4)}%")
         for index, rule in enumerate(self.rules):
-            shown = (
-                rule
-                if self.positive is None or self.positive == rule.label
-                else printing.for_other_class(rule, self.positive)
-            )
+            shown = for_class(rule, self.positive)
             comment = printing.evidence_text(f"rule {index}", shown, f"expected {value_text(shown.label)}")
             lines.append(rule_line(rule.conditions, self._points_text(rule.points), comment))
         return [*lines, Line(odds), *table]
@@ -225,6 +214,14 @@ class Scorecard(RuleSum):
         if not totals or {len(checked.start), *(len(rule.points) for rule in rules)} != {totals}:
             raise ValueError("the points do not fit the listed classes")
         return cls(rules, classes, tuple(checked.start), checked.doubling, checked.positive, checked.even)
+
+    def _chances(self, totals: Integers) -> Floats:
+        if self.positive is None:
+            weights = self.weight(totals.max(axis=1, keepdims=True) - totals)
+            return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+        distinct, places = np.unique(totals[:, 0], return_inverse=True)
+        risk = self.risk(distinct)[places]
+        return np.column_stack([risk if label == self.positive else 1 - risk for label in self.classes])
 
     def _points_text(self, points: Sequence[int], with_zeros: bool = False) -> str:
         if self.positive is not None:

@@ -14,16 +14,16 @@ from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import FirstMatchClassifier, Fitting, Pinned, RandomSeed, make_rng
 from rulewright.literals import value_text
 from rulewright.models import Rule, RuleSet
+from rulewright.models.rules import Body
 from rulewright.parameters import Count, NonNegative, OpenShare, Positive, RefinerSpecs
 from rulewright.search import Examples
 from rulewright_learners.growing import READABLE_REFINERS, Grower
-from rulewright_learners.growing.grower import Body
 from rulewright_learners.monotonic import Monotonic
 from rulewright_learners.rule_set.counting import Tally
 from rulewright_learners.rule_set.evidence import Appraisal
 from rulewright_learners.rule_set.luck import Luck, tried_luck
 from rulewright_learners.rule_set.search import Search, Task
-from rulewright_learners.rule_set.tuning import TUNING
+from rulewright_learners.rule_set.settings import SETTINGS
 
 _USUAL_FLOOR = 0.5
 
@@ -80,7 +80,7 @@ class RuleSetClassifier(FirstMatchClassifier):
         seen = observations(examples)
         fitting.note(*seen.notes)
         task = self._task(_sample(seen, positive, rng), positive, fitting)
-        luck = tried_luck(task, trial_folds(task.grower.examples, TUNING.folds, int(rng.integers(2**32))))
+        luck = tried_luck(task, trial_folds(task.grower.examples, SETTINGS.folds, int(rng.integers(2**32))))
         appraisal = Appraisal(task, luck, examples, fitting.classes, positive)
         search = Search(task, task.tally.everything, luck.of_set)
         floor, label = task.min_precision or 0, value_text(fitting.classes[positive])
@@ -92,7 +92,7 @@ class RuleSetClassifier(FirstMatchClassifier):
                 f"{share:.0%} of all rows are {label}, so flagging every row meets the goal. Ask for more."
             )
             return appraisal.rule_set(task.pinned, [], flag_rest=True)
-        bodies = search.run(TUNING.rounds)
+        bodies = search.run(SETTINGS.rounds)
         if not search.meets_goal():
             bodies = self._best_around_pinned(task, luck.of_set, appraisal)
             fitting.warn(
@@ -139,7 +139,7 @@ class RuleSetClassifier(FirstMatchClassifier):
     def _best_around_pinned(self, task: Task, luck: float, appraisal: Appraisal) -> list[Body]:
         """Rules that beat the precision so far raise it, until no more do."""
         best = list(task.pinned)
-        for _ in range(TUNING.rounds if task.min_precision and not task.max_share else 0):
+        for _ in range(SETTINGS.rounds if task.min_precision and not task.max_share else 0):
             bodies = Search(task, task.tally.everything, luck).above(appraisal.expected(best).precision)
             if appraisal.expected(bodies).precision <= appraisal.expected(best).precision:
                 break
@@ -167,11 +167,11 @@ def _sample(seen: Observations[Examples], positive: int, rng: np.random.Generato
     """The rows in an order of their content. Of very many, a part, in which the negatives may weigh more."""
     examples, rows = seen.rows, seen.rows.order
     chances = np.ones(2)
-    if len(rows) > TUNING.max_rows:
+    if len(rows) > SETTINGS.max_rows:
         is_positive = examples.labels[rows] == positive
         sizes = np.maximum([np.sum(~is_positive), np.sum(is_positive)], 1)
-        positives = min(sizes[1], max(TUNING.max_rows / 2, TUNING.max_rows - sizes[0]))
-        chances = np.array([TUNING.max_rows - positives, positives]) / sizes
+        positives = min(sizes[1], max(SETTINGS.max_rows / 2, SETTINGS.max_rows - sizes[0]))
+        chances = np.array([SETTINGS.max_rows - positives, positives]) / sizes
         rows = rows[rng.random(len(rows)) < chances[is_positive.astype(int)]]
     sample = examples.take(rows)
     if chances.min() < 1:

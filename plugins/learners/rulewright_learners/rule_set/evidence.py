@@ -7,16 +7,15 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from rulewright.data import Floats, Value
-from rulewright.models import Rule, RuleSet
-from rulewright.models.matching import Bodies
-from rulewright.models.rules import beta_evidence
+from rulewright.models import Rule, RuleList, RuleSet
+from rulewright.models.recounting import class_counts
+from rulewright.models.rules import Body, beta_evidence
 from rulewright.models.sets import Outlook, Yield
 from rulewright.search import Examples
-from rulewright_learners.growing.grower import Body
 from rulewright_learners.rule_set.counting import Counts, alone, fresh
 from rulewright_learners.rule_set.luck import Luck, exposures
 from rulewright_learners.rule_set.search import Task
-from rulewright_learners.rule_set.tuning import TUNING
+from rulewright_learners.rule_set.settings import SETTINGS
 
 _APART = 1.1
 
@@ -45,7 +44,7 @@ class Appraisal:
         task, tally = self.task, self.task.tally
         bodies = self._by_falling_precision(bodies)
         bits = task.bits([*bodies, ()])
-        matched, first = self._class_counts(bodies)
+        counts, first = self._class_counts(bodies)
         rest = np.where(np.arange(len(self.classes)) == self.positive, -1, first[-1])
         default = self.positive if flag_rest else int(rest.argmax())
         chances = self._chances(bodies, first)
@@ -57,9 +56,9 @@ class Appraisal:
             counted.rows**2
             * mean
             * (1 - mean)
-            / np.maximum(tally.noise(counted) ** 2 + (TUNING.doubt_of_luck * lucky) ** 2, 1e-9)
+            / np.maximum(tally.noise(counted) ** 2 + (SETTINGS.doubt_of_luck * lucky) ** 2, 1e-9)
         )
-        counts, labels = np.vstack([matched, first[-1]]), [self.positive] * len(bodies) + [default]
+        labels = [self.positive] * len(bodies) + [default]
         evidence = beta_evidence(counts, counts[np.arange(len(labels)), labels], mean, independent_rows + 1)
         *rules, last = (
             Rule(body, self.classes[label], own, pinned=body in task.pinned)
@@ -139,21 +138,13 @@ class Appraisal:
 
     def _class_counts(self, bodies: Sequence[Body]) -> tuple[Floats, Floats]:
         """Of the rows that each rule matches, and of those that it is the first to match, the default last."""
-        examples, shape = self.examples, (len(bodies) + 1, len(self.classes))
-        matched, first = np.zeros(shape), np.zeros(shape)
-        for rows, covers in Bodies.of([*bodies, ()]).masks(examples.table):
-            labels, weights = (
-                examples.labels[rows],
-                None if examples.weights is None else examples.weights[rows],
-            )
-            free = np.ones(len(labels), dtype=bool)
-            for rule, covered in enumerate(covers):
-                for totals, own in ((matched, covered), (first, covered & free)):
-                    totals[rule] += np.bincount(
-                        labels[own], None if weights is None else weights[own], shape[1]
-                    )
-                free &= ~covered
-        return matched[:-1], first
+        label, examples = self.classes[self.positive], self.examples
+        parts = tuple(Rule(body, label) for body in bodies), Rule((), label), self.classes
+        matched, first = (
+            class_counts(rules, examples.table, examples.labels, examples.weights)
+            for rules in (RuleSet(*parts, label), RuleList(*parts))
+        )
+        return matched, first
 
 
 def _precision(counts: Counts, lucky: Floats) -> Floats:

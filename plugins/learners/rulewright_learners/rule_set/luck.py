@@ -11,19 +11,19 @@ import numpy as np
 
 from rulewright.data import Floats
 from rulewright.data.splits import Split
+from rulewright.models.rules import Body
 from rulewright_learners.bits import Bits, packed
-from rulewright_learners.growing.grower import Body
 from rulewright_learners.rule_set.counting import Counts, alone
 from rulewright_learners.rule_set.search import Search, Task
-from rulewright_learners.rule_set.tuning import TUNING
+from rulewright_learners.rule_set.settings import SETTINGS
 
 
 @attrs.frozen
 class Luck:
     """Hits a unit of exposure: for a whole set, exposed by the rows that each rule alone flags; and for one rule."""
 
-    of_set: float = TUNING.usual_luck
-    of_rule: float = TUNING.usual_luck
+    of_set: float = SETTINGS.usual_luck
+    of_rule: float = SETTINGS.usual_luck
 
 
 def exposures(task: Task, bodies: Sequence[Body], bits: Bits) -> Floats:
@@ -33,11 +33,11 @@ def exposures(task: Task, bodies: Sequence[Body], bits: Bits) -> Floats:
 def tried_luck(task: Task, splits: Iterable[Split]) -> Luck:
     tally, of_set, of_rule, flagged = task.tally, list[Floats](), list[Floats](), 0.0
     for split in splits:
-        if flagged >= TUNING.enough_flagged or task.out_of_time():
+        if flagged >= SETTINGS.enough_flagged or task.out_of_time():
             break
         training, held_out = (packed(np.bincount(rows, minlength=len(tally.weights)) > 0) for rows in split)
         search = Search(task, training, _slope(of_set))
-        bodies = search.run(TUNING.trial_rounds) or search.most_precise()
+        bodies = search.run(SETTINGS.trial_rounds) or search.most_precise()
         if not (learned := len(bodies) - len(task.pinned)):
             continue
         bits = task.bits(bodies)
@@ -62,7 +62,8 @@ def _loss(task: Task, training: Counts, held_out: Counts, exposure: Floats) -> F
 
 def _slope(findings: list[Floats]) -> float:
     lost, exposure, weight = np.hstack([np.empty((3, 0)), *findings])
-    prior = TUNING.spread_of_luck**-2
+    prior = SETTINGS.spread_of_luck**-2
     return max(
-        0.0, float((weight @ (lost * exposure) + prior * TUNING.usual_luck) / (weight @ exposure**2 + prior))
+        0.0,
+        float((weight @ (lost * exposure) + prior * SETTINGS.usual_luck) / (weight @ exposure**2 + prior)),
     )

@@ -13,12 +13,12 @@ import numpy as np
 from scipy.special import expit, logit
 
 from rulewright.data import Floats, Mask
+from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_learners.bits import Bits
 from rulewright_learners.growing import Grower, Growth
-from rulewright_learners.growing.grower import Body
 from rulewright_learners.rule_set.counting import Counts, Tally, alone
-from rulewright_learners.rule_set.tuning import TUNING
+from rulewright_learners.rule_set.settings import SETTINGS
 
 #: Rates sets by their counts, and by the sum of their rules' exposures.
 Merit = Callable[[Counts, Floats], Floats]
@@ -54,7 +54,7 @@ class Task:
         return (
             counts.hits
             - lucky_hits
-            - TUNING.margin * np.hypot(self.tally.noise(counts), TUNING.doubt_of_luck * lucky_hits)
+            - SETTINGS.margin * np.hypot(self.tally.noise(counts), SETTINGS.doubt_of_luck * lucky_hits)
         )
 
 
@@ -68,16 +68,16 @@ class Search:
         self._known = {frozenset(body) for body in self._bodies}
         self._bits, self._complexities = task.bits(self._bodies) & within, task.complexities(self._bodies)
         self._members = list(range(len(self._bodies)))
-        self._proof = TUNING.proof * np.log(max(2, task.grower.encoding.n_tests))
-        self._cost = TUNING.cost * float(self._whole.hits)
-        self._bar = float(expit(logit(min(task.min_precision or 0.5, 0.99)) - TUNING.first_step))
+        self._proof = SETTINGS.proof * np.log(max(2, task.grower.encoding.n_tests))
+        self._cost = SETTINGS.cost * float(self._whole.hits)
+        self._bar = float(expit(logit(min(task.min_precision or 0.5, 0.99)) - SETTINGS.first_step))
 
     @property
     def chosen(self) -> list[Body]:
         return [self._bodies[member] for member in self._members]
 
     def run(self, rounds: int) -> list[Body]:
-        step, was_met = TUNING.first_step, None
+        step, was_met = SETTINGS.first_step, None
         for turn in range(rounds):
             if turn and self._task.out_of_time():
                 break
@@ -115,7 +115,7 @@ class Search:
     def trade_off(self) -> list[list[Body]]:
         """The sets that other bars would give."""
         members, bar, sets = self._members, self._bar, []
-        for shifts in TUNING.other_bars:
+        for shifts in SETTINGS.other_bars:
             self._members = list(members)
             for shift in shifts:
                 self._bar = float(expit(logit(bar) + shift))
@@ -174,7 +174,7 @@ class Search:
         added = tally.count(self._bits & free)
         own = self._exposure(added)
         gains = merit(Counts(hits + added.hits, rows + added.rows), exposure + own) - merit(*state)
-        gains -= TUNING.caution * own + self._cost * (1 + self._complexities)
+        gains -= SETTINGS.caution * own + self._cost * (1 + self._complexities)
         gains[~self._allowed(added, tally.count(free))] = 0
         if gains.max(initial=0) > 0:
             self._members.append(int(gains.argmax()))

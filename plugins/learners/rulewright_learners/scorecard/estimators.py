@@ -33,7 +33,8 @@ from rulewright_learners.monotonic import Monotonic
 from rulewright_learners.scorecard import points
 from rulewright_learners.scorecard.learning import Learner, pinned_term
 from rulewright_learners.scorecard.losses import Logistic, Loss, Softmax, Squared
-from rulewright_learners.scorecard.search import TUNING, Limits
+from rulewright_learners.scorecard.search import Limits
+from rulewright_learners.scorecard.settings import SETTINGS
 from rulewright_learners.scorecard.sums import Sum
 
 MaxRules = Annotated[int, Ge(1), Le(100)]
@@ -77,7 +78,7 @@ class _ScorecardEstimator(RuleEstimator):
         monotonic = Monotonic.of(self.monotonic_cst, examples.table.attributes, examples.n_classes)
         with under("refiners"):
             refiners = build_all("refiner", self.refiners)
-        seen, tuning = observations(examples), TUNING.for_target(examples.n_classes)
+        seen, settings = observations(examples), SETTINGS.for_target(examples.n_classes)
         fitting.note(*seen.notes)
         learner = Learner(
             loss_of=loss_of,
@@ -93,17 +94,17 @@ class _ScorecardEstimator(RuleEstimator):
                 min_support=self.min_support / seen.scale,
                 out_of_time=fitting.out_of_time,
             ),
-            tuning=tuning,
+            settings=settings,
             rng=make_rng(self.random_state),
         )
         fitted, decay = learner.fit(seen.rows), learner.decay(seen.rows)
         if not fitted.terms:
             fitting.note("No rule tells more than chance would, so every row gets the same prediction.")
-        if decay > 2 * tuning.luck:
+        if decay > 2 * settings.luck:
             fitting.note(
                 "Rules learned from earlier rows did worse on the latest ones. What is expected allows for that."
             )
-        return fitted, points.Witness(seen, tuning.luck, tuning.doubt, decay)
+        return fitted, points.Witness(seen, settings.luck, settings.doubt, decay)
 
 
 class ScorecardClassifier(_ScorecardEstimator, RuleClassifier):

@@ -15,7 +15,8 @@ from rulewright_learners.bits import Bits, packed, sums, unpacked
 from rulewright_learners.growing import Grower
 from rulewright_learners.monotonic import Monotonic
 from rulewright_learners.scorecard.losses import Loss
-from rulewright_learners.scorecard.search import Limits, Search, Tuning
+from rulewright_learners.scorecard.search import Limits, Search
+from rulewright_learners.scorecard.settings import Settings
 from rulewright_learners.scorecard.sums import Sum, Term
 
 _PERIODS = 3
@@ -30,7 +31,7 @@ class Learner:
     monotonic: Monotonic
     pinned: Sequence[Term]
     limits: Limits
-    tuning: Tuning
+    settings: Settings
     rng: np.random.Generator
 
     def __attrs_post_init__(self) -> None:
@@ -41,10 +42,10 @@ class Learner:
 
     def fit(self, examples: Examples) -> Sum:
         sample, least_share = self._sample(examples)
-        grower = Grower(sample, self.refiners, self.monotonic, self.tuning.max_bins)
+        grower = Grower(sample, self.refiners, self.monotonic, self.settings.max_bins)
         pinned = [term._replace(bits=grower.bits(term.body)) for term in self.pinned]
         limits = attrs.evolve(self.limits, min_support=self.limits.min_support * least_share)
-        found = Search(grower, limits, self.tuning).run(Sum.of(self.loss_of(sample), pinned))
+        found = Search(grower, limits, self.settings).run(Sum.of(self.loss_of(sample), pinned))
         if sample is examples:
             return found
         loss = self.loss_of(examples)
@@ -93,7 +94,7 @@ class Learner:
         Drawing more of a class only moves its intercept, which the fit on all rows puts right.
         """
         width = max(len(examples.table.attributes), examples.n_classes)
-        size = int(np.clip(self.tuning.sample_cells // width, *self.tuning.sample_rows))
+        size = int(np.clip(self.settings.sample_cells // width, *self.settings.sample_rows))
         if len(examples) <= size:
             return examples, 1.0
         rows = self.rng.permutation(examples.order)

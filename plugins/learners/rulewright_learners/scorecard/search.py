@@ -12,67 +12,10 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright_learners.growing import Grower, Growth
+from rulewright_learners.scorecard.settings import Settings
 from rulewright_learners.scorecard.sums import Sum, Term
 
 _ABOUT_EVEN = 0.1
-
-
-@attrs.frozen(kw_only=True)
-class Tuning:
-    """The constants of the search. They were chosen on generated data and on other splits than those reported."""
-
-    #: A rule, and each of its conditions, must gain these many nats for each nat of log(rows).
-    rule_cost: float = 0.15
-    condition_cost: float = 0.42
-    #: This multiple of log(possible conditions) takes the place of log(rows), if it is more.
-    tests_as_rows: float = 1.3
-    #: A condition must also gain this share of what all rules gain, or large data would fill every rule.
-    condition_share: float = 0.0007
-    #: What a rule must gain for each class beyond the second.
-    total_cost: float = 0.1
-    #: By how many nats the rules must beat chance.
-    proof: float = 0.5
-    #: By how many standard errors the rows of a rule that barely pays its cost were lucky.
-    luck: float = 2.0
-    #: The share of its points that such a rule loses.
-    doubt: float = 0.4
-
-    max_bins: int = 64
-    exponents: tuple[float, ...] = (0.25, 0.4, 0.5, 0.7)
-    #: New rules start on this many columns; rules that are regrown, on `restarts`.
-    starts: int = 8
-    restarts: int = 4
-    #: The first step, and any that finds nothing, also grows rules from so many of the grower's seeds.
-    seeds: int = 48
-    #: With many classes, rules are grown for the few that are fitted worst.
-    classes_a_step: int = 3
-    #: How many candidates are kept from step to step, and how many of the best are tried by refitting.
-    pool: int = 100
-    tries: int = 3
-    #: How often each rule may be replaced.
-    passes: int = 3
-    #: Before pruning, a sum gets so many rules too many, or so many of its conditions as rules of their own.
-    spare: int = 6
-    singles: int = 6
-
-    #: The search reads a sample of about so many cells, with a number of rows in this range.
-    sample_cells: int = 3_000_000
-    sample_rows: tuple[int, int] = (5000, 60_000)
-
-    def for_target(self, n_classes: int) -> "Tuning":
-        """The defaults are for two classes. Noise fits a number more easily, and small classes need cheap rules.
-
-        Both get a shorter search, which keeps their time near that of two classes.
-        """
-        if n_classes in (1, 2):
-            return self
-        shorter = attrs.evolve(self, spare=3)
-        if n_classes:
-            return attrs.evolve(shorter, tests_as_rows=0.8, luck=1.0)
-        return attrs.evolve(shorter, tests_as_rows=1.8, restarts=2)
-
-
-TUNING = Tuning()
 
 
 @attrs.frozen(kw_only=True)
@@ -86,19 +29,19 @@ class Limits:
 
 
 class Search:
-    def __init__(self, grower: Grower, limits: Limits, tuning: Tuning) -> None:
-        self._grower, self._limits, self._tuning = grower, limits, tuning
+    def __init__(self, grower: Grower, limits: Limits, settings: Settings) -> None:
+        self._grower, self._limits, self._settings = grower, limits, settings
         self._log_tests = math.log(max(grower.encoding.n_tests, 2))
         log_size = max(
-            math.log(max(grower.examples.total_weight, 20)), tuning.tests_as_rows * self._log_tests
+            math.log(max(grower.examples.total_weight, 20)), settings.tests_as_rows * self._log_tests
         )
-        self._condition_cost = tuning.condition_cost * log_size
-        self._rule_cost = tuning.rule_cost * log_size + tuning.total_cost * max(
+        self._condition_cost = settings.condition_cost * log_size
+        self._rule_cost = settings.rule_cost * log_size + settings.total_cost * max(
             grower.examples.n_classes - 2, 0
         )
         self._pool: dict[frozenset[Condition], Term] = {}
         seeds = grower.seeds()
-        self._seeds, self._seeds_a_step = cycle(seeds), min(len(seeds), tuning.seeds)
+        self._seeds, self._seeds_a_step = cycle(seeds), min(len(seeds), settings.seeds)
 
     def run(self, start: Sum) -> Sum:
         """The terms of `start` stay."""
@@ -107,9 +50,9 @@ class Search:
             return start
         cost_of_chance = self._condition_cost
         best = self._repriced(
-            best, max(cost_of_chance, self._tuning.condition_share * (start.nats - best.nats))
+            best, max(cost_of_chance, self._settings.condition_share * (start.nats - best.nats))
         )
-        for _ in range(self._tuning.passes):
+        for _ in range(self._settings.passes):
             before = best
             for term in before.terms:
                 if not term.pinned and not self._limits.out_of_time():
@@ -145,7 +88,7 @@ class Search:
         The usual costs are lower: once there is something to find, a doubtful rule is more often right than not.
         """
         new = [best.terms[index] for index in np.argsort(-best.merits()) if not best.terms[index].pinned]
-        bar, grown = start.nats - self._tuning.proof, start
+        bar, grown = start.nats - self._settings.proof, start
         for term in new:
             grown = grown.plus(term)
             bar -= self._grower.complexity(term.body) * self._log_tests + (start.loss.n_totals - 1) / 2
@@ -168,18 +111,18 @@ class Search:
         present = {term.body for term in best.terms}
         singles = [(condition,) for condition, _ in counts.most_common() if (condition,) not in present]
         longer = best
-        for term in filter(None, map(self._term, singles[: self._tuning.singles])):
+        for term in filter(None, map(self._term, singles[: self._settings.singles])):
             longer = longer.plus(term)
         return _better(best, self._pruned(longer))
 
     def _filled(self, best: Sum) -> Sum:
         """Adds a few rules too many, as a later one can make an earlier needless."""
         start = best
-        while len(best.terms) < self._limits.max_rules + self._tuning.spare and not (
+        while len(best.terms) < self._limits.max_rules + self._settings.spare and not (
             best.terms and self._limits.out_of_time()
         ):
             for direction in self._directions(best):
-                self._grow(best, direction, [()], self._tuning.starts)
+                self._grow(best, direction, [()], self._settings.starts)
             stems = [stem for term in best.terms[-1:] if not term.pinned for stem in _stems(term.body)]
             if stems:
                 self._grow(best, self._direction_of(best, -1), stems, 1)
@@ -196,8 +139,8 @@ class Search:
         rest, body = best.minus(index), best.terms[index].body
         direction = self._direction_of(best, index)
         sign = 1 if best.coefficients[1 + index] @ direction >= 0 else -1
-        self._grow(rest, direction, _stems(body), self._tuning.restarts, (sign,))
-        self._grow(rest, self._directions(rest)[0], [()], self._tuning.restarts)
+        self._grow(rest, direction, _stems(body), self._settings.restarts, (sign,))
+        self._grow(rest, self._directions(rest)[0], [()], self._settings.restarts)
         return self._with_best(rest, _better(best, rest))
 
     def _with_best(self, base: Sum, to_beat: Sum) -> Sum:
@@ -205,9 +148,9 @@ class Search:
         taken = {frozenset(term.body) for own in (base, to_beat) for term in own.terms}
         keys = [key for key in self._pool if key not in taken]
         promises = base.promises([self._pool[key] for key in keys])
-        leaders = np.argsort(-promises.round(6), kind="stable")[: self._tuning.pool].tolist()
+        leaders = np.argsort(-promises.round(6), kind="stable")[: self._settings.pool].tolist()
         self._pool = {keys[index]: self._pool[keys[index]] for index in leaders}
-        for index in leaders[: self._tuning.tries]:
+        for index in leaders[: self._settings.tries]:
             # Promises can be off by a factor, but hardly by more than two.
             if 2 * promises[index] + self._pool[keys[index]].cost > base.value - to_beat.value:
                 to_beat = _better(to_beat, base.plus(self._pool[keys[index]]))
@@ -222,7 +165,7 @@ class Search:
         self, base: Sum, direction: Floats, stems: list[Body], starts: int, signs: tuple[int, ...] = (1, -1)
     ) -> None:
         """Adds the stems, and what grows from them, to the pool."""
-        growth = Growth(signs=signs, exponents=self._tuning.exponents, starts=starts)
+        growth = Growth(signs=signs, exponents=self._settings.exponents, starts=starts)
         self._offer([*self._grown(base, direction, stems, growth), *filter(None, stems)])
 
     def _grown(self, base: Sum, direction: Floats, stems: list[Body], growth: Growth) -> list[Body]:
@@ -249,7 +192,7 @@ class Search:
         """The totals to grow rules for, each as a vector of ones and zeros."""
         cells = base.cells
         missed = (cells.amounts * (1 - base.means)).sum(axis=0)
-        worst = np.argsort(-missed.round(6), kind="stable")[: self._tuning.classes_a_step]
+        worst = np.argsort(-missed.round(6), kind="stable")[: self._settings.classes_a_step]
         return np.asarray(worst[:, None] == np.arange(base.loss.n_totals), dtype=np.float64)
 
     @staticmethod

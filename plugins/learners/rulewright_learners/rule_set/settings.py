@@ -4,7 +4,7 @@ import attrs
 
 
 @attrs.frozen
-class Tuning:
+class Settings:
     #: The search sees at most so many rows, of which the positives may take half.
     max_rows: int = 60_000
     #: Folds of the trials; no more are used once so many flagged rows were held out.
@@ -33,4 +33,4 @@ class Tuning:
     other_bars: tuple[tuple[float, ...], ...] = ((0.4, 0.9, 1.5, 2.2, 3.0), (-0.5, -1.1, -1.8))
 
 
-TUNING = Tuning()
+SETTINGS = Settings()
