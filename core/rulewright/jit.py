@@ -96,4 +96,6 @@ def _numba() -> Any:
 
 @functools.cache
 def _say_compiling() -> None:
-    logging.getLogger("rulewright").warning("Compiling rulewright's kernels. Later runs will not need to.")
+    logging.getLogger("rulewright").warning(
+        "Compiling the kernels that this job needs. Each is compiled only once."
+    )

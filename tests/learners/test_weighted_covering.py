@@ -3,11 +3,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import check_estimator
 
 from rulewright import RulewrightError, load_model
 from rulewright.search import best_index
-from rulewright_learners import WeightedCoveringClassifier
+from rulewright_learners import WeightedCoveringClassifier, weighted_covering
 from support import loans
 
 pytestmark = pytest.mark.filterwarnings("ignore:A rule tests")
@@ -75,3 +76,14 @@ def test_all_rules_are_printed_also_after_saving(tmp_path):
 def test_wrong_settings_are_refused(settings):
     with pytest.raises(RulewrightError):
         WeightedCoveringClassifier(**settings).fit(*overlapping(50))
+
+
+def test_votes_are_calibrated_on_a_sample_of_many_rows_and_classes(monkeypatch):
+    X, y = make_blobs(900, 4, centers=6, random_state=0)
+    shapes, log_softmax = set(), weighted_covering.log_softmax
+    monkeypatch.setattr(weighted_covering, "_MAX_CALIBRATION_CELLS", 1200)
+    monkeypatch.setattr(
+        weighted_covering, "log_softmax", lambda x, axis: shapes.add(x.shape) or log_softmax(x, axis)
+    )
+    assert WeightedCoveringClassifier().fit(X, y).score(X, y) > 0.9
+    assert shapes == {(200, 6)}

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-import re
 import time
 from typing import Any
 
 import attrs
 import numpy as np
-import pandas as pd
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Table, Value
+from rulewright.data.identifiers import is_identifier
 from rulewright.data.targets import class_index
 from rulewright.errors import DataError, suggest, warn
 from rulewright.estimator.pinned import PinnedRule
@@ -22,9 +21,6 @@ from rulewright.parameters import Seed
 from rulewright.search import Examples
 
 RandomSeed = Seed | np.random.RandomState | np.random.Generator | None
-
-_NAME_OF_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|no|nr|number|key|index|row))$|[a-z](Id|ID)$")
-_MIN_ROWS_FOR_IDENTIFIER, _SAMPLE_FOR_IDENTIFIER = 30, 20_000
 
 
 @attrs.define
@@ -125,20 +121,8 @@ def warn_of_passing_columns(names: list[str], table: Table, fitting: Fitting) ->
                 f"A rule tests the date {name!r}, which ends at {date_text(np.nanmax(cells))}. If new rows are later, "
                 "they will all fall on one side: give the column as the time (times=, --time), or leave it out."
             )
-        elif _is_identifier(name, cells[:_SAMPLE_FOR_IDENTIFIER], attribute.is_nominal):
+        elif is_identifier(attribute, cells):
             fitting.warn(
                 f"A rule tests {name!r}, which looks like an identifier, so new rows will have other values. "
                 "Leave the column out (--ignore), or give it as the group (groups=, --group)."
             )
-
-
-def _is_identifier(name: str, cells: Any, is_nominal: bool) -> bool:
-    if (
-        len(cells) < _MIN_ROWS_FOR_IDENTIFIER
-        or len(set(cells[:_MIN_ROWS_FOR_IDENTIFIER].tolist())) < 0.8 * _MIN_ROWS_FOR_IDENTIFIER
-        or cells[0] % 1
-    ):
-        return False
-    if len(pd.unique(cells)) < 0.9 * len(cells) or np.any(cells % 1):
-        return False
-    return is_nominal or bool(_NAME_OF_IDENTIFIER.search(name)) or np.ptp(cells) < 1.2 * len(cells)

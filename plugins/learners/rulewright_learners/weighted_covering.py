@@ -29,6 +29,8 @@ _SEARCHES_A_RULE = 3
 _ALIKE = 0.8
 # The bounds of the factor on a class's votes, which is below 1 as far as its rules overlap.
 _FACTORS = (0.01, 2.0)
+# The votes are calibrated on a sample of the rows, if rows times classes would be more than this.
+_MAX_CALIBRATION_CELLS = 5_000_000
 _CAVEAT = (
     "Expected precision comes from a formula, not from trials on these rows. On small tables it can be "
     "15 points off."
@@ -168,6 +170,8 @@ def _calibration(
     bodies: Bodies, labels: Integers, lifts: Floats, examples: Examples
 ) -> tuple[Floats, Floats]:
     """For each class, the factor on its votes and the base score that give the least log loss."""
+    if len(examples) * examples.n_classes > _MAX_CALIBRATION_CELLS:
+        examples = examples.take(examples.order[: _MAX_CALIBRATION_CELLS // examples.n_classes])
     count, everyone = examples.n_classes, np.arange(len(examples))
     sums = np.zeros((len(examples), count))
     for rows, covers in bodies.masks(examples.table):

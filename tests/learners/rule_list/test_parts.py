@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 from sklearn.metrics import recall_score
 
 from rulewright import RuleListClassifier, RulewrightWarning
@@ -15,7 +16,7 @@ from rulewright.estimator import Fitting
 from rulewright.search import Examples
 from rulewright.threads import Threads
 from rulewright_learners.lists import Draft
-from rulewright_learners.rule_list import sampling, teacher
+from rulewright_learners.rule_list import kernels, sampling, teacher
 from rulewright_learners.rule_list.finishing import Finisher
 from rulewright_learners.rule_list.objectives import Accuracy
 
@@ -131,3 +132,14 @@ def test_the_teacher_keeps_to_its_cells_on_wide_data():
     real = Examples(infer_table(frame), rng.integers(2, size=60), 2)
     made = teacher.with_made_rows(real, np.ones(2), 1, rng)
     assert made.table.values.size <= real.table.values.size + teacher.SETTINGS.made_cells
+
+
+def test_many_classes_get_rules_and_a_time_limit_cuts_every_step_short(monkeypatch):
+    X, y = make_blobs(2400, 6, centers=240, cluster_std=0.3, random_state=0)
+    assert RuleListClassifier().fit(X[:1800], y[:1800]).score(X[1800:], y[1800:]) > 0.8
+
+    lists_built, assign_rows = [], kernels.assign_rows
+    monkeypatch.setattr(kernels, "assign_rows", lambda *given: lists_built.append(assign_rows(*given)))
+    monkeypatch.setattr(Fitting, "out_of_time", lambda _: len(lists_built) > 100)
+    assert RuleListClassifier().fit(X, y).size()[0] > 10
+    assert len(lists_built) < 130

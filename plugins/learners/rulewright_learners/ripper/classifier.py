@@ -101,4 +101,6 @@ class RipperClassifier(ListClassifier):
                     found.reduce()
             rules += [(body, label) for body in found.bodies]
             left = left[~found.covered()[left]]
+            if task.out_of_time():
+                break
         return Draft(rules, default)

@@ -4,7 +4,6 @@ from itertools import groupby
 
 import numpy as np
 
-from rulewright.data import Floats
 from rulewright_learners.bits import Bits, sums
 from rulewright_learners.rule_list.choice import Choice
 from rulewright_learners.rule_list.selection import Selection
@@ -21,9 +20,10 @@ def by_gain(selection: Selection, labels: list[int], by_precision: bool) -> list
     order = []
     for label, neighbours in groupby(range(len(bits)), key=labels.__getitem__):
         run = list(neighbours)
-        rows: Floats = np.column_stack(
-            [np.where(goal.labels == label, goal.weights, -goal.weights), goal.weights]
-        )
+        if len(run) > 1:
+            rows = np.column_stack(
+                [np.where(goal.labels == label, goal.weights, -goal.weights), goal.weights]
+            )
         while run:
             gains, sizes = sums(bits[run] & left, rows).T if len(run) > 1 else np.ones((2, 1))
             order.append(run.pop(int(np.argmax(gains / (sizes + 1) if by_precision else gains))))

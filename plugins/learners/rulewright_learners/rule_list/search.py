@@ -1,6 +1,8 @@
 """Builds one list: rules are proposed for what it still gets wrong, and selected, in turns."""
 
 import math
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 import attrs
 import numpy as np
@@ -34,6 +36,8 @@ class ListSearch:
 
     def run(self, rounds: int, factor: float = 1, used: Mask | None = None) -> None:
         """Goes on from the list so far, at this multiple of the cost, for this many rounds at most."""
+        if self.selection.must_stop():
+            return
         goal = self._whole_goal.dearer(factor)
         if used is not None:
             goal = attrs.evolve(goal, weights=goal.weights * used)
@@ -80,12 +84,8 @@ class ListSearch:
                 self._seek_subgroups(depth)
         else:
             self._mend_errors()
-        for rule in self.selection.now.members:
-            if (
-                rule not in self._regrown
-                and rule in self.selection.now.members
-                and not self.selection.must_stop()
-            ):
+        for rule in self._in_time(self.selection.now.members):
+            if rule not in self._regrown and rule in self.selection.now.members:
                 self._regrown.add(rule)
                 self._regrow(self.selection.now.members.index(rule))
         self.selection.promote()
@@ -106,14 +106,14 @@ class ListSearch:
         now = self.selection.now
         reaching = now.positions >= round(depth * len(now.members))
         effort = self.objective.effort
-        for label in self._spoken_of():
+        for label in self._in_time(self._spoken_of()):
             self._offer(
                 Request(self._against_rest(label, reaching), label, effort.conditions, starts=effort.starts)
             )
 
     def _mend_errors(self) -> None:
         """At the end of the list, and at its top."""
-        for label in self._classes:
+        for label in self._in_time(self._classes):
             for at_end in (False,) if label == self._recipe.plain else (True, False):
                 selection, goal = self.selection, self.selection.goal
                 stakes = goal.weights * (goal.labels == label) - selection.now.earned
@@ -135,6 +135,9 @@ class ListSearch:
             label = self._recipe.positive if len(counts) == 2 else int(np.argsort(counts, kind="stable")[-2])
             self._offer(Request(self._against_rest(label, now.positions == position), label, length, [body]))
 
+    def _in_time(self, items: Iterable[int]) -> Iterator[int]:
+        return takewhile(lambda _: not self.selection.must_stop(), items)
+
     def _spoken_of(self) -> list[int]:
         return [self._recipe.positive] if self._rows.n_classes == 2 else self._classes
 
@@ -143,8 +146,6 @@ class ListSearch:
         return np.asarray(np.where(goal.labels == label, goal.weights, -goal.weights) * rows)
 
     def _offer(self, request: Request) -> None:
-        if self.selection.must_stop():
-            return
         bodies: list[Body] = [*self._proposer.propose(request), *filter(None, request.stems)]
         self.selection.improve(self.selection.pool.add(bodies), sweeps=1)
 

@@ -56,7 +56,7 @@ class Selection:
         The first sweep rates the `offered` rules or the whole pool, and each later one the better half of those.
         """
         rules = np.arange(1, len(self.pool)) if offered is None else np.array(offered, dtype=np.int64)
-        for _ in range(sweeps):
+        for _ in range(0 if self.must_stop() else sweeps):
             gains, before = self._moves(rules, self.now)[0], self.now
             paying = gains > self._least_gain
             self._take_moves(list(zip((-gains[paying]).tolist(), rules[paying].tolist(), strict=True)))

@@ -146,6 +146,7 @@ class Strategy:
         while (
             tunes_cost
             and trials
+            and not self._recipe.out_of_time()
             and len(steps) <= SETTINGS.doublings
             and not self._is_ahead(trials, steps[-1], SETTINGS.clear_lead)
         ):

@@ -13,10 +13,15 @@ from rulewright_learners.lists import Body
 from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
 
+# Past the time limit, only this many rules from the top are polished.
+_ALWAYS_POLISHED = 20
+
 
 def polished(selection: Selection) -> Selection:
     """One rule after another, since each move changes what the next rule has at stake."""
     for position in range(len(selection.now.members)):
+        if position >= _ALWAYS_POLISHED and selection.must_stop():
+            break
         members = list(selection.now.members)
         (members[position],) = selection.pool.add([_polished_rule(selection, position)])
         if members[position] not in selection.now.members and selection.is_allowed(
