@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,3 +54,12 @@ def test_an_unknown_column_to_keep(cli, new):
     new.to_csv("new.csv", index=False)
     result = cli("predict", "m.json", "new.csv", "--keep", "idd")
     assert (result.status, result.out, "Did you mean 'id'" in result.err) == (2, "", True)
+
+
+def test_a_frame_of_fractions_gives_a_warning_from_a_model_of_per_cent(read):
+    data = read("rate,y\n" + "".join(f"{rate}.5%,{'pq'[rate > 20]}\n" for rate in range(5, 45)))
+    model = CoveringClassifier().fit(data.X, data.y)
+    with pytest.warns(match="'rate' seems to hold fractions"):
+        model.predict(data.X / 100)
+    with warnings.catch_warnings(action="error"):
+        model.predict(data.X)

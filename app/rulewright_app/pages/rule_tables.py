@@ -6,7 +6,8 @@ import pandas as pd
 
 from rulewright.data import Value
 from rulewright.models import Model, NumberScorecard, Rule, RuleList, RuleSet, Scorecard
-from rulewright.models.printing import for_other_class, percent
+from rulewright.models.printing import percent
+from rulewright.models.rules import for_class
 from rulewright.report import Block, Code, Grid, Plot, Text
 from rulewright_app.pages.plots import rule_intervals
 from rulewright_app.pages.words import amount, conditions_in_words, outcome_in_words, quoted, share_range
@@ -40,7 +41,7 @@ def rule_blocks(model: Model) -> list[Block]:
 
 def _list(rules: RuleList, target: str) -> list[Block]:
     positive = None if rules.risks is None else rules.positive
-    shown = [_about(rule, positive) for rule in rules.with_default()]
+    shown = [for_class(rule, positive) for rule in rules.with_default()]
     measure = "right" if positive is None else f"that {outcome_in_words(target, positive)}"
     rows = [
         _start(index, rule) | {"Answer": outcome_in_words(target, rule.label)} | _evidence(own, measure)
@@ -96,7 +97,7 @@ def _choice(share: float, chosen: float) -> str:
 
 
 def _scorecard(card: Scorecard, target: str) -> list[Block]:
-    shown = [_about(rule, card.positive) for rule in card.rules]
+    shown = [for_class(rule, card.positive) for rule in card.rules]
     if card.positive is None:
         measure, heading = "of the favoured answer", ["Points behind the leader", "Weight"]
         start = _points_by_class(card.start, card.classes)
@@ -144,10 +145,6 @@ def _numbers(card: NumberScorecard, target: str) -> list[Block]:
     ]
     how = f"Begin with {card.amount_text(card.start).lstrip('+')}, and add the amount of every rule that fits the case."
     return [Text(f"{how} {_GAPS}"), Grid("", pd.DataFrame(rows)), Text(_EXPECTED)]
-
-
-def _about(rule: Rule, positive: Value | None) -> Rule:
-    return rule if positive is None or rule.label == positive else for_other_class(rule, positive)
 
 
 def _start(index: int, rule: Rule) -> dict[str, str]:
