@@ -7,22 +7,32 @@ import pandas as pd
 from scipy.stats import binom
 
 import sets
-from rulewright import CoveringClassifier, RandomRulesClassifier, RipperClassifier, RuleListClassifier
+from rulewright import (
+    CoveringClassifier,
+    RandomRulesClassifier,
+    RipperClassifier,
+    RuleListClassifier,
+    ScorecardClassifier,
+)
 from rulewright.data.splits import stratified_folds
 from rulewright.estimator import ListClassifier
 from rulewright.report import new_figure
+from rulewright_learners import WeightedCoveringClassifier
 from timing import Setup, table
 
 LEARNERS = {
     "rule list": RuleListClassifier(),
     "rule list, rule_cost=2": RuleListClassifier(2),
     "rule list, rule_cost=4": RuleListClassifier(4),
+    "scorecard": ScorecardClassifier(),
     "RIPPER": RipperClassifier(),
+    "RIPPER, prune=False": RipperClassifier(prune=False),
     "covering": CoveringClassifier(),
+    "weighted covering": WeightedCoveringClassifier(),
     "random rules": RandomRulesClassifier(),
 }
 WITH_EVIDENCE = ["rule list", "RIPPER", "covering"]
-ENSEMBLES = ["random rules", "RandomForest500", "LightGBM", "mlrl-boomer"]
+NOT_DRAWN = ["random rules", "RandomForest500", "LightGBM", "mlrl-boomer", "RIPPER, prune=False", "mlrl-seco"]
 
 
 def held_out_rules(model: ListClassifier, X, y) -> pd.DataFrame:
@@ -83,7 +93,7 @@ def coverage_of_truth(name: str) -> str:
 def draw(means: pd.DataFrame, setup: Setup) -> None:
     figure = new_figure(7.5, 4.2)
     axes = figure.subplots()
-    lists = means.drop(ENSEMBLES)
+    lists = means.drop(NOT_DRAWN)
     ours = lists[lists.index.str.startswith("rule list")]
     axes.plot(ours["rules"], ours["accuracy"], color="C0", linewidth=1)
     for name, row in lists.iterrows():
@@ -107,11 +117,12 @@ def draw(means: pd.DataFrame, setup: Setup) -> None:
     figure.savefig(setup.docs / "images/accuracy-and-size.png", dpi=110, metadata={"Software": None})
 
 
-def without_balance_scale(everyone: pd.DataFrame) -> str:
-    names = ["rule list", "JRip", "random rules", "RandomForest500"]
-    means = everyone[everyone["dataset"] != "balance-scale"].groupby("learner")["accuracy"].mean()
-    listed = ", ".join(f"{name} {means[name]:.1f}" for name in names)
-    return f"Much of our lead comes from balance-scale. On the other nine sets, the accuracies are: {listed}."
+def share_of_balance_scale(by_set: pd.DataFrame) -> str:
+    leads = by_set["random rules"] - by_set["RandomForest500"]
+    return (
+        f"Of the ensemble's lead over the forest, {leads['balance-scale'] / leads.sum():.0%} comes from balance-scale, "
+        "where the class compares two products that differences of columns come close to."
+    )
 
 
 def on_ten_sets(setup: Setup) -> str:
@@ -120,10 +131,12 @@ def on_ten_sets(setup: Setup) -> str:
     everyone["accuracy"] *= 100
     means = everyone.groupby("learner", sort=False)[["accuracy", "rules", "conditions"]].mean()
     draw(means, setup)
+    by_set = everyone.pivot(index="dataset", columns="learner", values="accuracy")
+    means.insert(1, "without", by_set.drop("balance-scale").mean())
     slowest = fits.groupby("learner")["seconds"].max()
     summary = []
     for name, row in means.sort_values("accuracy", ascending=False).iterrows():
-        figures = [f"{value:.1f}".replace("nan", "") for value in row]
+        figures = [f"{value:,.1f}".replace("nan", "") for value in row]
         summary.append(
             [f"**{name}**", *figures, f"{slowest[name]:.2f}"] if name in LEARNERS else [name, *figures, ""]
         )
@@ -147,11 +160,23 @@ def on_ten_sets(setup: Setup) -> str:
             'Means over the ten test sets of "Modeling Rule Precision", with '
             "`StratifiedKFold(10, shuffle=True, random_state=0)`, so copies of a row may be on both sides, for all "
             "learners alike. Ours are in bold. The peers ran earlier, with default settings on the same folds. "
-            "Constants were chosen on other data, but the rule list's default size was checked here, and its "
-            "differences of like columns were added in the knowledge that they suit balance-scale.",
+            "FIGS has 12 or 25 splits, and Tree-11 has 11 leaves; their rules are leaves. mlrl-seco 0.15.6 prunes "
+            "nearly every rule to one condition, so 0.12.3 is the fair baseline. Constants were chosen on other "
+            "data, but **these sets guided two choices for the rule list**: its cost, and differences of like "
+            "columns, which suit balance-scale.",
             "![Accuracy against the number of rules](images/accuracy-and-size.png)",
-            table(["Learner", "Accuracy", "Rules", "Conditions", "Slowest set, s a fit"], summary),
-            without_balance_scale(everyone),
+            table(
+                [
+                    "Learner",
+                    "Accuracy",
+                    "Without balance-scale",
+                    "Rules",
+                    "Conditions",
+                    "Slowest set, s a fit",
+                ],
+                summary,
+            ),
+            share_of_balance_scale(by_set),
             "### Expected against held-out precision",
             "Points by which a figure overstates the held-out precision of the rules, weighted by held-out "
             "coverage, without the default rule.",

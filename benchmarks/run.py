@@ -19,6 +19,7 @@ import peers
 import quality
 import reading
 import scaling
+import shapes
 import tables
 import waiting
 from rulewright.files import write_text
@@ -32,21 +33,25 @@ One command regenerates this page, in about half an hour:
 python benchmarks/run.py DATA_DIR --seco-python PYTHON
 ```
 
-`DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`, with the peers' results in `../peers.csv`,
-and the real tables with theirs in `../tables`.
-`PYTHON` is an interpreter that has `mlrl-seco==0.12.3`. JRip needs a JDK and Debian's `weka`. `--only NAME`
-redoes one section. Times are CPU seconds on one core, the least of a few runs, unless a section says otherwise.
-Compare them only within a section.
+`DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`. Beside it lie the peers' stored results in
+`peers.csv`, and the real tables with theirs in `tables/`; neither is part of this repository. `PYTHON` is an
+interpreter that has `mlrl-seco==0.12.3`, and JRip needs a JDK and Debian's `weka`. `--only NAME` redoes one section;
+`checking`, `million`, `forest`, `big`, `shapes`, `kernel` and `reading` need none of all that.
+
+Times are CPU seconds on one core, the least of a few runs, unless a section says otherwise. Compare them only within
+a section. F2 and R1 are [generated data](random-rules.md#the-generators).
 """
 
 
 def reading_files(_: Setup) -> str:
     rows = []
     for row in reading.measure():
-        ours, theirs = (f"{row[side]:.4g} {row['unit']}" for side in ("ours", "theirs"))
+        ours, theirs = (
+            f"{row[side]:,.{0 if row['unit'] == 'MB' else 2}f} {row['unit']}" for side in ("ours", "theirs")
+        )
         ratio = f"**{row['ours'] / row['theirs']:.2f}**"
         rows.append([row["what"], ours, row["peer"], theirs, ratio])
-    return table(["What", "Ours", "Beside", "That", "Ratio"], rows)
+    return table(["What", "Ours", "Compared with", "It takes", "Ratio"], rows)
 
 
 SECTIONS = {
@@ -56,11 +61,12 @@ SECTIONS = {
     "quality": ("Accuracy and size", quality.on_ten_sets),
     "checking": ("Checking new rows", checking.alarms_and_finds),
     "waiting": ("Waiting", waiting.waits),
-    "million": ("A million rows", tables.million_rows),
+    "million": ("A million rows", scaling.million_rows),
     "jrip": ("Beside JRip", peers.beside_jrip),
     "seco": ("Beside mlrl-seco", peers.beside_seco),
     "forest": ("Random rules beside a forest", ensemble.beside_forest),
     "big": ("Big fits", scaling.big_fits),
+    "shapes": ("Awkward shapes and time limits", shapes.awkward_shapes),
     "kernel": ("The counting kernel", kernel.counting),
     "plugin": ("A plugin's heuristic", kernel.plugin_cost),
     "reading": ("Reading files", reading_files),

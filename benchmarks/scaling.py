@@ -1,15 +1,13 @@
 """Big fits: time, memory, threads and prediction."""
 
-import json
-import subprocess
-import sys
 import time
 from functools import partial
-from pathlib import Path
 
 from sklearn.tree import DecisionTreeClassifier
 
 import sets
+import tables
+from alone import fit_alone
 from rulewright import RuleListClassifier
 from rulewright.components import build
 from timing import Fit, Setup, seconds, table
@@ -25,10 +23,21 @@ LEARNERS = {
 wall_seconds = partial(seconds, clock=time.perf_counter)
 
 
-def peak_megabytes(learner: str, rows: int, columns: int, classes: int = 2, **settings: object) -> float:
-    """Of a fresh process that makes F2 and fits it."""
-    arguments = json.dumps([{"use": learner, **settings}, rows, columns, classes])
-    return float(subprocess.check_output([sys.executable, __file__, arguments]))
+def million_rows(_: Setup) -> str:
+    data = sets.generated("f2", *SIZES[1])
+    theirs, rows = tables.lightgbm_seconds(data.table.values, data.labels), []
+    for learner in ("rule_list", "scorecard", "scorecard_regressor", "rule_set", "random_rules"):
+        settings = {"min_precision": 0.85} if learner == "rule_set" else {}  # half of all rows are positive
+        fit = fit_alone({"use": learner, **settings}, "generated", "f2", *SIZES[1])
+        memory = fit.megabytes * 1e6 / data.table.values.nbytes
+        rows.append(
+            [f"`{learner}`", f"{fit.seconds:.1f}", f"**{fit.seconds / theirs:.2f}**", f"{memory:.1f}"]
+        )
+    return (
+        f"F2 at 1,000,000 x 35, which takes LightGBM {theirs:.1f} s. Memory is the peak of a fresh process that "
+        "makes the data and fits it. The rule set has a floor of 85%.\n\n"
+        + table(["Learner", "Seconds", "Over LightGBM", "Memory over the data"], rows)
+    )
 
 
 def big_fits(_: Setup) -> str:
@@ -45,15 +54,14 @@ def big_fits(_: Setup) -> str:
         accuracy = "" if result.accuracy is None else f", {result.accuracy:.1%}"
         return f"{result.seconds:.1f} ({result.rules:,}{accuracy})"
 
-    times, resources = [], []
+    times, speed_ups = [], []
     for name, (learner, settings) in LEARNERS.items():
         fit(learner, WARM_UP, **settings)
         fits = [fit(learner, size, **settings) for size in SIZES]
         times.append([name, *map(cell, fits), f"**{fits[1].seconds / fits[0].seconds:.1f}**"])
     for learner in ("rule_list", "random_rules"):
         one, two = (wall_seconds(partial(fit, learner, SIZES[0], n_jobs=n_jobs), 1) for n_jobs in (1, 2))
-        memory = peak_megabytes(learner, *SIZES[1]) * 1e6 / data[SIZES[1]].table.values.nbytes
-        resources.append([learner, f"{memory:.1f}", f"{one / two:.2f}"])
+        speed_ups.append(f"`{learner}` {one / two:.1f}")
 
     train, X = data[SIZES[0]], data[SIZES[1]].table.values
     models = [
@@ -69,25 +77,9 @@ def big_fits(_: Setup) -> str:
                 ["Learner", *(f"{rows:,} x {columns:,}" for rows, columns in SIZES), "Ten times the rows"],
                 times,
             ),
-            table(
-                [
-                    "Learner",
-                    "Whole process at a million rows, over the data",
-                    "Speed-up of two threads at 100,000 rows, on the clock",
-                ],
-                resources,
-            ),
+            f"At 100,000 rows, two threads are so many times as fast as one, on the clock: {', '.join(speed_ups)}.",
             f"A list of {len(models[0].rules_)} rules predicts a million rows in {ours:.3f} s, and scikit-learn's "
             f"decision tree in {theirs:.3f} s: **{theirs / ours:.1f}** times faster. "
             "Both were fitted on 100,000 rows.",
         ]
     )
-
-
-if __name__ == "__main__":
-    spec, *size, classes = json.loads(sys.argv[1])
-    dataset = sets.generated("f2", *size, classes=classes)
-    build("learner", spec).fit(dataset.table.values, dataset.labels)
-    # Unlike getrusage, this does not inherit the parent's peak.
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    print(int(status["VmHWM"].split()[0]) * 1024 / 1e6)

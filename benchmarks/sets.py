@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_blobs, make_classification
 
 from rulewright.components import build
-from rulewright.data import Dataset
+from rulewright.data import Attribute, Dataset, Table
 from rulewright.data.frames import infer_table
 
 
@@ -47,3 +47,22 @@ def risks(examples: int, attributes: int, share: float, seed: int) -> Dataset:
         f"x{i}": np.digitize(x, [-1, -0.3, 0.3, 1]).astype(str) if i % 2 else x for i, x in enumerate(X.T)
     }
     return Dataset(f"risks {attributes}x{share}", infer_table(columns), "class", (0, 1), y.astype(np.int64))
+
+
+def numbers(examples: int, attributes: int) -> Dataset:
+    X = np.random.default_rng(0).normal(size=(examples, attributes))
+    return Dataset("numbers", infer_table(X), "class", (0, 1), (X[:, 0] + X[:, 1] > 0).astype(np.int64))
+
+
+def categories(examples: int, attributes: int) -> Dataset:
+    codes = np.random.default_rng(0).integers(20, size=(examples, attributes))
+    columns = tuple(Attribute(f"x{i}", tuple(f"v{code}" for code in range(20))) for i in range(attributes))
+    y = (codes[:, 0] < 8) | (codes[:, 1] < 3)
+    return Dataset(
+        "categories", Table(columns, codes.astype(np.float64)), "class", (0, 1), y.astype(np.int64)
+    )
+
+
+def blobs(examples: int, classes: int) -> Dataset:
+    X, y = make_blobs(examples, 10, centers=classes, cluster_std=2, random_state=0)
+    return Dataset("blobs", infer_table(X), "class", tuple(range(classes)), y)

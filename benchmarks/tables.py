@@ -5,8 +5,6 @@ Alone: python benchmarks/tables.py TABLES_DIR '{"use": "scorecard"}' --seed 1
 
 import argparse
 import json
-import subprocess
-import sys
 import warnings
 from functools import cache, partial
 from pathlib import Path
@@ -16,14 +14,27 @@ import pandas as pd
 from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 from sklearn.model_selection import train_test_split
 
-import sets
 from rulewright.components import build
 from timing import Setup, seconds, table
 
-_ALONE = (
-    "import sys, tables, threadpoolctl; threadpoolctl.threadpool_limits(1); tables.fit_alone(sys.argv[1])"
-)
-_FORMATS = {"auc": ".4f", "rules": ".1f", "conditions": ".1f", "seconds": ".2f", "lightgbm_seconds": ".2f"}
+OURS = {
+    "rule list": "rule_list",
+    "scorecard": "scorecard",
+    "random rules": "random_rules",
+    "scorecard regressor": "scorecard_regressor",
+}
+PEERS = ["tree", "FIGS", "LightGBM"]
+#: The columns of the summary: their titles and formats.
+MEANS = {
+    "auc": ("AUC", ".3f"),
+    "average_precision": ("Average precision", ".3f"),
+    "accuracy": ("Accuracy", ".1%"),
+    "r2": ("R²", ".3f"),
+    "calibration_error": ("Calibration error", ".1%"),
+    "rules": ("Rules", ",.1f"),
+    "conditions": ("Conditions", ",.1f"),
+    "over_lightgbm": ("Time over LightGBM's", ".1f"),
+}
 
 
 class Split(NamedTuple):
@@ -104,64 +115,41 @@ def measure(spec, splits: list[Split], timed: bool = False) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def beside_peers(folder: Path, learner: str, task: str = "binary") -> str:
-    found = measure(learner, [load(folder, name) for name in names(folder, task)], timed=True)
-    main = "r2" if task == "regression" else "auc"
-    peers = pd.read_csv(folder / "peers.csv").pivot(index="table", columns="learner", values=main)
-    found = found.join(peers.add_suffix(f" {main}"))
-    found.loc["mean"] = found.mean()
-    rows = [
-        [name, *(format(value, _FORMATS.get(key, ".3f")) for key, value in row.items())]
-        for name, row in found.iterrows()
+def beside_peers(folder: Path, learners: list[str], task: str) -> tuple[str, str]:
+    """A table of means by learner, and one of the main figure by table."""
+    splits = [load(folder, name) for name in names(folder, task)]
+    found = {f"**{name}**": measure(OURS[name], splits) for name in learners}
+    theirs = sum(lightgbm_seconds(split.X, split.y, task) for split in splits)
+    peers = pd.read_csv(folder / "peers.csv", index_col=["learner", "table"])
+    found |= {name: peers.loc[name].loc[names(folder, task)] for name in PEERS}
+    means = pd.DataFrame({name: own.mean() for name, own in found.items()}).T
+    means["over_lightgbm"] = means["seconds"] * len(splits) / theirs
+    shown = [key for key in MEANS if key in means and means[key].notna().any()]
+    summary = [
+        [name, *("" if pd.isna(row[key]) else format(row[key], MEANS[key][1]) for key in shown)]
+        for name, row in means.iterrows()
     ]
-    ratio = found.loc["mean", "seconds"] / found.loc["mean", "lightgbm_seconds"]
-    header = ["Table", *(key.replace("_", " ") for key in found)]
-    return f"`{learner}` takes **{ratio:.1f}** times as long as LightGBM.\n\n{table(header, rows)}"
+    main = "r2" if task == "regression" else "auc"
+    by_table = [[split.name, *(f"{own[main][split.name]:.3f}" for own in found.values())] for split in splits]
+    return table(["Learner", *(MEANS[key][0] for key in shown)], summary), table(
+        [MEANS[main][0], *found], by_table
+    )
 
 
 def on_tables(setup: Setup) -> str:
     folder = setup.data_dir.parent / "tables"
     return "\n\n".join(
         [
-            "Default settings; 70% of each table to fit, and 30% to test. The calibration error is the gap between "
-            "stated risk and the held-out rate, averaged over the tenths of the rows by risk. The "
-            "learners' constants were chosen on other splits of these tables.",
-            beside_peers(folder, "rule_list"),
-            beside_peers(folder, "scorecard"),
-            beside_peers(folder, "scorecard_regressor", "regression"),
+            "Means over nine public two-class tables of 6,000 to 70,000 rows, with rare classes, gaps and many "
+            "categories: 70% of each to fit, and 30% to test, with default settings. Ours are in bold. **Other splits "
+            "of these same tables guided our constants.** The peers ran earlier on the same split: scikit-learn's tree "
+            "with 11 leaves, imodels' FIGS with 12 splits, and LightGBM. The calibration error is the gap between "
+            "stated risk and the held-out rate, averaged over the tenths of the rows by risk.",
+            *beside_peers(folder, ["rule list", "scorecard", "random rules"], "binary"),
+            "Four tables with a numeric target, measured and used in the same way:",
+            *beside_peers(folder, ["scorecard regressor"], "regression"),
         ]
     )
-
-
-def million_rows(_: Setup) -> str:
-    data = sets.generated("f2", 1_000_000, 35)
-    X, y = data.table.values, data.labels
-    theirs, rows = lightgbm_seconds(X, y), []
-    for learner in ("scorecard", "scorecard_regressor", "rule_set"):
-        taken, megabytes = map(
-            float,
-            subprocess.check_output(
-                [sys.executable, "-c", _ALONE, learner], cwd=Path(__file__).parent
-            ).split(),
-        )
-        rows.append(
-            [learner, f"{taken:.1f}", f"**{taken / theirs:.2f}**", f"{megabytes * 1e6 / X.nbytes:.1f}"]
-        )
-    return (
-        f"F2 at 1,000,000 x 35, which takes LightGBM {theirs:.1f} s. Memory is the peak of a fresh process that "
-        "makes the data and fits it. The rule set has a floor of 85%.\n\n"
-        + table(["Learner", "Seconds", "Over LightGBM", "Memory over the data"], rows)
-    )
-
-
-def fit_alone(learner: str) -> None:
-    """Prints the seconds and the peak megabytes."""
-    settings = {"min_precision": 0.85} if learner == "rule_set" else {}  # half of all rows are positive
-    data, model = sets.generated("f2", 1_000_000, 35), build("learner", {"use": learner, **settings})
-    model.fit(data.table.values[:500], data.labels[:500])  # loads the kernels
-    taken = seconds(partial(model.fit, data.table.values, data.labels), 1)
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    print(taken, int(status["VmHWM"].split()[0]) * 1024 / 1e6)
 
 
 if __name__ == "__main__":

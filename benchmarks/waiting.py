@@ -8,12 +8,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import sets
 import tables
 from rulewright import RandomRulesClassifier, RipperClassifier, RuleListClassifier
 from timing import Setup, seconds, table
-
-_LOANS = Path(__file__).parent.parent / "examples/loans.csv"
 
 
 def _process_seconds(*arguments: object, repeats: int = 5, **variables: str) -> float:
@@ -28,7 +28,7 @@ def _process_seconds(*arguments: object, repeats: int = 5, **variables: str) -> 
 
 
 def _ratio(what: str, ours: float, beside: str, theirs: float) -> list[str]:
-    return [what, f"{ours:.3g}", beside, f"{theirs:.3g}", f"**{ours / theirs:.2g}**"]
+    return [what, f"{ours:.3g}", beside, f"{theirs:.3g}", f"**{ours / theirs:.2f}**"]
 
 
 def waits(setup: Setup) -> str:
@@ -37,25 +37,30 @@ def waits(setup: Setup) -> str:
     fit = seconds(partial(RuleListClassifier().fit, X, y), 2)
     rows = [_ratio("Rule list, F2 at 100,000 x 35", fit, "LightGBM", tables.lightgbm_seconds(X, y))]
 
-    small = [(data.X, data.y) for data in sets.uci("test10", setup.data_dir)]
-    ours, ripper = (
-        sum(seconds(partial(learner().fit, *data), 2) for data in small)
-        for learner in (RuleListClassifier, RipperClassifier)
-    )
-    rows.append(_ratio("Rule list, the ten UCI sets in total", ours, "our RIPPER", ripper))
+    learners = RuleListClassifier(), RipperClassifier()
+    for group, name in (("test10", "the ten test sets"), ("meta27", "the 27 meta sets")):
+        small = [(data.X, data.y) for data in sets.uci(group, setup.data_dir)]
+        # In turns, so that a busy moment slows both.
+        times = [
+            [[seconds(partial(own.fit, *data), 1) for own in learners] for data in small] for _ in range(4)
+        ]
+        ours, ripper = np.min(times, axis=0).sum(axis=0)
+        rows.append(_ratio(f"Rule list, {name} in total", ours, "our RIPPER", ripper))
 
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.json")
-        command = "-m", "rulewright", "fit", _LOANS, "--target", "repaid", "--ignore", "id", "--folds", 0
+        command = "-m", "rulewright", "fit", "breast_cancer"
         cold, warm = (
             _process_seconds(*command, "--out", model, repeats=1, NUMBA_CACHE_DIR=folder) for _ in "ab"
         )
-        rows.append(_ratio("The first `fit`, which compiles", cold, "the second", warm))
-    return f"{table(['What', 's', 'Beside', 's', 'Ratio'], rows)}\n\n{_one_row()}"
+        rows.append(
+            _ratio("The first `rulewright fit breast_cancer`, which compiles", cold, "the second", warm)
+        )
+    return f"{table(['What', 's', 'Compared with', 's', 'Ratio'], rows)}\n\n{_one_row()}"
 
 
 def _one_row() -> str:
     data = sets.generated("f2", 10_000, 35)
     ensemble = RandomRulesClassifier().fit(data.X, data.y)
     taken = 1000 * seconds(partial(ensemble.predict, data.X[:1]), 30)
-    return f"An ensemble of {ensemble.size()[0]:,} rules predicts one row of a DataFrame in {taken:.1f} ms."
+    return f"An ensemble of {ensemble.size()[0]:,} rules predicts one row of a DataFrame in {taken:.2g} ms."

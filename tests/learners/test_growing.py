@@ -24,7 +24,7 @@ def grown_for(X, y, refiners=READABLE_REFINERS, monotonic=None, **growth):
     examples = Examples(infer_table(X), np.asarray(y, int), 2)
     monotonic = Monotonic.of(monotonic, examples.table.attributes)
     grower = Grower(examples, build_all("refiner", refiners), monotonic)
-    rules = grower.grow(Objective.of_counts(examples, 1, centred=True), Growth(**growth))
+    rules = grower.grow(Objective(examples.labels - 0.5, np.ones(len(examples))), Growth(**growth))
     for rule in rules:
         covered = np.all([condition.covers(examples.table) for condition in rule.conditions], axis=0)
         assert np.array_equal(bits.unpacked(rule.bits, len(X)), covered)

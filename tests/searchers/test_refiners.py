@@ -114,7 +114,8 @@ def test_directions_are_a_mask_on_the_space():
 
 def test_an_aimed_space_counts_what_the_objective_earns():
     space, _ = random_space(5, weighted=True)
-    objective = Objective.of_counts(space.examples, 1, floor=0.25, worth=np.array([1.0, 2.0]))
+    stakes = space.examples.weights * (1 + space.examples.labels)
+    objective = Objective(stakes * (space.examples.labels - 0.25), stakes)
     for condition, (p, n) in offers(*space.aimed(objective, space.examples.rows())).items():
         positives, negatives = oracle.counts(
             space.examples, np.flatnonzero(condition.covers(space.examples.table))

@@ -7,8 +7,8 @@ import pandas as pd
 
 from rulewright.data.tables import Attribute, Floats
 
-#: Of numbers, this many at the top must be whole and all different. That rules out nearly every column at once.
-FIRST_ROWS = 10
+# Of numbers, this many at the top must be whole and all different. That rules out nearly every column at once.
+_FIRST_ROWS = 10
 IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|index|no|nr|row|code)\W*$|(num|number|nbr|uuid)\W*$|^id[\W_])|[a-z](I[dD]|No|Nr|Key)$|[A-Z]ID$"
 )
@@ -19,15 +19,17 @@ def is_identifier(attribute: Attribute, cells: Floats) -> bool:
     rows = len(cells)
     if attribute.values is not None:
         return (
-            rows >= FIRST_ROWS and len(attribute.values) >= 0.9 * rows and len(pd.unique(cells)) >= 0.9 * rows
+            rows >= _FIRST_ROWS
+            and len(attribute.values) >= 0.9 * rows
+            and len(pd.unique(cells)) >= 0.9 * rows
         )
-    top = cells[:FIRST_ROWS].tolist()
+    top = cells[:_FIRST_ROWS].tolist()
     if attribute.is_date or rows <= 3 or len(set(top)) < len(top) or any(cell % 1 for cell in top):
         return False
     low, high = cells.min(), cells.max()
     # Rows that were held out, or have no label, leave gaps in a count.
-    counts_up = rows >= FIRST_ROWS and high - low < (rows if rows < 3 * FIRST_ROWS else 1.2 * rows)
-    ascends = rows >= 3 * FIRST_ROWS and np.all(cells[1:] > cells[:-1])
-    is_serial = rows >= 2 * FIRST_ROWS and low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    counts_up = rows >= _FIRST_ROWS and high - low < (rows if rows < 3 * _FIRST_ROWS else 1.2 * rows)
+    ascends = rows >= 3 * _FIRST_ROWS and np.all(cells[1:] > cells[:-1])
+    is_serial = rows >= 2 * _FIRST_ROWS and low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
     is_likely = IDENTIFIER_NAME.search(attribute.name) or counts_up or ascends or is_serial
     return bool(is_likely) and len(pd.unique(cells)) >= 0.98 * rows

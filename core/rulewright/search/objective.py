@@ -1,19 +1,18 @@
 """What a rule earns on each row, and what it costs."""
 
-from typing import Any, Self
+from typing import Any
 
 import attrs
-import numpy as np
 
 from rulewright.data import Floats
-from rulewright.search.examples import Examples
 
 
 @attrs.frozen(eq=False)
 class Objective:
     """A rule earns the sum of `gains` over its rows; the sum of their `curvatures` is its size.
 
-    For a loss, these are its negative gradient and its second derivative. For counts, see `of_counts`.
+    For a loss, these are its negative gradient and its second derivative. For counts, a row's gain is 1 if it
+    is positive, less a floor on precision, so that a rule earns p - floor (p + n); its curvature is 1.
     Both already hold the rows' `weights`, which only measure support (None: all are 1).
 
     min_support: the least weight that a rule may cover.
@@ -30,20 +29,6 @@ class Objective:
     condition_cost: float = attrs.field(default=0.0, kw_only=True)
     ridge: float = attrs.field(default=1.0, kw_only=True)
     centred: bool = attrs.field(default=True, kw_only=True)
-
-    @classmethod
-    def of_counts(
-        cls, examples: Examples, label: int, floor: float = 0.5, worth: Floats | None = None, **settings: Any
-    ) -> Self:
-        """A rule earns p - floor (p + n), which is above zero if its precision for `label` is above `floor`.
-
-        `worth` multiplies the weight of each class.
-        """
-        stakes = np.ones(len(examples)) if examples.weights is None else examples.weights
-        if worth is not None:
-            stakes = stakes * worth[examples.labels]
-        gains = stakes * ((examples.labels == label) - floor)
-        return cls(gains, stakes, examples.weights, **{"centred": False, **settings})
 
     def cost(self, conditions: Any) -> Any:
         """Of rules with these numbers of conditions."""

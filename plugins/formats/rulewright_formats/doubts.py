@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulewright.data import Attribute, Floats, Table
+from rulewright.data import Attribute, Table
+from rulewright.data.identifiers import IDENTIFIER_NAME, is_identifier
 from rulewright_formats.cells import Cells
 from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import NumberStyle, is_code, is_number, split_unit
@@ -22,9 +23,6 @@ _MOST_WARNINGS = 5
 _LEAK_SAMPLES = 20, 2000
 #: A leak leaves less than this share of the disorder in the labels that a random column would.
 _LEAK_DISORDER = 0.02
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(key|index|no|nr|row|code)\W*$|(^|[\W_])id\W*$|(num|number|nbr|uuid)\W*$|^id[\W_])|[a-z](I[dD]|No|Nr|Key)$|[A-Z]ID$"
-)
 _GROUP_NAME = re.compile(r"(?i:(^|[\W_])(id|nbr)$)|[a-z]I[dD]$")
 _GARBLED = re.compile("Ã[\xa0-\xbf]|â€|[\xa1-\xff]{4}")
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
@@ -37,15 +35,13 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
     top = table.values[:_ENOUGH_ROWS]
     # The first rows rule out nearly every column, which spares a pass over the table.
     whole, blank = (top == np.floor(top)).all(axis=0), np.isnan(top).sum(axis=0) == len(top)
-    ordered = np.sort(top, axis=0)
-    unrepeated = whole & (ordered[1:] > ordered[:-1]).all(axis=0)
     for position, attribute in enumerate(table.attributes):
         cells, name = table.values[:, position], attribute.name
         if blank[position] and np.isnan(cells).all():
             empty.append(name)
         elif name in chosen or attribute.is_date:
             continue
-        elif _is_identifier(attribute, cells, unrepeated[position]):
+        elif is_identifier(attribute, cells) and not _are_padded_amounts(attribute):
             identifiers.append(name)
         elif (
             whole[position] and _GROUP_NAME.search(name) and len(np.unique(cells)) > max(30, len(cells) / 20)
@@ -62,27 +58,10 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
         reading.warn(f"{len(empty)} column(s) have no values: {listed(empty)}")
 
 
-def _is_identifier(attribute: Attribute, cells: Floats, starts_unrepeated: bool) -> bool:
-    rows, is_named = len(cells), _IDENTIFIER_NAME.search(attribute.name)
-    if attribute.values is not None:
-        many = rows >= _ENOUGH_ROWS and len(attribute.values) >= 0.9 * rows
-        return many and not _are_padded_amounts(attribute) and len(np.unique(cells)) >= 0.9 * rows
-    if not starts_unrepeated or rows <= 3:
-        return False
-    counts_up = rows >= _ENOUGH_ROWS and cells.max() == cells.min() + rows - 1
-    ascends = rows >= 3 * _ENOUGH_ROWS and (cells[1:] > cells[:-1]).all()
-    is_serial = (
-        rows >= 2 * _ENOUGH_ROWS
-        and cells.min() >= 1e7
-        and len(f"{cells.min():.0f}") == len(f"{cells.max():.0f}")
-    )
-    return bool(is_named or counts_up or ascends or is_serial) and len(np.unique(cells)) >= 0.98 * rows
-
-
 def _are_padded_amounts(attribute: Attribute) -> bool:
     values = list(map(str, (attribute.values or ())[:_MOST_COMPARED]))
     are_padded = len(values) > _MANY_CLASSES and all(map(str.isdigit, values)) and any(map(is_code, values))
-    return are_padded and not _IDENTIFIER_NAME.search(attribute.name)
+    return are_padded and not IDENTIFIER_NAME.search(attribute.name)
 
 
 def doubt_leaks(table: Table, labels: NDArray[Any], reading: Reading) -> None:

@@ -12,10 +12,11 @@ from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.literals import value_text
 from rulewright.models import RuleList
+from rulewright.models.rules import Body
 from rulewright.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.search import DEFAULT_REFINERS, Cover, Examples, SearchSpace
 from rulewright.threads import Threads
-from rulewright_learners.lists import Body, Draft, FindRule, classes_by_rarity, finished, rows_of, rule_finder
+from rulewright_learners.lists import Draft, FindRule, classes_by_rarity, finished, rows_of, rule_finder
 from rulewright_learners.tracing import Trace, TracedSpace
 
 # Uncovered positives are worth a warning if there are some and they are most of their class, or if there are many.

@@ -8,19 +8,18 @@ import attrs
 import numpy as np
 
 from rulewright.components import build, describe, under
-from rulewright.conditions import Condition, without_redundant
+from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Mask, Value
 from rulewright.data.repeats import Observations
 from rulewright.errors import RulewrightError
 from rulewright.estimator import Fitting
 from rulewright.models import Rule, RuleList
 from rulewright.models.matching import first_match
-from rulewright.models.rules import beta_evidence, decided_counts
+from rulewright.models.rules import Body, beta_evidence, decided_counts
 from rulewright.search import Cover, Examples, SearchSpace
 from rulewright.search.examples import Rows
 from rulewright_learners import precision
 
-Body = tuple[Condition, ...]
 FindRule = Callable[[Cover, SearchSpace, np.random.Generator], Cover]
 
 

@@ -17,11 +17,12 @@ from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
 from rulewright.literals import value_text
 from rulewright.models.ensemble import Ensemble, whole_votes
 from rulewright.models.matching import Bodies
+from rulewright.models.rules import Body
 from rulewright.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
 from rulewright.threads import Threads
 from rulewright_learners import precision
-from rulewright_learners.lists import Body, Draft, classes_by_rarity, rule_finder
+from rulewright_learners.lists import Draft, classes_by_rarity, rule_finder
 
 # A rule may be found again before the weights have moved enough. So many searches are made for each one wanted.
 _SEARCHES_A_RULE = 3

@@ -52,7 +52,7 @@ def test_the_users_searcher_proposes_the_rules():
 
 def test_the_teacher_makes_small_data_go_further(monkeypatch):
     def accuracy():
-        fits = [RuleListClassifier(objective="accuracy").fit(*slope(150, seed, 0.5)) for seed in range(6)]
+        fits = [RuleListClassifier(objective="accuracy").fit(*slope(150, seed, 1)) for seed in range(10)]
         return np.mean([model.score(*slope(3000, 99)) for model in fits])
 
     taught = accuracy()

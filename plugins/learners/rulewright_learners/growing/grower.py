@@ -11,14 +11,13 @@ import numpy as np
 from rulewright.conditions import Condition, without_redundant
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, OneOf
+from rulewright.models.rules import Body
 from rulewright.search import Examples, Objective, Refiner, forms, value_sets
 from rulewright.search.encoding import Catalogue
 from rulewright_learners.bits import Bits, packed, unpacked
 from rulewright_learners.growing import kernels
 from rulewright_learners.growing.columns import encode_refiners
 from rulewright_learners.monotonic import Monotonic
-
-Body = tuple[Condition, ...]
 
 # Histograms are filled this many bins at a time.
 _BINS_A_CALL = 1 << 17
@@ -211,7 +210,8 @@ class _Search:
         self._rows = np.empty(len(objective.gains), value_sets.SUMS)
         weights = _NO_WEIGHTS if objective.weights is None else objective.weights
         by_row = (
-            np.require(own, np.float64, ["C", "W"]) for own in (objective.gains, objective.curvatures, weights)
+            np.require(own, np.float64, ["C", "W"])
+            for own in (objective.gains, objective.curvatures, weights)
         )
         mean, size, weight, self._noise = kernels.gather_rows(*by_row, self._within, self._rows)
         least = float(max(objective.min_support * (1 - 1e-9), weight * 1e-10))

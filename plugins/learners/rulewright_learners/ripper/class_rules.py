@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from rulewright.conditions import without_redundant
 from rulewright.data import Mask
+from rulewright.models.rules import Body
 from rulewright.search import Cover, SearchSpace
 from rulewright.search.examples import Rows
-from rulewright_learners.lists import Body
 from rulewright_learners.ripper.description_length import Coder
 from rulewright_learners.ripper.sampling import Splitter, covered_weights, outside
 from rulewright_learners.ripper.settings import Settings

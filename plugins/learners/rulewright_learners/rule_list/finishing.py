@@ -10,9 +10,10 @@ from rulewright.data.repeats import Observations
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting
 from rulewright.models import RuleList
+from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_learners import precision
-from rulewright_learners.lists import Body, Draft, with_evidence
+from rulewright_learners.lists import Draft, with_evidence
 from rulewright_learners.rule_list import ordering
 from rulewright_learners.rule_list.objectives import ListObjective, Probability
 from rulewright_learners.rule_list.selection import Selection
@@ -96,15 +97,9 @@ class Finisher:
                 risks = tuple(shares.tolist())
             mean = np.where(np.array(draft.labels) == recipe.positive, shares, 1 - shares)
             estimate = attrs.evolve(estimate, mean=mean)
-        if risks is not None and None in fixed:
-            numbers = ", ".join(str(number) for number, label in enumerate(fixed) if label is None)
-            self.fitting.note(
-                f"The conditions of rule(s) {numbers} are pinned; their risks were estimated anew."
-            )
         plain = with_evidence(draft, judged.counts, estimate, classes)
         kept = [
-            # The print of a pinned rule gives its label, which one that was pinned with a risk does not have.
-            attrs.evolve(rule, conditions=given.conditions, pinned=given.label is not None or risks is None)
+            attrs.evolve(rule, conditions=given.conditions, pinned=True)
             for rule, given in zip(plain.rules, self.fitting.pinned, strict=False)
         ]
         rule_list = attrs.evolve(
@@ -113,6 +108,7 @@ class Finisher:
             class_weights=None if class_weights is None else tuple(class_weights.tolist()),
             positive=None if risks is None else classes[recipe.positive],
             risks=risks,
+            labelled_by_risk=() if risks is None else tuple(i for i, own in enumerate(fixed) if own is None),
         )
         if recipe.monotonic and not self._is_monotonic(rule_list):
             raise ConfigError("the pinned rules, in this order, go against monotonic_cst.", ("pinned",))

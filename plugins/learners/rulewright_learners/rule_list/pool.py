@@ -6,9 +6,9 @@ import numpy as np
 
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Table
+from rulewright.models.rules import Body
 from rulewright_learners.bits import Bits, packed
 from rulewright_learners.growing import Grower
-from rulewright_learners.lists import Body
 
 #: The pool's first rule has no conditions. It stands for the default.
 DEFAULT = 0

@@ -8,9 +8,9 @@ import numpy as np
 
 from rulewright.conditions import without_redundant
 from rulewright.data import Floats
+from rulewright.models.rules import Body
 from rulewright.search import Examples, Objective, SearchSpace
 from rulewright_learners.growing import Grower, Growth
-from rulewright_learners.lists import Body
 from rulewright_learners.rule_list.objectives import ListObjective
 from rulewright_learners.rule_list.recipe import Finders
 from rulewright_learners.rule_list.sampling import first_rows, taken

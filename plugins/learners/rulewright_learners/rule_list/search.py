@@ -8,8 +8,9 @@ import attrs
 import numpy as np
 
 from rulewright.data import Floats, Mask
+from rulewright.models.rules import Body
 from rulewright.search import Examples
-from rulewright_learners.lists import Body, classes_by_rarity
+from rulewright_learners.lists import classes_by_rarity
 from rulewright_learners.rule_list.choice import Goal
 from rulewright_learners.rule_list.objectives import ListObjective, Probability
 from rulewright_learners.rule_list.pool import Pool

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulewright.data import Floats, Integers
-from rulewright_learners.lists import Body
+from rulewright.models.rules import Body
 from rulewright_learners.rule_list.choice import Choice, Goal
 from rulewright_learners.rule_list.kernels import IMPOSSIBLE, rate_moves
 from rulewright_learners.rule_list.pool import Pool

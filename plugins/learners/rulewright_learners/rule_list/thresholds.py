@@ -8,8 +8,8 @@ from rulewright.conditions import without_redundant
 from rulewright.conditions.expressions import Cell, Compare
 from rulewright.data import Floats
 from rulewright.literals import short_between, single_precision
+from rulewright.models.rules import Body
 from rulewright_learners.bits import packed, unpacked
-from rulewright_learners.lists import Body
 from rulewright_learners.rule_list.selection import Selection
 from rulewright_learners.rule_list.settings import SETTINGS
 
