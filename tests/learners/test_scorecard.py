@@ -7,7 +7,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rulewright import ScorecardClassifier, ScorecardRegressor, load_model
+from rulewright import RulewrightError, ScorecardClassifier, ScorecardRegressor, load_model
 from rulewright.errors import ConfigError, RulewrightWarning
 from rulewright.search import Examples
 from rulewright_learners.bits import packed
@@ -240,6 +240,22 @@ def test_the_time_limit_gives_the_best_so_far():
         model = ScorecardClassifier(time_limit=1e-9).fit(X, y)
     assert model.size()[0] == 1
     assert "time limit" in str(model)
+
+
+def test_past_the_time_limit_the_rules_are_not_refitted_one_by_one(monkeypatch):
+    X, _, y = cases()
+    pinned = [line for line in str(ScorecardClassifier(4).fit(X, y)).splitlines() if line.startswith("IF")]
+    monkeypatch.setattr(
+        "rulewright_learners.scorecard.sums.Sum.minus", lambda self, index: pytest.fail("refitted")
+    )
+    with pytest.warns(RulewrightWarning, match="time limit"):
+        model = ScorecardClassifier(pinned=pinned, time_limit=1e-9).fit(X, y)
+    assert model.size()[0] == len(pinned)
+
+
+def test_too_many_classes_are_refused_at_once():
+    with pytest.raises(RulewrightError, match="at most 100 classes, but the target has 101"):
+        ScorecardClassifier().fit(np.arange(404.0)[:, None], np.arange(404) // 4)
 
 
 def test_any_refiner_may_be_named():

@@ -18,7 +18,7 @@ from rulewright.jit import kernel
 
 Bits = NDArray[np.uint64]
 
-_MAX_CHUNK_ROWS = 32_768
+_MAX_CHUNK_ROWS = 16_384
 _MAX_CHUNK_BITS = 1 << 29
 # Below this, loading numba would take longer than it saves.
 _ROWS_FOR_KERNEL = 500_000

@@ -9,7 +9,7 @@ import pandas as pd
 from rulewright.conditions import conjunction_text
 from rulewright.data import Value
 from rulewright.literals import value_text
-from rulewright.models.rules import INTERVAL_LEVEL, Body, Rule, for_class
+from rulewright.models.rules import INTERVAL_LEVEL, Body, Rule
 
 WITH_INTERVAL = f"with a {INTERVAL_LEVEL:.0%} interval"
 
@@ -48,9 +48,6 @@ def evidence_text(name: str, rule: Rule, expected: str = "expected") -> str:
     text = f"{name}: {expected} {estimate_text(rule.expected_precision, rule.interval)}, "
     text += f"{'observed' if rule.evidence.held_out else 'training'} {percent(rule.training_precision)}, "
     return text + f"support {rule.support:.10g}" + ", thin evidence" * rule.thin
-
-
-for_other_class = for_class
 
 
 def estimate_text(share: float, interval: tuple[float, float]) -> str:

@@ -11,7 +11,7 @@ from rulewright.components import build_all, under
 from rulewright.conditions import conjunction_text
 from rulewright.data import Floats, Value
 from rulewright.data.repeats import observations
-from rulewright.errors import ConfigError
+from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import (
     Fitting,
     Pinned,
@@ -43,6 +43,8 @@ Bounds = tuple[Floats, Floats]
 # Of two classes, the points speak of the last, unless it has more than this share.
 _MAJORITY = 0.6
 _MAX_PINNED_POINTS = 1000
+# Each rule has points for every class: more could not be read, and would take many minutes to fit.
+_MAX_CLASSES = 100
 
 
 class _ScorecardEstimator(RuleEstimator):
@@ -104,7 +106,7 @@ class _ScorecardEstimator(RuleEstimator):
             fitting.note(
                 "Rules learned from earlier rows did worse on the latest ones. What is expected allows for that."
             )
-        return fitted, points.Witness(seen, settings.luck, settings.doubt, decay)
+        return fitted, points.Witness(seen, settings.luck, settings.doubt, decay, fitting.out_of_time())
 
 
 class ScorecardClassifier(_ScorecardEstimator, RuleClassifier):
@@ -152,6 +154,11 @@ class ScorecardClassifier(_ScorecardEstimator, RuleClassifier):
         self.positive = positive
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
+        if examples.n_classes > _MAX_CLASSES:
+            raise DataError(
+                f"A scorecard gives points to at most {_MAX_CLASSES} classes, but the target has {examples.n_classes:,}. "
+                "Use RandomRulesClassifier or RuleListClassifier, or for a number ScorecardRegressor."
+            )
         positive = self._positive(examples, fitting)
         bounds = [_class_bounds(rule, examples.n_classes, positive) for rule in fitting.pinned]
         loss_of = Softmax.of if positive is None else partial(Logistic.of, positive=positive)

@@ -69,16 +69,18 @@ class Units:
         return max(min(math.floor(math.log10(error / _POINTS_AN_ERROR)), self.coarsest), self.finest)
 
 
-def rounded(fitted: Sum, unit: float) -> tuple[Integers, Floats]:
+def rounded(fitted: Sum, unit: float, hurried: bool = False) -> tuple[Integers, Floats]:
     """The whole multiples of `unit` that each rule gets, and the intercepts in that unit.
 
-    Rules are rounded one by one, so that the later ones, and the intercepts, make up for the earlier.
+    Unless `hurried`, rules are rounded one by one, so that the later ones make up for the earlier.
     """
     for index in range(len(fitted.terms)):
         whole = np.rint(fitted.coefficients[1 + index] / unit) * unit
         terms = list(fitted.terms)
         terms[index] = terms[index]._replace(lowest=whole, highest=whole)
-        fitted = attrs.evolve(fitted, terms=tuple(terms)).refitted()
+        fitted = attrs.evolve(fitted, terms=tuple(terms))
+        if not hurried or index == len(terms) - 1:
+            fitted = fitted.refitted()
     return np.rint(fitted.coefficients[1:] / unit).astype(np.int64), fitted.coefficients[0] / unit
 
 
@@ -88,19 +90,21 @@ class Witness:
 
     A search picks rules whose rows were lucky: by `luck` standard errors if a rule barely pays its cost, and
     by less the more it gains. `decay` is the shortfall, in standard errors, that a trial on later rows showed.
-    `doubt` shrinks the points for the same reason.
+    `doubt` shrinks the points for the same reason. Past the time limit the fit is `hurried`, and refits little.
     """
 
     seen: Observations[Examples]
     luck: float
     doubt: float
     decay: float
+    hurried: bool
 
     def discounts(self, fitted: Sum) -> list[float]:
         """For each term, in standard errors."""
-        discounts = []
+        discounts, merits = [], fitted.merits()
         for index, term in enumerate(fitted.terms):
-            gain = max(fitted.minus(index).nats - fitted.nats, term.cost, 1e-9)
+            gain = merits[index] + term.cost if self.hurried else fitted.minus(index).nats - fitted.nats
+            gain = max(gain, term.cost, 1e-9)
             discounts.append(0.0 if term.pinned else max(self.luck * math.sqrt(term.cost / gain), self.decay))
         return discounts
 
@@ -140,7 +144,7 @@ class Witness:
 
 def scorecard(fitted: Sum, witness: Witness, classes: tuple[Value, ...], positive: int | None) -> Scorecard:
     """`positive` is None if there is a total for each class."""
-    points, start = rounded(fitted.shrunk(witness.doubt), point_size(fitted.loss.n_totals))
+    points, start = rounded(fitted.shrunk(witness.doubt), point_size(fitted.loss.n_totals), witness.hurried)
     discounts, rules = witness.discounts(fitted), []
     for index in _printed(fitted, points):
         own = points[index]
@@ -154,7 +158,7 @@ def scorecard(fitted: Sum, witness: Witness, classes: tuple[Value, ...], positiv
 
 def number_scorecard(fitted: Sum, witness: Witness, units: Units) -> NumberScorecard:
     exponent = units.exponent(fitted)
-    points, intercept = rounded(fitted.shrunk(witness.doubt), 10.0**exponent / units.spread)
+    points, intercept = rounded(fitted.shrunk(witness.doubt), 10.0**exponent / units.spread, witness.hurried)
     start = round(units.centre / 10.0**exponent + intercept.item())
     while exponent < 0 and start % 10 == 0 and not np.any(points % 10):
         exponent, start, points = exponent + 1, start // 10, points // 10
