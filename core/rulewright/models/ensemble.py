@@ -42,7 +42,7 @@ class _StoredRule(Stored):
     conditions: list[_Index] = pydantic.Field(min_length=1, max_length=_MAX_CONDITIONS)
     label: Value
     vote: Annotated[int, Ge(1), Le(10**12)]
-    counts: list[NonNegative]
+    counts: pydantic.SkipValidation[list[float]]  # these are many, and are checked as one array
     expected_precision: OpenShare
 
 
@@ -177,7 +177,7 @@ class Ensemble(RuleSum):
         return [*lines, Line(f"Base scores: {', '.join(base)}")]
 
     def dump(self) -> dict[str, Any]:
-        fields = (self.bodies.members, self.labels, self.votes, self.counts.astype(np.float64), self.expected)
+        fields = (self.bodies.members, self.labels, self.votes, self.counts, self.expected)
         return {
             "base": self.base.tolist(),
             "conditions": [dump_condition(condition) for condition in self.bodies.conditions],
@@ -206,9 +206,8 @@ class Ensemble(RuleSum):
             raise ValueError("base does not fit the listed classes")
         rules, places = checked.rules, {label: place for place, label in enumerate(classes)}
         members = np.full((len(rules), max((len(rule.conditions) for rule in rules), default=1)), -1)
-        counted = 2 if rules and len(rules[0].counts) == 2 <= len(classes) else len(classes)
         for index, rule in enumerate(rules):
-            if rule.label not in places or len(rule.counts) != counted:
+            if rule.label not in places:
                 raise ValueError(f"rule {index} does not fit the listed classes")
             if max(rule.conditions) >= len(checked.conditions):
                 raise ValueError(f"rule {index} names condition {max(rule.conditions)}, which is not listed")
@@ -217,7 +216,7 @@ class Ensemble(RuleSum):
             Bodies(tuple(map(read, checked.conditions)), members),
             np.array([places[rule.label] for rule in rules], dtype=np.int64),
             np.array([rule.vote for rule in rules], dtype=np.int64),
-            np.array([rule.counts for rule in rules], dtype=np.float64).reshape(len(rules), counted),
+            _restored_counts([rule.counts for rule in rules], len(classes)),
             np.array([rule.expected_precision for rule in rules], dtype=np.float64),
             np.array(checked.base, dtype=np.int64),
             classes,
@@ -227,20 +226,34 @@ class Ensemble(RuleSum):
             checked.shown,
         )
 
-    def _rules(self, indices: Integers) -> list[Rule]:
-        rows, labels = self.counts[indices].astype(np.float64), self.labels[indices]
-        counts = (rows * self.row_weight).round(4)
-        correct = counts[np.arange(len(counts)), labels if counts.shape[1] == len(self.classes) else 0]
-        evidence = beta_evidence(counts, correct, self.expected[indices], rows.sum(axis=1) + 1)
+    def _rules(self, indices: Integers, by_class: bool = True) -> list[Rule]:
+        rows, labels = self.counts[indices], self.labels[indices]
+        support = rows.sum(axis=1, dtype=np.float64)
+        correct = rows[np.arange(len(rows)), labels if rows.shape[1] == len(self.classes) else 0]
+        rows = rows if by_class else np.column_stack([correct, support - correct])
+        counts, correct = ((own * np.float64(self.row_weight)).round(4) for own in (rows, correct))
+        evidence = beta_evidence(counts, correct, self.expected[indices], support + 1)
         return [
             Rule(self.bodies.body(index), self.classes[label], own)
             for index, label, own in zip(indices, labels, evidence, strict=True)
         ]
 
     def _frame(self, indices: Integers) -> pd.DataFrame:
-        frame = rule_table(self._rules(indices), indices)
+        frame = rule_table(self._rules(indices, by_class=False), indices)
         frame.insert(3, "vote", self.votes[indices] / VOTE_UNIT)
         return frame
+
+
+def _restored_counts(stored: list[list[float]], n_classes: int) -> NDArray[Any]:
+    try:
+        counts = np.array(stored) if stored else np.empty((0, n_classes))
+    except ValueError as error:
+        raise ValueError("the rules' counts differ in length") from error
+    if counts.shape[1:] not in ((n_classes,), (min(n_classes, 2),)):
+        raise ValueError("the rules' counts do not fit the listed classes")
+    if counts.dtype.kind not in "if" or not 0 <= counts.min(initial=0) <= counts.max(initial=0) < np.inf:
+        raise ValueError("a rule's count is not a number of rows")
+    return counts.astype(np.min_scalar_type(counts.max())) if counts.dtype.kind == "i" else counts
 
 
 @kernel
