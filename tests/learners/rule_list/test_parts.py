@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_breast_cancer, make_blobs
 from sklearn.metrics import recall_score
 
 from rulewright import RuleListClassifier, RulewrightWarning
@@ -143,3 +143,14 @@ def test_many_classes_get_rules_and_a_time_limit_cuts_every_step_short(monkeypat
     monkeypatch.setattr(Fitting, "out_of_time", lambda _: len(lists_built) > 100)
     assert RuleListClassifier().fit(X, y).size()[0] > 10
     assert len(lists_built) < 130
+
+
+def test_a_wide_rule_has_no_condition_that_only_made_up_rows_need():
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    table = infer_table(X)
+    for seed in range(3):
+        model = RuleListClassifier(3, random_state=seed).fit(X, y)
+        for rule in (own for own in model.rules_ if own.evidence.support >= 25):
+            passing = np.array([condition.covers(table) for condition in rule.conditions])
+            excludes_alone = ~passing & (passing.sum(axis=0) == len(passing) - 1)
+            assert excludes_alone.any(axis=1).all(), rule

@@ -43,6 +43,14 @@ class Selection:
         twin.now = choice
         return twin
 
+    def with_body(self, position: int, body: Body) -> "Selection":
+        """With this in the place of a rule, whatever that gains, if it is new to the list and allowed."""
+        members = self.now.members
+        if (rule := self.pool.add([body])[0]) in members:
+            return self
+        new = self.choice((*members[:position], rule, *members[position + 1 :]))
+        return self.at(new) if self.is_allowed(new) else self
+
     def must_stop(self) -> bool:
         """However short the time limit is, a list gets its first rule."""
         return bool(self.now.members) and self._recipe.out_of_time()

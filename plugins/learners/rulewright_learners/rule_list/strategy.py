@@ -11,6 +11,7 @@ from rulewright.data import Mask
 from rulewright.data.splits import trial_folds
 from rulewright.search import Examples
 from rulewright_learners.rule_list import teacher
+from rulewright_learners.rule_list.idle import without_idle_conditions
 from rulewright_learners.rule_list.objectives import Accuracy, ListObjective, Probability
 from rulewright_learners.rule_list.recipe import Recipe
 from rulewright_learners.rule_list.sampling import sample
@@ -64,7 +65,10 @@ class Strategy:
             search.run(way.objective.effort.last_rounds, way.cost_factor)
         else:
             search = self._search(self._rows, way)
-        return Outcome(polished(search.selection), way.objective, way.trials)
+        selection = polished(search.selection)
+        if way.taught:
+            selection = without_idle_conditions(selection, len(self._rows))
+        return Outcome(selection, way.objective, way.trials)
 
     def _choose_way(self, aim: Aim) -> Way:
         if aim == "probability":

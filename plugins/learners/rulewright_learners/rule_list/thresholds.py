@@ -22,12 +22,7 @@ def polished(selection: Selection) -> Selection:
     for position in range(len(selection.now.members)):
         if position >= _ALWAYS_POLISHED and selection.must_stop():
             break
-        members = list(selection.now.members)
-        (members[position],) = selection.pool.add([_polished_rule(selection, position)])
-        if members[position] not in selection.now.members and selection.is_allowed(
-            new := selection.choice(tuple(members))
-        ):
-            selection = selection.at(new)
+        selection = selection.with_body(position, _polished_rule(selection, position))
     return selection
 
 
