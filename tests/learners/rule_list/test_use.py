@@ -165,7 +165,7 @@ def test_a_printed_list_of_risks_can_be_pinned():
     model = RuleListClassifier(pinned="IF amount > 85 THEN P(bad = yes) = 99%").fit(*segment())
     assert str(model.rules_[0].conditions[0]) == "amount > 85"
     assert model.rule_list_.risks[0] == pytest.approx(0.3, abs=0.05)
-    assert "rule(s) 0 are pinned" in str(model)
+    assert model.rules_[0].pinned
 
 
 @pytest.mark.filterwarnings("ignore::rulewright.RulewrightWarning")

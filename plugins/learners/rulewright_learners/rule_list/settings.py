@@ -110,7 +110,7 @@ class Settings:
     #: A trial's teacher has this share of the made rows and of the trees.
     teacher_of_trials: float = 0.4
     #: A condition is dropped if it excludes no real row, and its rule decides at least this many.
-    rows_to_show_idleness: int = 20
+    rows_to_show_idleness: int = 5
     #: A row's neighbours are the nearest among a sample of the rows.
     neighbours: int = 20
     rows_for_neighbours: int = 1000
