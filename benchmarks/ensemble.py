@@ -1,7 +1,9 @@
 """Random rules beside a forest. `python benchmarks/ensemble.py ROWS CLASSES` measures one fit with many classes."""
 
 import json
+import math
 import re
+import resource
 import subprocess
 import sys
 from functools import partial
@@ -10,16 +12,17 @@ from pathlib import Path
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
+from threadpoolctl import threadpool_limits
 
 import sets
+from alone import CAP_IN_GB, fit_alone
 from rulewright import RandomRulesClassifier
-from scaling import peak_megabytes
 from timing import Setup, seconds, table
 
 FIXED = 50_000
 TREES, TIMED_TREES = 1000, 25
 SMALL_FORESTS, SMALL_FOREST = 20, 5
-TEST_ROWS = 3000
+TEST_ROWS = 2500
 
 
 def fit_seconds(model, name: str, rows: int, columns: int, repeats: int = 1) -> float:
@@ -39,6 +42,7 @@ def beside_forest(_: Setup) -> str:
         predicting = seconds(
             partial(fixed.predict, sets.generated("f2", 10_000, columns, seed=1).table.values)
         )
+        alone = fit_alone({"use": "random_rules", "n_rules": FIXED}, "generated", "f2", 10_000, columns)
         rows.append(
             [
                 f"10,000 x {columns:,}",
@@ -47,7 +51,7 @@ def beside_forest(_: Setup) -> str:
                 f"{fixed_seconds[columns]:.2f} (**{forest / fixed_seconds[columns]:.1f}** times faster)",
                 f"{predicting:.2f}",
                 f"{fit_seconds(default, 'r1', 10_000, columns):.2f}",
-                f"{peak_megabytes('random_rules', 10_000, columns, n_rules=FIXED):.0f}",
+                f"{alone.megabytes:.0f}",
             ]
         )
     header = [
@@ -73,17 +77,19 @@ def many_classes() -> str:
     runs = (subprocess.check_output([sys.executable, __file__, "5000", own]) for own in ("100", "1000"))
     rows = [json.loads(run) for run in runs]
     return (
-        "Many classes: 5,000 x 10, with a Gaussian cluster for each class, whose centre is uniform from -10 to 10 "
-        f"and whose standard deviation is 2. Accuracy is on {TEST_ROWS:,} new rows. The forest has "
-        f"{SMALL_FORESTS * SMALL_FOREST} trees. The peak is that of the whole process.\n\n"
+        "Many classes of equal size on 5,000 x 10, from scikit-learn's `make_blobs` with a standard deviation "
+        f"of 2. Accuracy is on {TEST_ROWS:,} new rows. The forest has "
+        f"{SMALL_FORESTS * SMALL_FOREST} trees. The peak is that of the whole process, under a cap of "
+        f"{CAP_IN_GB} GB. `python benchmarks/ensemble.py 50000 1000` measures another size.\n\n"
         + table(rows[0], [row.values() for row in rows])
     )
 
 
 def on_clusters(rows: int, classes: int) -> dict[str, str]:
-    rng, labels = np.random.default_rng(0), np.arange(rows + TEST_ROWS) % classes
-    points = rng.uniform(-10, 10, (classes, 10))[labels] + rng.normal(0, 2, (len(labels), 10))
-    (X, new_X), (y, new_y) = np.split(points, [rows]), np.split(labels, [rows])
+    data = sets.blobs(2 * rows, classes)
+    order = np.argsort(data.labels, kind="stable")
+    halves = data.take(order[::2]), data.take(order[1 :: 2 * math.ceil(rows / TEST_ROWS)])
+    (X, y), (new_X, new_y) = ((half.table.values, half.labels) for half in halves)
     model = RandomRulesClassifier()
     fitting = seconds(partial(model.fit, X, y), 1)
     predicting = seconds(partial(model.predict_proba, X), 1)
@@ -104,4 +110,6 @@ def on_clusters(rows: int, classes: int) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(on_clusters(*map(int, sys.argv[1:]))))
+    resource.setrlimit(resource.RLIMIT_AS, (CAP_IN_GB << 30, CAP_IN_GB << 30))
+    with threadpool_limits(1):
+        print(json.dumps(on_clusters(*map(int, sys.argv[1:]))))
