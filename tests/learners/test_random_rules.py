@@ -235,6 +235,15 @@ def test_probabilities_are_the_softmax_of_the_listed_votes(model):
     assert model.predict_proba(X) == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
 
 
+def test_one_row_and_short_runs_give_what_a_whole_table_does(model, monkeypatch):
+    X, _ = loans(150, seed=2)
+    whole = model.predict_proba(X)
+    assert np.array_equal(np.vstack([model.predict_proba(X[i : i + 1]) for i in range(30)]), whole[:30])
+    monkeypatch.setattr("rulewright.models.sums._TOTALS_A_RUN", 1)
+    assert np.array_equal(model.predict_proba(X), whole)
+    assert model.predict_proba(X[:0]).shape == (0, 3)
+
+
 def test_evidence_counts_what_the_conditions_cover(model):
     X, y = loans()
     counts = covers(model, X).astype(int) @ (y.to_numpy()[:, None] == model.classes_)

@@ -9,9 +9,9 @@ import numpy as np
 
 from rulewright.conditions.expressions import OneOf, named_values
 from rulewright.data import Floats, Integers, Mask, Table, Value
-from rulewright.data.frames import match_values, plain_value
 from rulewright.data.metrics import class_codes
 from rulewright.data.targets import read_labels, read_numbers, read_weights
+from rulewright.data.values import match_values, plain_value
 from rulewright.errors import DataError, suggest, warn
 from rulewright.literals import value_text
 from rulewright.models.estimates import NumberScorecard

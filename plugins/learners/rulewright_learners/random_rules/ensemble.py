@@ -3,7 +3,7 @@
 from typing import Any
 
 from rulewright import models
-from rulewright.data.frames import plain_value
+from rulewright.data.values import plain_value
 from rulewright.models.matching import Bodies
 
 
