@@ -23,6 +23,7 @@ FIXED = 50_000
 TREES, TIMED_TREES = 1000, 25
 SMALL_FORESTS, SMALL_FOREST = 20, 5
 TEST_ROWS = 2500
+MAX_FOREST_CELLS = 10_000_000
 
 
 def fit_seconds(model, name: str, rows: int, columns: int, repeats: int = 1) -> float:
@@ -94,19 +95,23 @@ def on_clusters(rows: int, classes: int) -> dict[str, str]:
     fitting = seconds(partial(model.fit, X, y), 1)
     predicting = seconds(partial(model.predict_proba, X), 1)
     peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
-    # A few trees at a time, as each of their nodes holds a number for every class.
-    forests = (RandomForestClassifier(SMALL_FOREST, random_state=seed) for seed in range(SMALL_FORESTS))
-    votes = sum(forest.fit(X, y).predict_proba(new_X) for forest in forests)
     return {
         "Classes": f"{classes:,}",
         "Random rules": f"**{model.score(new_X, new_y):.1%}**",
         "Naive Bayes": f"{GaussianNB().fit(X, y).score(new_X, new_y):.1%}",
-        "Forest": f"{np.mean(votes.argmax(axis=1) == new_y):.1%}",
+        "Forest": f"{forest_accuracy(X, y, new_X, new_y):.1%}" if rows * classes <= MAX_FOREST_CELLS else "",
         "Rules": f"{model.size()[0]:,}",
         "Fit, s": f"{fitting:.0f}",
         f"Probabilities of {rows:,} rows, s": f"{predicting:.1f}",
         "Peak MB": f"{peak:.0f}",
     }
+
+
+def forest_accuracy(X, y, new_X, new_y) -> float:
+    """A few trees at a time, as each of their nodes holds a number for every class."""
+    forests = (RandomForestClassifier(SMALL_FOREST, random_state=seed) for seed in range(SMALL_FORESTS))
+    votes = sum(forest.fit(X, y).predict_proba(new_X) for forest in forests)
+    return np.mean(votes.argmax(axis=1) == new_y)
 
 
 if __name__ == "__main__":
