@@ -94,7 +94,7 @@ class Settings(NamedTuple):
         """Moves the constants towards `_FOR_SCARCE_CLASSES`, as each class gets fewer rows or fewer rules."""
         if n_classes <= MANY_CLASSES:
             return self
-        few_rows = _part_of_the_way(n_rows / n_classes, 80, 10)
+        few_rows = _part_of_the_way(min(n_rows, self.max_cells / n_classes) / n_classes, 80, 10)
         scarcity = max(few_rows, _part_of_the_way(n_classes, 100, 500))
         moved: dict[str, Any] = {}
         for name, goal in _FOR_SCARCE_CLASSES.items():
