@@ -77,6 +77,7 @@ def suits(learner, data: Dataset) -> bool:
 
 
 def run_case(learner, name: str, train: Dataset, test: Dataset) -> Case:
+    warnings.simplefilter("ignore")
     seen, unseen = (Examples(part.table, part.labels, len(part.classes)) for part in (train, test))
     observed, checks = observations(seen), []
     if isinstance(learner, RuleListClassifier):
@@ -114,7 +115,10 @@ def fit_coefficients(cases: list[Case], ridge: float) -> np.ndarray:
 
 
 def fit_spread(coefficients: np.ndarray, cases: list[Case]) -> np.ndarray:
-    """Beta-binomial likelihood of the held-out counts, with each list weighing the same."""
+    """Beta-binomial likelihood of the held-out counts, with each list weighing the same.
+
+    Default rules are left out: nothing chose them, so they would make the others' intervals too narrow.
+    """
     model = PrecisionModel(coefficients, [1, 1])
     columns = [
         (
@@ -122,7 +126,7 @@ def fit_spread(coefficients: np.ndarray, cases: list[Case]) -> np.ndarray:
             o.tally.support,
             o.support,
             o.correct,
-            o.support**0 / len(o.support),
+            (np.arange(len(o.support)) < len(o.support) - 1) / len(o.support),
         )
         for case in cases
         for o in [case.outcome]
@@ -133,7 +137,8 @@ def fit_spread(coefficients: np.ndarray, cases: list[Case]) -> np.ndarray:
         concentration = spread[0] + spread[1] * support
         return -weight @ betabinom.logpmf(right, covered, mean * concentration, (1 - mean) * concentration)
 
-    return minimize(loss, [3, 0.5], bounds=[(1, 50), (0.01, 1)]).x
+    # No interval may be narrower than a flat prior and the rule's own rows would make it.
+    return minimize(loss, [2, 0.5], bounds=[(1, 2), (0.01, 1)]).x
 
 
 def report(title: str, cases: list[Case], means: list[np.ndarray]) -> None:
@@ -199,7 +204,6 @@ def store(kind: str, model: dict[str, list[float]]) -> None:
 
 
 def main(data_dir: Path, kinds: list[str]) -> None:
-    warnings.simplefilter("ignore")
     data = list(splits(data_dir))
     for kind in kinds or LEARNERS:
         jobs = [(learner, *split) for learner in LEARNERS[kind] for split in data if suits(learner, split[1])]

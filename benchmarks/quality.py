@@ -31,6 +31,7 @@ LEARNERS = {
     "weighted covering": WeightedCoveringClassifier(),
     "random rules": RandomRulesClassifier(),
 }
+OTHER_SEEDS = range(1, 5)
 WITH_EVIDENCE = ["rule list", "RIPPER", "covering"]
 NOT_DRAWN = ["random rules", "RandomForest500", "LightGBM", "mlrl-boomer", "RIPPER, prune=False", "mlrl-seco"]
 
@@ -117,6 +118,23 @@ def draw(means: pd.DataFrame, setup: Setup) -> None:
     figure.savefig(setup.docs / "images/accuracy-and-size.png", dpi=110, metadata={"Software": None})
 
 
+def over_seeds(setup: Setup) -> str:
+    splits = [
+        [data.take(part) for part in rows]
+        for data in sets.uci("test10", setup.data_dir)
+        for rows in stratified_folds(data.labels, 10, seed=0)
+    ]
+    means = [
+        100
+        * np.mean(
+            [RuleListClassifier(random_state=seed).fit(a.table, a.y).score(b.table, b.y) for a, b in splits]
+        )
+        for seed in OTHER_SEEDS
+    ]
+    listed = ", ".join(f"{mean:.1f}" for mean in means)
+    return f"Half a point is within chance: with other values of `random_state`, the rule list has {listed}."
+
+
 def share_of_balance_scale(by_set: pd.DataFrame) -> str:
     leads = by_set["random rules"] - by_set["RandomForest500"]
     return (
@@ -176,7 +194,7 @@ def on_ten_sets(setup: Setup) -> str:
                 ],
                 summary,
             ),
-            share_of_balance_scale(by_set),
+            f"{over_seeds(setup)} {share_of_balance_scale(by_set)}",
             "### Expected against held-out precision",
             "Points by which a figure overstates the held-out precision of the rules, weighted by held-out "
             "coverage, without the default rule.",

@@ -46,7 +46,8 @@ class Draft:
         )
 
     def tally(self, counts: Floats, n_attributes: int) -> precision.Tally:
-        return precision.Tally(counts, self.labels, [len(body) for body in self.bodies], n_attributes)
+        thresholds = [sum(condition.cut() is not None for condition in body) for body in self.bodies]
+        return precision.Tally(counts, self.labels, list(map(len, self.bodies)), thresholds, n_attributes)
 
     def observed(self, seen: Observations[Examples]) -> tuple[Floats, precision.Tally]:
         """The counts in the user's own rows, and the tally of the independent rows that they are worth."""

@@ -34,6 +34,8 @@ class Tally:
     counts: Floats
     labels: Sequence[int]
     lengths: Sequence[int]
+    #: How many of each rule's conditions have a threshold, which the search could set to suit the rows.
+    thresholds: Sequence[int]
     n_attributes: int
 
     @cached_property
@@ -109,7 +111,15 @@ def _terms(tally: Tally) -> tuple[Floats, Floats]:
     # New rows that the rules miss end up at the default, and the more so the more conditions there are.
     inflow = np.log1p(lengths.sum() / (support + 1))
 
-    traits = [1, np.log1p(lengths), width, share, gain, prior]
+    traits = [
+        1,
+        np.log1p(lengths),
+        width,
+        share,
+        gain,
+        prior,
+        np.array(tally.thresholds) / np.maximum(lengths, 1),
+    ]
     of_rule = [scale * trait for scale in (error, scarcity) for trait in traits]
     of_rule += [
         scale * trait for scale in (doubt, list_doubt**2, doubt * list_doubt) for trait in (1, gain, excess)
