@@ -38,6 +38,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
     Kernels that call each other must share a file: the cache misses changes in other files. numba takes ten
     times as long to accept a named tuple as a plain one, so a kernel that is called often gets `tuple(named)`.
+    Each kind of array that a kernel allocates takes a tenth of a second to compile, so callers bring the memory.
     """
     return _Kernel(function)
 

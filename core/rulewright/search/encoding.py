@@ -20,6 +20,8 @@ Ranks = int | tuple[int, ...]
 #: From a column's sorted values (NaNs last) and `is_date`: the top value of each bin, and the value after it.
 Binning = Callable[[Floats, bool], tuple[Floats, Floats]]
 
+_BLOCK = 256
+
 
 @attrs.frozen(eq=False)
 class Encoding:
@@ -116,52 +118,56 @@ def encode(columns: Sequence[Column], n_rows: int, bins: int | Binning | None, t
 
 def _encode_column(column: Column, bins: int | Binning | None) -> tuple[Integers, Floats, Floats]:
     values = np.ascontiguousarray(column.values(), dtype=np.float64)
-    if bins is None or column.has_categories:
-        bins = len(values)
     ordered = np.sort(values)
-    levels, successors = bins(ordered, column.is_date) if callable(bins) else _levels(ordered, bins)
+    if bins is None or column.has_categories:
+        levels, successors = levels_at(*distinct_ends(ordered))
+    else:
+        levels, successors = (
+            bins(ordered, column.is_date) if callable(bins) else _quantile_levels(ordered, bins)
+        )
     ranks = np.empty(len(values), dtype=np.min_scalar_type(len(levels)))
-    _rank(values, levels, ranks)
+    _rank(values, levels, ranks, np.empty(_BLOCK, np.uint32))
     return ranks, levels, successors
 
 
-@kernel
-def _levels(ordered: Any, max_bins: int) -> Any:
-    """The top value of each bin, and the value that follows it. NaNs stand last in `ordered`."""
-    count = len(ordered)
-    while count and np.isnan(ordered[count - 1]):
-        count -= 1
-    ends = np.empty(count, np.int64)
-    distinct = 0
-    for position in range(count):
-        ends[distinct] = position + 1
-        distinct += position + 1 == count or ordered[position + 1] != ordered[position]
-    bins = distinct
-    if distinct > max_bins:
-        bins, done = 0, 0
-        for index in range(distinct):
-            left = max_bins - bins
-            share = (count - done) / left
-            # A value that fills a bin by itself gets its own, so that tests can single it out.
-            heavy_next = index + 1 < distinct and ends[index + 1] - ends[index] >= share
-            if index + 1 == distinct or (left > 1 and (ends[index] - done >= share or heavy_next)):
-                done = ends[index]
-                ends[bins] = done
-                bins += 1
-    levels, successors = np.empty(bins), np.empty(max(bins - 1, 0))
-    for index in range(bins):
-        levels[index] = ordered[ends[index] - 1]
-        if index + 1 < bins:
-            successors[index] = ordered[ends[index]]
-    return levels, successors
+def distinct_ends(ordered: Floats) -> tuple[Floats, Integers]:
+    """Sorted values without their NaNs, and the places where one value ends and the next begins."""
+    known = ordered[: ordered.searchsorted(np.inf, "right")]
+    return known, (known[1:] != known[:-1]).nonzero()[0] + 1
+
+
+def levels_at(known: Floats, ends: Integers) -> tuple[Floats, Floats]:
+    """The top value of each bin, and the value that follows it."""
+    return np.concatenate([known[ends - 1], known[-1:]]), known[ends]
+
+
+def _quantile_levels(ordered: Floats, max_bins: int) -> tuple[Floats, Floats]:
+    known, ends = distinct_ends(ordered)
+    if len(ends) >= max_bins:
+        ends = np.append(ends, len(known))
+        ends = ends[: _keep_quantiles(ends, max_bins)]
+    return levels_at(known, ends)
 
 
 @kernel
-def _rank(values: Any, levels: Any, ranks: Any) -> None:
+def _keep_quantiles(ends: Any, max_bins: int) -> int:
+    """Moves the `ends` that part the bins to the front, and counts them. The last end is that of all values."""
+    cuts = done = 0
+    for index in range(len(ends) - 1):
+        left = max_bins - cuts
+        share = (ends[-1] - done) / left
+        # A value that fills a bin by itself gets its own, so that tests can single it out.
+        if left > 1 and (ends[index] - done >= share or ends[index + 1] - ends[index] >= share):
+            done = ends[cuts] = ends[index]
+            cuts += 1
+    return cuts
+
+
+@kernel
+def _rank(values: Any, levels: Any, ranks: Any, found: Any) -> None:
     """Binary search, one halving for a whole block at a time, so that no step waits for the one before."""
-    found = np.empty(256, np.uint32)
-    for start in range(0, len(values), 256):
-        block = values[start : start + 256]
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
         for i in range(len(block)):
             found[i] = 0
         span = len(levels)

@@ -49,13 +49,14 @@ def split_categories(histograms: NDArray[Any], spans: NDArray[Any], noise: float
     offers = np.zeros((len(histograms), len(spans), 2), _OFFER)
     splits = Splits(offers, np.zeros(histograms.shape, np.int8), spans)
     if noise > 0:
-        _split_all(histograms, float(noise), *splits)
+        scratch = np.empty((2, MAX_VALUES + 1), np.int64), np.empty(MAX_VALUES + 1)
+        _split_all(histograms, float(noise), tuple(splits), scratch)
     return splits
 
 
 @kernel
-def _split_all(histograms: Any, noise: float, offers: Any, all_sides: Any, spans: Any) -> None:
-    leaders, keys = np.empty((2, MAX_VALUES + 1), np.int64), np.empty(MAX_VALUES + 1)
+def _split_all(histograms: Any, noise: float, splits: Any, scratch: Any) -> None:
+    (offers, all_sides, spans), (leaders, keys) = splits, scratch
     for index in range(len(histograms)):
         for column in range(len(spans)):
             span = spans[column]

@@ -46,7 +46,7 @@ def test_no_insertion_or_deletion_improves_the_selected_list(seed, max_rules, n_
 
     fitting = Fitting(tuple(range(n_classes)))
     recipe = RuleListClassifier(max_rules=max_rules)._recipe(Observations(rows), fitting, Threads())
-    terms = Terms(by_likelihood, prior, 0, 0.0, np.ones(n_classes), 0.0)
+    terms = Terms(by_likelihood, prior.sum(), 0, 0.0, prior, np.ones(n_classes), 0.0)
     pool = Pool(table, Grower(rows, recipe.refiners))
     selection = Selection(pool, Goal(rows.labels.astype(np.uint32), weights, terms, 0.2, 0.1), recipe)
     selection.improve(pool.add(bodies))

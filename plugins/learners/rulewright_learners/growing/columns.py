@@ -10,7 +10,7 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers, Table
 from rulewright.search import Column, ColumnRefiner, Cover, Examples, Refiner, SearchSpace, forms
 from rulewright.search.columns import merged
-from rulewright.search.encoding import Encoding, encode
+from rulewright.search.encoding import Encoding, distinct_ends, encode, levels_at
 from rulewright.threads import Threads
 
 #: With the bin of missing values, these fit a byte.
@@ -43,8 +43,7 @@ def encode_refiners(
 
 def round_bins(max_bins: int, ordered: Floats, is_date: bool) -> tuple[Floats, Floats]:
     """Near each quantile, cuts at the number with the fewest digits. A frequent value gets a bin of its own."""
-    known = ordered[: ordered.searchsorted(np.inf, "right")]
-    ends = (known[1:] != known[:-1]).nonzero()[0] + 1
+    known, ends = distinct_ends(ordered)
     if len(ends) >= max_bins:
         windows = known[(_window_edges(max_bins) * (len(known) - 1)).astype(np.intp)]
         unit = _DAY if is_date else 1
@@ -52,7 +51,7 @@ def round_bins(max_bins: int, ordered: Floats, is_date: bool) -> tuple[Floats, F
         frequent = windows[1:][windows[:-1] == windows[1:]]
         chosen = {*known.searchsorted(cuts, "right").tolist(), *known.searchsorted(frequent).tolist()}
         ends = np.array(sorted(chosen - {0, len(known)}), dtype=np.intp)
-    return np.concatenate([known[ends - 1], known[-1:]]), known[ends]
+    return levels_at(known, ends)
 
 
 @cache

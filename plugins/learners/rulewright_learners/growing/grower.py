@@ -239,11 +239,10 @@ class _Search:
         splits = value_sets.split_categories(histograms, grower._set_spans, self._noise * grower._has_sets)
         paths = [(at, *path) for at, group in enumerate(groups) for path in group]
         aims = np.array([(at, sign, power, len(node.body)) for at, node, sign, power in paths], np.float64)
-        leaders = np.zeros((len(aims), width, kernels.LEADER_FIELDS))
+        leaders = np.zeros((len(aims), width), kernels.LEADER)
         kernels.best_tests((histograms, totals, splits.offers), grower._layout, aims, self._scale, leaders)
-        tests = leaders[:, :, : kernels.RANK + 1].astype(np.int64).tolist()
-        for (at, node, sign, exponent), own in zip(paths, tests, strict=True):
-            for column, form, rank in own:
+        for (at, node, sign, exponent), own in zip(paths, leaders.tolist(), strict=True):
+            for column, form, rank, _, _, _ in own:
                 if column >= 0:
                     ranks = splits.ranks(at, column, rank) if form >= forms.IN else rank
                     yield self._with(node, grower._catalogue.condition(column, form, ranks)), sign, exponent

@@ -23,8 +23,13 @@ from rulewright.search.forms import (
 
 #: A row of `aims` is a rule to extend: its histogram, what it seeks, and 1 if it may stay as it is.
 HISTOGRAM, SIGN, EXPONENT, MAY_STAY = range(4)
-#: A row of `leaders` is a test, and how it scores. For a set, the rank is the side of the split.
-COLUMN, FORM, RANK, _SCORE, _EXCESS, _SIZE = range(LEADER_FIELDS := 6)
+#: A test, and how it scores. For a set, the rank is the side of the split.
+LEADER = np.dtype(
+    [
+        *((name, "i8") for name in ("column", "form", "rank")),
+        *((name, "f8") for name in ("score", "excess", "size")),
+    ]
+)
 
 _COMPLEMENTS = mask_of(ABOVE, UNEQUAL, ABOVE_OR_MISSING, PRESENT)
 _WITH_GAP = mask_of(AT_MOST_OR_MISSING, ABOVE_OR_MISSING, MISSING)
@@ -127,7 +132,7 @@ def fill_histograms(cells: Any, rows: Any, bits: Any, histograms: Any, totals: A
 
 @kernel
 def best_tests(summed: Any, layout: Any, aims: Any, scale: Any, leaders: Any) -> None:
-    """`leaders[aim]` gets the best test of each of the best columns, if it beats the rule. Else its COLUMN is -1.
+    """`leaders[aim]` gets the best test of each of the best columns, if it beats the rule. Else the column is -1.
 
     `summed` is (histograms, totals, offers of sets), and `layout` (spans, masks of the forms for each sign).
     """
@@ -135,7 +140,7 @@ def best_tests(summed: Any, layout: Any, aims: Any, scale: Any, leaders: Any) ->
     mean, shrink, ridge, least_weight, most_weight, set_cost = scale
     bottom = leaders.shape[1] - 1
     for index in range(len(aims)):
-        at, sign, exponent = int(aims[index, HISTOGRAM]), aims[index, SIGN], aims[index, EXPONENT]
+        at, sign, exponent = np.int64(aims[index, HISTOGRAM]), aims[index, SIGN], aims[index, EXPONENT]
         bins, total, best = histograms[at], totals[at], leaders[index]
         most = min(most_weight, total.weight * (1 - 1e-9))
         excess = sign * (total.gain - mean * total.curvature) if aims[index, MAY_STAY] else -np.inf
@@ -143,16 +148,13 @@ def best_tests(summed: Any, layout: Any, aims: Any, scale: Any, leaders: Any) ->
         excess = max(excess, 0.0) if exponent else excess
         size = max(total.curvature * (1 - total.curvature * shrink), 0.0) + ridge
         for place in range(bottom + 1):
-            best[place, COLUMN], best[place, _SCORE] = -1, excess / size**exponent
-            best[place, _EXCESS], best[place, _SIZE] = excess, size
+            bar = best[place]
+            bar.column, bar.score, bar.excess, bar.size = -1, excess / size**exponent, excess, size
         for column in range(len(spans)):
-            span, mask = spans[column], masks[int(sign < 0), column]
+            span, mask = spans[column], masks[np.int64(sign < 0), column]
             gap, best_form, best_rank = bins[span.missing], -1, 0
-            best_score, best_excess, best_size = (
-                best[bottom, _SCORE],
-                best[bottom, _EXCESS],
-                best[bottom, _SIZE],
-            )
+            bar = best[bottom]
+            best_score, best_excess, best_size = bar.score, bar.excess, bar.size
             for form in range(NOT_IN + 1):
                 if not mask >> form & 1 or (UNEQUAL < form < IN and gap.weight == 0):
                     continue
@@ -200,13 +202,9 @@ def best_tests(summed: Any, layout: Any, aims: Any, scale: Any, leaders: Any) ->
                         best_score, best_excess, best_size = score, excess, size
             if best_form >= 0:
                 place = bottom
-                while place and best_score - best[place - 1, _SCORE] > 1e-12 * abs(best_score):
-                    for field in range(LEADER_FIELDS):
-                        best[place, field] = best[place - 1, field]
+                while place and best_score - best[place - 1].score > 1e-12 * abs(best_score):
+                    best[place] = best[place - 1]
                     place -= 1
-                best[place, COLUMN], best[place, FORM], best[place, RANK] = column, best_form, best_rank
-                best[place, _SCORE], best[place, _EXCESS], best[place, _SIZE] = (
-                    best_score,
-                    best_excess,
-                    best_size,
-                )
+                leader = best[place]
+                leader.column, leader.form, leader.rank = column, best_form, best_rank
+                leader.score, leader.excess, leader.size = best_score, best_excess, best_size

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright_learners.rule_list import kernels
-from rulewright_learners.rule_list.kernels import Standing, Terms
+from rulewright_learners.rule_list.kernels import Terms
 from rulewright_learners.rule_list.pool import DEFAULT, Pool
 
 
@@ -36,10 +36,7 @@ class Choice:
     def __init__(self, members: tuple[int, ...], pool: Pool, goal: Goal) -> None:
         self.members, self._goal = members, goal
         rules = np.array([*members, DEFAULT])
-        self.standing = Standing.blank(len(goal.labels), len(rules), len(goal.terms.prior))
-        kernels.assign_rows(
-            pool.bits, rules, (goal.labels, goal.weights), tuple(goal.terms), tuple(self.standing)
-        )
+        self.standing = kernels.standing_of(pool.bits, rules, goal.labels, goal.weights, goal.terms)
         self.costs = goal.costs(pool.lengths.take(rules[:-1]))
         self.value: float = sum(self.standing.by_position[kernels.VALUE].tolist())
         self.net: float = self.value - sum(self.costs.tolist())
@@ -81,7 +78,7 @@ class Choice:
 
     def gains_of_deleting(self) -> Floats:
         """Each rule. One that decides too few rows must go."""
-        values, fallbacks, supports = self.standing.by_position[:, :-1]
+        values, fallbacks, supports = self.standing.by_position[: kernels.SUPPORT + 1, :-1]
         gains: Floats = fallbacks - values + self.costs
         if self._goal.terms.min_support:
             gains[supports < self._goal.terms.min_support] = np.inf

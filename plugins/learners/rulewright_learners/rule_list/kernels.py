@@ -6,6 +6,7 @@ import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright.jit import kernel, trailing_zeros
+from rulewright_learners.bits import Bits
 
 _ONE = np.uint64(1)
 IMPOSSIBLE = -1e300
@@ -14,18 +15,20 @@ _FEW_CLASSES = 8
 
 # The rows of a standing's arrays.
 POSITION, LABEL = COUNT, SCORE = range(2)
-VALUE, FALLBACK, SUPPORT = range(3)
+VALUE, FALLBACK, SUPPORT, WEIGHT, PLAIN_WEIGHT = range(5)
 
 
 class Terms(NamedTuple):
     """How a rule's weighted class counts are rated."""
 
-    #: The log-likelihood of the counts, with `prior` added to them for smoothing. Else the largest count.
+    #: The log-likelihood of the counts, with this many rows added to them. Else the largest count.
     by_likelihood: bool
-    prior: Floats
+    smoothing: float
     #: A rule pays the surcharge if it predicts this class, or by likelihood if it is richer in it than the rest.
     plain_class: int
     surcharge: float
+    #: The rows of `smoothing`, by class.
+    prior: Floats
     #: What a unit of each class's count adds to a rule's support.
     support: Floats
     min_support: float
@@ -45,20 +48,42 @@ class Standing(NamedTuple):
     #: `keys[POSITION]` and `keys[LABEL]`, and `by_cell[COUNT]` and `by_cell[SCORE]`: what a unit of weight earns.
     keys: Integers
     by_cell: Floats
-    #: VALUE is what a position earns, and FALLBACK what its rows would earn without it.
+    #: VALUE is what a position earns, and FALLBACK what its rows would earn without it. The others are sums
+    #: over its rows: in all, and of the plain class.
     by_position: Floats
 
-    @classmethod
-    def blank(cls, n_rows: int, n_positions: int, n_classes: int) -> "Standing":
-        room = min(n_rows, n_positions * n_classes)
-        return cls(
-            np.empty(n_rows, np.uint32),
-            np.zeros(n_rows),
-            np.zeros(n_positions + 1, np.uint32),
-            np.zeros((2, room), np.uint32),
-            np.zeros((2, room)),
-            np.zeros((3, n_positions)),
-        )
+
+def standing_of(bits: Bits, members: Integers, labels: Integers, weights: Floats, terms: Terms) -> Standing:
+    """`members` indexes `bits`, and ends with the default."""
+    n_rows, n_classes = len(labels), len(terms.prior)
+    room = min(n_rows, len(members) * n_classes)
+    standing = Standing(
+        cells=np.empty(n_rows, np.uint32),
+        backups=np.zeros(n_rows),
+        starts=np.zeros(len(members) + 1, np.uint32),
+        keys=np.zeros((2, room), np.uint32),
+        by_cell=np.zeros((2, room)),
+        by_position=np.zeros((5, len(members))),
+    )
+    once, twice, latest = (np.zeros(size, np.uint64) for size in (bits.shape[1], bits.shape[1], n_classes))
+    scratch = once, twice, latest, np.zeros(n_classes)
+    _assign_rows(bits, members, (labels, weights), tuple(terms), tuple(standing), scratch)
+    return standing
+
+
+def best_moves(
+    bits: Bits, rules: Integers, weights: Floats, terms: Terms, now: Standing, refunds: Floats
+) -> Floats:
+    """For each of `rules`, its best gain before its own cost, and the move that gives it.
+
+    A move is 2 * position, plus 1 to replace the rule there; `refunds[move]` is added to its gain. The gain of
+    an insertion is exact. That of a replacement takes the rules behind it to predict as they do now.
+    """
+    n_cells, n_classes, out = now.keys.shape[1], len(terms.prior), np.empty((len(rules), 2))
+    of_list = np.zeros((n_cells, 2)), np.zeros(n_cells), np.zeros(len(now.starts))
+    of_rule = np.zeros(n_classes), np.zeros(n_classes, np.uint32), np.zeros(n_classes, np.uint32)
+    _rate_moves((bits, rules, refunds), weights, tuple(terms), tuple(now), (*of_list, *of_rule), out)
+    return out
 
 
 @kernel
@@ -83,19 +108,17 @@ def _value(counts: Any, labels: Any, span: Any, prior: Any, rating: Any, behind:
 
 
 @kernel
-def assign_rows(bits: Any, members: Any, rows: Any, terms: Any, blank: Any) -> None:
-    """Fills a `blank` standing. `members` indexes `bits`, and ends with the default. `rows` is (labels, weights)."""
-    (labels, weights), (cells, backups, starts, keys, by_cell, by_position) = rows, blank
-    by_likelihood, prior, plain_class, surcharge, support, _ = terms
+def _assign_rows(bits: Any, members: Any, rows: Any, terms: Any, out: Any, scratch: Any) -> None:
+    (labels, weights), (cells, backups, starts, keys, by_cell, by_position) = rows, out
+    by_likelihood, smoothing, plain_class, surcharge, prior, support, _ = terms
     counts, scores, positions, classes = by_cell[COUNT], by_cell[SCORE], keys[POSITION], keys[LABEL]
-    once, twice = np.zeros(bits.shape[1], np.uint64), np.zeros(bits.shape[1], np.uint64)
-    # A class's latest cell, plus one; and by class, what a unit of weight earns at the position in hand.
-    latest, earns = np.zeros(len(prior), np.uint64), np.zeros(len(prior))
-    smoothing, end = 0.0, np.uint64(0)
-    for label in range(len(prior)):
-        smoothing += prior[label]
+    # The rows that one rule so far covers, and two; each class's latest cell, plus one; and what a unit of each
+    # class earns at the position in hand.
+    once, twice, latest, earns = scratch
+    end = np.uint64(0)
     for position in range(len(members)):
-        start, member, total = end, members[position], smoothing
+        start, member = end, members[position]
+        total = plain = supporting = 0.0
         for word in range(len(once)):
             fresh = bits[member, word] & ~once[word]
             while fresh:
@@ -110,13 +133,16 @@ def assign_rows(bits: Any, members: Any, rows: Any, terms: Any, blank: Any) -> N
         starts[position + 1], best, most = end, plain_class, 0.0
         for cell in range(start, end):
             total += counts[cell]
-            by_position[SUPPORT, position] += counts[cell] * support[classes[cell]]
+            plain += counts[cell] * (classes[cell] == plain_class)
+            supporting += counts[cell] * support[classes[cell]]
             comes_first = best != plain_class and (classes[cell] == plain_class or classes[cell] < best)
             if counts[cell] > most or (counts[cell] == most and comes_first):
                 best, most = np.int64(classes[cell]), counts[cell]
+        by_position[SUPPORT, position] = supporting
+        by_position[WEIGHT, position], by_position[PLAIN_WEIGHT, position] = total, plain
         for label in range(len(prior) if by_likelihood else 0):
             count = counts[latest[label] - _ONE] if latest[label] > start else 0.0
-            earns[label] = np.log((count + prior[label]) / total)
+            earns[label] = np.log((count + prior[label]) / (total + smoothing))
         earns[best] += not by_likelihood
         for cell in range(start, end):
             scores[cell] = earns[classes[cell]]
@@ -134,34 +160,18 @@ def assign_rows(bits: Any, members: Any, rows: Any, terms: Any, blank: Any) -> N
     for position in range(len(members) - 1, -1, -1):
         span = starts[position], starts[position + 1]
         by_position[VALUE, position] = _value(counts, classes, span, prior, rating, (behind, plain_behind))
-        for own in range(span[0], span[1]):
-            behind += counts[own]
-            plain_behind += counts[own] * (classes[own] == plain_class)
+        behind += by_position[WEIGHT, position]
+        plain_behind += by_position[PLAIN_WEIGHT, position]
 
 
 @kernel
-def rate_moves(bits: Any, rules: Any, weights: Any, terms: Any, now: Any, refunds: Any, out: Any) -> None:
-    """For each of `rules`, `out` gets its best gain before its own cost, and the move that gives it.
-
-    A move is 2 * position, plus 1 to replace the rule there; `refunds[move]` is added to its gain. The gain of
-    an insertion is exact. That of a replacement takes the rules behind it to predict as they do now.
-    """
-    cells, backups, starts, keys, by_cell, by_position = now
-    by_likelihood, prior, plain_class, surcharge, support_of, min_support = terms
-    size, n_classes, classes = by_position.shape[1], len(prior), keys[LABEL]
-    sums, left, touched = np.zeros((len(classes), 2)), np.zeros(len(classes)), np.zeros(size)
-    # What the rule has taken so far, in cells of its own; and each class's place among these, plus one.
-    taken, taken_classes, places = (
-        np.zeros(n_classes),
-        np.zeros(n_classes, np.uint32),
-        np.zeros(n_classes, np.uint32),
-    )
-    whole, smoothing, is_sparse = np.zeros((size, 2)), 0.0, n_classes > _FEW_CLASSES
-    for label in range(n_classes):
-        smoothing += prior[label]
-    for cell in range(starts[size]):
-        whole[keys[POSITION, cell], 0] += by_cell[COUNT, cell]
-        whole[keys[POSITION, cell], 1] += by_cell[COUNT, cell] * (classes[cell] == plain_class)
+def _rate_moves(offer: Any, weights: Any, terms: Any, now: Any, scratch: Any, out: Any) -> None:
+    (bits, rules, refunds), (cells, backups, starts, keys, by_cell, by_position) = offer, now
+    by_likelihood, smoothing, plain_class, surcharge, prior, support_of, min_support = terms
+    # By cell, the weight and the backups that the rule takes, and the weight left; the positions that it takes
+    # from; what it has taken so far, in cells of its own; and each class's place among these, plus one.
+    sums, left, touched, taken, taken_classes, places = scratch
+    size, classes, is_sparse = by_position.shape[1], keys[LABEL], len(prior) > _FEW_CLASSES
     rating = by_likelihood, smoothing, plain_class, surcharge
     for index in range(len(rules)):
         rule = rules[index]
@@ -180,7 +190,7 @@ def rate_moves(bits: Any, rules: Any, weights: Any, terms: Any, now: Any, refund
         for position in range(size - 1, -1, -1):
             now_worth = by_position[VALUE, position]
             replacing = change + by_position[FALLBACK, position] - now_worth + refunds[2 * position + 1]
-            stays, plain_stays = whole[position, 0], whole[position, 1]
+            stays, plain_stays = by_position[WEIGHT, position], by_position[PLAIN_WEIGHT, position]
             if touched[position] or not is_sparse:
                 span, before = (starts[position], starts[position + 1]), support
                 touched[position] = stays = plain_stays = 0.0

@@ -59,9 +59,11 @@ ListObjective = Accuracy | Probability
 
 
 def _terms(objective: ListObjective, totals: Floats, surcharge: float) -> Terms:
+    prior = SETTINGS.smoothing * (totals / totals.sum() + 1e-9)
     return Terms(
         by_likelihood=isinstance(objective, Probability),
-        prior=SETTINGS.smoothing * (totals / totals.sum() + 1e-9),
+        smoothing=float(prior.sum()),
+        prior=prior,
         plain_class=objective.recipe.plain,
         surcharge=float(surcharge),
         support=1 / objective.class_weights,

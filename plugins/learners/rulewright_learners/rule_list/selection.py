@@ -9,7 +9,7 @@ import numpy as np
 from rulewright.data import Floats, Integers
 from rulewright.models.rules import Body
 from rulewright_learners.rule_list.choice import Choice, Goal
-from rulewright_learners.rule_list.kernels import IMPOSSIBLE, rate_moves
+from rulewright_learners.rule_list.kernels import IMPOSSIBLE, best_moves
 from rulewright_learners.rule_list.pool import Pool
 from rulewright_learners.rule_list.recipe import Recipe
 
@@ -144,17 +144,14 @@ class Selection:
         refunds[1:-1:2], refunds[-1] = start.costs, IMPOSSIBLE
         if len(start.members) >= self._recipe.max_rules:
             refunds[::2] = IMPOSSIBLE
-        out = np.empty((len(rules), 2))
 
-        terms, standing = tuple(goal.terms), tuple(start.standing)
-
-        def rate(part: slice) -> None:
-            rate_moves(bits, rules[part], goal.weights, terms, standing, refunds, out[part])
+        def rate(some: Integers) -> Floats:
+            return best_moves(bits, some, goal.weights, goal.terms, start.standing, refunds)
 
         if len(rules) <= (step := 1 + _WORDS_FOR_THREADS // bits.shape[1]):
-            rate(slice(None))
+            out = rate(rules)
         else:
-            self._recipe.threads.map(
-                rate, [slice(first, first + step) for first in range(0, len(rules), step)]
+            out = np.concatenate(
+                self._recipe.threads.map(rate, np.split(rules, range(step, len(rules), step)))
             )
         return out[:, 0] - goal.costs(self.pool.lengths.take(rules)), out[:, 1]

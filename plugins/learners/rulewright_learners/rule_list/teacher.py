@@ -10,7 +10,7 @@ import numpy as np
 from rulewright.data import Floats, Integers, Table
 from rulewright.search import Examples
 from rulewright_learners.rule_list.settings import SETTINGS
-from rulewright_learners.rule_list.trees import Forest, grow_trees
+from rulewright_learners.rule_list.trees import Forest, votes_of
 
 # In distances, a numeric column has this many steps, and a column of categories at most this many indicators.
 _STEPS, _INDICATORS = 32, 8
@@ -67,8 +67,7 @@ def _with_offspring(table: Table, parents: Integers, rng: np.random.Generator) -
 
 def _votes(real: Examples, columns: Floats, trees: int, rng: np.random.Generator) -> Floats:
     """The class shares of each made row."""
-    votes = np.zeros((columns.shape[1] - len(real), real.n_classes))
-    grow_trees(
+    return votes_of(
         Forest(
             columns,
             np.array([attribute.is_nominal for attribute in real.table.attributes]),
@@ -77,10 +76,9 @@ def _votes(real: Examples, columns: Floats, trees: int, rng: np.random.Generator
             trees,
             max(1, round(SETTINGS.tries * math.sqrt(len(columns)))),
         ),
-        rng.integers(2**63, size=1).astype(np.uint64),
-        votes,
+        real.n_classes,
+        int(rng.integers(2**63)),
     )
-    return votes / trees
 
 
 def _nearest(table: Table, rng: np.random.Generator) -> Integers:

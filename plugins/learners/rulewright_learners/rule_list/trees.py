@@ -52,12 +52,12 @@ def _best_split(forest: Any, rows: Any, totals: Any, inside: Any, choices: Any, 
     best, best_column, best_low, best_high, best_gaps = -1.0, -1, 0.0, 0.0, False
     left = forest.tries
     for tried in range(len(choices)):
-        pick = tried + int(_draw(state) * (len(choices) - tried))
+        pick = tried + np.int64(_draw(state) * (len(choices) - tried))
         column = choices[pick]
         choices[pick], choices[tried] = choices[tried], column
         cells, share, gaps = forest.columns[column], _draw(state), _draw(state) < 0.5
         if forest.nominal[column]:
-            low = high = cells[rows[int(share * len(rows))]]
+            low = high = cells[rows[np.int64(share * len(rows))]]
             gaps = np.isnan(low)
         else:
             low, high = np.inf, -np.inf
@@ -87,16 +87,21 @@ def _best_split(forest: Any, rows: Any, totals: Any, inside: Any, choices: Any, 
     return best_column, best_low, best_high, best_gaps
 
 
-@kernel
-def grow_trees(forest: Any, state: Any, votes: Any) -> None:
-    """Adds the class shares of each tree's leaves to `votes`, which has a row for each row without a label."""
-    n_real, n_classes = len(forest.labels), votes.shape[1]
-    rows, choices = np.empty(forest.columns.shape[1], np.uint32), np.empty(len(forest.columns), np.uint32)
-    for column in range(len(choices)):
-        choices[column] = column
+def votes_of(forest: Forest, n_classes: int, seed: int) -> Floats:
+    """For each row without a label, the mean class shares of its leaves."""
+    (n_columns, n_rows), n_real = forest.columns.shape, len(forest.labels)
+    votes = np.zeros((n_rows - n_real, n_classes))
     # A node is a run of the labelled rows, and a run of the others.
     nodes = np.empty((n_real + 1, 4), np.uint32)
-    totals, inside = np.zeros(n_classes), np.zeros(n_classes)
+    orders = np.empty(n_rows, np.uint32), np.arange(n_columns, dtype=np.uint32)
+    _grow(forest, np.array([seed], np.uint64), (nodes, *orders, *np.zeros((2, n_classes))), votes)
+    return votes / forest.trees
+
+
+@kernel
+def _grow(forest: Any, state: Any, scratch: Any, votes: Any) -> None:
+    n_real, n_classes = len(forest.labels), votes.shape[1]
+    nodes, rows, choices, totals, inside = scratch
     for _ in range(forest.trees):
         for row in range(len(rows)):
             rows[row] = row
