@@ -11,7 +11,7 @@ from rulewright.data.frames import infer_table
 from rulewright.search import Examples
 from rulewright_learners.ripper.class_rules import ClassRules
 from rulewright_learners.ripper.description_length import Coder
-from rulewright_learners.ripper.sampling import SampledSpace, Splitter, _draw_third
+from rulewright_learners.ripper.sampling import SampledSpace, Splitter
 from rulewright_learners.ripper.settings import Settings
 
 
@@ -107,8 +107,9 @@ def test_description_length():
 
 def test_the_split_draws_a_third_evenly():
     rng, rows, drawn = np.random.default_rng(0), np.arange(10, dtype=np.uint32), np.zeros(10)
+    splitter = Splitter(Examples(infer_table(rows[:, None]), rows % 2, 2), Settings(), rng)
     for _ in range(2000):
-        rest, third = _draw_third(rows, rng.random(10, np.float32))
+        rest, third = splitter._parts(rows)
         assert (len(third), sorted([*rest, *third])) == (3, list(rows))
         drawn[third] += 1
     assert drawn / 2000 == pytest.approx(np.full(10, 0.3), abs=0.04)

@@ -64,7 +64,9 @@ def test_a_test_is_the_set_of_bins_that_its_condition_passes(form):
     columns = np.flatnonzero(encoding.forms >> form & 1).tolist()
     assert columns
     for column in columns:
-        passing = encoding.passes(encoding.test(column, form, ranks))[encoding.codes[column]]
+        passing = forms.in_runs(encoding.test(column, form, ranks).edges, encoding.sizes[column] + 1)[
+            encoding.codes[column]
+        ]
         assert (
             passing.tolist()
             == encoding.condition(column, form, ranks, True).covers(space.examples.table).tolist()

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rulewright.components import plain_setting, restored_setting
 from rulewright.conditions import Condition
-from rulewright.data import Attribute, Floats, Table
+from rulewright.data import Attribute, Floats, Mask, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table, plain_value
 from rulewright.data.targets import read_groups, read_times, read_weights
 from rulewright.errors import ConfigError, ModelFileError
@@ -88,10 +88,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             notes=tuple(fitting.notes),
             reading=getattr(X, "attrs", {}).get("reading", {}),
             rows=examples.total_weight,
-            gaps={
-                name: float(np.average(np.isnan(examples.table.column(name)), weights=examples.weights))
-                for name in tested
-            },
+            gaps={name: _share(np.isnan(examples.table.column(name)), examples) for name in tested},
         )
         return self._adopt(self._signed(model), classes)
 
@@ -261,6 +258,11 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+
+def _share(rows: Mask, examples: Examples) -> float:
+    weight = np.count_nonzero(rows) if examples.weights is None else examples.weights[rows].sum()
+    return min(1.0, float(weight) / examples.total_weight)
 
 
 def blank(learner: str) -> RuleEstimator:

@@ -18,7 +18,6 @@ from rulewright.threads import Threads
 
 # Below this many cells, a step is too short to gain from threads or from kept histograms.
 _MANY_CELLS = 200_000
-_NO_WEIGHTS = np.empty(0)
 
 
 @attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
@@ -58,26 +57,24 @@ class Counter:
         self._set_columns = np.flatnonzero(encoding.forms & SETS)
         self._set_spans = value_sets.spans_of(encoding.sizes[self._set_columns])
 
-    def count(
-        self, cover: Cover, weights: Floats | None, min_coverage: float, skip_dominated: bool
-    ) -> Candidates:
-        """The arrays last until the next call."""
+    def count(self, cover: Cover, weights: Floats, min_coverage: float, skip_dominated: bool) -> Candidates:
+        """The arrays last until the next call. Empty `weights` are all 1."""
         cells = self._n_columns * (len(cover.positives) + len(cover.negatives))
-        row_weights, least = _NO_WEIGHTS if weights is None else weights, float(min_coverage)
+        least = float(min_coverage)
         if cells < _MANY_CELLS:
             self._kept = None
-            step = Step(cover.positives, cover.negatives, row_weights, least, skip_dominated, COUNT)
+            step = Step(cover.positives, cover.negatives, weights, least, skip_dominated, COUNT)
             p, n, names = self._count_share(self._all_columns, step)
         else:
             # Only whole counts subtract exactly, and keeping them pays only with more rows than ranks.
             mode, positives, negatives = self._plan(
-                cover, keep=weights is None and cells >= 2 * self._n_ranks
+                cover, keep=not len(weights) and cells >= 2 * self._n_ranks
             )
-            step = Step(positives, negatives, row_weights, least, skip_dominated, mode)
+            step = Step(positives, negatives, weights, least, skip_dominated, mode)
             parts = self._threads.map(lambda span: self._count_share(span, step), self._shares)
             p, n, names = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
         found = Candidates(p, n, lambda index: self._catalogue.condition(*counting.unpack(names.item(index))))
-        return joined(found, self._sets(cover, row_weights, least)) if len(self._set_columns) else found
+        return joined(found, self._sets(cover, weights, least)) if len(self._set_columns) else found
 
     def _count_share(self, span: tuple[int, int], step: Step) -> tuple[Floats, Floats, Integers]:
         if (memory := self._memory.get(span)) is None:

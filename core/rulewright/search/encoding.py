@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from rulewright.conditions import Condition
-from rulewright.data import Floats, Integers, Mask
+from rulewright.data import Floats, Integers
 from rulewright.jit import kernel
 from rulewright.literals import short_between
 from rulewright.search import forms
@@ -51,11 +51,6 @@ class Encoding:
         named = ranks if isinstance(ranks, tuple) else (ranks,)
         return Test(column, forms.edges_of(form, named, self.sizes.item(column)))
 
-    def passes(self, test: Test) -> Mask:
-        """For each bin of the test's column, the missing one last."""
-        bins = np.arange(self.sizes[test.column] + 1)
-        return np.asarray(np.searchsorted(test.edges, bins, side="right") % 2 == 1)
-
     def condition(self, column: int, form: int, ranks: Ranks, short: bool) -> Condition:
         """With `short`, a threshold is the shortest decimal that splits the training values alike.
 
@@ -93,14 +88,15 @@ class Catalogue:
 
     encoding: Encoding
     short_thresholds: bool = False
-    #: The column and the edges of each condition built.
-    tests: dict[Condition, tuple[int, Integers]] = attrs.field(factory=dict)
+    #: For each condition built: its column's codes, and its edges.
+    tests: dict[Condition, tuple[Integers, Integers]] = attrs.field(factory=dict)
     _conditions: dict[tuple[int, int, Ranks], Condition] = attrs.field(factory=dict)
 
     def condition(self, column: int, form: int, ranks: Ranks) -> Condition:
         if (condition := self._conditions.get((column, form, ranks))) is None:
             condition = self.encoding.condition(column, form, ranks, self.short_thresholds)
-            self.tests[condition] = column, np.array(self.encoding.test(column, form, ranks).edges, np.int64)
+            edges = self.encoding.test(column, form, ranks).edges
+            self.tests[condition] = self.encoding.codes[column], np.array(edges, np.int64)
             self._conditions[column, form, ranks] = condition
         return condition
 

@@ -60,6 +60,11 @@ class Examples:
         return float(len(rows) if self.weights is None else _total(self.weights, rows))
 
     @cached_property
+    def kernel_weights(self) -> Floats:
+        """Kernels take an empty array for weights that are all 1."""
+        return np.empty(0) if self.weights is None else self.weights
+
+    @cached_property
     def total_weight(self) -> float:
         return self.weight(self.rows())
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rulewright.data import Mask
 from rulewright.jit import kernel
 
 #: The operator of each form, as a `Column` is asked for it.
@@ -37,6 +38,11 @@ class Test(NamedTuple):
     edges: tuple[int, ...]
 
 
+def in_runs(edges: Any, n_bins: int) -> Mask:
+    """For each bin, whether a test with these edges holds it."""
+    return np.asarray(np.searchsorted(edges, np.arange(n_bins), side="right") % 2 == 1)
+
+
 def edges_of(form: int, ranks: Sequence[int], size: int) -> tuple[int, ...]:
     """The runs of a test that names these ranks, on a column whose missing bin is `size`."""
     if form in (EQUAL, IN):
@@ -57,23 +63,31 @@ def _toggled(bins: Iterable[int], edges: tuple[int, ...]) -> tuple[int, ...]:
 
 
 @kernel
-def passing_rows(cells: Any, edges: Any, positives: Any, negatives: Any) -> Any:
-    """Those of the positives, and of the negatives, whose bin in `cells` lies in the runs of `edges`."""
-    return _passing(cells, edges, positives), _passing(cells, edges, negatives)
+def passing_rows(cells: Any, edges: Any, positives: Any, negatives: Any, weights: Any, out: Any) -> Any:
+    """Writes the positives, then the negatives, whose bin in `cells` lies in the runs of `edges`.
+
+    Returns where each side ends, and its weight. Empty `weights` are all 1.
+    """
+    middle, p = _passing(cells, edges, positives, weights, out, np.uint64(0))
+    end, n = _passing(cells, edges, negatives, weights, out, middle)
+    return middle, end, p, n
 
 
 @kernel
-def _passing(cells: Any, edges: Any, rows: Any) -> Any:
-    passing, count = np.empty(len(rows), np.uint32), np.uint64(0)
+def _passing(cells: Any, edges: Any, rows: Any, weights: Any, passing: Any, start: Any) -> Any:
+    end = start
     if len(edges) == 2:
         low, high = edges[0], edges[1]
         for i in range(len(rows)):
-            cell, passing[count] = np.int64(cells[rows[i]]), rows[i]
-            count += np.uint64((cell >= low) & (cell < high))
+            cell, passing[end] = np.int64(cells[rows[i]]), rows[i]
+            end += np.uint64((cell >= low) & (cell < high))
     else:
         for i in range(len(rows)):
-            cell, passing[count], crossed = np.int64(cells[rows[i]]), rows[i], 0
+            cell, passing[end], crossed = np.int64(cells[rows[i]]), rows[i], 0
             for edge in range(len(edges)):
                 crossed += cell >= edges[edge]
-            count += np.uint64(crossed & 1)
-    return passing[:count]
+            end += np.uint64(crossed & 1)
+    total = 0.0 if len(weights) else np.float64(end - start)
+    for place in range(start, end if len(weights) else start):
+        total += weights[passing[place]]
+    return end, total

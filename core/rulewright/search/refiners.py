@@ -32,4 +32,4 @@ class ColumnRefiner(Refiner):
 
     def candidates(self, examples: Examples, cover: Cover) -> Candidates:
         encoding = encode(list(self.columns(examples)), len(examples), None, Threads())
-        return Counter(Catalogue(encoding), Threads()).count(cover, examples.weights, 0, False)
+        return Counter(Catalogue(encoding), Threads()).count(cover, examples.kernel_weights, 0, False)

@@ -64,7 +64,7 @@ class SearchSpace:
         The arrays last until the next call. With `skip_dominated`, thresholds that cannot win under a
         monotone heuristic are left out.
         """
-        found = self._counter().count(cover, self.examples.weights, min_coverage, skip_dominated)
+        found = self._counter().count(cover, self.examples.kernel_weights, min_coverage, skip_dominated)
         for refiner in self._other_refiners:
             found = joined(found, self._ask(refiner, cover, min_coverage))
         return found
@@ -88,13 +88,14 @@ class SearchSpace:
         return space
 
     def refine(self, cover: Cover, condition: Condition) -> Cover:
-        if (test := self._catalogue.tests.get(condition)) is not None:
-            cells = self._catalogue.encoding.codes[test[0]]
-            positives, negatives = passing_rows(cells, test[1], cover.positives, cover.negatives)
-        else:
+        conditions, positives, negatives, _, _ = cover
+        if (test := self._catalogue.tests.get(condition)) is None:
             covered = condition.covers(self.examples.table)
-            positives, negatives = (rows[covered[rows]] for rows in (cover.positives, cover.negatives))
-        return self.examples.cover(positives, negatives, (*cover.conditions, condition))
+            positives, negatives = (rows[covered[rows]] for rows in (positives, negatives))
+            return self.examples.cover(positives, negatives, (*conditions, condition))
+        rows = np.empty(len(positives) + len(negatives), np.uint32)
+        middle, end, p, n = passing_rows(*test, positives, negatives, self.examples.kernel_weights, rows)
+        return Cover((*conditions, condition), rows[:middle], rows[middle:end], p, n)
 
     def apply(self, cover: Cover, conditions: Iterable[Condition]) -> Cover:
         for condition in conditions:
@@ -108,9 +109,9 @@ class SearchSpace:
         )
 
     def _counter(self) -> Counter:
-        if not hasattr(self._local, "counter"):
-            self._local.counter = Counter(self._catalogue, self.threads)
-        counter: Counter = self._local.counter
+        counter: Counter | None = getattr(self._local, "counter", None)
+        if counter is None:
+            counter = self._local.counter = Counter(self._catalogue, self.threads)
         return counter
 
     def _ask(self, refiner: Refiner, cover: Cover, min_coverage: float) -> Candidates:

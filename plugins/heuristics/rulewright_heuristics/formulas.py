@@ -73,7 +73,8 @@ def generalized_m(
 @heuristic(monotone=True, relative=True)
 def foil_gain(p: Floats, n: Floats, P: float, N: float) -> Floats:
     """The information that a rule gains over its parent, which covers P and N."""
-    return np.asarray(p * np.log2((p + TINY) / (p + n + TINY) / (P / (P + N))))
+    some = p + TINY
+    return np.asarray(p * np.log2(some / (some + n) / (P / (P + N))))
 
 
 @heuristic(monotone=True)

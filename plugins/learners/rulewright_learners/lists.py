@@ -57,7 +57,8 @@ class Draft:
         if rows.weights is not None or seen.dependence is not None:
             variances = np.bincount(matches % size, seen.variances, size)
             effective = counts * (counts.sum(axis=1) / np.maximum(variances, 1e-300))[:, None]
-        return _unscaled(counts * seen.scale), self.tally(effective, len(rows.table.attributes))
+        own = counts if seen.scale == 1 and rows.weights is None else _unscaled(counts * seen.scale)
+        return own, self.tally(effective, len(rows.table.attributes))
 
 
 def finished(draft: Draft, seen: Observations[Examples], search: str, fitting: Fitting) -> RuleList:

@@ -30,7 +30,7 @@ class LastRule(Limits):
         skip_dominated = heuristic.monotone and (self.min_gain is not None or not heuristic.relative)
         while self.can_grow(rule):
             candidates = space.candidates(rule, min_coverage=self.min_coverage, skip_dominated=skip_dominated)
-            if not candidates:
+            if not len(candidates.p):
                 break
             scale = Scale(heuristic, rule if heuristic.relative else start, space)
             scores = scale.scores(candidates.p, candidates.n, len(rule.conditions) + 1)

@@ -1,5 +1,7 @@
 """What all our searchers share: limits on a rule, and scoring on an absolute scale."""
 
+from typing import NamedTuple
+
 import attrs
 import numpy as np
 
@@ -26,8 +28,7 @@ class Limits:
         return len(without_redundant(rule.conditions)) < self.max_conditions
 
 
-@attrs.frozen
-class Scale:
+class Scale(NamedTuple):
     """Scores rules among the examples that the search began with."""
 
     heuristic: Heuristic

@@ -51,7 +51,7 @@ class RandomRule(Limits):
             count = 1 if blind else math.ceil(self.share * len(candidates))
             drawn = rng.choice(len(candidates), count, replace=False, shuffle=False)
             if relative:
-                scale = attrs.evolve(scale, start=rule)
+                scale = scale._replace(start=rule)
             scores = scale.scores(candidates.p[drawn], candidates.n[drawn], len(rule.conditions) + 1)
             winner = best_index(scores, rng)
             if relative and not blind and scores[winner] <= 0:

@@ -16,7 +16,7 @@ from rulewright.search import Examples, Objective, Refiner, forms, value_sets
 from rulewright.search.encoding import Catalogue
 from rulewright_learners.bits import Bits, packed, unpacked
 from rulewright_learners.growing import kernels
-from rulewright_learners.growing.columns import encode_refiners
+from rulewright_learners.growing.columns import MAX_BINS, encode_refiners
 from rulewright_learners.monotonic import Monotonic
 
 # Histograms are filled this many bins at a time.
@@ -188,11 +188,10 @@ class Grower:
     def _covers(self, condition: Condition) -> Any:
         if (test := self._catalogue.tests.get(condition)) is None:
             return condition.covers(self.examples.table)
-        column, edges = test
-        codes = self.encoding.codes[column]
+        codes, edges = test
         if len(edges) == 2:
             return (codes >= edges.item(0)) & (codes <= edges.item(1) - 1)
-        return self.encoding.passes(forms.Test(column, tuple(edges))).take(codes)
+        return forms.in_runs(edges, MAX_BINS + 1).take(codes)
 
     def _complexity(self, condition: Condition) -> float:
         tree = condition.expression()

@@ -1,6 +1,8 @@
 """RIPPER for one class: build a rule set, then optimise it."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -27,8 +29,7 @@ class Task:
     settings: Settings
 
 
-@attrs.frozen(eq=False)
-class _Rule:
+class _Rule(NamedTuple):
     """A rule, the bits that it costs, and all of the class's examples that it covers."""
 
     body: Body
@@ -38,7 +39,7 @@ class _Rule:
 
     def added_to(self, covered: Mask) -> Mask:
         covered = covered.copy()
-        covered[self.rows] = True
+        covered.put(self.rows, True)
         return covered
 
 
@@ -48,6 +49,7 @@ class ClassRules:
     def __init__(self, examples: Cover, task: Task) -> None:
         space = self._space = task.space
         self._examples, self._task = examples, task
+        self._outside = partial(outside, space.examples)
         self._coder = Coder(examples.p, examples.n, space.encoding.n_tests, task.settings.redundancy)
         self._nothing = np.zeros(len(space.examples), dtype=bool)
         self._positive = self._nothing.copy()
@@ -59,7 +61,10 @@ class ClassRules:
         return [rule.body for rule in self._rules]
 
     def covered(self) -> Mask:
-        return self._times_covered() > 0
+        covered = self._nothing.copy()
+        for rule in self._rules:
+            covered.put(rule.rows, True)
+        return covered
 
     def build(self) -> None:
         """Adds rules for the positives that are not yet covered."""
@@ -75,17 +80,19 @@ class ClassRules:
                 return
             rule = self._rule(body)
             own = self._outside(rule.cover, covered)
-            covered = rule.added_to(covered)
+            if own.p <= own.n:
+                return
+            covered.put(rule.rows, True)
             rule_bits += rule.bits
             length = rule_bits + self._error_bits(covered)
             shortest = min(shortest, length)
-            if own.p <= own.n or length > shortest + self._task.settings.max_surplus_bits:
+            if length > shortest + self._task.settings.max_surplus_bits:
                 return
             self._rules.append(rule)
 
     def optimise(self, split: Splitter) -> None:
         """Sets each rule against a replacement and a revision, and keeps the one with the shortest description."""
-        earlier, times_later = self._nothing, self._times_covered()
+        earlier, times_later = self._nothing.copy(), self._times_covered()
         for position, old in enumerate(self._rules):
             if self._task.out_of_time():
                 return
@@ -97,7 +104,7 @@ class ClassRules:
             replacement, revision = map(self._task.grow, (growing, self._space.apply(growing, old.body)))
             for grown in dict.fromkeys([replacement, revision]):
                 body = self._pruned(grown, pruning, for_accuracy=True)
-                if body and body not in rivals:
+                if body and body not in rivals and set(without_redundant(body)) != set(old.body):
                     rivals[body] = self._rule(body)
             winner = old
             if len(rivals) > 1:
@@ -106,22 +113,24 @@ class ClassRules:
                     rivals.values(), key=lambda own: own.bits + self._error_bits(own.added_to(others))
                 )
             self._rules[position] = winner
-            earlier = winner.added_to(earlier)
+            earlier.put(winner.rows, True)
 
     def reduce(self) -> None:
         """Deletes, from the last up, each rule that lengthens the description or is wrong half the time."""
-        times_earlier, later = self._times_covered(), self._nothing
+        times_earlier, later = self._times_covered(), self._nothing.copy()
+        bits_with_all = self._error_bits(times_earlier > 0)
         for position in reversed(range(len(self._rules))):
             rule = self._rules[position]
             times_earlier[rule.rows] -= 1
             earlier = times_earlier > 0
             others = earlier | later
             own = self._outside(rule.cover, earlier)
-            bits_with_rule = rule.bits + self._error_bits(rule.added_to(others))
-            if own.p <= own.n or self._error_bits(others) <= bits_with_rule:
+            bits_without = self._error_bits(others)
+            if own.p <= own.n or bits_without <= rule.bits + bits_with_all:
                 del self._rules[position]
+                bits_with_all = bits_without
             else:
-                later = rule.added_to(later)
+                later.put(rule.rows, True)
 
     def _pruned(self, body: Body, pruning: Cover, for_accuracy: bool) -> Body:
         """The prefix that does best on the pruning set, by Laplace's estimate or by the set's accuracy."""
@@ -130,16 +139,13 @@ class ClassRules:
             return cover.p - cover.n if for_accuracy else (cover.p + 1) / (cover.p + cover.n + 2)
 
         best, best_worth = body, worth(pruning)
-        for condition in body:
+        for condition in body if len(body) > 1 else ():
             pruning = self._space.refine(pruning, condition)
             if (own := worth(pruning)) > best_worth:
                 best, best_worth = pruning.conditions, own
             if not pruning.p and not pruning.n:  # longer prefixes are worth the same
                 break
         return best
-
-    def _outside(self, cover: Cover, covered: Mask) -> Cover:
-        return outside(self._space.examples, cover, covered)
 
     def _rule(self, body: Body) -> _Rule:
         body = without_redundant(body)

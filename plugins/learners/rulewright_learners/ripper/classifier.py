@@ -10,7 +10,7 @@ from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.models import RuleList
 from rulewright.models.rules import Body
 from rulewright.parameters import Bins, Count, HeuristicSpec, NonNegative, Positive, RefinerSpecs
-from rulewright.search import DEFAULT_REFINERS, Examples
+from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
 from rulewright.threads import Threads
 from rulewright_learners.lists import Draft, classes_by_rarity, finished, rule_finder
 from rulewright_learners.ripper.class_rules import ClassRules, Task
@@ -64,10 +64,10 @@ class RipperClassifier(ListClassifier):
 
     def _task(self, shuffled: Examples, fitting: Fitting, threads: Threads) -> Task:
         refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)
-        space = SampledSpace(
-            shuffled, refiners, max_bins=self.max_bins, short_thresholds=True, threads=threads
-        )
-        space.settings = self._tuned
+        kind = SampledSpace if len(shuffled) > self._tuned.ample_rows else SearchSpace
+        space = kind(shuffled, refiners, max_bins=self.max_bins, short_thresholds=True, threads=threads)
+        if isinstance(space, SampledSpace):
+            space.settings = self._tuned
         limits = {"max_conditions": self.max_conditions, "min_coverage": self.min_coverage}
         find_rule = rule_finder({"use": "last_rule", **limits}, self.heuristic)
         split = Splitter(shuffled, self._tuned, rng) if self.prune else None

@@ -10,7 +10,11 @@ from rulewright.data.splits import trial_folds
 from rulewright.jit import kernel
 from rulewright.search import Candidates, Cover, Examples, SearchSpace
 from rulewright.search.examples import Rows
+from rulewright.search.forms import passing_rows
 from rulewright_learners.ripper.settings import Settings
+
+# The edges of a test that only zero passes.
+_ZERO = np.array([0, 1])
 
 
 class SampledSpace(SearchSpace):
@@ -23,7 +27,7 @@ class SampledSpace(SearchSpace):
 
     def candidates(self, cover: Cover, **limits: Any) -> Candidates:
         share, least = self.settings.ample_rows / len(self.examples), self.settings.min_sampled_rows
-        if share >= 1 or not (cover.p and cover.n):
+        if not (cover.p and cover.n):
             return super().candidates(cover, **limits)
         positives, negatives = (
             rows[: max(least, int(share * len(rows)))] for rows in (cover.positives, cover.negatives)
@@ -62,23 +66,29 @@ class Splitter:
 
     def _parts(self, rows: Rows) -> tuple[Rows, Rows]:
         if len(rows) <= self._ample_rows:
-            rest, third = _draw_third(rows, self._rng.random(len(rows), np.float32))
-            return rest, third
+            parted = np.empty(len(rows) + 2, np.uint32)
+            size = _draw_third(rows, self._rng.random(len(rows), np.float32), parted)
+            return parted[size + 1 : -1], parted[:size]
         start = self._rng.integers(len(rows) - (size := len(rows) // 3))
         return np.concatenate([rows[:start], rows[start + size :]]), rows[start : start + size]
 
 
 def outside(examples: Examples, cover: Cover, covered: Mask) -> Cover:
     """The empty rule on those rows of `cover` that are not `covered`."""
-    return examples.cover(_uncovered(cover.positives, covered), _uncovered(cover.negatives, covered))
+    rows, weights = np.empty(len(cover.positives) + len(cover.negatives), np.uint32), examples.kernel_weights
+    middle, end, p, n = passing_rows(
+        covered.view(np.uint8), _ZERO, cover.positives, cover.negatives, weights, rows
+    )
+    return Cover((), rows[:middle], rows[middle:end], p, n)
 
 
 def covered_weights(examples: Examples, covered: Mask, positive: Mask) -> tuple[float, float]:
     """Of the covered rows that are positive, and of the others."""
-    if examples.weights is not None:
-        return _weights(covered, positive, examples.weights)  # type: ignore[no-any-return]
-    p = np.count_nonzero(covered & positive)
-    return float(p), float(np.count_nonzero(covered) - p)
+    if examples.weights is None:
+        p = np.count_nonzero(covered & positive)
+        return float(p), float(np.count_nonzero(covered) - p)
+    weights: tuple[float, float] = _weights(covered, positive, examples.weights)
+    return weights
 
 
 @kernel
@@ -91,21 +101,13 @@ def _weights(covered: Any, positive: Any, weights: Any) -> Any:
 
 
 @kernel
-def _uncovered(rows: Any, covered: Any) -> Any:
-    left = np.empty(len(rows), np.uint32)
-    count = np.uint64(0)
-    for i in range(len(rows)):
-        left[count] = rows[i]
-        count += np.uint64(not covered[rows[i]])
-    return left[:count]
+def _draw_third(rows: Any, draws: Any, out: Any) -> int:
+    """Writes exactly a third, rounded down, and then the rest, each with a spare place behind it.
 
-
-@kernel
-def _draw_third(rows: Any, draws: Any) -> Any:
-    """The rest, and exactly a third rounded down: each row is drawn with the chance that is still needed."""
-    rest, third = np.empty(len(rows), np.uint32), np.empty(len(rows) // 3 + 1, np.uint32)
+    Each row is drawn with the chance that is still needed.
+    """
     wanted, drawn = len(rows) // 3, 0
     for i in range(len(rows)):
-        rest[i - drawn] = third[drawn] = rows[i]
+        out[np.uint64(wanted + 1 + i - drawn)] = out[np.uint64(drawn)] = rows[i]
         drawn += int(np.float64(draws[i]) * (len(rows) - i)) < wanted - drawn
-    return rest[: len(rows) - drawn], third[:drawn]
+    return wanted
