@@ -70,11 +70,20 @@ class Choice:
         predicted = np.where(is_plain, terms.plain_class, counts.argmax(axis=1))
         return np.asarray(predicted[:, None] == np.arange(counts.shape[1]), dtype=np.float64)
 
-    def stakes(self, position: int) -> Floats:
-        """What each row gains by being covered by the rule at this position. Zero if it does not get there."""
-        here = self._goal.weights * self.scores(position, position)[0].take(self._goal.labels)
-        otherwise = np.where(self.positions == position, self.standing.backups, self.earned)
-        return np.asarray((here - otherwise) * (self.positions >= position))
+    def stakes(self, position: int) -> tuple[Floats, int]:
+        """What each row gains by being covered by the rule at this position, and the rule's likeliest class.
+
+        A row that does not get there gains nothing.
+        """
+        standing, scores = self.standing, self.scores(position, position)[0]
+        gains = scores.take(standing.keys[kernels.LABEL])
+        gains[: standing.starts[position]] = 0
+        behind = slice(standing.starts[position + 1], None)
+        gains[behind] -= standing.by_cell[kernels.SCORE, behind]
+        stakes = self._goal.weights * gains.take(standing.cells) - standing.backups * (
+            self.positions == position
+        )
+        return stakes, int(scores.argmax())
 
     def gains_of_deleting(self) -> Floats:
         """Each rule. One that decides too few rows must go."""

@@ -129,8 +129,10 @@ class ListSearch:
         body = self.selection.pool.bodies[now.members[position]]
         length = len(body) + SETTINGS.extra_conditions
         stems = [body[:index] + body[index + 1 :] for index in range(len(body) + 1)]
-        label = self._recipe.positive if self._for_risks else int(now.scores(position, position).argmax())
-        self._offer(Request(now.stakes(position), label, length, stems, exact=True))
+        stakes, label = now.stakes(position)
+        self._offer(
+            Request(stakes, self._recipe.positive if self._for_risks else label, length, stems, exact=True)
+        )
         if self._for_risks:  # a part of its rows may deserve a rule of their own
             counts = now.counts(position, position)[0]
             label = self._recipe.positive if len(counts) == 2 else int(np.argsort(counts, kind="stable")[-2])

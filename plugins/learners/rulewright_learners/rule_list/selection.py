@@ -64,11 +64,11 @@ class Selection:
         The first sweep rates the `offered` rules or the whole pool, and each later one the better half of those.
         """
         rules = np.arange(1, len(self.pool)) if offered is None else np.array(offered, dtype=np.int64)
-        for _ in range(0 if self.must_stop() else sweeps):
+        for sweeps_left in reversed(range(0 if self.must_stop() else sweeps)):
             gains, before = self._moves(rules, self.now)[0], self.now
-            paying = gains > self._least_gain
-            self._take_moves(list(zip((-gains[paying]).tolist(), rules[paying].tolist(), strict=True)))
-            if self.now is before:
+            rated = zip(gains.tolist(), rules.tolist(), strict=True)
+            self._take_moves([(-gain, rule) for gain, rule in rated if gain > self._least_gain])
+            if self.now is before or not sweeps_left:
                 return
             rules = rules[np.argsort(-gains, kind="stable")[: max(_LEAST_RULES_RATED, len(rules) // 2)]]
 

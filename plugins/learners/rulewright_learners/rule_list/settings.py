@@ -85,8 +85,9 @@ class Settings:
     folds: int = 3
     enough_held_out: int = 600
     holdout_parts: int = 6
-    #: The cost is tried doubled, up to this many times.
+    #: The cost is tried doubled, up to this many times, or until the list trails by this many standard errors.
     doublings: int = 4
+    hopeless_lead: float = 1.0
     #: A trial must lead by this many standard errors to overrule the teacher, or the user's cost. Less will do
     #: if its lists are much shorter.
     clear_lead: float = 1.5
@@ -104,7 +105,7 @@ class Settings:
     made_rows: int = 4000
     made_cells: int = 400_000
     made_share: float = 0.75
-    trees: int = 50
+    trees: int = 40
     #: A split is the best of this times the square root of the number of columns.
     tries: float = 1.0
     #: A trial's teacher has this share of the made rows and of the trees.
@@ -113,7 +114,7 @@ class Settings:
     rows_to_show_idleness: int = 5
     #: A row's neighbours are the nearest among a sample of the rows.
     neighbours: int = 20
-    rows_for_neighbours: int = 1000
+    rows_for_neighbours: int = 500
     #: The chance that a made cell comes from a neighbour, and that it comes from any row at all.
     from_neighbour: float = 0.35
     from_anywhere: float = 0.05

@@ -149,13 +149,13 @@ class Strategy:
         steps = [trials := way.trials]
         while (
             tunes_cost
-            and trials
             and not self._recipe.out_of_time()
             and len(steps) <= SETTINGS.doublings
-            and not self._is_ahead(trials, steps[-1], SETTINGS.clear_lead)
+            and any(trial.selection.now.members for trial in steps[-1])
+            and not self._is_ahead(trials, steps[-1], SETTINGS.hopeless_lead)
         ):
             steps.append([trial.dearer() for trial in steps[-1]])
-        best = max(range(len(steps)), key=lambda step: (sum(t.earnings().sum() for t in steps[step]), step))
+        best = max(range(len(steps)), key=lambda step: (sum(t.earnings.sum() for t in steps[step]), step))
         chosen = best if self._is_better(steps[best], trials) else 0
         return attrs.evolve(way, cost_factor=way.cost_factor * 2**chosen, trials=steps[chosen])
 

@@ -27,7 +27,7 @@ def polished(selection: Selection) -> Selection:
 
 
 def _polished_rule(selection: Selection, position: int) -> Body:
-    pool, stakes = selection.pool, selection.now.stakes(position)
+    pool, stakes = selection.pool, selection.now.stakes(position)[0]
     table, conditions = pool.table, list(pool.bodies[selection.now.members[position]])
     at_stake, tolerance = packed(stakes != 0), SETTINGS.rounding_tolerance * selection.goal.condition_cost
     for index, condition in enumerate(conditions):

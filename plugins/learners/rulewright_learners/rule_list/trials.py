@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Self
 
 import attrs
@@ -45,6 +46,7 @@ class Trial:
         rows = self.fold.held_out
         return np.ones(len(rows)) if rows.weights is None else rows.weights
 
+    @cached_property
     def earnings(self) -> Floats:
         """What each held-out row earned under the list's own objective."""
         labels, terms = self.fold.held_out.labels, self.selection.goal.terms
@@ -62,7 +64,7 @@ class Trial:
 
 
 def earnings(trials: Sequence[Trial]) -> Floats:
-    return np.concatenate([trial.earnings() for trial in trials])
+    return np.concatenate([trial.earnings for trial in trials])
 
 
 def errors(trials: Sequence[Trial], class_weights: Floats) -> Floats:
