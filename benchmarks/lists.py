@@ -22,7 +22,7 @@ def honesty(folder: Path, seed: int) -> str:
     for name in tables.names(folder):
         split = tables.load(folder, name, seed)
         model = RuleListClassifier().fit(split.X, split.y)
-        rules, figures = held_out_rules(model, split.X_test, split.y_test), tables.figures(model, split)
+        rules = held_out_rules(model, split.X_test, split.y_test)
         of_risk = rules.assign(
             expected_precision=np.where(
                 rules["label"] == 1, rules["expected_precision"], 1 - rules["expected_precision"]
@@ -31,7 +31,6 @@ def honesty(folder: Path, seed: int) -> str:
         )
         apart = (rules["expected_precision"] * rules["covered"] - rules["correct"]).abs().sum()
         rows[name] = [gap(rules), gap(of_risk), 100 * apart / rules["covered"].sum()]
-        print(name, {key: round(value, 4) for key, value in figures.items()}, file=sys.stderr)
     rows["**mean**"] = np.mean(list(rows.values()), axis=0)
     return table(
         ["Table", "Precision", "Risk", "Rule by rule, without sign"],
@@ -45,11 +44,9 @@ def honesty(folder: Path, seed: int) -> str:
 def steadiness(folder: Path, name: str, seed: int) -> str:
     split = tables.load(folder, name, seed)
     lists = [RuleListClassifier(random_state=own).fit(split.X, split.y).rules_ for own in SEEDS]
-    firsts, lengths = {str(rules[0]) for rules in lists}, [len(rules) for rules in lists]
-    return (
-        f"On {name}, {len(SEEDS)} values of `random_state` give {len(firsts)} first rule(s), "
-        f"and {min(lengths)} to {max(lengths)} rules."
-    )
+    different = len({tuple(map(str, rules)) for rules in lists})
+    found = "the same list" if different == 1 else f"{different} different lists"
+    return f"On {name}, {len(SEEDS)} values of `random_state` give {found}."
 
 
 def report(folder: Path, seed: int = 0) -> str:

@@ -1,20 +1,26 @@
-"""Describes the public names and their arguments. Run it to print the record of the installed release."""
+"""Describes the public names, their documented methods, and their arguments. Run it to print the record of the installed release."""
 
 import inspect
 import json
+import re
 from importlib import import_module
+from pathlib import Path
 
 from rulewright import registry
 
 PACKAGES = [
     "rulewright",
-    *(f"rulewright_{name}" for name in ("heuristics", "searchers", "learners", "datasets")),
+    *(f"rulewright_{name}" for name in ("heuristics", "searchers", "learners", "datasets", "formats")),
 ]
 PACKAGES += ["rulewright.search", "rulewright.experiment", "rulewright.report"]
 IN_THE_MANUAL = {
     "rulewright.components": ["build"],
-    "rulewright.conditions": ["Condition"],
+    "rulewright.conditions": ["Bound", "Condition"],
+    "rulewright.conditions.expressions": ["Cell", "Compare", "Magnitude"],
     "rulewright.data": ["Attribute", "Dataset", "Table"],
+    "rulewright.estimator": ["ListClassifier"],
+    "rulewright.formats": ["Format"],
+    "rulewright.models": ["Rule", "RuleList"],
     "rulewright.literals": ["sql_name", "value_text"],
     "rulewright.sources": ["DataSource"],
     "rulewright.writing": ["write_dataset"],
@@ -47,12 +53,14 @@ def names():
     exported["rulewright_heuristics.presets"] = [
         n for n in dir(resolve("rulewright_heuristics:presets")) if n.isupper()
     ]
+    manual = "".join(page.read_text() for page in (Path(__file__).parent.parent / "docs").glob("*.md"))
+    documented = set(re.findall(r"(?:[.`]|def )([a-z]\w*)[(`]", manual))
     for module, own in exported.items():
         for name in own:
             yield f"{module}:{name}"
             if inspect.isclass(found := resolve(f"{module}:{name}")):
                 for member, value in inspect.getmembers(found, inspect.isfunction):
-                    if not member.startswith("_") and value.__module__.startswith("rulewright"):
+                    if member in documented and value.__module__.startswith("rulewright"):
                         yield f"{module}:{name}.{member}"
 
 

@@ -1,4 +1,4 @@
-"""Readable classification rules, with the precision to expect of each on new data."""
+"""Readable rules, with the precision to expect of each on new data."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

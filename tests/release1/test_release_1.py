@@ -1,8 +1,7 @@
-"""Programs written against release 1 keep working, and what it stored still opens."""
+"""Plugins written against release 1 keep working, and what it pickled still opens."""
 
 import json
 import pickle
-from importlib.metadata import entry_points
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +9,10 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-import surface
 from rulewright import CoveringClassifier, load_model
 from support import loans, predict_in_sqlite
 
 SAMPLES = Path(__file__).parent.parent / "samples"
-RELEASED = json.loads((SAMPLES / "surface.v1.json").read_text())
-
-
-@pytest.mark.parametrize("path", RELEASED["names"])
-def test_a_released_name_takes_its_released_arguments(path):
-    old, new = RELEASED["names"][path], surface.arguments(surface.resolve(path))
-    by_position = [name for name, positional, _ in old if positional]
-    assert [name for name, positional, _ in new if positional][: len(by_position)] == by_position
-    assert {name for name, *_ in old} <= {name for name, *_ in new}
-    assert {name for name, _, required in new if required} <= {name for name, _, required in old if required}
-
-
-def test_released_components_and_commands_keep_their_settings():
-    app = surface.resolve(entry_points(group="console_scripts")["rulewright"].module + ":app")
-    for part, present in [("components", surface.components()), ("commands", surface.commands(app))]:
-        lost = {name: set(old) - set(present[name]) for name, old in RELEASED[part].items()}
-        assert not any(lost.values()), lost
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")

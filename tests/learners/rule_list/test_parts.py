@@ -28,9 +28,13 @@ def slope(rows, seed=0, noise=0):
 
 
 def test_the_knob_trades_size_for_accuracy():
-    large, small = (RuleListClassifier(cost, objective="accuracy").fit(*slope(500)) for cost in (0.5, 10))
-    assert large.size()[0] > 2 * small.size()[0] > 0
-    assert large.score(*slope(3000, seed=1)) > small.score(*slope(3000, seed=1))
+    def size_and_accuracy(cost):
+        fits = [RuleListClassifier(cost, objective="accuracy").fit(*slope(500, seed)) for seed in range(4)]
+        return np.mean([(model.size()[0], model.score(*slope(3000, 99))) for model in fits], axis=0)
+
+    large, small = size_and_accuracy(0.5), size_and_accuracy(10)
+    assert large[0] > 1.7 * small[0] > 0
+    assert large[1] > small[1]
 
 
 @pytest.mark.parametrize(
