@@ -1,4 +1,4 @@
-"""Describes the public names, their documented methods, and their arguments. Run it to print the record of the installed release."""
+"""Prints the record of the installed release: public names, their documented methods, and their arguments."""
 
 import inspect
 import json

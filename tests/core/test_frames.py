@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 
 from rulewright import CoveringClassifier, RulewrightError, RulewrightWarning
-from rulewright.data.frames import infer_table, match_values
+from rulewright.data.frames import infer_table
+from rulewright.data.values import match_values
 from support import loans
 
 

@@ -10,8 +10,6 @@ import pandas as pd
 
 from rulewright.data.columns import LONG_CODE, conform_column, infer_column
 from rulewright.data.tables import Attribute, Floats, Table, Value
-from rulewright.data.values import match_values as match_values
-from rulewright.data.values import plain_value as plain_value
 from rulewright.errors import DataError, suggest, warn
 
 #: For what is small in itself but can stand for a huge table: a sparse matrix, or a file such as Parquet.

@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from rulewright.data.frames import match_values, plain_value
 from rulewright.data.tables import Floats, Integers, Mask, Value
+from rulewright.data.values import match_values, plain_value
 from rulewright.errors import DataError
 from rulewright.literals import value_text
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.data.frames import match_values
 from rulewright.data.tables import Floats, Integers, Value
+from rulewright.data.values import match_values
 from rulewright.errors import ConfigError, DataError, suggest, warn
 
 _MAX_WEIGHT = 1e100

@@ -17,8 +17,9 @@ from sklearn.utils.validation import check_is_fitted
 from rulewright.components import plain_setting, restored_setting
 from rulewright.conditions import Condition
 from rulewright.data import Attribute, Floats, Mask, Table
-from rulewright.data.frames import as_matrix, has_names, infer_table, plain_value
+from rulewright.data.frames import as_matrix, has_names, infer_table
 from rulewright.data.targets import read_groups, read_times, read_weights
+from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, ModelFileError
 from rulewright.estimator.fitting import (
     Fitting,

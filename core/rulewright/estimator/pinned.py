@@ -10,8 +10,8 @@ from rulewright.conditions import Condition
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import named_values
 from rulewright.data import Attribute, Value
-from rulewright.data.frames import match_values
 from rulewright.data.targets import class_index
+from rulewright.data.values import match_values
 from rulewright.errors import ConfigError, ModelFileError, suggest
 from rulewright.files import read_stored_text
 from rulewright.literals import Token, value_text

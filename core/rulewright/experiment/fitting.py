@@ -9,7 +9,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from rulewright.data import Dataset, Floats, Value
-from rulewright.data.frames import plain_value
+from rulewright.data.values import plain_value
 from rulewright.errors import DataError
 from rulewright.estimator import RuleEstimator
 from rulewright.experiment.outside import OutsideModel, fit_outside

@@ -17,8 +17,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from rulewright.data import Floats, Integers, Value
-from rulewright.data.frames import match_values
 from rulewright.data.metrics import class_codes
+from rulewright.data.values import match_values
 from rulewright.errors import DataError
 from rulewright.experiment.fitting import inputs_for, predict_dataset
 from rulewright_studies.evaluation import Sides

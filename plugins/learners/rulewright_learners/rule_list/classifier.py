@@ -7,9 +7,9 @@ import numpy as np
 
 from rulewright.components import build, build_all
 from rulewright.data import Floats, Value
-from rulewright.data.frames import match_values
 from rulewright.data.repeats import Observations, observations
 from rulewright.data.targets import class_index
+from rulewright.data.values import match_values
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.estimator.pinned import Pinned

@@ -10,7 +10,7 @@ from annotated_types import MinLen
 
 from rulewright.components import under
 from rulewright.data import Dataset, Value
-from rulewright.data.frames import match_values
+from rulewright.data.values import match_values
 from rulewright.errors import ConfigError, DataError, KeyPath, suggest
 from rulewright.experiment import Datasets, Learners, Run, Study
 from rulewright.experiment.fitting import learner_kind
