@@ -122,7 +122,8 @@ class RuleListClassifier(ListClassifier):
 
     def _recipe(self, seen: Observations[Examples], fitting: Fitting, threads: Threads) -> Recipe:
         rows, weights = seen.rows, self._class_weights(seen.rows, fitting.classes)
-        max_rules = self.max_rules or SETTINGS.max_rules + rows.n_classes + len(fitting.pinned)
+        spare = int(np.interp(rows.n_classes, (2, SETTINGS.classes_for_most_rules), SETTINGS.max_rules))
+        max_rules = self.max_rules or spare + rows.n_classes + len(fitting.pinned)
         if len(fitting.pinned) > max_rules:
             raise ConfigError(
                 f"max_rules is {max_rules}, but {len(fitting.pinned)} rules are pinned.", ("max_rules",)

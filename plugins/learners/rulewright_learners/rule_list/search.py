@@ -92,7 +92,7 @@ class ListSearch:
         self.selection.promote()
         size = len(self.selection.now.members)
         # Each costs a sweep of the pool, too much for a long list on many rows that is free to grow.
-        if size <= SETTINGS.long_list and (
+        if size <= SETTINGS.rules_for_exchange and (
             self._for_risks
             or size == self._recipe.max_rules
             or size * len(self._rows) <= SETTINGS.cells_for_exchange

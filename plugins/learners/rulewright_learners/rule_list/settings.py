@@ -50,8 +50,10 @@ class Settings:
     errors_of_risks: float = 0.8
 
     # --- The search
-    #: Without `max_rules`, a list has at most this many rules more than there are classes.
-    max_rules: int = 150
+    #: Without `max_rules`, a list has at most one rule a class, and this many more: the first figure for two
+    #: classes, and the second from `classes_for_most_rules` on.
+    max_rules: tuple[int, int] = (150, 400)
+    classes_for_most_rules: int = 20
     #: Two classes are about even if the smaller has this share.
     even_share: float = 0.4
     max_bins: int = 64
@@ -62,6 +64,8 @@ class Settings:
     #: Up to this many rules times rows, each round tries to exchange every rule.
     cells_for_exchange: int = 60_000
     #: So it does in a list of risks, and in a full list, unless it has more rules than this.
+    rules_for_exchange: int = 60
+    #: Vetting drops one rule at a time, and ten more for each time that the list is this long.
     long_list: int = 200
     #: Regrowing a rule adds up to this many conditions.
     extra_conditions: int = 2
