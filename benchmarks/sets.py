@@ -57,7 +57,8 @@ def numbers(examples: int, attributes: int) -> Dataset:
 def categories(examples: int, attributes: int) -> Dataset:
     codes = np.random.default_rng(0).integers(20, size=(examples, attributes))
     columns = tuple(Attribute(f"x{i}", tuple(f"v{code}" for code in range(20))) for i in range(attributes))
-    y = (codes[:, 0] < 8) | (codes[:, 1] < 3)
+    codes[:, :2] %= 3  # or a hundred rows could not tell these two from chance
+    y = (codes[:, 0] == 0) | (codes[:, 1] == 0)
     return Dataset(
         "categories", Table(columns, codes.astype(np.float64)), "class", (0, 1), y.astype(np.int64)
     )

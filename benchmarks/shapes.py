@@ -39,7 +39,7 @@ def awkward_shapes(_: Setup) -> str:
     )
     return (
         f"Each fit runs in a fresh process that may have {CAP_IN_GB} GB. In the wide tables the class depends on two "
-        "columns, and a column of categories has 20. The many classes are Gaussian clusters.\n\n"
+        "columns, and the other columns of categories have 20. The many classes are Gaussian clusters.\n\n"
         f"{table(['Learner', 'Table', 's', 'Peak MB', 'Rules'], rows)}\n\n"
         f"With `time_limit={LIMIT}` on 200,000 rows of 100 classes, the fits take these seconds: {', '.join(limited)}."
     )
