@@ -33,7 +33,9 @@ LEARNERS = {
 }
 OTHER_SEEDS = range(1, 5)
 WITH_EVIDENCE = ["rule list", "RIPPER", "covering"]
-NOT_DRAWN = ["random rules", "RandomForest500", "LightGBM", "mlrl-boomer", "RIPPER, prune=False", "mlrl-seco"]
+# Ensembles would squeeze the others into a corner, and the last three would crowd the labels.
+NOT_DRAWN = ["random rules", "RandomForest500", "LightGBM", "mlrl-boomer"]
+NOT_DRAWN += ["RIPPER, prune=False", "weighted covering", "mlrl-seco"]
 
 
 def held_out_rules(model: ListClassifier, X, y) -> pd.DataFrame:
@@ -108,7 +110,7 @@ def draw(means: pd.DataFrame, setup: Setup) -> None:
         axes.annotate(name.removeprefix("rule list, "), (row["rules"], row["accuracy"]), fontsize=8, **place)
     axes.set(
         xscale="log",
-        xlim=(2.5, 160),
+        xlim=(2, 230),
         xlabel="rules",
         ylabel="accuracy in %",
         title="Ten UCI sets; ours in blue",
