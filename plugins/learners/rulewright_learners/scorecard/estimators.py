@@ -156,8 +156,9 @@ class ScorecardClassifier(_ScorecardEstimator, RuleClassifier):
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         if examples.n_classes > _MAX_CLASSES:
             raise DataError(
-                f"A scorecard gives points to at most {_MAX_CLASSES} classes, but the target has {examples.n_classes:,}. "
-                "Use RandomRulesClassifier or RuleListClassifier, or for a number ScorecardRegressor."
+                f"A scorecard gives points to at most {_MAX_CLASSES} classes, but the target has "
+                f"{examples.n_classes:,}. Use RandomRulesClassifier or RuleListClassifier, or for a number "
+                "ScorecardRegressor."
             )
         positive = self._positive(examples, fitting)
         bounds = [_class_bounds(rule, examples.n_classes, positive) for rule in fitting.pinned]
