@@ -41,14 +41,21 @@ def _fit_here(learner: str | dict[str, object], maker: str, arguments: list, set
         rules = model.fit(data.table, data.labels).size()[0]
     except RulewrightError:
         rules = None
-    taken = time.process_time() - start
-    # Unlike getrusage, this does not inherit the parent's peak.
+    return Alone(time.process_time() - start, peak_megabytes(), rules or 0, rules is None)
+
+
+def peak_megabytes() -> float:
+    """Of this process. Unlike getrusage, it does not inherit the parent's peak."""
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return Alone(taken, int(status["VmHWM"].split()[0]) * 1024 / 1e6, rules or 0, rules is None)
+    return int(status["VmHWM"].split()[0]) * 1024 / 1e6
+
+
+def cap_memory() -> None:
+    resource.setrlimit(resource.RLIMIT_AS, (CAP_IN_GB << 30, CAP_IN_GB << 30))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     threadpool_limits(1)
-    resource.setrlimit(resource.RLIMIT_AS, (CAP_IN_GB << 30, CAP_IN_GB << 30))
+    cap_memory()
     print(json.dumps(_fit_here(*json.loads(sys.argv[1]))))

@@ -2,12 +2,9 @@
 
 import json
 import math
-import re
-import resource
 import subprocess
 import sys
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -15,7 +12,7 @@ from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_limits
 
 import sets
-from alone import CAP_IN_GB, fit_alone
+from alone import CAP_IN_GB, cap_memory, fit_alone, peak_megabytes
 from rulewright import RandomRulesClassifier
 from timing import Setup, seconds, table
 
@@ -94,7 +91,7 @@ def on_clusters(rows: int, classes: int) -> dict[str, str]:
     model = RandomRulesClassifier()
     fitting = seconds(partial(model.fit, X, y), 1)
     predicting = seconds(partial(model.predict_proba, X), 1)
-    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+    peak = peak_megabytes()
     return {
         "Classes": f"{classes:,}",
         "Random rules": f"**{model.score(new_X, new_y):.1%}**",
@@ -115,6 +112,6 @@ def forest_accuracy(X, y, new_X, new_y) -> float:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_AS, (CAP_IN_GB << 30, CAP_IN_GB << 30))
+    cap_memory()
     with threadpool_limits(1):
         print(json.dumps(on_clusters(*map(int, sys.argv[1:]))))
