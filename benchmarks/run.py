@@ -22,7 +22,7 @@ import scaling
 import shapes
 import tables
 import waiting
-from rulewright.files import write_text
+from rulewright.runtime.files import write_text
 from timing import Setup, table
 
 INTRODUCTION = """# Benchmarks

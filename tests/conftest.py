@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
-from rulewright import registry
+from rulewright.hooks import registry
 from rulewright_app.cli import invoke
 from support import write_plugin
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from rulewright import registry
+from rulewright.hooks import registry
 from rulewright_app.experiments.loading import load_experiment
 
 ROOT = Path(__file__).parent.parent

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from importlib import metadata
 
 from rulewright.errors import RulewrightError
-from rulewright.hookspecs import PROJECT
+from rulewright.hooks.specs import PROJECT
 from rulewright_app import local_modules
 
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import attrs
 
-from rulewright import registry
 from rulewright.components import ComponentBuilder, is_built
 from rulewright.errors import ConfigError, suggest
-from rulewright.parameters import is_formula
+from rulewright.hooks import registry
+from rulewright.hooks.parameters import is_formula
 from rulewright_app.failures import explain_failure
 from rulewright_app.local_modules import LocalModules
 from rulewright_datasets.uci import GROUPS, catalogue

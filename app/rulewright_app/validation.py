@@ -15,7 +15,7 @@ from rulewright.data.metrics import ClassScores, NumberScores, class_codes, meas
 from rulewright.data.repeats import spread_counts
 from rulewright.errors import DataError
 from rulewright.experiment.fitting import Predictions, fit_dataset, predict_dataset
-from rulewright.threads import Threads
+from rulewright.runtime.threads import Threads
 
 
 @attrs.frozen(eq=False, kw_only=True)

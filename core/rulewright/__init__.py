@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from rulewright.errors import RulewrightError, RulewrightWarning
     from rulewright.estimator import load_model
     from rulewright.heuristics import heuristic
-    from rulewright.hookspecs import hookimpl
+    from rulewright.hooks.specs import hookimpl
     from rulewright_formats import read_dataset
     from rulewright_learners import (
         CoveringClassifier,
@@ -47,7 +47,7 @@ _HOMES = {
     "RulewrightError": "rulewright.errors",
     "RulewrightWarning": "rulewright.errors",
     "heuristic": "rulewright.heuristics",
-    "hookimpl": "rulewright.hookspecs",
+    "hookimpl": "rulewright.hooks.specs",
     "load_model": "rulewright.estimator",
     "read_dataset": "rulewright_formats",
 }

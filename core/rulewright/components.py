@@ -10,17 +10,18 @@ from typing import Any
 import attrs
 import numpy as np
 
-from rulewright import registry
 from rulewright.data import Value
 from rulewright.errors import ConfigError, RulewrightError
 from rulewright.heuristics import Heuristic
-from rulewright.parameters import Component, check_settings
+from rulewright.hooks import registry
+from rulewright.hooks.parameters import Component, check_settings
 
 _PAIRS = "pairs"  # marks a mapping whose keys are not text
 _REQUIRED_METHOD = {
     "heuristic": "__call__",
     "refiner": "candidates",
     "searcher": "__call__",
+    "loss": "derivatives",
     "learner": "fit",
     "dataset": "members",
     "study": "run",

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from rulewright import registry
 from rulewright.data import Dataset
 from rulewright.errors import DataError, RulewrightError
-from rulewright.files import PathLike, atomic_path
 from rulewright.formats import Format
+from rulewright.hooks import registry
+from rulewright.runtime.files import PathLike, atomic_path
 
 
 def write_dataset(dataset: Dataset, path: PathLike) -> None:

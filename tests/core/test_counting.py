@@ -8,9 +8,9 @@ import oracle
 from rulewright.components import build, build_all
 from rulewright.conditions import Threshold
 from rulewright.data.frames import infer_table
-from rulewright.jit import kernel
+from rulewright.runtime.jit import kernel
+from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace, best_index
-from rulewright.threads import Threads
 from support import random_space
 
 seeds = st.integers(0, 10_000)

@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from rulewright import jit
+from rulewright.runtime import jit
 
 MODULE = """
-from rulewright.jit import count_ones, kernel, trailing_zeros
+from rulewright.runtime.jit import count_ones, kernel, trailing_zeros
 
 @kernel
 def inner(word):

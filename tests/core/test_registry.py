@@ -8,9 +8,9 @@ from rulewright import (
     RulewrightError,
     RulewrightWarning,
     load_model,
-    registry,
 )
 from rulewright.components import build
+from rulewright.hooks import registry
 from support import predict_in_sqlite
 
 HEURISTIC = """

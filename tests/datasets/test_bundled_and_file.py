@@ -5,7 +5,7 @@ import pytest
 from rulewright import read_dataset
 from rulewright.components import build
 from rulewright.errors import DataError
-from rulewright.parameters import check_settings, parameters_of
+from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright_datasets import rulewright_datasets
 from rulewright_datasets.file import File
 

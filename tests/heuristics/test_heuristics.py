@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import rulewright_heuristics as h
-from rulewright import CoveringClassifier, RulewrightError, registry
+from rulewright import CoveringClassifier, RulewrightError
 from rulewright.components import build
+from rulewright.hooks import registry
 from support import loans
 
 NAMES = [name for name in registry.installed().components("heuristic") if name != "fitted"]

@@ -7,8 +7,8 @@ from scipy.special import softmax
 
 from rulewright.components import build, build_all
 from rulewright.data.frames import infer_table
+from rulewright.runtime.threads import Threads
 from rulewright.search import Examples, SearchSpace
-from rulewright.threads import Threads
 from rulewright_learners.lists import rule_finder
 from rulewright_learners.random_rules import kernels, members, trust
 from rulewright_learners.random_rules.columns import encode_columns

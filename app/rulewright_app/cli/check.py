@@ -24,8 +24,8 @@ def check(
 
     The exit status is 0 if nothing has decayed or shifted, 1 if something has, and 2 on bad input.
     """
-    from rulewright.files import write_text
     from rulewright.models.checking import checked
+    from rulewright.runtime.files import write_text
     from rulewright_app.pages.check_page import check_report
     from rulewright_app.pages.html import report_html
     from rulewright_app.pages.terminal import new_console, show

@@ -24,7 +24,7 @@ DataArgument = Annotated[Path, typer.Argument(help="A data file, or the name of 
 
 def _is_file(data: Path) -> bool:
     """Rather than a data set that is registered, or named as module:name. The file need not exist."""
-    from rulewright.registry import installed
+    from rulewright.hooks.registry import installed
 
     if data.exists():
         return True

@@ -57,8 +57,8 @@ def plugins() -> None:
     """List the installed components, with their parameters."""
     import pandas as pd
 
-    from rulewright import registry
     from rulewright.components import describe
+    from rulewright.hooks import registry
     from rulewright.report import Grid
     from rulewright_app.pages.terminal import new_console, show
 

@@ -64,7 +64,7 @@ def fit(
 ) -> None:
     """Learn rules from a data file, and cross-validate them."""
     from rulewright.experiment.fitting import learns_rules
-    from rulewright.files import write_text
+    from rulewright.runtime.files import write_text
     from rulewright_app.validation import cross_validated, on_training_rows
 
     refuse_overwriting([out, report], [data, keep_rules])
@@ -138,7 +138,7 @@ def _fitted(estimator: Any, dataset: Dataset) -> Any:
 
 
 def _tested(estimator: Any, dataset: Dataset, folds: int, jobs: int, deadline: float | None) -> Folds:
-    from rulewright.threads import Threads
+    from rulewright.runtime.threads import Threads
     from rulewright_app.pages.terminal import new_console, progress_bar
     from rulewright_app.validation import Folds, run_folds
 

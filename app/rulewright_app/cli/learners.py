@@ -16,7 +16,7 @@ FOR_CLASSES, FOR_NUMBERS = "rule_list", "scorecard_regressor"
 def target_type(estimator: Any, settings: list[str] | None, positive: str | None) -> str:
     """With no learner named, the target decides, unless a flag or a setting makes sense only for classes."""
     from rulewright.experiment.fitting import learner_kind
-    from rulewright.registry import installed
+    from rulewright.hooks.registry import installed
 
     if estimator is not None:
         return "number" if learner_kind(estimator) == "regressor" else "classes"

@@ -28,10 +28,10 @@ def score(
 ) -> None:
     """Score a model on labelled rows, and count each rule's evidence on them."""
     from rulewright.data.metrics import measure
-    from rulewright.files import write_text
     from rulewright.literals import printable
     from rulewright.models import Ensemble, storage
     from rulewright.models.recounting import recounted
+    from rulewright.runtime.files import write_text
 
     refuse_overwriting([out], [data] if model.suffix == ".json" else [data, model])
     loaded = open_model(model, data)

@@ -65,8 +65,8 @@ def _own(path: Path, name: str) -> str:
 
 
 def _exported(path: Path, name: str, settings: dict[str, str]) -> str:
+    from rulewright.hooks.registry import installed
     from rulewright.models import read_model
-    from rulewright.registry import installed
     from rulewright_app.importing import build_typed
 
     exports = installed().components("export")

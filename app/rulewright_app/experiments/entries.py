@@ -13,8 +13,8 @@ import attrs
 from rulewright.components import describe, plain_setting, under
 from rulewright.errors import ConfigError, KeyPath
 from rulewright.experiment.entries import Entry, Listed
-from rulewright.parameters import Component
-from rulewright.registry import Registration
+from rulewright.hooks.parameters import Component
+from rulewright.hooks.registry import Registration
 from rulewright_app.importing import ImportingBuilder
 
 MAX_ENTRIES = 10_000

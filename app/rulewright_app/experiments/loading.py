@@ -13,8 +13,8 @@ from rulewright.data import Dataset
 from rulewright.errors import ConfigError, RulewrightError, suggest
 from rulewright.experiment.entries import Entry
 from rulewright.experiment.study import Study
-from rulewright.files import read_stored_text
-from rulewright.parameters import Positive, Seed, check_settings, parameters_of
+from rulewright.hooks.parameters import Positive, Seed, check_settings, parameters_of
+from rulewright.runtime.files import read_stored_text
 from rulewright.sources import DataSource, DataUnavailable
 from rulewright_app.experiments import provenance
 from rulewright_app.experiments.entries import ExperimentBuilder

@@ -6,7 +6,7 @@ import platform
 from importlib import metadata
 from pathlib import Path
 
-from rulewright.registry import Registration
+from rulewright.hooks.registry import Registration
 from rulewright_app.importing import LOCAL
 
 #: Their versions are recorded, but a run may go on with newer ones.

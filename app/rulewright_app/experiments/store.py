@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from rulewright.errors import ModelFileError, RulewrightError, warn
 from rulewright.experiment.tasks import Outcome, Task
-from rulewright.files import atomic_writer, read_stored, write_text
+from rulewright.runtime.files import atomic_writer, read_stored, write_text
 from rulewright_app.experiments.loading import Experiment
 
 FORMAT = "rulewright-run"

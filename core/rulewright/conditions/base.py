@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 
 from rulewright.conditions.expressions import Compare, Expression, Opaque, named_values
 from rulewright.data import Attribute, Mask, Table, Value
+from rulewright.hooks.registry import installed
 from rulewright.literals import Token
-from rulewright.registry import installed
 
 
 class Condition(ABC):

@@ -116,6 +116,9 @@ class Dataset:
     groups: Integers | None = None
     times: Floats | None = None
     reading: Mapping[str, Any] = attrs.field(factory=dict)
+    exposure: Floats | None = attrs.field(default=None, kw_only=True)
+    events: Mask | None = attrs.field(default=None, kw_only=True)
+    amounts: Floats | None = attrs.field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -139,9 +142,7 @@ class Dataset:
         return pd.Series(values, name=self.target)
 
     def take(self, rows: Integers | Mask | slice) -> Dataset:
-        by_row = {name: getattr(self, name) for name in ("labels", "weights", "groups", "times")}
-        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
-        return attrs.evolve(self, table=self.table.take(rows), **taken)
+        return attrs.evolve(self, table=self.table.take(rows), **taken_by_row(self, rows))
 
     def checksum(self) -> str:
         """SHA-256 of the content, the same whichever file format it came from."""
@@ -151,9 +152,15 @@ class Dataset:
             # NaN has many bit patterns.
             digest.update(np.where(np.isnan(column), np.inf, column).tobytes())
         digest.update(self.labels.astype("<i8" if self.classes else "<f8").tobytes())
-        for values in (self.weights, self.groups, self.times):
+        for values in (self.weights, self.groups, self.times, self.exposure, self.events, self.amounts):
             if values is not None:
                 digest.update(values.tobytes())
         if ordered := [attribute.name for attribute in self.attributes if attribute.ordered]:
             digest.update(repr(ordered).encode())
         return digest.hexdigest()
+
+
+def taken_by_row(data: Any, rows: Integers | Mask | slice) -> dict[str, Any]:
+    """For these rows, all that a `Dataset` or `Examples` holds beside its table."""
+    names = ("labels", "weights", "groups", "times", "exposure", "events", "amounts")
+    return {name: values[rows] for name in names if (values := getattr(data, name)) is not None}

@@ -29,16 +29,16 @@ from rulewright.estimator.fitting import (
     warn_of_passing_columns,
 )
 from rulewright.estimator.pinned import read_pinned
-from rulewright.files import PathLike, write_text
-from rulewright.hookspecs import PROJECT
+from rulewright.hooks.parameters import check_settings, parameters_of
+from rulewright.hooks.registry import installed
+from rulewright.hooks.specs import PROJECT
 from rulewright.models import Model, Predictor, read_model, storage
 from rulewright.models.checking import checked
 from rulewright.models.fields import condition_types, dump_condition, restore_condition
 from rulewright.models.model import Columns, class_array
-from rulewright.parameters import check_settings, parameters_of
-from rulewright.registry import installed
+from rulewright.runtime.files import PathLike, write_text
+from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
-from rulewright.threads import Threads
 
 
 class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]

@@ -15,9 +15,9 @@ from rulewright.data.identifiers import is_identifier
 from rulewright.data.targets import class_index
 from rulewright.errors import DataError, suggest, warn
 from rulewright.estimator.pinned import PinnedRule
+from rulewright.hooks.parameters import Seed
 from rulewright.literals import date_text
 from rulewright.models import Rule
-from rulewright.parameters import Seed
 from rulewright.search import Examples
 
 RandomSeed = Seed | np.random.RandomState | np.random.Generator | None

@@ -13,11 +13,11 @@ from rulewright.data import Attribute, Value
 from rulewright.data.targets import class_index
 from rulewright.data.values import match_values
 from rulewright.errors import ConfigError, ModelFileError, suggest
-from rulewright.files import read_stored_text
 from rulewright.literals import Token, value_text
 from rulewright.models.parsing import Printed, with_marks
 from rulewright.models.rules import Body
 from rulewright.models.scorecards import points_by_class, whole_points
+from rulewright.runtime.files import read_stored_text
 
 #: Rules in the printed syntax: text, lines of text, or the path of a file.
 Pinned = Annotated[str | list[str] | Path | None, "text is never taken for a path"]

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import attrs
 
 from rulewright.errors import KeyPath
-from rulewright.parameters import Component
+from rulewright.hooks.parameters import Component
 
 
 @attrs.define(eq=False)

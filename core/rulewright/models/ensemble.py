@@ -15,15 +15,15 @@ from numpy.typing import NDArray
 
 from rulewright.data import Attribute, Floats, Integers, Table, Value
 from rulewright.errors import ConfigError
-from rulewright.jit import kernel
+from rulewright.hooks.parameters import NonNegative, OpenShare, Positive, Share
 from rulewright.literals import value_text
 from rulewright.models.fields import Amount, ReadCondition, dump_condition
 from rulewright.models.matching import Bodies
 from rulewright.models.printing import Line, outcome_text, percent, rule_line, rule_table
 from rulewright.models.rules import Rule, beta_evidence
 from rulewright.models.sums import RuleSum, Terms, softmax
-from rulewright.parameters import NonNegative, OpenShare, Positive, Share
-from rulewright.schema import Stored
+from rulewright.runtime.jit import kernel
+from rulewright.runtime.stored import Stored
 
 #: Votes are whole millionths of log-odds.
 VOTE_UNIT = 1_000_000

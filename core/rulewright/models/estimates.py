@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from rulewright.conditions import conjunction_text
 from rulewright.data import Floats, Table, Value
 from rulewright.errors import RulewrightError
+from rulewright.hooks.parameters import NonNegative
 from rulewright.literals import value_text
 from rulewright.models.fields import Amount, ReadCondition, dump_condition
 from rulewright.models.matching import Bodies
@@ -25,8 +26,7 @@ from rulewright.models.parsing import Printed, number_of
 from rulewright.models.printing import WITH_INTERVAL, Line, rule_line
 from rulewright.models.rules import Body
 from rulewright.models.sums import RuleSum, Terms
-from rulewright.parameters import NonNegative
-from rulewright.schema import Stored
+from rulewright.runtime.stored import Stored
 
 
 @attrs.frozen

@@ -12,10 +12,10 @@ from annotated_types import Ge, Le
 from rulewright.components import plain_setting
 from rulewright.conditions import BUILT_IN, Condition
 from rulewright.data import Value
+from rulewright.hooks.parameters import NonNegative, Share, check_settings, parameters_of
+from rulewright.hooks.registry import Registry, installed
 from rulewright.models.rules import Evidence, Rule
-from rulewright.parameters import NonNegative, Share, check_settings, parameters_of
-from rulewright.registry import Registry, installed
-from rulewright.schema import Stored
+from rulewright.runtime.stored import Stored
 
 ReadCondition = Callable[[Mapping[str, Any]], Condition]
 #: Far above what is learned, and low enough that no sum overflows.

@@ -11,6 +11,7 @@ import pandas as pd
 import pydantic
 
 from rulewright.data import Floats, Value
+from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.literals import Token, value_text
 from rulewright.models import printing
 from rulewright.models.fields import ReadCondition, StoredRule, dump_rules, restore_rules
@@ -18,8 +19,7 @@ from rulewright.models.first_match import FirstMatch
 from rulewright.models.parsing import SHAPE, Printed, of_one_type, share_of, with_marks
 from rulewright.models.printing import Line, outcome_text, rule_line
 from rulewright.models.rules import Evidence, Rule, for_class
-from rulewright.parameters import NonNegative, Share
-from rulewright.schema import Stored
+from rulewright.runtime.stored import Stored
 
 _PREDICT_SHAPE = "a list of risks ends with a line like `PREDICT fraud = yes ABOVE 50% ELSE no`"
 

@@ -14,7 +14,7 @@ from rulewright.conditions import Condition, without_redundant
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import COMPARISONS, Compare, Expression, OneOf, Quantity
 from rulewright.data import Floats, Integers, Mask, Table
-from rulewright.jit import kernel
+from rulewright.runtime.jit import kernel
 
 Bits = NDArray[np.uint64]
 

@@ -17,11 +17,11 @@ from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.data.frames import as_matrix, conform_table, has_names, report_unseen
 from rulewright.data.percents import fraction_doubts
 from rulewright.errors import DataError, warn
+from rulewright.hooks.parameters import check_settings
+from rulewright.hooks.registry import installed
 from rulewright.literals import printable, value_text
 from rulewright.models.predictor import Predictor
 from rulewright.models.printing import aligned
-from rulewright.parameters import check_settings
-from rulewright.registry import installed
 
 Columns = Literal["named", "positional", "partial"]
 

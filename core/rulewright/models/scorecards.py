@@ -21,7 +21,7 @@ from rulewright.models.parsing import Printed, Statement, number_of, of_one_type
 from rulewright.models.printing import Line, outcome_text, rule_line, rule_table
 from rulewright.models.rules import Rule, for_class
 from rulewright.models.sums import RuleSum, Terms
-from rulewright.schema import Stored
+from rulewright.runtime.stored import Stored
 
 # A probability, or a weight, is what the printed table says: three digits, and never quite 0.
 _DIGITS, _MAX_DECIMALS = 3, 6

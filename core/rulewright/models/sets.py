@@ -10,6 +10,7 @@ import pandas as pd
 import pydantic
 
 from rulewright.data import Floats, Value
+from rulewright.hooks.parameters import Share
 from rulewright.literals import value_text
 from rulewright.models import printing
 from rulewright.models.fields import ReadCondition, StoredRule, dump_rules, restore_rules
@@ -17,8 +18,7 @@ from rulewright.models.first_match import FirstMatch
 from rulewright.models.parsing import Printed, of_one_type
 from rulewright.models.printing import Line, outcome_text, percent, rule_line
 from rulewright.models.rules import Rule
-from rulewright.parameters import Share
-from rulewright.schema import Stored
+from rulewright.runtime.stored import Stored
 
 _SHAPE = (
     "a rule set is lines `IF ... THEN target = label` with one label, and last `OTHERWISE target = label`"

@@ -9,7 +9,7 @@ import pydantic
 
 from rulewright.data import Attribute, Value
 from rulewright.errors import ModelFileError
-from rulewright.files import PathLike, parse_stored, read_stored_text
+from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.models.ensemble import Ensemble
 from rulewright.models.estimates import NumberScorecard
 from rulewright.models.fields import ReadCondition, restore_condition
@@ -19,8 +19,8 @@ from rulewright.models.parsing import Printed
 from rulewright.models.predictor import Predictor
 from rulewright.models.scorecards import Scorecard
 from rulewright.models.sets import RuleSet
-from rulewright.parameters import NonNegative, Share
-from rulewright.schema import Stored, damaged
+from rulewright.runtime.files import PathLike, parse_stored, read_stored_text
+from rulewright.runtime.stored import Stored, damaged
 
 FORMAT = "rulewright-model"
 VERSION = 2

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Floats, Integers, Table
-from rulewright.jit import kernel
 from rulewright.models.matching import Bits, unpacked
 from rulewright.models.predictor import Predictor
+from rulewright.runtime.jit import kernel
 
 # Up to so many terms times rows, NumPy is done before numba would be loaded.
 _SHORT_TERMS, _SHORT_WORK = 200, 1 << 21

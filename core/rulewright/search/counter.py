@@ -9,12 +9,12 @@ import numpy as np
 
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers
+from rulewright.runtime.threads import Threads
 from rulewright.search import counting, value_sets
 from rulewright.search.counting import COUNT, KEEP, SUBTRACT, Found, Scratch, Share, Step, rows_without
 from rulewright.search.encoding import Catalogue
 from rulewright.search.examples import Cover, Rows
 from rulewright.search.forms import SETS
-from rulewright.threads import Threads
 
 # Below this many cells, a step is too short to gain from threads or from kept histograms.
 _MANY_CELLS = 200_000

@@ -8,12 +8,12 @@ import numpy as np
 
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers
-from rulewright.jit import kernel
 from rulewright.literals import short_between
+from rulewright.runtime.jit import kernel
+from rulewright.runtime.threads import Threads
 from rulewright.search import forms
 from rulewright.search.columns import Column
 from rulewright.search.forms import Test
-from rulewright.threads import Threads
 
 #: The rank that a test names, or the ranks of a set.
 Ranks = int | tuple[int, ...]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,7 +11,8 @@ from numpy.typing import NDArray
 
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers, Mask, Table
-from rulewright.jit import kernel
+from rulewright.data.tables import taken_by_row
+from rulewright.runtime.jit import kernel
 
 Rows = NDArray[np.uint32]
 
@@ -35,6 +35,8 @@ class Examples:
     """A table, a class index for each row, and optional weights, all above zero.
 
     With `n_classes` 0, the labels are a numeric target. `groups` and `times` govern splits, as in a `Dataset`.
+    `exposure` is how long each row was observed for its count, `events` whether its time ended in the event,
+    and `amounts` what each case is worth.
     """
 
     table: Table
@@ -43,6 +45,9 @@ class Examples:
     weights: Floats | None = None
     groups: Integers | None = None
     times: Floats | None = None
+    exposure: Floats | None = attrs.field(default=None, kw_only=True)
+    events: Mask | None = attrs.field(default=None, kw_only=True)
+    amounts: Floats | None = attrs.field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -51,10 +56,7 @@ class Examples:
         return np.arange(len(self), dtype=np.uint32)
 
     def take(self, rows: Integers | Mask) -> Examples:
-        by_row: Iterator[Any] = (
-            None if values is None else values[rows] for values in (self.weights, self.groups, self.times)
-        )
-        return Examples(self.table.take(rows), self.labels[rows], self.n_classes, *by_row)
+        return attrs.evolve(self, table=self.table.take(rows), **taken_by_row(self, rows))
 
     def weight(self, rows: Rows) -> float:
         return float(len(rows) if self.weights is None else _total(self.weights, rows))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulewright.data import Mask
-from rulewright.jit import kernel
+from rulewright.runtime.jit import kernel
 
 #: The operator of each form, as a `Column` is asked for it.
 OPERATORS = ("<=", ">", "=", "!=", "<= or missing", "> or missing", "missing", "present", "in", "not in")

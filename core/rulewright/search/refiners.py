@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from rulewright.conditions import Condition
+from rulewright.runtime.threads import Threads
 from rulewright.search.columns import Column
 from rulewright.search.counter import Candidates, Counter
 from rulewright.search.encoding import Catalogue, encode
 from rulewright.search.examples import Cover, Examples
-from rulewright.threads import Threads
 
 
 class Refiner(ABC):

@@ -12,6 +12,7 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.errors import RulewrightError
 from rulewright.heuristics import Heuristic
+from rulewright.runtime.threads import Threads
 from rulewright.search.columns import merged
 from rulewright.search.counter import Candidates, Counter, joined
 from rulewright.search.counting import pick_best, rows_without
@@ -20,7 +21,6 @@ from rulewright.search.examples import Cover, Examples, Rows
 from rulewright.search.forms import passing_rows
 from rulewright.search.objective import Objective
 from rulewright.search.refiners import ColumnRefiner, Refiner
-from rulewright.threads import Threads
 
 DEFAULT_REFINERS = ("nominal_equality", "numeric_threshold")
 

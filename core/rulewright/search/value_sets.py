@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulewright.jit import kernel
+from rulewright.runtime.jit import kernel
 from rulewright.search.forms import IN, NOT_IN
 
 #: The sums of an `Objective` over the rows of one bin.

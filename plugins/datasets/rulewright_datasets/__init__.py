@@ -1,7 +1,7 @@
 """Data sets: the user's files, bundled and UCI data, and generators."""
 
 from rulewright import hookimpl
-from rulewright.hookspecs import Factories
+from rulewright.hooks.specs import Factories
 from rulewright_datasets.bundled import BreastCancer, DiabetesProgression, Digits, Iris, Wine
 from rulewright_datasets.file import File
 from rulewright_datasets.generators import F1, F2, R1

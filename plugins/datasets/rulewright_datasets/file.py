@@ -7,7 +7,7 @@ import attrs
 from pydantic import BeforeValidator
 
 from rulewright.data import Dataset
-from rulewright.parameters import Component
+from rulewright.hooks.parameters import Component
 from rulewright.sources import DataSource
 
 Names = str | list[str] | tuple[str, ...]

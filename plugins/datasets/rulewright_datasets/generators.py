@@ -12,7 +12,7 @@ from annotated_types import Ge, Le
 
 from rulewright.data import Attribute, Dataset, Floats, Integers, Table
 from rulewright.errors import ConfigError
-from rulewright.parameters import Count, Positive, Seed
+from rulewright.hooks.parameters import Count, Positive, Seed
 from rulewright.sources import DataSource
 
 MAX_CELLS = 500_000_000

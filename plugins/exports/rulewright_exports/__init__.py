@@ -1,7 +1,7 @@
 """Exports: a model as SQL, Python or HTML."""
 
 from rulewright import hookimpl
-from rulewright.hookspecs import Factories
+from rulewright.hooks.specs import Factories
 
 
 @hookimpl

@@ -8,7 +8,7 @@ column a role and a type, or `prediction` matches it with a model's; both conver
 
 from typing import TYPE_CHECKING, Any
 
-from rulewright.hookspecs import Factories, hookimpl
+from rulewright.hooks.specs import Factories, hookimpl
 
 if TYPE_CHECKING:
     from rulewright_formats.training import read_dataset

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rulewright import registry
 from rulewright.errors import RulewrightError, suggest
+from rulewright.hooks import registry
 from rulewright_formats.messages import option, quoted
 from rulewright_formats.parts import Part, joined
 from rulewright_formats.reading import Reading

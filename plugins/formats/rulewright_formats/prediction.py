@@ -15,7 +15,7 @@ from rulewright.data.columns import conform_categories
 from rulewright.data.percents import fraction_doubts
 from rulewright.data.values import Matcher
 from rulewright.errors import suggest
-from rulewright.files import PathLike
+from rulewright.runtime.files import PathLike
 from rulewright_formats.categories import label_texts
 from rulewright_formats.cells import Cells
 from rulewright_formats.measures import checked_measure, read_measures

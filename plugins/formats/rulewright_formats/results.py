@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rulewright.files import PathLike, atomic_path, atomic_writer
+from rulewright.runtime.files import PathLike, atomic_path, atomic_writer
 
 _NEEDS_CSV_QUOTES = re.compile(r'[,;|"\t\r\n]')
 _FORMULA = re.compile(r"[\t\r]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20]")

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from rulewright.data import Attribute, Dataset, Floats, Integers, Mask, Table, Value
-from rulewright.files import PathLike
+from rulewright.runtime.files import PathLike
 from rulewright_formats.categories import label_texts, put_in_order, read_categories
 from rulewright_formats.cells import Cells
 from rulewright_formats.doubts import (

@@ -1,7 +1,7 @@
 """Heuristics: how good is a rule with the counts p, n, P and N?"""
 
 from rulewright import hookimpl
-from rulewright.hookspecs import Factories
+from rulewright.hooks.specs import Factories
 from rulewright_heuristics.fitted import fitted, neural_net
 from rulewright_heuristics.formulas import (
     accuracy,

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from rulewright.data import Floats
 from rulewright.errors import ModelFileError
-from rulewright.files import read_stored
-from rulewright.parameters import NonNegative, Share
-from rulewright.schema import Stored, damaged
+from rulewright.hooks.parameters import NonNegative, Share
+from rulewright.runtime.files import read_stored
+from rulewright.runtime.stored import Stored, damaged
 from rulewright_heuristics.formulas import generalized_m, m_estimate, precision
 
 FORMAT = "rulewright-heuristic"

@@ -4,7 +4,7 @@ import numpy as np
 
 from rulewright import heuristic
 from rulewright.data import Floats
-from rulewright.parameters import NonNegative, OpenShare, Share
+from rulewright.hooks.parameters import NonNegative, OpenShare, Share
 from rulewright_heuristics import presets
 
 # Added to a denominator, it makes 0/0 give 0 and changes nothing else.

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rulewright import hookimpl
-from rulewright.hookspecs import Factories
+from rulewright.hooks.specs import Factories
 
 if TYPE_CHECKING:
     from rulewright_learners.covering import CoveringClassifier

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from rulewright.data import Floats, Mask
-from rulewright.jit import kernel, trailing_zeros
 from rulewright.models.matching import Bits, unpacked
+from rulewright.runtime.jit import kernel, trailing_zeros
 
 __all__ = ["Bits", "packed", "sums", "unpacked"]
 

@@ -10,12 +10,12 @@ from annotated_types import Ge, Le
 from rulewright.components import build, build_all
 from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
+from rulewright.hooks.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.literals import value_text
 from rulewright.models import RuleList
 from rulewright.models.rules import Body
-from rulewright.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
+from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Cover, Examples, SearchSpace
-from rulewright.threads import Threads
 from rulewright_learners.lists import Draft, FindRule, classes_by_rarity, finished, rows_of, rule_finder
 from rulewright_learners.tracing import Trace, TracedSpace
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, conform_table, has_names, infer_table
-from rulewright.parameters import Count, Seed
+from rulewright.hooks.parameters import Count, Seed
 
 # An attribute with more categories than this goes in as codes, which trees can still split.
 _MAX_ONE_HOT = 100

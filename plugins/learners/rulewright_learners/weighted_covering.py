@@ -14,13 +14,13 @@ from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Integers, Mask, Value
 from rulewright.data.repeats import Observations, observations
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
+from rulewright.hooks.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.literals import value_text
 from rulewright.models.ensemble import Ensemble, whole_votes
 from rulewright.models.matching import Bodies
 from rulewright.models.rules import Body
-from rulewright.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
+from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
-from rulewright.threads import Threads
 from rulewright_learners import precision
 from rulewright_learners.lists import Draft, classes_by_rarity, rule_finder
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulewright.data import Floats, Mask
 from rulewright.heuristics import Heuristic
-from rulewright.parameters import Count, OpenShare
+from rulewright.hooks.parameters import Count, OpenShare
 from rulewright.search import Cover, SearchSpace
 from rulewright_searchers.limits import Limits, Scale, refuse_relative
 

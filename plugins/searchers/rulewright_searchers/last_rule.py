@@ -4,7 +4,7 @@ import attrs
 import numpy as np
 
 from rulewright.heuristics import Heuristic
-from rulewright.parameters import NonNegative
+from rulewright.hooks.parameters import NonNegative
 from rulewright.search import Cover, SearchSpace, best_index
 from rulewright_searchers.limits import Limits, Scale
 

@@ -9,7 +9,7 @@ from rulewright.conditions import without_redundant
 from rulewright.data import Floats
 from rulewright.errors import ConfigError
 from rulewright.heuristics import Heuristic
-from rulewright.parameters import Count, NonNegative
+from rulewright.hooks.parameters import Count, NonNegative
 from rulewright.search import Cover, SearchSpace
 
 

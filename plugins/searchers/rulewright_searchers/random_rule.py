@@ -9,7 +9,7 @@ import numpy as np
 from annotated_types import Gt, Le
 
 from rulewright.heuristics import Heuristic
-from rulewright.parameters import Count, Share
+from rulewright.hooks.parameters import Count, Share
 from rulewright.search import Cover, SearchSpace, best_index
 from rulewright_searchers.limits import Limits, Scale
 

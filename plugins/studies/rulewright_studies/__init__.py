@@ -1,7 +1,7 @@
 """Studies: what an experiment computes and reports."""
 
 from rulewright import hookimpl
-from rulewright.hookspecs import Factories
+from rulewright.hooks.specs import Factories
 
 
 @hookimpl

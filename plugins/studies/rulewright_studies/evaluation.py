@@ -14,7 +14,7 @@ from rulewright.data import Dataset, Integers, splits
 from rulewright.data.repeats import find_repeats, spread_counts
 from rulewright.errors import ConfigError, DataError, suggest
 from rulewright.experiment import Entry, Run
-from rulewright.parameters import check_settings, parameters_of
+from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright.report import Text
 from rulewright.sources import group_seed
 

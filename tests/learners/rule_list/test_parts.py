@@ -13,8 +13,8 @@ from rulewright.conditions import Threshold
 from rulewright.data.frames import infer_table
 from rulewright.data.repeats import Observations
 from rulewright.estimator import Fitting
+from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
-from rulewright.threads import Threads
 from rulewright_learners.lists import Draft
 from rulewright_learners.rule_list import kernels, sampling, teacher
 from rulewright_learners.rule_list.finishing import Finisher

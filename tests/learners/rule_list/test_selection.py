@@ -11,8 +11,8 @@ from rulewright.data.frames import infer_table
 from rulewright.data.repeats import Observations
 from rulewright.estimator import Fitting
 from rulewright.rules import Rule
+from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
-from rulewright.threads import Threads
 from rulewright_learners.growing import Grower
 from rulewright_learners.rule_list.choice import Goal
 from rulewright_learners.rule_list.kernels import Terms

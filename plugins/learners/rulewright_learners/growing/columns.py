@@ -8,10 +8,10 @@ import numpy as np
 
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers, Table
+from rulewright.runtime.threads import Threads
 from rulewright.search import Column, ColumnRefiner, Cover, Examples, Refiner, SearchSpace, forms
 from rulewright.search.columns import merged
 from rulewright.search.encoding import Encoding, distinct_ends, encode, levels_at
-from rulewright.threads import Threads
 
 #: With the bin of missing values, these fit a byte.
 MAX_BINS = 255

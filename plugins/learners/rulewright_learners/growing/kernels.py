@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulewright.jit import kernel, trailing_zeros
+from rulewright.runtime.jit import kernel, trailing_zeros
 from rulewright.search.forms import (
     ABOVE,
     ABOVE_OR_MISSING,

@@ -11,7 +11,7 @@ import numpy as np
 from rulewright.data import Floats
 from rulewright.estimator import Fitting
 from rulewright.models.matching import Bodies
-from rulewright.threads import Threads
+from rulewright.runtime.threads import Threads
 from rulewright_learners.random_rules.members import Batch, Member
 from rulewright_learners.random_rules.settings import MANY_CLASSES, Settings
 

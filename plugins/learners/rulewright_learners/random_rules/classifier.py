@@ -11,11 +11,11 @@ from scipy.special import entr
 from rulewright.components import build, build_all, under
 from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
+from rulewright.hooks.parameters import HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.models.ensemble import CURVE_COLUMNS, Ensemble
 from rulewright.models.predictor import shared_gains
-from rulewright.parameters import HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
+from rulewright.runtime.threads import Threads
 from rulewright.search import Examples, SearchSpace
-from rulewright.threads import Threads
 from rulewright_learners.growing.columns import MAX_BINS
 from rulewright_learners.lists import rule_finder
 from rulewright_learners.random_rules import assembly

@@ -8,10 +8,10 @@ import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright.heuristics import Heuristic
+from rulewright.runtime.threads import Threads
 from rulewright.search import Column, ColumnRefiner, Examples, Refiner
 from rulewright.search.encoding import Encoding, encode
 from rulewright.search.forms import ABOVE, AT_MOST, EQUAL, UNEQUAL, mask_of
-from rulewright.threads import Threads
 from rulewright_learners.growing.columns import MAX_BINS, listed, with_few_categories
 from rulewright_learners.random_rules.kernels import MAX_TESTS, POSITIVE, SAMPLE, Choices
 from rulewright_learners.random_rules.many_classes import further_categories, spreads, with_finer_cuts

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rulewright.jit import kernel
 from rulewright.models.matching import Bodies
+from rulewright.runtime.jit import kernel
 from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.bodies import bodies_of
 from rulewright_learners.random_rules.columns import Columns

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulewright.jit import kernel
+from rulewright.runtime.jit import kernel
 from rulewright.search.forms import AT_MOST, EQUAL
 from rulewright_learners.random_rules.settings import Settings
 

@@ -8,10 +8,10 @@ import attrs
 import numpy as np
 
 from rulewright.data import Floats
+from rulewright.runtime.threads import Threads
 from rulewright.search import Column, Examples
 from rulewright.search.encoding import Encoding, encode
 from rulewright.search.forms import BOUNDS, EQUAL, mask_of
-from rulewright.threads import Threads
 from rulewright_learners.growing.columns import MAX_BINS
 
 _MAX_PAIRS = 2000

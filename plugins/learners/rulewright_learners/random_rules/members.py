@@ -8,8 +8,8 @@ import numpy as np
 
 from rulewright.data import Floats, Integers, Table
 from rulewright.data.splits import Split, trial_folds
+from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
-from rulewright.threads import Threads
 from rulewright_learners.random_rules.kernels import State, Votes
 from rulewright_learners.random_rules.settings import MANY_CLASSES, Settings
 

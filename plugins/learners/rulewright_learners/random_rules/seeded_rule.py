@@ -7,8 +7,8 @@ import numpy as np
 
 from rulewright.heuristics import Heuristic
 from rulewright.models.rules import Body
+from rulewright.runtime.threads import Threads
 from rulewright.search import Cover, SearchSpace
-from rulewright.threads import Threads
 from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.bodies import bodies_of
 from rulewright_learners.random_rules.columns import encode_columns

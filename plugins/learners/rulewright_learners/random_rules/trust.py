@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from rulewright.data import Floats, Integers
-from rulewright.jit import kernel
+from rulewright.runtime.jit import kernel
 from rulewright.search.forms import AT_MOST
 from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.columns import Columns

@@ -7,11 +7,11 @@ from annotated_types import Ge, Le
 from rulewright.components import build_all
 from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
+from rulewright.hooks.parameters import Bins, Count, HeuristicSpec, NonNegative, Positive, RefinerSpecs
 from rulewright.models import RuleList
 from rulewright.models.rules import Body
-from rulewright.parameters import Bins, Count, HeuristicSpec, NonNegative, Positive, RefinerSpecs
+from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
-from rulewright.threads import Threads
 from rulewright_learners.lists import Draft, classes_by_rarity, finished, rule_finder
 from rulewright_learners.ripper.class_rules import ClassRules, Task
 from rulewright_learners.ripper.sampling import SampledSpace, Splitter

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulewright.data import Mask
 from rulewright.data.splits import trial_folds
-from rulewright.jit import kernel
+from rulewright.runtime.jit import kernel
 from rulewright.search import Candidates, Cover, Examples, SearchSpace
 from rulewright.search.examples import Rows
 from rulewright.search.forms import passing_rows

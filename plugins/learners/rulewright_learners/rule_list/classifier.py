@@ -13,11 +13,18 @@ from rulewright.data.values import match_values
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.estimator.pinned import Pinned
+from rulewright.hooks.parameters import (
+    Count,
+    HeuristicSpecs,
+    NonNegative,
+    Positive,
+    RefinerSpecs,
+    SearcherSpec,
+)
 from rulewright.models import RuleList
 from rulewright.models.matching import first_match
-from rulewright.parameters import Count, HeuristicSpecs, NonNegative, Positive, RefinerSpecs, SearcherSpec
+from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
-from rulewright.threads import Threads
 from rulewright_learners.growing import READABLE_REFINERS
 from rulewright_learners.lists import Draft, rule_finder
 from rulewright_learners.monotonic import Monotonic

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulewright.data import Floats, Integers
-from rulewright.jit import kernel, trailing_zeros
+from rulewright.runtime.jit import kernel, trailing_zeros
 from rulewright_learners.bits import Bits
 
 _ONE = np.uint64(1)

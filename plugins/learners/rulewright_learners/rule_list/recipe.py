@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from rulewright.data import Floats
+from rulewright.runtime.threads import Threads
 from rulewright.search import Refiner
-from rulewright.threads import Threads
 from rulewright_learners.lists import FindRule
 from rulewright_learners.monotonic import Monotonic
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulewright.data import Floats, Integers, Mask
-from rulewright.jit import kernel
+from rulewright.runtime.jit import kernel
 
 _MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 

@@ -12,10 +12,10 @@ from rulewright.data.repeats import Observations, observations
 from rulewright.data.splits import trial_folds
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import FirstMatchClassifier, Fitting, Pinned, RandomSeed, make_rng
+from rulewright.hooks.parameters import Count, NonNegative, OpenShare, Positive, RefinerSpecs
 from rulewright.literals import value_text
 from rulewright.models import Rule, RuleSet
 from rulewright.models.rules import Body
-from rulewright.parameters import Count, NonNegative, OpenShare, Positive, RefinerSpecs
 from rulewright.search import Examples
 from rulewright_learners.growing import READABLE_REFINERS, Grower
 from rulewright_learners.monotonic import Monotonic

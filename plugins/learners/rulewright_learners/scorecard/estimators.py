@@ -22,11 +22,11 @@ from rulewright.estimator import (
     RuleRegressor,
     make_rng,
 )
+from rulewright.hooks.parameters import Count, NonNegative, Positive, RefinerSpecs
 from rulewright.literals import value_text
 from rulewright.models import Predictor
 from rulewright.models.estimates import NumberScorecard
 from rulewright.models.scorecards import Scorecard
-from rulewright.parameters import Count, NonNegative, Positive, RefinerSpecs
 from rulewright.search import Examples
 from rulewright_learners.growing import READABLE_REFINERS
 from rulewright_learners.monotonic import Monotonic

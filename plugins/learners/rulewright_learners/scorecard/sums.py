@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 
 from rulewright.data import Floats, Integers
-from rulewright.jit import kernel, trailing_zeros
 from rulewright.models.rules import Body
+from rulewright.runtime.jit import kernel, trailing_zeros
 from rulewright.search import Objective
 from rulewright_learners.bits import Bits, unpacked
 from rulewright_learners.scorecard.losses import Loss

@@ -14,7 +14,7 @@ from rulewright.data.values import match_values
 from rulewright.errors import ConfigError, DataError, KeyPath, suggest
 from rulewright.experiment import Datasets, Learners, Run, Study
 from rulewright.experiment.fitting import learner_kind
-from rulewright.parameters import check_settings, parameters_of
+from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright.report import Report, Text
 from rulewright.sources import DataSource
 from rulewright_studies.compare.metric_checks import check_metric, check_metric_on

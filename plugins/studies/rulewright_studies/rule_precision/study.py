@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 from rulewright.components import build
 from rulewright.errors import ConfigError
 from rulewright.experiment import Datasets, Entry, Heuristics, Learners, Run, Study, Task
-from rulewright.parameters import RefinerSpecs, SearcherSpec
+from rulewright.hooks.parameters import RefinerSpecs, SearcherSpec
 from rulewright.report import Block, Heading, Report, Text
 from rulewright.search import DEFAULT_REFINERS
 from rulewright_studies.evaluation import CrossValidation, Repeats

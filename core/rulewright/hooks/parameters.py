@@ -50,6 +50,7 @@ class Component:
 
 HeuristicSpec = Annotated[Any, Component("heuristic")]
 HeuristicSpecs = Annotated[Any, Component("heuristic", many=True)]
+LossSpec = Annotated[Any, Component("loss")]
 RefinerSpecs = Annotated[Any, Component("refiner", many=True)]
 SearcherSpec = Annotated[Any, Component("searcher")]
 

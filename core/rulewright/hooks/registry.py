@@ -9,14 +9,15 @@ from typing import Any
 import attrs
 import pluggy
 
-from rulewright import hookspecs
 from rulewright.errors import ConfigError, RulewrightError, suggest, warn
-from rulewright.parameters import FORMULA_ARGUMENTS, Parameter, is_formula, parameters_of
+from rulewright.hooks import specs
+from rulewright.hooks.parameters import FORMULA_ARGUMENTS, Parameter, is_formula, parameters_of
 
 HOOKS = {
     "heuristic": "rulewright_heuristics",
     "refiner": "rulewright_refiners",
     "searcher": "rulewright_searchers",
+    "loss": "rulewright_losses",
     "learner": "rulewright_learners",
     "dataset": "rulewright_datasets",
     "study": "rulewright_studies",
@@ -59,8 +60,8 @@ class Registry:
     """The components that some entry points offer. A hook runs when its kind is first asked for."""
 
     def __init__(self, entry_points: Iterable[metadata.EntryPoint]) -> None:
-        self._manager = pluggy.PluginManager(hookspecs.PROJECT)
-        self._manager.add_hookspecs(hookspecs)
+        self._manager = pluggy.PluginManager(specs.PROJECT)
+        self._manager.add_hookspecs(specs)
         self._owners: dict[str, Owner] = {}
         self._components: dict[str, dict[str, Registration]] = {}
         # pluggy's own loader stops at the first broken plugin, and skips a second one of the same name.
@@ -117,7 +118,7 @@ class Registry:
         return found
 
 
-def _checked(offered: object) -> hookspecs.Factories:
+def _checked(offered: object) -> specs.Factories:
     if not isinstance(offered, Mapping) or not all(
         isinstance(name, str) and callable(factory) for name, factory in offered.items()
     ):
@@ -128,5 +129,5 @@ def _checked(offered: object) -> hookspecs.Factories:
 @cache
 def installed() -> Registry:
     """The registry of all installed plugins."""
-    entry_points = metadata.entry_points(group=hookspecs.PROJECT)
+    entry_points = metadata.entry_points(group=specs.PROJECT)
     return Registry(sorted(entry_points, key=lambda entry_point: (entry_point.name, entry_point.value)))

@@ -1,4 +1,4 @@
-"""The eight hooks. Each returns a mapping from a component's name to its factory.
+"""The nine hooks. Each returns a mapping from a component's name to its factory.
 
 A factory's keyword parameters are the component's settings, and are checked against their annotations.
 """
@@ -29,6 +29,11 @@ def rulewright_refiners() -> Factories:  # type: ignore[empty-body]
 @_hookspec
 def rulewright_searchers() -> Factories:  # type: ignore[empty-body]
     """Factories of `rulewright.search.Searcher`: a strategy that finds one rule."""
+
+
+@_hookspec
+def rulewright_losses() -> Factories:  # type: ignore[empty-body]
+    """Factories of `rulewright.losses.Loss`: a link, a value and gradients, for a scorecard to minimise."""
 
 
 @_hookspec

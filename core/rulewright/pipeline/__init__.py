@@ -1,0 +1,1 @@
+"""What every learner of short models shares. A learner only selects rules."""

@@ -1,0 +1,1 @@
+"""What every part needs to run: files, compiled kernels and threads."""
