@@ -1,12 +1,13 @@
 """What a condition means, as a small tree. Matching evaluates it, and exports translate it.
 
-A missing value makes a quantity missing, and passes no test but `IsMissing`.
+A missing value makes a quantity missing, and passes no test but `IsMissing`. No node stands for NOT:
+`negation` moves it down to the tests, where a missing value fails as before. That is what SQL's NOT does.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Literal, Protocol
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, Protocol
 
 import attrs
 import numpy as np
@@ -16,7 +17,9 @@ from rulewright.data import Floats, Mask, Table, Value
 Operator = Literal["<=", ">", "<", ">="]
 COMPARISONS = {"<=": np.less_equal, ">": np.greater, "<": np.less, ">=": np.greater_equal}
 OPERATORS = tuple(COMPARISONS)
-_ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply}
+Relation = Literal["<=", ">", "<", ">=", "=", "!="]
+_OPPOSITE: dict[str, Any] = {"<=": ">", ">": "<=", "<": ">=", ">=": "<", "=": "!=", "!=": "="}
+_ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
 @attrs.frozen
@@ -40,17 +43,18 @@ class Constant:
 
 @attrs.frozen
 class Arithmetic:
-    """In double precision."""
+    """In double precision. Division by zero gives a missing value."""
 
     left: Quantity
-    operator: Literal["+", "-", "*"]
+    operator: Literal["+", "-", "*", "/"]
     right: Quantity
 
     def evaluate(self, table: Table) -> Floats:
+        left, right = self.left.evaluate(table), self.right.evaluate(table)
+        if self.operator == "/":
+            right = np.where(right == 0, np.nan, right)
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.asarray(
-                _ARITHMETIC[self.operator](self.left.evaluate(table), self.right.evaluate(table))
-            )
+            return np.asarray(_ARITHMETIC[self.operator](left, right))
 
 
 @attrs.frozen
@@ -74,6 +78,42 @@ class Compare:
 
     def evaluate(self, table: Table) -> Mask:
         return np.asarray(COMPARISONS[self.operator](self.quantity.evaluate(table), self.value))
+
+
+@attrs.frozen
+class Versus:
+    """One quantity against another: two numbers, or two dates. Both are present, also for `!=`."""
+
+    left: Quantity
+    operator: Relation
+    right: Quantity
+
+    def evaluate(self, table: Table) -> Mask:
+        left, right = self.left.evaluate(table), self.right.evaluate(table)
+        if self.operator == "!=":
+            return np.asarray((left < right) | (left > right))
+        return np.asarray(left == right if self.operator == "=" else COMPARISONS[self.operator](left, right))
+
+
+@attrs.frozen
+class SameValue:
+    """Two columns of any one type hold the same value; if negated, both are present and they differ."""
+
+    first: str
+    second: str
+    negated: bool = False
+
+    def evaluate(self, table: Table) -> Mask:
+        first, second = sorted(map(table.attribute, (self.first, self.second)), key=lambda a: a.is_nominal)
+        cells, others = table.column(first.name), table.column(second.name)
+        present = ~np.isnan(cells) & ~np.isnan(others)
+        if second.values is not None:
+            found = map(first.matcher.find, second.values) if first.is_nominal else second.values
+            as_first = [np.nan if own is None or isinstance(own, str) else own for own in found]
+            others = np.array([*as_first, np.nan], dtype=np.float64)[
+                np.nan_to_num(others, nan=-1).astype(int)
+            ]
+        return np.asarray(present & ((cells == others) != self.negated))
 
 
 @attrs.frozen
@@ -115,6 +155,15 @@ class Either:
         return self.first.evaluate(table) | self.second.evaluate(table)
 
 
+@attrs.frozen
+class Both:
+    first: Expression
+    second: Expression
+
+    def evaluate(self, table: Table) -> Mask:
+        return self.first.evaluate(table) & self.second.evaluate(table)
+
+
 class _SelfEvaluating(Protocol):
     def covers(self, table: Table) -> Mask: ...
 
@@ -131,13 +180,40 @@ class Opaque:
         return np.asarray(self.condition.covers(table), dtype=bool)
 
 
-Expression = Compare | OneOf | IsMissing | Either | Opaque
+Expression = Compare | Versus | SameValue | OneOf | IsMissing | Either | Both | Opaque
+
+
+def joined(node: type[Either | Both], parts: Sequence[Expression]) -> Expression:
+    """As a balanced tree, which stays shallow however many parts there are."""
+    half = len(parts) // 2
+    return node(joined(node, parts[:half]), joined(node, parts[half:])) if half else parts[0]
+
+
+def negation(expression: Expression) -> Expression:
+    """Holds where the expression is false, and not where it is unknown because a value is missing."""
+    match expression:
+        case Compare() | Versus():
+            return attrs.evolve(expression, operator=_OPPOSITE[expression.operator])
+        case SameValue() | OneOf() | IsMissing():
+            return attrs.evolve(expression, negated=not expression.negated)
+        case Either(first, second):
+            return Both(negation(first), negation(second))
+        case Both(first, second):
+            return Either(negation(first), negation(second))
+    raise ValueError(f"NOT cannot be applied to `{expression.condition}`, which a plugin evaluates")
+
+
+def tests_in(expression: Expression) -> Iterator[Expression]:
+    """The tests that `Either` and `Both` join."""
+    if isinstance(expression, Either | Both):
+        yield from tests_in(expression.first)
+        yield from tests_in(expression.second)
+    else:
+        yield expression
 
 
 def named_values(expression: Expression) -> Iterator[tuple[str, Value]]:
     """Each column and value that the expression names."""
-    if isinstance(expression, OneOf):
-        yield from ((expression.name, value) for value in expression.values)
-    elif isinstance(expression, Either):
-        yield from named_values(expression.first)
-        yield from named_values(expression.second)
+    for test in tests_in(expression):
+        if isinstance(test, OneOf):
+            yield from ((test.name, value) for value in test.values)
