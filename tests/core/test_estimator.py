@@ -16,7 +16,7 @@ from rulewright import (
 from rulewright.conditions import Condition
 from rulewright.conditions.expressions import Cell, Compare, Magnitude
 from rulewright.data import Attribute
-from rulewright.estimator.pinned import PinnedRule, read_pinned
+from rulewright.pipeline.pinned import PinnedRule, read_pinned
 from rulewright.search import Column, ColumnRefiner
 
 X = pd.DataFrame({"x": np.arange(-30, 30) / 4, "shop": np.arange(60) // 30})

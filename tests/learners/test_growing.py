@@ -11,10 +11,10 @@ from rulewright.conditions import Equals, Threshold, without_redundant
 from rulewright.data import Attribute
 from rulewright.data.frames import infer_table
 from rulewright.errors import ConfigError
+from rulewright.pipeline.constraints import Monotonic
 from rulewright.search import Candidates, Examples, Objective, Refiner
 from rulewright_learners import bits
 from rulewright_learners.growing import READABLE_REFINERS, Grower, Growth
-from rulewright_learners.monotonic import Monotonic
 from support import random_space
 
 NO_SETS = [name for name in READABLE_REFINERS if name != "value_set"] + ["nominal_inequality"]

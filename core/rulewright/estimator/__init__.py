@@ -7,8 +7,8 @@ from rulewright.estimator.classifiers import (
     RuleClassifier,
     RuleRegressor,
 )
-from rulewright.estimator.fitting import Fitting, RandomSeed, make_rng
-from rulewright.estimator.pinned import Pinned, PinnedRule
+from rulewright.pipeline.fitting import Fitting, RandomSeed, make_rng
+from rulewright.pipeline.pinned import Pinned, PinnedRule
 
 __all__ = [
     "FirstMatchClassifier",

@@ -22,13 +22,11 @@ from rulewright.data.targets import read_groups, read_times, read_weights
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, ModelFileError
 from rulewright.estimator.fitting import (
-    Fitting,
     set_apart,
     usable_examples,
     warn_of_idle_rules,
     warn_of_passing_columns,
 )
-from rulewright.estimator.pinned import read_pinned
 from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright.hooks.registry import installed
 from rulewright.hooks.specs import PROJECT
@@ -36,6 +34,8 @@ from rulewright.models import Model, Predictor, read_model, storage
 from rulewright.models.checking import checked
 from rulewright.models.fields import condition_types, dump_condition, restore_condition
 from rulewright.models.model import Columns, class_array
+from rulewright.pipeline.fitting import Fitting
+from rulewright.pipeline.pinned import read_pinned
 from rulewright.runtime.files import PathLike, write_text
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples

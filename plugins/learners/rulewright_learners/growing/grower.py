@@ -12,12 +12,12 @@ from rulewright.conditions import Condition, without_redundant
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, OneOf
 from rulewright.models.rules import Body
+from rulewright.pipeline.constraints import Monotonic
 from rulewright.search import Examples, Objective, Refiner, forms, value_sets
 from rulewright.search.encoding import Catalogue
 from rulewright_learners.bits import Bits, packed, unpacked
 from rulewright_learners.growing import kernels
 from rulewright_learners.growing.columns import MAX_BINS, encode_refiners
-from rulewright_learners.monotonic import Monotonic
 
 # Histograms are filled this many bins at a time.
 _BINS_A_CALL = 1 << 17

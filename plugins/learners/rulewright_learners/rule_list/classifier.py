@@ -12,7 +12,6 @@ from rulewright.data.targets import class_index
 from rulewright.data.values import match_values
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
-from rulewright.estimator.pinned import Pinned
 from rulewright.hooks.parameters import (
     Count,
     HeuristicSpecs,
@@ -23,11 +22,12 @@ from rulewright.hooks.parameters import (
 )
 from rulewright.models import RuleList
 from rulewright.models.matching import first_match
+from rulewright.pipeline.constraints import Monotonic
+from rulewright.pipeline.pinned import Pinned
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
 from rulewright_learners.growing import READABLE_REFINERS
 from rulewright_learners.lists import Draft, rule_finder
-from rulewright_learners.monotonic import Monotonic
 from rulewright_learners.rule_list.finishing import Finisher, check_of, drafted
 from rulewright_learners.rule_list.objectives import Accuracy, Probability
 from rulewright_learners.rule_list.recipe import Finders, Recipe

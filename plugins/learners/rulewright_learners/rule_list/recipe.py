@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import attrs
 
 from rulewright.data import Floats
+from rulewright.pipeline.constraints import Monotonic
 from rulewright.runtime.threads import Threads
 from rulewright.search import Refiner
 from rulewright_learners.lists import FindRule
-from rulewright_learners.monotonic import Monotonic
 
 
 @attrs.frozen

@@ -16,9 +16,9 @@ from rulewright.hooks.parameters import Count, NonNegative, OpenShare, Positive,
 from rulewright.literals import value_text
 from rulewright.models import Rule, RuleSet
 from rulewright.models.rules import Body
+from rulewright.pipeline.constraints import Monotonic
 from rulewright.search import Examples
 from rulewright_learners.growing import READABLE_REFINERS, Grower
-from rulewright_learners.monotonic import Monotonic
 from rulewright_learners.rule_set.counting import Tally
 from rulewright_learners.rule_set.evidence import Appraisal
 from rulewright_learners.rule_set.luck import Luck, tried_luck

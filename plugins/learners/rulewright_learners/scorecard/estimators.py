@@ -27,9 +27,9 @@ from rulewright.literals import value_text
 from rulewright.models import Predictor
 from rulewright.models.estimates import NumberScorecard
 from rulewright.models.scorecards import Scorecard
+from rulewright.pipeline.constraints import Monotonic
 from rulewright.search import Examples
 from rulewright_learners.growing import READABLE_REFINERS
-from rulewright_learners.monotonic import Monotonic
 from rulewright_learners.scorecard import points
 from rulewright_learners.scorecard.learning import Learner, pinned_term
 from rulewright_learners.scorecard.losses import Logistic, Loss, Softmax, Squared

@@ -10,10 +10,10 @@ from rulewright.data import Floats
 from rulewright.data.splits import trial_folds
 from rulewright.errors import ConfigError
 from rulewright.models.rules import Body
+from rulewright.pipeline.constraints import Monotonic
 from rulewright.search import Examples, Refiner
 from rulewright_learners.bits import Bits, packed, sums, unpacked
 from rulewright_learners.growing import Grower
-from rulewright_learners.monotonic import Monotonic
 from rulewright_learners.scorecard.losses import Loss
 from rulewright_learners.scorecard.search import Limits, Search
 from rulewright_learners.scorecard.settings import Settings
