@@ -52,6 +52,9 @@ COLUMN_OPTIONS = {
     "weight": Option(str, "COLUMN", "The column that says how many rows each row counts as."),
     "group": Option(str, "COLUMN", "The column, such as a customer, whose rows stay on one side of a split."),
     "time": Option(str, "COLUMN", "The column that puts rows in order, so that later ones are tested."),
+    "amount": Option(
+        str, "COLUMN", "The column of what each case is worth. A rule set seeks the most value."
+    ),
 }
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulewright.data.tables import Floats, Integers, Value
-from rulewright.data.values import match_values
+from rulewright.data.values import match_values, plain_value
 from rulewright.errors import ConfigError, DataError, suggest, warn
 
 _MAX_WEIGHT = 1e100
@@ -67,6 +67,22 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if not weights.any():
         raise DataError("sample_weight is zero in every row")
     return weights
+
+
+def read_amounts(values: Any, n_rows: int, name: str = "amounts") -> Floats:
+    """A number of zero or more in every row."""
+    given = pd.Series(_one_a_row(values, n_rows, name))
+    if given.dtype.kind in "bcmM":
+        raise DataError(f"{name} must be numbers, but the type is {given.dtype}")
+    numbers: Floats = pd.to_numeric(given, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    if (wrong := ~((numbers >= 0) & (numbers <= _MAX_WEIGHT))).any():
+        row = int(wrong.argmax())
+        fault = "missing" if pd.isna(given.iloc[row]) else repr(plain_value(given.iloc[row]))
+        raise DataError(
+            f"{name} must be a number of 0 or more in every row, but is {fault} in row {row} "
+            f"({wrong.sum():,} such row(s) in all). Correct them, or leave them out."
+        )
+    return numbers
 
 
 def read_numbers(y: Any, n_rows: int) -> Floats:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import ABCMeta, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self, SupportsIndex
 
 import attrs
@@ -18,7 +18,7 @@ from rulewright.components import plain_setting, restored_setting
 from rulewright.conditions import Condition
 from rulewright.data import Attribute, Floats, Mask, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table
-from rulewright.data.targets import read_groups, read_times, read_weights
+from rulewright.data.targets import read_amounts, read_groups, read_times, read_weights
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, ModelFileError
 from rulewright.estimator.fitting import (
@@ -40,6 +40,15 @@ from rulewright.runtime.files import PathLike, write_text
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
 
+#: For each argument of `fit` with a value a row: its field of `Examples`, its reader, and the option of
+#: `read_dataset` under which the model remembers its column.
+_BY_ROW: dict[str, tuple[str, Callable[[Any, int], Any], str | None]] = {
+    "sample_weight": ("weights", read_weights, None),
+    "groups": ("groups", read_groups, None),
+    "times": ("times", read_times, None),
+    "amounts": ("amounts", read_amounts, "amount"),
+}
+
 
 class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     """A scikit-learn estimator that takes raw tables. Once fitted, `model_` is its model as a value.
@@ -60,19 +69,23 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         Rows of one group stay together in the learner's own trials, and with times the later rows are held out.
         All three are a value a row, or the name of a column of `X`, which rules then do not test.
         """
+        return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times)
+
+    def _fit(self, X: Any, y: Any, **by_row: Any) -> Self:
+        """A learner that takes more of `_BY_ROW` than `fit` does names it in a `fit` of its own."""
         self.check_parameters()
         X = as_matrix(X)
         whole = infer_table(X)
         labels, classes = self._read_target(y, len(whole))
-        table, (sample_weight, groups, times) = set_apart(
-            whole, {"sample_weight": sample_weight, "groups": groups, "times": times}
-        )
-        by_row = (
-            read_weights(sample_weight, len(table)),
-            read_groups(groups, len(table)),
-            read_times(times, len(table)),
-        )
-        examples = usable_examples(Examples(table, labels, len(classes), *by_row))
+        by_row = {role: given for role, given in by_row.items() if given is not None}
+        table, values = set_apart(whole, by_row)
+        fields, reading = {}, dict(getattr(X, "attrs", {}).get("reading", {}))
+        for role, given in zip(by_row, values, strict=True):
+            field, read, option = _BY_ROW[role]
+            fields[field] = read(given, len(table))
+            if option and isinstance(column := getattr(given, "name", None), str):
+                reading[option] = column
+        examples = usable_examples(Examples(table, labels, len(classes), **fields))
         target = name if isinstance(name := getattr(y, "name", None), str) else None
 
         fitting = Fitting(tuple(map(plain_value, classes)), time_limit=getattr(self, "time_limit", None))
@@ -87,7 +100,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             whole.attributes,
             "named" if has_names(X) else "positional",
             notes=tuple(fitting.notes),
-            reading=getattr(X, "attrs", {}).get("reading", {}),
+            reading=reading,
             rows=examples.total_weight,
             gaps={name: _share(np.isnan(examples.table.column(name)), examples) for name in tested},
         )

@@ -42,9 +42,9 @@ def set_apart(table: Table, roles: dict[str, Any]) -> tuple[Table, list[Any]]:
                 raise DataError(
                     f"{role} is {given!r}, which is not a column. {suggest(given, table.positions)}"
                 )
-            apart.add(given)
+            apart.add(None if role == "amounts" else given)
             given = Table((table.attribute(given),), table.column(given)[:, None]).to_frame()[given]
-        elif role != "sample_weight":  # an amount may well be both the weight and a column to test
+        elif role not in ("sample_weight", "amounts"):  # these may well be columns to test too
             apart.add(getattr(given, "name", None))
         values.append(given)
     others = [position for position, own in enumerate(table.attributes) if own.name not in apart]

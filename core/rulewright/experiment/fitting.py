@@ -24,6 +24,7 @@ class Predictions:
     classes: tuple[Value, ...]
     probabilities: Floats | None
     weights: Floats | None
+    amounts: Floats | None = None
 
 
 def learns_rules(model: Any) -> bool:
@@ -56,13 +57,14 @@ def inputs_for(model: Any, dataset: Dataset) -> Any:
 def fit_dataset(model: Any, dataset: Dataset) -> Any:
     """The fitted model; for a learner that is not ours, an `OutsideModel` around it.
 
-    Groups and times go to a learner that takes them. Weights must be taken.
+    Groups, times and amounts go to a learner that takes them. Weights must be taken.
     """
     check_kind(model, dataset)
     last, prefix = (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
     if dataset.weights is not None and not has_fit_parameter(last, "sample_weight"):
         raise DataError(f"the data has row weights, which {type(last).__name__} does not take")
     offered = {"sample_weight": dataset.weights, "groups": dataset.groups, "times": dataset.times}
+    offered |= {"amounts": dataset.amounts}
     by_row = {
         prefix + name: values
         for name, values in offered.items()
@@ -79,4 +81,5 @@ def predict_dataset(fitted: Any, dataset: Dataset) -> Predictions:
     classes = getattr(fitted, "classes_", np.unique(predicted)) if dataset.classes else ()
     knows_chances = hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_")
     probabilities = np.asarray(fitted.predict_proba(X), dtype=np.float64) if knows_chances else None
-    return Predictions(dataset.y, predicted, (*map(plain_value, classes),), probabilities, dataset.weights)
+    classes = tuple(map(plain_value, classes))
+    return Predictions(dataset.y, predicted, classes, probabilities, dataset.weights, dataset.amounts)

@@ -36,6 +36,7 @@ class File(DataSource):
     weight: str | None = None
     group: str | None = None
     time: str | None = None
+    amount: str | None = None
     missing: Marks | dict[str, Marks] = ()
     format: Annotated[Any, BeforeValidator(_as_registered), Component("format")] = None
     encoding: str | None = None

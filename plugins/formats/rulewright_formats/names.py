@@ -8,6 +8,9 @@ import attrs
 from rulewright.data import Attribute, Value
 from rulewright.data.values import tidy
 
+#: A model remembers the columns of these roles, which are read wherever a file has true values.
+REMEMBERED_ROLES = ("weight", "amount")
+
 
 def positional_name(position: int) -> str:
     return f"x{position}"
@@ -50,7 +53,7 @@ class Expected:
 
     @cached_property
     def _used_keys(self) -> set[str]:
-        used = *self.needed, *self.kept, self.target, self.remembered.get("weight")
+        used = *self.needed, *self.kept, self.target, *map(self.remembered.get, REMEMBERED_ROLES)
         return {_loose(name) for name in used if isinstance(name, str)}
 
     def uses(self, name: str) -> bool:

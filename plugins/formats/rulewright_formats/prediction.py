@@ -20,7 +20,7 @@ from rulewright_formats.categories import label_texts
 from rulewright_formats.cells import Cells
 from rulewright_formats.measures import checked_measure, read_measures
 from rulewright_formats.messages import listed, option, quoted
-from rulewright_formats.names import Expected, find_name, positional_name
+from rulewright_formats.names import REMEMBERED_ROLES, Expected, find_name, positional_name
 from rulewright_formats.numbers import is_missing_word
 from rulewright_formats.opening import naming_the_file, parts, whole
 from rulewright_formats.parts import Kind, Part, holds_text
@@ -36,6 +36,7 @@ class NewRows:
     labels: NDArray[Any] | None
     weights: Floats | None
     kept: dict[str, pd.Series]
+    amounts: Floats | None = None
 
 
 def read_for_model(path: PathLike, expected: Expected, **options: Any) -> NewRows:
@@ -87,28 +88,32 @@ def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
     target = (
         cells_of(expected.target, expected.classes or ()) if expected.target not in expected.needed else None
     )
-    weight = cells_of(expected.remembered.get("weight")) if target else None
+    roles = {
+        role: cells
+        for role in REMEMBERED_ROLES
+        if target and (cells := cells_of(expected.remembered.get(role)))
+    }
     is_number = expected.classes is not None and not len(expected.classes)
-    extras = [cells for cells in (weight, target if is_number else None) if cells]
+    extras = [cells for cells in (*roles.values(), target if is_number else None) if cells]
     kinds += ["numeric" for _ in extras]
     matrix, _ = read_measures([*columns, *extras], kinds, part, reading)
     for slot, attribute in enumerate(wanted):
         if attribute.is_nominal:
             wanted[slot], matrix[:, slot] = _categories(attribute, columns[slot])
     labels = None if target is None else matrix[:, -1] if is_number else _labels(target, expected)
-    weights = part.weights
-    if weight:
-        found = matrix[:, len(wanted)]
-        found = checked_measure(
-            "weight", weight, "numeric", np.where(np.isnan(found) & pd.isna(labels), 0, found)
-        )
-        weights = found if weights is None else found * weights
+    by_row = {
+        role: checked_measure(role, cells, "numeric", np.where(np.isnan(found) & pd.isna(labels), 0, found))
+        for (role, cells), found in zip(roles.items(), matrix.T[len(wanted) :], strict=False)
+    }
+    weights = by_row.get("weight", part.weights)
+    if part.weights is not None and "weight" in by_row:
+        weights = by_row["weight"] * part.weights
     kept = {name: _as_it_stands(required(name, "which is to be kept")) for name in expected.kept}
     table = Table(tuple(wanted), matrix[:, : len(wanted)])
     for name, doubt in fraction_doubts(table, expected.remembered):
         if name not in reading.percent_sizes:
             reading.warn(doubt)
-    return NewRows(table, labels, weights, kept)
+    return NewRows(table, labels, weights, kept, by_row.get("amount"))
 
 
 def _names(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:

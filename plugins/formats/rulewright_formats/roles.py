@@ -25,7 +25,7 @@ class Roles:
 
     target: int
     attributes: list[int]
-    #: The columns for "weight", "group" and "time", where there are any.
+    #: The columns for "weight", "group", "time" and "amount", where there are any. An amount may be an attribute too.
     extras: dict[str, int]
     #: The types that the user chose.
     kinds: dict[int, Kind]
@@ -72,7 +72,13 @@ def assign_roles(part: Part, reading: Reading, wishes: Mapping[str, Any]) -> Rol
             f"a target and at least one more column are needed, but there is only "
             f"{listed(left) or 'what is ignored'}. If the columns were not told apart, set {option('separator')}."
         )
-    target = special.pop("target") if "target" in special else free.pop()
+    if wishes["amount"] is not None:
+        special["amount"] = find("amount", str(wishes["amount"]))
+        kinds.setdefault(special["amount"], "numeric")
+    last = next((at for at in reversed(free) if at != special.get("amount")), special.get("amount"))
+    if (target := special.pop("target", last)) is None or target == special.get("amount"):
+        raise reading.error(f"{quoted(wishes['amount'])} is both the amount and the target")
+    free = [at for at in free if at != target]
     if wishes["target"] is None:
         reading.guesses["target"] = part.columns[target].name
     return Roles(target, free, special, kinds, orders)

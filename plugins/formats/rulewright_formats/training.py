@@ -18,6 +18,7 @@ from rulewright_formats.doubts import (
 )
 from rulewright_formats.measures import checked_measure, read_measures
 from rulewright_formats.messages import option
+from rulewright_formats.names import REMEMBERED_ROLES
 from rulewright_formats.opening import naming_the_file, whole
 from rulewright_formats.options import ByColumn, Names, as_names
 from rulewright_formats.parts import Kind, Part
@@ -41,6 +42,7 @@ def read_dataset(
     weight: str | None = None,
     group: str | None = None,
     time: str | None = None,
+    amount: str | None = None,
     missing: ByColumn = (),
     format: Any = None,
     encoding: str | None = None,
@@ -58,13 +60,14 @@ def read_dataset(
     It holds classes unless `target_type` is "number", or is "auto" and the target is a quantity.
     `ignore` leaves columns out; `nominal`, `numeric`, `dates` and `ordered` ("size=S,M,L") set their types.
     `weight`, `group` and `time` name columns that say this of each row, and are no attributes.
+    `amount` names the column of what each case is worth. It stays an attribute, unless it is ignored.
     `missing` adds texts that mean a missing value: in every column, or as "column=code" in one.
     The other options say how the file is written, and are guessed where left out: see `guesses` on the
     result. A file that is broken, or can be read in two ways, raises `DataError`.
     """
-    named = [*as_names([target, weight, group, time]), *as_names(nominal), *as_names(dates)]
+    named = [*as_names([target, weight, group, time, amount]), *as_names(nominal), *as_names(dates)]
     named += [text.partition("=")[0] for text in (*as_names(ordered), *as_names(ignore))]
-    ignored = [name for name in as_names(ignore) if name not in (weight, group, time)]
+    ignored = [name for name in as_names(ignore) if name not in (weight, group, time, amount)]
     reading = Reading(
         os.fspath(path),
         missing=missing,
@@ -84,6 +87,7 @@ def read_dataset(
     if target_type not in (None, "classes", "number", "auto"):
         raise reading.error(f"{option('target_type')} should be classes, number or auto, not {target_type!r}")
     wishes = {"target": target, "weight": weight, "group": group, "time": time, "ignore": ignore}
+    wishes |= {"amount": amount}
     kinds = {"nominal": nominal, "numeric": numeric, "dates": dates, "ordered": ordered}
     with naming_the_file(reading):
         part = whole(reading)
@@ -128,8 +132,9 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
     doubt_attributes(table, {part.columns[position].name for position in roles.kinds}, reading)
     doubt_leaks(table, y > np.median(y) if is_number else y, reading)
     remembered = reading.to_remember()
-    if "weight" in roles.extras:
-        remembered["weight"] = part.columns[roles.extras["weight"]].name
+    remembered |= {
+        role: part.columns[at].name for role, at in roles.extras.items() if role in REMEMBERED_ROLES
+    }
     if is_number and target_type == "auto":
         reading.guesses["target_type"] = "number"
     groups = _groups(cells_at(roles.extras["group"])) if "group" in roles.extras else None
@@ -145,6 +150,7 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
         groups=groups,
         times=by_row.get("time"),
         reading=remembered,
+        amounts=by_row.get("amount"),
     )
 
 

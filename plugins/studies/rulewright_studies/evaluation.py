@@ -204,7 +204,7 @@ def read_evaluation(spec: str | Mapping[str, Any]) -> Evaluation:
     with under("evaluation"):
         if name not in _EVALUATIONS:
             raise ConfigError(f"unknown evaluation {name!r}. {suggest(name, _EVALUATIONS)}", ("use",))
-        for key in settings.keys() & {"weight", "group", "time"}:
+        for key in settings.keys() & {"weight", "group", "time", "amount"}:
             raise ConfigError(
                 f"{key} belongs to a data set, as in {{use: file, path: FILE, {key}: COLUMN}}. The folds follow it.",
                 (key,),

@@ -1,6 +1,6 @@
 """The rule set as a classifier."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import attrs
 import numpy as np
@@ -69,6 +69,21 @@ class RuleSetClassifier(FirstMatchClassifier):
         self.refiners = refiners
         self.time_limit = time_limit
         self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        amounts: Any = None,
+    ) -> Self:
+        """With `amounts`, the set seeks the most value among the positives; its limits stay in cases.
+
+        They are a value a row, or the name of a column of `X`, which rules may test too.
+        """
+        return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, amounts=amounts)
 
     def _learn(self, examples: Examples, fitting: Fitting) -> RuleSet:
         if self.positive is None and examples.n_classes > 2:
