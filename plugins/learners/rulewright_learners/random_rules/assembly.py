@@ -7,7 +7,7 @@ import numpy as np
 from rulewright.data import Floats
 from rulewright.models.ensemble import Ensemble, whole_votes
 from rulewright.models.matching import Bodies
-from rulewright_learners.random_rules.members import Batch
+from rulewright_learners.random_rules.committee import Tally
 
 _SHRINKAGES = np.geomspace(0.5, 5000, 13)
 _MAX_RULES_FOR_SHRINKAGE = 5000
@@ -19,7 +19,7 @@ def prior_only(prior: Floats) -> Ensemble:
 
 
 def assemble(
-    batches: Sequence[Batch], bodies: Bodies, prior: Floats, scale: float, merge: bool
+    batches: Sequence[Tally], bodies: Bodies, prior: Floats, scale: float, merge: bool
 ) -> tuple[Ensemble, Floats]:
     """The ensemble, with the rules that lowered the loss most first, and each rule's gain.
 

@@ -29,12 +29,12 @@ def _sorted_keys(tests: Integers, columns: Columns) -> Integers:
     A range makes two.
     """
     tests = tests[:, : int((tests[..., COLUMN] >= 0).sum(axis=1).max())]
-    column, start, stop = np.moveaxis(tests[..., :3].astype(np.int64), 2, 0)
-    used, form = column >= 0, columns.forms[column]
+    column, form, start, stop, barred = np.moveaxis(tests.astype(np.int64), 2, 0)
+    used = column >= 0
     has_lower = used & (form == AT_MOST) & (start > 0)
     has_other = used & ~(has_lower & (stop == columns.encoding.sizes[column]))
     lower = np.where(has_lower, column << 10 | ABOVE << 8 | (255 - (start - 1)), _NONE)
-    other = np.where(has_other, column << 10 | form << 8 | (stop - (form != UNEQUAL)), _NONE)
+    other = np.where(has_other, column << 10 | form << 8 | np.where(form == UNEQUAL, barred, stop - 1), _NONE)
     keys = np.sort(np.hstack([lower, other]), axis=1)
     same_side = (keys[:, 1:] >> 8 == keys[:, :-1] >> 8) & (keys[:, 1:] >> 8 & 3 != UNEQUAL)
     keys[:, 1:][same_side] = _NONE

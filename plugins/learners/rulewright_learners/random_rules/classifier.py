@@ -19,16 +19,19 @@ from rulewright.search import Examples, SearchSpace
 from rulewright_learners.growing.columns import MAX_BINS
 from rulewright_learners.lists import rule_finder
 from rulewright_learners.random_rules import assembly
-from rulewright_learners.random_rules.boosting import Boosting, Search
+from rulewright_learners.random_rules.boosting import Boosting
 from rulewright_learners.random_rules.columns import encode_columns
+from rulewright_learners.random_rules.committee import class_prior, class_targets, form_committee, tally
 from rulewright_learners.random_rules.compiled import CompiledSearch
 from rulewright_learners.random_rules.delegated import DelegatedSearch
 from rulewright_learners.random_rules.ensemble import from_release_1
-from rulewright_learners.random_rules.members import class_prior, form_committee
+from rulewright_learners.random_rules.members import Batch
 from rulewright_learners.random_rules.seeded_rule import SeededRule
-from rulewright_learners.random_rules.settings import Settings
+from rulewright_learners.random_rules.settings import MANY_CLASSES, Settings
 
 _REFINERS = ("nominal_equality", "nominal_inequality", "numeric_threshold", "difference")
+#: A fit warns if it ends at its limit of rules, and their second half gained this much accuracy.
+_UNFINISHED_GAIN = 0.05
 
 
 class RandomRulesClassifier(RuleClassifier):
@@ -94,17 +97,24 @@ class RandomRulesClassifier(RuleClassifier):
         curve = [(0, float(entr(prior).sum()), float(prior.max()))]
         settings = self._tuned.for_classes(examples.n_classes, len(examples))
         if search := self._search(examples, settings, threads):
-            members = form_committee(examples, settings, make_rng(self.random_state), threads)
-            if len(examples) >= settings.min_rows_to_hold_out and not members[0].holds_out:
+            targets = class_targets(examples)
+            members = form_committee(examples, targets, settings, make_rng(self.random_state), threads)
+            first = members[0]
+            if len(examples) >= settings.min_rows_to_hold_out and len(first.rows) > len(examples):
                 fitting.warn(
                     "There are too few groups or times to hold any out, so the evidence is too good."
                 )
-            boosting = Boosting(threads.map(search.grower, members), prior, settings, threads)
-            end = boosting.run(self.n_rules, fitting)
-            curve = [(point.rules, point.loss, point.accuracy) for point in boosting.curve]
+            growers = threads.map(search.grower, members)
+            boosting = Boosting(growers, targets, settings, threads, fitting.out_of_time)
+            end = boosting.until_saturated() if self.n_rules is None else boosting.until_count(self.n_rules)
+            if boosting.is_cut_short and examples.n_classes > MANY_CLASSES:
+                _warn_if_improving(boosting, examples.n_classes, fitting)
+            held_weight = sum(float(targets.weights[own.rows[own.n_train :]].sum()) for own in members)
+            unit = first.objective.dispersion / (held_weight or 1)
+            curve = [(point.rules, point.loss * unit, point.accuracy) for point in boosting.curve]
             if end.rules:
-                batches, scale = boosting.batches[: end.batches], end.scale / len(members)
-                bodies = search.bodies(batches)
+                batch, scale = Batch.joined(boosting.batches[: end.batches]), end.scale / len(members)
+                batches, bodies = [tally(batch.votes, examples)], search.bodies(batch)
                 ensemble, gains = assembly.assemble(batches, bodies, prior, scale, merge=self.n_rules is None)
                 # A rule is counted on its member's rows, which stand for all.
                 counted = np.mean([len(member.rows) for member in members])
@@ -115,13 +125,26 @@ class RandomRulesClassifier(RuleClassifier):
             curve=tuple((rules, round(loss, 6), round(right, 6)) for rules, loss, right in curve),
         )
 
-    def _search(self, examples: Examples, settings: Settings, threads: Threads) -> Search | None:
+    def _search(
+        self, examples: Examples, settings: Settings, threads: Threads
+    ) -> CompiledSearch | DelegatedSearch | None:
         """None if there is nothing to tell apart, or nothing to test."""
         if np.count_nonzero(examples.class_totals()) < 2:
             return None
         refiners = build_all("refiner", self.refiners)
         if type(build("searcher", self.searcher)) is not SeededRule:
             space = SearchSpace(examples, refiners, max_bins=MAX_BINS, short_thresholds=True)
-            return DelegatedSearch(space, rule_finder(self.searcher, self.heuristic), settings)
+            return DelegatedSearch(space, rule_finder(self.searcher, self.heuristic))
         columns = encode_columns(examples, refiners, build("heuristic", self.heuristic), settings, threads)
-        return CompiledSearch(columns, settings) if columns else None
+        return CompiledSearch(columns) if columns else None
+
+
+def _warn_if_improving(boosting: Boosting, n_classes: int, fitting: Fitting) -> None:
+    last = boosting.curve[-1]
+    halfway = min(boosting.curve, key=lambda point: abs(2 * point.attempts - last.attempts))
+    if last.accuracy > halfway.accuracy + _UNFINISHED_GAIN:
+        fitting.warn(
+            f"With {n_classes:,} classes, the ensemble reached its limit of rules while it was still "
+            f"improving: its held-out accuracy rose from {halfway.accuracy:.0%} at {halfway.rules:,} rules to "
+            f"{last.accuracy:.0%} at {last.rules:,}. Ask for more with n_rules, or join rare classes."
+        )

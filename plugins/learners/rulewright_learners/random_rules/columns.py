@@ -1,31 +1,33 @@
 """The conditions of any refiners as columns of one byte a row."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import attrs
 import numpy as np
 
+from rulewright.components import build
 from rulewright.data import Floats, Integers
 from rulewright.heuristics import Heuristic
 from rulewright.runtime.threads import Threads
 from rulewright.search import Column, ColumnRefiner, Examples, Refiner
+from rulewright.search.columns import merged
 from rulewright.search.encoding import Encoding, encode
-from rulewright.search.forms import ABOVE, AT_MOST, EQUAL, UNEQUAL, mask_of
+from rulewright.search.forms import BOUNDS, EQUALITIES, GAPS
 from rulewright_learners.growing.columns import MAX_BINS, listed, with_few_categories
 from rulewright_learners.random_rules.kernels import MAX_TESTS, POSITIVE, SAMPLE, Choices
 from rulewright_learners.random_rules.many_classes import further_categories, spreads, with_finer_cuts
 from rulewright_learners.random_rules.settings import Settings
 
-# The columns that the kernels can search, and the form by which they know each.
-_FORMS = {mask_of(AT_MOST, ABOVE): AT_MOST, mask_of(EQUAL): EQUAL, mask_of(UNEQUAL): UNEQUAL}
 _LISTED_BINS = 16  # or the best conditions of other refiners would all be neighbours on one attribute
 
 
 @attrs.frozen(eq=False)
 class Columns:
-    """`firsts[column]` is the lowest rank that a test may name: rank 0 may stand for all rare categories.
+    """`forms[column]` is the mask of the tests that the kernels may make.
 
+    `firsts[column]` is the lowest rank that a test may name: rank 0 may stand for all rare categories.
     `margins[column]` is the most bins by which a bound is loosened.
     `scores` is the heuristic at every (p, n) of a sample, for each length of rule if it depends on that.
     """
@@ -41,7 +43,7 @@ class Columns:
 
     def choices(self, codes: Integers, trust: Floats) -> Choices:
         return Choices(
-            codes, self.encoding.sizes, self.forms, self.firsts, self.margins, np.cumsum(trust), self.scores
+            codes, self.encoding.sizes, self.forms, self.firsts, self.margins, trust.cumsum(), self.scores
         )
 
 
@@ -55,19 +57,31 @@ def encode_columns(
     columns: list[Column] = []
     for refiner in refiners:
         own = list(refiner.columns(examples)) if isinstance(refiner, ColumnRefiner) else None
-        if own is not None and all(column.forms in _FORMS for column in own):
-            columns += map(with_few_categories, own)
-            columns += (part for column in own for part in further_categories(column, examples.n_classes))
+        if own is not None and not any(column.forms & ~(BOUNDS | EQUALITIES) for column in own):
+            columns += own
         else:
             columns += listed(examples, refiner, _LISTED_BINS)
+    further = [part for column in columns for part in further_categories(column, examples.n_classes)]
+    columns = [*map(with_few_categories, merged(columns)), *further]
     encoding = with_finer_cuts(encode(columns, len(examples), MAX_BINS, threads), examples, threads)
-    forms = np.array([_FORMS[column.forms] for column in encoding.columns], dtype=np.int64)
+    forms = encoding.forms
     has_rare = np.array([-1 in levels[:1] for levels in encoding.levels], dtype=bool)
-    firsts = (has_rare & (forms != AT_MOST)).astype(np.int64)
+    firsts = (has_rare & (forms & BOUNDS == 0)).astype(np.int64)
     margins = np.zeros(len(forms))
     if settings.margin:
-        margins += settings.margin * spreads(encoding, examples) * (forms == AT_MOST)
+        margins += settings.margin * spreads(encoding, examples) * (forms & BOUNDS > 0)
     return Columns(encoding, forms, firsts, margins, _scores(heuristic, examples.total_weight))
+
+
+def with_all_tests(encoding: Encoding) -> Columns:
+    """For rules that are never read, and so may name any bin."""
+    forms, none = np.where(encoding.forms & BOUNDS, BOUNDS, EQUALITIES) | GAPS, np.zeros(len(encoding.forms))
+    return Columns(encoding, forms, none.astype(np.int64), none, _default_scores())
+
+
+@cache
+def _default_scores() -> Any:
+    return _scores(build("heuristic", "m_estimate"), 2.0 * SAMPLE)
 
 
 def _scores(heuristic: Heuristic, total_weight: float) -> Any:

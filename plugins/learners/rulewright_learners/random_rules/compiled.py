@@ -1,8 +1,8 @@
 """The ensemble's own search: rules are grown, tried and given their votes without leaving the kernels."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
+import attrs
 import numpy as np
 
 from rulewright.models.matching import Bodies
@@ -11,45 +11,40 @@ from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.bodies import bodies_of
 from rulewright_learners.random_rules.columns import Columns
 from rulewright_learners.random_rules.members import Batch, Member
-from rulewright_learners.random_rules.settings import Settings
 from rulewright_learners.random_rules.trust import Trust
 
 
+@attrs.frozen(eq=False)
 class CompiledSearch:
-    def __init__(self, columns: Columns, settings: Settings) -> None:
-        self._columns, self._settings = columns, settings
+    columns: Columns
 
     def grower(self, member: Member) -> "CompiledGrower":
-        return CompiledGrower(member, self._columns, self._settings)
+        return CompiledGrower(member, self.columns)
 
-    def bodies(self, batches: Sequence[Batch]) -> Bodies:
-        return bodies_of(np.concatenate([batch.bodies for batch in batches]), self._columns)
+    def bodies(self, batch: Batch) -> Bodies:
+        return bodies_of(batch.bodies, self.columns)
 
 
 class CompiledGrower:
-    attempts_a_call: ClassVar[int] = 1000
+    def __init__(self, member: Member, columns: Columns) -> None:
+        self.member, self._columns = member, columns
+        self._codes = np.empty((len(columns), len(member.rows)), np.uint8)
+        _take_rows(columns.encoding.codes, member.rows, self._codes)
+        self._trust = Trust(self._codes, columns)
 
-    def __init__(self, member: Member, columns: Columns, settings: Settings) -> None:
-        self.member, self._columns, self._settings = member, columns, settings
-        self.codes = np.empty((len(columns), len(member.rows)), np.uint8)
-        _take_rows(columns.encoding.codes, member.rows, self.codes)
-        self.trust = Trust(member.state, self.codes, columns, settings)
-
-    def screen(self) -> None:
-        self.trust.screen()
-
-    def grow(self, attempts: int, rate: float) -> Batch:
-        member, trust = self.member, self.trust.levels
-        tests, out = (
-            np.empty((attempts, kernels.MAX_TESTS, kernels.TEST_FIELDS), np.int32),
-            member.room_for(attempts),
-        )
-        choices, doubted = self._columns.choices(self.codes, trust), trust < 1
+    def grow(self, attempts: int, tuning: kernels.Tuning, screen: bool) -> Batch:
+        member, derivatives = self.member, self.member.derivatives()
+        if screen:
+            self._trust.screen(derivatives)
+        trust, room = self._trust.levels, member.room_for(attempts)
+        tests = np.empty((attempts, kernels.MAX_TESTS, kernels.TEST_FIELDS), np.int32)
+        choices, doubted = self._columns.choices(self._codes, trust), trust < 1
+        outputs, out = member.outputs(derivatives, attempts), (tests, tuple(room))
         kept = kernels.grow_rules(
-            member.state, choices, trust, self._settings, rate, member.rng, (tests, out)
+            tuple(member.state), tuple(choices), tuple(tuning), derivatives, outputs, trust, out
         )
-        self.trust.proven |= doubted & (trust == 1)
-        return member.batch(tests[:kept], out)
+        self._trust.proven |= doubted & (trust == 1)
+        return Batch.first(tests[:kept], room)
 
 
 @kernel
@@ -57,4 +52,4 @@ def _take_rows(codes: Any, rows: Any, taken: Any) -> None:
     for column in range(len(codes)):
         cells, own = codes[column], taken[column]
         for i in range(len(rows)):
-            own[i] = cells[rows[i]]
+            own[i] = cells[np.uint64(rows[i])]

@@ -1,8 +1,5 @@
 """The ensemble with another searcher: it finds each rule on the sample, and the kernels only set the vote."""
 
-from collections.abc import Sequence
-from typing import ClassVar
-
 import attrs
 import numpy as np
 
@@ -13,55 +10,51 @@ from rulewright.search import SearchSpace
 from rulewright_learners.lists import FindRule
 from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.members import Batch, Member
-from rulewright_learners.random_rules.settings import Settings
 
 
 @attrs.frozen(eq=False)
 class DelegatedSearch:
     space: SearchSpace
     find_rule: FindRule
-    settings: Settings
 
     def grower(self, member: Member) -> "DelegatedGrower":
         return DelegatedGrower(member, self)
 
-    def bodies(self, batches: Sequence[Batch]) -> Bodies:
-        return Bodies.of([sorted(body, key=str) for batch in batches for body in batch.bodies])
+    def bodies(self, batch: Batch) -> Bodies:
+        return Bodies.of([sorted(body, key=str) for body in batch.bodies])
 
 
 @attrs.frozen(eq=False)
 class DelegatedGrower:
-    attempts_a_call: ClassVar[int] = 24
-
     member: Member
     search: DelegatedSearch
 
-    def screen(self) -> None:
-        """A searcher chooses its own columns."""
-
-    def grow(self, attempts: int, rate: float) -> Batch:
+    def grow(self, attempts: int, tuning: kernels.Tuning, screen: bool) -> Batch:
+        """A searcher chooses its own columns, so none are screened."""
         member, state, space = self.member, self.member.state, self.search.space
-        rows = np.unique(member.rows).astype(np.uint32)
-        all_rows, out = space.examples.cover(rows, rows[:0]), member.room_for(attempts)
-        bodies: list[Body] = []
-        for _ in range(attempts):
-            if (label := kernels.draw_class(state, member.rng.random())) < 0:
-                break
-            kernels.take_turn(state, label)
-            if body := self._find_body(label):
+        rows, derivatives = np.unique(member.rows).astype(np.uint32), member.derivatives()
+        all_rows, room = space.examples.cover(rows, rows[:0]), member.room_for(attempts)
+        bodies, kept, turn = np.empty(attempts, dtype=object), 0, -1
+        for output in member.outputs(derivatives, attempts).tolist():
+            if output != turn:
+                kernels.take_turn(state, derivatives, turn := output)
+            if body := self._find_body(output):
                 covered = np.zeros(len(space.examples), np.uint8)
                 covered[space.apply(all_rows, body).positives] = 1
                 np.take(covered, member.rows, out=state.mask)
-                if kernels.cast_vote(state, label, self.search.settings, rate, out, len(bodies)):
-                    bodies.append(without_redundant(body))
-        return member.batch(bodies, out)
+                bodies[kept] = without_redundant(body)
+                kept += kernels.cast_vote(state, output, tuning, room, kept)
+        return Batch.first(bodies[:kept], room)
 
-    def _find_body(self, label: int) -> Body:
+    def _find_body(self, output: int) -> Body:
         """The searcher sees the drawn rows, each with the number of its draws as its weight."""
         member, state, space = self.member, self.member.state, self.search.space
-        pool = np.empty((2, kernels.SAMPLE), np.uint32)
-        kernels.draw_pool(state.residuals, *state.bounds[label : label + 2], pool, member.rng.random())
-        drawn = member.rows[pool]
+        pool = np.empty((kernels.SAMPLE + 1, 2), np.uint32)
+        if not kernels.draw_pool(state, output, pool.ravel()):
+            return ()
+        drawn = member.rows[pool[:-1].T]
+        if len(state.scores) == 1 and member.rng.random() < 0.5:
+            drawn = drawn[::-1]
         space = space.reweighted(np.bincount(drawn.ravel(), minlength=len(space.examples)).astype(np.float64))
         positives, negatives = (np.unique(side).astype(np.uint32) for side in drawn)
         return self.search.find_rule(space.examples.cover(positives, negatives), space, member.rng).conditions

@@ -1,7 +1,7 @@
 """The kernels that grow rules and set their votes. They call each other, and so share this file.
 
-A test is a row of whole numbers: its column, and the edges of two half-open runs of bins, as in a `Test` of
-the search space. The second run is empty unless the test bars a category.
+They know a loss only by its derivatives, and lower its quadratic approximation. A test is a row of whole
+numbers: its column and form, a half-open run of bins, and one bin that is barred, or else the run's end.
 """
 
 from typing import Any, NamedTuple
@@ -9,48 +9,43 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulewright.runtime.jit import kernel
-from rulewright.search.forms import AT_MOST, EQUAL
-from rulewright_learners.random_rules.settings import Settings
+from rulewright.search.forms import AT_MOST, BOUNDS, EQUAL, EQUALITIES, MISSING, UNEQUAL
 
-#: A rule is grown on this many draws from its class, and as many from the others.
+#: A rule is grown on this many draws from the rows whose score is too low, and as many from the others.
 SAMPLE = 256
 #: Counts are packed as p * POSITIVE + n, which is also their place in a table of scores.
 POSITIVE = SAMPLE + 1
 MAX_TESTS = 4
-COLUMN, START, STOP, SECOND_START, SECOND_STOP = range(TEST_FIELDS := 5)
-CLASS, LEFT = range(2)
+COLUMN, FORM, START, STOP, BARRED = range(TEST_FIELDS := 5)
+#: What a turn keeps: the number that stands for 1 in its sums, and the sums over all training rows.
+UNIT, RESIDUAL, CURVATURE = range(3)
 
 _COARSE_BINS = 16
 HISTOGRAM = 256 + 2 * _COARSE_BINS
+#: At most so many rules share one pass of draws.
+MAX_POOLED = 16
 _COUNT_UNIT = 1 << 30
-_TINY, _ROUNDING = np.float32(1e-15), np.float32(1e-7)
+# Sums are taken in whole numbers, which vectorize and do not depend on their order. This leaves them room.
+_FULL_SUM = 1 << 26
 
 
 class State(NamedTuple):
-    """What a member's votes add up to. Its training rows come class by class, then its held-out rows."""
+    """What a member's votes add up to. Its training rows come first, then its held-out rows."""
 
-    #: Where each class begins among the training rows, and then among the held-out ones.
-    bounds: Any
-    weights: Any
-    weighted: bool
-    #: By class and training row.
-    odds: Any
-    #: By class and held-out row.
-    held_scores: Any
-    #: Of the class whose turn it is: the odds of all others, and the derivatives of the log-likelihood.
-    #: These are whole numbers, whose sums vectorize and do not depend on their order.
-    rest: Any
-    residuals: Any
+    #: By output and row.
+    scores: Any
+    #: Of the output whose turn it is: a training row's residual is `aims - curvatures * scores`.
+    aims: Any
     curvatures: Any
-    #: The whole number that stands for a weight of 1.
-    unit: float
+    turn: Any
     #: The rows that the present rule covers.
     mask: Any
-    #: The running sum, by class, of the probability that the class's rows lacked when they were last weighed.
-    missed: Any
-    #: At `CLASS`, whose turn it is, or -1; at `LEFT`, the turns until the classes are weighed again.
-    turn: Any
-    turns_a_weighing: int
+    #: The state of the random numbers.
+    random: Any
+    #: Where each class begins among the training rows, and then among the held-out ones. May be empty.
+    bounds: Any
+    #: By row, and at most 1. Empty if all are 1.
+    weights: Any
 
 
 class Choices(NamedTuple):
@@ -58,6 +53,7 @@ class Choices(NamedTuple):
 
     codes: Any
     sizes: Any
+    #: The mask of the forms of test on offer.
     forms: Any
     #: The lowest bin that a test may name.
     firsts: Any
@@ -67,6 +63,18 @@ class Choices(NamedTuple):
     chances: Any
     #: The heuristic, by the length of the rule and its packed counts.
     scores: Any
+
+
+class Tuning(NamedTuple):
+    """The constants that kernels read. `Settings` explains them."""
+
+    blind: float
+    two_sided: float
+    polished: float
+    proof: float
+    ridge: float
+    max_step: float
+    rate: float
 
 
 class Sample(NamedTuple):
@@ -81,45 +89,53 @@ class Sample(NamedTuple):
 
 
 class Votes(NamedTuple):
-    """Room for the rules of one call."""
+    """By rule: the output that it serves, what it adds on the rows that it covers, and what on all rows."""
 
-    labels: Any
+    outputs: Any
     votes: Any
+    shifts: Any
     gains: Any
     #: The weight covered of each class among the training rows, and then among the held-out ones. With room
-    #: for only two classes, these are the rule's own and all others.
+    #: for only two of many classes, these are the rule's own and all others.
     counts: Any
-    #: What is added to each class on all rows.
-    shifts: Any
 
 
 @kernel
 def grow_rules(
-    state: State, choices: Choices, trust: Any, settings: Settings, rate: float, rng: Any, out: Any
+    own: Any, offered: Any, tuned: Any, derivatives: Any, outputs: Any, trust: Any, out: Any
 ) -> int:
-    """Tries as many rules as `out`, a pair of tests and `Votes`, can hold. Returns how many were kept."""
-    all_tests, votes = out
-    turn = min(max(len(state.rest) // 500, 2), settings.max_turn)  # so many rules share a class and its draws
-    pool = np.empty((2, SAMPLE * turn), np.uint32)
+    """Tries a rule for each of the sorted `outputs`. Returns how many it wrote to `out`: tests and `Votes`."""
+    state, choices, tuning = State(*own), Choices(*offered), Tuning(*tuned)
+    all_tests, votes, random = out[0], Votes(*out[1]), state.random
+    room = np.empty(2 * (SAMPLE * MAX_POOLED + 1), np.uint32)
     rows, draws = np.empty(2 * SAMPLE, np.uint32), np.empty(2 * SAMPLE, np.uint32)
     histogram = np.empty(HISTOGRAM, np.uint32)
-    kept = label = np.int64(0)
-    for attempt in range(len(all_tests)):
-        if attempt % turn == 0:
-            label = draw_class(state, rng.random())
-            if label < 0:
-                break
-            take_turn(state, label)
-            draw_pool(state.residuals, state.bounds[label], state.bounds[label + 1], pool, rng.random())
-        size, seed = _take_sample(pool, attempt % turn, rows, draws, rng.random())
+    most = min(max(len(state.aims) // 250, 2), MAX_POOLED)
+    kept = pooled = left = np.int64(0)
+    for attempt in range(len(outputs)):
+        output = outputs[attempt]
+        if attempt == 0 or output != outputs[attempt - 1]:
+            take_turn(state, derivatives, output)
+        if left == 0:
+            while left < most and attempt + left < len(outputs) and outputs[attempt + left] == output:
+                left += 1
+            pooled = left
+            if not draw_pool(state, output, room[: 2 * (SAMPLE * pooled + 1)]):
+                pooled = 0
+        left -= 1
+        if pooled == 0:
+            continue
+        # A single score may be raised or lowered. Of several, each is only raised.
+        side = np.int64(len(state.scores) == 1 and uniform(random) < 0.5)
+        size, seed = _take_sample(room, pooled, left, side, rows, draws, uniform(random))
         tests = all_tests[kept]
-        length = grow(choices, Sample(rows, draws, size, seed, histogram), settings, rng, tests)
+        length = grow(choices, Sample(rows, draws, size, seed, histogram), tuning, random, tests)
         # A test on a doubted column stays only if it proves itself on all training rows. That earns trust.
         for position in range(length - 1, -1, -1):
             column = tests[position, COLUMN]
-            if rng.random() < trust[column]:
+            if uniform(random) < trust[column]:
                 continue
-            if _squared_z(state, choices.codes, tests[:length], position) > settings.proof:
+            if _squared_z(state, output, choices.codes, tests[:length], position) > tuning.proof:
                 trust[column] = 1
             else:
                 length -= 1
@@ -129,176 +145,157 @@ def grow_rules(
             _cover(state.mask, choices.codes, tests[:length], length)
             for position in range(length, MAX_TESTS):
                 tests[position, COLUMN] = -1
-            kept += cast_vote(state, label, settings, rate, votes, kept)
+            kept += cast_vote(state, output, tuning, votes, kept)
     return int(kept)
 
 
 @kernel
-def cast_vote(state: State, label: int, settings: Settings, rate: float, out: Votes, place: int) -> bool:
+def uniform(random: Any) -> float:
+    """A linear congruential draw. To pass NumPy's generator to a kernel takes longer than to grow a rule."""
+    random[0] = random[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return float(np.int64(random[0] >> np.uint64(11)) * 2.0**-53)
+
+
+@kernel
+def take_turn(state: State, derivatives: Any, output: int) -> None:
+    """`derivatives` are by output: the gradients and curvatures at the present scores, their size and unit."""
+    gradients, curvatures, masses, dispersion = derivatives
+    slopes, bends, scores = gradients[output], curvatures[output], state.scores[output]
+    aims, own, factor = state.aims, state.curvatures, np.float32(_FULL_SUM / masses[output])
+    residual = curvature = np.int32(0)
+    for i in range(len(aims)):
+        slope, bend = slopes[i] * factor, bends[i] * factor
+        aims[i], own[i] = bend * scores[i] - slope, bend
+        residual, curvature = np.int32(residual - np.int32(slope)), np.int32(curvature + np.int32(bend))
+    unit = state.turn[UNIT] = factor * dispersion
+    state.turn[RESIDUAL], state.turn[CURVATURE] = residual / unit, curvature / unit
+
+
+@kernel
+def cast_vote(state: State, output: int, tuning: Tuning, out: Votes, place: int) -> bool:
     """Gives the rule in `state.mask` its vote, if it earns one, and writes it to that place of `out`."""
-    inside, inside_curvature, total, curvature = _sums(state)
-    # The vote is a contrast between covered and other rows; the shift keeps the class's total right.
+    inside, inside_curvature = _sums(state, output)
+    total, curvature, most = state.turn[RESIDUAL], state.turn[CURVATURE], tuning.max_step
+    # The vote is a contrast between covered and other rows; the shift keeps the total right.
     share = inside_curvature / curvature
-    excess, most = inside - share * total, settings.max_step
-    vote = rate * min(max(excess / (inside_curvature * (1 - share) + settings.ridge), -most), most)
-    if not (vote > 0 or (vote < 0 and len(state.odds) == 2)) or not 0 < share < 1:
+    excess = inside - share * total
+    vote = tuning.rate * min(max(excess / (inside_curvature * (1 - share) + tuning.ridge), -most), most)
+    if not (vote > 0 or (vote < 0 and len(state.scores) == 1)) or not 0 < share < 1:
         return False
-    shift = rate * min(max(total / (curvature + settings.ridge), -most), most) - share * vote
-    _multiply_odds(state, label, np.exp(shift + vote), np.exp(shift))
-    scores, held = state.held_scores[label], state.mask[len(state.rest) :]
-    covered, uncovered = np.float32(shift + vote), np.float32(shift)
-    for i in range(len(scores)):
-        scores[i] += covered if held[i] else uncovered
-    out.shifts[label] += shift
-    # Between two classes, a vote against one is a vote for the other.
-    out.labels[place] = label if vote > 0 else 1 - label
-    out.votes[place], out.gains[place] = abs(vote), vote * excess
-    _count(state, out.labels[place], out.counts[place])
+    step = tuning.rate * min(max(total / (curvature + tuning.ridge), -most), most)
+    state.turn[RESIDUAL] -= step * curvature
+    shift = step - share * vote
+    _add(state.scores[output], state.mask, shift + vote, shift)
+    out.outputs[place], out.votes[place], out.shifts[place] = output, vote, shift
+    out.gains[place] = vote * excess
+    _count(state, output, out.counts[place])
     return True
 
 
 @kernel
-def draw_class(state: State, draw: float) -> int:
-    """Draws a class by how much of it the votes still miss. -1 if the training rows have no other class."""
-    if state.turn[LEFT] == 0:
-        _weigh_classes(state)
-        state.turn[CLASS], state.turn[LEFT] = -1, state.turns_a_weighing
-    state.turn[LEFT] -= 1
-    label = _search(state.missed, draw * state.missed[-1])
-    return label if 0 < state.bounds[label + 1] - state.bounds[label] < len(state.rest) else -1
+def add_votes(codes: Any, tests: Any, outputs: Any, votes: Any, mask: Any, scores: Any) -> None:
+    """Adds the rules' votes to `scores[output, row]`."""
+    for rule in range(len(tests)):
+        length = 1
+        while length < MAX_TESTS and tests[rule, length, COLUMN] >= 0:
+            length += 1
+        _cover(mask, codes, tests[rule, :length], length)
+        _add(scores[outputs[rule]], mask, votes[rule], 0.0)
 
 
 @kernel
-def _weigh_classes(state: State) -> None:
-    """Scales each row's odds to probabilities, and sums what each class lacks."""
-    odds, bounds, weights, totals = state.odds, state.bounds, state.weights, state.rest
-    _add_odds(odds, len(odds), totals)
-    running = 0.0
-    for label in range(len(odds)):
-        own = odds[label]
-        for i in range(len(totals)):
-            own[i] = max(own[i] / totals[i], _TINY)
-        for row in range(bounds[label], bounds[label + 1]):
-            running += weights[row] * (1 + 1e-6 - own[row])
-        state.missed[label] = running
+def _add(scores: Any, mask: Any, inside: float, outside: float) -> None:
+    covered, uncovered = np.float32(inside), np.float32(outside)
+    for i in range(len(scores)):
+        scores[i] += covered if mask[i] else uncovered
 
 
 @kernel
-def take_turn(state: State, label: int) -> None:
-    """Makes the state's residuals those of this class."""
-    if state.turns_a_weighing == 1 or state.turn[CLASS] < 0:
-        _add_odds(state.odds, label, state.rest)
-    else:  # less exact, but no pass over all classes
-        rest, last, own = state.rest, state.odds[state.turn[CLASS]], state.odds[label]
-        for i in range(len(rest)):
-            total = rest[i] + last[i]
-            rest[i] = max(total - own[i], total * _ROUNDING)
-    state.turn[CLASS] = label
-    _multiply_odds(state, label, 1.0, 1.0)
+def draw_pool(state: State, output: int, pool: Any) -> bool:
+    """Evenly spaced draws in proportion to the residuals: of the positive ones at even places, and of the
+    negative ones at odd places. The last two places are spare. False if a side has none.
+    """
+    aims, curvatures, scores = state.aims, state.curvatures, state.scores[output]
+    above = below = np.int32(0)
+    for i in range(len(aims)):
+        residual = np.int32(aims[i] - curvatures[i] * scores[i])
+        above, below = np.int32(above + max(residual, 0)), np.int32(below + max(-residual, 0))
+    if above <= 0 or below <= 0:
+        return False
+    for place in range(len(pool)):
+        pool[place] = 0
+    # Each row writes itself to the next draw that is due, and stays there if its residual reaches that draw.
+    whole = (len(pool) // 2 - 1) << 40
+    step_above, step_below = whole // above, whole // below
+    high = low = np.int64(uniform(state.random) * ((1 << 40) - (1 << 32))) + (1 << 31)
+    for i in range(len(aims)):
+        residual = np.int64(np.int32(aims[i] - curvatures[i] * scores[i]))
+        pool[np.uint64(2 * (high >> 40))] = pool[np.uint64(2 * (low >> 40) + 1)] = i
+        high += max(residual, 0) * step_above
+        low += max(-residual, 0) * step_below
+    last_above, last_below = pool[0], pool[1]
+    for draw in range(len(pool) // 2):
+        pool[2 * draw] = last_above = max(last_above, pool[2 * draw])
+        pool[2 * draw + 1] = last_below = max(last_below, pool[2 * draw + 1])
+    return True
 
 
 @kernel
-def _add_odds(odds: Any, left_out: int, totals: Any) -> None:
-    for i in range(len(totals)):
-        totals[i] = 0
-    for label in range(len(odds)):
-        if label != left_out:
-            own = odds[label]
-            for i in range(len(totals)):
-                totals[i] += own[i]
-
-
-@kernel
-def _multiply_odds(state: State, label: int, inside: float, outside: float) -> None:
-    """Multiplies a class's odds inside and outside the mask, and renews its derivatives."""
-    own, rest, weights, mask = state.odds[label], state.rest, state.weights, state.mask
-    residuals, curvatures = state.residuals, state.curvatures
-    start, stop = np.int32(state.bounds[label]), np.int32(state.bounds[label + 1])
-    covered, uncovered, scale = np.float32(inside), np.float32(outside), np.float32(state.unit)
-    for i in range(len(own)):
-        mine, others = own[i] * (covered if mask[i] else uncovered), rest[i]
-        own[i] = mine
-        inverse = np.float32(1) / (mine + others)
-        weight = weights[i] * scale * inverse
-        residuals[i] = np.int32(weight * (others if (np.int32(i) >= start) & (np.int32(i) < stop) else -mine))
-        curvatures[i] = np.int32(weight * mine * others * inverse)
-
-
-@kernel
-def draw_pool(residuals: Any, start: int, stop: int, pool: Any, draw: float) -> None:
-    """Evenly spaced draws from the rows start..stop-1, and from the others, in proportion to the residuals."""
-    for side in range(2):
-        spans = ((start, stop), (0, 0)) if side == 0 else ((0, start), (stop, len(residuals)))
-        total = 0
-        for first, last in spans:
-            part = residuals[first:last]
-            for i in range(len(part)):
-                total += abs(part[i]) + 1
-        drawn, mass, out = 0, 0, pool[side]
-        step = total / len(out)
-        due = int(draw * step)
-        for first, last in spans:
-            part = residuals[first:last]
-            for i in range(len(part)):
-                mass += abs(part[i]) + 1
-                while due < mass and drawn < len(out):
-                    out[drawn] = first + i
-                    drawn += 1
-                    due = min(int((draw + drawn) * step), total - 1)
-
-
-@kernel
-def _take_sample(pool: Any, offset: int, rows: Any, draws: Any, draw: float) -> Any:
-    """Takes evenly spaced draws from the pool. Returns the number of different rows, and a seed."""
-    size, last, step = 0, -1, pool.shape[1] // SAMPLE
-    for i in range(len(draws)):
-        draws[i] = 0
-    for side in range(2):
+def _take_sample(pool: Any, step: int, offset: int, side: int, rows: Any, draws: Any, draw: float) -> Any:
+    """Takes every `step`-th draw, with those of one `side` as positives. Returns the rows' number, and a seed."""
+    size, last, count = np.uint64(0), np.uint32(2**32 - 1), 0
+    for own in range(2):
+        unit = POSITIVE if own == side else 1
         for i in range(SAMPLE):
-            row = pool[side, offset + i * step]
-            size += row != last
-            rows[size - 1] = last = row
-            draws[size - 1] += 1 if side else POSITIVE
-    return size, np.int64(pool[0, offset + int(draw * SAMPLE) * step])
+            row = pool[np.uint64(2 * (offset + i * step) + own)]
+            count = count * (row == last) + unit
+            size += np.uint64(row != last)
+            rows[size - np.uint64(1)] = last = row
+            draws[size - np.uint64(1)] = count
+    return np.int64(size), np.int64(pool[2 * (offset + int(draw * SAMPLE) * step) + side])
 
 
 @kernel
-def grow(choices: Choices, sample: Sample, settings: Settings, rng: Any, tests: Any) -> int:
+def grow(choices: Choices, sample: Sample, tuning: Tuning, random: Any, tests: Any) -> int:
     """Adds tests that the seed passes, each the best on a few drawn columns, while the score rises."""
     codes, sizes, forms, firsts, margins, chances, scores = choices
-    limit = 1 + int(rng.random() * MAX_TESTS)
-    blind = limit > 1 and rng.random() < settings.blind
-    two_sided, polished = rng.random() < settings.two_sided, rng.random() < settings.polished
+    limit = 1 + int(uniform(random) * MAX_TESTS)
+    blind = limit > 1 and uniform(random) < tuning.blind
+    two_sided, polished = uniform(random) < tuning.two_sided, uniform(random) < tuning.polished
     score = -np.inf
     for length in range(limit):
         table, test = scores[min(length, len(scores) - 1)], tests[length]
         best = -np.inf
         for _ in range(1 if blind else int(np.sqrt(chances[-1])) + 3):
-            column = _search(chances, rng.random() * chances[-1])
-            cells, size = codes[column], sizes[column]
-            if cells[sample.seed] == size:
-                continue
-            if forms[column] == AT_MOST:
-                found, edges = _best_range(cells, size, sample, table, two_sided, rng.random())
+            column = _search(chances, uniform(random) * chances[-1])
+            cells, size, offered = codes[column], sizes[column], forms[column]
+            is_known, draw = cells[sample.seed] < size, uniform(random)
+            if is_known and offered & BOUNDS and not (offered & EQUALITIES and uniform(random) < 0.5):
+                found, parts = _best_range(cells, size, sample, table, two_sided, draw)
+            elif is_known or offered >> MISSING & 1:
+                found, parts = _best_category(cells, size, sample, table, offered, firsts[column])
             else:
-                found, edges = _best_category(cells, size, sample, table, forms[column], firsts[column])
+                continue
             if found > best:
-                best = found
-                test[COLUMN] = column
-                test[START], test[STOP], test[SECOND_START], test[SECOND_STOP] = edges
+                best, test[COLUMN] = found, column
+                test[FORM], test[START], test[STOP], test[BARRED] = parts
         if best <= score:
             return length
-        cells, size = codes[test[COLUMN]], sizes[test[COLUMN]]
-        if forms[test[COLUMN]] == AT_MOST and blind:
-            cut = 1 + int((0.25 + 0.5 * rng.random()) * (size - 1))
-            test[START], test[STOP] = (0, cut) if cells[sample.seed] < cut else (cut, size)
-        elif forms[test[COLUMN]] == AT_MOST and polished and size > _COARSE_BINS:
-            _polish(cells, size, sample, table, test)
-        if margins[test[COLUMN]] and not blind:
-            test[START] = max(test[START] - int(rng.random() * margins[test[COLUMN]]), 0)
-            test[STOP] = min(test[STOP] + int(rng.random() * margins[test[COLUMN]]), size)
-            if test[STOP] - test[START] == size:
-                return length
+        cells, size, margin = codes[test[COLUMN]], sizes[test[COLUMN]], margins[test[COLUMN]]
+        if test[FORM] == AT_MOST:
+            if blind:
+                cut = 1 + int((0.25 + 0.5 * uniform(random)) * (size - 1))
+                test[START], test[STOP] = (0, cut) if cells[sample.seed] < cut else (cut, size)
+            elif polished and size > _COARSE_BINS:
+                _polish(cells, size, sample, table, test)
+            if margin and not blind:
+                test[START] = max(test[START] - int(uniform(random) * margin), 0)
+                test[STOP] = min(test[STOP] + int(uniform(random) * margin), size)
+                if test[STOP] - test[START] == size:
+                    return length
+            test[BARRED] = test[STOP]
+        if length + 1 == limit:
+            break
         left, counts = _narrow(cells, sample, test)
         sample = Sample(sample.rows, sample.draws, left, sample.seed, sample.histogram)
         score, blind = table[counts], False
@@ -340,11 +337,13 @@ def _best_range(cells: Any, size: int, sample: Sample, table: Any, two_sided: bo
             counts = np.uint32(histogram[high + 1] - histogram[low])
             if table[counts] > best and counts != histogram[bins + 1]:
                 best, best_low, best_high = table[counts], low, high
-    return best, (max((best_low << shift) - offset, 0), min(((best_high + 1) << shift) - offset, size), 0, 0)
+    start, stop = max((best_low << shift) - offset, 0), min(((best_high + 1) << shift) - offset, size)
+    return best, (AT_MOST, start, stop, stop)
 
 
 @kernel
-def _best_category(cells: Any, size: int, sample: Sample, table: Any, form: int, first: int) -> Any:
+def _best_category(cells: Any, size: int, sample: Sample, table: Any, offered: int, first: int) -> Any:
+    """The score and parts of the best test that names the seed's bin, or bars another."""
     rows, draws, histogram = sample.rows, sample.draws, sample.histogram
     own = np.int64(cells[sample.seed])
     for place in range(size + 1):
@@ -353,16 +352,15 @@ def _best_category(cells: Any, size: int, sample: Sample, table: Any, form: int,
     for i in range(sample.size):
         histogram[cells[rows[i]]] += draws[i]
         total += draws[i]
-    best, barred = np.float32(-np.inf), 0
-    if form == EQUAL:
-        if own >= first and histogram[own] != total:
-            best = table[histogram[own]]
-        return best, (own, own + 1, 0, 0)
-    for rank in range(first, size):
-        counts = total - histogram[size] - histogram[rank]
-        if rank != own and histogram[rank] and table[counts] > best:
-            best, barred = table[counts], rank
-    return best, (0, barred, barred + 1, size)
+    best, parts = np.float32(-np.inf), (MISSING if own == size else EQUAL, own, own + 1, own + 1)
+    if (own == size or offered >> EQUAL & 1) and own >= first and histogram[own] != total:
+        best = table[histogram[own]]
+    if own < size and offered >> UNEQUAL & 1:
+        for rank in range(first, size):
+            counts = total - histogram[size] - histogram[rank]
+            if rank != own and histogram[rank] and table[counts] > best:
+                best, parts = table[counts], (UNEQUAL, 0, size, rank)
+    return best, parts
 
 
 @kernel
@@ -395,25 +393,25 @@ def _polish(cells: Any, size: int, sample: Sample, table: Any, test: Any) -> Non
 def _narrow(cells: Any, sample: Sample, test: Any) -> Any:
     """Moves the rows that pass to the front of the sample. Returns their number and packed counts."""
     rows, draws = sample.rows, sample.draws
-    start, stop, second_start, second_stop = test[START], test[STOP], test[SECOND_START], test[SECOND_STOP]
-    left = counts = 0
+    start, width, barred = np.uint8(test[START]), np.uint8(test[STOP] - test[START]), np.uint8(test[BARRED])
+    left, counts = np.uint64(0), 0
     for i in range(sample.size):
         rank, count = cells[rows[i]], draws[i]
-        passes = ((rank >= start) & (rank < stop)) | ((rank >= second_start) & (rank < second_stop))
+        passes = (np.uint8(rank - start) < width) & (rank != barred)
         rows[left], draws[left] = rows[i], count
-        left += passes
+        left += np.uint64(passes)
         counts += count * passes
-    return left, counts
+    return np.int64(left), counts
 
 
 @kernel
-def _squared_z(state: State, codes: Any, tests: Any, position: int) -> float:
+def _squared_z(state: State, output: int, codes: Any, tests: Any, position: int) -> float:
     """How far one test parts the residuals among the training rows that the other tests pass."""
-    train = state.mask[: len(state.rest)]
+    train = state.mask[: len(state.aims)]
     _cover(train, codes, tests, position)
-    parent, parent_curvature, _, _ = _sums(state)
+    parent, parent_curvature = _sums(state, output)
     _restrict(train, codes, tests[position])
-    child, child_curvature, _, _ = _sums(state)
+    child, child_curvature = _sums(state, output)
     share = child_curvature / parent_curvature
     return float((child - share * parent) ** 2 / (child_curvature * (1 - share) + 1))
 
@@ -429,30 +427,27 @@ def _cover(mask: Any, codes: Any, tests: Any, left_out: int) -> None:
 
 @kernel
 def _restrict(mask: Any, codes: Any, test: Any) -> None:
-    cells, start, stop = codes[test[COLUMN]], np.uint8(test[START]), np.uint8(test[STOP])
-    second_start, second_stop = np.uint8(test[SECOND_START]), np.uint8(test[SECOND_STOP])
+    cells = codes[test[COLUMN]]
+    start, width, barred = np.uint8(test[START]), np.uint8(test[STOP] - test[START]), np.uint8(test[BARRED])
     for i in range(len(mask)):
-        rank = cells[i]
-        mask[i] &= ((rank >= start) & (rank < stop)) | ((rank >= second_start) & (rank < second_stop))
+        mask[i] &= (np.uint8(cells[i] - start) < width) & (cells[i] != barred)
 
 
 @kernel
-def _sums(state: State) -> Any:
-    """The residuals and curvatures inside the mask, and of all training rows."""
-    mask, residuals, curvatures, unit = state.mask, state.residuals, state.curvatures, state.unit
-    inside = inside_curvature = total = curvature = 0
-    for i in range(len(residuals)):
-        chosen = -np.int64(mask[i])
-        inside += residuals[i] & chosen
-        inside_curvature += curvatures[i] & chosen
-        total += residuals[i]
-        curvature += curvatures[i]
-    return inside / unit, inside_curvature / unit, total / unit, curvature / unit
+def _sums(state: State, output: int) -> Any:
+    """The residuals and the curvatures of the training rows inside the mask."""
+    mask, aims, curvatures, scores = state.mask, state.aims, state.curvatures, state.scores[output]
+    residual = curvature = np.int32(0)
+    for i in range(len(aims)):
+        chosen = -np.int32(mask[i])
+        residual = np.int32(residual + (np.int32(aims[i] - curvatures[i] * scores[i]) & chosen))
+        curvature = np.int32(curvature + (np.int32(curvatures[i]) & chosen))
+    return residual / state.turn[UNIT], curvature / state.turn[UNIT]
 
 
 @kernel
 def _count(state: State, label: int, counts: Any) -> None:
-    bounds, n_classes = state.bounds, len(state.odds)
+    bounds, n_classes = state.bounds, len(state.bounds) // 2
     if len(counts) == 2 * n_classes:
         for part in range(len(counts)):
             counts[part] = _weight(state, bounds[part], bounds[part + 1])
@@ -466,11 +461,13 @@ def _count(state: State, label: int, counts: Any) -> None:
 @kernel
 def _weight(state: State, start: int, stop: int) -> float:
     """Of the covered rows in this span."""
-    covered, weights, total = state.mask[start:stop], state.weights[start:stop], 0
-    if state.weighted:
+    covered, weights = state.mask[start:stop], state.weights[start:stop]
+    if len(weights):
+        total = 0
         for i in range(len(covered)):
-            total += int(weights[i] * np.float32(_COUNT_UNIT)) * covered[i]
+            total += np.int32(weights[i] * np.float32(_COUNT_UNIT)) & -np.int32(covered[i])
         return total / _COUNT_UNIT
+    rows = np.int32(0)
     for i in range(len(covered)):
-        total += covered[i]
-    return float(total)
+        rows = np.int32(rows + covered[i])
+    return float(rows)

@@ -41,7 +41,9 @@ def further_categories(column: Column, n_classes: int) -> Iterator[Column]:
     order = np.argsort(-counts, kind="stable")
     left = categories[order[counts[order] > 1]][MAX_BINS - 1 : _BINS_A_CLASS * n_classes]
     for start in range(0, len(left), MAX_BINS):
-        yield attrs.evolve(column, values=partial(_only, column, left[start : start + MAX_BINS]))
+        yield attrs.evolve(
+            column, attribute=None, values=partial(_only, column, left[start : start + MAX_BINS])
+        )
 
 
 def _only(column: Column, categories: Floats) -> Floats:

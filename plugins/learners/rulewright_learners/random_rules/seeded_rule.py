@@ -14,6 +14,8 @@ from rulewright_learners.random_rules.bodies import bodies_of
 from rulewright_learners.random_rules.columns import encode_columns
 from rulewright_learners.random_rules.settings import Settings
 
+_TRIES = 100
+
 
 @attrs.frozen
 class SeededRule:
@@ -50,12 +52,13 @@ def _grown(
     if not (columns := encode_columns(sampled, space.refiners, heuristic, settings, Threads())):
         return
     choices = columns.choices(columns.encoding.codes, np.ones(len(columns)))
-    tests = np.empty((settings.tries, kernels.MAX_TESTS, kernels.TEST_FIELDS), np.int32)
+    tests = np.empty((_TRIES, kernels.MAX_TESTS, kernels.TEST_FIELDS), np.int32)
+    tuning, random = settings.tuning(0.0), rng.integers(2**63, size=1, dtype=np.uint64)
     histogram = np.empty(kernels.HISTOGRAM, np.uint32)
     for own, seed in zip(tests, rng.integers(kernels.SAMPLE, size=len(tests)).tolist(), strict=True):
         draws = np.where(labels, kernels.POSITIVE, 1).astype(np.uint32)
         sample = kernels.Sample(sampled.rows(), draws, len(draws), seed, histogram)
-        own[kernels.grow(choices, sample, settings, rng, own) :, kernels.COLUMN] = -1
+        own[kernels.grow(choices, sample, tuning, random, own) :, kernels.COLUMN] = -1
     if len(tests := tests[tests[:, 0, kernels.COLUMN] >= 0]):
         bodies = bodies_of(tests, columns)
         yield from dict.fromkeys(map(bodies.body, range(len(bodies))))

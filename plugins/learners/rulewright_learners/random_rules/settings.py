@@ -3,12 +3,18 @@
 import math
 from typing import Any, NamedTuple
 
+from rulewright_learners.random_rules.kernels import Tuning
+
 #: Beyond this, a pass over all classes for each rule would be most of a fit's time.
 MANY_CLASSES = 32
+#: A member keeps a number for each output and row. These bound its training and its held-out rows.
+MAX_CELLS = 16_000_000
+MAX_HELD_OUT_CELLS = 1_000_000
+MAX_HELD_OUT_ROWS = 10_000
 
 
 class Settings(NamedTuple):
-    """Chosen on generated data and on the 27 sets of "Modeling Rule Precision". Kernels read it too.
+    """Chosen on generated data and on the 27 sets of "Modeling Rule Precision".
 
     An attempt is one try at a rule by each member.
     """
@@ -19,10 +25,6 @@ class Settings(NamedTuple):
     min_rows_to_hold_out: int = 20
     #: A member takes no further fold once it has this many training rows.
     ample_rows: int = 30_000
-    max_held_out_rows: int = 10_000
-    #: A member keeps a number for each class and row. These bound its training and its held-out rows.
-    max_cells: int = 16_000_000
-    max_held_out_cells: int = 1_000_000
 
     # A rule
     #: The share of rules whose first test is drawn blindly, which finds attributes that act only together.
@@ -31,12 +33,8 @@ class Settings(NamedTuple):
     two_sided: float = 0.25
     #: The share of rules whose bounds move from the coarse grid to the best bin.
     polished: float = 0.25
-    #: Outside the ensemble, the searcher `seeded_rule` returns the best of this many rules.
-    tries: int = 100
     #: A bound is loosened at random, by up to this many times the spread of its column within a class.
     margin: float = 0.0
-    #: At most so many rules in a row are for one class, and share its draws.
-    max_turn: int = 16
 
     # Its vote: a bounded Newton step, times a rate that rises, so that noisy data get only small steps
     ridge: float = 0.2
@@ -49,21 +47,14 @@ class Settings(NamedTuple):
     #: Columns are screened in the first rounds, while the residuals are large, and then now and again.
     screened_rounds: int = 6
     screening_period: int = 3
-    max_screened_rows: int = 3000
-    max_screened_classes: int = 4
-    #: The variance that a real effect adds to a standard normal statistic.
-    effect: float = 12.0
-    #: The prior share of the effects that show only in the product of two columns.
-    pair_share: float = 0.25
-    #: Pairs of columns times rows that a member may screen.
-    pair_effort: int = 80_000_000
-    #: The trust that is spread over all columns, for effects that screening cannot see.
-    goodwill: float = 0.5
     #: A squared z-score that noise does not reach in the millions of tests of a fit.
     proof: float = 30.0
 
     # Rounds, and the stop
-    min_round: int = 24
+    #: The attempts between two renewals of the derivatives: at least so many, and so many for each output.
+    batch: int = 32
+    batch_an_output: float = 4.0
+    patience: float = 2.0
     round_growth: float = 0.25
     #: For each two classes.
     min_attempts: int = 300
@@ -72,29 +63,25 @@ class Settings(NamedTuple):
     #: Times the root of half the classes, but never above the ceiling.
     max_attempts: int = 5000
     ceiling_of_attempts: int = 50_000
-    #: A fit warns if it ends at that limit, and its second half gained this much accuracy.
-    unfinished_gain: float = 0.05
     #: With a fixed number of rules, growth gives up after this many attempts without one.
     max_barren_attempts: int = 2000
-    #: Progress is a fall of the loss by this share, and by this much.
-    relative_progress: float = 0.005
-    absolute_progress: float = 0.0003
+    #: Progress is a fall of the loss by this share, with the share `floor` of the first loss added to it.
+    progress: float = 0.005
+    floor: float = 0.1
     #: The held-out log-likelihood that rules must gain over the prior. Folds share their training rows, and
     #: many rounds are looked at, so coin flips often gain 2, and now and then 6.
     significant: float = 8.0
-    #: Removing this share of the prior's loss is enough too.
-    decisive_share: float = 0.5
     #: The members' average bears more fitting than each one, whose loss the curve shows.
     rounds_past_lowest: int = 2
-    #: The bounds of the factor on all votes.
-    min_scale: float = 0.001
-    max_scale: float = 4.0
+
+    def tuning(self, rate: float) -> Tuning:
+        return Tuning(self.blind, self.two_sided, self.polished, self.proof, self.ridge, self.max_step, rate)
 
     def for_classes(self, n_classes: int, n_rows: int) -> "Settings":
         """Moves the constants towards `_FOR_SCARCE_CLASSES`, as each class gets fewer rows or fewer rules."""
         if n_classes <= MANY_CLASSES:
             return self
-        few_rows = _part_of_the_way(min(n_rows, self.max_cells / n_classes) / n_classes, 80, 10)
+        few_rows = _part_of_the_way(min(n_rows, MAX_CELLS / n_classes) / n_classes, 80, 10)
         scarcity = max(few_rows, _part_of_the_way(n_classes, 100, 500))
         moved: dict[str, Any] = {}
         for name, goal in _FOR_SCARCE_CLASSES.items():
@@ -103,17 +90,18 @@ class Settings(NamedTuple):
         return self._replace(**moved, margin=1.5 * few_rows)
 
 
+TEACHER = Settings()
+
 #: Bolder votes and exact bounds, so that fewer rules will do.
 _FOR_SCARCE_CLASSES = {
     "two_sided": 0.1,
     "polished": 1.0,
-    "max_turn": 4,
+    "batch_an_output": 1.0,
     "ridge": 0.05,
     "first_rate": 0.5,
     "last_rate": 1.0,
     "min_attempts": 20,
-    "relative_progress": 0.03,
-    "absolute_progress": 0.003,
+    "progress": 0.03,
 }
 
 
