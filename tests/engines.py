@@ -1,11 +1,14 @@
 """Real databases for the tests. Each loads an Arrow table, and evaluates expressions on its rows."""
 
+import math
 import os
 import shutil
 import sqlite3
 import subprocess
 import tempfile
+import time
 from contextlib import closing, contextmanager
+from datetime import UTC
 from pathlib import Path
 
 import pyarrow as pa
@@ -48,7 +51,9 @@ class SQLite(Engine):
     @staticmethod
     def _cell(value):
         if hasattr(value, "isoformat"):
-            return value.isoformat()
+            return value.total_seconds() if hasattr(value, "total_seconds") else value.isoformat()
+        if hasattr(value, "total_seconds"):
+            return value.total_seconds()
         too_wide = isinstance(value, int) and value >= 2**63
         return float(value) if too_wide or hasattr(value, "quantize") else value
 
@@ -79,6 +84,8 @@ class Postgres(Engine):
     def _type(kind):
         if pa.types.is_timestamp(kind):
             return "timestamptz" if kind.tz else "timestamp"
+        if pa.types.is_duration(kind):
+            return "interval"
         if pa.types.is_decimal(kind) or kind == pa.uint64():
             return "numeric"
         if pa.types.is_integer(kind):
@@ -86,6 +93,48 @@ class Postgres(Engine):
         return {"float": "real", "double": "float8", "bool": "bool", "date32[day]": "date"}.get(
             str(kind), "text"
         )
+
+
+class MySQL(Engine):
+    def __init__(self, connection):
+        self.cursor = connection.cursor()
+
+    def _load(self, table):
+        names = (
+            "`" + field.name.replace("`", "``") + "` " + self._type(field.type) for field in table.schema
+        )
+        self.cursor.execute("DROP TABLE IF EXISTS cases")
+        self.cursor.execute(f"CREATE TABLE cases ({', '.join(names)})")
+        rows = zip(*(map(self._cell, column.to_pylist()) for column in table.columns), strict=True)
+        self.cursor.executemany(
+            f"INSERT INTO cases VALUES ({', '.join(['%s'] * table.num_columns)})", list(rows)
+        )
+
+    def _fetch(self, query):
+        self.cursor.execute(query)
+        return [tuple(float(own) if hasattr(own, "quantize") else own for own in row) for row in self.cursor]
+
+    @staticmethod
+    def _cell(value):
+        """It holds neither NaN nor infinity, and no time zone."""
+        if getattr(value, "tzinfo", None):
+            return value.astimezone(UTC).replace(tzinfo=None)
+        if hasattr(value, "total_seconds"):
+            return value.total_seconds()
+        if isinstance(value, float) and not math.isfinite(value):
+            return None if math.isnan(value) else math.copysign(3e38, value)
+        return value.to_pydatetime() if hasattr(value, "to_pydatetime") else value
+
+    @staticmethod
+    def _type(kind):
+        if pa.types.is_timestamp(kind):
+            return "DATETIME(6)"
+        if pa.types.is_decimal(kind):
+            return f"DECIMAL({kind.precision}, {kind.scale})"
+        if pa.types.is_integer(kind):
+            return "BIGINT UNSIGNED" if kind == pa.uint64() else "BIGINT"
+        known = {"float": "FLOAT", "double": "DOUBLE", "bool": "BOOLEAN", "date32[day]": "DATE"}
+        return "DOUBLE" if pa.types.is_duration(kind) else known.get(str(kind), "TEXT")
 
 
 class Spark(Engine):
@@ -144,6 +193,39 @@ def postgres():
 
 
 @contextmanager
+def mysql():
+    """A server of its own in a temporary folder, with a Unix socket there and no TCP port."""
+    import pymysql
+
+    server = shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not server:
+        raise Unavailable("needs MariaDB's server: apt-get install mariadb-server")
+    with tempfile.TemporaryDirectory(prefix="maria") as folder:
+        options = ["--no-defaults", f"--datadir={folder}", f"--socket={folder}/socket", "--skip-networking"]
+        options += ["--skip-grant-tables", "--skip-innodb", "--default-storage-engine=MyISAM"]
+        options += [
+            "--character-set-server=utf8mb4",
+            "--default-time-zone=-08:00",
+            *["--user=root"] * (not os.geteuid()),
+        ]
+        with subprocess.Popen([server, *options], stderr=subprocess.DEVNULL) as process:
+            try:
+                deadline = time.monotonic() + 60
+                while (
+                    not Path(folder, "socket").exists()
+                    and process.poll() is None
+                    and time.monotonic() < deadline
+                ):
+                    time.sleep(0.05)
+                with pymysql.connect(unix_socket=f"{folder}/socket", user="root", autocommit=True) as own:
+                    own.cursor().execute("CREATE DATABASE tests")
+                    own.select_db("tests")
+                    yield MySQL(own)
+            finally:
+                process.kill()
+
+
+@contextmanager
 def spark():
     if not os.environ.get("RULEWRIGHT_TEST_SPARK"):
         raise Unavailable("set RULEWRIGHT_TEST_SPARK=1, with pyspark and Java installed")
@@ -165,4 +247,4 @@ def spark():
             yield Spark(session, folder)
 
 
-ENGINES = {"sqlite": sqlite, "duckdb": duckdb, "postgres": postgres, "spark": spark}
+ENGINES = {"sqlite": sqlite, "duckdb": duckdb, "postgres": postgres, "mysql": mysql, "spark": spark}

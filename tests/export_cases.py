@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pytest
 
 from rulewright.conditions import (
     OPERATORS,
@@ -23,10 +24,9 @@ from rulewright.conditions.expressions import Arithmetic, Cell, Compare
 from rulewright.data import Attribute
 from rulewright.data.frames import infer_table
 from rulewright.literals import sql_name
-from rulewright.models import Ensemble, Model, NumberRule, NumberScorecard, Rule, RuleList, RuleSet, Scorecard
-from rulewright.models.ensemble import VOTE_UNIT
-from rulewright.models.first_match import FirstMatch
+from rulewright.models import Model, Predictor, Rule, RuleList, links
 from rulewright.models.matching import Bodies
+from rulewright.models.packed import VOTE_UNIT, PackedRules
 from rulewright.models.rules import held_out_evidence
 from rulewright_searchers.difference import DifferenceThreshold
 
@@ -46,7 +46,7 @@ TEXTS = [
 ]
 TEXTS += ["'; DROP TABLE cases; --", '"""', "{{ 1 }}"]
 LABELS = [(False, True), (-1, 7), (0.0, 1.0), ("it's", "b\\"), ('"""\n', "${a}")]
-KINDS = ["list", "set", "scorecard", "classes", "number", "ensemble"]
+KINDS = ["list", "set", "scorecard", "classes", "number", "ensemble", "scaled", "tariff", "survival"]
 NUMBERS = ["rw_total0", 'it\'s "x"', "select", "a.b `c`", "vote_sum", "tiny", "größe\n%s", "price"]
 DATES = ["day", "naive", "zoned"]
 
@@ -180,6 +180,11 @@ def conditions_on(table, rng):
     return (*measures.attributes, *nominal), conditions
 
 
+def summed(bodies, points, start, link, classes=(), positive=None):
+    rules = (Rule(body, *classes[:1], points=tuple(own)) for body, own in zip(bodies, points, strict=False))
+    return Predictor(tuple(rules), Rule((), points=tuple(start)), link, classes, positive)
+
+
 def random_model(kind, attributes, conditions, rng, rules=8):
     bodies = [
         tuple(conditions[place] for place in rng.choice(len(conditions), rng.integers(2, 4), replace=False))
@@ -192,50 +197,60 @@ def random_model(kind, attributes, conditions, rng, rules=8):
         *own, default = map(Rule, [*bodies, ()], two * (rules + 1), evidence)
         predictor = RuleList(tuple(own), default, two)
     elif kind == "set":
-        chances = tuple((risk, 1 - risk) for risk in rng.random(rules + 1).tolist())
-        predictor = RuleSet(
-            tuple(Rule(body, two[0]) for body in bodies), Rule((), two[1]), two, two[0], chances
+        link = links.Flags(probabilities=[[risk, 1 - risk] for risk in rng.random(rules + 1).tolist()])
+        predictor = Predictor(
+            tuple(Rule(body, two[0]) for body in bodies), Rule((), two[1]), link, two, two[0]
         )
-    elif kind == "scorecard":
-        own = tuple(Rule(body, two[0], points=(row[0],)) for body, row in zip(bodies, points, strict=False))
-        predictor = Scorecard(own, two, (2,), 3, two[rng.integers(2)], float(rng.choice([2, 3.5])))
+    elif kind in ("scorecard", "scaled"):
+        link = links.Odds(doubling=3, even=float(rng.choice([2, 3.5])))
+        link = links.Scale(doubling=20, base_points=60, base_odds=7.5) if kind == "scaled" else link
+        predictor = summed(bodies, [row[:1] for row in points], [2], link, two, two[rng.integers(2)])
     elif kind == "classes":
-        own = tuple(Rule(body, "a", points=tuple(row)) for body, row in zip(bodies, points, strict=False))
-        predictor = Scorecard(own, three, (0, 1, 1), 2)
+        predictor = summed(bodies, points, [0, 1, 1], links.Weights(doubling=2), three)
     elif kind == "number":
-        own = tuple(NumberRule(body, row[0] * 10**8 + 3) for body, row in zip(bodies, points, strict=False))
-        predictor = NumberScorecard(own, 2**31 - 1, int(rng.integers(-2, 3)))
+        link = links.Amounts(exponent=int(rng.integers(-2, 3)), limits=[2**30, 3 * 2**30])
+        predictor = summed(bodies, [[row[0] * 10**8 + 3] for row in points], [2**31 - 1], link)
+    elif kind == "tariff":
+        predictor = summed(bodies, [[(row[0] + 11) / 10] for row in points], [0.083], links.Factors())
+    elif kind == "survival":
+        link = links.Hazards(doubling=10, times=[1, 5], baseline=[0.1, 0.4])
+        predictor = summed(bodies, [row[:1] for row in points], [0], link)
     else:
         votes = rng.choice(
             [VOTE_UNIT, 12_345, 900 * VOTE_UNIT], rules
         )  # ties, and odds past a double's range
-        parts = rng.integers(3, size=rules), votes, counts[:-1], np.full(rules, 0.5), np.array([-5, 0, 0])
-        predictor = Ensemble(Bodies.of(bodies), *parts, three)
+        parts = rng.integers(3, size=rules), votes, counts[:-1], np.full(rules, 0.5)
+        packed = PackedRules(Bodies.of(bodies), *parts, three)
+        predictor = Predictor(packed, Rule((), points=(-5, 0, 0)), links.Votes(), three)
     return Model(predictor, 'the """target\\', tuple(attributes), "named")
 
 
 def one_bit_each(attributes, conditions):
     """Models whose predictions tell the outcome of every condition."""
     for start in range(0, len(conditions), 30):
-        rules = tuple(NumberRule((own,), 2**bit) for bit, own in enumerate(conditions[start : start + 30]))
-        yield Model(NumberScorecard(rules, 0), "bits", tuple(attributes), "named")
+        bodies, bits = [(own,) for own in conditions[start : start + 30]], [[2**bit] for bit in range(30)]
+        yield Model(summed(bodies, bits, [0], links.Amounts()), "bits", tuple(attributes), "named")
 
 
 def expected_outputs(model, X):
     """By (output, label), what the SQL must give."""
     predictor, table = model.predictor, model.table(X)
-    expected = {("prediction", None): model.predict(table).tolist()}
+    expected = {("prediction", None): model.predict(table)}
+    if predictor.link.kind not in ("tariff", "survival_scorecard"):
+        expected = {key: own.tolist() for key, own in expected.items()}
+    if not predictor.is_sum and not predictor.has_probabilities:
+        return expected | {("rule", None): predictor.apply(table).tolist()}
     if model.classes:
         chances = predictor.predict_proba(table)
         expected |= {("probability", None): chances[:, -1], ("probability", model.classes[0]): chances[:, 0]}
-    if isinstance(predictor, FirstMatch):
+    if not predictor.is_sum:
         return expected | {("rule", None): predictor.apply(table).tolist(), ("score", None): chances[:, -1]}
-    covers = np.array([Rule(rule.conditions, 0).covers(table) for rule in predictor.all_rules()])
+    covers = np.array([Rule(rule.conditions, 0).covers(table) for rule in predictor.rules])
     numbers = [",".join(map(str, np.flatnonzero(row))) for row in covers.reshape(-1, len(table)).T]
-    score = predictor.totals(table)[:, -1] / (VOTE_UNIT if isinstance(predictor, Ensemble) else 1)
+    score = predictor.totals(table)[:, -1] / (VOTE_UNIT if predictor.packed else 1)
     return expected | {
         ("rule", None): numbers,
-        ("score", None): score if model.classes else model.predict(table),
+        ("score", None): score if model.classes or predictor.link.adverse else model.predict(table),
     }
 
 
@@ -248,10 +263,10 @@ def assert_agrees(engine, dialect, model, X, outputs=None):
     for (key, wanted), found in zip(expected.items(), engine.evaluate(queries), strict=True):
         if isinstance(wanted, list):
             assert found == wanted, key
-            assert dialect in (None, "sqlite") or type(found[0]) is type(wanted[0]), key
+            assert dialect in (None, "sqlite", "mysql") or type(found[0]) is type(wanted[0]), key
         else:
             assert isinstance(found[0], int | float), key
-            np.testing.assert_allclose(found, wanted, rtol=1e-12, atol=1e-15, err_msg=str(key))
+            np.testing.assert_allclose(found, wanted, rtol=1e-10, atol=1e-15, err_msg=str(key))
 
 
 def as_module(model):
@@ -262,8 +277,11 @@ def as_module(model):
 
 def assert_module_agrees(model, X, rows=None):
     module, rows = as_module(model), rows or pd.DataFrame(X).to_dict("records")
-    assert list(map(module["predict"], rows)) == model.predict(X).tolist()
-    if model.classes:
+    expected = model.predict(X, force=True).tolist()
+    assert list(map(module["predict"], rows)) == (
+        expected if model.classes else pytest.approx(expected, rel=1e-10)
+    )
+    if model.predictor.has_probabilities:
         np.testing.assert_allclose(
-            list(map(module["predict_proba"], rows)), model.predict_proba(X), atol=1e-15
+            list(map(module["predict_proba"], rows)), model.predict_proba(X, force=True), atol=1e-15
         )

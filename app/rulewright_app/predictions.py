@@ -1,5 +1,6 @@
 """Predictions for a file that comes in parts, and what is said of them all at its end."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,22 +8,26 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from rulewright.data.frames import Unseen
 from rulewright.errors import RulewrightError, warn
+from rulewright.models.batches import Batch
 from rulewright.models.model import Model, class_array
+from rulewright.models.reasons import average_points, reasons
 from rulewright_formats.prediction import NewRows, strange_labels
 
 _LABELS_KEPT = 6
+# A sorted file may begin with rows that look wrong. So many are held back for later ones to clear them.
+_MAX_HELD_BACK = 1_000_000
 
 
 @attrs.define
 class Predicting:
-    """Call `frame` for each part, and then `finish`."""
+    """Take all `frames`, and then call `finish`."""
 
     model: Model
     explain: bool
     proba: bool
-    _unseen: Unseen = attrs.field(factory=Unseen, init=False)
+    reasons: int = 0
+    force: bool = False
     _strange: dict[Any, None] = attrs.field(factory=dict, init=False)
     _any_class: bool = attrs.field(default=False, init=False)
     #: Of the labelled rows: their number, their weight, and the weighted hits or absolute errors.
@@ -31,21 +36,42 @@ class Predicting:
     def __attrs_post_init__(self) -> None:
         if self.proba and not self.model.classes:
             raise RulewrightError("--proba needs classes, and this model predicts a number.")
-
-    def frame(self, rows: NewRows) -> pd.DataFrame:
-        predictor, classes = self.model.predictor, self.model.classes
-        if self.model.columns != "partial":
-            self._unseen.count(rows.table, self.model.attributes)
-        predicted = predictor.predict(rows.table)
-        predicted = class_array(classes)[predicted] if classes else predicted
-        if rows.labels is not None:
-            self._score(predicted, rows)
-        frame = (
-            predictor.explain(rows.table, None) if self.explain else pd.DataFrame({"prediction": predicted})
-        )
         if self.proba:
-            names = [f"probability_{label}" for label in classes]
-            frame[names] = predictor.predict_proba(rows.table)
+            self.model.predictor.need_probabilities()
+        if self.reasons:
+            average_points(self.model)
+
+    def frames(self, parts: Iterable[NewRows]) -> Iterator[pd.DataFrame]:
+        """Nothing comes out of a batch that is refused."""
+        batch, held = Batch(self.model), list[pd.DataFrame]()
+        for rows in parts:
+            batch.add(rows.table)
+            held.append(self._frame(rows))
+            if self.force or not batch.in_doubt:
+                yield from held
+                held = []
+            elif sum(map(len, held)) > _MAX_HELD_BACK:
+                break
+        batch.finish(self.force)
+
+    def _frame(self, rows: NewRows) -> pd.DataFrame:
+        predictor, classes, table = self.model.predictor, self.model.classes, self.model.table(rows.table)
+        predicted = predictor.predict(table)
+        predicted = class_array(classes)[predicted] if classes else predicted
+        if rows.labels is not None and predictor.link.expected != "hazard_ratio":
+            self._score(predicted if rows.exposure is None else predicted * rows.exposure, rows)
+        frame = predictor.explain(table) if self.explain else pd.DataFrame({"prediction": predicted})
+        if self.proba:
+            frame[[f"probability_{label}" for label in classes]] = predictor.predict_proba(table)
+        if self.reasons:
+            found = reasons(self.model, rows.table, self.reasons)
+            frame["points"] = predictor.totals(table)[:, 0]
+            for rank in range(1, self.reasons + 1):
+                own = found[found["rank"] == rank].set_index("row")
+                frame[f"reason_{rank}"], frame[f"points_lost_{rank}"] = (
+                    own["reason"],
+                    own["points_lost"].round(2),
+                )
         for position, (name, cells) in enumerate(rows.kept.items()):
             frame.insert(position, f"{name}_kept" if name in frame else name, cells.array)
         return frame
@@ -64,7 +90,6 @@ class Predicting:
 
     def finish(self, data: Path) -> str | None:
         """Gives the warnings, and returns a line on how good the predictions were, if that is known."""
-        self._unseen.report()
         if complaint := strange_labels(self._strange, self.model.classes):
             warn(f"{data}: {complaint}")
         rows, weight, total = self._totals

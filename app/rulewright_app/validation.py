@@ -1,60 +1,109 @@
-"""Measures a learner on rows that it did not see."""
+"""Measures a learner on rows that it did not see, and a model on rows that the user brings."""
 
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from rulewright.data import Dataset, Floats, Value, splits
-from rulewright.data.metrics import ClassScores, NumberScores, class_codes, measure
+from rulewright.data import Dataset, Floats, Table, Value, splits
+from rulewright.data.metrics import ClassScores, Scores, class_codes, measure
 from rulewright.data.repeats import spread_counts
 from rulewright.errors import DataError
 from rulewright.experiment.fitting import Predictions, fit_dataset, predict_dataset
+from rulewright.models import Model
+from rulewright.models.recounting import Outcomes
 from rulewright.runtime.threads import Threads
 
+_BY_ROW = ("labels", "predicted", "probabilities", "weights", "amounts", "exposure", "events", "segments")
 
-@attrs.frozen(eq=False, kw_only=True)
+
+@attrs.frozen(eq=False, kw_only=True, slots=False)
 class Validation:
-    """The tested rows of all folds. `truths` index `classes`, or are numbers. With no `folds`, the training rows."""
+    """The tested `rows` of all folds. With no `folds`, they are the rows that the model was given.
 
-    folds: int
-    how: str
-    by_time: bool
-    classes: tuple[Value, ...]
+    power: 1 for counts, and 2 for costs.
+    share: of all the rows' weight. The earliest period is never tested, and a time limit may skip folds.
+    """
+
+    rows: Predictions
     positive: Value | None
-    truths: NDArray[Any]
-    predicted: NDArray[Any]
-    probabilities: Floats | None
-    weights: Floats
-    scores: ClassScores | NumberScores
-    #: Of all the rows' weight. The earliest period is never tested, and a time limit may skip folds.
-    tested_share: float
+    power: int = 0
+    folds: int = 0
+    how: str = ""
+    by_time: bool = False
+    share: float = 1.0
+    #: The rows of the data and their weight, which the folds may have spread over more rows.
+    size: tuple[int, float | None] | None = None
+
+    @cached_property
+    def scores(self) -> Scores:
+        rows = self.rows
+        by_row = {name: getattr(rows, name) for name in ("probabilities", "weights", "exposure", "events")}
+        found = measure(
+            rows.labels, rows.predicted, rows.classes, positive=self.positive, power=self.power, **by_row
+        )
+        return attrs.evolve(found, rows=self.size[0], weight=self.size[1]) if self.size else found
+
+    @cached_property
+    def truths(self) -> NDArray[Any]:
+        """The index of each row's class, or its number."""
+        rows = self.rows
+        return (
+            class_codes(rows.labels, rows.classes)[0] if rows.classes else np.asarray(rows.labels, np.float64)
+        )
+
+    @cached_property
+    def weights(self) -> Floats:
+        """0 for a row without a label."""
+        return np.asarray(
+            pd.notna(self.rows.labels) * (1.0 if self.rows.weights is None else self.rows.weights)
+        )
+
+    @cached_property
+    def focus(self) -> int:
+        """The place of the class of interest, or else of the rarest."""
+        classes, known = self.rows.classes, self.truths >= 0
+        if self.positive is not None:
+            return classes.index(self.positive)
+        totals = np.bincount(self.truths[known], self.weights[known], len(classes))[: len(classes)]
+        return len(classes) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())
+
+    def take(self, rows: Any) -> "Validation":
+        taken = {name: own[rows] for name in _BY_ROW if (own := getattr(self.rows, name)) is not None}
+        positive = self.rows.classes[self.focus] if self.rows.classes else None
+        return Validation(rows=attrs.evolve(self.rows, **taken), positive=positive, power=self.power)
 
     def lines(self, weight_name: str | None = None) -> list[str]:
         *figures, counting = self.scores.lines(self.how, weight_name)
-        part = (
-            "" if math.isclose(self.tested_share, 1) else f" The tests held {self.tested_share:.0%} of them."
-        )
-        return [*figures, counting + part]
+        return [
+            *figures,
+            counting + f" The tests held {self.share:.0%} of them." * (not math.isclose(self.share, 1)),
+        ]
 
     def never_predicted(self) -> Value | None:
         """The class of interest, of two, if no tested row got it."""
         if not isinstance(self.scores, ClassScores) or self.scores.positive is None:
             return None
-        return None if self.scores.positive in self.predicted.tolist() else self.scores.positive
+        return None if self.scores.positive in self.rows.predicted.tolist() else self.scores.positive
 
 
 @attrs.frozen(eq=False)
 class Folds:
-    """The predictions of the folds that were `finished` in time. None are `planned` if the rows are too few."""
+    """The predictions of the folds that were `finished` in time, and their models, if these are rules.
+
+    None are `planned` if the rows are too few.
+    """
 
     finished: list[Predictions]
     planned: int
+    models: Sequence[Model] = ()
 
 
 def run_folds(
@@ -71,7 +120,7 @@ def run_folds(
     def seconds_left() -> float:
         return math.inf if deadline is None else deadline - time.monotonic()
 
-    def run_fold(split: splits.Split) -> Predictions | None:
+    def run_fold(split: splits.Split) -> tuple[Predictions, Any] | None:
         learner, seconds = clone(estimator), seconds_left()
         if seconds <= 0:
             return None
@@ -82,56 +131,75 @@ def run_folds(
         fitted = fit_dataset(learner, dataset.take(split[0]))
         on_fold()
         # A fit that was cut short would understate the user's model.
-        return predict_dataset(fitted, dataset.take(split[1])) if seconds_left() > 0 else None
+        return (
+            (predict_dataset(fitted, dataset.take(split[1])), getattr(fitted, "model_", None))
+            if seconds_left() > 0
+            else None
+        )
 
     for count in range(min(folds, len(dataset)), 1, -1):
         try:
             found = splits.folds(dataset, count, seed=0)
         except DataError:
             continue
-        return Folds([part for part in threads.map(run_fold, found) if part], len(found))
+        done = [part for part in threads.map(run_fold, found) if part]
+        return Folds(
+            [part for part, _ in done], len(found), [own for _, own in done if isinstance(own, Model)]
+        )
     return Folds([], 0)
 
 
 def cross_validated(folds: Folds, dataset: Dataset, positive: Value | None) -> Validation:
-    return _pooled(folds.finished, dataset, positive, folds.planned)
+    rows = _pooled(folds.finished, dataset.classes)
+    total = len(dataset) if dataset.weights is None else float(dataset.weights.sum())
+    return Validation(
+        rows=rows,
+        positive=positive,
+        power=_power(folds.models[0] if folds.models else None),
+        folds=len(folds.finished),
+        how=f"by {splits.describe_folds(dataset, folds.planned)}",
+        by_time=dataset.times is not None,
+        share=(len(rows.labels) if rows.weights is None else float(rows.weights.sum())) / total,
+        size=(len(dataset), None if dataset.weights is None else total),
+    )
 
 
 def on_training_rows(fitted: Any, dataset: Dataset, positive: Value | None) -> Validation:
-    return _pooled([predict_dataset(fitted, dataset)], dataset, positive, folds=0)
+    rows, power = (
+        _pooled([predict_dataset(fitted, dataset)], dataset.classes),
+        _power(getattr(fitted, "model_", None)),
+    )
+    return Validation(rows=rows, positive=positive, power=power, how="on the training rows")
 
 
-def _pooled(parts: Sequence[Predictions], dataset: Dataset, positive: Value | None, folds: int) -> Validation:
-    classes = dataset.classes
-    labels, predicted = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("labels", "predicted")
-    )
-    weights = np.concatenate(
-        [np.ones(len(part.labels)) if part.weights is None else part.weights for part in parts]
-    )
-    probabilities = None
-    if all(part.probabilities is not None for part in parts):
-        # A fold may lack a rare class.
-        places = (np.eye(len(classes))[class_codes(part.classes, classes)[0]] for part in parts)
-        probabilities = np.vstack(
-            [np.asarray(part.probabilities) @ own for part, own in zip(parts, places, strict=True)]
-        )
-    given = None if dataset.weights is None else weights
-    scores = measure(
-        labels, predicted, classes, probabilities=probabilities, weights=given, positive=positive
-    )
-    rows, total = weights > 0, len(dataset) if dataset.weights is None else float(dataset.weights.sum())
+def on_given_rows(
+    model: Model, cells: Table, given: Outcomes, positive: Value | None, segments: Any
+) -> Validation:
+    chances = model.predict_proba(cells) if model.predictor.has_probabilities else None
+    by_row = given.sample_weight, given.amounts, given.exposure, given.events
+    segments = None if segments is None else segments.to_numpy(dtype=object, na_value=None)
+    rows = Predictions(np.asarray(given.y), model.predict(cells), model.classes, chances, *by_row, segments)
     return Validation(
-        folds=len(parts) if folds else 0,
-        how=f"by {splits.describe_folds(dataset, folds)}" if folds else "on the training rows",
-        by_time=dataset.times is not None,
-        classes=classes,
-        positive=positive,
-        truths=(class_codes(labels, classes)[0] if classes else labels)[rows],
-        predicted=predicted[rows],
-        probabilities=None if probabilities is None else probabilities[rows],
-        weights=weights[rows],
-        # The folds may have spread a weighted row over several.
-        scores=attrs.evolve(scores, rows=len(dataset), weight=None if given is None else total),
-        tested_share=float(weights.sum()) / total,
+        rows=rows, positive=model.predictor.positive if positive is None else positive, power=_power(model)
     )
+
+
+def _power(model: Any) -> int:
+    return getattr(model.predictor.link, "power", 0) if isinstance(model, Model) else 0
+
+
+def _pooled(parts: Sequence[Predictions], classes: tuple[Value, ...]) -> Predictions:
+    """With the classes of the data, of which a fold may lack a rare one."""
+    aligned = [
+        attrs.evolve(
+            own, probabilities=own.probabilities @ np.eye(len(classes))[class_codes(own.classes, classes)[0]]
+        )
+        if own.probabilities is not None
+        else own
+        for own in parts
+    ]
+    fields: dict[str, Any] = {name: [getattr(own, name) for own in aligned] for name in _BY_ROW}
+    joined = {
+        name: None if any(v is None for v in own) else np.concatenate(own) for name, own in fields.items()
+    }
+    return Predictions(classes=classes, **joined)

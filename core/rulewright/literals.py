@@ -5,13 +5,14 @@ import math
 import re
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from typing import Literal
 
 import attrs
 import numpy as np
 
 Value = str | bool | int | float
 
-KEYWORDS = frozenset({"if", "and", "then", "else", "true", "false"})
+KEYWORDS = frozenset({"if", "and", "then", "else", "true", "false", "or", "not", "between"})
 
 _BARE = re.compile(r"[^\W\d][\w.\-/]*")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
@@ -29,6 +30,10 @@ class Token:
     text: str
     quoted: bool = False
     order: tuple[Value, ...] = ()
+    #: What the quotes say that it is, if they do: 'text' is a value, and `text` a column.
+    role: Literal["value", "column"] | None = None
+    #: No space stood before it.
+    glued: bool = False
 
     def is_symbol(self, *symbols: str) -> bool:
         return not self.quoted and self.text.lower() in symbols
@@ -55,7 +60,7 @@ class Token:
 
 
 @lru_cache(maxsize=2**14, typed=True)
-def value_text(value: Value) -> str:
+def value_text(value: Value | None) -> str:
     """A name, category or label: bare where that reads back the same, else in quotes."""
     if not isinstance(value, str):
         return repr(value)
@@ -92,7 +97,7 @@ def short_between(low: float, high: float, is_date: bool = False) -> float:
     first = -math.floor(math.log10(largest)) - 1
     for decimals in range(first, first + 18):
         option = round(middle, decimals)
-        if low <= option < high and single_precision(option) != high:
+        if low <= option < high and single_precision(option) < high:
             return option + 0.0
         if round(low, decimals) == low:
             break

@@ -29,8 +29,8 @@ def test_types_are_taken_as_they_come():
         }
     )
     table = infer_table(frame)
-    assert [attribute.values for attribute in table.attributes] == [None, None, (True,), ("NA",), None]
-    assert table.values[0].tolist() == [1, 1.5, 0, 0, 0]
+    assert [attribute.values for attribute in table.attributes] == [None, None, (False, True), ("NA",), None]
+    assert table.values[0].tolist() == [1, 1.5, 1, 0, 0]
     assert np.isnan(table.values[1]).all()
 
 
@@ -140,7 +140,7 @@ def test_order_and_durations():
 
 def test_forms_of_one_value():
     found = ["2.0", 2, "TRUE", True, " a ", "b", "02", "1.10"]
-    assert match_values(found, ["2", "true", "a", "'b'", "1.1"]) == [0, 0, 1, 1, 2, 3, None, None]
+    assert match_values(found, ["2", "true", "a", "'b'", "1.1"]) == [0, 0, 1, 1, 2, 3, 0, None]
     assert match_values(["true", "1.0"], ["True", "TRUE", "1", "1.0"]) == [None, 3]
 
 

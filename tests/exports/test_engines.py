@@ -5,12 +5,12 @@ import os
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import export_cases as cases
 from rulewright.data import Attribute
-from rulewright.models import Model, Rule, Scorecard
-from rulewright.models.storage import from_print
+from rulewright.models import Model, links
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* unseen")
 SEEDS = range(int(os.environ.get("RULEWRIGHT_TEST_SEEDS", 1)))
@@ -19,6 +19,12 @@ SEEDS = range(int(os.environ.get("RULEWRIGHT_TEST_SEEDS", 1)))
 def loaded(engine, seed):
     rng = np.random.default_rng(seed)
     table = cases.awkward_table(rng)
+    if isinstance(engine, engines.MySQL):  # it holds no infinity
+        for place, column in enumerate(table.columns):
+            if pa.types.is_floating(column.type):
+                table = table.set_column(
+                    place, table.field(place), pc.if_else(pc.is_inf(column), None, column)
+                )
     engine.load(table)
     return cases.as_frame(table), *cases.conditions_on(table, rng), rng
 
@@ -54,10 +60,12 @@ def test_many_rules_share_their_columns(engine, dialect):
 def test_more_classes_than_a_function_takes_arguments(engine, dialect):
     X = pd.DataFrame({"x": [0.0, 149.0, 7.0, np.nan]})
     engine.load(pa.table(X))
-    rules = tuple(
-        Rule((cases.Equals("x", own),), own, points=tuple(np.eye(150, dtype=int)[own])) for own in (7, 149)
+    bodies, points = (
+        [(cases.Equals("x", own),) for own in (7, 149)],
+        np.eye(150, dtype=int)[[7, 149]].tolist(),
     )
-    model = Model(Scorecard(rules, tuple(range(150)), (0,) * 150, 1), "y", (Attribute("x"),), "named")
+    card = cases.summed(bodies, points, [0] * 150, links.Weights(doubling=1), tuple(range(150)))
+    model = Model(card, "y", (Attribute("x"),), "named")
     cases.assert_agrees(engine, dialect, model, X, ["prediction"])
 
 
@@ -73,7 +81,7 @@ def test_printed_rules_do_not_know_the_types_of_their_columns(engine, dialect):
     engine.load(table)
     text = """IF gap is missing THEN a\nIF code = A THEN b\nIF weekend = "FALSE" THEN c\nIF code = 1 THEN d
     IF flag != 1 THEN e\nELSE f"""
-    model = from_print(text, "rules")
+    model = Model.from_print(text, "rules")
     assert "".join(model.predict(table.to_pandas())) == "daabcfe"
     cases.assert_agrees(engine, dialect, model, table.to_pandas(), ["prediction"])
 
@@ -81,4 +89,6 @@ def test_printed_rules_do_not_know_the_types_of_their_columns(engine, dialect):
 def test_a_column_that_the_table_lacks_is_an_error(engine, dialect):
     engine.load(pa.table({"x": [1.0]}))
     with pytest.raises(Exception, match="debt"):
-        engine.evaluate([from_print("IF debt > 1 THEN a\nELSE b", "rules").export("sql", dialect=dialect)])
+        engine.evaluate(
+            [Model.from_print("IF debt > 1 THEN a\nELSE b", "rules").export("sql", dialect=dialect)]
+        )

@@ -15,7 +15,6 @@ from rulewright import CoveringClassifier, RulewrightError, RulewrightWarning
 from rulewright.conditions import Equals, Threshold
 from rulewright.data import Attribute
 from rulewright.models import Model, Rule, RuleList
-from rulewright.models.storage import from_print
 from rulewright_searchers.difference import DifferenceThreshold
 from support import loans
 
@@ -24,20 +23,26 @@ CARD = "SCORE y = 1 AGAINST 0\nIF debt > 2 THEN +3\nODDS DOUBLE EVERY 3 POINTS A
 
 
 def list_of(*conditions):
-    attributes = tuple(own for condition in conditions for own in condition.attributes())
+    attributes = tuple(
+        attrs.evolve(own, values=(condition.value,)) if isinstance(condition, Equals) else own
+        for condition in conditions
+        for own in condition.attributes()
+    )
     return Model(RuleList((Rule(conditions, "a"),), Rule((), "b"), ("a", "b")), "y", attributes, "named")
 
 
-def test_with_no_dialect_the_text_is_that_of_release_1():
-    assert from_print(RULES, "rules").export("sql") == (
-        "CASE\n  WHEN \"debt\" > 2 AND \"town\" <> 'Rome' THEN 'late'\n"
-        "  WHEN julianday(\"day\") <= julianday('2024-01-31') THEN 'late'\n  ELSE 'repaid'\nEND"
+def test_no_dialect_means_sqlite():
+    model = Model.from_print(RULES, "rules")
+    assert (
+        model.export("sql") == model.export("sql", dialect="sqlite") != model.export("sql", dialect="duckdb")
     )
-    assert DifferenceThreshold("a", "b", "<=", -0.5).to_sql() == (
-        '"a" - "b" - (1e-15 * ABS("a") + 1e-15 * ABS("b")) <= -0.5'
-    )
-    assert Equals('a"', "b'\0").to_sql() == "\"a\"\"\" = 'b''' || CHAR(0) || ''"
-    assert (Equals("a", True, True).to_sql(), Equals("a", 1.0).to_sql()) == ('"a" <> TRUE', '"a" = 1.0')
+
+
+def test_a_condition_gives_its_own_sql_for_sqlite():
+    with engines.sqlite() as engine:
+        engine.load(cases.pa.table({"a": [1.0, 3.0, None], "b": [2.0, 2.0, 2.0], 'c"': ["b'", " B'", "d"]}))
+        tests = DifferenceThreshold("a", "b", "<=", -0.5).to_sql(), Equals('c"', "b'").to_sql()
+        assert engine.evaluate(tests) == [[1, 0, None], [1, 1, 0]]
 
 
 @pytest.mark.parametrize("kind", cases.KINDS)
@@ -52,18 +57,9 @@ def test_with_no_dialect_every_kind_of_model_runs_in_sqlite(kind):
         cases.assert_agrees(engine, None, model, X)
 
 
-def test_a_subclass_that_changes_only_its_sql_is_heard():
-    @attrs.frozen
-    class Own(Threshold):
-        def to_sql(self):
-            return "mine"
-
-    assert "WHEN mine THEN" in list_of(Own("x", ">", 1)).export("sql")
-
-
-@pytest.mark.parametrize("dialect", ["mysql", "bigquery", "snowflake", "tsql", "oracle", "trino"])
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake", "tsql", "oracle", "trino"])
 def test_other_dialects_are_marked_and_keep_text_as_text(dialect):
-    text = "\\'; DROP TABLE t; --"
+    text = "\\'; drop table t; --"
     model = list_of(Equals("a b", text), Threshold("day", ">", 0, is_date=True), cases.OnlySql("n", "even"))
     with pytest.warns(RulewrightWarning, match=f"{dialect} is untested"):
         query = sqlglot.parse_one(model.export("sql", dialect=dialect), read=dialect)
@@ -98,12 +94,12 @@ def test_a_label_may_be_one_of_the_estimators_classes():
 )
 def test_what_cannot_be_written_is_refused(model, settings, message):
     with pytest.raises(RulewrightError, match=message):
-        from_print(model, "rules").export("sql", **settings)
+        Model.from_print(model, "rules").export("sql", **settings)
 
 
 def test_show_passes_its_options_on_and_names_the_default_database(cli, tmp_path):
     (tmp_path / "card.txt").write_text(CARD)
-    model = from_print(CARD, "card")
+    model = Model.from_print(CARD, "card")
     plain = cli("show", "card.txt", "--format", "sql")
     assert (plain.out, "for SQLite" in plain.err) == (model.export("sql") + "\n", True)
     result = cli(

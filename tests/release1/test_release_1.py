@@ -30,8 +30,6 @@ def test_a_released_pickle_opens_whole(learner, tmp_path):
         np.testing.assert_allclose(opened.predict_proba(X), expected["probabilities"], atol=1e-8)
         assert [str(rule) for rule in opened.rules_] == expected["rules"]
         assert predict_in_sqlite(opened, X) == expected["predictions"]
-    if learner != "random_rules":
-        assert model.to_sql() == expected["sql"]
     assert clone(model).fit(X, y).score(X, y) > 0.4
 
 

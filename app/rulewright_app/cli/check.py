@@ -5,7 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from rulewright_app.cli.models import ModelArgument, NewData, Target, no_true_values, open_model, read_for
+from rulewright_app.cli.models import (
+    Amount,
+    ModelArgument,
+    NewData,
+    Target,
+    no_true_values,
+    open_model,
+    read_for,
+    with_amount,
+)
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
 
 ALARM = 1
@@ -16,6 +25,7 @@ def check(
     model: ModelArgument,
     data: NewData,
     target: Target = None,
+    amount: Amount = None,
     report: Annotated[Path | None, typer.Option(help="Write a one-page HTML report here.")] = None,
     *,
     reading: dict[str, Any],
@@ -31,12 +41,12 @@ def check(
     from rulewright_app.pages.terminal import new_console, show
 
     refuse_overwriting([report], [model, data])
-    loaded = open_model(model, data)
+    loaded = with_amount(open_model(model, data, reading), amount)
     with about(data):
-        table, labels, weights = read_for(loaded, data, target or loaded.target, reading)
-        if target and labels is None:
+        table, outcomes, _ = read_for(loaded, data, target or loaded.target, reading)
+        if target and outcomes.y is None:
             raise no_true_values(target)
-        result = checked(loaded, table, labels, weights)
+        result = checked(loaded, table, outcomes)
     page, console = check_report(result, loaded, f"{model.name} on {data.name}", bool(report)), new_console()
     if report:
         write_text(report, report_html(page))

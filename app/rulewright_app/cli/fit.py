@@ -65,6 +65,8 @@ def fit(
     """Learn rules from a data file, and cross-validate them."""
     from rulewright.experiment.fitting import learns_rules
     from rulewright.runtime.files import write_text
+    from rulewright_app.pages.delivered import workload
+    from rulewright_app.pages.segments import comment_lines, result_tables
     from rulewright_app.validation import cross_validated, on_training_rows
 
     refuse_overwriting([out, report], [data, keep_rules])
@@ -91,22 +93,31 @@ def fit(
     _say(str(fitted))
     model = fitted.model_ if learns_rules(fitted) else None
     if model and label is None:
-        label = getattr(model.predictor, "positive", None)
+        label = model.predictor.positive
 
     with blaming(f"The learner {learner!r}"):
         tested = _tested(estimator, dataset, folds, jobs, deadline)
     validation = cross_validated(tested, dataset, label) if tested.finished else None
     caveats = _caveats(tested, learners.parameters(estimator)) if folds else []
     _comment(*(validation.lines(reading.get("weight")) if validation else ()), *caveats)
+    results = validation or on_training_rows(fitted, dataset, label) if report or validation else None
+    tables = (
+        result_tables(results, model, dataset.table, dataset.weights, reading.get("by")) if results else {}
+    )
+    if validation and model and len(dataset.classes) == 2 and (load := workload(model, dataset, validation)):
+        _comment(load.line(validation))
+    _comment(*(line for own in tables.items() if validation for line in comment_lines(*own)))
     if validation and model and (rare := validation.never_predicted()) is not None:
         _comment(*learners.ways_to_flag(estimator, rare))
-    if report:
+    if report and results:
         from rulewright_app.pages.fit_page import Fit, fit_page
 
         page = Fit(
             model=model,
             dataset=dataset,
-            validation=validation or on_training_rows(fitted, dataset, label),
+            validation=results,
+            refits=tested.models,
+            tables=tables,
             settings={"data": data.name, **reading, "learner": learner, **learners.parameters(estimator)},
             caveats=caveats,
             warnings=[*dataset.warnings, *getattr(fitted, "notes", ())],
@@ -124,17 +135,12 @@ def _check_numbers(folds: int, jobs: int, time_limit: float | None) -> None:
 
 
 def _fitted(estimator: Any, dataset: Dataset) -> Any:
-    import attrs
-
-    from rulewright.experiment.fitting import fit_dataset, learns_rules
+    from rulewright.experiment.fitting import fit_dataset
     from rulewright_app.pages.terminal import new_console, progress_bar
 
     learners.refuse_many_classes(dataset)
     with progress_bar(new_console(stderr=True), "Fitting", None):
-        fitted = fit_dataset(estimator, dataset)
-    if learns_rules(fitted):
-        fitted.model_ = attrs.evolve(fitted.model_, reading=dataset.reading)
-    return fitted
+        return fit_dataset(estimator, dataset)
 
 
 def _tested(estimator: Any, dataset: Dataset, folds: int, jobs: int, deadline: float | None) -> Folds:
@@ -170,8 +176,10 @@ def _caveats(tested: Folds, parameters: dict[str, Any]) -> list[str]:
 
 def _comment(*lines: str) -> None:
     """As comments, so that the whole output loads as a model."""
+    from rulewright.literals import printable
+
     for line in lines:
-        _say(f"# {line}")
+        _say("# " + printable(line).replace("\n", "\n# "))
 
 
 def _say(text: str) -> None:

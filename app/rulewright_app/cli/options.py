@@ -55,6 +55,11 @@ COLUMN_OPTIONS = {
     "amount": Option(
         str, "COLUMN", "The column of what each case is worth. A rule set seeks the most value."
     ),
+    "exposure": Option(
+        str, "COLUMN", "For a target of counts: the column of how long each row was observed."
+    ),
+    "event": Option(str, "COLUMN", "For a target of times: the column that says whether the event happened."),
+    "by": Option(str, "COLUMN", "Give the results for each value of this column too. It may be ignored."),
 }
 
 
@@ -115,6 +120,9 @@ def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) ->
 
 
 def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
+    """Before any work is done: each output must be a file of its own that can be written."""
+    from rulewright.runtime.files import check_writable
+
     named = [output.resolve() for output in outputs if output]
     if len(set(named)) < len(named):
         raise RulewrightError(f"{named[0]} is given for two outputs.")
@@ -126,6 +134,7 @@ def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path | N
             )
         if output.is_dir():
             raise RulewrightError(f"{output} is a folder; give the name of a file.")
+        check_writable(output)
 
 
 @contextmanager

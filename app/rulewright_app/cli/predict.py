@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from rulewright_app.cli.data import as_file
-from rulewright_app.cli.models import ModelArgument, NewData, emit, expected_by, open_model
+from rulewright_app.cli.models import Force, ModelArgument, NewData, emit, expected_by, open_model
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
 
 
@@ -16,12 +16,20 @@ def predict(
     model: ModelArgument,
     data: NewData,
     out: Annotated[
-        Path | None, typer.Option(help="Write here, and not to standard output: .parquet, or else CSV.")
+        Path | None,
+        typer.Option(help="Write here, and not to standard output: .csv, .tsv, .parquet or .xlsx."),
     ] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Add the deciding rule and its evidence.")
+        bool, typer.Option("--explain", help="Add the rules that match, and their evidence.")
     ] = False,
     proba: Annotated[bool, typer.Option("--proba", help="Add the probability of each class.")] = False,
+    reasons: Annotated[
+        int,
+        typer.Option(
+            min=0, max=100, metavar="N", help="For a scorecard: add the N factors that cost the most points."
+        ),
+    ] = 0,
+    force: Force = False,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column, such as an ID. Repeatable.")
     ] = None,
@@ -34,11 +42,11 @@ def predict(
     from rulewright_formats.results import csv_texts, write_frames
 
     refuse_overwriting([out], [model, data])
-    loaded = open_model(model, data)
-    predicting = Predicting(loaded, explain, proba)
+    loaded = open_model(model, data, reading)
+    predicting = Predicting(loaded, explain, proba, reasons, force)
     expected = expected_by(loaded, loaded.target, reading, keep or ())
     with about(data), as_file(data) as file:
-        frames = map(predicting.frame, stream_for_model(file, expected, **reading))
+        frames = predicting.frames(stream_for_model(file, expected, **reading))
         if out:
             write_frames(frames, out)
         else:

@@ -8,7 +8,7 @@ import typer
 
 from rulewright.errors import RulewrightError, suggest
 from rulewright_app.cli.models import ModelArgument, emit
-from rulewright_app.cli.options import blaming
+from rulewright_app.cli.options import blaming, refuse_overwriting
 
 _OWN_FORMATS = ("text", "csv", "json")
 
@@ -18,12 +18,13 @@ def show(
     show_format: Annotated[
         str,
         typer.Option(
-            "--format", help="text, csv, json, or an export: sql, python, html, a plugin's, module:name."
+            "--format",
+            help="text, csv, json, or an export: sql, python, pmml, xlsx, html, a plugin's, module:name.",
         ),
     ] = "text",
     dialect: Annotated[
         str | None,
-        typer.Option(help="For sql: sqlite, duckdb, postgres or spark; untested, sqlglot's others."),
+        typer.Option(help="For sql: sqlite, duckdb, postgres, mysql or spark; untested, sqlglot's others."),
     ] = None,
     output: Annotated[
         str | None, typer.Option(help="For sql: prediction (the default), rule, score or probability.")
@@ -31,8 +32,14 @@ def show(
     label: Annotated[
         str | None, typer.Option(help="For sql: the class of a score or probability. Default: the last.")
     ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write here, and not to standard output.")] = None,
 ) -> None:
-    """Print a model as rules, CSV, JSON, SQL or Python."""
+    """Print a model as rules, CSV, JSON, SQL, Python or PMML, or write it as a workbook."""
+    from rulewright.runtime.files import atomic_path
+
+    refuse_overwriting([out], [model])
+    if show_format == "xlsx" and not out and sys.stdout.isatty():
+        raise RulewrightError("A workbook is no text. Name its file with --out, such as --out model.xlsx.")
     given = {"dialect": dialect, "output": output, "label": label}
     settings = {name: value for name, value in given.items() if value is not None}
     if settings and show_format in _OWN_FORMATS:
@@ -40,10 +47,17 @@ def show(
     text = (
         _own(model, show_format) if show_format in _OWN_FORMATS else _exported(model, show_format, settings)
     )
-    emit(text.removesuffix("\n") + "\n")
+    content = text if isinstance(text, bytes) else text.removesuffix("\n") + "\n"
+    if out:
+        with atomic_path(out) as partial:
+            Path(partial).write_bytes(content if isinstance(content, bytes) else content.encode())
+    elif isinstance(content, bytes):
+        sys.stdout.buffer.write(content)
+    else:
+        emit(content)
     if show_format == "sql" and dialect is None:
         print(
-            "This SQL is for SQLite. For another database, add --dialect duckdb, postgres or spark.",
+            "This SQL is for SQLite. For another database, add --dialect duckdb, postgres, mysql or spark.",
             file=sys.stderr,
         )
 
@@ -56,7 +70,8 @@ def _own(path: Path, name: str) -> str:
     if name == "text":
         return str(model)
     if name == "csv":
-        return csv_text(model.predictor.to_frame())
+        frame, constants = model.predictor.to_frame(), model.predictor.link.constants(model.predictor)
+        return csv_text(frame.reindex(range(max(len(frame), bool(constants)))).assign(**constants))
     if model.learner is None:  # printed rules get the learner that opens them
         from rulewright import load_model
 
@@ -64,7 +79,7 @@ def _own(path: Path, name: str) -> str:
     return storage.to_json(model)
 
 
-def _exported(path: Path, name: str, settings: dict[str, str]) -> str:
+def _exported(path: Path, name: str, settings: dict[str, str]) -> str | bytes:
     from rulewright.hooks.registry import installed
     from rulewright.models import read_model
     from rulewright_app.importing import build_typed
@@ -75,6 +90,6 @@ def _exported(path: Path, name: str, settings: dict[str, str]) -> str:
     export, model = build_typed("export", {"use": name, **settings}), read_model(path)
     with blaming(f"The export {name!r}"):
         text = export(model)
-    if not isinstance(text, str):
+    if not isinstance(text, str | bytes):
         raise RulewrightError(f"The export {name!r} returned {text!r:.40}, not text.")
     return text

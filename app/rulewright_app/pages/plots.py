@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
@@ -12,14 +13,7 @@ from rulewright.models import Rule
 from rulewright.report import new_figure, plot_text
 from rulewright_app.pages.words import amount
 
-_WIDTH, _GROUPS = 5.0, 10
-
-
-def gains_curve(scores: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The share of the rows from the highest score down, and their share of all `values`. Ties go in together."""
-    ranks = np.unique(-scores, return_inverse=True)[1]
-    rows, gained = (np.append(0, np.bincount(ranks, own).cumsum()) for own in (weights, weights * values))
-    return rows / rows[-1], gained / gained[-1]
+_WIDTH, _GROUPS, _MAX_STEPS = 5.0, 10, 300
 
 
 def gains(curve: tuple[Floats, Floats], caught: str, flagged: tuple[float, float] | None = None) -> Figure:
@@ -47,6 +41,36 @@ def calibration(stated: Floats, seen: Floats, weights: Floats, what: str, shares
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(lambda own, _: f"{100 * own:.3g}%" if shares else amount(own)))
+    return _with_legend(figure)
+
+
+def survival_curves(curves: Mapping[str, tuple[Floats, Floats]], time: str) -> Figure:
+    figure, axes = _axes(4.4)
+    for (name, (times, survival)), shade in zip(
+        curves.items(), np.linspace(0, 0.9, len(curves)), strict=True
+    ):
+        some = np.unique(np.linspace(0, len(times) - 1, _MAX_STEPS).astype(int))
+        axes.step(
+            [0, *times[some]],
+            [1, *survival[some]],
+            where="post",
+            label=name,
+            color=colormaps["viridis"](shade),
+        )
+    axes.set(xlabel=plot_text(time), ylabel="Still without the event", xlim=(0, None), ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return _with_legend(figure)
+
+
+def survival_calibration(points: Mapping[str, tuple[Floats, Floats]]) -> Figure:
+    """For each time, the stated and the observed survival of each group."""
+    figure, axes = _axes(4.4)
+    for name, (stated, seen) in points.items():
+        axes.plot(stated, seen, "o-", label=name)
+    axes.plot([0, 1], [0, 1], "--", color="grey", label="as stated")
+    axes.set(xlabel="Stated survival", ylabel="What happened")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
     return _with_legend(figure)
 
 

@@ -1,34 +1,15 @@
-"""Rules and figures in plain words."""
+"""Outcomes and figures in plain words."""
 
 import math
-from collections.abc import Sequence
 
-from rulewright.conditions import Condition, without_redundant
-from rulewright.conditions import expressions as tree
 from rulewright.data import Value
-from rulewright.literals import date_text, number_text
 from rulewright.models.printing import percent
-
-_OR_GAP = ", or not recorded"
-_OF_NUMBERS = {"<=": "at most", "<": "below", ">": "above", ">=": "at least"}
-_OF_DATES = {"<=": "on or before", "<": "before", ">": "after", ">=": "on or after"}
+from rulewright.models.words import quoted
 
 
-def conditions_in_words(conditions: Sequence[Condition]) -> str:
-    clauses: dict[str, list[str]] = {}
-    for condition in without_redundant(conditions):
-        name, words = _clause(condition.expression()) or (str(condition), "")
-        clauses.setdefault(name, []).append(words)
-    return "; and ".join(f"{name} is {_joined(own)}" if any(own) else name for name, own in clauses.items())
-
-
-def outcome_in_words(target: str, label: Value) -> str:
+def outcome_in_words(target: str, label: Value | None) -> str:
     """With the column's name, since a 1 or a yes says nothing by itself."""
     return f"{target} is {quoted(label)}"
-
-
-def quoted(value: Value) -> str:
-    return f"\u201c{value}\u201d" if isinstance(value, str) else str(value)
 
 
 def amount(number: float) -> str:
@@ -40,32 +21,3 @@ def amount(number: float) -> str:
 
 def share_range(interval: tuple[float, float]) -> str:
     return f"{percent(interval[0])} to {percent(interval[1])}"
-
-
-def _joined(phrases: list[str]) -> str:
-    """A gap passes only if it passes each."""
-    all_allow = all(phrase.endswith(_OR_GAP) for phrase in phrases)
-    return " and ".join(phrase.removesuffix(_OR_GAP) for phrase in phrases) + _OR_GAP * all_allow
-
-
-def _clause(test: tree.Expression) -> tuple[str, str] | None:
-    """A column's name, and what is said of it."""
-    match test:
-        case tree.Compare(tree.Cell(name, True), operator, value):
-            return name, f"{_OF_DATES[operator]} {date_text(value).replace('T', ' ')}"
-        case tree.Compare(tree.Cell(name), operator, value):
-            grouped = f"{value:,}".removesuffix(".0") if 10_000 <= abs(value) < 1e15 else number_text(value)
-            return name, f"{_OF_NUMBERS[operator]} {grouped}"
-        case tree.OneOf(name, values, negated):
-            *others, last = map(quoted, values)
-            if not others:
-                return name, "not " * negated + last
-            return (
-                name,
-                f"neither {', '.join(others)} nor {last}" if negated else f"{', '.join(others)} or {last}",
-            )
-        case tree.IsMissing(name, negated):
-            return name, "recorded" if negated else "not recorded"
-        case tree.Either(first, tree.IsMissing(name, False)) if (own := _clause(first)) and own[0] == name:
-            return name, own[1] + _OR_GAP
-    return None

@@ -3,19 +3,23 @@
 from rulewright.conditions.base import Condition, conjunction_text, without_redundant
 from rulewright.conditions.bounds import Bound, Threshold, ThresholdOrMissing
 from rulewright.conditions.categories import Equals, InSet, OrderedThreshold
+from rulewright.conditions.compound import AnyOf, Comparison, SameAs
 from rulewright.conditions.expressions import OPERATORS, Operator
 from rulewright.conditions.missing import Missing
 
 __all__ = [
     "BUILT_IN",
     "OPERATORS",
+    "AnyOf",
     "Bound",
+    "Comparison",
     "Condition",
     "Equals",
     "InSet",
     "Missing",
     "Operator",
     "OrderedThreshold",
+    "SameAs",
     "Threshold",
     "ThresholdOrMissing",
     "conjunction_text",
@@ -30,4 +34,7 @@ BUILT_IN: tuple[type[Condition], ...] = (
     InSet,
     Missing,
     ThresholdOrMissing,
+    AnyOf,
+    Comparison,
+    SameAs,
 )

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, ClassVar, Self
 
+import attrs
+
 from rulewright.conditions.expressions import Compare, Expression, Opaque, named_values
 from rulewright.data import Attribute, Mask, Table, Value
+from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright.hooks.registry import installed
 from rulewright.literals import Token
 
@@ -58,6 +61,19 @@ class Condition(ABC):
     def intersect(self, other: Condition) -> Condition | None:
         """One condition that holds just where both do, or None. `other` tests the same attributes."""
         return self if self == other else None
+
+    def opposite(self) -> tuple[Condition, ...]:
+        """Conditions that together hold where this one is false, and not where it is unknown for a gap."""
+        raise ValueError(f"NOT cannot be applied to `{self}`")
+
+    def dump(self) -> dict[str, Any]:
+        """Its fields, which `restore` takes."""
+        return attrs.asdict(self)  # type: ignore[arg-type]
+
+    @classmethod
+    def restore(cls, fields: dict[str, Any], read: Callable[[Any], Condition]) -> Self:
+        """`read` restores any conditions within this one."""
+        return cls(**check_settings(f"a {cls.kind} condition", parameters_of(cls), fields))
 
     def range_text(self, upper: Condition) -> str | None:
         """Both as one range, such as `2 < x <= 5`, if this is its lower end and `upper` the other."""

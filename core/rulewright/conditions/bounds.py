@@ -12,6 +12,7 @@ import attrs
 from rulewright.conditions.base import Condition
 from rulewright.conditions.expressions import (
     OPERATORS,
+    OPPOSITE,
     Cell,
     Compare,
     Either,
@@ -61,6 +62,9 @@ class Bound(Condition):
             return None
         (low, high), (other_low, other_high) = self.closed_range(), other.closed_range()
         return other if other_low > low or other_high < high else self
+
+    def opposite(self) -> tuple[Condition, ...]:
+        return (attrs.evolve(self, operator=OPPOSITE[self.operator]),)  # type: ignore[misc]
 
     def range_text(self, upper: Condition) -> str | None:
         if isinstance(upper, Bound) and self.is_lower and not upper.is_lower and self._shares_quantity(upper):
@@ -167,6 +171,9 @@ class ThresholdOrMissing(Condition):
             return own.intersect(other)
         tighter = own.intersect(other._threshold())
         return tighter and (self if tighter is own else other)
+
+    def opposite(self) -> tuple[Condition, ...]:
+        return self._threshold().opposite()
 
     def _threshold(self) -> Threshold:
         return Threshold(self.attribute, self.operator, self.value, self.is_date)

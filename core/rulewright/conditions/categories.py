@@ -12,6 +12,7 @@ from rulewright.conditions.base import Condition
 from rulewright.conditions.expressions import (
     COMPARISONS,
     OPERATORS,
+    OPPOSITE,
     Expression,
     OneOf,
     Operator,
@@ -28,9 +29,13 @@ class _OfValues(Condition):
     __slots__ = ()
 
     attribute: str
+    negated: bool
 
     def attributes(self) -> tuple[Attribute, ...]:
         return (Attribute(self.attribute, ()),)
+
+    def opposite(self) -> tuple[Condition, ...]:
+        return (attrs.evolve(self, negated=not self.negated),)  # type: ignore[misc]
 
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
         known = attributes.get(self.attribute)
@@ -59,7 +64,7 @@ class Equals(_OfValues):
     def parse(cls, tokens: Sequence[Token]) -> Self | None:
         if len(tokens) != 3 or not tokens[1].is_symbol("=", "==", "!=", "<>"):
             return None
-        return cls(tokens[0].text, _category(tokens[2]), negated=tokens[1].is_symbol("!=", "<>"))
+        return cls(tokens[0].text, category_of(tokens[2]), negated=tokens[1].is_symbol("!=", "<>"))
 
     def intersect(self, other: Condition) -> Condition | None:
         theirs = other.expression()
@@ -115,7 +120,7 @@ class InSet(_OfValues):
             return None
         if any(not token.quoted and "," in token.text for token in rest[2:-1:2]):
             return None
-        return cls(tokens[0].text, tuple(map(_category, rest[2:-1:2])), negated)
+        return cls(tokens[0].text, tuple(map(category_of, rest[2:-1:2])), negated)
 
     def intersect(self, other: Condition) -> Condition | None:
         theirs = other.expression()
@@ -181,16 +186,23 @@ class OrderedThreshold(Condition):
     def trend(self, name: str) -> int | None:
         return (1 if ">" in self.operator else -1) * (name == self.attribute)
 
+    def opposite(self) -> tuple[Condition, ...]:
+        return (attrs.evolve(self, operator=OPPOSITE[self.operator]),)
+
     def _passing(self) -> tuple[Value, ...]:
         passes = COMPARISONS[self.operator](np.arange(len(self.order)), self.order.index(self.value))
         return tuple(value for value, passed in zip(self.order, passes, strict=True) if passed)
 
 
-def _category(token: Token) -> Value:
+def category_of(token: Token) -> Value:
     if token.date() is not None:
         raise ValueError(
             "a date is tested by a range, as in `2024-01-31 <= day < 2024-02-01`; quote it if it is a category"
         )
+    if token.is_symbol("true", "false"):
+        return token.is_symbol("true")
+    if token.text == "NULL" and not token.quoted:
+        raise ValueError("nothing equals NULL; write `IS NULL` or `is missing`")
     value, number = token.value(), token.number()
     # 0.50 is 0.5, whereas 01 is a code.
     return number if number is not None and isinstance(value, str) and "." in value else value

@@ -1,7 +1,7 @@
 """What a condition means, as a small tree. Matching evaluates it, and exports translate it.
 
-A missing value makes a quantity missing, and passes no test but `IsMissing`. No node stands for NOT:
-`negation` moves it down to the tests, where a missing value fails as before. That is what SQL's NOT does.
+A missing value makes a quantity missing, and passes no test but `IsMissing`. No node stands for NOT: it is
+moved down to the tests, where a missing value fails as before. That is what SQL's NOT does.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ Operator = Literal["<=", ">", "<", ">="]
 COMPARISONS = {"<=": np.less_equal, ">": np.greater, "<": np.less, ">=": np.greater_equal}
 OPERATORS = tuple(COMPARISONS)
 Relation = Literal["<=", ">", "<", ">=", "=", "!="]
-_OPPOSITE: dict[str, Any] = {"<=": ">", ">": "<=", "<": ">=", ">=": "<", "=": "!=", "!=": "="}
+OPPOSITE: dict[str, Any] = {"<=": ">", ">": "<=", "<": ">=", ">=": "<", "=": "!=", "!=": "="}
 _ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 
 
@@ -189,18 +189,14 @@ def joined(node: type[Either | Both], parts: Sequence[Expression]) -> Expression
     return node(joined(node, parts[:half]), joined(node, parts[half:])) if half else parts[0]
 
 
-def negation(expression: Expression) -> Expression:
-    """Holds where the expression is false, and not where it is unknown because a value is missing."""
-    match expression:
-        case Compare() | Versus():
-            return attrs.evolve(expression, operator=_OPPOSITE[expression.operator])
-        case SameValue() | OneOf() | IsMissing():
-            return attrs.evolve(expression, negated=not expression.negated)
-        case Either(first, second):
-            return Both(negation(first), negation(second))
-        case Both(first, second):
-            return Either(negation(first), negation(second))
-    raise ValueError(f"NOT cannot be applied to `{expression.condition}`, which a plugin evaluates")
+def cells_in(quantity: Quantity) -> Iterator[Cell]:
+    match quantity:
+        case Cell():
+            yield quantity
+        case Magnitude(of):
+            yield from cells_in(of)
+        case Arithmetic(left, _, right):
+            yield from (*cells_in(left), *cells_in(right))
 
 
 def tests_in(expression: Expression) -> Iterator[Expression]:

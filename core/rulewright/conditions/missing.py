@@ -32,7 +32,7 @@ class Missing(Condition):
     @classmethod
     def parse(cls, tokens: Sequence[Token]) -> Self | None:
         words = [token.text.lower() for token in tokens[1:]]
-        if words in (["is", "missing"], ["is", "not", "missing"]):
+        if words[:-1] in (["is"], ["is", "not"]) and words[-1] in ("missing", "null"):
             return cls(tokens[0].text, negated=len(words) == 3)
         return None
 
@@ -40,6 +40,9 @@ class Missing(Condition):
         if self.negated and isinstance(other.expression(), Compare | OneOf):
             return other
         return super().intersect(other)
+
+    def opposite(self) -> tuple[Condition, ...]:
+        return (Missing(self.attribute, not self.negated),)
 
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
         return self.attribute in attributes

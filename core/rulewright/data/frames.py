@@ -3,14 +3,14 @@
 import sys
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rulewright.data.columns import LONG_CODE, conform_column, infer_column
-from rulewright.data.tables import Attribute, Floats, Table, Value
-from rulewright.errors import DataError, suggest, warn
+from rulewright.data.columns import LONG_CODE, conform_column, infer_column, with_one_spelling
+from rulewright.data.tables import Attribute, Floats, Table
+from rulewright.errors import DataError, suggest
 
 #: For what is small in itself but can stand for a huge table: a sparse matrix, or a file such as Parquet.
 MAX_IMPLIED_CELLS = 200_000_000
@@ -21,6 +21,11 @@ def has_names(X: Any) -> bool:
     if isinstance(X, Table):
         return True
     return isinstance(X, pd.DataFrame) and any(name != position for position, name in enumerate(X.columns))
+
+
+def has_numbered_columns(X: Any) -> bool:
+    """Whether it is a frame whose columns are labelled by whole numbers, which then serve as their names."""
+    return isinstance(X, pd.DataFrame) and all(type(label) is int for label in X.columns.tolist())
 
 
 def as_matrix(X: Any) -> Any:
@@ -68,7 +73,8 @@ def _other_frame(X: Any) -> pd.DataFrame | None:
     if not isinstance(frame, narwhals.DataFrame):
         return X.to_pandas() if hasattr(X, "to_pandas") and hasattr(X, "columns") else None
     table = frame.to_arrow()
-    return pd.DataFrame(dict(zip(table.column_names, map(arrow_series, table.columns), strict=True)))
+    index = (table.schema.pandas_metadata or {}).get("index_columns", ())
+    return pd.DataFrame({name: arrow_series(table[name]) for name in table.column_names if name not in index})
 
 
 def arrow_series(cells: Any) -> pd.Series:
@@ -86,7 +92,7 @@ def infer_table(X: Any) -> Table:
     """The table for fitting."""
     X = as_matrix(X)
     if isinstance(X, Table):
-        return _made_finite(X)
+        return _made_finite(_with_one_spelling(X))
     if 0 in X.shape:
         raise DataError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; at least one of each is needed")
     names = _names(X)
@@ -99,30 +105,55 @@ def infer_table(X: Any) -> Table:
     for position, (_, column) in enumerate(pd.DataFrame(X).items()):
         attribute, values[:, position] = infer_column(names[position], column)
         attributes.append(attribute)
-    return _made_finite(Table(tuple(attributes), values))
+    return _made_finite(_with_one_spelling(Table(tuple(attributes), values)))
 
 
-def conform_table(X: Any, attributes: Sequence[Attribute], needed: Collection[str], by_name: bool) -> Table:
+def _with_one_spelling(table: Table) -> Table:
+    attributes, values = list(table.attributes), table.values
+    for position, attribute in enumerate(attributes):
+        if attribute.is_nominal:
+            attributes[position], cells = with_one_spelling(attribute, values[:, position])
+            if attributes[position] is not attribute:
+                values = values.copy(order="K") if values is table.values else values
+                values[:, position] = cells
+    return table if values is table.values else Table(tuple(attributes), values)
+
+
+def conform_table(
+    X: Any,
+    attributes: Sequence[Attribute],
+    needed: Collection[str],
+    by_name: bool,
+    missing: Sequence[str] = (),
+    per_cent: int = 1,
+) -> Table:
     """The table for prediction: the `needed` attributes, found by name or position, in the model's types."""
     wanted = [attribute for attribute in attributes if attribute.name in needed]
     if isinstance(X, Table):
         if all(a.name in X.positions and _extends(X.attribute(a.name), a) for a in wanted):
             return X
-        X = X.to_frame()
-    if isinstance(X, np.ndarray) and _holds_only_numbers(X) and not any(a.is_nominal for a in attributes):
+        X = X.select([own.name for own in wanted if own.name in X.positions] or [*X.positions]).to_frame()
+    as_it_is = not missing and not any(a.is_nominal or a.is_date for a in wanted) and _holds_only_numbers(X)
+    if isinstance(X, np.ndarray) and as_it_is:
         return Table(tuple(attributes), np.asarray(X, dtype=np.float64))
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
     names = _names(frame) if by_name else [attribute.name for attribute in attributes]
     positions = {name: position for position, name in enumerate(names)}
+    if by_name and has_numbered_columns(frame):
+        positions = {
+            f"{x}{label}": place for place, label in enumerate(frame.columns.tolist()) for x in ("", "x")
+        }
     if lacking := next((a.name for a in wanted if a.name not in positions), None):
         hint = suggest(lacking, names)
         raise DataError(f"The data lacks the column {lacking!r}, which the rules need. {hint}")
     places = [positions[attribute.name] for attribute in wanted]
-    if not any(a.is_nominal or a.is_date for a in wanted) and _holds_only_numbers(frame):
+    if as_it_is:
         return Table(tuple(wanted), frame.take(places, axis=1).to_numpy(dtype=np.float64))
     values = np.empty((len(frame), len(wanted)), order="F")
     for index, place in enumerate(places):
-        wanted[index], values[:, index] = conform_column(wanted[index], frame.iloc[:, place])
+        wanted[index], values[:, index] = conform_column(
+            wanted[index], frame.iloc[:, place], missing, per_cent
+        )
     return Table(tuple(wanted), values)
 
 
@@ -133,37 +164,11 @@ def _extends(found: Attribute, known: Attribute) -> bool:
     return found is known or found.values[: len(known.values)] == known.values
 
 
-class Unseen:
-    """Counts the categories in conformed tables that the model's attributes do not list."""
-
-    def __init__(self) -> None:
-        self._rows: Counter[str] = Counter()
-        self._examples: dict[str, list[Value]] = {}
-
-    def count(self, table: Table, known: Sequence[Attribute]) -> Self:
-        for attribute in known:
-            if attribute.values is not None and (name := attribute.name) in table.positions:
-                listed = len(attribute.values)
-                extra = (table.attribute(name).values or ())[listed : listed + 6]
-                if extra and (rows := int(np.sum(table.column(name) >= listed))):
-                    self._rows[name] += rows
-                    self._examples[name] = [*dict.fromkeys([*self._examples.get(name, ()), *extra])][:6]
-        return self
-
-    def report(self) -> None:
-        for name, values in self._examples.items():
-            shown = ", ".join(map(repr, values[:5])) + ", ..." * (len(values) > 5)
-            warn(f"Column {name!r}: {self._rows[name]} row(s) have a category unseen in training: {shown}")
-
-
-def report_unseen(table: Table, known: Sequence[Attribute]) -> None:
-    Unseen().count(table, known).report()
-
-
 def _names(X: Any) -> list[str]:
-    if not has_names(X):
-        return [f"x{position}" for position in range(X.shape[1])]
-    names = [str(name) for name in X.columns.tolist()]
+    """Columns that are labelled 0, 1, 2, in any order, have the names that an array's would."""
+    labels = X.columns.tolist() if isinstance(X, pd.DataFrame) else list(range(X.shape[1]))
+    numbered = all(type(label) is int for label in labels) and set(labels) == set(range(len(labels)))
+    names = [f"x{label}" if numbered else str(label) for label in labels]
     if len(set(names)) < len(names):
         raise DataError(f"More than one column is named {Counter(names).most_common(1)[0][0]!r}")
     return names

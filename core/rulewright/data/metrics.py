@@ -11,6 +11,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from rulewright.data.survival import concordance
 from rulewright.data.tables import Floats, Integers, Mask, Value
 from rulewright.data.values import match_values, plain_value
 from rulewright.errors import DataError
@@ -93,6 +94,8 @@ class ClassScores(Scores):
     balanced_accuracy: float
     auc: float
     average_precision: float
+    #: Kolmogorov-Smirnov: the widest gap between the two classes' shares above one score.
+    ks: float
     positive: Value | None
     by_class: tuple[ClassScore, ...]
     unknown: tuple[Value, ...]
@@ -103,6 +106,7 @@ class ClassScores(Scores):
         if not math.isnan(self.auc):
             whose = "means over the classes" if self.positive is None else f"for {value_text(self.positive)}"
             ranking = f"; AUC {self.auc:.3f} and average precision {self.average_precision:.3f}, {whose}"
+            ranking += f"; Gini {2 * self.auc - 1:.3f} and KS {self.ks:.3f}" * (self.positive is not None)
         known = self.by_class[: len(self.by_class) - len(self.unknown)]
         lines = [
             f"Accuracy {self.accuracy:.1%}{how}; majority baseline {self.majority:.1%}.",
@@ -129,11 +133,24 @@ class NumberScores(Scores):
     rmse: float
     mae: float
     spread: float
+    #: For counts and costs: the share of the deviance around the mean rate that is explained.
+    deviance_explained: float | None = None
 
     def _figures(self, how: str) -> list[str]:
         rmse, mae, spread = (_amount(error) for error in (self.rmse, self.mae, self.spread))
         fit = "undefined" if math.isnan(self.r2) else f"{self.r2:.3f}"
+        if self.deviance_explained is not None:
+            return [f"Deviance explained {self.deviance_explained:.3f}{how}; R² {fit}; MAE {mae}."]
         return [f"R² {fit}{how}; RMSE {rmse}, against {spread} for the mean; MAE {mae}."]
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class SurvivalScores(Scores):
+    concordance: float
+    events: int
+
+    def _figures(self, how: str) -> list[str]:
+        return [f"Harrell's C {self.concordance:.3f}{how}, against 0.5 for chance; {self.events:,} events."]
 
 
 def measure(
@@ -144,14 +161,29 @@ def measure(
     probabilities: Floats | None = None,
     weights: Floats | None = None,
     positive: Value | None = None,
-) -> ClassScores | NumberScores:
+    power: int = 0,
+    exposure: Floats | None = None,
+    events: Any = None,
+) -> ClassScores | NumberScores | SurvivalScores:
     """`classes` are the model's, in the order of the columns of `probabilities`; a numeric target has none.
 
     `positive` is the class to rank by, of two. The default is the rarer in these rows.
+    `power` is 1 for counts and 2 for costs; their predictions are for one unit of any `exposure`.
+    With `events`, the labels are times, and a higher prediction means an earlier event.
     """
     with warnings.catch_warnings(action="ignore"):  # of figures that are undefined, which we give as NaN
         if not len(classes):
-            return _measure_numbers(labels, np.asarray(predicted, dtype=np.float64), weights)
+            truths, predicted = _numbers(labels), np.asarray(predicted, dtype=np.float64)
+            rows = _counted(np.isfinite(truths), weights)
+            size = _size(rows, ~np.isfinite(truths), weights)
+            truths, predicted = truths[rows], predicted[rows]
+            weights, exposure, events = (
+                None if own is None else own[rows] for own in (weights, exposure, events)
+            )
+            if events is None:
+                return _measure_numbers(truths, predicted, weights, power, exposure, size)
+            found = concordance(truths, events > 0, predicted, weights)
+            return SurvivalScores(**size, concordance=found, events=int(np.sum(events)))
         known = [*map(plain_value, classes)]
         truths, every = class_codes(labels, known)
         rows = _counted(truths >= 0, weights)
@@ -163,8 +195,8 @@ def measure(
         support, unknown = confusion.sum(axis=1), (0, len(every) - len(known))
         hits, called = np.pad(np.diag(confusion), unknown), np.pad(confusion.sum(axis=0), unknown)
         ranked = _ranked_classes(known, support, positive)
-        auc, average_precision = (
-            (math.nan, math.nan)
+        auc, average_precision, ks = (
+            (math.nan,) * 3
             if probabilities is None
             else _ranking(truths, probabilities[rows], weights, ranked)
         )
@@ -175,6 +207,7 @@ def measure(
             balanced_accuracy=float(np.nanmean(hits / support)),
             auc=auc,
             average_precision=average_precision,
+            ks=ks,
             positive=known[ranked[0]] if len(known) == 2 else None,
             by_class=tuple(map(ClassScore, every, support, hits / support, hits / called)),
             unknown=tuple(every[len(known) :]),
@@ -182,22 +215,47 @@ def measure(
         )
 
 
-def _measure_numbers(labels: Any, predicted: Floats, weights: Floats | None) -> NumberScores:
-    from sklearn import metrics
-
+def _numbers(labels: Any) -> Any:
     try:
-        truths = pd.to_numeric(pd.Series(np.asarray(labels, dtype=object))).to_numpy(np.float64)
+        return pd.to_numeric(pd.Series(np.asarray(labels, dtype=object))).to_numpy(np.float64)
     except (ValueError, TypeError) as error:
         raise DataError(f"the model predicts a number, but a true value is none: {error}") from error
-    rows = _counted(np.isfinite(truths), weights)
-    pair, counts = (truths[rows], predicted[rows]), None if weights is None else weights[rows]
-    mean = np.full_like(pair[0], np.average(pair[0], weights=counts))
+
+
+def _measure_numbers(
+    truths: Floats,
+    predicted: Floats,
+    weights: Floats | None,
+    power: int,
+    exposure: Floats | None,
+    size: dict[str, Any],
+) -> NumberScores:
+    from sklearn import metrics
+
+    exposure = np.ones(len(truths)) if exposure is None else exposure
+    pair = truths, predicted * exposure
+    mean = exposure * np.average(truths, weights=weights) / np.average(exposure, weights=weights)
     return NumberScores(
-        **_size(rows, ~np.isfinite(truths), weights),
-        r2=float(metrics.r2_score(*pair, sample_weight=counts)) if np.ptp(pair[0]) else math.nan,
-        rmse=float(metrics.root_mean_squared_error(*pair, sample_weight=counts)),
-        mae=float(metrics.mean_absolute_error(*pair, sample_weight=counts)),
-        spread=float(metrics.root_mean_squared_error(pair[0], mean, sample_weight=counts)),
+        **size,
+        r2=float(metrics.r2_score(*pair, sample_weight=weights)) if np.ptp(truths) else math.nan,
+        rmse=float(metrics.root_mean_squared_error(*pair, sample_weight=weights)),
+        mae=float(metrics.mean_absolute_error(*pair, sample_weight=weights)),
+        spread=float(metrics.root_mean_squared_error(truths, mean, sample_weight=weights)),
+        deviance_explained=deviance_explained(truths, predicted, power, weights, exposure) if power else None,
+    )
+
+
+def deviance_explained(
+    truths: Floats, rates: Floats, power: int, weights: Floats | None, exposure: Floats
+) -> float:
+    """NaN if the loss of this `power` cannot take the true values."""
+    from sklearn.metrics import d2_tweedie_score
+
+    rows, weights = exposure > 0, exposure * (1 if weights is None else weights)
+    if truths.min() < 0 or (truths.min() == 0 and power > 1) or not truths.any():
+        return math.nan
+    return float(
+        d2_tweedie_score(truths[rows] / exposure[rows], rates[rows], sample_weight=weights[rows], power=power)
     )
 
 
@@ -208,22 +266,17 @@ def _ranked_classes(classes: list[Value], support: Floats, positive: Value | Non
     return [int(support[1] <= support[0]) if chosen is None else chosen]
 
 
-def _ranking(
-    truths: Integers, probabilities: Floats, weights: Floats, classes: list[int]
-) -> tuple[float, float]:
-    """AUC and average precision, as means over those of `classes` that some rows have and some lack."""
-    from sklearn.metrics import average_precision_score, roc_auc_score
+def _ranking(truths: Integers, probabilities: Floats, weights: Floats, classes: list[int]) -> list[float]:
+    """AUC, average precision and KS, as means over those of `classes` that some rows have and some lack."""
+    from sklearn.metrics import average_precision_score, roc_curve
 
-    figures = [
-        [
-            metric(truths == label, probabilities[:, label], sample_weight=weights)
-            for metric in (roc_auc_score, average_precision_score)
-        ]
-        for label in classes
-        if 0 < np.count_nonzero(truths == label) < len(truths)
-    ]
-    auc, average_precision = np.mean(figures or [[math.nan, math.nan]], axis=0)
-    return float(auc), float(average_precision)
+    figures = []
+    for label in (own for own in classes if 0 < np.count_nonzero(truths == own) < len(truths)):
+        pair = truths == label, probabilities[:, label]
+        false, true, _ = roc_curve(*pair, sample_weight=weights)
+        precision = average_precision_score(*pair, sample_weight=weights)
+        figures.append([np.trapezoid(true, false), precision, np.abs(true - false).max()])
+    return list(np.mean(figures or [[math.nan] * 3], axis=0).tolist())
 
 
 def _counted(labelled: Mask, weights: Floats | None) -> Mask:

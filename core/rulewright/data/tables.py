@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,8 @@ class Attribute:
     values: tuple[Value, ...] | None = None
     is_date: bool = False
     ordered: bool = False
+    #: The numbers are seconds, and came as durations.
+    is_duration: bool = attrs.field(default=False, eq=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)
@@ -62,6 +64,8 @@ class Table:
 
     attributes: tuple[Attribute, ...]
     values: Floats
+    #: `Dataset.reading`, for a model that is fitted on this table.
+    reading: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -79,6 +83,10 @@ class Table:
     def take(self, rows: Integers | Mask | slice) -> Table:
         return Table(self.attributes, self.values[rows])
 
+    def select(self, names: Sequence[str]) -> Table:
+        positions = [self.positions[name] for name in names]
+        return Table(tuple(self.attributes[position] for position in positions), self.values[:, positions])
+
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd
 
@@ -92,7 +100,7 @@ class Table:
             elif attribute.is_date:
                 columns[attribute.name] = np.rint(cells * 1e3).astype("datetime64[ms]")
             else:
-                columns[attribute.name] = cells
+                columns[attribute.name] = pd.to_timedelta(cells, unit="s") if attribute.is_duration else cells
         return pd.DataFrame(columns, index=range(len(self)))
 
 
@@ -119,6 +127,8 @@ class Dataset:
     exposure: Floats | None = attrs.field(default=None, kw_only=True)
     events: Mask | None = attrs.field(default=None, kw_only=True)
     amounts: Floats | None = attrs.field(default=None, kw_only=True)
+    #: Each row's text in the column by whose values results are to be given.
+    segments: NDArray[Any] | None = attrs.field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -162,5 +172,5 @@ class Dataset:
 
 def taken_by_row(data: Any, rows: Integers | Mask | slice) -> dict[str, Any]:
     """For these rows, all that a `Dataset` or `Examples` holds beside its table."""
-    names = ("labels", "weights", "groups", "times", "exposure", "events", "amounts")
-    return {name: values[rows] for name in names if (values := getattr(data, name)) is not None}
+    names = ("labels", "weights", "groups", "times", "exposure", "events", "amounts", "segments")
+    return {name: values[rows] for name in names if (values := getattr(data, name, None)) is not None}

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.data.tables import Floats, Integers, Value
-from rulewright.data.values import match_values, plain_value
+from rulewright.data.tables import Floats, Integers, Mask, Value
+from rulewright.data.values import BLANK_WORDS, GAP_WORDS, folded, match_values, plain_value, usual_spellings
 from rulewright.errors import ConfigError, DataError, suggest, warn
 
 _MAX_WEIGHT = 1e100
@@ -25,6 +25,16 @@ def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
         if not all(isinstance(label, Real | np.bool_) for label in classes):
             raise DataError("Unknown label type: y must hold text, whole numbers or booleans")
         classes = np.array(classes.tolist())
+    if classes.dtype.kind in "OU" and len(classes):
+        places = label_places(
+            classes.tolist(), np.bincount(codes + 1, minlength=len(classes) + 1)[1:].tolist()
+        )
+        kept = np.flatnonzero(places == np.arange(len(places)))
+        if len(kept) < len(places):
+            codes, classes = (
+                np.append(np.where(places < 0, -1, kept.searchsorted(places)), -1)[codes],
+                classes[kept],
+            )
     if classes.dtype.kind == "f" and not np.all(np.isfinite(classes) & (classes == np.round(classes))):
         raise DataError(
             "Unknown label type: continuous. y must hold classes; if these are, pass them as text. "
@@ -36,6 +46,20 @@ def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
         warn(f"{unlabelled} row(s) have no label and are left out")
     order = np.argsort(classes)
     return np.append(np.argsort(order), -1).astype(np.int32)[codes], classes[order]
+
+
+def label_places(labels: Sequence[Value], counts: Sequence[float]) -> Integers:
+    """For each of some different labels, the place of its usual spelling, or -1 if it stands for no label.
+
+    NA is a class only if it has one rival or none, or if all the others are such codes too, as EU is.
+    """
+    others = [str(label) for label in labels if folded(label) not in GAP_WORDS]
+    are_codes = all(len(other) == 2 and other.isupper() for other in others)
+    gaps = BLANK_WORDS if len(others) < 2 or are_codes else GAP_WORDS
+    usual, place_of = usual_spellings(labels, counts), {label: place for place, label in enumerate(labels)}
+    if merged := [(old, new) for old, new in zip(labels, usual, strict=True) if old != new]:
+        warn(f"The label {merged[0][0]!r} is taken for {merged[0][1]!r}, as is any such spelling")
+    return np.array([-1 if folded(label) in gaps else place_of[label] for label in usual])
 
 
 def class_index(label: Value, classes: Sequence[Value], asker: str) -> int:
@@ -83,6 +107,29 @@ def read_amounts(values: Any, n_rows: int, name: str = "amounts") -> Floats:
             f"({wrong.sum():,} such row(s) in all). Correct them, or leave them out."
         )
     return numbers
+
+
+def read_events(values: Any, n_rows: int) -> Mask:
+    """Whether each row's time ended in the event: 1, True or yes."""
+    codes, found = pd.factorize(_one_a_row(values, n_rows, "events"))
+    places = match_values([plain_value(value) for value in found], (False, True))
+    events = np.array([*(-1 if place is None else place for place in places), -1])[codes]
+    if (wrong := events < 0).any():
+        row = int(wrong.argmax())
+        fault = "missing" if codes[row] < 0 else repr(plain_value(np.asarray(found)[codes[row]]))
+        raise DataError(
+            f"events must have two values, 1 or True for the event and 0 or False for a censored time, but is "
+            f"{fault} in row {row}."
+        )
+    return np.asarray(events == 1)
+
+
+def split_survival(y: Any, events: Any) -> tuple[Any, Any]:
+    """The durations and the events, which scikit-survival keeps in one structured array."""
+    fields = list(getattr(getattr(y, "dtype", None), "names", None) or ())
+    if len(fields) == 2 and events is None:
+        return pd.Series(y[fields[1]], name=fields[1]), pd.Series(y[fields[0]], name=fields[0])
+    return y, events
 
 
 def read_numbers(y: Any, n_rows: int) -> Floats:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from enum import Enum
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,20 @@ import numpy as np
 from rulewright.literals import Value
 
 BOOLEANS = {"true": True, "false": False}
-_WHOLE = re.compile(r"(-?\d+)\.0+", re.ASCII)
+#: What is trimmed from a cell, alike in every export.
+BLANKS = " \t\r\n\u00a0"
+#: Among categories these are gaps, in any letter case. The others are gaps unless the model knows them as values.
+BLANK_WORDS = ("", "?", "null")
+GAP_WORDS = (*BLANK_WORDS, "na", "n/a", "nan")
+#: Among numbers, dates and booleans, all of these are gaps.
+_OTHER_GAPS = ("n.a.", "#n/a", "<na>", "nat", "none", "\\n", "<null>", "-", "--", "\u2013", "\u2014", ".")
+MISSING_WORDS = frozenset({*GAP_WORDS, *_OTHER_GAPS})
+
+_WHOLE = re.compile(r"(-?\d+)(\.0+)?", re.ASCII)
+_YES_AND_NO = {"yes": "true", "no": "false"}
+_TRUTHS = ({"true", "yes", "1", "1.0"}, {"false", "no", "0", "0.0"})
+# In shorter texts, letter case may well tell values apart, as in the genotypes AA, Aa and aa.
+_LETTERS_TO_FOLD = 3
 
 
 def tidy(text: str) -> str:
@@ -38,11 +51,13 @@ def plain_value(value: Any) -> Value:
     return str(value)
 
 
-class Matcher:
-    """Finds a value among the known ones: itself, or else the only one of which it is another form.
+def folded(value: Value) -> str:
+    """A value as text, without the differences of letter case and spacing. SQL can do the same."""
+    return str(value).strip(BLANKS).replace("  ", " ").lower()
 
-    1, 1.0, "1" and "1.0" match, as do True and "TRUE". "01" and "1" are two categories.
-    """
+
+class Matcher:
+    """Finds a value among the known ones: itself, or else the only one of which it is another spelling."""
 
     def __init__(self, known: Sequence[Value]) -> None:
         self._known = known
@@ -51,26 +66,48 @@ class Matcher:
     def find(self, value: Value) -> int | None:
         if value in self._exact:
             return self._exact[value]
-        if not isinstance(value, str):
-            return self._texts_by_meaning.get(value)
-        index = self._by_spelling.get(_spelling(value))
-        return self._exact.get(_meaning(value)) if index is None else index
+        text = tidy(str(value))
+        if text in self._by_text:
+            return self._by_text[text]
+        claims = self.claims.get(
+            self.key(text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text)
+        )
+        return claims[0] if claims and len(claims) == 1 else None
+
+    def key(self, value: Value) -> str:
+        return folded(value).lstrip("0") or "0" * bool(folded(value)) if self.has_codes else folded(value)
+
+    def spellings(self, value: Value) -> list[str]:
+        """The keys of the cells that may stand for a known value."""
+        text = folded(value)
+        found = {text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))}
+        if len(text) > 2 and text[0] == text[-1] == "'":
+            found.add(text[1:-1])
+        if whole := _WHOLE.fullmatch(text):
+            found |= {whole[1], f"{whole[1]}.0", f"{whole[1]}.00"}
+        for words in _TRUTHS:
+            if text in words:
+                found |= words - _YES_AND_NO.keys() if whole else words
+        return sorted(set(map(self.key, found)), key=lambda key: (key != self.key(value), key))
 
     @cached_property
-    def _texts_by_meaning(self) -> dict[Hashable, int | None]:
-        return self._texts_by(_meaning)
+    def has_codes(self) -> bool:
+        """Whether any value is a whole number, which may gain or lose leading zeros."""
+        return any(_WHOLE.fullmatch(folded(value)) for value in self._known)
 
     @cached_property
-    def _by_spelling(self) -> dict[Hashable, int | None]:
-        return self._texts_by(_spelling)
-
-    def _texts_by(self, key_of: Callable[[str], Hashable]) -> dict[Hashable, int | None]:
-        found: dict[Hashable, int | None] = {}
+    def claims(self) -> dict[str, list[int]]:
+        """For each key, the known values that it may stand for. A value's own key comes before other spellings."""
+        own: dict[str, list[int]] = {}
+        others: dict[str, list[int]] = {}
         for index, value in enumerate(self._known):
-            if isinstance(value, str):
-                key = key_of(value)
-                found[key] = None if key in found else index
-        return found
+            for place, key in enumerate(self.spellings(value)):
+                (others if place else own).setdefault(key, []).append(index)
+        return others | own
+
+    @cached_property
+    def _by_text(self) -> dict[str, int]:
+        return {tidy(str(value)): index for index, value in enumerate(self._known)}
 
 
 def match_values(found: Sequence[Value], known: Sequence[Value]) -> list[int | None]:
@@ -78,22 +115,23 @@ def match_values(found: Sequence[Value], known: Sequence[Value]) -> list[int | N
     return list(map(Matcher(known).find, found))
 
 
-def _spelling(text: str) -> str:
-    """What is left of a text after a trip through other programs' files."""
-    text = tidy(text)
-    if len(text) > 2 and text[0] == text[-1] == "'":
-        text = text[1:-1]
-    if whole := _WHOLE.fullmatch(text):
+def usual_spellings(values: Sequence[Value], counts: Sequence[float]) -> list[Value]:
+    """For each of a column's values, the most frequent of those that are plainly the same."""
+    keys = list(map(_identity, values))
+    if len(set(keys)) == len(keys):
+        return list(values)
+    usual: dict[Value, Value] = {}
+    for index in sorted(range(len(values)), key=lambda index: (-counts[index], str(values[index]))):
+        usual.setdefault(keys[index], values[index])
+    return [usual[key] for key in keys]
+
+
+def _identity(value: Value) -> Value:
+    if not isinstance(value, str):
+        return str(value).lower().removesuffix(".0")
+    text = tidy(value).replace("  ", " ")
+    if text[-1:] == "0" and (whole := _WHOLE.fullmatch(text)):
         return whole[1]
-    return text.lower() if text.lower() in BOOLEANS else text
-
-
-def _meaning(text: str) -> Value:
-    if text.lower() in BOOLEANS:
-        return BOOLEANS[text.lower()]
-    for number in (int, float):  # as a float, a long code would equal its neighbours
-        try:
-            return number(text)
-        except ValueError:
-            continue
-    return text
+    lower = _YES_AND_NO.get(text.lower(), text.lower())
+    is_word = len(lower) >= _LETTERS_TO_FOLD and (text.isalpha() or not any(map(str.isdigit, text)))
+    return lower if is_word else text

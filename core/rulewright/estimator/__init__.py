@@ -2,7 +2,6 @@
 
 from rulewright.estimator.base import RuleEstimator, blank, load_model
 from rulewright.estimator.classifiers import (
-    FirstMatchClassifier,
     ListClassifier,
     RuleClassifier,
     RuleRegressor,
@@ -11,7 +10,6 @@ from rulewright.pipeline.fitting import Fitting, RandomSeed, make_rng
 from rulewright.pipeline.pinned import Pinned, PinnedRule
 
 __all__ = [
-    "FirstMatchClassifier",
     "Fitting",
     "ListClassifier",
     "Pinned",

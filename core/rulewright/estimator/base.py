@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, ClassVar, Self, SupportsIndex
 
 import attrs
@@ -16,12 +17,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from rulewright.components import plain_setting, restored_setting
 from rulewright.conditions import Condition
-from rulewright.data import Attribute, Floats, Mask, Table
+from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table
-from rulewright.data.targets import read_amounts, read_groups, read_times, read_weights
+from rulewright.data.targets import read_amounts, read_events, read_groups, read_times, read_weights
 from rulewright.data.values import plain_value
-from rulewright.errors import ConfigError, ModelFileError
+from rulewright.errors import ConfigError, DataError, ModelFileError, suggest
 from rulewright.estimator.fitting import (
+    described_model,
     set_apart,
     usable_examples,
     warn_of_idle_rules,
@@ -33,7 +35,9 @@ from rulewright.hooks.specs import PROJECT
 from rulewright.models import Model, Predictor, read_model, storage
 from rulewright.models.checking import checked
 from rulewright.models.fields import condition_types, dump_condition, restore_condition
-from rulewright.models.model import Columns, class_array
+from rulewright.models.model import class_array
+from rulewright.models.recounting import Outcomes, Recount, recounted
+from rulewright.models.released import model_of_release_1
 from rulewright.pipeline.fitting import Fitting
 from rulewright.pipeline.pinned import read_pinned
 from rulewright.runtime.files import PathLike, write_text
@@ -47,6 +51,8 @@ _BY_ROW: dict[str, tuple[str, Callable[[Any, int], Any], str | None]] = {
     "groups": ("groups", read_groups, None),
     "times": ("times", read_times, None),
     "amounts": ("amounts", read_amounts, "amount"),
+    "exposure": ("exposure", partial(read_amounts, name="exposure"), "exposure"),
+    "events": ("events", read_events, "event"),
 }
 
 
@@ -58,8 +64,8 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     #: The registered learner that loads this class's model files.
     learner_name: ClassVar[str]
-    #: Printed rules of this type load as this learner.
-    opens_printed: ClassVar[type[Predictor] | None] = None
+    #: Printed rules with these kinds of link load as this learner.
+    opens_printed: ClassVar[tuple[str, ...]] = ()
 
     model_: Model
 
@@ -79,7 +85,10 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         labels, classes = self._read_target(y, len(whole))
         by_row = {role: given for role, given in by_row.items() if given is not None}
         table, values = set_apart(whole, by_row)
-        fields, reading = {}, dict(getattr(X, "attrs", {}).get("reading", {}))
+        fields, reading = (
+            {},
+            dict(X.reading if isinstance(X, Table) else getattr(X, "attrs", {}).get("reading", {})),
+        )
         for role, given in zip(by_row, values, strict=True):
             field, read, option = _BY_ROW[role]
             fields[field] = read(given, len(table))
@@ -91,9 +100,9 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         fitting = Fitting(tuple(map(plain_value, classes)), time_limit=getattr(self, "time_limit", None))
         fitting.pinned = read_pinned(getattr(self, "pinned", None), table.attributes, fitting.classes, target)
         warn_of_idle_rules(examples.table, fitting)
-        predictor = self._learn(examples, fitting).for_attributes(table.attributes, whole.attributes)
-        tested = predictor.bodies.attribute_names
-        warn_of_passing_columns(tested, examples.table, fitting)
+        fitting.reading = reading
+        predictor = self._learn(examples, fitting)
+        warn_of_passing_columns(predictor.bodies.attribute_names, examples.table, fitting)
         model = Model(
             predictor,
             target or ("class" if len(classes) else "target"),
@@ -101,10 +110,12 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             "named" if has_names(X) else "positional",
             notes=tuple(fitting.notes),
             reading=reading,
-            rows=examples.total_weight,
-            gaps={name: _share(np.isnan(examples.table.column(name)), examples) for name in tested},
         )
-        return self._adopt(self._signed(model), classes)
+        return self._adopt(self._signed(described_model(model, examples, self._fills_gaps())), classes)
+
+    def _fills_gaps(self) -> bool:
+        """Whether a gap in a column that had none in training counts as a typical value."""
+        return True
 
     @abstractmethod
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor: ...
@@ -133,7 +144,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     @property
     def rules_(self) -> list[Any]:
         """The rules in order, without any default."""
-        return list(self._fitted().predictor.all_rules())
+        return list(self._fitted().predictor.rules)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -148,9 +159,9 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         """The numbers of rules and of conditions."""
         return self._fitted().predictor.size()
 
-    def explain(self, X: Any, top: int | None = None) -> pd.DataFrame:
+    def explain(self, X: Any, top: int | None = None, *, force: bool = False) -> pd.DataFrame:
         """For each row: the prediction, and the rules behind it. An ensemble gives the `top` three."""
-        return self._fitted().explain(X, top)
+        return self._fitted().explain(X, top, force)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule, with its evidence."""
@@ -158,15 +169,63 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     def to_sql(self, dialect: str | None = None, output: str = "prediction", label: Any = None) -> str:
         """One expression for the "prediction", "rule", "score" or "probability" (of `label`, or the last class)."""
-        return self._fitted().export("sql", dialect=dialect, output=output, label=label)
+        return str(self._fitted().export("sql", dialect=dialect, output=output, label=label))
 
     def to_python(self) -> str:
         """A module without dependencies, with `predict(row)` and `predict_proba(row)` for a dict."""
-        return self._fitted().export("python")
+        return str(self._fitted().export("python"))
 
-    def check(self, X: Any, y: Any = None, sample_weight: Any = None) -> pd.DataFrame:
-        """For each rule, stated against observed figures, and a status: ok, decayed, shifted or too few."""
-        return checked(self._fitted(), X, y, sample_weight).rules
+    def check(self, X: Any, y: Any = None, sample_weight: Any = None, **by_row: Any) -> pd.DataFrame:
+        """For each rule, stated against observed figures, and a status: ok, decayed, shifted or too few.
+
+        `by_row` takes `amounts`, `exposure` or `events`, as `fit` does. The frame's `attrs` hold the population
+        stability index of the score under "psi", and of each tested column under "psi_by_column".
+        """
+        found = checked(self._fitted().for_data(X), X, self._outcomes(X, y, sample_weight, by_row))
+        found.rules.attrs = {
+            "psi": found.psi,
+            "psi_by_column": found.columns.set_index("column")["psi"].to_dict(),
+        }
+        return found.rules
+
+    def recount(
+        self, X: Any, y: Any, sample_weight: Any = None, *, force: bool = False, **by_row: Any
+    ) -> Self:
+        """A copy with the same rules, and their evidence counted on these rows.
+
+        Nothing corrects for a search here, so use rows that played no part in choosing the rules.
+        `by_row` takes `amounts`, `exposure` or `events`, as `fit` does.
+        """
+        model = self._recounted(X, y, sample_weight, force, by_row).model
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin._adopt(
+            model, getattr(self, "classes_", None) if model.classes == self.model_.classes else None
+        )
+
+    def _recounted(self, X: Any, y: Any, sample_weight: Any, force: bool, by_row: dict[str, Any]) -> Recount:
+        model = self._fitted().for_data(X)
+        cells = model.accepted(X, force, type(self).__name__)
+        return recounted(model, cells, self._outcomes(X, y, sample_weight, by_row))
+
+    def _outcomes(self, X: Any, y: Any, sample_weight: Any, by_row: dict[str, Any]) -> Outcomes:
+        """A role may name a column of `X`. One that is not given is the column that it was at the fit, if any."""
+        frame, reading = as_matrix(X), self._fitted().reading
+        names = frame.columns.tolist() if isinstance(frame, pd.DataFrame) else []
+        known = {
+            role: reading[option]
+            for role, (*_, option) in _BY_ROW.items()
+            if option and reading.get(option) in names
+        }
+        found = known | {role: given for role, given in by_row.items() if given is not None}
+        for role, given in found.items():
+            if isinstance(given, str) and given not in names:
+                raise DataError(
+                    f"{role} is {given!r}, which is not a column. {suggest(given, map(str, names))}"
+                )
+        return Outcomes(
+            y, sample_weight, **{r: frame[own] if isinstance(own, str) else own for r, own in found.items()}
+        )
 
     def to_json(self) -> str:
         return storage.to_json(self._fitted())
@@ -180,8 +239,9 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             check_is_fitted(self)
         return self.model_
 
-    def _table(self, X: Any) -> Table:
-        return self._fitted().table(X, type(self).__name__)
+    def _read(self, X: Any, force: bool) -> tuple[Predictor, Table]:
+        model = self._fitted().for_data(X)
+        return model.predictor, model.table(X, force, type(self).__name__)
 
     def _settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in parameters_of(type(self))}
@@ -238,20 +298,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             state["model_"] = storage.from_json(text, "the pickle", read)
         self.__dict__.update(state)
         if "attributes_" in state:
-            self._from_release_1(self.__dict__)
-
-    def _from_release_1(self, state: dict[str, Any]) -> None:
-        """Its pickles hold the parts of a model as attributes."""
-        columns: Columns = "named" if "feature_names_in_" in state else "positional"
-        columns = columns if state.pop("_knows_training_data", True) else "partial"
-        predictor = self._release_1_predictor(state)
-        self.model_ = self._signed(
-            Model(predictor, state.pop("target_name_"), state.pop("attributes_"), columns)
-        )
-
-    def _release_1_predictor(self, state: dict[str, Any]) -> Predictor:
-        predictor: Predictor = state.pop("rule_list_")
-        return predictor
+            self.model_ = self._signed(model_of_release_1(self.__dict__))
 
     def __str__(self) -> str:
         return str(self.model_) if self.__sklearn_is_fitted__() else repr(self)
@@ -274,11 +321,6 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         return tags
 
 
-def _share(rows: Mask, examples: Examples) -> float:
-    weight = np.count_nonzero(rows) if examples.weights is None else examples.weights[rows].sum()
-    return min(1.0, float(weight) / examples.total_weight)
-
-
 def blank(learner: str) -> RuleEstimator:
     """An estimator of a registered learner, with its defaults."""
     estimator = installed().find("learner", learner).factory()
@@ -291,8 +333,8 @@ def load_model(path: PathLike) -> Any:
     """The estimator in a file that `save` wrote, or in printed rules, edited or not."""
     model = read_model(path)
     if model.learner is None:
-        learners = installed().components("learner").values()
-        owners = (own for own in learners if vars(own.factory).get("opens_printed") is type(model.predictor))
+        learners, kind = installed().components("learner").values(), model.predictor.link.kind
+        owners = (own for own in learners if kind in vars(own.factory).get("opens_printed", ()))
         estimator = blank(next(own.name for own in owners))
         return estimator._adopt(estimator._signed(model))
     try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,21 +13,22 @@ from rulewright.data.metrics import accuracy
 from rulewright.data.targets import read_labels, read_numbers, read_weights
 from rulewright.errors import DataError
 from rulewright.estimator.base import RuleEstimator
-from rulewright.models import Rule, RuleList
-from rulewright.models.first_match import FirstMatch
-from rulewright.models.recounting import read_classes, recounted
+from rulewright.models import Predictor, Rule
+from rulewright.models.recounting import read_classes
 
 MAX_CLASSES = 1000
 
 
 class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
-    def predict(self, X: Any) -> NDArray[Any]:
-        table = self._table(X)
-        return np.asarray(self.classes_[self.model_.predictor.predict(table)])
+    def predict(self, X: Any, *, force: bool = False) -> NDArray[Any]:
+        """Each row's class. A batch that is plainly not what the model learnt is refused, unless it is forced."""
+        predictor, table = self._read(X, force)
+        return np.asarray(self.classes_[predictor.predict(table)])
 
-    def predict_proba(self, X: Any) -> Floats:
-        table = self._table(X)
-        return self.model_.predictor.predict_proba(table)
+    def predict_proba(self, X: Any, *, force: bool = False) -> Floats:
+        """Rows by classes, in the order of `classes_`."""
+        predictor, table = self._read(X, force)
+        return predictor.predict_proba(table)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. The label "1" of a model from a file matches the number 1."""
@@ -50,41 +51,27 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
 
 
 class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
-    def predict(self, X: Any) -> Floats:
-        table = self._table(X)
-        return self.model_.predictor.predict(table)
+    def predict(self, X: Any, *, force: bool = False) -> Floats:
+        """Each row's number. A batch that is plainly not what the model learnt is refused, unless it is forced."""
+        predictor, table = self._read(X, force)
+        return predictor.predict(table)
 
     def _read_target(self, y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
         return read_numbers(y, n_rows), np.empty(0)
 
 
-class FirstMatchClassifier(RuleClassifier):
-    """Its `_learn` gives a `RuleList` or a `RuleSet`."""
+class ListClassifier(RuleClassifier):
+    """Its `_learn` gives rules of which the first that matches decides, such as a `RuleList`."""
 
     @property
     def default_rule_(self) -> Rule:
-        return cast(FirstMatch, self._fitted().predictor).default
-
-    def apply(self, X: Any) -> Integers:
-        """The index of the first rule that covers each row, or -1 for the default."""
-        table = self._table(X)
-        return cast(FirstMatch, self.model_.predictor).apply(table)
-
-
-class ListClassifier(FirstMatchClassifier):
-    """Its `_learn` gives a `RuleList`."""
+        return self._fitted().predictor.default
 
     @property
-    def rule_list_(self) -> RuleList:
-        return cast(RuleList, self._fitted().predictor)
+    def rule_list_(self) -> Predictor:
+        return self._fitted().predictor
 
-    def recount(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """A copy with the same rules, and their evidence counted on these rows.
-
-        Nothing corrects for a search here, so use rows that played no part in choosing the rules.
-        """
-        model = recounted(self._fitted(), self._table(X), y, sample_weight)
-        twin = object.__new__(type(self))
-        twin.__dict__.update(vars(self))
-        classes = self.classes_ if model.classes == self.model_.classes else None
-        return twin._adopt(model, classes)
+    def apply(self, X: Any, *, force: bool = False) -> Integers:
+        """The index of the first rule that covers each row, or -1 for the default."""
+        predictor, table = self._read(X, force)
+        return predictor.apply(table)

@@ -12,9 +12,12 @@ from rulewright.data import Table
 from rulewright.data.identifiers import is_identifier
 from rulewright.errors import DataError, suggest
 from rulewright.literals import date_text
-from rulewright.models import Rule
+from rulewright.models import Model, Rule
+from rulewright.models.schema import Column, described
 from rulewright.pipeline.fitting import Fitting
 from rulewright.search import Examples
+
+_SCORED_ROWS = 20_000
 
 
 def usable_examples(examples: Examples) -> Examples:
@@ -53,6 +56,26 @@ def set_apart(table: Table, roles: dict[str, Any]) -> tuple[Table, list[Any]]:
     if len(others) < len(table.attributes):
         table = Table(tuple(table.attributes[position] for position in others), table.values[:, others])
     return table, values
+
+
+def described_model(model: Model, examples: Examples, fills_gaps: bool) -> Model:
+    """With what training saw in the tested columns, and without the categories that it does not need."""
+    predictor, bodies = model.predictor, model.predictor.bodies
+    tested, schema = described(
+        examples.table, examples.weights, bodies.conditions, bodies.attribute_names, fills_gaps
+    )
+    bare = (attrs.evolve(own, values=()) if own.is_nominal else own for own in model.attributes)
+    # Packed rules are many, and a tenth of the rows tell their deciles well enough.
+    some = examples.take(
+        slice(None, None, len(examples) // (_SCORED_ROWS // (1 + 9 * bool(predictor.packed))) + 1)
+    )
+    return attrs.evolve(
+        model,
+        attributes=tuple(tested.get(own.name, own) for own in bare),
+        rows=examples.total_weight,
+        schema=schema,
+        score=Column.of_numbers(predictor.scores(some.table), some.weights),
+    )
 
 
 def warn_of_idle_rules(table: Table, fitting: Fitting) -> None:

@@ -25,6 +25,9 @@ class Predictions:
     probabilities: Floats | None
     weights: Floats | None
     amounts: Floats | None = None
+    exposure: Floats | None = None
+    events: Any = None
+    segments: Any = None
 
 
 def learns_rules(model: Any) -> bool:
@@ -57,21 +60,27 @@ def inputs_for(model: Any, dataset: Dataset) -> Any:
 def fit_dataset(model: Any, dataset: Dataset) -> Any:
     """The fitted model; for a learner that is not ours, an `OutsideModel` around it.
 
-    Groups, times and amounts go to a learner that takes them. Weights must be taken.
+    Groups, times and amounts go to a learner that takes them. Weights, exposure and events must be taken.
     """
     check_kind(model, dataset)
     last, prefix = (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
-    if dataset.weights is not None and not has_fit_parameter(last, "sample_weight"):
-        raise DataError(f"the data has row weights, which {type(last).__name__} does not take")
-    offered = {"sample_weight": dataset.weights, "groups": dataset.groups, "times": dataset.times}
-    offered |= {"amounts": dataset.amounts}
+    offered: dict[str, Any] = {
+        "sample_weight": dataset.weights,
+        "exposure": dataset.exposure,
+        "events": dataset.events,
+    }
+    for name, values in offered.items():
+        if values is not None and not has_fit_parameter(last, name):
+            what = name.replace("sample_weight", "row weights")
+            raise DataError(f"the data has {what}, which {type(last).__name__} does not take")
+    offered |= {"groups": dataset.groups, "times": dataset.times, "amounts": dataset.amounts}
     by_row = {
         prefix + name: values
         for name, values in offered.items()
         if values is not None and has_fit_parameter(last, name)
     }
     if learns_rules(model):
-        return model.fit(dataset.table, dataset.y, **by_row)
+        return model.fit(attrs.evolve(dataset.table, reading=dataset.reading), dataset.y, **by_row)
     return fit_outside(model, dataset.table, dataset.y, by_row)
 
 
@@ -82,4 +91,5 @@ def predict_dataset(fitted: Any, dataset: Dataset) -> Predictions:
     knows_chances = hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_")
     probabilities = np.asarray(fitted.predict_proba(X), dtype=np.float64) if knows_chances else None
     classes = tuple(map(plain_value, classes))
-    return Predictions(dataset.y, predicted, classes, probabilities, dataset.weights, dataset.amounts)
+    by_row = dataset.amounts, dataset.exposure, dataset.events, dataset.segments
+    return Predictions(dataset.y, predicted, classes, probabilities, dataset.weights, *by_row)

@@ -13,12 +13,14 @@ from scipy import special
 
 from rulewright.conditions.base import tested_names
 from rulewright.data import Floats, Table
-from rulewright.data.targets import read_numbers, read_weights
+from rulewright.data.targets import read_amounts
 from rulewright.errors import DataError, RulewrightError
-from rulewright.models.lists import RuleList
+from rulewright.models.audit import audited
+from rulewright.models.links import Flags, Yield
 from rulewright.models.model import Model
-from rulewright.models.recounting import hits, moments, read_classes, rule_sums
+from rulewright.models.recounting import Outcomes, hits, means, read_classes, rule_sums
 from rulewright.models.rules import INTERVAL_LEVEL
+from rulewright.models.schema import Column
 
 STATUSES = ("decayed", "shifted", "too few", "ok")
 
@@ -41,20 +43,26 @@ class _Sample(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Check:
-    """`rules` has a row for each rule, and `columns` for each tested column. `labelled` of the `rows` had a label."""
+    """`rules` has a row for each rule, and `columns` for each tested column. `labelled` of the `rows` had a label.
+
+    `psi` is the population stability index of the score. `caught` is what a set brought on the labelled rows.
+    """
 
     rules: pd.DataFrame
     columns: pd.DataFrame
     rows: int
     labelled: int
+    psi: float = math.nan
+    caught: Yield | None = None
 
     @property
     def alarms(self) -> int:
         return int(self.rules["status"].isin(["decayed", "shifted"]).sum())
 
 
-def checked(model: Model, X: Any, y: Any = None, sample_weight: Any = None) -> Check:
-    table, stated = model.table(X), model.predictor.to_frame()
+def checked(model: Model, X: Any, given: Outcomes) -> Check:
+    cells, stated, y = model.cells(X), model.predictor.to_frame(), given.y
+    table = model.table(cells)
     if stated["support"].isna().any():
         raise RulewrightError(
             "Printed rules state no figures to check against. Check the JSON file of the fit, or count the figures "
@@ -62,8 +70,7 @@ def checked(model: Model, X: Any, y: Any = None, sample_weight: Any = None) -> C
         )
     if not len(table):
         raise DataError("there are no rows to check")
-    weights = read_weights(sample_weight, len(table))
-    weights = np.ones(len(table)) if weights is None else weights
+    weights = given.weights(len(table))
     covered = rule_sums(model.predictor, table, weights[:, None])[:, 0]
     # Scaled so that they add up to the number of independent rows that they are worth.
     worth = weights * (weights.sum() / (weights @ weights))
@@ -72,8 +79,8 @@ def checked(model: Model, X: Any, y: Any = None, sample_weight: Any = None) -> C
     moved = np.abs(_surprise(before, now)) > _limit(_COVERAGE_RISK / 2, len(stated))
     coverage = {"rows": covered, "stated_coverage": before.share, "observed_coverage": now.share}
 
-    outcomes = (_precisions if model.classes else _means)(model, stated, table, y, worth)
-    columns = _columns(model, table, worth, before.rows)
+    outcomes = (_precisions if model.classes else _means)(model, stated, table, given, worth)
+    columns = _columns(model, cells, worth, before.rows)
     changed = _changes_by_rule(model, columns, len(stated))
     evidence = np.fmax(before.share, now.share) * now.rows if y is None else outcomes.rows
     status = np.select([outcomes.decayed, moved | (changed != ""), evidence < _TOO_FEW], STATUSES[:3], "ok")
@@ -83,14 +90,33 @@ def checked(model: Model, X: Any, y: Any = None, sample_weight: Any = None) -> C
         changed,
         strict=True,
     )
-    rules = stated[["rule", "conditions"]].assign(
+    rules = stated.filter(["rule", "name", "conditions"]).assign(
         **outcomes.labels,
         status=status,
         **coverage,
         **outcomes.figures,
         reason=["; ".join(filter(None, own)) for own in reasons],
     )
-    return Check(rules, columns, len(table), outcomes.labelled)
+    caught = None
+    if isinstance(model.predictor.link, Flags) and outcomes.labelled:
+        labels = read_classes(y, len(table), model.classes)
+        amounts = None if given.amounts is None else read_amounts(given.amounts, len(table))
+        positive = labels == model.classes.index(model.predictor.positive)
+        audit = audited(model.predictor, table, positive, weights * (labels >= 0), amounts)
+        caught = audit.outlook.whole
+        if amounts is not None:
+            rules.insert(len(rules.columns) - 1, "value_caught", audit.rules["value"])
+    psi = stability_index(model.score, model.predictor.scores(table), weights)
+    return Check(rules, columns, len(table), outcomes.labelled, psi, caught)
+
+
+def stability_index(column: Column | None, cells: Floats, weights: Floats) -> float:
+    """PSI over the bins of the fit. Half a row stands in for an empty bin."""
+    if column is None or not column.shares:
+        return math.nan
+    shares = np.array([column.shares, column.shares_of(cells, weights, len(column.shares)).tolist()])
+    before, now = np.maximum(shares, 0.5 / len(cells))
+    return float((now - before) @ np.log(now / before))
 
 
 def share_text(share: float) -> str:
@@ -136,7 +162,7 @@ def _stated_precision(stated: pd.DataFrame) -> _Sample:
 
 def _stated_coverage(model: Model, stated: pd.DataFrame, observed: Floats) -> _Sample:
     support = stated["support"].to_numpy(np.float64)
-    total = support.sum() if isinstance(model.predictor, RuleList) else model.rows
+    total = support.sum() if model.predictor.is_ordered else model.rows
     if total is None:  # an ensemble of version 1 does not say, so its rules are compared with one another
         seen = observed > 0
         total = max(np.median(support[seen] / observed[seen]) if seen.any() else 0, support.max(initial=1))
@@ -158,13 +184,15 @@ class _Outcomes(NamedTuple):
     figures: dict[str, Any]
 
 
-def _precisions(model: Model, stated: pd.DataFrame, table: Table, y: Any, worth: Floats) -> _Outcomes:
-    classes, before = model.classes, _stated_precision(stated)
+def _precisions(
+    model: Model, stated: pd.DataFrame, table: Table, given: Outcomes, worth: Floats
+) -> _Outcomes:
+    classes, before, y = model.classes, _stated_precision(stated), given.y
     places = stated["label"].map({label: place for place, label in enumerate(classes)}).to_numpy(np.int64)
     labels = np.full(len(table), -1) if y is None else read_classes(y, len(table), classes)
     # A rule that lifts a risk from 5% to 30% speaks for the class that it does not predict. Both must hold.
     turned = np.zeros(len(stated), dtype=bool)
-    if isinstance(model.predictor, RuleList) and model.predictor.risks is not None:
+    if "lift" in stated:
         turned = (stated["label"] != model.predictor.positive).to_numpy() & (stated["lift"] > 1).to_numpy()
         places = np.where(turned, 1 - places, places)
         before = before._replace(share=np.where(turned, 1 - before.share, before.share))
@@ -184,48 +212,61 @@ def _precisions(model: Model, stated: pd.DataFrame, table: Table, y: Any, worth:
     )
 
 
-def _means(model: Model, stated: pd.DataFrame, table: Table, y: Any, worth: Floats) -> _Outcomes:
-    numbers = np.full(len(table), np.nan) if y is None else read_numbers(y, len(table))
-    worth, expected = worth * ~np.isnan(numbers), stated["expected_mean"].to_numpy(np.float64)
-    rows, means, variances = np.zeros(len(stated)), *np.full((2, len(stated)), np.nan)
-    if worth.any():
-        rows, means, variances = moments(model.predictor, table, np.nan_to_num(numbers), worth)
+def _means(model: Model, stated: pd.DataFrame, table: Table, given: Outcomes, worth: Floats) -> _Outcomes:
+    expected, word = stated[model.predictor.link.expected].to_numpy(np.float64), model.predictor.link.expected
+    word = word.removeprefix("expected_")
+    labelled, rows, seen, variances = 0, np.zeros(len(stated)), *np.full((2, len(stated)), np.nan)
+    if given.y is not None:
+        found = means(model.predictor, table, given, worth)
+        labelled, rows, seen, variances = int(found.labelled.sum()), found.rows, found.means, found.variances
     error = _stated_error(stated)
     with np.errstate(all="ignore"):
         # A batch that lacks the rare large values has both a low mean and a low variance.
         support = np.minimum(stated["support"].to_numpy(np.float64), (model.rows or np.inf))
-        variances = np.maximum(variances, np.minimum(error**2 * support, 4 * variances))
-        excess = np.abs(means - expected) - _SLACK_IN_SPREAD * np.sqrt(variances) - 1e-9 * np.abs(expected)
+        variances = np.maximum(
+            variances, np.minimum(error**2 * support, 4 * variances if word == "mean" else np.inf)
+        )
+        excess = np.abs(seen - expected) - _SLACK_IN_SPREAD * np.sqrt(variances) - 1e-9 * np.abs(expected)
         limit = -special.stdtrit(rows - 1, _outcome_risks(stated, two_sided=True))
         decayed = excess > limit * np.sqrt(error**2 + variances / rows)
-    reason = np.where(means < expected, "mean fell", "mean rose")
-    figures = {"stated_mean": expected, "observed_mean": means}
-    return _Outcomes(int(np.sum(~np.isnan(numbers))), rows, decayed, reason, {}, figures)
+    reason = np.where(seen < expected, *(f"{word.replace('_', ' ')} {way}" for way in ("fell", "rose")))
+    return _Outcomes(
+        labelled, rows, decayed, reason, {}, {f"stated_{word}": expected, f"observed_{word}": seen}
+    )
 
 
 def _columns(model: Model, table: Table, worth: Floats, rows_before: float) -> pd.DataFrame:
     """Missing values and unseen categories in each tested column."""
-    names, known = model.needed_attributes(), {own.name: own.values for own in model.attributes}
+    names, known = model.needed_attributes(), {own.name: own for own in model.tested}
     limit, found = _limit(_COLUMN_RISK / 3, len(names)), []
     for name in names:
-        cells, before, reasons = table.column(name), model.gaps.get(name, math.nan), []
+        cells, column, reasons = table.column(name), model.schema.get(name, Column()), []
+        before = math.nan if column.gaps is None else column.gaps
         missing = float(np.average(np.isnan(cells), weights=worth))
         if abs(_surprise(_Sample(before, rows_before), _Sample(missing, worth.sum()))) > limit:
             reasons.append(f"{name} is missing in {missing:.1%} of rows, not {before:.1%}")
         unseen, examples = math.nan, []
-        if (values := known[name]) is not None and model.columns != "partial":
-            new = cells >= len(values)
+        if (values := known[name].values) is not None and model.columns != "partial":
+            new = column.unseen(known[name], table)
             unseen = float(np.average(new, weights=worth))
             frequent = pd.Series(cells[new]).value_counts().index[:_UNSEEN_SHOWN]
             examples = [(table.attribute(name).values or ())[int(code)] for code in frequent]
-            # By chance, new categories are as frequent as those seen just once, and that is at most all of them.
-            by_chance = _Sample(min(len(values) / rows_before, 1), rows_before)
+            # By chance, new categories are as frequent as those seen just once.
+            by_chance = _Sample(min(max(len(values) / rows_before, column.novelty or 0), 1), rows_before)
             if _surprise(by_chance, _Sample(unseen, worth.sum())) > limit:
                 reasons.append(f"{name} has an unseen category in {unseen:.1%} of rows")
-        found.append(
-            (name, "shifted" if reasons else "ok", before, missing, unseen, examples, "; ".join(reasons))
-        )
-    heads = ["column", "status", "stated_missing", "observed_missing", "unseen", "unseen_values", "reason"]
+        figures = before, missing, unseen, examples, stability_index(column, cells, worth)
+        found.append((name, "shifted" if reasons else "ok", *figures, "; ".join(reasons)))
+    heads = [
+        "column",
+        "status",
+        "stated_missing",
+        "observed_missing",
+        "unseen",
+        "unseen_values",
+        "psi",
+        "reason",
+    ]
     return pd.DataFrame(found, columns=heads)
 
 

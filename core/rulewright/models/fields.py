@@ -1,7 +1,7 @@
 """Conditions and rules as JSON data."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -12,14 +12,15 @@ from annotated_types import Ge, Le
 from rulewright.components import plain_setting
 from rulewright.conditions import BUILT_IN, Condition
 from rulewright.data import Value
-from rulewright.hooks.parameters import NonNegative, Share, check_settings, parameters_of
+from rulewright.hooks.parameters import NonNegative
 from rulewright.hooks.registry import Registry, installed
 from rulewright.models.rules import Evidence, Rule
 from rulewright.runtime.stored import Stored
 
 ReadCondition = Callable[[Mapping[str, Any]], Condition]
 #: Far above what is learned, and low enough that no sum overflows.
-Amount = Annotated[int, Ge(-(10**12)), Le(10**12)]
+MAX_POINTS = 10**15
+Amount = Annotated[int, Ge(-MAX_POINTS), Le(MAX_POINTS)]
 
 
 def condition_types() -> dict[str, type[Condition]]:
@@ -35,73 +36,74 @@ def _types_of(registry: Registry) -> dict[str, type[Condition]]:
 
 
 def dump_condition(condition: Condition) -> dict[str, Any]:
-    fields = attrs.asdict(condition)  # type: ignore[arg-type]
-    return {"kind": condition.kind, **plain_setting(fields)}
+    return {"kind": condition.kind, **plain_setting(condition.dump())}
 
 
 def restore_condition(stored: Mapping[str, Any]) -> Condition:
     kind, fields = stored.get("kind"), {key: value for key, value in stored.items() if key != "kind"}
     if not isinstance(kind, str) or kind not in (types := condition_types()):
         raise ValueError(f"no installed plugin knows conditions of the kind {kind!r}")
-    return types[kind](**check_settings(f"a {kind} condition", parameters_of(types[kind]), fields))
+    return types[kind].restore(fields, restore_condition)
 
 
 class _StoredEvidence(Stored):
     counts: list[NonNegative]
-    training_precision: Share | None
-    expected_precision: Share | None
-    interval: Annotated[list[Share], pydantic.Field(min_length=2, max_length=2)] | None
+    training_precision: float | None = None
+    expected_precision: float | None = None
+    interval: Annotated[list[float], pydantic.Field(min_length=2, max_length=2)] | None = None
     held_out: bool = False
+    events: NonNegative | None = None
+    exposure: NonNegative | None = None
 
-    def restored(self) -> Evidence:
-        if (self.expected_precision is None or self.interval is None) and any(self.counts):
+    def restored(self, n_classes: int) -> Evidence:
+        figures = [self.training_precision, self.expected_precision, *(self.interval or (None,))]
+        if n_classes and None in figures[1:] and any(self.counts):
             raise ValueError("a rule has rows, but no expected precision")
+        if n_classes and not all(own is None or 0 <= own <= 1 for own in figures):
+            raise ValueError("a rule's precision is not between 0 and 1")
         expected = math.nan if self.expected_precision is None else self.expected_precision
         low, high = self.interval or (math.nan, math.nan)
-        return Evidence(tuple(self.counts), self.training_precision, expected, (low, high), self.held_out)
-
-
-def _dump_evidence(evidence: Evidence) -> dict[str, Any]:
-    stored: dict[str, Any] = plain_setting(attrs.asdict(evidence, filter=lambda _, value: value is not False))
-    if math.isnan(evidence.expected_precision):
-        stored |= {"expected_precision": None, "interval": None}
-    return stored
+        known = self.model_dump(include={"held_out", "events", "exposure"})
+        return Evidence(tuple(self.counts), self.training_precision, expected, (low, high), **known)
 
 
 class StoredRule(Stored):
+    name: str | None = None
     conditions: list[dict[str, Any]]
-    label: Value
-    evidence: _StoredEvidence | None
+    label: Value | None = None
+    points: list[Amount | float] = pydantic.Field(default_factory=list)
     pinned: bool = False
-    points: list[Amount] = pydantic.Field(default_factory=list)
+    evidence: _StoredEvidence | None = None
 
-
-def dump_rules(rules: Iterable[Rule]) -> list[dict[str, Any]]:
-    return [
-        {
-            "conditions": [dump_condition(condition) for condition in rule.conditions],
-            "label": rule.label,
-            "evidence": rule.evidence and _dump_evidence(rule.evidence),
-            **({"pinned": True} if rule.pinned else {}),
-            **({"points": list(rule.points)} if rule.points else {}),
-        }
-        for rule in rules
-    ]
-
-
-def restore_rules(
-    stored: list[StoredRule], classes: tuple[Value, ...], read: ReadCondition, with_default: bool
-) -> tuple[Rule, ...]:
-    rules = []
-    for index, rule in enumerate(stored):
-        if rule.label not in classes or (rule.evidence and len(rule.evidence.counts) != len(classes)):
-            raise ValueError(f"rule {index} does not fit the listed classes")
-        if bool(rule.conditions) == (with_default and index == len(stored) - 1):
-            raise ValueError(
-                f"rule {index}: a default, which is last, and no other must be without conditions"
-            )
-        evidence = rule.evidence.restored() if rule.evidence else None
-        rules.append(
-            Rule(tuple(map(read, rule.conditions)), rule.label, evidence, rule.pinned, tuple(rule.points))
+    def restored(self, classes: tuple[Value, ...], read: ReadCondition) -> Rule:
+        if self.label not in (*classes, None) or (
+            self.evidence and len(self.evidence.counts) != (len(classes) or 1)
+        ):
+            raise ValueError("a rule does not fit the listed classes")
+        if any(abs(own) > MAX_POINTS and own % 1 == 0 for own in self.points):
+            raise ValueError("a rule has too many points")
+        evidence = self.evidence.restored(len(classes)) if self.evidence else None
+        return Rule(
+            tuple(map(read, self.conditions)),
+            self.label,
+            evidence,
+            self.pinned,
+            tuple(self.points),
+            self.name,
         )
-    return tuple(rules)
+
+
+def dump_rule(rule: Rule) -> dict[str, Any]:
+    """Without the fields that have their default."""
+    evidence = rule.evidence and plain_setting(attrs.asdict(rule.evidence, filter=_is_stated))
+    if evidence and math.isnan(rule.expected):
+        del evidence["expected_precision"], evidence["interval"]
+    conditions = [dump_condition(condition) for condition in rule.conditions]
+    values = rule.name, conditions, rule.label, list(rule.points) or None, rule.pinned or None, evidence
+    return {
+        name: value for name, value in zip(StoredRule.model_fields, values, strict=True) if value is not None
+    }
+
+
+def _is_stated(_: object, value: object) -> bool:
+    return value is not None and value is not False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -12,16 +13,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.conditions.expressions import Either, IsMissing, OneOf
+from rulewright.conditions.expressions import IsMissing, OneOf, tests_in
 from rulewright.data import Attribute, Floats, Table, Value
-from rulewright.data.frames import as_matrix, conform_table, has_names, report_unseen
-from rulewright.data.percents import fraction_doubts
-from rulewright.errors import DataError, warn
+from rulewright.data.frames import as_matrix, conform_table, has_names, has_numbered_columns, infer_table
+from rulewright.errors import DataError, RulewrightWarning
 from rulewright.hooks.parameters import check_settings
 from rulewright.hooks.registry import installed
-from rulewright.literals import printable, value_text
+from rulewright.literals import printable
+from rulewright.models import preamble
+from rulewright.models.batches import Batch
+from rulewright.models.cells import RawCells
+from rulewright.models.formulas import Formula, Output
+from rulewright.models.links import LINKS
+from rulewright.models.parsing import Printed
 from rulewright.models.predictor import Predictor
 from rulewright.models.printing import aligned
+from rulewright.models.schema import Column, Snaps, applied, snaps_of
 
 Columns = Literal["named", "positional", "partial"]
 
@@ -32,11 +39,12 @@ _NOTE_WIDTH = 116
 class Model:
     """Its methods take raw data: a frame, an array or a table.
 
+    attributes: all columns of the training table; only those that the rules test list their categories.
     columns: "partial" for printed rules, which know only the columns and categories that they test.
     learner, parameters: what made it, as JSON data. Printed rules name no learner.
     notes: what the fit found and warned of.
     reading: the options with which its file was read.
-    rows, gaps: the training rows, and the share of them in which each tested column was missing.
+    rows, schema, score: the training rows, and what they held in each tested column and in `Predictor.scores`.
     """
 
     predictor: Predictor
@@ -48,7 +56,34 @@ class Model:
     notes: tuple[str, ...] = ()
     reading: Mapping[str, Any] = attrs.field(factory=dict)
     rows: float | None = None
-    gaps: Mapping[str, float] = attrs.field(factory=dict)
+    schema: Mapping[str, Column] = attrs.field(factory=dict)
+    score: Column | None = None
+    #: Of printed rules: their text, and the words in it that may be columns of the data.
+    text: str = ""
+    doubts: frozenset[str] = frozenset()
+
+    @classmethod
+    def from_print(cls, text: str, source: object, known: Mapping[str, Attribute] | None = None) -> Model:
+        printed = Printed(text, source, known)
+        predictor = next(link for link in LINKS if link.reads(printed)).parse(printed)
+        attributes, schema, reading = preamble.read(printed)
+        doubts = frozenset(() if known else printed.reader.doubts)
+        target = "class" if printed.target is None else printed.target
+        return cls(
+            predictor, target, attributes, "partial", reading=reading, schema=schema, text=text, doubts=doubts
+        )
+
+    def for_data(self, X: Any) -> Model:
+        """Printed rules, read again with the data at hand: in `now != before`, the second word may be a column."""
+        if not self.doubts or not has_names(X := as_matrix(X)):
+            return self
+        frame = X.to_frame() if isinstance(X, Table) else X.rename(columns=str)
+        if self.doubts.isdisjoint(frame.columns):
+            return self
+        with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
+            table = infer_table(frame[[name for name in frame if name in self.doubts | self._needed]])
+        again = Model.from_print(self.text, "the printed rules", {own.name: own for own in table.attributes})
+        return attrs.evolve(again, target=self.target, learner=self.learner, parameters=self.parameters)
 
     @property
     def classes(self) -> tuple[Value, ...]:
@@ -58,70 +93,98 @@ class Model:
         """The names of the columns that the rules test."""
         return list(self.predictor.bodies.attribute_names)
 
-    def table(self, X: Any, owner: str = "the model") -> Table:
-        """`X`, ready for the rules. Columns match by name where both sides have names, else by position."""
-        X = as_matrix(X)
-        if self.columns == "partial":
-            return conform_table(
-                X if has_names(X) else pd.DataFrame(X), self.attributes, self._needed, by_name=True
-            )
-        by_name = isinstance(X, Table) or (self.columns == "named" and has_names(X))
-        if not by_name and X.shape[1] != len(self.attributes):
-            raise DataError(
-                f"X has {X.shape[1]} features, but {owner} is expecting {len(self.attributes)} features as input"
-            )
-        table = conform_table(X, self.attributes, self._needed, by_name)
-        report_unseen(table, self.attributes)
-        for _, doubt in () if isinstance(X, Table) else fraction_doubts(table, self.reading):
-            warn(doubt)
-        return table
+    @cached_property
+    def tested(self) -> list[Attribute]:
+        return [own for own in self.attributes if own.name in self._needed]
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        predicted = self.predictor.predict(self.table(X))
+    @cached_property
+    def snaps(self) -> dict[str, Snaps]:
+        return snaps_of(self.predictor.bodies.conditions)
+
+    @property
+    def per_cent(self) -> int:
+        """What a number with a per cent sign is divided by."""
+        return 100 if self.reading.get("percent") == "fraction" else 1
+
+    def cells(self, X: Any, owner: str = "the model") -> Table:
+        """`X` in the model's types. Columns match by name where both sides have names, else by position."""
+        X, by_name = as_matrix(X), True
+        if self.columns == "partial":
+            X = X if has_names(X) else pd.DataFrame(X)
+        elif not isinstance(X, Table):
+            by_name = has_names(X) and (self.columns == "named" or has_numbered_columns(X))
+            if not by_name and X.shape[1] != len(self.attributes):
+                raise DataError(
+                    f"X has {X.shape[1]} features, but {owner} is expecting {len(self.attributes)} features as input"
+                )
+        return conform_table(
+            X, self.attributes, self._needed, by_name, self.reading.get("missing", ()), self.per_cent
+        )
+
+    def table(self, X: Any, force: bool = False, owner: str = "the model") -> Table:
+        """`X` as the rules see it. Unless it is a table or is forced, a batch that is plainly wrong is refused."""
+        return applied(self.accepted(X, force, owner), self.schema, self.snaps, self.needed_attributes())
+
+    def accepted(self, X: Any, force: bool = False, owner: str = "the model") -> Table:
+        cells = self.cells(X, owner)
+        if not isinstance(X, Table):
+            batch = Batch(self)
+            batch.add(cells)
+            batch.finish(force)
+        return cells
+
+    def predict(self, X: Any, force: bool = False) -> NDArray[Any]:
+        model = self.for_data(X)
+        predicted = model.predictor.predict(model.table(X, force))
         return class_array(self.classes)[predicted] if self.classes else predicted
 
-    def predict_proba(self, X: Any) -> Floats:
-        return self.predictor.predict_proba(self.table(X))
+    def predict_proba(self, X: Any, force: bool = False) -> Floats:
+        model = self.for_data(X)
+        return model.predictor.predict_proba(model.table(X, force))
 
-    def explain(self, X: Any, top: int | None = None) -> pd.DataFrame:
-        frame = self.predictor.explain(self.table(X), top)
+    def explain(self, X: Any, top: int | None = None, force: bool = False) -> pd.DataFrame:
+        model = self.for_data(X)
+        frame = model.predictor.explain(model.table(X, force), top)
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
-    def export(self, name: str, **settings: Any) -> str:
-        """As the registered export of this name gives it."""
-        export = installed().find("export", name)
-        return str(
-            export.factory(self, **check_settings(f"the export {name!r}", export.parameters, settings))
+    @cached_property
+    def tests(self) -> list[Formula]:
+        """For each rule, its conditions as one formula over raw cells."""
+        return RawCells(self).rules()
+
+    def expression(self, output: Output = "prediction", place: int = -1) -> Formula:
+        """An output as a formula over raw cells. A score, probability or points are for the class at `place`."""
+        if output == "probability":
+            self.predictor.need_probabilities()
+        return self.predictor.link.formula(
+            self.predictor, self.tests, output, place % max(len(self.classes), 1)
         )
 
+    def export(self, name: str, **settings: Any) -> Any:
+        """As the registered export of this name gives it: text, or the bytes of a file."""
+        export = installed().find("export", name)
+        return export.factory(self, **check_settings(f"the export {name!r}", export.parameters, settings))
+
     def legend(self) -> list[str]:
-        how, *rest = self.predictor.legend()
-        tests = [condition.expression() for condition in self.predictor.bodies.conditions]
-        unless = " unless it says so" * any(isinstance(test, IsMissing | Either) for test in tests)
-        sets = " and not in" * any(
-            isinstance(test, OneOf) and test.negated and test.values[1:] != () for test in tests
-        )
-        return [
-            how,
-            f"A missing value satisfies no condition{unless}; an unseen category satisfies only !={sets}.",
-            *rest,
-        ]
+        how, *rest = self.predictor.link.legend(self.predictor)
+        tests = [test for own in self.predictor.bodies.conditions for test in tests_in(own.expression())]
+        unless = " unless it says so" * any(isinstance(test, IsMissing) for test in tests)
+        sets = " and not in" * any(isinstance(t, OneOf) and t.negated and t.values[1:] != () for t in tests)
+        gaps = f"A missing value satisfies no condition{unless}"
+        if filled := sum(own.fill is not None for own in self.schema.values()):
+            others = f"; any other satisfies no condition{unless}" * (filled < len(self.tested))
+            gaps = f"A gap in a column that had none in training counts as a typical value{others}"
+        return [how, f"{gaps}; an unseen category satisfies only !={sets}.", *rest]
 
     def __str__(self) -> str:
         """The text that `read_model` reads back."""
-        tested = (own for condition in self.predictor.bodies.conditions for own in condition.attributes())
-        orders = [
-            f"ORDER {value_text(own.name)} AS {' < '.join(map(value_text, own.values or ()))}"
-            for own in dict.fromkeys(tested)
-            if own.ordered
-        ]
-        notes = [f"Note: {note}" for note in self.notes]
         return "\n".join(
             [
                 *_comments(self.legend()),
-                *orders,
+                *aligned(preamble.orders(self)),
                 *aligned(self.predictor.lines(self.target)),
-                *_comments(notes),
+                *aligned(preamble.lines(self) if self.predictor.packed is None else []),
+                *_comments([f"Note: {note}" for note in self.notes]),
             ]
         )
 

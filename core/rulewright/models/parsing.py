@@ -1,29 +1,28 @@
-"""Reads printed rules into statements. Each kind of model makes its own sense of them."""
+"""Reads printed rules into statements. Each link makes its own sense of them."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import attrs
 
-from rulewright.conditions import OPERATORS, Condition, InSet, Missing, ThresholdOrMissing
+from rulewright.conditions import OPERATORS, Condition
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import named_values
 from rulewright.data import Attribute, Value
 from rulewright.errors import ModelFileError
 from rulewright.literals import Token
-from rulewright.models.fields import condition_types
-from rulewright.models.rules import Body
+from rulewright.models.rules import Body, Rule
+from rulewright.models.syntax import ConditionReader, split_at, split_plainly, tokens_of, with_marks
 
-_TOKEN = re.compile(
-    r"""\s*(?: (?P<comment>\#.*) | (?P<double>"(?:[^"\\]|\\.)*+") | '(?P<single>[^']*)'
-    | [\u201c\u2018](?P<curly>[^\u201d\u2019]*)[\u201d\u2019]
-    | (?P<bare><=|>=|!=|<>|==|[<>=]|[^\s<>=!"'\u201c\u2018]+) )""",
-    re.VERBOSE,
-)
-_KEYWORDS = ("else", "predict", "otherwise", "score", "estimate", "start", "odds")
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_T = TypeVar("_T")
+
+#: Lines of `name = value` pairs on how cells are read.
+SCHEMA_KEYWORDS = ("fill", "known", "read")
+_KEYWORDS: tuple[str, ...] = ("else", "predict", "otherwise", "score", "estimate", "start", "odds")
+_KEYWORDS += ("scale", "limit", "tariff", "survival", "hazard", "baseline")
+_JOINING = ("and", "or", "then")
 SHAPE = "a line is `IF condition AND ... THEN target = label`, or last of all `ELSE target = label`"
 
 
@@ -35,26 +34,28 @@ class Statement:
     keyword: str
     rest: Sequence[Token]
     conditions: Body = ()
+    name: str | None = None
+
+    def rule(self, label: Value | None, *points: float) -> Rule:
+        return Rule(self.conditions, label, points=points, name=self.name)
 
 
 class Printed:
-    """The statements of a text, and the target that they name. `orders` are known orders of categories."""
+    """The statements of a text, and the target that they name. `known` are the columns of the data, if any."""
 
-    def __init__(
-        self, text: str, source: object, orders: Mapping[str, tuple[Value, ...]] | None = None
-    ) -> None:
+    def __init__(self, text: str, source: object, known: Mapping[str, Attribute] | None = None) -> None:
         self.statements: list[Statement] = []
         self.target: str | None = None
-        self._source, self._orders = source, dict(orders or {})
-        # A plugin that has long printed `x in {...}` goes on reading it.
-        self._types = sorted(
-            condition_types().values(), key=lambda own: own in (InSet, Missing, ThresholdOrMissing)
-        )
+        self.pairs: dict[str, list[tuple[int, str, Token]]] = {keyword: [] for keyword in SCHEMA_KEYWORDS}
+        self._source, self._known = source, known or {}
+        self._orders = {name: own.values for name, own in self._known.items() if own.ordered and own.values}
+        self.reader = ConditionReader(self._known, self._orders)
         self._tests: dict[str, dict[Condition, int]] = {}
         self.last_line = 1
-        for self.last_line, line in enumerate(re.split(r"\r\n|\r|\n", text.rstrip()), start=1):
-            with self.at(self.last_line):
-                self._read(list(_tokens(line)))
+        for number, tokens in self._joined_lines(text):
+            self.last_line = number
+            with self.at(number):
+                self._read(tokens)
 
     @contextmanager
     def at(self, number: int) -> Iterator[None]:
@@ -67,14 +68,27 @@ class Printed:
     def has(self, keyword: str) -> bool:
         return any(statement.keyword == keyword for statement in self.statements)
 
-    def once(self, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Statement]:
+    def of(self, statement: Statement, read: Callable[[Sequence[Token]], _T]) -> _T:
+        with self.at(statement.number):
+            return read(statement.rest)
+
+    def outcomes(self, read: Callable[[Sequence[Token]], _T]) -> list[tuple[Statement, _T]]:
+        """Each rule, with what follows its THEN."""
+        return [(own, self.of(own, read)) for own in self.statements if own.conditions]
+
+    def once(
+        self, required: Sequence[str], optional: Sequence[str] = (), repeated: Sequence[str] = ()
+    ) -> dict[str, Statement]:
         """The lines other than rules, by their keyword."""
         found: dict[str, Statement] = {}
         for statement in (own for own in self.statements if not own.conditions):
             with self.at(statement.number):
                 if statement.keyword not in (known := [*required, *optional]):
                     raise ValueError(f"a line here begins with IF, {', '.join(known).upper()} or #")
-                if found.setdefault(statement.keyword, statement) is not statement:
+                if (
+                    found.setdefault(statement.keyword, statement) is not statement
+                    and statement.keyword not in repeated
+                ):
                     raise ValueError(f"this is a second line {statement.keyword.upper()}")
         with self.at(self.last_line):
             if absent := [keyword for keyword in required if keyword not in found]:
@@ -88,6 +102,11 @@ class Printed:
         elif len(tokens) != 1 or tokens[0].is_symbol("=", *OPERATORS):
             raise ValueError(f"{SHAPE}; put a label with spaces in quotes")
         return tokens[-1].value()
+
+    def read_target(self, tokens: Sequence[Token]) -> None:
+        if len(tokens) != 1:
+            raise ValueError("the target follows the first word alone, in quotes if its name has spaces")
+        self.name_target(tokens[0].text)
 
     def name_target(self, name: str) -> None:
         if self.target not in (None, name):
@@ -112,53 +131,133 @@ class Printed:
             if not own.is_nominal:
                 return own
         named = (pair for condition in tests for pair in named_values(condition.expression()))
-        values = [*self._orders.get(name, ()), *(value for column, value in named if column == name)]
+        listed = ((column, token.value()) for _, column, token in (*self.pairs["known"], *self.pairs["fill"]))
+        values = [
+            *self._orders.get(name, ()),
+            *(value for column, value in (*named, *listed) if column == name),
+        ]
+        if not values and name in self._known and not self._known[name].is_nominal:
+            return self._known[name]
         return Attribute(name, tuple(dict.fromkeys(values)), ordered=name in self._orders)
 
+    def _joined_lines(self, text: str) -> list[tuple[int, list[Token]]]:
+        """A rule goes on in the next line after a joining word, a name or an open bracket, or if that begins so."""
+        joined: list[tuple[int, list[Token]]] = []
+        is_open = False
+        for number, line in enumerate(re.split(r"\r\n|\r|\n", text.rstrip()), start=1):
+            with self.at(number):
+                if not (tokens := list(tokens_of(line))):
+                    continue
+            if ends := not tokens[-1].quoted and tokens[-1].text.endswith(";"):
+                tokens[-1:] = [Token(word) for word in [tokens[-1].text[:-1]] if word]
+            if joined and tokens and (is_open or tokens[0].is_symbol(*_JOINING)):
+                joined[-1][1].extend(tokens)
+            elif tokens:
+                joined.append((number, tokens))
+            whole = joined[-1][1] if joined else []
+            unfinished = bool(whole) and not any(
+                token.is_symbol("then", "else", "otherwise") for token in whole[:-1]
+            )
+            is_open = unfinished and not ends and _goes_on(whole)
+        return joined
+
     def _read(self, tokens: list[Token]) -> None:
-        if not tokens:
-            return
-        keyword, rest = "" if tokens[0].quoted else tokens[0].text.lower(), tokens[1:]
+        name, tokens = _named(tokens)
+        keyword, rest = "" if not tokens or tokens[0].quoted else tokens[0].text.lower(), tokens[1:]
+        if rest and rest[0].is_symbol("=", "!=", "<>", *OPERATORS):
+            keyword = ""  # a column of that name
         if keyword == "order":
             if len(rest) < 3 or len(rest) % 2 == 0 or not all(t.is_symbol("<") for t in rest[3::2]):
                 raise ValueError("an order is written like `ORDER size AS small < medium < large`")
             self._orders[rest[0].text] = tuple(dict.fromkeys(token.value() for token in rest[2::2]))
-        elif keyword == "if":
-            if len(halves := _split(rest, "then")) != 2:
-                raise ValueError(SHAPE)
-            body = tuple(self._condition(side) for part in _split(halves[0], "and") for side in _sides(part))
-            self.statements.append(Statement(self.last_line, keyword, halves[1], body))
-        elif keyword in _KEYWORDS:
+        elif keyword in SCHEMA_KEYWORDS:
+            shape = f"`{keyword.upper()} name = value, name = value`"
+            self.pairs[keyword] += [
+                (self.last_line, key.text, value) for key, value in items_of(rest, "=", shape)
+            ]
+        elif keyword in _KEYWORDS and name is None:
             self.statements.append(Statement(self.last_line, keyword, rest))
         else:
+            self._read_rule(name, keyword, rest if keyword in ("if", "where") else tokens)
+
+    def _read_rule(self, name: str | None, keyword: str, tokens: list[Token]) -> None:
+        test, *outcomes = split_plainly(tokens, "then")
+        if len(outcomes) > 1 or outcomes == [[]] or (outcomes and keyword not in ("if", "where")):
             raise ValueError(SHAPE)
-
-    def _condition(self, tokens: Sequence[Token]) -> Condition:
-        # Brackets and commas may be part of a value, so they count as marks only if nothing else fits.
-        for spelling in (tokens, with_marks(tokens)):
-            words = [attrs.evolve(token, order=self._orders.get(token.text, ())) for token in spelling]
-            if (
-                condition := next(filter(None, (own.parse(words) for own in self._types)), None)
-                if words
-                else None
-            ):
-                for name in tested_names(condition):
-                    self._tests.setdefault(name, {}).setdefault(condition, self.last_line)
-                return condition
-        written = " ".join(token.text for token in tokens)[:80]
-        raise ValueError(
-            f"cannot read the condition {written!r}. Write it like `age <= 30`, `2 < age <= 5`, "
-            '`colour = "dark red"`, `region in {north, east}` or `income is missing`, and join conditions by AND'
-        )
+        try:
+            body = self.reader.body(test)
+        except ValueError:
+            if name is None and keyword not in ("if", "where") and len(test) < 3:
+                raise ValueError(SHAPE) from None
+            raise
+        if name is not None and any(own.name == name for own in self.statements):
+            raise ValueError(f"an earlier rule has the name {name!r} too")
+        for condition in body:
+            for column in tested_names(condition):
+                self._tests.setdefault(column, {}).setdefault(condition, self.last_line)
+        self.statements.append(Statement(self.last_line, "if", outcomes[0] if outcomes else (), body, name))
 
 
-def with_marks(tokens: Sequence[Token]) -> list[Token]:
-    """Brackets and commas as tokens of their own."""
-    return [
-        part
-        for token in tokens
-        for part in ([token] if token.quoted else map(Token, re.findall(r"[{}(),]|[^{}(),]+", token.text)))
-    ]
+def _goes_on(tokens: Sequence[Token]) -> bool:
+    marked = with_marks(tokens)
+    depth = sum(token.is_symbol("(") - token.is_symbol(")") for token in marked)
+    dangling = marked[-1].is_symbol(*_JOINING, "if", "where") and not any(
+        t.is_symbol("=") for t in marked[-2:-1]
+    )
+    return depth > 0 or dangling or not _named(list(tokens))[1]
+
+
+def _named(tokens: list[Token]) -> tuple[str | None, list[Token]]:
+    """The name before a colon, and the rest."""
+    for place, token in enumerate(tokens):
+        if token.is_symbol("if", "where", "=", "!=", *OPERATORS, *_KEYWORDS) and (
+            place or token.text.isupper()
+        ):
+            break
+        if not token.quoted and token.text.endswith(":"):
+            words = [*(own.text for own in tokens[:place]), token.text[:-1]]
+            return " ".join(filter(None, words)), tokens[place + 1 :]
+    return None, tokens
+
+
+def items_of(tokens: Sequence[Token], word: str, shape: str) -> list[tuple[Token, Token]]:
+    """Of `a word b, c word d`."""
+    items = split_at(with_marks(tokens), ",")
+    if not all(len(item) == 3 and item[1].is_symbol(word) for item in items):
+        raise ValueError(f"this line should be like {shape}")
+    return [(item[0], item[2]) for item in items]
+
+
+def factor_of(tokens: Sequence[Token]) -> float:
+    """Of `x 1.4`."""
+    text = "".join(token.text for token in tokens).lower()
+    factor = Token(text[1:]).number() if text[:1] in ("x", "*", "\u00d7") else None
+    if factor is None or not 1e-100 < factor < 1e100:
+        raise ValueError("expected a factor above zero, such as `x 1.4`")
+    return factor
+
+
+def whole_points(tokens: Sequence[Token]) -> int:
+    """Of `+3`, or `+3 points`."""
+    if not tokens or not all(token.is_symbol("point", "points") for token in tokens[1:]):
+        raise ValueError("expected whole points, such as +3")
+    if (points := number_of(tokens[0], "whole points")) % 1 or abs(points) > 10**12:
+        raise ValueError(f"expected whole points, not {tokens[0].text[:40]}")
+    return int(points)
+
+
+def points_by_class(tokens: Sequence[Token], classes: tuple[Value, ...]) -> tuple[int, ...]:
+    marked, points = with_marks(tokens), dict.fromkeys(map(str, classes), 0)
+    commas, fors = marked[3::4], marked[1::4]
+    if len(marked) % 4 != 3 or not all(
+        [*(t.is_symbol(",") for t in commas), *(t.is_symbol("for") for t in fors)]
+    ):
+        raise ValueError("write points and their classes like `+5 for setosa, -3 for virginica`")
+    for amount, label in zip(marked[::4], marked[2::4], strict=True):
+        if label.text not in points:
+            raise ValueError(f"the line START does not name the class {label.text!r}")
+        points[label.text] += whole_points([amount])
+    return tuple(points.values())
 
 
 def number_of(token: Token, what: str = "a number") -> float:
@@ -177,36 +276,3 @@ def share_of(token: Token) -> float:
 
 def of_one_type(labels: Sequence[Value]) -> list[Value]:
     return [str(label) for label in labels] if len(set(map(type, labels))) > 1 else list(labels)
-
-
-def _tokens(line: str) -> Iterator[Token]:
-    position, end = 0, len(line.rstrip())
-    while position < end:
-        match = _TOKEN.match(line, position)
-        if match is None:
-            raise ValueError(f"cannot read {line[position:].strip()[:40]!r}; is a quote left open?")
-        position = match.end()
-        if match["double"] is not None:
-            try:
-                yield Token(json.loads(match["double"], strict=False), quoted=True)
-            except json.JSONDecodeError:
-                raise ValueError(f"a backslash in {match['double'][:40]} must be written twice") from None
-        elif match["comment"] is None:
-            yield Token(match[match.lastgroup or 0], quoted=match["bare"] is None)
-
-
-def _split(tokens: Sequence[Token], keyword: str) -> list[list[Token]]:
-    parts: list[list[Token]] = [[]]
-    for token in tokens:
-        if token.is_symbol(keyword):
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return parts
-
-
-def _sides(tokens: list[Token]) -> list[list[Token]]:
-    """`2 < x <= 5` as `x > 2` and `x <= 5`."""
-    if len(tokens) >= 5 and tokens[1].is_symbol(*OPERATORS) and tokens[-2].is_symbol(*OPERATORS):
-        return [[*tokens[2:-2], Token(_MIRRORED[tokens[1].text]), tokens[0]], tokens[2:]]
-    return [tokens]

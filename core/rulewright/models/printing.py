@@ -1,15 +1,16 @@
-"""What all kinds of model share when they print."""
+"""The parts of a printed model."""
 
 import math
 from collections.abc import Iterable, Sequence
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Value
 from rulewright.literals import value_text
-from rulewright.models.rules import INTERVAL_LEVEL, Body, Rule
+from rulewright.models.rules import INTERVAL_LEVEL, Rule, name_text
 
 WITH_INTERVAL = f"with a {INTERVAL_LEVEL:.0%} interval"
 
@@ -24,11 +25,31 @@ class Line:
     comment: str = ""
 
 
-def rule_line(conditions: Body, outcome: str, comment: str = "") -> Line:
-    return Line(f"IF {conjunction_text(conditions)} THEN {outcome}", comment)
+def rule_line(rule: Rule, outcome: str, comment: str = "") -> Line:
+    return Line(f"{name_text(rule.name)}IF {conjunction_text(rule.conditions)} THEN {outcome}", comment)
 
 
-def outcome_text(target: str, label: Value) -> str:
+def listing(keyword: str, items: Sequence[str], comment: str = "") -> list[Line]:
+    """Lines like `FILL a = 1, b = 2`, as many as the items need."""
+    lines: list[str] = []
+    for item in items:
+        if lines and len(lines[-1]) + len(item) < _ALIGN_UP_TO:
+            lines[-1] += f", {item}"
+        else:
+            lines.append(f"{keyword} {item}")
+    return [Line(text, comment * (not place)) for place, text in enumerate(lines)]
+
+
+def table_lines(title: str, table: pd.DataFrame) -> list[Line]:
+    return [Line(f"# {title}"), *(Line(f"#   {row}") for row in table.to_string(index=False).splitlines())]
+
+
+def figure(number: float, digits: int = 3) -> str:
+    """With so many digits that count, and never an exponent."""
+    return np.format_float_positional(number, digits, unique=False, fractional=False, trim="-")
+
+
+def outcome_text(target: str, label: Value | None) -> str:
     return f"{value_text(target)} = {value_text(label)}"
 
 
@@ -65,17 +86,24 @@ def percent(share: float) -> str:
     return f"{share:.0%}"
 
 
-def rule_table(rules: Sequence[Rule], numbers: Iterable[int]) -> pd.DataFrame:
-    return pd.DataFrame(
+def rule_table(
+    rules: Sequence[Rule], numbers: Iterable[int], expected: str = "expected_precision"
+) -> pd.DataFrame:
+    """`expected` heads the figure that the rules state."""
+    frame = pd.DataFrame(
         {
             "rule": pd.array(list(numbers), dtype="int64"),
             "conditions": [conjunction_text(rule.conditions) or "(default)" for rule in rules],
             "label": [rule.label for rule in rules],
             "support": [rule.support for rule in rules],
             "training_precision": [rule.training_precision for rule in rules],
-            "expected_precision": [rule.expected_precision for rule in rules],
+            expected: [rule.expected for rule in rules],
             "interval_low": [rule.interval[0] for rule in rules],
             "interval_high": [rule.interval[1] for rule in rules],
             "thin": [rule.thin for rule in rules],
         }
     )
+    if any(rule.name for rule in rules):
+        frame.insert(1, "name", pd.array([rule.name for rule in rules], dtype="string"))
+    of_classes = expected == "expected_precision"
+    return frame if of_classes else frame.drop(columns=["label", "training_precision", "thin"])

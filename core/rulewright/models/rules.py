@@ -26,6 +26,7 @@ class Evidence:
     """The rows of each class that a rule applied to, and the precision to expect on new rows.
 
     If `held_out`, they are other rows than those of the fit; where none of them matched, the precision is NaN.
+    For a number there is one count, and a mean, a rate or a hazard ratio takes the place of the precision.
     """
 
     counts: tuple[float, ...]
@@ -33,6 +34,9 @@ class Evidence:
     expected_precision: float
     interval: tuple[float, float]
     held_out: bool = False
+    #: Behind a rate or a hazard ratio.
+    events: float | None = None
+    exposure: float | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)
@@ -45,14 +49,15 @@ class Evidence:
 class Rule:
     """If all conditions hold, predict the label. Without evidence, its figures are NaN.
 
-    A `pinned` rule is the user's own. In a scorecard, the rule adds `points` to each total.
+    A `pinned` rule is the user's own. In a sum, it adds `points` to each total; in a tariff, that is its factor.
     """
 
     conditions: Body
-    label: Value
+    label: Value | None = None
     evidence: Evidence | None = None
     pinned: bool = False
-    points: tuple[int, ...] = ()
+    points: tuple[float, ...] = ()
+    name: str | None = None
 
     @property
     def support(self) -> float:
@@ -66,6 +71,11 @@ class Rule:
     @property
     def expected_precision(self) -> float:
         return self.evidence.expected_precision if self.evidence else math.nan
+
+    @property
+    def expected(self) -> float:
+        """The same figure, under a name that also suits a mean, a rate and a hazard ratio."""
+        return self.expected_precision
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -83,13 +93,22 @@ class Rule:
         return covered
 
     def __str__(self) -> str:
-        return f"IF {conjunction_text(self.conditions) or 'TRUE'} THEN {value_text(self.label)}"
+        outcome = (
+            ", ".join(f"{own:+.15g}" for own in self.points) + " points"
+            if self.label is None
+            else value_text(self.label)
+        )
+        return f"{name_text(self.name)}IF {conjunction_text(self.conditions) or 'TRUE'} THEN {outcome}"
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Rule.__init__(self, **state)  # older pickles lack the later fields
+
+
+def name_text(name: str | None) -> str:
+    return "" if name is None else f"{value_text(name)}: "
 
 
 def for_class(rule: Rule, label: Value | None) -> Rule:

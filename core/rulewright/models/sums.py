@@ -1,18 +1,14 @@
-"""What votes and points share: every rule that matches adds a whole number to a total."""
+"""Adds up what the matching rules give. Sums of whole numbers are exact, so every export gets the same."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rulewright.conditions import conjunction_text
-from rulewright.data import Floats, Integers, Table
-from rulewright.models.matching import Bits, unpacked
-from rulewright.models.predictor import Predictor
+from rulewright.data import Integers, Table
+from rulewright.models.matching import Bits, Bodies, unpacked
 from rulewright.runtime.jit import kernel
 
 # Up to so many terms times rows, NumPy is done before numba would be loaded.
@@ -36,46 +32,17 @@ class Terms(NamedTuple):
         return cls(rules, totals, matrix[rules, totals], np.array(start, dtype=np.int64))
 
 
-class RuleSum(Predictor):
-    """Sums of whole numbers are exact, so every export predicts the same in every row."""
-
-    @property
-    @abstractmethod
-    def terms(self) -> Terms: ...
-
-    def totals(self, table: Table) -> Integers:
-        """Rows by totals."""
-        return self._by_row(table, lambda totals: totals)
-
-    def _by_row(self, table: Table, outcome: Callable[[Integers], NDArray[Any]]) -> NDArray[Any]:
-        """The `outcome` of each row's totals. With many classes, those of all rows would not fit in memory."""
-        terms, found = self.terms, None
-        short = len(terms.rules) <= _SHORT_TERMS or len(terms.rules) * len(table) <= _SHORT_WORK
-        for rows, passes in self.bodies.passes(table, _TOTALS_A_RUN // len(terms.start)):
-            count = rows.stop - rows.start
-            sums = np.repeat(terms.start[:, None], count if short else 64 * passes.shape[1], axis=1)
-            if short:
-                _add_few_terms(self.bodies.covered(passes), terms, sums)
-            else:
-                _add_terms(passes, self.bodies.members, terms, sums)
-            part = outcome(np.ascontiguousarray(sums[:, :count].T))
-            found = np.empty((len(table), *part.shape[1:]), part.dtype) if found is None else found
-            found[rows] = part
-        return outcome(np.empty((0, len(terms.start)), np.int64)) if found is None else found
-
-    def matched_rules(self, table: Table, points: Sequence[str]) -> dict[str, list[Any]]:
-        """For each row, the numbers of the rules that match it, and those rules in words with their `points`."""
-        texts = [f"{own}: {conjunction_text(self.bodies.body(rule))}" for rule, own in enumerate(points)]
-        numbers = [
-            tuple(np.flatnonzero(row).tolist()) for _, covers in self.bodies.masks(table) for row in covers.T
-        ]
-        reasons = {own: "; ".join(texts[rule] for rule in own) for own in set(numbers)}
-        return {"rules": numbers, "reasons": [reasons[own] for own in numbers]}
-
-
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+def totals_by_run(bodies: Bodies, terms: Terms, table: Table) -> Iterator[tuple[slice, Integers]]:
+    """Runs of rows, each with `totals[row, total]`. With many classes, all rows' would not fit in memory."""
+    short = len(terms.rules) <= _SHORT_TERMS or len(terms.rules) * len(table) <= _SHORT_WORK
+    for rows, passes in bodies.passes(table, _TOTALS_A_RUN // len(terms.start)):
+        count = rows.stop - rows.start
+        sums = np.repeat(terms.start[:, None], count if short else 64 * passes.shape[1], axis=1)
+        if short:
+            _add_few_terms(bodies.covered(passes), terms, sums)
+        else:
+            _add_terms(passes, bodies.members, terms, sums)
+        yield rows, np.ascontiguousarray(sums[:, :count].T)
 
 
 def _add_few_terms(covered: Bits, terms: Terms, sums: Integers) -> None:

@@ -62,7 +62,7 @@ class Draft:
             return
         for run, covers in self._rules.masks(table):
             if part == "union":
-                covers = covers.any(axis=0)[None]
+                covers = np.atleast_2d(covers.any(axis=0))
             elif part == "alone":
                 covers = covers & (covers.sum(axis=0) == 1)
             elif len(self.bodies) > len(covers):
@@ -217,8 +217,8 @@ class Calibrator:
         for places, rows in draft.members(part, examples.table):
             hits = examples.labels[rows] == labels[places] if examples.n_classes else self._numbers[rows]
             cells = side_of[rows] * len(conditions) + places
-            for own, values in zip(sums, self._terms(rows, hits), strict=True):
-                own += np.bincount(cells, values, own.size).reshape(own.shape)
+            for total, values in zip(sums, self._terms(rows, hits), strict=True):
+                total += np.bincount(cells, values, total.size).reshape(total.shape)
         dispersion, tallies = self._dispersion(_Sums(*sums[:, :-1].sum(axis=1))), []
         for side, rows in enumerate(sides):
             own = _Sums(*sums[:, side])
@@ -268,7 +268,7 @@ class Calibrator:
 
     @cached_property
     def _numbers(self) -> Floats:
-        return self.seen.rows.labels - self._centre
+        return np.asarray(self.seen.rows.labels - self._centre)
 
     @cached_property
     def _weights(self) -> Floats:

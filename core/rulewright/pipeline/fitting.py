@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Mapping
+from typing import Any
 
 import attrs
 import numpy as np
@@ -27,6 +29,8 @@ class Fitting:
     time_limit: float | None = None
     #: Sentences that the model keeps, and prints below its rules.
     notes: list[str] = attrs.field(factory=list)
+    #: The options with which the file was read, and the columns that have a role.
+    reading: Mapping[str, Any] = attrs.field(factory=dict)
     _began: float = attrs.field(factory=time.monotonic)
     _stopped: bool = False
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -148,7 +148,9 @@ def _foretold(
 ) -> tuple[Floats, Floats]:
     """Each rule's true mean among rows whose own mean is `baseline`, and the rows that this figure is worth."""
     # Half an imagined hit and half a miss keep a pure rule short of certainty.
-    imagined = {"logit": 1.0, "log": 0.5 / np.maximum(tally.baseline, 1e-300), "identity": 1e-300}[scale.link]
+    imagined: Any = {"logit": 1.0, "log": 0.5 / np.maximum(tally.baseline, 1e-300), "identity": 1e-300}[
+        scale.link
+    ]
     rows = tally.rows + imagined
     mean = (tally.mean * tally.rows + imagined * (0.5 if scale is SHARE else tally.baseline)) / rows
     distance = scores_of(scale.link, mean) - scores_of(scale.link, tally.baseline)

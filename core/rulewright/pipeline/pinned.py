@@ -14,9 +14,9 @@ from rulewright.data.targets import class_index
 from rulewright.data.values import match_values
 from rulewright.errors import ConfigError, ModelFileError, suggest
 from rulewright.literals import Token, value_text
-from rulewright.models.parsing import Printed, with_marks
+from rulewright.models.parsing import Printed, factor_of, points_by_class, whole_points
 from rulewright.models.rules import Body
-from rulewright.models.scorecards import points_by_class, whole_points
+from rulewright.models.syntax import with_marks
 from rulewright.runtime.files import read_stored_text
 
 #: Rules in the printed syntax: text, lines of text, or the path of a file.
@@ -31,6 +31,7 @@ class PinnedRule:
     points: of `THEN +3`.
     by_class: of `THEN +3 for a, -1 for b`, with a number for each class.
     about: the class whose risk the rule states, or that a line SCORE says its points count for.
+    factor: of `THEN x 1.4`.
     """
 
     conditions: Body
@@ -38,10 +39,16 @@ class PinnedRule:
     points: float | None = None
     by_class: tuple[int, ...] | None = None
     about: int | None = None
+    factor: float | None = None
+    name: str | None = None
 
 
 def read_pinned(
-    pinned: Any, attributes: Sequence[Attribute], classes: tuple[Value, ...], target: str | None
+    pinned: Any,
+    attributes: Sequence[Attribute],
+    classes: tuple[Value, ...],
+    target: str | None,
+    key: str = "pinned",
 ) -> list[PinnedRule]:
     """Lines other than rules are passed over, so a whole printed model will do."""
     if pinned is None:
@@ -51,8 +58,8 @@ def read_pinned(
         if isinstance(pinned, Path):
             text, source = read_stored_text(pinned), str(pinned)
         else:
-            text, source = pinned if isinstance(pinned, str) else "\n".join(pinned), "pinned"
-        printed = Printed(text, source, {a.name: a.values for a in attributes if a.ordered and a.values})
+            text, source = pinned if isinstance(pinned, str) else "\n".join(pinned), key
+        printed = Printed(text, source, known)
         rules, scored = [], None
         for statement in printed.statements:
             with printed.at(statement.number):
@@ -60,13 +67,17 @@ def read_pinned(
                     scored = class_index(printed.label(statement.rest[:3]), classes, "the rule")
                 if statement.conditions:
                     body = tuple(_fitted(condition, known) for condition in statement.conditions)
-                    rules.append(_rule(body, statement.rest, printed, classes, scored))
+                    rules.append(
+                        attrs.evolve(
+                            _rule(body, statement.rest, printed, classes, scored), name=statement.name
+                        )
+                    )
                 if target is not None and printed.target not in (None, target):
                     raise ValueError(f"the rule predicts {printed.target!r}, but the target is {target!r}")
     except ModelFileError as error:
-        is_name = isinstance(pinned, str) and "then" not in pinned.lower()
+        is_name = isinstance(pinned, str) and not {*"<=> "} & {*pinned}
         raise ConfigError(
-            f"{error}" + "; a file is a Path, or --keep-rules" * is_name, ("pinned",)
+            f"{error}" + "; a file is a Path, or --keep-rules or --start-rules" * is_name, (key,)
         ) from error
     return list(dict.fromkeys(rules))
 
@@ -75,7 +86,11 @@ def _rule(
     body: Body, outcome: Sequence[Token], printed: Printed, classes: tuple[Value, ...], scored: int | None
 ) -> PinnedRule:
     number, marked = outcome[0].number() if outcome else None, with_marks(outcome)
+    if not outcome:
+        return PinnedRule(body)
     if not classes:
+        if outcome[0].text[:1].lower() == "x":
+            return PinnedRule(body, factor=factor_of(outcome))
         if number is None or len(outcome) > 1:
             raise ValueError("for a numeric target, a rule ends with a bare amount, as in `THEN +250`")
         return PinnedRule(body, points=number)
@@ -87,7 +102,12 @@ def _rule(
         return PinnedRule(body, points=whole_points(outcome), about=scored)
     if len(marked) > 5 and marked[0].is_symbol("p") and marked[1].is_symbol("("):
         return PinnedRule(body, about=class_index(printed.label(marked[2:5]), classes, "the rule"))
-    return PinnedRule(body, class_index(printed.label(outcome), classes, "the rule"))
+    return PinnedRule(
+        body,
+        class_index(
+            printed.label(outcome[:3] if marked[3:4] == [Token("WITH")] else outcome), classes, "the rule"
+        ),
+    )
 
 
 def _fitted(condition: Condition, known: dict[str, Attribute]) -> Condition:

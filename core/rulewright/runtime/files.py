@@ -3,8 +3,11 @@
 import json
 import os
 import secrets
+import shutil
+import stat
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,10 +18,30 @@ PathLike = str | os.PathLike[str]
 MAX_STORED_BYTES = 256 * 2**20
 
 
+def check_writable(path: PathLike) -> None:
+    """Refuses a read-only file, and a folder that takes no new file."""
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            return
+        target = Path(path).resolve()
+        nearest = next(own for own in (target, *target.parents) if own.exists())
+        if nearest is not target and not nearest.is_dir():
+            raise NotADirectoryError(f"{nearest} is a file, and no folder")
+        for own in (nearest, nearest.parent) if nearest.is_file() else (nearest,):
+            if not (
+                os.access(own, os.W_OK) and own.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+            ):
+                raise PermissionError(f"{'it' if own is target else own} is read-only")
+        tempfile.TemporaryFile(dir=nearest.parent if nearest.is_file() else nearest).close()
+    except OSError as error:
+        raise RulewrightError(f"{path}: cannot write: {error.strerror or error}") from error
+
+
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """The name for a new file, which replaces `path` only if the block ends well."""
+    """The name for a new file, which replaces `path` only if the block ends well. It keeps the old one's mode."""
     target = Path(path)
+    check_writable(path)
     try:
         if target.exists() and not target.is_file():
             yield target  # a device or a pipe must not be replaced by a file
@@ -27,6 +50,12 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".{secrets.token_hex(6)}.partial")
         try:
+            if target.exists():
+                partial.touch(0o600)
+                with suppress(OSError):  # only an owner may give a file to a group, and only root to a user
+                    shutil.chown(partial, group=target.stat().st_gid)
+                    shutil.chown(partial, user=target.stat().st_uid)
+                shutil.copymode(target, partial)
             yield partial
             with partial.open("ab") as written:
                 os.fsync(written.fileno())

@@ -55,7 +55,7 @@ class Examples:
     def rows(self) -> Rows:
         return np.arange(len(self), dtype=np.uint32)
 
-    def take(self, rows: Integers | Mask) -> Examples:
+    def take(self, rows: Integers | Mask | slice) -> Examples:
         return attrs.evolve(self, table=self.table.take(rows), **taken_by_row(self, rows))
 
     def weight(self, rows: Rows) -> float:
@@ -70,7 +70,7 @@ class Examples:
     def total_weight(self) -> float:
         return self.weight(self.rows())
 
-    def class_totals(self, rows: Rows | slice = slice(None)) -> Floats:
+    def class_totals(self, rows: Integers | slice = slice(None)) -> Floats:
         weights = None if self.weights is None else self.weights[rows]
         return np.bincount(self.labels[rows], weights, self.n_classes).astype(np.float64)
 

@@ -2,31 +2,37 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
+import attrs
 import jinja2
 
-from rulewright.conditions import Condition
-from rulewright.conditions import expressions as tree
-from rulewright.conditions.base import tested_names
-from rulewright.data import Attribute
-from rulewright.errors import RulewrightError
-from rulewright.literals import Token, date_text, number_text
-from rulewright.models import Ensemble, Model, NumberScorecard, Predictor, RuleSum, Scorecard
-from rulewright.models.ensemble import VOTE_UNIT
-from rulewright.models.first_match import FirstMatch
-from rulewright_exports.steps import probability_steps
+from rulewright.data.values import MISSING_WORDS
+from rulewright.literals import Token, date_text
+from rulewright.models import Model
+from rulewright.models.formulas import Call, Foreign, Formula, Named, Number, Text, parts_of
 
 _WIDTH = 110
 
 
 def python(model: Model) -> str:
     """A module without dependencies, with `predict(row)` and `predict_proba(row)` for a dict."""
-    bodies, needed = model.predictor.bodies, set(model.needed_attributes())
-    attributes = {own.name: own for own in model.attributes if own.name in needed}
-    tests = [
-        _Translator(attributes, condition).test(condition.expression()) for condition in bodies.conditions
-    ]
+    predictor, writer = model.predictor, _Writer()
+    places = range(len(model.classes))
+    outputs: dict[str, Any] = {"predict": writer.value("prediction", model.expression("prediction"))}
+    if predictor.has_probabilities:
+        chances = (writer.value(f"probability_{own}", model.expression("probability", own)) for own in places)
+        outputs["predict_proba"] = f"[{', '.join(chances)}]"
+    if not predictor.is_sum:
+        outputs["rule"] = writer.value("rule", model.expression("rule"))
+    elif len(predictor.default.points) == 1:
+        outputs["score"] = writer.value("points", model.expression("points"))
+    else:
+        totals = (
+            f"{model.classes[own]!r}: {writer.value('', model.expression('points', own))}" for own in places
+        )
+        outputs["score"] = f"{{{', '.join(totals)}}}"
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("rulewright_exports"),
         trim_blocks=True,
@@ -36,98 +42,117 @@ def python(model: Model) -> str:
     )
     templates.filters.update(repr=repr, listed=_listed)
     return templates.get_template("module.py.jinja").render(
-        model=model,
-        rules=[" and ".join(tests[i] for i in body if i >= 0) for body in bodies.members.tolist()],
-        categories=[own for own in attributes.values() if own.is_nominal],
-        dates=[own.name for own in attributes.values() if own.is_date],
-        numbers=[own.name for own in attributes.values() if not (own.is_nominal or own.is_date)],
-        needs_sqlite=any(isinstance(condition.expression(), tree.Opaque) for condition in bodies.conditions),
-        **_combination(model.predictor),
+        model=model, outputs=outputs, writer=writer, missing_words=sorted(MISSING_WORDS)
     )
 
 
-def _combination(predictor: Predictor) -> dict[str, Any]:
-    """What the template needs to combine the rules."""
-    if isinstance(predictor, FirstMatch):
-        labels = [rule.label for rule in predictor.with_default()]
-        return {
-            "kind": "first_match",
-            "outcomes": zip(labels, predictor.probabilities().tolist(), strict=True),
+class _Writer:
+    """In the module, `x` holds the row's cells, where a missing number is NaN, and `case` the named values."""
+
+    def __init__(self) -> None:
+        self.cells: dict[Number | Text, str] = {}
+        self.properties: dict[str, list[str]] = {}
+        #: The functions that the module needs.
+        self.uses: set[str] = set()
+        self._tests: dict[Formula, str] = {}
+
+    def value(self, name: str, formula: Formula) -> str:
+        return self._code(formula if isinstance(formula, Named) else Named(name, formula))
+
+    def reading(self, cell: Number | Text) -> str:
+        if isinstance(cell, Text):
+            given = attrs.asdict(
+                cell, filter=lambda field, own: field.name != "name" and own != field.default
+            )
+            return f"_text(row[{cell.name!r}]{''.join(f', {key}={own!r}' for key, own in given.items())})"
+        options = {
+            "per_cent": cell.per_cent,
+            "codes": cell.codes,
+            "snaps": dict(cell.snaps),
+            "fill": cell.fill,
         }
-    if isinstance(predictor, NumberScorecard):
-        unit = f" {'*' if predictor.exponent >= 0 else '/'} {10.0 ** abs(predictor.exponent)!r}"
-        return {"kind": "number", "unit": unit, **_sums(predictor, one_total=True)}
-    if isinstance(predictor, Scorecard):
-        kind = "weights" if predictor.positive is None else "risk"
-        return {"kind": kind, "steps": probability_steps(predictor), **_sums(predictor, kind == "risk")}
-    if isinstance(predictor, Ensemble):
-        return {"kind": "votes", "unit": VOTE_UNIT, **_sums(predictor, one_total=False)}
-    raise RulewrightError(f"A {predictor.kind} cannot be written as Python.")
+        stated = "".join(f", {key}={_plain(own)}" for key, own in options.items() if own or own == 0)
+        return f"_number({'_seconds' if cell.form == 'date' else '_float'}, row[{cell.name!r}]{stated})"
+
+    def _code(self, node: Formula) -> str:
+        match node:
+            case Named(name, formula):
+                if name not in self.properties:
+                    self.properties[name] = self._statements(formula)
+                return f"case.{name}"
+            case Number() | Text():
+                key = node.name
+                while node not in self.cells and key in self.cells.values():
+                    key += "'"
+                self.uses.add(node.form if isinstance(node, Number) else "text")
+                return f"x[{self.cells.setdefault(node, key)!r}]"
+            case Foreign(sql, cells):
+                self.uses.add("sqlite")
+                dates = [cell.name for cell in cells if isinstance(cell, Number) and cell.form == "date"]
+                values = ", ".join(f"{cell.name!r}: {self._code(cell)}" for cell in cells)
+                return f"_in_sqlite({sql!r}, {{{values}}}, {dates!r})"
+            case Call(operator, arguments):
+                if node not in self._tests:
+                    self._tests[node] = self._call(operator, arguments)
+                return self._tests[node]
+        return _plain(node)
+
+    def _statements(self, formula: Formula) -> list[str]:
+        """Rules become `if` statements."""
+        match formula:
+            case Call("cases", (*pairs, default)):
+                branches = zip(map(self._code, pairs[::2]), map(self._code, pairs[1::2]), strict=True)
+                lines = [line for test, value in branches for line in (f"if {test}:", f"    return {value}")]
+                return [*lines, f"return {self._code(default)}"]
+            case Call("+" | "*" as sign, (start, *rules)) if all(
+                getattr(r, "operator", "") == "cases" for r in rules
+            ):
+                terms = (map(self._code, own.arguments) for own in rules if isinstance(own, Call))
+                lines = [
+                    line for test, value, _ in terms for line in (f"if {test}:", f"    total {sign}= {value}")
+                ]
+                return [f"total = {self._code(start)}", *lines, "return total"]
+        return f"return {self._code(formula)}".split("\n")
+
+    def _call(self, operator: str, arguments: Sequence[Any]) -> str:
+        if operator == "steps":
+            number, *rest = arguments
+            tops, values = _listed(rest[: len(rest) // 2]), _listed(rest[len(rest) // 2 :])
+            return f"{values}[bisect_left({tops}, {self._code(number)})]"
+        codes, is_text = (
+            list(map(self._code, arguments)),
+            any(isinstance(own, Text) for own in parts_of(*arguments[:1])),
+        )
+        match operator, arguments:
+            case "<" | "<=" | ">" | ">=", [Number(form="date"), float(time)] if (
+                Token(date_text(time)).date() == time
+            ):
+                return f"{codes[0]} {operator} _seconds({date_text(time)!r})"
+            case "!=", _ if not is_text:
+                return f"({codes[0]} < {codes[1]} or {codes[0]} > {codes[1]})"
+            case "<" | "<=" | ">" | ">=" | "=" | "!=", _:
+                return f" {'==' if operator == '=' else operator} ".join(codes)
+            case "in" | "not in", _:
+                present = f" and not isnan({codes[0]})" * (operator == "not in" and not is_text)
+                return f"{codes[0]} {operator} {{{', '.join(codes[1:])}}}{present}"
+            case "missing" | "present", _:
+                return f"{'not ' * (operator == 'present')}isnan({codes[0]})"
+            case "and", _:
+                return " and ".join(codes)
+            case "+", _ if len(codes) > 2:
+                return f"sum([{', '.join(codes)}])"
+            case "or" | "+" | "-" | "*", _:
+                return f"({f' {operator} '.join(codes)})"
+            case "/", _:
+                return f"({codes[0]} / ({codes[1]} or nan))"
+            case "cases", _:
+                return f"({codes[1]} if {codes[0]} else {codes[2]})"
+        function = {"greatest": "max", "least": "min", "double": "float"}.get(operator, operator)
+        return f"{function}({', '.join(codes)})"
 
 
-def _sums(sums: RuleSum, one_total: bool) -> dict[str, Any]:
-    terms = sums.terms
-    additions: list[list[str]] = [[] for _ in range(len(sums.bodies))]
-    for rule, place, amount in zip(
-        terms.rules.tolist(), terms.totals.tolist(), terms.amounts.tolist(), strict=True
-    ):
-        total = "total" if one_total else f"total[{sums.classes[place]!r}]"
-        additions[rule].append(f"{total} {'-' if amount < 0 else '+'}= {abs(amount)}")
-    start = terms.start.tolist()
-    return {
-        "start": start[0] if one_total else dict(zip(sums.classes, start, strict=True)),
-        "additions": additions,
-    }
-
-
-class _Translator:
-    """In the module, `x` holds the row. A missing number or date is NaN, and a missing category None."""
-
-    def __init__(self, attributes: dict[str, Attribute], condition: Condition) -> None:
-        self._attributes, self._condition = attributes, condition
-
-    def test(self, test: tree.Expression) -> str:
-        match test:
-            case tree.Compare(tree.Cell(name, True), operator, value) if _is_whole_date(value):
-                return f"x[{name!r}] {operator} _seconds({date_text(value)!r})"
-            case tree.Compare(quantity, operator, value):
-                return f"{_quantity(quantity, outermost=True)} {operator} {_number(value)}"
-            case tree.OneOf(name, [value], False):
-                return f"x[{name!r}] == {value!r}"
-            case tree.OneOf(name, values, False):
-                return f"x[{name!r}] in {values!r}"
-            case tree.OneOf(name, values) if self._attributes[name].is_nominal:
-                return f"x[{name!r}] not in {(*values, None)!r}"
-            case tree.OneOf(name, values):
-                return f"x[{name!r}] not in {values!r} and not _missing(x[{name!r}])"
-            case tree.IsMissing(name, negated):
-                return f"{'not ' * negated}_missing(x[{name!r}])"
-            case tree.Either(first, second):
-                return f"({self.test(first)} or {self.test(second)})"
-            case tree.Opaque(condition):
-                return f"_in_sqlite({condition.to_sql()!r}, x, {tested_names(self._condition)!r})"
-        raise TypeError(test)
-
-
-def _quantity(quantity: tree.Quantity, outermost: bool = False) -> str:
-    match quantity:
-        case tree.Cell(name):
-            return f"x[{name!r}]"
-        case tree.Constant(value):
-            return _number(value)
-        case tree.Magnitude(of):
-            return f"abs({_quantity(of, outermost=True)})"
-        case tree.Arithmetic(left, operator, right):
-            text = f"{_quantity(left)} {operator} {_quantity(right)}"
-            return text if outermost else f"({text})"
-
-
-def _number(value: float) -> str:
-    return number_text(value) if math.isfinite(value) else f"float('{value}')"
-
-
-def _is_whole_date(seconds: float) -> bool:
-    return Token(date_text(seconds)).date() == seconds
+def _plain(value: Any) -> str:
+    return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)
 
 
 def _listed(values: Any, indent: int = 0) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from rulewright.data import Attribute, Floats, Value
+from rulewright.data import Attribute, Floats, Mask, Value
 from rulewright.data.columns import infer_categories, spread
-from rulewright.data.values import BOOLEANS, Matcher, tidy
+from rulewright.data.values import BOOLEANS, Matcher, match_values, tidy
 from rulewright.errors import suggest
 from rulewright_formats.cells import Cells, Texts
 from rulewright_formats.messages import listed, option, quoted
@@ -26,6 +26,22 @@ def label_texts(cells: Cells, is_nominal: bool) -> Texts:
         if _are_booleans(others) or (not is_nominal and all(map(is_number, others)))
         else texts
     )
+
+
+def events_in(cells: Cells, needed: Mask | bool = True) -> Mask:
+    """Whether each row's time ended in the event. The rows that are `needed` must say."""
+    texts = cells.texts
+    events = np.array(
+        [*(-1 if own is None else own for own in match_values(texts.values, (False, True))), -1]
+    )[texts.codes]
+    if (wrong := (events < 0) & needed).any():
+        code = texts.codes[wrong.argmax()]
+        fault = "missing" if code < 0 else quoted(texts.values[code])
+        cause = (
+            f"the event is {fault}. It has two values: 1, true or yes for the event, and else 0, false or no."
+        )
+        raise cells.reading.error(cause, cells.part.lines[wrong.argmax()], cells.name)
+    return np.asarray(events == 1)
 
 
 def _are_booleans(texts: Sequence[str]) -> bool:

@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from rulewright.data import Integers
+from rulewright.data.columns import codes_for_missing
 from rulewright.data.frames import arrow_series
-from rulewright.data.values import tidy
 from rulewright.errors import DataError
 from rulewright_formats.messages import option
 from rulewright_formats.parts import FileColumn, Part, cell_text, holds_text
@@ -84,9 +84,7 @@ class Cells:
     @cached_property
     def codes_for_missing(self) -> set[str]:
         """Those that the user named: for every column, or as column=code."""
-        start = f"{self.name}=".casefold()
-        own = [code[len(start) :] for code in self.reading.missing if code.casefold().startswith(start)]
-        return {form for code in (*self.reading.missing, *own) for form in (code, tidy(code))}
+        return set(codes_for_missing(self.reading.missing, self.name))
 
     @cached_property
     def missing(self) -> set[str]:

@@ -11,7 +11,6 @@ import pyarrow as pa
 from rulewright.data import Floats
 from rulewright.data.columns import LONG_CODE, measures, spread
 from rulewright.data.frames import arrow_series
-from rulewright.data.percents import usual_size
 from rulewright_formats.cells import Cells
 from rulewright_formats.dates import DATE_RANGE, DateStyle, is_date, is_month, settle_order
 from rulewright_formats.messages import listed, option, quoted
@@ -83,7 +82,7 @@ def checked_measure(role: str, cells: Cells, kind: Kind, numbers: Floats) -> Flo
     if kind == "nominal":
         cure = f"If it holds dates, set {option('date_format')}."
         raise cells.reading.error(f"the {role} must be dates or numbers. {cure}", column=cells.name)
-    wrong = ~np.isfinite(numbers) | ((numbers < 0) & (role in ("weight", "amount")))
+    wrong = ~np.isfinite(numbers) | ((numbers < 0) & (role in ("weight", "amount", "exposure")))
     if wrong.any():
         number = numbers[wrong.argmax()]
         fault = "missing" if np.isnan(number) else "infinite" if np.isinf(number) else "negative"
@@ -188,8 +187,8 @@ def _written_numbers(cells: Cells, style: NumberStyle) -> Floats:
         reading.guesses["percent"] = "points"
         if reading.expected:
             reading.doubt_percent(cells.name, "points")
+    reading.percent_columns.append(cells.name)
     if reading.percent != "fraction":
-        reading.percent_sizes[cells.name] = usual_size(numbers)
         return numbers
     return np.array([float(Decimal(repr(number)) / 100) for number in numbers.tolist()])
 

@@ -9,7 +9,7 @@ from rulewright.data import Attribute, Value
 from rulewright.data.values import tidy
 
 #: A model remembers the columns of these roles, which are read wherever a file has true values.
-REMEMBERED_ROLES = ("weight", "amount")
+REMEMBERED_ROLES = ("weight", "amount", "exposure", "event")
 
 
 def positional_name(position: int) -> str:

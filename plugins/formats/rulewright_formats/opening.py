@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,7 @@ def whole(reading: Reading) -> Part:
     return joined(list(parts(reading)))
 
 
-def parts(reading: Reading) -> Iterator[Part]:
+def parts(reading: Reading) -> Generator[Part, None, None]:
     """At least one part, each with rows, and all with the same names."""
     names, rows, what = None, 0, "the file is damaged or cut short"
     try:

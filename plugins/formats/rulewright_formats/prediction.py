@@ -1,7 +1,8 @@
 """Reading a file for a model, which says what the columns are."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
 import attrs
@@ -10,13 +11,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulewright.data import Attribute, Floats, Table, Value
+from rulewright.data import Attribute, Floats, Mask, Table, Value
 from rulewright.data.columns import conform_categories
-from rulewright.data.percents import fraction_doubts
 from rulewright.data.values import Matcher
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
-from rulewright_formats.categories import label_texts
+from rulewright_formats.categories import events_in, label_texts, read_categories
 from rulewright_formats.cells import Cells
 from rulewright_formats.measures import checked_measure, read_measures
 from rulewright_formats.messages import listed, option, quoted
@@ -37,6 +37,8 @@ class NewRows:
     weights: Floats | None
     kept: dict[str, pd.Series]
     amounts: Floats | None = None
+    exposure: Floats | None = None
+    events: Mask | None = None
 
 
 def read_for_model(path: PathLike, expected: Expected, **options: Any) -> NewRows:
@@ -55,6 +57,27 @@ def stream_for_model(path: PathLike, expected: Expected, **options: Any) -> Iter
         for part in parts(reading):
             yield _conformed(part, reading, expected)
     reading.emit_warnings()
+
+
+def first_rows(
+    path: PathLike, words: Collection[str], tested: Collection[str], **options: Any
+) -> Table | None:
+    """The start of the file in these columns, each in the type that it seems to have. None if no word is a column."""
+    reading = Reading(os.fspath(path), streamed=True, **options)
+    with naming_the_file(reading), closing(parts(reading)) as found:
+        part = next(found)
+        if part.positions.keys().isdisjoint(words):
+            return None
+        columns = [
+            Cells(part, at, name, reading) for name, at in part.positions.items() if name in {*words, *tested}
+        ]
+        matrix, kinds = read_measures(columns, [None] * len(columns), part, reading)
+        attributes = [
+            Attribute(cells.name, is_date=kind == "date") for cells, kind in zip(columns, kinds, strict=True)
+        ]
+        for slot in (slot for slot, kind in enumerate(kinds) if kind == "nominal"):
+            attributes[slot], matrix[:, slot] = read_categories(columns[slot])
+    return Table(tuple(attributes), matrix)
 
 
 def strange_labels(labels: Iterable[Value], classes: Sequence[Value]) -> str | None:
@@ -93,6 +116,7 @@ def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
         for role in REMEMBERED_ROLES
         if target and (cells := cells_of(expected.remembered.get(role)))
     }
+    events = roles.pop("event", None)
     is_number = expected.classes is not None and not len(expected.classes)
     extras = [cells for cells in (*roles.values(), target if is_number else None) if cells]
     kinds += ["numeric" for _ in extras]
@@ -110,10 +134,15 @@ def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
         weights = by_row["weight"] * part.weights
     kept = {name: _as_it_stands(required(name, "which is to be kept")) for name in expected.kept}
     table = Table(tuple(wanted), matrix[:, : len(wanted)])
-    for name, doubt in fraction_doubts(table, expected.remembered):
-        if name not in reading.percent_sizes:
-            reading.warn(doubt)
-    return NewRows(table, labels, weights, kept, by_row.get("amount"))
+    return NewRows(
+        table,
+        labels,
+        weights,
+        kept,
+        by_row.get("amount"),
+        by_row.get("exposure"),
+        events_in(events, pd.notna(labels)) if events else None,
+    )
 
 
 def _names(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:
@@ -131,8 +160,6 @@ def _names(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:
 
 def _categories(attribute: Attribute, cells: Cells) -> tuple[Attribute, Floats]:
     texts = cells.texts
-    if not any(isinstance(value, str) for value in attribute.values or ()):
-        texts = texts.without(set(filter(is_missing_word, texts.values)))
     return conform_categories(attribute, texts.values, texts.codes)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import attrs
 
 from rulewright.data.frames import MAX_IMPLIED_CELLS
-from rulewright.data.percents import PERCENT_SIZES
 from rulewright.errors import DataError, warn
 from rulewright_formats.messages import option, quoted
 from rulewright_formats.names import Expected
@@ -41,8 +40,8 @@ class Reading(Options):
     line_word: str = attrs.field(default="line", init=False)
     #: Whether day comes first in each column, as the earlier parts of a streamed file have settled it.
     day_first: dict[str, bool] = attrs.field(factory=dict, init=False)
-    #: The usual size of the numbers in each column whose 12% was read as 12.
-    percent_sizes: dict[str, float] = attrs.field(factory=dict, init=False)
+    #: The columns that had per cent signs.
+    percent_columns: list[str] = attrs.field(factory=list, init=False)
     #: The options of the model's training file. They settle what this file leaves open, and no more.
     hints: Options = attrs.field(init=False)
     _cells: int = attrs.field(default=0, init=False)
@@ -65,8 +64,8 @@ class Reading(Options):
             found["separator"] = self.guesses["separator"]  # the marks hold for files of this kind
         if not isinstance(self.format, str):
             found.pop("format", None)
-        if self.percent_sizes:
-            found[PERCENT_SIZES] = self.percent_sizes
+        if self.percent_columns:
+            found["percent_columns"] = list(dict.fromkeys(self.percent_columns))
         return found | ({"missing": list(self.missing)} if self.missing else {})
 
     def usual_decimal(self, separator: str | None) -> str | None:

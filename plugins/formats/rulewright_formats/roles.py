@@ -25,7 +25,7 @@ class Roles:
 
     target: int
     attributes: list[int]
-    #: The columns for "weight", "group", "time" and "amount", where there are any. An amount may be an attribute too.
+    #: The columns for "weight", "group" and so on, where there are any. "amount" and "by" may be attributes too.
     extras: dict[str, int]
     #: The types that the user chose.
     kinds: dict[int, Kind]
@@ -53,7 +53,7 @@ def assign_roles(part: Part, reading: Reading, wishes: Mapping[str, Any]) -> Rol
                 raise reading.error(f"cannot be both {first} and {kind}", column=column)
     taken = {find("ignore", column): "ignored" for column in as_names(wishes["ignore"])}
     special = {}
-    for name in ("target", "weight", "group", "time"):
+    for name in ("target", "weight", "group", "time", "exposure", "event"):
         declared = [at for at, column in enumerate(part.columns) if column.role == name and at not in taken]
         for position in declared[-1:] if wishes[name] is None else [find(name, str(wishes[name]))]:
             if position in taken and (name == "target" or taken[position] != "ignored"):
@@ -79,6 +79,8 @@ def assign_roles(part: Part, reading: Reading, wishes: Mapping[str, Any]) -> Rol
     if (target := special.pop("target", last)) is None or target == special.get("amount"):
         raise reading.error(f"{quoted(wishes['amount'])} is both the amount and the target")
     free = [at for at in free if at != target]
+    if wishes["by"] is not None:
+        special["by"] = find("by", str(wishes["by"]))
     if wishes["target"] is None:
         reading.guesses["target"] = part.columns[target].name
     return Roles(target, free, special, kinds, orders)

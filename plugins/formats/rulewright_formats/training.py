@@ -7,7 +7,7 @@ import numpy as np
 
 from rulewright.data import Attribute, Dataset, Floats, Integers, Mask, Table, Value
 from rulewright.runtime.files import PathLike
-from rulewright_formats.categories import label_texts, put_in_order, read_categories
+from rulewright_formats.categories import events_in, label_texts, put_in_order, read_categories
 from rulewright_formats.cells import Cells
 from rulewright_formats.doubts import (
     doubt_attributes,
@@ -43,6 +43,9 @@ def read_dataset(
     group: str | None = None,
     time: str | None = None,
     amount: str | None = None,
+    exposure: str | None = None,
+    event: str | None = None,
+    by: str | None = None,
     missing: ByColumn = (),
     format: Any = None,
     encoding: str | None = None,
@@ -61,13 +64,26 @@ def read_dataset(
     `ignore` leaves columns out; `nominal`, `numeric`, `dates` and `ordered` ("size=S,M,L") set their types.
     `weight`, `group` and `time` name columns that say this of each row, and are no attributes.
     `amount` names the column of what each case is worth. It stays an attribute, unless it is ignored.
+    `exposure` goes with a target of counts, and `event` with a target of times; either makes the target a number.
+    `by` names a column, ignored or not, whose values become `segments`.
     `missing` adds texts that mean a missing value: in every column, or as "column=code" in one.
     The other options say how the file is written, and are guessed where left out: see `guesses` on the
     result. A file that is broken, or can be read in two ways, raises `DataError`.
     """
-    named = [*as_names([target, weight, group, time, amount]), *as_names(nominal), *as_names(dates)]
+    by_role = {
+        "weight": weight,
+        "group": group,
+        "time": time,
+        "amount": amount,
+        "exposure": exposure,
+        "event": event,
+        "by": by,
+    }
+    if exposure is not None or event is not None:
+        target_type = "number" if target_type in (None, "auto") else target_type
+    named = [*as_names([target, *by_role.values()]), *as_names(nominal), *as_names(dates)]
     named += [text.partition("=")[0] for text in (*as_names(ordered), *as_names(ignore))]
-    ignored = [name for name in as_names(ignore) if name not in (weight, group, time, amount)]
+    ignored = [name for name in as_names(ignore) if name not in by_role.values()]
     reading = Reading(
         os.fspath(path),
         missing=missing,
@@ -86,8 +102,7 @@ def read_dataset(
     )
     if target_type not in (None, "classes", "number", "auto"):
         raise reading.error(f"{option('target_type')} should be classes, number or auto, not {target_type!r}")
-    wishes = {"target": target, "weight": weight, "group": group, "time": time, "ignore": ignore}
-    wishes |= {"amount": amount}
+    wishes = {"target": target, "ignore": ignore, **by_role}
     kinds = {"nominal": nominal, "numeric": numeric, "dates": dates, "ordered": ordered}
     with naming_the_file(reading):
         part = whole(reading)
@@ -113,7 +128,7 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
         target_type == "auto" and kind != "nominal" and (roles.target in roles.kinds or is_quantity(target))
     )
     # All at once, since a file has one decimal mark and one order of day and month.
-    measured = {name: at for name, at in roles.extras.items() if name != "group"}
+    measured = {name: at for name, at in roles.extras.items() if name not in ("group", "event", "by")}
     measured |= {"target": roles.target} if is_number else {}
     columns = [cells_at(position) for position in (*roles.attributes, *measured.values())]
     given = [roles.kinds.get(position) for position in roles.attributes]
@@ -151,6 +166,9 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
         times=by_row.get("time"),
         reading=remembered,
         amounts=by_row.get("amount"),
+        exposure=by_row.get("exposure"),
+        events=events_in(cells_at(roles.extras["event"])) if "event" in roles.extras else None,
+        segments=_segments(cells_at(roles.extras["by"])) if "by" in roles.extras else None,
     )
 
 
@@ -189,6 +207,10 @@ def _classes(target: Cells, is_chosen: bool) -> tuple[tuple[Value, ...], Integer
     if not target.part.named and all(str(label)[1:].endswith(".") for label in classes):
         classes = tuple(str(label)[:-1] for label in classes)
     return classes, codes.astype(np.intp)
+
+
+def _segments(cells: Cells) -> Any:
+    return np.array([*cells.texts.values, None], dtype=object)[cells.texts.codes]
 
 
 def _groups(cells: Cells) -> Integers:

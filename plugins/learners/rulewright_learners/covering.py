@@ -12,7 +12,7 @@ from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.hooks.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.literals import value_text
-from rulewright.models import RuleList
+from rulewright.models import Predictor
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Cover, Examples, SearchSpace
@@ -76,7 +76,11 @@ class CoveringClassifier(ListClassifier):
         super().check_parameters()
         rule_finder(self.searcher, self.heuristic)
 
-    def _learn(self, examples: Examples, fitting: Fitting) -> RuleList:
+    def _fills_gaps(self) -> bool:
+        """As in the papers, a missing value satisfies no condition."""
+        return False
+
+    def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         find_rule = rule_finder(self.searcher, self.heuristic)
         trace = Trace(build("heuristic", self.heuristic), self.trace, fitting.classes)
         with Threads(self.n_jobs) as threads:

@@ -13,7 +13,7 @@ from rulewright.data import Floats, Mask, Value
 from rulewright.data.repeats import Observations
 from rulewright.errors import RulewrightError
 from rulewright.estimator import Fitting
-from rulewright.models import Rule, RuleList
+from rulewright.models import Predictor, Rule, RuleList
 from rulewright.models.matching import first_match
 from rulewright.models.rules import Body, beta_evidence, decided_counts
 from rulewright.search import Cover, Examples, SearchSpace
@@ -61,7 +61,7 @@ class Draft:
         return own, self.tally(effective, len(rows.table.attributes))
 
 
-def finished(draft: Draft, seen: Observations[Examples], search: str, fitting: Fitting) -> RuleList:
+def finished(draft: Draft, seen: Observations[Examples], search: str, fitting: Fitting) -> Predictor:
     """With evidence from the counts alone, for a learner without trials. `search` names its precision model."""
     counts, tally = draft.observed(seen)
     estimate = precision.model(search).estimate(tally)
@@ -71,7 +71,7 @@ def finished(draft: Draft, seen: Observations[Examples], search: str, fitting: F
 
 def with_evidence(
     draft: Draft, counts: Floats, estimate: precision.Estimate, classes: tuple[Value, ...]
-) -> RuleList:
+) -> Predictor:
     correct = counts[np.arange(len(counts)), draft.labels]
     evidence = beta_evidence(counts, correct, estimate.mean, estimate.concentration)
     *rules, default = map(Rule, draft.bodies, [classes[label] for label in draft.labels], evidence)

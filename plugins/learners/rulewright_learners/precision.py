@@ -16,7 +16,7 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from rulewright.data import Floats
-from rulewright.models.first_match import entropy
+from rulewright.models.links.labels import entropy
 
 COEFFICIENTS_FILE = "precision_models.json"
 

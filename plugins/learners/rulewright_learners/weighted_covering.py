@@ -16,8 +16,10 @@ from rulewright.data.repeats import Observations, observations
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
 from rulewright.hooks.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.literals import value_text
-from rulewright.models.ensemble import Ensemble, whole_votes
+from rulewright.models import Predictor
+from rulewright.models.links.votes import Votes, ensemble_of
 from rulewright.models.matching import Bodies
+from rulewright.models.packed import PackedRules, whole_votes
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
@@ -79,7 +81,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         super().check_parameters()
         rule_finder(self.searcher, self.heuristic)
 
-    def _learn(self, examples: Examples, fitting: Fitting) -> Ensemble:
+    def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         seen, rng = observations(examples), make_rng(self.random_state)
         fitting.note(*seen.notes)
         labels = classes_by_rarity(examples)
@@ -98,7 +100,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         ensemble = _voting(
             [(body, label) for label in labels for body in found[label]], seen, fitting.classes
         )
-        if len(ensemble):
+        if len(ensemble.rules):
             fitting.note(_CAVEAT)
         return ensemble
 
@@ -141,7 +143,7 @@ def _in_turns(searches: Mapping[int, Iterator[Body]], fitting: Fitting) -> dict[
 
 def _voting(
     rules: list[tuple[Body, int]], seen: Observations[Examples], classes: tuple[Value, ...]
-) -> Ensemble:
+) -> Predictor:
     """A rule's vote follows how far it is expected to raise its class's log-odds. One that is not, is dropped."""
     prior = np.maximum(seen.rows.class_totals() / seen.rows.total_weight, 1e-12)
     labels = np.array([label for _, label in rules], dtype=np.int64)
@@ -154,17 +156,11 @@ def _voting(
     bodies, labels, expected = Bodies.of([rules[index][0] for index in kept]), labels[kept], expected[kept]
     lifts = logit(expected) - logit(prior[labels])
     factors, base = _calibration(bodies, labels, lifts, seen.rows) if len(kept) else (prior, np.log(prior))
-    return Ensemble(
-        bodies,
-        labels,
-        np.maximum(whole_votes(factors[labels] * lifts), 1),
-        counts[kept] / seen.scale,
-        expected.round(6),
-        whole_votes(base - base.max()),
-        classes,
-        row_weight=seen.scale,
-        shown=len(kept),
+    votes = np.maximum(whole_votes(factors[labels] * lifts), 1)
+    packed = PackedRules(
+        bodies, labels, votes, counts[kept] / seen.scale, expected.round(6), classes, {}, seen.scale
     )
+    return ensemble_of(packed, base, Votes(shown=len(kept)))
 
 
 def _calibration(

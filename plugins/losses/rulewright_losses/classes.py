@@ -1,9 +1,11 @@
 """The log loss, for two classes and for more."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from rulewright.data import Floats
-from rulewright.losses import Loss, Targets, means_of
+from rulewright.losses import Link, Loss, Targets, means_of
 
 _LEAST_VARIANCE = 1e-9
 
@@ -11,7 +13,7 @@ _LEAST_VARIANCE = 1e-9
 class Logistic(Loss):
     """One score: the log-odds of the positive class."""
 
-    link = "logit"
+    link: ClassVar[Link] = "logit"
     is_likelihood = True
 
     def value(self, targets: Targets, scores: Floats) -> float:

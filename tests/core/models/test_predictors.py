@@ -8,8 +8,8 @@ import pytest
 
 from rulewright import RulewrightError
 from rulewright.data.frames import infer_table
-from rulewright.models import sums
-from rulewright.models.storage import from_json, from_print, to_json
+from rulewright.models import Model, sums
+from rulewright.models.storage import from_json, to_json
 
 X = pd.DataFrame({"x": [1, 5, 5, 9, np.nan], "k": ["a", "a", "b", "b", "a"]})
 RISKS = """IF x > 7 THEN P(y = bad) = 60%
@@ -42,30 +42,32 @@ NUMBERS = "ESTIMATE y\nSTART 0.1\nIF x > 3 THEN +0.2\nIF k = b THEN -10"
     ],
 )
 def test_it_predicts_what_it_says_and_survives_print_and_json(text, expected):
-    model = from_print(text, "m")
-    for own in (model, from_print(str(model), "m"), from_json(to_json(model), "m")):
+    model = Model.from_print(text, "m")
+    for own in (model, Model.from_print(str(model), "m"), from_json(to_json(model), "m")):
         assert own.predict(X).tolist() == own.explain(X)["prediction"].tolist() == expected
         assert str(own) == str(model)
         assert len(own.predictor.to_frame()) >= 2 and "x &gt;" in own.export("html")
 
 
 def test_a_list_of_risks_gives_them_as_probabilities():
-    np.testing.assert_allclose(from_print(RISKS, "m").predict_proba(X)[:, 0], [0.025, 0.025, 0.3, 0.6, 0.025])
+    np.testing.assert_allclose(
+        Model.from_print(RISKS, "m").predict_proba(X)[:, 0], [0.025, 0.025, 0.3, 0.6, 0.025]
+    )
 
 
 def test_the_printed_table_is_exactly_the_probability():
-    model = from_print(CARD, "m")
+    model = Model.from_print(CARD, "m")
     table = {int(total): float(risk) / 100 for total, risk in re.findall(r"(-?\d+): ([\d.]+)%", str(model))}
     explained = model.explain(X)
     assert explained["points"].tolist() == [0, 4, 3, 6, 0]
-    assert explained["reasons"][2] == "+4: x > 3; -1: k = b"
+    assert explained["matches"][2] == "+4: x > 3; -1: k = b"
     np.testing.assert_allclose(model.predict_proba(X)[:, 0], explained["points"].map(table), atol=1e-12)
     assert table[4] == pytest.approx(1 / (1 + 2**0.25), abs=1e-3)
 
 
 def test_numpy_and_the_kernel_add_alike(monkeypatch):
     rows = infer_table(pd.concat([X] * 40))
-    card = from_print(CLASSES, "m").predictor
+    card = Model.from_print(CLASSES, "m").predictor
     by_numpy = card.totals(rows)
     monkeypatch.setattr(sums, "_SHORT_TERMS", 0)
     monkeypatch.setattr(sums, "_SHORT_WORK", 0)
@@ -83,9 +85,9 @@ def test_numpy_and_the_kernel_add_alike(monkeypatch):
         (CARD, "EVERY 2", "EVERY 0", "line 5: this line should be like"),
         (CLASSES, "+2 for mid", "+2 for mad", "line 3: the line START does not name the class 'mad'"),
         (NUMBERS, "START 0.1\n", "", "a line START is lacking"),
-        (NUMBERS, "-10", "-1e30", "line 4: the amounts need more than 12 digits"),
+        (NUMBERS, "-10", "-1e30", "line 4: the amounts need more than 15 digits"),
     ],
 )
 def test_a_slip_is_named_with_its_line(text, old, new, message):
     with pytest.raises(RulewrightError, match=message):
-        from_print(text.replace(old, new), "m")
+        Model.from_print(text.replace(old, new), "m")

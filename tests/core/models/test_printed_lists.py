@@ -10,7 +10,6 @@ from rulewright.data import Attribute, Table
 from rulewright.literals import short_between
 from rulewright.models import Evidence, Model, Rule, RuleList
 from rulewright.models.matching import first_match
-from rulewright.models.storage import from_print
 from support import predict_in_sqlite
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)
@@ -42,7 +41,9 @@ def load_text(tmp_path):
 @given(st.text(), values, values, numbers)
 def test_any_name_value_and_label_reads_back(name, value, label, number):
     rule = Rule((Equals(name, value), Threshold(name + "_", "<=", number)), label)
-    parsed = from_print(str(Model(RuleList((rule,), Rule((), label), (label,)), name, (), "partial")), "text")
+    parsed = Model.from_print(
+        str(Model(RuleList((rule,), Rule((), label), (label,)), name, (), "partial")), "text"
+    )
     assert parsed.predictor.rules == (rule,)
     assert type(parsed.predictor.rules[0].label) is type(label)
     assert parsed.target == name
@@ -51,7 +52,7 @@ def test_any_name_value_and_label_reads_back(name, value, label, number):
 @given(st.lists(conditions, min_size=1, max_size=6))
 def test_merging_and_printing_keep_the_coverage(body):
     expected = Rule(tuple(body), "a").covers(TABLE)
-    parsed = from_print(f"IF {conjunction_text(body)} THEN a\nELSE b", "text").predictor.rules[0]
+    parsed = Model.from_print(f"IF {conjunction_text(body)} THEN a\nELSE b", "text").predictor.rules[0]
     assert (parsed.covers(TABLE) == expected).all()
     assert len(parsed.conditions) == len(without_redundant(body))
 
@@ -87,7 +88,7 @@ def test_short_thresholds():
 @given(st.lists(st.integers(0, 50), min_size=2, max_size=6), st.floats(0.001, 0.999))
 def test_probabilities_keep_the_expected_precision_and_the_label_leads(counts, expected):
     evidence = Evidence(tuple(counts), None, expected, (0, 1))
-    (row,) = RuleList((), Rule((), 0, evidence), tuple(range(len(counts)))).probabilities()
+    (row,) = RuleList((), Rule((), 0, evidence), tuple(range(len(counts)))).chances_by_rule
     assert row.sum() == pytest.approx(1)
     assert row[0] > row[1:].max()
     assert row[0] == pytest.approx(max(expected, 1 / len(counts)), abs=1e-5)
@@ -122,8 +123,8 @@ def test_a_list_learned_from_an_array_reads_back(load_text):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("IF x <= abc THEN a", "cannot read the condition"),
-        ("IF x <= 1 OR x > 3 THEN a", "cannot read the condition"),
+        ("IF x <= 3abc THEN a", "cannot read the condition"),
+        ("IF x <= 1 XOR y THEN a", "cannot read the condition"),
         ("IF x <= 1,5 THEN a", "cannot read the condition"),
         ("IF x <= 1", "a line is"),
         ('IF kind = "open THEN a', "quote"),
@@ -156,5 +157,5 @@ def test_classes_that_the_list_lacks_are_added_and_a_misspelt_one_is_reported(lo
         ["false", "true", "unknown"],
         0.5,
     )
-    with pytest.warns(RulewrightWarning, match="class 'No'.*Did you mean 'no'"):
-        load_text("IF x > 0 THEN No\nELSE yes").recount(X, ["yes", "no", "no"])
+    with pytest.warns(RulewrightWarning, match="class 'noo'.*Did you mean 'no'"):
+        load_text("IF x > 0 THEN noo\nELSE yes").recount(X, ["yes", "no", "no"])

@@ -1,240 +1,319 @@
-"""Where databases differ in more than sqlglot's spelling: NaN, dates, and how a value gets a name."""
+"""Where databases differ: types, NaN, text, dates, and how a value gets a name."""
 
 import math
 import re
 from collections.abc import Sequence
-from functools import reduce
-from typing import TypeAlias
+from functools import cache
 
 import sqlglot
 from sqlglot import exp
 
-from rulewright.conditions import Operator
 from rulewright.data import Value
 from rulewright.errors import ConfigError, RulewrightError, suggest, warn
 from rulewright.literals import date_text, number_text
 
-Node: TypeAlias = "exp.Expr"
 #: Named values. Those of a layer may use those of the layers before it.
-Layer = dict[str, Node]
-
-COMPARISONS = {"<=": exp.LTE, ">": exp.GT, "<": exp.LT, ">=": exp.GTE}
+Layer = dict[str, str]
 
 # A longer literal must be read as a double, since a decimal's conversion can be off in the last bit.
 _EXACT_DIGITS = 15
-_MAX_ARGUMENTS = 100  # SQLite allows 127
-
-
-def call(function: str, *arguments: Node) -> Node:
-    return exp.Anonymous(this=function, expressions=list(arguments))
-
-
-def written(text: str) -> Node:
-    """SQL that is finished text."""
-    return exp.Var(this=text)
-
-
-def whole(number: int) -> Node:
-    return exp.Literal.number(number)
-
-
-def cast(node: Node, kind: str) -> Node:
-    return exp.Cast(this=node, to=exp.DataType(this=exp.DataType.Type[kind]))
 
 
 class Dialect:
-    """Standard SQL in the spelling of any of sqlglot's dialects. It takes times as UTC, and knows no NaN."""
+    """Standard SQL in the spelling of any of sqlglot's dialects. It takes times as UTC, and knows no NaN.
 
-    #: Whether a column can hold NaN, which then is greater than every number.
-    has_nan = False
+    In a template, `{0}` stands for a piece of SQL.
+    """
+
     #: Whether names that differ only in case are two columns.
     tells_case = True
-    #: sqlglot's own node would guard against NULL, at a length that grows with the square of the classes.
-    greatest_function = "GREATEST"
+    #: Whether `let` works. If not, a value is written out wherever it is used.
+    names_values = False
+    greatest, least, concatenation = "GREATEST", "LEAST", " || "
+    #: A number, with NULL for NaN.
+    without_nan = "{0}"
 
     def __init__(self, name: str) -> None:
         self.name = name
         self._generator = sqlglot.Dialect.get_or_raise(name).generator(
             normalize_functions=False, unsupported_level=sqlglot.ErrorLevel.RAISE
         )
+        self._template = cache(self._transpiled)
 
-    def text(self, node: Node) -> str:
+    def spelt(self, node: exp.Expr) -> str:
         try:
             return self._generator.generate(node)
         except sqlglot.errors.SqlglotError as error:
             raise RulewrightError(f"This model cannot be written for {self.name}: {error}") from error
 
-    def column(self, name: str) -> Node:
-        return exp.Column(this=exp.Identifier(this=name, quoted=True))
+    def standard(self, template: str, argument: str) -> str:
+        """A template of sqlglot's own SQL, in which `cell` stands for the argument."""
+        return self._template(template).replace("cell", argument)
 
-    def value(self, value: Value) -> Node:
-        """A label or a category."""
+    def _transpiled(self, template: str) -> str:
+        return self.spelt(sqlglot.parse_one(template))
+
+    def column(self, name: str) -> str:
+        return self.spelt(exp.Identifier(this=name, quoted=True))
+
+    def value(self, value: Value) -> str:
         if isinstance(value, bool):
-            return exp.Boolean(this=value)
-        if not isinstance(value, str):
-            return whole(value) if isinstance(value, int) else self.number(value, repr(value))
-        parts: list[Node] = [
-            exp.Chr(expressions=[whole(0)]) if part == "\0" else exp.Literal.string(part)
-            for part in re.split("(\0)", value)
-        ]
-        return reduce(lambda left, right: exp.DPipe(this=left, expression=right), parts)
+            return self.spelt(exp.Boolean(this=value))
+        if isinstance(value, str):
+            parts = [self.spelt(exp.Literal.string(part)) for part in value.split("\0")]
+            return f"{self.concatenation}{self.standard('CHR(cell)', '0')}{self.concatenation}".join(parts)
+        if math.isinf(value):
+            return self.double(self.value("Infinity" if value > 0 else "-Infinity"))
+        text = str(value) if isinstance(value, int) else number_text(value)
+        return text + "e0" * (isinstance(value, float) and len(text) > _EXACT_DIGITS and "e" not in text)
 
-    def number(self, number: float, text: str | None = None) -> Node:
-        if math.isinf(number):
-            return cast(exp.Literal.string("Infinity" if number > 0 else "-Infinity"), "DOUBLE")
-        text = text or number_text(number)
-        return exp.Literal(
-            this=text + "e0" * (len(text) > _EXACT_DIGITS and "e" not in text), is_string=False
-        )
+    def double(self, sql: str) -> str:
+        return self.standard("CAST(cell AS DOUBLE)", sql)
 
-    def double(self, node: Node) -> Node:
+    def number(self, column: str) -> str:
         """`predict` compares doubles, whatever the type of the column."""
-        return cast(node, "DOUBLE")
+        return self.without_nan.format(self.double(column))
 
-    def without_nan(self, number: Node) -> Node:
-        if not self.has_nan:
-            return number
-        return exp.Nullif(this=number, expression=self.value("NaN"))
+    def text(self, sql: str) -> str:
+        return self.standard("CAST(cell AS TEXT)", sql)
 
-    def seconds(self, date: Node) -> Node:
+    def trimmed(self, text: str) -> str:
+        return f"TRIM({text})"
+
+    def exactly(self, text: str) -> str:
+        """Text that compares letter by letter."""
+        return text
+
+    def without_zeros(self, text: str) -> str:
+        """Leading zeros, but for a lone one."""
+        stripped = self.standard("TRIM(LEADING '0' FROM cell)", text)
+        return f"COALESCE(NULLIF({stripped}, ''), {self.standard('SUBSTRING(cell, 1, 1)', text)})"
+
+    def after_first_letter(self, text: str) -> str:
+        return self.standard("SUBSTRING(cell, 2)", text)
+
+    def joined(self, texts: Sequence[str]) -> str:
+        return self.concatenation.join(texts)
+
+    def seconds(self, date: str) -> str:
         """Since 1970."""
-        return exp.TimeToUnix(this=date)
+        return self.double(self.standard("TIME_TO_UNIX(cell)", date))
 
-    def compare_date(self, date: Node, operator: Operator, seconds: float) -> Node:
-        first = _first_after(operator, seconds)
-        return (exp.LT if "<" in operator else exp.GTE)(
-            this=self._instant(date),
-            expression=self._instant(cast(exp.Literal.string(_timestamp(first)), "TIMESTAMP")),
-        )
+    def duration(self, column: str) -> str:
+        """In seconds. A database without a type for durations holds the seconds themselves."""
+        return self.number(column)
 
-    def greatest(self, nodes: Sequence[Node]) -> Node:
-        if len(nodes) > _MAX_ARGUMENTS:
-            return self.greatest([self.greatest(nodes[:_MAX_ARGUMENTS]), *nodes[_MAX_ARGUMENTS:]])
-        return call(self.greatest_function, *nodes) if len(nodes) > 1 else nodes[0]
+    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
+        """Whether the date is at or after this moment; if negated, before it."""
+        moment = self.standard("CAST(cell AS TIMESTAMP)", self.value(_timestamp(milliseconds)))
+        return f"{self._instant(date)} {'<' if negated else '>='} {self._instant(moment)}"
 
-    def named(self, layer: str, name: str) -> Node:
-        """A value of a layer."""
-        return exp.Column(this=exp.Identifier(this=name, quoted=False))
-
-    def let(self, layers: dict[str, Layer], body: Node) -> Node:
-        """`body`, with each named value worked out once."""
-        source = None
-        for place, (alias, layer) in enumerate(layers.items()):
-            values = [exp.Alias(this=node, alias=exp.to_identifier(name)) for name, node in layer.items()]
-            select = exp.Select(expressions=[exp.Star()] * bool(place) + values)
-            select = select.from_(source, copy=False) if source else select
-            source = self._kept_apart(select).subquery(alias, copy=False)
-        return (
-            exp.Select(expressions=[body]).from_(source, copy=False).subquery(copy=False) if source else body
-        )
-
-    def _instant(self, date: Node) -> Node:
+    def _instant(self, date: str) -> str:
         return date
 
-    def _kept_apart(self, select: exp.Select) -> exp.Select:
-        return select
+    def named(self, layer: str, name: str) -> str:
+        return name
+
+    def let(self, layers: dict[str, Layer], body: str) -> str:
+        """`body`, with each named value worked out once."""
+        source = ""
+        for alias, layer in layers.items():
+            values = ", ".join(["*"] * bool(source) + [f"{sql} AS {name}" for name, sql in layer.items()])
+            source = f" FROM (SELECT {values}{source}{self._kept_apart}) AS {alias}"
+        return f"(SELECT {body}{source})"
+
+    #: Ends a subquery, where the planner would otherwise copy each value into every place that names it.
+    _kept_apart = ""
 
 
-class _Flattening(Dialect):
-    def _kept_apart(self, select: exp.Select) -> exp.Select:
-        """Without an offset, the planner copies each value into every place that names it."""
-        return select.limit(1, copy=False).offset(0, copy=False)
+class SQLite(Dialect):
+    tells_case, names_values, greatest, least, _kept_apart = False, True, "MAX", "MIN", " LIMIT 1 OFFSET 0"
 
-
-class Plain(_Flattening):
-    """SQLite, with columns compared as they are."""
-
-    tells_case, greatest_function = False, "MAX"
-
-    def __init__(self, name: str = "sqlite") -> None:
-        super().__init__(name)
-
-    def number(self, number: float, text: str | None = None) -> Node:
-        return written((text or number_text(number)).replace("inf", "9e999"))
-
-    def double(self, node: Node) -> Node:
-        return node
-
-    def seconds(self, date: Node) -> Node:
-        days = exp.Sub(this=call("julianday", date), expression=call("julianday", self.value("1970-01-01")))
-        milliseconds = call("ROUND", exp.Mul(this=exp.Paren(this=days), expression=whole(86_400_000)))
-        return exp.Paren(this=exp.Div(this=milliseconds, expression=whole(1000), typed=True, safe=True))
-
-    def compare_date(self, date: Node, operator: Operator, seconds: float) -> Node:
-        return COMPARISONS[operator](
-            this=call("julianday", date), expression=call("julianday", self.value(date_text(seconds)))
-        )
-
-
-class SQLite(Plain):
-    def column(self, name: str) -> Node:
+    def column(self, name: str) -> str:
         """In double quotes, the name of a column that the table lacks would pass for text."""
-        return written("`" + name.replace("`", "``") + "`")
+        return "`" + name.replace("`", "``") + "`"
 
-    def double(self, node: Node) -> Node:
-        return cast(node, "DOUBLE")
+    def value(self, value: Value) -> str:
+        return str(value).replace("inf", "9e999") if value in (math.inf, -math.inf) else super().value(value)
+
+    def number(self, column: str) -> str:
+        """A cast would turn a blank, or any word, into 0. The f is that of infinity."""
+        return f"CAST(CASE WHEN {column} GLOB '*[0-9f]*' THEN {column} END AS REAL)"
+
+    def trimmed(self, text: str) -> str:
+        return f"TRIM({text}, CHAR(32, 9, 10, 13, 160))"
+
+    def seconds(self, date: str) -> str:
+        return f"(ROUND((julianday({date}) - julianday('1970-01-01')) * 86400000) / 1000)"
+
+    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
+        return f"julianday({date}) {'<' if negated else '>='} julianday('{_timestamp(milliseconds)}')"
 
 
 class DuckDB(Dialect):
-    has_nan, tells_case = True, False
+    tells_case, names_values, without_nan = False, True, "NULLIF({0}, 'NaN')"
 
-    def seconds(self, date: Node) -> Node:
-        return exp.Extract(this=written("EPOCH"), expression=date)
+    def trimmed(self, text: str) -> str:
+        return f"TRIM({text}, E' \\t\\r\\n' || CHR(160))"
 
-    def _instant(self, date: Node) -> Node:
+    def seconds(self, date: str) -> str:
+        return self.double(self._instant(date))
+
+    def duration(self, column: str) -> str:
+        return self.seconds(column)
+
+    def _instant(self, date: str) -> str:
         """Seconds since 1970 do not depend on the session's time zone, for any type of column."""
-        return self.seconds(date)
+        return f"EXTRACT(EPOCH FROM {date})"
 
 
-class Postgres(_Flattening, DuckDB):
-    tells_case = True
+class Postgres(DuckDB):
+    tells_case, _kept_apart = True, " LIMIT 1 OFFSET 0"
+
+
+class MySQL(Dialect):
+    """MariaDB too. It has no subquery in FROM that sees the row, but JSON_TABLE does."""
+
+    tells_case, names_values = False, True
+
+    def double(self, sql: str) -> str:
+        return f"CAST({sql} AS DOUBLE)"
+
+    def number(self, column: str) -> str:
+        """A cast would turn a blank, or any word, into 0."""
+        return f"CAST(IF({column} REGEXP '[0-9]', {column}, NULL) AS DOUBLE)"
+
+    def value(self, value: Value) -> str:
+        if isinstance(value, str) and ("\\" in value or not value.isprintable()):
+            return f"_utf8mb4 X'{value.encode().hex()}'"  # a backslash means what the server's mode says
+        return super().value(
+            math.copysign(1.7976931348623157e308, value) if value in (math.inf, -math.inf) else value
+        )
+
+    def text(self, sql: str) -> str:
+        return f"CONVERT({sql} USING utf8mb4)"
+
+    def trimmed(self, text: str) -> str:
+        return f"REGEXP_REPLACE({text}, '^[[:space:]]+|[[:space:]]+$', '')"
+
+    def exactly(self, text: str) -> str:
+        """As bytes, since even the binary collation ignores spaces at the end."""
+        return f"CAST({text} AS BINARY)"
+
+    def joined(self, texts: Sequence[str]) -> str:
+        return f"CONCAT({', '.join(texts)})"
+
+    def seconds(self, date: str) -> str:
+        return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {date}) / 1e6)"
+
+    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
+        return f"{date} {'<' if negated else '>='} CAST('{_timestamp(milliseconds)}' AS DATETIME(3))"
+
+    def let(self, layers: dict[str, Layer], body: str) -> str:
+        tables = []
+        for alias, layer in layers.items():
+            kinds = (
+                "TEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" if "text" in name else "DOUBLE"
+                for name in layer
+            )
+            columns = (
+                f"{name} {kind} PATH '$[{place}]'"
+                for place, (name, kind) in enumerate(zip(layer, kinds, strict=True))
+            )
+            tables.append(
+                f"JSON_TABLE(JSON_ARRAY({', '.join(layer.values())}), '$' COLUMNS ({', '.join(columns)})) AS {alias}"
+            )
+        return f"(SELECT {body} FROM {', '.join(tables)})"
 
 
 class Spark(Dialect):
-    has_nan, tells_case = True, False
+    tells_case, names_values, without_nan = False, True, "NULLIF({0}, 'NaN')"
 
-    def text(self, node: Node) -> str:
+    def spelt(self, node: exp.Expr) -> str:
         """Spark would put a variable in the place of `${...}`, even between quotes."""
-        return super().text(node).replace("${", "$\\{")
+        return super().spelt(node).replace("${", "$\\{")
 
-    def column(self, name: str) -> Node:
+    def column(self, name: str) -> str:
         if re.search(r"\$\{", name):
             raise RulewrightError(f"Spark reads `${{` in the name {name!r} as a variable. Rename the column.")
         return super().column(name)
 
-    def seconds(self, date: Node) -> Node:
-        cell = self.text(date)
-        return written(
-            f"(IF(TYPEOF({cell}) = 'timestamp', UNIX_MICROS(CAST({cell} AS TIMESTAMP)), TIMESTAMPDIFF("
-            f"MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({cell} AS TIMESTAMP_NTZ))) / 1e6)"
+    def trimmed(self, text: str) -> str:
+        return f"BTRIM({text}, ' \\t\\r\\n\\u00a0')"
+
+    def seconds(self, date: str) -> str:
+        return (
+            f"(IF(TYPEOF({date}) = 'timestamp', UNIX_MICROS(CAST({date} AS TIMESTAMP)), TIMESTAMPDIFF("
+            f"MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({date} AS TIMESTAMP_NTZ))) / 1e6)"
         )
 
-    def compare_date(self, date: Node, operator: Operator, seconds: float) -> Node:
+    def duration(self, column: str) -> str:
+        return self.double(f"CAST({column} AS DECIMAL(24, 6))")
+
+    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
         """Spark reads text as the column's own type, and so in no session's time zone."""
-        last = _timestamp(_first_after(operator, seconds) - 1, fraction=True) + "999Z"
-        return (exp.LTE if "<" in operator else exp.GT)(this=date, expression=self.value(last))
+        return f"{date} {'<=' if negated else '>'} '{_timestamp(milliseconds - 1, fraction=True)}999Z'"
 
-    def named(self, layer: str, name: str) -> Node:
-        return exp.column(name, layer)
+    def named(self, layer: str, name: str) -> str:
+        return f"{layer}.{name}"
 
-    def let(self, layers: dict[str, Layer], body: Node) -> Node:
+    def let(self, layers: dict[str, Layer], body: str) -> str:
         """A lambda, as Spark takes few correlated subqueries."""
         for alias, layer in reversed(layers.items()):
-            fields = (part for name, node in layer.items() for part in (self.value(name), node))
-            function = exp.Lambda(this=body, expressions=[exp.to_identifier(alias)])
-            mapped = call("TRANSFORM", call("ARRAY", call("NAMED_STRUCT", *fields)), function)
-            body = call("ELEMENT_AT", mapped, whole(1))
+            fields = ", ".join(f"'{name}', {sql}" for name, sql in layer.items())
+            body = f"ELEMENT_AT(TRANSFORM(ARRAY(NAMED_STRUCT({fields})), {alias} -> {body}), 1)"
         return body
 
 
-_TESTED = {"sqlite": SQLite, "duckdb": DuckDB, "postgres": Postgres, "spark": Spark}
+class SQLServer(Dialect):
+    names_values, concatenation = True, " + "
+
+    def value(self, value: Value) -> str:
+        if isinstance(value, bool):
+            return f"CAST({value:d} AS BIT)"
+        return "N" * isinstance(value, str) + super().value(value)
+
+    def text(self, sql: str) -> str:
+        return f"CAST({sql} AS NVARCHAR(4000))"
+
+    def exactly(self, text: str) -> str:
+        return f"{text} COLLATE Latin1_General_100_BIN2"
+
+    def without_zeros(self, text: str) -> str:
+        return f"COALESCE(NULLIF(SUBSTRING({text}, PATINDEX('%[^0]%', {text} + '.'), 4000), ''), LEFT({text}, 1))"
+
+    def after_first_letter(self, text: str) -> str:
+        return f"SUBSTRING({text}, 2, 8000)"
+
+    def seconds(self, date: str) -> str:
+        return f"(DATEDIFF_BIG(MILLISECOND, '1970-01-01', {date}) / 1e3)"
 
 
-def dialect_named(name: str | None) -> Dialect:
-    if name is None:
-        return Plain()
+class BigQuery(Dialect):
+    tells_case, names_values, without_nan = False, True, "IF(IS_NAN({0}), NULL, {0})"
+
+    def seconds(self, date: str) -> str:
+        return f"(UNIX_MILLIS(CAST({date} AS TIMESTAMP)) / 1e3)"
+
+    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
+        return f"CAST({date} AS TIMESTAMP) {'<' if negated else '>='} TIMESTAMP '{_timestamp(milliseconds)}'"
+
+
+class Snowflake(Dialect):
+    without_nan = "NULLIF({0}, CAST('NaN' AS DOUBLE))"
+
+    def seconds(self, date: str) -> str:
+        return f"({self.double(f'DATE_PART(EPOCH_MILLISECOND, {date})')} / 1000)"
+
+
+_TESTED = {"sqlite": SQLite, "duckdb": DuckDB, "postgres": Postgres, "mysql": MySQL, "spark": Spark}
+_BY_THEIR_DOCS = {"tsql": SQLServer, "bigquery": BigQuery, "snowflake": Snowflake}
+_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "sqlserver": "tsql", "mssql": "tsql"}
+
+
+def dialect_named(name: str) -> Dialect:
     known = {own.value for own in sqlglot.Dialects if own.value}
-    key = name.lower().replace("postgresql", "postgres")
+    key = _OTHER_NAMES.get(name.lower(), name.lower())
     if key not in known:
         raise ConfigError(f"unknown dialect {name!r}. {suggest(name, known)}", ("dialect",))
     if key not in _TESTED:
@@ -242,13 +321,7 @@ def dialect_named(name: str | None) -> Dialect:
             f"The dialect {key} is untested; {', '.join(_TESTED)} are tested. Compare its results with predict. "
             "Missing values must be NULL, not NaN, and times must be in UTC."
         )
-    return _TESTED.get(key, Dialect)(key)
-
-
-def _first_after(operator: Operator, seconds: float) -> int:
-    """The first millisecond on the later side of the bound. `predict` drops what is finer."""
-    near = round(seconds * 1e3)
-    return near + (near / 1e3 <= seconds if operator in ("<=", ">") else near / 1e3 < seconds)
+    return (_TESTED | _BY_THEIR_DOCS).get(key, Dialect)(key)
 
 
 def _timestamp(milliseconds: int, fraction: bool = False) -> str:

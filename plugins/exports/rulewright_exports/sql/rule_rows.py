@@ -1,73 +1,65 @@
 """An ensemble's rules as rows of data, for DuckDB, which takes minutes to plan 14,000 terms of a sum."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from rulewright.conditions import Condition
-from rulewright.conditions.expressions import Cell, Compare
-from rulewright.models import Ensemble
-from rulewright_exports.sql.conditions import Translator
-from rulewright_exports.sql.dialects import Dialect
+from rulewright.models.formulas import Call, Formula, Number
 
 
 class RuleRows:
-    """A row is a rule's number, class and vote, and for each condition a slot of the list of cells and a range.
+    """A row is a rule's number or vote, and for each test a slot of the list of cells and a range.
 
     `prefix` begins no column's name.
     """
 
-    def __init__(self, ensemble: Ensemble, dialect: Dialect, translator: Translator, prefix: str) -> None:
-        self._ensemble, self._dialect, self._translator, self._prefix = ensemble, dialect, translator, prefix
-        self._slots: dict[str, int] = {}
+    def __init__(self, sql: Callable[[Formula], str], prefix: str) -> None:
+        self._sql, self._prefix = sql, prefix
 
-    def totals(self) -> str:
-        """A list of each class's total."""
-        own = self._prefix
-        totals = (
-            f"{base} + COALESCE(SUM(CASE WHEN {own}class = {place} THEN {own}vote END), 0)"
-            for place, base in enumerate(self._ensemble.base.tolist())
+    def of(self, operator: str, arguments: Sequence[Any]) -> str | None:
+        """The matching rules, or the sum of their votes. None for a sum of anything else."""
+        value = f"{self._prefix}value"
+        if operator == "matching":
+            return self._select(
+                f"COALESCE(STRING_AGG({value}, ',' ORDER BY {value}), '')", list(enumerate(arguments))
+            )
+        if not isinstance(arguments[0], int) or len(arguments) < 2:
+            return None
+        rules = [(own.arguments[1], own.arguments[0]) for own in arguments[1:]]
+        return self._select(f"{arguments[0]} + COALESCE(SUM({value}), 0)", rules)
+
+    def _select(self, aggregate: str, rules: list[tuple[int, Any]]) -> str:
+        own, slots = self._prefix, dict[str, int]()
+        bodies = [test.arguments if getattr(test, "operator", "") == "and" else (test,) for _, test in rules]
+        places = range(max(map(len, bodies)))
+        ranges = {
+            test: self._range(test, slots) for test in dict.fromkeys(t for body in bodies for t in body)
+        }
+        data = ",\n".join(
+            f"[{value},{','.join(ranges[body[place % len(body)]] for place in places)}]"
+            for (value, _), body in zip(rules, bodies, strict=True)
         )
-        return self._of_matching_rules(f"[{', '.join(totals)}]")
-
-    def numbers(self) -> str:
-        own = self._prefix
-        return self._of_matching_rules(f"COALESCE(STRING_AGG({own}number, ',' ORDER BY {own}number), '')")
-
-    def _of_matching_rules(self, aggregate: str) -> str:
-        ensemble, own = self._ensemble, self._prefix
-        ranges, rows = list(map(self._range, ensemble.bodies.conditions)), []
-        for number, body in enumerate(ensemble.bodies.members.tolist()):
-            tests = ",".join(ranges[body[0] if index < 0 else index] for index in body)
-            rows.append(f"[{number},{ensemble.labels[number]},{ensemble.votes[number]},{tests}]")
-        places = range(ensemble.bodies.members.shape[1])
-        names = [
-            "number",
-            "class",
-            "vote",
-            *(f"{part}{i}" for i in places for part in ("slot", "low", "high")),
-        ]
+        names = ["value", *(f"{part}{i}" for i in places for part in ("slot", "low", "high"))]
         fields = ", ".join(
             f"{own}row[{place}]{'::BIGINT' * (not name.startswith(('low', 'high')))} AS {own}{name}"
             for place, name in enumerate(names, start=1)
         )
-        # NaN is above infinity, and so in no range.
         matches = " AND ".join(
             f"{own}list[{own}slot{i}] BETWEEN {own}low{i} AND {own}high{i}" for i in places
         )
-        data = ",\n".join(rows)
         return (
-            f"(SELECT {aggregate}\nFROM (SELECT [{', '.join(self._slots)}] AS {own}list),\n"
+            f"(SELECT {aggregate}\nFROM (SELECT [{', '.join(slots)}] AS {own}list),\n"
             f"(SELECT {fields} FROM (SELECT UNNEST('[\n{data}]'::DOUBLE[][]) AS {own}row))\nWHERE {matches})"
         )
 
-    def _range(self, condition: Condition) -> str:
-        match condition.expression():
-            case Compare(Cell(_, True)):
-                pass
-            case Compare(quantity, operator, value):
+    def _range(self, test: Formula, slots: dict[str, int]) -> str:
+        match test:
+            case Call("<" | "<=" | ">" | ">=" as operator, (Number(form="number") as cell, float(value))):
                 far = math.inf if ">" in operator else -math.inf
-                low, high = sorted((value if "=" in operator else math.nextafter(value, far), far))
-                return f"{self._slot(self._dialect.text(self._translator.quantity(quantity)))},{low},{high}"
-        return f"{self._slot(f'CASE WHEN {self._translator.text(condition)} THEN 1 END')},1,1"
-
-    def _slot(self, cell: str) -> int:
-        return self._slots.setdefault(cell, len(self._slots) + 1)
+                sql, ends = (
+                    self._sql(cell),
+                    sorted((value if "=" in operator else math.nextafter(value, far), far)),
+                )
+            case _:
+                sql, ends = f"CASE WHEN {self._sql(test)} THEN 1 END", [1, 1]
+        return f"{slots.setdefault(sql, len(slots) + 1)},{ends[0]},{ends[1]}"

@@ -5,23 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulewright.data import Floats
-from rulewright.models.ensemble import Ensemble, whole_votes
 from rulewright.models.matching import Bodies
+from rulewright.models.packed import PackedRules, whole_votes
 from rulewright_learners.random_rules.committee import Tally
 
 _SHRINKAGES = np.geomspace(0.5, 5000, 13)
 _MAX_RULES_FOR_SHRINKAGE = 5000
 
 
-def prior_only(prior: Floats) -> Ensemble:
-    none, base = np.empty(0, np.int64), whole_votes(np.log(prior))
-    return Ensemble(Bodies.of([]), none, none, np.empty((0, len(prior))), np.empty(0), base, classes=())
+def no_rules(prior: Floats) -> tuple[PackedRules, Floats, Floats]:
+    none = np.empty(0, np.int64)
+    return (
+        PackedRules(Bodies.of([]), none, none, np.empty((0, len(prior))), np.empty(0)),
+        np.log(prior),
+        np.empty(0),
+    )
 
 
 def assemble(
     batches: Sequence[Tally], bodies: Bodies, prior: Floats, scale: float, merge: bool
-) -> tuple[Ensemble, Floats]:
-    """The ensemble, with the rules that lowered the loss most first, and each rule's gain.
+) -> tuple[PackedRules, Floats, Floats]:
+    """The rules, with those that lowered the loss most first; the base scores; and each rule's gain.
 
     With `merge`, equal rules become one, with the sum of their votes.
     """
@@ -40,16 +44,14 @@ def assemble(
     order = np.argsort(-gains, kind="stable")
     kept = kept[order]
     base = np.log(prior) + scale * sum(batch.shifts for batch in batches)
-    ensemble = Ensemble(
+    rules = PackedRules(
         Bodies(bodies.conditions, bodies.members[kept]),
         labels[kept],
         np.maximum(whole_votes(scale * votes[order]), 1),
         counts[kept],
         expected[order].round(6).clip(1e-6, 1 - 1e-6),
-        whole_votes(base - base.max()),
-        classes=(),
     )
-    return ensemble, gains[order]
+    return rules, base, gains[order]
 
 
 def _expected_precision(correct: Floats, covered: Floats, prior: Floats) -> Floats:

@@ -12,8 +12,8 @@ from rulewright.components import build, build_all, under
 from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
 from rulewright.hooks.parameters import HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
-from rulewright.models.ensemble import CURVE_COLUMNS, Ensemble
-from rulewright.models.predictor import shared_gains
+from rulewright.models.links.votes import Stage, Votes, ensemble_of
+from rulewright.models.predictor import Predictor, shared_gains
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples, SearchSpace
 from rulewright_learners.growing.columns import MAX_BINS
@@ -24,7 +24,6 @@ from rulewright_learners.random_rules.columns import encode_columns
 from rulewright_learners.random_rules.committee import class_prior, class_targets, form_committee, tally
 from rulewright_learners.random_rules.compiled import CompiledSearch
 from rulewright_learners.random_rules.delegated import DelegatedSearch
-from rulewright_learners.random_rules.ensemble import from_release_1
 from rulewright_learners.random_rules.members import Batch
 from rulewright_learners.random_rules.seeded_rule import SeededRule
 from rulewright_learners.random_rules.settings import MANY_CLASSES, Settings
@@ -77,23 +76,22 @@ class RandomRulesClassifier(RuleClassifier):
 
     @property
     def learning_curve_(self) -> pd.DataFrame:
-        return pd.DataFrame(cast(Ensemble, self._fitted().predictor).curve, columns=CURVE_COLUMNS)
+        """The held-out loss and accuracy as the rules grew in number."""
+        curve = cast(Votes, self._fitted().predictor.link).learning_curve
+        return pd.DataFrame([own.model_dump() for own in curve], columns=list(Stage.model_fields))
 
-    def _release_1_predictor(self, state: dict[str, Any]) -> Ensemble:
-        return from_release_1(state)
-
-    def _learn(self, examples: Examples, fitting: Fitting) -> Ensemble:
+    def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         seen = observations(examples)
         fitting.note(*seen.notes)
         with Threads(self.n_jobs) as threads:
-            ensemble = self._boost(seen.rows, fitting, threads)
-        if self.n_rules is not None and len(ensemble) < self.n_rules and not fitting.out_of_time():
-            fitting.warn(f"The data gave only {len(ensemble)} of the {self.n_rules} rules asked for")
-        return attrs.evolve(ensemble, classes=fitting.classes, row_weight=ensemble.row_weight * seen.scale)
+            ensemble = self._boost(seen.rows, seen.scale, fitting, threads)
+        if self.n_rules is not None and len(ensemble.rules) < self.n_rules and not fitting.out_of_time():
+            fitting.warn(f"The data gave only {len(ensemble.rules)} of the {self.n_rules} rules asked for")
+        return ensemble
 
-    def _boost(self, examples: Examples, fitting: Fitting, threads: Threads) -> Ensemble:
+    def _boost(self, examples: Examples, row_weight: float, fitting: Fitting, threads: Threads) -> Predictor:
         prior = class_prior(examples)
-        ensemble, gains = assembly.prior_only(prior), np.empty(0)
+        rules, base, gains = assembly.no_rules(prior)
         curve = [(0, float(entr(prior).sum()), float(prior.max()))]
         settings = self._tuned.for_classes(examples.n_classes, len(examples))
         if search := self._search(examples, settings, threads):
@@ -104,7 +102,7 @@ class RandomRulesClassifier(RuleClassifier):
                 fitting.warn(
                     "There are too few groups or times to hold any out, so the evidence is too good."
                 )
-            growers = threads.map(search.grower, members)
+            growers: list[Any] = threads.map(search.grower, members)
             boosting = Boosting(growers, targets, settings, threads, fitting.out_of_time)
             end = boosting.until_saturated() if self.n_rules is None else boosting.until_count(self.n_rules)
             if boosting.is_cut_short and examples.n_classes > MANY_CLASSES:
@@ -115,15 +113,26 @@ class RandomRulesClassifier(RuleClassifier):
             if end.rules:
                 batch, scale = Batch.joined(boosting.batches[: end.batches]), end.scale / len(members)
                 batches, bodies = [tally(batch.votes, examples)], search.bodies(batch)
-                ensemble, gains = assembly.assemble(batches, bodies, prior, scale, merge=self.n_rules is None)
+                rules, base, gains = assembly.assemble(
+                    batches, bodies, prior, scale, merge=self.n_rules is None
+                )
                 # A rule is counted on its member's rows, which stand for all.
                 counted = np.mean([len(member.rows) for member in members])
-                ensemble = attrs.evolve(ensemble, row_weight=float(len(examples) / counted))
-        return attrs.evolve(
-            ensemble,
-            shares=tuple(shared_gains(ensemble.bodies, gains, examples.table.attributes).tolist()),
-            curve=tuple((rules, round(loss, 6), round(right, 6)) for rules, loss, right in curve),
+                row_weight *= float(len(examples) / counted)
+        attributes = examples.table.attributes
+        shares = dict(
+            zip(
+                (own.name for own in attributes),
+                shared_gains(rules.bodies, gains, attributes).tolist(),
+                strict=True,
+            )
         )
+        stages = [
+            Stage(rules=int(size), loss=round(loss, 6), accuracy=min(1, round(right, 6)))
+            for size, loss, right in curve
+        ]
+        rules = attrs.evolve(rules, classes=fitting.classes, shares=shares, row_weight=row_weight)
+        return ensemble_of(rules, base, Votes(learning_curve=stages))
 
     def _search(
         self, examples: Examples, settings: Settings, threads: Threads

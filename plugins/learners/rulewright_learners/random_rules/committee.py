@@ -24,7 +24,7 @@ class Tally:
     labels: Integers
     votes: Floats
     gains: Floats
-    #: The weight covered, as in an `Ensemble`.
+    #: The weight covered, as in `PackedRules`.
     counts: Floats
     #: By rule, for training and for held-out rows: the weight covered of the rule's class, and of all.
     correct: Floats
@@ -48,7 +48,7 @@ def tally(cast: Votes, examples: Examples) -> Tally:
         counts=counts.sum(axis=1).round(8).astype(narrowest),
         correct=counts[np.arange(len(labels)), :, labels if counts.shape[2] == examples.n_classes else 0],
         covered=counts.sum(axis=2),
-        shifts=np.bincount(outputs, shifts, examples.n_classes),
+        shifts=np.bincount(outputs, shifts, examples.n_classes).astype(np.float64),
     )
 
 

@@ -121,7 +121,7 @@ def grow_rules(
                 left += 1
             pooled = left
             if not draw_pool(state, output, room[: 2 * (SAMPLE * pooled + 1)]):
-                pooled = 0
+                pooled = np.int64(0)
         left -= 1
         if pooled == 0:
             continue
@@ -216,7 +216,8 @@ def draw_pool(state: State, output: int, pool: Any) -> bool:
     negative ones at odd places. The last two places are spare. False if a side has none.
     """
     aims, curvatures, scores = state.aims, state.curvatures, state.scores[output]
-    above = below = np.int32(0)
+    above: Any = np.int32(0)
+    below, residual = above, above
     for i in range(len(aims)):
         residual = np.int32(aims[i] - curvatures[i] * scores[i])
         above, below = np.int32(above + max(residual, 0)), np.int32(below + max(-residual, 0))
@@ -352,7 +353,8 @@ def _best_category(cells: Any, size: int, sample: Sample, table: Any, offered: i
     for i in range(sample.size):
         histogram[cells[rows[i]]] += draws[i]
         total += draws[i]
-    best, parts = np.float32(-np.inf), (MISSING if own == size else EQUAL, own, own + 1, own + 1)
+    best = np.float32(-np.inf)
+    parts: Any = MISSING if own == size else EQUAL, own, own + 1, own + 1
     if (own == size or offered >> EQUAL & 1) and own >= first and histogram[own] != total:
         best = table[histogram[own]]
     if own < size and offered >> UNEQUAL & 1:
@@ -463,10 +465,10 @@ def _weight(state: State, start: int, stop: int) -> float:
     """Of the covered rows in this span."""
     covered, weights = state.mask[start:stop], state.weights[start:stop]
     if len(weights):
-        total = 0
+        total: Any = 0
         for i in range(len(covered)):
             total += np.int32(weights[i] * np.float32(_COUNT_UNIT)) & -np.int32(covered[i])
-        return total / _COUNT_UNIT
+        return float(total / _COUNT_UNIT)
     rows = np.int32(0)
     for i in range(len(covered)):
         rows = np.int32(rows + covered[i])

@@ -89,10 +89,12 @@ class Member:
         if len(masses := derivatives[2]) == 1:
             return np.zeros(attempts, np.int64)
         running = masses.cumsum(dtype=np.float64)
-        return running[:-1].searchsorted((np.arange(attempts) + self.rng.random()) * running[-1] / attempts)
+        marks = (np.arange(attempts) + self.rng.random()) * running[-1] / attempts
+        return np.asarray(running[:-1].searchsorted(marks))
 
     def room_for(self, rules: int) -> Votes:
-        return Votes(np.empty(rules, np.int64), *np.empty((3, rules)), np.empty((rules, 2 * self._counted)))
+        votes, shifts, gains = np.empty((3, rules))
+        return Votes(np.empty(rules, np.int64), votes, shifts, gains, np.empty((rules, 2 * self._counted)))
 
 
 def by_output(targets: Targets) -> Targets:

@@ -21,7 +21,7 @@ _TAIL = 0.005
 
 def can_teach(targets: Targets) -> bool:
     """With many classes, a good teacher would cost far more than its student."""
-    return targets.values.shape[1] <= MANY_CLASSES
+    return bool(targets.values.shape[1] <= MANY_CLASSES)
 
 
 def teach(

@@ -8,7 +8,7 @@ from rulewright.components import build_all
 from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.hooks.parameters import Bins, Count, HeuristicSpec, NonNegative, Positive, RefinerSpecs
-from rulewright.models import RuleList
+from rulewright.models import Predictor
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
@@ -55,7 +55,11 @@ class RipperClassifier(ListClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _learn(self, examples: Examples, fitting: Fitting) -> RuleList:
+    def _fills_gaps(self) -> bool:
+        """As in the papers, a missing value satisfies no condition."""
+        return False
+
+    def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         seen = observations(examples)
         with Threads(self.n_jobs) as threads:
             task = self._task(seen.rows.take(seen.rows.order), fitting, threads)

@@ -20,7 +20,7 @@ from rulewright.hooks.parameters import (
     RefinerSpecs,
     SearcherSpec,
 )
-from rulewright.models import RuleList
+from rulewright.models import Predictor
 from rulewright.models.matching import first_match
 from rulewright.pipeline.constraints import Monotonic
 from rulewright.pipeline.pinned import Pinned
@@ -59,7 +59,7 @@ class RuleListClassifier(ListClassifier):
     """
 
     learner_name = "rule_list"
-    opens_printed = RuleList
+    opens_printed = ("list",)
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class RuleListClassifier(ListClassifier):
         super().check_parameters()
         self._finders()
 
-    def _learn(self, examples: Examples, fitting: Fitting) -> RuleList:
+    def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         seen = observations(examples)
         fitting.note(*seen.notes)
         finisher, draft = self._search(seen, fitting)

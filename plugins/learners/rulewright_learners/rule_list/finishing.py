@@ -9,7 +9,8 @@ from rulewright.data import Floats
 from rulewright.data.repeats import Observations
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting
-from rulewright.models import RuleList
+from rulewright.models import Predictor
+from rulewright.models.links import Labels
 from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_learners import precision
@@ -80,7 +81,7 @@ class Finisher:
                 [rule for place, rule in enumerate(draft.rules) if place not in gone], draft.default
             )
 
-    def rule_list(self, judged: Judged, class_weights: Floats | None) -> RuleList:
+    def rule_list(self, judged: Judged, class_weights: Floats | None) -> Predictor:
         recipe, classes, draft = self.objective.recipe, self.fitting.classes, judged.draft
         estimate, risks, fixed = judged.estimate, None, [rule.label for rule in self.fitting.pinned]
         if len(classes) == 2:
@@ -105,10 +106,12 @@ class Finisher:
         rule_list = attrs.evolve(
             plain,
             rules=(*kept, *plain.rules[len(kept) :]),
-            class_weights=None if class_weights is None else tuple(class_weights.tolist()),
             positive=None if risks is None else classes[recipe.positive],
-            risks=risks,
-            labelled_by_risk=() if risks is None else tuple(i for i, own in enumerate(fixed) if own is None),
+            link=Labels(
+                class_weights=None if class_weights is None else class_weights.tolist(),
+                risks=None if risks is None else list(risks),
+                labelled_by_risk=[] if risks is None else [i for i, own in enumerate(fixed) if own is None],
+            ),
         )
         if recipe.monotonic and not self._is_monotonic(rule_list):
             raise ConfigError("the pinned rules, in this order, go against monotonic_cst.", ("pinned",))
@@ -166,7 +169,7 @@ class Finisher:
             shares = np.where(together, np.average(shares[together], weights=weights[together]), shares)
         return shares
 
-    def _is_monotonic(self, rule_list: RuleList) -> bool:
+    def _is_monotonic(self, rule_list: Predictor) -> bool:
         recipe = self.objective.recipe
-        values = rule_list.probabilities()[:, recipe.positive].round(9).tolist()
+        values = np.asarray(rule_list.chances_by_rule)[:, recipe.positive].round(9).tolist()
         return recipe.monotonic.holds_in_list([rule.conditions for rule in rule_list.rules], values)

@@ -11,10 +11,10 @@ from rulewright.data import Value
 from rulewright.data.repeats import Observations, observations
 from rulewright.data.splits import trial_folds
 from rulewright.errors import ConfigError, DataError
-from rulewright.estimator import FirstMatchClassifier, Fitting, Pinned, RandomSeed, make_rng
+from rulewright.estimator import Fitting, ListClassifier, Pinned, RandomSeed, make_rng
 from rulewright.hooks.parameters import Count, NonNegative, OpenShare, Positive, RefinerSpecs
 from rulewright.literals import value_text
-from rulewright.models import Rule, RuleSet
+from rulewright.models import Predictor, Rule
 from rulewright.models.rules import Body
 from rulewright.pipeline.constraints import Monotonic
 from rulewright.search import Examples
@@ -28,7 +28,7 @@ from rulewright_learners.rule_set.settings import SETTINGS
 _USUAL_FLOOR = 0.5
 
 
-class RuleSetClassifier(FirstMatchClassifier):
+class RuleSetClassifier(ListClassifier):
     """Unordered rules for one class, any of which flags a row. It finds as many of that class as it can.
 
     positive: the class to flag. Of two, the rarer is the default.
@@ -41,7 +41,7 @@ class RuleSetClassifier(FirstMatchClassifier):
     """
 
     learner_name = "rule_set"
-    opens_printed = RuleSet
+    opens_printed = ("set",)
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class RuleSetClassifier(FirstMatchClassifier):
         """
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, amounts=amounts)
 
-    def _learn(self, examples: Examples, fitting: Fitting) -> RuleSet:
+    def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         if self.positive is None and examples.n_classes > 2:
             raise DataError(
                 f"Only binary classification is supported, unless `positive` (--positive) names the class to flag. "

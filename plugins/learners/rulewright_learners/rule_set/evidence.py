@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from rulewright.data import Floats, Value
-from rulewright.models import Rule, RuleList, RuleSet
+from rulewright.models import Predictor, Rule, RuleList
+from rulewright.models.links import Flags, Outlook, Yield
 from rulewright.models.recounting import class_counts
 from rulewright.models.rules import Body, beta_evidence
-from rulewright.models.sets import Outlook, Yield
 from rulewright.search import Examples
 from rulewright_learners.rule_set.counting import Counts, alone, fresh
 from rulewright_learners.rule_set.luck import Luck, exposures
@@ -39,7 +39,7 @@ class Appraisal:
 
     def rule_set(
         self, bodies: Sequence[Body], others: Sequence[Sequence[Body]], flag_rest: bool = False
-    ) -> RuleSet:
+    ) -> Predictor:
         """`others` are the sets of the trade-off."""
         task, tally = self.task, self.task.tally
         bodies = self._by_falling_precision(bodies)
@@ -74,8 +74,8 @@ class Appraisal:
             trade_off=self._trade_off(whole, [self.expected(other) for other in others if other]),
         )
         positive = self.classes[self.positive]
-        return RuleSet(
-            tuple(rules), last, self.classes, positive, tuple(map(tuple, chances.tolist())), outlook
+        return Predictor(
+            tuple(rules), last, Flags(probabilities=chances.tolist(), outlook=outlook), self.classes, positive
         )
 
     def _trade_off(self, whole: Yield, others: list[Yield]) -> list[Yield]:
@@ -142,7 +142,7 @@ class Appraisal:
         parts = tuple(Rule(body, label) for body in bodies), Rule((), label), self.classes
         matched, first = (
             class_counts(rules, examples.table, examples.labels, examples.weights)
-            for rules in (RuleSet(*parts, label), RuleList(*parts))
+            for rules in (Predictor(*parts[:2], Flags(), self.classes), RuleList(*parts))
         )
         return matched, first
 

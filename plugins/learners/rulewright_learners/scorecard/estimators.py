@@ -25,8 +25,6 @@ from rulewright.estimator import (
 from rulewright.hooks.parameters import Count, NonNegative, Positive, RefinerSpecs
 from rulewright.literals import value_text
 from rulewright.models import Predictor
-from rulewright.models.estimates import NumberScorecard
-from rulewright.models.scorecards import Scorecard
 from rulewright.pipeline.constraints import Monotonic
 from rulewright.search import Examples
 from rulewright_learners.growing import READABLE_REFINERS
@@ -126,7 +124,7 @@ class ScorecardClassifier(_ScorecardEstimator, RuleClassifier):
     """
 
     learner_name = "scorecard"
-    opens_printed = Scorecard
+    opens_printed = ("scorecard", "class_scorecard", "scaled_scorecard")
 
     def __init__(
         self,
@@ -204,7 +202,7 @@ class ScorecardRegressor(_ScorecardEstimator, RuleRegressor):
     """
 
     learner_name = "scorecard_regressor"
-    opens_printed = NumberScorecard
+    opens_printed = ("number_scorecard", "tariff")
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         units = points.Units.of(examples, [rule.points for rule in fitting.pinned if rule.points is not None])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from rulewright.data import Floats, Integers
-from rulewright.models.sums import softmax
+from rulewright.losses import means_of
 from rulewright.search import Examples
 
 
@@ -69,7 +69,7 @@ class Softmax(Loss):
         return np.asarray(highest + np.log(np.exp(scores - highest[:, None]).sum(axis=1)))
 
     def means(self, scores: Floats) -> Floats:
-        return softmax(scores)
+        return means_of("softmax", scores)
 
 
 @attrs.frozen(eq=False)

@@ -12,9 +12,9 @@ import numpy as np
 from rulewright.data import Floats, Integers, Value
 from rulewright.data.repeats import Observations
 from rulewright.errors import ConfigError, DataError
-from rulewright.models.estimates import NumberRule, NumberScorecard
+from rulewright.models import Evidence, Predictor
+from rulewright.models.links import Amounts, Odds, Weights
 from rulewright.models.rules import INTERVAL_LEVEL, Rule, beta_evidence
-from rulewright.models.scorecards import Scorecard
 from rulewright.search import Examples
 from rulewright_learners.bits import unpacked
 from rulewright_learners.scorecard.sums import Sum, Term
@@ -127,11 +127,17 @@ class Witness:
         evidence = beta_evidence(counts[None], counts[None, label], np.array([mean]), np.array([worth + 1]))
         return Rule(term.body, classes[label], evidence[0], term.pinned)
 
-    def number_rule(self, term: Term, discount: float, points: int, spread: float) -> NumberRule:
+    def number_rule(self, term: Term, discount: float, points: int, spread: float) -> Rule:
         """`spread` is that of the target, which also stands in for a rule's own while it has few rows."""
         values, weights, worth = self.rows_of(term)
         if not worth:
-            return NumberRule(term.body, points, 0.0, pinned=term.pinned)
+            return Rule(
+                term.body,
+                None,
+                Evidence((0.0,), None, math.nan, (math.nan, math.nan)),
+                term.pinned,
+                (points,),
+            )
         mean = float(np.average(values / spread, weights=weights))
         variance = float(np.average((values / spread - mean) ** 2, weights=weights))
         error = math.sqrt(variance + 1 / worth) / math.sqrt(worth)
@@ -139,10 +145,12 @@ class Witness:
         reach = NormalDist().inv_cdf(0.5 + INTERVAL_LEVEL / 2) * error
         interval = (mean - reach) * spread, (mean + reach) * spread
         support = float(_as_given(weights.sum() * self.seen.scale))
-        return NumberRule(term.body, points, support, mean * spread, interval, term.pinned)
+        return Rule(
+            term.body, None, Evidence((support,), None, mean * spread, interval), term.pinned, (points,)
+        )
 
 
-def scorecard(fitted: Sum, witness: Witness, classes: tuple[Value, ...], positive: int | None) -> Scorecard:
+def scorecard(fitted: Sum, witness: Witness, classes: tuple[Value, ...], positive: int | None) -> Predictor:
     """`positive` is None if there is a total for each class."""
     points, start = rounded(fitted.shrunk(witness.doubt), point_size(fitted.loss.n_totals), witness.hurried)
     discounts, rules = witness.discounts(fitted), []
@@ -152,11 +160,22 @@ def scorecard(fitted: Sum, witness: Witness, classes: tuple[Value, ...], positiv
         rule = witness.rule(fitted.terms[index], discounts[index], label, classes)
         rules.append(attrs.evolve(rule, points=tuple(own.tolist())))
     if positive is None:
-        return Scorecard(tuple(rules), classes, tuple(map(round, start.tolist())), CLASS_DOUBLING)
-    return Scorecard(tuple(rules), classes, (0,), DOUBLING, classes[positive], round(-start.item(), 1) + 0.0)
+        return Predictor(
+            tuple(rules),
+            Rule((), points=tuple(map(round, start.tolist()))),
+            Weights(doubling=CLASS_DOUBLING),
+            classes,
+        )
+    return Predictor(
+        tuple(rules),
+        Rule((), points=(0,)),
+        Odds(doubling=DOUBLING, even=round(-start.item(), 1) + 0.0),
+        classes,
+        classes[positive],
+    )
 
 
-def number_scorecard(fitted: Sum, witness: Witness, units: Units) -> NumberScorecard:
+def number_scorecard(fitted: Sum, witness: Witness, units: Units) -> Predictor:
     exponent = units.exponent(fitted)
     points, intercept = rounded(fitted.shrunk(witness.doubt), 10.0**exponent / units.spread, witness.hurried)
     start = round(units.centre / 10.0**exponent + intercept.item())
@@ -167,7 +186,7 @@ def number_scorecard(fitted: Sum, witness: Witness, units: Units) -> NumberScore
         witness.number_rule(fitted.terms[index], discounts[index], points.item(index), units.spread)
         for index in _printed(fitted, points)
     ]
-    return NumberScorecard(tuple(rules), start, exponent)
+    return Predictor(tuple(rules), Rule((), points=(start,)), Amounts(exponent=exponent))
 
 
 def _printed(fitted: Sum, points: Integers) -> list[int]:
