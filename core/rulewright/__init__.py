@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         RuleSetClassifier,
         ScorecardClassifier,
         ScorecardRegressor,
+        ScorecardSurvival,
     )
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "RulewrightWarning",
     "ScorecardClassifier",
     "ScorecardRegressor",
+    "ScorecardSurvival",
     "heuristic",
     "hookimpl",
     "load_model",
@@ -44,6 +46,7 @@ _HOMES = {
     "RuleSetClassifier": "rulewright_learners",
     "ScorecardClassifier": "rulewright_learners",
     "ScorecardRegressor": "rulewright_learners",
+    "ScorecardSurvival": "rulewright_learners",
     "RulewrightError": "rulewright.errors",
     "RulewrightWarning": "rulewright.errors",
     "heuristic": "rulewright.heuristics",

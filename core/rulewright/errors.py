@@ -15,6 +15,20 @@ class DataError(RulewrightError):
     """Data that cannot be read, or can be read in more than one way."""
 
 
+class RowError(DataError):
+    """`count` rows have this fault, of which `row` is the first, counted from 0."""
+
+    def __init__(self, complaint: str, row: int = 0, count: int = 1) -> None:
+        super().__init__(complaint, row, count)
+        self.complaint, self.row, self.count = complaint, row, count
+
+    def placed(self, place: str) -> str:
+        return f"{self.complaint} in {place}" + f", and in {self.count - 1:,} more" * (self.count > 1) + "."
+
+    def __str__(self) -> str:
+        return self.placed(f"row {self.row}")
+
+
 class ModelFileError(RulewrightError):
     """A stored model, heuristic or result that cannot be opened."""
 

@@ -7,7 +7,8 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from rulewright.data import Floats
+from rulewright.data import Floats, Mask
+from rulewright.errors import RowError
 
 Link = Literal["identity", "log", "logit", "softmax"]
 
@@ -35,6 +36,10 @@ class Loss(ABC):
     link: ClassVar[Link] = "identity"
     #: Whether the value is a negative log-likelihood as it stands. If not, the noise is measured on the rows.
     is_likelihood: ClassVar[bool] = False
+    #: Whether `value` is linear in the targets' values, so that rows with one score can be fitted as their mean.
+    pools: ClassVar[bool] = False
+    #: For the link "log": the power of the mean by which the variance grows.
+    power: ClassVar[int] = 1
 
     @abstractmethod
     def value(self, targets: Targets, scores: Floats) -> float:
@@ -50,6 +55,12 @@ class Loss(ABC):
     def by_row(self, targets: Targets, scores: Floats) -> tuple[Loss, Targets]:
         """A loss and targets whose rows do not depend on one another, with the same gradient at `scores`."""
         return self, targets
+
+
+def refuse_rows(wrong: Mask, complaint: str) -> None:
+    """For `Loss.check`. The complaint is followed by the row."""
+    if wrong.any():
+        raise RowError(complaint, int(wrong.argmax()), int(wrong.sum()))
 
 
 def means_of(link: Link, scores: Floats) -> Floats:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
 
+import engines
 import export_cases as cases
 from rulewright.data import Attribute
 from rulewright.models import Model, links

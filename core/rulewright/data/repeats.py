@@ -60,6 +60,11 @@ class Observations(Generic[Data]):
     dependence: Floats | None = None
     notes: tuple[str, ...] = ()
 
+    def take(self, rows: Integers | Mask) -> Observations[Data]:
+        return Observations(
+            self.rows.take(rows), self.scale, None if self.dependence is None else self.dependence[rows]
+        )
+
     @property
     def variances(self) -> Floats:
         """Any set of rows is worth (sum of weights)² / (sum of these) independent rows."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Mapping
@@ -19,6 +20,7 @@ from rulewright.components import plain_setting, restored_setting
 from rulewright.conditions import Condition
 from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table
+from rulewright.data.repeats import observations
 from rulewright.data.targets import read_amounts, read_events, read_groups, read_times, read_weights
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, DataError, ModelFileError, suggest
@@ -38,6 +40,7 @@ from rulewright.models.fields import condition_types, dump_condition, restore_co
 from rulewright.models.model import class_array
 from rulewright.models.recounting import Outcomes, Recount, recounted
 from rulewright.models.released import model_of_release_1
+from rulewright.pipeline.calibrator import Calibrator, Draft
 from rulewright.pipeline.fitting import Fitting
 from rulewright.pipeline.pinned import read_pinned
 from rulewright.runtime.files import PathLike, write_text
@@ -94,14 +97,18 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             fields[field] = read(given, len(table))
             if option and isinstance(column := getattr(given, "name", None), str):
                 reading[option] = column
-        examples = usable_examples(Examples(table, labels, len(classes), **fields))
+        given_rows = Examples(table, labels, len(classes), **fields)
+        self._check_rows(given_rows)
+        examples = usable_examples(given_rows)
         target = name if isinstance(name := getattr(y, "name", None), str) else None
 
         fitting = Fitting(tuple(map(plain_value, classes)), time_limit=getattr(self, "time_limit", None))
         fitting.pinned = read_pinned(getattr(self, "pinned", None), table.attributes, fitting.classes, target)
         warn_of_idle_rules(examples.table, fitting)
-        fitting.reading = reading
+        fitting.reading, fitting.target = reading, target
         predictor = self._learn(examples, fitting)
+        if predictor.packed is None and any(rule.evidence is None for rule in predictor.with_default()):
+            predictor = self._with_evidence(predictor, examples, fitting)
         warn_of_passing_columns(predictor.bodies.attribute_names, examples.table, fitting)
         model = Model(
             predictor,
@@ -113,6 +120,21 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         )
         return self._adopt(self._signed(described_model(model, examples, self._fills_gaps())), classes)
 
+    def _with_evidence(self, predictor: Predictor, examples: Examples, fitting: Fitting) -> Predictor:
+        """For a learner that gives bare rules. It is run again on parts of the rows, to measure its optimism."""
+        seen, estimated = observations(examples), getattr(self, "estimate_precision", True)
+        fitting.note(*seen.notes)
+        calibrator = Calibrator(seen)
+        if estimated:
+            twin = copy.copy(self)
+            calibrator = Calibrator.tried(
+                seen, lambda part: Draft.of(twin._learn(part.rows, fitting.for_trial())), fitting
+            )
+        return predictor.with_evidence(calibrator.evidence(Draft.of(predictor), estimated))
+
+    def _check_rows(self, examples: Examples) -> None:
+        """Sees all rows as they were given, also those without a label, so that an error can name its row."""
+
     def _fills_gaps(self) -> bool:
         """Whether a gap in a column that had none in training counts as a typical value."""
         return True
@@ -123,6 +145,12 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     @abstractmethod
     def _read_target(self, y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
         """The labels, and the classes that they index."""
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """For an `__init__`, which calls it with its `locals()`: each parameter becomes an attribute."""
+        vars(self).update(
+            {name: value for name, value in arguments.items() if name not in ("self", "__class__")}
+        )
 
     def check_parameters(self) -> None:
         """Raises an error for a wrong parameter, without any fitting."""

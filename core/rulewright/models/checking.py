@@ -63,9 +63,9 @@ class Check:
 def checked(model: Model, X: Any, given: Outcomes) -> Check:
     cells, stated, y = model.cells(X), model.predictor.to_frame(), given.y
     table = model.table(cells)
-    if stated["support"].isna().any():
+    if stated["support"].isna().any() or (len(stated) and stated["interval_low"].isna().all()):
         raise RulewrightError(
-            "Printed rules state no figures to check against. Check the JSON file of the fit, or count the figures "
+            "These rules state no figures to check against. Check the JSON file of the fit, or count the figures "
             "on labelled rows first: rulewright score RULES DATA --out model.json"
         )
     if not len(table):

@@ -57,8 +57,6 @@ class _StoredEvidence(Stored):
 
     def restored(self, n_classes: int) -> Evidence:
         figures = [self.training_precision, self.expected_precision, *(self.interval or (None,))]
-        if n_classes and None in figures[1:] and any(self.counts):
-            raise ValueError("a rule has rows, but no expected precision")
         if n_classes and not all(own is None or 0 <= own <= 1 for own in figures):
             raise ValueError("a rule's precision is not between 0 and 1")
         expected = math.nan if self.expected_precision is None else self.expected_precision

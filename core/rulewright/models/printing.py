@@ -66,6 +66,8 @@ def evidence_text(name: str, rule: Rule, expected: str = "expected") -> str:
     name += " (pinned)" * rule.pinned
     if not rule.support:
         return f"{name}: no row, so no evidence"
+    if math.isnan(rule.expected):
+        return f"{name}: training {percent(rule.training_precision)}, support {rule.support:.10g}"
     text = f"{name}: {expected} {estimate_text(rule.expected_precision, rule.interval)}, "
     text += f"{'observed' if rule.evidence.held_out else 'training'} {percent(rule.training_precision)}, "
     return text + f"support {rule.support:.10g}" + ", thin evidence" * rule.thin

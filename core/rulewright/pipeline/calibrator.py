@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Literal, NamedTuple, Self
 
 import attrs
@@ -13,18 +12,22 @@ import numpy as np
 
 from rulewright.data import Floats, Integers, Table
 from rulewright.data.repeats import Observations
-from rulewright.data.splits import Split
+from rulewright.data.splits import Split, trial_folds
 from rulewright.models.matching import Bodies
+from rulewright.models.predictor import Predictor
 from rulewright.models.rules import Body, Evidence
+from rulewright.pipeline.fitting import Fitting
 from rulewright.pipeline.optimism import MEAN, RATE, SHARE, Estimates, Optimism, Scale, Tally
 from rulewright.search import Examples
 
 #: Each rule's own rows, the rows that any rule matches, or the rows that each rule alone matches.
 Part = Literal["own", "union", "alone"]
 
-_MAX_TRIALS, _ENOUGH_HELD_OUT = 3, 2000
+_FOLDS, _ENOUGH_HELD_OUT, _MAX_TRIAL_ROWS = 3, 1000, 30_000
 # A rule's spread is its own rows', blended with that of so many typical rows.
 _TYPICAL_ROWS = 2
+# A teacher's estimate for a rule weighs as much as so many of the rule's own rows.
+_TEACHERS_ROWS = 100
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -40,6 +43,17 @@ class Draft:
     labels: Sequence[int] = ()
     first_match: bool = False
     pinned: Collection[int] = ()
+    #: A teacher's estimate for each body, which steadies that from its own rows.
+    taught: Floats | None = None
+
+    @classmethod
+    def of(cls, predictor: Predictor) -> Self:
+        rules = predictor.with_default()
+        labels, pinned = (
+            predictor.label_indices() if predictor.classes else (),
+            [i for i, r in enumerate(rules) if r.pinned],
+        )
+        return cls([rule.conditions for rule in rules], labels, predictor.is_ordered, pinned)
 
     @cached_property
     def _rules(self) -> Bodies:
@@ -115,19 +129,17 @@ class Calibrator:
     def tried(
         cls,
         seen: Observations[Examples],
-        splits: Iterable[Split],
-        learn: Callable[[int], Draft],
-        out_of_time: Callable[[], bool],
+        learn: Callable[[Observations[Examples]], Draft],
+        fitting: Fitting,
         link: str = "identity",
     ) -> Self:
-        """`learn` gives the rules for the split of that index. With times, the held-out rows are the later ones."""
+        """`learn` gives the rules for a part of the rows. With times, the held-out rows are the later ones."""
         trials: list[tuple[Draft, Split]] = []
-        for index, split in enumerate(islice(splits, _MAX_TRIALS)):
-            if out_of_time():
+        order = seen.rows.order[:_MAX_TRIAL_ROWS]
+        for training, held_out in trial_folds(seen.rows.take(order), _FOLDS, 0):
+            if fitting.seconds_left() < 0 or sum(len(rows) for _, (_, rows) in trials) >= _ENOUGH_HELD_OUT:
                 break
-            trials.append((learn(index), split))
-            if sum(len(held_out) for _, (_, held_out) in trials) >= _ENOUGH_HELD_OUT:
-                break
+            trials.append((learn(seen.take(order[training])), (order[training], order[held_out])))
         return cls(seen, tuple(trials), link)
 
     @property
@@ -149,18 +161,36 @@ class Calibrator:
     def estimates(self, draft: Draft) -> Estimates:
         return self._estimates(draft, "own")[0]
 
-    def evidence(self, draft: Draft) -> list[Evidence]:
-        counts, found = self.counts(draft), self.estimates(draft)
-        return [
-            Evidence(tuple(row), min(1.0, row[label] / sum(row)) if sum(row) else None, expected, (low, high))
-            for row, label, expected, low, high in zip(
-                counts.tolist(),
-                draft.labels,
-                found.expected.tolist(),
-                found.low.tolist(),
-                found.high.tolist(),
-                strict=True,
+    def evidence(self, draft: Draft, estimated: bool = True) -> list[Evidence]:
+        """Unless `estimated`, it has the counts alone."""
+        counts = self.counts(draft)
+        support, figures = counts.sum(axis=1), np.full((3, len(counts)), np.nan)
+        if estimated:
+            found, sums = self._estimates(draft, "own")
+            figures = np.array([found.expected, found.low, found.high])
+        if draft.labels:
+            trained = np.minimum(
+                counts[np.arange(len(counts)), draft.labels] / np.maximum(support, 1e-300), 1
             )
+        else:
+            trained, figures = sums.mean + self._centre, np.where(support > 0, figures, np.nan)
+        evidence = [
+            Evidence(tuple(row), mean if sum(row) else None, expected, (low, high))
+            for row, mean, (expected, low, high) in zip(
+                counts.tolist(), trained.tolist(), figures.T.tolist(), strict=True
+            )
+        ]
+        if self.seen.rows.exposure is None or draft.labels:
+            return evidence
+        totals = zip(
+            evidence,
+            (sums.total * self.seen.scale).tolist(),
+            (sums.size * self.seen.scale).tolist(),
+            strict=True,
+        )
+        return [
+            attrs.evolve(own, events=round(events, 6), exposure=round(exposure, 6))
+            for own, events, exposure in totals
         ]
 
     def union(self, draft: Draft) -> Catch:
@@ -191,6 +221,9 @@ class Calibrator:
     def _estimates(self, draft: Draft, part: Part) -> tuple[Estimates, _Sums]:
         ((tally, sums),) = self._tallies(draft, part, [np.arange(len(self.seen.rows))])
         found = self._optimism(part).corrected(tally)
+        if draft.taught is not None and part == "own":
+            share = _TEACHERS_ROWS / (_TEACHERS_ROWS + tally.rows)
+            found = attrs.evolve(found, expected=found.expected + share * (draft.taught - found.expected))
         if self._scale is MEAN:
             bounds = self.seen.rows.labels.min(), self.seen.rows.labels.max()
             found = attrs.evolve(

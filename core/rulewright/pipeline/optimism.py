@@ -120,6 +120,11 @@ class Optimism:
         ).sum(-1)
         return cls(scale, special.softmax(logs))
 
+    @classmethod
+    def untried(cls, scale: Scale) -> Self:
+        none = Tally(*np.empty((len(Tally._fields), 0)))
+        return cls.of(scale, none, none)
+
     @property
     def retention(self) -> float:
         return float(np.average(_RETENTIONS[: self.chances.shape[2]], weights=self.chances.sum(axis=(0, 1))))

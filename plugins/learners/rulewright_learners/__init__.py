@@ -32,6 +32,7 @@ _LEARNERS = {
     "rule_set": ("rule_set", "RuleSetClassifier"),
     "scorecard": ("scorecard", "ScorecardClassifier"),
     "scorecard_regressor": ("scorecard", "ScorecardRegressor"),
+    "scorecard_survival": ("scorecard", "ScorecardSurvival"),
     "covering": ("covering", "CoveringClassifier"),
     "weighted_covering": ("weighted_covering", "WeightedCoveringClassifier"),
     "ripper": ("ripper", "RipperClassifier"),

@@ -8,7 +8,6 @@ import pandas as pd
 from annotated_types import Ge, Le
 
 from rulewright.components import build, build_all
-from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.hooks.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.literals import value_text
@@ -16,7 +15,7 @@ from rulewright.models import Predictor
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Cover, Examples, SearchSpace
-from rulewright_learners.lists import Draft, FindRule, classes_by_rarity, finished, rows_of, rule_finder
+from rulewright_learners.lists import FindRule, bare_list, classes_by_rarity, rows_of, rule_finder
 from rulewright_learners.tracing import Trace, TracedSpace
 
 # Uncovered positives are worth a warning if there are some and they are most of their class, or if there are many.
@@ -41,6 +40,7 @@ class CoveringClassifier(ListClassifier):
     persist: the paper ends a class at the first rule with p <= n. True searches on among that rule's rows.
     trace: keep this many of each step's best candidates, in `trace_` and below the printed rules.
     max_bins: try only this many quantiles of a numeric attribute; None tries every value.
+    estimate_precision: False skips the trials that estimate each rule's precision on new rows, and is quicker.
     time_limit: seconds, after which the rules so far are kept.
     n_jobs: threads that share the attributes of a large search step.
     """
@@ -58,6 +58,7 @@ class CoveringClassifier(ListClassifier):
         persist: bool = False,
         trace: Annotated[int, Ge(0), Le(1000)] = 0,
         max_bins: Bins | None = None,
+        estimate_precision: bool = True,
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -68,6 +69,7 @@ class CoveringClassifier(ListClassifier):
         self.persist = persist
         self.trace = trace
         self.max_bins = max_bins
+        self.estimate_precision = estimate_precision
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -89,14 +91,16 @@ class CoveringClassifier(ListClassifier):
             if isinstance(space, TracedSpace):
                 space.trace, find_rule = trace, trace.watching(find_rule)
             draft = self._cover_classes(space, _persistent(find_rule) if self.persist else find_rule, fitting)
-        rule_list = finished(draft, observations(examples), "unpruned", fitting)
+        rule_list = bare_list(*draft, fitting.classes)
         self.__dict__.pop("trace_", None)
         if self.trace:
             self.trace_ = trace.frame()
             fitting.note(trace.text())
         return rule_list
 
-    def _cover_classes(self, space: SearchSpace, find_rule: FindRule, fitting: Fitting) -> Draft:
+    def _cover_classes(
+        self, space: SearchSpace, find_rule: FindRule, fitting: Fitting
+    ) -> tuple[list[tuple[Body, int]], int]:
         rng = make_rng(self.random_state)
         *learned, default = classes_by_rarity(space.examples)
         rules: list[tuple[Body, int]] = []
@@ -105,11 +109,11 @@ class CoveringClassifier(ListClassifier):
             start = space.examples.against_rest(label, rows_of(left))
             for rule in separate_and_conquer(start, space, find_rule, rng):
                 if not rule.conditions:  # it covers all that is left
-                    return Draft(rules, label)
+                    return rules, label
                 rules.append((rule.conditions, label))
                 left[rule.positives] = left[rule.negatives] = False
                 if fitting.out_of_time():
-                    return Draft(rules, default)
+                    return rules, default
             uncovered = start.positives[left[start.positives]]
             share = space.examples.weight(uncovered) / start.p if start.p else 0
             if len(uncovered) >= (_SOME_POSITIVES if share > 0.5 else _MANY_POSITIVES):
@@ -120,7 +124,7 @@ class CoveringClassifier(ListClassifier):
                 f"Covering left {listed} uncovered: it stops at the first rule that covers no more positives "
                 "than negatives. To go on, set persist=True."
             )
-        return Draft(rules, default)
+        return rules, default
 
 
 def _persistent(find_rule: FindRule) -> FindRule:

@@ -12,7 +12,7 @@ from scipy.special import log_softmax, logit
 from rulewright.components import build_all
 from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Integers, Mask, Value
-from rulewright.data.repeats import Observations, observations
+from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
 from rulewright.hooks.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
 from rulewright.literals import value_text
@@ -21,10 +21,10 @@ from rulewright.models.links.votes import Votes, ensemble_of
 from rulewright.models.matching import Bodies
 from rulewright.models.packed import PackedRules, whole_votes
 from rulewright.models.rules import Body
+from rulewright.pipeline.calibrator import Calibrator, Draft
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
-from rulewright_learners import precision
-from rulewright_learners.lists import Draft, classes_by_rarity, rule_finder
+from rulewright_learners.lists import classes_by_rarity, rule_finder
 
 # A rule may be found again before the weights have moved enough. So many searches are made for each one wanted.
 _SEARCHES_A_RULE = 3
@@ -34,10 +34,6 @@ _ALIKE = 0.8
 _FACTORS = (0.01, 2.0)
 # The votes are calibrated on a sample of the rows, if rows times classes would be more than this.
 _MAX_CALIBRATION_CELLS = 5_000_000
-_CAVEAT = (
-    "Expected precision comes from a formula, not from trials on these rows. On small tables it can be "
-    "15 points off."
-)
 
 
 class WeightedCoveringClassifier(RuleClassifier):
@@ -82,29 +78,40 @@ class WeightedCoveringClassifier(RuleClassifier):
         rule_finder(self.searcher, self.heuristic)
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
-        seen, rng = observations(examples), make_rng(self.random_state)
+        seen, labels = observations(examples), classes_by_rarity(examples)
         fitting.note(*seen.notes)
-        labels = classes_by_rarity(examples)
         if self.positive is not None:
             labels = [fitting.positive(self.positive, examples)]
             share = examples.class_totals()[labels[0]] / examples.total_weight
             fitting.note(f"Of all rows, {share:.1%} are {value_text(fitting.classes[labels[0]])}.")
-        with Threads(self.n_jobs) as threads:
-            refiners = build_all("refiner", self.refiners)
-            shuffled = seen.rows.take(seen.rows.order)
-            space = SearchSpace(
-                shuffled, refiners, max_bins=self.max_bins, short_thresholds=True, threads=threads
-            )
-            searches = {label: islice(self._bodies(space, label, rng), self.max_rules) for label in labels}
-            found = _in_turns(searches, fitting)
-        ensemble = _voting(
-            [(body, label) for label in labels for body in found[label]], seen, fitting.classes
+        draft = self._draft(seen.rows, labels, fitting)
+        calibrator = Calibrator.tried(
+            seen, lambda part: self._draft(part.rows, labels, fitting.for_trial()), fitting
         )
-        if len(ensemble.rules):
-            fitting.note(_CAVEAT)
-        return ensemble
+        return _voting(draft, calibrator, fitting.classes)
 
-    def _bodies(self, space: SearchSpace, label: int, rng: np.random.Generator) -> Iterator[Body]:
+    def _draft(self, examples: Examples, labels: list[int], fitting: Fitting) -> Draft:
+        with Threads(self.n_jobs) as threads:
+            refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)
+            space = SearchSpace(
+                examples.take(examples.order),
+                refiners,
+                max_bins=self.max_bins,
+                short_thresholds=True,
+                threads=threads,
+            )
+            searches = {
+                label: islice(self._bodies(space, label, rng, fitting), self.max_rules) for label in labels
+            }
+            found = _in_turns(searches, fitting)
+        return Draft(
+            [body for label in labels for body in found[label]],
+            [label for label in labels for _ in found[label]],
+        )
+
+    def _bodies(
+        self, space: SearchSpace, label: int, rng: np.random.Generator, fitting: Fitting
+    ) -> Iterator[Body]:
         """Rules for one class that cover different rows, until none beats the class's share of the weight."""
         find_rule, examples = rule_finder(self.searcher, self.heuristic), space.examples
         everything = examples.against_rest(label, examples.rows())
@@ -115,7 +122,7 @@ class WeightedCoveringClassifier(RuleClassifier):
             weighted = space.reweighted(weights if examples.weights is None else weights * examples.weights)
             positives = everything.positives[weights[everything.positives] > 0]
             start = weighted.examples.cover(positives, everything.negatives)
-            if not (start.p and start.n):
+            if not (start.p and start.n) or (known and fitting.out_of_time()):
                 return
             rule = find_rule(start, weighted, rng)
             if rule.p * start.n <= rule.n * start.p:
@@ -141,19 +148,17 @@ def _in_turns(searches: Mapping[int, Iterator[Body]], fitting: Fitting) -> dict[
     return found
 
 
-def _voting(
-    rules: list[tuple[Body, int]], seen: Observations[Examples], classes: tuple[Value, ...]
-) -> Predictor:
+def _voting(draft: Draft, calibrator: Calibrator, classes: tuple[Value, ...]) -> Predictor:
     """A rule's vote follows how far it is expected to raise its class's log-odds. One that is not, is dropped."""
+    seen, labels = calibrator.seen, np.array(draft.labels, dtype=np.int64)
     prior = np.maximum(seen.rows.class_totals() / seen.rows.total_weight, 1e-12)
-    labels = np.array([label for _, label in rules], dtype=np.int64)
-    counts, expected = np.empty((len(rules), len(classes))), np.empty(len(rules))
-    for index, rule in enumerate(rules):  # the rules are unordered, so each is rated as a list of its own
-        own, tally = Draft([rule], int(prior.argmax())).observed(seen)
-        counts[index], expected[index] = own[0], precision.model("unpruned").estimate(tally).mean[0]
-    expected = expected.clip(1e-6, 1 - 1e-6)
+    counts, expected = calibrator.counts(draft), calibrator.estimates(draft).expected.clip(1e-6, 1 - 1e-6)
     kept = np.flatnonzero(expected > prior[labels])
-    bodies, labels, expected = Bodies.of([rules[index][0] for index in kept]), labels[kept], expected[kept]
+    bodies, labels, expected = (
+        Bodies.of([draft.bodies[index] for index in kept]),
+        labels[kept],
+        expected[kept],
+    )
     lifts = logit(expected) - logit(prior[labels])
     factors, base = _calibration(bodies, labels, lifts, seen.rows) if len(kept) else (prior, np.log(prior))
     votes = np.maximum(whole_votes(factors[labels] * lifts), 1)

@@ -3,9 +3,13 @@
 from rulewright import hookimpl
 from rulewright.hooks.specs import Factories
 from rulewright_losses.classes import Logistic, Softmax
+from rulewright_losses.cox import Cox
+from rulewright_losses.gamma import Gamma
+from rulewright_losses.poisson import Poisson
 from rulewright_losses.squared import SquaredError
 
 
 @hookimpl
 def rulewright_losses() -> Factories:
-    return {"logistic": Logistic, "softmax": Softmax, "squared_error": SquaredError}
+    of_numbers = {"squared_error": SquaredError, "poisson": Poisson, "gamma": Gamma, "cox": Cox}
+    return {"logistic": Logistic, "softmax": Softmax, **of_numbers}

@@ -14,7 +14,7 @@ class Logistic(Loss):
     """One score: the log-odds of the positive class."""
 
     link: ClassVar[Link] = "logit"
-    is_likelihood = True
+    is_likelihood = pools = True
 
     def value(self, targets: Targets, scores: Floats) -> float:
         potential = np.maximum(scores, 0) + np.log(1 + np.exp(-np.abs(scores)))

@@ -7,8 +7,11 @@ from rulewright.losses import Loss, Targets
 
 
 class SquaredError(Loss):
+    pools = True
+
     def value(self, targets: Targets, scores: Floats) -> float:
-        return float((targets.weights @ (scores - targets.values) ** 2).sum() / 2)
+        """Less the squares of the targets, which no score changes."""
+        return float((targets.weights @ (scores * (scores / 2 - targets.values))).sum())
 
     def derivatives(self, targets: Targets, scores: Floats) -> tuple[Floats, Floats]:
         weights = targets.weights[:, None]

@@ -62,7 +62,8 @@ class Labels(FirstMatch):
             if self.risks and (risk := self.risks[index]) is not None:
                 row[:] = [risk if own == model.positive else 1 - risk for own in model.classes]
             elif rule.evidence is None or np.isnan(rule.expected_precision):
-                row /= len(row)
+                row[:] = np.add(rule.evidence.counts if rule.evidence else 0, 1 / len(row))
+                row /= row.sum()
             else:
                 row[:] = np.add(rule.evidence.counts, 1 / len(row))
                 row[label] = 0
@@ -102,7 +103,7 @@ class Labels(FirstMatch):
 
     def legend(self, model: Predictor) -> list[str]:
         how = "Rules are tried from the top; the first that matches decides."
-        if model.default.evidence is None:
+        if all(np.isnan(rule.expected) for rule in model.with_default()):
             return [how]
         if self.risks is None:
             return [

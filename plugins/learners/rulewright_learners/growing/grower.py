@@ -12,10 +12,10 @@ from rulewright.conditions import Condition, without_redundant
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, OneOf
 from rulewright.models.rules import Body
-from rulewright.pipeline.constraints import Monotonic
+from rulewright.pipeline.constraints import Constraints
 from rulewright.search import Examples, Objective, Refiner, forms, value_sets
 from rulewright.search.encoding import Catalogue
-from rulewright_learners.bits import Bits, packed, unpacked
+from rulewright_learners.bits import Bits, packed
 from rulewright_learners.growing import kernels
 from rulewright_learners.growing.columns import MAX_BINS, encode_refiners
 
@@ -75,20 +75,21 @@ _Path = tuple[_Node, int, float]
 
 
 class Grower:
-    """Encodes the examples once. With `monotonic`, a rule of sign 1 may raise the prediction, and of -1 lower it."""
+    """Encodes the examples once. Under `constraints`, a rule of sign 1 may raise the prediction, and of -1 lower it."""
 
     def __init__(
         self,
         examples: Examples,
         refiners: Sequence[Refiner],
-        monotonic: Monotonic | None = None,
+        constraints: Constraints | None = None,
         max_bins: int = 64,
     ) -> None:
-        self.examples, self.monotonic = examples, monotonic or Monotonic()
-        self.encoding, has_rare = encode_refiners(examples, self.monotonic.refiners(refiners), max_bins)
+        self.examples, self.constraints = examples, Constraints() if constraints is None else constraints
+        self.encoding, has_rare = encode_refiners(examples, self.constraints.refiners(refiners), max_bins)
         self._catalogue = Catalogue(self.encoding, short_thresholds=True)
         by_sign = [
-            self.encoding.only(self.monotonic.allows(s)) if monotonic else self.encoding for s in (1, -1)
+            self.encoding.only(self.constraints.allows(s)) if self.constraints.trends else self.encoding
+            for s in (1, -1)
         ]
         self._cells = _cells_of(self.encoding.codes, value_sets.spans_of(self.encoding.sizes, has_rare))
         self._layout = self._cells.spans, np.array([encoding.forms for encoding in by_sign])
@@ -127,7 +128,7 @@ class Grower:
             (node, sign, exponent)
             for node in (_Node(tuple(stem), self.bits(stem)) for stem in stems)
             for sign in growth.signs
-            if not self.monotonic or self.monotonic.direction(node.body) in (0, sign)
+            if not self.constraints.trends or all(map(self.constraints.allows(sign), node.body))
             for exponent in growth.exponents
         ]
         found: dict[tuple[frozenset[Condition], int], Grown] = {}
@@ -145,18 +146,6 @@ class Grower:
                 if (node.key, sign) not in found:
                     found[node.key, sign] = Grown(node.body, sign, self)
         return list(found.values())
-
-    def opposite(self, condition: Condition, sign: int) -> Condition | None:
-        """A condition that passes just the other rows, and that a rule of this sign may have."""
-        others, ones = self._everything & ~self.bits([condition]), np.ones(len(self.examples))
-        gains = sign * (2.0 * unpacked(others, len(ones)) - 1)
-        growth = Growth(max_conditions=1, signs=(sign,), exponents=(0,), starts=4)
-        for rule in self.grow(Objective(gains, ones, centred=False), growth):
-            if tested_names(rule.conditions[0]) == tested_names(condition) and np.array_equal(
-                rule.bits, others
-            ):
-                return rule.conditions[0]
-        return None
 
     def seeds(self) -> list[Body]:
         """Wide conditions, chosen without the target. As stems, they find attributes that tell only together.

@@ -14,14 +14,7 @@ from rulewright_learners.random_rules.columns import with_all_tests
 from rulewright_learners.random_rules.compiled import CompiledGrower
 from rulewright_learners.random_rules.members import Batch, Member
 from rulewright_learners.random_rules.objective import Objective
-from rulewright_learners.random_rules.settings import MANY_CLASSES, TEACHER
-
-_TAIL = 0.005
-
-
-def can_teach(targets: Targets) -> bool:
-    """With many classes, a good teacher would cost far more than its student."""
-    return bool(targets.values.shape[1] <= MANY_CLASSES)
+from rulewright_learners.random_rules.settings import TEACHER
 
 
 def teach(
@@ -38,7 +31,7 @@ def teach(
     The first rows of `encoding` have the `targets`; the others are only scored. Each member trains on the first
     part of its split. The second parts decide when all stop, and scale the scores.
     """
-    targets = _tamed(targets, loss)
+    targets = _in_single_precision(targets)
     objective, n_rows = Objective.of(loss, targets), encoding.codes.shape[1]
     scores = np.tile(objective.base, (len(splits), n_rows, 1))
     if not (len(encoding.codes) and splits and all(len(part) for split in splits for part in split)):
@@ -61,15 +54,6 @@ def teach(
     return scores
 
 
-def _tamed(targets: Targets, loss: Loss) -> Targets:
-    """Classes need only single precision. Of numbers, the few that lie far beyond all others are drawn in."""
-    values, weights = targets.values, targets.weights / targets.weights.max()
-    if loss.link in ("logit", "softmax"):
-        return targets._replace(values=values.astype(np.float32), weights=weights.astype(np.float32))
-    # The tails are those of the rows that differ from the median, since most may be 0.
-    median = np.median(values)
-    if len(others := np.sort(values[values != median])) > 2:
-        tail = 1 + int(_TAIL * len(others))
-        low, high = min(others[tail], median), max(others[-1 - tail], median)
-        values = values.clip(low - (high - low), high + (high - low))
-    return targets._replace(values=values.astype(np.float64), weights=weights)
+def _in_single_precision(targets: Targets) -> Targets:
+    weights = targets.weights / targets.weights.max()
+    return targets._replace(values=targets.values.astype(np.float32), weights=weights.astype(np.float32))

@@ -12,7 +12,7 @@ from rulewright.models import Predictor
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
-from rulewright_learners.lists import Draft, classes_by_rarity, finished, rule_finder
+from rulewright_learners.lists import bare_list, classes_by_rarity, rule_finder
 from rulewright_learners.ripper.class_rules import ClassRules, Task
 from rulewright_learners.ripper.sampling import SampledSpace, Splitter
 from rulewright_learners.ripper.settings import Settings
@@ -24,6 +24,7 @@ class RipperClassifier(ListClassifier):
     prune: False grows on all rows and skips the optimisation, much as Weka's `JRip -P` does.
     passes: the number of optimisation passes.
     min_coverage: the least weight that a rule may cover while it grows.
+    estimate_precision: False skips the trials that estimate each rule's precision on new rows, and is quicker.
     time_limit: seconds, after which the rules so far are kept.
     """
 
@@ -40,6 +41,7 @@ class RipperClassifier(ListClassifier):
         max_conditions: Count | None = None,
         min_coverage: NonNegative = 2,
         max_bins: Bins | None = None,
+        estimate_precision: bool = True,
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -51,6 +53,7 @@ class RipperClassifier(ListClassifier):
         self.max_conditions = max_conditions
         self.min_coverage = min_coverage
         self.max_bins = max_bins
+        self.estimate_precision = estimate_precision
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -64,7 +67,7 @@ class RipperClassifier(ListClassifier):
         with Threads(self.n_jobs) as threads:
             task = self._task(seen.rows.take(seen.rows.order), fitting, threads)
             draft = self._cover_classes(task)
-        return finished(draft, seen, "ripper" if task.split else "unpruned", fitting)
+        return bare_list(*draft, fitting.classes)
 
     def _task(self, shuffled: Examples, fitting: Fitting, threads: Threads) -> Task:
         refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)
@@ -86,7 +89,7 @@ class RipperClassifier(ListClassifier):
             self._tuned,
         )
 
-    def _cover_classes(self, task: Task) -> Draft:
+    def _cover_classes(self, task: Task) -> tuple[list[tuple[Body, int]], int]:
         examples = task.space.examples
         *learned, default = classes_by_rarity(examples)
         rules: list[tuple[Body, int]] = []
@@ -96,7 +99,7 @@ class RipperClassifier(ListClassifier):
             if start.p == 0:
                 continue
             if start.n == 0:
-                return Draft(rules, label)
+                return rules, label
             found = ClassRules(start, task)
             found.build()
             for _ in range(self.passes):
@@ -108,4 +111,4 @@ class RipperClassifier(ListClassifier):
             left = left[~found.covered()[left]]
             if task.out_of_time():
                 break
-        return Draft(rules, default)
+        return rules, default

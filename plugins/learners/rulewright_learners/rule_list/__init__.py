@@ -1,5 +1,6 @@
-"""The recommended learner: a short list, chosen from a pool of rules by local search."""
+"""The rule list."""
 
 from rulewright_learners.rule_list.classifier import RuleListClassifier
+from rulewright_learners.rule_list.selector import ListSelector
 
-__all__ = ["RuleListClassifier"]
+__all__ = ["ListSelector", "RuleListClassifier"]

@@ -1,173 +1,236 @@
-"""Builds one list: rules are proposed for what it still gets wrong, and selected, in turns."""
+"""Local search for the list that earns the most, less the penalty for its rules."""
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
 
 import attrs
 import numpy as np
 
-from rulewright.data import Floats, Mask
+from rulewright.conditions import Condition
+from rulewright.data import Floats
 from rulewright.models.rules import Body
-from rulewright.search import Examples
-from rulewright_learners.lists import classes_by_rarity
-from rulewright_learners.rule_list.choice import Goal
-from rulewright_learners.rule_list.objectives import ListObjective, Probability
-from rulewright_learners.rule_list.pool import Pool
-from rulewright_learners.rule_list.proposals import Proposer, Request
-from rulewright_learners.rule_list.selection import Selection
-from rulewright_learners.rule_list.settings import SETTINGS
+from rulewright.search import Objective
+from rulewright_learners.growing import Growth
+from rulewright_learners.pipeline import Lesson
+from rulewright_learners.pipeline.lesson import stems_of
+from rulewright_learners.pipeline.problem import case_weights
+from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_learners.pipeline.thresholds import polished
+from rulewright_learners.rule_list.standing import Rows, Standing
+
+# A new rule is grown to this length at first; regrowing makes it longer.
+_FIRST_LENGTH = 4
 
 
 class ListSearch:
-    """Searches on `rows`, which are the `real` ones or a teacher's. Those not `used` count for nothing."""
+    """`by_likelihood` seeks risks, and else labels, each of which is worth its class's weight."""
 
     def __init__(
-        self, real: Examples, rows: Examples, objective: ListObjective, rng: np.random.Generator
+        self, lesson: Lesson, by_likelihood: bool, class_weights: Floats, rule_cost: float, max_rules: int
     ) -> None:
-        self.objective, self._recipe = objective, objective.recipe
-        self._real, self._rows = real, rows
-        self._proposer = Proposer(rows, objective, rng)
-        self._n_tests = self._proposer.grower.encoding.n_tests
-        self._whole_goal = objective.goal(rows, real.class_totals(), self._n_tests)
-        self._classes = classes_by_rarity(real)
-        self._for_risks = isinstance(objective, Probability)
-        self._regrown: set[int] = set()
-        self.selection = Selection(Pool(rows.table, self._proposer.grower), self._whole_goal, self._recipe)
+        self._lesson, self._rule_cost, self._max_rules = lesson, rule_cost, max_rules
+        self._out_of_time, self._for_risks = lesson.problem.fitting.out_of_time, by_likelihood
+        self._class_weights = np.ones_like(class_weights) if by_likelihood else class_weights
+        self._pool: dict[frozenset[Condition], Body] = {}
+        self.now = Standing.of(Rows.of(lesson, by_likelihood, self._class_weights))
+        self._empty, weights = self.now.value, case_weights(lesson.problem.sample)
+        weights = weights * self._class_weights[lesson.problem.sample.labels]
+        # Rows that weigh more must cost more to chase.
+        self._noise = float(weights @ weights / weights.sum())
+        self._price()
 
-    def run(self, rounds: int, factor: float = 1, used: Mask | None = None) -> None:
-        """Goes on from the list so far, at this multiple of the cost, for this many rounds at most."""
-        if self.selection.must_stop():
-            return
-        goal = self._whole_goal.dearer(factor)
-        if used is not None:
-            goal = attrs.evolve(goal, weights=goal.weights * used)
-        self.selection = self.selection.with_goal(goal)
-        self._net_of_default = self.selection.choice(()).net
-        if len(self.selection.pool) == 1:
-            self._seek_subgroups(depth=0)
-        elif factor != 1:
-            self.selection.improve(sweeps=1)
-        for _ in range(rounds):
-            if self._recipe.out_of_time():
+    def run(self) -> list[Body]:
+        self._insert(self._lesson.hints)
+        for _ in range(SETTINGS.passes + 1):
+            before = self.now
+            self._extend()
+            for body in self._in_time(self.now.bodies):
+                self._replace(self.now.bodies.index(body))
+            if self._net(self.now) < self._net(before) + self._penalty:
                 break
-            if self._for_risks:
-                self._reprice()
-            before = self.selection.now.net
-            self._run_round()
-            if (
-                self.selection.now.net - before < self.selection.goal.condition_cost
-                and not self._is_too_long()
-            ):
-                break
-        if self._for_risks and not self.beyond_chance():
-            self.start_anew([])
+        if not self._lesson.taught and not self._beats_chance():
+            return []
+        self._polish()
+        return self._validated()
 
-    def beyond_chance(self) -> list[int]:
-        """The rules of the pool that alone tell more than the luckiest of all rules of their length would."""
-        goal = Probability(self._recipe).goal(self._rows, self._real.class_totals(), self._n_tests)
-        chance = Goal(
-            goal.labels,
-            goal.weights,
-            goal.terms._replace(surcharge=0.0),
-            float(len(self._classes)),
-            math.log(self._n_tests + 2),
-        )
-        return Selection(self.selection.pool, chance, self._recipe).paying()
-
-    def start_anew(self, rules: list[int]) -> None:
-        self.selection = Selection(self.selection.pool, self.selection.goal, self._recipe)
-        self.selection.improve(rules)
-
-    def _run_round(self) -> None:
+    def _price(self) -> None:
+        lesson, rows, gained = self._lesson, self.now.rows, self.now.value - self._empty
         if self._for_risks:
-            for depth in SETTINGS.depths:
-                self._seek_subgroups(depth)
+            penalty = lesson.penalty(self._noise, gained) * math.sqrt(max(len(self._class_weights) - 1, 1))
         else:
-            self._mend_errors()
-        for rule in self._in_time(self.selection.now.members):
-            if rule not in self._regrown and rule in self.selection.now.members:
-                self._regrown.add(rule)
-                self._regrow(self.selection.now.members.index(rule))
-        self.selection.promote()
-        size = len(self.selection.now.members)
-        # Each costs a sweep of the pool, too much for a long list on many rows that is free to grow.
-        if size <= SETTINGS.rules_for_exchange and (
-            self._for_risks
-            or size == self._recipe.max_rules
-            or size * len(self._rows) <= SETTINGS.cells_for_exchange
+            # The errors that are left are noise, and chance gains grow with their square root.
+            errors = (rows.totals.sum() - self.now.value) / self._noise / len(self._class_weights)
+            penalty = SETTINGS.label_cost * self._noise * math.sqrt(max(1, errors / SETTINGS.errors_a_class))
+            penalty *= 1 if lesson.taught else 1.5
+        self._penalty = self._rule_cost * penalty
+        contrary = SETTINGS.contrary * self._penalty * (self._for_risks and len(self._class_weights) == 2)
+        least = lesson.problem.min_support * self._class_weights.min() * (1 - 1e-9)
+        rows = attrs.evolve(
+            rows, rating=rows.rating._replace(contrary=contrary, least_weight=max(least, 1e-9))
+        )
+        self.now = attrs.evolve(self.now, rows=rows)
+
+    def _net(self, standing: Standing) -> float:
+        return standing.value - self._penalty * standing.size
+
+    def _accept(self, new: Standing, tolerance: float = -1e-6) -> bool:
+        """If it gains, or loses no more than so many conditions cost, and keeps to the constraints."""
+        problem = self._lesson.problem
+        if self._net(new) < self._net(self.now) - tolerance * self._penalty:
+            return False
+        if problem.constraints and not problem.constraints.holds_in_list(
+            new.bodies, new.shares[:, problem.positive]
         ):
-            self.selection.improve()
-            self.selection.exchange()
-        elif len(self._rows) <= self.objective.effort.rows:
-            self.selection.improve()
+            return False
+        self.now = new
+        return True
 
-    def _seek_subgroups(self, depth: float) -> None:
-        """Each class against the rest, among the rows that get this far down the list."""
-        now = self.selection.now
-        reaching = now.positions >= round(depth * len(now.members))
-        effort = self.objective.effort
-        for label in self._in_time(self._spoken_of()):
-            self._offer(
-                Request(self._against_rest(label, reaching), label, effort.conditions, starts=effort.starts)
-            )
+    def _in_time(self, items: Iterable[Body]) -> Iterator[Body]:
+        return (item for item in items if not self._out_of_time())
 
-    def _mend_errors(self) -> None:
-        """At the end of the list, and at its top."""
-        for label in self._in_time(self._classes):
-            for at_end in (False,) if label == self._recipe.plain else (True, False):
-                selection, goal = self.selection, self.selection.goal
-                stakes = goal.weights * (goal.labels == label) - selection.now.earned
-                if at_end:
-                    stakes *= selection.now.positions == len(selection.now.members)
-                if np.maximum(stakes, 0).sum() > goal.rule_cost + goal.condition_cost:
-                    self._offer(Request(stakes, label, self.objective.effort.conditions))
+    def _ranked(self, base: Standing, bodies: list[Body]) -> list[tuple[Body, Floats]]:
+        """From the best down: each rule, with its net gain, its position and its side."""
+        found = base.best_places(bodies)
+        found[:, 0] -= self._penalty * np.array([self._lesson.size(body) for body in bodies])
+        return [
+            (bodies[index], found[index])
+            for index in np.argsort(-found[:, 0].round(9), kind="stable").tolist()
+        ]
 
-    def _regrow(self, position: int) -> None:
-        """The rule with more conditions, and with each of its own dropped and the rest grown again."""
-        now = self.selection.now
-        body = self.selection.pool.bodies[now.members[position]]
-        length = len(body) + SETTINGS.extra_conditions
-        stems = [body[:index] + body[index + 1 :] for index in range(len(body) + 1)]
-        stakes, label = now.stakes(position)
-        self._offer(
-            Request(stakes, self._recipe.positive if self._for_risks else label, length, stems, exact=True)
+    def _with_best(self, base: Standing, ranked: list[tuple[Body, Floats]]) -> bool:
+        hurdle = self._net(self.now) - self._net(base)
+        tries = ranked[: SETTINGS.pool if self._lesson.problem.constraints else 1]
+        return any(
+            gain > hurdle and self._accept(base.plus(body, int(at), side)) for body, (gain, at, side) in tries
+        )
+
+    def _insert(self, bodies: Iterable[Body], most: int = 1000) -> bool:
+        """Adds these to the pool, and inserts its best while they gain. True if any did."""
+        self._pool |= {frozenset(body): body for body in bodies}
+        before, bodies = self.now, list(self._pool.values())
+        for step in range(min(most, self._max_rules + SETTINGS.spare - len(self.now.bodies))):
+            ranked = self._ranked(self.now, bodies)
+            if not step:
+                self._pool = {frozenset(body): body for body, _ in ranked[: SETTINGS.pool]}
+            if not self._with_best(self.now, ranked):
+                break
+            bodies = [body for body, (gain, *_) in ranked[1 : SETTINGS.pool] if gain > 0]
+        return self.now is not before
+
+    def _extend(self) -> None:
+        """Inserts new rules until none pays. A few too many, as a later one can make an earlier needless."""
+        while len(self.now.bodies) < self._max_rules + SETTINGS.spare and not (
+            self.now.bodies and self._out_of_time()
+        ):
+            before = self.now
+            for label in self._classes():
+                self._insert(self._new_rules(label, [()]), 2 + len(self.now.bodies) // 8)
+                if self._out_of_time():
+                    break
+            if self.now is before or not before.bodies:
+                self._insert(self._new_rules(self._classes()[0], self._lesson.next_seeds()), 1)
+            if self.now is before:
+                break
+            self._price()
+        while len(self.now.bodies) > self._max_rules:
+            self.now = max(map(self.now.minus, range(len(self.now.bodies))), key=self._net)
+
+    def _classes(self) -> list[int]:
+        """Those to seek rules for, the rarest first."""
+        totals, positive = self.now.counts.sum(axis=0), self._lesson.problem.positive
+        if self._for_risks and positive is not None:
+            return [positive]
+        return [label for label in np.argsort(totals, kind="stable").tolist() if totals[label] > 0] or [0]
+
+    def _new_rules(self, label: int, stems: list[Body]) -> list[Body]:
+        """Grown for the end of the list, and for what is wrong anywhere in it."""
+        now, rows, lesson = self.now, self.now.rows, self._lesson
+        own, sign = rows.of_class(label), 1 if lesson.problem.positive in (None, label) else -1
+        if self._for_risks:
+            gains, curvatures = own - rows.totals * now.shares[:, label].take(now.positions), rows.totals
+        else:
+            gains = own - now.earned
+            curvatures = np.abs(gains)
+            if np.maximum(gains, 0).sum() < self._penalty * (1 + SETTINGS.rule_share):
+                return []
+        growth = Growth(
+            max_conditions=_FIRST_LENGTH + 2 * (not self._for_risks),
+            signs=(1, -1) if self._for_risks and lesson.problem.positive is not None else (sign,),
+            exponents=SETTINGS.exponents if stems == [()] else (0.5,),
+            starts=SETTINGS.starts // 2 if stems == [()] else 1,
+        )
+        least = lesson.problem.min_support * self._for_risks
+        objective = Objective(sign * gains, curvatures, lesson.weights, min_support=least)
+        depths = {len(now.bodies), len(now.bodies) // 2 * self._for_risks, 0} if stems == [()] else {0}
+        return [
+            body
+            for at in sorted(depths)
+            for body in lesson.propose(objective, growth, stems, now.reaching(at))
+        ]
+
+    def _replace(self, position: int) -> None:
+        """Offers a rule's place to its variants and to the pool, or leaves it empty."""
+        now, lesson = self.now, self._lesson
+        body, rest = now.bodies[position], now.minus(position)
+        stakes, positive = now.stakes(position, rest), lesson.problem.positive
+        sign = 1 if positive is None or now.shares[position, positive] >= now.shares[-1, positive] else -1
+        growth = Growth(max_conditions=len(body) + 2, signs=(sign,), exponents=(0,), starts=1, tidy=False)
+        variants = lesson.propose(
+            Objective(sign * stakes, np.abs(stakes), centred=False), growth, stems_of(body)
         )
         if self._for_risks:  # a part of its rows may deserve a rule of their own
-            counts = now.counts(position, position)[0]
-            label = self._recipe.positive if len(counts) == 2 else int(np.argsort(counts, kind="stable")[-2])
-            self._offer(Request(self._against_rest(label, now.positions == position), label, length, [body]))
-
-    def _in_time(self, items: Iterable[int]) -> Iterator[int]:
-        return takewhile(lambda _: not self.selection.must_stop(), items)
-
-    def _spoken_of(self) -> list[int]:
-        return [self._recipe.positive] if self._rows.n_classes == 2 else self._classes
-
-    def _against_rest(self, label: int, rows: Mask) -> Floats:
-        goal = self.selection.goal
-        return np.asarray(np.where(goal.labels == label, goal.weights, -goal.weights) * rows)
-
-    def _offer(self, request: Request) -> None:
-        bodies: list[Body] = [*self._proposer.propose(request), *filter(None, request.stems)]
-        self.selection.improve(self.selection.pool.add(bodies), sweeps=1)
-
-    def _reprice(self) -> None:
-        """A condition of a list of risks must add a share of what the list explains, and more in a long list."""
-        goal, explained = self.selection.goal, self.selection.now.value - self._net_of_default
-        cost = max(
-            self._recipe.rule_cost * SETTINGS.explained_share * explained,
-            goal.condition_cost * max(1, self._fullness()) ** 0.7,
+            label = int(now.counts[position].argmax()) if positive is None else positive
+            objective = Objective(
+                now.rows.of_class(label),
+                now.rows.totals,
+                lesson.weights,
+                min_support=lesson.problem.min_support,
+            )
+            growth = Growth(max_conditions=len(body) + 1, exponents=(0.5,), starts=1)
+            variants += lesson.propose(objective, growth, [body], now.reaching(position))
+        self._accept(rest, tolerance=0)
+        self._with_best(
+            rest, self._ranked(rest, [*variants, *list(self._pool.values())[: SETTINGS.pool // 4]])
         )
-        if cost > goal.condition_cost:
-            self.selection = self.selection.with_goal(attrs.evolve(goal, condition_cost=float(cost)))
+        self._pool |= {frozenset(own): own for own in variants[-2:]}
 
-    def _fullness(self) -> float:
-        length = self.selection.pool.lengths[list(self.selection.now.members)].sum()
-        room = (
-            SETTINGS.readable_conditions * math.sqrt(max(len(self._classes) - 1, 1)) / self._recipe.rule_cost
-        )
-        return float(length / room)
+    def _beats_chance(self) -> bool:
+        """Whether some first rules tell more than the luckiest of all possible rules would."""
+        rows = Rows.of(self._lesson, True, np.ones_like(self._class_weights))
+        start, lesson, bodies = Standing.of(rows), self._lesson, self.now.bodies
+        for some in [bodies, *((own,) for own in bodies)]:
+            by_chance = sum(
+                lesson.grower.complexity(own) * lesson.choice + len(rows.rating.prior) / 2 for own in some
+            )
+            if Standing.of(rows, some).value - start.value > by_chance * (rows.totals @ rows.totals) / max(
+                rows.totals.sum(), 1e-300
+            ):
+                return True
+        return False
 
-    def _is_too_long(self) -> bool:
-        return self._for_risks and self._fullness() > 1.15
+    def _polish(self) -> None:
+        """One rule after another, since each move changes what the next rule has at stake."""
+        lesson, tolerance = self._lesson, SETTINGS.rounding * self._penalty
+        for position, body in enumerate(self._in_time(self.now.bodies)):
+            rest = self.now.minus(position)
+            stakes = self.now.stakes(position, rest)
+            moved = polished(
+                body, lesson.examples.table, stakes, tolerance, lesson.problem.constraints.cut_points
+            )
+            if moved != body:
+                self._accept(
+                    rest.plus(moved, position, self.now.sides[position]), SETTINGS.rounding * len(body)
+                )
+
+    def _validated(self) -> list[Body]:
+        """Without the rules that too few real rows reach, or whose labels speak the other way."""
+        real = Rows.of(self._lesson, self._for_risks, self._class_weights, real=True)
+        position, least = 0, max(self._lesson.problem.min_support * (1 - 1e-9), 1e-9)
+        while position < len(self.now.bodies):
+            now, rest = self.now, self.now.minus(position)
+            rows = np.flatnonzero(now.positions == position)
+            weights, labels = real.weights[rows, 0], real.labels[rows, 0]
+            gain = weights @ (now.earnings[position, labels] - rest.earnings[rest.positions[rows], labels])
+            holds = (weights / self._class_weights[labels]).sum() >= least and gain > 0
+            self.now, position = (now, position + 1) if holds else (rest, position)
+        return list(self.now.bodies)

@@ -1,47 +1,71 @@
 """The rule set as a classifier."""
 
-from typing import Annotated, Any, Self
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Self
 
 import attrs
 import numpy as np
+import pandas as pd
 from annotated_types import Gt, Le
 
-from rulewright.components import build_all
-from rulewright.data import Value
-from rulewright.data.repeats import Observations, observations
-from rulewright.data.splits import trial_folds
+from rulewright.data import Floats, Value
 from rulewright.errors import ConfigError, DataError
-from rulewright.estimator import Fitting, ListClassifier, Pinned, RandomSeed, make_rng
-from rulewright.hooks.parameters import Count, NonNegative, OpenShare, Positive, RefinerSpecs
+from rulewright.estimator import Fitting, ListClassifier, Pinned, PinnedRule, RandomSeed
+from rulewright.hooks.parameters import (
+    Count,
+    HeuristicSpecs,
+    NonNegative,
+    OpenShare,
+    Positive,
+    RefinerSpecs,
+    SearcherSpec,
+)
 from rulewright.literals import value_text
 from rulewright.models import Predictor, Rule
+from rulewright.models.matching import first_match
 from rulewright.models.rules import Body
-from rulewright.pipeline.constraints import Monotonic
+from rulewright.pipeline.calibrator import Calibrator, Draft
+from rulewright.pipeline.pinned import read_pinned
 from rulewright.search import Examples
-from rulewright_learners.growing import READABLE_REFINERS, Grower
-from rulewright_learners.rule_set.counting import Tally
-from rulewright_learners.rule_set.evidence import Appraisal
-from rulewright_learners.rule_set.luck import Luck, tried_luck
-from rulewright_learners.rule_set.search import Search, Task
-from rulewright_learners.rule_set.settings import SETTINGS
+from rulewright_learners.growing import READABLE_REFINERS
+from rulewright_learners.pipeline import Lesson, Problem, Selector
+from rulewright_learners.pipeline.distillation import Selected
+from rulewright_learners.pipeline.estimator import CutPoints, Teacher
+from rulewright_learners.pipeline.problem import case_weights
+from rulewright_learners.rule_list.selector import scores_by_first_match
+from rulewright_learners.rule_set.changes import changes, idle_rules, revised_rules
+from rulewright_learners.rule_set.finishing import Appraisal
+from rulewright_learners.rule_set.revision import Revision
+from rulewright_learners.rule_set.search import Goal, SetSearch
 
 _USUAL_FLOOR = 0.5
+_CORRECTIONS = 6
+# Where the price of an alert is put, in log-odds from its own, to show the trade-off.
+_OTHER_PRICES = (0.4, 0.9, 1.5, 2.2), (-0.5, -1.1)
 
 
-class RuleSetClassifier(ListClassifier):
-    """Unordered rules for one class, any of which flags a row. It finds as many of that class as it can.
+class RuleSetClassifier(Selector, ListClassifier):
+    """Unordered rules for one class, any of which flags a row. It catches as much of that class as its limits allow.
 
-    positive: the class to flag. Of two, the rarer is the default.
-    min_precision: the least share of flagged new rows that should be positive; 0.5 if neither limit is given.
-    max_share: the largest share of rows to flag.
-    min_support: the fewest rows that a rule may add.
-    monotonic_cst: {column: 1 or -1}. As that column rises, a row can only become flagged (1), or cease to be (-1).
-    pinned: printed rules to keep, as text or a Path. They count among `max_rules`.
-    time_limit: seconds after which the best set so far is returned.
+    Args:
+        positive: The class to flag. Of two, the rarer is the default.
+        min_precision: The least share of flagged new rows that should be positive; 0.5 if neither limit is given.
+        max_share: The largest share of rows to flag.
+        max_rules: The most rules, with the pinned ones. With `start`, the most new rules.
+        start: Rules to keep, tune or retire, as text or the Path of a file. `changes_` then lists what was done.
+        pinned: Rules to keep untouched, as text or the Path of a file.
+        teacher: As for `ScorecardClassifier`, and so are the remaining settings.
     """
 
     learner_name = "rule_set"
     opens_printed = ("set",)
+    _flags: ClassVar[bool] = True
+
+    min_precision: float | None
+    max_share: float | None
+    start: Any
+    changes_: pd.DataFrame
 
     def __init__(
         self,
@@ -51,24 +75,19 @@ class RuleSetClassifier(ListClassifier):
         max_share: Annotated[float, Gt(0), Le(1)] | None = None,
         max_rules: Count = 12,
         max_conditions: Count = 4,
-        min_support: NonNegative = 0,
-        monotonic_cst: Any = None,
+        min_support: NonNegative | None = None,
+        start: Pinned = None,
         pinned: Pinned = None,
+        teacher: Teacher = "auto",
+        monotonic_cst: Any = None,
+        cut_points: CutPoints = None,
         refiners: RefinerSpecs = READABLE_REFINERS,
+        heuristics: HeuristicSpecs = None,
+        searcher: SearcherSpec = None,
         time_limit: Positive | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
-        self.positive = positive
-        self.min_precision = min_precision
-        self.max_share = max_share
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.min_support = min_support
-        self.monotonic_cst = monotonic_cst
-        self.pinned = pinned
-        self.refiners = refiners
-        self.time_limit = time_limit
-        self.random_state = random_state
+        self._keep(locals())
 
     def fit(
         self,
@@ -85,92 +104,119 @@ class RuleSetClassifier(ListClassifier):
         """
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, amounts=amounts)
 
+    def audit(
+        self, X: Any, y: Any, sample_weight: Any = None, amounts: Any = None, *, force: bool = False
+    ) -> pd.DataFrame:
+        """For each rule: its alerts, catches and value, the same for the rows that it alone flags, and its overlaps."""
+        audit = self._recounted(X, y, sample_weight, force, {"amounts": amounts}).audit
+        assert audit is not None
+        return audit.rules
+
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         if self.positive is None and examples.n_classes > 2:
             raise DataError(
                 f"Only binary classification is supported, unless `positive` (--positive) names the class to flag. "
                 f"There are {examples.n_classes}: {', '.join(map(value_text, fitting.classes[:10]))}."
             )
-        positive, rng = fitting.positive(self.positive, examples), make_rng(self.random_state)
-        seen = observations(examples)
-        fitting.note(*seen.notes)
-        task = self._task(_sample(seen, positive, rng), positive, fitting)
-        luck = tried_luck(task, trial_folds(task.grower.examples, SETTINGS.folds, int(rng.integers(2**32))))
-        appraisal = Appraisal(task, luck, examples, fitting.classes, positive)
-        search = Search(task, task.tally.everything, luck.of_set)
-        floor, label = task.min_precision or 0, value_text(fitting.classes[positive])
-        if (self.max_share or 1) == 1 and (
-            appraisal.assured_precision([()]) >= floor or task.tally.positive.all()
+        vars(self).pop("changes_", None)
+        if self.start is None:
+            return super()._learn(examples, fitting)
+        given = read_pinned(self.start, examples.table.attributes, fitting.classes, fitting.target, "start")
+        if not given:
+            raise ConfigError("start holds no rule.", ("start",))
+        return self._revised(self._problem(examples, fitting), given)
+
+    def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
+        problem = super()._problem(examples, fitting)
+        _check_rules(fitting.pinned, problem, "pinned")
+        flagged = (
+            first_match([rule.conditions for rule in fitting.pinned], examples.table) >= 0
+            if fitting.pinned
+            else False
+        )
+        if (share := float(np.sum(case_weights(examples) * flagged)) / examples.total_weight) > (
+            self.max_share or 1
+        ) + 1e-9:
+            raise ConfigError(
+                f"The pinned rules alone flag {share:.1%} of the rows, which is over max_share of {self.max_share:.1%}.",
+                ("pinned",),
+            )
+        return problem
+
+    def _goal(self) -> Goal:
+        return Goal(
+            self.min_precision or (None if self.max_share else _USUAL_FLOOR),
+            self.max_share,
+            self.max_rules or 0,
+        )
+
+    def _select(self, lesson: Lesson) -> list[Body]:
+        search = SetSearch(lesson, self._goal())
+        return search.run() or search.most_precise()
+
+    def _scores(self, lesson: Lesson, bodies: list[Body]) -> Floats:
+        return scores_by_first_match(lesson, bodies)
+
+    def _draft(self, selected: Selected) -> Draft:
+        problem = selected.lesson.problem
+        pinned = [rule.conditions for rule in problem.fitting.pinned]
+        return Appraisal(problem, Calibrator(problem.seen), pinned).draft([*pinned, *selected.bodies])
+
+    def _finished(self, selected: Selected, calibrator: Calibrator) -> Predictor:
+        lesson, problem, goal = selected.lesson, selected.lesson.problem, self._goal()
+        kept = [Rule(rule.conditions, pinned=True, name=rule.name) for rule in problem.fitting.pinned]
+        pinned = [rule.conditions for rule in kept]
+        appraisal, label = (
+            Appraisal(problem, calibrator, pinned),
+            value_text(problem.fitting.classes[problem.positive or 0]),
+        )
+        share = float(problem.sample.class_totals()[problem.positive or 0] / problem.sample.total_weight)
+        if (goal.max_share or 1) == 1 and share - math.sqrt(share * (1 - share) / len(problem.sample)) >= (
+            goal.min_precision or 0
         ):
-            share = appraisal.expected([()]).precision
-            fitting.warn(
+            problem.fitting.warn(
                 f"{share:.0%} of all rows are {label}, so flagging every row meets the goal. Ask for more."
             )
-            return appraisal.rule_set(task.pinned, [], flag_rest=True)
-        bodies = search.run(SETTINGS.rounds)
-        if not search.meets_goal():
-            bodies = self._best_around_pinned(task, luck.of_set, appraisal)
-            fitting.warn(
-                f"With the pinned rules the goal cannot be met. The nearest has {appraisal.expected(bodies)}."
-            )
-        elif not bodies:
-            bodies = search.most_precise()
-            appraisal = attrs.evolve(appraisal, luck=Luck(*[max(luck.of_set, luck.of_rule)] * 2))
-            fitting.warn(self._shortfall(bodies, appraisal, label))
-        return appraisal.rule_set(bodies, search.trade_off())
+            return appraisal.rule_set(kept, flag_rest=True)
+        bodies, search = selected.bodies, SetSearch(lesson, goal)
+        if goal.min_precision and len(pinned) < goal.max_rules:
+            bodies = _within_floor(lesson, goal, appraisal, bodies)
+        if not (pinned or bodies) or appraisal.assured_precision([*pinned, *bodies]) < (
+            goal.min_precision or 0
+        ):
+            problem.fitting.warn(_shortfall(goal, [*pinned, *bodies], appraisal, label))
+        search.run(grow=False)
+        others = [[*pinned, *own] for shifts in _OTHER_PRICES for own in search.at_other_prices(shifts)]
+        return appraisal.rule_set([*kept, *map(Rule, appraisal.by_falling_precision(bodies))], others)
 
-    def _task(self, sample: Observations[Examples], positive: int, fitting: Fitting) -> Task:
-        rows = sample.rows
-        monotonic = Monotonic.of(self.monotonic_cst, rows.table.attributes)
-        fitting.note(*monotonic.sentences(f"The risk of {value_text(fitting.classes[positive])}"))
-        for rule in fitting.pinned:
-            text = Rule(rule.conditions, fitting.classes[positive if rule.label is None else rule.label])
-            if not {rule.label, rule.about} <= {None, positive} or (rule.points or 0) < 0:
-                raise ConfigError(
-                    f"`{text}` does not flag the class {fitting.classes[positive]!r}.", ("pinned",)
-                )
-            if monotonic.direction(rule.conditions) not in (0, 1):
-                raise ConfigError(
-                    f"the pinned rule `{text}` goes against monotonic_cst; for a flag, write `> 0`.",
-                    ("pinned",),
-                )
-        if len(fitting.pinned) > self.max_rules:
-            raise ConfigError(
-                f"{len(fitting.pinned)} rules are pinned, but max_rules is {self.max_rules}.", ("pinned",)
-            )
-        weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-        return Task(
-            grower=Grower(rows, build_all("refiner", self.refiners), monotonic),
-            tally=Tally(rows.labels == positive, weights, sample.variances),
-            min_precision=self.min_precision or (None if self.max_share else _USUAL_FLOOR),
-            max_share=self.max_share,
-            max_rules=self.max_rules,
-            max_conditions=self.max_conditions,
-            min_support=self.min_support / sample.scale,
-            pinned=list(dict.fromkeys(rule.conditions for rule in fitting.pinned)),
-            out_of_time=fitting.out_of_time,
-        )
-
-    def _best_around_pinned(self, task: Task, luck: float, appraisal: Appraisal) -> list[Body]:
-        """Rules that beat the precision so far raise it, until no more do."""
-        best = list(task.pinned)
-        for _ in range(SETTINGS.rounds if task.min_precision and not task.max_share else 0):
-            bodies = Search(task, task.tally.everything, luck).above(appraisal.expected(best).precision)
-            if appraisal.expected(bodies).precision <= appraisal.expected(best).precision:
-                break
-            best = bodies
-        return best
-
-    def _shortfall(self, best: list[Body], appraisal: Appraisal, label: str) -> str:
-        floor = appraisal.task.min_precision
-        goal = f"A precision of {100 * floor:.3g}% cannot be met" if floor else "max_share cannot be met"
-        if not best:
-            rule = "rule that small" if self.max_share else "rule"
-            return f"{goal}: no {rule} finds {label} better than chance, so no row is flagged."
-        return (
-            f"{goal} on new rows. The best that can is {np.floor(100 * appraisal.assured_precision(best)):.0f}%: "
-            "the expected precision of the rule shown, less a margin."
-        )
+    def _revised(self, problem: Problem, start: Sequence[PinnedRule]) -> Predictor:
+        _check_rules(start, problem, "start")
+        pinned, rows, positive = problem.fitting.pinned, problem.seen.rows, problem.positive or 0
+        kept, started = {own.conditions for own in pinned}, {own.conditions for own in start}
+        listed = [*(own for own in pinned if own.conditions not in started), *start]
+        given = [Rule(own.conditions, pinned=own.conditions in kept, name=own.name) for own in listed]
+        # A rule inside another may yet have rows of its own once thresholds have moved, so it is judged after that.
+        reasons = {
+            place: why for place, why in idle_rules(given, rows, positive).items() if "the same" in why
+        }
+        places = [place for place in range(len(given)) if place not in reasons]
+        found = Revision(
+            Lesson.of(problem, problem.sample), [given[place] for place in places], self._goal()
+        ).run()
+        by_place = dict(zip(places, found, strict=False))
+        revised = revised_rules(given, [*map(by_place.get, range(len(given))), *found[len(places) :]])
+        places = [place for place, rule in enumerate(revised) if rule.conditions]
+        reasons |= {
+            places[own]: why for own, why in idle_rules([revised[p] for p in places], rows, positive).items()
+        }
+        revised = [
+            attrs.evolve(rule, conditions=()) if place in reasons else rule
+            for place, rule in enumerate(revised)
+        ]
+        self.changes_, text = changes(given, revised, reasons, rows, positive, problem.seen.scale)
+        problem.fitting.note(text)
+        appraisal = Appraisal(problem, Calibrator(problem.seen), {rule.conditions for rule in given})
+        return appraisal.rule_set([rule for rule in revised if rule.conditions])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -178,19 +224,51 @@ class RuleSetClassifier(ListClassifier):
         return tags
 
 
-def _sample(seen: Observations[Examples], positive: int, rng: np.random.Generator) -> Observations[Examples]:
-    """The rows in an order of their content. Of very many, a part, in which the negatives may weigh more."""
-    examples, rows = seen.rows, seen.rows.order
-    chances = np.ones(2)
-    if len(rows) > SETTINGS.max_rows:
-        is_positive = examples.labels[rows] == positive
-        sizes = np.maximum([np.sum(~is_positive), np.sum(is_positive)], 1)
-        positives = min(sizes[1], max(SETTINGS.max_rows / 2, SETTINGS.max_rows - sizes[0]))
-        chances = np.array([SETTINGS.max_rows - positives, positives]) / sizes
-        rows = rows[rng.random(len(rows)) < chances[is_positive.astype(int)]]
-    sample = examples.take(rows)
-    if chances.min() < 1:
-        stands_for = (chances.max() / chances)[(sample.labels == positive).astype(int)]
-        sample = attrs.evolve(sample, weights=stands_for * (1 if sample.weights is None else sample.weights))
-    dependence = None if seen.dependence is None else seen.dependence[rows]
-    return Observations(sample, seen.scale / chances.max(), dependence)
+def _within_floor(lesson: Lesson, goal: Goal, appraisal: Appraisal, bodies: list[Body]) -> list[Body]:
+    """The search's own floor moves until the calibrated precision just clears the user's."""
+    assert goal.min_precision is not None
+    pinned, sought, tried = list(appraisal.own), goal.min_precision, [bodies]
+    for _ in range(_CORRECTIONS):
+        lack = goal.min_precision - appraisal.assured_precision([*pinned, *tried[-1]])
+        if not tried[-1] or -0.01 < lack <= 0:
+            break
+        sought = float(np.clip(sought + lack + 0.005, 0.5 * sought, (1 + sought) / 2))
+        tried.append(SetSearch(lesson, attrs.evolve(goal, min_precision=sought)).run(grow=False))
+    tried.append(SetSearch(lesson, goal).most_precise())
+
+    def merit(own: list[Body]) -> tuple[float, float]:
+        found = appraisal.expected([*pinned, *own])
+        return min(
+            appraisal.assured_precision([*pinned, *own]), goal.min_precision or 0
+        ), found.value or found.recall
+
+    return max(tried, key=merit)
+
+
+def _check_rules(rules: Sequence[PinnedRule], problem: Problem, key: str) -> None:
+    classes, positive = problem.fitting.classes, problem.positive or 0
+    for rule in rules:
+        text = Rule(rule.conditions, classes[positive if rule.label is None else rule.label], name=rule.name)
+        if not {rule.label, rule.about} <= {None, positive} or (rule.points or 0) < 0:
+            raise ConfigError(f"`{text}` does not flag the class {classes[positive]!r}.", (key,))
+        if problem.constraints.direction(rule.conditions) not in (0, 1):
+            raise ConfigError(
+                f"the {key} rule `{text}` goes against monotonic_cst; for a flag, write `> 0`.", (key,)
+            )
+
+
+def _shortfall(goal: Goal, best: list[Body], appraisal: Appraisal, label: str) -> str:
+    missed = (
+        f"A precision of {100 * goal.min_precision:.3g}% cannot be met"
+        if goal.min_precision
+        else "max_share cannot be met"
+    )
+    if not best:
+        rule = "rule that small" if goal.max_share else "rule"
+        return f"{missed}: no {rule} finds {label} better than chance, so no row is flagged."
+    if appraisal.own:
+        return f"With the pinned rules the goal cannot be met. The nearest has {appraisal.expected(best)}."
+    return (
+        f"{missed} on new rows. The best that can is {np.floor(100 * appraisal.assured_precision(best)):.0f}%: "
+        "the expected precision of what is shown, less a margin."
+    )

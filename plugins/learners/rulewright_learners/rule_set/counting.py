@@ -1,4 +1,4 @@
-"""Counts the positives in sets of rows, and says how much of such a count may be luck."""
+"""Counts what sets of rows hold."""
 
 from __future__ import annotations
 
@@ -7,80 +7,89 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import rel_entr
 
-from rulewright.data import Floats, Mask
-from rulewright_learners.bits import Bits, packed, sums
+from rulewright.data import Floats
+from rulewright.search import Examples
+from rulewright_learners.bits import Bits, sums
+from rulewright_learners.pipeline import Lesson
+from rulewright_learners.pipeline.problem import case_weights
 
 
 class Counts(NamedTuple):
-    """The weight of the positives, and of all rows."""
+    """As taught: the value, the positives and the weight. Then the same three for the real rows and their labels."""
 
+    value: Floats
     hits: Floats
     rows: Floats
+    real_value: Floats
+    real_hits: Floats
+    real_rows: Floats
 
-    @property
-    def precision(self) -> Floats:
-        return self.hits / np.maximum(self.rows, 1e-300)
+    def plus(self, other: Counts) -> Counts:
+        return Counts(*(own + others for own, others in zip(self, other, strict=True)))
+
+
+def worth_by_row(examples: Examples, chances: Floats, real: Examples, positive: int) -> Floats:
+    """The chance of being positive, times the amount over that of the average positive."""
+    if examples.amounts is None or real.amounts is None:
+        return chances
+    weights = case_weights(real) * (real.labels == positive)
+    return np.asarray(chances * examples.amounts * weights.sum() / ((weights @ real.amounts) or 1))
 
 
 class Tally:
-    """`variances` say how much evidence each row is, as in `Observations`."""
-
-    def __init__(self, positive: Mask, weights: Floats, variances: Floats) -> None:
-        self.positive, self.weights = positive, weights
-        self.everything, self._positive_bits = packed(np.ones_like(positive)), packed(positive)
-        sides = positive, ~positive
-        self._inflation = [variances[side].sum() / max(weights[side].sum(), 1e-300) for side in sides]
-        # With one weight a class, counting bits will do.
-        alike = all(side.any() and np.ptp(weights[side]) == 0 for side in sides)
-        self._class_weights = [weights[side][0] for side in sides] if alike else None
-        self._values = np.column_stack([weights * positive, weights])
-        self._rate = float(np.average(positive, weights=weights))
+    def __init__(self, lesson: Lesson) -> None:
+        real, positive = lesson.problem.sample, lesson.problem.positive or 0
+        chances, weights, hits = (
+            lesson.targets.values[:, 0],
+            case_weights(real),
+            1.0 * (real.labels == positive),
+        )
+        self.by_row = np.zeros((len(chances), len(Counts._fields)))
+        taught = worth_by_row(lesson.examples, chances, real, positive), chances, np.ones(len(chances))
+        self.by_row[:, :3] = lesson.weights[:, None] * np.column_stack(taught)
+        values = worth_by_row(real, hits, real, positive)
+        self.by_row[: len(real), 3:] = weights[:, None] * np.column_stack([values, hits, np.ones(len(real))])
+        self.has_amounts = real.amounts is not None
+        self._spread = float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
+        # Rows that weigh more are less evidence for their weight.
+        self._inflation = [
+            float(weights @ (weights * own) / max(weights @ own, 1e-300)) or 1.0 for own in (hits, 1 - hits)
+        ]
+        self._rate = float(np.average(hits, weights=weights))
 
     def count(self, bits: Bits) -> Counts:
         """Of one set of rows, or of several."""
-        if self._class_weights is None:
-            totals = sums(np.atleast_2d(bits), self._values).T
-            return Counts(*(totals if bits.ndim > 1 else totals[:, 0]))
-        hits, rows = (
-            np.bitwise_count(own).sum(axis=-1, dtype=np.uint32) for own in (bits & self._positive_bits, bits)
-        )
-        weight, other = self._class_weights
-        return Counts(weight * hits, weight * hits + other * (rows - hits))
+        totals = sums(np.atleast_2d(bits), self.by_row).T
+        return Counts(*(totals if bits.ndim > 1 else totals[:, 0]))
 
     def noise(self, counts: Counts) -> Floats:
-        """The standard error of the hits among so many rows."""
-        share = (counts.hits + 1) / (counts.rows + 2)
-        return np.sqrt(counts.rows * share * (1 - share) * self._inflation_at(share))
-
-    def exposure(self, counts: Counts, complexities: Floats) -> Floats:
-        """How far rules may ride on noise. A pure rule may be the luckiest, so purity does not lower it."""
-        share = np.clip(0.5, self._rate, np.maximum(counts.precision, self._rate))
-        return np.asarray(
-            complexities * np.sqrt(counts.rows * share * (1 - share) * self._inflation_at(share))
-        )
+        """The standard error of a rule's value. A pure rule may be the luckiest, so purity does not lower it."""
+        share = np.clip(0.5, self._rate, np.maximum(counts.hits / (counts.rows + 1e-300), self._rate))
+        worth = counts.value / (counts.hits + 1e-300)
+        return np.asarray(worth * np.sqrt(counts.rows * share * (1 - share) * self._inflation_at(share)))
 
     def surprise(self, part: Counts, whole: Counts) -> Floats:
-        """Half the G statistic: about minus the logarithm of the chance of so many hits. 0 for fewer than chance."""
-        rate, rest = whole.precision, Counts(whole.hits - part.hits, whole.rows - part.rows)
+        """About minus the logarithm of the chance that real rows drawn from `whole` hold so much. 0 for less."""
+        rows, rate = part.real_rows + 1e-300, whole.real_hits / (whole.real_rows + 1e-300)
+        if self.has_amounts:
+            excess = np.maximum(part.real_value - rows * whole.real_value / (whole.real_rows + 1e-300), 0)
+            spread = np.maximum(self._spread, part.real_value**2 / (part.real_hits + 1e-300) / rows)
+            return np.asarray(excess**2 / (2 * rows * spread * self._inflation[0] + 1e-300))
         total = sum(
             rel_entr(np.maximum(seen, 0), np.maximum(expected, 1e-9))
-            for hits, rows in (part, rest)
-            for seen, expected in ((hits, rows * rate), (rows - hits, rows * (1 - rate)))
+            for hits, size in (
+                (part.real_hits, rows),
+                (whole.real_hits - part.real_hits, whole.real_rows - rows),
+            )
+            for seen, expected in ((hits, size * rate), (size - hits, size * (1 - rate)))
         )
-        return np.where(part.precision > rate, total / self._inflation_at(part.precision), 0)
+        return np.where(part.real_hits > rows * rate, total / self._inflation_at(part.real_hits / rows), 0)
 
     def _inflation_at(self, share: Floats) -> Floats:
-        return np.asarray(np.maximum(self._inflation[0] * (1 - share) + self._inflation[1] * share, 1e-300))
+        return np.asarray(self._inflation[0] * (1 - share) + self._inflation[1] * share)
 
 
 def alone(bits: Bits) -> Bits:
     """For each of several sets, the rows that no other holds."""
     shared = np.bitwise_or.reduce(bits[1:] & np.bitwise_or.accumulate(bits, axis=0)[:-1], axis=0)
     return np.asarray(bits & ~shared)
-
-
-def fresh(bits: Bits) -> Bits:
-    """For each of several sets, the rows that no earlier one holds."""
-    first = bits.copy()
-    first[1:] &= ~np.bitwise_or.accumulate(bits, axis=0)[:-1]
-    return first

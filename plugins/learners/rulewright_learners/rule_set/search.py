@@ -1,7 +1,7 @@
-"""Local search for the set of rules with the most hits under a goal.
+"""Local search for the set of rules that catches the most under a goal.
 
-The goal is first turned into a bar: a rule is worth its hits less the bar times its rows, among those that no other
-rule flags. The bar moves until the set about meets the goal. Last, rules are swapped to meet it closely.
+The goal is first turned into a price: a rule is worth its value less the price of its alerts, among the rows that
+no other rule flags. The price moves until the set about meets the goal. Last, rules are swapped to meet it closely.
 """
 
 from __future__ import annotations
@@ -16,204 +16,176 @@ from rulewright.data import Floats, Mask
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_learners.bits import Bits
-from rulewright_learners.growing import Grower, Growth
+from rulewright_learners.growing import Growth
+from rulewright_learners.pipeline import Lesson
+from rulewright_learners.pipeline.lesson import stems_of
+from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.rule_set.counting import Counts, Tally, alone
-from rulewright_learners.rule_set.settings import SETTINGS
 
-#: Rates sets by their counts, and by the sum of their rules' exposures.
-Merit = Callable[[Counts, Floats], Floats]
+Merit = Callable[[Counts], Floats]
 
-_MAX_SWEEPS = 3
+_ROUNDS = 5
 _PRICE_OF_LACK = 20
 
 
-@attrs.frozen(kw_only=True)
-class Task:
-    """What the user asked for, on the rows that the search sees."""
-
-    grower: Grower
-    tally: Tally
+@attrs.frozen
+class Goal:
     min_precision: float | None
     max_share: float | None
     max_rules: int
-    max_conditions: int
-    min_support: float
-    pinned: Sequence[Body]
-    out_of_time: Callable[[], bool]
-
-    def bits(self, bodies: Sequence[Body]) -> Bits:
-        return np.array([self.grower.bits(body) for body in bodies], np.uint64).reshape(
-            -1, len(self.tally.everything)
-        )
-
-    def complexities(self, bodies: Sequence[Body]) -> Floats:
-        return np.array([self.grower.complexity(body) for body in bodies])
-
-    def assured(self, counts: Counts, lucky_hits: Floats) -> Floats:
-        """The hits that new rows should bring at the least."""
-        return (
-            counts.hits
-            - lucky_hits
-            - SETTINGS.margin * np.hypot(self.tally.noise(counts), SETTINGS.doubt_of_luck * lucky_hits)
-        )
 
 
-class Search:
-    """Sees only the rows `within`. It takes `luck` times their exposure off the hits of the rules that it finds."""
-
-    def __init__(self, task: Task, within: Bits, luck: float) -> None:
-        self._task, self._within, self._luck = task, within, luck
-        self._whole = task.tally.count(within)
-        self._bodies = list(task.pinned)
-        self._known = {frozenset(body) for body in self._bodies}
-        self._bits, self._complexities = task.bits(self._bodies) & within, task.complexities(self._bodies)
-        self._members = list(range(len(self._bodies)))
-        self._proof = SETTINGS.proof * np.log(max(2, task.grower.encoding.n_tests))
-        self._cost = SETTINGS.cost * float(self._whole.hits)
-        self._bar = float(expit(logit(min(task.min_precision or 0.5, 0.99)) - SETTINGS.first_step))
+class SetSearch:
+    def __init__(self, lesson: Lesson, goal: Goal) -> None:
+        self._lesson, self._goal, self._tally = lesson, goal, Tally(lesson)
+        self._everything, self._out_of_time = lesson.grower.bits(()), lesson.problem.fitting.out_of_time
+        self._whole = self._tally.count(self._everything)
+        self._bodies = [rule.conditions for rule in lesson.problem.fitting.pinned]
+        self._bits, self._sizes = lesson.bits(self._bodies), np.zeros(len(self._bodies))
+        self._members, self._n_pinned = list(range(len(self._bodies))), len(self._bodies)
+        self._offer([*lesson.hints, *lesson.kept])
+        values, _, weights = self._tally.by_row.T[:3]
+        self._top_price = max(1.0, float((values / weights).max()))
+        start = goal.min_precision or min(0.5, 2 * float(self._whole.hits / self._whole.rows))
+        self._level = float(logit(np.clip(start / self._top_price, 1e-9, 0.99))) - bool(goal.min_precision)
 
     @property
     def chosen(self) -> list[Body]:
-        return [self._bodies[member] for member in self._members]
+        """The learned rules."""
+        return [self._bodies[member] for member in self._members[self._n_pinned :]]
 
-    def run(self, rounds: int) -> list[Body]:
-        step, was_met = SETTINGS.first_step, None
-        for turn in range(rounds):
-            if turn and self._task.out_of_time():
+    def run(self, grow: bool = True) -> list[Body]:
+        step, was_met = 1.0, None
+        for turn in range(_ROUNDS):
+            if turn and self._out_of_time():
                 break
-            self._sweep(self._over_bar, grow=True)
-            met = self.meets_goal()
+            self._sweep(self._over_price, grow)
+            met = bool(self._shortfall(self._state()) <= 0)
             step *= 0.5 if was_met not in (None, met) else 1
-            self._bar, was_met = float(expit(logit(self._bar) + (-step if met else step))), met
-        for merit in (self._over_bar, self._under_goal):
-            for _ in range(_MAX_SWEEPS):
+            self._level, was_met = self._level + (-step if met else step), met
+        for merit in (self._over_price, self._under_goal):
+            for _ in range(SETTINGS.passes + 1):
                 if not self._sweep(merit, grow=False):
                     break
         while self._drop_one():
             pass
+        self._lesson.kept[:] = self._bodies[self._n_pinned :]
         return self.chosen
 
-    def above(self, bar: float) -> list[Body]:
-        """The set that this bar gives, whatever the goal."""
-        self._bar = bar
-        self._sweep(self._over_bar, grow=True)
-        return self.chosen
-
-    def meets_goal(self) -> bool:
-        return bool(self._shortfall(*self._state(self._members)) <= 0)
+    def at_other_prices(self, shifts: Sequence[float]) -> list[list[Body]]:
+        members, level, sets = list(self._members), self._level, []
+        for shift in shifts:
+            self._level = level + shift
+            self._sweep(self._over_price, grow=False)
+            sets.append(self.chosen)
+        self._members, self._level = members, level
+        return sets
 
     def most_precise(self) -> list[Body]:
-        """The one rule with the highest precision that can be assured, or none if none is beyond chance."""
-        counts = self._task.tally.count(self._bits)
-        assured = self._task.assured(counts, self._luck * self._exposure(counts)) / np.maximum(
-            counts.rows, 1e-300
-        )
-        allowed = self._allowed(counts, self._whole) & (assured > self._whole.precision)
-        allowed &= counts.rows <= (self._task.max_share or 1) * self._whole.rows
-        return [self._bodies[np.where(allowed, assured, 0).argmax()]] if allowed.any() else []
+        """The one rule that is surest to be precise and keeps to the budget, or none if none is beyond chance."""
+        counts, state = self._tally.count(self._bits & self._free()), self._state()
+        allowed = self._allowed(counts, self._tally.count(self._free())) & (self._sizes > 0)
+        allowed &= counts.real_rows + state.real_rows <= (self._goal.max_share or 1) * self._whole.real_rows
+        assured = (counts.value - self._sizes * self._tally.noise(counts)) / (counts.rows + 1e-300)
+        return [self._bodies[np.where(allowed, assured, -np.inf).argmax()]] if allowed.any() else []
 
-    def trade_off(self) -> list[list[Body]]:
-        """The sets that other bars would give."""
-        members, bar, sets = self._members, self._bar, []
-        for shifts in SETTINGS.other_bars:
-            self._members = list(members)
-            for shift in shifts:
-                self._bar = float(expit(logit(bar) + shift))
-                self._sweep(self._over_bar, grow=False)
-                sets.append(self.chosen)
-        self._members, self._bar = members, bar
-        return sets
+    @property
+    def _price(self) -> float:
+        return self._top_price * float(expit(self._level))
 
     def _drop_one(self) -> bool:
         """Drops a learned rule that later ones have made useless, or else the weakest if the goal is missed."""
-        tally, members, first = self._task.tally, self._members, len(self._task.pinned)
+        members, first = self._members, self._n_pinned
         if len(members) == first:
             return False
-        own, free = tally.count(alone(self._bits[members])), tally.count(self._free(members))
-        useful = self._allowed(own, Counts(free.hits + own.hits, free.rows + own.rows), members)[first:]
-        if useful.all() and self.meets_goal():
+        own = self._tally.count(alone(self._bits[members]))
+        useful = self._allowed(own, own.plus(self._tally.count(self._free())), members)[first:]
+        if useful.all() and self._shortfall(self._state()) <= 0:
             return False
-        del members[first + int((own.precision[first:] + useful).argmin())]
+        del members[first + int(((own.hits / (own.rows + 1e-300))[first:] + useful).argmin())]
         return True
 
-    def _over_bar(self, counts: Counts, exposure: Floats) -> Floats:
-        return counts.hits - self._bar * counts.rows
+    def _over_price(self, counts: Counts) -> Floats:
+        return counts.value - self._price * counts.rows
 
-    def _under_goal(self, counts: Counts, exposure: Floats) -> Floats:
-        """Hits, in the units of `_over_bar`. Precision to spare is worth nothing, and a lack costs much."""
-        floor = self._task.min_precision
-        worth = max(1 - self._bar / floor, 0.25) if floor and not self._task.max_share else 1
+    def _under_goal(self, counts: Counts) -> Floats:
+        """Value, in the units of `_over_price`. Precision to spare is worth nothing, and a lack costs much."""
+        floor = self._goal.min_precision
+        worth = max(1 - self._price / floor, 0.25) if floor and not self._goal.max_share else 1
         return np.asarray(
-            worth * counts.hits - _PRICE_OF_LACK * np.maximum(self._shortfall(counts, exposure), 0)
+            worth * counts.value - _PRICE_OF_LACK * self._top_price * np.maximum(self._shortfall(counts), 0)
         )
 
-    def _shortfall(self, counts: Counts, exposure: Floats) -> Floats:
-        """Hits too few, or rows too many."""
-        task, lacks = self._task, np.zeros_like(counts.rows)
-        if task.min_precision is not None:
-            lacks = task.min_precision * counts.rows - task.assured(counts, self._luck * exposure)
-        if task.max_share is not None:
-            lacks = np.maximum(lacks, counts.rows - task.max_share * self._whole.rows)
+    def _shortfall(self, counts: Counts) -> Floats:
+        """Positives too few, or real rows too many."""
+        goal, lacks = self._goal, np.zeros_like(counts.rows)
+        if goal.min_precision is not None:
+            lacks = goal.min_precision * counts.rows - counts.hits
+        if goal.max_share is not None:
+            lacks = np.maximum(lacks, counts.real_rows - goal.max_share * self._whole.real_rows)
         return lacks
 
     def _sweep(self, merit: Merit, grow: bool) -> bool:
         """Offers each learned rule's place, and then new places, to the best candidate. True if any changed."""
-        before, task = list(self._members), self._task
-        for member in before[len(task.pinned) :]:
-            self._members.remove(member)
-            self._fill_place(merit, self._bodies[member] if grow else None)
-        while len(self._members) < task.max_rules and self._fill_place(merit, () if grow else None):
+        before = set(self.chosen)
+        for body in self.chosen:
+            self._members.remove(self._bodies.index(body, self._n_pinned))
+            self._fill_place(merit, body if grow else None)
+        while len(self._members) < self._goal.max_rules and self._fill_place(merit, () if grow else None):
             pass
-        return set(self._members) != set(before)
+        return set(self.chosen) != before
 
     def _fill_place(self, merit: Merit, regrown: Body | None) -> bool:
-        free, tally = self._free(self._members), self._task.tally
-        if regrown is not None and not (self._members and self._task.out_of_time()):
+        free, state, lesson = self._free(), self._state(), self._lesson
+        if regrown is not None and not (self._members and self._out_of_time()):
             self._grow(free, regrown)
-        (hits, rows), exposure = state = self._state(self._members)
-        added = tally.count(self._bits & free)
-        own = self._exposure(added)
-        gains = merit(Counts(hits + added.hits, rows + added.rows), exposure + own) - merit(*state)
-        gains -= SETTINGS.caution * own + self._cost * (1 + self._complexities)
-        gains[~self._allowed(added, tally.count(free))] = 0
+        added = self._tally.count(self._bits & free)
+        penalty = (
+            SETTINGS.caution * lesson.label_share * self._tally.noise(added)
+            + SETTINGS.brevity * self._whole.value / 2
+        )
+        gains = merit(state.plus(added)) - merit(state) - self._sizes * penalty
+        gains[~self._allowed(added, self._tally.count(free)) | (self._sizes == 0)] = 0
         if gains.max(initial=0) > 0:
             self._members.append(int(gains.argmax()))
         return bool(gains.max(initial=0) > 0)
 
     def _grow(self, free: Bits, body: Body) -> None:
         """New rules for the `free` rows, or variants of `body` with a condition less or more."""
-        task, tally = self._task, self._task.tally
-        gains = tally.weights * (tally.positive - self._bar)
-        objective = Objective(gains, tally.weights, tally.weights, min_support=task.min_support)
-        growth = Growth(max_conditions=task.max_conditions, signs=(1,), exponents=(0, 0.3), starts=2)
-        if body:
-            stems = [body[:index] + body[index + 1 :] for index in range(len(body) + 1)]
-            grown = []
-        else:
-            grown = task.grower.grow(
-                objective, attrs.evolve(growth, exponents=(0.35, 0.55, 0.75), starts=3), free
+        lesson, (values, _, weights) = self._lesson, self._tally.by_row.T[:3]
+        objective = Objective(
+            values - self._price * weights, weights, weights, min_support=lesson.problem.min_support
+        )
+        growth = Growth(
+            max_conditions=lesson.problem.max_conditions, signs=(1,), exponents=(0, 0.3), starts=2
+        )
+        found, stems = [], stems_of(body)
+        if not body:
+            found = lesson.propose(
+                objective,
+                attrs.evolve(growth, exponents=SETTINGS.exponents, starts=SETTINGS.starts),
+                within=free,
             )
-            stems = list(dict.fromkeys(own.conditions for own in grown if len(own.conditions) == 1))
-        grown += task.grower.grow(attrs.evolve(objective, centred=False), growth, free, stems)
-        bodies = {frozenset(own): own for own in (*stems, *(own.conditions for own in grown)) if own}
-        new = [own for key, own in bodies.items() if key not in self._known]
-        self._known.update(bodies)
+            stems = [own for own in found if len(own) == 1]
+        self._offer([*found, *lesson.propose(attrs.evolve(objective, centred=False), growth, stems, free)])
+
+    def _offer(self, bodies: Sequence[Body]) -> None:
+        known = set(map(frozenset, self._bodies))
+        new = [body for key, body in {frozenset(own): own for own in bodies}.items() if key not in known]
         self._bodies += new
-        self._bits = np.vstack([self._bits, task.bits(new) & self._within])
-        self._complexities = np.append(self._complexities, task.complexities(new))
+        self._bits = np.vstack([self._bits, self._lesson.bits(new)])
+        self._sizes = np.append(self._sizes, [self._lesson.size(body) for body in new])
 
     def _allowed(self, added: Counts, free: Counts, rules: list[int] | slice = slice(None)) -> Mask:
-        """Flagging rows at random also adds hits; a rule must do clearly better than that."""
-        proven = self._task.tally.surprise(added, free) > self._proof * (1 + self._complexities[rules])
-        return np.asarray(proven & (added.rows >= self._task.min_support))
+        """Flagging rows at random also catches some. On real rows, a rule must do clearly better than that."""
+        lesson = self._lesson
+        by_chance = max(0.5, SETTINGS.chance * lesson.choice * lesson.label_share**2) * self._sizes[rules]
+        return np.asarray(
+            (self._tally.surprise(added, free) > by_chance) & (added.real_rows >= lesson.problem.min_support)
+        )
 
-    def _exposure(self, counts: Counts) -> Floats:
-        return self._task.tally.exposure(counts, self._complexities)
+    def _free(self) -> Bits:
+        return np.asarray(self._everything & ~np.bitwise_or.reduce(self._bits[self._members], axis=0))
 
-    def _free(self, members: list[int]) -> Bits:
-        return np.asarray(self._within & ~np.bitwise_or.reduce(self._bits[members], axis=0))
-
-    def _state(self, members: list[int]) -> tuple[Counts, Floats]:
-        tally, bits = self._task.tally, self._bits[members]
-        exposure = tally.exposure(tally.count(alone(bits)), self._complexities[members]).sum()
-        return tally.count(np.bitwise_or.reduce(bits, axis=0)), exposure
+    def _state(self) -> Counts:
+        return self._tally.count(np.bitwise_or.reduce(self._bits[self._members], axis=0))

@@ -1,5 +1,7 @@
-"""Scorecards: a few short rules whose points add up."""
+"""Scorecards: a few rules whose points add up."""
 
-from rulewright_learners.scorecard.estimators import ScorecardClassifier, ScorecardRegressor
+from rulewright_learners.scorecard.classifier import ScorecardClassifier
+from rulewright_learners.scorecard.regressor import ScorecardRegressor
+from rulewright_learners.scorecard.survival import ScorecardSurvival
 
-__all__ = ["ScorecardClassifier", "ScorecardRegressor"]
+__all__ = ["ScorecardClassifier", "ScorecardRegressor", "ScorecardSurvival"]

@@ -1,9 +1,7 @@
 """Chooses the rules of a sum: adds the best one at a time, then replaces each in turn by a better one."""
 
-import math
 from collections import Counter
-from collections.abc import Callable
-from itertools import cycle, islice
+from collections.abc import Iterable, Sequence
 
 import attrs
 import numpy as np
@@ -11,96 +9,103 @@ import numpy as np
 from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
-from rulewright_learners.growing import Grower, Growth
-from rulewright_learners.scorecard.settings import Settings
+from rulewright.search import Objective
+from rulewright_learners.growing import Growth
+from rulewright_learners.pipeline.lesson import Lesson, noise_of, stems_of
+from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.scorecard.sums import Sum, Term
 
-_ABOUT_EVEN = 0.1
+# So many of the most promising candidates are tried by refitting, and rules are grown for so many classes.
+_TRIES = 2
 
 
-@attrs.frozen(kw_only=True)
-class Limits:
-    """What the user asked for. `min_support` is in the weights of the grower's rows."""
+def term_of(lesson: Lesson, body: Body) -> Term | None:
+    """None if no coefficient would keep to the constraints."""
+    constraints = lesson.problem.constraints
+    if (direction := constraints.direction(body) if constraints else 0) is None:
+        return None
+    bounds = 0 if direction > 0 else -np.inf, 0 if direction < 0 else np.inf
+    return Term(body, lesson.grower.bits(body), lesson.size(body), *bounds)
 
-    max_rules: int
-    max_conditions: int
-    min_support: float
-    out_of_time: Callable[[], bool]
+
+def sum_of(lesson: Lesson, terms: Sequence[Term]) -> Sum:
+    terms = [term._replace(bits=lesson.grower.bits(term.body)) for term in terms]
+    found = Sum.of(lesson.loss, lesson.targets, terms, lesson.noise if lesson.taught else 1.0)
+    return (
+        found
+        if lesson.taught
+        else attrs.evolve(found, noise=noise_of(found.loss, found.rows, found.scores)).refitted()
+    )
 
 
 class Search:
-    def __init__(self, grower: Grower, limits: Limits, settings: Settings) -> None:
-        self._grower, self._limits, self._settings = grower, limits, settings
-        self._log_tests = math.log(max(grower.encoding.n_tests, 2))
-        log_size = max(
-            math.log(max(grower.examples.total_weight, 20)), settings.tests_as_rows * self._log_tests
+    def __init__(self, lesson: Lesson, pinned: Sequence[Term], max_rules: int) -> None:
+        self._lesson, self._max_rules, self._out_of_time = (
+            lesson,
+            max_rules,
+            lesson.problem.fitting.out_of_time,
         )
-        self._condition_cost = settings.condition_cost * log_size
-        self._rule_cost = settings.rule_cost * log_size + settings.total_cost * max(
-            grower.examples.n_classes - 2, 0
-        )
+        self._start = sum_of(lesson, pinned)
         self._pool: dict[frozenset[Condition], Term] = {}
-        seeds = grower.seeds()
-        self._seeds, self._seeds_a_step = cycle(seeds), min(len(seeds), settings.seeds)
+        self._price(self._start)
 
-    def run(self, start: Sum) -> Sum:
-        """The terms of `start` stay."""
-        best = self._filled(start)
-        if not self._beats_chance(start, best):
-            return start
-        cost_of_chance = self._condition_cost
-        best = self._repriced(
-            best, max(cost_of_chance, self._settings.condition_share * (start.nats - best.nats))
-        )
-        for _ in range(self._settings.passes):
+    def run(self) -> Sum:
+        self._offer(self._lesson.hints)
+        best = self._filled(self._start)
+        if not self._lesson.taught and not self._beats_chance(best):
+            return self._start
+        for _ in range(SETTINGS.passes):
             before = best
             for term in before.terms:
-                if not term.pinned and not self._limits.out_of_time():
+                if not term.pinned and not self._out_of_time():
                     best = self._replaced(best, [own.body for own in best.terms].index(term.body))
-            if self._limits.out_of_time():
+            if self._out_of_time():
                 break
             best = self._untangled(best)
-            if best.value > before.value - self._condition_cost / 4:
+            if self._net(best) > self._net(before) - self._penalty:
                 break
             best = self._filled(best)
-        return self._repriced(self._plainer(best) if best.loss.n_totals == 1 else best, cost_of_chance)
+        return best
 
-    def _repriced(self, best: Sum, condition_cost: float) -> Sum:
-        self._condition_cost = condition_cost
-        self._pool = {key: self._priced(term) for key, term in self._pool.items()}
-        return attrs.evolve(best, terms=tuple(map(self._priced, best.terms)))
+    def _price(self, best: Sum) -> None:
+        """Where the labels' noise is measured, it falls as the fit improves."""
+        self._noise = (
+            self._lesson.noise if self._lesson.taught else noise_of(best.loss, best.rows, best.scores)
+        )
+        self._penalty = self._lesson.penalty(self._noise, self._start.value - best.value)
 
-    def _plainer(self, best: Sum) -> Sum:
-        """A rule of one condition fits as well as its opposite. It names the fewer rows or, if even, adds points."""
-        terms, weights = list(best.terms), best.cells.weights
-        for index, (term, matched) in enumerate(
-            zip(best.terms, weights @ best.cells.design[:, 1:], strict=True)
-        ):
-            sign = 1 if best.coefficients[1 + index, 0] > 0 else -1
-            if len(term.body) == 1 and not term.pinned and matched / weights.sum() > 0.5 + sign * _ABOUT_EVEN:
-                other = self._grower.opposite(term.body[0], -sign)
-                terms[index] = (other and self._term((other,))) or term
-        return Sum.of(best.loss, terms)
+    def _net(self, candidate: Sum) -> float:
+        return candidate.value + self._penalty * candidate.size
 
-    def _beats_chance(self, start: Sum, best: Sum) -> bool:
-        """Whether the new terms, or the best few, gain more than the luckiest of all possible rules would.
+    def _better(self, old: Sum, new: Sum) -> Sum:
+        return new if self._net(new) < self._net(old) - self._penalty / 100 else old
 
-        The usual costs are lower: once there is something to find, a doubtful rule is more often right than not.
+    def _beats_chance(self, best: Sum) -> bool:
+        """Whether the best few terms gain more than the luckiest of all possible rules would.
+
+        The usual penalty is lower: once there is something to find, a doubtful rule is more often right than not.
         """
-        new = [best.terms[index] for index in np.argsort(-best.merits()) if not best.terms[index].pinned]
-        bar, grown = start.nats - self._settings.proof, start
-        for term in new:
+        grown, by_chance = self._start, 0.0
+        for term in (
+            best.terms[index] for index in np.argsort(-best.merits()) if not best.terms[index].pinned
+        ):
             grown = grown.plus(term)
-            bar -= self._grower.complexity(term.body) * self._log_tests + (start.loss.n_totals - 1) / 2
-            if grown.nats < bar:
+            by_chance += (term.size - SETTINGS.rule_share) * self._lesson.choice + grown.coefficients.shape[
+                1
+            ] / 2
+            if self._start.value - grown.value > by_chance * noise_of(grown.loss, grown.rows, grown.scores):
                 return True
         return False
 
     def _pruned(self, best: Sum) -> Sum:
         """Without the weakest terms, while there are too many or that is better."""
         while free := [index for index, term in enumerate(best.terms) if not term.pinned]:
-            shorter = best.minus(free[best.merits()[free].round(6).argmin()])
-            if len(best.terms) <= self._limits.max_rules and shorter.value > best.value:
+            surplus = (best.merits() / self._penalty - [term.size for term in best.terms])[free].round(6)
+            fits = len(best.terms) <= self._max_rules
+            if fits and surplus.min() > 2:
+                break
+            shorter = best.minus(free[surplus.argmin()])
+            if fits and self._net(shorter) > self._net(best):
                 break
             best = shorter
         return best
@@ -108,105 +113,75 @@ class Search:
     def _untangled(self, best: Sum) -> Sum:
         """Tries the most common conditions as rules of their own. Together they may replace longer rules."""
         counts = Counter(condition for term in best.terms if not term.pinned for condition in term.body)
-        present = {term.body for term in best.terms}
-        singles = [(condition,) for condition, _ in counts.most_common() if (condition,) not in present]
+        singles = [
+            (own,) for own, _ in counts.most_common() if all(term.body != (own,) for term in best.terms)
+        ]
         longer = best
-        for term in filter(None, map(self._term, singles[: self._settings.singles])):
+        for term in filter(None, (term_of(self._lesson, body) for body in singles[: 2 * SETTINGS.spare])):
             longer = longer.plus(term)
-        return _better(best, self._pruned(longer))
+        return self._better(best, self._pruned(longer))
 
     def _filled(self, best: Sum) -> Sum:
         """Adds a few rules too many, as a later one can make an earlier needless."""
         start = best
-        while len(best.terms) < self._limits.max_rules + self._settings.spare and not (
-            best.terms and self._limits.out_of_time()
-        ):
-            for direction in self._directions(best):
-                self._grow(best, direction, [()], self._settings.starts)
-            stems = [stem for term in best.terms[-1:] if not term.pinned for stem in _stems(term.body)]
-            if stems:
-                self._grow(best, self._direction_of(best, -1), stems, 1)
+        while len(best.terms) < self._max_rules + SETTINGS.spare and not (best.terms and self._out_of_time()):
+            directions = self._directions(best)
+            for direction in directions:
+                self._grow(
+                    best, direction, [()], Growth(exponents=SETTINGS.exponents, starts=SETTINGS.starts)
+                )
             if (longer := self._with_best(best, best)) is best or not best.terms:
-                self._sow(best)
+                self._grow(best, directions[0], self._lesson.next_seeds(), Growth(exponents=(0.5,), starts=1))
                 longer = self._with_best(best, longer)
             if longer is best:
                 break
-            best = longer
-        return _better(start, self._pruned(best))
+            self._price(best := longer)
+        return self._better(start, self._pruned(best))
 
     def _replaced(self, best: Sum, index: int) -> Sum:
         """With the best candidate in the place of one term, or with none, if that is better."""
-        rest, body = best.minus(index), best.terms[index].body
-        direction = self._direction_of(best, index)
-        sign = 1 if best.coefficients[1 + index] @ direction >= 0 else -1
-        self._grow(rest, direction, _stems(body), self._settings.restarts, (sign,))
-        self._grow(rest, self._directions(rest)[0], [()], self._settings.restarts)
-        return self._with_best(rest, _better(best, rest))
+        rest, coefficients = best.minus(index), best.coefficients[1 + index]
+        direction = np.eye(len(coefficients))[np.abs(coefficients).argmax()]
+        growth = Growth(
+            signs=(1 if coefficients @ direction >= 0 else -1,), exponents=(0.5,), starts=SETTINGS.starts
+        )
+        self._grow(rest, direction, stems_of(best.terms[index].body), growth)
+        return self._with_best(rest, self._better(best, rest))
 
     def _with_best(self, base: Sum, to_beat: Sum) -> Sum:
         """`base` with the best term of the pool, or else `to_beat`. The pool keeps only its best."""
         taken = {frozenset(term.body) for own in (base, to_beat) for term in own.terms}
-        keys = [key for key in self._pool if key not in taken]
-        promises = base.promises([self._pool[key] for key in keys])
-        leaders = np.argsort(-promises.round(6), kind="stable")[: self._settings.pool].tolist()
-        self._pool = {keys[index]: self._pool[keys[index]] for index in leaders}
-        for index in leaders[: self._settings.tries]:
-            # Promises can be off by a factor, but hardly by more than two.
-            if 2 * promises[index] + self._pool[keys[index]].cost > base.value - to_beat.value:
-                to_beat = _better(to_beat, base.plus(self._pool[keys[index]]))
+        terms = [term for key, term in self._pool.items() if key not in taken]
+        promises = base.promises(terms) / self._penalty
+        leaders = np.argsort((np.array([term.size for term in terms]) - promises).round(6), kind="stable")
+        self._pool = {frozenset(terms[index].body): terms[index] for index in leaders[: SETTINGS.pool]}
+        for index in leaders[:_TRIES]:
+            # A promise can fall short of the gain, but hardly by half.
+            if (
+                1.5 * promises[index] - terms[index].size
+                > (self._net(base) - self._net(to_beat)) / self._penalty
+            ):
+                to_beat = self._better(to_beat, base.plus(terms[index]))
         return to_beat
 
-    def _sow(self, base: Sum) -> None:
-        """Grows rules from the next seeds, which come round in turn."""
-        seeds = list(islice(self._seeds, self._seeds_a_step))
-        self._offer(self._grown(base, self._directions(base)[0], seeds, Growth(exponents=(0.5,), starts=1)))
+    def _grow(self, base: Sum, direction: Floats, stems: Sequence[Body], growth: Growth) -> None:
+        gains, curvatures = (own @ direction for own in base.slopes)
+        lesson, ridge = self._lesson, self._noise / 2
+        objective = Objective(
+            gains, curvatures, lesson.weights, min_support=lesson.problem.min_support, ridge=ridge
+        )
+        self._offer(
+            lesson.propose(
+                objective, attrs.evolve(growth, max_conditions=lesson.problem.max_conditions), stems
+            )
+        )
 
-    def _grow(
-        self, base: Sum, direction: Floats, stems: list[Body], starts: int, signs: tuple[int, ...] = (1, -1)
-    ) -> None:
-        """Adds the stems, and what grows from them, to the pool."""
-        growth = Growth(signs=signs, exponents=self._settings.exponents, starts=starts)
-        self._offer([*self._grown(base, direction, stems, growth), *filter(None, stems)])
-
-    def _grown(self, base: Sum, direction: Floats, stems: list[Body], growth: Growth) -> list[Body]:
-        growth = attrs.evolve(growth, max_conditions=self._limits.max_conditions)
-        objective = base.objective(direction, self._limits.min_support)
-        return [rule.conditions for rule in self._grower.grow(objective, growth, stems=stems)]
-
-    def _offer(self, bodies: list[Body]) -> None:
+    def _offer(self, bodies: Iterable[Body]) -> None:
         for body in bodies:
-            if (key := frozenset(body)) not in self._pool and (term := self._term(body)):
+            if (key := frozenset(body)) not in self._pool and (term := term_of(self._lesson, body)):
                 self._pool[key] = term
 
-    def _term(self, body: Body) -> Term | None:
-        """None if no coefficient would keep the sum monotonic."""
-        if (direction := self._grower.monotonic.direction(body)) is None:
-            return None
-        bounds = (0 if direction > 0 else -np.inf), (0 if direction < 0 else np.inf)
-        return self._priced(Term(body, self._grower.bits(body), 0, *bounds))
-
-    def _priced(self, term: Term) -> Term:
-        return term._replace(cost=self._rule_cost + self._condition_cost * self._grower.complexity(term.body))
-
-    def _directions(self, base: Sum) -> Floats:
-        """The totals to grow rules for, each as a vector of ones and zeros."""
-        cells = base.cells
-        missed = (cells.amounts * (1 - base.means)).sum(axis=0)
-        worst = np.argsort(-missed.round(6), kind="stable")[: self._settings.classes_a_step]
-        return np.asarray(worst[:, None] == np.arange(base.loss.n_totals), dtype=np.float64)
-
-    @staticmethod
-    def _direction_of(base: Sum, index: int) -> Floats:
-        """What a term adds to the totals, scaled to a range of 1."""
-        own = base.coefficients[1:][index]
-        return np.asarray(own / np.ptp(own) if np.ptp(own) else np.eye(1, len(own))[0])
-
-
-def _stems(body: Body) -> list[Body]:
-    """The body, and the body without each of its conditions."""
-    return [body, *(body[:i] + body[i + 1 :] for i in range(len(body)) if len(body) > 1)]
-
-
-def _better(old: Sum, new: Sum) -> Sum:
-    """A difference within the precision of the fit is none."""
-    return new if new.value < old.value - 0.05 else old
+    def _directions(self, best: Sum) -> list[Floats]:
+        """The totals that are fitted worst."""
+        worst = np.argsort(-np.square(best.slopes[0]).sum(axis=0).round(6), kind="stable")
+        return list(np.eye(len(worst))[worst[: _TRIES + 1]])

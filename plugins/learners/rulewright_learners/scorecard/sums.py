@@ -1,4 +1,4 @@
-"""A sum of rules with its best coefficients. Rows that match the same rules form a cell, and are fitted as one."""
+"""A sum of rules with its best coefficients. Rows that match the same rules form a cell, and have one score."""
 
 from __future__ import annotations
 
@@ -10,15 +10,13 @@ import attrs
 import numpy as np
 
 from rulewright.data import Floats, Integers
+from rulewright.losses import Loss, Targets, scores_of
 from rulewright.models.rules import Body
 from rulewright.runtime.jit import kernel, trailing_zeros
-from rulewright.search import Objective
-from rulewright_learners.bits import Bits, unpacked
-from rulewright_learners.scorecard.losses import Loss
+from rulewright_learners.bits import Bits
 
-_NEWTON_STEPS, _SETTLED_NATS, _LONGEST_STEP = 30, 0.01, 4.0
+_NEWTON_STEPS, _LONGEST_STEP = 30, 4.0
 _FROZEN = 1e14
-_INTERCEPT_PRIOR = 0.01
 # Candidates are rated for this many cells at a time.
 _CELLS_A_CALL = 1 << 20
 
@@ -26,12 +24,12 @@ _CELLS_A_CALL = 1 << 20
 class Term(NamedTuple):
     """A rule of a sum. Its coefficients lie between `lowest` and `highest`: one number, or one for each total.
 
-    They cost `ridge` times half their squares.
+    They cost `ridge` times half their squares. `size` is what the rule costs, in conditions.
     """
 
     body: Body
     bits: Bits
-    cost: float = 0.0
+    size: float = 0.0
     lowest: Any = -np.inf
     highest: Any = np.inf
     pinned: bool = False
@@ -40,200 +38,220 @@ class Term(NamedTuple):
 
 @attrs.frozen(eq=False)
 class Cells:
-    """`design[cell]` is 1 for the intercept, then 1 for each rule that matches. The rest are sums over a cell."""
+    """`design[cell]` is 1 for the intercept, then 1 for each rule that matches. `pooled` has a row for each cell."""
 
     of_row: Integers
     design: Floats
-    weights: Floats
-    amounts: Floats
+    pooled: Targets
 
-    @classmethod
-    def of(cls, loss: Loss, of_row: Integers, design: Floats) -> Cells:
-        """Without the cells that have no row."""
-        weights = np.asarray(np.bincount(of_row, loss.weights, len(design)), np.float64)
-        places = of_row if loss.n_totals == 1 else of_row * loss.n_totals + loss.totals
-        amounts: Any = np.bincount(places, loss.amounts, len(design) * loss.n_totals).reshape(len(design), -1)
-        used = weights > 0
-        return cls((np.cumsum(used) - 1).take(of_row), design[used], weights[used], amounts[used])
+    def split(self, rows: Targets, bits: Bits) -> Cells:
+        of_row, places = np.empty_like(self.of_row), np.full(2 * len(self.design), -1)
+        sums = np.zeros((len(places), 1 + rows.values.shape[1]))
+        halves = _split(self.of_row, bits, rows.values, rows.weights, places, of_row, sums)
+        return Cells(
+            of_row, np.column_stack([self.design[halves >> 1], halves & 1]), _pooled(sums[: len(halves)])
+        )
 
-    def split(self, loss: Loss, bits: Bits) -> Cells:
-        design = np.column_stack([self.design.repeat(2, axis=0), np.arange(2 * len(self.design)) % 2])
-        return Cells.of(loss, 2 * self.of_row + unpacked(bits, len(self.of_row)), design)
-
-    def without(self, loss: Loss, column: int) -> Cells:
+    def without(self, column: int) -> Cells:
         design = np.delete(self.design, column, axis=1)
         keys = np.ascontiguousarray(np.packbits(design > 0, axis=1))
         _, firsts, merged = np.unique(
             keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True
         )
-        return Cells.of(loss, merged.take(self.of_row), design[firsts])
+        sums, (values, weights, _) = np.zeros((len(firsts), 1 + self.pooled.values.shape[1])), self.pooled
+        np.add.at(sums, merged, np.column_stack([weights, weights[:, None] * values]))
+        return Cells(merged.take(self.of_row), design[firsts], _pooled(sums))
+
+
+def _pooled(sums: Floats) -> Targets:
+    return Targets(sums[:, 1:] / np.maximum(sums[:, :1], 1e-300), np.ascontiguousarray(sums[:, 0]))
 
 
 @attrs.frozen(eq=False, slots=False)
 class Sum:
-    """`coefficients[0]` are the intercepts, and `coefficients[1 + i]` those of `terms[i]`, one for each total."""
+    """`coefficients[0]` are the intercepts, and `coefficients[1 + i]` those of `terms[i]`, one for each total.
+
+    `noise` is the loss that one nat of evidence is worth. It scales a weak prior that keeps coefficients finite.
+    """
 
     loss: Loss
+    rows: Targets
+    noise: float
     terms: tuple[Term, ...]
     cells: Cells
     coefficients: Floats
 
     @classmethod
-    def of(cls, loss: Loss, terms: Sequence[Term] = ()) -> Sum:
-        cells = Cells.of(loss, np.zeros(len(loss.weights), np.int64), np.ones((1, 1)))
+    def of(cls, loss: Loss, rows: Targets, terms: Sequence[Term] = (), noise: float = 1.0) -> Sum:
+        rows = Targets(np.ascontiguousarray(rows.values), np.ascontiguousarray(rows.weights))
+        whole = _pooled(np.append(rows.weights.sum(), rows.weights @ rows.values)[None])
+        cells = Cells(np.zeros(len(rows.weights), np.int64), np.ones((1, 1)), whole)
         for term in terms:
-            cells = cells.split(loss, term.bits)
-        return cls(loss, tuple(terms), cells, np.zeros((1 + len(terms), loss.n_totals))).refitted()
+            cells = cells.split(rows, term.bits)
+        coefficients = np.zeros((1 + len(terms), rows.values.shape[1]))
+        coefficients[0] = np.maximum(
+            scores_of(loss.link, whole.values[0]), -12 if loss.is_likelihood else -np.inf
+        )
+        return cls(loss, rows, noise, tuple(terms), cells, coefficients).refitted()
 
     def plus(self, term: Term) -> Sum:
-        coefficients = np.vstack([self.coefficients, np.zeros(self.loss.n_totals)])
-        return Sum(
-            self.loss, (*self.terms, term), self.cells.split(self.loss, term.bits), coefficients
-        ).refitted()
+        coefficients = np.vstack([self.coefficients, np.zeros(self.coefficients.shape[1])])
+        cells = self.cells.split(self.rows, term.bits)
+        return Sum(self.loss, self.rows, self.noise, (*self.terms, term), cells, coefficients).refitted()
 
     def minus(self, index: int) -> Sum:
-        terms, cells = self.terms[:index] + self.terms[index + 1 :], self.cells.without(self.loss, 1 + index)
-        return Sum(self.loss, terms, cells, np.delete(self.coefficients, 1 + index, axis=0)).refitted()
+        terms, coefficients = (
+            self.terms[:index] + self.terms[index + 1 :],
+            np.delete(self.coefficients, 1 + index, axis=0),
+        )
+        return Sum(
+            self.loss, self.rows, self.noise, terms, self.cells.without(1 + index), coefficients
+        ).refitted()
+
+    @property
+    def size(self) -> float:
+        return sum(term.size for term in self.terms)
+
+    @property
+    def scores(self) -> Floats:
+        """By row."""
+        return self._by_cell.take(self.cells.of_row, axis=0)
+
+    @cached_property
+    def slopes(self) -> tuple[Floats, Floats]:
+        """By row: the way down, and the curvature."""
+        gradients, curvatures = self.loss.derivatives(self.rows, self.scores)
+        return -gradients, curvatures
 
     @cached_property
     def value(self) -> float:
-        """In nats, with the costs of the rules. Lower is better."""
-        return self.nats + sum(term.cost for term in self.terms)
+        """The loss, with the prior."""
+        fit = self.loss.value(
+            *((self.cells.pooled, self._by_cell) if self.loss.pools else (self.rows, self.scores))
+        )
+        _, _, priors, ridges = self._by_term
+        return fit + float(
+            (priors * (np.hypot(1, self.coefficients) - 1) + ridges * self.coefficients**2 / 2).sum()
+        )
 
-    @cached_property
-    def nats(self) -> float:
-        return self.loss.nats(self._lost)
-
-    @property
-    def dispersion(self) -> float:
-        return self.loss.dispersion(self._lost)
-
-    @cached_property
-    def means(self) -> Floats:
-        """What is predicted in each cell."""
-        return self.loss.means(self._scores)
-
-    def refitted(self) -> Sum:
-        """By Newton steps, each total on its own, that stay within the terms' bounds."""
-        lowest, highest = self._bounds
+    def refitted(self, settled: float = 0.02) -> Sum:
+        """By Newton steps, each total on its own, until a step gains less than so many nats."""
+        lowest, highest, *_ = self._by_term
         best = self._at(self.coefficients.clip(lowest, highest))
         # Where totals compete, steps that are right for each alone overshoot together.
-        stride = 1.0 if self.loss.n_totals == 1 else 0.7
+        stride = 1.0 if self.coefficients.shape[1] == 1 else 0.7
         for _ in range(_NEWTON_STEPS):
             slope, hessians, _ = best._derivatives
             step = np.linalg.solve(hessians, slope.T[:, :, None])[:, :, 0].T
-            if (step * slope).sum() < _SETTLED_NATS * best.dispersion:
+            if (step * slope).sum() < settled * self.noise:
                 break
             step *= stride * min(1.0, _LONGEST_STEP / np.abs(step).max())
             trials = (best._at((best.coefficients + step / 3**i).clip(lowest, highest)) for i in range(5))
-            if (better := next((trial for trial in trials if trial._lost < best._lost), None)) is None:
+            if (better := next((trial for trial in trials if trial.value < best.value), None)) is None:
                 break
             best = better
         return best
 
-    def shrunk(self, doubt: float) -> Sum:
-        """A rule that was chosen for its gain has too large a coefficient. It loses about doubt * cost / gain of it."""
-        sizes = np.maximum((self.coefficients[1:] ** 2).sum(axis=1), 1e-12)
-        terms = [
-            term._replace(ridge=2 * doubt * term.cost * self.dispersion / size * (not term.pinned))
-            for term, size in zip(self.terms, sizes.tolist(), strict=True)
-        ]
-        return attrs.evolve(self, terms=tuple(terms)).refitted()
-
-    def objective(self, direction: Floats, min_support: float) -> Objective:
-        """For a new rule that adds `direction` to the totals, in nats."""
-        loss, of_row, mean = self.loss, self.cells.of_row, self.means @ direction
-        if loss.n_totals == 1:
-            variance = loss.variances(self.means)[:, 0]
-        else:
-            variance = np.maximum(self.means @ direction**2 - mean**2, 1e-9)
-        gains = loss.amounts * direction.take(loss.totals) - loss.weights * mean.take(of_row)
-        curvatures = loss.weights * variance.take(of_row)
-        return Objective(gains, curvatures, loss.weights, min_support=min_support, ridge=loss.prior)
-
-    def promises(self, terms: Sequence[Term]) -> Floats:
-        """About how many nats each term would gain, less its cost, if all coefficients were then refitted."""
-        count = max(1, _CELLS_A_CALL // max(len(self.cells.weights), self.coefficients.size))
-        gains = [self._gains(terms[start : start + count]) for start in range(0, len(terms), count)]
-        return np.asarray(np.concatenate([[], *gains]) - [term.cost for term in terms])
+    def variances(self) -> Floats:
+        """Of the terms' coefficients, in units of the noise."""
+        return np.asarray(np.linalg.inv(self._derivatives[1]).diagonal(axis1=1, axis2=2).T[1:])
 
     def merits(self) -> Floats:
-        """About how many nats each term gains, less its cost."""
-        spreads = np.linalg.inv(self._derivatives[1]).diagonal(axis1=1, axis2=2).T
-        gains = (self.coefficients**2 / spreads).sum(axis=1)[1:] / 2 / self.dispersion
-        return np.asarray(gains - [term.cost for term in self.terms])
+        """About how much each term lowers the loss."""
+        return np.asarray((self.coefficients[1:] ** 2 / self.variances()).sum(axis=1) / 2)
+
+    def promises(self, terms: Sequence[Term]) -> Floats:
+        """About how much each new term would lower the loss, if all coefficients were then refitted."""
+        count = max(1, _CELLS_A_CALL // max(len(self.cells.design), self.coefficients.size))
+        return np.concatenate(
+            [[], *(self._gains(terms[start : start + count]) for start in range(0, len(terms), count))]
+        )
 
     def _gains(self, terms: Sequence[Term]) -> Floats:
-        loss, cells = self.loss, self.cells
-        weights, amounts = np.zeros((len(terms), len(cells.weights))), np.zeros((len(terms), loss.n_totals))
-        rows = cells.of_row, loss.weights, loss.totals, loss.amounts
-        _add_by_cell(np.array([term.bits for term in terms]), rows, weights, amounts)
+        cells, totals = self.cells, self.coefficients.shape[1]
+        weights, slopes = np.zeros((len(terms), len(cells.design))), np.zeros((len(terms), totals))
+        bits = np.array([term.bits for term in terms])
+        _add_by_cell(
+            bits, cells.of_row, self.rows.weights, np.ascontiguousarray(self.slopes[0]), weights, slopes
+        )
         unsettled, hessians, weighted = self._derivatives
-        overlaps = weighted @ (weights / cells.weights).T
+        overlaps = weighted @ (weights / np.maximum(cells.pooled.weights, 1e-300)).T
         stand_ins = np.linalg.inv(hessians) @ overlaps
         # The part of a term's curvature that the present terms cannot stand in for.
         own = overlaps[:, 0] - (overlaps * stand_ins).sum(axis=1)
         bounds = np.array([(term.lowest, term.highest) for term in terms])
-        slopes = amounts - weights @ self.means - (unsettled.T[:, None] @ stand_ins)[:, 0].T
-        slopes = slopes.clip(bounds[:, :1], bounds[:, 1:])
-        gains = (slopes**2 / (np.maximum(own.T, 0) + loss.prior + 1e-9 * overlaps[:, 0].T)).sum(axis=1) / 2
-        return np.asarray(gains / self.dispersion * (1 - 1 / loss.n_totals if loss.n_totals > 1 else 1))
+        slopes = (slopes - (unsettled.T[:, None] @ stand_ins)[:, 0].T).clip(bounds[:, :1], bounds[:, 1:])
+        gains = (slopes**2 / (np.maximum(own.T, 0) + self.noise / 2 + 1e-9 * overlaps[:, 0].T)).sum(
+            axis=1
+        ) / 2
+        return np.asarray(gains * (1 - 1 / totals if totals > 1 else 1))
 
     def _at(self, coefficients: Floats) -> Sum:
-        moved = Sum(self.loss, self.terms, self.cells, coefficients)
-        vars(moved).update(_bounds=self._bounds, _priors=self._priors, _ridges=self._ridges)
+        moved = Sum(self.loss, self.rows, self.noise, self.terms, self.cells, coefficients)
+        vars(moved)["_by_term"] = self._by_term
         return moved
 
     @cached_property
-    def _bounds(self) -> tuple[Floats, Floats]:
+    def _by_term(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The bounds, the weight of the prior, and the ridge."""
         lowest, highest = np.full(self.coefficients.shape, -np.inf), np.full(self.coefficients.shape, np.inf)
         for place, term in enumerate(self.terms, 1):
             lowest[place], highest[place] = term.lowest, term.highest
-        return lowest, highest
+        priors = np.array([[1e-6], *([0.01 if term.pinned else 0.5] for term in self.terms)]) * self.noise
+        return lowest, highest, priors, np.array([[0.0], *([term.ridge] for term in self.terms)])
 
     @cached_property
-    def _priors(self) -> Floats:
-        return np.array([[self.loss.prior * share] for share in [_INTERCEPT_PRIOR] + [1] * len(self.terms)])
-
-    @cached_property
-    def _ridges(self) -> Floats:
-        return np.array([[0.0], *([term.ridge] for term in self.terms)])
-
-    @cached_property
-    def _scores(self) -> Floats:
+    def _by_cell(self) -> Floats:
         return self.cells.design @ self.coefficients
-
-    @cached_property
-    def _lost(self) -> float:
-        fit = self.cells.weights @ self.loss.potential(self._scores) - np.vdot(
-            self.cells.amounts, self._scores
-        )
-        sizes = self._priors * (np.hypot(1, self.coefficients) - 1) + self._ridges * self.coefficients**2 / 2
-        return float(fit + sizes.sum())
 
     @cached_property
     def _derivatives(self) -> tuple[Floats, Floats, Floats]:
         """The way down; for each total, the Hessian, and the design times each cell's curvature."""
-        cells, coefficients, (lowest, highest) = self.cells, self.coefficients, self._bounds
-        ridges = self._priors / np.hypot(1, coefficients) + self._ridges
-        slope = cells.design.T @ (cells.amounts - cells.weights[:, None] * self.means) - ridges * coefficients
+        cells, coefficients, (lowest, highest, priors, ridges) = self.cells, self.coefficients, self._by_term
+        if self.loss.pools:
+            gradients, curvatures = self.loss.derivatives(cells.pooled, self._by_cell)
+        else:
+            by_row = -self.slopes[0], self.slopes[1]
+            gradients, curvatures = (
+                np.array([np.bincount(cells.of_row, own) for own in side.T]).T for side in by_row
+            )
+        ridges = priors / np.hypot(1, coefficients) + ridges
+        slope = -(cells.design.T @ gradients) - ridges * coefficients
         held = ((coefficients <= lowest) & (slope <= 0)) | ((coefficients >= highest) & (slope >= 0))
-        weighted = (cells.weights * self.loss.variances(self.means).T)[:, None, :] * cells.design.T
+        weighted = curvatures.T[:, None, :] * cells.design.T
         hessians, diagonal = weighted @ cells.design, np.arange(len(coefficients))
-        hessians[:, diagonal, diagonal] *= 1 + 1e-12
+        hessians[:, diagonal, diagonal] *= 1 + 1e-12 + _FROZEN * held.T
         hessians[:, diagonal, diagonal] += (ridges + _FROZEN * held).T
         return np.where(held, 0, slope), hessians, weighted
 
 
 @kernel
-def _add_by_cell(bits: Any, rows: Any, weight_sums: Any, amount_sums: Any) -> None:
-    cells, weights, totals, amounts = rows
+def _split(old: Any, bits: Any, values: Any, weights: Any, places: Any, new: Any, sums: Any) -> Any:
+    """Numbers the halves of cells that have rows. Returns each one's old cell, doubled, plus 1 if the rule matches."""
+    halves, count = np.empty(len(places), np.int64), 0
+    for row in range(len(old)):
+        half = 2 * old[row] + np.int64(bits[row >> 6] >> np.uint64(row & 63) & np.uint64(1))
+        if places[half] < 0:
+            places[half], halves[count] = count, half
+            count += 1
+        new[row] = cell = places[half]
+        sums[cell, 0] += weights[row]
+        for total in range(values.shape[1]):
+            sums[cell, 1 + total] += weights[row] * values[row, total]
+    return halves[:count]
+
+
+@kernel
+def _add_by_cell(bits: Any, cells: Any, weights: Any, slopes: Any, weight_sums: Any, slope_sums: Any) -> None:
     for index in range(len(bits)):
-        by_cell, by_total = weight_sums[index], amount_sums[index]
+        by_cell, by_total, first = weight_sums[index], slope_sums[index], 0.0
         for word in range(bits.shape[1]):
             left = bits[index, word]
             while left:
                 row = np.uint64(word * 64) + trailing_zeros(left)
                 left &= left - np.uint64(1)
                 by_cell[np.uint64(cells[row])] += weights[row]
-                by_total[np.uint64(totals[row])] += amounts[row]
+                first += slopes[row, 0]
+                for total in range(1, slopes.shape[1]):
+                    by_total[total] += slopes[row, total]
+        by_total[0] = first

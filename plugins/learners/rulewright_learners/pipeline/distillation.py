@@ -1,0 +1,104 @@
+"""Distillation: a selector learns from a teacher's smooth estimates, on real rows and on made-up ones near them.
+
+The labels are tried first. If their rules leave nothing that the teacher knows, as where a few rules are the
+truth or there is only noise, those rules stand.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from rulewright.data import Floats, Table
+from rulewright.data.splits import Split, trial_folds
+from rulewright.losses import Loss, Targets, means_of, scores_of
+from rulewright.models.rules import Body
+from rulewright.runtime.threads import Threads
+from rulewright.search import Examples
+from rulewright_learners.pipeline.lesson import Lesson, noise_of
+from rulewright_learners.pipeline.problem import Problem, case_weights
+from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_learners.pipeline.teachers import is_fitted, outside_means
+from rulewright_learners.random_rules.settings import MANY_CLASSES
+from rulewright_learners.random_rules.teaching import teach
+
+
+class Selected(NamedTuple):
+    """The learned rules, the lesson that they came from, and the teacher's estimates for the sample's rows."""
+
+    bodies: list[Body]
+    lesson: Lesson
+    taught: Floats | None = None
+
+
+def distilled(
+    problem: Problem, select: Callable[[Lesson], list[Body]], scores: Callable[[Lesson, list[Body]], Floats]
+) -> Selected:
+    """`scores` gives what some rules make of a lesson's rows, on the scale of the link."""
+    real, is_ours = problem.sample, isinstance(problem.teacher, str)
+    plain = Lesson.of(problem, real)
+    first = Selected(select(plain), plain)
+    too_large = len(real) > 2 * SETTINGS.teachers_worth or (
+        problem.positive is None and real.n_classes > MANY_CLASSES
+    )
+    if problem.teacher is None or (is_ours and too_large) or problem.fitting.out_of_time():
+        return first
+    unordered = real if real.times is None else attrs.evolve(real, times=None)
+    if not (splits := list(trial_folds(unordered, SETTINGS.members, problem.seed % 2**32))):
+        return first
+    own = scores(plain, first.bodies)
+    loss, targets = problem.loss.by_row(problem.targets(real), own)
+    rng = np.random.default_rng(problem.seed)
+    rows, parents = _with_made_up_rows(real, rng)
+    label_share = len(real) / (len(real) + SETTINGS.teachers_worth)
+    share_of_all = np.full(len(rows), (1 - label_share) * len(real) / len(rows))
+    weights = share_of_all + label_share * (np.arange(len(rows)) < len(real))
+    lesson = Lesson.of(problem, attrs.evolve(rows, weights=case_weights(rows) * weights))
+    if is_ours:
+        with Threads(problem.n_jobs) as threads:
+            members = teach(
+                lesson.grower.encoding, loss, targets, splits, rng, problem.fitting.out_of_time, threads
+            )
+    else:
+        members = scores_of(loss.link, outside_means(problem, rows.table, targets, splits))
+    held_out = _held_out(members, splits, len(real))
+    noise = noise_of(loss, targets, held_out)
+    if is_ours or not first.bodies:
+        knows_more = _lead(loss, targets, own, held_out) > SETTINGS.teachers_lead * noise
+        if not knows_more or (is_fitted(problem.teacher) and not first.bodies):
+            return first
+    means = means_of(loss.link, members.mean(axis=0))
+    values = means * share_of_all[:, None]
+    values[: len(real)] += label_share * targets.values
+    taught = loss, Targets(values / weights[:, None], targets.weights[parents] * weights)
+    lesson = attrs.evolve(lesson, taught=taught, label_share=label_share, noise=noise, hints=first.bodies)
+    return Selected(select(lesson), lesson, means[: len(real)])
+
+
+def _with_made_up_rows(real: Examples, rng: np.random.Generator) -> tuple[Examples, Any]:
+    """The real rows and then the made-up ones, and the real row that each comes from."""
+    width = len(real.table.attributes)
+    count = max(min(SETTINGS.taught_rows, SETTINGS.sample_cells // 4 // width), len(real))
+    parents = np.arange(count) % len(real)
+    rows = real.take(parents)
+    values, made = np.asfortranarray(rows.table.values), slice(len(real), None)
+    donors = real.table.values[rng.integers(len(real), size=count - len(real))]
+    np.copyto(values[made], donors, where=rng.random(donors.shape) < SETTINGS.swapped)
+    return attrs.evolve(rows, table=Table(real.table.attributes, values)), parents
+
+
+def _held_out(members: Floats, splits: list[Split], n_rows: int) -> Floats:
+    """Each real row's score by the member that did not see it."""
+    scores = members.mean(axis=0)[:n_rows]
+    for member, (_, rows) in zip(members, splits, strict=False):
+        scores[rows] = member[rows]
+    return np.asarray(scores)
+
+
+def _lead(loss: Loss, targets: Targets, own: Floats, teachers: Floats) -> float:
+    """What the best mix with the teacher's scores gains over the rules' own."""
+    values = [loss.value(targets, own + share * (teachers - own)) for share in (0, 0.2, 0.5, 1)]
+    return values[0] - min(values)

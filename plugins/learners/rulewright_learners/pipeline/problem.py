@@ -1,0 +1,115 @@
+"""What a user asks of one fit: the rows, the loss, the class of interest, and the limits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from rulewright.data import Floats
+from rulewright.data.repeats import Observations
+from rulewright.estimator import Fitting
+from rulewright.losses import Loss, Targets
+from rulewright.pipeline.constraints import Constraints
+from rulewright.search import Examples, Refiner
+from rulewright_learners.lists import FindRule
+from rulewright_learners.pipeline.settings import SETTINGS
+
+_TAIL = 0.005
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class Problem:
+    """`positive` is the index of the class of interest. With it, one score is fitted: that class against the rest.
+
+    min_support: in the weights of `seen`.
+    finders: searchers that propose rules in place of the grower.
+    """
+
+    seen: Observations[Examples]
+    fitting: Fitting
+    loss: Loss
+    positive: int | None
+    constraints: Constraints
+    refiners: Sequence[Refiner]
+    finders: Sequence[FindRule]
+    teacher: Any
+    max_conditions: int
+    min_support: float
+    seed: int
+    n_jobs: int | None = None
+
+    def on(self, part: Observations[Examples]) -> Problem:
+        """The same problem for a trial on some of the rows."""
+        share = part.rows.total_weight / self.seen.rows.total_weight
+        return attrs.evolve(
+            self, seen=part, fitting=self.fitting.for_trial(), min_support=self.min_support * share
+        )
+
+    @cached_property
+    def sample(self) -> Examples:
+        """The rows in an order of their content. Of very many, a part, whose weights make up for the rest."""
+        examples, rows = self.seen.rows, self.seen.rows.order
+        size = min(
+            SETTINGS.sample_rows,
+            max(SETTINGS.sample_cells // len(examples.table.attributes), SETTINGS.taught_rows),
+        )
+        if len(rows) <= (size := max(size, 100 * examples.n_classes)):
+            return examples.take(rows)
+        outcomes = examples.labels if examples.events is None else examples.events
+        strata = (outcomes if examples.n_classes else outcomes != 0)[rows].astype(np.intp)
+        counts = np.bincount(strata)
+        # Half of the sample is shared evenly among the classes, or between rows with events and without.
+        shares = np.minimum(
+            1, size / 2 * (1 / len(rows) + 1 / (np.count_nonzero(counts) * np.maximum(counts, 1)))
+        )
+        drawn = np.random.default_rng(self.seed).random(len(rows)) < shares[strata]
+        sample = examples.take(rows[drawn])
+        return attrs.evolve(sample, weights=case_weights(sample) / shares[strata[drawn]])
+
+    def targets(self, examples: Examples) -> Targets:
+        """A number is in `units`, with the few values that lie far beyond all others drawn in."""
+        if self.positive is not None:
+            return Targets(
+                (examples.labels == self.positive)[:, None].astype(np.float64), case_weights(examples)
+            )
+        if examples.n_classes:
+            return Targets(np.eye(examples.n_classes)[examples.labels], case_weights(examples))
+        targets = number_targets(examples)
+        if self.loss.link != "identity":
+            return targets
+        centre, spread, low, high = self.units
+        return targets._replace(values=(targets.values.clip(low, high) - centre) / spread)
+
+    @cached_property
+    def units(self) -> tuple[float, float, float, float]:
+        """Of a number: its centre and spread, and the bounds beyond which a value counts as an outlier."""
+        values = np.sort(self.sample.labels)
+        low, median, high = values[[0, len(values) // 2, -1]]
+        # The tails are those of the rows that differ from the median, since most may be 0.
+        if len(others := values[values != median]) > 2:
+            tail = 1 + int(_TAIL * len(others))
+            low, high = min(others[tail], median), max(others[-1 - tail], median)
+        low, high = low - (high - low), high + (high - low)
+        distances = values.clip(low, high) - median
+        largest = float(np.abs(distances).max())
+        return median, largest * float(np.std(distances / (largest or 1))) or 1.0, low, high
+
+
+def case_weights(examples: Examples) -> Floats:
+    return np.ones(len(examples)) if examples.weights is None else examples.weights
+
+
+def number_targets(examples: Examples) -> Targets:
+    weights, values = case_weights(examples), examples.labels
+    if examples.events is not None:
+        return Targets(examples.events[:, None].astype(np.float64), weights, values)
+    if examples.exposure is not None:
+        weights, values = (
+            weights * examples.exposure,
+            values / np.where(examples.exposure > 0, examples.exposure, 1),
+        )
+    return Targets(values[:, None], weights)

@@ -1,0 +1,166 @@
+"""A list on a lesson's rows: what it earns, and what a change would gain."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import attrs
+import numpy as np
+
+from rulewright.data import Floats, Integers
+from rulewright.models.rules import Body
+from rulewright_learners.bits import Bits, packed, sums, unpacked
+from rulewright_learners.pipeline import Lesson
+from rulewright_learners.pipeline.problem import case_weights
+from rulewright_learners.rule_list import kernels
+from rulewright_learners.rule_list.kernels import Rating
+
+# So many rows, in the shares of the classes, are added to each rule's own.
+_SMOOTHING = 2.0
+
+
+@attrs.frozen(eq=False, slots=False)
+class Rows:
+    """Each row has one or two `labels` with `weights`. Those that a pinned rule decides have none."""
+
+    lesson: Lesson
+    labels: Integers
+    weights: Floats
+    rating: Rating
+
+    @classmethod
+    def of(cls, lesson: Lesson, by_likelihood: bool, class_weights: Floats, real: bool = False) -> Rows:
+        """With `real`, only the real rows count, and with their own labels."""
+        examples, sample, positive = lesson.examples, lesson.problem.sample, lesson.problem.positive
+        labels, weights = examples.labels[:, None], np.zeros((len(examples), 1))
+        weights[: len(sample), 0] = case_weights(sample)
+        if lesson.taught and not real:
+            shares = lesson.targets.values
+            if positive is None:
+                labels = np.argsort(-shares * class_weights, axis=1, kind="stable")[
+                    :, : 2 if not by_likelihood else 4
+                ]
+                shares = np.take_along_axis(shares, labels, axis=1)
+            else:
+                labels, shares = (
+                    np.tile([positive, 1 - positive], (len(examples), 1)),
+                    np.hstack([shares, 1 - shares]),
+                )
+            weights = shares * lesson.weights[:, None]
+        weights = weights * class_weights[labels]
+        for rule in lesson.problem.fitting.pinned:
+            weights[np.flatnonzero(unpacked(lesson.grower.bits(rule.conditions), len(examples)))] = 0
+        totals = sample.class_totals()
+        rating = Rating(by_likelihood, _SMOOTHING * (totals / totals.sum() + 1e-9), 0.0, 0.0)
+        return cls(lesson, np.ascontiguousarray(labels, np.uint32), np.ascontiguousarray(weights), rating)
+
+    def of_class(self, label: int) -> Floats:
+        return np.asarray((self.weights * (self.labels == label)).sum(axis=1))
+
+    @cached_property
+    def totals(self) -> Floats:
+        return np.asarray(self.weights.sum(axis=1))
+
+    def sides(self, bits: Bits) -> Floats:
+        first, whole = sums(bits, np.column_stack([self.of_class(0), self.totals])).T
+        return np.asarray(np.sign(first * self.rating.prior.sum() - self.rating.prior[0] * whole))
+
+
+@attrs.frozen(eq=False, slots=False)
+class Standing:
+    """`bits` and `sides` have one more entry than `bodies`: the default's."""
+
+    rows: Rows
+    bodies: tuple[Body, ...]
+    bits: Bits
+    sides: Floats
+
+    @classmethod
+    def of(cls, rows: Rows, bodies: Sequence[Body] = ()) -> Standing:
+        bits = rows.lesson.bits([*bodies, ()])
+        return cls(rows, tuple(bodies), bits, np.append(rows.sides(bits[:-1]), 0))
+
+    def plus(self, body: Body, position: int, side: float) -> Standing:
+        bits = np.concatenate(
+            [self.bits[:position], self.rows.lesson.grower.bits(body)[None], self.bits[position:]]
+        )
+        sides = np.concatenate([self.sides[:position], [side], self.sides[position:]])
+        return Standing(self.rows, (*self.bodies[:position], body, *self.bodies[position:]), bits, sides)
+
+    def minus(self, position: int) -> Standing:
+        kept = np.arange(len(self.bits)) != position
+        return Standing(
+            self.rows, self.bodies[:position] + self.bodies[position + 1 :], self.bits[kept], self.sides[kept]
+        )
+
+    @cached_property
+    def _assigned(self) -> tuple[Integers, Floats]:
+        positions, counts = (
+            np.empty(len(self.rows.labels), np.uint32),
+            np.zeros((len(self.bits), len(self.rows.rating.prior))),
+        )
+        kernels.assign_rows(self.bits, self.rows.labels, self.rows.weights, positions, counts)
+        return positions, counts
+
+    @property
+    def positions(self) -> Integers:
+        return self._assigned[0]
+
+    @property
+    def counts(self) -> Floats:
+        return self._assigned[1]
+
+    @cached_property
+    def values(self) -> Floats:
+        values = np.empty(len(self.bits))
+        kernels.rate_rules(self.counts, self.sides, tuple(self.rows.rating), values)
+        return values
+
+    @cached_property
+    def value(self) -> float:
+        return float(self.values.sum())
+
+    @cached_property
+    def size(self) -> float:
+        return sum(map(self.rows.lesson.size, self.bodies))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """By position and class."""
+        counts = self.counts + self.rows.rating.prior
+        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+    @cached_property
+    def earnings(self) -> Floats:
+        """What a unit of each class's weight earns at each position."""
+        if self.rows.rating.by_likelihood:
+            return np.log(self.shares)
+        return np.asarray(np.arange(self.counts.shape[1]) == self.shares.argmax(axis=1)[:, None], np.float64)
+
+    @cached_property
+    def earned(self) -> Floats:
+        """By row."""
+        places = self.positions[:, None] * np.uint32(self.counts.shape[1]) + self.rows.labels
+        return np.asarray(np.einsum("ij,ij->i", self.earnings.take(places), self.rows.weights))
+
+    def stakes(self, position: int, rest: Standing) -> Floats:
+        """What each row gains if the rule at this position matches it. `rest` is the list without that rule."""
+        own = np.einsum("ij,ij->i", self.earnings[position].take(self.rows.labels), self.rows.weights)
+        return np.asarray((own - rest.earned) * (self.positions >= position))
+
+    def reaching(self, position: int) -> Bits:
+        return packed(self.positions >= position)
+
+    def best_places(self, bodies: Sequence[Body]) -> Floats:
+        """For each of these rules: its gain, its position and its side."""
+        rows, out = self.rows, np.empty((len(bodies), 3))
+        now = self.counts, self.sides, self.values
+        kernels.best_places(
+            rows.lesson.bits(bodies),
+            (rows.labels, rows.weights, self.positions),
+            now,
+            tuple(rows.rating),
+            out,
+        )
+        return out

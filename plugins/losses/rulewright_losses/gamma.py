@@ -1,0 +1,24 @@
+"""The gamma loss, for costs and other amounts that are positive and skewed."""
+
+import numpy as np
+
+from rulewright.data import Floats
+from rulewright.losses import Loss, Targets, means_of, refuse_rows
+
+
+class Gamma(Loss):
+    link, pools, power = "log", True, 2
+
+    def value(self, targets: Targets, scores: Floats) -> float:
+        return float((targets.weights @ (targets.values / means_of(self.link, scores) + scores)).sum())
+
+    def derivatives(self, targets: Targets, scores: Floats) -> tuple[Floats, Floats]:
+        """With the expected curvature, which one large cost does not inflate."""
+        weights = targets.weights[:, None]
+        return weights * (1 - targets.values / means_of(self.link, scores)), weights * np.ones_like(scores)
+
+    def check(self, targets: Targets) -> None:
+        wrong = (targets.values[:, 0] <= 0) & (targets.weights > 0)
+        refuse_rows(
+            wrong, 'The gamma loss needs costs above zero (for zeros, use loss="poisson"), but one is not'
+        )
