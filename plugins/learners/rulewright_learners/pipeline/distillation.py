@@ -67,8 +67,9 @@ def distilled(
     held_out = _held_out(members, splits, len(real))
     noise = noise_of(loss, targets, held_out)
     if is_ours or not first.bodies:
-        knows_more = _lead(loss, targets, own, held_out) > SETTINGS.teachers_lead * noise
-        if not knows_more or (is_fitted(problem.teacher) and not first.bodies):
+        penalty = SETTINGS.optimism * plain.choice * noise * sum(map(plain.size, first.bodies))
+        knows_more = loss.value(targets, held_out) < loss.value(targets, own) + penalty - noise
+        if not (knows_more and np.ptp(members, axis=1).any()) or (is_fitted(problem.teacher) and not first.bodies):
             return first
     means = means_of(loss.link, members.mean(axis=0))
     values = means * share_of_all[:, None]
@@ -96,9 +97,3 @@ def _held_out(members: Floats, splits: list[Split], n_rows: int) -> Floats:
     for member, (_, rows) in zip(members, splits, strict=False):
         scores[rows] = member[rows]
     return np.asarray(scores)
-
-
-def _lead(loss: Loss, targets: Targets, own: Floats, teachers: Floats) -> float:
-    """What the best mix with the teacher's scores gains over the rules' own."""
-    values = [loss.value(targets, own + share * (teachers - own)) for share in (0, 0.2, 0.5, 1)]
-    return values[0] - min(values)

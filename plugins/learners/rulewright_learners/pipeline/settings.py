@@ -21,15 +21,17 @@ class Settings:
     swapped: float = 0.2
     #: The teacher weighs as much as the labels of so many rows, and is not asked where those have over twice that.
     teachers_worth: int = 10_000
-    #: It is followed if, on held-out rows, it adds so many nats to the rules that the labels give.
-    teachers_lead: float = 3.0
+    #: The labels' own rules stand if they beat the teacher's held-out loss by so much of what chance gains.
+    optimism: float = 1.0
 
     # --- Penalties
     #: A condition must gain this times the logarithm of the number of possible ones, in nats of the labels.
     chance: float = 0.6
     #: It must also gain this share of what all rules gain. A rule costs as much as so many conditions.
-    brevity: float = 0.001
-    rule_share: float = 0.5
+    brevity: float = 0.002
+    rule_share: float = 0.2
+    #: A list says less with a condition than a sum does, and would grow too long. Its share is so many times that.
+    list_brevity: float = 2
     #: In a list of labels, a condition must get so many more rows right, and more beyond so many errors a class.
     label_cost: float = 0.4
     errors_a_class: float = 14
