@@ -4,12 +4,12 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from rulewright_learners.rule_set.luck import Luck
 from sklearn.utils.estimator_checks import check_estimator
 
 from rulewright import RuleSetClassifier, RulewrightError, RulewrightWarning, load_model
 from rulewright_learners.bits import packed, unpacked
 from rulewright_learners.rule_set import classifier, counting
-from rulewright_learners.rule_set.luck import Luck
 
 
 def risks(rows, seed, noise=8):

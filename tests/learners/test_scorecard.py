@@ -4,6 +4,7 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from rulewright_learners.scorecard.losses import Squared
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -12,7 +13,6 @@ from rulewright.errors import ConfigError, RulewrightWarning
 from rulewright.search import Examples
 from rulewright_learners.bits import packed
 from rulewright_learners.scorecard import estimators
-from rulewright_learners.scorecard.losses import Squared
 from rulewright_learners.scorecard.sums import Sum, Term
 from support import loans
 

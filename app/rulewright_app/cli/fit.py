@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from rulewright_app.validation import Folds
 
 _PINNED_CAVEAT = (
-    "The kept rules were the same in every test. If they came from these rows, the figures are too high."
+    "The given rules were the same in every test. If they came from these rows, the figures are too high."
 )
 
 
@@ -49,6 +49,9 @@ def fit(
     keep_rules: Annotated[
         Path | None, typer.Option(help="A file of printed rules to keep unchanged.")
     ] = None,
+    start_rules: Annotated[
+        Path | None, typer.Option(help="A file of alert rules to keep, tune or retire.")
+    ] = None,
     time_limit: Annotated[
         float | None,
         typer.Option(
@@ -58,7 +61,7 @@ def fit(
     out: Annotated[Path | None, typer.Option(help="Save the model here, as JSON.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     folds: Annotated[int, typer.Option(min=0, help="Folds of the cross-validation; 0 skips it.")] = 5,
-    jobs: Annotated[int, typer.Option(help="Folds to fit at a time; -1 for one a core.")] = 1,
+    jobs: Annotated[int, typer.Option(help="Folds to fit at a time; -1 for one a core.")] = -1,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -69,28 +72,26 @@ def fit(
     from rulewright_app.pages.segments import comment_lines, result_tables
     from rulewright_app.validation import cross_validated, on_training_rows
 
-    refuse_overwriting([out, report], [data, keep_rules])
+    refuse_overwriting([out, report], [data, keep_rules, start_rules])
     _check_numbers(folds, jobs, time_limit)
+    learner = learner or learners.by_flags(reading, start_rules)
     estimator = build_with_settings("learner", learner, settings) if learner else None
     if out and learner and not learns_rules(estimator):
         raise RulewrightError(f"The learner {learner!r} gives no rules, so --out cannot save it.")
     dataset = load_data(data, {"target_type": learners.target_type(estimator, settings, positive)} | reading)
     if not learner:
-        learner = FOR_CLASSES if dataset.classes else FOR_NUMBERS
+        learner, settings, choice = learners.by_target(dataset, settings or [])
         estimator = build_with_settings("learner", learner, settings)
-        if not dataset.classes:
-            _comment(
-                f"The target {dataset.target!r} is a number, so the learner is {learner}; --learner picks another."
-            )
+        _comment(*filter(None, [choice]))
     label = learners.positive_class(positive, dataset.classes)
-    learners.pass_on(estimator, learner, label, keep_rules, time_limit)
+    learners.pass_on(estimator, learner, label, keep_rules, start_rules, time_limit)
 
     deadline = None if time_limit is None else time.monotonic() + time_limit
-    with about(data), blaming(f"The learner {learner!r}"):
+    with about(data, dataset.lines), blaming(f"The learner {learner!r}"):
         fitted = _fitted(estimator, dataset)
+    _say(str(fitted))
     if out:
         fitted.save(out)
-    _say(str(fitted))
     model = fitted.model_ if learns_rules(fitted) else None
     if model and label is None:
         label = model.predictor.positive
@@ -166,7 +167,7 @@ def _caveats(tested: Folds, parameters: dict[str, Any]) -> list[str]:
         return ["Too few rows for a cross-validated accuracy."]
     if not done:
         return ["The time limit left no time to cross-validate. Raise it, or run `score` on other rows."]
-    caveats = [_PINNED_CAVEAT] if parameters.get("pinned") else []
+    caveats = [_PINNED_CAVEAT] if parameters.get("pinned") or parameters.get("start") else []
     if done < tested.planned:
         caveats.append(
             f"The time limit allowed {done} of the {tested.planned} tests; the figures rest on those."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,37 @@ from rulewright.errors import DataError, RulewrightError
 if TYPE_CHECKING:
     from rulewright.data import Dataset, Value
 
-FOR_CLASSES, FOR_NUMBERS = "rule_list", "scorecard_regressor"
+FOR_CLASSES, FOR_NUMBERS, FOR_TIMES, FOR_ALERTS = (
+    "rule_list",
+    "scorecard_regressor",
+    "scorecard_survival",
+    "rule_set",
+)
+
+
+def by_flags(reading: dict[str, Any], start_rules: Path | None) -> str | None:
+    """The learner that the flags call for, whatever the target holds."""
+    if reading.get("event"):
+        return FOR_TIMES
+    return FOR_ALERTS if start_rules or reading.get("amount") else None
+
+
+def by_target(dataset: Dataset, settings: list[str]) -> tuple[str, list[str], str | None]:
+    """The learner, its settings, and a sentence that explains the choice."""
+    from rulewright.data.targets import are_counts
+
+    if dataset.classes:
+        return FOR_CLASSES, settings, None
+    start = f"The target {dataset.target!r} is"
+    is_count = dataset.exposure is not None or are_counts(dataset.labels)
+    if is_count and not any(setting.partition("=")[0].strip() == "loss" for setting in settings):
+        choice = f"{start} taken as a count: {FOR_NUMBERS} with loss=poisson. For classes, set --learner {FOR_CLASSES}."
+        return FOR_NUMBERS, ["loss=poisson", *settings], choice
+    return (
+        FOR_NUMBERS,
+        settings,
+        f"{start} a number, so the learner is {FOR_NUMBERS}; --learner picks another.",
+    )
 
 
 def target_type(estimator: Any, settings: list[str] | None, positive: str | None) -> str:
@@ -19,7 +50,8 @@ def target_type(estimator: Any, settings: list[str] | None, positive: str | None
     from rulewright.hooks.registry import installed
 
     if estimator is not None:
-        return "number" if learner_kind(estimator) == "regressor" else "classes"
+        takes_times = "events" in inspect.signature(estimator.fit).parameters
+        return "number" if takes_times or learner_kind(estimator) == "regressor" else "classes"
     known = installed().find("learner", FOR_NUMBERS).parameters
     suit_numbers = all(setting.partition("=")[0].strip() in known for setting in settings or ())
     return "auto" if positive is None and suit_numbers else "classes"
@@ -45,13 +77,22 @@ def positive_class(positive: str | None, classes: tuple[Value, ...]) -> Value | 
 
 
 def pass_on(
-    estimator: Any, learner: str, positive: Value | None, pinned: Path | None, time_limit: float | None
+    estimator: Any,
+    learner: str,
+    positive: Value | None,
+    pinned: Path | None,
+    start: Path | None,
+    time_limit: float | None,
 ) -> None:
     """A learner without `positive` is only reported on for that class."""
     known = parameters(estimator)
     if positive is not None and "positive" in known:
         estimator.set_params(positive=positive)
-    for flag, name, value in [("--keep-rules", "pinned", pinned), ("--time-limit", "time_limit", time_limit)]:
+    for flag, name, value in [
+        ("--keep-rules", "pinned", pinned),
+        ("--start-rules", "start", start),
+        ("--time-limit", "time_limit", time_limit),
+    ]:
         if value is not None:
             if name not in known:
                 raise RulewrightError(f"The learner {learner!r} does not take {flag}.")

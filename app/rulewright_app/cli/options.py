@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from rulewright.errors import ConfigError, DataError, RulewrightError
+from rulewright.errors import ConfigError, DataError, RowError, RulewrightError
 
 Command = Callable[..., None]
 Settings = Annotated[
@@ -149,9 +149,11 @@ def blaming(component: str) -> Iterator[None]:
 
 
 @contextmanager
-def about(path: Path) -> Iterator[None]:
-    """Names the file in errors about its data."""
+def about(path: Path, lines: Any = None) -> Iterator[None]:
+    """Names the file in errors about its data, and the line if it is known where the rows stand."""
     try:
         yield
     except DataError as error:
+        if isinstance(error, RowError) and lines is not None:
+            raise DataError(f"{path}: {error.placed(f'line {lines[error.row]}')}") from None
         raise (error if str(path) in str(error) else DataError(f"{path}: {error}")) from None

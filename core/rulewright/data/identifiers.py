@@ -14,6 +14,16 @@ IDENTIFIER_NAME = re.compile(
 )
 
 
+def names_rows(attribute: Attribute, cells: Floats) -> bool:
+    """Whether it is surely an identifier: it is text, is named so, or counts the rows, of which some may be gone."""
+    if len(cells) < 3 * _FIRST_ROWS or not is_identifier(attribute, cells):
+        return False
+    if attribute.values is not None:
+        return not attribute.ordered
+    counts_rows = cells[-1] - cells[0] < 2.2 * len(cells) and np.all(cells[1:] > cells[:-1])
+    return bool(counts_rows or IDENTIFIER_NAME.search(attribute.name))
+
+
 def is_identifier(attribute: Attribute, cells: Floats) -> bool:
     """Nearly every row has a value of its own. Numbers must also be named so, or run as serial numbers do."""
     rows = len(cells)

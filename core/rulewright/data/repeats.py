@@ -21,6 +21,8 @@ _MAX_COLUMNS_COMPARED = 50
 _MAX_CELLS_ASKED = 10_000
 # Fewer different rows than this say nothing of copying, not even by a common factor of their counts.
 _ENOUGH_KINDS = 8
+# A single column with more values than this is a measure, and not the levels of a design.
+_LARGEST_DESIGN = 30
 # A row that is this many times as frequent as the median row is a common case, such as all zeros.
 _COMMON = 50
 # Notes are made when less than this share of the rows is left.
@@ -149,6 +151,17 @@ def find_repeats(data: Labelled) -> Repeats | None:
     np.gcd.at(factors, classes, counts.astype(np.int64))
     shared = np.gcd.reduce(factors) if len(firsts) >= _ENOUGH_KINDS else 1
     separate = counts / np.where(np.bincount(classes) >= _ENOUGH_KINDS, factors, shared)[classes]
+    if len(firsts) >= _ENOUGH_KINDS:
+        cells = data.table.values[firsts]
+        places = len(np.unique(row_hashes(cells, np.zeros(len(cells)))))
+        if places > 0.9 * len(cells):  # the cells all but settle the label
+            labels_differ = len(np.unique(data.labels[firsts])) > len(cells) / 2
+            if counted or labels_differ:
+                # Separate cases would not all agree, so each row sums up its cases.
+                separate = np.where(counts >= _COMMON * np.median(counts), counts / np.median(counts) // 1, 1)
+                return Repeats(kinds, multiples, counts, separate)
+            if _is_whole_grid(cells, places):
+                return Repeats(kinds, multiples, counts, counts)
     repeated = np.flatnonzero(separate > 1)
     if len(repeated) and len(firsts) >= _ENOUGH_KINDS:
         asked = repeated[
@@ -160,6 +173,15 @@ def find_repeats(data: Labelled) -> Repeats | None:
         by_chance = near.max(axis=1) >= share / 2 * np.bincount(classes[asked], minlength=len(factors))
         separate = np.where(by_chance[classes] | (separate >= _COMMON * np.median(separate)), separate, 1)
     return Repeats(kinds, multiples, counts, separate)
+
+
+def _is_whole_grid(cells: Floats, places: int) -> bool:
+    """Whether every combination of values occurs, as in a balanced design, whose equal counts are no copies."""
+    combinations = 1
+    for column in cells.T:
+        if (combinations := combinations * len(np.unique(column))) > places:
+            return False
+    return places <= _LARGEST_DESIGN or cells.shape[1] > 1
 
 
 def has_numeric_target(data: Any) -> bool:

@@ -129,6 +129,8 @@ class Dataset:
     amounts: Floats | None = attrs.field(default=None, kw_only=True)
     #: Each row's text in the column by whose values results are to be given.
     segments: NDArray[Any] | None = attrs.field(default=None, kw_only=True)
+    #: The line of the file on which each row stands, for errors.
+    lines: Integers | None = attrs.field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -172,5 +174,5 @@ class Dataset:
 
 def taken_by_row(data: Any, rows: Integers | Mask | slice) -> dict[str, Any]:
     """For these rows, all that a `Dataset` or `Examples` holds beside its table."""
-    names = ("labels", "weights", "groups", "times", "exposure", "events", "amounts", "segments")
+    names = ("labels", "weights", "groups", "times", "exposure", "events", "amounts", "segments", "lines")
     return {name: values[rows] for name in names if (values := getattr(data, name, None)) is not None}

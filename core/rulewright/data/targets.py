@@ -190,3 +190,10 @@ def _one_a_row(values: Any, n_rows: int, name: str) -> Any:
     if len(values) != n_rows:
         raise DataError(f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(values)}")
     return values
+
+
+def are_counts(values: Floats) -> bool:
+    """Whether numbers look like counts of events: whole, from 0 up, mostly low, and seldom at their highest."""
+    top = values.max()
+    is_skewed = values.mean() < top / 3 and np.mean(values == top) < 0.05
+    return bool(values.min() == 0 and top >= 2 and is_skewed and not np.any(values % 1))

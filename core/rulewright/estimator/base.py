@@ -30,6 +30,7 @@ from rulewright.estimator.fitting import (
     usable_examples,
     warn_of_idle_rules,
     warn_of_passing_columns,
+    without_identifiers,
 )
 from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright.hooks.registry import installed
@@ -37,6 +38,7 @@ from rulewright.hooks.specs import PROJECT
 from rulewright.models import Model, Predictor, read_model, storage
 from rulewright.models.checking import checked
 from rulewright.models.fields import condition_types, dump_condition, restore_condition
+from rulewright.models.matching import Bodies
 from rulewright.models.model import class_array
 from rulewright.models.recounting import Outcomes, Recount, recounted
 from rulewright.models.released import model_of_release_1
@@ -106,6 +108,12 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         fitting.pinned = read_pinned(getattr(self, "pinned", None), table.attributes, fitting.classes, target)
         warn_of_idle_rules(examples.table, fitting)
         fitting.reading, fitting.target = reading, target
+        kept = [
+            *reading.pop("keep", ()),
+            *getattr(X, "attrs", {}).get("keep", ()),
+            *self._needed(table, fitting),
+        ]
+        examples = without_identifiers(examples, kept, fitting)
         predictor = self._learn(examples, fitting)
         if predictor.packed is None and any(rule.evidence is None for rule in predictor.with_default()):
             predictor = self._with_evidence(predictor, examples, fitting)
@@ -134,6 +142,10 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     def _check_rows(self, examples: Examples) -> None:
         """Sees all rows as they were given, also those without a label, so that an error can name its row."""
+
+    def _needed(self, table: Table, fitting: Fitting) -> list[str]:
+        """The columns that the user's own rules test."""
+        return Bodies.of([rule.conditions for rule in fitting.pinned]).attribute_names
 
     def _fills_gaps(self) -> bool:
         """Whether a gap in a column that had none in training counts as a typical value."""

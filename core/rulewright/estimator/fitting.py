@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 import attrs
@@ -9,7 +10,7 @@ import numpy as np
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Table
-from rulewright.data.identifiers import is_identifier
+from rulewright.data.identifiers import is_identifier, names_rows
 from rulewright.errors import DataError, suggest
 from rulewright.literals import date_text
 from rulewright.models import Model, Rule
@@ -58,6 +59,26 @@ def set_apart(table: Table, roles: dict[str, Any]) -> tuple[Table, list[Any]]:
     if len(others) < len(table.attributes):
         table = Table(tuple(table.attributes[position] for position in others), table.values[:, others])
     return table, values
+
+
+def without_identifiers(examples: Examples, kept: Collection[str], fitting: Fitting) -> Examples:
+    """With gaps in place of each identifier, so that no rule tests it and the other columns keep their places."""
+    table = examples.table
+    found = [
+        place
+        for place, own in enumerate(table.attributes)
+        if own.name not in kept and names_rows(own, table.values[:, place])
+    ]
+    if len(found) in (0, len(table.attributes)):
+        return examples
+    names = ", ".join(repr(table.attributes[place].name) for place in found[:5]) + ", ..." * (len(found) > 5)
+    fitting.note(
+        f"Left out as an identifier or row number: {names}. To keep one, name it with --numeric or --nominal, "
+        'or list it in the frame\'s attrs["keep"].'
+    )
+    values = table.values.copy(order="K")
+    values[:, found] = np.nan
+    return attrs.evolve(examples, table=Table(table.attributes, values))
 
 
 def described_model(model: Model, examples: Examples, fills_gaps: bool) -> Model:

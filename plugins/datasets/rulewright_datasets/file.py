@@ -37,6 +37,9 @@ class File(DataSource):
     group: str | None = None
     time: str | None = None
     amount: str | None = None
+    exposure: str | None = None
+    event: str | None = None
+    by: str | None = None
     missing: Marks | dict[str, Marks] = ()
     format: Annotated[Any, BeforeValidator(_as_registered), Component("format")] = None
     encoding: str | None = None

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewright.data import Attribute, Table
-from rulewright.data.identifiers import IDENTIFIER_NAME, is_identifier
+from rulewright.data.identifiers import IDENTIFIER_NAME, is_identifier, names_rows
+from rulewright.data.targets import are_counts
 from rulewright_formats.cells import Cells
 from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import NumberStyle, is_code, is_number, split_unit
@@ -25,7 +26,6 @@ _LEAK_SAMPLES = 20, 2000
 _LEAK_DISORDER = 0.02
 _GROUP_NAME = re.compile(r"(?i:(^|[\W_])(id|nbr)$)|[a-z]I[dD]$")
 _GARBLED = re.compile("Ã[\xa0-\xbf]|â€|[\xa1-\xff]{4}")
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
 _MEASURE = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[A-Z]{3} [\d.,]++")
 
 
@@ -39,7 +39,7 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
         cells, name = table.values[:, position], attribute.name
         if blank[position] and np.isnan(cells).all():
             empty.append(name)
-        elif name in chosen or attribute.is_date:
+        elif name in chosen or attribute.is_date or names_rows(attribute, cells):
             continue
         elif is_identifier(attribute, cells) and not _are_padded_amounts(attribute):
             identifiers.append(name)
@@ -97,12 +97,6 @@ def doubt_categories(column: Cells, attribute: Attribute, is_chosen: bool) -> No
     values = column.texts.values
     if len(values) <= _MOST_COMPARED and not any(isinstance(v, bool) for v in (attribute.values or ())[:1]):
         _doubt_spellings(column, "values")
-    last = column.texts.codes[-1]
-    if last >= 0 and _TOTAL.fullmatch(values[last]) and column.texts.counts()[last] == 1:
-        column.warn(
-            values[last],
-            f"{quoted(values[last])} looks like a row of totals, but is read as data. If so, delete it.",
-        )
     if not is_chosen and _are_padded_amounts(attribute):
         text = next(filter(is_code, values))
         cure = f"If these are amounts, set {option('numeric', column.name)}; if codes, --nominal."
@@ -113,13 +107,15 @@ def doubt_categories(column: Cells, attribute: Attribute, is_chosen: bool) -> No
 
 
 def is_quantity(target: Cells) -> bool:
-    """Whether a target has too many distinct numbers for them to be classes."""
+    """Whether a target has too many distinct numbers for them to be classes, or is a count."""
     labels, rows = target.texts.values, len(target.texts.codes)
     tried = labels[:_MOST_COMPARED]
     if sum(map(is_number, tried)) < 0.95 * len(tried) or any(map(is_code, tried)):
         return False
     fractions = any(re.search(r"[.,]\d*[1-9]", label) for label in tried)
     scattered = len(labels) > max(rows / 2, 3 if fractions else _ENOUGH_ROWS)
+    if all(map(str.isdigit, labels)) and are_counts(np.array(labels, dtype=float)[target.texts.codes]):
+        return True
     return scattered or len(labels) > (_ENOUGH_ROWS if fractions else max(_MANY_CLASSES, rows**0.5 / 2))
 
 
@@ -127,7 +123,7 @@ def doubt_labels(column: Cells, check_continuous: bool) -> None:
     labels, rows, reading = column.texts.values, len(column.texts.codes), column.reading
     _doubt_spellings(column, "labels")
     cure = f"Each distinct value is taken as a class. To predict another column, set {option('target')}"
-    if check_continuous and is_quantity(column):
+    if check_continuous and len(labels) > 3 and is_quantity(column):
         cause = f"the target looks continuous, with {len(labels)} distinct numbers in {rows} rows."
         reading.warn(
             f"{cause} {cure}; to predict the number, {option('target_type', 'number')}.", column=column.name

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ from rulewright_formats.workbooks import Merge, Tab, Workbook
 
 
 class Xlsx(Workbook):
-    """An Excel workbook; a formula gives its stored value. Needs the extra `excel`."""
+    """An Excel workbook; a formula gives its stored value."""
 
     suffixes = (".xlsx", ".xlsm")
 
     def tabs(self, path: Path, reading: Reading) -> list[Tab]:
-        openpyxl = reading.library("openpyxl", "excel")
+        import openpyxl
+
         content = io.BytesIO(path.read_bytes())
         book = openpyxl.load_workbook(content, read_only=True, data_only=True, keep_links=False)
 
@@ -52,12 +54,17 @@ class Xls(Workbook):
         book = xlrd.open_workbook(file_contents=content, **settings)
 
         def value(cell: Any) -> tuple[Any, str]:
+            style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+            shown = (style and style.format_str) or ""
+            if cell.ctype in (xlrd.XL_CELL_DATE, xlrd.XL_CELL_NUMBER) and re.match(
+                r"\[(h+|m+|s+)]", shown.lower()
+            ):
+                return timedelta(seconds=round(cell.value * 86400, 3)), ""
             if cell.ctype == xlrd.XL_CELL_DATE:
                 moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
                 return moment.time() if cell.value < 1 else moment, ""
             if cell.ctype == xlrd.XL_CELL_NUMBER:
-                shown = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-                return cell.value, (shown and shown.format_str) or ""
+                return cell.value, shown
             others = {xlrd.XL_CELL_BOOLEAN: bool(cell.value), xlrd.XL_CELL_ERROR: "#N/A"}
             return others.get(cell.ctype, cell.value), ""
 

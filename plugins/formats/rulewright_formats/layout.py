@@ -33,6 +33,10 @@ def is_measure(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
 
 
+def _is_period(cell: str) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d", cell)) or (not is_number(cell) and is_date(cell))
+
+
 def is_gap(cell: str) -> bool:
     return cell in GAPS or is_missing_word(cell)
 
@@ -135,6 +139,12 @@ def _pass_details(rows: Sequence[Row], lines: Sequence[int], start: int, stop: i
 def _is_header(row: Row, below: Sequence[Row], line: int, reading: Reading) -> bool:
     votes = _Votes.on(row, below, reading.missing)
     numbers = [cell for cell in row if is_measure(cell)]
+    if len(set(numbers)) == len(numbers) > 1 and all(map(_is_period, numbers)) and not votes.repeated_below:
+        under = [
+            own for other in below[:20] for cell, own in zip(row, other, strict=False) if is_measure(cell)
+        ]
+        if sum(map(_is_period, under)) < len(under) / 2:
+            return True
     if not numbers:
         if votes.word_over_numbers or not votes.repeated_below:
             return True

@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
 
+import pandas as pd
+
 from rulewright_formats.reading import Reading
 from rulewright_formats.workbooks import Merge, Tab, Workbook, check_size
 
 _OFFICE, _TABLE, _TEXT = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{x}:1.0}}" for x in ("office", "table", "text")
 )
+_MOST_SPACES = 100
 
 
 class Ods(Workbook):
@@ -24,7 +27,11 @@ class Ods(Workbook):
 
     def tabs(self, path: Path, reading: Reading) -> list[Tab]:
         with zipfile.ZipFile(path) as archive:
-            tables = fromstring(archive.read("content.xml")).iter(_TABLE + "table")
+            content = fromstring(archive.read("content.xml"))
+        tables = content.iter(_TABLE + "table")
+        for mark, letter in (("s", " "), ("tab", "\t"), ("line-break", "\n")):
+            for element in content.iter(_TEXT + mark):
+                element.text = letter * min(int(element.get(_TEXT + "c", 1)), _MOST_SPACES)
         return [
             Tab(t.get(_TABLE + "name", ""), True, partial(_rows, t, reading), partial(_merges, t))
             for t in tables
@@ -74,6 +81,8 @@ def _value(cell: Element) -> tuple[Any, str]:
             return float(cell.get(_OFFICE + "value", "")), "%"
         case "date":
             return datetime.fromisoformat(cell.get(_OFFICE + "date-value", "")), ""
+        case "time":
+            return pd.Timedelta(cell.get(_OFFICE + "time-value", "")), ""
         case "boolean":
             return cell.get(_OFFICE + "boolean-value") == "true", ""
     return shown, ""

@@ -9,6 +9,7 @@ import attrs
 import numpy as np
 import pyarrow as pa
 
+from rulewright.data import Integers
 from rulewright.data.values import tidy
 from rulewright_formats.layout import MAX_TITLE_ROWS, Row, find_layout, is_measure
 from rulewright_formats.messages import header_option, listed, option, quoted
@@ -97,10 +98,20 @@ class Sheet:
         return True
 
     def part(self, arrays: list[Any], numbers: Any, **conventions: Any) -> Part:
+        if len(self.columns) == 1 and self.reading.expected is not None and len(numbers):
+            arrays, numbers = self._with_blank_rows(arrays[0], np.asarray(numbers))
         self._last_data = int(numbers[-1]) if len(numbers) else self._last_data
         return Part(
             self.columns, arrays, np.asarray(numbers, dtype=int), named=bool(self.header), **conventions
         )
+
+    def _with_blank_rows(self, cells: Any, numbers: Integers) -> tuple[list[Any], Integers]:
+        """With one column, an empty line between rows is a row whose cell is missing."""
+        every = np.arange(max(self._last_data + 1, self.first_line), numbers[-1] + 1)
+        if len(every) == len(numbers) or any("\n" in cell for cell in cells.drop_null().to_pylist()):
+            return [cells], numbers
+        every = np.setdiff1d(every, self._repeats)
+        return [cells.take(pa.array(np.searchsorted(numbers, every), mask=~np.isin(every, numbers)))], every
 
     def rows_of_data(self, lines: Iterable[Line]) -> tuple[list[Any], list[int]]:
         """The columns and the line numbers of the next rows."""

@@ -1,18 +1,23 @@
-"""The files of Stata, SAS and SPSS.
+"""The files of Stata, SAS and SPSS."""
 
-Codes are read as their labels, unless only some have one, as the ends of a scale may.
-"""
-
+import re
 import warnings
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from rulewright.data.frames import MAX_IMPLIED_CELLS
+from rulewright.data.values import tidy
 from rulewright.formats import Format
-from rulewright_formats.parts import Part
+from rulewright_formats.numbers import is_number
+from rulewright_formats.parts import FileColumn, Part, cell_text
 from rulewright_formats.reading import Reading
+
+_DURATION = re.compile(r"([DM]?TIME|HHMM|MMSS|HOUR)[\d.]*$")
 
 
 class Stata(Format):
@@ -27,14 +32,15 @@ class Stata(Format):
     def read(self, path: Path, options: Reading) -> Part:
         # As Python objects, the rows that share a long text hold it once.
         with warnings.catch_warnings(action="ignore"), pd.option_context("future.infer_string", False):
-            codes = pd.read_stata(path, convert_categoricals=False)
-            frame = pd.read_stata(path, order_categoricals=False)
-        for name in frame.select_dtypes("category"):
-            if not all(isinstance(label, str) for label in frame[name].cat.categories):
-                frame[name] = codes[name]
+            with pd.read_stata(path, convert_categoricals=False, iterator=True) as reader:
+                frame, sets = reader.read(), reader.value_labels()
+                # pandas does not publish which column has which set of labels.
+                labels = {
+                    name: sets[own] for name, own in zip(frame, reader._lbllist, strict=True) if own in sets
+                }
         texts = (column for _, column in frame.items() if column.dtype == object)
         options.check_text(sum(len(str(cell)) for column in texts for cell in column))
-        part = _part(frame, options)
+        part = _part(frame, options, labels)
         if frame.columns[0] == "index" and frame["index"].is_unique:  # pandas writes its index so
             part.columns[0] = attrs.evolve(part.columns[0], role="index")
         return part
@@ -72,12 +78,47 @@ def _by_readstat(function: str, path: Path, reading: Reading) -> Part:
         frame, about = read(str(path), encoding=encoding, row_limit=0 if about.number_rows else most + 1)
     if (about.number_rows or 0) > most:
         raise reading.error(f"it has more than the limit of {most:,} rows for its size and width")
-    for name, labels in about.variable_value_labels.items():
-        if frame[name].dropna().isin(list(labels)).all():
-            frame[name] = frame[name].map(labels).astype("category")
-    return _part(frame, reading)
+    # Read as times of day, durations would wrap at 24 hours.
+    if spans := [
+        name for name, shown in about.original_variable_types.items() if _DURATION.match(shown or "")
+    ]:
+        raw, _ = read(str(path), encoding=encoding, usecols=spans, disable_datetime_conversion=True)
+        frame = frame.assign(**{name: pd.to_timedelta(raw[name], unit="s") for name in spans})
+    ordinal = [name for name, measure in about.variable_measure.items() if measure == "ordinal"]
+    return _part(frame, reading, about.variable_value_labels, ordinal)
 
 
-def _part(frame: pd.DataFrame, reading: Reading) -> Part:
-    reading.line_word = "row"
-    return Part.of(frame, texts_are_typed=True)
+def _part(
+    frame: pd.DataFrame,
+    reading: Reading,
+    labels: Mapping[str, Mapping[Any, str]],
+    ordinal: Collection[str] = (),
+) -> Part:
+    reading.line_word, declared = "row", {}
+    for name, own in labels.items():
+        codes = frame[name].dropna().unique().tolist()
+        if _shows_labels(name, np.mean([code in own for code in codes or own]), reading):
+            texts = {
+                code: tidy(own.get(code, "")) or cell_text(code) for code in sorted({*own, *codes} - {""})
+            }
+            frame[name], declared[name] = (
+                frame[name].map(texts).astype("string"),
+                tuple(dict.fromkeys(texts.values())),
+            )
+    part = Part.of(frame, texts_are_typed=True)
+    for name, values in declared.items():
+        part.columns[part.positions[name]] = FileColumn(name, "nominal", values, ordered=name in ordinal)
+    return part
+
+
+def _shows_labels(name: str, labelled: float, reading: Reading) -> bool:
+    """As the model learnt the column; else if most of its codes have a label, and not just the ends of a scale."""
+    if (expected := reading.expected) is not None:
+        if name == expected.target and expected.classes is not None:
+            return not all(is_number(str(own)) for own in expected.classes)
+        for attribute in expected.attributes:
+            if attribute.name == name and name in expected.needed:
+                return attribute.is_nominal and not all(
+                    is_number(str(own)) for own in attribute.values or ("",)
+                )
+    return labelled > 2 / 3

@@ -4,8 +4,10 @@ import os
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from rulewright.data import Attribute, Dataset, Floats, Integers, Mask, Table, Value
+from rulewright.data.identifiers import names_rows
 from rulewright.runtime.files import PathLike
 from rulewright_formats.categories import events_in, label_texts, put_in_order, read_categories
 from rulewright_formats.cells import Cells
@@ -24,6 +26,7 @@ from rulewright_formats.options import ByColumn, Names, as_names
 from rulewright_formats.parts import Kind, Part
 from rulewright_formats.reading import Reading
 from rulewright_formats.roles import Roles, assign_roles
+from rulewright_formats.totals import total_rows
 from rulewright_formats.unpacking import stem_and_suffix
 
 TargetType = Literal["classes", "number", "auto"]
@@ -134,7 +137,13 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
     given = [roles.kinds.get(position) for position in roles.attributes]
     given += [roles.kinds.get(at) if name == "time" else "numeric" for name, at in measured.items()]
     matrix, kinds = read_measures(columns, given, part, reading)
-    width = len(roles.attributes)
+    width, are_numbers = len(roles.attributes), np.array([kind == "numeric" for kind in kinds])
+    numbers = matrix if are_numbers.all() else matrix[:, are_numbers]
+    texts = [cells for cells, kind in zip(columns, kinds, strict=True) if kind == "nominal"]
+    if (totals := total_rows(texts + [target] * (not is_number), numbers)).any():
+        cause = f"{totals.sum()} row(s) of totals are left out; this is the first."
+        reading.warn(cause, int(part.lines[totals.argmax()]))
+        return _dataset(part.take(~totals), reading, roles, target_type)
     by_row = {
         name: checked_measure(name, columns[slot], kinds[slot], matrix[:, slot].copy())
         for slot, name in enumerate(measured, width)
@@ -144,12 +153,15 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
     weights = by_row.get("weight", part.weights)
     if weights is not None and part.weights is not None and "weight" in by_row:
         weights = weights * part.weights
-    doubt_attributes(table, {part.columns[position].name for position in roles.kinds}, reading)
+    chosen = {part.columns[position].name for position in roles.kinds}
+    doubt_attributes(table, chosen, reading)
     doubt_leaks(table, y > np.median(y) if is_number else y, reading)
     remembered = reading.to_remember()
     remembered |= {
         role: part.columns[at].name for role, at in roles.extras.items() if role in REMEMBERED_ROLES
     }
+    if kept := [a.name for a in table.attributes if a.name in chosen and names_rows(a, table.column(a.name))]:
+        remembered["keep"] = kept
     if is_number and target_type == "auto":
         reading.guesses["target_type"] = "number"
     groups = _groups(cells_at(roles.extras["group"])) if "group" in roles.extras else None
@@ -168,6 +180,7 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
         amounts=by_row.get("amount"),
         exposure=by_row.get("exposure"),
         events=events_in(cells_at(roles.extras["event"])) if "event" in roles.extras else None,
+        lines=part.lines,
         segments=_segments(cells_at(roles.extras["by"])) if "by" in roles.extras else None,
     )
 
@@ -184,7 +197,8 @@ def _report_unlabelled(target: Cells, labelled: Mask) -> None:
 def _table(columns: list[Cells], kinds: list[Kind], matrix: Floats, roles: Roles) -> Table:
     attributes = []
     for slot, cells in enumerate(columns):
-        attribute = Attribute(cells.name, is_date=kinds[slot] == "date")
+        is_duration = pa.types.is_duration(cells.array.type)
+        attribute = Attribute(cells.name, is_date=kinds[slot] == "date", is_duration=is_duration)
         if kinds[slot] == "nominal":
             attribute, codes = read_categories(cells)
             if cells.position in roles.orders:

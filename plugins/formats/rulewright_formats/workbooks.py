@@ -4,7 +4,7 @@ import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
@@ -147,6 +147,8 @@ class CellWriter:
     def _text(self, value: Any, shown: str, column: int, decimal: str) -> str:
         if type(value) is str:
             return value.replace("\0", "").replace("\r\n", "\n")
+        if isinstance(value, timedelta):
+            value, shown = value.total_seconds(), "General"
         if isinstance(value, date):
             return value.isoformat().removesuffix("T00:00:00")
         if isinstance(value, bool) or not isinstance(value, int | float):

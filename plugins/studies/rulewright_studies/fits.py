@@ -133,6 +133,10 @@ def _measure(fit: Fit, seed: int, split_copies: bool) -> dict[str, Any]:
         if "random_state" not in {*fit.learner.spec, *entry.spec}:
             seeded = [name for name in model.get_params() if name.rpartition("__")[2] == "random_state"]
             model.set_params(**dict.fromkeys(seeded, own_seed))
+        # Only printed rules show an estimate, so the other fits skip its trials.
+        is_left_open = "estimate_precision" not in {*fit.learner.spec, *entry.spec}
+        if not fit.keep_text and is_left_open and "estimate_precision" in model.get_params():
+            model.set_params(estimate_precision=False)
         return model
 
     chosen = fit.learner

@@ -16,12 +16,16 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
-from rulewright.data import Floats, Integers, Value
+from rulewright.data import Floats, Integers, Mask, Value
 from rulewright.data.metrics import class_codes
+from rulewright.data.survival import concordance
 from rulewright.data.values import match_values
 from rulewright.errors import DataError
 from rulewright.experiment.fitting import inputs_for, predict_dataset
 from rulewright_studies.evaluation import Sides
+
+#: Harrell's C, for which scikit-learn has no scorer.
+CONCORDANCE = "concordance"
 
 
 @attrs.frozen(eq=False)
@@ -38,13 +42,16 @@ class HeldOut:
     decisions: Floats | None = None
     weights: Floats | None = None
     rows: Integers | None = None
+    #: With these, the labels are times, and a higher prediction means an earlier event.
+    events: Mask | None = None
 
     @classmethod
     def of(cls, fitted: Any, sides: Sides) -> Self:
         found = predict_dataset(fitted, sides.test)
         by_row: dict[str, Any] = {"weights": found.weights, "rows": sides.rows}
         if not found.classes:
-            return cls((), sides.test.labels, found.predicted.astype(np.float64), **by_row)
+            predicted = found.predicted.astype(np.float64) * (1 if found.exposure is None else found.exposure)
+            return cls((), sides.test.labels, predicted, **by_row, events=found.events)
         trained = class_codes(sides.train.y, found.classes)[1]
         labels, classes = class_codes(found.labels, trained)
         predicted, classes = class_codes(found.predicted, classes)
@@ -84,6 +91,8 @@ class HeldOut:
             "true": names[self.labels] if self.classes else self.labels,
             "predicted": names[self.predicted] if self.classes else self.predicted,
         }
+        if self.events is not None:
+            columns["event"] = self.events
         if self.weights is not None:
             columns["weight"] = self.weights
         if self.probabilities is not None:
@@ -92,6 +101,10 @@ class HeldOut:
 
     def score(self, metric: str, positive: Sequence[Value] = ()) -> float:
         """Raises a `DataError` if the metric is not defined here."""
+        if (metric == CONCORDANCE) != (self.events is not None):
+            raise DataError(f"{CONCORDANCE} is the one metric for times to an event")
+        if self.events is not None:
+            return concordance(self.labels, self.events, self.predicted, self.weights)
         held_out = self._with_positive_last(positive) if len(self.classes) == 2 else self
         try:
             return held_out._score(metric)
@@ -150,6 +163,8 @@ def positive_place(classes: Sequence[Value], positive: Sequence[Value]) -> int:
 
 
 def is_for_numbers(metric: str) -> bool:
+    if metric == CONCORDANCE:
+        return True
     numbers = np.array([0.5, 1.25, 2.5])
     try:
         with warnings.catch_warnings(action="error", category=UserWarning):  # clustering metrics only warn

@@ -4,6 +4,8 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
+from rulewright_learners.rule_list.finishing import Finisher
+from rulewright_learners.rule_list.objectives import Accuracy
 from sklearn.datasets import load_breast_cancer, make_blobs
 from sklearn.metrics import recall_score
 
@@ -17,8 +19,6 @@ from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
 from rulewright_learners.lists import Draft
 from rulewright_learners.rule_list import kernels, sampling, teacher
-from rulewright_learners.rule_list.finishing import Finisher
-from rulewright_learners.rule_list.objectives import Accuracy
 
 
 def slope(rows, seed=0, noise=0):

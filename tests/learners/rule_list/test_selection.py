@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rulewright_learners.rule_list.choice import Goal
+from rulewright_learners.rule_list.pool import Pool
+from rulewright_learners.rule_list.selection import Selection
+from rulewright_learners.rule_list.teacher import with_made_rows
 
 from rulewright import RuleListClassifier
 from rulewright.conditions import Threshold
@@ -14,11 +18,7 @@ from rulewright.rules import Rule
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
 from rulewright_learners.growing import Grower
-from rulewright_learners.rule_list.choice import Goal
 from rulewright_learners.rule_list.kernels import Terms
-from rulewright_learners.rule_list.pool import Pool
-from rulewright_learners.rule_list.selection import Selection
-from rulewright_learners.rule_list.teacher import with_made_rows
 
 
 @given(st.integers(0, 10_000), st.sampled_from([None, 2]), st.sampled_from([2, 3, 10]), st.booleans())

@@ -14,7 +14,7 @@ import numpy as np
 
 from rulewright.data import Floats, Table
 from rulewright.data.splits import Split, trial_folds
-from rulewright.losses import Loss, Targets, means_of, scores_of
+from rulewright.losses import Targets, means_of, scores_of
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
@@ -69,7 +69,9 @@ def distilled(
     if is_ours or not first.bodies:
         penalty = SETTINGS.optimism * plain.choice * noise * sum(map(plain.size, first.bodies))
         knows_more = loss.value(targets, held_out) < loss.value(targets, own) + penalty - noise
-        if not (knows_more and np.ptp(members, axis=1).any()) or (is_fitted(problem.teacher) and not first.bodies):
+        if not (knows_more and np.ptp(members, axis=1).any()) or (
+            is_fitted(problem.teacher) and not first.bodies
+        ):
             return first
     means = means_of(loss.link, members.mean(axis=0))
     values = means * share_of_all[:, None]

@@ -56,7 +56,9 @@ class ListSearch:
     def _price(self) -> None:
         lesson, rows, gained = self._lesson, self.now.rows, self.now.value - self._empty
         if self._for_risks:
-            penalty = lesson.penalty(self._noise, SETTINGS.list_brevity * gained) * math.sqrt(max(len(self._class_weights) - 1, 1))
+            penalty = lesson.penalty(self._noise, SETTINGS.list_brevity * gained) * math.sqrt(
+                max(len(self._class_weights) - 1, 1)
+            )
         else:
             # The errors that are left are noise, and chance gains grow with their square root.
             errors = (rows.totals.sum() - self.now.value) / self._noise / len(self._class_weights)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from annotated_types import Gt, Le
 
-from rulewright.data import Floats, Value
+from rulewright.data import Floats, Table, Value
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Fitting, ListClassifier, Pinned, PinnedRule, RandomSeed
 from rulewright.hooks.parameters import (
@@ -23,7 +23,7 @@ from rulewright.hooks.parameters import (
 )
 from rulewright.literals import value_text
 from rulewright.models import Predictor, Rule
-from rulewright.models.matching import first_match
+from rulewright.models.matching import Bodies, first_match
 from rulewright.models.rules import Body
 from rulewright.pipeline.calibrator import Calibrator, Draft
 from rulewright.pipeline.pinned import read_pinned
@@ -125,6 +125,10 @@ class RuleSetClassifier(Selector, ListClassifier):
         if not given:
             raise ConfigError("start holds no rule.", ("start",))
         return self._revised(self._problem(examples, fitting), given)
+
+    def _needed(self, table: Table, fitting: Fitting) -> list[str]:
+        given = read_pinned(self.start, table.attributes, fitting.classes, fitting.target, "start")
+        return Bodies.of([rule.conditions for rule in (*fitting.pinned, *given)]).attribute_names
 
     def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._problem(examples, fitting)

@@ -7,13 +7,13 @@ from sklearn.metrics import get_scorer_names
 
 from rulewright.data import Dataset
 from rulewright.errors import ConfigError, DataError, KeyPath, suggest
-from rulewright_studies.held_out import HeldOut, is_for_numbers
+from rulewright_studies.held_out import CONCORDANCE, HeldOut, is_for_numbers
 
 
 def check_metric(metric: str, numeric: bool, keys: KeyPath) -> None:
     if "," in metric:
         raise ConfigError(f"write several metrics as a list: [{metric}].", keys)
-    if metric not in (names := get_scorer_names()):
+    if metric not in (names := [*get_scorer_names(), CONCORDANCE]):
         spelled = {"auc": "roc_auc", "rmse": "neg_root_mean_squared_error", "mae": "neg_mean_absolute_error"}
         nearest = spelled.get(metric.lower(), f"neg_{metric}" if f"neg_{metric}" in names else metric)
         raise ConfigError(f"scikit-learn has no scorer {metric!r}. {suggest(nearest, names)}", keys)

@@ -30,7 +30,7 @@ from rulewright_studies.fits import (
     results_table,
     run_fits,
 )
-from rulewright_studies.held_out import HeldOut
+from rulewright_studies.held_out import CONCORDANCE, HeldOut
 from rulewright_studies.tuning import Tuning, listed
 
 _METRICS_FOR_NUMBERS = ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"]
@@ -39,7 +39,8 @@ _METRICS_FOR_NUMBERS = ["r2", "neg_root_mean_squared_error", "neg_mean_absolute_
 class Compare(Study):
     """Metrics, size and time of learners, with mean ranks and tests of their differences.
 
-    metrics: scikit-learn's scorer names. Default: accuracy, or R², RMSE and MAE for a numeric target.
+    metrics: scikit-learn's scorer names. Default: accuracy, or R², RMSE and MAE for a numeric target,
+        or concordance for times to an event.
     positive: the class that metrics for two classes speak of, or a list with one for each kind of target.
     tuning: the `folds`, `metric` and `positive` that choose among a learner's settings under `tune`.
     """
@@ -66,6 +67,8 @@ class Compare(Study):
         fits_a_fold = sum(1 + len(learner.candidates) * self.tuning.folds for learner in learners)
         check_fit_count(len(datasets) * fits_a_fold * self.evaluation.repeats * self.evaluation.folds)
         self.numeric = any(learner_kind(learner.component) == "regressor" for learner in learners)
+        if all(getattr(entry.component, "event", None) for entry in datasets):
+            self._metrics = self._metrics or [CONCORDANCE]
         for entry in datasets if self.numeric else ():
             if getattr(entry.component, "target_type", "") is None:
                 entry.component = _ForRegressors(entry.component)
