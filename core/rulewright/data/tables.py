@@ -100,7 +100,7 @@ class Table:
             elif attribute.is_date:
                 columns[attribute.name] = np.rint(cells * 1e3).astype("datetime64[ms]")
             else:
-                columns[attribute.name] = pd.to_timedelta(cells, unit="s") if attribute.is_duration else cells
+                columns[attribute.name] = cells
         return pd.DataFrame(columns, index=range(len(self)))
 
 

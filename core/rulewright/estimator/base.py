@@ -160,7 +160,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """For an `__init__`, which calls it with its `locals()`: each parameter becomes an attribute."""
-        vars(self).update(
+        self.__dict__.update(
             {name: value for name, value in arguments.items() if name not in ("self", "__class__")}
         )
 

@@ -46,7 +46,7 @@ class Constraints:
         gaps_are_worst: bool = False,
         cut_points: Any = None,
     ) -> Self:
-        """`setting` is `monotonic_cst`: None, a mapping of column names to 1, -1 or 0, or one such number for each column."""
+        """`setting` is `monotonic_cst`: None, a mapping of column names to 1, -1 or 0, or such a number a column."""
         known = {attribute.name: attribute for attribute in attributes}
         trends = {}
         for name, trend in _by_name(setting, list(known)).items():

@@ -31,13 +31,14 @@ class Stata(Format):
 
     def read(self, path: Path, options: Reading) -> Part:
         # As Python objects, the rows that share a long text hold it once.
-        with warnings.catch_warnings(action="ignore"), pd.option_context("future.infer_string", False):
-            with pd.read_stata(path, convert_categoricals=False, iterator=True) as reader:
-                frame, sets = reader.read(), reader.value_labels()
-                # pandas does not publish which column has which set of labels.
-                labels = {
-                    name: sets[own] for name, own in zip(frame, reader._lbllist, strict=True) if own in sets
-                }
+        with (
+            warnings.catch_warnings(action="ignore"),
+            pd.option_context("future.infer_string", False),
+            pd.read_stata(path, convert_categoricals=False, iterator=True) as reader,
+        ):
+            frame, sets = reader.read(), reader.value_labels()
+        # pandas does not publish which column has which set of labels.
+        labels = {name: sets[own] for name, own in zip(frame, reader._lbllist, strict=True) if own in sets}
         texts = (column for _, column in frame.items() if column.dtype == object)
         options.check_text(sum(len(str(cell)) for column in texts for cell in column))
         part = _part(frame, options, labels)
@@ -97,7 +98,7 @@ def _part(
     reading.line_word, declared = "row", {}
     for name, own in labels.items():
         codes = frame[name].dropna().unique().tolist()
-        if _shows_labels(name, np.mean([code in own for code in codes or own]), reading):
+        if _shows_labels(name, float(np.mean([code in own for code in codes or own])), reading):
             texts = {
                 code: tidy(own.get(code, "")) or cell_text(code) for code in sorted({*own, *codes} - {""})
             }

@@ -155,7 +155,7 @@ def _voting(draft: Draft, calibrator: Calibrator, classes: tuple[Value, ...]) ->
     counts, expected = calibrator.counts(draft), calibrator.estimates(draft).expected.clip(1e-6, 1 - 1e-6)
     kept = np.flatnonzero(expected > prior[labels])
     bodies, labels, expected = (
-        Bodies.of([draft.bodies[index] for index in kept]),
+        Bodies.of([draft.bodies[index] for index in kept.tolist()]),
         labels[kept],
         expected[kept],
     )

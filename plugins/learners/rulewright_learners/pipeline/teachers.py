@@ -31,15 +31,14 @@ def outside_means(problem: Problem, rows: Table, targets: Targets, splits: list[
     try:
         with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
             if is_fitted(teacher):
-                names = getattr(teacher, "feature_names_in_", None)
-                is_named = names is not None and set(names) <= rows.positions.keys()
-                X = (
-                    rows
-                    if learns_rules(teacher)
-                    else rows.to_frame()[list(names)]
-                    if is_named
-                    else rows.values
-                )  # type: ignore[arg-type]
+                X: Any = rows
+                if not learns_rules(teacher):
+                    names = list(getattr(teacher, "feature_names_in_", ()))
+                    X = (
+                        rows.to_frame()[names]
+                        if names and set(names) <= rows.positions.keys()
+                        else rows.values
+                    )
                 return _means(problem, teacher, X, in_units=False)[None]
             labels = problem.sample.labels if classes else targets.values[:, 0]
             weights = (
@@ -59,14 +58,14 @@ def _means(problem: Problem, teacher: Any, X: Any, in_units: bool) -> Floats:
         means = np.asarray(teacher.predict(X), np.float64).reshape(-1, 1)
         if problem.loss.link == "identity":
             return means if in_units else (means - problem.units[0]) / problem.units[1]
-        return np.maximum(means, 0.01 * np.abs(means).mean())
+        return np.asarray(np.maximum(means, 0.01 * np.abs(means).mean()))
     if hasattr(teacher, "predict_proba"):
         chances, found = np.asarray(teacher.predict_proba(X), np.float64), teacher.classes_
     else:
         found, places = np.unique(teacher.predict(X), return_inverse=True)
         chances = np.eye(len(found))[places]
-    places, every = class_codes(found, classes)
+    codes, every = class_codes(found, classes)
     if len(every) > len(classes):
         raise ValueError(f"its class {every[-1]!r} is none of the target's")
-    chances = (chances @ np.eye(len(classes))[places]).clip(1e-3, 1 - 1e-3)
+    chances = (chances @ np.eye(len(classes))[codes]).clip(1e-3, 1 - 1e-3)
     return np.asarray(chances if problem.positive is None else chances[:, [problem.positive]])

@@ -81,7 +81,7 @@ class ListSearch:
         if self._net(new) < self._net(self.now) - tolerance * self._penalty:
             return False
         if problem.constraints and not problem.constraints.holds_in_list(
-            new.bodies, new.shares[:, problem.positive]
+            new.bodies, new.shares[:, problem.positive].tolist()
         ):
             return False
         self.now = new

@@ -118,7 +118,7 @@ class RuleSetClassifier(Selector, ListClassifier):
                 f"Only binary classification is supported, unless `positive` (--positive) names the class to flag. "
                 f"There are {examples.n_classes}: {', '.join(map(value_text, fitting.classes[:10]))}."
             )
-        vars(self).pop("changes_", None)
+        self.__dict__.pop("changes_", None)
         if self.start is None:
             return super()._learn(examples, fitting)
         given = read_pinned(self.start, examples.table.attributes, fitting.classes, fitting.target, "start")
@@ -142,7 +142,7 @@ class RuleSetClassifier(Selector, ListClassifier):
             self.max_share or 1
         ) + 1e-9:
             raise ConfigError(
-                f"The pinned rules alone flag {share:.1%} of the rows, which is over max_share of {self.max_share:.1%}.",
+                f"The pinned rules alone flag {share:.1%} of the rows, over max_share of {self.max_share:.1%}.",
                 ("pinned",),
             )
         return problem

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -108,10 +108,11 @@ class InPoints(SumSelector):
         model = self._fitted().for_data(X)
         return reasons(model, model.accepted(X, force), n)
 
-    def _fit(self, X: Any, y: Any, **by_row: Any) -> Any:
+    def _fit(self, X: Any, y: Any, **by_row: Any) -> Self:
         super()._fit(X, y, **by_row)
         if helping := columns_where_a_gap_helps(self.model_):
-            note = f'Leaving a field blank can improve a score in: {", ".join(helping)}. To rule that out, set missing="worst".'
+            names = ", ".join(helping)
+            note = f'Leaving a field blank can improve a score in: {names}. To rule that out, set missing="worst".'
             self.model_ = attrs.evolve(self.model_, notes=(*self.model_.notes, note))
         return self
 

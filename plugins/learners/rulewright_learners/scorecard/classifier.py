@@ -154,7 +154,8 @@ class ScorecardClassifier(InPoints, RuleClassifier):
             calibrator, shift = _at_base_rate(calibrator, positive, base_rate)
             start = start + shift
             fitting.note(
-                f"Risks, evidence and shares are for cases of which {100 * base_rate:g}% are {value_text(fitting.classes[positive])}."
+                f"Risks, evidence and shares are for cases of which "
+                f"{100 * base_rate:g}% are {value_text(fitting.classes[positive])}."
             )
         points = np.rint(fitted.coefficients[1:][printed_order(fitted)] / point).astype(np.int64).tolist()
         link: Link

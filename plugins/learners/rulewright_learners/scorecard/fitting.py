@@ -56,7 +56,7 @@ def validated(lesson: Lesson, taught: Sum) -> Sum:
 def final_sum(selected: Selected, pinned: Sequence[Term]) -> tuple[Sum, Sum]:
     """On all real rows: the plain fit, and the one that is shrunk.
 
-    A rule that was chosen for its gain has too large a coefficient. It loses `shrinkage` times its penalty over its gain.
+    A rule chosen for its gain has too large a coefficient. It loses `shrinkage` times its penalty over its gain.
     """
     lesson, problem = selected.lesson, selected.lesson.problem
     examples = problem.seen.rows

@@ -213,7 +213,8 @@ class Sum:
         else:
             by_row = -self.slopes[0], self.slopes[1]
             gradients, curvatures = (
-                np.array([np.bincount(cells.of_row, own) for own in side.T]).T for side in by_row
+                np.array([np.bincount(cells.of_row, own) for own in side.T], dtype=np.float64).T
+                for side in by_row
             )
         ridges = priors / np.hypot(1, coefficients) + ridges
         slope = -(cells.design.T @ gradients) - ridges * coefficients
