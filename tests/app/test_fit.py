@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from rulewright import load_model
+from rulewright.models.words import conditions_in_words
 from rulewright_app import validation
 from rulewright_app.cli import fit
-from rulewright_app.pages.plots import gains_curve
-from rulewright_app.pages.words import conditions_in_words
+from rulewright_app.pages.segments import gains_curve
 from support import COMMAND, loans
 
 
@@ -91,7 +91,7 @@ def test_the_folds_share_the_time_limit(cli, monkeypatch, limit, started, said):
     for module in (fit, validation):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: 100 * len(limits)))
     monkeypatch.setattr(validation, "fit_dataset", slow_fit)
-    printed = cli("fit", "breast_cancer", "--learner", "ripper", "--time-limit", limit).out
+    printed = cli("fit", "breast_cancer", "--learner", "ripper", "--time-limit", limit, "--jobs", 1).out
     assert said in printed and ("Accuracy" in printed) == (started > 1)
     assert limits == [limit - 100 * fold for fold in range(started)]
 
@@ -162,8 +162,8 @@ def test_predicting_loads_neither_scikit_learn_nor_numba(root, tmp_path, model):
     [
         ("a in {p, q}", "a is \u201cp\u201d or \u201cq\u201d"),
         ("a not in {p, q}", "a is neither \u201cp\u201d nor \u201cq\u201d"),
-        ("a != p AND b is missing", "a is not \u201cp\u201d; and b is not recorded"),
-        ("(a <= 20000 or missing)", "a is at most 20,000, or not recorded"),
+        ("a != p AND b is missing", "a is not \u201cp\u201d; and b is missing"),
+        ("(a <= 20000 or missing)", "a is at most 20,000, or missing"),
         ("(a <= 5 or missing) AND a > 2", "a is at most 5 and above 2"),
         ("a > 2024-01-31", "a is after 2024-01-31"),
     ],

@@ -11,7 +11,7 @@ from rulewright.conditions import Equals, Threshold, without_redundant
 from rulewright.data import Attribute
 from rulewright.data.frames import infer_table
 from rulewright.errors import ConfigError
-from rulewright.pipeline.constraints import Monotonic
+from rulewright.pipeline.constraints import Constraints
 from rulewright.search import Candidates, Examples, Objective, Refiner
 from rulewright_learners import bits
 from rulewright_learners.growing import READABLE_REFINERS, Grower, Growth
@@ -22,7 +22,7 @@ NO_SETS = [name for name in READABLE_REFINERS if name != "value_set"] + ["nomina
 
 def grown_for(X, y, refiners=READABLE_REFINERS, monotonic=None, **growth):
     examples = Examples(infer_table(X), np.asarray(y, int), 2)
-    monotonic = Monotonic.of(monotonic, examples.table.attributes)
+    monotonic = Constraints.of(monotonic, examples.table.attributes)
     grower = Grower(examples, build_all("refiner", refiners), monotonic)
     rules = grower.grow(Objective(examples.labels - 0.5, np.ones(len(examples))), Growth(**growth))
     for rule in rules:
@@ -118,7 +118,7 @@ def test_a_constrained_attribute_is_tested_in_one_direction_for_each_sign():
     )
     y = (X["x"].between(3, 5) & X["b"]) | (X["flag"] == 1)
     setting = {"x": 1, "flag": 1, "b": 1}
-    monotonic = Monotonic.of(setting, infer_table(X).attributes)
+    monotonic = Constraints.of(setting, infer_table(X).attributes)
     assert any(monotonic.direction(rule.conditions) is None for rule in grown_for(X, y))
     rules = grown_for(X, y, monotonic=setting)
     assert all(monotonic.direction(rule.conditions) == rule.sign for rule in rules)
@@ -126,7 +126,7 @@ def test_a_constrained_attribute_is_tested_in_one_direction_for_each_sign():
 
 
 def test_a_list_is_monotonic_if_each_rule_beats_all_later_ones():
-    monotonic = Monotonic.of([1, 0], [Attribute("x"), Attribute("z")])
+    monotonic = Constraints.of([1, 0], [Attribute("x"), Attribute("z")])
     bodies = [(Threshold("z", ">", 0),), (Threshold("x", ">", 5),), (Threshold("x", "<=", 1),)]
     assert monotonic.holds_in_list(bodies, [0.0, 0.9, 0.1, 0.5])
     assert not monotonic.holds_in_list(bodies, [0.0, 0.4, 0.1, 0.5])
@@ -145,7 +145,7 @@ def test_a_list_is_monotonic_if_each_rule_beats_all_later_ones():
 )
 def test_a_wrong_constraint_says_why(setting, classes, message):
     with pytest.raises(ConfigError, match=message):
-        Monotonic.of(setting, [Attribute("debt"), Attribute("region", ("a", "b"))], classes)
+        Constraints.of(setting, [Attribute("debt"), Attribute("region", ("a", "b"))], classes)
 
 
 def test_sums_over_bits():

@@ -96,7 +96,7 @@ def test_finds_f1_without_differences_by_screening_columns_and_their_pairs(monke
         return fit_and_score(F1(examples=350, attributes=300), refiners="numeric_threshold", n_rules=4000)[1]
 
     assert accuracy() > 0.82
-    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(pair_share=0.0))
+    monkeypatch.setattr("rulewright_learners.random_rules.trust.PAIR_SHARE", 0.0)
     assert accuracy() < 0.75
 
 
@@ -105,7 +105,7 @@ def test_trust_keeps_rules_off_the_noise(monkeypatch):
         return fit_and_score(F2(examples=500, attributes=200), n_rules=3000)[0].feature_importances_[5:].sum()
 
     assert share_of_noise() < 0.1
-    monkeypatch.setattr(Trust, "screen", lambda self: None)
+    monkeypatch.setattr(Trust, "screen", lambda *_: None)
     assert share_of_noise() > 0.3
 
 
@@ -178,9 +178,10 @@ def test_warns_when_many_classes_exhaust_its_rules(monkeypatch):
         RandomRulesClassifier().fit(*clusters(40, 10, seed=1))
 
 
-@pytest.mark.parametrize("bound", [{"ample_rows": 500}, {"max_cells": 1000}])
-def test_support_stands_for_all_rows_when_members_see_only_some(bound, monkeypatch):
-    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(**bound))
+@pytest.mark.parametrize(("rows", "cells"), [(500, 10**9), (10**9, 3000)])
+def test_support_stands_for_all_rows_when_members_see_only_some(rows, cells, monkeypatch):
+    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(ample_rows=rows))
+    monkeypatch.setattr("rulewright_learners.random_rules.members.MAX_CELLS", cells)
     X, y = loans(3000)
     model = RandomRulesClassifier(60).fit(X, y)
     assert model.to_frame()["support"].sum() == pytest.approx(covers(model, X).sum(), rel=0.05)
@@ -231,7 +232,7 @@ def test_probabilities_are_the_softmax_of_the_listed_votes(model):
     X, _ = loans(130, seed=2)
     frame = model.to_frame()
     votes = frame["vote"].to_numpy()[:, None] * (frame["label"].to_numpy()[:, None] == model.classes_)
-    odds = np.exp(covers(model, X).T @ votes + np.array(json.loads(model.to_json())["model"]["base"]) / 1e6)
+    odds = np.exp(covers(model, X).T @ votes + np.array(json.loads(model.to_json())["default"]["points"]) / 1e6)
     assert model.predict_proba(X) == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
 
 
@@ -381,7 +382,7 @@ def test_data_without_any_test_gives_the_prior():
 
 def test_a_column_of_many_categories_keeps_its_frequent_ones():
     y = np.arange(900) % 3 == 0
-    X = pd.DataFrame({"id": np.where(y, "often", np.arange(900).astype(str))})
+    X = pd.DataFrame({"id": np.where(y, "often", [f"n{row}" for row in range(900)])})
     model = RandomRulesClassifier(60).fit(X, y)
     assert model.score(X, y) == 1
     assert [rule.support for rule in model.rules_] == covers(model, X).sum(axis=1).tolist()

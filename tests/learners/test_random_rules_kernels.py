@@ -3,15 +3,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import softmax
 
 from rulewright.components import build, build_all
 from rulewright.data.frames import infer_table
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples, SearchSpace
 from rulewright_learners.lists import rule_finder
-from rulewright_learners.random_rules import kernels, members, trust
+from rulewright_learners.random_rules import kernels, trust
 from rulewright_learners.random_rules.columns import encode_columns
+from rulewright_learners.random_rules.committee import class_targets, form_committee
 from rulewright_learners.random_rules.compiled import CompiledSearch
 from rulewright_learners.random_rules.delegated import DelegatedSearch
 from rulewright_learners.random_rules.settings import Settings
@@ -23,19 +23,21 @@ SETTINGS = Settings()
 def committee(n_classes, settings=SETTINGS):
     X, y = loans(240)
     examples = Examples(infer_table(X), y.factorize()[0] % n_classes, n_classes)
-    return examples, members.form_committee(examples, settings, np.random.default_rng(0), Threads())
+    return examples, form_committee(
+        examples, class_targets(examples), settings, np.random.default_rng(0), Threads()
+    )
 
 
 def compiled(examples):
     columns = encode_columns(
         examples, build_all("refiner", ALL_REFINERS), build("heuristic", "m_estimate"), SETTINGS, Threads()
     )
-    return CompiledSearch(columns, SETTINGS)
+    return CompiledSearch(columns)
 
 
 def delegated(examples):
     space = SearchSpace(examples, build_all("refiner", ALL_REFINERS))
-    return DelegatedSearch(space, rule_finder("best_rule", "wra"), SETTINGS)
+    return DelegatedSearch(space, rule_finder("best_rule", "wra"))
 
 
 @pytest.mark.parametrize("make_search", [compiled, delegated])
@@ -44,16 +46,15 @@ def test_a_members_state_is_the_sum_of_its_rules(n_classes, make_search):
     examples, (member, *_) = committee(n_classes)
     search = make_search(examples)
     grower = search.grower(member)
-    grower.screen()
-    batch = grower.grow(60, 0.3)
-    ((_, covered),) = search.bodies([batch]).masks(examples.table.take(member.rows))
-    scores = batch.shifts[:, None] + (np.eye(n_classes)[batch.labels].T * batch.votes) @ covered
-    train, held = np.split(scores, [member.n_train], axis=1)
+    batch = grower.grow(60, SETTINGS.tuning(0.3), screen=True)
+    ((_, covered),) = search.bodies(batch).masks(examples.table.take(member.rows))
+    outputs, votes, _, _, counts = batch.votes
+    by_output = np.eye(len(member.state.scores))[outputs].T
+    scores = (by_output @ batch.votes.shifts)[:, None] + (by_output * votes) @ covered
+    by_class = covered @ np.eye(n_classes)[examples.labels[member.rows]]
     assert len(batch) > 30
-    assert batch.counts.tolist() == (covered @ np.eye(n_classes)[examples.labels[member.rows]]).tolist()
-    assert softmax(member.state.held_scores, axis=0) == pytest.approx(softmax(held, axis=0), abs=1e-4)
-    expected = softmax(train + np.log(members.class_prior(examples))[:, None], axis=0)
-    assert member.state.odds / member.state.odds.sum(axis=0) == pytest.approx(expected, abs=1e-4)
+    assert counts.reshape(len(batch), 2, -1).sum(axis=1).tolist() == by_class.tolist()
+    assert member.state.scores == pytest.approx(scores, abs=1e-3)
 
 
 def test_on_large_data_each_member_trains_on_its_own_share():
@@ -66,7 +67,7 @@ def test_no_member_has_a_group_or_a_time_on_both_sides(roles):
     rng = np.random.default_rng(0)
     units = {role: rng.integers(0, 25, 240) for role in roles}
     examples = attrs.evolve(committee(2)[0], **units)
-    formed = members.form_committee(examples, SETTINGS, rng, Threads())
+    formed = form_committee(examples, class_targets(examples), SETTINGS, rng, Threads())
     assert len(formed) == 6
     for member in formed:
         train, held = np.split(member.rows, [member.n_train])
@@ -89,25 +90,28 @@ def test_the_best_range_equals_a_naive_search(seed, n_ranks, two_sided):
     }
     sample = kernels.Sample(np.arange(40, dtype=np.uint32), draws, 40, 0, np.zeros(300, np.uint32))
     best, edges = kernels._best_range(cells, n_ranks, sample, table, two_sided, 0.5)
-    assert best == max(scores.values(), default=-np.inf) == scores.get(edges[:2], -np.inf)
+    assert best == max(scores.values(), default=-np.inf) == scores.get(edges[1:3], -np.inf)
 
 
 @given(st.integers(0, 10_000))
 def test_draws_follow_the_residuals(seed):
     rng = np.random.default_rng(seed)
-    residuals, pool = rng.integers(-(2**30), 2**30, 30).astype(np.int32), np.empty((2, 512), np.uint32)
-    kernels.draw_pool(residuals, 10, 18, pool, rng.random())
-    inside = (np.arange(30) >= 10) & (np.arange(30) < 18)
-    for drawn, side in zip(pool, (inside, ~inside), strict=True):
-        mass = np.abs(residuals) * side
-        assert np.abs(np.bincount(drawn, minlength=30) - mass / mass.sum() * 512).max() <= 1
+    residuals, pool = rng.integers(1, 2**20, 30) * (-1) ** np.arange(30), np.empty(2 * 513, np.uint32)
+    state = committee(2)[1][0].state._replace(
+        aims=residuals.astype(np.float32),
+        curvatures=np.zeros(30, np.float32),
+        random=np.array([seed], np.uint64),
+    )
+    assert kernels.draw_pool(state, 0, pool)
+    for drawn, sign in zip(pool[:-2].reshape(-1, 2).T, (1, -1), strict=True):
+        mass = np.maximum(sign * residuals, 0)
+        assert np.abs(np.bincount(drawn, minlength=30) - mass / mass.sum() * 512).max() <= 1.01
 
 
 def test_trust_singles_out_a_trend_a_bend_and_a_spike_among_noise():
     sums = np.random.default_rng(0).normal(size=(1000, trust.BINS + 1))
     position = np.linspace(-1, 1, trust.BINS)
     sums[:3, :-1] += [4 * position, 7 * position**2, 9 * (position == position[4])]
-    found = trust.trust_from(
-        trust.bayes_factors(3 * sums, np.full(sums.shape, 9.0), SETTINGS.effect), SETTINGS.goodwill
-    )
+    factors = [trust.bayes_factor(np.column_stack([3 * own, np.full(len(own), 9.0)])) for own in sums]
+    found = trust.trust_from(np.array(factors))
     assert found[:3].min() > 0.9 and found[3:].mean() < 0.02

@@ -1,18 +1,17 @@
 import re
 
-import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from rulewright_learners.scorecard.losses import Squared
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rulewright import RulewrightError, ScorecardClassifier, ScorecardRegressor, load_model
+from rulewright.components import build
 from rulewright.errors import ConfigError, RulewrightWarning
-from rulewright.search import Examples
+from rulewright.losses import Targets
 from rulewright_learners.bits import packed
-from rulewright_learners.scorecard import estimators
+from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.scorecard.sums import Sum, Term
 from support import loans
 
@@ -38,7 +37,8 @@ def bodies(model):
 
 
 def tuned(monkeypatch, **constants):
-    monkeypatch.setattr(estimators, "SETTINGS", attrs.evolve(estimators.SETTINGS, **constants))
+    for name, value in constants.items():
+        monkeypatch.setattr(SETTINGS, name, value)
 
 
 @parametrize_with_checks([ScorecardClassifier(2, max_conditions=1), ScorecardRegressor(4, max_conditions=1)])
@@ -159,20 +159,18 @@ def test_a_promise_is_the_gain_after_refitting():
     masks, y, weights = rng.random((5, 300)) < 0.4, rng.normal(size=300), rng.random(300) + 0.5
     masks[4] = masks[0] & masks[1]
     terms = [Term((), packed(mask)) for mask in masks]
-    fitted = Sum.of(Squared.of(Examples(None, y, 0, weights), 0, 1), terms[:3])
+    fitted = Sum.of(build("loss", "squared_error"), Targets(y[:, None], weights), terms[:3], noise=1e-6)
 
     def squares(rules):
         design = masks[rules].T
         return weights @ (y - LinearRegression().fit(design, y, weights).predict(design)) ** 2
 
     expected = [(squares([0, 1, 2]) - squares([0, 1, 2, new])) / 2 for new in (3, 4, 0)]
-    np.testing.assert_allclose(
-        fitted.promises([*terms[3:], terms[0]]) * fitted.dispersion, expected, atol=1e-4
-    )
+    np.testing.assert_allclose(fitted.promises([*terms[3:], terms[0]]), expected, atol=1e-4)
 
 
 def test_large_data_is_searched_in_a_sample_and_counted_whole(monkeypatch):
-    tuned(monkeypatch, sample_rows=(1500, 1500))
+    tuned(monkeypatch, sample_rows=1500)
     X, _, y = cases(12_000)
     y = (y == "yes") & (np.arange(12_000) % 4 == 0)
     model = ScorecardClassifier().fit(X, y)
@@ -272,7 +270,7 @@ def test_finds_attributes_that_tell_only_together(monkeypatch):
     y = X[:, 7] ^ X[:, 30]
     assert ScorecardClassifier().fit(X, y).score(X, y) == 1
     tuned(monkeypatch, seeds=0)
-    assert ScorecardClassifier().fit(X, y).score(X, y) < 0.9
+    assert ScorecardClassifier(teacher=None).fit(X, y).score(X, y) < 0.9
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,18 @@
 """Each of these fails if one part of the learner is switched off."""
 
-import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from rulewright_learners.rule_list.finishing import Finisher
-from rulewright_learners.rule_list.objectives import Accuracy
 from sklearn.datasets import load_breast_cancer, make_blobs
 from sklearn.metrics import recall_score
 
 from rulewright import RuleListClassifier, RulewrightWarning
 from rulewright.components import build
-from rulewright.conditions import Threshold
 from rulewright.data.frames import infer_table
-from rulewright.data.repeats import Observations
 from rulewright.estimator import Fitting
-from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
-from rulewright_learners.lists import Draft
-from rulewright_learners.rule_list import kernels, sampling, teacher
+from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_learners.rule_list import kernels
 
 
 def slope(rows, seed=0, noise=0):
@@ -54,14 +48,12 @@ def test_the_users_searcher_proposes_the_rules():
     assert RuleListClassifier(searcher=lambda start, *_: start).fit(*slope(300)).rules_ == []
 
 
-def test_the_teacher_makes_small_data_go_further(monkeypatch):
-    def accuracy():
-        fits = [RuleListClassifier(objective="accuracy").fit(*slope(150, seed, 1)) for seed in range(10)]
-        return np.mean([model.score(*slope(3000, 99)) for model in fits])
+def test_the_teacher_makes_small_data_go_further():
+    def accuracy(teacher):
+        model = RuleListClassifier(objective="accuracy", teacher=teacher)
+        return np.mean([model.fit(*slope(150, seed, 1)).score(*slope(3000, 99)) for seed in range(10)])
 
-    taught = accuracy()
-    monkeypatch.setattr(teacher, "can_teach", lambda rows: False)
-    assert taught > accuracy() + 0.005
+    assert accuracy("auto") > accuracy(None) + 0.005
 
 
 def test_the_teacher_is_overruled_where_it_cannot_see_the_concept():
@@ -70,13 +62,6 @@ def test_the_teacher_is_overruled_where_it_cannot_see_the_concept():
     )
     model = RuleListClassifier(refiners=["numeric_threshold", "difference"]).fit(train.X, train.y)
     assert model.score(test.X, test.y) > 0.98
-
-
-def test_trials_raise_a_cost_that_is_too_low():
-    rng = np.random.default_rng(0)
-    X = rng.random((5000, 6))
-    y = (X[:, 0] > 0.5) ^ (rng.random(5000) < 0.25)
-    assert RuleListClassifier(0.4, objective="accuracy").fit(X, y).size()[0] <= 2
 
 
 @pytest.mark.parametrize("objective", ["auto", "accuracy"])
@@ -89,18 +74,6 @@ def test_noise_gives_next_to_no_rules(rows, share, objective):
     assert sum(sizes) <= 1
 
 
-def test_vetting_drops_rules_whose_label_does_not_lead_and_one_that_repeats_the_default():
-    x = np.arange(300.0)
-    seen, fitting = Observations(Examples(infer_table(x[:, None]), (x < 100).astype(int), 2)), Fitting((0, 1))
-    objective = Accuracy(RuleListClassifier()._recipe(seen, fitting, Threads()))
-    sound, wrong, idle = (
-        ((Threshold("x0", "<=", top),), label) for top, label in ((99, 1), (150, 1), (200, 0))
-    )
-    assert Finisher(seen, objective, [], fitting).vetted(Draft([sound, wrong, idle], 0)).draft.rules == [
-        sound
-    ]
-
-
 def test_thresholds_are_short_and_exact_despite_binning():
     X = pd.DataFrame({"income": np.random.default_rng(0).lognormal(10, 1, 20_000)})
     model = RuleListClassifier().fit(X, X["income"] > 47_300)
@@ -108,10 +81,10 @@ def test_thresholds_are_short_and_exact_despite_binning():
 
 
 def test_a_sample_of_many_rows_keeps_a_rare_class_and_threads_change_nothing(monkeypatch):
-    monkeypatch.setattr(sampling, "SETTINGS", attrs.evolve(sampling.SETTINGS, max_rows=5000))
+    monkeypatch.setattr(SETTINGS, "sample_rows", 5000)
     X = np.random.default_rng(0).random((30_000, 3))
     y = np.where(X[:, 0] > 0.997, 2, X[:, 1] + X[:, 2] > 1)
-    sample = sampling.sample(Examples(infer_table(X), y, 3))
+    sample = RuleListClassifier()._problem(Examples(infer_table(X), y, 3), Fitting((0, 1, 2))).sample
     assert len(sample) < 5200
     assert np.sum(sample.labels == 2) == np.sum(y == 2)
     assert sample.class_totals() / sample.total_weight == pytest.approx(np.bincount(y) / len(y), rel=0.05)
@@ -130,20 +103,12 @@ def test_the_time_limit_gives_the_list_so_far(rows):
     assert hurried.size() < RuleListClassifier().fit(*slope(rows)).size()
 
 
-def test_the_teacher_keeps_to_its_cells_on_wide_data():
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.integers(40, size=(60, 300))).astype("category")
-    real = Examples(infer_table(frame), rng.integers(2, size=60), 2)
-    made = teacher.with_made_rows(real, np.ones(2), 1, rng)
-    assert made.table.values.size <= real.table.values.size + teacher.SETTINGS.made_cells
-
-
 def test_many_classes_get_rules_and_a_time_limit_cuts_every_step_short(monkeypatch):
     X, y = make_blobs(2400, 6, centers=240, cluster_std=0.3, random_state=0)
     assert RuleListClassifier().fit(X[:1800], y[:1800]).score(X[1800:], y[1800:]) > 0.8
 
-    lists_built, assign_rows = [], kernels._assign_rows
-    monkeypatch.setattr(kernels, "_assign_rows", lambda *given: lists_built.append(assign_rows(*given)))
+    lists_built, assign_rows = [], kernels.assign_rows
+    monkeypatch.setattr(kernels, "assign_rows", lambda *given: lists_built.append(assign_rows(*given)))
     monkeypatch.setattr(Fitting, "out_of_time", lambda _: len(lists_built) > 100)
     assert RuleListClassifier().fit(X, y).size()[0] > 10
     assert len(lists_built) < 130

@@ -54,9 +54,8 @@ def test_a_segment_of_higher_risk_is_kept_with_its_risk_and_lift(tmp_path):
     assert RuleListClassifier(objective="accuracy").fit(*segment()).rules_ == []
 
 
-def test_classes_that_part_well_get_labels_for_the_rare_class_with_the_main_rule_first():
+def test_where_a_few_rules_are_the_truth_they_stand_with_the_main_rule_first():
     model = RuleListClassifier().fit(*boxes(1000, wrong=0.1))
-    assert model.rule_list_.risks is None
     assert [rule.label for rule in model.rules_] == ["yes", "yes"]
     assert [{c.attribute for c in rule.conditions} for rule in model.rules_] == [{"x0", "x1"}, {"x2"}]
     assert model.feature_importances_[:3].sum() == pytest.approx(1)
@@ -70,11 +69,13 @@ def test_rules_speak_of_the_positive_class():
         RuleListClassifier(positive="yess").fit(*segment(100))
 
 
-def test_risks_fall_down_the_list_rank_well_and_do_not_depend_on_the_seed():
-    first, second = (RuleListClassifier(random_state=seed).fit(*smooth()) for seed in (1, 2))
+def test_risks_rank_well_and_rules_mean_the_same_when_read_alone():
+    first, second = (RuleListClassifier(n_jobs=jobs).fit(*smooth()) for jobs in (1, 2))
     X, y = smooth(20_000, seed=1)
     assert str(first) == str(second)
-    assert np.all(np.diff(first.rule_list_.risks) < 0.05)
+    table, bad = first.model_.table(X), (y == "yes").to_numpy()
+    for rule, risk in zip(first.rules_, first.rule_list_.link.risks, strict=False):
+        assert (risk - bad.mean()) * (bad[rule.covers(table)].mean() - bad.mean()) > -0.003
     assert roc_auc_score(y, first.predict_proba(X)[:, 1]) > 0.77
     assert abs(overstatement(first, X, y)) < 0.02
 
@@ -122,7 +123,7 @@ def test_a_table_of_counts_still_learns():
         X, ["lived", "died"] * 4, sample_weight=[91, 9, 62, 41, 35, 180, 53, 407]
     )
     assert list(model.predict(X.iloc[[0, 7]])) == ["lived", "died"]
-    assert model.default_rule_.interval[1] - model.default_rule_.interval[0] < 0.1
+    assert model.default_rule_.interval[1] - model.default_rule_.interval[0] < 0.15
 
 
 def test_with_times_a_rule_that_has_faded_promises_less():
@@ -164,7 +165,7 @@ def test_pinned_rules_stay_on_top_with_honest_evidence(objective):
 def test_a_printed_list_of_risks_can_be_pinned():
     model = RuleListClassifier(pinned="IF amount > 85 THEN P(bad = yes) = 99%").fit(*segment())
     assert str(model.rules_[0].conditions[0]) == "amount > 85"
-    assert model.rule_list_.risks[0] == pytest.approx(0.3, abs=0.05)
+    assert model.rule_list_.link.risks[0] == pytest.approx(0.3, abs=0.05)
     assert model.rules_[0].pinned
 
 

@@ -18,7 +18,7 @@ from rulewright.losses import Targets, means_of, scores_of
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
-from rulewright_learners.pipeline.lesson import Lesson, noise_of
+from rulewright_learners.pipeline.lesson import Lesson
 from rulewright_learners.pipeline.problem import Problem, case_weights
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.pipeline.teachers import is_fitted, outside_means
@@ -65,7 +65,7 @@ def distilled(
     else:
         members = scores_of(loss.link, outside_means(problem, rows.table, targets, splits))
     held_out = _held_out(members, splits, len(real))
-    noise = noise_of(loss, targets, held_out)
+    noise = problem.noise(loss, targets, held_out)
     if is_ours or not first.bodies:
         penalty = SETTINGS.optimism * plain.choice * noise * sum(map(plain.size, first.bodies))
         knows_more = loss.value(targets, held_out) < loss.value(targets, own) + penalty - noise
@@ -78,7 +78,17 @@ def distilled(
     values[: len(real)] += label_share * targets.values
     taught = loss, Targets(values / weights[:, None], targets.weights[parents] * weights)
     lesson = attrs.evolve(lesson, taught=taught, label_share=label_share, noise=noise, hints=first.bodies)
-    return Selected(select(lesson), lesson, means[: len(real)])
+    bodies = dict.fromkeys(_as_real_rows_need(body, plain) for body in select(lesson))
+    return Selected(list(bodies), lesson, means[: len(real)])
+
+
+def _as_real_rows_need(body: Body, plain: Lesson) -> Body:
+    """Without the conditions that exclude only made-up rows. A rule of a few rows keeps them, as its only bounds."""
+    bits = plain.grower.bits(body)
+    for condition in body if np.bitwise_count(bits).sum() >= SETTINGS.min_support else ():
+        shorter = tuple(own for own in body if own != condition)
+        body = shorter if shorter and np.array_equal(plain.grower.bits(shorter), bits) else body
+    return body
 
 
 def _with_made_up_rows(real: Examples, rng: np.random.Generator) -> tuple[Examples, Any]:

@@ -88,7 +88,7 @@ class Lesson:
     def penalty(self, noise: float, gained: float) -> float:
         """For a condition, in the units of the loss: what chance would gain, and at least a share of all gains."""
         return max(
-            SETTINGS.chance * self.choice * noise * self.label_share**2, SETTINGS.brevity * gained, 1e-9
+            self.choice * noise * self.label_share**2, SETTINGS.brevity * gained, 1e-9
         )
 
     def size(self, body: Body) -> float:
@@ -159,10 +159,3 @@ class Lesson:
 def stems_of(body: Body) -> list[Body]:
     """The body with each condition dropped in turn, and whole."""
     return [body[:index] + body[index + 1 :] for index in range(len(body) + 1)]
-
-
-def noise_of(loss: Loss, targets: Targets, scores: Floats) -> float:
-    """By how much the rows vary more than the loss takes them to: for their weights, or by their own spread."""
-    gradients, curvatures = loss.derivatives(targets, scores)
-    spread = targets.weights @ curvatures.sum(axis=1) if loss.is_likelihood else np.square(gradients).sum()
-    return max(float(spread / curvatures.sum()), 1e-12)

@@ -85,6 +85,18 @@ class Problem:
         return targets._replace(values=(targets.values.clip(low, high) - centre) / spread)
 
     @cached_property
+    def dependence(self) -> float:
+        """How many rows of a group say the same thing, on average."""
+        own = self.seen.dependence
+        return 1.0 if own is None else float(np.average(own, weights=self.seen.rows.weights))
+
+    def noise(self, loss: Loss, targets: Targets, scores: Floats) -> float:
+        """By how much the rows vary more than the loss takes them to: for their weights, or by their own spread."""
+        gradients, curvatures = loss.derivatives(targets, scores)
+        spread = targets.weights @ curvatures.sum(axis=1) if loss.is_likelihood else np.square(gradients).sum()
+        return max(float(spread / curvatures.sum()) * self.dependence, 1e-12)
+
+    @cached_property
     def units(self) -> tuple[float, float, float, float]:
         """Of a number: its centre and spread, and the bounds beyond which a value counts as an outlier."""
         values = np.sort(self.sample.labels)

@@ -18,20 +18,18 @@ class Settings:
     members: int = 3
     #: Made-up rows bring a table to this size. Each takes this share of its cells from one other row.
     taught_rows: int = 6000
-    swapped: float = 0.2
+    swapped: float = 0.3
     #: The teacher weighs as much as the labels of so many rows, and is not asked where those have over twice that.
     teachers_worth: int = 10_000
     #: The labels' own rules stand if they beat the teacher's held-out loss by so much of what chance gains.
     optimism: float = 1.0
 
     # --- Penalties
-    #: A condition must gain this times the logarithm of the number of possible ones, in nats of the labels.
-    chance: float = 0.6
-    #: It must also gain this share of what all rules gain. A rule costs as much as so many conditions.
+    #: A condition must gain what chance would, and this share of what all rules gain. A rule costs so many more.
     brevity: float = 0.002
     rule_share: float = 0.2
     #: A list says less with a condition than a sum does, and would grow too long. Its share is so many times that.
-    list_brevity: float = 2
+    list_brevity: float = 1.9
     #: In a list of labels, a condition must get so many more rows right, and more beyond so many errors a class.
     label_cost: float = 0.4
     errors_a_class: float = 14
@@ -40,7 +38,7 @@ class Settings:
     #: In conditions: what a rounder threshold may lose.
     rounding: float = 0.2
     #: The share of its points that a scorecard's rule loses if it barely pays its penalty.
-    shrinkage: float = 0.4
+    shrinkage: float = 0.6
     #: A set's rule pays so many standard errors of its value for each condition.
     caution: float = 0.35
     #: A set keeps this many standard errors above its floor. A change to a given rule must gain so many.

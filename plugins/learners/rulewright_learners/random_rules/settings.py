@@ -90,7 +90,10 @@ class Settings(NamedTuple):
         return self._replace(**moved, margin=1.5 * few_rows)
 
 
-TEACHER = Settings()
+#: A student of a dozen rules does not need the ensemble's last refinements, so its teacher takes larger steps.
+TEACHER = Settings(
+    max_attempts=1500, first_rate=0.08, attempts_to_last_rate=700, min_attempts_with_signal=400
+)
 
 #: Bolder votes and exact bounds, so that fewer rules will do.
 _FOR_SCARCE_CLASSES = {

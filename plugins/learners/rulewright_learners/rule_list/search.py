@@ -36,7 +36,7 @@ class ListSearch:
         self._empty, weights = self.now.value, case_weights(lesson.problem.sample)
         weights = weights * self._class_weights[lesson.problem.sample.labels]
         # Rows that weigh more must cost more to chase.
-        self._noise = float(weights @ weights / weights.sum())
+        self._noise = float(weights @ weights / weights.sum()) * lesson.problem.dependence
         self._price()
 
     def run(self) -> list[Body]:
@@ -200,13 +200,12 @@ class ListSearch:
         """Whether some first rules tell more than the luckiest of all possible rules would."""
         rows = Rows.of(self._lesson, True, np.ones_like(self._class_weights))
         start, lesson, bodies = Standing.of(rows), self._lesson, self.now.bodies
+        noise = lesson.problem.dependence * (rows.totals @ rows.totals) / max(rows.totals.sum(), 1e-300)
         for some in [bodies, *((own,) for own in bodies)]:
             by_chance = sum(
                 lesson.grower.complexity(own) * lesson.choice + len(rows.rating.prior) / 2 for own in some
             )
-            if Standing.of(rows, some).value - start.value > by_chance * (rows.totals @ rows.totals) / max(
-                rows.totals.sum(), 1e-300
-            ):
+            if Standing.of(rows, some).value - start.value > by_chance * noise:
                 return True
         return False
 

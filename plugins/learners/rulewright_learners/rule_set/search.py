@@ -179,7 +179,7 @@ class SetSearch:
     def _allowed(self, added: Counts, free: Counts, rules: list[int] | slice = slice(None)) -> Mask:
         """Flagging rows at random also catches some. On real rows, a rule must do clearly better than that."""
         lesson = self._lesson
-        by_chance = max(0.5, SETTINGS.chance * lesson.choice * lesson.label_share**2) * self._sizes[rules]
+        by_chance = max(0.5, lesson.choice * lesson.label_share**2) * self._sizes[rules]
         return np.asarray(
             (self._tally.surprise(added, free) > by_chance) & (added.real_rows >= lesson.problem.min_support)
         )

@@ -11,7 +11,7 @@ from rulewright.models import Rule
 from rulewright.models.rules import Body
 from rulewright_learners.bits import packed
 from rulewright_learners.pipeline.distillation import Selected
-from rulewright_learners.pipeline.lesson import Lesson, noise_of
+from rulewright_learners.pipeline.lesson import Lesson
 from rulewright_learners.pipeline.problem import Problem
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.scorecard.search import term_of
@@ -34,7 +34,7 @@ def on_labels(
         before, fitted = fitted, Sum.of(*problem.loss.by_row(targets, fitted.scores), terms).refitted(1e-6)
         if np.abs(fitted.coefficients - before.coefficients)[1:].max(initial=0) < 0.002:
             break
-    return attrs.evolve(fitted, noise=noise_of(fitted.loss, fitted.rows, fitted.scores)).refitted(1e-4)
+    return attrs.evolve(fitted, noise=problem.noise(fitted.loss, fitted.rows, fitted.scores)).refitted(1e-4)
 
 
 def validated(lesson: Lesson, taught: Sum) -> Sum:
@@ -63,7 +63,7 @@ def final_sum(selected: Selected, pinned: Sequence[Term]) -> tuple[Sum, Sum]:
     terms = [*pinned, *terms_of(lesson, selected.bodies)]
     terms = [term._replace(bits=packed(Rule(term.body).covers(examples.table))) for term in terms]
     plain = on_labels(problem, problem.targets(examples), terms)
-    penalty = SETTINGS.chance * lesson.choice * plain.noise
+    penalty = lesson.choice * plain.noise
     squares = np.maximum((plain.coefficients[1:] ** 2).sum(axis=1), 1e-12)
     ridges = 2 * SETTINGS.shrinkage * penalty * np.array([term.size for term in terms]) / squares
     if selected.taught is not None:

@@ -11,7 +11,7 @@ from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_learners.growing import Growth
-from rulewright_learners.pipeline.lesson import Lesson, noise_of, stems_of
+from rulewright_learners.pipeline.lesson import Lesson, stems_of
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.scorecard.sums import Sum, Term
 
@@ -34,7 +34,7 @@ def sum_of(lesson: Lesson, terms: Sequence[Term]) -> Sum:
     return (
         found
         if lesson.taught
-        else attrs.evolve(found, noise=noise_of(found.loss, found.rows, found.scores)).refitted()
+        else attrs.evolve(found, noise=lesson.problem.noise(found.loss, found.rows, found.scores)).refitted()
     )
 
 
@@ -70,7 +70,7 @@ class Search:
     def _price(self, best: Sum) -> None:
         """Where the labels' noise is measured, it falls as the fit improves."""
         self._noise = (
-            self._lesson.noise if self._lesson.taught else noise_of(best.loss, best.rows, best.scores)
+            self._lesson.noise if self._lesson.taught else self._lesson.problem.noise(best.loss, best.rows, best.scores)
         )
         self._penalty = self._lesson.penalty(self._noise, self._start.value - best.value)
 
@@ -81,10 +81,7 @@ class Search:
         return new if self._net(new) < self._net(old) - self._penalty / 100 else old
 
     def _beats_chance(self, best: Sum) -> bool:
-        """Whether the best few terms gain more than the luckiest of all possible rules would.
-
-        The usual penalty is lower: once there is something to find, a doubtful rule is more often right than not.
-        """
+        """Whether the best few terms gain more than the luckiest of all possible rules would."""
         grown, by_chance = self._start, 0.0
         for term in (
             best.terms[index] for index in np.argsort(-best.merits()) if not best.terms[index].pinned
@@ -93,7 +90,7 @@ class Search:
             by_chance += (term.size - SETTINGS.rule_share) * self._lesson.choice + grown.coefficients.shape[
                 1
             ] / 2
-            if self._start.value - grown.value > by_chance * noise_of(grown.loss, grown.rows, grown.scores):
+            if self._start.value - grown.value > by_chance * self._lesson.problem.noise(grown.loss, grown.rows, grown.scores):
                 return True
         return False
 
