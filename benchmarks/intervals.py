@@ -47,13 +47,22 @@ def checked_rules(learner: str, X: pd.DataFrame, y: np.ndarray, size: int) -> It
             free &= ~rows
         if rows.sum() >= LEAST_NEW_ROWS:
             truth, (low, high) = np.mean(y[new][rows] == rule.label), rule.interval
-            yield {"holds": low <= truth <= high, "width": high - low, "bias": rule.expected_precision - truth}
+            yield {
+                "holds": low <= truth <= high,
+                "width": high - low,
+                "bias": rule.expected_precision - truth,
+            }
 
 
 def measure(folder: Path, learner: str, seed: int) -> dict[str, pd.Series]:
     return {
         source.__name__: pd.DataFrame(
-            [own for X, y in source(folder, seed) for size in SIZES for own in checked_rules(learner, X, y, size)]
+            [
+                own
+                for X, y in source(folder, seed)
+                for size in SIZES
+                for own in checked_rules(learner, X, y, size)
+            ]
         ).mean()
         for source in (real, generated)
     }
@@ -81,4 +90,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in given.learners:
-        print(name, {data: own.round(3).to_dict() for data, own in measure(given.folder, name, given.seed).items()})
+        print(
+            name,
+            {data: own.round(3).to_dict() for data, own in measure(given.folder, name, given.seed).items()},
+        )

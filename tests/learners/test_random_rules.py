@@ -232,7 +232,9 @@ def test_probabilities_are_the_softmax_of_the_listed_votes(model):
     X, _ = loans(130, seed=2)
     frame = model.to_frame()
     votes = frame["vote"].to_numpy()[:, None] * (frame["label"].to_numpy()[:, None] == model.classes_)
-    odds = np.exp(covers(model, X).T @ votes + np.array(json.loads(model.to_json())["default"]["points"]) / 1e6)
+    odds = np.exp(
+        covers(model, X).T @ votes + np.array(json.loads(model.to_json())["default"]["points"]) / 1e6
+    )
     assert model.predict_proba(X) == pytest.approx(odds / odds.sum(axis=1, keepdims=True))
 
 

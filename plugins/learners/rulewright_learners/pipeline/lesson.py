@@ -87,9 +87,7 @@ class Lesson:
 
     def penalty(self, noise: float, gained: float) -> float:
         """For a condition, in the units of the loss: what chance would gain, and at least a share of all gains."""
-        return max(
-            self.choice * noise * self.label_share**2, SETTINGS.brevity * gained, 1e-9
-        )
+        return max(self.choice * noise * self.label_share**2, SETTINGS.brevity * gained, 1e-9)
 
     def size(self, body: Body) -> float:
         """A rule's cost, in conditions."""

@@ -93,7 +93,9 @@ class Problem:
     def noise(self, loss: Loss, targets: Targets, scores: Floats) -> float:
         """By how much the rows vary more than the loss takes them to: for their weights, or by their own spread."""
         gradients, curvatures = loss.derivatives(targets, scores)
-        spread = targets.weights @ curvatures.sum(axis=1) if loss.is_likelihood else np.square(gradients).sum()
+        spread = (
+            targets.weights @ curvatures.sum(axis=1) if loss.is_likelihood else np.square(gradients).sum()
+        )
         return max(float(spread / curvatures.sum()) * self.dependence, 1e-12)
 
     @cached_property

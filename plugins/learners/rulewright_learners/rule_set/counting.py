@@ -53,7 +53,8 @@ class Tally:
         self._spread = float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
         # Rows that weigh more are less evidence for their weight.
         self._inflation = [
-            float(weights @ (weights * own) / max(weights @ own, 1e-300)) * lesson.problem.dependence or 1.0 for own in (hits, 1 - hits)
+            float(weights @ (weights * own) / max(weights @ own, 1e-300)) * lesson.problem.dependence or 1.0
+            for own in (hits, 1 - hits)
         ]
         self._rate = float(np.average(hits, weights=weights))
 

@@ -70,7 +70,9 @@ class Search:
     def _price(self, best: Sum) -> None:
         """Where the labels' noise is measured, it falls as the fit improves."""
         self._noise = (
-            self._lesson.noise if self._lesson.taught else self._lesson.problem.noise(best.loss, best.rows, best.scores)
+            self._lesson.noise
+            if self._lesson.taught
+            else self._lesson.problem.noise(best.loss, best.rows, best.scores)
         )
         self._penalty = self._lesson.penalty(self._noise, self._start.value - best.value)
 
@@ -90,7 +92,9 @@ class Search:
             by_chance += (term.size - SETTINGS.rule_share) * self._lesson.choice + grown.coefficients.shape[
                 1
             ] / 2
-            if self._start.value - grown.value > by_chance * self._lesson.problem.noise(grown.loss, grown.rows, grown.scores):
+            if self._start.value - grown.value > by_chance * self._lesson.problem.noise(
+                grown.loss, grown.rows, grown.scores
+            ):
                 return True
         return False
 
