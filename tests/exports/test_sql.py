@@ -64,7 +64,7 @@ def test_other_dialects_are_marked_and_keep_text_as_text(dialect):
     with pytest.warns(RulewrightWarning, match=f"{dialect} is untested"):
         query = sqlglot.parse_one(model.export("sql", dialect=dialect), read=dialect)
     assert {own.name for own in query.find_all(sqlglot.exp.Column)} == {"a b", "day", "n"}
-    assert text in {own.name for own in query.find_all(sqlglot.exp.Literal)}
+    assert text in {own.name for own in query.find_all(sqlglot.exp.Literal, sqlglot.exp.National)}
 
 
 def test_many_rules_point_to_the_scorecard():

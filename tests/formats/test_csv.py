@@ -185,6 +185,7 @@ def rows(pattern):
         ("150,rows\n\na,y\n1,p\n2,q\n", "line 3.*passed over"),
         ("oops,2.5,7\n1,3.5,0\n2,1.5,1\n", "line 1.*--no-header"),
         ("a,y\nu,p\na,y\nv,q\n", "line 3: the header is repeated"),
+        ("a,b,y\nu,1,1\nv,2,0\nu,3,1\nv,4,0\nTotal,10,2\n", "line 6.*totals"),
         ("a,b,y\nu,1,1\nv,2,0\nTotal,3,1\n", "line 4.*totals"),
     ],
 )

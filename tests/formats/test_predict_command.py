@@ -44,10 +44,10 @@ def test_rows_go_out_before_the_file_ends(cli, new, monkeypatch, tmp_path):
 
 
 def test_labels_that_match_no_class_are_named(cli, new):
-    new.assign(y=new["y"].map({"yes": 1, "no": 0})).to_csv("new.csv", index=False)
+    new.assign(y=new["y"].map({"yes": "good", "no": "bad"})).to_csv("new.csv", index=False)
     predicted, scored = (cli(command, "m.json", "new.csv") for command in ("predict", "score"))
     assert (predicted.status, scored.status, "Accuracy" in predicted.err) == (0, 2, False)
-    assert all("the labels '1', '0' match none" in result.err for result in (predicted, scored))
+    assert all("the labels 'good', 'bad' match none" in result.err for result in (predicted, scored))
 
 
 def test_an_unknown_column_to_keep(cli, new):
@@ -56,10 +56,10 @@ def test_an_unknown_column_to_keep(cli, new):
     assert (result.status, result.out, "Did you mean 'id'" in result.err) == (2, "", True)
 
 
-def test_a_frame_of_fractions_gives_a_warning_from_a_model_of_per_cent(read):
+def test_a_frame_of_fractions_is_refused_by_a_model_of_per_cent(read):
     data = read("rate,y\n" + "".join(f"{rate}.5%,{'pq'[rate > 20]}\n" for rate in range(5, 45)))
     model = CoveringClassifier().fit(data.X, data.y)
-    with pytest.warns(match="'rate' seems to hold fractions"):
+    with pytest.raises(ValueError, match="'rate' is on another scale.*force=True"):
         model.predict(data.X / 100)
     with warnings.catch_warnings(action="error"):
         model.predict(data.X)

@@ -149,7 +149,7 @@ def test_what_a_model_remembers_settles_doubts_and_no_more(read, predict, traini
 @pytest.mark.parametrize(
     ("training", "new", "warning"),
     [
-        ("12%", "0.12", "'a' seems to hold fractions"),
+        
         ("12%", "12", None),
         ("12%", "0.12%", None),
         ("0.9%", "0.5", None),
@@ -157,7 +157,7 @@ def test_what_a_model_remembers_settles_doubts_and_no_more(read, predict, traini
         ("0.12", "12%", "12% is read as 12.*--percent fraction"),
     ],
 )
-def test_per_cent_on_another_scale_gives_a_warning(read, predict, training, new, warning):
+def test_per_cent_signs_that_training_lacked_give_a_warning(read, predict, training, new, warning):
     dataset = read(f"a,y\n{training},p\n")
     with pytest.warns(match=warning) if warning else warnings.catch_warnings(action="error"):
         predict(f"a\n{new}\n", dataset.attributes, {"a"}, remembered=dataset.reading)

@@ -87,10 +87,9 @@ def test_parquet_errors(read):
 
 
 def test_a_missing_extra(read, monkeypatch):
-    content = workbook(data=[NAMES, *ROWS])
-    monkeypatch.setitem(sys.modules, "openpyxl", None)
-    with pytest.raises(DataError, match="extra `excel`: pip install openpyxl"):
-        read(content)
+    monkeypatch.setitem(sys.modules, "xlrd", None)
+    with pytest.raises(DataError, match="extra `excel`: pip install xlrd"):
+        read((SAMPLES / "shown.xls").read_bytes())
 
 
 SHOWN = "branch,rate,code,day,open,y\nnorth,7%,007,2024-01-02,TRUE,p\n"
@@ -103,7 +102,7 @@ def test_a_sheet_reads_as_it_is_shown(read, suffix):
     pytest.importorskip({"xlsx": "openpyxl", "xls": "xlrd", "ods": "zipfile"}[suffix])
     dataset = read((SAMPLES / f"shown.{suffix}").read_bytes())
     assert dataset.checksum() == read(SHOWN).checksum()
-    assert dataset.reading == {"percent": "points", "percent_sizes": {"rate": 9.75}}
+    assert dataset.reading == {"percent": "points", "percent_columns": ["rate"]}
 
 
 def test_per_cent_cells_are_what_the_model_learnt():

@@ -67,6 +67,12 @@ class Observations(Generic[Data]):
             self.rows.take(rows), self.scale, None if self.dependence is None else self.dependence[rows]
         )
 
+    def as_given(self) -> Data:
+        """The rows with the user's own weights, which are whole again if they were."""
+        weights = self.scale * (np.ones(len(self.rows.labels)) if self.rows.weights is None else self.rows.weights)
+        weights = np.where(np.isclose(weights, np.rint(weights), 1e-9, 0), np.rint(weights), weights)
+        return attrs.evolve(self.rows, weights=None if np.all(weights == 1) else weights)  # type: ignore[misc]
+
     @property
     def variances(self) -> Floats:
         """Any set of rows is worth (sum of weights)² / (sum of these) independent rows."""

@@ -136,7 +136,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         if estimated:
             twin = copy.copy(self)
             calibrator = Calibrator.tried(
-                seen, lambda part: Draft.of(twin._learn(part.rows, fitting.for_trial())), fitting
+                seen, lambda part: Draft.of(twin._learn(part.as_given(), fitting.for_trial())), fitting
             )
         return predictor.with_evidence(calibrator.evidence(Draft.of(predictor), estimated))
 

@@ -140,26 +140,25 @@ class Printed:
             return self._known[name]
         return Attribute(name, tuple(dict.fromkeys(values)), ordered=name in self._orders)
 
-    def _joined_lines(self, text: str) -> list[tuple[int, list[Token]]]:
+    def _joined_lines(self, text: str) -> Iterator[tuple[int, list[Token]]]:
         """A rule goes on in the next line after a joining word, a name or an open bracket, or if that begins so."""
-        joined: list[tuple[int, list[Token]]] = []
-        is_open = False
+        first, whole, is_open = 0, list[Token](), False
         for number, line in enumerate(re.split(r"\r\n|\r|\n", text.rstrip()), start=1):
             with self.at(number):
                 if not (tokens := list(tokens_of(line))):
                     continue
             if ends := not tokens[-1].quoted and tokens[-1].text.endswith(";"):
                 tokens[-1:] = [Token(word) for word in [tokens[-1].text[:-1]] if word]
-            if joined and tokens and (is_open or tokens[0].is_symbol(*_JOINING)):
-                joined[-1][1].extend(tokens)
+            if whole and tokens and (is_open or tokens[0].is_symbol(*_JOINING)):
+                whole.extend(tokens)
             elif tokens:
-                joined.append((number, tokens))
-            whole = joined[-1][1] if joined else []
+                yield from [(first, whole)] * bool(whole)
+                first, whole = number, tokens
             unfinished = bool(whole) and not any(
                 token.is_symbol("then", "else", "otherwise") for token in whole[:-1]
             )
             is_open = unfinished and not ends and _goes_on(whole)
-        return joined
+        yield from [(first, whole)] * bool(whole)
 
     def _read(self, tokens: list[Token]) -> None:
         name, tokens = _named(tokens)

@@ -149,14 +149,17 @@ class Calibrator:
 
     def counts(self, draft: Draft) -> Floats:
         """`counts[rule, class]`, in the user's own rows or weights. A number has one column."""
-        examples = self.seen.rows
-        counts = np.zeros((len(draft.bodies), examples.n_classes or 1))
-        for places, rows in draft.members("own", examples.table):
-            cells = places * examples.n_classes + examples.labels[rows] if examples.n_classes else places
-            counts += np.bincount(cells, self._weights[rows], counts.size).reshape(counts.shape)
-        counts *= self.seen.scale
+        counts = self._counts(draft) * self.seen.scale
         # Weights were scaled down and up again, which leaves rounding errors.
         return np.where(np.abs(counts - np.rint(counts)) < 1e-9 * counts, np.rint(counts), counts)
+
+    def _counts(self, draft: Draft, among: Integers | slice = slice(None)) -> Floats:
+        examples, weights = self.seen.rows, np.zeros(len(self.seen.rows))
+        counts, weights[among] = np.zeros((len(draft.bodies), examples.n_classes or 1)), self._weights[among]
+        for places, rows in draft.members("own", examples.table):
+            cells = places * examples.n_classes + examples.labels[rows] if examples.n_classes else places
+            counts += np.bincount(cells, weights[rows], counts.size).reshape(counts.shape)
+        return counts
 
     def estimates(self, draft: Draft) -> Estimates:
         return self._estimates(draft, "own")[0]
@@ -258,11 +261,22 @@ class Calibrator:
             worth = own.size**2 / np.maximum(own.e * dispersion, 1e-300)
             if examples.n_classes:
                 baseline = examples.class_totals(rows)[labels] / self._weights[rows].sum()
+                if draft.first_match and part == "own" and examples.times is None:
+                    baseline[:-1] = (baseline + self._shares_in_reach(draft, rows))[:-1] / 2
             else:
                 baseline = np.full(len(conditions), self._whole(rows).mean)
             mean = own.mean.clip(0, 1) if examples.n_classes else own.mean
             tallies.append((Tally(mean, worth, baseline, conditions), own))
         return tallies
+
+    def _shares_in_reach(self, draft: Draft, rows: Integers) -> Floats:
+        """Of each rule's class, among the rows that no earlier rule takes.
+
+        A rule of no merit would have this share, but for the lucky rows that earlier rules took. So it is too low,
+        and the share among all rows is too high.
+        """
+        counts = np.cumsum(self._counts(draft, rows)[::-1], axis=0)[::-1]
+        return counts[np.arange(len(counts)), draft.labels] / np.maximum(counts.sum(axis=1), 1e-300)
 
     def _dispersion(self, sums: _Sums) -> Floats:
         """How many times the variance of each rule's rows is that of the scale."""

@@ -31,7 +31,7 @@ _MEASURE = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[A-Z]{3} [
 
 def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) -> None:
     """Warn of identifiers and of empty columns, but not where the user has `chosen` the type."""
-    identifiers, empty = [], []
+    left_out, identifiers, empty = [], [], []
     top = table.values[:_ENOUGH_ROWS]
     # The first rows rule out nearly every column, which spares a pass over the table.
     whole, blank = (top == np.floor(top)).all(axis=0), np.isnan(top).sum(axis=0) == len(top)
@@ -39,8 +39,10 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
         cells, name = table.values[:, position], attribute.name
         if blank[position] and np.isnan(cells).all():
             empty.append(name)
-        elif name in chosen or attribute.is_date or names_rows(attribute, cells):
+        elif name in chosen or attribute.is_date:
             continue
+        elif names_rows(attribute, cells):
+            left_out.append(attribute)
         elif is_identifier(attribute, cells) and not _are_padded_amounts(attribute):
             identifiers.append(name)
         elif (
@@ -48,6 +50,10 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
         ):
             cure = f"Keep the rows of each together with {option('group', name)}, or set --ignore."
             reading.warn(f"looks like an identifier that several rows share. {cure}", column=name)
+    for own in left_out[:_MOST_WARNINGS]:
+        keep = option("nominal" if own.is_nominal else "numeric", own.name)
+        cure = f"Confirm that with {option('ignore', own.name)}, or keep it with {keep}."
+        reading.warn(f"looks like an identifier, so no rule will test it. {cure}", column=own.name)
     for name in identifiers[:_MOST_WARNINGS]:
         reading.warn(
             "looks like an identifier: nearly every row has a value of its own, so rules on it will not "

@@ -19,7 +19,7 @@ def total_rows(texts: list[Cells], numbers: Floats) -> Mask:
     """
     rows = len(numbers)
     named, totals = np.zeros(rows, dtype=bool), np.zeros(rows, dtype=bool)
-    if rows < 5 or not numbers.shape[1]:
+    if rows < 3 or not numbers.shape[1]:
         return totals
     has_new_texts = True
     for own in (cells.texts for cells in texts):

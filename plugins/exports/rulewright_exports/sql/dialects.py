@@ -99,6 +99,9 @@ class Dialect:
         """Since 1970."""
         return self.double(self.standard("TIME_TO_UNIX(cell)", date))
 
+    def moment(self, text: str) -> str:
+        return self.standard("CAST(cell AS TIMESTAMPNTZ)", text)
+
     def duration(self, column: str) -> str:
         """In seconds. A database without a type for durations holds the seconds themselves."""
         return self.number(column)
@@ -206,8 +209,12 @@ class MySQL(Dialect):
     def seconds(self, date: str) -> str:
         return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {date}) / 1e6)"
 
+    def moment(self, text: str) -> str:
+        """A plain DATETIME drops milliseconds."""
+        return f"CAST({text} AS DATETIME(3))"
+
     def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
-        return f"{date} {'<' if negated else '>='} CAST('{_timestamp(milliseconds)}' AS DATETIME(3))"
+        return f"{date} {'<' if negated else '>='} {self.moment(self.value(_timestamp(milliseconds)))}"
 
     def let(self, layers: dict[str, Layer], body: str) -> str:
         tables = []

@@ -37,7 +37,7 @@ def _ported(node: object, test: Foreign, dialect: Dialect) -> str | None:
         date, *modifiers = node.expressions
         sql = dialect.spelt(date)
         seconds = dialect.seconds(
-            dialect.standard("CAST(cell AS TIMESTAMPNTZ)", sql) if date.is_string else sql
+            dialect.moment(sql) if date.is_string else sql
         )
         return None if modifiers else f"({seconds} / 86400e0 + {dialect.value(_JULIAN_DAY_OF_1970)})"
     if dialect.name == "postgres" and isinstance(node, exp.Mod | exp.Round):
