@@ -149,7 +149,6 @@ def test_what_a_model_remembers_settles_doubts_and_no_more(read, predict, traini
 @pytest.mark.parametrize(
     ("training", "new", "warning"),
     [
-        
         ("12%", "12", None),
         ("12%", "0.12%", None),
         ("0.9%", "0.5", None),

@@ -48,7 +48,9 @@ class DirectRun(ScriptedRun):
 def test_a_run_gives_results_and_a_report(tmp_path):
     report = experiment(TINY, tmp_path).study.run(DirectRun())
     assert report.files["results.csv"]["learner"].value_counts().to_dict() == {"default": 6, "fixed": 2}
-    assert report.files["cells.csv"].query("function == 'f1' and learner == 'default'")["accuracy"].min() > 0.98
+    assert (
+        report.files["cells.csv"].query("function == 'f1' and learner == 'default'")["accuracy"].min() > 0.98
+    )
     html = report_html(report)
     assert all(text in html for text in ("Table 1.", "Table 6.", "92.48", "default 2, fixed 1", "<img"))
 

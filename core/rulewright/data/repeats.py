@@ -69,7 +69,9 @@ class Observations(Generic[Data]):
 
     def as_given(self) -> Data:
         """The rows with the user's own weights, which are whole again if they were."""
-        weights = self.scale * (np.ones(len(self.rows.labels)) if self.rows.weights is None else self.rows.weights)
+        weights = self.scale * (
+            np.ones(len(self.rows.labels)) if self.rows.weights is None else self.rows.weights
+        )
         weights = np.where(np.isclose(weights, np.rint(weights), 1e-9, 0), np.rint(weights), weights)
         return attrs.evolve(self.rows, weights=None if np.all(weights == 1) else weights)  # type: ignore[misc]
 

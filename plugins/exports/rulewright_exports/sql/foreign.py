@@ -36,9 +36,7 @@ def _ported(node: object, test: Foreign, dialect: Dialect) -> str | None:
     if dialect.name != "sqlite" and isinstance(node, exp.Anonymous) and node.name.lower() == "julianday":
         date, *modifiers = node.expressions
         sql = dialect.spelt(date)
-        seconds = dialect.seconds(
-            dialect.moment(sql) if date.is_string else sql
-        )
+        seconds = dialect.seconds(dialect.moment(sql) if date.is_string else sql)
         return None if modifiers else f"({seconds} / 86400e0 + {dialect.value(_JULIAN_DAY_OF_1970)})"
     if dialect.name == "postgres" and isinstance(node, exp.Mod | exp.Round):
         # PostgreSQL has no remainder of doubles, and rounds them to even. Text keeps every digit.
