@@ -74,7 +74,8 @@ def test_score_gives_printed_rules_their_figures(cli, tmp_path, text):
     # Printed rules without probabilities have no AUC until they have been counted.
     assert ("AUC 0.900" in out) == text.startswith("SCORE")
     assert "AUC 0.900" in cli("score", "model.json", "new.csv").out
-    assert "for 0" in cli("score", "model.json", "new.csv", "--positive", 0).out
+    for_the_other = cli("score", "model.json", "new.csv", "--positive", 0).out
+    assert "for 0" in for_the_other and "Accuracy 87.5%" in for_the_other
     assert "is not a class" in cli("score", "rules.txt", "new.csv", "--positive", 2).err
     assert [cli("check", file, "new.csv").status for file in ("rules.txt", "model.json")] == [2, 0]
 

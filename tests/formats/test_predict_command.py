@@ -59,7 +59,7 @@ def test_an_unknown_column_to_keep(cli, new):
 def test_a_frame_of_fractions_is_refused_by_a_model_of_per_cent(read):
     data = read("rate,y\n" + "".join(f"{rate}.5%,{'pq'[rate > 20]}\n" for rate in range(5, 45)))
     model = CoveringClassifier().fit(data.X, data.y)
-    with pytest.raises(ValueError, match="'rate' is on another scale.*force=True"):
+    with pytest.raises(ValueError, match=r"'rate' is on another scale.*force=True"):
         model.predict(data.X / 100)
     with warnings.catch_warnings(action="error"):
         model.predict(data.X)

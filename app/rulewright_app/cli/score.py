@@ -50,7 +50,7 @@ def score(
     loaded = models.with_amount(models.open_model(model, data, reading), amount)
     target = target or loaded.target
     with about(data):
-        if loaded.columns == "partial" and loaded.classes == (0, 1) and "THEN" not in loaded.text.upper():
+        if loaded.text and loaded.classes == (0, 1) and "THEN" not in loaded.text.upper():
             loaded = _for_the_labels(loaded, data, target, positive, reading)
         label = positive_class(positive, loaded.classes)
         if label is not None and len(loaded.classes) != 2:

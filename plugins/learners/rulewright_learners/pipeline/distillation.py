@@ -25,6 +25,9 @@ from rulewright_learners.pipeline.teachers import is_fitted, outside_means
 from rulewright_learners.random_rules.settings import MANY_CLASSES
 from rulewright_learners.random_rules.teaching import teach
 
+# Where the labels give no rule, the teacher must make held-out rows so many times as likely as the base rate does.
+_ODDS_AGAINST_NOISE = 20
+
 
 class Selected(NamedTuple):
     """The learned rules, the lesson that they came from, and the teacher's estimates for the sample's rows."""
@@ -68,7 +71,8 @@ def distilled(
     noise = problem.noise(loss, targets, held_out)
     if is_ours or not first.bodies:
         penalty = SETTINGS.optimism * plain.choice * noise * sum(map(plain.size, first.bodies))
-        knows_more = loss.value(targets, held_out) < loss.value(targets, own) + penalty - noise
+        margin = noise * (1 if first.bodies else np.log(_ODDS_AGAINST_NOISE))
+        knows_more = loss.value(targets, held_out) < loss.value(targets, own) + penalty - margin
         if not (knows_more and np.ptp(members, axis=1).any()) or (
             is_fitted(problem.teacher) and not first.bodies
         ):

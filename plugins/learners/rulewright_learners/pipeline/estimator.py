@@ -52,7 +52,7 @@ class Selector(RuleEstimator):
 
     #: Whether it flags one class against the rest.
     _flags: ClassVar[bool] = False
-    #: Whether trials on held-out rows must measure its optimism. With times, they always do.
+    #: Whether trials on held-out rows must measure its optimism. With times or few rows, they always do.
     _needs_trials: ClassVar[bool] = True
 
     @abstractmethod
@@ -78,7 +78,8 @@ class Selector(RuleEstimator):
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         problem = self._problem(examples, fitting)
         selected, calibrator = self._selected(problem), Calibrator(problem.seen, link=problem.loss.link)
-        if selected.bodies and (self._needs_trials or examples.times is not None) and examples.events is None:
+        tries = self._needs_trials or examples.times is not None or len(problem.seen.rows) < SETTINGS.few_rows
+        if selected.bodies and tries and examples.events is None:
             calibrator = Calibrator.tried(
                 problem.seen,
                 lambda part: self._draft(self._selected(problem.on(part))),

@@ -13,6 +13,8 @@ class Settings:
     sample_cells: int = 2_000_000
     #: By default, a learned rule matches so many real rows, or a twentieth of few.
     min_support: float = 10
+    #: Under so many rows, even a scorecard's optimism is large enough to need trials.
+    few_rows: int = 250
 
     # --- Distillation
     members: int = 3
