@@ -227,11 +227,12 @@ class ListSearch:
         """Without the rules that too few real rows reach, or whose labels speak the other way."""
         real = Rows.of(self._lesson, self._for_risks, self._class_weights, real=True)
         position, least = 0, max(self._lesson.problem.min_support * (1 - 1e-9), 1e-9)
+        weights, labels = real.weights[:, 0], real.labels[:, 0]
+        cases = weights / self._class_weights[labels]
         while position < len(self.now.bodies):
             now, rest = self.now, self.now.minus(position)
-            rows = np.flatnonzero(now.positions == position)
-            weights, labels = real.weights[rows, 0], real.labels[rows, 0]
-            gain = weights @ (now.earnings[position, labels] - rest.earnings[rest.positions[rows], labels])
-            holds = (weights / self._class_weights[labels]).sum() >= least and gain > 0
+            # All rows count, since without this rule a later one may change its label.
+            gain = weights @ (now.earnings[now.positions, labels] - rest.earnings[rest.positions, labels])
+            holds = cases[now.positions == position].sum() >= least and gain > 0
             self.now, position = (now, position + 1) if holds else (rest, position)
         return list(self.now.bodies)
