@@ -262,7 +262,7 @@ class Calibrator:
             if examples.n_classes:
                 baseline = examples.class_totals(rows)[labels] / self._weights[rows].sum()
                 if draft.first_match and part == "own" and examples.times is None:
-                    baseline[:-1] = (baseline + self._shares_in_reach(draft, rows))[:-1] / 2
+                    baseline[:-1] = self._shares_in_reach(draft, rows)[:-1]
             else:
                 baseline = np.full(len(conditions), self._whole(rows).mean)
             mean = own.mean.clip(0, 1) if examples.n_classes else own.mean
@@ -270,11 +270,7 @@ class Calibrator:
         return tallies
 
     def _shares_in_reach(self, draft: Draft, rows: Integers) -> Floats:
-        """Of each rule's class, among the rows that no earlier rule takes.
-
-        A rule of no merit would have this share, but for the lucky rows that earlier rules took. So it is too low,
-        and the share among all rows is too high.
-        """
+        """Of each rule's class, among the rows that no earlier rule takes. A rule of no merit would have this share."""
         counts = np.cumsum(self._counts(draft, rows)[::-1], axis=0)[::-1]
         return counts[np.arange(len(counts)), draft.labels] / np.maximum(counts.sum(axis=1), 1e-300)
 

@@ -21,7 +21,7 @@ from rulewright.losses import Link, means_of, scores_of
 from rulewright.models.rules import INTERVAL_LEVEL
 
 _OPTIMISMS = np.linspace(0, 2.5, 21)[:, None, None]
-_SCATTERS = np.array([1, 1.3, 1.7, 2.2])[:, None]
+_SCATTERS = np.array([1.1, 1.4, 1.8, 2.3])[:, None]
 _RETENTIONS = np.array([1, 0.9, 0.75, 0.6, 0.4, 0.2, 0])
 _MAX_RULES = 200
 

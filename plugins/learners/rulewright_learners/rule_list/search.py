@@ -231,8 +231,12 @@ class ListSearch:
         cases = weights / self._class_weights[labels]
         while position < len(self.now.bodies):
             now, rest = self.now, self.now.minus(position)
-            # All rows count, since without this rule a later one may change its label.
-            gain = weights @ (now.earnings[now.positions, labels] - rest.earnings[rest.positions, labels])
-            holds = cases[now.positions == position].sum() >= least and gain > 0
+            holds = cases[now.positions == position].sum() >= least
+            if holds and self._lesson.taught:
+                # All rows count, since without this rule a later one may change its label.
+                holds = (
+                    weights @ (now.earnings[now.positions, labels] - rest.earnings[rest.positions, labels])
+                    > 0
+                )
             self.now, position = (now, position + 1) if holds else (rest, position)
         return list(self.now.bodies)
