@@ -15,7 +15,7 @@ from rulewright.models.model import Model
 from rulewright.models.predictor import Predictor
 from rulewright.models.words import conditions_in_words
 
-_MAX_CASES = 100_000
+_MAX_CASES, _NOTHING = 100_000, 1e-9
 
 
 def factors(card: Predictor) -> dict[tuple[str, ...], list[int]]:
@@ -50,20 +50,23 @@ def reasons(model: Model, cells: Table, n: int) -> pd.DataFrame:
     groups = list(factors(card).items())
     covers = np.hstack([np.empty((len(card.rules), 0), bool), *(run for _, run in card.bodies.masks(table))])
     points = np.array([rule.points[0] for rule in card.rules])
-    lost = np.zeros((len(table), len(groups)))
-    for own, (_, rules) in zip(lost.T, groups, strict=True):
-        own += card.link.adverse * (points[rules] @ covers[rules] - average[rules].sum())
-    order = np.argsort(-lost, axis=1, kind="stable")[:, :n]
-    rows, ranks = np.nonzero(np.take_along_axis(lost, order, axis=1) > 1e-9)
-    chosen, words = order[rows, ranks], np.empty(len(rows), dtype=object)
+    lost, words = np.zeros((len(table), len(groups))), np.empty((len(table), len(groups)), dtype=object)
     for place, (names, rules) in enumerate(groups):
-        own = rows[chosen == place]
-        words[chosen == place] = _in_words(card, rules, names, cells.take(own), table.take(own))
+        lost[:, place] = card.link.adverse * (points[rules] @ covers[rules] - average[rules].sum())
+        own = np.flatnonzero(lost[:, place] > _NOTHING)
+        words[own, place] = _in_words(card, rules, names, cells.take(own), table.take(own))
+        # One fact may cost points in several factors. It is given once, with their sum.
+        rows, earlier = np.nonzero((words[own, :place] == words[own, place, None]) & (lost[own, :place] > 0))
+        lost[own[rows], earlier] += lost[own[rows], place]
+        lost[own[rows], place] = 0
+    order = np.argsort(-lost, axis=1, kind="stable")[:, :n]
+    rows, ranks = np.nonzero(np.take_along_axis(lost, order, axis=1) > _NOTHING)
+    chosen = order[rows, ranks]
     return pd.DataFrame(
         {
             "row": rows,
             "rank": ranks + 1,
-            "reason": pd.array(words, "string"),
+            "reason": pd.array(words[rows, chosen], "string"),
             "points_lost": lost[rows, chosen],
         }
     )

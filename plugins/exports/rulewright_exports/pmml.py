@@ -263,19 +263,14 @@ class _Writer:
         return _constant(node)
 
     def _steps(self, number: Formula, tops: Sequence[Any], values: Sequence[Any]) -> Element:
-        margins = ({"leftMargin": low} if low is not None else {} for low in (None, *tops))
+        lows = ({}, *({"leftMargin": top} for top in tops))
+        highs = (*({"rightMargin": top} for top in tops), {})
         bins = (
-            _node(
-                "DiscretizeBin",
-                _node("Interval", closure="openClosed", **low, rightMargin=top),
-                binValue=value,
-            )
-            for low, top, value in zip(margins, tops, values, strict=False)
+            _node("DiscretizeBin", _node("Interval", closure="openClosed", **low, **high), binValue=value)
+            for low, high, value in zip(lows, highs, values, strict=True)
         )
         field = self._expression(number).attrib["field"]
-        return _node(
-            "Discretize", *bins, field=field, defaultValue=values[-1], dataType=_type(values[-1])["dataType"]
-        )
+        return _node("Discretize", *bins, field=field, dataType=_type(values[-1])["dataType"])
 
 
 def _constant(value: Value) -> Element:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from rulewright.data import Floats
-from rulewright.data.columns import LONG_CODE, measures, spread
+from rulewright.data.columns import FEW_VALUES, LONG_CODE, is_mostly_measures, measures, spread
 from rulewright.data.frames import arrow_series
 from rulewright_formats.cells import Cells
 from rulewright_formats.dates import DATE_RANGE, DateStyle, is_date, is_month, settle_order
@@ -26,7 +26,6 @@ from rulewright_formats.numbers import (
 from rulewright_formats.parts import Kind, Part, holds_text
 from rulewright_formats.reading import Reading
 
-_FEW_VALUES = 10
 _TRIED_VALUES = 1000
 
 
@@ -151,9 +150,11 @@ def _guess_kind(column: Cells) -> Kind:
             return _as_categories(column, "")
         if not strays or (stray_cells == 1 and all_cells > 2):
             return kind
-        if fitting > _FEW_VALUES and (len(strays) <= 3 or stray_cells <= all_cells / 20):
+        if is_mostly_measures(fitting, len(strays)) or (
+            fitting > FEW_VALUES and stray_cells <= all_cells / 20
+        ):
             return kind
-        if fitting and (stray_cells <= all_cells / 2 or fitting > _FEW_VALUES):
+        if fitting and (stray_cells <= all_cells / 2 or fitting > FEW_VALUES):
             return _as_categories(
                 column,
                 strays[0],
