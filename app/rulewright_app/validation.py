@@ -164,6 +164,20 @@ def cross_validated(folds: Folds, dataset: Dataset, positive: Value | None) -> V
     )
 
 
+def at_base_rate(tested: Validation, dataset: Dataset, rate: float) -> tuple[Validation, Dataset]:
+    """Both, with weights that give the class of interest this share."""
+    is_positive = dataset.y.to_numpy() == tested.rows.classes[tested.focus]
+    weights = np.ones(len(dataset)) if dataset.weights is None else dataset.weights
+    share = float(np.average(is_positive, weights=weights))
+    factors = rate / share, (1 - rate) / (1 - share)
+    rows = attrs.evolve(
+        tested.rows, weights=tested.weights * np.where(tested.truths == tested.focus, *factors)
+    )
+    return attrs.evolve(tested, rows=rows), attrs.evolve(
+        dataset, weights=weights * np.where(is_positive, *factors)
+    )
+
+
 def on_training_rows(fitted: Any, dataset: Dataset, positive: Value | None) -> Validation:
     rows, power = (
         _pooled([predict_dataset(fitted, dataset)], dataset.classes),

@@ -70,7 +70,7 @@ def fit(
     from rulewright.runtime.files import write_text
     from rulewright_app.pages.delivered import workload
     from rulewright_app.pages.segments import comment_lines, result_tables
-    from rulewright_app.validation import cross_validated, on_training_rows
+    from rulewright_app.validation import at_base_rate, cross_validated, on_training_rows
 
     refuse_overwriting([out, report], [data, keep_rules, start_rules])
     _check_numbers(folds, jobs, time_limit)
@@ -100,6 +100,9 @@ def fit(
         tested = _tested(estimator, dataset, folds, jobs, deadline)
     validation = cross_validated(tested, dataset, label) if tested.finished else None
     caveats = _caveats(tested, learners.parameters(estimator)) if folds else []
+    if validation and (rate := learners.parameters(estimator).get("base_rate")):
+        validation, dataset = at_base_rate(validation, dataset, rate)
+        caveats.append(f"In these figures, the classes are weighted to the base rate of {100 * rate:g}%.")
     _comment(*(validation.lines(reading.get("weight")) if validation else ()), *caveats)
     results = validation or on_training_rows(fitted, dataset, label) if report or validation else None
     tables = (

@@ -13,6 +13,7 @@ from rulewright.errors import ConfigError, RulewrightError
 from rulewright.models.matching import Bodies
 from rulewright.models.model import Model
 from rulewright.models.predictor import Predictor
+from rulewright.models.rules import Rule
 from rulewright.models.words import conditions_in_words
 
 _MAX_CASES, _NOTHING = 100_000, 1e-9
@@ -122,6 +123,10 @@ def columns_where_a_gap_helps(model: Model) -> list[str]:
     for attribute in model.tested if card.link.adverse else ():
         column = model.schema.get(attribute.name)
         rules = [own for own in card.rules if any(attribute.name in tested_names(c) for c in own.conditions)]
+        if not (column and column.fill is not None) and all(
+            _gap_is_worst(own, attribute, card) for own in rules
+        ):
+            continue
         bodies = Bodies.of([rule.conditions for rule in rules])
         others = [own for own in model.tested if own.name in bodies.attribute_names and own is not attribute]
         values = [_telling_values(own, bodies) for own in (*others, attribute)]
@@ -138,6 +143,15 @@ def columns_where_a_gap_helps(model: Model) -> list[str]:
         if (harm[:, -1] < harm.max(axis=1)).any():
             found.append(attribute.name)
     return found
+
+
+def _gap_is_worst(rule: Rule, attribute: Attribute, card: Predictor) -> bool:
+    """Whether a gap passes all tests of this column in an adverse rule, or fails one in a favourable rule."""
+    own = [condition for condition in rule.conditions if attribute.name in tested_names(condition)]
+    if any(set(tested_names(condition)) != {attribute.name} for condition in own):
+        return False
+    passes = Rule(tuple(own)).covers(Table((attribute,), np.array([[np.nan]])))[0]
+    return bool(passes == (rule.points[0] * card.link.adverse > 0))
 
 
 def _telling_values(attribute: Attribute, bodies: Bodies) -> list[float]:

@@ -70,9 +70,16 @@ def distilled(
     held_out = _held_out(members, splits, len(real))
     noise = problem.noise(loss, targets, held_out)
     if is_ours or not first.bodies:
-        penalty = SETTINGS.optimism * plain.choice * noise * sum(map(plain.size, first.bodies))
+        fit, optimism = loss.value(targets, own), 0.0
+        for body in first.bodies:
+            # All of a marginal rule's gain may be chance, and little of a strong rule's.
+            chance = plain.choice * noise * plain.size(body)
+            gain = (
+                loss.value(targets, scores(plain, [other for other in first.bodies if other != body])) - fit
+            )
+            optimism += chance * min(1, SETTINGS.optimism * chance / max(gain, 1e-300))
         margin = noise * (1 if first.bodies else np.log(_ODDS_AGAINST_NOISE))
-        knows_more = loss.value(targets, held_out) < loss.value(targets, own) + penalty - margin
+        knows_more = loss.value(targets, held_out) < fit + optimism - margin
         if not (knows_more and np.ptp(members, axis=1).any()) or (
             is_fitted(problem.teacher) and not first.bodies
         ):

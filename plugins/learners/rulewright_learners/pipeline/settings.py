@@ -23,8 +23,8 @@ class Settings:
     swapped: float = 0.3
     #: The teacher weighs as much as the labels of so many rows, and is not asked where those have over twice that.
     teachers_worth: int = 10_000
-    #: The labels' own rules stand if they beat the teacher's held-out loss by so much of what chance gains.
-    optimism: float = 1.0
+    #: Against the teacher, a rule of the labels is marginal up to so many times the gain of chance.
+    optimism: float = 4.0
 
     # --- Penalties
     #: A condition must gain what chance would, and this share of what all rules gain. A rule costs so many more.
