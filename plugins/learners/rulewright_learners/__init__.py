@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rulewright_learners.ripper import RipperClassifier
     from rulewright_learners.rule_list import RuleListClassifier
     from rulewright_learners.rule_set import RuleSetClassifier
-    from rulewright_learners.scorecard import ScorecardClassifier, ScorecardRegressor
+    from rulewright_learners.scorecard import ScorecardClassifier, ScorecardRegressor, ScorecardSurvival
     from rulewright_learners.weighted_covering import WeightedCoveringClassifier
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "RuleSetClassifier",
     "ScorecardClassifier",
     "ScorecardRegressor",
+    "ScorecardSurvival",
     "WeightedCoveringClassifier",
 ]
 

@@ -1,0 +1,117 @@
+"""Sets that seek value, rules as teams write them, their audit and their revision."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rulewright import RuleSetClassifier, load_model
+from support import predict_in_sqlite
+
+TRUE = "A-1: IF amount > 900 AND country = x\nA-2: IF speed > 80 AND age <= 20"
+
+
+def payments(seed=0, rows=20_000):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "amount": rng.uniform(1, 1200, rows).round(),
+            "country": rng.choice(list("vwxyz"), rows),
+            "speed": rng.uniform(0, 100, rows).round(1),
+            "age": rng.integers(0, 100, rows),
+            "before": rng.uniform(1, 1200, rows).round(),
+        }
+    )
+    risky = ((X["amount"] > 900) & (X["country"] == "x")) | ((X["speed"] > 80) & (X["age"] <= 20))
+    return X, pd.Series(1 * (rng.random(rows) < np.where(risky, 0.8, 0.01)), name="fraud")
+
+
+def written(tmp_path, text):
+    (tmp_path / "rules.txt").write_text(text)
+    return load_model(tmp_path / "rules.txt")
+
+
+def test_with_amounts_the_budget_stays_in_cases_and_catches_more_value():
+    (X, y), (new, y_new) = payments(), payments(1)
+    y, y_new = (own | ((rows["amount"] < 60) & (rows.index % 20 > 0)) for rows, own in ((X, y), (new, y_new)))
+    plain, valued = (RuleSetClassifier(max_share=0.05).fit(X, y, amounts=own) for own in (None, "amount"))
+    value = new["amount"] * y_new / (new["amount"] @ y_new)
+    assert valued.predict(new) @ value > 2 * plain.predict(new) @ value
+    assert 0.04 < valued.predict(new).mean() < 0.055
+    assert valued.model_.predictor.outlook.whole.value == pytest.approx(valued.predict(new) @ value, abs=0.04)
+
+
+@pytest.mark.parametrize("bad", [-1, np.nan])
+def test_a_bad_amount_is_an_error(bad):
+    X, y = payments(rows=100)
+    with pytest.raises(ValueError, match="amount"):
+        RuleSetClassifier().fit(X, y, amounts=[bad, *range(99)])
+
+
+@pytest.mark.parametrize(
+    ("rule", "meaning"),
+    [
+        ("amount > before", "amount > before"),
+        ("IF amount != before", "amount != before"),
+        ("amount / before >= 2.5", "amount / before >= 2.5"),
+        ("WHERE age BETWEEN 20 AND 30 OR country IN ('x', 'y')", "20 <= age <= 30 or country in ['x', 'y']"),
+        ("NOT (speed > 50 AND country = 'x') AND age < 9", "not (speed > 50 and country == 'x') and age < 9"),
+        ("age NOT BETWEEN 5 AND 95 AND country <> 'x'", "(age < 5 or age > 95) and country != 'x'"),
+    ],
+)
+def test_rules_as_teams_write_them_print_store_and_export(tmp_path, rule, meaning):
+    X, y = payments(rows=2000)
+    X.loc[::3, "before"] = X["amount"]
+    expected = X.eval(meaning).astype(int).tolist()
+    model = RuleSetClassifier(1, max_rules=1, max_share=0.9, pinned=f"R-7: {rule}").fit(X, y)
+    model.save(tmp_path / "model.json")
+    for own in (model, load_model(tmp_path / "model.json"), written(tmp_path, str(model))):
+        assert own.predict(X).tolist() == predict_in_sqlite(own, X) == expected
+        assert own.rules_[0].name == "R-7"
+
+
+def test_what_cannot_be_read_names_its_line():
+    with pytest.raises(ValueError, match="line 2"):
+        RuleSetClassifier(start="age > 3\nSOUNDEX(country) = 'x'").fit(*payments(rows=200))
+
+
+def test_an_audit_counts_each_rule_and_finds_the_idle_ones(tmp_path):
+    X, y = payments()
+    rules = written(tmp_path, f"{TRUE}\nA-3: IF amount > 1100 AND country = x\nA-4: IF age > 500")
+    audit = rules.audit(X, y, amounts="amount").set_index("name")
+    first, second, third = map(
+        X.eval, ["amount > 900 & country == 'x'", "speed > 80 & age <= 20", "amount > 1100"]
+    )
+    assert audit.loc["A-1", ["alerts", "caught", "value"]].tolist() == [
+        first.sum(),
+        y @ first,
+        (y * first) @ X["amount"],
+    ]
+    assert audit.loc["A-1", "alone_alerts"] == (first & ~second & ~third).sum()
+    assert audit["finding"][["A-3", "A-4"]].tolist() == ["lies inside A-1", "never fires"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_moved_thresholds_come_back_and_idle_rules_are_retired(seed):
+    start = """A-1: IF amount > 1080 AND country = x
+    A-2: IF speed > 64 AND age <= 24
+    A-3: IF speed > 64 AND age <= 24
+    A-4: IF amount > 5000"""
+    model = RuleSetClassifier(min_precision=0.7, start=start).fit(*payments(seed))
+    assert [rule.name for rule in model.rules_] == ["A-1", "A-2"]
+    cuts = [own.cut().value for rule in model.rules_ for own in rule.conditions if own.cut()]
+    assert cuts == pytest.approx([900, 80, 20], rel=0.06)
+    assert model.changes_.set_index("name")["change"][["A-3", "A-4"]].tolist() == ["retire", "retire"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("limit", [{"min_precision": 0.7}, {"max_share": 0.1}])
+def test_the_true_rules_stay_as_they_are(seed, limit):
+    assert RuleSetClassifier(start=TRUE, **limit).fit(*payments(seed)).changes_["change"].tolist() == [
+        "keep",
+        "keep",
+    ]
+
+
+def test_pinned_rules_over_the_budget_are_an_error():
+    with pytest.raises(ValueError, match="max_share"):
+        RuleSetClassifier(max_share=0.01, pinned=TRUE).fit(*payments())

@@ -1,0 +1,201 @@
+"""Tariffs and survival scorecards, on data with known factors and beside outside regressions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.metrics import as_integrated_brier_score_scorer, concordance_index_censored
+from sksurv.util import Surv
+
+from rulewright import ScorecardRegressor, ScorecardSurvival, load_model
+from rulewright.losses import Loss
+
+TRUE_RULES = "IF age <= 25\nIF area = a"
+
+
+def policies(rows=5000, seed=0, effect=1):
+    """The rows, their uneven exposures, their true rates, and the generator."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {"age": rng.integers(18, 80, rows), "area": rng.choice(list("abcd"), rows), "power": rng.random(rows)}
+    )
+    factors = np.where(X["age"] <= 25, 2.5, 1) * np.where(X["area"] == "a", 1.6, 1)
+    return X, rng.uniform(0.1, 3, rows), 0.2 * factors**effect, rng
+
+
+def tariff(seed=0, effect=1, **settings):
+    X, years, rates, rng = policies(seed=seed, effect=effect)
+    claims = rng.poisson(years * rates)
+    return ScorecardRegressor(loss="poisson", **settings).fit(X, claims, exposure=years), X, claims, years
+
+
+def survival(seed=0, effect=1, **settings):
+    """Two thirds of the times are censored, and many are tied."""
+    X, years, rates, rng = policies(seed=seed, effect=effect)
+    lasted = rng.exponential(1 / rates)
+    times, events = np.ceil(np.minimum(lasted, years) * 52), lasted < years
+    return ScorecardSurvival(**settings).fit(X, times, events=events), X, times, events
+
+
+def indicators(X):
+    return np.column_stack([X["age"] <= 25, X["area"] == "a"]).astype(float)
+
+
+def bodies(model):
+    return sorted(" AND ".join(map(str, rule.conditions)) for rule in model.rules_)
+
+
+@pytest.mark.parametrize("fit", [tariff, survival])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_true_rules_are_found_and_noise_gives_none(fit, seed):
+    assert bodies(fit(seed)[0]) == ["age <= 25", "area = a"]
+    assert bodies(fit(seed, effect=0)[0]) == []
+
+
+def test_the_intervals_hold():
+    X_new, _, rates, _ = policies(100_000, 99)
+    held = {"rate": [], "hazard ratio": []}
+    for seed in range(25):
+        model = tariff(seed, teacher=None)[0]
+        for rule in model.rules_:
+            truth = rates[rule.covers(model.model_.table(X_new))].mean()
+            held["rate"].append(rule.interval[0] <= truth <= rule.interval[1])
+        for rule in survival(seed, teacher=None)[0].rules_:
+            truth = 2.5 if "age" in str(rule.conditions[0]) else 1.6
+            held["hazard ratio"].append(rule.interval[0] <= truth <= rule.interval[1])
+    assert min(map(np.mean, held.values())) > 0.8, {name: np.mean(own) for name, own in held.items()}
+
+
+def test_a_rate_is_less_certain_if_counts_are_overdispersed():
+    X, years, rates, rng = policies()
+    widths = []
+    for frailty in (1, rng.gamma(0.1, 10, len(X))):
+        model = ScorecardRegressor(2, loss="poisson", pinned=TRUE_RULES)
+        widths.append(
+            np.ptp(model.fit(X, rng.poisson(years * rates * frailty), exposure=years).rules_[0].interval)
+        )
+    assert widths[1] > 2 * widths[0]
+
+
+def test_fixed_rules_get_the_factors_of_a_poisson_regression():
+    model, X, claims, years = tariff(max_rules=2, pinned=TRUE_RULES)
+    outside = sm.GLM(claims, sm.add_constant(indicators(X)), sm.families.Poisson(), exposure=years).fit()
+    np.testing.assert_allclose(
+        [rule.points[0] for rule in model.rules_], np.exp(outside.params[1:]), rtol=0.04
+    )
+    assert model.predict(X) @ years == pytest.approx(claims.sum(), rel=0.01)
+
+
+def test_fixed_rules_get_the_factors_of_a_gamma_regression():
+    X, _, rates, rng = policies()
+    costs = rng.gamma(2, 1000 * rates)
+    model = ScorecardRegressor(2, loss="gamma", pinned=TRUE_RULES).fit(X, costs)
+    outside = sm.GLM(costs, sm.add_constant(indicators(X)), sm.families.Gamma(sm.families.links.Log())).fit()
+    np.testing.assert_allclose(
+        [rule.points[0] for rule in model.rules_], np.exp(outside.params[1:]), rtol=0.04
+    )
+
+
+def test_fixed_rules_get_the_points_of_a_cox_regression():
+    model, X, times, events = survival(max_rules=2, pinned=TRUE_RULES)
+    outside = CoxPHSurvivalAnalysis().fit(indicators(X), Surv.from_arrays(events, times))
+    np.testing.assert_allclose(
+        [rule.points[0] for rule in model.rules_], 10 * outside.coef_ / np.log(2), atol=0.6
+    )
+    theirs = [curve([26, 104]) for curve in outside.predict_survival_function(indicators(X[:50]))]
+    np.testing.assert_allclose(model.predict_survival(X[:50], [26, 104]), theirs, atol=0.02)
+
+
+def test_splitting_exposure_over_two_rows_changes_no_rate():
+    model, X, claims, years = tariff(max_rules=2, pinned=TRUE_RULES)
+    first = np.random.default_rng(0).binomial(claims, 0.3)
+    split = ScorecardRegressor(2, loss="poisson", pinned=TRUE_RULES).fit(
+        pd.concat([X, X]), np.append(first, claims - first), exposure=np.append(0.3 * years, 0.7 * years)
+    )
+    np.testing.assert_allclose(split.predict(X), model.predict(X))
+
+
+def test_it_takes_the_targets_and_scorers_of_scikit_survival():
+    model, X, times, events = survival()
+    y = Surv.from_arrays(events, times)
+    assert str(ScorecardSurvival().fit(X, y).rules_) == str(model.rules_)
+    assert model.score(X, y) == pytest.approx(concordance_index_censored(events, times, model.predict(X))[0])
+    assert (
+        -0.25 < as_integrated_brier_score_scorer(ScorecardSurvival(), [20, 60, 100]).fit(X, y).score(X, y) < 0
+    )
+
+
+@pytest.mark.parametrize("fit", [tariff, survival])
+def test_the_print_and_the_file_predict_as_the_model(fit, tmp_path):
+    model, X, *_ = fit()
+    model.save(tmp_path / "model.json")
+    (tmp_path / "model.txt").write_text(str(model))
+    for file in ("model.json", "model.txt"):
+        np.testing.assert_allclose(load_model(tmp_path / file).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("options", "row", "cause"),
+    [
+        (["--exposure", "z"], "3,1,-1", "negative"),
+        (["--exposure", "z"], "3,0,2", "exposure"),
+        (["--learner", "scorecard_regressor", "--set", "loss=gamma", "--ignore", "z"], "3,1,0", "gamma"),
+        (["--event", "z"], "3,1,-1", "negative"),
+        (["--event", "z"], "3,2,1", "two values"),
+    ],
+)
+def test_bad_input_names_its_line_and_cause(cli, tmp_path, options, row, cause):
+    good = "".join(f"{x % 7},{1 if '--exposure' in options else x % 2},{1 + x % 5}\n" for x in range(40))
+    (tmp_path / "d.csv").write_text(f"x,z,y\n{good}{row}\n")
+    result = cli("fit", "d.csv", *options)
+    assert (result.status, "line 42" in result.err, cause in result.err) == (2, True, True), result.err
+
+
+def test_no_events_is_an_error():
+    X, years, *_ = policies(100)
+    with pytest.raises(ValueError, match="event"):
+        ScorecardSurvival().fit(X, years, events=np.zeros(100))
+
+
+def test_the_commands_and_experiments_take_counts_and_times(cli, tmp_path):
+    (_, X, claims, years), (_, _, times, events) = tariff(), survival()
+    X.assign(years=years, claims=claims).to_csv(tmp_path / "counts.csv", index=False)
+    X.assign(died=events, weeks=times).to_csv(tmp_path / "times.csv", index=False)
+    for name, role, column, figure, page in [
+        ("counts", "exposure", "years", "Deviance explained", "Events"),
+        ("times", "event", "died", "Harrell's C", "Kaplan-Meier"),
+    ]:
+        result = cli(
+            "fit", f"{name}.csv", f"--{role}", column, "--folds", 2, "--out", "m.json", "--report", "r.html"
+        )
+        assert figure in result.out and page in (tmp_path / "r.html").read_text()
+        assert cli("check", "m.json", f"{name}.csv").status == 0
+        learner = "scorecard_survival" if role == "event" else "{use: scorecard_regressor, loss: poisson}"
+        (tmp_path / f"{name}.yaml").write_text(
+            f"datasets: [{{use: file, path: {name}.csv, {role}: {column}}}]\n"
+            f"learners: [{learner}]\nevaluation: {{folds: 2}}"
+        )
+        result = cli("run", f"{name}.yaml", "--jobs", 1)
+        assert result.status == 0, result.out + result.err
+
+
+def test_a_loss_of_the_users_own_steers_the_scorecard():
+    class CostlyShortfall(Loss):
+        """An estimate that is too low costs nine times as much."""
+
+        def value(self, targets, scores):
+            return float((self._weights(targets, scores) * (scores - targets.values) ** 2).sum() / 2)
+
+        def derivatives(self, targets, scores):
+            weights = self._weights(targets, scores)
+            return weights * (scores - targets.values), weights
+
+        def _weights(self, targets, scores):
+            return targets.weights[:, None] * np.where(scores < targets.values, 9, 1)
+
+    X, _, rates, rng = policies(2000)
+    y = 10 * rates + rng.normal(size=len(X))
+    model = ScorecardRegressor(loss=CostlyShortfall()).fit(X, y)
+    assert "age <= 25" in bodies(model)
+    assert np.mean(model.predict(X) - y) == pytest.approx(0.86, abs=0.2)
