@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import rel_entr
 
+from rulewright.conditions import without_redundant
+from rulewright.conditions.base import tested_names
 from rulewright.data import Floats
+from rulewright.literals import short_between
+from rulewright.models.rules import Body
 from rulewright.search import Examples
-from rulewright_learners.bits import Bits, sums
+from rulewright_learners.bits import Bits, sums, unpacked
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.problem import case_weights
+
+# A rounder threshold may leave the rest of the room unused.
+_NEARLY = 0.95
 
 
 class Counts(NamedTuple):
@@ -94,3 +102,28 @@ def alone(bits: Bits) -> Bits:
     """For each of several sets, the rows that no other holds."""
     shared = np.bitwise_or.reduce(bits[1:] & np.bitwise_or.accumulate(bits, axis=0)[:-1], axis=0)
     return np.asarray(bits & ~shared)
+
+
+def cut_to_size(body: Body, lesson: Lesson, tally: Tally, free: Bits, room: float) -> Iterator[Body]:
+    """The body with each threshold in turn moved, so that it flags nearly `room` of the `free` real rows.
+
+    It takes in no rows that are worth less than the average free one.
+    """
+    real, rest = lesson.problem.sample, tally.count(free)
+    for index, condition in enumerate(body):
+        cut, fixed = condition.cut(), lesson.problem.constraints.cut_points
+        if cut is None or any(name in fixed for name in tested_names(condition)):
+            continue
+        others = lesson.grower.bits(body[:index] + body[index + 1 :]) & free
+        values = cut.quantity.evaluate(real.table) * (sign := -1 if ">" in cut.operator else 1)
+        rows = np.flatnonzero(unpacked(others, len(lesson.examples))[: len(real)] & np.isfinite(values))
+        rows = rows[np.argsort(values[rows], kind="stable")]
+        ends = np.searchsorted(np.cumsum(case_weights(real)[rows]), [_NEARLY * room, room], side="right")
+        if ends[1] == len(rows) or not (below := values[rows] < values[rows[ends[1]]]).any():
+            continue
+        low, high = sorted(sign * values[rows[[min(ends[0], below.sum() - 1), ends[1]]]])
+        is_date = any(own.is_date for own in condition.attributes())
+        moved = (*body[:index], condition.moved_to(short_between(low, high, is_date)), *body[index + 1 :])
+        new = tally.count(lesson.grower.bits(moved) & ~lesson.grower.bits(body) & free)
+        if new.value * rest.rows >= rest.value * new.rows:
+            yield without_redundant(moved)

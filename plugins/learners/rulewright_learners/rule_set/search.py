@@ -20,7 +20,7 @@ from rulewright_learners.growing import Growth
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.lesson import stems_of
 from rulewright_learners.pipeline.settings import SETTINGS
-from rulewright_learners.rule_set.counting import Counts, Tally, alone
+from rulewright_learners.rule_set.counting import Counts, Tally, alone, cut_to_size
 
 Merit = Callable[[Counts], Floats]
 
@@ -69,6 +69,8 @@ class SetSearch:
                     break
         while self._drop_one():
             pass
+        if self._goal.max_share and grow:
+            self._fill_budget()
         self._lesson.kept[:] = self._bodies[self._n_pinned :]
         return self.chosen
 
@@ -88,6 +90,22 @@ class SetSearch:
         allowed &= counts.real_rows + state.real_rows <= (self._goal.max_share or 1) * self._whole.real_rows
         assured = (counts.value - self._sizes * self._tally.noise(counts)) / (counts.rows + 1e-300)
         return [self._bodies[np.where(allowed, assured, -np.inf).argmax()]] if allowed.any() else []
+
+    def _fill_budget(self) -> None:
+        """Rules come in lumps, so each, and the next best, may move a threshold to take just the alerts left."""
+        for body in (*self.chosen, None):
+            if self._out_of_time() or (body is None and len(self._members) >= self._goal.max_rules):
+                break
+            if body is not None:
+                self._members.remove(self._bodies.index(body, self._n_pinned))
+            free = self._free()
+            room = (self._goal.max_share or 1) * self._whole.real_rows - self._state().real_rows
+            added = self._tally.count(self._bits & free)
+            worth = np.where(added.real_rows > room, added.value / (added.rows + 1e-300), 0)
+            stems = [self._bodies[own] for own in np.argsort(-worth, kind="stable")[: SETTINGS.starts]]
+            for stem in (*stems, body or ()):
+                self._offer(list(cut_to_size(stem, self._lesson, self._tally, free, float(room))))
+            self._fill_place(self._under_goal, None)
 
     @property
     def _price(self) -> float:
