@@ -43,6 +43,7 @@ class SetSearch:
         self._bodies = [rule.conditions for rule in lesson.problem.fitting.pinned]
         self._bits, self._sizes = lesson.bits(self._bodies), np.zeros(len(self._bodies))
         self._members, self._n_pinned = list(range(len(self._bodies))), len(self._bodies)
+        self._counted = self._everything, np.empty((len(Counts._fields), 0))
         self._offer([*lesson.hints, *lesson.kept])
         values, _, weights = self._tally.by_row.T[:3]
         self._top_price = max(1.0, float((values / weights).max()))
@@ -100,7 +101,7 @@ class SetSearch:
                 self._members.remove(self._bodies.index(body, self._n_pinned))
             free = self._free()
             room = (self._goal.max_share or 1) * self._whole.real_rows - self._state().real_rows
-            added = self._tally.count(self._bits & free)
+            added = self._among(free)
             worth = np.where(added.real_rows > room, added.value / (added.rows + 1e-300), 0)
             stems = [self._bodies[own] for own in np.argsort(-worth, kind="stable")[: SETTINGS.starts]]
             for stem in (*stems, body or ()):
@@ -157,7 +158,7 @@ class SetSearch:
         free, state, lesson = self._free(), self._state(), self._lesson
         if regrown is not None and not (self._members and self._out_of_time()):
             self._grow(free, regrown)
-        added = self._tally.count(self._bits & free)
+        added = self._among(free)
         penalty = (
             SETTINGS.caution * lesson.label_share * self._tally.noise(added)
             + SETTINGS.brevity * self._whole.value / 2
@@ -201,6 +202,17 @@ class SetSearch:
         return np.asarray(
             (self._tally.surprise(added, free) > by_chance) & (added.real_rows >= lesson.problem.min_support)
         )
+
+    def _among(self, free: Bits) -> Counts:
+        """Of each candidate's `free` rows. Only the rows that changed since the last time are counted."""
+        before, totals = self._counted
+        known, new = np.split(self._bits, [totals.shape[1]])
+        for sign, changed in ((1, free & ~before), (-1, before & ~free)):
+            if changed.any():
+                totals = totals + sign * np.array(self._tally.count(known & changed))
+        totals = np.hstack([np.where(totals > 1e-9, totals, 0), self._tally.count(new & free)])
+        self._counted = free, totals
+        return Counts(*totals)
 
     def _free(self) -> Bits:
         return np.asarray(self._everything & ~np.bitwise_or.reduce(self._bits[self._members], axis=0))
