@@ -1,12 +1,16 @@
-"""The rule set on the two-class tables, each with a floor on its precision."""
+"""The rule set on the two-class tables, with a floor on its precision, and with a budget and amounts."""
 
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 
 import tables
 from rulewright import RuleSetClassifier
 from timing import Setup, seconds, table
+from wide import caught_within
+
+AMOUNTS = {"card_default": "BILL_AMT1", "hmeq": "LOAN", "telco": "MonthlyCharges"}
 
 
 def on_tables(setup: Setup) -> str:
@@ -30,12 +34,29 @@ def on_tables(setup: Setup) -> str:
             "LightGBM, s": tables.lightgbm_seconds(split.X, split.y),
         }
     found = pd.DataFrame(rows).T
-    found.loc["**mean**"] = mean = found.mean()
+    mean = found.mean()
     formats = [*[".3f"] * 5, ",.0f", ".3g", ".3g", ".2f", ".2f"]
-    cells = [[name, *map(format, row, formats)] for name, row in found.iterrows()]
-    return (
-        "The same tables and split. A table whose positive share is s has the floor min(2.5 s, (1 + s) / 2). "
-        "The rule set's constants were chosen on generated data and on other splits of these tables. "
-        f"It takes **{mean['s'] / mean['LightGBM, s']:.1f}** times as long as LightGBM.\n\n"
-        + table(["Table", *found], cells)
+    short = found.index[found["Held-out precision"] < found["Floor"]]
+    return "\n\n".join(
+        [
+            "Means over the nine tables. A table whose positive share is s has the floor min(2.5 s, (1 + s) / 2). "
+            f"Held-out precision is under it on {len(short)} of them{': ' * bool(len(short))}{', '.join(short)}. "
+            f"The set takes **{mean['s'] / mean['LightGBM, s']:.1f}** times as long as LightGBM.",
+            table(found.columns, [map(format, mean, formats)]),
+            "With `max_share=0.05`, the share of the positives' money among a twentieth of the test rows. Negative "
+            "amounts count as 0.",
+            table(
+                ["Table", "Amount", "Without `amounts`", "With"],
+                [money(folder, *own) for own in AMOUNTS.items()],
+            ),
+        ]
     )
+
+
+def money(folder: Path, name: str, column: str) -> list[str]:
+    split, caught = tables.load(folder, name), []
+    for amounts in (None, split.X[column].clip(lower=0)):
+        model = RuleSetClassifier(1, max_share=0.05).fit(split.X, split.y, amounts=amounts)
+        values = split.X_test[column].clip(lower=0) * split.y_test
+        caught.append(f"{caught_within(0.05, model.predict_proba(split.X_test)[:, 1], values):.3f}")
+    return [name, column, *caught]

@@ -26,8 +26,8 @@ HEADER = [
     "Times faster",
 ]
 COVERING = {
-    "covering, correlation": CoveringClassifier("correlation"),
-    "covering, m = 22.466": CoveringClassifier({"use": "m_estimate", "m": 22.466}),
+    "covering, correlation": CoveringClassifier("correlation", estimate_precision=False),
+    "covering, m = 22.466": CoveringClassifier({"use": "m_estimate", "m": 22.466}, estimate_precision=False),
 }
 SECO = """
 import sys, time, numpy as np
@@ -87,11 +87,13 @@ def beside_jrip(setup: Setup) -> str:
         split = [letter.take(part) for part in stratified_folds(letter.labels, 5, seed=0)[0]]
         unpruned, pruned = (jrip(java, Path(folder), *split, prune, repeats=1) for prune in (False, True))
     rows += [row("letter", name, fit(model, *split), "JRip -P", unpruned) for name, model in COVERING.items()]
-    rows.append(row("letter", "RIPPER", fit(RipperClassifier(), *split), "JRip", pruned))
+    rows.append(
+        row("letter", "RIPPER", fit(RipperClassifier(estimate_precision=False), *split), "JRip", pruned)
+    )
     rows.append(row("letter", "rule list", fit(RuleListClassifier(), *split), "JRip", pruned))
     return (
         "JRip runs in a warm JVM; its start-up, its garbage collector's threads, file reading and our first "
-        "compilation are left out. The ten small sets: the sum of their mean fit times over 10 folds. "
+        "compilation are left out. As it estimates no precision, covering and RIPPER do not either. The ten small sets: the sum of their mean fit times over 10 folds. "
         "letter: 16,000 rows to fit and 4,000 to test.\n\n" + table(HEADER, rows)
     )
 

@@ -4,7 +4,6 @@ import time
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
 
 import sets
 from rulewright import (
@@ -31,7 +30,7 @@ LEARNERS = {
     "weighted covering": WeightedCoveringClassifier(),
     "random rules": RandomRulesClassifier(),
 }
-OTHER_SEEDS = range(1, 5)
+OTHER_SEEDS = range(1, 4)
 WITH_EVIDENCE = ["rule list", "RIPPER", "covering"]
 # Ensembles would squeeze the others into a corner, and the last three would crowd the labels.
 NOT_DRAWN = ["random rules", "RandomForest500", "LightGBM", "mlrl-boomer"]
@@ -67,30 +66,6 @@ def cross_validate(setup: Setup) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def gap(rules: pd.DataFrame, estimate: str = "expected_precision") -> float:
     return 100 * (rules[estimate] @ rules["covered"] - rules["correct"].sum()) / rules["covered"].sum()
-
-
-def inside(rules: pd.DataFrame, least: int) -> str:
-    rules = rules[rules["covered"] >= least]
-    return f"{(rules['correct'] / rules['covered']).between(rules['interval_low'], rules['interval_high']).mean():.0%}"
-
-
-def compatible(rules: pd.DataFrame) -> str:
-    """The share of rules whose held-out count is not in the outer 5% for every precision in the interval."""
-    rules = rules[rules["covered"] > 0]
-    too_few = binom.cdf(rules["correct"], rules["covered"], rules["interval_low"]) < 0.05
-    too_many = binom.sf(rules["correct"] - 1, rules["covered"], rules["interval_high"]) < 0.05
-    return f"{1 - np.mean(too_few | too_many):.0%}"
-
-
-def coverage_of_truth(name: str) -> str:
-    """On generated data, 100,000 test rows tell each rule's true precision."""
-    rules = []
-    for seed in range(100, 104):
-        for data in (sets.generated("f2", 101_000, 12, seed), sets.clusters(101_000, 16, 2 + seed % 3, seed)):
-            for rows in (300, 1000):
-                train, test = data.take(slice(rows)), data.take(slice(1000, None))
-                rules.append(held_out_rules(LEARNERS[name].fit(train.table, train.y), test.table, test.y))
-    return inside(pd.concat(rules), least=100)
 
 
 def draw(means: pd.DataFrame, setup: Setup) -> None:
@@ -170,11 +145,6 @@ def on_ten_sets(setup: Setup) -> str:
             for kind in ("training", "expected")
         }
     )
-    gaps.loc["**mean**"] = gaps.mean()
-    intervals = [
-        [name, coverage_of_truth(name), inside(own, 20), compatible(own)]
-        for name, own in rules.groupby("learner", sort=False)
-    ]
     return "\n\n".join(
         [
             'Means over the ten test sets of "Modeling Rule Precision", with '
@@ -182,8 +152,8 @@ def on_ten_sets(setup: Setup) -> str:
             "learners alike. Ours are in bold. The peers ran earlier, with default settings on the same folds. "
             "FIGS has 12 or 25 splits, and Tree-11 has 11 leaves; their rules are leaves. mlrl-seco 0.15.6 prunes "
             "nearly every rule to one condition, so 0.12.3 is the fair baseline. Constants were chosen on other "
-            "data, but **these sets guided two choices for the rule list**: its cost, and differences of like "
-            "columns, which suit balance-scale.",
+            "data, but **these sets guided one choice for the rule list**: differences of like columns, which suit "
+            "balance-scale.",
             "![Accuracy against the number of rules](images/accuracy-and-size.png)",
             table(
                 [
@@ -200,21 +170,6 @@ def on_ten_sets(setup: Setup) -> str:
             "### Expected against held-out precision",
             "Points by which a figure overstates the held-out precision of the rules, weighted by held-out "
             "coverage, without the default rule.",
-            table(
-                ["Data set", *gaps.columns],
-                [[name, *map("{:+.1f}".format, row)] for name, row in gaps.iterrows()],
-            ),
-            "The 90% intervals are for a rule's true precision, which only generated data can tell. A held-out "
-            "fold adds sampling noise of its own, so far fewer held-out figures fall inside: most rules with 20 "
-            "held-out rows are nearly perfect, and their interval is narrower than the share of one such row.",
-            table(
-                [
-                    "Learner",
-                    "Generated data: true precision inside",
-                    "Ten sets: held-out precision inside (20 rows or more)",
-                    "Ten sets: held-out count compatible with the interval (binomial, 5% a side)",
-                ],
-                intervals,
-            ),
+            table(["", *gaps.columns], [["mean", *map("{:+.1f}".format, gaps.mean())]]),
         ]
     )

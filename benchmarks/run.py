@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 import checking
 import ensemble
 import flags
+import intervals
 import kernel
-import lists
 import peers
 import quality
 import reading
@@ -22,6 +22,7 @@ import scaling
 import shapes
 import tables
 import waiting
+import wide
 from rulewright.runtime.files import write_text
 from timing import Setup, table
 
@@ -34,7 +35,7 @@ python benchmarks/run.py DATA_DIR --seco-python PYTHON
 ```
 
 `DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`. Beside it lie the peers' stored results in
-`peers.csv`, and the real tables with theirs in `tables/`; neither is part of this repository. `PYTHON` is an
+`peers.csv`, and the real tables with theirs in `tables/` and `wide-tables/`; none is part of this repository. `PYTHON` is an
 interpreter that has `mlrl-seco==0.12.3`, and JRip needs a JDK and Debian's `weka`. `--only NAME` redoes one section;
 `checking`, `million`, `forest`, `big`, `shapes`, `kernel` and `reading` need none of all that.
 
@@ -55,10 +56,11 @@ def reading_files(_: Setup) -> str:
 
 
 SECTIONS = {
+    "wide": ("Wide tables", wide.on_wide_tables),
     "tables": ("Real tables", tables.on_tables),
-    "lists": ("The list's stated precision on the real tables", lists.on_tables),
     "flags": ("Flag rules", flags.on_tables),
     "quality": ("Accuracy and size", quality.on_ten_sets),
+    "intervals": ("Intervals", intervals.on_samples),
     "checking": ("Checking new rows", checking.alarms_and_finds),
     "waiting": ("Waiting", waiting.waits),
     "million": ("A million rows", scaling.million_rows),

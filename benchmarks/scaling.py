@@ -1,15 +1,19 @@
 """Big fits: time, memory, threads and prediction."""
 
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 
+import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 import sets
 import tables
 from alone import fit_alone
-from rulewright import RuleListClassifier
+from rulewright import RuleListClassifier, ScorecardRegressor, load_model
 from rulewright.components import build
+from rulewright.data import Dataset
 from timing import Fit, Setup, seconds, table
 
 SIZES = [(100_000, 35), (1_000_000, 35), (10_000, 1000)]
@@ -37,7 +41,36 @@ def million_rows(_: Setup) -> str:
         f"F2 at 1,000,000 x 35, which takes LightGBM {theirs:.1f} s. Memory is the peak of a fresh process that "
         "makes the data and fits it. The rule set has a floor of 85%.\n\n"
         + table(["Learner", "Seconds", "Over LightGBM", "Memory over the data"], rows)
+        + f"\n\nAn audit of 200 rules on these rows takes **{_audit_seconds(data) / theirs:.2f}** of LightGBM's time. "
+        f"A tariff for counts made from them takes **{_tariff_over_lightgbm(data):.2f}** of that of its Poisson model."
     )
+
+
+def _audit_seconds(data: Dataset) -> float:
+    X, rng = data.X, np.random.default_rng(0)
+    bounds = X[:10_000].quantile(0.7)
+    rules = (
+        " AND ".join(f"{name} > {bounds[name]}" for name in rng.choice(X.columns, 3, False))
+        for _ in range(200)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "rules.txt").write_text("\n".join(rules))
+        return seconds(partial(load_model(Path(folder, "rules.txt")).audit, X, data.labels), 1)
+
+
+def _tariff_over_lightgbm(data: Dataset) -> float:
+    import lightgbm
+
+    X, rng = data.table.values, np.random.default_rng(0)
+    years = rng.uniform(0.1, 2, len(X))
+    counts = rng.poisson(years * (0.1 + 0.2 * data.labels))
+    ours, peer = (
+        ScorecardRegressor(loss="poisson"),
+        lightgbm.LGBMRegressor(objective="poisson", n_jobs=1, verbose=-1),
+    )
+    ours.fit(X[:2000], counts[:2000])  # loads the kernels
+    taken = seconds(partial(ours.fit, X, counts, exposure=years), 1)
+    return taken / seconds(partial(peer.fit, X, counts / years, sample_weight=years), 1)
 
 
 def big_fits(_: Setup) -> str:

@@ -14,7 +14,7 @@ CASES = [
     ("rule_list", "categories", [(100, 2500), (1000, 2500), (100, 25_000)]),
     ("rule_list", "blobs", [(5000, 100), (50_000, 100), (20_000, 1000), (200_000, 200_000)]),
 ]
-LIMITED = ["rule_list", "scorecard", "random_rules", "ripper", "covering"]
+LIMITED = ["rule_list", "scorecard", "random_rules", "ripper", "covering", "weighted_covering"]
 LIMIT = 2
 
 

@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, StratifiedKFold
+from threadpoolctl import threadpool_limits
 
 from rulewright.components import build
 from timing import Setup, table
@@ -29,6 +30,22 @@ OURS = {
     "Scorecard of a number": ({"use": "scorecard_regressor"}, "regression"),
     "Tariff": ({"use": "scorecard_regressor", "loss": "poisson"}, "count"),
     "Survival scorecard": ({"use": "scorecard_survival"}, "survival"),
+}
+PEERS = {
+    "tree": "Tree, 11 leaves",
+    "figs": "FIGS, 12 splits",
+    "lightgbm": "LightGBM",
+    "rulefit": "RuleFit, 12 rules",
+    "fasterrisk": "FasterRisk",
+    "optbinning": "optbinning's scorecard",
+    "linear": "Logistic regression",
+    "lightgbm_careful": "Careful LightGBM",
+    "ebm": "EBM",
+}
+MEASURES = {
+    "regression": "Six numbers: R²",
+    "count": "Three counts: deviance explained",
+    "survival": "Four times: Harrell's C",
 }
 
 
@@ -92,14 +109,46 @@ def measure(folder: Path, spec: dict | None, task: str, seed: int = 0) -> pd.Dat
 
 
 def on_wide_tables(setup: Setup) -> str:
-    folder = setup.shared / "wide-tables"
-    _, X, y, _ = next(tables(folder, "binary"))
+    folder = setup.data_dir.parent / "wide-tables"
     for spec, task in OURS.values():  # loads the compiled kernels
-        if task == "binary":
-            build("learner", spec).fit(X, y)
-    means = {title: measure(folder, *own).mean() for title, own in OURS.items()}
-    means["Careful LightGBM"] = measure(folder, None, "binary").mean()
-    return table(pd.DataFrame(means).T.round(3).rename_axis("").reset_index())
+        _, X, y, events = next(tables(folder, task))
+        build("learner", spec).fit(X, y, **({} if events is None else {"events": events}))
+    means = pd.DataFrame({title: measure(folder, *own).mean() for title, own in OURS.items()}).T
+    careful = measure(folder, None, "binary")["seconds"].mean()
+    peers = pd.read_csv(folder / "peers.csv").groupby("learner")[["auc", "accuracy", "r2"]].mean()
+    classes, numbers = means.dropna(subset="auc"), means.dropna(subset="score")
+    two_classes = [
+        [f"**{title}**", *(f"{own[name]:.3f}" for name in ("auc", "accuracy", "caught"))]
+        + [f"{own['rules']:,.1f}", f"{own['conditions']:,.1f}", f"{own['seconds'] / careful:.1f}"]
+        for title, own in classes.iterrows()
+    ]
+    two_classes += [[title, *(f"{own:.3f}" for own in peers.loc[name][:2])] for name, title in PEERS.items()]
+    others = [
+        [title, MEASURES[OURS[title][1]], f"{own['score']:.3f}", f"{own['conditions']:.1f}"]
+        for title, own in numbers.iterrows()
+    ]
+    return "\n\n".join(
+        [
+            "Means over 24 ordinary tables of two classes from R packages, each by three stratified folds, with "
+            "default settings. Ours are in bold; the peers ran earlier on the same folds. **Other folds of these same "
+            "tables guided our constants**, and did not guide the peers'. Caught is the share of positives among the "
+            "riskiest tenth of the rows, with ties drawn at random. Careful LightGBM has 8 leaves, and its rounds "
+            f"chosen by four folds; it takes {careful:.2f} s a fit.",
+            table(
+                [
+                    "Learner",
+                    "AUC",
+                    "Accuracy",
+                    "Caught",
+                    "Rules",
+                    "Conditions",
+                    "Time over careful LightGBM's",
+                ],
+                two_classes,
+            ),
+            table(["Learner", "Tables and measure", "Mean", "Conditions"], others),
+        ]
+    )
 
 
 if __name__ == "__main__":
@@ -109,5 +158,6 @@ if __name__ == "__main__":
     parser.add_argument("--task", default="binary")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
+    threadpool_limits(1)
     by_table = measure(given.folder, given.learner, given.task, given.seed)
     print(pd.concat([by_table, by_table.mean().to_frame("mean").T]).round(3).to_string())
