@@ -35,7 +35,8 @@ python benchmarks/run.py DATA_DIR --seco-python PYTHON
 ```
 
 `DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`. Beside it lie the peers' stored results in
-`peers.csv`, and the real tables with theirs in `tables/` and `wide-tables/`; none is part of this repository. `PYTHON` is an
+`peers.csv`, and the real tables with theirs in `tables/` and `wide-tables/`; none is
+part of this repository. `PYTHON` is an
 interpreter that has `mlrl-seco==0.12.3`, and JRip needs a JDK and Debian's `weka`. `--only NAME` redoes one section;
 `checking`, `million`, `forest`, `big`, `shapes`, `kernel` and `reading` need none of all that.
 

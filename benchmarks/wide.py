@@ -118,11 +118,19 @@ def on_wide_tables(setup: Setup) -> str:
     peers = pd.read_csv(folder / "peers.csv").groupby("learner")[["auc", "accuracy", "r2"]].mean()
     classes, numbers = means.dropna(subset="auc"), means.dropna(subset="score")
     two_classes = [
-        [f"**{title}**", *(f"{own[name]:.3f}" for name in ("auc", "accuracy", "caught"))]
-        + [f"{own['rules']:,.1f}", f"{own['conditions']:,.1f}", f"{own['seconds'] / careful:.1f}"]
+        [
+            f"**{title}**",
+            *(f"{own[name]:.3f}" for name in ("auc", "accuracy", "caught")),
+            f"{own['rules']:,.1f}",
+            f"{own['conditions']:,.1f}",
+            f"{own['seconds'] / careful:.1f}",
+        ]
         for title, own in classes.iterrows()
     ]
-    two_classes += [[title, *(f"{own:.3f}" for own in peers.loc[name][:2])] for name, title in PEERS.items()]
+    two_classes += [
+        [title, *(f"{own:.3f}".replace("nan", "") for own in peers.loc[name][:2])]
+        for name, title in PEERS.items()
+    ]
     others = [
         [title, MEASURES[OURS[title][1]], f"{own['score']:.3f}", f"{own['conditions']:.1f}"]
         for title, own in numbers.iterrows()

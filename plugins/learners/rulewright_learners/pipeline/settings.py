@@ -28,10 +28,10 @@ class Settings:
 
     # --- Penalties
     #: A condition must gain what chance would, and this share of what all rules gain. A rule costs so many more.
-    brevity: float = 0.002
+    brevity: float = 0.0013
     rule_share: float = 0.2
     #: A list says less with a condition than a sum does, and would grow too long. Its share is so many times that.
-    list_brevity: float = 1.9
+    list_brevity: float = 2.55
     #: In a list of labels, a condition must get so many more rows right, and more beyond so many errors a class.
     label_cost: float = 0.4
     errors_a_class: float = 14

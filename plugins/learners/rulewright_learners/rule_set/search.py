@@ -161,7 +161,7 @@ class SetSearch:
         added = self._among(free)
         penalty = (
             SETTINGS.caution * lesson.label_share * self._tally.noise(added)
-            + SETTINGS.brevity * self._whole.value / 2
+            + SETTINGS.brevity * self._whole.value
         )
         gains = merit(state.plus(added)) - merit(state) - self._sizes * penalty
         gains[~self._allowed(added, self._tally.count(free)) | (self._sizes == 0)] = 0

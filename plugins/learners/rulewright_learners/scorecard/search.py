@@ -68,13 +68,14 @@ class Search:
         return best
 
     def _price(self, best: Sum) -> None:
-        """Where the labels' noise is measured, it falls as the fit improves."""
+        """Where the labels' noise is measured, it falls as the fit improves. So does the price of brevity."""
         self._noise = (
             self._lesson.noise
             if self._lesson.taught
             else self._lesson.problem.noise(best.loss, best.rows, best.scores)
         )
-        self._penalty = self._lesson.penalty(self._noise, self._start.value - best.value)
+        unexplained = self._noise * self._lesson.weights.sum() / 2
+        self._penalty = self._lesson.penalty(self._noise, min(self._start.value - best.value, unexplained))
 
     def _net(self, candidate: Sum) -> float:
         return candidate.value + self._penalty * candidate.size
