@@ -146,7 +146,8 @@ def find_repeats(data: Labelled) -> Repeats | None:
     """None if no row is repeated, by itself or by its weight."""
     weights = data.weights
     counted = weights is not None and not np.any(weights % 1) and 1 < weights.max() < 2**53 / len(weights)
-    hashes = row_hashes(data.table.values, data.labels)
+    outcomes = _outcomes(data)
+    hashes = row_hashes(data.table.values, outcomes)
     if not counted and np.all(np.diff(np.sort(hashes))):
         return None
     hashes, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
@@ -176,11 +177,19 @@ def find_repeats(data: Labelled) -> Repeats | None:
             :: -(-len(repeated) // max(50, _MAX_CELLS_ASKED // (len(data.table.attributes) + 1)))
         ]
         near = np.zeros((len(factors), len(data.table.attributes) + 2))
-        np.add.at(near, classes[asked], crowding(data.table.values, data.labels, hashes, firsts, asked))
+        np.add.at(near, classes[asked], crowding(data.table.values, outcomes, hashes, firsts, asked))
         share = np.bincount(classes, separate > 1) / np.bincount(classes)
         by_chance = near.max(axis=1) >= share / 2 * np.bincount(classes[asked], minlength=len(factors))
         separate = np.where(by_chance[classes] | (separate >= _COMMON * np.median(separate)), separate, 1)
     return Repeats(kinds, multiples, counts, separate)
+
+
+def _outcomes(data: Labelled) -> NDArray[Any]:
+    """One value a row. Rows that differ in their exposure, event or amount are no copies."""
+    roles = [own for name in ("exposure", "events", "amounts") if (own := getattr(data, name, None)) is not None]
+    if not roles:
+        return data.labels
+    return np.unique(row_hashes(np.column_stack(roles).astype(np.float64), data.labels), return_inverse=True)[1]
 
 
 def _is_whole_grid(cells: Floats, places: int) -> bool:

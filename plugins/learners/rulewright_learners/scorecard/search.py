@@ -74,8 +74,8 @@ class Search:
             if self._lesson.taught
             else self._lesson.problem.noise(best.loss, best.rows, best.scores)
         )
-        unexplained = self._noise * self._lesson.weights.sum() / 2
-        self._penalty = self._lesson.penalty(self._noise, min(self._start.value - best.value, unexplained))
+        gained, unexplained = self._start.value - best.value, self._noise * self._lesson.weights.sum() / 2
+        self._penalty = self._lesson.penalty(self._noise, float(np.clip(unexplained, gained / 10, gained)))
 
     def _net(self, candidate: Sum) -> float:
         return candidate.value + self._penalty * candidate.size
