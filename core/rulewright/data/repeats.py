@@ -186,10 +186,14 @@ def find_repeats(data: Labelled) -> Repeats | None:
 
 def _outcomes(data: Labelled) -> NDArray[Any]:
     """One value a row. Rows that differ in their exposure, event or amount are no copies."""
-    roles = [own for name in ("exposure", "events", "amounts") if (own := getattr(data, name, None)) is not None]
+    roles = [
+        own for name in ("exposure", "events", "amounts") if (own := getattr(data, name, None)) is not None
+    ]
     if not roles:
         return data.labels
-    return np.unique(row_hashes(np.column_stack(roles).astype(np.float64), data.labels), return_inverse=True)[1]
+    return np.unique(row_hashes(np.column_stack(roles).astype(np.float64), data.labels), return_inverse=True)[
+        1
+    ]
 
 
 def _is_whole_grid(cells: Floats, places: int) -> bool:

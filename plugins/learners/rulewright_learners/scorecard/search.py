@@ -138,6 +138,10 @@ class Search:
             if longer is best:
                 break
             self._price(best := longer)
+            if (
+                self._noise < best.noise / 2
+            ):  # else the prior would pay for twin rules that share one coefficient
+                best = attrs.evolve(best, noise=self._noise).refitted()
         return self._better(start, self._pruned(best))
 
     def _replaced(self, best: Sum, index: int) -> Sum:
