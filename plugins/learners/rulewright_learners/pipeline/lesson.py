@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 
 from rulewright.conditions import without_redundant
-from rulewright.data import Floats
+from rulewright.data import Floats, Mask
 from rulewright.losses import Loss, Targets
 from rulewright.models.rules import Body
 from rulewright.search import Examples, Objective, SearchSpace
@@ -74,6 +74,9 @@ class Lesson:
         return np.array([self.grower.bits(body) for body in bodies], np.uint64).reshape(
             -1, -(-len(self.examples) // 64)
         )
+
+    def covers(self, body: Body) -> Mask:
+        return unpacked(self.grower.bits(body), len(self.examples))
 
     def real_support(self, bits: Bits) -> Floats:
         weights = np.zeros((len(self.examples), 1))
