@@ -35,9 +35,8 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pages_with("sh")
-def test_commands(page, checkout, cli):
-    for line in "".join(blocks(page, "sh")).splitlines():
+def run_commands(lines, checkout, cli):
+    for line in lines:
         command, _, file = line.split(" && ")[-1].partition(" > ")
         program, *arguments = shlex.split(command)
         if program.endswith("rulewright"):
@@ -46,6 +45,19 @@ def test_commands(page, checkout, cli):
             (checkout / (file or "output")).write_text(result.out)
         else:
             assert command in (ROOT / ".ci/run").read_text()
+
+
+@pages_with("sh")
+def test_commands(page, checkout, cli):
+    run_commands("".join(blocks(page, "sh")).splitlines(), checkout, cli)
+
+
+@pytest.mark.parametrize("release", [1, 2])
+def test_the_examples_of_a_released_manual_still_run(release, checkout, cli):
+    manual = ROOT / f"tests/samples/manual.v{release}.txt"
+    run_commands("".join(blocks(manual, "sh")).splitlines(), checkout, cli)
+    for program in blocks(manual, "python"):
+        exec(program, {})
 
 
 @pages_with("python")
@@ -63,8 +75,10 @@ def test_experiments(page, checkout, request):
         assert load_experiment(checkout / "e.yaml", data_dir).study.datasets
 
 
-def test_the_plugin_page_is_a_working_plugin(cli, install_plugin, tmp_path):
-    install_plugin("from_the_docs", "\n".join(blocks(PLUGIN_PAGE, "python")))
+@pytest.mark.parametrize("released", [False, True])
+def test_the_plugin_page_is_a_working_plugin(cli, install_plugin, tmp_path, released):
+    of_release_2 = (ROOT / "tests/samples/plugin.v2.py.txt").read_text()
+    install_plugin("from_the_docs", of_release_2 if released else "\n".join(blocks(PLUGIN_PAGE, "python")))
     for text, expected in zip(blocks(PLUGIN_PAGE, "yaml"), ["boosting", "disc(examples=50)"], strict=True):
         (tmp_path / "e.yaml").write_text(text)
         result = cli("run", "e.yaml", "--restart", "--jobs", 1)
@@ -76,6 +90,17 @@ def test_the_plugin_page_is_a_working_plugin(cli, install_plugin, tmp_path):
     assert cli("fit", "d.feather", *options).status == 0
     assert "- `IF size of x > 15 THEN y = far`" in cli("show", "m.json", "--format", "markdown").out
     assert re.search(r"ABS\(.*`x`.*\) > 15", cli("show", "m.json", "--format", "sql").out)
+
+
+def test_the_plugin_pages_learner_and_loss_get_the_pipeline(cli, install_plugin, checkout):
+    install_plugin("from_the_docs", "\n".join(blocks(PLUGIN_PAGE, "python")))
+    fit = ["fit", "examples/loans.csv", "--ignore", "id", "--folds", 0, "--learner"]
+    out = cli(*fit, "one_rule", "--set", "pinned=IF age > 70 THEN repaid = yes").out
+    assert len(re.findall(r"^IF .* expected \d+%", out, re.MULTILINE)) == 2 and "IF age > 70" in out
+    assert "arrears >" in cli(*fit, "one_rule").out
+    assert "arrears >" not in cli(*fit, "one_rule", "--set", "monotonic_cst={arrears: -1}", "--positive", "no").out
+    fit[1:4] = ["examples/policies.csv", "--target", "years"]
+    assert "payment" in cli(*fit, "scorecard_regressor", "--set", "loss=log_cosh").out
 
 
 def test_the_components_page_matches_the_registry():

@@ -10,15 +10,15 @@ import pytest
 from rulewright import load_model
 from support import loans
 
-SAMPLES = Path(__file__).parents[2] / "samples/models.v2"
-EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+SAMPLES = Path(__file__).parents[2] / "samples"
 
 
-@pytest.mark.parametrize("file", sorted(SAMPLES.glob("*.*.*")), ids=lambda file: file.name)
+@pytest.mark.parametrize("file", sorted(SAMPLES.glob("models.v*/*.*.*")), ids=lambda file: file.name)
 def test_it_predicts_as_it_did(file):
     model = pickle.loads(file.read_bytes()) if file.suffix == ".pickle" else load_model(file)
-    X, expected = loans(25, seed=1)[0], EXPECTED[file.name.partition(".")[0]]
-    assert model.predict(X).tolist() == expected["predictions"]
+    X = loans(25, seed=1)[0]
+    expected = json.loads(file.with_name("expected.json").read_text())[file.name.partition(".")[0]]
+    assert model.predict(X).tolist() == pytest.approx(expected["predictions"], rel=1e-12)
     assert [str(rule) for rule in model.rules_] == expected["rules"]
     if file.suffix != ".txt" and "probabilities" in expected:
         np.testing.assert_allclose(model.predict_proba(X), expected["probabilities"], atol=1e-8)

@@ -177,11 +177,7 @@ class Revision:
         return place < len(self._rules) and self._rules[place].pinned
 
     def _covers(self, body: Body | None) -> Mask:
-        return (
-            unpacked(self._lesson.grower.bits(body), len(self._hits))
-            if body
-            else np.zeros(len(self._hits), bool)
-        )
+        return self._lesson.covers(body) if body else np.zeros(len(self._hits), bool)
 
     def _times_flagged(self, bodies: Bodies) -> np.ndarray:
         return sum(map(self._covers, bodies), np.zeros(len(self._hits), np.int32))
