@@ -95,10 +95,12 @@ def test_the_plugin_page_is_a_working_plugin(cli, install_plugin, tmp_path, rele
 def test_the_plugin_pages_learner_and_loss_get_the_pipeline(cli, install_plugin, checkout):
     install_plugin("from_the_docs", "\n".join(blocks(PLUGIN_PAGE, "python")))
     fit = ["fit", "examples/loans.csv", "--ignore", "id", "--folds", 0, "--learner"]
-    out = cli(*fit, "one_rule", "--set", "pinned=IF age > 70 THEN repaid = yes").out
-    assert len(re.findall(r"^IF .* expected \d+%", out, re.MULTILINE)) == 2 and "IF age > 70" in out
-    assert "arrears >" in cli(*fit, "one_rule").out
-    assert "arrears >" not in cli(*fit, "one_rule", "--set", "monotonic_cst={arrears: -1}", "--positive", "no").out
+    out = cli(*fit, "one_rule", "--set", "pinned=IF age > 60 THEN repaid = yes").out
+    assert len(re.findall(r"^IF .* expected \d+%", out, re.MULTILINE)) == 2 and "IF age > 60" in out
+    assert "amount >" in cli(*fit, "one_rule").out
+    assert (
+        "amount >" not in cli(*fit, "one_rule", "--set", "monotonic_cst={amount: -1}", "--positive", "no").out
+    )
     fit[1:4] = ["examples/policies.csv", "--target", "years"]
     assert "payment" in cli(*fit, "scorecard_regressor", "--set", "loss=log_cosh").out
 

@@ -272,7 +272,9 @@ class Calibrator:
     def _shares_in_reach(self, draft: Draft, rows: Integers) -> Floats:
         """Of each rule's class, among the rows that no earlier rule takes. A rule of no merit would have this share."""
         counts = np.cumsum(self._counts(draft, rows)[::-1], axis=0)[::-1]
-        return counts[np.arange(len(counts)), draft.labels] / np.maximum(counts.sum(axis=1), 1e-300)
+        return np.asarray(
+            counts[np.arange(len(counts)), draft.labels] / np.maximum(counts.sum(axis=1), 1e-300)
+        )
 
     def _dispersion(self, sums: _Sums) -> Floats:
         """How many times the variance of each rule's rows is that of the scale."""

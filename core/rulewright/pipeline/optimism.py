@@ -100,8 +100,10 @@ class Optimism:
     def of(cls, scale: Scale, trained: Tally, held_out: Tally, later: bool = False) -> Self:
         """From the same rules on the rows that chose them and on others, which may be `later` ones."""
         retentions = _RETENTIONS if later else _RETENTIONS[:1]
-        logs = -((_OPTIMISMS - 0.5) ** 2) / 0.5 - np.log(_SCATTERS) ** 2 / 0.18 + 2.0 * (retentions == 1)
         tested = np.flatnonzero(held_out.rows > 0)
+        # Only a search with a strong penalty goes without trials, and its rules scatter little.
+        doubt = 0.18 if len(tested) else 0.07
+        logs = -((_OPTIMISMS - 0.5) ** 2) / 0.5 - np.log(_SCATTERS) ** 2 / doubt + 2.0 * (retentions == 1)
         tested = tested[:: len(tested) // _MAX_RULES + 1]
         trained, held_out = (Tally(*(own[tested] for own in tally)) for tally in (trained, held_out))
         if not later:

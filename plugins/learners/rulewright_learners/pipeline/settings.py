@@ -33,7 +33,7 @@ class Settings:
     #: A list says less with a condition than a sum does, and would grow too long. Its share is so many times that.
     list_brevity: float = 2.55
     #: In a list of labels, a condition must get so many more rows right, and more beyond so many errors a class.
-    label_cost: float = 0.4
+    label_cost: float = 0.6
     errors_a_class: float = 14
     #: In conditions: what a list's rule pays if it would mean the opposite when read alone.
     contrary: float = 4.0

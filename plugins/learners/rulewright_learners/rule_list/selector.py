@@ -146,7 +146,7 @@ def means_by_rule(bodies: list[Body], examples: Examples, values: Floats) -> tup
 def scores_by_first_match(lesson: Lesson, bodies: list[Body]) -> Floats:
     bodies = [*(rule.conditions for rule in lesson.problem.fitting.pinned), *bodies]
     means, places = means_by_rule(bodies, lesson.examples, lesson.targets.values)
-    return scores_of(lesson.loss.link, means).take(places, axis=0)
+    return np.asarray(scores_of(lesson.loss.link, means).take(places, axis=0))
 
 
 def _in_order(rules: list[Rule], problem: Problem) -> list[Rule]:
