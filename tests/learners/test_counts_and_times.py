@@ -172,7 +172,8 @@ def test_the_commands_and_experiments_take_counts_and_times(cli, tmp_path):
         )
         assert figure in result.out and page in (tmp_path / "r.html").read_text()
         assert cli("check", "m.json", f"{name}.csv").status == 0
-        learner = "scorecard_survival" if role == "event" else "{use: scorecard_regressor, loss: poisson}"
+        tuned = "{use: scorecard_survival, tune: {max_rules: [1, 2]}}"
+        learner = tuned if role == "event" else "{use: scorecard_regressor, loss: poisson}"
         (tmp_path / f"{name}.yaml").write_text(
             f"datasets: [{{use: file, path: {name}.csv, {role}: {column}}}]\n"
             f"learners: [{learner}]\nevaluation: {{folds: 2}}"

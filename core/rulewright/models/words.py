@@ -21,7 +21,7 @@ def conditions_in_words(conditions: Sequence[Condition]) -> str:
 
 
 def quoted(value: Value | None) -> str:
-    return f"\u201c{value}\u201d" if isinstance(value, str) else str(value)
+    return f"\u201c{value}\u201d" if isinstance(value, str) else str(value).removesuffix(".0")
 
 
 def _joined(phrases: list[str]) -> str:

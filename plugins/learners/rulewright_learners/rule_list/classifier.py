@@ -39,7 +39,7 @@ class RuleListClassifier(ListSelector):
         max_rules: A hard limit on the list, with the pinned rules.
         max_conditions: A hard limit on each learned rule.
         min_support: The fewest rows that a learned rule decides. For risks the default is 10, or a twentieth of
-            under 200 rows.
+            under 200 rows. For labels it is at most 2.
         class_weight: "balanced", or a weight for each class. It changes what is predicted, not the evidence.
         teacher: As for `ScorecardClassifier`, and so are the remaining settings.
         pinned: Rules to keep at the top, as text or the Path of a file.
@@ -77,11 +77,11 @@ class RuleListClassifier(ListSelector):
 
     def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._problem(examples, fitting)
-        # A class of three rows may well have a rule.
+        # A class of three rows may well have a rule, but one row is no evidence.
         return (
             problem
             if self.min_support is not None or self._by_likelihood(problem)
-            else attrs.evolve(problem, min_support=0)
+            else attrs.evolve(problem, min_support=min(problem.min_support, 2))
         )
 
     def _by_likelihood(self, problem: Problem) -> bool:

@@ -69,6 +69,7 @@ class Compare(Study):
         self.numeric = any(learner_kind(learner.component) == "regressor" for learner in learners)
         if all(getattr(entry.component, "event", None) for entry in datasets):
             self._metrics = self._metrics or [CONCORDANCE]
+            self.tuning = attrs.evolve(self.tuning, metric=self.tuning.metric or CONCORDANCE)
         for entry in datasets if self.numeric else ():
             if getattr(entry.component, "target_type", "") is None:
                 entry.component = _ForRegressors(entry.component)
