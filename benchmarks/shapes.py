@@ -15,20 +15,20 @@ CASES = [
     ("rule_list", "blobs", [(5000, 100), (50_000, 100), (20_000, 1000), (200_000, 200_000)]),
 ]
 LIMITED = ["rule_list", "scorecard", "random_rules", "ripper", "covering", "weighted_covering"]
-LIMIT = 2
+LIMIT, PATIENCE = 2, 45
 
 
 def awkward_shapes(_: Setup) -> str:
     rows = []
     for learner, kind, sizes in CASES:
         for size in sizes:
-            fit = fit_alone(learner, kind, *size)
+            fit = fit_alone({"use": learner, "time_limit": PATIENCE}, kind, *size)
             rules = "refused" if fit.is_refused else f"{fit.rules:,}"
             rows.append(
                 [
                     f"`{learner}`",
                     KINDS[kind].format(*size),
-                    f"{fit.seconds:.1f}",
+                    f"{fit.seconds:.1f}" + " (stopped)" * (fit.seconds > PATIENCE),
                     f"{fit.megabytes:,.0f}",
                     rules,
                 ]
@@ -38,8 +38,9 @@ def awkward_shapes(_: Setup) -> str:
         for learner in LIMITED
     )
     return (
-        f"Each fit runs in a fresh process that may have {CAP_IN_GB} GB. In the wide tables the class depends on two "
-        "columns, and the other columns of categories have 20. The many classes are Gaussian clusters.\n\n"
+        f"Each fit runs in a fresh process that may have {CAP_IN_GB} GB, with `time_limit={PATIENCE}`. In the wide "
+        "tables the class depends on two columns, and the other columns of categories have 20. "
+        "The many classes are Gaussian clusters.\n\n"
         f"{table(['Learner', 'Table', 's', 'Peak MB', 'Rules'], rows)}\n\n"
         f"With `time_limit={LIMIT}` on 200,000 rows of 100 classes, the fits take these seconds: {', '.join(limited)}."
     )

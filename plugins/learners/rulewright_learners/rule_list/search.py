@@ -20,6 +20,7 @@ from rulewright_learners.rule_list.standing import Rows, Standing
 
 # A new rule is grown to this length at first; regrowing makes it longer.
 _FIRST_LENGTH = 4
+_MANY_CLASSES = 30
 
 
 class ListSearch:
@@ -37,6 +38,8 @@ class ListSearch:
         weights = weights * self._class_weights[lesson.problem.sample.labels]
         # Rows that weigh more must cost more to chase.
         self._noise = float(weights @ weights / weights.sum()) * lesson.problem.dependence
+        # The pool is rated again for each class, at a cost that also grows with the classes.
+        self._pool_size = max(SETTINGS.pool * _MANY_CLASSES // max(len(class_weights), _MANY_CLASSES), 1)
         self._price()
 
     def run(self) -> list[Body]:
@@ -113,7 +116,7 @@ class ListSearch:
         for step in range(min(most, self._max_rules + SETTINGS.spare - len(self.now.bodies))):
             ranked = self._ranked(self.now, bodies)
             if not step:
-                self._pool = {frozenset(body): body for body, _ in ranked[: SETTINGS.pool]}
+                self._pool = {frozenset(body): body for body, _ in ranked[: self._pool_size]}
             if not self._with_best(self.now, ranked):
                 break
             bodies = [body for body, (gain, *_) in ranked[1 : SETTINGS.pool] if gain > 0]
