@@ -138,7 +138,8 @@ class ListSearch:
                 break
             self._price()
         while len(self.now.bodies) > self._max_rules:
-            self.now = max(map(self.now.minus, range(len(self.now.bodies))), key=self._net)
+            smallest = np.argsort(self.now.counts[:-1].max(axis=1), kind="stable")[: SETTINGS.pool // 4]
+            self.now = max(map(self.now.minus, sorted(smallest.tolist())), key=self._net)
 
     def _classes(self) -> list[int]:
         """Those to seek rules for, the rarest first."""
