@@ -88,7 +88,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         calibrator = Calibrator.tried(
             seen, lambda part: self._draft(part.rows, labels, fitting.for_trial()), fitting
         )
-        return _voting(draft, calibrator, fitting.classes)
+        return _voting(draft, calibrator, fitting.classes, hurried=fitting.seconds_left() < 0)
 
     def _draft(self, examples: Examples, labels: list[int], fitting: Fitting) -> Draft:
         with Threads(self.n_jobs) as threads:
@@ -148,7 +148,7 @@ def _in_turns(searches: Mapping[int, Iterator[Body]], fitting: Fitting) -> dict[
     return found
 
 
-def _voting(draft: Draft, calibrator: Calibrator, classes: tuple[Value, ...]) -> Predictor:
+def _voting(draft: Draft, calibrator: Calibrator, classes: tuple[Value, ...], hurried: bool) -> Predictor:
     """A rule's vote follows how far it is expected to raise its class's log-odds. One that is not, is dropped."""
     seen, labels = calibrator.seen, np.array(draft.labels, dtype=np.int64)
     prior = np.maximum(seen.rows.class_totals() / seen.rows.total_weight, 1e-12)
@@ -160,7 +160,9 @@ def _voting(draft: Draft, calibrator: Calibrator, classes: tuple[Value, ...]) ->
         expected[kept],
     )
     lifts = logit(expected) - logit(prior[labels])
-    factors, base = _calibration(bodies, labels, lifts, seen.rows) if len(kept) else (prior, np.log(prior))
+    factors, base = (
+        _calibration(bodies, labels, lifts, seen.rows, hurried) if len(kept) else (prior, np.log(prior))
+    )
     votes = np.maximum(whole_votes(factors[labels] * lifts), 1)
     packed = PackedRules(
         bodies, labels, votes, counts[kept] / seen.scale, expected.round(6), classes, {}, seen.scale
@@ -169,11 +171,12 @@ def _voting(draft: Draft, calibrator: Calibrator, classes: tuple[Value, ...]) ->
 
 
 def _calibration(
-    bodies: Bodies, labels: Integers, lifts: Floats, examples: Examples
+    bodies: Bodies, labels: Integers, lifts: Floats, examples: Examples, hurried: bool
 ) -> tuple[Floats, Floats]:
     """For each class, the factor on its votes and the base score that give the least log loss."""
-    if len(examples) * examples.n_classes > _MAX_CALIBRATION_CELLS:
-        examples = examples.take(examples.order[: _MAX_CALIBRATION_CELLS // examples.n_classes])
+    most = _MAX_CALIBRATION_CELLS // examples.n_classes // (20 if hurried else 1)
+    if len(examples) > most:
+        examples = examples.take(examples.order[:most])
     count, everyone = examples.n_classes, np.arange(len(examples))
     sums = np.zeros((len(examples), count))
     for rows, covers in bodies.masks(examples.table):

@@ -1,5 +1,7 @@
 """Where databases differ: types, NaN, text, dates, and how a value gets a name."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Sequence
