@@ -67,12 +67,15 @@ class Observations(Generic[Data]):
             self.rows.take(rows), self.scale, None if self.dependence is None else self.dependence[rows]
         )
 
+    def in_given_units(self, weights: Floats) -> Floats:
+        """Weights, or sums of them, in the user's own rows or weights. They are whole again if they were."""
+        given = weights * self.scale
+        return np.where(np.abs(given - np.rint(given)) < 1e-9 * given, np.rint(given), given)
+
     def as_given(self) -> Data:
-        """The rows with the user's own weights, which are whole again if they were."""
-        weights = self.scale * (
-            np.ones(len(self.rows.labels)) if self.rows.weights is None else self.rows.weights
-        )
-        weights = np.where(np.isclose(weights, np.rint(weights), 1e-9, 0), np.rint(weights), weights)
+        """The rows with the user's own weights."""
+        own = self.rows.weights
+        weights = self.in_given_units(np.ones(len(self.rows.labels)) if own is None else own)
         return attrs.evolve(self.rows, weights=None if np.all(weights == 1) else weights)  # type: ignore[misc]
 
     @property
@@ -191,9 +194,8 @@ def _outcomes(data: Labelled) -> NDArray[Any]:
     ]
     if not roles:
         return data.labels
-    return np.unique(row_hashes(np.column_stack(roles).astype(np.float64), data.labels), return_inverse=True)[
-        1
-    ]
+    hashes = row_hashes(np.column_stack(roles).astype(np.float64), data.labels)
+    return np.unique(hashes, return_inverse=True)[1]
 
 
 def _is_whole_grid(cells: Floats, places: int) -> bool:

@@ -149,9 +149,7 @@ class Calibrator:
 
     def counts(self, draft: Draft) -> Floats:
         """`counts[rule, class]`, in the user's own rows or weights. A number has one column."""
-        counts = self._counts(draft) * self.seen.scale
-        # Weights were scaled down and up again, which leaves rounding errors.
-        return np.where(np.abs(counts - np.rint(counts)) < 1e-9 * counts, np.rint(counts), counts)
+        return self.seen.in_given_units(self._counts(draft))
 
     def _counts(self, draft: Draft, among: Integers | slice = slice(None)) -> Floats:
         examples, weights = self.seen.rows, np.zeros(len(self.seen.rows))

@@ -14,11 +14,16 @@ from rulewright.models import Rule
 from rulewright.models.rules import Body
 
 
+def is_fixed(condition: Condition, columns: Collection[str]) -> bool:
+    """Whether it tests one of these columns, whose cut points the user gave."""
+    return any(name in columns for name in tested_names(condition))
+
+
 def polished(body: Body, table: Table, stakes: Floats, tolerance: float, fixed: Collection[str] = ()) -> Body:
     """For the highest sum of `stakes` over the rule's rows. Thresholds on the `fixed` columns stay."""
     conditions = list(body)
     for index, condition in enumerate(conditions):
-        if not any(name in fixed for name in tested_names(condition)):
+        if not is_fixed(condition, fixed):
             conditions[index] = moved(
                 condition, conditions[:index] + conditions[index + 1 :], table, stakes, tolerance
             )

@@ -10,7 +10,7 @@ import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright.models.rules import Body
-from rulewright_learners.bits import Bits, packed, sums, unpacked
+from rulewright_learners.bits import Bits, packed, sums
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.problem import case_weights
 from rulewright_learners.rule_list import kernels
@@ -50,7 +50,7 @@ class Rows:
             weights = shares * lesson.weights[:, None]
         weights = weights * class_weights[labels]
         for rule in lesson.problem.fitting.pinned:
-            weights[np.flatnonzero(unpacked(lesson.grower.bits(rule.conditions), len(examples)))] = 0
+            weights[lesson.covers(rule.conditions)] = 0
         totals = sample.class_totals()
         rating = Rating(by_likelihood, _SMOOTHING * (totals / totals.sum() + 1e-9), 0.0, 0.0)
         return cls(lesson, np.ascontiguousarray(labels, np.uint32), np.ascontiguousarray(weights), rating)

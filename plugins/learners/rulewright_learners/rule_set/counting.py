@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import rel_entr
 
 from rulewright.conditions import without_redundant
-from rulewright.conditions.base import tested_names
 from rulewright.data import Floats
 from rulewright.literals import short_between
 from rulewright.models.rules import Body
@@ -17,6 +16,7 @@ from rulewright.search import Examples
 from rulewright_learners.bits import Bits, sums, unpacked
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.problem import case_weights
+from rulewright_learners.pipeline.thresholds import is_fixed
 
 # A rounder threshold may leave the rest of the room unused.
 _NEARLY = 0.95
@@ -112,7 +112,7 @@ def cut_to_size(body: Body, lesson: Lesson, tally: Tally, free: Bits, room: floa
     real, rest = lesson.problem.sample, tally.count(free)
     for index, condition in enumerate(body):
         cut, fixed = condition.cut(), lesson.problem.constraints.cut_points
-        if cut is None or any(name in fixed for name in tested_names(condition)):
+        if cut is None or is_fixed(condition, fixed):
             continue
         others = lesson.grower.bits(body[:index] + body[index + 1 :]) & free
         values = cut.quantity.evaluate(real.table) * (sign := -1 if ">" in cut.operator else 1)

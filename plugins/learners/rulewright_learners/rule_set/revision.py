@@ -9,7 +9,6 @@ import attrs
 import numpy as np
 
 from rulewright.conditions import without_redundant
-from rulewright.conditions.base import tested_names
 from rulewright.data import Floats, Mask
 from rulewright.data.splits import trial_folds
 from rulewright.models import Rule
@@ -19,7 +18,7 @@ from rulewright_learners.bits import packed
 from rulewright_learners.growing import Growth
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.settings import SETTINGS
-from rulewright_learners.pipeline.thresholds import moved, polished
+from rulewright_learners.pipeline.thresholds import is_fixed, moved, polished
 from rulewright_learners.rule_set.counting import worth_by_row
 from rulewright_learners.rule_set.search import Goal
 
@@ -79,7 +78,7 @@ class Revision:
         table, cut_points = self._lesson.examples.table, self._lesson.problem.constraints.cut_points
         stakes, start = self._stakes() * free, body
         for index, condition in enumerate(start):
-            if not any(name in cut_points for name in tested_names(condition)):
+            if not is_fixed(condition, cut_points):
                 others = [*body[:index], *body[index + 1 :]]
                 tried = moved(condition, others, table, stakes * ~self._held_out, 0)
                 if tried != condition and self._proves(body, (*others, tried), free):

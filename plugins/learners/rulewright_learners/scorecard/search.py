@@ -138,9 +138,8 @@ class Search:
             if longer is best:
                 break
             self._price(best := longer)
-            if (
-                self._noise < best.noise / 2
-            ):  # else the prior would pay for twin rules that share one coefficient
+            # A prior that outweighs the noise would pay for twin rules that share one coefficient.
+            if self._noise < best.noise / 2:
                 best = attrs.evolve(best, noise=self._noise).refitted()
         return self._better(start, self._pruned(best))
 
