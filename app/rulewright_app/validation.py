@@ -1,8 +1,9 @@
 """Measures a learner on rows that it did not see, and a model on rows that the user brings."""
 
+import contextlib
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +20,6 @@ from rulewright.errors import DataError
 from rulewright.experiment.fitting import Predictions, fit_dataset, predict_dataset
 from rulewright.models import Model
 from rulewright.models.recounting import Outcomes
-from rulewright.runtime.threads import Threads
 
 _BY_ROW = ("labels", "predicted", "probabilities", "weights", "amounts", "exposure", "events", "segments")
 
@@ -106,47 +106,46 @@ class Folds:
     models: Sequence[Model] = ()
 
 
-def run_folds(
-    estimator: Any,
-    dataset: Dataset,
-    folds: int,
-    threads: Threads,
-    on_fold: Callable[[], None],
-    deadline: float | None = None,
-) -> Folds:
-    """With fewer folds if the rows are too few. The `deadline` is a time of `time.monotonic`."""
-    dataset = spread_counts(dataset if dataset.weights is None else dataset.take(dataset.weights > 0))
+@attrs.frozen(eq=False, slots=False)
+class CrossValidation:
+    """With fewer `folds` if the rows are too few. The `deadline` is a time of `time.monotonic`."""
 
-    def seconds_left() -> float:
-        return math.inf if deadline is None else deadline - time.monotonic()
+    estimator: Any
+    dataset: Dataset
+    folds: int
+    deadline: float | None = None
 
-    def run_fold(split: splits.Split) -> tuple[Predictions, Any] | None:
-        learner, seconds = clone(estimator), seconds_left()
-        if seconds <= 0:
+    def run_fold(self, index: int) -> tuple[Predictions, Any] | None:
+        """The predictions and the model. None if there is no such fold, or no time for it."""
+        (dataset, found), seconds = self._splits, self._seconds_left()
+        if index >= len(found) or seconds <= 0:
             return None
-        if deadline is not None:
+        learner = clone(self.estimator)
+        if self.deadline is not None:
             learner.set_params(time_limit=seconds)
-        if threads.count > 1 and "n_jobs" in learner.get_params():
+        if "n_jobs" in learner.get_params():
             learner.set_params(n_jobs=1)
-        fitted = fit_dataset(learner, dataset.take(split[0]))
-        on_fold()
-        # A fit that was cut short would understate the user's model.
-        return (
-            (predict_dataset(fitted, dataset.take(split[1])), getattr(fitted, "model_", None))
-            if seconds_left() > 0
-            else None
-        )
+        fitted = fit_dataset(learner, dataset.take(found[index][0]))
+        if self._seconds_left() <= 0:  # a fit that was cut short would understate the user's model
+            return None
+        return predict_dataset(fitted, dataset.take(found[index][1])), getattr(fitted, "model_", None)
 
-    for count in range(min(folds, len(dataset)), 1, -1):
-        try:
-            found = splits.folds(dataset, count, seed=0)
-        except DataError:
-            continue
-        done = [part for part in threads.map(run_fold, found) if part]
-        return Folds(
-            [part for part, _ in done], len(found), [own for _, own in done if isinstance(own, Model)]
-        )
-    return Folds([], 0)
+    def gathered(self, results: Sequence[tuple[Predictions, Any] | None]) -> Folds:
+        done = [own for own in results if own]
+        models = [model for _, model in done if isinstance(model, Model)]
+        return Folds([part for part, _ in done], len(self._splits[1]) if self.folds else 0, models)
+
+    def _seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.monotonic()
+
+    @cached_property
+    def _splits(self) -> tuple[Dataset, Sequence[splits.Split]]:
+        weights = self.dataset.weights
+        dataset = spread_counts(self.dataset if weights is None else self.dataset.take(weights > 0))
+        for count in range(min(self.folds, len(dataset)), 1, -1):
+            with contextlib.suppress(DataError):
+                return dataset, splits.folds(dataset, count, seed=0)
+        return dataset, []
 
 
 def cross_validated(folds: Folds, dataset: Dataset, positive: Value | None) -> Validation:

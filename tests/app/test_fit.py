@@ -176,3 +176,8 @@ def test_conditions_in_plain_words(tmp_path, printed, worded):
 def test_tied_scores_gain_together():
     rows, gained = gains_curve(np.array([0.9, 0.5, 0.5, 0.1]), np.array([1.0, 0, 1, 0]), np.ones(4))
     assert (rows.tolist(), gained.tolist()) == ([0, 0.25, 0.75, 1], [0, 0.5, 1, 1])
+
+
+def test_the_output_does_not_depend_on_the_number_of_jobs(cli):
+    alone, shared = (cli("fit", "iris", "--learner", "scorecard", "--folds", 2, "--jobs", n) for n in (1, 2))
+    assert alone.out == shared.out and "Accuracy" in alone.out

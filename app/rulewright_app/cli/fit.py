@@ -27,6 +27,7 @@ from rulewright_app.cli.options import (
 
 if TYPE_CHECKING:
     from rulewright.data import Dataset
+    from rulewright_app.forking import SharedJobs
     from rulewright_app.validation import Folds
 
 _PINNED_CAVEAT = (
@@ -54,23 +55,24 @@ def fit(
     ] = None,
     time_limit: Annotated[
         float | None,
-        typer.Option(
-            help="Seconds for the model, which is then the best so far. The folds get what is left."
-        ),
+        typer.Option(help="Seconds for the model, which is then the best so far, and for its folds."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Save the model here, as JSON.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     folds: Annotated[int, typer.Option(min=0, help="Folds of the cross-validation; 0 skips it.")] = 5,
-    jobs: Annotated[int, typer.Option(help="Folds to fit at a time; -1 for one a core.")] = -1,
+    jobs: Annotated[int, typer.Option(help="Fits to run at a time; -1 for one a core.")] = -1,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Learn rules from a data file, and cross-validate them."""
+    from threadpoolctl import threadpool_limits
+
     from rulewright.experiment.fitting import learns_rules
     from rulewright.runtime.files import write_text
+    from rulewright_app.forking import SharedJobs
     from rulewright_app.pages.delivered import workload
     from rulewright_app.pages.segments import comment_lines, result_tables
-    from rulewright_app.validation import at_base_rate, cross_validated, on_training_rows
+    from rulewright_app.validation import CrossValidation, at_base_rate, cross_validated, on_training_rows
 
     refuse_overwriting([out, report], [data, keep_rules, start_rules])
     _check_numbers(folds, jobs, time_limit)
@@ -86,18 +88,23 @@ def fit(
     label = learners.positive_class(positive, dataset.classes)
     learners.pass_on(estimator, learner, label, keep_rules, start_rules, time_limit)
 
+    with about(data, dataset.lines):
+        learners.refuse_many_classes(dataset)
     deadline = None if time_limit is None else time.monotonic() + time_limit
-    with about(data, dataset.lines), blaming(f"The learner {learner!r}"):
-        fitted = _fitted(estimator, dataset)
-    _say(str(fitted))
-    if out:
-        fitted.save(out)
+    plan = CrossValidation(estimator, dataset, folds, deadline)
+    # The cores go to the folds. Threads of linear algebra would only spin beside them.
+    with threadpool_limits(1, "blas"), SharedJobs(plan.run_fold, folds, jobs) as tests:
+        with about(data, dataset.lines), blaming(f"The learner {learner!r}"):
+            fitted = _fitted(estimator, dataset)
+        _say(str(fitted))
+        if out:
+            fitted.save(out)
+        with blaming(f"The learner {learner!r}"):
+            tested = plan.gathered(_tested(tests, folds))
     model = fitted.model_ if learns_rules(fitted) else None
     if model and label is None:
         label = model.predictor.positive
 
-    with blaming(f"The learner {learner!r}"):
-        tested = _tested(estimator, dataset, folds, jobs, deadline)
     validation = cross_validated(tested, dataset, label) if tested.finished else None
     caveats = _caveats(tested, learners.parameters(estimator)) if folds else []
     if validation and (rate := learners.parameters(estimator).get("base_rate")):
@@ -142,25 +149,19 @@ def _fitted(estimator: Any, dataset: Dataset) -> Any:
     from rulewright.experiment.fitting import fit_dataset
     from rulewright_app.pages.terminal import new_console, progress_bar
 
-    learners.refuse_many_classes(dataset)
     with progress_bar(new_console(stderr=True), "Fitting", None):
         return fit_dataset(estimator, dataset)
 
 
-def _tested(estimator: Any, dataset: Dataset, folds: int, jobs: int, deadline: float | None) -> Folds:
-    from rulewright.runtime.threads import Threads
+def _tested(tests: SharedJobs[Any], folds: int) -> list[Any]:
     from rulewright_app.pages.terminal import new_console, progress_bar
-    from rulewright_app.validation import Folds, run_folds
 
-    if not folds:
-        return Folds([], 0)
     with (
         # The warnings of a fold are not about the user's model.
         warnings.catch_warnings(action="ignore", category=RulewrightWarning),
-        Threads(jobs) as threads,
         progress_bar(new_console(stderr=True), "Cross-validating", folds) as advance,
     ):
-        return run_folds(estimator, dataset, folds, threads, advance, deadline)
+        return tests.results(advance)
 
 
 def _caveats(tested: Folds, parameters: dict[str, Any]) -> list[str]:

@@ -167,7 +167,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     def check_parameters(self) -> None:
         """Raises an error for a wrong parameter, without any fitting."""
         check_settings(type(self).__name__, parameters_of(type(self)), self._settings())
-        Threads.check(getattr(self, "n_jobs", None))
+        Threads.allowed(getattr(self, "n_jobs", None))
 
     @property
     def attributes_(self) -> tuple[Attribute, ...]:

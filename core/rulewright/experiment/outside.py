@@ -12,8 +12,6 @@ import attrs
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
-from sklearn.preprocessing import OneHotEncoder
 
 from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import conform_table
@@ -31,7 +29,7 @@ class OutsideModel:
     attributes: tuple[Attribute, ...]
     #: Of each numeric column, and NaN for a nominal one.
     medians: Floats
-    encoder: ColumnTransformer | None = None
+    encoder: Any = None
     fills_gaps: bool = False
 
     @property
@@ -84,6 +82,10 @@ def fit_outside(estimator: Any, table: Table, y: pd.Series, by_row: Mapping[str,
     medians[nominal] = np.nan
     attempts = [OutsideModel(estimator, table.attributes, medians)]
     if any(attribute.is_nominal or attribute.is_date for attribute in table.attributes):
+        # These are slow to import, and most fits do not need them.
+        from sklearn.compose import ColumnTransformer
+        from sklearn.preprocessing import OneHotEncoder
+
         one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_ONE_HOT, sparse_output=False)
         encoder = ColumnTransformer([("categories", one_hot, nominal)], remainder="passthrough")
         attempts.append(attrs.evolve(attempts[0], encoder=encoder.fit(table.values)))

@@ -1,7 +1,5 @@
 """Why a case scored worse than the average one: the factors of a scorecard on which it lost points."""
 
-from itertools import product
-
 import numpy as np
 import pandas as pd
 
@@ -135,7 +133,9 @@ def columns_where_a_gap_helps(model: Model) -> list[str]:
             continue
         if column and column.fill is not None:
             values[-1][-1] = attribute.codes[column.fill] if attribute.is_nominal else float(column.fill)
-        cases = Table((*others, attribute), np.array(list(product(*values))))
+        cases = Table(
+            (*others, attribute), np.array(np.meshgrid(*values, indexing="ij")).reshape(len(values), -1).T
+        )
         covers: Mask = np.hstack([run for _, run in bodies.masks(cases)])
         harm = (np.array([rule.points[0] * card.link.adverse for rule in rules]) @ covers).reshape(
             -1, len(values[-1])

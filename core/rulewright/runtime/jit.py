@@ -53,6 +53,12 @@ def count_ones(word: Any) -> Any:
     return int(word).bit_count()
 
 
+def add_fields(total: Any, part: Any) -> None:
+    """Adds a record of doubles to another of its kind. In a kernel this is one instruction."""
+    for name in total.dtype.names:
+        total[name] += part[name]
+
+
 def _interrupt_behind(error: BaseException | None) -> BaseException | None:
     """Ctrl-C in a kernel can surface as a SystemError, which callers such as GridSearchCV would swallow."""
     while isinstance(error, Exception):
@@ -86,6 +92,14 @@ def _numba() -> Any:
             lambda context, builder, signature, arguments: emit(builder, arguments[0])
         )
 
+    def add_as_vectors(context: Any, builder: Any, signature: Any, records: Any) -> Any:
+        vector = cgutils.ir.VectorType(cgutils.ir.DoubleType(), len(signature.args[0].fields))
+        total, part = (builder.bitcast(own, vector.as_pointer()) for own in records)
+        builder.store(builder.fadd(builder.load(total, align=8), builder.load(part, align=8)), total, align=8)
+        return context.get_dummy_value()
+
+    extending.type_callable(add_fields)(lambda context: lambda total, part: numba.types.none)
+    extending.lower_builtin(add_fields, numba.types.Record, numba.types.Record)(add_as_vectors)
     as_instruction(trailing_zeros, lambda ir, word: ir.cttz(word, cgutils.false_bit))
     as_instruction(count_ones, lambda ir, word: ir.ctpop(word))
     extending.typeof_impl.register(

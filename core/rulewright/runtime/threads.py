@@ -20,19 +20,20 @@ class Threads:
     """
 
     def __init__(self, n_jobs: int | None = None) -> None:
-        self.check(n_jobs)
-        self.count = 1
-        if n_jobs not in (None, 1):
-            cores = joblib.cpu_count()
-            self.count = min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
+        self.count = self.allowed(n_jobs)
         self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None
 
     @staticmethod
-    def check(n_jobs: int | None) -> None:
+    def allowed(n_jobs: int | None) -> int:
+        """How many may run at once."""
         if n_jobs == 0:
             raise ConfigError(
                 "n_jobs should be a number of threads, or -1 for all cores, not 0.", ("n_jobs",)
             )
+        if n_jobs is None or n_jobs == 1:
+            return 1
+        cores: int = joblib.cpu_count()
+        return min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """The results, in order. `function` must not use this pool itself."""

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from rulewright.runtime.jit import kernel
 from rulewright.search.forms import IN, NOT_IN
 
-#: The sums of an `Objective` over the rows of one bin.
-SUMS = np.dtype([("gain", "f8"), ("curvature", "f8"), ("weight", "f8")], align=True)
+#: The sums of an `Objective` over the rows of one bin. With the spare field, they fill one vector register.
+SUMS = np.dtype([(name, "f8") for name in ("gain", "curvature", "weight", "spare")], align=True)
 #: Where a column's bins lie in a histogram. Those before `nameable` can be in no set; `missing` is the last.
 SPAN = np.dtype([("start", "i8"), ("nameable", "i8"), ("missing", "i8")], align=True)
 #: One side of a split. It names the categories on side `named`; `choice` is the log of the number of such sets.

@@ -17,20 +17,26 @@ def packed(mask: Mask) -> Bits:
     return octets.view("<u8")
 
 
-def sums(bits: Bits, values: Floats) -> Floats:
-    """For sets `bits[set]` and `values[row, k]`: the sum of each k over the rows of each set."""
-    totals = np.zeros((len(bits), values.shape[1]))
-    _add_up(np.ascontiguousarray(bits), np.ascontiguousarray(values, dtype=np.float64), totals)
+def sums(bits: Bits, values: Floats, within: Bits | None = None) -> Floats:
+    """For sets `bits[set]` and `values[row, k]`: the sum of each k over each set's rows that are `within`."""
+    totals, values = np.empty((len(bits), values.shape[1])), np.ascontiguousarray(values, dtype=np.float64)
+    within = packed(np.ones(len(values), dtype=bool)) if within is None else within
+    _add_up(np.ascontiguousarray(bits), within, np.flatnonzero(within), values, totals)
     return totals
 
 
 @kernel
-def _add_up(bits: Any, values: Any, totals: Any) -> None:
-    for index in range(len(bits)):
-        for word in range(bits.shape[1]):
-            left = bits[index, word]
-            while left:
-                row = np.uint64(word * 64) + trailing_zeros(left)
-                left &= left - np.uint64(1)
-                for k in range(values.shape[1]):
-                    totals[index, k] += values[row, k]
+def _add_up(bits: Any, within: Any, words: Any, values: Any, totals: Any) -> None:
+    """Three columns at a time, whose sums stay in registers."""
+    last = values.shape[1] - 1
+    for first in range(0, last + 1, 3):
+        i, j, k = np.uint64(first), np.uint64(min(first + 1, last)), np.uint64(min(first + 2, last))
+        for index in range(len(bits)):
+            a = b = c = 0.0
+            for word in words:
+                left = bits[index, np.uint64(word)] & within[np.uint64(word)]
+                while left:
+                    row = np.uint64(word * 64) + trailing_zeros(left)
+                    left &= left - np.uint64(1)
+                    a, b, c = a + values[row, i], b + values[row, j], c + values[row, k]
+            totals[index, i], totals[index, j], totals[index, k] = a, b, c

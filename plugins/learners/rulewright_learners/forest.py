@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from rulewright.data import Attribute, Floats, Table
@@ -38,6 +37,10 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         table = infer_table(X)
         self.attributes_, self.named_ = table.attributes, has_names(X)
+        from sklearn.ensemble import (
+            RandomForestClassifier,
+        )  # slow to import, and every fit lists the learners
+
         self.forest_ = RandomForestClassifier(**self.get_params()).fit(
             one_hot(table, self.attributes_), y, sample_weight
         )

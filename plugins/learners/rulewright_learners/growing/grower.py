@@ -19,8 +19,8 @@ from rulewright_learners.bits import Bits, packed
 from rulewright_learners.growing import kernels
 from rulewright_learners.growing.columns import MAX_BINS, encode_refiners
 
-# Histograms are filled this many bins at a time.
-_BINS_A_CALL = 1 << 17
+# Histograms are filled this many bins at a time, in blocks of columns that have about so many.
+_BINS_A_CALL, _BINS_A_BLOCK = 1 << 17, 1 << 11
 _NO_WEIGHTS = np.empty(0)
 # In a rule's complexity, a condition is worth this many nats of choice among sets, and `or missing` this part.
 _NATS_A_CONDITION, _OR_MISSING = 4.0, 0.25
@@ -253,6 +253,8 @@ def _cells_of(codes: Any, spans: Any) -> kernels.Cells:
     counts = [np.bincount(column) for column in codes]
     usual = spans["start"] + np.array([own.argmax() for own in counts], dtype=np.int64)
     room = codes.size - sum(int(own.max()) for own in counts) + 1
-    cells = kernels.Cells(np.empty(codes.shape[1] + 1, np.uint64), np.empty(room, np.uint32), usual, spans)
+    blocks = np.append(np.unique(spans["start"] // _BINS_A_BLOCK, return_index=True)[1], len(spans))
+    starts = np.empty((len(blocks) - 1, codes.shape[1] + 1), np.uint64)
+    cells = kernels.Cells(blocks, starts, np.empty(room, np.uint16), usual, spans)
     kernels.list_cells(codes, tuple(cells))
     return cells

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulewright.runtime.jit import kernel, trailing_zeros
+from rulewright.runtime.jit import add_fields, kernel, trailing_zeros
 from rulewright.search.forms import (
     ABOVE,
     ABOVE_OR_MISSING,
@@ -37,11 +37,13 @@ _RUNNING = BOUNDS | BOUNDS_OR_MISSING
 
 
 class Cells(NamedTuple):
-    """The bins of row r are `bins[starts[r] : starts[r + 1]]`, as places in a histogram.
+    """The columns come in blocks whose bins fit in the cache. Block b has those from `blocks[b]` to `blocks[b + 1]`.
 
+    Its bins in row r are `bins[starts[b, r] : starts[b, r + 1]]`, counted from the block's first bin.
     Each column's most common bin, `usual[column]`, is left out: its sums are what the others leave.
     """
 
+    blocks: Any
     starts: Any
     bins: Any
     usual: Any
@@ -64,14 +66,16 @@ class Scale(NamedTuple):
 
 @kernel
 def list_cells(codes: Any, out: Any) -> None:
-    starts, bins, usual, spans = out
+    blocks, starts, bins, usual, spans = out
     count = 0
-    for row in range(codes.shape[1]):
-        starts[row] = count
-        for column in range(len(codes)):
-            bins[count] = place = spans[column].start + codes[column, row]
-            count += place != usual[column]
-    starts[codes.shape[1]] = count
+    for block in range(len(starts)):
+        for row in range(codes.shape[1]):
+            starts[block, row] = count
+            for column in range(blocks[block], blocks[block + 1]):
+                place = spans[column].start + codes[column, row]
+                bins[count] = place - spans[blocks[block]].start
+                count += place != usual[column]
+        starts[block, codes.shape[1]] = count
 
 
 @kernel
@@ -83,7 +87,7 @@ def gather_rows(gains: Any, curvatures: Any, weights: Any, within: Any, rows: An
     gain = curvature = weight = squares = 0.0
     for row in range(len(rows)):
         own = rows[row]
-        own.gain, own.curvature = gains[row], curvatures[row]
+        own.gain, own.curvature, own.spare = gains[row], curvatures[row], 0
         own.weight = weights[row] if len(weights) else 1.0
         within[row >> 6] &= ~(np.uint64(own.curvature == 0) << np.uint64(row & 63))
         counts = within[row >> 6] >> np.uint64(row & 63) & np.uint64(1)
@@ -102,32 +106,31 @@ def gather_rows(gains: Any, curvatures: Any, weights: Any, within: Any, rows: An
 @kernel
 def fill_histograms(cells: Any, rows: Any, bits: Any, histograms: Any, totals: Any) -> None:
     """Adds `rows[r]`, the sums of one row, to the histogram and the total of each set of `bits` that holds it."""
-    starts, bins, usual, spans = cells
-    for index in range(len(bits)):
-        histogram, total = histograms[index], totals[index]
-        for word in range(bits.shape[1]):
-            left = bits[index, word]
-            while left:
-                row = np.uint64(word * 64) + trailing_zeros(left)
-                left &= left - np.uint64(1)
-                gain, curvature, weight = rows[row].gain, rows[row].curvature, rows[row].weight
-                total.gain += gain
-                total.curvature += curvature
-                total.weight += weight
-                for cell in range(starts[row], starts[row + np.uint64(1)]):
-                    sums = histogram[bins[cell]]
-                    sums.gain += gain
-                    sums.curvature += curvature
-                    sums.weight += weight
-        for column in range(len(spans)):
-            gain, curvature, weight = total.gain, total.curvature, total.weight
-            for place in range(spans[column].start, spans[column].missing + 1):
-                gain -= histogram[place].gain
-                curvature -= histogram[place].curvature
-                weight -= histogram[place].weight
-            if weight > 1e-10 * total.weight:  # or else it is rounding
-                sums = histogram[usual[column]]
-                sums.gain, sums.curvature, sums.weight = gain, max(curvature, 0.0), weight
+    blocks, all_starts, bins, usual, spans = cells
+    for block in range(len(all_starts)):
+        starts, first = all_starts[block], spans[blocks[block]].start
+        for index in range(len(bits)):
+            histogram, part, total = histograms[index], histograms[index, first:], totals[index]
+            gain = curvature = weight = 0.0
+            for word in range(bits.shape[1]):
+                left = bits[index, word]
+                while left:
+                    row = np.uint64(word * 64) + trailing_zeros(left)
+                    left &= left - np.uint64(1)
+                    own = rows[row]
+                    gain, curvature, weight = gain + own.gain, curvature + own.curvature, weight + own.weight
+                    for cell in range(starts[row], starts[row + np.uint64(1)]):
+                        add_fields(part[bins[cell]], own)
+            total.gain, total.curvature, total.weight = gain, curvature, weight
+            for column in range(blocks[block], blocks[block + 1]):
+                gain, curvature, weight = total.gain, total.curvature, total.weight
+                for place in range(np.uint64(spans[column].start), np.uint64(spans[column].missing + 1)):
+                    gain -= histogram[place].gain
+                    curvature -= histogram[place].curvature
+                    weight -= histogram[place].weight
+                if weight > 1e-10 * total.weight:  # or else it is rounding
+                    sums = histogram[usual[column]]
+                    sums.gain, sums.curvature, sums.weight = gain, max(curvature, 0.0), weight
 
 
 @kernel

@@ -22,7 +22,6 @@ from rulewright_learners.pipeline.lesson import Lesson
 from rulewright_learners.pipeline.problem import Problem, case_weights
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.pipeline.teachers import is_fitted, outside_means
-from rulewright_learners.random_rules.settings import MANY_CLASSES
 from rulewright_learners.random_rules.teaching import teach
 
 # Where the labels give no rule, the teacher must make held-out rows so many times as likely as the base rate does.
@@ -44,10 +43,7 @@ def distilled(
     real, is_ours = problem.sample, isinstance(problem.teacher, str)
     plain = Lesson.of(problem, real)
     first = Selected(select(plain), plain)
-    too_large = len(real) > 2 * SETTINGS.teachers_worth or (
-        problem.positive is None and real.n_classes > MANY_CLASSES
-    )
-    if problem.teacher is None or (is_ours and too_large) or problem.fitting.out_of_time():
+    if not problem.has_teacher or problem.fitting.out_of_time():
         return first
     unordered = real if real.times is None else attrs.evolve(real, times=None)
     if not (splits := list(trial_folds(unordered, SETTINGS.members, problem.seed % 2**32))):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import cycle, islice
+from typing import Any
 
 import attrs
 import numpy as np
@@ -37,8 +38,8 @@ class Lesson:
     label_share: float = 1.0
     noise: float = 1.0
     hints: Sequence[Body] = ()
-    #: Candidates that a selector keeps from one search on this lesson for the next.
-    kept: list[Body] = attrs.field(factory=list, init=False)
+    #: What a selector keeps from one search on this lesson for the next.
+    kept: dict[object, Any] = attrs.field(factory=dict, init=False)
 
     @classmethod
     def of(cls, problem: Problem, rows: Examples) -> Lesson:

@@ -17,6 +17,7 @@ from rulewright.pipeline.constraints import Constraints
 from rulewright.search import Examples, Refiner
 from rulewright_learners.lists import FindRule
 from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_learners.random_rules.settings import MANY_CLASSES
 
 _TAIL = 0.005
 
@@ -45,9 +46,18 @@ class Problem:
     def on(self, part: Observations[Examples]) -> Problem:
         """The same problem for a trial on some of the rows."""
         share = part.rows.total_weight / self.seen.rows.total_weight
+        fitting, teacher = self.fitting.for_trial(), self.teacher if self.has_teacher else None
         return attrs.evolve(
-            self, seen=part, fitting=self.fitting.for_trial(), min_support=self.min_support * share
+            self, seen=part, fitting=fitting, teacher=teacher, min_support=self.min_support * share
         )
+
+    @property
+    def has_teacher(self) -> bool:
+        """Ours is not asked where the labels far outweigh it, or where it would need too many rules."""
+        if not isinstance(self.teacher, str):
+            return self.teacher is not None
+        many_classes = self.positive is None and self.seen.rows.n_classes > MANY_CLASSES
+        return len(self.sample) <= 2 * SETTINGS.teachers_worth and not many_classes
 
     @cached_property
     def sample(self) -> Examples:

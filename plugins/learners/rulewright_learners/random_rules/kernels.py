@@ -205,9 +205,11 @@ def add_votes(codes: Any, tests: Any, outputs: Any, votes: Any, mask: Any, score
 
 @kernel
 def _add(scores: Any, mask: Any, inside: float, outside: float) -> None:
-    covered, uncovered = np.float32(inside), np.float32(outside)
+    more, uncovered = np.float32(inside - outside), np.float32(outside)
     for i in range(len(scores)):
-        scores[i] += covered if mask[i] else uncovered
+        scores[i] += uncovered + more * np.float32(
+            mask[i]
+        )  # a choice between two numbers takes thrice as long
 
 
 @kernel

@@ -8,6 +8,8 @@ from rulewright.data import Floats
 from rulewright.runtime.jit import kernel, trailing_zeros
 
 _ONE = np.uint64(1)
+# Neighbouring rows are summed in different lanes, so that an addition need not wait for the one before.
+_LANES = 4
 
 
 class Rating(NamedTuple):
@@ -71,8 +73,9 @@ def best_places(bits: Any, rows: Any, now: Any, rating: Any, out: Any) -> None:
         now,
         rating,
     )
-    taken, touched = np.zeros(counts.shape), np.zeros(len(counts), np.bool_)
-    own, left = np.empty(len(prior)), np.empty(len(prior))
+    lanes, width = _LANES if len(prior) == 2 else 1, labels.shape[1]
+    by_lane, touched = np.zeros((lanes * len(counts), len(prior))), np.zeros(len(counts), np.bool_)
+    own, left, taken = np.empty(len(prior)), np.empty(len(prior)), by_lane[: len(counts)]
     for rule in range(len(bits)):
         first = whole = 0.0
         for word in range(bits.shape[1]):
@@ -82,8 +85,16 @@ def best_places(bits: Any, rows: Any, now: Any, rating: Any, out: Any) -> None:
                 covered &= covered - _ONE
                 position = positions[row]
                 touched[position] = True
-                for entry in range(labels.shape[1]):
-                    taken[position, labels[row, entry]] += weights[row, entry]
+                slot = position + (row & np.uint64(lanes - 1)) * np.uint64(len(counts))
+                by_lane[slot, labels[row, 0]] += weights[row, 0]
+                if width > 1:  # a loop would take twice as long for the usual one or two
+                    by_lane[slot, labels[row, 1]] += weights[row, 1]
+                    for entry in range(2, width):
+                        by_lane[slot, labels[row, entry]] += weights[row, entry]
+        for slot in range(len(counts), len(by_lane)):
+            for label in range(len(prior)):
+                taken[slot % len(counts), label] += by_lane[slot, label]
+                by_lane[slot, label] = 0
         for position in range(len(counts) if contrary else 0):
             first, whole = first + taken[position, 0], whole + taken[position, 0] + taken[position, 1]
         side, change, weight = np.sign(first * (prior[0] + prior[-1]) - prior[0] * whole), 0.0, 0.0

@@ -159,8 +159,10 @@ class ListSearch:
             curvatures = np.abs(gains)
             if np.maximum(gains, 0).sum() < self._penalty * (1 + SETTINGS.rule_share):
                 return []
+        # Seeds are many. Where a teacher is yet to come, it is enough to find the pairs that tell together.
+        in_pairs = stems != [()] and lesson.problem.has_teacher and not lesson.taught
         growth = Growth(
-            max_conditions=_FIRST_LENGTH + 2 * (not self._for_risks),
+            max_conditions=2 if in_pairs else _FIRST_LENGTH + 2 * (not self._for_risks),
             signs=(1, -1) if self._for_risks and lesson.problem.positive is not None else (sign,),
             exponents=SETTINGS.exponents if stems == [()] else (0.5,),
             starts=SETTINGS.starts // 2 if stems == [()] else 1,

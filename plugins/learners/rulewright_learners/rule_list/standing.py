@@ -56,11 +56,11 @@ class Rows:
         return cls(lesson, np.ascontiguousarray(labels, np.uint32), np.ascontiguousarray(weights), rating)
 
     def of_class(self, label: int) -> Floats:
-        return np.asarray((self.weights * (self.labels == label)).sum(axis=1))
+        return np.asarray(np.einsum("ij,ij->i", self.weights, self.labels == label))
 
     @cached_property
     def totals(self) -> Floats:
-        return np.asarray(self.weights.sum(axis=1))
+        return np.asarray(np.einsum("ij->i", self.weights))
 
     def sides(self, bits: Bits) -> Floats:
         first, whole = sums(bits, np.column_stack([self.of_class(0), self.totals])).T

@@ -13,7 +13,7 @@ from rulewright.data import Floats
 from rulewright.literals import short_between
 from rulewright.models.rules import Body
 from rulewright.search import Examples
-from rulewright_learners.bits import Bits, sums, unpacked
+from rulewright_learners.bits import Bits, packed, sums, unpacked
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.problem import case_weights
 from rulewright_learners.pipeline.thresholds import is_fixed
@@ -52,11 +52,13 @@ class Tally:
             case_weights(real),
             1.0 * (real.labels == positive),
         )
-        self.by_row = np.zeros((len(chances), len(Counts._fields)))
         taught = worth_by_row(lesson.examples, chances, real, positive), chances, np.ones(len(chances))
-        self.by_row[:, :3] = lesson.weights[:, None] * np.column_stack(taught)
+        #: The value, the positives and the weight, as taught.
+        self.by_row = lesson.weights[:, None] * np.column_stack(taught)
         values = worth_by_row(real, hits, real, positive)
-        self.by_row[: len(real), 3:] = weights[:, None] * np.column_stack([values, hits, np.ones(len(real))])
+        self._real = weights[:, None] * np.column_stack([values, hits, np.ones(len(real))])
+        self._is_real, self._is_taught = packed(np.arange(len(chances)) < len(real)), bool(lesson.taught)
+        self._everything = lesson.grower.bits(())
         self.has_amounts = real.amounts is not None
         self._spread = float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
         # Rows that weigh more are less evidence for their weight.
@@ -66,9 +68,11 @@ class Tally:
         ]
         self._rate = float(np.average(hits, weights=weights))
 
-    def count(self, bits: Bits) -> Counts:
+    def count(self, bits: Bits, within: Bits | None = None) -> Counts:
         """Of one set of rows, or of several."""
-        totals = sums(np.atleast_2d(bits), self.by_row).T
+        sets, within = np.atleast_2d(bits), self._everything if within is None else within
+        real = sums(sets, self._real, within & self._is_real)
+        totals = np.hstack([sums(sets, self.by_row, within) if self._is_taught else real, real]).T
         return Counts(*(totals if bits.ndim > 1 else totals[:, 0]))
 
     def noise(self, counts: Counts) -> Floats:

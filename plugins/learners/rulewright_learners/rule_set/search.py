@@ -20,7 +20,8 @@ from rulewright_learners.growing import Growth
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.lesson import stems_of
 from rulewright_learners.pipeline.settings import SETTINGS
-from rulewright_learners.rule_set.counting import Counts, Tally, alone, cut_to_size
+from rulewright_learners.rule_set.counting import Counts, alone, cut_to_size
+from rulewright_learners.rule_set.pool import Pool
 
 Merit = Callable[[Counts], Floats]
 
@@ -37,15 +38,17 @@ class Goal:
 
 class SetSearch:
     def __init__(self, lesson: Lesson, goal: Goal) -> None:
-        self._lesson, self._goal, self._tally = lesson, goal, Tally(lesson)
+        self._pool: Pool = lesson.kept.get(Pool) or lesson.kept.setdefault(Pool, Pool(lesson))
+        self._lesson, self._goal, self._tally, self._bodies = (
+            lesson,
+            goal,
+            self._pool.tally,
+            self._pool.bodies,
+        )
         self._everything, self._out_of_time = lesson.grower.bits(()), lesson.problem.fitting.out_of_time
-        self._whole = self._tally.count(self._everything)
-        self._bodies = [rule.conditions for rule in lesson.problem.fitting.pinned]
-        self._bits, self._sizes = lesson.bits(self._bodies), np.zeros(len(self._bodies))
-        self._members, self._n_pinned = list(range(len(self._bodies))), len(self._bodies)
-        self._counted = self._everything, np.empty((len(Counts._fields), 0))
-        self._offer([*lesson.hints, *lesson.kept])
-        values, _, weights = self._tally.by_row.T[:3]
+        self._whole, self._n_pinned = self._tally.count(self._everything), len(lesson.problem.fitting.pinned)
+        self._members = list(range(self._n_pinned))
+        values, _, weights = self._tally.by_row.T
         self._top_price = max(1.0, float((values / weights).max()))
         start = goal.min_precision or min(0.5, 2 * float(self._whole.hits / self._whole.rows))
         self._level = float(logit(np.clip(start / self._top_price, 1e-9, 0.99))) - bool(goal.min_precision)
@@ -60,7 +63,7 @@ class SetSearch:
         for turn in range(_ROUNDS):
             if turn and self._out_of_time():
                 break
-            self._sweep(self._over_price, grow)
+            self._sweep(self._over_price, grow and turn % 2 == 0)  # rules grown at one price serve the next
             met = bool(self._shortfall(self._state()) <= 0)
             step *= 0.5 if was_met not in (None, met) else 1
             self._level, was_met = self._level + (-step if met else step), met
@@ -72,7 +75,6 @@ class SetSearch:
             pass
         if self._goal.max_share and grow:
             self._fill_budget()
-        self._lesson.kept[:] = self._bodies[self._n_pinned :]
         return self.chosen
 
     def at_other_prices(self, shifts: Sequence[float]) -> list[list[Body]]:
@@ -86,10 +88,10 @@ class SetSearch:
 
     def most_precise(self) -> list[Body]:
         """The one rule that is surest to be precise and keeps to the budget, or none if none is beyond chance."""
-        counts, state = self._tally.count(self._bits & self._free()), self._state()
-        allowed = self._allowed(counts, self._tally.count(self._free())) & (self._sizes > 0)
+        counts, state = self._pool.among(self._free()), self._state()
+        allowed = self._allowed(counts, self._tally.count(self._free())) & (self._pool.sizes > 0)
         allowed &= counts.real_rows + state.real_rows <= (self._goal.max_share or 1) * self._whole.real_rows
-        assured = (counts.value - self._sizes * self._tally.noise(counts)) / (counts.rows + 1e-300)
+        assured = (counts.value - self._pool.sizes * self._tally.noise(counts)) / (counts.rows + 1e-300)
         return [self._bodies[np.where(allowed, assured, -np.inf).argmax()]] if allowed.any() else []
 
     def _fill_budget(self) -> None:
@@ -101,11 +103,12 @@ class SetSearch:
                 self._members.remove(self._bodies.index(body, self._n_pinned))
             free = self._free()
             room = (self._goal.max_share or 1) * self._whole.real_rows - self._state().real_rows
-            added = self._among(free)
+            added = self._pool.among(free)
             worth = np.where(added.real_rows > room, added.value / (added.rows + 1e-300), 0)
             stems = [self._bodies[own] for own in np.argsort(-worth, kind="stable")[: SETTINGS.starts]]
             for stem in (*stems, body or ()):
-                self._offer(list(cut_to_size(stem, self._lesson, self._tally, free, float(room))))
+                cut = cut_to_size(stem, self._lesson, self._tally, free, float(room))
+                self._pool.offer(list(cut), self._lesson)
             self._fill_place(self._under_goal, None)
 
     @property
@@ -117,7 +120,7 @@ class SetSearch:
         members, first = self._members, self._n_pinned
         if len(members) == first:
             return False
-        own = self._tally.count(alone(self._bits[members]))
+        own = self._tally.count(alone(self._pool.bits[members]))
         useful = self._allowed(own, own.plus(self._tally.count(self._free())), members)[first:]
         if useful.all() and self._shortfall(self._state()) <= 0:
             return False
@@ -158,20 +161,20 @@ class SetSearch:
         free, state, lesson = self._free(), self._state(), self._lesson
         if regrown is not None and not (self._members and self._out_of_time()):
             self._grow(free, regrown)
-        added = self._among(free)
+        added = self._pool.among(free)
         penalty = (
             SETTINGS.caution * lesson.label_share * self._tally.noise(added)
             + SETTINGS.brevity * self._whole.value
         )
-        gains = merit(state.plus(added)) - merit(state) - self._sizes * penalty
-        gains[~self._allowed(added, self._tally.count(free)) | (self._sizes == 0)] = 0
+        gains = merit(state.plus(added)) - merit(state) - self._pool.sizes * penalty
+        gains[~self._allowed(added, self._tally.count(free)) | (self._pool.sizes == 0)] = 0
         if gains.max(initial=0) > 0:
             self._members.append(int(gains.argmax()))
         return bool(gains.max(initial=0) > 0)
 
     def _grow(self, free: Bits, body: Body) -> None:
         """New rules for the `free` rows, or variants of `body` with a condition less or more."""
-        lesson, (values, _, weights) = self._lesson, self._tally.by_row.T[:3]
+        lesson, (values, _, weights) = self._lesson, self._tally.by_row.T
         objective = Objective(
             values - self._price * weights, weights, weights, min_support=lesson.problem.min_support
         )
@@ -186,36 +189,19 @@ class SetSearch:
                 within=free,
             )
             stems = [own for own in found if len(own) == 1]
-        self._offer([*found, *lesson.propose(attrs.evolve(objective, centred=False), growth, stems, free)])
-
-    def _offer(self, bodies: Sequence[Body]) -> None:
-        known = set(map(frozenset, self._bodies))
-        new = [body for key, body in {frozenset(own): own for own in bodies}.items() if key not in known]
-        self._bodies += new
-        self._bits = np.vstack([self._bits, self._lesson.bits(new)])
-        self._sizes = np.append(self._sizes, [self._lesson.size(body) for body in new])
+        found += lesson.propose(attrs.evolve(objective, centred=False), growth, stems, free)
+        self._pool.offer(found, lesson)
 
     def _allowed(self, added: Counts, free: Counts, rules: list[int] | slice = slice(None)) -> Mask:
         """Flagging rows at random also catches some. On real rows, a rule must do clearly better than that."""
         lesson = self._lesson
-        by_chance = max(0.5, lesson.choice * lesson.label_share**2) * self._sizes[rules]
+        by_chance = max(0.5, lesson.choice * lesson.label_share**2) * self._pool.sizes[rules]
         return np.asarray(
             (self._tally.surprise(added, free) > by_chance) & (added.real_rows >= lesson.problem.min_support)
         )
 
-    def _among(self, free: Bits) -> Counts:
-        """Of each candidate's `free` rows. Only the rows that changed since the last time are counted."""
-        before, totals = self._counted
-        known, new = np.split(self._bits, [totals.shape[1]])
-        for sign, changed in ((1, free & ~before), (-1, before & ~free)):
-            if changed.any():
-                totals = totals + sign * np.array(self._tally.count(known & changed))
-        totals = np.hstack([np.where(totals > 1e-9, totals, 0), self._tally.count(new & free)])
-        self._counted = free, totals
-        return Counts(*totals)
-
     def _free(self) -> Bits:
-        return np.asarray(self._everything & ~np.bitwise_or.reduce(self._bits[self._members], axis=0))
+        return np.asarray(self._everything & ~np.bitwise_or.reduce(self._pool.bits[self._members], axis=0))
 
     def _state(self) -> Counts:
-        return self._tally.count(np.bitwise_or.reduce(self._bits[self._members], axis=0))
+        return self._tally.count(np.bitwise_or.reduce(self._pool.bits[self._members], axis=0))

@@ -17,6 +17,8 @@ from rulewright_learners.scorecard.sums import Sum, Term
 
 # So many of the most promising candidates are tried by refitting, and rules are grown for so many classes.
 _TRIES = 2
+# A promise can fall short of the gain, but hardly by half; and by less if it is scaled by that of a like rule.
+_SLACK, _SCALED_SLACK = 1.5, 1.05
 
 
 def term_of(lesson: Lesson, body: Body) -> Term | None:
@@ -127,14 +129,9 @@ class Search:
         """Adds a few rules too many, as a later one can make an earlier needless."""
         start = best
         while len(best.terms) < self._max_rules + SETTINGS.spare and not (best.terms and self._out_of_time()):
-            directions = self._directions(best)
-            for direction in directions:
-                self._grow(
-                    best, direction, [()], Growth(exponents=SETTINGS.exponents, starts=SETTINGS.starts)
-                )
-            if (longer := self._with_best(best, best)) is best or not best.terms:
-                self._grow(best, directions[0], self._lesson.next_seeds(), Growth(exponents=(0.5,), starts=1))
-                longer = self._with_best(best, longer)
+            # The candidates that were grown for one rule mostly hold the next one too.
+            longer = self._with_best(best, best) if len(best.terms) % 2 else best
+            longer = self._with_new(best) if longer is best else longer
             if longer is best:
                 break
             self._price(best := longer)
@@ -143,29 +140,42 @@ class Search:
                 best = attrs.evolve(best, noise=self._noise).refitted()
         return self._better(start, self._pruned(best))
 
+    def _with_new(self, best: Sum) -> Sum:
+        directions, longest = self._directions(best), self._lesson.problem.max_conditions
+        growth = Growth(max_conditions=longest, exponents=SETTINGS.exponents, starts=SETTINGS.starts)
+        for direction in directions:
+            self._grow(best, direction, [()], growth)
+        if (longer := self._with_best(best, best)) is best or not best.terms:
+            in_pairs = Growth(max_conditions=2, exponents=(0.5,), starts=1)
+            self._grow(best, directions[0], self._lesson.next_seeds(), in_pairs)
+            longer = self._with_best(best, longer)
+        return longer
+
     def _replaced(self, best: Sum, index: int) -> Sum:
         """With the best candidate in the place of one term, or with none, if that is better."""
         rest, coefficients = best.minus(index), best.coefficients[1 + index]
         direction = np.eye(len(coefficients))[np.abs(coefficients).argmax()]
-        growth = Growth(
-            signs=(1 if coefficients @ direction >= 0 else -1,), exponents=(0.5,), starts=SETTINGS.starts
-        )
+        signs, longest = (1 if coefficients @ direction >= 0 else -1,), self._lesson.problem.max_conditions
+        growth = Growth(max_conditions=longest, signs=signs, exponents=(0.5,), starts=SETTINGS.starts)
         self._grow(rest, direction, stems_of(best.terms[index].body), growth)
-        return self._with_best(rest, self._better(best, rest))
+        return self._with_best(rest, self._better(best, rest), (best.terms[index], rest.value - best.value))
 
-    def _with_best(self, base: Sum, to_beat: Sum) -> Sum:
-        """`base` with the best term of the pool, or else `to_beat`. The pool keeps only its best."""
+    def _with_best(self, base: Sum, to_beat: Sum, known: tuple[Term, float] | None = None) -> Sum:
+        """`base` with the best term of the pool, or else `to_beat`. The pool keeps only its best.
+
+        `known` is a term whose true gain on `base` has been found.
+        """
         taken = {frozenset(term.body) for own in (base, to_beat) for term in own.terms}
         terms = [term for key, term in self._pool.items() if key not in taken]
-        promises = base.promises(terms) / self._penalty
+        promises, slack = base.promises([*terms, known[0]] if known else terms), _SLACK
+        if known:
+            slack = min(slack, _SCALED_SLACK * known[1] / max(promises[-1], 1e-9 * self._penalty))
+        promises = promises[: len(terms)] / self._penalty
         leaders = np.argsort((np.array([term.size for term in terms]) - promises).round(6), kind="stable")
         self._pool = {frozenset(terms[index].body): terms[index] for index in leaders[: SETTINGS.pool]}
         for index in leaders[:_TRIES]:
-            # A promise can fall short of the gain, but hardly by half.
-            if (
-                1.5 * promises[index] - terms[index].size
-                > (self._net(base) - self._net(to_beat)) / self._penalty
-            ):
+            hurdle = (self._net(base) - self._net(to_beat)) / self._penalty
+            if slack * promises[index] - terms[index].size > hurdle:
                 to_beat = self._better(to_beat, base.plus(terms[index]))
         return to_beat
 
@@ -175,11 +185,7 @@ class Search:
         objective = Objective(
             gains, curvatures, lesson.weights, min_support=lesson.problem.min_support, ridge=ridge
         )
-        self._offer(
-            lesson.propose(
-                objective, attrs.evolve(growth, max_conditions=lesson.problem.max_conditions), stems
-            )
-        )
+        self._offer(lesson.propose(objective, growth, stems))
 
     def _offer(self, bodies: Iterable[Body]) -> None:
         for body in bodies:

@@ -13,7 +13,7 @@ from rulewright.data import Floats, Integers
 from rulewright.losses import Loss, Targets, scores_of
 from rulewright.models.rules import Body
 from rulewright.runtime.jit import kernel, trailing_zeros
-from rulewright_learners.bits import Bits
+from rulewright_learners.bits import Bits, packed
 
 _NEWTON_STEPS, _LONGEST_STEP = 30, 4.0
 _FROZEN = 1e14
@@ -143,13 +143,16 @@ class Sum:
         for _ in range(_NEWTON_STEPS):
             slope, hessians, _ = best._derivatives
             step = np.linalg.solve(hessians, slope.T[:, :, None])[:, :, 0].T
-            if (step * slope).sum() < settled * self.noise:
+            if (promised := (step * slope).sum()) < settled * self.noise:
                 break
             step *= stride * min(1.0, _LONGEST_STEP / np.abs(step).max())
             trials = (best._at((best.coefficients + step / 3**i).clip(lowest, highest)) for i in range(5))
             if (better := next((trial for trial in trials if trial.value < best.value), None)) is None:
                 break
-            best = better
+            # Where a whole step gains what the parabola promised, the square of the miss bounds what is left.
+            missed, best = promised / 2 - (best.value - better.value), better
+            if 9 * missed**2 < settled * self.noise * promised:
+                break
         return best
 
     def variances(self) -> Floats:
@@ -170,17 +173,21 @@ class Sum:
     def _gains(self, terms: Sequence[Term]) -> Floats:
         cells, totals = self.cells, self.coefficients.shape[1]
         weights, slopes = np.zeros((len(terms), len(cells.design))), np.zeros((len(terms), totals))
-        bits = np.array([term.bits for term in terms])
+        # Beside the intercept, a rule and its opposite gain alike, so the one with fewer rows is counted.
+        bits, n_rows = np.array([term.bits for term in terms]), len(cells.of_row)
+        is_wide = np.bitwise_count(bits).sum(axis=1) > n_rows / 2
+        bits[is_wide] ^= packed(np.ones(n_rows, dtype=bool))
         _add_by_cell(
             bits, cells.of_row, self.rows.weights, np.ascontiguousarray(self.slopes[0]), weights, slopes
         )
         unsettled, hessians, weighted = self._derivatives
-        overlaps = weighted @ (weights / np.maximum(cells.pooled.weights, 1e-300)).T
+        overlaps = (weighted / np.maximum(cells.pooled.weights, 1e-300)) @ weights.T
         stand_ins = np.linalg.inv(hessians) @ overlaps
         # The part of a term's curvature that the present terms cannot stand in for.
         own = overlaps[:, 0] - (overlaps * stand_ins).sum(axis=1)
         bounds = np.array([(term.lowest, term.highest) for term in terms])
-        slopes = (slopes - (unsettled.T[:, None] @ stand_ins)[:, 0].T).clip(bounds[:, :1], bounds[:, 1:])
+        slopes = np.where(is_wide, -1, 1)[:, None] * (slopes - (unsettled.T[:, None] @ stand_ins)[:, 0].T)
+        slopes = slopes.clip(bounds[:, :1], bounds[:, 1:])
         gains = (slopes**2 / (np.maximum(own.T, 0) + self.noise / 2 + 1e-9 * overlaps[:, 0].T)).sum(
             axis=1
         ) / 2
