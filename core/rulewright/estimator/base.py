@@ -20,7 +20,7 @@ from rulewright.components import plain_setting, restored_setting
 from rulewright.conditions import Condition
 from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table
-from rulewright.data.repeats import observations
+from rulewright.data.repeats import Observations, observations
 from rulewright.data.targets import read_amounts, read_events, read_groups, read_times, read_weights
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, DataError, ModelFileError, suggest
@@ -130,10 +130,10 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     def _with_evidence(self, predictor: Predictor, examples: Examples, fitting: Fitting) -> Predictor:
         """For a learner that gives bare rules. It is run again on parts of the rows, to measure its optimism."""
-        seen, estimated = observations(examples), getattr(self, "estimate_precision", True)
-        fitting.note(*seen.notes)
-        calibrator = Calibrator(seen)
-        if estimated:
+        calibrator = Calibrator(Observations(examples))
+        if estimated := getattr(self, "estimate_precision", True):
+            seen = observations(examples)
+            fitting.note(*seen.notes)
             twin = copy.copy(self)
             calibrator = Calibrator.tried(
                 seen, lambda part: Draft.of(twin._learn(part.as_given(), fitting.for_trial())), fitting

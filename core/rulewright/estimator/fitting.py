@@ -18,7 +18,7 @@ from rulewright.models.schema import Column, described
 from rulewright.pipeline.fitting import Fitting
 from rulewright.search import Examples
 
-_SCORED_ROWS = 20_000
+_SCORED_ROWS, _MANY_RULES = 20_000, 100
 
 
 def usable_examples(examples: Examples) -> Examples:
@@ -88,10 +88,9 @@ def described_model(model: Model, examples: Examples, fills_gaps: bool) -> Model
         examples.table, examples.weights, bodies.conditions, bodies.attribute_names, fills_gaps
     )
     bare = (attrs.evolve(own, values=()) if own.is_nominal else own for own in model.attributes)
-    # Packed rules are many, and a tenth of the rows tell their deciles well enough.
-    some = examples.take(
-        slice(None, None, len(examples) // (_SCORED_ROWS // (1 + 9 * bool(predictor.packed))) + 1)
-    )
+    # Many rules are slow to apply, and a tenth of the rows tell their deciles well enough.
+    scored = _SCORED_ROWS // (10 if len(bodies) > _MANY_RULES else 1)
+    some = examples.take(slice(None, None, len(examples) // scored + 1))
     return attrs.evolve(
         model,
         attributes=tuple(tested.get(own.name, own) for own in bare),

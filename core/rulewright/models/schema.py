@@ -54,8 +54,11 @@ class Column(Stored):
     def of_numbers(cls, cells: Floats, weights: Floats | None) -> Self:
         some = slice(None, None, len(cells) // _DESCRIBED_ROWS + 1)
         gaps, cells = float(np.average(np.isnan(cells), weights=weights)), cells[some]
-        present = cells[np.isfinite(cells)]
-        edges = np.unique(np.quantile(present, _DECILES, method="lower")) if len(present) else np.empty(0)
+        cells = np.sort(cells) if weights is None else cells  # all that follows is then quicker
+        present = np.sort(cells[np.isfinite(cells)])
+        edges = np.unique(
+            present[(_DECILES * (len(present) - 1)).astype(np.intp)] if len(present) else present
+        )
         # Rounded up, so that no one row's value is stored, and equal values stay in one bin.
         unit = 10.0 ** (np.floor(np.log10(np.ptp(edges) if len(edges) > 1 else 1)) - 4)
         edges = np.unique([float(f"{edge:.15g}") for edge in (np.floor(edges / unit) + 1) * unit])
@@ -82,8 +85,9 @@ class Column(Stored):
 
 
 def sizes_of(cells: Floats) -> list[float]:
-    sizes = np.abs(cells[np.isfinite(cells) & (cells != 0)])
-    found = [float(f"{size:.3g}") for size in np.quantile(sizes, [0.1, 0.5, 0.9])] if len(sizes) else []
+    sizes = np.sort(np.abs(cells[np.isfinite(cells) & (cells != 0)]))
+    places = (np.array([0.1, 0.5, 0.9]) * (len(sizes) - 1)).round().astype(np.intp)
+    found = [float(f"{size:.3g}") for size in sizes[places]] if len(sizes) else []
     return found if all(0 < size < np.inf for size in found) else []
 
 

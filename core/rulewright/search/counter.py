@@ -18,6 +18,8 @@ from rulewright.search.forms import SETS
 
 # Below this many cells, a step is too short to gain from threads or from kept histograms.
 _MANY_CELLS = 200_000
+# One rule's first step differs from the last one's by few rows, so there it pays much sooner.
+_MANY_FIRST_CELLS = 20_000
 
 
 @attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
@@ -61,18 +63,16 @@ class Counter:
         """The arrays last until the next call. Empty `weights` are all 1."""
         cells = self._n_columns * (len(cover.positives) + len(cover.negatives))
         least = float(min_coverage)
-        if cells < _MANY_CELLS:
-            self._kept = None
-            step = Step(cover.positives, cover.negatives, weights, least, skip_dominated, COUNT)
+        mode, positives, negatives = COUNT, cover.positives, cover.negatives
+        # Only whole counts subtract exactly, and keeping them pays only with more rows than ranks.
+        if not len(weights) and cells >= max(_MANY_CELLS if cover.conditions else _MANY_FIRST_CELLS, 2 * self._n_ranks):
+            mode, positives, negatives = self._plan(cover)
+        step = positives, negatives, weights, least, skip_dominated, mode
+        if len(self._shares) <= 1 or (mode == COUNT and cells < _MANY_CELLS):
             p, n, names = self._count_share(self._all_columns, step)
         else:
-            # Only whole counts subtract exactly, and keeping them pays only with more rows than ranks.
-            mode, positives, negatives = self._plan(
-                cover, keep=not len(weights) and cells >= 2 * self._n_ranks
-            )
-            step = Step(positives, negatives, weights, least, skip_dominated, mode)
             parts = self._threads.map(lambda span: self._count_share(span, step), self._shares)
-            p, n, names = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+            p, n, names = map(np.concatenate, zip(*parts, strict=True))
         found = Candidates(p, n, lambda index: self._catalogue.condition(*counting.unpack(names.item(index))))
         return joined(found, self._sets(cover, weights, least)) if len(self._set_columns) else found
 
@@ -81,7 +81,7 @@ class Counter:
             encoding, part = self._encoding, slice(*span)
             share = Share(encoding.codes[part], encoding.sizes[part], encoding.forms[part], span[0])
             memory = self._memory[span] = [*map(tuple, (share, Scratch.of(share), Found.of(share)))]
-        count = counting.count_candidates(memory[0], tuple(step), memory[1], memory[2])
+        count = counting.count_candidates(memory[0], step, memory[1], memory[2])
         p, n, names = memory[2]
         return p[:count], n[:count], names[:count]
 
@@ -104,12 +104,10 @@ class Counter:
 
         return Candidates(offers["gain"], offers["weight"] - offers["gain"], condition)
 
-    def _plan(self, cover: Cover, keep: bool) -> tuple[int, Rows, Rows]:
+    def _plan(self, cover: Cover) -> tuple[int, Rows, Rows]:
         """The kernel's mode, and the rows for it to count: the cover's, or the fewer that left since the last step."""
-        kept, self._kept = self._kept, cover if keep else None
-        if not keep:
-            return COUNT, cover.positives, cover.negatives
-        if kept is not None and 2 * (cover.p + cover.n) > kept.p + kept.n:
+        kept, self._kept = self._kept, cover
+        if kept is not None and 2 * (cover.p + cover.n) > kept.p + kept.n >= cover.p + cover.n:
             positives, negatives = (
                 rows_without(kept.positives, cover.positives),
                 rows_without(kept.negatives, cover.negatives),

@@ -48,18 +48,9 @@ class Share(NamedTuple):
     first: int
 
 
-class Step(NamedTuple):
-    """The rows to count: in the mode SUBTRACT, those that left since the histograms were kept.
-
-    Empty `weights` are all 1.
-    """
-
-    positives: Any
-    negatives: Any
-    weights: Any
-    min_coverage: float
-    skip_dominated: bool
-    mode: int
+#: The positives and the negatives to count, their weights, `min_coverage`, `skip_dominated`, and the mode.
+#: In the mode SUBTRACT, the rows are those that left since the histograms were kept. Empty weights are all 1.
+Step = tuple[Any, Any, Any, float, bool, int]
 
 
 class Scratch(NamedTuple):

@@ -88,15 +88,14 @@ class Catalogue:
 
     encoding: Encoding
     short_thresholds: bool = False
-    #: For each condition built: its column's codes, and its edges.
-    tests: dict[Condition, tuple[Integers, Integers]] = attrs.field(factory=dict)
+    #: For each condition built: the `numbers` of its test.
+    tests: dict[Condition, Integers] = attrs.field(factory=dict)
     _conditions: dict[tuple[int, int, Ranks], Condition] = attrs.field(factory=dict)
 
     def condition(self, column: int, form: int, ranks: Ranks) -> Condition:
         if (condition := self._conditions.get((column, form, ranks))) is None:
             condition = self.encoding.condition(column, form, ranks, self.short_thresholds)
-            edges = self.encoding.test(column, form, ranks).edges
-            self.tests[condition] = self.encoding.codes[column], np.array(edges, np.int64)
+            self.tests[condition] = self.encoding.test(column, form, ranks).numbers()
             self._conditions[column, form, ranks] = condition
         return condition
 

@@ -13,10 +13,12 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers, Mask, Table
 from rulewright.data.tables import taken_by_row
 from rulewright.runtime.jit import kernel
+from rulewright.search.forms import passing_rows, weight_of
 
 Rows = NDArray[np.uint32]
 
 _MAX_UNROLLED_ROWS = 100_000
+_NO_STEPS = np.empty((0, 2))
 _INFINITY, _UNSIGNED = np.uint64(0x7FF << 52), np.uint64(2**63 - 1)
 
 
@@ -59,7 +61,7 @@ class Examples:
         return attrs.evolve(self, table=self.table.take(rows), **taken_by_row(self, rows))
 
     def weight(self, rows: Rows) -> float:
-        return float(len(rows) if self.weights is None else _total(self.weights, rows))
+        return float(len(rows) if self.weights is None else weight_of(self.weights, rows))
 
     @cached_property
     def kernel_weights(self) -> Floats:
@@ -78,6 +80,20 @@ class Examples:
         if self.weights is None:
             return Cover(conditions, positives, negatives, float(len(positives)), float(len(negatives)))
         return Cover(conditions, positives, negatives, self.weight(positives), self.weight(negatives))
+
+    def passing(
+        self,
+        cover: Cover,
+        conditions: tuple[Condition, ...],
+        codes: Integers,
+        tests: Integers,
+        steps: Floats = _NO_STEPS,
+    ) -> Cover:
+        """The rule of these `conditions` on the rows of `cover` that pass. The rest is as for `passing_rows`."""
+        _, positives, negatives, _, _ = cover
+        rows = np.empty(len(positives) + len(negatives), np.uint32)
+        middle, end, p, n = passing_rows(codes, tests, positives, negatives, self.kernel_weights, rows, steps)
+        return Cover(conditions, rows[:middle], rows[middle:end], p, n)
 
     def against_rest(self, label: int, rows: Rows) -> Cover:
         """The empty rule, for one class against the rest of `rows`."""
@@ -104,14 +120,6 @@ class Examples:
 
     def _label_bits(self) -> NDArray[np.uint64]:
         return self.labels.astype(np.uint64) if self.n_classes else (self.labels + 0.0).view(np.uint64)
-
-
-@kernel
-def _total(weights: Any, rows: Any) -> float:
-    total = 0.0
-    for i in range(len(rows)):
-        total += weights[rows[i]]
-    return total
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulewright.data import Mask
+from rulewright.data import Integers, Mask
 from rulewright.runtime.jit import kernel
 
 #: The operator of each form, as a `Column` is asked for it.
@@ -37,6 +37,10 @@ class Test(NamedTuple):
     column: int
     edges: tuple[int, ...]
 
+    def numbers(self) -> Integers:
+        """As kernels read it: the column, the number of edges, and the edges."""
+        return np.array([self.column, len(self.edges), *self.edges], np.int64)
+
 
 def in_runs(edges: Any, n_bins: int) -> Mask:
     """For each bin, whether a test with these edges holds it."""
@@ -63,31 +67,52 @@ def _toggled(bins: Iterable[int], edges: tuple[int, ...]) -> tuple[int, ...]:
 
 
 @kernel
-def passing_rows(cells: Any, edges: Any, positives: Any, negatives: Any, weights: Any, out: Any) -> Any:
-    """Writes the positives, then the negatives, whose bin in `cells` lies in the runs of `edges`.
+def passing_rows(
+    codes: Any, tests: Any, positives: Any, negatives: Any, weights: Any, out: Any, steps: Any
+) -> Any:
+    """Writes the positives, then the negatives, that pass all `tests`, which are `Test.numbers` end to end.
 
-    Returns where each side ends, and its weight. Empty `weights` are all 1.
+    Returns where each side ends, and its weight. Empty `weights` are all 1. If `steps` has room, it gets the two
+    weights after each test.
     """
-    middle, p = _passing(cells, edges, positives, weights, out, np.uint64(0))
-    end, n = _passing(cells, edges, negatives, weights, out, middle)
-    return middle, end, p, n
+    middle, p = _passing(codes, tests, positives, weights, out, steps[:, 0])
+    count, n = _passing(codes, tests, negatives, weights, out[middle:], steps[:, 1])
+    return middle, middle + count, p, n
 
 
 @kernel
-def _passing(cells: Any, edges: Any, rows: Any, weights: Any, passing: Any, start: Any) -> Any:
-    end = start
-    if len(edges) == 2:
-        low, high = edges[0], edges[1]
-        for i in range(len(rows)):
-            cell, passing[end] = np.int64(cells[rows[i]]), rows[i]
-            end += np.uint64((cell >= low) & (cell < high))
-    else:
-        for i in range(len(rows)):
-            cell, passing[end], crossed = np.int64(cells[rows[i]]), rows[i], 0
-            for edge in range(len(edges)):
-                crossed += cell >= edges[edge]
-            end += np.uint64(crossed & 1)
-    total = 0.0 if len(weights) else np.float64(end - start)
-    for place in range(start, end if len(weights) else start):
-        total += weights[passing[place]]
-    return end, total
+def _passing(codes: Any, tests: Any, rows: Any, weights: Any, passing: Any, steps: Any) -> Any:
+    at, step, count, total = 0, 0, np.uint64(len(rows)), 0.0
+    while at < len(tests):
+        cells, edges, end = codes[tests[at]], tests[at + 2 : at + 2 + tests[at + 1]], np.uint64(0)
+        if len(edges) == 2:
+            low, width = edges[0], np.uint64(edges[1] - edges[0])
+            for i in range(count):
+                passing[end] = row = rows[i]
+                end += np.uint64(np.uint64(np.int64(cells[row]) - low) < width)
+        else:
+            for i in range(count):
+                passing[end] = row = rows[i]
+                crossed = 0
+                for edge in range(len(edges)):
+                    crossed += np.int64(cells[row]) >= edges[edge]
+                end += np.uint64(crossed & 1)
+        at, rows, count = at + 2 + len(edges), passing, end
+        if at == len(tests) or len(steps):
+            total = weight_of(weights, passing[:count]) if len(weights) else np.float64(count)
+            if len(steps):
+                steps[step], step = total, step + 1
+    return np.int64(count), total
+
+
+@kernel
+def weight_of(weights: Any, rows: Any) -> float:
+    """In four sums, so that an addition need not wait for the one before."""
+    a = b = c = d = 0.0
+    whole = len(rows) // 4 * 4
+    for i in range(np.uint64(0), np.uint64(whole), np.uint64(4)):
+        a, b = a + weights[rows[i]], b + weights[rows[i + np.uint64(1)]]
+        c, d = c + weights[rows[i + np.uint64(2)]], d + weights[rows[i + np.uint64(3)]]
+    for row in rows[whole:]:
+        a += weights[row]
+    return a + b + c + d

@@ -3,13 +3,14 @@
 import copy
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Protocol
 
 import attrs
 import numpy as np
 
 from rulewright.conditions import Condition
-from rulewright.data import Floats
+from rulewright.data import Floats, Integers
 from rulewright.errors import RulewrightError
 from rulewright.heuristics import Heuristic
 from rulewright.runtime.threads import Threads
@@ -18,7 +19,6 @@ from rulewright.search.counter import Candidates, Counter, joined
 from rulewright.search.counting import pick_best, rows_without
 from rulewright.search.encoding import Catalogue, Encoding, encode
 from rulewright.search.examples import Cover, Examples, Rows
-from rulewright.search.forms import passing_rows
 from rulewright.search.objective import Objective
 from rulewright.search.refiners import ColumnRefiner, Refiner
 
@@ -88,19 +88,36 @@ class SearchSpace:
         return space
 
     def refine(self, cover: Cover, condition: Condition) -> Cover:
-        conditions, positives, negatives, _, _ = cover
-        if (test := self._catalogue.tests.get(condition)) is None:
-            covered = condition.covers(self.examples.table)
-            positives, negatives = (rows[covered[rows]] for rows in (positives, negatives))
-            return self.examples.cover(positives, negatives, (*conditions, condition))
-        rows = np.empty(len(positives) + len(negatives), np.uint32)
-        middle, end, p, n = passing_rows(*test, positives, negatives, self.examples.kernel_weights, rows)
-        return Cover((*conditions, condition), rows[:middle], rows[middle:end], p, n)
+        conditions, catalogue = (*cover.conditions, condition), self._catalogue
+        if (test := catalogue.tests.get(condition)) is not None:
+            return self.examples.passing(cover, conditions, catalogue.encoding.codes, test)
+        covered = condition.covers(self.examples.table)
+        positives, negatives = (rows[covered[rows]] for rows in (cover.positives, cover.negatives))
+        return self.examples.cover(positives, negatives, conditions)
 
     def apply(self, cover: Cover, conditions: Iterable[Condition]) -> Cover:
-        for condition in conditions:
-            cover = self.refine(cover, condition)
-        return cover
+        conditions = tuple(conditions)
+        if (tests := self._tests(conditions)) is None:
+            return reduce(self.refine, conditions, cover)
+        return self.examples.passing(cover, cover.conditions + conditions, self.encoding.codes, tests)
+
+    def counts_along(self, cover: Cover, conditions: Sequence[Condition]) -> Floats:
+        """p and n after each of these conditions in turn."""
+        steps = np.empty((len(conditions), 2))
+        if (tests := self._tests(conditions)) is not None:
+            self.examples.passing(cover, (), self.encoding.codes, tests, steps)
+        else:
+            for step, condition in zip(steps, conditions, strict=True):
+                cover = self.refine(cover, condition)
+                step[:] = cover.p, cover.n
+        return steps
+
+    def _tests(self, conditions: Sequence[Condition]) -> Integers | None:
+        """None unless there are some, and all came from the encoding."""
+        try:
+            return np.concatenate([self._catalogue.tests[own] for own in conditions]) if conditions else None
+        except KeyError:
+            return None
 
     def without(self, cover: Cover, covered: Cover) -> Cover:
         """The empty rule on the rows of `cover` that `covered`, a refinement of it, leaves."""

@@ -57,22 +57,23 @@ class Labels(FirstMatch):
         rules, rows = model.with_default(), np.ones((len(model.rules) + 1, len(model.classes)))
         if None in self.risks if self.risks else any(rule.evidence is None for rule in rules):
             return None
-        for index, label in enumerate(model.label_indices() if rows.shape[1] > 1 else ()):
-            row, rule = rows[index], rules[index]
-            if self.risks and (risk := self.risks[index]) is not None:
-                row[:] = [risk if own == model.positive else 1 - risk for own in model.classes]
-            elif rule.evidence is None or np.isnan(rule.expected_precision):
-                row[:] = np.add(rule.evidence.counts if rule.evidence else 0, 1 / len(row))
-                row /= row.sum()
-            else:
-                row[:] = np.add(rule.evidence.counts, 1 / len(row))
-                row[label] = 0
-                row *= (1 - rule.expected_precision) / row.sum()
-                row[label] = rule.expected_precision
-            if self.class_weights is not None:
-                row[:] = row * self.class_weights + 1e-300
-                row /= row.sum()
-            _make_lead(row, label)
+        if rows.shape[1] == 1:
+            return rows
+        labels = model.label_indices()
+        own = np.arange(rows.shape[1]) == np.array(labels)[:, None]
+        if self.risks:
+            risks = np.array(self.risks, np.float64)[:, None]
+            rows = np.where(np.arange(rows.shape[1]) == model.classes.index(model.positive), risks, 1 - risks)
+        else:
+            counts = np.array([rule.evidence.counts for rule in rules if rule.evidence]) + 1 / rows.shape[1]
+            expected, others = np.array([[rule.expected_precision] for rule in rules]), counts * ~own
+            rows = np.where(own, expected, others * ((1 - expected) / others.sum(axis=1, keepdims=True)))
+            rows = np.where(np.isnan(expected), counts / counts.sum(axis=1, keepdims=True), rows)
+        if self.class_weights is not None:
+            rows = rows * self.class_weights + 1e-300
+            rows /= rows.sum(axis=1, keepdims=True)
+        for index in np.flatnonzero((rows * ~own).max(axis=1) >= rows[own]):
+            _make_lead(rows[index], labels[index])
         return rows
 
     def with_columns(self, model: Predictor, frame: pd.DataFrame) -> pd.DataFrame:
@@ -243,9 +244,6 @@ def _make_lead(row: Floats, label: int) -> None:
     """Evens out the other classes until `label` leads. Its own share is raised only if it is below 1/classes."""
     margin = 1e-6
     others = np.arange(len(row)) != label
-    rival = row[others].max()
-    if row[label] > rival:
-        return
     lead = max(row[label], 1 / len(row) + margin)
     shares, even = row[others] / row[others].sum() * (1 - lead), (1 - lead) / (len(row) - 1)
     if shares.max() >= lead:

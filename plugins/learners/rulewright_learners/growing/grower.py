@@ -177,7 +177,7 @@ class Grower:
     def _covers(self, condition: Condition) -> Any:
         if (test := self._catalogue.tests.get(condition)) is None:
             return condition.covers(self.examples.table)
-        codes, edges = test
+        codes, edges = self.encoding.codes[test.item(0)], test[2:]
         if len(edges) == 2:
             return (codes >= edges.item(0)) & (codes <= edges.item(1) - 1)
         return forms.in_runs(edges, MAX_BINS + 1).take(codes)

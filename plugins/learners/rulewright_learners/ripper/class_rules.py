@@ -1,6 +1,6 @@
 """RIPPER for one class: build a rule set, then optimise it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from rulewright.models.rules import Body
 from rulewright.search import Cover, SearchSpace
 from rulewright.search.examples import Rows
 from rulewright_learners.ripper.description_length import Coder
-from rulewright_learners.ripper.sampling import Splitter, covered_weights, outside
+from rulewright_learners.ripper.sampling import Splitter, outside
 from rulewright_learners.ripper.settings import Settings
 
 
@@ -37,11 +37,6 @@ class _Rule(NamedTuple):
     cover: Cover
     rows: Rows
 
-    def added_to(self, covered: Mask) -> Mask:
-        covered = covered.copy()
-        covered.put(self.rows, True)
-        return covered
-
 
 class ClassRules:
     """`examples` are the positives and negatives left for this class."""
@@ -52,8 +47,6 @@ class ClassRules:
         self._outside = partial(outside, space.examples)
         self._coder = Coder(examples.p, examples.n, space.encoding.n_tests, task.settings.redundancy)
         self._nothing = np.zeros(len(space.examples), dtype=bool)
-        self._positive = self._nothing.copy()
-        self._positive[examples.positives] = True
         self._rules: list[_Rule] = []
 
     @property
@@ -70,8 +63,9 @@ class ClassRules:
         """Adds rules for the positives that are not yet covered."""
         covered = self.covered()
         rule_bits = sum(rule.bits for rule in self._rules)
-        shortest = rule_bits + self._error_bits(covered)
-        while (left := self._outside(self._examples, covered)).p > 0 and not self._task.out_of_time():
+        left = self._outside(self._examples, covered)
+        shortest = rule_bits + self._error_bits(left.p, left.n)
+        while left.p > 0 and not self._task.out_of_time():
             growing, pruning = self._task.split(left) if self._task.split else (left, None)
             body = self._task.grow(growing)
             if pruning is not None:
@@ -84,7 +78,8 @@ class ClassRules:
                 return
             covered.put(rule.rows, True)
             rule_bits += rule.bits
-            length = rule_bits + self._error_bits(covered)
+            left = self._outside(left, covered)
+            length = rule_bits + self._error_bits(left.p, left.n)
             shortest = min(shortest, length)
             if length > shortest + self._task.settings.max_surplus_bits:
                 return
@@ -108,44 +103,43 @@ class ClassRules:
                     rivals[body] = self._rule(body)
             winner = old
             if len(rivals) > 1:
-                others = earlier | later
-                winner = min(
-                    rivals.values(), key=lambda own: own.bits + self._error_bits(own.added_to(others))
-                )
+                winner = self._shortest(rivals.values(), earlier | later)
             self._rules[position] = winner
             earlier.put(winner.rows, True)
 
     def reduce(self) -> None:
         """Deletes, from the last up, each rule that lengthens the description or is wrong half the time."""
         times_earlier, later = self._times_covered(), self._nothing.copy()
-        bits_with_all = self._error_bits(times_earlier > 0)
+        _, _, _, p, n = self._outside(self._examples, times_earlier > 0)
         for position in reversed(range(len(self._rules))):
             rule = self._rules[position]
             times_earlier[rule.rows] -= 1
-            earlier = times_earlier > 0
-            others = earlier | later
-            own = self._outside(rule.cover, earlier)
-            bits_without = self._error_bits(others)
-            if own.p <= own.n or bits_without <= rule.bits + bits_with_all:
+            own = self._outside(rule.cover, times_earlier > 0)
+            alone = self._outside(own, later)
+            bits_without = self._error_bits(p + alone.p, n + alone.n)
+            if own.p <= own.n or bits_without <= rule.bits + self._error_bits(p, n):
                 del self._rules[position]
-                bits_with_all = bits_without
+                p, n = p + alone.p, n + alone.n
             else:
                 later.put(rule.rows, True)
 
+    def _shortest(self, rivals: Iterable[_Rule], others: Mask) -> _Rule:
+        """The one with the shortest description, beside the rules that cover these `others`."""
+        left = self._outside(self._examples, others)
+
+        def length(rule: _Rule) -> float:
+            own = self._outside(rule.cover, others)
+            return rule.bits + self._error_bits(left.p - own.p, left.n - own.n)
+
+        return min(rivals, key=length)
+
     def _pruned(self, body: Body, pruning: Cover, for_accuracy: bool) -> Body:
         """The prefix that does best on the pruning set, by Laplace's estimate or by the set's accuracy."""
-
-        def worth(cover: Cover) -> float:
-            return cover.p - cover.n if for_accuracy else (cover.p + 1) / (cover.p + cover.n + 2)
-
-        best, best_worth = body, worth(pruning)
-        for condition in body if len(body) > 1 else ():
-            pruning = self._space.refine(pruning, condition)
-            if (own := worth(pruning)) > best_worth:
-                best, best_worth = pruning.conditions, own
-            if not pruning.p and not pruning.n:  # longer prefixes are worth the same
-                break
-        return best
+        if len(body) <= 1:
+            return body
+        counts = [(pruning.p, pruning.n), *self._space.counts_along(pruning, body).tolist()]
+        worths = [p - n if for_accuracy else (p + 1) / (p + n + 2) for p, n in counts]
+        return body[: worths.index(max(worths))] or body
 
     def _rule(self, body: Body) -> _Rule:
         body = without_redundant(body)
@@ -160,5 +154,6 @@ class ClassRules:
         rows = np.concatenate([np.empty(0, np.uint32), *(rule.rows for rule in self._rules)])
         return np.bincount(rows, minlength=len(self._nothing)).astype(np.uint32)
 
-    def _error_bits(self, covered: Mask) -> float:
-        return self._coder.error_bits(*covered_weights(self._space.examples, covered, self._positive))
+    def _error_bits(self, p_left: float, n_left: float) -> float:
+        """For a rule set that leaves so much uncovered."""
+        return self._coder.error_bits(max(self._examples.p - p_left, 0), max(self._examples.n - n_left, 0))

@@ -64,6 +64,7 @@ class RipperClassifier(ListClassifier):
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         seen = observations(examples)
+        fitting.note(*seen.notes)
         with Threads(self.n_jobs) as threads:
             task = self._task(seen.rows.take(seen.rows.order), fitting, threads)
             draft = self._cover_classes(task)
@@ -71,7 +72,7 @@ class RipperClassifier(ListClassifier):
 
     def _task(self, shuffled: Examples, fitting: Fitting, threads: Threads) -> Task:
         refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)
-        kind = SampledSpace if len(shuffled) > self._tuned.ample_rows else SearchSpace
+        kind = SampledSpace if len(shuffled) > self._tuned.min_sampled_rows else SearchSpace
         space = kind(shuffled, refiners, max_bins=self.max_bins, short_thresholds=True, threads=threads)
         if isinstance(space, SampledSpace):
             space.settings = self._tuned

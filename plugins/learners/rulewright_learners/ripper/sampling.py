@@ -10,11 +10,10 @@ from rulewright.data.splits import trial_folds
 from rulewright.runtime.jit import kernel
 from rulewright.search import Candidates, Cover, Examples, SearchSpace
 from rulewright.search.examples import Rows
-from rulewright.search.forms import passing_rows
+from rulewright.search.forms import Test
 from rulewright_learners.ripper.settings import Settings
 
-# The edges of a test that only zero passes.
-_ZERO = np.array([0, 1])
+_IS_ZERO = Test(0, (0, 1)).numbers()
 
 
 class SampledSpace(SearchSpace):
@@ -26,11 +25,13 @@ class SampledSpace(SearchSpace):
     settings: Settings
 
     def candidates(self, cover: Cover, **limits: Any) -> Candidates:
-        share, least = self.settings.ample_rows / len(self.examples), self.settings.min_sampled_rows
-        if not (cover.p and cover.n):
+        settings, (_, positives, negatives, _, _) = self.settings, cover
+        share, least = settings.ample_rows / len(self.examples), settings.min_sampled_rows
+        if len(positives) <= least >= len(negatives) or not (cover.p and cover.n):
             return super().candidates(cover, **limits)
         positives, negatives = (
-            rows[: max(least, int(share * len(rows)))] for rows in (cover.positives, cover.negatives)
+            rows[: max(least, min(int(share * len(rows)), settings.max_imbalance * len(others)))]
+            for rows, others in ((positives, negatives), (negatives, positives))
         )
         sample = self.examples.cover(positives, negatives, cover.conditions)
         found = super().candidates(sample, **limits)
@@ -44,7 +45,7 @@ class Splitter:
     """
 
     def __init__(self, examples: Examples, settings: Settings, rng: np.random.Generator) -> None:
-        self._examples, self._ample_rows, self._rng = examples, settings.ample_rows, rng
+        self._examples, self._many_rows, self._rng = examples, settings.min_sampled_rows, rng
         self._folds: list[list[Mask]] | None = None
         if examples.groups is not None or examples.times is not None:
             # With times, two folds make three periods, and only the first fold holds out the latest.
@@ -65,7 +66,7 @@ class Splitter:
         return self._examples.cover(grow_p, grow_n), self._examples.cover(prune_p, prune_n)
 
     def _parts(self, rows: Rows) -> tuple[Rows, Rows]:
-        if len(rows) <= self._ample_rows:
+        if len(rows) <= self._many_rows:
             parted = np.empty(len(rows) + 2, np.uint32)
             size = _draw_third(rows, self._rng.random(len(rows), np.float32), parted)
             return parted[size + 1 : -1], parted[:size]
@@ -75,29 +76,7 @@ class Splitter:
 
 def outside(examples: Examples, cover: Cover, covered: Mask) -> Cover:
     """The empty rule on those rows of `cover` that are not `covered`."""
-    rows, weights = np.empty(len(cover.positives) + len(cover.negatives), np.uint32), examples.kernel_weights
-    middle, end, p, n = passing_rows(
-        covered.view(np.uint8), _ZERO, cover.positives, cover.negatives, weights, rows
-    )
-    return Cover((), rows[:middle], rows[middle:end], p, n)
-
-
-def covered_weights(examples: Examples, covered: Mask, positive: Mask) -> tuple[float, float]:
-    """Of the covered rows that are positive, and of the others."""
-    if examples.weights is None:
-        p = np.count_nonzero(covered & positive)
-        return float(p), float(np.count_nonzero(covered) - p)
-    weights: tuple[float, float] = _weights(covered, positive, examples.weights)
-    return weights
-
-
-@kernel
-def _weights(covered: Any, positive: Any, weights: Any) -> Any:
-    p = n = 0.0
-    for row in range(len(weights)):
-        p += weights[row] * (covered[row] & positive[row])
-        n += weights[row] * (covered[row] & ~positive[row])
-    return p, n
+    return examples.passing(cover, (), covered.view(np.uint8)[None], _IS_ZERO)
 
 
 @kernel

@@ -13,6 +13,8 @@ class Settings:
     redundancy: float = 0.5
     #: On more rows, a condition is chosen on as many of its rule's rows as a table of this size would give,
     ample_rows: int = 65_536
+    #: and on at most so many negatives for each positive, or the reverse,
+    max_imbalance: int = 4
     #: but on no fewer positives, and no fewer negatives, than this.
     min_sampled_rows: int = 4096
     #: With groups, the growing and pruning sets are drawn from this many 3-fold partitions.
