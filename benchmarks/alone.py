@@ -14,17 +14,22 @@ from threadpoolctl import threadpool_limits
 import sets
 from rulewright import RulewrightError
 from rulewright.components import build
+from rulewright.data import Dataset
 
 CAP_IN_GB = 4
 
 
 class Alone(NamedTuple):
-    """`megabytes` is the peak of the whole process, which also makes the data."""
+    """`megabytes` is the peak of the whole process, which also makes the data.
+
+    `added` is the size of the data, and what the fit adds to the process.
+    """
 
     seconds: float
     megabytes: float
     rules: int
     is_refused: bool
+    added: float
 
 
 def fit_alone(learner: str | dict[str, object], maker: str, *arguments: object, **settings: object) -> Alone:
@@ -35,19 +40,29 @@ def fit_alone(learner: str | dict[str, object], maker: str, *arguments: object, 
 
 def _fit_here(learner: str | dict[str, object], maker: str, arguments: list, settings: dict) -> Alone:
     data, small = getattr(sets, maker)(*arguments, **settings), sets.generated("f2", 500, 35)
-    build("learner", learner).fit(small.table.values, small.labels)  # loads the kernels
-    model, start = build("learner", learner), time.process_time()
+    small = sets.mixed(500, 10, 20, settings["task"]) if "task" in settings else small
+
+    def fit(rows: Dataset) -> int:
+        roles = {} if rows.events is None else {"events": rows.events}
+        return build("learner", learner).fit(rows.table, rows.labels, **roles).size()[0]
+
+    fit(small)  # loads the kernels
+    earlier_peak, before = peak_megabytes(), peak_megabytes("VmRSS")
+    Path("/proc/self/clear_refs").write_text("5")  # starts the peak anew
+    start = time.process_time()
     try:
-        rules = model.fit(data.table, data.labels).size()[0]
+        rules = fit(data)
     except RulewrightError:
         rules = None
-    return Alone(time.process_time() - start, peak_megabytes(), rules or 0, rules is None)
+    taken, peak = time.process_time() - start, peak_megabytes()
+    added = peak - before + data.table.values.nbytes / 1e6
+    return Alone(taken, max(peak, earlier_peak), rules or 0, rules is None, added)
 
 
-def peak_megabytes() -> float:
+def peak_megabytes(field: str = "VmHWM") -> float:
     """Of this process. Unlike getrusage, it does not inherit the parent's peak."""
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) * 1024 / 1e6
+    return int(status[field].split()[0]) * 1024 / 1e6
 
 
 def cap_memory() -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import checking
+import command
 import ensemble
 import flags
 import intervals
@@ -21,6 +22,7 @@ import reading
 import scaling
 import shapes
 import tables
+import tenfold
 import waiting
 import wide
 from rulewright.runtime.files import write_text
@@ -38,7 +40,7 @@ python benchmarks/run.py DATA_DIR --seco-python PYTHON
 `peers.csv`, and the real tables with theirs in `tables/` and `wide-tables/`; none is
 part of this repository. `PYTHON` is an
 interpreter that has `mlrl-seco==0.12.3`, and JRip needs a JDK and Debian's `weka`. `--only NAME` redoes one section;
-`checking`, `million`, `forest`, `big`, `shapes`, `kernel` and `reading` need none of all that.
+`checking`, `tenfold`, `million`, `forest`, `big`, `shapes`, `kernel` and `reading` need none of all that.
 
 Times are CPU seconds on one core, the least of a few runs, unless a section says otherwise. Compare them only within
 a section. F2 and R1 are [generated data](random-rules.md#the-generators).
@@ -64,6 +66,8 @@ SECTIONS = {
     "intervals": ("Intervals", intervals.on_samples),
     "checking": ("Checking new rows", checking.alarms_and_finds),
     "waiting": ("Waiting", waiting.waits),
+    "command": ("The command line, on one core and on two", command.on_two_cores),
+    "tenfold": ("Ten times the size", tenfold.growth),
     "million": ("A million rows", scaling.million_rows),
     "jrip": ("Beside JRip", peers.beside_jrip),
     "seco": ("Beside mlrl-seco", peers.beside_seco),

@@ -67,3 +67,22 @@ def categories(examples: int, attributes: int) -> Dataset:
 def blobs(examples: int, classes: int) -> Dataset:
     X, y = make_blobs(examples, 10, centers=classes, cluster_std=2, random_state=0)
     return Dataset("blobs", infer_table(X), "class", tuple(range(classes)), y)
+
+
+def mixed(rows: int, columns: int, categories: int, task: str = "classes") -> Dataset:
+    """A noisy outcome of four numbers and a column of so many categories. The other numbers are noise.
+
+    For the `task` "number" it is the outcome itself, and for "time" the time to an event, of which some are not seen.
+    """
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(rows, columns)).round(3)
+    values[:, 0] = rng.integers(categories, size=rows)
+    kind, a, b, c, d = values[:, :5].T
+    outcome = a + 2 * ((b > 0) & (c > 0.5)) - np.abs(d) + (kind % 4 == 0) + rng.logistic(size=rows) / 2
+    attributes = [Attribute("kind", tuple(f"k{n}" for n in range(categories)))]
+    table = Table((*attributes, *(Attribute(f"x{n}") for n in range(1, columns))), values)
+    if task == "classes":
+        return Dataset("mixed", table, "y", ("no", "yes"), (outcome > 0.7).astype(np.int64))
+    if task == "number":
+        return Dataset("mixed", table, "y", (), outcome)
+    return Dataset("mixed", table, "y", (), np.exp(-outcome), events=rng.random(rows) < 0.7)

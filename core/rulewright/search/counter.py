@@ -65,7 +65,9 @@ class Counter:
         least = float(min_coverage)
         mode, positives, negatives = COUNT, cover.positives, cover.negatives
         # Only whole counts subtract exactly, and keeping them pays only with more rows than ranks.
-        if not len(weights) and cells >= max(_MANY_CELLS if cover.conditions else _MANY_FIRST_CELLS, 2 * self._n_ranks):
+        if not len(weights) and cells >= max(
+            _MANY_CELLS if cover.conditions else _MANY_FIRST_CELLS, 2 * self._n_ranks
+        ):
             mode, positives, negatives = self._plan(cover)
         step = positives, negatives, weights, least, skip_dominated, mode
         if len(self._shares) <= 1 or (mode == COUNT and cells < _MANY_CELLS):

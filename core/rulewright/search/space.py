@@ -23,6 +23,7 @@ from rulewright.search.objective import Objective
 from rulewright.search.refiners import ColumnRefiner, Refiner
 
 DEFAULT_REFINERS = ("nominal_equality", "numeric_threshold")
+_NO_CANDIDATES = Candidates(np.empty(0), np.empty(0), list[Condition]().__getitem__)
 
 
 class SearchSpace:
@@ -31,6 +32,7 @@ class SearchSpace:
     max_bins: thresholds come from at most this many quantile bins; None tries every value.
     short_thresholds: a threshold is a short decimal between two training values, not the lower of them.
     threads: share the columns of large steps. Without them, several threads may search at once.
+    out_of_time: once this is true, a rule that has a condition gets no candidates, so that any searcher ends.
     """
 
     def __init__(
@@ -41,10 +43,11 @@ class SearchSpace:
         max_bins: int | None = None,
         short_thresholds: bool = False,
         threads: Threads | None = None,
+        out_of_time: Callable[[], bool] = lambda: False,
     ) -> None:
         self.examples, self.refiners = examples, tuple(refiners)
         self.total_weight = examples.total_weight
-        self.threads = threads or Threads()
+        self.threads, self._out_of_time = threads or Threads(), out_of_time
         columns = [c for r in refiners if isinstance(r, ColumnRefiner) for c in r.columns(examples)]
         encoding = encode(merged(columns), len(examples), max_bins, self.threads)
         self._catalogue = Catalogue(encoding, short_thresholds)
@@ -64,6 +67,8 @@ class SearchSpace:
         The arrays last until the next call. With `skip_dominated`, thresholds that cannot win under a
         monotone heuristic are left out.
         """
+        if cover.conditions and self._out_of_time():
+            return _NO_CANDIDATES
         found = self._counter().count(cover, self.examples.kernel_weights, min_coverage, skip_dominated)
         for refiner in self._other_refiners:
             found = joined(found, self._ask(refiner, cover, min_coverage))

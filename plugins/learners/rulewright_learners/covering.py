@@ -87,7 +87,9 @@ class CoveringClassifier(ListClassifier):
         trace = Trace(build("heuristic", self.heuristic), self.trace, fitting.classes)
         with Threads(self.n_jobs) as threads:
             refiners, kind = build_all("refiner", self.refiners), TracedSpace if self.trace else SearchSpace
-            space = kind(examples, refiners, max_bins=self.max_bins, threads=threads)
+            space = kind(
+                examples, refiners, max_bins=self.max_bins, threads=threads, out_of_time=fitting.out_of_time
+            )
             if isinstance(space, TracedSpace):
                 space.trace, find_rule = trace, trace.watching(find_rule)
             draft = self._cover_classes(space, _persistent(find_rule) if self.persist else find_rule, fitting)
@@ -114,6 +116,8 @@ class CoveringClassifier(ListClassifier):
                 left[rule.positives] = left[rule.negatives] = False
                 if fitting.out_of_time():
                     return rules, default
+            if fitting.out_of_time():
+                return rules, default
             uncovered = start.positives[left[start.positives]]
             share = space.examples.weight(uncovered) / start.p if start.p else 0
             if len(uncovered) >= (_SOME_POSITIVES if share > 0.5 else _MANY_POSITIVES):

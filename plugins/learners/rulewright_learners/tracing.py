@@ -1,6 +1,7 @@
 """The trace of a covering fit: the best candidates of each step, with all that is needed to check their scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,3 +126,6 @@ class TracedSpace(SearchSpace):
         if not self._asking:  # building a plain refiner's condition checks it by refining
             self.trace.refined(cover, rule)
         return rule
+
+    def apply(self, cover: Cover, conditions: Iterable[Condition]) -> Cover:
+        return reduce(self.refine, conditions, cover)

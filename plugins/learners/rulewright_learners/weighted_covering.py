@@ -42,7 +42,8 @@ class WeightedCoveringClassifier(RuleClassifier):
     positive: find rules for this class alone, as in subgroup discovery. None: for every class.
     max_rules: for each class.
     decay: after k rules an example weighs decay ** k; with None, 1 / (k + 1).
-    max_bins: try only this many quantiles of a numeric attribute; None tries every value.
+    max_bins: try only this many quantiles of a numeric attribute; None tries every value, and then a rule
+        gains many conditions that each exclude a few outliers.
     time_limit: seconds, after which the rules so far are kept.
     """
 
@@ -57,7 +58,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         max_rules: Annotated[int, Ge(1), Le(10_000)] = 5,
         decay: Annotated[float, Ge(0), Lt(1)] | None = None,
         refiners: RefinerSpecs = DEFAULT_REFINERS,
-        max_bins: Bins | None = None,
+        max_bins: Bins | None = 32,
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -99,6 +100,7 @@ class WeightedCoveringClassifier(RuleClassifier):
                 max_bins=self.max_bins,
                 short_thresholds=True,
                 threads=threads,
+                out_of_time=fitting.out_of_time,
             )
             searches = {
                 label: islice(self._bodies(space, label, rng, fitting), self.max_rules) for label in labels

@@ -9,13 +9,13 @@ from rulewright.data import Floats, Mask
 from rulewright.heuristics import Heuristic
 from rulewright.hooks.parameters import Count, OpenShare
 from rulewright.search import Cover, SearchSpace
-from rulewright_searchers.limits import Limits, Scale, refuse_relative
+from rulewright_searchers.limits import Patient, Scale, refuse_relative
 
 Scored = tuple[float, Cover]
 
 
 @attrs.frozen(kw_only=True)
-class Beam(Limits):
+class Beam(Patient):
     """Refines the `width` best rules of each length, and returns the best rule met.
 
     With `significance` (a level such as 0.05), only a rule that passes the likelihood-ratio test is returned.
@@ -49,7 +49,8 @@ class Beam(Limits):
             beam = [
                 rule
                 for _, rule in self._leading(refinements, self.width)
-                if self.can_grow(rule) and not scale.is_hopeless(rule, best_score)
+                if self.can_grow(rule)
+                and not (self.gives_up(rule, best) or scale.is_hopeless(rule, best_score))
             ]
         return best
 

@@ -5,11 +5,11 @@ import numpy as np
 
 from rulewright.heuristics import Heuristic
 from rulewright.search import Cover, SearchSpace, best_index
-from rulewright_searchers.limits import Limits, Scale, refuse_relative
+from rulewright_searchers.limits import Patient, Scale, refuse_relative
 
 
 @attrs.frozen(kw_only=True)
-class BestRule(Limits):
+class BestRule(Patient):
     """Greedy top-down search that returns the best rule met on its way."""
 
     def check_heuristic(self, heuristic: Heuristic) -> None:
@@ -24,7 +24,9 @@ class BestRule(Limits):
         scale = Scale(heuristic, start, space)
         best = rule = start
         best_score = scale.score(start)
-        while self.can_grow(rule) and (rule is best or not scale.is_hopeless(rule, best_score)):
+        while self.can_grow(rule) and (
+            rule is best or not (self.gives_up(rule, best) or scale.is_hopeless(rule, best_score))
+        ):
             candidates = space.candidates(
                 rule, min_coverage=self.min_coverage, skip_dominated=heuristic.monotone
             )

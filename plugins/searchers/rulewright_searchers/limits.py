@@ -28,6 +28,19 @@ class Limits:
         return len(without_redundant(rule.conditions)) < self.max_conditions
 
 
+@attrs.frozen(kw_only=True)
+class Patient(Limits):
+    """For a search that goes on past its best rule. It gives up after `patience` steps without a better one.
+
+    On many rows it would otherwise peel off a few negatives a step, in a time that grows with their square.
+    """
+
+    patience: Count | None = 100
+
+    def gives_up(self, rule: Cover, best: Cover) -> bool:
+        return self.patience is not None and len(rule.conditions) - len(best.conditions) >= self.patience
+
+
 class Scale(NamedTuple):
     """Scores rules among the examples that the search began with."""
 

@@ -1,7 +1,7 @@
 """Grows many rules side by side: each step is a few kernel calls for all of them."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -21,6 +21,8 @@ from rulewright_learners.growing.columns import MAX_BINS, encode_refiners
 
 # Histograms are filled this many bins at a time, in blocks of columns that have about so many.
 _BINS_A_CALL, _BINS_A_BLOCK = 1 << 17, 1 << 11
+# A table of few rows, whose columns would have more bins in all than this, gets a bin for so many rows.
+_AMPLE_BINS, _ROWS_A_BIN = 1 << 15, 8
 _NO_WEIGHTS = np.empty(0)
 # In a rule's complexity, a condition is worth this many nats of choice among sets, and `or missing` this part.
 _NATS_A_CONDITION, _OR_MISSING = 4.0, 0.25
@@ -83,7 +85,12 @@ class Grower:
         refiners: Sequence[Refiner],
         constraints: Constraints | None = None,
         max_bins: int = 64,
+        out_of_time: Callable[[], bool] = lambda: False,
     ) -> None:
+        self._out_of_time = out_of_time
+        max_bins = min(
+            max_bins, max(_AMPLE_BINS // len(examples.table.attributes), len(examples) // _ROWS_A_BIN, 8)
+        )
         self.examples, self.constraints = examples, Constraints() if constraints is None else constraints
         self.encoding, has_rare = encode_refiners(examples, self.constraints.refiners(refiners), max_bins)
         self._catalogue = Catalogue(self.encoding, short_thresholds=True)
@@ -135,6 +142,8 @@ class Grower:
         seen: set[tuple[frozenset[Condition], int, float]] = set()
         # A step may only tighten a condition, so there are more steps than conditions.
         for step in range(2 * growth.max_conditions):
+            if step and self._out_of_time():
+                break
             growing: dict[_Node, list[_Path]] = {}
             for node, sign, exponent in paths:
                 if len(node.body) < growth.max_conditions and (node.key, sign, exponent) not in seen:
@@ -147,13 +156,16 @@ class Grower:
                     found[node.key, sign] = Grown(node.body, sign, self)
         return list(found.values())
 
-    def seeds(self) -> list[Body]:
+    def seeds(self) -> Iterator[Body]:
         """Wide conditions, chosen without the target. As stems, they find attributes that tell only together.
 
         Each column's best seed comes first, then each one's second, and so on.
         """
-        by_column = [self._seeds_of(column) for column in range(len(self.encoding.sizes))]
-        return [(own,) for turn in zip_longest(*by_column) for own in turn if own is not None]
+        by_column = []
+        for column in range(len(self.encoding.sizes)):
+            by_column.append(self._seeds_of(column))
+            yield from ((own,) for own in by_column[-1][:1])
+        yield from ((own,) for turn in list(zip_longest(*by_column))[1:] for own in turn if own is not None)
 
     def _seeds_of(self, column: int) -> list[Condition]:
         encoding, span = self.encoding, self._cells.spans[column]

@@ -43,7 +43,10 @@ class Lesson:
 
     @classmethod
     def of(cls, problem: Problem, rows: Examples) -> Lesson:
-        return cls(problem, Grower(rows, problem.refiners, problem.constraints))
+        return cls(
+            problem,
+            Grower(rows, problem.refiners, problem.constraints, out_of_time=problem.fitting.out_of_time),
+        )
 
     @property
     def examples(self) -> Examples:
@@ -118,13 +121,13 @@ class Lesson:
 
     def next_seeds(self) -> list[Body]:
         """Wide conditions, in turn. As stems, they find columns that tell only together."""
-        seeds, count = self._seeds
-        return list(islice(seeds, count))
+        if self.problem.max_conditions == 1 or self.problem.finders or self.problem.fitting.out_of_time():
+            return []
+        return list(dict.fromkeys(islice(self._seeds, SETTINGS.seeds)))
 
     @cached_property
-    def _seeds(self) -> tuple[Iterator[Body], int]:
-        seeds = self.grower.seeds() if self.problem.max_conditions > 1 and not self.problem.finders else []
-        return cycle(seeds), min(len(seeds), SETTINGS.seeds)
+    def _seeds(self) -> Iterator[Body]:
+        return cycle(self.grower.seeds())
 
     def _searched(
         self, objective: Objective, growth: Growth, stems: Sequence[Body], within: Bits | None
@@ -151,7 +154,11 @@ class Lesson:
     def _spaces(self) -> dict[int, SearchSpace]:
         constraints = self.problem.constraints
         space = SearchSpace(
-            self.examples, constraints.refiners(self.problem.refiners), max_bins=64, short_thresholds=True
+            self.examples,
+            constraints.refiners(self.problem.refiners),
+            max_bins=64,
+            short_thresholds=True,
+            out_of_time=self.problem.fitting.out_of_time,
         )
         return {
             sign: space.only(constraints.allows(sign)) if constraints.trends else space for sign in (1, -1)

@@ -102,6 +102,8 @@ class Problem:
 
     def noise(self, loss: Loss, targets: Targets, scores: Floats) -> float:
         """By how much the rows vary more than the loss takes them to: for their weights, or by their own spread."""
+        if loss.is_likelihood and not np.ptp(targets.weights):
+            return max(float(targets.weights[0]) * self.dependence, 1e-12)
         gradients, curvatures = loss.derivatives(targets, scores)
         spread = (
             targets.weights @ curvatures.sum(axis=1) if loss.is_likelihood else np.square(gradients).sum()

@@ -77,7 +77,10 @@ def form_committee(
 
 
 def _splits(examples: Examples, settings: Settings, rng: np.random.Generator) -> list[Split]:
-    """Member i holds out fold i, and trains on the folds after it: all of them, unless the data is large."""
+    """A member holds out one fold, and trains on the folds after it: all of them, unless the data is large.
+
+    Members that see many rows differ little, so large data has only as many as it takes to hold out enough.
+    """
     count, rows = settings.members, examples.order[rng.permutation(len(examples))]
     labels = examples.labels[rows].astype(np.min_scalar_type(examples.n_classes))
     rows = rows[np.argsort(labels, kind="stable")]
@@ -88,10 +91,12 @@ def _splits(examples: Examples, settings: Settings, rng: np.random.Generator) ->
         splits = [(train[: max(settings.ample_rows, len(rows) // count)], held) for train, held in splits]
         return splits or [(rows, rows)] * count
     folds = [rows[start::count] for start in range(count)]
+    needed = math.ceil(settings.held_out_a_class * examples.n_classes * count / len(rows))
+    members = min(max(needed, settings.min_members), count)
     taken = min(count - 1, math.ceil(settings.ample_rows * count / len(rows)))
     return [
         (np.concatenate([folds[(index + 1 + i) % count] for i in range(taken)]), folds[index])
-        for index in range(count)
+        for index in np.arange(members) * count // members
     ]
 
 

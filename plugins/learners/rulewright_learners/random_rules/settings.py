@@ -21,6 +21,9 @@ class Settings(NamedTuple):
 
     # The committee
     members: int = 6
+    #: Fewer will do, down to `min_members`, if together they hold out so many rows for each class.
+    held_out_a_class: int = 1500
+    min_members: int = 2
     #: With fewer rows, none can be spared: the members judge themselves on their training rows.
     min_rows_to_hold_out: int = 20
     #: A member takes no further fold once it has this many training rows.

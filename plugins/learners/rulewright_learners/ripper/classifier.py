@@ -73,7 +73,14 @@ class RipperClassifier(ListClassifier):
     def _task(self, shuffled: Examples, fitting: Fitting, threads: Threads) -> Task:
         refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)
         kind = SampledSpace if len(shuffled) > self._tuned.min_sampled_rows else SearchSpace
-        space = kind(shuffled, refiners, max_bins=self.max_bins, short_thresholds=True, threads=threads)
+        space = kind(
+            shuffled,
+            refiners,
+            max_bins=self.max_bins,
+            short_thresholds=True,
+            threads=threads,
+            out_of_time=fitting.out_of_time,
+        )
         if isinstance(space, SampledSpace):
             space.settings = self._tuned
         limits = {"max_conditions": self.max_conditions, "min_coverage": self.min_coverage}
