@@ -124,3 +124,35 @@ def test_shortcuts_of_large_steps_keep_every_best_candidate(name):
         for column, limit in [(0, 1400), (3, 1450), (None, 0), (1, 1300), (6, 700), (2, 100)]:
             assert leaders(fast, cover, skip_dominated=True) == leaders(plain, cover)
             cover = root if column is None else fast.refine(cover, Threshold(f"x{column}", "<=", limit))
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("foreign", [False, True])
+def test_a_whole_body_passes_the_rows_that_its_conditions_cover(seed, foreign):
+    rng = np.random.default_rng(seed)
+    values = np.where(rng.random((300, 3)) < 0.1, np.nan, rng.integers(0, 9, (300, 3)))
+    weights = rng.random(300) + 0.1
+    space = numeric_space(values, rng.integers(0, 2, 300)).reweighted(weights)
+    start = space.examples.against_rest(1, space.examples.rows())
+    found = space.candidates(start)
+    body = [found.condition(index) for index in rng.integers(len(found), size=3)]
+    body += [Threshold("x0", "<", 6.5)] * foreign
+    passed = np.logical_and.accumulate([own.covers(space.examples.table) for own in body])
+    counts = (passed * weights) @ np.eye(2)[1 - space.examples.labels]
+    np.testing.assert_allclose(space.counts_along(start, body), counts)
+    rule = space.apply(start, body)
+    assert sorted([*rule.positives, *rule.negatives]) == np.flatnonzero(passed[-1]).tolist()
+    np.testing.assert_allclose((rule.p, rule.n), counts[-1])
+
+
+def test_first_steps_subtract_from_kept_counts_across_short_steps():
+    rng = np.random.default_rng(0)
+    values, labels = rng.integers(0, 12, (4000, 8)).astype(float), rng.integers(0, 2, 4000)
+    space, plain = numeric_space(values, labels), numeric_space(values, labels).reweighted(np.ones(4000))
+    start = space.examples.against_rest(1, space.examples.rows())
+    for column in range(3):
+        rule = space.refine(start, Threshold(f"x{column}", "<=", 0))
+        for cover in (start, rule):
+            found, expected = space.candidates(cover), plain.candidates(cover)
+            assert np.array_equal([found.p, found.n], [expected.p, expected.n])
+        start = space.without(start, rule)

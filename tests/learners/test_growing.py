@@ -154,3 +154,36 @@ def test_sums_over_bits():
     np.testing.assert_allclose(
         bits.sums(np.array([bits.packed(mask) for mask in masks]), values), masks @ values
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("bins_a_call", [1 << 20, 500])
+def test_blocks_of_columns_and_subtracted_histograms_change_no_rule(monkeypatch, seed, bins_a_call):
+    rng = np.random.default_rng(seed)
+    X = np.where(rng.random((700, 6)) < 0.05, np.nan, rng.integers(0, 30, (700, 6)))
+    examples = Examples(infer_table(X), np.zeros(700, int), 2)
+    objective = Objective(
+        rng.normal(size=700) + (X[:, :3] > 4).all(axis=1), rng.random(700), rng.random(700) + 0.1
+    )
+
+    def grown():
+        found = Grower(examples, build_all("refiner", READABLE_REFINERS)).grow(
+            objective, Growth(max_conditions=4)
+        )
+        return [(rule.conditions, rule.sign) for rule in found]
+
+    with monkeypatch.context() as patch:
+        patch.setattr("rulewright_learners.growing.grower._BINS_A_BLOCK", 50)
+        patch.setattr("rulewright_learners.growing.grower._BINS_A_CALL", bins_a_call)
+        quick = grown()
+    monkeypatch.setattr(
+        "rulewright_learners.growing.kernels.choose_fewer_rows", lambda _, places, __: places.fill(-1)
+    )
+    assert quick == grown() and max(len(body) for body, _ in quick) == 4
+
+
+def test_sums_over_bits_within_some_rows():
+    rng = np.random.default_rng(0)
+    masks, within, values = rng.random((3, 200)) < 0.5, np.arange(200) % 130 > 64, rng.random((200, 5))
+    found = bits.sums(np.array([bits.packed(mask) for mask in masks]), values, bits.packed(within))
+    np.testing.assert_allclose(found, (masks & within) @ values)

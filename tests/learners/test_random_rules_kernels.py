@@ -62,6 +62,12 @@ def test_on_large_data_each_member_trains_on_its_own_share():
     assert [member.n_train for member in committee(2, Settings(ample_rows=30))[1]] == [40] * 6
 
 
+@pytest.mark.parametrize(("enough", "members"), [(5, 2), (50, 3), (80, 4), (10_000, 6)])
+def test_large_data_has_only_the_members_that_hold_out_enough_rows(enough, members):
+    held = [own.rows[own.n_train :] for own in committee(2, Settings(held_out_a_class=enough))[1]]
+    assert len(held) == members and len(np.unique(held)) == 40 * members
+
+
 @pytest.mark.parametrize("roles", [["groups"], ["times"], ["groups", "times"]])
 def test_no_member_has_a_group_or_a_time_on_both_sides(roles):
     rng = np.random.default_rng(0)

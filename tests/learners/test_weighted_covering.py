@@ -87,3 +87,10 @@ def test_votes_are_calibrated_on_a_sample_of_many_rows_and_classes(monkeypatch):
     )
     assert WeightedCoveringClassifier().fit(X, y).score(X, y) > 0.9
     assert shapes == {(200, 6)}
+
+
+def test_by_default_rules_do_not_peel_off_outliers():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 12))
+    rules, conditions = WeightedCoveringClassifier().fit(X, X[:, 0] + rng.logistic(size=3000) / 2 > 0).size()
+    assert rules and conditions <= 3 * rules

@@ -7,8 +7,10 @@ from scipy.stats import power_divergence
 
 import oracle
 from rulewright import CoveringClassifier, RulewrightError
-from rulewright.components import build
+from rulewright.components import build, build_all
 from rulewright.conditions import without_redundant
+from rulewright.data.frames import infer_table
+from rulewright.search import Examples, SearchSpace
 from rulewright_searchers import Beam, BestRule, LastRule
 from rulewright_searchers.beam import likelihood_ratio
 from support import random_space
@@ -107,3 +109,29 @@ def test_the_significance_test_drops_rules_on_noise():
 def test_a_relative_heuristic_is_refused(searcher):
     with pytest.raises(RulewrightError, match=r"foil_gain.*last_rule"):
         CoveringClassifier("foil_gain", searcher).fit([[0], [1]], [0, 1])
+
+
+def noisy_space(rows, **options):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 4))
+    examples = Examples(infer_table(X), (X[:, 0] + rng.logistic(size=rows) > 0).astype(int), 2)
+    space = SearchSpace(examples, build_all("refiner", "numeric_threshold"), **options)
+    return space, examples.against_rest(1, examples.rows())
+
+
+@pytest.mark.parametrize("searcher", [BestRule, Beam])
+def test_a_search_gives_up_long_after_its_best_rule(searcher):
+    def search(patience):
+        lengths = []
+        space, start = noisy_space(3000, out_of_time=lambda: lengths.append(1))
+        rule = searcher(patience=patience)(start, space, build("heuristic", "wra"), np.random.default_rng(0))
+        return (rule.p, rule.n), len(lengths)
+
+    (rule, steps), (same_rule, all_steps) = search(10), search(None)
+    assert rule == same_rule and steps < all_steps / 2
+
+
+@pytest.mark.parametrize("searcher", [BestRule, Beam, LastRule])
+def test_out_of_time_a_search_ends_with_its_first_condition(searcher):
+    space, start = noisy_space(300, out_of_time=lambda: True)
+    assert len(searcher()(start, space, build("heuristic", "wra"), np.random.default_rng(0)).conditions) == 1

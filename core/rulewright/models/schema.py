@@ -61,7 +61,8 @@ class Column(Stored):
         )
         # Rounded up, so that no one row's value is stored, and equal values stay in one bin.
         unit = 10.0 ** (np.floor(np.log10(np.ptp(edges) if len(edges) > 1 else 1)) - 4)
-        edges = np.unique([float(f"{edge:.15g}") for edge in (np.floor(edges / unit) + 1) * unit])
+        with np.errstate(over="ignore"):
+            edges = np.unique([float(f"{edge:.15g}") for edge in (np.floor(edges / unit) + 1) * unit])
         column = cls(gaps=min(gaps, 1.0), edges=edges[np.isfinite(edges)].tolist(), sizes=sizes_of(present))
         return column.with_shares(cells, None if weights is None else weights[some], len(column.edges) + 2)
 

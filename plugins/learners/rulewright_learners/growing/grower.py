@@ -20,7 +20,7 @@ from rulewright_learners.growing import kernels
 from rulewright_learners.growing.columns import MAX_BINS, encode_refiners
 
 # Histograms are filled this many bins at a time, in blocks of columns that have about so many.
-_BINS_A_CALL, _BINS_A_BLOCK = 1 << 17, 1 << 11
+_BINS_A_CALL, _BINS_A_BLOCK = 1 << 20, 1 << 11
 # A table of few rows, whose columns would have more bins in all than this, gets a bin for so many rows.
 _AMPLE_BINS, _ROWS_A_BIN = 1 << 15, 8
 _NO_WEIGHTS = np.empty(0)
@@ -63,12 +63,12 @@ class Grown(NamedTuple):
 
 
 class _Node:
-    """A body on the way. `key` ignores the order of its conditions."""
+    """A body on the way. `key` ignores the order of its conditions. `place` finds its parent's histogram."""
 
-    __slots__ = ("bits", "body", "children", "key")
+    __slots__ = ("bits", "body", "children", "key", "place")
 
-    def __init__(self, body: Body, bits: Bits) -> None:
-        self.body, self.bits, self.key = body, bits, frozenset(body)
+    def __init__(self, body: Body, bits: Bits, place: int = -1) -> None:
+        self.body, self.bits, self.key, self.place = body, bits, frozenset(body), place
         self.children: dict[Condition, _Node] = {}
 
 
@@ -202,11 +202,20 @@ class Grower:
         return 1 + _OR_MISSING * isinstance(tree, Either)
 
 
+class _Summed(NamedTuple):
+    """For some bodies: the rows that count, their sums by bin, and their sums in all."""
+
+    bits: Bits
+    histograms: Any
+    totals: Any
+
+
 class _Search:
     """One call of `grow`."""
 
     def __init__(self, grower: Grower, objective: Objective, within: Bits, tidy: bool) -> None:
         self._grower, self._within, self._tidy = grower, within.copy(), tidy
+        self._last: _Summed | None = None
         self._rows = np.empty(len(objective.gains), value_sets.SUMS)
         weights = _NO_WEIGHTS if objective.weights is None else objective.weights
         by_row = (
@@ -227,15 +236,31 @@ class _Search:
         if not self._grower._n_bins:
             return []
         count = max(1, _BINS_A_CALL // self._grower._n_bins)
-        parts = (groups[start : start + count] for start in range(0, len(groups), count))
-        return [path for part in parts for path in self._extend(part, width)]
+        parents, found = self._last, list[_Path]()
+        for start in reversed(range(0, len(groups), count)):
+            found[:0] = self._extend(groups[start : start + count], width, parents, keep=not start)
+        return found
 
-    def _extend(self, groups: list[list[_Path]], width: int) -> Iterator[_Path]:
-        grower = self._grower
-        bits = np.array([group[0][0].bits for group in groups]) & self._within
-        histograms = np.zeros((len(groups), grower._n_bins), value_sets.SUMS)
-        totals = np.zeros(len(groups), value_sets.SUMS)
-        kernels.fill_histograms(tuple(grower._cells), self._rows, bits, histograms, totals)
+    def _summed(self, nodes: list[_Node], parents: _Summed | None) -> _Summed:
+        """A body that keeps most of its parent's rows is summed from those that it loses."""
+        bits = np.array([node.bits for node in nodes]) & self._within
+        histograms = np.zeros((len(nodes), self._grower._n_bins), value_sets.SUMS)
+        totals, counted = np.zeros((len(nodes), 1), value_sets.SUMS), bits.copy()
+        places = np.array([node.place for node in nodes])
+        if parents:
+            kernels.choose_fewer_rows(counted, places, parents.bits)
+        kernels.fill_histograms(tuple(self._grower._cells), self._rows, counted, histograms, totals[:, 0])
+        if parents:
+            kernels.subtract_from_parents(histograms, places, parents.histograms, parents.totals)
+            kernels.subtract_from_parents(totals, places, parents.totals, parents.totals)
+        return _Summed(bits, histograms, totals)
+
+    def _extend(
+        self, groups: list[list[_Path]], width: int, parents: _Summed | None, keep: bool
+    ) -> Iterator[_Path]:
+        grower, summed = self._grower, self._summed([group[0][0] for group in groups], parents)
+        histograms, totals = summed.histograms, summed.totals[:, 0]
+        self._last = summed if keep else None
         splits = value_sets.split_categories(histograms, grower._set_spans, self._noise * grower._has_sets)
         paths = [(at, *path) for at, group in enumerate(groups) for path in group]
         aims = np.array([(at, sign, power, len(node.body)) for at, node, sign, power in paths], np.float64)
@@ -245,9 +270,10 @@ class _Search:
             for column, form, rank, _, _, _ in own:
                 if column >= 0:
                     ranks = splits.ranks(at, column, rank) if form >= forms.IN else rank
-                    yield self._with(node, grower._catalogue.condition(column, form, ranks)), sign, exponent
+                    condition = grower._catalogue.condition(column, form, ranks)
+                    yield self._with(node, condition, at if keep else -1), sign, exponent
 
-    def _with(self, node: _Node, condition: Condition) -> _Node:
+    def _with(self, node: _Node, condition: Condition, place: int) -> _Node:
         """The longer body, less the conditions that now exclude no row of their own."""
         if (child := node.children.get(condition)) is None:
             longer, bits = (*node.body, condition), node.bits & self._grower.bits((condition,))
@@ -257,7 +283,7 @@ class _Search:
                 shorter = tuple(other for other in longer if other is not earlier)
                 if self._grower.bits(shorter).tobytes() == bits.tobytes():
                     longer = shorter
-            child = node.children[condition] = _Node(longer, bits)
+            child = node.children[condition] = _Node(longer, bits, place)
         return child
 
 

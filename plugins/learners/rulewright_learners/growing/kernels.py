@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulewright.runtime.jit import add_fields, kernel, trailing_zeros
+from rulewright.runtime.jit import add_fields, count_ones, kernel, trailing_zeros
 from rulewright.search.forms import (
     ABOVE,
     ABOVE_OR_MISSING,
@@ -131,6 +131,33 @@ def fill_histograms(cells: Any, rows: Any, bits: Any, histograms: Any, totals: A
                 if weight > 1e-10 * total.weight:  # or else it is rounding
                     sums = histogram[usual[column]]
                     sums.gain, sums.curvature, sums.weight = gain, max(curvature, 0.0), weight
+
+
+@kernel
+def choose_fewer_rows(bits: Any, parents: Any, parents_bits: Any) -> None:
+    """A set that has most of its parent's rows becomes the others. Else its place in `parents` becomes -1."""
+    for index in range(len(bits)):
+        if parents[index] >= 0:
+            own, whole, surplus = bits[index], parents_bits[parents[index]], np.int64(0)
+            for word in range(len(own)):
+                surplus += 2 * np.int64(count_ones(own[word])) - np.int64(count_ones(whole[word]))
+            if surplus <= 0:
+                parents[index] = -1
+            for word in range(len(own) if surplus > 0 else 0):
+                own[word] ^= whole[word]
+
+
+@kernel
+def subtract_from_parents(parts: Any, parents: Any, wholes: Any, totals: Any) -> None:
+    """`parts[index]`, the sums of some rows, become those of the other rows of `wholes[parents[index]]`."""
+    for index in range(len(parts)):
+        for place in range(parts.shape[1] if parents[index] >= 0 else 0):
+            own, whole = parts[index, place], wholes[parents[index], place]
+            is_left = (
+                whole.weight - own.weight > 1e-10 * totals[parents[index], 0].weight
+            )  # or else it is rounding
+            own.gain, own.weight = (whole.gain - own.gain) * is_left, (whole.weight - own.weight) * is_left
+            own.curvature = max(whole.curvature - own.curvature, 0.0) * is_left
 
 
 @kernel

@@ -18,7 +18,7 @@ class Pool:
     """The pinned rules come first, and have no size. All searches on one lesson share its pool."""
 
     def __init__(self, lesson: Lesson) -> None:
-        self.tally = Tally(lesson)
+        self.tally: Tally = Tally(lesson)
         self.bodies = [rule.conditions for rule in lesson.problem.fitting.pinned]
         self.bits, self.sizes = lesson.bits(self.bodies), np.zeros(len(self.bodies))
         self._known: set[frozenset[Condition]] = set(map(frozenset, self.bodies))

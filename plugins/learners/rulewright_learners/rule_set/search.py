@@ -38,12 +38,13 @@ class Goal:
 
 class SetSearch:
     def __init__(self, lesson: Lesson, goal: Goal) -> None:
-        self._pool: Pool = lesson.kept.get(Pool) or lesson.kept.setdefault(Pool, Pool(lesson))
+        pool: Pool = lesson.kept.get(Pool) or lesson.kept.setdefault(Pool, Pool(lesson))
+        self._pool = pool
         self._lesson, self._goal, self._tally, self._bodies = (
             lesson,
             goal,
-            self._pool.tally,
-            self._pool.bodies,
+            pool.tally,
+            pool.bodies,
         )
         self._everything, self._out_of_time = lesson.grower.bits(()), lesson.problem.fitting.out_of_time
         self._whole, self._n_pinned = self._tally.count(self._everything), len(lesson.problem.fitting.pinned)
