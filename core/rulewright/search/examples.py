@@ -17,7 +17,6 @@ from rulewright.search.forms import passing_rows, weight_of
 
 Rows = NDArray[np.uint32]
 
-_MAX_UNROLLED_ROWS = 100_000
 _NO_STEPS = np.empty((0, 2))
 _INFINITY, _UNSIGNED = np.uint64(0x7FF << 52), np.uint64(2**63 - 1)
 
@@ -99,13 +98,6 @@ class Examples:
         """The empty rule, for one class against the rest of `rows`."""
         positive = self.labels[rows] == label
         return self.cover(rows[positive], rows[~positive])
-
-    def unrolled(self) -> Examples:
-        """Whole-number weights as copies of rows, so that a random split treats the two alike."""
-        if self.weights is None or self.total_weight > _MAX_UNROLLED_ROWS or np.any(self.weights % 1):
-            return self
-        copies = np.repeat(self.rows(), self.weights.astype(np.intp))
-        return attrs.evolve(self.take(copies), weights=None)
 
     @cached_property
     def order(self) -> Rows:

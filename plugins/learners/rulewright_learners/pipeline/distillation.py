@@ -66,16 +66,13 @@ def distilled(
     held_out = _held_out(members, splits, len(real))
     noise = problem.noise(loss, targets, held_out)
     if is_ours or not first.bodies:
-        fit, optimism = loss.value(targets, own), 0.0
-        for body in first.bodies:
-            # All of a marginal rule's gain may be chance, and little of a strong rule's.
-            chance = plain.choice * noise * plain.size(body)
-            gain = (
-                loss.value(targets, scores(plain, [other for other in first.bodies if other != body])) - fit
-            )
-            optimism += chance * min(1, SETTINGS.optimism * chance / max(gain, 1e-300))
         margin = noise * (1 if first.bodies else np.log(_ODDS_AGAINST_NOISE))
-        knows_more = loss.value(targets, held_out) < fit + optimism - margin
+        knows_more = _is_beaten(
+            first,
+            lambda bodies: loss.value(targets, scores(plain, bodies)),
+            loss.value(targets, held_out) + margin,
+            noise,
+        )
         if not (knows_more and np.ptp(members, axis=1).any()) or (
             is_fitted(problem.teacher) and not first.bodies
         ):
@@ -87,6 +84,19 @@ def distilled(
     lesson = attrs.evolve(lesson, taught=taught, label_share=label_share, noise=noise, hints=first.bodies)
     bodies = dict.fromkeys(_as_real_rows_need(body, plain) for body in select(lesson))
     return Selected(list(bodies), lesson, means[: len(real)])
+
+
+def _is_beaten(first: Selected, loss_of: Callable[[list[Body]], float], rival: float, noise: float) -> bool:
+    """Whether the `rival` loss on held-out rows is below that of the rules, once their optimism is added."""
+    fit = expected = loss_of(first.bodies)
+    for body in first.bodies:
+        if rival < expected:
+            break
+        # All of a marginal rule's gain may be chance, and little of a strong rule's.
+        chance = first.lesson.choice * noise * first.lesson.size(body)
+        gain = loss_of([other for other in first.bodies if other != body]) - fit
+        expected += chance * min(1, SETTINGS.optimism * chance / max(gain, 1e-300))
+    return rival < expected
 
 
 def _as_real_rows_need(body: Body, plain: Lesson) -> Body:

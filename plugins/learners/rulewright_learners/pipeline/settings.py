@@ -32,13 +32,15 @@ class Settings:
     rule_share: float = 0.2
     #: A list says less with a condition than a sum does, and would grow too long. Its share is so many times that.
     list_brevity: float = 2.55
+    #: Beyond so many rows, which support a longer list, the share falls with their fourth root.
+    short_list_rows: int = 3000
     #: In a list of labels, a condition must get so many more rows right, and more beyond so many errors a class.
     label_cost: float = 0.6
     errors_a_class: float = 14
     #: In conditions: what a list's rule pays if it would mean the opposite when read alone.
     contrary: float = 4.0
     #: In conditions: what a rounder threshold may lose.
-    rounding: float = 0.2
+    rounding: float = 0.1
     #: The share of its points that a scorecard's rule loses if it barely pays its penalty.
     shrinkage: float = 0.6
     #: A set's rule pays so many standard errors of its value for each condition.

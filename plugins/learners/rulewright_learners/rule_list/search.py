@@ -59,7 +59,10 @@ class ListSearch:
     def _price(self) -> None:
         lesson, rows, gained = self._lesson, self.now.rows, self.now.value - self._empty
         if self._for_risks:
-            penalty = lesson.penalty(self._noise, SETTINGS.list_brevity * gained) * math.sqrt(
+            brevity = (
+                SETTINGS.list_brevity * min(1, SETTINGS.short_list_rows / len(lesson.problem.sample)) ** 0.25
+            )
+            penalty = lesson.penalty(self._noise, brevity * gained) * math.sqrt(
                 max(len(self._class_weights) - 1, 1)
             )
         else:

@@ -165,7 +165,7 @@ class SetSearch:
         added = self._pool.among(free)
         penalty = (
             SETTINGS.caution * lesson.label_share * self._tally.noise(added)
-            + SETTINGS.brevity * self._whole.value
+            + SETTINGS.brevity * state.plus(added).value
         )
         gains = merit(state.plus(added)) - merit(state) - self._pool.sizes * penalty
         gains[~self._allowed(added, self._tally.count(free)) | (self._pool.sizes == 0)] = 0
