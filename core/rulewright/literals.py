@@ -110,13 +110,5 @@ def single_precision(number: float) -> float:
 
 
 def sql_name(name: str) -> str:
+    """For the `to_sql` of a plugin's condition."""
     return '"' + name.replace('"', '""') + '"'
-
-
-def sql_value(value: Value) -> str:
-    """With `sql_name`, for the `to_sql` of a plugin's condition."""
-    if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"
-    if isinstance(value, str):
-        return "'" + value.replace("'", "''").replace("\0", "' || CHAR(0) || '") + "'"
-    return repr(value)
