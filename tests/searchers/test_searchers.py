@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -135,3 +137,8 @@ def test_a_search_gives_up_long_after_its_best_rule(searcher):
 def test_out_of_time_a_search_ends_with_its_first_condition(searcher):
     space, start = noisy_space(300, out_of_time=lambda: True)
     assert len(searcher()(start, space, build("heuristic", "wra"), np.random.default_rng(0)).conditions) == 1
+
+
+@pytest.mark.parametrize("searcher", [BestRule(min_coverage=2, patience=7), Beam(width=3, patience=None)])
+def test_a_searcher_survives_a_pickle(searcher):
+    assert pickle.loads(pickle.dumps(searcher)) == searcher

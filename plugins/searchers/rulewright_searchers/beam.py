@@ -14,7 +14,7 @@ from rulewright_searchers.limits import Patient, Scale, refuse_relative
 Scored = tuple[float, Cover]
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, getstate_setstate=False)
 class Beam(Patient):
     """Refines the `width` best rules of each length, and returns the best rule met.
 

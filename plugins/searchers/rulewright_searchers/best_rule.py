@@ -8,7 +8,7 @@ from rulewright.search import Cover, SearchSpace, best_index
 from rulewright_searchers.limits import Patient, Scale, refuse_relative
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, getstate_setstate=False)
 class BestRule(Patient):
     """Greedy top-down search that returns the best rule met on its way."""
 

@@ -1,6 +1,6 @@
 """What all our searchers share: limits on a rule, and scoring on an absolute scale."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
@@ -39,6 +39,12 @@ class Patient(Limits):
 
     def gives_up(self, rule: Cover, best: Cover) -> bool:
         return self.patience is not None and len(rule.conditions) - len(best.conditions) >= self.patience
+
+    def __getstate__(self) -> dict[str, Any]:
+        return attrs.asdict(self, recurse=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self, **state)  # older pickles lack `patience`
 
 
 class Scale(NamedTuple):
