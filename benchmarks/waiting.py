@@ -54,7 +54,9 @@ def waits(setup: Setup) -> str:
             _process_seconds(*command, "--out", model, repeats=1, NUMBA_CACHE_DIR=folder) for _ in "ab"
         )
         rows.append(
-            _ratio("The first `rulewright fit breast_cancer`, which compiles", cold, "the second", warm)
+            _ratio(
+                "The first `rulewright fit breast_cancer`, compiling on each core", cold, "the second", warm
+            )
         )
     return f"{table(['What', 's', 'Compared with', 's', 'Ratio'], rows)}\n\n{_one_row()}"
 
