@@ -55,7 +55,9 @@ def distilled(
     label_share = len(real) / (len(real) + SETTINGS.teachers_worth)
     share_of_all = np.full(len(rows), (1 - label_share) * len(real) / len(rows))
     weights = share_of_all + label_share * (np.arange(len(rows)) < len(real))
-    lesson = Lesson.of(problem, attrs.evolve(rows, weights=case_weights(rows) * weights))
+    lesson = plain
+    if len(rows) > len(real):
+        lesson = Lesson.of(problem, attrs.evolve(rows, weights=case_weights(rows) * weights))
     if is_ours:
         with Threads(problem.n_jobs) as threads:
             members = teach(

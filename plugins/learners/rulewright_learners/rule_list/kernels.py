@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulewright.data import Floats
+from rulewright.data import Floats, Integers
 from rulewright.runtime.jit import kernel, trailing_zeros
 
 _ONE = np.uint64(1)
@@ -21,6 +21,15 @@ class Rating(NamedTuple):
     #: What a rule pays if the first class is common in it and rare among all rows that it matches, or the reverse.
     contrary: float
     least_weight: float
+
+
+class Rated(NamedTuple):
+    """Each rule's value and its likeliest class. Rule r has rows of the classes `present[starts[r] : starts[r + 1]]`."""
+
+    values: Floats
+    labels: Integers
+    present: Integers
+    starts: Integers
 
 
 @kernel
@@ -40,39 +49,45 @@ def assign_rows(bits: Any, labels: Any, weights: Any, positions: Any, counts: An
 
 
 @kernel
-def worth(counts: Any, side: float, by_likelihood: bool, prior: Any, contrary: float) -> float:
-    """`side` is 1 if the rule, read alone, has more of the first class than all rows have, -1 if less, or 0."""
-    total = largest = smoothing = 0.0
-    for label in range(len(counts)):
-        total, largest, smoothing = (
-            total + counts[label],
-            max(largest, counts[label]),
-            smoothing + prior[label],
-        )
+def worth(counts: Any, present: Any, side: float, rating: Any, smoothing: float) -> float:
+    """Of the `counts`, only those of the classes `present` may be above 0. `smoothing` is the sum of the prior.
+
+    `side` is 1 if the rule, read alone, has more of the first class than all rows have, -1 if less, or 0.
+    """
+    by_likelihood, prior, contrary, _ = rating
+    total = largest = 0.0
+    for label in present:
+        total, largest = total + counts[label], max(largest, counts[label])
     if not by_likelihood:
         return largest
     value = -contrary * (side * (counts[0] * smoothing - prior[0] * total) < 0)
-    for label in range(len(counts)):
+    for label in present:
         if counts[label] > 1e-12:
             value += counts[label] * np.log((counts[label] + prior[label]) / (total + smoothing))
     return float(value)
 
 
 @kernel
-def rate_rules(counts: Any, sides: Any, rating: Any, values: Any) -> None:
-    by_likelihood, prior, contrary, _ = rating
+def rate_rules(counts: Any, sides: Any, rating: Any, smoothing: float, out: Any) -> None:
+    """Fills a `Rated`."""
+    (values, labels, present, starts), prior = out, rating[1]
+    end = starts[0] = 0
     for position in range(len(counts)):
-        values[position] = worth(counts[position], sides[position], by_likelihood, prior, contrary)
+        own, best = counts[position], -1.0
+        for label in range(len(prior)):
+            if own[label] + prior[label] > best:
+                labels[position], best = label, own[label] + prior[label]
+            if own[label] > 0:
+                present[end], end = label, end + 1
+        starts[position + 1] = end
+        values[position] = worth(own, present[starts[position] : end], sides[position], rating, smoothing)
 
 
 @kernel
-def best_places(bits: Any, rows: Any, now: Any, rating: Any, out: Any) -> None:
+def best_places(bits: Any, rows: Any, now: Any, rating: Any, smoothing: float, out: Any) -> None:
     """For each new rule: what it gains at its best position, that position, and its side."""
-    (labels, weights, positions), (counts, sides, values), (by_likelihood, prior, contrary, least) = (
-        rows,
-        now,
-        rating,
-    )
+    (labels, weights, positions), (counts, sides, (values, _, present, starts), every) = rows, now
+    by_likelihood, prior, contrary, least = rating
     lanes, width = _LANES if len(prior) == 2 else 1, labels.shape[1]
     by_lane, touched = np.zeros((lanes * len(counts), len(prior))), np.zeros(len(counts), np.bool_)
     own, left, taken = np.empty(len(prior)), np.empty(len(prior)), by_lane[: len(counts)]
@@ -97,17 +112,20 @@ def best_places(bits: Any, rows: Any, now: Any, rating: Any, out: Any) -> None:
                 by_lane[slot, label] = 0
         for position in range(len(counts) if contrary else 0):
             first, whole = first + taken[position, 0], whole + taken[position, 0] + taken[position, 1]
-        side, change, weight = np.sign(first * (prior[0] + prior[-1]) - prior[0] * whole), 0.0, 0.0
+        side = np.sign(first * smoothing - prior[0] * whole)
+        change = weight = largest = 0.0
         out[rule, 0], out[rule, 1], out[rule, 2] = -np.inf, 0, side
         own[:] = 0
         for position in range(len(counts) - 1, -1, -1):
             if touched[position]:
                 touched[position] = False
-                for label in range(len(prior)):
+                classes = present[starts[position] : starts[position + 1]]
+                left[0] = 0  # `worth` reads the first class even where it is absent
+                for label in classes:
                     own[label] += taken[position, label]
-                    weight += taken[position, label]
+                    weight, largest = weight + taken[position, label], max(largest, own[label])
                     left[label], taken[position, label] = counts[position, label] - taken[position, label], 0
-                change += worth(left, sides[position], by_likelihood, prior, contrary) - values[position]
-                gain = change + worth(own, side, by_likelihood, prior, contrary)
+                change += worth(left, classes, sides[position], rating, smoothing) - values[position]
+                gain = change + (worth(own, every, side, rating, smoothing) if by_likelihood else largest)
                 if weight >= least and gain > out[rule, 0] + 1e-9:
                     out[rule, 0], out[rule, 1] = gain, position

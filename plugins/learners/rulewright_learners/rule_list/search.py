@@ -236,16 +236,12 @@ class ListSearch:
         """Without the rules that too few real rows reach, or whose labels speak the other way."""
         real = Rows.of(self._lesson, self._for_risks, self._class_weights, real=True)
         position, least = 0, max(self._lesson.problem.min_support * (1 - 1e-9), 1e-9)
-        weights, labels = real.weights[:, 0], real.labels[:, 0]
-        cases = weights / self._class_weights[labels]
+        cases = real.weights[:, 0] / self._class_weights[real.labels[:, 0]]
         while position < len(self.now.bodies):
             now, rest = self.now, self.now.minus(position)
             holds = cases[now.positions == position].sum() >= least
             if holds and self._lesson.taught:
                 # All rows count, since without this rule a later one may change its label.
-                holds = (
-                    weights @ (now.earnings[now.positions, labels] - rest.earnings[rest.positions, labels])
-                    > 0
-                )
+                holds = (now.earnings(now.positions, real) - rest.earnings(rest.positions, real)).sum() > 0
             self.now, position = (now, position + 1) if holds else (rest, position)
         return list(self.now.bodies)

@@ -14,7 +14,7 @@ from rulewright_learners.bits import Bits, packed, sums
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.problem import case_weights
 from rulewright_learners.rule_list import kernels
-from rulewright_learners.rule_list.kernels import Rating
+from rulewright_learners.rule_list.kernels import Rated, Rating
 
 # So many rows, in the shares of the classes, are added to each rule's own.
 _SMOOTHING = 2.0
@@ -62,9 +62,13 @@ class Rows:
     def totals(self) -> Floats:
         return np.asarray(np.einsum("ij->i", self.weights))
 
+    @cached_property
+    def smoothing(self) -> float:
+        return float(self.rating.prior.sum())
+
     def sides(self, bits: Bits) -> Floats:
         first, whole = sums(bits, np.column_stack([self.of_class(0), self.totals])).T
-        return np.asarray(np.sign(first * self.rating.prior.sum() - self.rating.prior[0] * whole))
+        return np.asarray(np.sign(first * self.smoothing - self.rating.prior[0] * whole))
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -75,24 +79,28 @@ class Standing:
     bodies: tuple[Body, ...]
     bits: Bits
     sides: Floats
+    sizes: tuple[float, ...]
 
     @classmethod
     def of(cls, rows: Rows, bodies: Sequence[Body] = ()) -> Standing:
         bits = rows.lesson.bits([*bodies, ()])
-        return cls(rows, tuple(bodies), bits, np.append(rows.sides(bits[:-1]), 0))
+        sides = np.append(rows.sides(bits[:-1]), 0)
+        return cls(rows, tuple(bodies), bits, sides, tuple(map(rows.lesson.size, bodies)))
 
     def plus(self, body: Body, position: int, side: float) -> Standing:
         bits = np.concatenate(
             [self.bits[:position], self.rows.lesson.grower.bits(body)[None], self.bits[position:]]
         )
         sides = np.concatenate([self.sides[:position], [side], self.sides[position:]])
-        return Standing(self.rows, (*self.bodies[:position], body, *self.bodies[position:]), bits, sides)
+        bodies = *self.bodies[:position], body, *self.bodies[position:]
+        sizes = *self.sizes[:position], self.rows.lesson.size(body), *self.sizes[position:]
+        return Standing(self.rows, bodies, bits, sides, sizes)
 
     def minus(self, position: int) -> Standing:
         kept = np.arange(len(self.bits)) != position
-        return Standing(
-            self.rows, self.bodies[:position] + self.bodies[position + 1 :], self.bits[kept], self.sides[kept]
-        )
+        bodies = self.bodies[:position] + self.bodies[position + 1 :]
+        sizes = self.sizes[:position] + self.sizes[position + 1 :]
+        return Standing(self.rows, bodies, self.bits[kept], self.sides[kept], sizes)
 
     @cached_property
     def _assigned(self) -> tuple[Integers, Floats]:
@@ -112,18 +120,20 @@ class Standing:
         return self._assigned[1]
 
     @cached_property
-    def values(self) -> Floats:
-        values = np.empty(len(self.bits))
-        kernels.rate_rules(self.counts, self.sides, tuple(self.rows.rating), values)
-        return values
+    def _rated(self) -> Rated:
+        count, rating = len(self.bits), self.rows.rating
+        room = min(self.counts.size, self.rows.labels.size)
+        rated = Rated(np.empty(count), *(np.empty(size, np.uint32) for size in (count, room, count + 1)))
+        kernels.rate_rules(self.counts, self.sides, tuple(rating), self.rows.smoothing, tuple(rated))
+        return rated
 
     @cached_property
     def value(self) -> float:
-        return float(self.values.sum())
+        return float(self._rated.values.sum())
 
     @cached_property
     def size(self) -> float:
-        return sum(map(self.rows.lesson.size, self.bodies))
+        return sum(self.sizes)
 
     @cached_property
     def shares(self) -> Floats:
@@ -131,22 +141,23 @@ class Standing:
         counts = self.counts + self.rows.rating.prior
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
-    @cached_property
-    def earnings(self) -> Floats:
-        """What a unit of each class's weight earns at each position."""
+    def earnings(self, positions: Integers, rows: Rows) -> Floats:
+        """What each of these rows earns from the rule at its position. One position may stand for all."""
         if self.rows.rating.by_likelihood:
-            return np.log(self.shares)
-        return np.asarray(np.arange(self.counts.shape[1]) == self.shares.argmax(axis=1)[:, None], np.float64)
+            places = positions[:, None] * np.uint32(self.counts.shape[1]) + rows.labels
+            units = np.log(self.shares).take(places)
+        else:
+            units = self._rated.labels.take(positions)[:, None] == rows.labels
+        return np.asarray(np.einsum("ij,ij->i", units, rows.weights))
 
     @cached_property
     def earned(self) -> Floats:
         """By row."""
-        places = self.positions[:, None] * np.uint32(self.counts.shape[1]) + self.rows.labels
-        return np.asarray(np.einsum("ij,ij->i", self.earnings.take(places), self.rows.weights))
+        return self.earnings(self.positions, self.rows)
 
     def stakes(self, position: int, rest: Standing) -> Floats:
         """What each row gains if the rule at this position matches it. `rest` is the list without that rule."""
-        own = np.einsum("ij,ij->i", self.earnings[position].take(self.rows.labels), self.rows.weights)
+        own = self.earnings(np.array([position], np.uint32), self.rows)
         return np.asarray((own - rest.earned) * (self.positions >= position))
 
     def reaching(self, position: int) -> Bits:
@@ -155,12 +166,13 @@ class Standing:
     def best_places(self, bodies: Sequence[Body]) -> Floats:
         """For each of these rules: its gain, its position and its side."""
         rows, out = self.rows, np.empty((len(bodies), 3))
-        now = self.counts, self.sides, self.values
+        now = self.counts, self.sides, tuple(self._rated), np.arange(self.counts.shape[1], dtype=np.uint32)
         kernels.best_places(
             rows.lesson.bits(bodies),
             (rows.labels, rows.weights, self.positions),
             now,
             tuple(rows.rating),
+            rows.smoothing,
             out,
         )
         return out
