@@ -24,7 +24,7 @@ class Rating(NamedTuple):
 
 
 class Rated(NamedTuple):
-    """Each rule's value and its likeliest class. Rule r has rows of the classes `present[starts[r] : starts[r + 1]]`."""
+    """Each rule's value and likeliest class. Rule r has rows of the classes `present[starts[r] : starts[r + 1]]`."""
 
     values: Floats
     labels: Integers
