@@ -173,7 +173,7 @@ def test_blocks_of_columns_and_subtracted_histograms_change_no_rule(monkeypatch,
         return [(rule.conditions, rule.sign) for rule in found]
 
     with monkeypatch.context() as patch:
-        patch.setattr("rulewright_learners.growing.grower._BINS_A_BLOCK", 50)
+        patch.setattr("rulewright_learners.growing.layout._BINS_A_BLOCK", 50)
         patch.setattr("rulewright_learners.growing.grower._BINS_A_CALL", bins_a_call)
         quick = grown()
     monkeypatch.setattr(
@@ -187,3 +187,23 @@ def test_sums_over_bits_within_some_rows():
     masks, within, values = rng.random((3, 200)) < 0.5, np.arange(200) % 130 > 64, rng.random((200, 5))
     found = bits.sums(np.array([bits.packed(mask) for mask in masks]), values, bits.packed(within))
     np.testing.assert_allclose(found, (masks & within) @ values)
+
+
+def test_on_very_many_columns_a_rule_goes_on_with_the_best_and_the_proven_ones():
+    X = np.random.default_rng(0).normal(size=(1500, 300)).round(1)
+    examples = Examples(infer_table(X), np.zeros(len(X), int), 2)
+    grower = Grower(examples, build_all("refiner", READABLE_REFINERS))
+
+    def tested(gains, length, stems=((),)):
+        growth = Growth(max_conditions=length, signs=(1,), exponents=(0.5,), starts=1)
+        rules = grower.grow(Objective(gains, np.ones(len(X))), growth, stems=stems)
+        return [condition.attribute for condition in rules[-1].conditions]
+
+    # x250 tells nothing alone, and much once x5 is known.
+    together = (X[:, 5] > 0) * (1 + 3 * np.sign(X[:, 250])) - (X[:, 5] <= 0) * 3 * np.sign(X[:, 250])
+    together -= np.polyval(np.polyfit(np.sign(X[:, 250]), together, 1), np.sign(X[:, 250]))
+    assert "x250" not in tested(together, 2)
+    assert tested(together, 2, [(Threshold("x5", ">", 0),)]) == ["x5", "x250"]
+    assert tested(together, 2) == ["x5", "x250"]
+    both = tested(2.0 * (X[:, 100] > 0) * (X[:, 299] > -0.5), 2)
+    assert both == ["x100", "x299"]

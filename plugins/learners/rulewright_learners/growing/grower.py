@@ -1,7 +1,9 @@
 """Grows many rules side by side: each step is a few kernel calls for all of them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -18,9 +20,12 @@ from rulewright.search.encoding import Catalogue
 from rulewright_learners.bits import Bits, packed
 from rulewright_learners.growing import kernels
 from rulewright_learners.growing.columns import MAX_BINS, encode_refiners
+from rulewright_learners.growing.layout import Layout
 
-# Histograms are filled this many bins at a time, in blocks of columns that have about so many.
-_BINS_A_CALL, _BINS_A_BLOCK = 1 << 20, 1 << 11
+# Histograms are filled this many bins at a time.
+_BINS_A_CALL = 1 << 20
+# Of over so many columns, only a rule's first new condition is sought in all. A shortlist has up to twice so many.
+_MANY_COLUMNS, _SHORTLIST = 256, 32
 # A table of few rows, whose columns would have more bins in all than this, gets a bin for so many rows.
 _AMPLE_BINS, _ROWS_A_BIN = 1 << 15, 8
 _NO_WEIGHTS = np.empty(0)
@@ -98,12 +103,10 @@ class Grower:
             self.encoding.only(self.constraints.allows(s)) if self.constraints.trends else self.encoding
             for s in (1, -1)
         ]
-        self._cells = _cells_of(self.encoding.codes, value_sets.spans_of(self.encoding.sizes, has_rare))
-        self._layout = self._cells.spans, np.array([encoding.forms for encoding in by_sign])
-        self._n_bins, self._set_spans = int((self.encoding.sizes + 1).sum()), self._cells.spans.copy()
-        no_sets = self.encoding.forms & forms.SETS == 0
-        self._set_spans["nameable"][no_sets] = self._set_spans["missing"][no_sets]
-        self._has_sets = not no_sets.all()
+        self._laid_out = partial(Layout.of, self.encoding, has_rare, np.array([own.forms for own in by_sign]))
+        self._layout = self._laid_out(slice(None))
+        #: How often each column has given a rule its best next condition.
+        self._wins: Counter[int] = Counter()
         self._everything = packed(np.ones(len(examples), dtype=bool))
         self._bits: dict[Condition, Bits] = {}
         self._complexities: dict[Condition, float] = {}
@@ -168,7 +171,7 @@ class Grower:
         yield from ((own,) for turn in list(zip_longest(*by_column))[1:] for own in turn if own is not None)
 
     def _seeds_of(self, column: int) -> list[Condition]:
-        encoding, span = self.encoding, self._cells.spans[column]
+        encoding, span = self.encoding, self._layout.cells.spans[column]
         shares = np.bincount(encoding.codes[column], minlength=encoding.sizes[column] + 1) / len(
             self.examples
         )
@@ -216,6 +219,9 @@ class _Search:
     def __init__(self, grower: Grower, objective: Objective, within: Bits, tidy: bool) -> None:
         self._grower, self._within, self._tidy = grower, within.copy(), tidy
         self._last: _Summed | None = None
+        self._layout = grower._layout
+        #: For each column that a step on very many found good, its best place among any rule's choices.
+        self._places: dict[int, int] = {}
         self._rows = np.empty(len(objective.gains), value_sets.SUMS)
         weights = _NO_WEIGHTS if objective.weights is None else objective.weights
         by_row = (
@@ -233,23 +239,31 @@ class _Search:
 
         The paths of a group have the same body, and share a histogram.
         """
-        if not self._grower._n_bins:
+        if not groups or not self._layout.n_bins:
             return []
-        count = max(1, _BINS_A_CALL // self._grower._n_bins)
+        if self._places:
+            self._shorten()
+        count = max(1, _BINS_A_CALL // self._layout.n_bins)
         parents, found = self._last, list[_Path]()
         for start in reversed(range(0, len(groups), count)):
             found[:0] = self._extend(groups[start : start + count], width, parents, keep=not start)
         return found
 
+    def _shorten(self) -> None:
+        """Goes on with the columns that tell most now, and those that have served other rules."""
+        best = sorted(self._places, key=self._places.__getitem__)[:_SHORTLIST]
+        proven = [column for column, _ in self._grower._wins.most_common(_SHORTLIST)]
+        self._layout, self._last, self._places = self._grower._laid_out(np.union1d(best, proven)), None, {}
+
     def _summed(self, nodes: list[_Node], parents: _Summed | None) -> _Summed:
         """A body that keeps most of its parent's rows is summed from those that it loses."""
         bits = np.array([node.bits for node in nodes]) & self._within
-        histograms = np.zeros((len(nodes), self._grower._n_bins), value_sets.SUMS)
+        histograms = np.zeros((len(nodes), self._layout.n_bins), value_sets.SUMS)
         totals, counted = np.zeros((len(nodes), 1), value_sets.SUMS), bits.copy()
         places = np.array([node.place for node in nodes])
         if parents:
             kernels.choose_fewer_rows(counted, places, parents.bits)
-        kernels.fill_histograms(tuple(self._grower._cells), self._rows, counted, histograms, totals[:, 0])
+        kernels.fill_histograms(tuple(self._layout.cells), self._rows, counted, histograms, totals[:, 0])
         if parents:
             kernels.subtract_from_parents(histograms, places, parents.histograms, parents.totals)
             kernels.subtract_from_parents(totals, places, parents.totals, parents.totals)
@@ -259,17 +273,25 @@ class _Search:
         self, groups: list[list[_Path]], width: int, parents: _Summed | None, keep: bool
     ) -> Iterator[_Path]:
         grower, summed = self._grower, self._summed([group[0][0] for group in groups], parents)
-        histograms, totals = summed.histograms, summed.totals[:, 0]
+        histograms, totals, layout = summed.histograms, summed.totals[:, 0], self._layout
         self._last = summed if keep else None
-        splits = value_sets.split_categories(histograms, grower._set_spans, self._noise * grower._has_sets)
+        splits = value_sets.split_categories(histograms, layout.set_spans, self._noise * layout.has_sets)
         paths = [(at, *path) for at, group in enumerate(groups) for path in group]
         aims = np.array([(at, sign, power, len(node.body)) for at, node, sign, power in paths], np.float64)
-        leaders = np.zeros((len(aims), width), kernels.LEADER)
-        kernels.best_tests((histograms, totals, splits.offers), grower._layout, aims, self._scale, leaders)
+        is_wide = len(layout.columns) > _MANY_COLUMNS
+        leaders = np.zeros((len(aims), max(width, is_wide * _SHORTLIST)), kernels.LEADER)
+        sums, allowed = (histograms, totals, splits.offers), (layout.cells.spans, layout.masks)
+        kernels.best_tests(sums, allowed, aims, self._scale, leaders)
         for (at, node, sign, exponent), own in zip(paths, leaders.tolist(), strict=True):
-            for column, form, rank, _, _, _ in own:
-                if column >= 0:
-                    ranks = splits.ranks(at, column, rank) if form >= forms.IN else rank
+            for place, (index, form, rank, _, _, _) in enumerate(own):
+                if index < 0:
+                    break
+                column = layout.columns.item(index)
+                if is_wide:
+                    self._places[column] = min(place, self._places.get(column, place))
+                if place < width:
+                    grower._wins[column] += 1
+                    ranks = splits.ranks(at, index, rank) if form >= forms.IN else rank
                     condition = grower._catalogue.condition(column, form, ranks)
                     yield self._with(node, condition, at if keep else -1), sign, exponent
 
@@ -285,14 +307,3 @@ class _Search:
                     longer = shorter
             child = node.children[condition] = _Node(longer, bits, place)
         return child
-
-
-def _cells_of(codes: Any, spans: Any) -> kernels.Cells:
-    counts = [np.bincount(column) for column in codes]
-    usual = spans["start"] + np.array([own.argmax() for own in counts], dtype=np.int64)
-    room = codes.size - sum(int(own.max()) for own in counts) + 1
-    blocks = np.append(np.unique(spans["start"] // _BINS_A_BLOCK, return_index=True)[1], len(spans))
-    starts = np.empty((len(blocks) - 1, codes.shape[1] + 1), np.uint64)
-    cells = kernels.Cells(blocks, starts, np.empty(room, np.uint16), usual, spans)
-    kernels.list_cells(codes, tuple(cells))
-    return cells
