@@ -178,3 +178,12 @@ def test_a_poor_pinned_rule_is_made_up_for_as_far_as_can_be():
     with pytest.warns(RulewrightWarning, match="With the pinned rules the goal cannot be met"):
         model = RuleSetClassifier(pinned="IF x0 <= 0.3 THEN case = fraud").fit(X, y)
     assert stated(model).precision > model.rules_[0].expected_precision + 0.05
+
+
+def test_columns_that_tell_only_together_are_found_and_kept_though_a_lower_price_overshoots_the_floor():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30_000, 30)).round(2)
+    truth = (X[:, 7] > 0) ^ (X[:, 3] > 0)
+    flags = RuleSetClassifier(True, min_precision=0.8).fit(X, truth ^ (rng.random(len(X)) < 0.05))
+    assert flags.size() == (2, 4)
+    assert np.mean(flags.predict(X) == truth) > 0.99

@@ -21,6 +21,9 @@ from rulewright_learners.growing import Grower, Growth
 from rulewright_learners.pipeline.problem import Problem, case_weights
 from rulewright_learners.pipeline.settings import SETTINGS
 
+#: How seeds grow: they are many, so each gets only its best partner.
+IN_PAIRS = Growth(max_conditions=2, exponents=(0.5,), starts=1)
+
 
 @attrs.frozen(eq=False, slots=False)
 class Lesson:

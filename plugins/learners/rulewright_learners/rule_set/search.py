@@ -18,7 +18,7 @@ from rulewright.search import Objective
 from rulewright_learners.bits import Bits
 from rulewright_learners.growing import Growth
 from rulewright_learners.pipeline import Lesson
-from rulewright_learners.pipeline.lesson import stems_of
+from rulewright_learners.pipeline.lesson import IN_PAIRS, stems_of
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.rule_set.counting import Counts, alone, cut_to_size
 from rulewright_learners.rule_set.pool import Pool
@@ -48,7 +48,7 @@ class SetSearch:
         )
         self._everything, self._out_of_time = lesson.grower.bits(()), lesson.problem.fitting.out_of_time
         self._whole, self._n_pinned = self._tally.count(self._everything), len(lesson.problem.fitting.pinned)
-        self._members = list(range(self._n_pinned))
+        self._members, self._has_paired = list(range(self._n_pinned)), False
         values, _, weights = self._tally.by_row.T
         self._top_price = max(1.0, float((values / weights).max()))
         start = goal.min_precision or min(0.5, 2 * float(self._whole.hits / self._whole.rows))
@@ -60,23 +60,47 @@ class SetSearch:
         return [self._bodies[member] for member in self._members[self._n_pinned :]]
 
     def run(self, grow: bool = True) -> list[Body]:
-        step, was_met = 1.0, None
+        step, was_met, within_goal = 1.0, None, []
         for turn in range(_ROUNDS):
             if turn and self._out_of_time():
                 break
             self._sweep(self._over_price, grow and turn % 2 == 0)  # rules grown at one price serve the next
-            met = bool(self._shortfall(self._state()) <= 0)
+            if met := bool(self._shortfall(self._state()) <= 0):
+                within_goal.append(list(self._members))
             step *= 0.5 if was_met not in (None, met) else 1
             self._level, was_met = self._level + (-step if met else step), met
-        for merit in (self._over_price, self._under_goal):
-            for _ in range(SETTINGS.passes + 1):
-                if not self._sweep(merit, grow=False):
-                    break
+        self._settle(self._over_price)
+        # From a set that misses the goal by far, swaps may not lead back to one that met it.
+        starts = [self._members, *sorted(within_goal, key=self._net)[-1:]]
+        finished = [self._finished(list(own), grow) for own in dict.fromkeys(map(tuple, starts))]
+        self._members = max(finished, key=self._net)
+        return self.chosen
+
+    def _finished(self, members: list[int], grow: bool) -> list[int]:
+        self._members = members
+        self._settle(self._under_goal)
         while self._drop_one():
             pass
         if self._goal.max_share and grow:
             self._fill_budget()
-        return self.chosen
+        return self._members
+
+    def _settle(self, merit: Merit) -> None:
+        for _ in range(SETTINGS.passes + 1):
+            if not self._sweep(merit, grow=False):
+                break
+
+    def _net(self, members: list[int]) -> float:
+        """What a whole set is worth under the goal, less its penalties."""
+        bits = self._pool.bits[members]
+        whole = self._tally.count(np.bitwise_or.reduce(bits, axis=0))
+        penalties = self._penalty(self._tally.count(alone(bits)), whole) if members else 0
+        return float(self._under_goal(whole) - np.sum(self._pool.sizes[members] * penalties))
+
+    def _penalty(self, added: Counts, whole: Counts) -> Floats:
+        """For a condition of a rule that adds so much to a set."""
+        caution = SETTINGS.caution * self._lesson.label_share
+        return caution * self._tally.noise(added) + SETTINGS.brevity * whole.value
 
     def at_other_prices(self, shifts: Sequence[float]) -> list[list[Body]]:
         members, level, sets = list(self._members), self._level, []
@@ -107,7 +131,7 @@ class SetSearch:
             added = self._pool.among(free)
             worth = np.where(added.real_rows > room, added.value / (added.rows + 1e-300), 0)
             stems = [self._bodies[own] for own in np.argsort(-worth, kind="stable")[: SETTINGS.starts]]
-            for stem in (*stems, body or ()):
+            for stem in (*stems, *stems_of(body or ())):
                 cut = cut_to_size(stem, self._lesson, self._tally, free, float(room))
                 self._pool.offer(list(cut), self._lesson)
             self._fill_place(self._under_goal, None)
@@ -159,14 +183,11 @@ class SetSearch:
         return set(self.chosen) != before
 
     def _fill_place(self, merit: Merit, regrown: Body | None) -> bool:
-        free, state, lesson = self._free(), self._state(), self._lesson
+        free, state = self._free(), self._state()
         if regrown is not None and not (self._members and self._out_of_time()):
             self._grow(free, regrown)
         added = self._pool.among(free)
-        penalty = (
-            SETTINGS.caution * lesson.label_share * self._tally.noise(added)
-            + SETTINGS.brevity * state.plus(added).value
-        )
+        penalty = self._penalty(added, state.plus(added))
         gains = merit(state.plus(added)) - merit(state) - self._pool.sizes * penalty
         gains[~self._allowed(added, self._tally.count(free)) | (self._pool.sizes == 0)] = 0
         if gains.max(initial=0) > 0:
@@ -190,6 +211,11 @@ class SetSearch:
                 within=free,
             )
             stems = [own for own in found if len(own) == 1]
+            if not self._has_paired:
+                self._has_paired = True
+                found += lesson.propose(
+                    objective, attrs.evolve(IN_PAIRS, signs=(1,)), lesson.next_seeds(), free
+                )
         found += lesson.propose(attrs.evolve(objective, centred=False), growth, stems, free)
         self._pool.offer(found, lesson)
 

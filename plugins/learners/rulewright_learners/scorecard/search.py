@@ -11,7 +11,7 @@ from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_learners.growing import Growth
-from rulewright_learners.pipeline.lesson import Lesson, stems_of
+from rulewright_learners.pipeline.lesson import IN_PAIRS, Lesson, stems_of
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.scorecard.sums import Sum, Term
 
@@ -146,8 +146,7 @@ class Search:
         for direction in directions:
             self._grow(best, direction, [()], growth)
         if (longer := self._with_best(best, best)) is best or not best.terms:
-            in_pairs = Growth(max_conditions=2, exponents=(0.5,), starts=1)
-            self._grow(best, directions[0], self._lesson.next_seeds(), in_pairs)
+            self._grow(best, directions[0], self._lesson.next_seeds(), IN_PAIRS)
             longer = self._with_best(best, longer)
         return longer
 
