@@ -95,7 +95,8 @@ def beside_jrip(setup: Setup) -> str:
         "JRip runs in a warm JVM; its start-up, its garbage collector's threads, file reading and our first "
         "compilation are left out. As it estimates no precision, covering and RIPPER do not either. "
         "The ten small sets: the sum of their mean fit times over 10 folds. "
-        "letter: 16,000 rows to fit and 4,000 to test.\n\n" + table(HEADER, rows)
+        "letter: 16,000 rows to fit and 4,000 to test. "
+        "The ratios can differ by half from one machine to another.\n\n" + table(HEADER, rows)
     )
 
 

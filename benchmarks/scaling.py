@@ -93,7 +93,7 @@ def big_fits(_: Setup) -> str:
         fits = [fit(learner, size, **settings) for size in SIZES]
         times.append([name, *map(cell, fits), f"**{fits[1].seconds / fits[0].seconds:.1f}**"])
     for learner in ("rule_list", "random_rules"):
-        one, two = (wall_seconds(partial(fit, learner, SIZES[0], n_jobs=n_jobs), 1) for n_jobs in (1, 2))
+        one, two = (wall_seconds(partial(fit, learner, SIZES[0], n_jobs=n_jobs), 3) for n_jobs in (1, 2))
         speed_ups.append(f"`{learner}` {one / two:.1f}")
 
     train, X = data[SIZES[0]], data[SIZES[1]].table.values
