@@ -43,7 +43,7 @@ def _fit_here(learner: str | dict[str, object], maker: str, arguments: list, set
     small = sets.mixed(500, 10, 20, settings["task"]) if "task" in settings else small
 
     def fit(rows: Dataset) -> int:
-        roles = {} if rows.events is None else {"events": rows.events}
+        roles = dict(rows.inputs)
         return build("learner", learner).fit(rows.table, rows.labels, **roles).size()[0]
 
     fit(small)  # loads the kernels

@@ -85,4 +85,4 @@ def mixed(rows: int, columns: int, categories: int, task: str = "classes") -> Da
         return Dataset("mixed", table, "y", ("no", "yes"), (outcome > 0.7).astype(np.int64))
     if task == "number":
         return Dataset("mixed", table, "y", (), outcome)
-    return Dataset("mixed", table, "y", (), np.exp(-outcome), events=rng.random(rows) < 0.7)
+    return Dataset("mixed", table, "y", (), np.exp(-outcome), inputs={"events": rng.random(rows) < 0.7})

@@ -59,7 +59,10 @@ class Predicting:
         predicted = predictor.predict(table)
         predicted = class_array(classes)[predicted] if classes else predicted
         if rows.labels is not None and predictor.link.expected != "hazard_ratio":
-            self._score(predicted if rows.exposure is None else predicted * rows.exposure, rows)
+            self._score(
+                predicted if rows.inputs.get("exposure") is None else predicted * rows.inputs.get("exposure"),
+                rows,
+            )
         frame = predictor.explain(table) if self.explain else pd.DataFrame({"prediction": predicted})
         if self.proba:
             frame[[f"probability_{label}" for label in classes]] = predictor.predict_proba(table)

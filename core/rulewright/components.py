@@ -22,6 +22,8 @@ _REQUIRED_METHOD = {
     "refiner": "candidates",
     "searcher": "__call__",
     "loss": "derivatives",
+    "outcome": "row_inputs",
+    "precision_estimator": "estimate",
     "learner": "fit",
     "dataset": "members",
     "study": "run",

@@ -33,7 +33,7 @@ def by_target(dataset: Dataset, settings: list[str]) -> tuple[str, list[str], st
     if dataset.classes:
         return FOR_CLASSES, settings, None
     start = f"The target {dataset.target!r} is"
-    is_count = dataset.exposure is not None or are_counts(dataset.labels)
+    is_count = dataset.inputs.get("exposure") is not None or are_counts(dataset.labels)
     if is_count and not any(setting.partition("=")[0].strip() == "loss" for setting in settings):
         choice = f"{start} taken as a count: {FOR_NUMBERS} with loss=poisson. For classes, set --learner {FOR_CLASSES}."
         return FOR_NUMBERS, ["loss=poisson", *settings], choice

@@ -76,7 +76,7 @@ def read_for(
         rows = read_for_model(file, expected_by(model, target, reading, kept), **reading)
     if rows.labels is None or pd.isna(rows.labels).all():
         return rows.table, Outcomes(None, rows.weights), rows.kept
-    if (amount := model.reading.get("amount")) and rows.amounts is None:
+    if (amount := model.reading.get("amount")) and rows.inputs.get("amounts") is None:
         warn(f"{data} has no column {amount!r}, so the value caught is not known.")
     if model.classes:
         found = dict.fromkeys(label for label in rows.labels if label is not None)
@@ -86,7 +86,13 @@ def read_for(
             warn(f"{data}: {complaint}")
     return (
         rows.table,
-        Outcomes(rows.labels, rows.weights, rows.amounts, rows.exposure, rows.events),
+        Outcomes(
+            rows.labels,
+            rows.weights,
+            rows.inputs.get("amounts"),
+            rows.inputs.get("exposure"),
+            rows.inputs.get("events"),
+        ),
         rows.kept,
     )
 

@@ -173,7 +173,9 @@ def _for_numbers(fit: Fit, scores: NumberScores) -> tuple[list[Block], list[Bloc
     weights, rates = tested.weights * exposure, tested.truths / np.where(exposure > 0, exposure, 1)
     mean = float(np.average(rates, weights=weights))
     usual = np.average(data.labels, weights=data.weights) / (
-        1 if data.exposure is None else np.average(data.exposure, weights=data.weights)
+        1
+        if data.inputs.get("exposure") is None
+        else np.average(data.inputs.get("exposure"), weights=data.weights)
     )
     plain_error = float(np.average(np.abs(tested.truths - mean * exposure), weights=tested.weights))
     share, measure = (
@@ -182,7 +184,9 @@ def _for_numbers(fit: Fit, scores: NumberScores) -> tuple[list[Block], list[Bloc
         else (scores.deviance_explained, "deviance")
     )
     explained = f" The estimates account for {max(share, 0):.0%} of the {measure}." * (scores.spread > 0)
-    unit = f" for each unit of {data.reading.get('exposure', 'exposure')}" * (data.exposure is not None)
+    unit = f" for each unit of {data.reading.get('exposure', 'exposure')}" * (
+        data.inputs.get("exposure") is not None
+    )
     summary: list[Block] = [
         Text(f"{_subject(fit)} {target}. {_source(fit)} Their average {target} is {amount(usual)}{unit}."),
         Text(

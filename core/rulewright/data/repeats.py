@@ -6,6 +6,7 @@ crowded: where changing one cell of a repeated row often gives another of its ro
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import attrs
@@ -42,6 +43,8 @@ class Labelled(Protocol):
     def groups(self) -> Integers | None: ...
     @property
     def times(self) -> Floats | None: ...
+    @property
+    def inputs(self) -> Mapping[str, NDArray[Any]]: ...
     def take(self, rows: Integers | Mask) -> Self: ...
 
 
@@ -189,9 +192,7 @@ def find_repeats(data: Labelled) -> Repeats | None:
 
 def _outcomes(data: Labelled) -> NDArray[Any]:
     """One value a row. Rows that differ in their exposure, event or amount are no copies."""
-    roles = [
-        own for name in ("exposure", "events", "amounts") if (own := getattr(data, name, None)) is not None
-    ]
+    roles = [data.inputs[name] for name in sorted(data.inputs, reverse=True)]
     if not roles:
         return data.labels
     hashes = row_hashes(np.column_stack(roles).astype(np.float64), data.labels)

@@ -124,9 +124,8 @@ class Dataset:
     groups: Integers | None = None
     times: Floats | None = None
     reading: Mapping[str, Any] = attrs.field(factory=dict)
-    exposure: Floats | None = attrs.field(default=None, kw_only=True)
-    events: Mask | None = attrs.field(default=None, kw_only=True)
-    amounts: Floats | None = attrs.field(default=None, kw_only=True)
+    #: What the outcome kind takes beside the target, by `RowInput.name`.
+    inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict, kw_only=True)
     #: Each row's text in the column by whose values results are to be given.
     segments: NDArray[Any] | None = attrs.field(default=None, kw_only=True)
     #: The line of the file on which each row stands, for errors.
@@ -164,7 +163,9 @@ class Dataset:
             # NaN has many bit patterns.
             digest.update(np.where(np.isnan(column), np.inf, column).tobytes())
         digest.update(self.labels.astype("<i8" if self.classes else "<f8").tobytes())
-        for values in (self.weights, self.groups, self.times, self.exposure, self.events, self.amounts):
+        # Result folders store this checksum, so the order is fixed.
+        inputs = [self.inputs[name] for name in sorted(self.inputs, reverse=True)]
+        for values in (self.weights, self.groups, self.times, *inputs):
             if values is not None:
                 digest.update(values.tobytes())
         if ordered := [attribute.name for attribute in self.attributes if attribute.ordered]:
@@ -174,5 +175,7 @@ class Dataset:
 
 def taken_by_row(data: Any, rows: Integers | Mask | slice) -> dict[str, Any]:
     """For these rows, all that a `Dataset` or `Examples` holds beside its table."""
-    names = ("labels", "weights", "groups", "times", "exposure", "events", "amounts", "segments", "lines")
-    return {name: values[rows] for name in names if (values := getattr(data, name, None)) is not None}
+    names = ("labels", "weights", "groups", "times", "segments", "lines")
+    taken = {name: values[rows] for name in names if (values := getattr(data, name, None)) is not None}
+    taken["inputs"] = {name: values[rows] for name, values in data.inputs.items()}
+    return taken

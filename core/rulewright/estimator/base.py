@@ -99,7 +99,8 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             fields[field] = read(given, len(table))
             if option and isinstance(column := getattr(given, "name", None), str):
                 reading[option] = column
-        given_rows = Examples(table, labels, len(classes), **fields)
+        inputs = {name: fields.pop(name) for name in ("amounts", "exposure", "events") if name in fields}
+        given_rows = Examples(table, labels, len(classes), **fields, inputs=inputs)
         self._check_rows(given_rows)
         examples = usable_examples(given_rows)
         target = name if isinstance(name := getattr(y, "name", None), str) else None

@@ -26,8 +26,8 @@ def usable_examples(examples: Examples) -> Examples:
     usable = examples.labels >= 0 if examples.n_classes else ~np.isnan(examples.labels)
     if examples.weights is not None:
         usable &= examples.weights > 0
-    if examples.exposure is not None:
-        usable &= examples.exposure > 0
+    if examples.inputs.get("exposure") is not None:
+        usable &= examples.inputs.get("exposure") > 0
     if not usable.any():
         raise DataError("No row has both a label and a weight above zero")
     if not usable.all():

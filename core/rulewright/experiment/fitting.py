@@ -66,14 +66,14 @@ def fit_dataset(model: Any, dataset: Dataset) -> Any:
     last, prefix = (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
     offered: dict[str, Any] = {
         "sample_weight": dataset.weights,
-        "exposure": dataset.exposure,
-        "events": dataset.events,
+        "exposure": dataset.inputs.get("exposure"),
+        "events": dataset.inputs.get("events"),
     }
     for name, values in offered.items():
         if values is not None and not has_fit_parameter(last, name):
             what = name.replace("sample_weight", "row weights")
             raise DataError(f"the data has {what}, which {type(last).__name__} does not take")
-    offered |= {"groups": dataset.groups, "times": dataset.times, "amounts": dataset.amounts}
+    offered |= {"groups": dataset.groups, "times": dataset.times, "amounts": dataset.inputs.get("amounts")}
     by_row = {
         prefix + name: values
         for name, values in offered.items()
@@ -91,5 +91,10 @@ def predict_dataset(fitted: Any, dataset: Dataset) -> Predictions:
     knows_chances = hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_")
     probabilities = np.asarray(fitted.predict_proba(X), dtype=np.float64) if knows_chances else None
     classes = tuple(map(plain_value, classes))
-    by_row = dataset.amounts, dataset.exposure, dataset.events, dataset.segments
+    by_row = (
+        dataset.inputs.get("amounts"),
+        dataset.inputs.get("exposure"),
+        dataset.inputs.get("events"),
+        dataset.segments,
+    )
     return Predictions(dataset.y, predicted, classes, probabilities, dataset.weights, *by_row)

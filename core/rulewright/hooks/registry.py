@@ -18,6 +18,8 @@ HOOKS = {
     "refiner": "rulewright_refiners",
     "searcher": "rulewright_searchers",
     "loss": "rulewright_losses",
+    "outcome": "rulewright_outcomes",
+    "precision_estimator": "rulewright_precision_estimators",
     "learner": "rulewright_learners",
     "dataset": "rulewright_datasets",
     "study": "rulewright_studies",
@@ -78,6 +80,13 @@ class Registry:
         if name not in components:
             raise ConfigError(f"unknown {kind} {name!r}. {suggest(name, components)}")
         return components[name]
+
+    def service(self, hook: str) -> Any:
+        """Give what the engine offers core through this hook."""
+        offered = getattr(self._manager.hook, hook)()
+        if offered is None:
+            raise RulewrightError(f"No installed plugin implements {hook}. Install rulewright again.")
+        return offered
 
     def _load(self, entry_point: metadata.EntryPoint) -> None:
         package = entry_point.dist

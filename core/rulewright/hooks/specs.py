@@ -1,4 +1,4 @@
-"""The nine hooks. Each returns a mapping from a component's name to its factory.
+"""The hooks. All but the engine's two return a mapping from a component's name to its factory.
 
 A factory's keyword parameters are the component's settings, and are checked against their annotations.
 """
@@ -37,6 +37,16 @@ def rulewright_losses() -> Factories:  # type: ignore[empty-body]
 
 
 @_hookspec
+def rulewright_outcomes() -> Factories:  # type: ignore[empty-body]
+    """Subclasses of `rulewright.outcomes.OutcomeKind`: what is predicted, with its models and measures."""
+
+
+@_hookspec
+def rulewright_precision_estimators() -> Factories:  # type: ignore[empty-body]
+    """Factories of `rulewright.precision.PrecisionEstimator`: from a rule's counts to its figure on new rows."""
+
+
+@_hookspec
 def rulewright_learners() -> Factories:  # type: ignore[empty-body]
     """Factories of scikit-learn classifiers."""
 
@@ -59,3 +69,13 @@ def rulewright_formats() -> Factories:  # type: ignore[empty-body]
 @_hookspec
 def rulewright_exports() -> Factories:  # type: ignore[empty-body]
     """Functions `export(model, **settings)` that give a `rulewright.models.Model` as text."""
+
+
+@_hookspec(firstresult=True)
+def rulewright_engine() -> Any:
+    """The `rulewright.models.services.Engine`, through which models and estimators reach the engine."""
+
+
+@_hookspec(firstresult=True)
+def rulewright_counting() -> Any:
+    """The compiled counting behind `rulewright.search.SearchSpace`."""

@@ -181,7 +181,7 @@ class Calibrator:
                 counts.tolist(), trained.tolist(), figures.T.tolist(), strict=True
             )
         ]
-        if self.seen.rows.exposure is None or draft.labels:
+        if self.seen.rows.inputs.get("exposure") is None or draft.labels:
             return evidence
         totals = zip(
             evidence,
@@ -207,8 +207,8 @@ class Calibrator:
         positive = examples.labels == draft.labels[0]
         recall = found.expected * sums.size / max(self._weights @ positive, 1e-300)
         columns = [found.expected, found.error, np.minimum(recall, 1), sums.size / examples.total_weight]
-        if examples.amounts is not None:
-            values = examples.amounts * positive
+        if examples.inputs.get("amounts") is not None:
+            values = examples.inputs.get("amounts") * positive
             of_values = attrs.evolve(self.seen, rows=attrs.evolve(examples, labels=values, n_classes=0))
             found, sums = Calibrator(of_values, self.trials, "log")._estimates(draft, part)
             whole = max(self._weights @ values, 1e-300)
@@ -286,7 +286,11 @@ class Calibrator:
 
     def _terms(self, rows: Integers | slice, y: Floats) -> list[Floats]:
         """What each row adds to `_Sums`."""
-        weights, variances, exposure = self._weights[rows], self._variances[rows], self.seen.rows.exposure
+        weights, variances, exposure = (
+            self._weights[rows],
+            self._variances[rows],
+            self.seen.rows.inputs.get("exposure"),
+        )
         e = 1.0 if exposure is None or self._scale is not RATE else exposure[rows]
         return [
             weights * e,

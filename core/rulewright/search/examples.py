@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -36,8 +37,7 @@ class Examples:
     """A table, a class index for each row, and optional weights, all above zero.
 
     With `n_classes` 0, the labels are a numeric target. `groups` and `times` govern splits, as in a `Dataset`.
-    `exposure` is how long each row was observed for its count, `events` whether its time ended in the event,
-    and `amounts` what each case is worth.
+    `inputs` holds what the outcome kind takes beside the target, by `RowInput.name`.
     """
 
     table: Table
@@ -46,9 +46,7 @@ class Examples:
     weights: Floats | None = None
     groups: Integers | None = None
     times: Floats | None = None
-    exposure: Floats | None = attrs.field(default=None, kw_only=True)
-    events: Mask | None = attrs.field(default=None, kw_only=True)
-    amounts: Floats | None = attrs.field(default=None, kw_only=True)
+    inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.labels)

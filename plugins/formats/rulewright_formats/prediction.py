@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from rulewright.data import Attribute, Floats, Mask, Table, Value
+from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.data.columns import conform_categories
 from rulewright.data.values import Matcher
 from rulewright.errors import suggest
@@ -36,9 +36,7 @@ class NewRows:
     labels: NDArray[Any] | None
     weights: Floats | None
     kept: dict[str, pd.Series]
-    amounts: Floats | None = None
-    exposure: Floats | None = None
-    events: Mask | None = None
+    inputs: dict[str, NDArray[Any]] = attrs.field(factory=dict)
 
 
 def read_for_model(path: PathLike, expected: Expected, **options: Any) -> NewRows:
@@ -134,15 +132,14 @@ def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
         weights = by_row["weight"] * part.weights
     kept = {name: _as_it_stands(required(name, "which is to be kept")) for name in expected.kept}
     table = Table(tuple(wanted), matrix[:, : len(wanted)])
-    return NewRows(
-        table,
-        labels,
-        weights,
-        kept,
-        by_row.get("amount"),
-        by_row.get("exposure"),
-        events_in(events, pd.notna(labels)) if events else None,
-    )
+    inputs: dict[str, Any] = {
+        name: by_row[role]
+        for name, role in (("amounts", "amount"), ("exposure", "exposure"))
+        if role in by_row
+    }
+    if events:
+        inputs["events"] = events_in(events, pd.notna(labels))
+    return NewRows(table, labels, weights, kept, inputs)
 
 
 def _names(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:

@@ -165,6 +165,13 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
     if is_number and target_type == "auto":
         reading.guesses["target_type"] = "number"
     groups = _groups(cells_at(roles.extras["group"])) if "group" in roles.extras else None
+    inputs: dict[str, Any] = {
+        name: by_row[role]
+        for name, role in (("amounts", "amount"), ("exposure", "exposure"))
+        if role in by_row
+    }
+    if "event" in roles.extras:
+        inputs["events"] = events_in(cells_at(roles.extras["event"]))
     return Dataset(
         stem_and_suffix(reading.path)[0],
         table,
@@ -177,9 +184,7 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
         groups=groups,
         times=by_row.get("time"),
         reading=remembered,
-        amounts=by_row.get("amount"),
-        exposure=by_row.get("exposure"),
-        events=events_in(cells_at(roles.extras["event"])) if "event" in roles.extras else None,
+        inputs=inputs,
         lines=part.lines,
         segments=_segments(cells_at(roles.extras["by"])) if "by" in roles.extras else None,
     )

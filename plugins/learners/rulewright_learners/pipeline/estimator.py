@@ -79,7 +79,7 @@ class Selector(RuleEstimator):
         problem = self._problem(examples, fitting)
         selected, calibrator = self._selected(problem), Calibrator(problem.seen, link=problem.loss.link)
         tries = self._needs_trials or examples.times is not None or len(problem.seen.rows) < SETTINGS.few_rows
-        if selected.bodies and tries and examples.events is None:
+        if selected.bodies and tries and examples.inputs.get("events") is None:
             calibrator = Calibrator.tried(
                 problem.seen,
                 lambda part: self._draft(self._selected(problem.on(part))),

@@ -69,7 +69,7 @@ class Problem:
         )
         if len(rows) <= (size := max(size, 100 * examples.n_classes)):
             return examples.take(rows)
-        outcomes = examples.labels if examples.events is None else examples.events
+        outcomes = examples.labels if examples.inputs.get("events") is None else examples.inputs.get("events")
         strata = (outcomes if examples.n_classes else outcomes != 0)[rows].astype(np.intp)
         counts = np.bincount(strata)
         # Half of the sample is shared evenly among the classes, or between rows with events and without.
@@ -131,11 +131,11 @@ def case_weights(examples: Examples) -> Floats:
 
 def number_targets(examples: Examples) -> Targets:
     weights, values = case_weights(examples), examples.labels
-    if examples.events is not None:
-        return Targets(examples.events[:, None].astype(np.float64), weights, values)
-    if examples.exposure is not None:
+    if examples.inputs.get("events") is not None:
+        return Targets(examples.inputs.get("events")[:, None].astype(np.float64), weights, values)
+    if examples.inputs.get("exposure") is not None:
         weights, values = (
-            weights * examples.exposure,
-            values / np.where(examples.exposure > 0, examples.exposure, 1),
+            weights * examples.inputs.get("exposure"),
+            values / np.where(examples.inputs.get("exposure") > 0, examples.inputs.get("exposure"), 1),
         )
     return Targets(values[:, None], weights)

@@ -46,7 +46,7 @@ def changes(
 ) -> tuple[pd.DataFrame, str]:
     """A row for each rule, and the same in words. An effect is that of its change after those above it."""
     table, hits = examples.table, examples.labels == positive
-    values = hits * (0.0 if examples.amounts is None else examples.amounts)
+    values = hits * (0.0 if examples.inputs.get("amounts") is None else examples.inputs.get("amounts"))
     terms = (
         scale
         * case_weights(examples)[:, None]
@@ -68,13 +68,13 @@ def changes(
     frame = pd.DataFrame(
         rows, columns=["name", "change", "before", "after", "reason", "alerts", "caught", "value"]
     )
-    if examples.amounts is None:
+    if examples.inputs.get("amounts") is None:
         frame = frame.drop(columns="value")
     changed = frame[frame["change"] != "keep"].to_dict("records")
     lines = [f"Changes to the given rules, with their effects on these rows: {len(changed) or 'none'}."]
     lines += [line for number, own in enumerate(changed, start=1) for line in _in_words(number, own)]
     for title, sums in (("Before", before), ("After", (times > 0) @ terms)):
-        whole = counted_yield(sums, terms.sum(axis=0), examples.amounts is not None)
+        whole = counted_yield(sums, terms.sum(axis=0), examples.inputs.get("amounts") is not None)
         lines.append(f"{title}: {sums[0]:,.0f} alerts, {sums[1]:,.0f} caught; {whole}.")
     return frame, "\n".join(lines)
 

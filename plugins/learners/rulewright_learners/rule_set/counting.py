@@ -38,10 +38,15 @@ class Counts(NamedTuple):
 
 def worth_by_row(examples: Examples, chances: Floats, real: Examples, positive: int) -> Floats:
     """The chance of being positive, times the amount over that of the average positive."""
-    if examples.amounts is None or real.amounts is None:
+    if examples.inputs.get("amounts") is None or real.inputs.get("amounts") is None:
         return chances
     weights = case_weights(real) * (real.labels == positive)
-    return np.asarray(chances * examples.amounts * weights.sum() / ((weights @ real.amounts) or 1))
+    return np.asarray(
+        chances
+        * examples.inputs.get("amounts")
+        * weights.sum()
+        / ((weights @ real.inputs.get("amounts")) or 1)
+    )
 
 
 class Tally:
@@ -59,7 +64,7 @@ class Tally:
         self._real = weights[:, None] * np.column_stack([values, hits, np.ones(len(real))])
         self._is_real, self._is_taught = packed(np.arange(len(chances)) < len(real)), bool(lesson.taught)
         self._everything = lesson.grower.bits(())
-        self.has_amounts = real.amounts is not None
+        self.has_amounts = real.inputs.get("amounts") is not None
         self._spread = float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
         # Rows that weigh more are less evidence for their weight.
         self._inflation = [

@@ -116,10 +116,13 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
 
     def _check_rows(self, examples: Examples) -> None:
         loss = self._loss(examples, None)
-        if examples.exposure is not None:
+        if examples.inputs.get("exposure") is not None:
             if loss.link != "log":
                 raise ConfigError('exposure goes with counts: set loss="poisson".', ("loss",))
-            refuse_rows((examples.exposure == 0) & (examples.labels > 0), "There are events but no exposure")
+            refuse_rows(
+                (examples.inputs.get("exposure") == 0) & (examples.labels > 0),
+                "There are events but no exposure",
+            )
         loss.check(number_targets(examples))
 
     def _bounds(self, rule: PinnedRule, problem: Problem) -> Bounds:
@@ -196,7 +199,7 @@ def _tariff(shrunk: Sum, problem: Problem, retention: float) -> Predictor:
     factors = [[float(f"{own:.12g}")] for own in np.exp(fitted.coefficients[1:, 0])[printed_order(fitted)]]
     per = (
         None
-        if problem.seen.rows.exposure is None
+        if problem.seen.rows.inputs.get("exposure") is None
         else str(problem.fitting.reading.get("exposure", "exposure"))
     )
     start = Rule((), points=(float(f"{math.exp(fitted.coefficients.item(0)):.3g}"),))

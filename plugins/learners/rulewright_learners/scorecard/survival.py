@@ -180,9 +180,11 @@ class ScorecardSurvival(InPoints):
 
 def _baseline(examples: Examples, hazards: Floats) -> Hazards:
     """Breslow's estimate, at a few round times, at times that part the events evenly, and at the last."""
-    assert examples.events is not None
+    assert examples.inputs.get("events") is not None
     weights, durations = case_weights(examples), examples.labels
-    times, happened, at_risk = risk_sets(durations, weights * examples.events, weights * hazards)
+    times, happened, at_risk = risk_sets(
+        durations, weights * examples.inputs.get("events"), weights * hazards
+    )
     reach = float(np.quantile(durations, 0.9)) or float(times[-1]) or 1.0
     steps = np.outer(
         10.0 ** np.arange(math.floor(math.log10(reach)) - 1, math.log10(reach) + 1), [1, 2, 5]
@@ -194,7 +196,9 @@ def _baseline(examples: Examples, hazards: Floats) -> Hazards:
         ends = np.array(
             [
                 float(f"{own:.2g}")
-                for own in np.quantile(durations[examples.events], np.linspace(0, 1, _KNOTS)[1:])
+                for own in np.quantile(
+                    durations[examples.inputs.get("events")], np.linspace(0, 1, _KNOTS)[1:]
+                )
             ]
         )
     knots = np.unique([*shown, *ends[ends < times[-1]], times[-1]])
@@ -216,7 +220,7 @@ def _hazard_ratios(plain: Sum, problem: Problem) -> list[Evidence]:
     tally = Tally(plain.coefficients[1:, 0], 1 / (plain.noise * plain.variances()[:, 0]), 0 * sizes, sizes)
     found = Optimism.untried(MEAN).corrected(tally)
     by_row = case_weights(examples)[:, None] * np.column_stack(
-        [np.ones(len(examples)), np.asarray(examples.events)]
+        [np.ones(len(examples)), np.asarray(examples.inputs.get("events"))]
     )
     counts = sums(
         np.array([term.bits for term in free], np.uint64).reshape(len(free), -(-len(examples) // 64)), by_row

@@ -1,0 +1,1 @@
+"""The library that learners share: counting, growing, distillation, calibration, splits and monitoring."""

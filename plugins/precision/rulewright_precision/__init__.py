@@ -1,0 +1,1 @@
+"""Estimators of the precision that a rule will have on new rows."""
