@@ -27,7 +27,7 @@ def test_bundled_sets(name, shape, first_class):
 
 
 def test_file_takes_every_option_of_read_dataset():
-    assert list(parameters_of(File)) == list(inspect.signature(read_dataset).parameters)
+    assert list(inspect.signature(File).parameters) == list(inspect.signature(read_dataset).parameters)
 
 
 def test_file_with_settings_as_yaml_gives_them(tmp_path):

@@ -7,66 +7,125 @@ import attrs
 from pydantic import BeforeValidator
 
 from rulewright.data import Dataset
-from rulewright.hooks.parameters import Component
+from rulewright.hooks.parameters import Component, check_settings, parameters_of
+from rulewright.outcomes import row_inputs
 from rulewright.sources import DataSource
 
 Names = str | list[str] | tuple[str, ...]
-Mark = str | bool | int | float
-Marks = Mark | list[Mark] | tuple[Mark, ...]
-_PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+Scalar = str | bool | int | float
+Scalars = Scalar | list[Scalar] | tuple[Scalar, ...]
+_COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-def _as_registered(format: Any) -> Any:
-    """CSV and .csv are csv, whereas module:Name keeps its case."""
-    return format.lower().lstrip(".") if isinstance(format, str) and ":" not in format else format
+def _registered_name(format: Any) -> Any:
+    """Turn "CSV" and ".csv" into "csv". A name of the form module:Name keeps its case."""
+    if isinstance(format, str) and ":" not in format:
+        return format.lower().lstrip(".")
+    return format
 
 
-@attrs.frozen(kw_only=True)
 class File(DataSource):
-    """A data file in any format, with the options of `read_dataset`."""
+    """A data file in any registered format.
 
-    path: Path
-    target: str | None = None
-    target_type: Literal["classes", "number", "auto"] | None = None
-    ignore: Names = ()
-    nominal: Names = ()
-    numeric: Names = ()
-    dates: Names = ()
-    ordered: Names | dict[str, Marks] = ()
-    weight: str | None = None
-    group: str | None = None
-    time: str | None = None
-    amount: str | None = None
-    exposure: str | None = None
-    event: str | None = None
-    by: str | None = None
-    missing: Marks | dict[str, Marks] = ()
-    format: Annotated[Any, BeforeValidator(_as_registered), Component("format")] = None
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    header: bool | None = None
-    skip_rows: int | None = None
-    date_format: str | None = None
-    sheet: str | int | None = None
-    percent: Literal["points", "fraction"] | None = None
+    It takes the parameters of `rulewright.read_dataset`, which explains them. They are listed here with the
+    types that an experiment file may give them, so that a mistake is found before anything is read.
+
+    Attributes
+    ----------
+    path : Path
+        The file.
+    options : dict
+        The keyword arguments for `read_dataset`.
+    """
+
+    def __init__(
+        self,
+        *,
+        path: Path,
+        target: str | None = None,
+        target_type: Literal["classes", "number", "auto"] | None = None,
+        ignore: Names = (),
+        nominal: Names = (),
+        numeric: Names = (),
+        dates: Names = (),
+        ordered: Names | dict[str, Scalars] = (),
+        weight: str | None = None,
+        group: str | None = None,
+        time: str | None = None,
+        by: str | None = None,
+        missing: Scalars | dict[str, Scalars] = (),
+        format: Annotated[Any, BeforeValidator(_registered_name), Component("format")] = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        thousands: str | None = None,
+        header: bool | None = None,
+        skip_rows: int | None = None,
+        date_format: str | None = None,
+        sheet: str | int | None = None,
+        percent: Literal["points", "fraction"] | None = None,
+        **input_columns: str | None,
+    ) -> None:
+        _check_input_columns(path, input_columns)
+        self.path = path
+        self.options: dict[str, Any] = dict(
+            target=target,
+            target_type=target_type,
+            ignore=ignore,
+            nominal=nominal,
+            numeric=numeric,
+            dates=dates,
+            ordered=ordered,
+            weight=weight,
+            group=group,
+            time=time,
+            by=by,
+            missing=missing,
+            format=format,
+            encoding=encoding,
+            separator=separator,
+            decimal=decimal,
+            thousands=thousands,
+            header=header,
+            skip_rows=skip_rows,
+            date_format=date_format,
+            sheet=sheet,
+            percent=percent,
+            **input_columns,
+        )
 
     @property
     def name(self) -> str:
-        return Path(self.path.stem if self.path.suffix.lower() in _PACKED else self.path).stem
+        """The name of the file without its extension, and without that of its compression."""
+        if self.path.suffix.lower() in _COMPRESSION_SUFFIXES:
+            return Path(self.path.stem).stem
+        return self.path.stem
 
     def load(self, seed: int = 0) -> Dataset:
-        from rulewright import read_dataset
-
-        return read_dataset(**attrs.asdict(self, recurse=False))
+        """Read the file. The seed is not used."""
+        return self._read(self.options)
 
     def load_like(self, training: Dataset, seed: int) -> Dataset:
-        return attrs.evolve(
-            self,
-            target=self.target or training.target,
-            target_type="classes" if training.classes else "number",
-            nominal=[a.name for a in training.attributes if a.is_nominal],
-            numeric=[a.name for a in training.attributes if not (a.is_nominal or a.is_date)],
-            dates=[a.name for a in training.attributes if a.is_date],
-        ).load(seed)
+        """Read the file as a test set, with the target and the column types of `training`."""
+        like_training = {
+            "target": self.options["target"] or training.target,
+            "target_type": "classes" if training.classes else "number",
+            "nominal": [a.name for a in training.attributes if a.is_nominal],
+            "numeric": [a.name for a in training.attributes if not (a.is_nominal or a.is_date)],
+            "dates": [a.name for a in training.attributes if a.is_date],
+        }
+        return self._read(self.options | like_training)
+
+    def _read(self, options: dict[str, Any]) -> Dataset:
+        from rulewright import read_dataset  # slow to load, and every command loads this plugin
+
+        return read_dataset(self.path, **options)
+
+
+def _check_input_columns(path: Path, input_columns: dict[str, str | None]) -> None:
+    """Check that each further keyword is the option of a registered row input, and names a column."""
+    parameters = dict(parameters_of(File))
+    del parameters["**"]
+    for row_input in row_inputs().values():
+        parameters[row_input.option] = attrs.evolve(parameters["weight"], name=row_input.option)
+    check_settings("the dataset 'file'", parameters, {"path": path, **input_columns})

@@ -28,20 +28,18 @@ def label_texts(cells: Cells, is_nominal: bool) -> Texts:
     )
 
 
-def events_in(cells: Cells, needed: Mask | bool = True) -> Mask:
-    """Whether each row's time ended in the event. The rows that are `needed` must say."""
+def read_flags(role: str, cells: Cells, needed: Mask | bool = True) -> Mask:
+    """Read a column of yes and no. The rows that are `needed` must say."""
     texts = cells.texts
-    events = np.array(
+    flags = np.array(
         [*(-1 if own is None else own for own in match_values(texts.values, (False, True))), -1]
     )[texts.codes]
-    if (wrong := (events < 0) & needed).any():
+    if (wrong := (flags < 0) & needed).any():
         code = texts.codes[wrong.argmax()]
         fault = "missing" if code < 0 else quoted(texts.values[code])
-        cause = (
-            f"the event is {fault}. It has two values: 1, true or yes for the event, and else 0, false or no."
-        )
+        cause = f"the {role} is {fault}. It has two values: 1, true or yes for the {role}, and else 0, false or no."
         raise cells.reading.error(cause, cells.part.lines[wrong.argmax()], cells.name)
-    return np.asarray(events == 1)
+    return np.asarray(flags == 1)
 
 
 def _are_booleans(texts: Sequence[str]) -> bool:

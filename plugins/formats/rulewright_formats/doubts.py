@@ -43,7 +43,7 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
             continue
         elif names_rows(attribute, cells):
             left_out.append(attribute)
-        elif is_identifier(attribute, cells) and not _are_padded_amounts(attribute):
+        elif is_identifier(attribute, cells) and not _are_padded_numbers(attribute):
             identifiers.append(name)
         elif (
             whole[position] and _GROUP_NAME.search(name) and len(np.unique(cells)) > max(30, len(cells) / 20)
@@ -64,7 +64,7 @@ def doubt_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
         reading.warn(f"{len(empty)} column(s) have no values: {listed(empty)}")
 
 
-def _are_padded_amounts(attribute: Attribute) -> bool:
+def _are_padded_numbers(attribute: Attribute) -> bool:
     values = list(map(str, (attribute.values or ())[:_MOST_COMPARED]))
     are_padded = len(values) > _MANY_CLASSES and all(map(str.isdigit, values)) and any(map(is_code, values))
     return are_padded and not IDENTIFIER_NAME.search(attribute.name)
@@ -103,7 +103,7 @@ def doubt_categories(column: Cells, attribute: Attribute, is_chosen: bool) -> No
     values = column.texts.values
     if len(values) <= _MOST_COMPARED and not any(isinstance(v, bool) for v in (attribute.values or ())[:1]):
         _doubt_spellings(column, "values")
-    if not is_chosen and _are_padded_amounts(attribute):
+    if not is_chosen and _are_padded_numbers(attribute):
         text = next(filter(is_code, values))
         cure = f"If these are amounts, set {option('numeric', column.name)}; if codes, --nominal."
         column.warn(text, f"read as categories, because of the zeros in front of {quoted(text)}. {cure}")

@@ -77,11 +77,11 @@ def read_measures(
 
 
 def checked_measure(role: str, cells: Cells, kind: Kind, numbers: Floats) -> Floats:
-    """The weight, amount, time or numeric target, which every row must have."""
+    """The weight, row input, time or numeric target, which every row must have."""
     if kind == "nominal":
         cure = f"If it holds dates, set {option('date_format')}."
         raise cells.reading.error(f"the {role} must be dates or numbers. {cure}", column=cells.name)
-    wrong = ~np.isfinite(numbers) | ((numbers < 0) & (role in ("weight", "amount", "exposure")))
+    wrong = ~np.isfinite(numbers) | ((numbers < 0) & (role not in ("time", "target")))
     if wrong.any():
         number = numbers[wrong.argmax()]
         fault = "missing" if np.isnan(number) else "infinite" if np.isinf(number) else "negative"

@@ -7,9 +7,17 @@ import attrs
 
 from rulewright.data import Attribute, Value
 from rulewright.data.values import tidy
+from rulewright.outcomes import RowInput, row_inputs
 
-#: A model remembers the columns of these roles, which are read wherever a file has true values.
-REMEMBERED_ROLES = ("weight", "amount", "exposure", "event")
+
+def inputs_by_option() -> dict[str, RowInput]:
+    """Give the per-row inputs of the installed outcome kinds, by the option that names their column."""
+    return {row_input.option: row_input for row_input in row_inputs().values()}
+
+
+def remembered_roles() -> list[str]:
+    """List the roles whose columns a model remembers, to read them wherever a file has the target."""
+    return ["weight", *inputs_by_option()]
 
 
 def positional_name(position: int) -> str:
@@ -53,7 +61,7 @@ class Expected:
 
     @cached_property
     def _used_keys(self) -> set[str]:
-        used = *self.needed, *self.kept, self.target, *map(self.remembered.get, REMEMBERED_ROLES)
+        used = *self.needed, *self.kept, self.target, *map(self.remembered.get, remembered_roles())
         return {_loose(name) for name in used if isinstance(name, str)}
 
     def uses(self, name: str) -> bool:

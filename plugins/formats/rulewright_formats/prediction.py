@@ -16,11 +16,11 @@ from rulewright.data.columns import conform_categories
 from rulewright.data.values import Matcher
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
-from rulewright_formats.categories import events_in, label_texts, read_categories
+from rulewright_formats.categories import label_texts, read_categories, read_flags
 from rulewright_formats.cells import Cells
 from rulewright_formats.measures import checked_measure, read_measures
 from rulewright_formats.messages import listed, option, quoted
-from rulewright_formats.names import REMEMBERED_ROLES, Expected, find_name, positional_name
+from rulewright_formats.names import Expected, find_name, inputs_by_option, positional_name, remembered_roles
 from rulewright_formats.numbers import is_missing_word
 from rulewright_formats.opening import naming_the_file, parts, whole
 from rulewright_formats.parts import Kind, Part, holds_text
@@ -111,10 +111,11 @@ def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
     )
     roles = {
         role: cells
-        for role in REMEMBERED_ROLES
+        for role in remembered_roles()
         if target and (cells := cells_of(expected.remembered.get(role)))
     }
-    events = roles.pop("event", None)
+    row_inputs = {role: row_input for role, row_input in inputs_by_option().items() if role in roles}
+    flags = {role: roles.pop(role) for role, row_input in row_inputs.items() if row_input.type == "flag"}
     is_number = expected.classes is not None and not len(expected.classes)
     extras = [cells for cells in (*roles.values(), target if is_number else None) if cells]
     kinds += ["numeric" for _ in extras]
@@ -132,13 +133,10 @@ def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
         weights = by_row["weight"] * part.weights
     kept = {name: _as_it_stands(required(name, "which is to be kept")) for name in expected.kept}
     table = Table(tuple(wanted), matrix[:, : len(wanted)])
-    inputs: dict[str, Any] = {
-        name: by_row[role]
-        for name, role in (("amounts", "amount"), ("exposure", "exposure"))
-        if role in by_row
+    inputs = {
+        row_input.name: read_flags(role, flags[role], pd.notna(labels)) if role in flags else by_row[role]
+        for role, row_input in row_inputs.items()
     }
-    if events:
-        inputs["events"] = events_in(events, pd.notna(labels))
     return NewRows(table, labels, weights, kept, inputs)
 
 

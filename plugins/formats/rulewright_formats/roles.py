@@ -10,7 +10,7 @@ import numpy as np
 from rulewright.errors import suggest
 from rulewright_formats.cells import Cells
 from rulewright_formats.messages import listed, option, quoted
-from rulewright_formats.names import find_name
+from rulewright_formats.names import find_name, inputs_by_option
 from rulewright_formats.options import as_names
 from rulewright_formats.parts import Kind, Part
 from rulewright_formats.reading import Reading
@@ -25,7 +25,7 @@ class Roles:
 
     target: int
     attributes: list[int]
-    #: The columns for "weight", "group" and so on, where there are any. "amount" and "by" may be attributes too.
+    #: The columns for "weight", "group" and so on, where there are any. Testable inputs and "by" may be attributes too.
     extras: dict[str, int]
     #: The types that the user chose.
     kinds: dict[int, Kind]
@@ -53,7 +53,11 @@ def assign_roles(part: Part, reading: Reading, wishes: Mapping[str, Any]) -> Rol
                 raise reading.error(f"cannot be both {first} and {kind}", column=column)
     taken = {find("ignore", column): "ignored" for column in as_names(wishes["ignore"])}
     special = {}
-    for name in ("target", "weight", "group", "time", "exposure", "event"):
+    inputs = {
+        name: row_input for name, row_input in inputs_by_option().items() if wishes.get(name) is not None
+    }
+    testable = [name for name, row_input in inputs.items() if row_input.testable]
+    for name in ("target", "weight", "group", "time", *(name for name in inputs if name not in testable)):
         declared = [at for at, column in enumerate(part.columns) if column.role == name and at not in taken]
         for position in declared[-1:] if wishes[name] is None else [find(name, str(wishes[name]))]:
             if position in taken and (name == "target" or taken[position] != "ignored"):
@@ -72,12 +76,15 @@ def assign_roles(part: Part, reading: Reading, wishes: Mapping[str, Any]) -> Rol
             f"a target and at least one more column are needed, but there is only "
             f"{listed(left) or 'what is ignored'}. If the columns were not told apart, set {option('separator')}."
         )
-    if wishes["amount"] is not None:
-        special["amount"] = find("amount", str(wishes["amount"]))
-        kinds.setdefault(special["amount"], "numeric")
-    last = next((at for at in reversed(free) if at != special.get("amount")), special.get("amount"))
-    if (target := special.pop("target", last)) is None or target == special.get("amount"):
-        raise reading.error(f"{quoted(wishes['amount'])} is both the amount and the target")
+    shared = {}
+    for name in testable:
+        special[name] = find(name, str(wishes[name]))
+        shared[special[name]] = name
+        if inputs[name].type == "number":
+            kinds.setdefault(special[name], "numeric")
+    target = special.pop("target", ([at for at in free if at not in shared] or free)[-1])
+    if target in shared:
+        raise reading.error(f"{quoted(wishes[shared[target]])} is both the {shared[target]} and the target")
     free = [at for at in free if at != target]
     if wishes["by"] is not None:
         special["by"] = find("by", str(wishes["by"]))

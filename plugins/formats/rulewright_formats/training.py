@@ -1,5 +1,6 @@
 """Reading a file as a data set to learn from."""
 
+import inspect
 import os
 from typing import Any, Literal
 
@@ -8,8 +9,9 @@ import pyarrow as pa
 
 from rulewright.data import Attribute, Dataset, Floats, Integers, Mask, Table, Value
 from rulewright.data.identifiers import names_rows
+from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
-from rulewright_formats.categories import events_in, label_texts, put_in_order, read_categories
+from rulewright_formats.categories import label_texts, put_in_order, read_categories, read_flags
 from rulewright_formats.cells import Cells
 from rulewright_formats.doubts import (
     doubt_attributes,
@@ -20,7 +22,7 @@ from rulewright_formats.doubts import (
 )
 from rulewright_formats.measures import checked_measure, read_measures
 from rulewright_formats.messages import option
-from rulewright_formats.names import REMEMBERED_ROLES
+from rulewright_formats.names import inputs_by_option, remembered_roles
 from rulewright_formats.opening import naming_the_file, whole
 from rulewright_formats.options import ByColumn, Names, as_names
 from rulewright_formats.parts import Kind, Part
@@ -45,9 +47,6 @@ def read_dataset(
     weight: str | None = None,
     group: str | None = None,
     time: str | None = None,
-    amount: str | None = None,
-    exposure: str | None = None,
-    event: str | None = None,
     by: str | None = None,
     missing: ByColumn = (),
     format: Any = None,
@@ -60,29 +59,26 @@ def read_dataset(
     date_format: str | None = None,
     sheet: str | int | None = None,
     percent: str | None = None,
+    **input_columns: str | None,
 ) -> Dataset:
     """Read a data file of any registered format. The `target` is the last column unless named.
 
     It holds classes unless `target_type` is "number", or is "auto" and the target is a quantity.
     `ignore` leaves columns out; `nominal`, `numeric`, `dates` and `ordered` ("size=S,M,L") set their types.
     `weight`, `group` and `time` name columns that say this of each row, and are no attributes.
-    `amount` names the column of what each case is worth. It stays an attribute, unless it is ignored.
-    `exposure` goes with a target of counts, and `event` with a target of times; either makes the target a number.
+    `input_columns` name the columns of the outcome kinds' per-row inputs, each by its `RowInput.option`.
     `by` names a column, ignored or not, whose values become `segments`.
     `missing` adds texts that mean a missing value: in every column, or as "column=code" in one.
     The other options say how the file is written, and are guessed where left out: see `guesses` on the
     result. A file that is broken, or can be read in two ways, raises `DataError`.
     """
-    by_role = {
-        "weight": weight,
-        "group": group,
-        "time": time,
-        "amount": amount,
-        "exposure": exposure,
-        "event": event,
-        "by": by,
-    }
-    if exposure is not None or event is not None:
+    inputs = inputs_by_option()
+    for keyword in input_columns:
+        if keyword not in inputs:
+            known = {*inspect.signature(read_dataset).parameters, *inputs} - {"input_columns"}
+            raise TypeError(f"read_dataset has no parameter {keyword!r}. {suggest(keyword, known)}")
+    by_role = {"weight": weight, "group": group, "time": time, **input_columns, "by": by}
+    if any(inputs[name].numeric_target for name, column in input_columns.items() if column is not None):
         target_type = "number" if target_type in (None, "auto") else target_type
     named = [*as_names([target, *by_role.values()]), *as_names(nominal), *as_names(dates)]
     named += [text.partition("=")[0] for text in (*as_names(ordered), *as_names(ignore))]
@@ -131,7 +127,9 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
         target_type == "auto" and kind != "nominal" and (roles.target in roles.kinds or is_quantity(target))
     )
     # All at once, since a file has one decimal mark and one order of day and month.
-    measured = {name: at for name, at in roles.extras.items() if name not in ("group", "event", "by")}
+    row_inputs = {name: row_input for name, row_input in inputs_by_option().items() if name in roles.extras}
+    flags = [name for name, row_input in row_inputs.items() if row_input.type == "flag"]
+    measured = {name: at for name, at in roles.extras.items() if name not in ("group", "by", *flags)}
     measured |= {"target": roles.target} if is_number else {}
     columns = [cells_at(position) for position in (*roles.attributes, *measured.values())]
     given = [roles.kinds.get(position) for position in roles.attributes]
@@ -158,20 +156,17 @@ def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType
     doubt_leaks(table, y > np.median(y) if is_number else y, reading)
     remembered = reading.to_remember()
     remembered |= {
-        role: part.columns[at].name for role, at in roles.extras.items() if role in REMEMBERED_ROLES
+        role: part.columns[at].name for role, at in roles.extras.items() if role in remembered_roles()
     }
     if kept := [a.name for a in table.attributes if a.name in chosen and names_rows(a, table.column(a.name))]:
         remembered["keep"] = kept
     if is_number and target_type == "auto":
         reading.guesses["target_type"] = "number"
     groups = _groups(cells_at(roles.extras["group"])) if "group" in roles.extras else None
-    inputs: dict[str, Any] = {
-        name: by_row[role]
-        for name, role in (("amounts", "amount"), ("exposure", "exposure"))
-        if role in by_row
+    inputs = {
+        row_input.name: read_flags(role, cells_at(roles.extras[role])) if role in flags else by_row[role]
+        for role, row_input in row_inputs.items()
     }
-    if "event" in roles.extras:
-        inputs["events"] = events_in(cells_at(roles.extras["event"]))
     return Dataset(
         stem_and_suffix(reading.path)[0],
         table,
