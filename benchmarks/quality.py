@@ -15,7 +15,7 @@ from rulewright import (
 )
 from rulewright.data.splits import stratified_folds
 from rulewright.estimator import ListClassifier
-from rulewright.report import new_figure
+from rulewright_engine.reporting import new_figure
 from rulewright_learners import WeightedCoveringClassifier
 from timing import Setup, table
 

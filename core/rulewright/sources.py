@@ -3,34 +3,72 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-import numpy as np
-
 from rulewright.data import Dataset
 from rulewright.errors import DataError
 
 
 class DataUnavailable(DataError):
-    """The data set exists, but cannot be had on this machine."""
+    """The data set exists, but cannot be had on this machine. Some studies then go on without it."""
 
 
 class DataSource(ABC):
-    """A data set whose parameters are settled."""
+    """The base of data set plugins. An instance is a data set whose settings are fixed, but which is not loaded.
 
-    #: A generator draws other rows for each seed. It runs in the workers, so its data is never shipped.
+    A subclass must provide `load`, and the parameters of its constructor are its settings. If it has a `name`, that
+    labels it in reports.
+
+    Attributes
+    ----------
+    generated : bool, default=False
+        Whether each seed gives other rows. Such a source is loaded in the workers. Any other is loaded once, and
+        its rows are sent with the tasks.
+    """
+
     generated: ClassVar[bool] = False
 
     @abstractmethod
-    def load(self, seed: int) -> Dataset: ...
+    def load(self, seed: int) -> Dataset:
+        """Read or generate the data.
+
+        Parameters
+        ----------
+        seed : int
+            It selects the rows of a generated set. Other sources ignore it.
+
+        Returns
+        -------
+        Dataset
+            The table and its target.
+
+        Raises
+        ------
+        DataUnavailable
+            If the data cannot be had here, for example without a network.
+        """
 
     def load_like(self, training: Dataset, seed: int) -> Dataset:
-        """As a test set. A source that would guess its target and types takes them from `training`."""
+        """Load the data as a test set. Override this if `load` guesses the target or the types of columns.
+
+        Parameters
+        ----------
+        training : Dataset
+            The training set, whose target and types the test set must have.
+        seed : int
+            As for `load`.
+
+        Returns
+        -------
+        Dataset
+            The test set.
+        """
         return self.load(seed)
 
     def members(self) -> list["DataSource"]:
-        """The single data sets that this stands for; a group has several."""
+        """List the single data sets that this source stands for. Override this for a group of sets.
+
+        Returns
+        -------
+        list of DataSource
+            By default, this source alone.
+        """
         return [self]
-
-
-def group_seed(seed: int, member: int | None) -> int:
-    """The seed of training set `member` in a group of generated sets, or with None of its test set."""
-    return int(np.random.SeedSequence([seed, 0 if member is None else member + 1]).generate_state(1)[0])

@@ -16,9 +16,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from rulewright import CoveringClassifier, read_dataset
-from rulewright.experiment import Outcome, derive_seed
+from rulewright.experiment import Outcome
 from rulewright.report import Text
 from rulewright_app.experiments.loading import load_experiment
+from rulewright_engine.seeds import derive_seed
 from support import loans
 
 pytestmark = pytest.mark.usefixtures("in_process")

@@ -33,9 +33,9 @@ def generate(
     ] = "arff",
 ) -> None:
     """Write a generated data set, or a whole group of them."""
-    from rulewright.sources import group_seed
     from rulewright.writing import write_dataset
     from rulewright_app.pages.terminal import new_console, progress_bar
+    from rulewright_engine.seeds import group_seed
 
     source = build_with_settings("dataset", name, settings)
     if not group:

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from rulewright.errors import RulewrightError
-from rulewright.experiment.tasks import Outcome, Task
+from rulewright.experiment import Outcome, Task
 from rulewright_app.experiments.local import OnDone
 from rulewright_app.experiments.processes import Cancelled, ProcessPool, pack
 

@@ -12,7 +12,7 @@ import attrs
 
 from rulewright.components import describe, plain_setting, under
 from rulewright.errors import ConfigError, KeyPath
-from rulewright.experiment.entries import Entry, Listed
+from rulewright.experiment import Entry, Listed
 from rulewright.hooks.parameters import Component
 from rulewright.hooks.registry import Registration
 from rulewright_app.importing import ImportingBuilder

@@ -11,8 +11,7 @@ import attrs
 from rulewright.components import under
 from rulewright.data import Dataset
 from rulewright.errors import ConfigError, RulewrightError, suggest
-from rulewright.experiment.entries import Entry
-from rulewright.experiment.study import Study
+from rulewright.experiment import Entry, Study
 from rulewright.hooks.parameters import Positive, Seed, check_settings, parameters_of
 from rulewright.runtime.files import read_stored_text
 from rulewright.sources import DataSource, DataUnavailable

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import joblib
 
 from rulewright.errors import RulewrightError
-from rulewright.experiment.tasks import Outcome, Task
+from rulewright.experiment import Outcome, Task
 from rulewright_app.experiments.processes import ProcessPool, pack
 
 # Each process costs some seconds and 300 MB.

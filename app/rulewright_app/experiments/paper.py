@@ -6,7 +6,7 @@ import warnings
 
 from rulewright.literals import printable
 from rulewright.report import Grid, Plot, Report
-from rulewright.report.blocks import file_names
+from rulewright_engine.reporting import file_names
 
 # \section is not yet defined only if the file is compiled by itself.
 _TABLE = r"""% {caption}

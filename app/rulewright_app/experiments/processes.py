@@ -17,7 +17,7 @@ import time
 import cloudpickle
 
 from rulewright.errors import RulewrightError
-from rulewright.experiment.tasks import Outcome, Task
+from rulewright.experiment import Outcome, Task
 from rulewright_app import local_modules
 
 _CORE_LIMITS = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS")

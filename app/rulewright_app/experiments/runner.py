@@ -9,7 +9,7 @@ import pandas as pd
 from rich.console import Console
 
 from rulewright.errors import RulewrightError, warn
-from rulewright.experiment.tasks import Outcome, Task
+from rulewright.experiment import Outcome, Task
 from rulewright.report import Block, Code, Grid, Heading, Report, Text
 from rulewright_app.experiments.cluster import ClusterExecutor
 from rulewright_app.experiments.loading import Experiment

@@ -11,7 +11,7 @@ import attrs
 from filelock import FileLock, Timeout
 
 from rulewright.errors import ModelFileError, RulewrightError, warn
-from rulewright.experiment.tasks import Outcome, Task
+from rulewright.experiment import Outcome, Task
 from rulewright.runtime.files import atomic_writer, read_stored, write_text
 from rulewright_app.experiments.loading import Experiment
 

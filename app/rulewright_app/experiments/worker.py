@@ -12,9 +12,9 @@ from typing import Any
 from numba.core import event
 
 from rulewright.errors import RulewrightWarning
-from rulewright.experiment.tasks import CLOCK
 from rulewright_app import local_modules
 from rulewright_app.failures import explain_failure
+from rulewright_engine.timing import CLOCK
 
 # A cluster's worker cannot know that a killed run is over.
 _IDLE_SECONDS = 300

@@ -7,8 +7,9 @@ import pandas as pd
 
 from rulewright.models import Model
 from rulewright.models.checking import FALSE_ALARMS, STATUSES, Check, share_text
-from rulewright.report.blocks import Block, Code, Grid, Plot, Report, Text, new_figure
+from rulewright.report import Block, Code, Grid, Plot, Report, Text
 from rulewright_app.pages.words import amount
+from rulewright_engine.reporting import new_figure
 
 _MAX_RULES_LISTED, _MAX_RULES_PLOTTED = 50, 25
 _SHARES = ("coverage", "precision")

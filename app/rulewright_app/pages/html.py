@@ -7,7 +7,7 @@ from functools import cache
 
 import jinja2
 
-from rulewright.report.blocks import Plot, Report
+from rulewright.report import Plot, Report
 
 _DOTS_PER_INCH = 130
 

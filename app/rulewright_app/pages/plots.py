@@ -10,8 +10,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from rulewright.data import Floats
 from rulewright.models import Rule
-from rulewright.report import new_figure, plot_text
 from rulewright_app.pages.words import amount
+from rulewright_engine.reporting import new_figure, plot_text
 
 _WIDTH, _GROUPS, _MAX_STEPS = 5.0, 10, 300
 

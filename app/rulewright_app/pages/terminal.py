@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
 from rulewright.literals import printable
-from rulewright.report.blocks import Block, Code, Grid, Text
+from rulewright.report import Block, Code, Grid, Text
 
 
 def new_console(stderr: bool = False) -> Console:

@@ -14,7 +14,7 @@ from rulewright.data.values import MISSING_WORDS
 from rulewright.errors import RulewrightError
 from rulewright.models import Model
 from rulewright.models.formulas import Call, Foreign, Formula, Named, Number, Output, Text, parts_of
-from rulewright.runtime.sheets import literal_row
+from rulewright_engine.sheets import literal_row
 
 _MAX_RULES, _MAX_FORMULA, _MAX_LITERAL, _MAX_NESTING = 250, 8192, 255, 50
 _DAY_OF_1970 = 25569

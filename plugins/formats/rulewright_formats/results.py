@@ -48,7 +48,7 @@ def write_frames(frames: Iterator[pd.DataFrame], path: PathLike) -> None:
 def _write_workbook(frames: Iterator[pd.DataFrame], path: PathLike) -> None:
     from openpyxl import Workbook
 
-    from rulewright.runtime.sheets import literal_row
+    from rulewright_engine.sheets import literal_row
 
     parts = list[pd.DataFrame]()
     for frame in frames:

@@ -16,7 +16,7 @@ from rulewright.errors import ConfigError, DataError, suggest
 from rulewright.experiment import Entry, Run
 from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright.report import Text
-from rulewright.sources import group_seed
+from rulewright_engine.seeds import group_seed
 
 Repeats = Annotated[int, Ge(1), Le(1000)]
 

@@ -11,9 +11,11 @@ from sklearn.pipeline import Pipeline
 
 from rulewright.data.metrics import accuracy
 from rulewright.errors import ConfigError, DataError
-from rulewright.experiment import Entry, Run, Task, derive_seed, timed
+from rulewright.experiment import Entry, Run, Task
 from rulewright.experiment.fitting import check_kind, fit_dataset, inputs_for, learns_rules
 from rulewright.report import Text
+from rulewright_engine.seeds import derive_seed
+from rulewright_engine.timing import timed
 from rulewright_studies.evaluation import Evaluation
 from rulewright_studies.held_out import HeldOut
 from rulewright_studies.tuning import Tuning

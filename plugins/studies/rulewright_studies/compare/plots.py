@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from rulewright.report import Plot, new_figure, plot_text
+from rulewright.report import Plot
+from rulewright_engine.reporting import new_figure, plot_text
 from rulewright_studies import significance
 
 MAX_LEARNERS = 30

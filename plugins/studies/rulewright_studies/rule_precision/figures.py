@@ -11,7 +11,8 @@ from scipy.optimize import least_squares
 from rulewright.data import Floats
 from rulewright.errors import RulewrightError
 from rulewright.heuristics import Heuristic
-from rulewright.report import Block, Grid, Plot, new_figure, plot_text
+from rulewright.report import Block, Grid, Plot
+from rulewright_engine.reporting import new_figure, plot_text
 from rulewright_studies.rule_precision.fitting import TABLE_LIMIT
 from rulewright_studies.rule_precision.published import paper
 

@@ -13,8 +13,8 @@ from sklearn.neural_network import MLPRegressor
 
 from rulewright.components import build
 from rulewright.data import Floats
-from rulewright.experiment import derive_seed
 from rulewright.heuristics import Heuristic
+from rulewright_engine.seeds import derive_seed
 
 FitName = Literal[
     "m_estimate", "generalized_m", "neural_net", "counts_net", "prior_net", "context_net", "lookahead_net"

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rulewright.data import Dataset
-from rulewright.experiment import Entry, Run, Task, derive_seed
+from rulewright.experiment import Entry, Run, Task
 from rulewright.heuristics import Heuristic
 from rulewright.search import Cover, Examples, Refiner, Searcher, SearchSpace
+from rulewright_engine.seeds import derive_seed
 from rulewright_studies.evaluation import CrossValidation
 
 # P and N are the examples left when the rule was begun; `examples` is the whole training set.
