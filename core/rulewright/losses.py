@@ -10,7 +10,7 @@ import numpy as np
 from rulewright.data import Floats, Mask
 from rulewright.errors import RowError
 
-Link = Literal["identity", "log", "logit", "softmax"]
+LinkName = Literal["identity", "log", "logit", "softmax"]
 
 _MAX_EXPONENT = 50.0
 
@@ -33,7 +33,7 @@ class Targets(NamedTuple):
 class Loss(ABC):
     """What a sum of rules minimises. It sees all rows at once: `scores[row, k]` has the shape of the values."""
 
-    link: ClassVar[Link] = "identity"
+    link: ClassVar[LinkName] = "identity"
     #: Whether the value is a negative log-likelihood as it stands. If not, the noise is measured on the rows.
     is_likelihood: ClassVar[bool] = False
     #: Whether `value` is linear in the targets' values, so that rows with one score can be fitted as their mean.
@@ -63,7 +63,7 @@ def refuse_rows(wrong: Mask, complaint: str) -> None:
         raise RowError(complaint, int(wrong.argmax()), int(wrong.sum()))
 
 
-def means_of(link: Link, scores: Floats) -> Floats:
+def means_of(link: LinkName, scores: Floats) -> Floats:
     """The inverse of the link."""
     if link == "identity":
         return scores
@@ -74,7 +74,7 @@ def means_of(link: Link, scores: Floats) -> Floats:
     return np.asarray(odds / (1 + odds) if link == "logit" else odds)
 
 
-def scores_of(link: Link, means: Floats) -> Floats:
+def scores_of(link: LinkName, means: Floats) -> Floats:
     """The link. A mean at the end of its range gets a finite score."""
     if link == "identity":
         return means

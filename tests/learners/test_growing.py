@@ -13,8 +13,8 @@ from rulewright.data.frames import infer_table
 from rulewright.errors import ConfigError
 from rulewright.pipeline.constraints import Constraints
 from rulewright.search import Candidates, Examples, Objective, Refiner
-from rulewright_learners import bits
-from rulewright_learners.growing import READABLE_REFINERS, Grower, Growth
+from rulewright_engine import bits
+from rulewright_engine.growing import READABLE_REFINERS, Grower, Growth
 from support import random_space
 
 NO_SETS = [name for name in READABLE_REFINERS if name != "value_set"] + ["nominal_inequality"]
@@ -173,11 +173,11 @@ def test_blocks_of_columns_and_subtracted_histograms_change_no_rule(monkeypatch,
         return [(rule.conditions, rule.sign) for rule in found]
 
     with monkeypatch.context() as patch:
-        patch.setattr("rulewright_learners.growing.layout._BINS_A_BLOCK", 50)
-        patch.setattr("rulewright_learners.growing.grower._BINS_A_CALL", bins_a_call)
+        patch.setattr("rulewright_engine.growing.layout._BINS_A_BLOCK", 50)
+        patch.setattr("rulewright_engine.growing.grower._BINS_A_CALL", bins_a_call)
         quick = grown()
     monkeypatch.setattr(
-        "rulewright_learners.growing.kernels.choose_fewer_rows", lambda _, places, __: places.fill(-1)
+        "rulewright_engine.growing.kernels.choose_fewer_rows", lambda _, places, __: places.fill(-1)
     )
     assert quick == grown() and max(len(body) for body, _ in quick) == 4
 
@@ -194,9 +194,9 @@ def test_on_very_many_columns_a_rule_goes_on_with_the_best_and_the_proven_ones()
     examples = Examples(infer_table(X), np.zeros(len(X), int), 2)
     grower = Grower(examples, build_all("refiner", READABLE_REFINERS))
 
-    def tested(gains, length, stems=((),)):
+    def tested(gains, length, prefixes=((),)):
         growth = Growth(max_conditions=length, signs=(1,), exponents=(0.5,), starts=1)
-        rules = grower.grow(Objective(gains, np.ones(len(X))), growth, stems=stems)
+        rules = grower.grow(Objective(gains, np.ones(len(X))), growth, prefixes=prefixes)
         return [condition.attribute for condition in rules[-1].conditions]
 
     # x250 tells nothing alone, and much once x5 is known.

@@ -6,7 +6,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from rulewright import RuleSetClassifier, RulewrightError, RulewrightWarning, load_model
-from rulewright_learners.bits import packed, unpacked
+from rulewright_engine.bits import packed, unpacked
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.rule_set import counting
 

@@ -10,8 +10,9 @@ from rulewright.components import build_all
 from rulewright.conditions import Missing, ThresholdOrMissing
 from rulewright.data import Attribute, Table
 from rulewright.data.frames import infer_table
-from rulewright.search import Examples, Objective, SearchSpace, forms
-from rulewright_learners.growing import READABLE_REFINERS
+from rulewright.search import Examples, Objective, SearchSpace
+from rulewright_engine.counting import forms
+from rulewright_engine.growing import READABLE_REFINERS
 from support import random_space
 
 
@@ -64,9 +65,9 @@ def test_a_test_is_the_set_of_bins_that_its_condition_passes(form):
     columns = np.flatnonzero(encoding.forms >> form & 1).tolist()
     assert columns
     for column in columns:
-        passing = forms.in_runs(encoding.test(column, form, ranks).edges, encoding.sizes[column] + 1)[
-            encoding.codes[column]
-        ]
+        passing = (
+            np.searchsorted(encoding.test(column, form, ranks)[2:], encoding.codes[column], "right") % 2 == 1
+        )
         assert (
             passing.tolist()
             == encoding.condition(column, form, ranks, True).covers(space.examples.table).tolist()

@@ -17,7 +17,7 @@ import numpy as np
 from scipy import special
 
 from rulewright.data import Floats
-from rulewright.losses import Link, means_of, scores_of
+from rulewright.losses import LinkName, means_of, scores_of
 from rulewright.models.rules import INTERVAL_LEVEL
 
 _OPTIMISMS = np.linspace(0, 2.5, 21)[:, None, None]
@@ -29,7 +29,7 @@ _MAX_RULES = 200
 class Scale(NamedTuple):
     """A kind of mean: its link, the variance of one row, half the deviance of one row, and the law of the mean."""
 
-    link: Link
+    link: LinkName
     variance: Callable[[Floats], Floats]
     deviance: Callable[[Floats, Floats], Floats]
     #: From a mean, the rows that it is worth, and a probability.

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from rulewright.data import Floats
-from rulewright.losses import Link, Loss, Targets, means_of
+from rulewright.losses import LinkName, Loss, Targets, means_of
 
 _LEAST_VARIANCE = 1e-9
 
@@ -13,7 +13,7 @@ _LEAST_VARIANCE = 1e-9
 class Logistic(Loss):
     """One score: the log-odds of the positive class."""
 
-    link: ClassVar[Link] = "logit"
+    link: ClassVar[LinkName] = "logit"
     is_likelihood = pools = True
 
     def value(self, targets: Targets, scores: Floats) -> float:

@@ -20,7 +20,7 @@ from rulewright.models.rules import Body
 from rulewright.pipeline.calibrator import Calibrator, Draft
 from rulewright.pipeline.constraints import Constraints
 from rulewright.search import Examples
-from rulewright_learners.growing import READABLE_REFINERS
+from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_learners.lists import FindRule, rule_finder
 from rulewright_learners.pipeline.distillation import Selected, distilled
 from rulewright_learners.pipeline.lesson import Lesson

@@ -16,13 +16,10 @@ from rulewright.data import Floats, Mask
 from rulewright.losses import Loss, Targets
 from rulewright.models.rules import Body
 from rulewright.search import Examples, Objective, SearchSpace
-from rulewright_learners.bits import Bits, sums, unpacked
-from rulewright_learners.growing import Grower, Growth
+from rulewright_engine.bits import Bits, sums, unpacked
+from rulewright_engine.growing import Grower, Growth
 from rulewright_learners.pipeline.problem import Problem, case_weights
 from rulewright_learners.pipeline.settings import SETTINGS
-
-#: How seeds grow: they are many, so each gets only its best partner.
-IN_PAIRS = Growth(max_conditions=2, exponents=(0.5,), starts=1)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -166,8 +163,3 @@ class Lesson:
         return {
             sign: space.only(constraints.allows(sign)) if constraints.trends else space for sign in (1, -1)
         }
-
-
-def stems_of(body: Body) -> list[Body]:
-    """The body with each condition dropped in turn, and whole."""
-    return [body[:index] + body[index + 1 :] for index in range(len(body) + 1)]

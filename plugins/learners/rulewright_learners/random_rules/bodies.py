@@ -7,7 +7,7 @@ import numpy as np
 from rulewright.conditions import Condition
 from rulewright.data import Integers
 from rulewright.models.matching import Bodies
-from rulewright.search.forms import ABOVE, AT_MOST, UNEQUAL
+from rulewright_engine.counting.forms import ABOVE, AT_MOST, UNEQUAL
 from rulewright_learners.random_rules.columns import Columns
 from rulewright_learners.random_rules.kernels import COLUMN
 

@@ -16,7 +16,7 @@ from rulewright.models.links.votes import Stage, Votes, ensemble_of
 from rulewright.models.predictor import Predictor, shared_gains
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples, SearchSpace
-from rulewright_learners.growing.columns import MAX_BINS
+from rulewright_engine.growing.columns import MAX_BINS
 from rulewright_learners.lists import rule_finder
 from rulewright_learners.random_rules import assembly
 from rulewright_learners.random_rules.boosting import Boosting

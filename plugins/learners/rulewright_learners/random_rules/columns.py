@@ -12,10 +12,10 @@ from rulewright.data import Floats, Integers
 from rulewright.heuristics import Heuristic
 from rulewright.runtime.threads import Threads
 from rulewright.search import Column, ColumnRefiner, Examples, Refiner
-from rulewright.search.columns import merged
-from rulewright.search.encoding import Encoding, encode
-from rulewright.search.forms import BOUNDS, EQUALITIES, GAPS
-from rulewright_learners.growing.columns import MAX_BINS, listed, with_few_categories
+from rulewright_engine.counting.columns import merge_columns
+from rulewright_engine.counting.encoding import Encoding, encode
+from rulewright_engine.counting.forms import BOUNDS, EQUALITIES, GAPS
+from rulewright_engine.growing.columns import MAX_BINS, listed, with_few_categories
 from rulewright_learners.random_rules.kernels import MAX_TESTS, POSITIVE, SAMPLE, Choices
 from rulewright_learners.random_rules.many_classes import further_categories, spreads, with_finer_cuts
 from rulewright_learners.random_rules.settings import Settings
@@ -57,13 +57,13 @@ def encode_columns(
     columns: list[Column] = []
     for refiner in refiners:
         own = list(refiner.columns(examples)) if isinstance(refiner, ColumnRefiner) else None
-        if own is not None and not any(column.forms & ~(BOUNDS | EQUALITIES) for column in own):
+        if own is not None and all(column.test in ("threshold", "equal", "unequal") for column in own):
             columns += own
         else:
             columns += listed(examples, refiner, _LISTED_BINS)
     further = [part for column in columns for part in further_categories(column, examples.n_classes)]
-    columns = [*map(with_few_categories, merged(columns)), *further]
-    encoding = with_finer_cuts(encode(columns, len(examples), MAX_BINS, threads), examples, threads)
+    pooled = [*map(with_few_categories, merge_columns(columns)), *merge_columns(further)]
+    encoding = with_finer_cuts(encode(pooled, len(examples), MAX_BINS, threads), examples, threads)
     forms = encoding.forms
     has_rare = np.array([-1 in levels[:1] for levels in encoding.levels], dtype=bool)
     firsts = (has_rare & (forms & BOUNDS == 0)).astype(np.int64)

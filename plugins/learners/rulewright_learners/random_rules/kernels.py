@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulewright.runtime.jit import kernel
-from rulewright.search.forms import AT_MOST, BOUNDS, EQUAL, EQUALITIES, MISSING, UNEQUAL
+from rulewright_engine.counting.forms import AT_MOST, BOUNDS, EQUAL, EQUALITIES, MISSING, UNEQUAL
 
 #: A rule is grown on this many draws from the rows whose score is too low, and as many from the others.
 SAMPLE = 256

@@ -10,9 +10,9 @@ import numpy as np
 from rulewright.data import Floats
 from rulewright.runtime.threads import Threads
 from rulewright.search import Column, Examples
-from rulewright.search.encoding import Encoding, encode
-from rulewright.search.forms import BOUNDS, EQUAL, mask_of
-from rulewright_learners.growing.columns import MAX_BINS
+from rulewright_engine.counting.encoding import Encoding, encode
+from rulewright_engine.counting.forms import BOUNDS
+from rulewright_engine.growing.columns import MAX_BINS
 
 _MAX_PAIRS = 2000
 _BINS_A_CLASS = 2
@@ -32,7 +32,7 @@ def spreads(encoding: Encoding, examples: Examples) -> Floats:
 
 def further_categories(column: Column, n_classes: int) -> Iterator[Column]:
     """Columns for the next most frequent categories, after those that one byte can name."""
-    if column.forms != mask_of(EQUAL) or _BINS_A_CLASS * n_classes <= MAX_BINS:
+    if column.test != "equal" or _BINS_A_CLASS * n_classes <= MAX_BINS:
         return
     cells = column.values()
     categories, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)

@@ -7,7 +7,7 @@ import numpy as np
 from rulewright.data import Floats, Integers
 from rulewright.losses import Loss, Targets
 from rulewright.runtime.threads import Threads
-from rulewright.search.encoding import Encoding
+from rulewright_engine.counting.encoding import Encoding
 from rulewright_learners.random_rules import kernels
 from rulewright_learners.random_rules.boosting import Boosting
 from rulewright_learners.random_rules.columns import with_all_tests

@@ -7,7 +7,7 @@ import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright.runtime.jit import kernel
-from rulewright.search.forms import BOUNDS
+from rulewright_engine.counting.forms import BOUNDS
 from rulewright_learners.random_rules.columns import Columns
 
 BINS = 12

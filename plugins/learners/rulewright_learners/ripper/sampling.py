@@ -10,10 +10,11 @@ from rulewright.data.splits import trial_folds
 from rulewright.runtime.jit import kernel
 from rulewright.search import Candidates, Cover, Examples, SearchSpace
 from rulewright.search.examples import Rows
-from rulewright.search.forms import Test
+from rulewright_engine.counting.filtering import filter_cover
+from rulewright_engine.counting.forms import pack_test
 from rulewright_learners.ripper.settings import Settings
 
-_IS_ZERO = Test(0, (0, 1)).numbers()
+_IS_ZERO = pack_test(0, (0, 1))
 
 
 class SampledSpace(SearchSpace):
@@ -76,7 +77,7 @@ class Splitter:
 
 def outside(examples: Examples, cover: Cover, covered: Mask) -> Cover:
     """The empty rule on those rows of `cover` that are not `covered`."""
-    return examples.passing(cover, (), covered.view(np.uint8)[None], _IS_ZERO)
+    return filter_cover(examples, cover, (), covered.view(np.uint8)[None], _IS_ZERO)
 
 
 @kernel

@@ -16,7 +16,7 @@ from rulewright.hooks.parameters import (
 )
 from rulewright.models.rules import Body
 from rulewright.search import Examples
-from rulewright_learners.growing import READABLE_REFINERS
+from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_learners.pipeline import Lesson, Problem
 from rulewright_learners.pipeline.estimator import CutPoints, Teacher
 from rulewright_learners.rule_list.search import ListSearch

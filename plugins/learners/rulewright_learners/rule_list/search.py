@@ -10,9 +10,8 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
-from rulewright_learners.growing import Growth
+from rulewright_learners.growing import Growth, prefixes_of
 from rulewright_learners.pipeline import Lesson
-from rulewright_learners.pipeline.lesson import stems_of
 from rulewright_learners.pipeline.problem import case_weights
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.pipeline.thresholds import polished
@@ -187,7 +186,7 @@ class ListSearch:
         sign = 1 if positive is None or now.shares[position, positive] >= now.shares[-1, positive] else -1
         growth = Growth(max_conditions=len(body) + 2, signs=(sign,), exponents=(0,), starts=1, tidy=False)
         variants = lesson.propose(
-            Objective(sign * stakes, np.abs(stakes), centred=False), growth, stems_of(body)
+            Objective(sign * stakes, np.abs(stakes), centred=False), growth, prefixes_of(body)
         )
         if self._for_risks:  # a part of its rows may deserve a rule of their own
             label = int(now.counts[position].argmax()) if positive is None else positive

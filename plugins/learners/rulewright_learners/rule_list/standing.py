@@ -10,7 +10,7 @@ import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright.models.rules import Body
-from rulewright_learners.bits import Bits, packed, sums
+from rulewright_engine.bits import Bits, packed, sums
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.problem import case_weights
 from rulewright_learners.rule_list import kernels

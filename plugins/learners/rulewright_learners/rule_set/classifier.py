@@ -28,7 +28,7 @@ from rulewright.models.rules import Body
 from rulewright.pipeline.calibrator import Calibrator, Draft
 from rulewright.pipeline.pinned import read_pinned
 from rulewright.search import Examples
-from rulewright_learners.growing import READABLE_REFINERS
+from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_learners.pipeline import Lesson, Problem, Selector
 from rulewright_learners.pipeline.distillation import Selected
 from rulewright_learners.pipeline.estimator import CutPoints, Teacher

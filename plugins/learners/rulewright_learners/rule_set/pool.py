@@ -7,7 +7,7 @@ import numpy as np
 from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
-from rulewright_learners.bits import Bits
+from rulewright_engine.bits import Bits
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.rule_set.counting import Counts, Tally
 

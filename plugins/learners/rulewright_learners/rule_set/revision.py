@@ -14,7 +14,7 @@ from rulewright.data.splits import trial_folds
 from rulewright.models import Rule
 from rulewright.models.rules import Body
 from rulewright.search import Objective
-from rulewright_learners.bits import packed
+from rulewright_engine.bits import packed
 from rulewright_learners.growing import Growth
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.settings import SETTINGS

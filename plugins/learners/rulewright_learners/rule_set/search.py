@@ -15,10 +15,9 @@ from scipy.special import expit, logit
 from rulewright.data import Floats, Mask
 from rulewright.models.rules import Body
 from rulewright.search import Objective
-from rulewright_learners.bits import Bits
-from rulewright_learners.growing import Growth
+from rulewright_engine.bits import Bits
+from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
 from rulewright_learners.pipeline import Lesson
-from rulewright_learners.pipeline.lesson import IN_PAIRS, stems_of
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.rule_set.counting import Counts, alone, cut_to_size
 from rulewright_learners.rule_set.pool import Pool
@@ -131,7 +130,7 @@ class SetSearch:
             added = self._pool.among(free)
             worth = np.where(added.real_rows > room, added.value / (added.rows + 1e-300), 0)
             stems = [self._bodies[own] for own in np.argsort(-worth, kind="stable")[: SETTINGS.starts]]
-            for stem in (*stems, *stems_of(body or ())):
+            for stem in (*stems, *prefixes_of(body or ())):
                 cut = cut_to_size(stem, self._lesson, self._tally, free, float(room))
                 self._pool.offer(list(cut), self._lesson)
             self._fill_place(self._under_goal, None)
@@ -203,7 +202,7 @@ class SetSearch:
         growth = Growth(
             max_conditions=lesson.problem.max_conditions, signs=(1,), exponents=(0, 0.3), starts=2
         )
-        found, stems = [], stems_of(body)
+        found, stems = [], prefixes_of(body)
         if not body:
             found = lesson.propose(
                 objective,

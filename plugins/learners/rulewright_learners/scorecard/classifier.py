@@ -25,7 +25,7 @@ from rulewright.models import Predictor, Rule
 from rulewright.models.links import Link, Odds, Scale, Weights
 from rulewright.pipeline.calibrator import Calibrator
 from rulewright.search import Examples
-from rulewright_learners.growing import READABLE_REFINERS
+from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_learners.pipeline import Problem
 from rulewright_learners.pipeline.distillation import Selected
 from rulewright_learners.pipeline.estimator import CutPoints, Teacher

@@ -9,7 +9,7 @@ from rulewright.data import Floats
 from rulewright.losses import Targets
 from rulewright.models import Rule
 from rulewright.models.rules import Body
-from rulewright_learners.bits import packed
+from rulewright_engine.bits import packed
 from rulewright_learners.pipeline.distillation import Selected
 from rulewright_learners.pipeline.lesson import Lesson
 from rulewright_learners.pipeline.problem import Problem

@@ -29,7 +29,7 @@ from rulewright.models.links import Amounts, Factors
 from rulewright.models.links.tables import reach
 from rulewright.pipeline.calibrator import Calibrator, Draft
 from rulewright.search import Examples
-from rulewright_learners.growing import READABLE_REFINERS
+from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_learners.pipeline import Problem
 from rulewright_learners.pipeline.distillation import Selected
 from rulewright_learners.pipeline.estimator import CutPoints, Teacher

@@ -10,8 +10,8 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
-from rulewright_learners.growing import Growth
-from rulewright_learners.pipeline.lesson import IN_PAIRS, Lesson, stems_of
+from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
+from rulewright_learners.pipeline.lesson import Lesson
 from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.scorecard.sums import Sum, Term
 
@@ -156,7 +156,7 @@ class Search:
         direction = np.eye(len(coefficients))[np.abs(coefficients).argmax()]
         signs, longest = (1 if coefficients @ direction >= 0 else -1,), self._lesson.problem.max_conditions
         growth = Growth(max_conditions=longest, signs=signs, exponents=(0.5,), starts=SETTINGS.starts)
-        self._grow(rest, direction, stems_of(best.terms[index].body), growth)
+        self._grow(rest, direction, prefixes_of(best.terms[index].body), growth)
         return self._with_best(rest, self._better(best, rest), (best.terms[index], rest.value - best.value))
 
     def _with_best(self, base: Sum, to_beat: Sum, known: tuple[Term, float] | None = None) -> Sum:

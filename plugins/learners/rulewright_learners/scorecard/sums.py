@@ -13,7 +13,7 @@ from rulewright.data import Floats, Integers
 from rulewright.losses import Loss, Targets, scores_of
 from rulewright.models.rules import Body
 from rulewright.runtime.jit import kernel, trailing_zeros
-from rulewright_learners.bits import Bits, packed
+from rulewright_engine.bits import Bits, packed
 
 _NEWTON_STEPS, _LONGEST_STEP = 30, 4.0
 _FROZEN = 1e14

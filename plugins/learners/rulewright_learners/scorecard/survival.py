@@ -28,8 +28,8 @@ from rulewright.models.links import Hazards
 from rulewright.pipeline.calibrator import Calibrator
 from rulewright.pipeline.optimism import MEAN, Optimism, Tally
 from rulewright.search import Examples
-from rulewright_learners.bits import sums
-from rulewright_learners.growing import READABLE_REFINERS
+from rulewright_engine.bits import sums
+from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_learners.pipeline import Problem
 from rulewright_learners.pipeline.distillation import Selected
 from rulewright_learners.pipeline.estimator import CutPoints, Teacher

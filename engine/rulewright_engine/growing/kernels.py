@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulewright.runtime.jit import add_fields, count_ones, kernel, trailing_zeros
-from rulewright.search.forms import (
+from rulewright_engine.counting.forms import (
     ABOVE,
     ABOVE_OR_MISSING,
     AT_MOST_OR_MISSING,

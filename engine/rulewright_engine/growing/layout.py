@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from rulewright.data import Integers
-from rulewright.search import forms, value_sets
-from rulewright.search.encoding import Encoding
-from rulewright_learners.growing import kernels
+from rulewright_engine.counting import forms, value_sets
+from rulewright_engine.counting.encoding import Encoding
+from rulewright_engine.growing import kernels
 
 # Histograms are filled in blocks of columns that have about so many bins.
 _BINS_A_BLOCK = 1 << 11

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rulewright.runtime.jit import kernel, trailing_zeros
-from rulewright.search.forms import (
+from rulewright_engine.counting.forms import (
     ABOVE,
     ABOVE_OR_MISSING,
     AT_MOST,
@@ -326,33 +326,3 @@ def _emit(tallies: Any, found: int, offer: Any, out: Any, start: int) -> Any:
                 p, n = (offer.p_missing, offer.n_missing) if form == MISSING else (own.p_onward, own.n_onward)
             count += np.uint64(put(count, form, own.rank, p, n))
     return np.int64(count)
-
-
-@kernel
-def rows_without(rows: Any, removed: Any) -> Any:
-    """`rows` less `removed`, which is a part of them in the same order."""
-    left = np.empty(len(rows), np.uint32)
-    count = gone = 0
-    for i in range(len(rows)):
-        if gone < len(removed) and rows[i] == removed[gone]:
-            gone += 1
-        else:
-            left[count] = rows[i]
-            count += 1
-    return left[:count]
-
-
-@kernel
-def pick_best(scores: Any, draw: float) -> int:
-    """The index of the highest score; `draw`, from [0, 1), chooses among ties."""
-    best, first, ties = scores[0], 0, 0
-    for i in range(len(scores)):
-        if scores[i] >= best:
-            if scores[i] > best:
-                best, first, ties = scores[i], i, 0
-            ties += 1
-    skip = int(draw * ties)
-    while skip:
-        first += 1
-        skip -= scores[first] == best
-    return first

@@ -11,9 +11,8 @@ from rulewright.data import Floats, Integers
 from rulewright.literals import short_between
 from rulewright.runtime.jit import kernel
 from rulewright.runtime.threads import Threads
-from rulewright.search import forms
-from rulewright.search.columns import Column
-from rulewright.search.forms import Test
+from rulewright_engine.counting import forms
+from rulewright_engine.counting.columns import MergedColumn
 
 #: The rank that a test names, or the ranks of a set.
 Ranks = int | tuple[int, ...]
@@ -31,7 +30,7 @@ class Encoding:
     `forms[column]` is the mask of the forms of test that a search may use.
     """
 
-    columns: Sequence[Column]
+    columns: Sequence[MergedColumn]
     codes: Integers
     sizes: Integers
     forms: Integers
@@ -47,16 +46,20 @@ class Encoding:
             for size, mask in zip(self.sizes.tolist(), self.forms.tolist(), strict=True)
         )
 
-    def test(self, column: int, form: int, ranks: Ranks) -> Test:
+    def test(self, column: int, form: int, ranks: Ranks) -> Integers:
         named = ranks if isinstance(ranks, tuple) else (ranks,)
-        return Test(column, forms.edges_of(form, named, self.sizes.item(column)))
+        return forms.pack_test(column, forms.edges_of(form, named, self.sizes.item(column)))
 
     def condition(self, column: int, form: int, ranks: Ranks, short: bool) -> Condition:
         """With `short`, a threshold is the shortest decimal that splits the training values alike.
 
         Otherwise it is a training value, unless that has too many digits to read.
         """
-        build, operator, levels = self.columns[column].condition, forms.OPERATORS[form], self.levels[column]
+        build, operator, levels = (
+            self.columns[column].builders[form],
+            forms.OPERATORS[form],
+            self.levels[column],
+        )
         if 1 << form & forms.GAPS:
             return build(operator, None)
         if isinstance(ranks, tuple):
@@ -95,12 +98,14 @@ class Catalogue:
     def condition(self, column: int, form: int, ranks: Ranks) -> Condition:
         if (condition := self._conditions.get((column, form, ranks))) is None:
             condition = self.encoding.condition(column, form, ranks, self.short_thresholds)
-            self.tests[condition] = self.encoding.test(column, form, ranks).numbers()
+            self.tests[condition] = self.encoding.test(column, form, ranks)
             self._conditions[column, form, ranks] = condition
         return condition
 
 
-def encode(columns: Sequence[Column], n_rows: int, bins: int | Binning | None, threads: Threads) -> Encoding:
+def encode(
+    columns: Sequence[MergedColumn], n_rows: int, bins: int | Binning | None, threads: Threads
+) -> Encoding:
     """Numbers go into at most this many quantile `bins`. With None, each value has its own, as categories do."""
     encoded = threads.map(lambda column: _encode_column(column, bins), columns)
     sizes = np.array([len(levels) for _, levels, _ in encoded], dtype=np.int64)
@@ -111,7 +116,7 @@ def encode(columns: Sequence[Column], n_rows: int, bins: int | Binning | None, t
     return Encoding(columns, codes, sizes, masks, [e[1] for e in encoded], [e[2] for e in encoded])
 
 
-def _encode_column(column: Column, bins: int | Binning | None) -> tuple[Integers, Floats, Floats]:
+def _encode_column(column: MergedColumn, bins: int | Binning | None) -> tuple[Integers, Floats, Floats]:
     values = np.ascontiguousarray(column.values(), dtype=np.float64)
     ordered = np.sort(values)
     if bins is None or column.has_categories:

@@ -9,9 +9,10 @@ import numpy as np
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers, Table
 from rulewright.runtime.threads import Threads
-from rulewright.search import Column, ColumnRefiner, Cover, Examples, Refiner, SearchSpace, forms
-from rulewright.search.columns import merged
-from rulewright.search.encoding import Encoding, distinct_ends, encode, levels_at
+from rulewright.search import Column, ColumnRefiner, Cover, Examples, Refiner, SearchSpace
+from rulewright_engine.counting import forms
+from rulewright_engine.counting.columns import MergedColumn, merge_columns
+from rulewright_engine.counting.encoding import Encoding, distinct_ends, encode, levels_at
 
 #: With the bin of missing values, these fit a byte.
 MAX_BINS = 255
@@ -32,11 +33,11 @@ def encode_refiners(
         columns += (
             refiner.columns(examples) if isinstance(refiner, ColumnRefiner) else listed(examples, refiner)
         )
-    columns = [with_few_categories(column) for column in merged(columns)]
-    encoding = encode(columns, len(examples), partial(round_bins, min(max_bins, MAX_BINS)), Threads())
+    pooled = [with_few_categories(column) for column in merge_columns(columns)]
+    encoding = encode(pooled, len(examples), partial(round_bins, min(max_bins, MAX_BINS)), Threads())
     has_rare = [
         column.has_categories and _RARE in levels[:1]
-        for column, levels in zip(columns, encoding.levels, strict=True)
+        for column, levels in zip(pooled, encoding.levels, strict=True)
     ]
     return encoding, np.array(has_rare, dtype=np.int64)
 
@@ -74,7 +75,7 @@ def _roundest(low: Floats, high: Floats) -> Floats:
     return np.where(inside.any(axis=0), options[inside.argmax(axis=0), np.arange(len(low))], low)
 
 
-def with_few_categories(column: Column) -> Column:
+def with_few_categories(column: MergedColumn) -> MergedColumn:
     """Beyond `MAX_BINS` categories, the rare ones share the first bin."""
     if not column.has_categories:
         return column

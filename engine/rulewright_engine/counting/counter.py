@@ -1,8 +1,9 @@
 """Drives the counting kernels: their memory, their threads, and when they subtract instead of counting."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -10,11 +11,14 @@ import numpy as np
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers
 from rulewright.runtime.threads import Threads
-from rulewright.search import counting, value_sets
-from rulewright.search.counting import COUNT, KEEP, SUBTRACT, Found, Scratch, Share, Step, rows_without
-from rulewright.search.encoding import Catalogue
-from rulewright.search.examples import Cover, Rows
-from rulewright.search.forms import SETS
+from rulewright.search import Candidates, Column, Examples
+from rulewright.search.examples import Cover, Rows, rows_without
+from rulewright_engine.counting import kernels, value_sets
+from rulewright_engine.counting.columns import merge_columns
+from rulewright_engine.counting.encoding import Catalogue, encode
+from rulewright_engine.counting.filtering import NO_COUNTS, filter_cover
+from rulewright_engine.counting.forms import SETS
+from rulewright_engine.counting.kernels import COUNT, KEEP, SUBTRACT, Found, Scratch, Share, Step
 
 # Below this many cells, a step is too short to gain from threads or from kept histograms.
 _MANY_CELLS = 200_000
@@ -22,28 +26,61 @@ _MANY_CELLS = 200_000
 _MANY_FIRST_CELLS = 20_000
 
 
-@attrs.define(eq=False, on_setattr=attrs.setters.NO_OP)
-class Candidates:
-    """The counts of the rules that one more condition would give. `condition(i)` builds the i-th."""
+class CompiledCounter:
+    """Counts and applies the tests on encoded columns: the `ColumnCounter` behind a `SearchSpace`."""
 
-    p: Floats
-    n: Floats
-    condition: Callable[[int], Condition]
+    def __init__(self, catalogue: Catalogue, threads: Threads) -> None:
+        self.encoding = catalogue.encoding
+        self._catalogue = catalogue
+        self._threads = threads
+        self._per_thread = threading.local()
 
-    def __len__(self) -> int:
-        return len(self.p)
+    @classmethod
+    def from_columns(
+        cls,
+        columns: Iterable[Column],
+        n_rows: int,
+        max_bins: int | None,
+        short_thresholds: bool,
+        threads: Threads,
+    ) -> Self:
+        """Encode the columns. The parameters are those of `SearchSpace`."""
+        encoding = encode(merge_columns(columns), n_rows, max_bins, threads)
+        return cls(Catalogue(encoding, short_thresholds), threads)
+
+    def count(
+        self, examples: Examples, cover: Cover, min_coverage: float, skip_dominated: bool
+    ) -> Candidates:
+        """Count the refinements of a rule. Their arrays last until this thread's next call."""
+        counter: _StepCounter | None = getattr(self._per_thread, "counter", None)
+        if counter is None:
+            counter = self._per_thread.counter = _StepCounter(self._catalogue, self._threads)
+        return counter.count(cover, examples.kernel_weights, min_coverage, skip_dominated)
+
+    def apply(
+        self, examples: Examples, cover: Cover, conditions: tuple[Condition, ...], counts: Floats = NO_COUNTS
+    ) -> Cover | None:
+        """Add the conditions to a rule, or return None unless there are some and this counter built them all."""
+        if not conditions:
+            return None
+        known_tests = self._catalogue.tests
+        try:
+            if len(conditions) == 1:  # each step of a search comes here, so spare it the copy
+                tests = known_tests[conditions[0]]
+            else:
+                tests = np.concatenate([known_tests[condition] for condition in conditions])
+        except KeyError:
+            return None
+        return filter_cover(
+            examples, cover, cover.conditions + conditions, self.encoding.codes, tests, counts
+        )
+
+    def only(self, allows: Callable[[Condition], bool]) -> Self:
+        """Return a counter without the forms of test that `allows` refuses."""
+        return type(self)(attrs.evolve(self._catalogue, encoding=self.encoding.only(allows)), self._threads)
 
 
-def joined(first: Candidates, second: Candidates) -> Candidates:
-    def condition(index: int) -> Condition:
-        return first.condition(index) if index < len(first) else second.condition(index - len(first))
-
-    if not second:
-        return first
-    return Candidates(np.concatenate([first.p, second.p]), np.concatenate([first.n, second.n]), condition)
-
-
-class Counter:
+class _StepCounter:
     """Belongs to one searching thread."""
 
     def __init__(self, catalogue: Catalogue, threads: Threads) -> None:
@@ -75,15 +112,15 @@ class Counter:
         else:
             parts = self._threads.map(lambda span: self._count_share(span, step), self._shares)
             p, n, names = map(np.concatenate, zip(*parts, strict=True))
-        found = Candidates(p, n, lambda index: self._catalogue.condition(*counting.unpack(names.item(index))))
-        return joined(found, self._sets(cover, weights, least)) if len(self._set_columns) else found
+        found = Candidates(p, n, lambda index: self._catalogue.condition(*kernels.unpack(names.item(index))))
+        return found.followed_by(self._sets(cover, weights, least)) if len(self._set_columns) else found
 
     def _count_share(self, span: tuple[int, int], step: Step) -> tuple[Floats, Floats, Integers]:
         if (memory := self._memory.get(span)) is None:
             encoding, part = self._encoding, slice(*span)
             share = Share(encoding.codes[part], encoding.sizes[part], encoding.forms[part], span[0])
             memory = self._memory[span] = [*map(tuple, (share, Scratch.of(share), Found.of(share)))]
-        count = counting.count_candidates(memory[0], step, memory[1], memory[2])
+        count = kernels.count_candidates(memory[0], step, memory[1], memory[2])
         p, n, names = memory[2]
         return p[:count], n[:count], names[:count]
 

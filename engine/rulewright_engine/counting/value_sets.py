@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewright.runtime.jit import kernel
-from rulewright.search.forms import IN, NOT_IN
+from rulewright_engine.counting.forms import IN, NOT_IN
 
 #: The sums of an `Objective` over the rows of one bin. With the spare field, they fill one vector register.
 SUMS = np.dtype([(name, "f8") for name in ("gain", "curvature", "weight", "spare")], align=True)

@@ -15,12 +15,13 @@ from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, OneOf
 from rulewright.models.rules import Body
 from rulewright.pipeline.constraints import Constraints
-from rulewright.search import Examples, Objective, Refiner, forms, value_sets
-from rulewright.search.encoding import Catalogue
-from rulewright_learners.bits import Bits, packed
-from rulewright_learners.growing import kernels
-from rulewright_learners.growing.columns import MAX_BINS, encode_refiners
-from rulewright_learners.growing.layout import Layout
+from rulewright.search import Examples, Objective, Refiner
+from rulewright_engine.bits import Bits, packed
+from rulewright_engine.counting import forms, value_sets
+from rulewright_engine.counting.encoding import Catalogue
+from rulewright_engine.growing import kernels
+from rulewright_engine.growing.columns import MAX_BINS, encode_refiners
+from rulewright_engine.growing.layout import Layout
 
 # Histograms are filled this many bins at a time.
 _BINS_A_CALL = 1 << 20
@@ -130,13 +131,17 @@ class Grower:
         return total
 
     def grow(
-        self, objective: Objective, growth: Growth, within: Bits | None = None, stems: Iterable[Body] = ((),)
+        self,
+        objective: Objective,
+        growth: Growth,
+        within: Bits | None = None,
+        prefixes: Iterable[Body] = ((),),
     ) -> list[Grown]:
-        """Every rule on the way from the `stems`, once for each sign. Only rows `within`, with a curvature, count."""
+        """Every rule on the way from `prefixes`, once for each sign. Only rows `within`, with a curvature, count."""
         search = _Search(self, objective, self._everything if within is None else within, growth.tidy)
         paths: list[_Path] = [
             (node, sign, exponent)
-            for node in (_Node(tuple(stem), self.bits(stem)) for stem in stems)
+            for node in (_Node(tuple(prefix), self.bits(prefix)) for prefix in prefixes)
             for sign in growth.signs
             if not self.constraints.trends or all(map(self.constraints.allows(sign), node.body))
             for exponent in growth.exponents
@@ -160,7 +165,7 @@ class Grower:
         return list(found.values())
 
     def seeds(self) -> Iterator[Body]:
-        """Wide conditions, chosen without the target. As stems, they find attributes that tell only together.
+        """Wide conditions, chosen without the target. As prefixes, they find attributes that tell only together.
 
         Each column's best seed comes first, then each one's second, and so on.
         """
@@ -195,7 +200,7 @@ class Grower:
         codes, edges = self.encoding.codes[test.item(0)], test[2:]
         if len(edges) == 2:
             return (codes >= edges.item(0)) & (codes <= edges.item(1) - 1)
-        return forms.in_runs(edges, MAX_BINS + 1).take(codes)
+        return (np.searchsorted(edges, np.arange(MAX_BINS + 1), side="right") % 2 == 1).take(codes)
 
     def _complexity(self, condition: Condition) -> float:
         tree = condition.expression()
