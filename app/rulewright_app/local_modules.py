@@ -1,4 +1,4 @@
-"""The user's own Python files, read once and then imported from memory.
+"""Reads the user's Python files once, and then lets Python import them from memory.
 
 So the code that was checksummed is the code that runs, here and on workers that do not share our disk. The
 folder stays off `sys.path`, where any file in it could take the place of a library.
@@ -6,11 +6,10 @@ folder stays off `sys.path`, where any file in it could take the place of a libr
 
 import ast
 import hashlib
-import importlib.abc
-import importlib.util
 import sys
-from collections.abc import Iterator, Mapping
-from importlib.machinery import ModuleSpec
+from collections.abc import Iterator
+from importlib.abc import SourceLoader
+from importlib.util import resolve_name, spec_from_loader
 from pathlib import Path
 from typing import Any
 
@@ -21,106 +20,127 @@ from rulewright.errors import ConfigError
 
 @attrs.frozen
 class ModuleSource:
+    """The code of a module, and the absolute path that tracebacks show for it."""
+
     path: str
     code: bytes
-    is_package: bool
 
 
-class _Finder(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):  # type: ignore[misc]
+#: Sources by the full name of their module.
+Sources = dict[str, ModuleSource]
+
+
+class _MemoryImporter(SourceLoader):
+    """Finds and loads modules for Python's import system. A path that ends in __init__.py makes a package."""
+
     def __init__(self) -> None:
-        self.sources: dict[str, ModuleSource] = {}
+        self.sources: Sources = {}
 
-    def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
-        return importlib.util.spec_from_loader(fullname, self) if fullname in self.sources else None
-
-    def is_package(self, fullname: str) -> bool:
-        return self.sources[fullname].is_package
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Claim the module if its source is here."""
+        return spec_from_loader(name, self) if name in self.sources else None
 
     def get_filename(self, fullname: str) -> str:
+        """Give the path from which a module was read."""
         return self.sources[fullname].path
 
     def get_data(self, path: str) -> bytes:
-        codes = {source.path: source.code for source in self.sources.values()}
-        return codes[path] if path in codes else Path(path).read_bytes()
+        """Give a module's code from memory, or any other file from the disk."""
+        for source in self.sources.values():
+            if source.path == path:
+                return source.code
+        return Path(path).read_bytes()
 
 
-_FINDER = _Finder()
+_IMPORTER = _MemoryImporter()
 
 
-def served() -> dict[str, ModuleSource]:
-    return _FINDER.sources
+def served() -> Sources:
+    """Give the modules that can now be imported from memory."""
+    return _IMPORTER.sources
 
 
-def serve(sources: Mapping[str, ModuleSource]) -> None:
-    """Makes these modules importable, in place of those served so far."""
-    if not _FINDER.sources.items() <= sources.items():
-        for name in _FINDER.sources:
+def serve(sources: Sources) -> None:
+    """Make these modules importable, in place of those served so far."""
+    if not served().items() <= sources.items():  # one has changed or gone, so all must be imported anew
+        for name in served():
             sys.modules.pop(name, None)
-    _FINDER.sources = dict(sources)
-    if sources and _FINDER not in sys.meta_path:
-        sys.meta_path.insert(0, _FINDER)
+    _IMPORTER.sources = dict(sources)
+    if sources and _IMPORTER not in sys.meta_path:
+        sys.meta_path.insert(0, _IMPORTER)
 
 
-@attrs.define
 class LocalModules:
-    """The modules of one folder that were asked for, and those of the folder that they import."""
+    """The modules of one folder that were asked for, and the modules of that folder which they import."""
 
-    folder: Path
-    sources: dict[str, ModuleSource] = attrs.field(factory=dict)
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.sources: Sources = {}
 
     def add(self, name: str) -> None:
-        """Serves the module, if the folder has it."""
+        """Read and serve a module, if the folder has it."""
         file = self._file(name)
         if file and self._is_taken(name):
-            raise ConfigError(f"{file} has the name of another module, {name.partition('.')[0]}. Rename it.")
+            raise ConfigError(f"{file} has the name of another module, {top_package(name)}. Rename it.")
         self._read(name)
         serve(self.sources)
 
     def keep_served(self) -> None:
-        """Takes over those of the folder's modules that are in use."""
+        """Read those of the folder's modules that are already served, so that `add` does not withdraw them."""
         for name in served():
             self._read(name)
 
     def checksums(self) -> dict[str, str]:
+        """Give the SHA-256 of each module's code, under its path within the folder."""
         root = self.folder.absolute()
         return {
             f"code: {Path(source.path).relative_to(root).as_posix()}": hashlib.sha256(source.code).hexdigest()
-            for _, source in sorted(self.sources.items())
+            for name, source in sorted(self.sources.items())
         }
 
     def _file(self, name: str) -> Path | None:
-        stem = self.folder.joinpath(*name.split("."))
-        return next(
-            (file for file in (stem / "__init__.py", stem.with_suffix(".py")) if file.is_file()), None
-        )
+        base = self.folder.joinpath(*name.split("."))
+        candidates = (base / "__init__.py", base.with_suffix(".py"))
+        return next(filter(Path.is_file, candidates), None)
 
     def _is_taken(self, name: str) -> bool:
-        top = name.partition(".")[0]
-        if top in served() or top not in sys.modules:
-            return top in sys.stdlib_module_names
-        loaded, own = getattr(sys.modules[top], "__file__", None), self._file(top)
-        return not (loaded and own and own.resolve() == Path(loaded).resolve())
+        """Tell whether the name belongs to the standard library, or to a module loaded from elsewhere."""
+        package = top_package(name)
+        if package in served() or package not in sys.modules:
+            return package in sys.stdlib_module_names
+        loaded_file = getattr(sys.modules[package], "__file__", None)
+        local_file = self._file(package)
+        return not (loaded_file and local_file and local_file.resolve() == Path(loaded_file).resolve())
 
     def _read(self, name: str) -> None:
-        if name in self.sources or (file := self._file(name)) is None or self._is_taken(name):
+        """Read a module of the folder, the packages above it, and whatever it imports from the folder."""
+        file = self._file(name)
+        if name in self.sources or file is None or self._is_taken(name):
             return
-        self.sources[name] = source = ModuleSource(
-            str(file.absolute()), file.read_bytes(), file.name == "__init__.py"
-        )
+        source = ModuleSource(str(file.absolute()), file.read_bytes())
+        self.sources[name] = source
         parent = name
         while parent := parent.rpartition(".")[0]:
             self._read(parent)
-            bare = self.folder.absolute().joinpath(*parent.split("."), "__init__.py")
-            self.sources.setdefault(parent, ModuleSource(str(bare), b"", is_package=True))
-        for imported in _imports(source, name if source.is_package else name.rpartition(".")[0]):
+            # A plain folder serves as an empty package.
+            init_file = self.folder.absolute().joinpath(*parent.split("."), "__init__.py")
+            self.sources.setdefault(parent, ModuleSource(str(init_file), b""))
+        package = name if file.name == "__init__.py" else name.rpartition(".")[0]
+        for imported in _imported_names(source, package):
             self._read(imported)
 
 
-def _imports(source: ModuleSource, package: str) -> Iterator[str]:
-    """Every name in an import statement that may be a module's, also inside functions."""
+def top_package(module: str) -> str:
+    """Give the first part of a module's dotted name."""
+    return module.partition(".")[0]
+
+
+def _imported_names(source: ModuleSource, package: str) -> Iterator[str]:
+    """List every name in an import statement that may be a module's, also inside functions."""
     for node in ast.walk(ast.parse(source.code, source.path)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from [base, *(f"{base}.{alias.name}" for alias in node.names if alias.name != "*")]
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield module
+            yield from (f"{module}.{alias.name}" for alias in node.names if alias.name != "*")

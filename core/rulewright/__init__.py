@@ -37,16 +37,9 @@ __all__ = [
     "read_dataset",
 ]
 
-# Names load on first use, so that `rulewright --help` needs neither numba nor scikit-learn.
-_HOMES = {
-    "CoveringClassifier": "rulewright_learners",
-    "RandomRulesClassifier": "rulewright_learners",
-    "RipperClassifier": "rulewright_learners",
-    "RuleListClassifier": "rulewright_learners",
-    "RuleSetClassifier": "rulewright_learners",
-    "ScorecardClassifier": "rulewright_learners",
-    "ScorecardRegressor": "rulewright_learners",
-    "ScorecardSurvival": "rulewright_learners",
+# Names are imported on first use, so that `rulewright --help` needs neither numba nor scikit-learn.
+# Those that are not listed here are learners.
+_MODULES = {
     "RulewrightError": "rulewright.errors",
     "RulewrightWarning": "rulewright.errors",
     "heuristic": "rulewright.heuristics",
@@ -59,10 +52,11 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("rulewright")
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'rulewright' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    module = import_module(_MODULES.get(name, "rulewright_learners"))
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:
-    return list(__all__)
+    return __all__

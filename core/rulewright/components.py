@@ -1,4 +1,8 @@
-"""Builds a component from a name, a mapping such as `{"use": "m_estimate", "m": 2}`, or the object itself."""
+"""Builds a component from its spec.
+
+A spec is a registered name such as "laplace", a mapping such as `{"use": "m_estimate", "m": 2}`, or the component
+itself. Settings may hold further specs, as a learner's `heuristic` does.
+"""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -7,44 +11,65 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import attrs
 import numpy as np
 
-from rulewright.data import Value
 from rulewright.errors import ConfigError, RulewrightError
 from rulewright.heuristics import Heuristic
-from rulewright.hooks import registry
 from rulewright.hooks.parameters import Component, check_settings
+from rulewright.hooks.registry import Registration, installed
+from rulewright.hooks.specs import REQUIRED_METHODS
+from rulewright.literals import Value
 
-_PAIRS = "pairs"  # marks a mapping whose keys are not text
-_REQUIRED_METHOD = {
-    "heuristic": "__call__",
-    "refiner": "candidates",
-    "searcher": "__call__",
-    "loss": "derivatives",
-    "outcome": "row_inputs",
-    "precision_estimator": "estimate",
-    "learner": "fit",
-    "dataset": "members",
-    "study": "run",
-    "format": "read",
-    "export": "__call__",
-}
+#: A mapping from names to values. With a component's name under "use", it is a spec.
+Settings = dict[str, Any]
+
+#: JSON has only text as keys, so any other mapping is stored as a list of pairs under this key.
+_PAIRS = "pairs"
 
 
 def build(kind: str, spec: Any) -> Any:
-    """The component of this kind that `spec` describes."""
+    """Build a component of an installed plugin.
+
+    Parameters
+    ----------
+    kind : str
+        One of "heuristic", "refiner", "searcher", "loss", "outcome", "precision_estimator", "learner", "dataset",
+        "study", "format" and "export".
+    spec : str, mapping or object
+        A registered name, a mapping with that name under "use" and the settings beside it, or a component that is
+        already built.
+
+    Returns
+    -------
+    object
+        The component. A heuristic comes as a `rulewright.heuristics.Heuristic`.
+
+    Raises
+    ------
+    ConfigError
+        If the name is unknown, a setting is wrong, or the result is not a component of this kind.
+
+    Examples
+    --------
+    >>> build("heuristic", {"use": "m_estimate", "m": 2}).name
+    'm_estimate(m=2)'
+    """
     return ComponentBuilder().build(kind, spec)
 
 
 def build_all(kind: str, specs: Any) -> list[Any]:
-    """Like `build`, for a list of components or a single one."""
+    """Build a list of components, as `build` does, from a list of specs or from a single one."""
     return list(ComponentBuilder().build_parameter(Component(kind, many=True), specs))
+
+
+def is_built(kind: str, component: Any) -> bool:
+    """Tell whether this object can serve as a component of the kind as it is."""
+    return not inspect.isclass(component) and hasattr(component, REQUIRED_METHODS[kind])
 
 
 @contextmanager
 def under(*keys: str | int) -> Iterator[None]:
-    """Places a `ConfigError` from this block below `keys`."""
+    """Put `keys` before those of any `ConfigError` from this block, so that the error can be given its line."""
     try:
         yield
     except ConfigError as error:
@@ -53,19 +78,19 @@ def under(*keys: str | int) -> Iterator[None]:
 
 
 def describe(spec: Any) -> str:
-    """A short name for a setting or a component, such as `m_estimate(m=2)`."""
+    """Give a short name for a spec or a setting, such as `m_estimate(m=2)`."""
     if isinstance(spec, Mapping) and "use" in spec:
         settings = ", ".join(f"{key}={describe(value)}" for key, value in spec.items() if key != "use")
         return f"{spec['use']}({settings})" if settings else str(spec["use"])
     if isinstance(spec, list | tuple):
-        return "[" + ", ".join(map(describe, spec)) + "]"
+        return f"[{', '.join(map(describe, spec))}]"
     if isinstance(spec, Heuristic):
         return spec.name
     return str(getattr(spec, "__name__", spec))
 
 
 def plain_setting(value: Any) -> Any:
-    """A setting as JSON data. An object, such as a function, is kept by its name alone."""
+    """Turn a setting into JSON data. Of an object such as a function, only the name is kept."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, Mapping):
@@ -73,71 +98,58 @@ def plain_setting(value: Any) -> Any:
             return {key: plain_setting(item) for key, item in value.items()}
         return {_PAIRS: plain_setting(list(value.items()))}
     if isinstance(value, list | tuple):
-        return [plain_setting(item) for item in value]
-    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return list(map(plain_setting, value))
+    if isinstance(value, np.random.RandomState | np.random.Generator | None):
         return None
-    return value if value is None or isinstance(value, Value) else describe(value)
+    return value if isinstance(value, Value) else describe(value)
 
 
 def restored_setting(value: Any) -> Any:
-    """The reverse of `plain_setting`, as far as there is one."""
+    """Undo `plain_setting` as far as possible, which is for a mapping whose keys are not text."""
     if isinstance(value, dict) and list(value) == [_PAIRS] and isinstance(value[_PAIRS], list):
         return dict(value[_PAIRS])
     return value
 
 
-@attrs.define
 class ComponentBuilder:
-    """Builds components, and notes the files and plugins that they depend on.
+    """Checks specs and builds their components.
 
-    With `resolve`, a component gets its nested components as objects and not as names, so that a worker
-    needs no registry to use it.
-
-    It knows registered names alone and imports nothing, because a setting may come from a model file.
+    It knows only registered names and imports nothing, because a spec may come from a model file. The app has
+    subclasses that also import the user's code and expand the lists of an experiment.
     """
 
-    folder: Path = Path()
-    defaults: Mapping[str, Any] = attrs.field(factory=dict)
-    resolve: bool = False
-    files: list[Path] = attrs.field(factory=list)
-    used: list[registry.Registration] = attrs.field(factory=list)
-
     def build(self, kind: str, spec: Any) -> Any:
+        """Build one component, as the function `build` does."""
         if isinstance(spec, str | Path):
             spec = self.as_mapping(kind, spec)
-        if not isinstance(spec, Mapping):
-            return _accepted(kind, spec, describe(spec), f"expected the name of a {kind}, not {spec!r:.80}")
-        if not isinstance(spec.get("use"), str):
-            raise ConfigError(
-                f"a {kind} needs the key 'use' with its name, and its parameters beside that, "
-                "as in {use: NAME, PARAMETER: VALUE}."
-            )
-        with under("use"):
-            registration = self.find(kind, spec["use"])
-        self.used.append(registration)
-        component = self._call(kind, registration, {key: spec[key] for key in spec if key != "use"})
-        origin = f", in the plugin {registration.owner}," if registration.owner.version else ""
-        complaint = f"the factory of {spec['use']!r}{origin} gave no {kind}, but a {type(component).__name__}"
-        return _accepted(kind, component, describe(spec), complaint)
+        if isinstance(spec, Mapping):
+            component = self._build_from_mapping(kind, dict(spec))
+        elif is_built(kind, spec):
+            component = spec
+        else:
+            raise ConfigError(f"expected the name of a {kind}, not {spec!r:.80}.")
+        return Heuristic.of(component, describe(spec)) if kind == "heuristic" else component
 
-    def find(self, kind: str, name: str) -> registry.Registration:
-        if ":" in name and name not in registry.installed().components(kind):
+    def find(self, kind: str, name: str) -> Registration:
+        """Look up the factory of this name."""
+        if ":" in name and name not in installed().components(kind):
             raise ConfigError(
                 f"unknown {kind} {name!r}. Only an experiment file or the command line can import one as "
                 "module:name. In Python, pass the object itself."
             )
-        return registry.installed().find(kind, name)
+        return installed().find(kind, name)
 
-    @staticmethod
-    def as_mapping(kind: str, name: str | Path) -> dict[str, str]:
-        """A file's name stands for the factory that has its `file_suffix`, with the file as its `path`."""
-        for registration in registry.installed().components(kind).values():
+    def as_mapping(self, kind: str, name: str | Path) -> Settings:
+        """Turn a bare name into a mapping. A file's name stands for the factory that declares its `file_suffix`."""
+        name = str(name)
+        for registration in installed().components(kind).values():
             suffix = getattr(registration.factory, "file_suffix", None)
-            if suffix and str(name).lower().endswith(suffix):
-                return {"use": registration.name, "path": str(name)}
-        return {"use": str(name)}
+            if suffix and name.lower().endswith(suffix):
+                return {"use": registration.name, "path": name}
+        return {"use": name}
 
-    def build_parameter(self, component: Component, value: Any, name: str = "") -> Any:
+    def build_parameter(self, component: Component, value: Any) -> Any:
+        """Build the value of a parameter that takes a component, or a list of them."""
         if not component.many:
             return self.build(component.kind, value)
         if not isinstance(value, list | tuple):
@@ -150,49 +162,63 @@ class ComponentBuilder:
                 built.append(self.build(component.kind, spec))
         return built
 
-    def _nested(self, component: Component, value: Any, name: str) -> Any:
-        """Checks a nested component. Its name stays in its place, if the registry can build it from that."""
-        start = len(self.used)
-        with under(name):
-            built = self.build_parameter(component, value, name)
-        known = all(own.name in registry.installed().components(own.kind) for own in self.used[start:])
-        return value if known and not self.resolve else built
-
-    def _call(self, kind: str, registration: registry.Registration, given: dict[Any, Any]) -> Any:
-        factory, owner = registration.factory, f"the {kind} {registration.name!r}"
+    def prepare_settings(self, registration: Registration, settings: Settings) -> Settings:
+        """Check the user's settings, and give them as the factory should get them."""
         parameters = registration.parameters
-        settings = check_settings(owner, parameters, given)
-        if kind == "study":  # its lists of components have defaults too, which must be built
-            settings = {p.name: p.default for p in parameters.values() if p.component} | settings
+        settings = check_settings(f"the {registration.kind} {registration.name!r}", parameters, settings)
         for name, value in settings.items():
             parameter = parameters.get(name)
             if isinstance(value, Path):
-                settings[name] = self.folder / value.expanduser()
-                self.files.append(settings[name])
+                settings[name] = self.prepare_path(value.expanduser())
             elif parameter and parameter.component and not (value is None and parameter.default is None):
-                settings[name] = self._nested(parameter.component, value, name)
-        settings |= {name: value for name, value in self.defaults.items() if name in parameters}
-        if registration.is_component:
-            return partial(factory, **settings) if settings else factory
-        try:
-            component = factory(**settings)
-        except ConfigError:
-            raise
-        except RulewrightError as error:
-            raise ConfigError(str(error)) from error
-        except Exception as error:
-            raise ConfigError(f"{owner} could not be built: {type(error).__name__}: {error}") from error
-        if hasattr(component, "check_parameters"):
-            component.check_parameters()
+                with under(name):
+                    settings[name] = self.prepare_nested(parameter.component, value, name)
+        return settings
+
+    def prepare_path(self, path: Path) -> Path:
+        """Give the path that a factory gets for a setting that names a file."""
+        return path
+
+    def prepare_nested(self, component: Component, spec: Any, name: str) -> Any:
+        """Give what a factory gets for its parameter `name`, which takes a component.
+
+        The spec is built only to check it. The factory gets the spec, which a model file can store.
+        """
+        self.build_parameter(component, spec)
+        return spec
+
+    def _build_from_mapping(self, kind: str, settings: Settings) -> Any:
+        name = settings.pop("use", None)
+        if not isinstance(name, str):
+            raise ConfigError(
+                f"a {kind} needs the key 'use' with its name, and its parameters beside that, "
+                "as in {use: NAME, PARAMETER: VALUE}."
+            )
+        with under("use"):
+            registration = self.find(kind, name)
+        component = _call_factory(registration, self.prepare_settings(registration, settings))
+        if not is_built(kind, component):
+            origin = f", in the plugin {registration.owner}," if registration.owner.version else ""
+            raise ConfigError(
+                f"the factory of {name!r}{origin} gave no {kind}, but a {type(component).__name__}."
+            )
         return component
 
 
-def is_built(kind: str, component: Any) -> bool:
-    """Whether this can serve as a component of the kind as it is."""
-    return not inspect.isclass(component) and hasattr(component, _REQUIRED_METHOD[kind])
-
-
-def _accepted(kind: str, component: Any, name: str, complaint: str) -> Any:
-    if not is_built(kind, component):
-        raise ConfigError(complaint + ".")
-    return Heuristic.of(component, name) if kind == "heuristic" else component
+def _call_factory(registration: Registration, settings: Settings) -> Any:
+    factory = registration.factory
+    if registration.n_call_arguments:
+        return partial(factory, **settings) if settings else factory
+    try:
+        component = factory(**settings)
+    except ConfigError:
+        raise
+    except RulewrightError as error:
+        raise ConfigError(str(error)) from error
+    except Exception as error:
+        raise ConfigError(
+            f"the {registration.kind} {registration.name!r} could not be built: {type(error).__name__}: {error}"
+        ) from error
+    if hasattr(component, "check_parameters"):
+        component.check_parameters()
+    return component

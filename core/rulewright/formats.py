@@ -8,22 +8,54 @@ from rulewright.data import Dataset
 
 
 class Format(ABC):
-    """A kind of data file. It brings the cells; types, target and warnings are the same for every format."""
+    """The base of plugins that read a kind of data file.
 
-    #: The ends of file names, in lower case and with the point.
+    A subclass must provide `read` and set `suffixes` or `signatures`. It may provide `write`. A format only brings
+    the cells: the columns' types, the target and the warnings are worked out in the same way for all formats.
+
+    Attributes
+    ----------
+    suffixes : tuple of str
+        The endings of its files' names, in lower case and with the point.
+    signatures : tuple of bytes
+        The bytes with which its files may start. They count for more than a file's name.
+    """
+
     suffixes: ClassVar[tuple[str, ...]] = ()
-    #: The bytes with which such a file starts. They count for more than its name.
     signatures: ClassVar[tuple[bytes, ...]] = ()
 
     @abstractmethod
     def read(self, path: Path, options: Any) -> Any:
-        """The table as a pandas, polars or Arrow frame, or as an iterator of frames to let `predict` stream.
+        """Read the table in a file.
 
-        `path` is a plain file, already unpacked. `options` has those of `read_dataset` that say how a file is
-        written, such as `options.encoding` and `options.sheet`. Columns of text get their types from their
-        cells, as in a CSV file; the others keep theirs.
+        Parameters
+        ----------
+        path : Path
+            A plain local file. A compressed one has already been unpacked.
+        options : object
+            The options of `read_dataset` that say how a file is written, such as `options.encoding` and
+            `options.sheet`.
+
+        Returns
+        -------
+        frame or iterator of frames
+            A pandas, polars or Arrow frame. An iterator lets `rulewright predict` stream a large file. Columns of
+            text get their types from their cells, as in a CSV file, and the others keep theirs.
         """
 
     def write(self, dataset: Dataset, path: Path) -> None:
-        """Optional. `path` is a new file, which takes the place of the user's once it is whole."""
+        """Write a data set. A format that does not override this can only be read.
+
+        Parameters
+        ----------
+        dataset : Dataset
+            What to write, with the target as the last column.
+        path : Path
+            A temporary file, which replaces the user's once it is complete.
+
+        Raises
+        ------
+        DataError
+            If the format cannot hold this data.
+        """
         raise NotImplementedError

@@ -1,114 +1,197 @@
-"""Names, values, numbers and dates as they are written in printed rules and in SQL."""
+"""Names, values, numbers and dates as they are written in printed rules and in SQL.
+
+Dates are held as seconds since the start of 1970, without a time zone.
+"""
 
 import json
 import math
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Literal
 
 import attrs
 import numpy as np
 
+#: A category or a class label.
 Value = str | bool | int | float
 
 KEYWORDS = frozenset({"if", "and", "then", "else", "true", "false", "or", "not", "between"})
 
-_BARE = re.compile(r"[^\W\d][\w.\-/]*")
+_BARE_WORD = re.compile(r"[^\W\d][\w.\-/]*")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,3})?)?)?", re.ASCII)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = datetime(1970, 1, 1)
+#: A day, an hour, a minute and a second.
+_DATE_UNITS = (86400, 3600, 60, 1)
+#: The significant digits of a float, and one to round a number up to the next power of ten.
+_MAX_DIGITS = 18
 
 
 @attrs.frozen
 class Token:
-    """A word or an operator of a printed rule. Quoted text is never a number, an operator or a keyword.
+    """A word or an operator of a printed rule, as `Condition.parse` gets it.
 
-    `order` is that of the column of this name, if it has ordered categories.
+    Attributes
+    ----------
+    text : str
+        The word, without its quotes.
+    quoted : bool
+        Whether it stood in quotes. Quoted text is never a number, a date, an operator or a keyword.
+    order : tuple
+        If it names a column with ordered categories, those categories from the lowest up.
+    role : {"value", "column"} or None
+        What its quotes say that it is: single quotes mark a value, and backticks a column.
+    glued : bool
+        Whether it followed the token before it without a space.
     """
 
     text: str
     quoted: bool = False
     order: tuple[Value, ...] = ()
-    #: What the quotes say that it is, if they do: 'text' is a value, and `text` a column.
     role: Literal["value", "column"] | None = None
-    #: No space stood before it.
     glued: bool = False
 
     def is_symbol(self, *symbols: str) -> bool:
+        """Tell whether this is one of some operators or keywords.
+
+        Parameters
+        ----------
+        *symbols : str
+            The operators and keywords, in lower case.
+
+        Returns
+        -------
+        bool
+            Whether the token is one of them, in any case and without quotes.
+        """
         return not self.quoted and self.text.lower() in symbols
 
     def number(self) -> float | None:
-        if self.quoted or not _NUMBER.fullmatch(self.text) or not math.isfinite(float(self.text)):
+        """Read the token as a number.
+
+        Returns
+        -------
+        float or None
+            The number, or None if the token is not a finite number.
+        """
+        if self.quoted or not _NUMBER.fullmatch(self.text):
             return None
-        return float(self.text)
+        number = float(self.text)
+        return number if math.isfinite(number) else None
 
     def date(self) -> float | None:
+        """Read the token as a date in the form 2024-03-01 or 2024-03-01T12:30.
+
+        Returns
+        -------
+        float or None
+            The seconds since 1970, or None if the token does not have that form.
+        """
         if self.quoted or not _DATE.fullmatch(self.text):
             return None
-        return (datetime.fromisoformat(self.text).replace(tzinfo=UTC) - _EPOCH).total_seconds()
+        return (datetime.fromisoformat(self.text) - _EPOCH).total_seconds()
 
     def value(self) -> Value:
+        """Read the token as a category or a class label. This is the reverse of `value_text`.
+
+        Returns
+        -------
+        str, bool, int or float
+            The value. It is a number only if that prints the same again, so 01 and 1.10 are text.
+        """
         if not self.quoted and self.text in ("True", "False"):
             return self.text == "True"
         number = self.number()
         if number is None:
             return self.text
-        value = int(self.text) if self.text.lstrip("+-").isdigit() else number
-        # Only a number that prints the same again is one: 01 and 1.10 are labels.
-        return value if repr(value) == self.text else self.text
+        if self.text.lstrip("+-").isdigit():
+            number = int(self.text)
+        return number if repr(number) == self.text else self.text
 
 
 @lru_cache(maxsize=2**14, typed=True)
 def value_text(value: Value | None) -> str:
-    """A name, category or label: bare where that reads back the same, else in quotes."""
+    """Write a column's name, a category or a class label as it stands in a printed rule.
+
+    Parameters
+    ----------
+    value : str, bool, int, float or None
+        What to write.
+
+    Returns
+    -------
+    str
+        The bare value where that reads back the same, and else the value in double quotes with JSON's escapes.
+    """
     if not isinstance(value, str):
         return repr(value)
-    if _BARE.fullmatch(value) and value.lower() not in KEYWORDS:
+    if _BARE_WORD.fullmatch(value) and value.lower() not in KEYWORDS:
         return value
     quoted = json.dumps(value, ensure_ascii=False)
     return "".join(letter if letter.isprintable() else json.dumps(letter)[1:-1] for letter in quoted)
 
 
 def printable(text: str) -> str:
-    """`text` with control characters spelt out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
+    """Spell out the control characters of a text, apart from line breaks, so that it cannot steer a terminal."""
+    return "".join(
+        letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text
+    )
 
 
 def number_text(number: float) -> str:
-    """The shortest decimal that reads back as exactly this number."""
-    return repr(float(number) + 0.0).removesuffix(".0")
+    """Write the shortest decimal that reads back as exactly this number."""
+    return repr(float(number) + 0.0).removesuffix(".0")  # adding zero turns -0.0 into 0.0
 
 
 def date_text(seconds: float) -> str:
-    moment = (_EPOCH + timedelta(milliseconds=round(seconds * 1e3))).replace(tzinfo=None)
+    """Write a date in ISO form, with the time of day unless that is midnight."""
+    moment = _EPOCH + timedelta(milliseconds=round(seconds * 1e3))
     return moment.isoformat(timespec="milliseconds").removesuffix(".000").removesuffix("T00:00:00")
 
 
 def short_between(low: float, high: float, is_date: bool = False) -> float:
-    """A number t with low <= t < high that has few digits, and of those the nearest to the middle."""
-    middle = low / 2 + high / 2
+    """Choose a threshold that is easy to read, between two neighbouring values of a column.
+
+    Of the numbers with `low <= threshold < high` it has the fewest digits, and of those it is the nearest to the
+    middle. For a date, it is a whole day, hour, minute or second.
+    """
+    middle = low / 2 + high / 2  # their sum might overflow
     if is_date:
-        options = [round(middle / unit) * unit for unit in (86400, 3600, 60, 1)]
-        return float(next((option for option in options if low <= option < high), low))
-    largest = max(abs(low), abs(high))
-    if not 1e-300 < largest < 1e300:
+        thresholds = (round(middle / unit) * unit for unit in _DATE_UNITS)
+        return float(next((threshold for threshold in thresholds if low <= threshold < high), low))
+    magnitude = max(abs(low), abs(high))
+    if not 1e-300 < magnitude < 1e300:  # rounding fails near the ends of a float's range
         return low
-    first = -math.floor(math.log10(largest)) - 1
-    for decimals in range(first, first + 18):
-        option = round(middle, decimals)
-        if low <= option < high and single_precision(option) < high:
-            return option + 0.0
+    fewest_decimals = -math.floor(math.log10(magnitude)) - 1
+    for decimals in range(fewest_decimals, fewest_decimals + _MAX_DIGITS):
+        threshold = round(middle, decimals)
+        if low <= threshold < high and single_precision(threshold) < high:
+            return threshold + 0.0
         if round(low, decimals) == low:
             break
     return low
 
 
 def single_precision(number: float) -> float:
-    """What a float32 column holds for this number. There 0.8 is a little above 0.8, yet `> 0.8` must not take it."""
+    """Give what a float32 column holds for this number, or the number itself if it is too large for one.
+
+    In such a column 0.8 is a little above 0.8, and yet the condition `> 0.8` must not cover it.
+    """
     return float(np.float32(number)) if abs(number) < 1e38 else number
 
 
 def sql_name(name: str) -> str:
-    """For the `to_sql` of a plugin's condition."""
+    """Quote a column's name for the `to_sql` of a plugin's condition.
+
+    Parameters
+    ----------
+    name : str
+        The name, which may hold any character.
+
+    Returns
+    -------
+    str
+        The name as an identifier of standard SQL.
+    """
     return '"' + name.replace('"', '""') + '"'

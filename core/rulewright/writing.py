@@ -5,20 +5,39 @@ from pathlib import Path
 from rulewright.data import Dataset
 from rulewright.errors import DataError, RulewrightError
 from rulewright.formats import Format
-from rulewright.hooks import registry
+from rulewright.hooks.registry import installed
 from rulewright.runtime.files import PathLike, atomic_path
 
 
 def write_dataset(dataset: Dataset, path: PathLike) -> None:
-    """The file's extension chooses the format. The target is the last column."""
-    formats = [entry.factory() for entry in registry.installed().components("format").values()]
-    writers = {end: each for each in formats if type(each).write is not Format.write for end in each.suffixes}
+    """Write a data set to a file, with the target as the last column.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        What to write.
+    path : str or path-like
+        The file, whose suffix chooses the format: .arff, .csv, .parquet, or that of a plugin. An existing file is
+        replaced only once the new one is complete.
+
+    Raises
+    ------
+    RulewrightError
+        If no format writes this suffix, the format cannot hold the data, or the file cannot be written.
+    """
+    writers = {}
+    for registration in installed().components("format").values():
+        file_format = registration.factory()
+        if type(file_format).write is not Format.write:
+            for suffix in file_format.suffixes:
+                writers[suffix] = file_format
     writer = writers.get(Path(path).suffix.lower())
     if writer is None:
-        ends = ", ".join(sorted(writers))
-        raise RulewrightError(f"{path}: a data set is written as {ends}; end the name in one of them")
-    with atomic_path(path) as partial:
+        raise RulewrightError(
+            f"{path}: a data set is written as {', '.join(sorted(writers))}; end the name in one of them"
+        )
+    with atomic_path(path) as temporary:
         try:
-            writer.write(dataset, partial)
+            writer.write(dataset, temporary)
         except DataError as error:
             raise DataError(f"{path}: {error}") from error

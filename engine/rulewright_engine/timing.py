@@ -1,7 +1,7 @@
 """The clock that times a task of an experiment, leaving out the time spent on compiling kernels."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -20,7 +20,7 @@ class TaskClock:
         self._origin = time.perf_counter()
         self._paused_at = 0.0
         self._pauses = 0
-        self.on_change = lambda seconds, running: None
+        self.on_change: Callable[..., None] = lambda seconds, running: None
 
     def seconds(self) -> float:
         """Give the seconds for which the clock has run since its last restart."""

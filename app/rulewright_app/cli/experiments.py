@@ -1,4 +1,4 @@
-"""The commands `run` and `plugins`."""
+"""The commands `run` and `plugins`. They import what is slow to load only when they are called."""
 
 import inspect
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 
 from rulewright.errors import RulewrightError, warn
 
+#: The exit status of a run in which some tasks gave no result.
 INCOMPLETE = 1
 
 
@@ -33,7 +34,7 @@ def run(
     from rulewright.report import Text
     from rulewright_app.experiments.loading import load_experiment, missing_text
     from rulewright_app.experiments.runner import run_experiment
-    from rulewright_app.experiments.store import ResultFolder
+    from rulewright_app.experiments.store import open_result_folder
     from rulewright_app.pages.terminal import new_console, show
 
     if data_dir is not None and not data_dir.is_dir():
@@ -41,15 +42,15 @@ def run(
     loaded = load_experiment(experiment, data_dir)
     if loaded.missing:
         warn(f"Going on with part of the data. {missing_text(loaded.missing)}")
-    with ResultFolder(out or Path("results", experiment.stem), loaded, restart) as folder:
-        report, holes = run_experiment(loaded, folder, new_console(stderr=True), jobs, scheduler)
+    with open_result_folder(out or Path("results", experiment.stem), loaded, restart) as folder:
+        report, n_failed = run_experiment(loaded, folder, jobs, scheduler)
     console = new_console()
     for block in report.blocks:
         if getattr(block, "in_terminal", False):
             show(console, block)
-    incomplete = f"{holes} task(s) gave no result; the causes are at the top.\n" if holes else ""
-    show(console, Text(f"{incomplete}Report: {folder.path / 'report.html'}"))
-    if holes:
+    failures = f"{n_failed} task(s) gave no result; the causes are at the top.\n" if n_failed else ""
+    show(console, Text(f"{failures}Report: {folder.path / 'report.html'}"))
+    if n_failed:
         raise typer.Exit(INCOMPLETE)
 
 
@@ -58,24 +59,20 @@ def plugins() -> None:
     import pandas as pd
 
     from rulewright.components import describe
-    from rulewright.hooks import registry
+    from rulewright.hooks.registry import installed
+    from rulewright.hooks.specs import HOOKS
     from rulewright.report import Grid
     from rulewright_app.pages.terminal import new_console, show
 
     console = new_console()
-    for kind, hook in registry.HOOKS.items():
+    for kind, hook in HOOKS.items():
         rows = []
-        for name, registration in registry.installed().components(kind).items():
-            factory, parameters = registration.factory, registration.parameters.values()
-            listed = ", ".join(
-                p.name if p.required else f"{p.name}={describe(p.default)}" for p in parameters
+        for name, registration in installed().components(kind).items():
+            summary = (inspect.getdoc(registration.factory) or "").partition("\n")[0]
+            parameters = ", ".join(
+                key if parameter.required else f"{key}={describe(parameter.default)}"
+                for key, parameter in registration.parameters.items()
             )
-            summary = (inspect.getdoc(factory) or "").partition("\n")[0]
-            rows.append((name, registration.owner.package, f"{summary}\n{listed}".strip()))
-        show(
-            console,
-            Grid(
-                hook.removeprefix("rulewright_").title(),
-                pd.DataFrame(rows, columns=["name", "package", "about"]),
-            ),
-        )
+            rows.append((name, registration.owner.package, f"{summary}\n{parameters}".strip()))
+        title = hook.removeprefix("rulewright_").title()
+        show(console, Grid(title, pd.DataFrame(rows, columns=["name", "package", "about"])))

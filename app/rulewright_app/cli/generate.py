@@ -1,22 +1,15 @@
-"""The command `generate`."""
-
-from __future__ import annotations
+"""The command `generate`, which writes the data of a data set plugin to files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from rulewright.errors import RulewrightError
 from rulewright_app.cli.data import load_source
-from rulewright_app.cli.options import (
-    Settings,
-    build_with_settings,
-)
+from rulewright_app.cli.options import Settings, build_with_settings
 
-if TYPE_CHECKING:
-    pass
-
+#: The training sets of a group, as in the report on RandomRules. A group also has one test set.
 _GROUP_SIZE = 10
 
 

@@ -1,84 +1,41 @@
-"""Runs tasks on a dask.distributed cluster."""
+"""Runs tasks on a dask.distributed cluster. Each Dask worker passes them on to worker processes of ours."""
 
-import contextlib
 import logging
 import secrets
-import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from rulewright.errors import RulewrightError
 from rulewright.experiment import Outcome, Task
-from rulewright_app.experiments.local import OnDone
-from rulewright_app.experiments.processes import Cancelled, ProcessPool, pack
+from rulewright_app.experiments.processes import Cancelled, OnDone, ProcessPool, pack
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKERS_SECONDS = 60
-
-
-def _differences_finder() -> Callable[[Mapping[str, str]], list[str]]:
-    # A nested function travels by value, so it also runs on a worker that lacks rulewright.
-    def differences(wanted: Mapping[str, str]) -> list[str]:
-        import platform
-        from importlib import metadata
-
-        found = []
-        for name, version in wanted.items():
-            try:
-                present = platform.python_version() if name == "python" else metadata.version(name)
-            except metadata.PackageNotFoundError:
-                found.append(f"lacks {name} {version}")
-                continue
-            digits = 2 if name == "python" else None
-            if present.split(".")[:digits] != version.split(".")[:digits]:
-                found.append(f"has {name} {present}, not {version}")
-        return found
-
-    return differences
-
-
-@cache
-def _worker_state(run: str, versions: tuple[tuple[str, str], ...]) -> tuple[ProcessPool, list[str]]:
-    return ProcessPool(cores=1), _differences_finder()(dict(versions))
-
-
-def _run_on_worker(run: str, versions: Any, payload: bytes, time_limit: float | None) -> Outcome:
-    pool, differences = _worker_state(run, versions)
-    if differences:  # it joined after the check
-        import distributed
-
-        return Outcome(
-            "failed", cause=f"the worker {distributed.get_worker().address} {'; '.join(differences)}"
-        )
-    try:
-        return pool.run(payload, time_limit)
-    except Cancelled:
-        return Outcome("failed", cause="the run was stopped")
-
-
-def _stop_on_worker(run: str, versions: Any) -> None:
-    _worker_state(run, versions)[0].close()
+#: A short queue keeps the workers busy without holding the data of every task at once.
+_QUEUED_TASKS_PER_THREAD = 3
 
 
 class ClusterExecutor:
-    """Sends each task with its data. All workers must have the same `versions` as we do."""
+    """Sends each task, with its data, to the scheduler at `address`. All workers must have these `versions`."""
 
-    def __init__(self, address: str, versions: Mapping[str, str]) -> None:
+    def __init__(self, address: str, versions: dict[str, str]) -> None:
         try:
-            import distributed
+            from distributed import Client
         except ImportError as error:
             raise RulewrightError(
                 "--scheduler needs the extra `dask`: pip install 'dask[distributed]'"
             ) from error
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we report its troubles ourselves
         self._address = address
-        self._identity = secrets.token_hex(8), tuple(versions.items())
+        # Workers keep a pool for each run, under this key.
+        self._run = (secrets.token_hex(8), tuple(versions.items()))
         try:
             with warnings.catch_warnings(action="ignore"):
-                self._client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+                self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise RulewrightError(f"No Dask scheduler answers at {address}: {error}") from error
         try:
@@ -87,70 +44,120 @@ class ClusterExecutor:
             self._client.close()
             raise
 
-    def execute(self, tasks: Sequence[Task], time_limit: float | None, on_done: OnDone) -> None:
-        import distributed
-
-        waiting, running = list(reversed(tasks)), dict[Any, Task]()
+    def execute(self, tasks: list[Task], time_limit: float | None, on_done: OnDone) -> None:
+        """Run the tasks, and call `on_done` with each task and its outcome as it ends."""
+        executor = self._client.get_executor(pure=False)
+        waiting = tasks[::-1]
+        running: dict[Any, Task] = {}
         try:
             while waiting or running:
-                # A short queue keeps the workers busy without holding every task's data at once.
-                room = 3 * self._slots() - len(running)
-                for _ in range(min(room, len(waiting))):
+                queue_length = _QUEUED_TASKS_PER_THREAD * self._count_threads()
+                while waiting and len(running) < queue_length:
                     task = waiting.pop()
-                    running[self._submit(task, time_limit)] = task
-                pause_ends = time.monotonic() + 1
-                while not any(future.done() for future in running) and time.monotonic() < pause_ends:
-                    time.sleep(0.005)
-                for future in [future for future in running if future.done()]:
-                    try:
-                        outcome = future.result(timeout=1)
-                    except TimeoutError:  # its worker was lost with the result; Dask runs it again
-                        continue
-                    except distributed.KilledWorker:
-                        outcome = Outcome("failed", cause="each Dask worker that took it was lost")
-                    on_done(running.pop(future), outcome)
+                    with warnings.catch_warnings(action="ignore"):  # tasks are large on purpose
+                        running[executor.submit(_run_on_worker, self._run, pack(task), time_limit)] = task
+                # The timeout lets the loop notice workers that come and go.
+                for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+                    on_done(running.pop(future), _outcome_of(future))
         except RulewrightError:
             raise
-        except (Exception, CancelledError) as error:
+        except Exception as error:
             raise RulewrightError(
                 f"The cluster at {self._address} was lost ({type(error).__name__}: {error}). "
                 "The same command goes on from here."
             ) from error
 
     def close(self) -> None:
-        with contextlib.suppress(Exception):  # the cluster may be gone
-            stop = self._client.run
+        """Stop this run's processes on the workers, and disconnect. The cluster may already be gone."""
+        with suppress(Exception):
             self._client.sync(
-                lambda: stop(_stop_on_worker, *self._identity, on_error="ignore"), callback_timeout=1
+                lambda: self._client.run(_stop_on_worker, self._run, on_error="ignore"), callback_timeout=1
             )
-        with contextlib.suppress(Exception):
+        with suppress(Exception):
             self._client.close(timeout=1)
 
-    def _submit(self, task: Task, time_limit: float | None) -> Any:
-        with warnings.catch_warnings(action="ignore"):  # of large tasks: they carry their data on purpose
-            return self._client.submit(_run_on_worker, *self._identity, pack(task), time_limit, pure=False)
-
-    def _slots(self) -> int:
-        give_up = time.monotonic() + _WAIT_FOR_WORKERS_SECONDS
-        while not (slots := sum(self._client.nthreads().values())):
-            if time.monotonic() > give_up:
+    def _count_threads(self) -> int:
+        """Count the threads of all workers. If there is none, wait for one."""
+        while not (n_threads := sum(self._client.nthreads().values())):
+            try:
+                self._client.wait_for_workers(1, _WAIT_FOR_WORKERS_SECONDS)
+            except TimeoutError as error:
                 raise RulewrightError(
                     f"The scheduler at {self._address} has had no worker for {_WAIT_FOR_WORKERS_SECONDS} s. "
                     f"Start one with: dask worker {self._address}"
-                )
-            time.sleep(0.2)
-        return int(slots)
+                ) from error
+        return int(n_threads)
 
-    def _check_workers(self, versions: Mapping[str, str]) -> None:
-        self._slots()
-        answers = self._client.run(_differences_finder(), dict(versions), on_error="return")
+    def _check_workers(self, versions: dict[str, str]) -> None:
+        self._count_threads()
+        answers = self._client.run(_version_checker(), versions, on_error="return")
         names = self._client.run(lambda dask_worker: dask_worker.name, on_error="ignore")
-        complaints = [
-            f"  worker {address}"
-            + (f" ({names[address]})" if names.get(address, address) != address else "")
-            + (f" {'; '.join(answer)}" if isinstance(answer, list) else f" cannot be checked: {answer}")
-            for address, answer in sorted(answers.items())
-            if answer
-        ]
+        complaints = []
+        for address, answer in sorted(answers.items()):
+            if answer:
+                name = names.get(address, address)
+                worker = address if name == address else f"{address} ({name})"
+                fault = answer if isinstance(answer, str) else f"cannot be checked: {answer}"
+                complaints.append(f"  worker {worker} {fault}")
         if complaints:
             raise RulewrightError("\n".join(["Some workers cannot run this experiment:", *complaints]))
+
+
+def _outcome_of(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        return Outcome("failed", cause="each Dask worker that took it was lost")
+
+
+def _version_checker() -> Callable[..., str]:
+    """Give a function that says how its machine differs from some versions, or gives "" if it does not.
+
+    A nested function is pickled by value, so it also runs on a worker that lacks rulewright.
+    """
+
+    def describe_differences(versions: dict[str, str]) -> str:
+        import platform
+        from importlib import metadata
+
+        differences = []
+        for name, version in versions.items():
+            try:
+                present = platform.python_version() if name == "python" else metadata.version(name)
+            except metadata.PackageNotFoundError:
+                differences.append(f"lacks {name} {version}")
+                continue
+            n_parts = 2 if name == "python" else None  # Python's patch level does not matter
+            if present.split(".")[:n_parts] != version.split(".")[:n_parts]:
+                differences.append(f"has {name} {present}, not {version}")
+        return "; ".join(differences)
+
+    return describe_differences
+
+
+# The functions below run on the Dask workers.
+
+
+@cache
+def _worker_state(run_id: str, versions: Any) -> tuple[ProcessPool, str]:
+    """Give this worker's pool for a run, and how its versions differ from those of the run."""
+    return ProcessPool(cores=1), _version_checker()(dict(versions))
+
+
+def _run_on_worker(run: Any, payload: bytes, time_limit: float | None) -> Outcome:
+    from distributed import get_worker
+
+    pool, differences = _worker_state(*run)
+    if differences:  # this worker joined after the check
+        return Outcome("failed", cause=f"the worker {get_worker().address} {differences}")
+    try:
+        return pool.run(payload, time_limit)
+    except Cancelled:
+        return Outcome("failed", cause="the run was stopped")
+
+
+def _stop_on_worker(run: Any) -> None:
+    pool, _ = _worker_state(*run)
+    pool.close()

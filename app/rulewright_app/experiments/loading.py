@@ -2,13 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from rulewright.components import under
+from rulewright.components import Settings, under
 from rulewright.data import Dataset
 from rulewright.errors import ConfigError, RulewrightError, suggest
 from rulewright.experiment import Entry, Study
@@ -21,10 +20,12 @@ from rulewright_app.failures import explain_failure, explaining
 from rulewright_app.yaml_text import MAX_BYTES, parse_yaml
 from rulewright_datasets import File
 
+_MAX_CAUSES_SHOWN = 3
+
 
 @attrs.frozen
-class _Header:
-    """The keys that every experiment has."""
+class _CommonSettings:
+    """The keys that every experiment has. All others belong to its study."""
 
     study: str = "compare"
     seed: Seed = 0
@@ -33,122 +34,141 @@ class _Header:
 
 
 @attrs.frozen(eq=False)
-class _Loaded(DataSource):
+class _LoadedSource(DataSource):
     """Data that travels with its tasks, so that workers need no shared disk."""
 
     dataset: Dataset
 
     def load(self, seed: int) -> Dataset:
+        """Give the data as it was loaded."""
         return self.dataset
 
 
 @attrs.define(eq=False)
 class Experiment:
-    """An experiment file, checked and with its data loaded."""
+    """An experiment file that has been checked, with its data loaded.
+
+    Attributes
+    ----------
+    study : Study
+        The built study.
+    seed, time_limit
+        The values of these keys.
+    settings : dict
+        The content of the file, with the defaults of the keys that every experiment has.
+    resolved : dict
+        Every entry of every list, with grids expanded and defaults filled in.
+    versions : dict
+        The versions of Python, the libraries and the plugins.
+    checksums : dict
+        The checksums of the user's code, of the files, and of the data sets as they were read.
+    missing : dict
+        For each data set that could not be had, the cause.
+    read_from_files : list of str
+        The keys in `checksums` of those data sets whose file has a checksum too.
+    """
 
     study: Study
     seed: int
     time_limit: float | None
-    settings: dict[str, Any]
-    #: Every entry of every list, with grids expanded and defaults filled in.
-    resolved: dict[str, dict[str, Any]]
-    versions: dict[str, str]
-    checksums: dict[str, str]
-    #: Why each data set that is left out could not be had.
+    settings: Settings
+    resolved: Settings
+    versions: provenance.Record
+    checksums: provenance.Record
     missing: dict[str, str] = attrs.field(factory=dict)
-    #: Which `checksums` are of data read from a file that has a checksum of its own.
-    readings: list[str] = attrs.field(factory=list)
+    read_from_files: list[str] = attrs.field(factory=list)
 
-    def fingerprint(self, ignoring: Collection[str] = ()) -> str:
-        """Equal for two experiments whose results may be mixed, apart from the keys `ignoring`."""
-        free = {*self.study.report_keys, *ignoring}
-        settings = {key: value for key, value in self.settings.items() if key not in free}
-        plugins = {
-            name: v for name, v in self.versions.items() if name not in (*provenance.LIBRARIES, "python")
-        }
+    def fingerprint(self) -> str:
+        """Give a hash that two experiments share if their results may be mixed."""
+        settings = {key: value for key, value in self.settings.items() if key not in self.study.report_keys}
+        libraries = (*provenance.LIBRARIES, "python")
+        plugins = {name: version for name, version in self.versions.items() if name not in libraries}
         identity = json.dumps([settings, self.checksums, plugins], sort_keys=True)
         return hashlib.sha256(identity.encode()).hexdigest()
 
 
 def load_experiment(path: Path, data_dir: Path | None = None) -> Experiment:
+    """Read and check an experiment file. `data_dir` is where the UCI files are. An error names the line."""
     document = parse_yaml(read_stored_text(path, MAX_BYTES), str(path))
+    builder = ExperimentBuilder(path.parent, data_dir)
     try:
-        return _build(document.data, path.parent, data_dir)
+        experiment = _build_experiment(document.data, builder)
+        study = experiment.study
+        for entries in builder.dataset_lists:
+            entries[:] = [entry for entry in entries if _load_entry(entry, experiment)]
+        if experiment.missing and not (study.allows_missing_data and any(builder.dataset_lists)):
+            raise RulewrightError(missing_text(experiment.missing))
+        with explaining(f"The study {experiment.settings['study']!r}"):
+            study.check(experiment.seed)
     except ConfigError as error:
         raise RulewrightError(f"{document.place(error.keys)}: {error}") from error
-
-
-def _build(data: Any, folder: Path, data_dir: Path | None) -> Experiment:
-    if not isinstance(data, dict):
-        raise ConfigError("an experiment is a mapping with keys such as study, datasets and learners.")
-    common = parameters_of(_Header)
-    header = _Header(**check_settings("an experiment", common, {k: data[k] for k in data if k in common}))
-    builder = ExperimentBuilder(folder, {} if data_dir is None else {"data_dir": data_dir}, resolve=True)
-    with under("study"):
-        own = builder.find("study", header.study).parameters
-    for key in data:
-        if key not in common and key not in own and "**" not in own:
-            raise ConfigError(
-                f"the study {header.study!r} has no key {key!r}. {suggest(key, common | own)}", (key,)
-            )
-
-    settings = {key: data[key] for key in data if key not in common}
-    study = builder.build("study", settings | {"use": header.study})
-    if builder.tuned and not study.tunes:
-        raise ConfigError(f"the study {header.study!r} does not tune.", (*builder.tuned[0].keys, "tune"))
-    experiment = Experiment(
-        study,
-        header.seed,
-        header.time_limit,
-        attrs.asdict(header) | settings,
-        builder.resolved,
-        provenance.versions(builder.used),
-        provenance.code_checksums(builder.used)
-        | builder.modules.checksums()
-        | provenance.file_checksums(builder.files),
-    )
-    for entries in builder.dataset_lists:
-        entries[:] = [entry for entry in entries if _load(entry, experiment)]
-    if experiment.missing and not (study.allows_missing_data and any(builder.dataset_lists)):
-        raise RulewrightError(missing_text(experiment.missing))
-    with explaining(f"The study {header.study!r}"):
-        study.check(header.seed)
     return experiment
 
 
 def missing_text(missing: dict[str, str]) -> str:
+    """Say which data sets cannot be had, and why."""
     causes = list(dict.fromkeys(missing.values()))
-    shown = "\n".join(causes[:3]) + (f"\n(and {len(causes) - 3} more causes)" if len(causes) > 3 else "")
-    return f"{len(missing)} data set(s) cannot be had: {', '.join(missing)}.\n{shown}"
+    if len(causes) > _MAX_CAUSES_SHOWN:
+        causes[_MAX_CAUSES_SHOWN:] = [f"(and {len(causes) - _MAX_CAUSES_SHOWN} more causes)"]
+    return "\n".join([f"{len(missing)} data set(s) cannot be had: {', '.join(missing)}.", *causes])
 
 
-def _load(entry: Entry, experiment: Experiment) -> bool:
-    """Replaces the entry's sources by their data. False if that cannot be had."""
-    for role in ("component", "test"):
-        source = getattr(entry, role)
-        if source is None or source.generated:
-            continue
-        try:
-            if role == "test" and not entry.component.generated:
-                dataset = source.load_like(entry.component.load(experiment.seed), experiment.seed)
-            else:
-                dataset = source.load(experiment.seed)
-            if not isinstance(dataset, Dataset):
-                raise ConfigError(
-                    f"{entry.label} gave a {type(dataset).__name__}, not a rulewright.data.Dataset."
-                )
-        except DataUnavailable as error:
-            experiment.missing[entry.label] = str(error)
-            return False
-        except RulewrightError as error:
-            raise ConfigError(str(error), entry.keys) from error
-        except Exception as error:
+def _build_experiment(content: Any, builder: ExperimentBuilder) -> Experiment:
+    if not isinstance(content, dict):
+        raise ConfigError("an experiment is a mapping with keys such as study, datasets and learners.")
+    common_keys = parameters_of(_CommonSettings)
+    common_settings = {key: content[key] for key in content if key in common_keys}
+    study_settings = {key: content[key] for key in content if key not in common_keys}
+    common = _CommonSettings(**check_settings("an experiment", common_keys, common_settings))
+    with under("study"):
+        known_keys = common_keys | builder.find("study", common.study).parameters
+    for key in content:
+        if key not in known_keys and "**" not in known_keys:
             raise ConfigError(
-                f"{entry.label} failed to load: {explain_failure(error)}", entry.keys
-            ) from error
-        setattr(entry, role, _Loaded(dataset))
-        name = f"{entry.keys[0]}: {entry.label}" + (" (test)" if role == "test" else "")
-        experiment.checksums[name] = dataset.checksum()
-        if isinstance(source, File) and source.path.is_file():
-            experiment.readings.append(name)
+                f"the study {common.study!r} has no key {key!r}. {suggest(key, known_keys)}", (key,)
+            )
+    study = builder.build("study", study_settings | {"use": common.study})
+    if builder.tuned and not study.tunes:
+        raise ConfigError(f"the study {common.study!r} does not tune.", (*builder.tuned[0].keys, "tune"))
+    return Experiment(
+        study,
+        common.seed,
+        common.time_limit,
+        attrs.asdict(common) | study_settings,
+        builder.resolved,
+        provenance.versions(builder),
+        provenance.checksums(builder),
+    )
+
+
+def _load_entry(entry: Entry, experiment: Experiment) -> bool:
+    """Replace the entry's sources by their data, and tell whether that could be had."""
+    name = f"{entry.keys[0]}: {entry.label}"
+    try:
+        if not entry.component.generated:
+            entry.component = _load_source(entry, entry.component, name, experiment)
+        if entry.test is not None and not entry.test.generated:
+            training = None if entry.component.generated else entry.component.dataset
+            entry.test = _load_source(entry, entry.test, f"{name} (test)", experiment, training)
+    except DataUnavailable as error:
+        experiment.missing[entry.label] = str(error)
+        return False
+    except RulewrightError as error:
+        raise ConfigError(str(error), entry.keys) from error
+    except Exception as error:
+        raise ConfigError(f"{entry.label} failed to load: {explain_failure(error)}", entry.keys) from error
     return True
+
+
+def _load_source(
+    entry: Entry, source: DataSource, name: str, experiment: Experiment, training: Dataset | None = None
+) -> _LoadedSource:
+    """Load a data set, as a test set if `training` is given, and record its checksum under `name`."""
+    seed = experiment.seed
+    dataset = source.load(seed) if training is None else source.load_like(training, seed)
+    if not isinstance(dataset, Dataset):
+        raise ConfigError(f"{entry.label} gave a {type(dataset).__name__}, not a rulewright.data.Dataset.")
+    experiment.checksums[name] = dataset.checksum()
+    if isinstance(source, File) and source.path.is_file():
+        experiment.read_from_files.append(name)
+    return _LoadedSource(dataset)

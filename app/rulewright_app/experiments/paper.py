@@ -1,8 +1,9 @@
-"""A report's tables as LaTeX and its plots as PDF, for a paper."""
+"""Turns a report's tables into LaTeX and its plots into PDF, for a paper."""
 
 import io
 import unicodedata
 import warnings
+from typing import Any
 
 from rulewright.literals import printable
 from rulewright.report import Grid, Plot, Report
@@ -27,7 +28,14 @@ _TABLE = r"""% {caption}
 \end{{tabular}}%
 \rulewrightend
 """
-_POINTS_A_LETTER, _POINTS_A_LINE, _MAX_POINTS = 6, 12, 14_000
+# A table that is compiled by itself gets a page of its size. These are estimates, in points.
+_LETTER_WIDTH = 6
+_LINE_HEIGHT = 12
+_MARGINS = 40
+_MIN_TEXT_WIDTH = 400
+_MAX_PAGE_SIZE = 14_000  # TeX allows little more
+_CAPTION_LETTERS_PER_LINE = 60
+
 _SYMBOLS = {character: "\\" + character for character in "#%&_{}"} | {
     "$": r"\texttt{\char36}",
     "\\": r"$\backslash$",
@@ -53,6 +61,7 @@ _SYMBOLS = {character: "\\" + character for character in "#%&_{}"} | {
     "≤": r"$\leq$",
     "≥": r"$\geq$",
 }
+#: LaTeX's command for each of Unicode's combining accents.
 _ACCENTS = dict(
     zip(
         "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
@@ -63,51 +72,60 @@ _ACCENTS = dict(
 
 
 def paper_files(report: Report) -> dict[str, str | bytes]:
-    """Each is named after its caption, up to a colon."""
-    files: dict[str, str | bytes] = {}
-    grids = [block for block in report.blocks if isinstance(block, Grid)]
-    for name, grid in zip(file_names(grid.caption.partition(":")[0] for grid in grids), grids, strict=True):
-        files[f"tables/{name}.tex"] = table_tex(grid)
-    plots = [block for block in report.blocks if isinstance(block, Plot)]
-    for name, plot in zip(file_names(plot.caption.partition(":")[0] for plot in plots), plots, strict=True):
-        files[f"plots/{name}.pdf"] = _pdf(plot)
-    return files
+    """Give the content of a file for each table and each plot, by its name within the result folder."""
+    tables = {f"tables/{name}.tex": table_tex(grid) for name, grid in _named_blocks(report, Grid)}
+    plots = {f"plots/{name}.pdf": _plot_pdf(plot) for name, plot in _named_blocks(report, Plot)}
+    return tables | plots
+
+
+def _named_blocks(report: Report, block_type: Any) -> Any:
+    """Pair the blocks of one type with file names, which are made from their captions up to a colon."""
+    blocks: Any = [block for block in report.blocks if isinstance(block, block_type)]
+    names = file_names(block.caption.partition(":")[0] for block in blocks)
+    return zip(names, blocks, strict=True)
 
 
 def table_tex(grid: Grid) -> str:
+    """Write a table as a LaTeX file that compiles by itself and can also be included in a paper."""
     lines = [grid.header() or [""], *grid.rows()]
-    header, *rows = (" & ".join(map(_cell, line)) + r" \\" for line in lines)
-    letters = sum(max(map(len, column)) + 2 for column in zip(*lines, strict=False))
+    header, *rows = (" & ".join(map(_cell_tex, line)) + r" \\" for line in lines)
+    n_letters = sum(max(map(len, column)) + 2 for column in zip(*lines, strict=False))
+    n_lines = len(lines) + len(grid.caption) // _CAPTION_LETTERS_PER_LINE
     return _TABLE.format(
         caption=escaped(grid.caption),
-        width=min(_MAX_POINTS, 40 + max(400, _POINTS_A_LETTER * letters)),
-        height=min(_MAX_POINTS, 80 + _POINTS_A_LINE * (len(lines) + len(grid.caption) // 60)),
-        alignment="".join("r" if figures else "l" for figures in grid.holds_figures()) or "l",
+        width=min(_MAX_PAGE_SIZE, _MARGINS + max(_MIN_TEXT_WIDTH, _LETTER_WIDTH * n_letters)),
+        height=min(_MAX_PAGE_SIZE, 2 * _MARGINS + _LINE_HEIGHT * n_lines),
+        alignment="".join("r" if is_figures else "l" for is_figures in grid.holds_figures()) or "l",
         header=header,
         rows="\n".join(rows) or "%",
     )
 
 
 def escaped(text: str) -> str:
-    """Text that LaTeX prints as it stands. pdfLaTeX shows a character that its fonts lack as U+ and its number."""
-    return "".join(map(_character, printable(unicodedata.normalize("NFC", text)))).replace("--", "-{}-{}")
+    """Escape text so that LaTeX prints it as it stands. pdfLaTeX shows a character that it lacks as U+ and a number."""
+    characters = printable(unicodedata.normalize("NFC", text))
+    return "".join(map(_character_tex, characters)).replace("--", "-{}-{}")
 
 
-def _cell(text: str) -> str:
-    return "$-$" + escaped(text[1:]) if text[:1] == "-" and text[1:2].isdigit() else escaped(text)
+def _cell_tex(text: str) -> str:
+    if text.startswith("-") and text[1:2].isdigit():
+        return f"$-${escaped(text[1:])}"  # a minus sign, and not a hyphen
+    return escaped(text)
 
 
-def _character(character: str) -> str:
+def _character_tex(character: str) -> str:
+    """Escape one character, which is printable or a line break."""
     if character in _SYMBOLS or character.isascii():
-        return _SYMBOLS.get(character, character if character.isprintable() else " ")
-    parts = unicodedata.normalize("NFD", character)
-    letter, mark = parts[0], parts[1:]
-    if letter.isascii() and letter.isalpha() and mark in _ACCENTS:
-        return f"\\{_ACCENTS[mark]}{{{letter}}}"
-    return f"\\rulewrightchar{{{ord(character):04X}}}{{{character if character.isprintable() else ' '}}}"
+        return _SYMBOLS.get(character, character)
+    decomposed = unicodedata.normalize("NFD", character)
+    letter = decomposed[0]
+    accent = decomposed[1:]
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
+    return f"\\rulewrightchar{{{ord(character):04X}}}{{{character}}}"
 
 
-def _pdf(plot: Plot) -> bytes:
+def _plot_pdf(plot: Plot) -> bytes:
     import matplotlib
 
     file = io.BytesIO()

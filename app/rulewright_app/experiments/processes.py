@@ -1,10 +1,9 @@
-"""Worker processes, seen from their parent.
+"""Starts worker processes, hands them tasks, and stops them. `worker.py` is the other side.
 
-Every task runs in one, so that a time limit or Ctrl-C can stop any code, and a crash costs one task.
-joblib's own process pools cannot kill a single worker.
+Every task runs in such a process, so that a time limit or Ctrl-C can stop any code, and a crash costs one task.
+joblib's process pools cannot kill a single worker.
 """
 
-import contextlib
 import json
 import os
 import pickle
@@ -13,6 +12,9 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 import cloudpickle
 
@@ -20,32 +22,44 @@ from rulewright.errors import RulewrightError
 from rulewright.experiment import Outcome, Task
 from rulewright_app import local_modules
 
+OnDone = Callable[[Task, Outcome], None]
+
+#: A request to a worker begins with its length, in this many bytes.
+LENGTH_BYTES = 8
+
+#: A worker may be lost through no fault of the task, so the task gets a second one.
+_ATTEMPTS = 2
+#: Python cannot wait for much longer than this at a time.
+_MAX_SECONDS = 1e8
 _CORE_LIMITS = ("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS")
-# Sums in linear algebra depend on the number of threads, and results must not.
-_ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
+#: Sums in linear algebra depend on the number of threads, and results must not.
+_ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "VECLIB_MAXIMUM_THREADS": "1"}
 
 
 class Cancelled(Exception):
-    """The pool was closed during this task."""
+    """The pool was closed before or during this task."""
 
 
-class _Died(Exception):
-    pass
+class _WorkerDied(Exception):
+    """The worker process ended without an answer."""
 
 
 def pack(task: Task) -> bytes:
-    """The task, and the user's modules, which the worker needs before it can unpickle the task."""
+    """Pickle a task together with the user's modules, which the worker needs before it can unpickle the call."""
     try:
-        return pickle.dumps((local_modules.served(), cloudpickle.dumps((task.function, task.arguments))))
+        call = cloudpickle.dumps((task.function, task.arguments))
     except Exception as error:
         raise RulewrightError(f"The task {task.key} cannot be sent to a worker: {error}") from error
+    return pickle.dumps((local_modules.served(), call))
 
 
-class _Process:
+class _Worker:
+    """One worker process, which may use `cores` cores."""
+
     def __init__(self, cores: int) -> None:
         environment = os.environ | dict.fromkeys(_CORE_LIMITS, str(cores)) | _ONE_BLAS_THREAD
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
-        self._child = subprocess.Popen(
+        self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", "rulewright_app.experiments.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -54,18 +68,15 @@ class _Process:
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
+        # Reading a pipe cannot time out on every system, so a thread passes its lines on to a queue.
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    @property
-    def alive(self) -> bool:
-        return self._child.poll() is None
-
     def run(self, payload: bytes, time_limit: float | None) -> Outcome:
-        assert self._child.stdin is not None
-        with contextlib.suppress(OSError, ValueError):  # a dead child shows below
-            self._child.stdin.writelines([len(payload).to_bytes(8), payload])
-            self._child.stdin.flush()
+        """Send a packed task and wait for its outcome. If it passes the time limit, the process is killed."""
+        with suppress(OSError, ValueError):  # that the process is dead shows below
+            self.process.stdin.writelines([len(payload).to_bytes(LENGTH_BYTES), payload])
+            self.process.stdin.flush()
         deadline = None
         while True:
             try:
@@ -74,24 +85,28 @@ class _Process:
                 self.kill()
                 return Outcome("timeout", cause=f"passed the time limit of {time_limit:g} s")
             if not line.endswith(b"\n"):
-                code = self._child.wait()
-                raise _Died(f"was killed by signal {-code}" if code < 0 else f"exited with status {code}")
+                status = self.process.wait()
+                self.kill()
+                raise _WorkerDied(
+                    f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+                )
             message = json.loads(line)
             if isinstance(message, dict):
                 return Outcome(**message)
-            seconds, running = message
-            deadline = time.monotonic() + min(time_limit, 1e8) - seconds if time_limit and running else None
+            seconds_used, clock_runs = message
+            deadline = None
+            if time_limit and clock_runs:
+                deadline = time.monotonic() + min(time_limit, _MAX_SECONDS) - seconds_used
 
     def kill(self) -> None:
-        self._child.kill()
-        self._child.wait()
-        with contextlib.suppress(OSError):
-            if self._child.stdin:
-                self._child.stdin.close()
+        """End the process, and close the pipe to it."""
+        self.process.kill()
+        self.process.wait()
+        with suppress(OSError):
+            self.process.stdin.close()
 
     def _listen(self) -> None:
-        assert self._child.stdout is not None
-        with self._child.stdout as lines:
+        with self.process.stdout as lines:
             for line in lines:
                 self._lines.put(line)
         self._lines.put(b"")
@@ -103,44 +118,41 @@ class ProcessPool:
     def __init__(self, cores: int) -> None:
         self._cores = cores
         self._lock = threading.Lock()
-        self._idle: list[_Process] = []
-        self._busy: set[_Process] = set()
+        self._workers: list[_Worker] = []
+        self._idle: list[_Worker] = []
         self._closed = False
 
     def run(self, payload: bytes, time_limit: float | None) -> Outcome:
-        # A worker may be lost through no fault of the task, so the task gets a second one.
-        for _ in range(2):
-            process = self._borrow()
+        """Run a task that `pack` gave, and wait for its outcome. Raise `Cancelled` if the pool is closed."""
+        for _ in range(_ATTEMPTS):
+            worker = self._borrow()
             try:
-                outcome = process.run(payload, time_limit)
-            except _Died as death:
-                process.kill()
-                outcome = Outcome("failed", cause=f"the worker process {death}")
-                self._give_back(process)
-            else:
-                self._give_back(process)
+                outcome = worker.run(payload, time_limit)
                 break
+            except _WorkerDied as death:
+                outcome = Outcome("failed", cause=f"the worker process {death}")
+        with self._lock:
+            if self._closed:
+                raise Cancelled
+            self._idle.append(worker)
         return outcome
 
     def close(self) -> None:
+        """Kill all workers, also in the middle of a task."""
         with self._lock:
             self._closed = True
-            processes = [*self._idle, *self._busy]
-        for process in processes:
-            process.kill()
+            for worker in self._workers:
+                worker.kill()
 
-    def _borrow(self) -> _Process:
+    def _borrow(self) -> _Worker:
+        """Take an idle worker that is still alive, or else start one."""
         with self._lock:
             if self._closed:
                 raise Cancelled
-            self._idle = [process for process in self._idle if process.alive]
-            process = self._idle.pop() if self._idle else _Process(self._cores)
-            self._busy.add(process)
-            return process
-
-    def _give_back(self, process: _Process) -> None:
-        with self._lock:
-            if self._closed:
-                raise Cancelled
-            self._busy.remove(process)
-            self._idle.append(process)
+            while self._idle:
+                worker = self._idle.pop()
+                if worker.process.poll() is None:
+                    return worker
+            worker = _Worker(self._cores)
+            self._workers.append(worker)
+            return worker

@@ -1,4 +1,4 @@
-"""The versions and checksums that tell one experiment from another."""
+"""Gathers the versions and checksums that tell one experiment from another."""
 
 import hashlib
 import inspect
@@ -6,32 +6,39 @@ import platform
 from importlib import metadata
 from pathlib import Path
 
-from rulewright.hooks.registry import Registration
+from rulewright_app.experiments.entries import ExperimentBuilder
 from rulewright_app.importing import LOCAL
 
 #: Their versions are recorded, but a run may go on with newer ones.
 LIBRARIES = ("rulewright", "numpy", "numba", "pandas", "scipy", "scikit-learn")
 
-
-def versions(used: list[Registration]) -> dict[str, str]:
-    known = {"python": platform.python_version()} | {name: metadata.version(name) for name in LIBRARIES}
-    return known | {own.owner.package: own.owner.version for own in used if own.owner.version}
+#: Versions or checksums, by the name of what they belong to.
+Record = dict[str, str]
 
 
-def code_checksums(used: list[Registration]) -> dict[str, str]:
-    """A plugin under development changes without a new version number."""
-    checksums = {}
-    for registration in set(used):
+def versions(builder: ExperimentBuilder) -> Record:
+    """Give the versions of Python, of the libraries, and of the packages whose components were built."""
+    libraries = {name: metadata.version(name) for name in LIBRARIES}
+    owners = [registration.owner for registration in builder.used]
+    plugins = {owner.package: owner.version for owner in owners if owner.version}
+    return {"python": platform.python_version()} | libraries | plugins
+
+
+def checksums(builder: ExperimentBuilder) -> Record:
+    """Give the checksums of the plugins' code, of the user's modules, and of the files that settings name."""
+    plugins = {}  # a plugin under development changes without a new version number
+    for registration in builder.used:
         file = getattr(inspect.getmodule(registration.factory), "__file__", None)
-        if registration.owner.package not in (*LIBRARIES, LOCAL) and file and Path(file).is_file():
-            checksums[f"code: {registration.name}"] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
-    return dict(sorted(checksums.items()))
+        if registration.owner.package not in (*LIBRARIES, LOCAL) and file:
+            plugins[f"code: {registration.name}"] = Path(file)
+    files = {f"file {index}: {file.name}": file for index, file in enumerate(dict.fromkeys(builder.files))}
+    return _file_checksums(plugins) | builder.modules.checksums() | _file_checksums(files)
 
 
-def file_checksums(files: list[Path]) -> dict[str, str]:
-    checksums = {}
-    for index, file in enumerate(dict.fromkeys(files)):
+def _file_checksums(files: dict[str, Path]) -> Record:
+    digests = {}
+    for name, file in files.items():
         if file.is_file():
             with file.open("rb") as stream:
-                checksums[f"file {index}: {file.name}"] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return checksums
+                digests[name] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return digests

@@ -1,10 +1,15 @@
-"""Checks a component's settings against the signature and annotations of its factory."""
+"""Checks a component's settings against the signature and annotations of its factory.
+
+pydantic does the checking. This module adds the annotations that factories share, and words the complaints for
+someone who writes an experiment file.
+"""
 
 import inspect
 import os
 import reprlib
 import typing
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +20,7 @@ import pydantic
 from annotated_types import Ge, Gt, Le, Lt
 
 from rulewright.errors import ConfigError, suggest
+from rulewright.hooks.specs import Factory
 
 Count = Annotated[int, Ge(1), Le(10**9)]
 Bins = Annotated[int, Ge(2), Le(10**9)]
@@ -24,12 +30,10 @@ Share = Annotated[float, Ge(0), Le(1)]
 OpenShare = Annotated[float, Gt(0), Lt(1)]
 Seed = Annotated[int, Ge(0), Lt(2**32)]
 
-#: A heuristic takes p, n, P, N, and a searcher start, space, heuristic, rng.
-FORMULA_ARGUMENTS = 4
-
+#: A heuristic may ask the search for these. They are not settings.
 _CONTEXT = ("length", "examples")
-# pydantic's types, in the words of an experiment file.
-_WISHES = {
+#: What a value should have been, by the type of pydantic's error.
+_EXPECTED = {
     "bool_type": "true or false",
     "int_type": "an integer",
     "string_type": "text",
@@ -42,7 +46,15 @@ _STRICT = pydantic.ConfigDict(strict=True, arbitrary_types_allowed=True, allow_i
 
 @attrs.frozen
 class Component:
-    """Annotates a parameter that takes a component of this kind, or with `many` a list of them."""
+    """Marks, inside `Annotated`, a parameter that takes another component.
+
+    Parameters
+    ----------
+    kind : str
+        The kind of that component, such as "heuristic".
+    many : bool, default=False
+        Whether the parameter also takes a list of them.
+    """
 
     kind: str
     many: bool = False
@@ -55,123 +67,153 @@ RefinerSpecs = Annotated[Any, Component("refiner", many=True)]
 SearcherSpec = Annotated[Any, Component("searcher")]
 
 
-@attrs.frozen
 class Parameter:
-    name: str
-    default: Any
-    component: Component | None
-    takes_path: bool
-    validator: pydantic.TypeAdapter[Any] | None
+    """One parameter of a factory, which can check a value against its annotation.
 
-    @property
-    def required(self) -> bool:
-        return self.default is inspect.Parameter.empty
+    Attributes
+    ----------
+    name : str
+        The name of the parameter.
+    default : object
+        Its default value.
+    required : bool
+        Whether it has no default.
+    component : Component or None
+        The kind of component that it takes, if it takes one.
+    """
+
+    def __init__(self, name: str, default: Any = None, annotation: Any = Any) -> None:
+        self.name = name
+        self.default = default
+        self.required = default is inspect.Parameter.empty
+        marks = getattr(annotation, "__metadata__", ())
+        self.component = next((mark for mark in marks if isinstance(mark, Component)), None)
+        self._takes_path = Path in (annotation, *typing.get_args(annotation))
+        self._validator = None
+        if annotation is not Any and marks != (self.component,):
+            with suppress(pydantic.PydanticUserError):  # what pydantic cannot check is left to the factory
+                self._validator = pydantic.TypeAdapter(annotation, config=_STRICT)
 
     def check(self, value: Any) -> Any:
-        """`value` as the factory should get it."""
+        """Give `value` as the factory should get it, or raise a `ConfigError` that says what it should be."""
         if isinstance(value, np.generic):
             value = value.item()
-        if self.takes_path and isinstance(value, str | os.PathLike):
+        if self._takes_path and isinstance(value, str | os.PathLike):
             value = Path(value)
-        if self.validator is None:
+        if self._validator is None:
             return value
+        # YAML has lists where Python has tuples, so either will do for the other.
+        forms = [value, list(value), tuple(value)] if isinstance(value, list | tuple) else [value]
         problems = []
-        for form in _forms(value):
+        for form in forms:
             try:
-                return self.validator.validate_python(form)
+                return self._validator.validate_python(form)
             except pydantic.ValidationError as error:
-                problems.append(error)
-        # The form that got furthest says most: of a list given for a tuple, which item is wrong.
-        raise ConfigError(self._complaint(value, max(problems, key=_blames_an_item).errors()), (self.name,))
+                problems += error.errors()
+        raise ConfigError(self._complaint(value, problems), (self.name,))
 
-    def _complaint(self, value: Any, details: Sequence[Mapping[str, Any]]) -> str:
+    def _complaint(self, value: Any, problems: list[Any]) -> str:
+        """Word pydantic's problems as one sentence, about the first wrong item of `value` if it has one."""
         subject = self.name
-        if inner := [detail for detail in details if _is_about_an_item(detail, value)]:
-            value = inner[0]["input"]
-            details = [detail for detail in inner if detail["input"] is value]
+        wrong_items = [problem["input"] for problem in problems if _contains(value, problem["input"])]
+        if wrong_items:
             subject = f"each value in {self.name}"
-        if any(detail["type"] == "too_short" for detail in details):
+            value = wrong_items[0]
+            problems = [problem for problem in problems if problem["input"] is value]
+        if any(problem["type"] == "too_short" for problem in problems):
             return f"{subject} needs at least one entry."
-        wishes = dict.fromkeys(_WISHES.get(detail["type"]) or _wish(detail["msg"]) for detail in details)
-        wish = "a path" if self.takes_path else " or ".join(wishes)
-        return f"{subject} should be {wish}, not {reprlib.repr(value)}.{_hint(value, wish)}"
+        alternatives = dict.fromkeys(map(_expected, problems))
+        expected = "a path" if self._takes_path else " or ".join(alternatives)
+        return f"{subject} should be {expected}, not {reprlib.repr(value)}.{_yaml_hint(value, expected)}"
 
 
-def _is_about_an_item(detail: Mapping[str, Any], value: Any) -> bool:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
-    return any(detail["input"] is item or _is_about_an_item(detail, item) for item in items)
+Parameters = dict[str, Parameter]
 
 
-def _blames_an_item(error: pydantic.ValidationError) -> bool:
-    return any(detail["loc"] for detail in error.errors())
+def _contains(container: Any, item: Any) -> bool:
+    """Tell whether this very object is among the values of nested lists, tuples and mappings."""
+    if isinstance(container, dict):
+        container = list(container.values())
+    return isinstance(container, list | tuple) and any(
+        member is item or _contains(member, item) for member in container
+    )
 
 
-def _wish(message: str) -> str:
-    return message.removeprefix("Input should be ").replace("valid ", "")
+def _expected(problem: Any) -> str:
+    wording = problem["msg"].removeprefix("Input should be ").replace("valid ", "")
+    return _EXPECTED.get(problem["type"], wording)
 
 
-def _hint(value: Any, wish: str) -> str:
-    if isinstance(value, int | float) and wish.startswith(("text", "a path")) and "mapping" not in wish:
+def _yaml_hint(value: Any, expected: str) -> str:
+    if (
+        isinstance(value, int | float)
+        and expected.startswith(("text", "a path"))
+        and "mapping" not in expected
+    ):
         return " If text is meant, put it in quotes."
     if isinstance(value, str) and value == "None":
         return " For no value, write null."
     return ""
 
 
-def _forms(value: Any) -> list[Any]:
-    """YAML has lists where Python has tuples, and either will do for the other."""
-    return [value, list(value), tuple(value)] if isinstance(value, list | tuple) else [value]
+def parameters_of(factory: Factory, skip: int = 0) -> Parameters:
+    """Read which settings a factory takes.
+
+    Parameters
+    ----------
+    factory : callable
+        A class or a function.
+    skip : int, default=0
+        The number of leading arguments that are not settings, such as the four counts of a heuristic.
+
+    Returns
+    -------
+    dict of str to Parameter
+        The parameters by name, which callers must not change. The key "**" says that the factory takes any.
+    """
+    read = _read_parameters if isinstance(factory, Hashable) else _read_parameters.__wrapped__
+    return read(factory, skip)
 
 
-def is_formula(factory: Callable[..., Any]) -> bool:
-    """Whether this takes four arguments, as a heuristic or a searcher does, and so is no factory of one."""
-    if inspect.isclass(factory):
-        return False
-    required = [p for p in inspect.signature(factory).parameters.values() if p.default is p.empty]
-    return sum(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in required) == FORMULA_ARGUMENTS
-
-
-def parameters_of(factory: Callable[..., Any], given: int = 0) -> dict[str, Parameter]:
-    """The settings that a factory takes after the first `given` arguments. The key "**" says that it takes any."""
-    return (_cached_parameters if isinstance(factory, Hashable) else _read_parameters)(factory, given)
-
-
-def _read_parameters(factory: Callable[..., Any], given: int) -> dict[str, Parameter]:
-    declared = list(inspect.signature(factory).parameters.values())
-    if given:
-        declared = [parameter for parameter in declared[given:] if parameter.name not in _CONTEXT]
+@lru_cache(maxsize=512)
+def _read_parameters(factory: Factory, skip: int) -> Parameters:
+    function = factory.__init__ if inspect.isclass(factory) else factory
     try:
-        function = factory.__init__ if inspect.isclass(factory) else factory
-        hints = typing.get_type_hints(function, include_extras=True)
+        annotations = typing.get_type_hints(function, include_extras=True)
     except (NameError, TypeError):  # annotations that only a type checker can resolve
-        hints = {}
+        annotations = {}
     parameters = {}
-    for parameter in declared:
-        if parameter.kind is parameter.VAR_KEYWORD:
-            parameters["**"] = _parameter("**", None, Any)
-        elif parameter.kind is not parameter.VAR_POSITIONAL:
-            hint = hints.get(parameter.name, Any)
-            parameters[parameter.name] = _parameter(parameter.name, parameter.default, hint)
+    for name, declared in list(inspect.signature(factory).parameters.items())[skip:]:
+        is_context = skip and name in _CONTEXT
+        if declared.kind is declared.VAR_KEYWORD:
+            parameters["**"] = Parameter("**")
+        elif declared.kind is not declared.VAR_POSITIONAL and not is_context:
+            parameters[name] = Parameter(name, declared.default, annotations.get(name, Any))
     return parameters
 
 
-_cached_parameters = lru_cache(maxsize=512)(_read_parameters)
+def check_settings(owner: str, parameters: Parameters, settings: Mapping[Any, Any]) -> dict[str, Any]:
+    """Check settings against the parameters of a factory.
 
+    Parameters
+    ----------
+    owner : str
+        What messages call the factory, such as "the searcher 'beam'".
+    parameters : dict of str to Parameter
+        What `parameters_of` gave for it.
+    settings : mapping
+        The user's values, by name.
 
-def _parameter(name: str, default: Any, hint: Any) -> Parameter:
-    component = next((m for m in getattr(hint, "__metadata__", ()) if isinstance(m, Component)), None)
-    try:
-        unchecked = hint is Any or (component and len(hint.__metadata__) == 1)
-        validator = None if unchecked else pydantic.TypeAdapter(hint, config=_STRICT)
-    except pydantic.PydanticUserError:  # a type that pydantic cannot check is the factory's own business
-        validator = None
-    return Parameter(name, default, component, Path in (hint, *typing.get_args(hint)), validator)
+    Returns
+    -------
+    dict
+        The settings as the factory should get them. Defaults are not filled in.
 
-
-def check_settings(
-    owner: str, parameters: Mapping[str, Parameter], settings: Mapping[Any, Any]
-) -> dict[str, Any]:
-    """The settings, once every name is known, every value fits and nothing required is absent."""
+    Raises
+    ------
+    ConfigError
+        If a name is unknown, a value does not fit its annotation, or a required setting is absent.
+    """
     checked = {}
     for name, value in settings.items():
         if name in parameters:
@@ -180,7 +222,7 @@ def check_settings(
             checked[name] = value
         else:
             raise ConfigError(f"{owner} has no parameter {name!r}. {suggest(name, parameters)}", (name,))
-    for parameter in parameters.values():
-        if parameter.required and parameter.name not in settings:
-            raise ConfigError(f"{owner} needs the parameter {parameter.name!r}.")
+    for name, parameter in parameters.items():
+        if parameter.required and name not in settings:
+            raise ConfigError(f"{owner} needs the parameter {name!r}.")
     return checked

@@ -1,6 +1,15 @@
-"""The hooks. All but the engine's two return a mapping from a component's name to its factory.
+# mypy: disable-error-code="empty-body"
+"""The hooks that a plugin may implement.
 
-A factory's keyword parameters are the component's settings, and are checked against their annotations.
+A plugin is a module named in the entry-point group `rulewright`. It implements a hook by a function of the same
+name, decorated with `rulewright.hookimpl`::
+
+    @hookimpl
+    def rulewright_losses():
+        return {"log_cosh": LogCosh}
+
+All hooks but the last two return a mapping from a component's name to its factory, which is a class or a function.
+The factory's parameters are the component's settings, and are checked against their annotations.
 """
 
 from collections.abc import Callable, Mapping
@@ -13,69 +22,90 @@ PROJECT = "rulewright"
 hookimpl = pluggy.HookimplMarker(PROJECT)
 _hookspec = pluggy.HookspecMarker(PROJECT)
 
-Factories = Mapping[str, Callable[..., Any]]
+Factory = Callable[..., Any]
+Factories = Mapping[str, Factory]
+
+#: For each kind of component, the name of its hook and the method that such a component must have.
+#: The declarations below fill both.
+HOOKS: dict[str, str] = {}
+REQUIRED_METHODS: dict[str, str] = {}
 
 
-@_hookspec
-def rulewright_heuristics() -> Factories:  # type: ignore[empty-body]
-    """Functions `h(p, n, P, N, **settings)`, or factories of them: NumPy, elementwise, higher is better."""
+def _offers(kind: str, method: str = "__call__") -> Factory:
+    """Declare a hook that offers components of this kind, which must have this method."""
+
+    def declare(spec: Factory) -> Factory:
+        HOOKS[kind] = spec.__name__
+        REQUIRED_METHODS[kind] = method
+        return _hookspec(spec)
+
+    return declare
 
 
-@_hookspec
-def rulewright_refiners() -> Factories:  # type: ignore[empty-body]
-    """Factories of `rulewright.search.Refiner`: the conditions that may be added to a rule."""
+@_offers("heuristic")
+def rulewright_heuristics() -> Factories:
+    """Offer functions `h(p, n, P, N, **settings)`, or factories of them, that score rules.
+
+    A rule covers `p` of `P` positive and `n` of `N` negative examples. `p` and `n` are arrays with an entry for each
+    candidate. Higher is better.
+    """
 
 
-@_hookspec
-def rulewright_searchers() -> Factories:  # type: ignore[empty-body]
-    """Factories of `rulewright.search.Searcher`: a strategy that finds one rule."""
+@_offers("refiner", method="candidates")
+def rulewright_refiners() -> Factories:
+    """Offer factories of `rulewright.search.Refiner`, which lists the conditions that may be added to a rule."""
 
 
-@_hookspec
-def rulewright_losses() -> Factories:  # type: ignore[empty-body]
-    """Factories of `rulewright.losses.Loss`: a link, a value and gradients, for a scorecard to minimise."""
+@_offers("searcher")
+def rulewright_searchers() -> Factories:
+    """Offer functions `search(start, space, heuristic, rng)`, or factories of them, that find one rule."""
 
 
-@_hookspec
-def rulewright_outcomes() -> Factories:  # type: ignore[empty-body]
-    """Subclasses of `rulewright.outcomes.OutcomeKind`: what is predicted, with its models and measures."""
+@_offers("loss", method="derivatives")
+def rulewright_losses() -> Factories:
+    """Offer factories of `rulewright.losses.Loss`, which is what a scorecard minimises."""
 
 
-@_hookspec
-def rulewright_precision_estimators() -> Factories:  # type: ignore[empty-body]
-    """Factories of `rulewright.precision.PrecisionEstimator`: from a rule's counts to its figure on new rows."""
+@_offers("outcome", method="row_inputs")
+def rulewright_outcomes() -> Factories:
+    """Offer subclasses of `rulewright.outcomes.OutcomeKind`: what is predicted, with its models and measures."""
 
 
-@_hookspec
-def rulewright_learners() -> Factories:  # type: ignore[empty-body]
-    """Factories of scikit-learn classifiers."""
+@_offers("precision_estimator", method="estimate")
+def rulewright_precision_estimators() -> Factories:
+    """Offer factories of `rulewright.precision.PrecisionEstimator`, which says how a rule will do on new rows."""
 
 
-@_hookspec
-def rulewright_datasets() -> Factories:  # type: ignore[empty-body]
-    """Factories of `rulewright.sources.DataSource`: a data set, from parameters and a seed."""
+@_offers("learner", method="fit")
+def rulewright_learners() -> Factories:
+    """Offer factories of scikit-learn estimators."""
 
 
-@_hookspec
-def rulewright_studies() -> Factories:  # type: ignore[empty-body]
-    """Factories of `rulewright.experiment.Study`: independent tasks, then tables and figures."""
+@_offers("dataset", method="members")
+def rulewright_datasets() -> Factories:
+    """Offer factories of `rulewright.sources.DataSource`, which reads or generates a data set."""
 
 
-@_hookspec
-def rulewright_formats() -> Factories:  # type: ignore[empty-body]
-    """Factories of `rulewright.formats.Format`: a kind of data file, read as typed or text columns."""
+@_offers("study", method="run")
+def rulewright_studies() -> Factories:
+    """Offer factories of `rulewright.experiment.Study`, which runs tasks and reports on them."""
 
 
-@_hookspec
-def rulewright_exports() -> Factories:  # type: ignore[empty-body]
-    """Functions `export(model, **settings)` that give a `rulewright.models.Model` as text."""
+@_offers("format", method="read")
+def rulewright_formats() -> Factories:
+    """Offer factories of `rulewright.formats.Format`, which reads and perhaps writes a kind of data file."""
+
+
+@_offers("export")
+def rulewright_exports() -> Factories:
+    """Offer functions `export(model, **settings)` that turn a `rulewright.models.Model` into text."""
 
 
 @_hookspec(firstresult=True)
 def rulewright_engine() -> Any:
-    """The `rulewright.models.services.Engine`, through which models and estimators reach the engine."""
+    """Give the `rulewright.models.services.Engine`, through which models and estimators reach the engine."""
 
 
 @_hookspec(firstresult=True)
 def rulewright_counting() -> Any:
-    """The compiled counting behind `rulewright.search.SearchSpace`."""
+    """Give the compiled counting behind `rulewright.search.SearchSpace`."""

@@ -1,1 +1,1 @@
-"""What every part needs to run: files, compiled kernels and threads."""
+"""What every part needs in order to run: files, compiled kernels and threads."""

@@ -1,4 +1,4 @@
-"""The one way in which kernels are compiled. numba is imported when the first one runs."""
+"""Compiles kernels with numba, which is imported only when the first kernel runs."""
 
 import functools
 import logging
@@ -7,24 +7,70 @@ from typing import Any
 
 from rulewright.errors import warn
 
+Function = Callable[..., Any]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on its first call, release the GIL while it runs, and cache it on disk if possible.
+
+    Parameters
+    ----------
+    function : callable
+        A function that numba can compile. It takes positional arguments only.
+
+    Returns
+    -------
+    callable
+        The kernel, which Python and other kernels can call.
+
+    Notes
+    -----
+    Kernels that call each other must share a file, because the cache misses changes in other files.
+
+    numba takes ten times as long to accept a named tuple as a plain one, so pass `tuple(named)` to a kernel that is
+    called often. Each kind of array that a kernel allocates takes a tenth of a second to compile, so let callers
+    bring the memory.
+    """
+    return _Kernel(function)
+
+
+def trailing_zeros(word: Any) -> Any:
+    """Give the position of the lowest set bit. In a kernel this is one instruction."""
+    return (int(word) & -int(word)).bit_length() - 1
+
+
+def count_ones(word: Any) -> Any:
+    """Count the set bits. In a kernel this is one instruction."""
+    return int(word).bit_count()
+
+
+def add_fields(total: Any, part: Any) -> None:
+    """Add a record of doubles to another of the same type. In a kernel this is one instruction."""
+    for name in total.dtype.names:
+        total[name] += part[name]
+
 
 class _Kernel:
+    """A function that is compiled on its first call."""
+
+    #: Switched off for all kernels once the cache has failed.
     use_cache = True
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Function) -> None:
         functools.update_wrapper(self, function)
         self.function = function
 
     def __call__(self, *arguments: Any) -> Any:
-        cached = _Kernel.use_cache
+        used_cache = _Kernel.use_cache
         try:
-            return _compiled(self.function, cached)(*arguments)
+            return _compiled(self.function, used_cache)(*arguments)
         except Exception as error:
             if interrupt := _interrupt_behind(error):
                 raise interrupt from None
-            if not cached or isinstance(error, MemoryError):
+            if not used_cache or isinstance(error, MemoryError):
                 raise
-            _Kernel.use_cache = False  # a fault of the kernel itself is raised again below
+            # A damaged cache can raise any error. If the fault is the kernel's, it is raised again without the cache.
+            _Kernel.use_cache = False
             result = self(*arguments)
             warn(
                 f"The cache of compiled code is damaged or cannot be written ({type(error).__name__}), so "
@@ -33,84 +79,71 @@ class _Kernel:
             return result
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile `function` on first use, release the GIL while it runs, and cache it on disk if possible.
-
-    Kernels that call each other must share a file: the cache misses changes in other files. numba takes ten
-    times as long to accept a named tuple as a plain one, so a kernel that is called often gets `tuple(named)`.
-    Each kind of array that a kernel allocates takes a tenth of a second to compile, so callers bring the memory.
-    """
-    return _Kernel(function)
-
-
-def trailing_zeros(word: Any) -> Any:
-    """The place of the lowest set bit. In a kernel this is one instruction."""
-    return (int(word) & -int(word)).bit_length() - 1
-
-
-def count_ones(word: Any) -> Any:
-    """The number of set bits. In a kernel this is one instruction."""
-    return int(word).bit_count()
-
-
-def add_fields(total: Any, part: Any) -> None:
-    """Adds a record of doubles to another of its kind. In a kernel this is one instruction."""
-    for name in total.dtype.names:
-        total[name] += part[name]
-
-
 def _interrupt_behind(error: BaseException | None) -> BaseException | None:
-    """Ctrl-C in a kernel can surface as a SystemError, which callers such as GridSearchCV would swallow."""
+    """Find the Ctrl-C that numba wrapped in a SystemError, which callers such as GridSearchCV would swallow."""
     while isinstance(error, Exception):
         error = error.__cause__ or error.__context__
     return error
 
 
 @functools.cache
-def _compiled(function: Callable[..., Any], cache: bool, inner: bool = False) -> Any:
-    """An `inner` kernel is called only by others, so compiling its way in from Python would be time lost."""
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": inner}
-    return _numba().njit(cache=cache, **options)(function)
+def _compiled(function: Function, cache: bool, inner: bool = False) -> Any:
+    """Make numba's dispatcher. An `inner` kernel is called only by kernels, so it needs no wrapper for Python."""
+    return _numba().njit(
+        function,
+        cache=cache,
+        nogil=True,
+        error_model="numpy",
+        no_cfunc_wrapper=True,
+        no_cpython_wrapper=inner,
+    )
 
 
 @functools.cache
 def _numba() -> Any:
+    """Import numba, and teach it the three instructions above and calls from one kernel to another."""
     import numba
-    from numba import extending
+    from numba import extending, types
     from numba.core import cgutils, event
 
-    class Notice(event.Listener):  # type: ignore[misc]
+    class CompileNotice(event.Listener):  # type: ignore[misc]
         def on_start(self, _: Any) -> None:
             _say_compiling()
 
         def on_end(self, _: Any) -> None:
             pass
 
-    def as_instruction(function: Callable[..., Any], emit: Callable[[Any, Any], Any]) -> None:
-        extending.type_callable(function)(lambda context: lambda word: word)
-        extending.lower_builtin(function, numba.types.Integer)(
-            lambda context, builder, signature, arguments: emit(builder, arguments[0])
-        )
+    event.register("numba:compile", CompileNotice())
+
+    # Each instruction needs the type of its result, and the LLVM code for it.
+    extending.type_callable(trailing_zeros)(lambda context: lambda word: word)
+    extending.lower_builtin(trailing_zeros, types.Integer)(
+        lambda context, builder, signature, words: builder.cttz(*words, cgutils.false_bit)
+    )
+    extending.type_callable(count_ones)(lambda context: lambda word: word)
+    extending.lower_builtin(count_ones, types.Integer)(
+        lambda context, builder, signature, words: builder.ctpop(*words)
+    )
 
     def add_as_vectors(context: Any, builder: Any, signature: Any, records: Any) -> Any:
         vector = cgutils.ir.VectorType(cgutils.ir.DoubleType(), len(signature.args[0].fields))
-        total, part = (builder.bitcast(own, vector.as_pointer()) for own in records)
-        builder.store(builder.fadd(builder.load(total, align=8), builder.load(part, align=8)), total, align=8)
+        total, part = (builder.bitcast(record, vector.as_pointer()) for record in records)
+        sums = builder.fadd(builder.load(total, align=8), builder.load(part, align=8))
+        builder.store(sums, total, align=8)
         return context.get_dummy_value()
 
-    extending.type_callable(add_fields)(lambda context: lambda total, part: numba.types.none)
-    extending.lower_builtin(add_fields, numba.types.Record, numba.types.Record)(add_as_vectors)
-    as_instruction(trailing_zeros, lambda ir, word: ir.cttz(word, cgutils.false_bit))
-    as_instruction(count_ones, lambda ir, word: ir.ctpop(word))
+    extending.type_callable(add_fields)(lambda context: lambda total, part: types.none)
+    extending.lower_builtin(add_fields, types.Record, types.Record)(add_as_vectors)
+
     extending.typeof_impl.register(
-        _Kernel, lambda called, _: numba.typeof(_compiled(called.function, False, inner=True))
+        _Kernel, lambda callee, context: numba.typeof(_compiled(callee.function, False, inner=True))
     )
-    event.register("numba:compile", Notice())
     return numba
 
 
 @functools.cache
 def _say_compiling() -> None:
+    """Explain the wait, once in a process."""
     logging.getLogger("rulewright").warning(
         "Compiling the kernels that this job needs. Each is compiled only once."
     )

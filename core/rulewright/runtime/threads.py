@@ -1,4 +1,4 @@
-"""Threads inside one fit. The kernels release the GIL."""
+"""Shares the work of one fit among threads, which pays because the kernels release the GIL."""
 
 import itertools
 from collections.abc import Callable, Iterable
@@ -14,9 +14,18 @@ Result = TypeVar("Result")
 
 
 class Threads:
-    """A pool of `n_jobs` threads (None: one; -1: all cores), to be used in a `with` block.
+    """A pool of threads, to be used in a `with` block.
 
-    It never has more threads than this process has cores; a worker of `--jobs` owns only its share.
+    Parameters
+    ----------
+    n_jobs : int, optional
+        The number of threads, as in scikit-learn: None means one, -1 all cores, and -2 all but one.
+
+    Attributes
+    ----------
+    count : int
+        The number of threads, the caller's included. It never exceeds the cores that this process may use, which
+        in the worker of an experiment are only a share of the machine's.
     """
 
     def __init__(self, n_jobs: int | None = None) -> None:
@@ -25,7 +34,7 @@ class Threads:
 
     @staticmethod
     def allowed(n_jobs: int | None) -> int:
-        """How many may run at once."""
+        """Give the number of threads that `n_jobs` stands for on this machine."""
         if n_jobs == 0:
             raise ConfigError(
                 "n_jobs should be a number of threads, or -1 for all cores, not 0.", ("n_jobs",)
@@ -36,15 +45,16 @@ class Threads:
         return min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """The results, in order. `function` must not use this pool itself."""
+        """Call `function` on each item, and give the results in order. It must not use this pool itself."""
         items = list(items)
         if self._pool is None or len(items) < 2:
-            return [function(item) for item in items]
+            return list(map(function, items))
         results: list[Any] = [None] * len(items)
         unclaimed = itertools.count()
 
         def work() -> None:
-            while self._pool is not None and (index := next(unclaimed)) < len(items):
+            # Leaving the `with` block, as on Ctrl-C, takes the pool away and so stops the helpers.
+            while self._pool and (index := next(unclaimed)) < len(items):
                 results[index] = function(items[index])
 
         # The calling thread works too, which saves waking a thread for short maps.
@@ -59,6 +69,6 @@ class Threads:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._pool is not None:
+        if self._pool:
             self._pool.shutdown(wait=False, cancel_futures=True)
             self._pool = None

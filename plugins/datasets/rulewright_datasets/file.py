@@ -7,7 +7,7 @@ import attrs
 from pydantic import BeforeValidator
 
 from rulewright.data import Dataset
-from rulewright.hooks.parameters import Component, check_settings, parameters_of
+from rulewright.hooks.parameters import Component, Parameter, check_settings, parameters_of
 from rulewright.outcomes import row_inputs
 from rulewright.sources import DataSource
 
@@ -127,5 +127,5 @@ def _check_input_columns(path: Path, input_columns: dict[str, str | None]) -> No
     parameters = dict(parameters_of(File))
     del parameters["**"]
     for row_input in row_inputs().values():
-        parameters[row_input.option] = attrs.evolve(parameters["weight"], name=row_input.option)
+        parameters[row_input.option] = Parameter(row_input.option, annotation=str | None)
     check_settings("the dataset 'file'", parameters, {"path": path, **input_columns})
