@@ -12,6 +12,7 @@ __all__ = ["F1", "F2", "R1", "BreastCancer", "DiabetesProgression", "Digits", "F
 
 @hookimpl
 def rulewright_datasets() -> Factories:
+    """Offer the built-in data sets."""
     return {
         "file": File,
         "iris": Iris,

@@ -1,28 +1,33 @@
 """The real data sets that come with scikit-learn, which need no network."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import attrs
-import numpy as np
 
 from rulewright.data import Attribute, Dataset, Table
 from rulewright.sources import DataSource
 
 
+@attrs.frozen
 class Bundled(DataSource):
+    """A data set of scikit-learn's. A subclass sets `name`, as in `load_NAME`, and names the `target`."""
+
     name: ClassVar[str]
     target: ClassVar[str]
 
     def load(self, seed: int = 0) -> Dataset:
+        """Load the data set. The seed has no effect."""
         from sklearn import datasets
 
-        bunch = getattr(datasets, f"load_{self.name}")()
+        bunch = self._load_bunch(datasets)
         attributes = tuple(Attribute(str(name)) for name in bunch.feature_names)
-        table = Table(attributes, np.asarray(bunch.data, dtype=np.float64))
-        return Dataset(self.name, table, self.target, tuple(map(str, bunch.target_names)), bunch.target)
+        classes = tuple(map(str, bunch.get("target_names", ())))
+        return Dataset(self.name, Table(attributes, bunch.data), self.target, classes, bunch.target)
+
+    def _load_bunch(self, datasets: Any) -> Any:
+        return getattr(datasets, f"load_{self.name}")()
 
 
-@attrs.frozen
 class Iris(Bundled):
     """Three species of iris, by the size of their flowers: 150 rows."""
 
@@ -30,7 +35,6 @@ class Iris(Bundled):
     target = "species"
 
 
-@attrs.frozen
 class Wine(Bundled):
     """Wines of three cultivars, by their chemistry: 178 rows."""
 
@@ -38,7 +42,6 @@ class Wine(Bundled):
     target = "cultivar"
 
 
-@attrs.frozen
 class BreastCancer(Bundled):
     """Malignant and benign tumours, by the shape of their cell nuclei: 569 rows."""
 
@@ -46,22 +49,16 @@ class BreastCancer(Bundled):
     target = "diagnosis"
 
 
-@attrs.frozen
 class DiabetesProgression(Bundled):
     """A numeric target: how far diabetes went in a year, by age, sex, body mass and blood values: 442 rows."""
 
     name = "diabetes_progression"
     target = "progression"
 
-    def load(self, seed: int = 0) -> Dataset:
-        from sklearn.datasets import load_diabetes
-
-        bunch = load_diabetes(scaled=False)  # rules should speak of years and not of standard deviations
-        table = Table(tuple(map(Attribute, bunch.feature_names)), bunch.data)
-        return Dataset(self.name, table, self.target, (), bunch.target)
+    def _load_bunch(self, datasets: Any) -> Any:
+        return datasets.load_diabetes(scaled=False)  # rules should speak of years, not of standard deviations
 
 
-@attrs.frozen
 class Digits(Bundled):
     """Handwritten digits of 8 by 8 pixels: 1,797 rows."""
 

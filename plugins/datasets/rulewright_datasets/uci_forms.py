@@ -11,7 +11,7 @@ import numpy as np
 from rulewright.data import Dataset, Table
 from rulewright.errors import DataError, RulewrightWarning
 
-#: Their files are rows alone. Whether the class is the first column, and not the last.
+#: The files of these sets have no header. Each name maps to whether the class comes first, and not last.
 THYROID_SETS = {"hypothyroid": True, "sick-euthyroid": False}
 _THYROID_FLAGS = (
     "on_thyroxine",
@@ -31,33 +31,39 @@ _MONKS = ("monk1", "monk2", "monk3")
 
 
 def read(path: Path, name: str, target: str | None = None) -> Dataset:
-    """Without the reader's doubts, which for these sets are known: vowel has the classes hid and hId."""
+    """Read the ARFF file of a set without warnings, whose causes are known: vowel has the classes hid and hId."""
     from rulewright import read_dataset
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RulewrightWarning)
-        # The class of wine is first in its source.
-        return attrs.evolve(read_dataset(path, target="class" if name == "wine" else target), warnings=())
+    if name == "wine":  # its class is the first column
+        target = "class"
+    with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
+        dataset = read_dataset(path, target=target)
+    return attrs.evolve(dataset, warnings=())
 
 
 def read_download(path: Path, name: str) -> Dataset:
+    """Read the downloaded file of a set, and give its columns the names that they have in the paper's copy."""
     if name in THYROID_SETS:
         with tempfile.TemporaryDirectory() as folder:
-            whole = Path(folder, f"{name}.arff")
-            whole.write_bytes(_thyroid_header(name).encode() + path.read_bytes())
-            return read(whole, name, "class")
+            arff_file = Path(folder, f"{name}.arff")
+            arff_file.write_bytes(_thyroid_header(name).encode() + path.read_bytes())
+            return read(arff_file, name, "class")
     if name in _MONKS:
         dataset = read(path, name, "class")
-        numbered = tuple(attrs.evolve(a, name=f"a{number}") for number, a in enumerate(dataset.attributes, 1))
+        numbered = tuple(
+            attrs.evolve(attribute, name=f"a{number}")
+            for number, attribute in enumerate(dataset.attributes, 1)
+        )
         return attrs.evolve(dataset, table=Table(numbered, dataset.table.values))
     dataset = read(path, name)
     return attrs.evolve(dataset, target=name) if name == "contact-lenses" else dataset
 
 
 def without(dataset: Dataset, name: str) -> Dataset:
+    """Drop the attribute of this name, if there is one."""
     kept = [position for position, attribute in enumerate(dataset.attributes) if attribute.name != name]
-    table = Table(tuple(dataset.attributes[position] for position in kept), dataset.table.values[:, kept])
-    return attrs.evolve(dataset, table=table)
+    attributes = tuple(dataset.attributes[position] for position in kept)
+    return attrs.evolve(dataset, table=Table(attributes, dataset.table.values[:, kept]))
 
 
 def _thyroid_header(name: str) -> str:
@@ -69,17 +75,17 @@ def _thyroid_header(name: str) -> str:
 
 
 def _glass2(glass: Dataset) -> Dataset:
-    """Holte's G2: float-processed window glass against the other window glass of buildings."""
-    merged = {"build wind float": 0, "vehic wind float": 0, "build wind non-float": 1}
-    if not set(merged) <= set(glass.classes):
+    """Make Holte's G2, which sets float-processed window glass against the other window glass of buildings."""
+    new_labels = {"build wind float": 0, "vehic wind float": 0, "build wind non-float": 1}
+    if not set(new_labels) <= set(glass.classes):
         raise DataError(
-            f"glass2 is derived from glass.arff, which must have the classes {', '.join(merged)}."
+            f"glass2 is derived from glass.arff, which must have the classes {', '.join(new_labels)}."
         )
-    labels = np.array([merged.get(str(label), -1) for label in glass.classes])[glass.labels]
+    labels = np.array([new_labels.get(str(label), -1) for label in glass.classes])[glass.labels]
     return attrs.evolve(glass, classes=("float", "non-float"), labels=labels).take(labels >= 0)
 
 
-#: The set that each is made from, and how.
+#: For each derived set, the set that it is made from and the function that makes it.
 DERIVED: dict[str, tuple[str, Callable[[Dataset], Dataset]]] = {
     "glass2": ("glass", _glass2),
     "vote-1": ("vote", lambda vote: without(vote, "physician-fee-freeze")),
