@@ -22,10 +22,6 @@ _BARE_WORD = re.compile(r"[^\W\d][\w.\-/]*")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d(\.\d{1,3})?)?)?", re.ASCII)
 _EPOCH = datetime(1970, 1, 1)
-#: A day, an hour, a minute and a second.
-_DATE_UNITS = (86400, 3600, 60, 1)
-#: The significant digits of a float, and one to round a number up to the next power of ten.
-_MAX_DIGITS = 18
 
 
 @attrs.frozen
@@ -148,29 +144,6 @@ def date_text(seconds: float) -> str:
     """Write a date in ISO form, with the time of day unless that is midnight."""
     moment = _EPOCH + timedelta(milliseconds=round(seconds * 1e3))
     return moment.isoformat(timespec="milliseconds").removesuffix(".000").removesuffix("T00:00:00")
-
-
-def short_between(low: float, high: float, is_date: bool = False) -> float:
-    """Choose a threshold that is easy to read, between two neighbouring values of a column.
-
-    Of the numbers with `low <= threshold < high` it has the fewest digits, and of those it is the nearest to the
-    middle. For a date, it is a whole day, hour, minute or second.
-    """
-    middle = low / 2 + high / 2  # their sum might overflow
-    if is_date:
-        thresholds = (round(middle / unit) * unit for unit in _DATE_UNITS)
-        return float(next((threshold for threshold in thresholds if low <= threshold < high), low))
-    magnitude = max(abs(low), abs(high))
-    if not 1e-300 < magnitude < 1e300:  # rounding fails near the ends of a float's range
-        return low
-    fewest_decimals = -math.floor(math.log10(magnitude)) - 1
-    for decimals in range(fewest_decimals, fewest_decimals + _MAX_DIGITS):
-        threshold = round(middle, decimals)
-        if low <= threshold < high and single_precision(threshold) < high:
-            return threshold + 0.0
-        if round(low, decimals) == low:
-            break
-    return low
 
 
 def single_precision(number: float) -> float:

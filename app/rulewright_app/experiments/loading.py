@@ -52,8 +52,8 @@ class Experiment:
     ----------
     study : Study
         The built study.
-    seed, time_limit
-        The values of these keys.
+    seed : int
+        The value of that key.
     settings : dict
         The content of the file, with the defaults of the keys that every experiment has.
     resolved : dict
@@ -70,7 +70,6 @@ class Experiment:
 
     study: Study
     seed: int
-    time_limit: float | None
     settings: Settings
     resolved: Settings
     versions: provenance.Record
@@ -133,7 +132,6 @@ def _build_experiment(content: Any, builder: ExperimentBuilder) -> Experiment:
     return Experiment(
         study,
         common.seed,
-        common.time_limit,
         attrs.asdict(common) | study_settings,
         builder.resolved,
         provenance.versions(builder),

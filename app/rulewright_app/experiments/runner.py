@@ -33,7 +33,7 @@ class Runner:
         self, experiment: Experiment, folder: ResultFolder, executor: LocalExecutor | ClusterExecutor
     ) -> None:
         self.seed = experiment.seed
-        self.time_limit = experiment.time_limit
+        self.time_limit = experiment.settings["time_limit"]
         self.missing = list(experiment.missing)
         self.split_copies = folder.split_copies
         self.outcomes: dict[KeyPath, Outcome] = {}

@@ -77,8 +77,7 @@ class Registry:
         self._manager.add_hookspecs(specs)
         self._owners: dict[str, Owner] = {}
         # pluggy's loader stops at the first broken plugin, and skips a second one of the same name.
-        entry_points = metadata.entry_points(group=PROJECT)
-        for entry_point in sorted(entry_points, key=lambda point: (point.name, point.value)):
+        for entry_point in sorted(metadata.entry_points(group=PROJECT)):
             self._load(entry_point)
 
     @cache  # noqa: B019 (the one registry lives as long as the process)

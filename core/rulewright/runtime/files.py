@@ -87,9 +87,9 @@ def _is_special(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
-def _is_writable(path: Path) -> int:
+def _is_writable(path: Path) -> bool:
     # Root has access to everything, but should respect a file that is marked as read-only.
-    return os.access(path, os.W_OK) and path.stat().st_mode & _WRITE_PERMISSIONS
+    return os.access(path, os.W_OK) and path.stat().st_mode & _WRITE_PERMISSIONS != 0
 
 
 @contextmanager

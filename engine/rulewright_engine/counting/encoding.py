@@ -8,11 +8,11 @@ import numpy as np
 
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers
-from rulewright.literals import short_between
 from rulewright.runtime.jit import kernel
 from rulewright.runtime.threads import Threads
 from rulewright_engine.counting import forms
 from rulewright_engine.counting.columns import MergedColumn
+from rulewright_engine.rounding import short_between
 
 #: The rank that a test names, or the ranks of a set.
 Ranks = int | tuple[int, ...]

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import attrs
 from pydantic import BeforeValidator
 
 from rulewright.data import Dataset

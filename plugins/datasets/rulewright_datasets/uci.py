@@ -94,7 +94,7 @@ class Uci(DataSource):
         else:
             path = _download(catalogue()[name], original)
             dataset = derive(uci_forms.read_download(path, original))
-        if name == "zoo":  # each animal has a name of its own
+        if name == "zoo":  # the names of the animals identify the rows
             dataset = uci_forms.without(dataset, "animal")
         return attrs.evolve(dataset, name=name)
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from rulewright import CoveringClassifier, RulewrightError, RulewrightWarning, load_model
 from rulewright.conditions import OPERATORS, Equals, Threshold, conjunction_text, without_redundant
 from rulewright.data import Attribute, Table
-from rulewright.literals import short_between
 from rulewright.models import Evidence, Model, Rule, RuleList
 from rulewright.models.matching import first_match
+from rulewright_engine.rounding import short_between
 from support import predict_in_sqlite
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)

@@ -9,9 +9,10 @@ from rulewright.conditions import Condition, without_redundant
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Cell, Compare
 from rulewright.data import Floats, Table
-from rulewright.literals import short_between, single_precision
+from rulewright.literals import single_precision
 from rulewright.models import Rule
 from rulewright.models.rules import Body
+from rulewright_engine.rounding import short_between
 
 
 def is_fixed(condition: Condition, columns: Collection[str]) -> bool:

@@ -10,10 +10,10 @@ from scipy.special import rel_entr
 
 from rulewright.conditions import without_redundant
 from rulewright.data import Floats
-from rulewright.literals import short_between
 from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.bits import Bits, packed, sums, unpacked
+from rulewright_engine.rounding import short_between
 from rulewright_learners.pipeline import Lesson
 from rulewright_learners.pipeline.problem import case_weights
 from rulewright_learners.pipeline.thresholds import is_fixed
