@@ -27,7 +27,7 @@ def grown_for(X, y, refiners=READABLE_REFINERS, monotonic=None, **growth):
     rules = grower.grow(Objective(examples.labels - 0.5, np.ones(len(examples))), Growth(**growth))
     for rule in rules:
         covered = np.all([condition.covers(examples.table) for condition in rule.conditions], axis=0)
-        assert np.array_equal(bits.unpacked(rule.bits, len(X)), covered)
+        assert np.array_equal(bits.unpacked(grower.bits(rule.conditions), len(X)), covered)
     return rules
 
 
@@ -59,8 +59,9 @@ def test_a_step_finds_the_best_of_all_conditions(seed, centred, exponent, sign):
         [score(every.condition(i).covers(examples.table)) for i in range(len(every))] if within.any() else []
     )
     growth = Growth(max_conditions=1, signs=[sign], exponents=[exponent], starts=1)
-    rules = Grower(examples, space.refiners).grow(objective, growth, bits.packed(within))
-    found = [score(bits.unpacked(rule.bits, len(examples))) for rule in rules]
+    grower = Grower(examples, space.refiners)
+    rules = grower.grow(objective, growth, bits.packed(within))
+    found = [score(bits.unpacked(grower.bits(rule.conditions), len(examples))) for rule in rules]
     assert max(found, default=-np.inf) == pytest.approx(max(scores, default=-np.inf))
 
 
@@ -80,7 +81,7 @@ def test_sets_cost_more_and_never_name_the_bin_of_rare_values():
     X = pd.DataFrame({"code": [f"c{code}" for code in codes]})
     rules = grown_for(X, np.isin(codes, [1, 2, 3]), signs=[1])
     assert texts(rules) == {"code in {c1, c2, c3}"}
-    assert rules[0].complexity > 2
+    assert Grower(Examples(infer_table(X), codes % 2, 2), []).complexity(rules[0].conditions) > 2
     assert texts(grown_for(X, codes >= 8, signs=[1], exponents=[0.5])) == {
         "code not in {c0, c1, c2, c3, c4, c5, c6, c7}"
     }
@@ -96,7 +97,9 @@ def test_no_rule_is_too_long_or_has_an_idle_condition(seed):
         assert len(rule.conditions) <= 4
         for fewer in itertools.combinations(rule.conditions, len(rule.conditions) - 1):
             rows = np.all([np.ones(300, bool), *(condition.covers(table) for condition in fewer)], axis=0)
-            assert rows.sum() > bits.unpacked(rule.bits, 300).sum()
+            assert (
+                rows.sum() > np.all([condition.covers(table) for condition in rule.conditions], axis=0).sum()
+            )
 
 
 def test_a_refiner_without_columns_takes_part():
@@ -173,8 +176,8 @@ def test_blocks_of_columns_and_subtracted_histograms_change_no_rule(monkeypatch,
         return [(rule.conditions, rule.sign) for rule in found]
 
     with monkeypatch.context() as patch:
-        patch.setattr("rulewright_engine.growing.layout._BINS_A_BLOCK", 50)
-        patch.setattr("rulewright_engine.growing.grower._BINS_A_CALL", bins_a_call)
+        patch.setattr("rulewright_engine.growing.layout._BINS_PER_BLOCK", 50)
+        patch.setattr("rulewright_engine.growing.grower._BINS_PER_CALL", bins_a_call)
         quick = grown()
     monkeypatch.setattr(
         "rulewright_engine.growing.kernels.choose_fewer_rows", lambda _, places, __: places.fill(-1)

@@ -12,6 +12,7 @@ from rulewright.data import Attribute, Table
 from rulewright.data.frames import infer_table
 from rulewright.search import Examples, Objective, SearchSpace
 from rulewright_engine.counting import forms
+from rulewright_engine.counting.encoding import Catalogue
 from rulewright_engine.growing import READABLE_REFINERS
 from support import random_space
 
@@ -65,13 +66,11 @@ def test_a_test_is_the_set_of_bins_that_its_condition_passes(form):
     columns = np.flatnonzero(encoding.forms >> form & 1).tolist()
     assert columns
     for column in columns:
-        passing = (
-            np.searchsorted(encoding.test(column, form, ranks)[2:], encoding.codes[column], "right") % 2 == 1
-        )
-        assert (
-            passing.tolist()
-            == encoding.condition(column, form, ranks, True).covers(space.examples.table).tolist()
-        )
+        catalogue = Catalogue(encoding, short_thresholds=True)
+        condition = catalogue.condition(column, form, ranks)
+        edges = catalogue.tests[condition][2:]
+        passing = np.searchsorted(edges, encoding.codes[column], "right") % 2 == 1
+        assert passing.tolist() == condition.covers(space.examples.table).tolist()
 
 
 @pytest.mark.parametrize("learner", [CoveringClassifier, RipperClassifier])

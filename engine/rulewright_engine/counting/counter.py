@@ -1,39 +1,59 @@
-"""Drives the counting kernels: their memory, their threads, and when they subtract instead of counting."""
+"""Drives the counting kernels: their threads, and when they subtract instead of counting."""
 
 import threading
 from collections.abc import Callable, Iterable
-from itertools import pairwise
-from typing import Any, Self
+from functools import cache, partial
+from itertools import pairwise, starmap
+from typing import Self
 
 import attrs
 import numpy as np
 
 from rulewright.conditions import Condition
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats
 from rulewright.runtime.threads import Threads
-from rulewright.search import Candidates, Column, Examples
-from rulewright.search.examples import Cover, Rows, rows_without
-from rulewright_engine.counting import kernels, value_sets
+from rulewright.search import Candidates, Column, Cover, Examples
+from rulewright.search.examples import Rows, rows_without
+from rulewright_engine.counting import filtering, forms, kernels, value_sets
 from rulewright_engine.counting.columns import merge_columns
 from rulewright_engine.counting.encoding import Catalogue, encode
-from rulewright_engine.counting.filtering import NO_COUNTS, filter_cover
-from rulewright_engine.counting.forms import SETS
-from rulewright_engine.counting.kernels import COUNT, KEEP, SUBTRACT, Found, Scratch, Share, Step
 
-# Below this many cells, a step is too short to gain from threads or from kept histograms.
+# A step with fewer cells (rows times columns) is too short to gain from threads or from kept histograms.
 _MANY_CELLS = 200_000
-# One rule's first step differs from the last one's by few rows, so there it pays much sooner.
+# A rule's first step differs from that of the rule before by few rows, so there keeping pays much sooner.
 _MANY_FIRST_CELLS = 20_000
 
 
-class CompiledCounter:
-    """Counts and applies the tests on encoded columns: the `ColumnCounter` behind a `SearchSpace`."""
+class CompiledCounter(threading.local):
+    """Counts and applies the tests on encoded columns. It is the `ColumnCounter` behind a `SearchSpace`.
+
+    It reuses its memory from step to step. As a `threading.local`, it is constructed again for each thread
+    that uses it, so several threads can search at once.
+
+    Parameters
+    ----------
+    catalogue : Catalogue
+        The encoded columns, and the conditions built so far.
+    threads : Threads
+        They share the columns of a large step.
+    """
 
     def __init__(self, catalogue: Catalogue, threads: Threads) -> None:
-        self.encoding = catalogue.encoding
+        self.encoding = encoding = catalogue.encoding
         self._catalogue = catalogue
         self._threads = threads
-        self._per_thread = threading.local()
+        self._n_columns = len(encoding.sizes)
+        self._n_ranks = int(encoding.sizes.sum())
+        borders = {self._n_columns * index // threads.count for index in range(threads.count + 1)}
+        self._thread_columns = list(pairwise(sorted(borders)))
+        # The kernels copy the histograms of the columns that offer sets to `_category_sums`.
+        set_sizes = np.where(encoding.forms & forms.SETS, encoding.sizes, 0)
+        self._has_sets = set_sizes.any()
+        self._spans = value_sets.spans_of(set_sizes)
+        self._category_sums = np.zeros(np.sum(set_sizes + 1), value_sets.SUMS)
+        self._block = cache(partial(kernels.ColumnBlock, encoding, self._spans, self._category_sums))
+        #: The rule whose histograms the blocks have kept.
+        self._kept: Cover | None = None
 
     @classmethod
     def from_columns(
@@ -52,106 +72,74 @@ class CompiledCounter:
         self, examples: Examples, cover: Cover, min_coverage: float, skip_dominated: bool
     ) -> Candidates:
         """Count the refinements of a rule. Their arrays last until this thread's next call."""
-        counter: _StepCounter | None = getattr(self._per_thread, "counter", None)
-        if counter is None:
-            counter = self._per_thread.counter = _StepCounter(self._catalogue, self._threads)
-        return counter.count(cover, examples.kernel_weights, min_coverage, skip_dominated)
+        n_cells = self._n_columns * (len(cover.positives) + len(cover.negatives))
+        many_cells = _MANY_CELLS if cover.conditions else _MANY_FIRST_CELLS
+        # Only whole counts subtract exactly, and keeping them pays only with more rows than ranks.
+        if examples.weights is None and n_cells >= max(many_cells, 2 * self._n_ranks):
+            plan = self._plan_with_kept_histograms(cover)
+        else:
+            plan = kernels.COUNT, cover.positives, cover.negatives
+        step = (*plan, examples.kernel_weights, float(min_coverage), skip_dominated)
+        if len(self._thread_columns) <= 1 or (plan[0] == kernels.COUNT and n_cells < _MANY_CELLS):
+            p, n, keys = self._block(0, self._n_columns).count(step)
+        else:
+            blocks = starmap(self._block, self._thread_columns)
+            results = self._threads.map(lambda block: block.count(step), blocks)
+            p, n, keys = map(np.concatenate, zip(*results, strict=True))
+        candidates = Candidates(
+            p, n, lambda index: self._catalogue.condition(*kernels.unpack_key(keys.item(index)))
+        )
+        if self._has_sets and cover.p:
+            return candidates.followed_by(self._set_candidates(cover, min_coverage))
+        return candidates
 
     def apply(
-        self, examples: Examples, cover: Cover, conditions: tuple[Condition, ...], counts: Floats = NO_COUNTS
+        self,
+        examples: Examples,
+        cover: Cover,
+        conditions: tuple[Condition, ...],
+        counts: Floats = filtering.NO_COUNTS,
     ) -> Cover | None:
         """Add the conditions to a rule, or return None unless there are some and this counter built them all."""
         if not conditions:
             return None
-        known_tests = self._catalogue.tests
         try:
-            if len(conditions) == 1:  # each step of a search comes here, so spare it the copy
-                tests = known_tests[conditions[0]]
-            else:
-                tests = np.concatenate([known_tests[condition] for condition in conditions])
+            tests = [self._catalogue.tests[condition] for condition in conditions]
         except KeyError:
             return None
-        return filter_cover(
-            examples, cover, cover.conditions + conditions, self.encoding.codes, tests, counts
+        joined = tests[0] if len(tests) == 1 else np.concatenate(tests)
+        return filtering.filter_cover(
+            examples, cover, cover.conditions + conditions, self.encoding.codes, joined, counts
         )
 
     def only(self, allows: Callable[[Condition], bool]) -> Self:
         """Return a counter without the forms of test that `allows` refuses."""
         return type(self)(attrs.evolve(self._catalogue, encoding=self.encoding.only(allows)), self._threads)
 
+    def _plan_with_kept_histograms(self, cover: Cover) -> tuple[int, Rows, Rows]:
+        """Choose the kernel's mode and rows: those that left since the last such step, if they are the fewer."""
+        kept = self._kept
+        self._kept = cover
+        n_rows = cover.p + cover.n
+        if kept is not None and n_rows <= kept.p + kept.n < 2 * n_rows:
+            positives = rows_without(kept.positives, cover.positives)
+            negatives = rows_without(kept.negatives, cover.negatives)
+            # The sizes add up only if this cover is a part of the kept one.
+            if len(positives) + len(negatives) + n_rows == kept.p + kept.n:
+                return kernels.SUBTRACT, positives, negatives
+        return kernels.KEEP, cover.positives, cover.negatives
 
-class _StepCounter:
-    """Belongs to one searching thread."""
-
-    def __init__(self, catalogue: Catalogue, threads: Threads) -> None:
-        encoding = self._encoding = catalogue.encoding
-        self._catalogue, self._threads = catalogue, threads
-        self._n_columns, self._n_ranks = len(encoding.sizes), int(encoding.sizes.sum())
-        self._all_columns = 0, self._n_columns
-        self._shares = list(
-            pairwise(sorted({self._n_columns * i // threads.count for i in range(threads.count + 1)}))
-        )
-        self._memory: dict[tuple[int, int], list[tuple[Any, ...]]] = {}
-        self._kept: Cover | None = None
-        self._set_columns = np.flatnonzero(encoding.forms & SETS)
-        self._set_spans = value_sets.spans_of(encoding.sizes[self._set_columns])
-
-    def count(self, cover: Cover, weights: Floats, min_coverage: float, skip_dominated: bool) -> Candidates:
-        """The arrays last until the next call. Empty `weights` are all 1."""
-        cells = self._n_columns * (len(cover.positives) + len(cover.negatives))
-        least = float(min_coverage)
-        mode, positives, negatives = COUNT, cover.positives, cover.negatives
-        # Only whole counts subtract exactly, and keeping them pays only with more rows than ranks.
-        if not len(weights) and cells >= max(
-            _MANY_CELLS if cover.conditions else _MANY_FIRST_CELLS, 2 * self._n_ranks
-        ):
-            mode, positives, negatives = self._plan(cover)
-        step = positives, negatives, weights, least, skip_dominated, mode
-        if len(self._shares) <= 1 or (mode == COUNT and cells < _MANY_CELLS):
-            p, n, names = self._count_share(self._all_columns, step)
-        else:
-            parts = self._threads.map(lambda span: self._count_share(span, step), self._shares)
-            p, n, names = map(np.concatenate, zip(*parts, strict=True))
-        found = Candidates(p, n, lambda index: self._catalogue.condition(*kernels.unpack(names.item(index))))
-        return found.followed_by(self._sets(cover, weights, least)) if len(self._set_columns) else found
-
-    def _count_share(self, span: tuple[int, int], step: Step) -> tuple[Floats, Floats, Integers]:
-        if (memory := self._memory.get(span)) is None:
-            encoding, part = self._encoding, slice(*span)
-            share = Share(encoding.codes[part], encoding.sizes[part], encoding.forms[part], span[0])
-            memory = self._memory[span] = [*map(tuple, (share, Scratch.of(share), Found.of(share)))]
-        count = kernels.count_candidates(memory[0], step, memory[1], memory[2])
-        p, n, names = memory[2]
-        return p[:count], n[:count], names[:count]
-
-    def _sets(self, cover: Cover, weights: Floats, min_coverage: float) -> Candidates:
-        """Of each column's best split, the side with the higher precision."""
-        columns, spans = self._set_columns, self._set_spans
-        histogram = np.zeros((1, spans["missing"][-1] + 1), value_sets.SUMS)
-        sides = cover.positives, cover.negatives
-        value_sets.count_categories(self._encoding.codes, (columns, spans), sides, weights, histogram[0])
-        noise = cover.p * cover.n / (cover.p + cover.n) ** 2 if cover.p else 0
-        splits = value_sets.split_categories(histogram, spans, noise)
-        offers = splits.offers[0, :, 0]
-        allowed = self._encoding.forms[columns] >> offers["form"] & 1
-        kept = np.flatnonzero(allowed & (offers["gain"] > 0) & (offers["weight"] >= min_coverage))
-        offers = offers[kept]
+    def _set_candidates(self, cover: Cover, min_coverage: float) -> Candidates:
+        """Split each column's categories as they were just counted, and offer the more precise side."""
+        noise = cover.p * cover.n / (cover.p + cover.n) ** 2
+        splits = value_sets.CategorySplits(self._category_sums[None], self._spans, self.encoding.forms, noise)
+        sides = splits.sides[0, :, 0]
+        is_allowed = self.encoding.forms >> sides["form"] & 1
+        columns = np.flatnonzero(is_allowed & (sides["gain"] > 0) & (sides["weight"] >= min_coverage))
+        sides = sides[columns]
 
         def condition(index: int) -> Condition:
-            column, form = columns.item(kept[index]), offers["form"].item(index)
-            return self._catalogue.condition(column, form, splits.ranks(0, kept[index], 0))
+            column = columns.item(index)
+            return self._catalogue.condition(column, sides["form"].item(index), splits.ranks(0, column, 0))
 
-        return Candidates(offers["gain"], offers["weight"] - offers["gain"], condition)
-
-    def _plan(self, cover: Cover) -> tuple[int, Rows, Rows]:
-        """The kernel's mode, and the rows for it to count: the cover's, or the fewer that left since the last step."""
-        kept, self._kept = self._kept, cover
-        if kept is not None and 2 * (cover.p + cover.n) > kept.p + kept.n >= cover.p + cover.n:
-            positives, negatives = (
-                rows_without(kept.positives, cover.positives),
-                rows_without(kept.negatives, cover.negatives),
-            )
-            # The sizes add up only if this cover is a part of the kept one.
-            if len(positives) + len(negatives) + cover.p + cover.n == kept.p + kept.n:
-                return SUBTRACT, positives, negatives
-        return KEEP, cover.positives, cover.negatives
+        return Candidates(sides["gain"], sides["weight"] - sides["gain"], condition)

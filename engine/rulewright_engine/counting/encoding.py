@@ -1,6 +1,7 @@
-"""Encodes columns once a fit, as ranks in the narrowest integer type."""
+"""Encodes columns once for each fit, as ranks in the narrowest integer type, and turns tests back into conditions."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any, Self
 
 import attrs
@@ -16,18 +17,31 @@ from rulewright_engine.rounding import short_between
 
 #: The rank that a test names, or the ranks of a set.
 Ranks = int | tuple[int, ...]
-#: From a column's sorted values (NaNs last) and `is_date`: the top value of each bin, and the value after it.
+#: Takes a column's sorted values (NaNs last) and `is_date`. Returns its levels and successors, as in `Encoding`.
 Binning = Callable[[Floats, bool], tuple[Floats, Floats]]
 
-_BLOCK = 256
+# So many values are ranked side by side.
+_VALUES_PER_BLOCK = 256
 
 
 @attrs.frozen(eq=False)
 class Encoding:
-    """`codes[column, row]` is a rank below `sizes[column]`, or that size itself for a missing value.
+    """Columns whose values are replaced by the ranks of their bins.
 
-    Rank r stands for values up to `levels[column][r]`; `successors[column][r]` is the next that occurs.
-    `forms[column]` is the mask of the forms of test that a search may use.
+    Attributes
+    ----------
+    columns : sequence of MergedColumn
+        The columns that were encoded.
+    codes : ndarray of shape (n_columns, n_rows)
+        A rank below the column's size, or that size itself for a missing value.
+    sizes : ndarray of shape (n_columns,)
+        The number of ranks in each column.
+    forms : ndarray of shape (n_columns,)
+        The mask of the forms of test that a search may use on each column.
+    levels : sequence of ndarray
+        `levels[column][rank]` is the highest value in a bin.
+    successors : sequence of ndarray
+        `successors[column][rank]` is the lowest value in the next bin. The last bin has none.
     """
 
     columns: Sequence[MergedColumn]
@@ -39,142 +53,165 @@ class Encoding:
 
     @property
     def n_tests(self) -> int:
-        """How many conditions a search chooses from."""
-        by_rank = forms.BOUNDS | forms.BOUNDS_OR_MISSING | forms.EQUALITIES
-        return sum(
-            size * (mask & by_rank).bit_count() + (mask & ~by_rank).bit_count()
-            for size, mask in zip(self.sizes.tolist(), self.forms.tolist(), strict=True)
+        """The number of conditions that a search chooses from."""
+        once = forms.GAPS | forms.SETS  # the other forms have a test for each rank
+        return int(
+            np.sum(self.sizes * np.bitwise_count(self.forms & ~once) + np.bitwise_count(self.forms & once))
         )
-
-    def test(self, column: int, form: int, ranks: Ranks) -> Integers:
-        named = ranks if isinstance(ranks, tuple) else (ranks,)
-        return forms.pack_test(column, forms.edges_of(form, named, self.sizes.item(column)))
 
     def condition(self, column: int, form: int, ranks: Ranks, short: bool) -> Condition:
-        """With `short`, a threshold is the shortest decimal that splits the training values alike.
+        """Build the condition of a test.
 
-        Otherwise it is a training value, unless that has too many digits to read.
+        With `short`, a threshold is the shortest decimal that splits the training values alike. Otherwise it
+        is a training value, unless that has too many digits to read.
         """
-        build, operator, levels = (
-            self.columns[column].builders[form],
-            forms.OPERATORS[form],
-            self.levels[column],
-        )
+        build = self.columns[column].builders[form]
+        operator = forms.OPERATORS[form]
+        levels = self.levels[column]
+        successors = self.successors[column]
         if 1 << form & forms.GAPS:
             return build(operator, None)
         if isinstance(ranks, tuple):
             return build(operator, tuple(map(levels.item, ranks)))
         value = levels.item(ranks)
-        inner_threshold = not 1 << form & forms.EQUALITIES and ranks < len(self.successors[column])
-        if inner_threshold and (short or (value % 1 and float(f"{value:.10g}") != value)):
-            value = short_between(value, float(self.successors[column][ranks]), self.columns[column].is_date)
+        lies_between_values = not 1 << form & forms.EQUALITIES and ranks < len(successors)
+        if lies_between_values and (short or (value % 1 and float(f"{value:.10g}") != value)):
+            value = short_between(value, successors.item(ranks), self.columns[column].is_date)
         return build(operator, value)
 
     def only(self, allows: Callable[[Condition], bool]) -> Self:
-        """Without the forms that `allows` refuses. It is shown each form at both ends of each column."""
-
-        def is_allowed(column: int, form: int) -> bool:
-            ends = {0, self.sizes.item(column) - 1} if self.sizes[column] else set()
-            named: list[Ranks] = [(end,) if 1 << form & forms.SETS else end for end in ends]
-            return all(allows(self.condition(column, form, ranks, short=False)) for ranks in named)
-
-        masks = [
-            forms.mask_of(*(form for form in forms.forms_in(mask) if is_allowed(column, form)))
-            for column, mask in enumerate(self.forms.tolist())
-        ]
-        return attrs.evolve(self, forms=np.array(masks, dtype=np.int64))
+        """Drop the forms that `allows` refuses. It is shown each form at both ends of each column."""
+        masks = self.forms.copy()
+        for column in np.flatnonzero(self.sizes).tolist():
+            ends = {0, self.sizes.item(column) - 1}
+            for form, end in product(forms.forms_in(masks.item(column)), ends):
+                ranks = (end,) if 1 << form & forms.SETS else end
+                if not allows(self.condition(column, form, ranks, short=False)):
+                    masks[column] &= ~(1 << form)
+        return attrs.evolve(self, forms=masks)
 
 
 @attrs.frozen(eq=False)
 class Catalogue:
-    """Builds the condition of each test once, and remembers which test it stands for."""
+    """Builds the condition of each test once, and remembers which test it stands for.
+
+    Attributes
+    ----------
+    encoding : Encoding
+        The encoded columns.
+    short_thresholds : bool
+        Whether thresholds are short decimals between training values.
+    tests : dict of Condition to ndarray
+        The test of each condition built so far, as `forms.pack_test` writes it.
+    """
 
     encoding: Encoding
-    short_thresholds: bool = False
-    #: For each condition built: the `numbers` of its test.
-    tests: dict[Condition, Integers] = attrs.field(factory=dict)
-    _conditions: dict[tuple[int, int, Ranks], Condition] = attrs.field(factory=dict)
+    short_thresholds: bool
+    tests: dict[Condition, Integers] = attrs.Factory(dict)
+    _conditions: dict[object, Condition] = attrs.Factory(dict)
 
     def condition(self, column: int, form: int, ranks: Ranks) -> Condition:
-        if (condition := self._conditions.get((column, form, ranks))) is None:
-            condition = self.encoding.condition(column, form, ranks, self.short_thresholds)
-            self.tests[condition] = self.encoding.test(column, form, ranks)
-            self._conditions[column, form, ranks] = condition
+        """Return the condition of the test that has this form and names these ranks."""
+        key = column, form, ranks
+        condition = self._conditions.get(key)
+        if condition is None:
+            condition = self.encoding.condition(*key, self.short_thresholds)
+            named = ranks if isinstance(ranks, tuple) else [ranks]
+            edges = forms.edges_of(form, named, self.encoding.sizes.item(column))
+            self.tests[condition] = forms.pack_test(column, edges)
+            self._conditions[key] = condition
         return condition
 
 
 def encode(
     columns: Sequence[MergedColumn], n_rows: int, bins: int | Binning | None, threads: Threads
 ) -> Encoding:
-    """Numbers go into at most this many quantile `bins`. With None, each value has its own, as categories do."""
+    """Replace the values of some columns by ranks.
+
+    Parameters
+    ----------
+    columns : sequence of MergedColumn
+        The columns.
+    n_rows : int
+        The length of each.
+    bins : int, callable or None
+        How numbers are binned: in at most this many quantile bins, by a `Binning`, or with None in a bin for
+        each value. Categories always get a bin each.
+    threads : Threads
+        They share the columns.
+
+    Returns
+    -------
+    Encoding
+        The encoded columns, with all the forms of test that they offer.
+    """
     encoded = threads.map(lambda column: _encode_column(column, bins), columns)
-    sizes = np.array([len(levels) for _, levels, _ in encoded], dtype=np.int64)
-    codes = np.empty((len(columns), n_rows), dtype=np.min_scalar_type(int(sizes.max(initial=0))))
-    for position, (ranks, _, _) in enumerate(encoded):
-        codes[position] = ranks
-    masks = np.array([column.forms for column in columns], dtype=np.int64)
-    return Encoding(columns, codes, sizes, masks, [e[1] for e in encoded], [e[2] for e in encoded])
+    ranks, levels, successors = zip(*encoded, strict=True) if encoded else ((), (), ())
+    sizes = np.fromiter(map(len, levels), np.int64)
+    codes = np.array(ranks, np.min_scalar_type(sizes.max(initial=0))).reshape(len(columns), n_rows)
+    masks = np.array([column.forms for column in columns], np.int64)
+    return Encoding(columns, codes, sizes, masks, levels, successors)
 
 
 def _encode_column(column: MergedColumn, bins: int | Binning | None) -> tuple[Integers, Floats, Floats]:
-    values = np.ascontiguousarray(column.values(), dtype=np.float64)
+    """Return a column's ranks, levels and successors."""
+    values = np.ascontiguousarray(column.values(), np.float64)
     ordered = np.sort(values)
-    if bins is None or column.has_categories:
-        levels, successors = levels_at(*distinct_ends(ordered))
+    if column.has_categories:
+        bins = None
+    if callable(bins):
+        levels, successors = bins(ordered, column.is_date)
     else:
-        levels, successors = (
-            bins(ordered, column.is_date) if callable(bins) else _quantile_levels(ordered, bins)
-        )
-    ranks = np.empty(len(values), dtype=np.min_scalar_type(len(levels)))
-    _rank(values, levels, ranks, np.empty(_BLOCK, np.uint32))
+        known, ends = distinct_ends(ordered)
+        if bins is not None and len(ends) >= bins:
+            ends = ends[: _keep_quantiles(ends, len(known), bins)]
+        levels, successors = levels_at(known, ends)
+    ranks = np.empty(len(values), np.min_scalar_type(len(levels)))
+    _rank(values, levels, ranks, np.empty(_VALUES_PER_BLOCK, np.uint32))
     return ranks, levels, successors
 
 
 def distinct_ends(ordered: Floats) -> tuple[Floats, Integers]:
-    """Sorted values without their NaNs, and the places where one value ends and the next begins."""
+    """Return sorted values without their NaNs, and the positions where one value ends and the next begins."""
     known = ordered[: ordered.searchsorted(np.inf, "right")]
     return known, (known[1:] != known[:-1]).nonzero()[0] + 1
 
 
 def levels_at(known: Floats, ends: Integers) -> tuple[Floats, Floats]:
-    """The top value of each bin, and the value that follows it."""
+    """Cut sorted values before the positions `ends`, and return the levels and successors of the bins."""
     return np.concatenate([known[ends - 1], known[-1:]]), known[ends]
 
 
-def _quantile_levels(ordered: Floats, max_bins: int) -> tuple[Floats, Floats]:
-    known, ends = distinct_ends(ordered)
-    if len(ends) >= max_bins:
-        ends = np.append(ends, len(known))
-        ends = ends[: _keep_quantiles(ends, max_bins)]
-    return levels_at(known, ends)
+@kernel
+def _keep_quantiles(ends: Any, n_values: int, max_bins: int) -> int:
+    """Move those of the `ends` that part bins of about equal size to the front, and return their number."""
+    n_cuts = n_binned = 0
+    for index, end in enumerate(ends):
+        n_bins_left = max_bins - n_cuts
+        bin_size = (n_values - n_binned) / n_bins_left
+        next_end = ends[index + 1] if index + 1 < len(ends) else n_values
+        # A value that fills a bin by itself gets that bin alone, so that tests can single it out.
+        if n_bins_left > 1 and max(end - n_binned, next_end - end) >= bin_size:
+            n_binned = ends[n_cuts] = end
+            n_cuts += 1
+    return n_cuts
 
 
 @kernel
-def _keep_quantiles(ends: Any, max_bins: int) -> int:
-    """Moves the `ends` that part the bins to the front, and counts them. The last end is that of all values."""
-    cuts = done = 0
-    for index in range(len(ends) - 1):
-        left = max_bins - cuts
-        share = (ends[-1] - done) / left
-        # A value that fills a bin by itself gets its own, so that tests can single it out.
-        if left > 1 and (ends[index] - done >= share or ends[index + 1] - ends[index] >= share):
-            done = ends[cuts] = ends[index]
-            cuts += 1
-    return cuts
+def _rank(values: Any, levels: Any, ranks: Any, lows: Any) -> None:
+    """Write the rank of each value among `levels` to `ranks`. `lows` is memory for one block.
 
-
-@kernel
-def _rank(values: Any, levels: Any, ranks: Any, found: Any) -> None:
-    """Binary search, one halving for a whole block at a time, so that no step waits for the one before."""
-    for start in range(0, len(values), _BLOCK):
-        block = values[start : start + _BLOCK]
-        for i in range(len(block)):
-            found[i] = 0
-        span = len(levels)
-        while span > 1:
-            half = np.uint32(span >> 1)
-            for i in range(len(block)):
-                found[i] += half * np.uint32(levels[np.uint32(found[i] + half - 1)] < block[i])
-            span -= span >> 1
-        for i in range(len(block)):
-            ranks[start + i] = len(levels) if np.isnan(block[i]) else found[i]
+    This is a binary search that makes each halving for a whole block of values, so that no step waits for the
+    one before. It is several times as fast as `np.searchsorted`.
+    """
+    for start in range(0, len(values), _VALUES_PER_BLOCK):
+        block = values[start : start + _VALUES_PER_BLOCK]
+        lows.fill(0)
+        width = len(levels)
+        while width > 1:
+            half = np.uint32(width >> 1)
+            for index in range(len(block)):
+                lows[index] += half * np.uint32(levels[np.uint32(lows[index] + half - 1)] < block[index])
+            width -= width >> 1
+        for index in range(len(block)):
+            ranks[start + index] = len(levels) if np.isnan(block[index]) else lows[index]

@@ -1,101 +1,107 @@
-"""The counting kernels. They call each other, and so share this file."""
+"""The kernels that count the candidates of one search step. They call each other, and so share this file.
+
+For each column, the rows of a rule are counted into `histogram[side, rank]`, where side 0 holds the positives and
+side 1 the negatives. Running sums over the ranks then give p and n of every test. Each histogram is emptied as
+it is read, ready for the next column.
+
+The hot loops avoid branches. A candidate is always written, and the count moves past it only if it is wanted.
+Indices are unsigned where that spares the check for negative ones.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rulewright.runtime.jit import kernel, trailing_zeros
-from rulewright_engine.counting.forms import (
-    ABOVE,
-    ABOVE_OR_MISSING,
-    AT_MOST,
-    AT_MOST_OR_MISSING,
-    BOUNDS,
-    EQUAL,
-    MISSING,
-    PRESENT,
-    UNEQUAL,
-)
+from rulewright_engine.counting import forms
+from rulewright_engine.counting.encoding import Encoding
 
-# What a step does with its histograms: drop them, keep them, or get them from the kept ones.
+#: The modes of a step: count the rows; count them and keep the histograms; subtract them from the kept ones.
 COUNT, KEEP, SUBTRACT = range(3)
 
-# A candidate is named by one integer: column, rank and form.
-_RANK_SHIFT, _COLUMN_SHIFT = 4, 36
-_GROUP = 4
+# A candidate's key holds its form in the lowest 4 bits, its rank in the next 32, and its column above them.
+_RANK_SHIFT = 4
+_COLUMN_SHIFT = 36
+# So many columns are counted in one pass over the rows.
+_COLUMNS_PER_PASS = 4
+# The Pareto front has this many slots for p. It is used for the columns that have more ranks than that.
 _FRONT_SLOTS = 512
-_BLOCK = 32
+# So many neighbouring thresholds are compared with the front at once.
+_RANKS_PER_RUN = 32
+# With more ranks for each row than these, it is quicker to visit the rows than all ranks: in place of the front,
+# and in place of a plain scan.
+_MAX_RANKS_PER_ROW_FOR_FRONT = 16
+_MAX_RANKS_PER_ROW_FOR_SCAN = 2
 _ONE = np.uint64(1)
 
-# For each rank that occurs: its own counts, those of all ranks before it, and those from it on.
-_TALLY = np.dtype(
+# For each rank that occurs: its counts, those of all ranks before it, and those from it onward.
+_RANK_COUNTS = np.dtype(
     [("rank", "i8"), *((name, "f8") for name in ("p", "n", "p_before", "n_before", "p_onward", "n_onward"))],
     align=True,
 )
 
 
-def unpack(name: int) -> tuple[int, int, int]:
-    """Column, form and rank."""
-    return name >> _COLUMN_SHIFT, name & 15, (name >> _RANK_SHIFT) & 0xFFFFFFFF
+def unpack_key(key: int) -> tuple[int, int, int]:
+    """Return the column, the form and the rank of a candidate."""
+    return key >> _COLUMN_SHIFT, key & 0xF, key >> _RANK_SHIFT & 0xFFFFFFFF
 
 
-class Share(NamedTuple):
-    """Some neighbouring columns of an `Encoding`, from number `first` on."""
+class ColumnBlock:
+    """Some neighbouring columns, with the memory that counting them reuses. Pages never touched cost nothing.
 
-    codes: Any
-    sizes: Any
-    forms: Any
-    first: int
+    Parameters
+    ----------
+    encoding : Encoding
+        All columns.
+    spans, category_sums : ndarray
+        Each step writes a column's histogram to its span of `category_sums`, which is empty unless the column
+        offers sets. A positive row gains its weight there.
+    start, stop : int
+        The range of this block's columns.
+    """
 
-
-#: The positives and the negatives to count, their weights, `min_coverage`, `skip_dominated`, and the mode.
-#: In the mode SUBTRACT, the rows are those that left since the histograms were kept. Empty weights are all 1.
-Step = tuple[Any, Any, Any, float, bool, int]
-
-
-class Scratch(NamedTuple):
-    """The memory that `count_candidates` reuses. Pages never touched cost nothing."""
-
-    gathered: Any
-    front: Any
-    histograms: Any
-    kept: Any
-    touched: Any
-    tallies: Any
-
-    @classmethod
-    def of(cls, share: Share) -> "Scratch":
-        widest = int(share.sizes.max(initial=0)) + 1
-        return cls(
-            gathered=np.empty((2, share.codes.shape[1])),
-            front=np.empty(_FRONT_SLOTS + 1),
-            histograms=np.zeros((_GROUP, 2, widest)),
-            kept=np.empty((2, int(share.sizes.sum()) + len(share.sizes)), dtype=np.int32),
-            touched=np.zeros(widest // 64 + widest // 4096 + 2, dtype=np.uint64),
-            tallies=np.empty(widest + 1, dtype=_TALLY),
+    def __init__(self, encoding: Encoding, spans: Any, category_sums: Any, start: int, stop: int) -> None:
+        part = slice(start, stop)
+        sizes = encoding.sizes[part]
+        masks = encoding.forms[part]
+        self._columns = start, encoding.codes[part], sizes, masks, spans[part], category_sums
+        max_bins = sizes.max(initial=0) + 1
+        self._scratch = (
+            np.empty((2, encoding.codes.shape[1])),  # the weights of each side's rows
+            np.zeros((_COLUMNS_PER_PASS, 2, max_bins)),  # the histograms of one pass
+            np.empty((2, np.sum(sizes + 1)), np.int32),  # the kept histograms of all columns
+            np.empty(_FRONT_SLOTS + 1),  # the front of `_emit_undominated`
+            np.zeros(max_bins // 64 + max_bins // 4096 + 2, np.uint64),  # the bitmap of `_list_ranks_of_rows`
+            np.empty(max_bins + 1, _RANK_COUNTS),
         )
+        max_candidates = np.maximum(sizes, 1) @ np.bitwise_count(masks) + 1
+        self._out = np.empty(max_candidates), np.empty(max_candidates), np.empty(max_candidates, np.int64)
+
+    def count(self, step: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Count the tests of all forms but sets that keep a positive, exclude a row and cover enough.
+
+        Parameters
+        ----------
+        step : tuple
+            The mode, the positive rows, the negative rows, the weights of all rows (empty if all are 1),
+            `min_coverage` and `skip_dominated`. In the mode SUBTRACT, the rows are those that have left since
+            the histograms were kept.
+
+        Returns
+        -------
+        p, n, keys : ndarray of shape (n_candidates,)
+            The next call overwrites them.
+        """
+        n_candidates = _count_candidates(self._columns, step, self._scratch, self._out)
+        p, n, keys = self._out
+        return p[:n_candidates], n[:n_candidates], keys[:n_candidates]
 
 
-class Found(NamedTuple):
-    """The counts and the name of each candidate."""
+class _Query(NamedTuple):
+    """What the emitting kernels need to know of one column. `key` is its part of a candidate's key."""
 
-    p: Any
-    n: Any
-    names: Any
-
-    @classmethod
-    def of(cls, share: Share) -> "Found":
-        masks = zip(share.sizes.tolist(), share.forms.tolist(), strict=True)
-        room = 1 + sum(max(size, 1) * mask.bit_count() for size, mask in masks)
-        return cls(np.empty(room), np.empty(room), np.empty(room, dtype=np.int64))
-
-
-class _Offer(NamedTuple):
-    """What one column may offer. `head` is its part of a candidate's name."""
-
-    head: int
+    key: int
     forms: int
-    size: int
     p_missing: float
     n_missing: float
     min_coverage: float
@@ -103,84 +109,94 @@ class _Offer(NamedTuple):
 
 
 @kernel
-def count_candidates(share: Any, step: Any, scratch: Any, out: Any) -> Any:
-    """Writes the candidates of all forms but sets, and returns their number.
-
-    A candidate covers a positive, excludes a row, and has p + n >= min_coverage.
-    """
-    codes, sizes, forms, first = share
-    positives, negatives, weights, min_coverage, skip_dominated, mode = step
-    gathered, front, histograms, kept, touched, tallies = scratch
-    positive_weights, negative_weights = (
-        _gather(weights, positives, gathered[0]),
-        _gather(weights, negatives, gathered[1]),
-    )
-    for slot in range(len(front)):
-        front[slot] = np.inf
-    rows = len(positives) + len(negatives)
+def _count_candidates(columns: Any, step: Any, scratch: Any, out: Any) -> Any:
+    """Write the candidates to `out`, and return their number. `ColumnBlock` describes the arguments."""
+    first_column, codes, sizes, masks, spans, category_sums = columns
+    mode, positives, negatives, weights, min_coverage, skip_dominated = step
+    gathered, histograms, kept, front, bitmap, rank_counts = scratch
+    rows = positives, negatives
+    row_weights = _gather(weights, positives, gathered[0]), _gather(weights, negatives, gathered[1])
+    n_rows = len(positives) + len(negatives)
+    front.fill(np.inf)
     count = offset = np.int64(0)  # for a literal, numba would compile each callee once more
-    for column in range(len(sizes)):
-        slot = column % _GROUP
-        for side in range(2 if slot == 0 else 0):
-            side_rows, side_weights = (negatives, negative_weights) if side else (positives, positive_weights)
-            _add_rows(codes[column : column + _GROUP], side_rows, side_weights, histograms, side)
-        size, histogram = sizes[column], histograms[slot]
+    for column, size in enumerate(sizes):
+        if column % _COLUMNS_PER_PASS == 0:
+            for side in range(2):
+                _add_rows(codes[column:], rows[side], row_weights[side], histograms, side)
+        histogram = histograms[column % _COLUMNS_PER_PASS]
         if mode != COUNT:
-            _keep(histogram, kept, offset, size, mode == SUBTRACT)
+            _update_kept(histogram, kept, offset, size + 1, mode)
             offset += size + 1
-        head, p_missing, n_missing = (first + column) << _COLUMN_SHIFT, histogram[0, size], histogram[1, size]
-        offer = _Offer(head, forms[column], size, p_missing, n_missing, min_coverage, skip_dominated)
+        for rank, sums in enumerate(category_sums[spans[column].start : spans[column].missing]):
+            sums.gain = histogram[0, rank]
+            sums.curvature = sums.weight = sums.gain + histogram[1, rank]
+
+        key = (first_column + column) << _COLUMN_SHIFT
+        query = _Query(
+            key, masks[column], histogram[0, size], histogram[1, size], min_coverage, skip_dominated
+        )
         histogram[0, size] = histogram[1, size] = 0
-        is_long = offer.forms == BOUNDS and size > _FRONT_SLOTS and (mode != COUNT or size <= 16 * rows)
-        if is_long and skip_dominated and not len(weights):
-            count = _emit_front(histogram, offer, front, out, count)
+        # Kept histograms come from large steps, but `n_rows` may count only the few rows that left.
+        ranks_per_row = size / n_rows if mode == COUNT else 0
+        can_use_front = skip_dominated and not len(weights) and query.forms == forms.BOUNDS
+        if can_use_front and size > _FRONT_SLOTS and ranks_per_row <= _MAX_RANKS_PER_ROW_FOR_FRONT:
+            count = _emit_undominated(histogram, size, query, front, out, count)
             continue
-        if mode != COUNT or size <= 2 * rows:
-            found = _scan_ranks(histogram, size, tallies)
+        if ranks_per_row <= _MAX_RANKS_PER_ROW_FOR_SCAN:
+            n_ranks = _list_ranks_by_scan(histogram, size, rank_counts)
         else:
-            found = _touched_ranks(codes[column], (positives, negatives), size, touched, tallies)
-        if found:
-            _accumulate(histogram, found, tallies)
-            count = _emit(tallies, found, offer, out, count)
+            n_ranks = _list_ranks_of_rows(codes[column], rows, size, bitmap, rank_counts)
+        if n_ranks:
+            _accumulate(histogram, n_ranks, rank_counts)
+            count = _emit_all(rank_counts, n_ranks, query, out, count)
     return count
 
 
 @kernel
-def _gather(weights: Any, rows: Any, room: Any) -> Any:
-    gathered = room[: len(rows) if len(weights) else 0]
-    for i in range(len(gathered)):
-        gathered[i] = weights[rows[i]]
-    return gathered
+def _gather(weights: Any, rows: Any, out: Any) -> Any:
+    """Return `weights[rows]` in the memory of `out`. Empty weights stay empty."""
+    if not len(weights):
+        return out[:0]
+    for index, row in enumerate(rows):
+        out[index] = weights[row]
+    return out
 
 
 @kernel
-def _add_rows(group: Any, rows: Any, weights: Any, histograms: Any, side: int) -> None:
-    """Four columns at once share the work of finding a row, and their additions need not wait for each other."""
-    if len(group) < _GROUP:
-        for slot in range(len(group)):
-            for i in range(len(rows)):
-                histograms[slot, side, group[slot, rows[i]]] += weights[i] if len(weights) else 1.0
+def _add_rows(codes: Any, rows: Any, weights: Any, histograms: Any, side: int) -> None:
+    """Count the rows into `histograms[column, side]`, for the first four columns of `codes`.
+
+    `weights[i]` belongs to `rows[i]`, and empty weights are all 1. Four columns at once share the work of
+    finding a row, and their additions need not wait for each other.
+    """
+    if len(codes) < _COLUMNS_PER_PASS:
+        for column in range(len(codes)):
+            for index in range(len(rows)):
+                histograms[column, side, codes[column, rows[index]]] += (
+                    weights[index] if len(weights) else 1.0
+                )
         return
-    a, b, c, d = histograms[0, side], histograms[1, side], histograms[2, side], histograms[3, side]
-    for i in range(len(rows)):
-        row, weight = rows[i], weights[i] if len(weights) else 1.0
-        a[group[0, row]] += weight
-        b[group[1, row]] += weight
-        c[group[2, row]] += weight
-        d[group[3, row]] += weight
+    for index in range(len(rows)):
+        row = rows[index]
+        weight = weights[index] if len(weights) else 1.0
+        for column in range(_COLUMNS_PER_PASS):  # the compiler unrolls this loop
+            histograms[column, side, codes[column, row]] += weight
 
 
 @kernel
-def _keep(histogram: Any, kept: Any, offset: int, size: int, subtract: bool) -> None:
+def _update_kept(histogram: Any, kept: Any, offset: int, n_bins: int, mode: int) -> None:
+    """Store the histogram in `kept` from `offset` on, or subtract it there. It then holds what is kept."""
     for side in range(2):
-        counted, stored = histogram[side], kept[side, offset : offset + size + 1]
-        for rank in range(size + 1):
-            stored[rank] = stored[rank] - np.int32(counted[rank]) if subtract else np.int32(counted[rank])
-            counted[rank] = stored[rank]
+        counted = histogram[side]
+        stored = kept[side, offset:]
+        for rank in range(n_bins):
+            change = np.int32(counted[rank])
+            counted[rank] = stored[rank] = stored[rank] - change if mode == SUBTRACT else change
 
 
 @kernel
-def _whole_sum(counts: Any, start: int, stop: int) -> int:
+def _sum_counts(counts: Any, start: int, stop: int) -> int:
+    """Add up `counts[start:stop]`. As 32-bit integers they vectorise, which a sum of floats would not."""
     total = np.int32(0)
     for rank in range(np.uint64(start), np.uint64(stop)):
         total = np.int32(total + np.int32(counts[rank]))
@@ -188,141 +204,182 @@ def _whole_sum(counts: Any, start: int, stop: int) -> int:
 
 
 @kernel
-def _emit_front(histogram: Any, offer: Any, front: Any, out: Any, start: int) -> int:
-    """For long columns of whole counts: empties the histogram, and emits the thresholds that no earlier
-    column dominates. `front[p >> shift]` is the least n of the candidates with p in that slot or above."""
-    own_p, own_n, size, zero = histogram[0], histogram[1], offer.size, np.int64(0)
-    out_p, out_n, names = out
-    P, N = _whole_sum(own_p, zero, size), _whole_sum(own_n, zero, size)
-    covered, shift = P + N + offer.p_missing + offer.n_missing, 0
-    while (P + int(offer.p_missing)) >> shift >= _FRONT_SLOTS:
+def _emit_undominated(histogram: Any, size: int, query: Any, front: Any, out: Any, start: int) -> int:
+    """Write the thresholds that no earlier column dominates to `out` from `start` on, and return the new end.
+
+    This is for long columns of whole counts. `front[slot]` is the least n of the candidates so far whose
+    `p >> shift` is at least `slot`. A threshold is wanted if it is pure, or has fewer negatives than all
+    candidates in higher slots.
+    """
+    positives = histogram[0]
+    negatives = histogram[1]
+    out_p, out_n, keys = out
+    P = _sum_counts(positives, np.int64(0), size)
+    N = _sum_counts(negatives, np.int64(0), size)
+    n_covered = P + N + query.p_missing + query.n_missing
+    shift = 0
+    while (P + int(query.p_missing)) >> shift >= _FRONT_SLOTS:
         shift += 1
-    count, p, n = start, 0, 0
-    for low in range(0, size, _BLOCK):
-        high = min(low + _BLOCK, size)
-        next_p, next_n = p + _whole_sum(own_p, low, high), n + _whole_sum(own_n, low, high)
-        # No threshold in the block has more positives, or fewer negatives, than these.
-        below = n < max(1, front[(next_p >> shift) + 1])
-        above = N - next_n < max(1, front[((P - p) >> shift) + 1])
-        for rank in range(low, high if below or above else low):
-            p += int(own_p[rank])
-            n += int(own_n[rank])
-            for form in range(AT_MOST, ABOVE + 1):
-                side_p, side_n = (p, n) if form == AT_MOST else (P - p, N - n)
-                out_p[count], out_n[count] = side_p, side_n
-                names[count] = offer.head | (rank << _RANK_SHIFT) | form
-                count += (
-                    (own_p[rank] + own_n[rank] > 0)
-                    & (side_n < max(1, front[(side_p >> shift) + 1]))
-                    & (side_p > 0)
-                    & (side_p + side_n >= offer.min_coverage)
-                    & (side_p + side_n < covered)
-                )
-        p, n = next_p, next_n
+
+    def beats_front(p: int, n: int) -> Any:
+        return n < max(1, front[(p >> shift) + 1])
+
+    count = start
+    p_below = n_below = 0
+    for low in range(0, size, _RANKS_PER_RUN):
+        high = min(low + _RANKS_PER_RUN, size)
+        p_after_run = p_below + _sum_counts(positives, low, high)
+        n_after_run = n_below + _sum_counts(negatives, low, high)
+        # No upper or lower bound in the run has more positives, or fewer negatives, than these.
+        if beats_front(p_after_run, n_below) or beats_front(P - p_below, N - n_after_run):
+            for rank in range(low, high):
+                p_below += int(positives[rank])
+                n_below += int(negatives[rank])
+                occurs = positives[rank] + negatives[rank] > 0
+                for form in range(forms.AT_MOST, forms.ABOVE + 1):
+                    out_p[count] = p = p_below if form == forms.AT_MOST else P - p_below
+                    out_n[count] = n = n_below if form == forms.AT_MOST else N - n_below
+                    keys[count] = query.key | rank << _RANK_SHIFT | form
+                    is_candidate = (p > 0) & (p + n >= query.min_coverage) & (p + n < n_covered)
+                    count += occurs & is_candidate & beats_front(p, n)
+        p_below = p_after_run
+        n_below = n_after_run
     for rank in range(size):
-        own_p[rank] = own_n[rank] = 0
-    for i in range(start, count):
-        slot = int(out_p[i]) >> shift
-        front[slot] = min(front[slot], out_n[i])
+        positives[rank] = negatives[rank] = 0
+
+    for index in range(start, count):
+        slot = int(out_p[index]) >> shift
+        front[slot] = min(front[slot], out_n[index])
     for slot in range(_FRONT_SLOTS - 1, -1, -1):
         front[slot] = min(front[slot], front[slot + 1])
     return count
 
 
 @kernel
-def _scan_ranks(histogram: Any, size: int, tallies: Any) -> Any:
-    found = np.uint64(0)
+def _list_ranks_by_scan(histogram: Any, size: int, rank_counts: Any) -> Any:
+    """Write the ranks that occur to `rank_counts`, in order, and return their number."""
+    n_ranks = np.uint64(0)
     for rank in range(size):
-        tallies[found].rank = rank
-        found += np.uint64(histogram[0, rank] + histogram[1, rank] > 0)
-    return np.int64(found)
+        rank_counts[n_ranks].rank = rank
+        n_ranks += np.uint64(histogram[0, rank] + histogram[1, rank] > 0)
+    return np.int64(n_ranks)
 
 
 @kernel
-def _touched_ranks(cells: Any, sides: Any, size: int, touched: Any, tallies: Any) -> int:
-    """The ranks that occur, in order, from a two-level bitmap: the cost follows the rows, not `size`."""
+def _list_ranks_of_rows(codes: Any, rows_by_side: Any, size: int, bitmap: Any, rank_counts: Any) -> int:
+    """Do as `_list_ranks_by_scan` does, at a cost that follows the rows and not `size`.
+
+    `bitmap` has a bit for each rank, and from the word `summary` on a bit for each word of those. It is
+    cleared as it is read.
+    """
     summary = size // 64 + 1
-    for rows in sides:
-        for i in range(len(rows)):
-            rank = np.int64(cells[rows[i]])
-            touched[rank >> 6] |= _ONE << np.uint64(rank & 63)
-            touched[summary + (rank >> 12)] |= _ONE << np.uint64((rank >> 6) & 63)
-    found = 0
+    for rows in rows_by_side:
+        for index in range(len(rows)):
+            rank = np.int64(codes[rows[index]])
+            bitmap[rank >> 6] |= _ONE << np.uint64(rank & 63)
+            bitmap[summary + (rank >> 12)] |= _ONE << np.uint64(rank >> 6 & 63)
+    n_ranks = 0
     for group in range(size // 4096 + 1):
-        words, touched[summary + group] = touched[summary + group], 0
-        while words:
-            word = group * 64 + np.int64(trailing_zeros(words))
-            words &= words - _ONE
-            bits, touched[word] = touched[word], 0
+        used_words = bitmap[summary + group]
+        bitmap[summary + group] = 0
+        while used_words:
+            word = group * 64 + np.int64(trailing_zeros(used_words))
+            used_words &= used_words - _ONE
+            bits = bitmap[word]
+            bitmap[word] = 0
             while bits:
-                tallies[found].rank = word * 64 + np.int64(trailing_zeros(bits))
+                rank_counts[n_ranks].rank = rank = word * 64 + np.int64(trailing_zeros(bits))
                 bits &= bits - _ONE
-                found += 1
-    return found - (1 if found and tallies[found - 1].rank == size else 0)
+                n_ranks += rank < size  # the last bin is that of the missing values
+    return n_ranks
 
 
 @kernel
-def _accumulate(histogram: Any, found: int, tallies: Any) -> None:
-    """Empties the histogram into `tallies`, and closes them with one that has no rows.
+def _accumulate(histogram: Any, n_ranks: int, rank_counts: Any) -> None:
+    """Empty the histogram into the listed `rank_counts`, and close them with a record that has no rows.
 
-    Both sides are added up, since a subtraction would leave 1e-17 where fractional weights should give 0.
+    Both directions are added up, since a subtraction would leave 1e-17 where fractional weights should give 0.
     """
     p = n = 0.0
-    for i in range(np.uint64(found)):
-        tally = tallies[i]
-        rank = np.uint64(tally.rank)
-        tally.p, tally.n, tally.p_before, tally.n_before = histogram[0, rank], histogram[1, rank], p, n
-        p += tally.p
-        n += tally.n
+    for index in range(np.uint64(n_ranks)):
+        counts = rank_counts[index]
+        rank = np.uint64(counts.rank)
+        counts.p = histogram[0, rank]
+        counts.n = histogram[1, rank]
+        counts.p_before, counts.n_before = p, n
+        p += counts.p
+        n += counts.n
         histogram[0, rank] = histogram[1, rank] = 0
-    end = tallies[found]
+    end = rank_counts[n_ranks]
     end.p_before, end.n_before = p, n
     p = n = end.p = end.n = end.p_onward = end.n_onward = 0.0
-    for back in range(found):
-        tally = tallies[np.uint64(found - 1 - back)]
-        p += tally.p
-        n += tally.n
-        tally.p_onward, tally.n_onward = p, n
+    for index in range(n_ranks):
+        counts = rank_counts[np.uint64(n_ranks - 1 - index)]
+        p += counts.p
+        n += counts.n
+        counts.p_onward, counts.n_onward = p, n
 
 
 @kernel
-def _emit(tallies: Any, found: int, offer: Any, out: Any, start: int) -> Any:
-    """A threshold is dominated if a neighbour that is itself a candidate adds only positives, or drops only
-    negatives. Pure candidates always stay, because precision ties them."""
-    out_p, out_n, names = out
-    count, least, has_missing = np.uint64(start), offer.min_coverage, offer.p_missing + offer.n_missing > 0
+def _emit_all(rank_counts: Any, n_ranks: int, query: Any, out: Any, start: int) -> Any:
+    """Write one column's candidates to `out` from `start` on, and return the new end.
 
-    def put(at: Any, form: int, rank: int, p: float, n: float) -> Any:
-        out_p[at], out_n[at], names[at] = p, n, offer.head | (rank << _RANK_SHIFT) | form
-        return (p > 0) & (p + n >= least) & (offer.forms >> form & 1 > 0)
+    A threshold is dominated if a neighbour that is itself a candidate adds only positives, or drops only
+    negatives. Pure candidates always stay, because precision ties them.
+    """
+    out_p, out_n, keys = out
+    key, mask, p_missing, n_missing, min_coverage, skip_dominated = query
+    has_missing = p_missing + n_missing > 0
+    count = np.uint64(start)
 
-    # The cut above all values only drops the missing ones, which PRESENT says better.
-    cuts = found if has_missing and not offer.forms >> PRESENT & 1 else found - 1
-    for i in range(np.uint64(cuts if offer.forms & BOUNDS else 0)):
-        own, after = tallies[i], tallies[i + _ONE]
-        wider = (np.int64(i) + 1 < cuts) & (after.n == 0)
-        narrower = (own.p == 0) & (own.p_before + own.n_before >= least)
-        dominated = offer.skip_dominated & (after.n_before > 0) & (wider | narrower)
-        count += np.uint64(put(count, AT_MOST, own.rank, after.p_before, after.n_before) & ~dominated)
-        beyond = tallies[min(i + _ONE + _ONE, np.uint64(found))]
-        wider = (i > 0) & (own.n == 0)
-        narrower = (after.p == 0) & (beyond.p_onward + beyond.n_onward >= least)
-        dominated = offer.skip_dominated & (after.n_onward > 0) & (wider | narrower)
-        count += np.uint64(put(count, ABOVE, own.rank, after.p_onward, after.n_onward) & ~dominated)
-    for form in range(EQUAL, PRESENT + 1 if has_missing else UNEQUAL + 1 if found > 1 else 0):
-        if not offer.forms >> form & 1:
+    def write(position: Any, form: int, rank: int, p: float, n: float) -> Any:
+        """Write a test, and return whether it is a candidate."""
+        out_p[position] = p
+        out_n[position] = n
+        keys[position] = key | rank << _RANK_SHIFT | form
+        return (p > 0) & (p + n >= min_coverage) & (mask >> form & 1 > 0)
+
+    if mask & forms.BOUNDS:
+        # The cut above all values only drops the missing ones, which PRESENT says better.
+        n_cuts = n_ranks if has_missing and not mask >> forms.PRESENT & 1 else n_ranks - 1
+        for index in range(np.uint64(n_cuts)):
+            this = rank_counts[index]
+            after = rank_counts[index + _ONE]
+            beyond = rank_counts[min(index + _ONE + _ONE, np.uint64(n_ranks))]
+
+            wider_wins = (np.int64(index) + 1 < n_cuts) & (after.n == 0)
+            narrower_wins = (this.p == 0) & (this.p_before + this.n_before >= min_coverage)
+            skip = skip_dominated & (after.n_before > 0) & (wider_wins | narrower_wins)
+            count += np.uint64(write(count, forms.AT_MOST, this.rank, after.p_before, after.n_before) & ~skip)
+
+            wider_wins = (index > 0) & (this.n == 0)
+            narrower_wins = (after.p == 0) & (beyond.p_onward + beyond.n_onward >= min_coverage)
+            skip = skip_dominated & (after.n_onward > 0) & (wider_wins | narrower_wins)
+            count += np.uint64(write(count, forms.ABOVE, this.rank, after.p_onward, after.n_onward) & ~skip)
+
+    for form in range(forms.EQUAL, forms.PRESENT + 1):
+        if not mask >> form & 1:
             continue
-        for i in range(np.uint64(found if form <= UNEQUAL else found - 1 if form < MISSING else 1)):
-            own, after = tallies[i], tallies[i + _ONE]
-            if form == EQUAL:
-                p, n = own.p, own.n
-            elif form == UNEQUAL:
-                p, n = own.p_before + after.p_onward, own.n_before + after.n_onward
-            elif form == AT_MOST_OR_MISSING:
-                p, n = after.p_before + offer.p_missing, after.n_before + offer.n_missing
-            elif form == ABOVE_OR_MISSING:
-                p, n = after.p_onward + offer.p_missing, after.n_onward + offer.n_missing
+        if form <= forms.UNEQUAL:
+            n_tests = n_ranks if has_missing or n_ranks > 1 else 0
+        elif has_missing:
+            n_tests = n_ranks - 1 if form < forms.MISSING else 1
+        else:
+            break
+        for index in range(np.uint64(n_tests)):
+            this = rank_counts[index]
+            after = rank_counts[index + _ONE]
+            if form == forms.EQUAL:
+                p, n = this.p, this.n
+            elif form == forms.UNEQUAL:
+                p, n = this.p_before + after.p_onward, this.n_before + after.n_onward
+            elif form == forms.AT_MOST_OR_MISSING:
+                p, n = after.p_before + p_missing, after.n_before + n_missing
+            elif form == forms.ABOVE_OR_MISSING:
+                p, n = after.p_onward + p_missing, after.n_onward + n_missing
+            elif form == forms.MISSING:
+                p, n = p_missing, n_missing
             else:
-                p, n = (offer.p_missing, offer.n_missing) if form == MISSING else (own.p_onward, own.n_onward)
-            count += np.uint64(put(count, form, own.rank, p, n))
+                p, n = this.p_onward, this.n_onward
+            count += np.uint64(write(count, form, this.rank, p, n))
     return np.int64(count)

@@ -1,10 +1,10 @@
-"""Grows many rules side by side: each step is a few kernel calls for all of them."""
+"""Grows many rules side by side. Each step is a few kernel calls for all of them."""
 
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import zip_longest
+from functools import cache, partial
+from itertools import chain, product, zip_longest
 from typing import Any, NamedTuple
 
 import attrs
@@ -13,37 +13,44 @@ import numpy as np
 from rulewright.conditions import Condition, without_redundant
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, OneOf
+from rulewright.data import Table
 from rulewright.models.rules import Body
 from rulewright.pipeline.constraints import Constraints
 from rulewright.search import Examples, Objective, Refiner
 from rulewright_engine.bits import Bits, packed
 from rulewright_engine.counting import forms, value_sets
 from rulewright_engine.counting.encoding import Catalogue
+from rulewright_engine.counting.settings import SETTINGS
 from rulewright_engine.growing import kernels
-from rulewright_engine.growing.columns import MAX_BINS, encode_refiners
+from rulewright_engine.growing.columns import encode_refiners
 from rulewright_engine.growing.layout import Layout
 
-# Histograms are filled this many bins at a time.
-_BINS_A_CALL = 1 << 20
-# Of over so many columns, only a rule's first new condition is sought in all. A shortlist has up to twice so many.
-_MANY_COLUMNS, _SHORTLIST = 256, 32
-# A table of few rows, whose columns would have more bins in all than this, gets a bin for so many rows.
-_AMPLE_BINS, _ROWS_A_BIN = 1 << 15, 8
-_NO_WEIGHTS = np.empty(0)
-# In a rule's complexity, a condition is worth this many nats of choice among sets, and `or missing` this part.
-_NATS_A_CONDITION, _OR_MISSING = 4.0, 0.25
-# Seeds are bounds at these quantiles, and the most common categories that have this share of the rows.
-_SEED_BOUNDS = (forms.AT_MOST, 0.5), (forms.ABOVE, 0.5), (forms.AT_MOST, 0.2), (forms.ABOVE, 0.8)
-_SEED_CATEGORIES, _SEED_SHARE = 6, 0.08
+# The histograms that are filled in one call have about this many bins in all, which bounds their memory.
+_BINS_PER_CALL = 1 << 20
+# This floor on the ridge keeps the score of a rule without curvature finite.
+_MIN_RIDGE = 1e-12
 
 
 @attrs.frozen(kw_only=True)
 class Growth:
-    """A rule adds the condition that maximises sign * G / (H + ridge) ** exponent, while that rises.
+    """Says which candidate rules to grow for an `Objective`.
 
-    G and H are its sums of gains and curvatures. One rule is grown for each sign, each exponent (from 0, which
-    favours wide rules, to 1), and each of the `starts` best columns for its first new condition.
-    With `tidy`, a condition is dropped once it excludes no row that the later ones do not.
+    A rule adds the condition that maximises `sign * G / (H + ridge) ** exponent`, for as long as that rises.
+    G and H are the sums of the gains and of the curvatures over its rows. One rule is grown for each sign, each
+    exponent and each start, and every rule on the way is a candidate.
+
+    Parameters
+    ----------
+    max_conditions : int, default=3
+        The greatest length of a rule.
+    signs : sequence of int, default=(1, -1)
+        With 1 a rule seeks rows that have high gains, and with -1 rows that have low gains.
+    exponents : sequence of float, default=(0.35, 0.5, 0.7)
+        Each is from 0, which favours wide rules, to 1, which favours pure ones.
+    starts : int, default=3
+        A rule's first new condition is tried on this many of the best columns.
+    tidy : bool, default=True
+        Whether to drop a condition once the later ones exclude all the rows that it excludes.
     """
 
     max_conditions: int = 3
@@ -54,80 +61,96 @@ class Growth:
 
 
 class Grown(NamedTuple):
+    """A candidate rule: its conditions, and the sign for which it was grown."""
+
     conditions: Body
     sign: int
-    grower: "Grower"
-
-    @property
-    def bits(self) -> Bits:
-        """Its rows, in all of the data."""
-        return self.grower.bits(self.conditions)
-
-    @property
-    def complexity(self) -> float:
-        return self.grower.complexity(self.conditions)
 
 
 class _Node:
-    """A body on the way. `key` ignores the order of its conditions. `place` finds its parent's histogram."""
+    """A rule's body during the search.
 
-    __slots__ = ("bits", "body", "children", "key", "place")
+    `key` ignores the order of its conditions. `parent` is the index of its parent among the kept histograms,
+    or -1. `children` holds the longer bodies made so far, by their new condition.
+    """
 
-    def __init__(self, body: Body, bits: Bits, place: int = -1) -> None:
-        self.body, self.bits, self.key, self.place = body, bits, frozenset(body), place
+    def __init__(self, body: Body, bits: Bits, parent: int = -1) -> None:
+        self.body = body
+        self.bits = bits
+        self.key = frozenset(body)
+        self.parent = parent
         self.children: dict[Condition, _Node] = {}
 
 
-#: A body, and the sign and exponent by which it grows.
+#: A body, and the sign and the exponent by which it grows.
 _Path = tuple[_Node, int, float]
 
 
 class Grower:
-    """Encodes the examples once. Under `constraints`, a rule of sign 1 may raise the prediction, and of -1 lower it."""
+    """Encodes a training set once, and then grows candidate rules for any objective on it.
+
+    Parameters
+    ----------
+    examples : Examples
+        The training set.
+    refiners : sequence of Refiner
+        They offer the conditions.
+    constraints : Constraints, optional
+        A rule of sign 1 uses only conditions that may raise the prediction, and one of sign -1 only those
+        that may lower it.
+    out_of_time : callable, optional
+        Once `out_of_time()` is true, rules get only one more condition than their prefix has.
+
+    Attributes
+    ----------
+    encoding : Encoding
+        The refiners' columns, in few bins.
+    """
 
     def __init__(
         self,
         examples: Examples,
         refiners: Sequence[Refiner],
         constraints: Constraints | None = None,
-        max_bins: int = 64,
         out_of_time: Callable[[], bool] = lambda: False,
     ) -> None:
+        self.examples = examples
+        self.constraints = constraints = Constraints() if constraints is None else constraints
         self._out_of_time = out_of_time
-        max_bins = min(
-            max_bins, max(_AMPLE_BINS // len(examples.table.attributes), len(examples) // _ROWS_A_BIN, 8)
+        affordable_bins = max(
+            SETTINGS.ample_bins // len(examples.table.attributes),
+            len(examples) // SETTINGS.rows_per_bin,
+            SETTINGS.min_bins,
         )
-        self.examples, self.constraints = examples, Constraints() if constraints is None else constraints
-        self.encoding, has_rare = encode_refiners(examples, self.constraints.refiners(refiners), max_bins)
-        self._catalogue = Catalogue(self.encoding, short_thresholds=True)
-        by_sign = [
-            self.encoding.only(self.constraints.allows(s)) if self.constraints.trends else self.encoding
-            for s in (1, -1)
+        encoding, has_rare = encode_refiners(
+            examples, constraints.refiners(refiners), min(SETTINGS.max_bins, affordable_bins)
+        )
+        self.encoding = encoding
+        self._catalogue = Catalogue(encoding, short_thresholds=True)
+        masks = [
+            encoding.only(constraints.allows(sign)).forms if constraints.trends else encoding.forms
+            for sign in (1, -1)
         ]
-        self._laid_out = partial(Layout.of, self.encoding, has_rare, np.array([own.forms for own in by_sign]))
-        self._layout = self._laid_out(slice(None))
-        #: How often each column has given a rule its best next condition.
+        self._lay_out = partial(Layout, encoding, has_rare, np.array(masks))
+        self._layout = self._lay_out(slice(None))
+        #: How often each column has given a rule its next condition.
         self._wins: Counter[int] = Counter()
-        self._everything = packed(np.ones(len(examples), dtype=bool))
-        self._bits: dict[Condition, Bits] = {}
-        self._complexities: dict[Condition, float] = {}
+        self._all_rows = packed(np.ones(len(examples), bool))
+        self._bits_of = cache(partial(_bits_of, self._catalogue, examples.table))
+        self._complexity_of = cache(partial(_complexity_of, examples.table))
 
     def bits(self, conditions: Iterable[Condition]) -> Bits:
-        """The rows that pass all of these conditions, which need not come from a refiner."""
-        bits = self._everything
-        for condition in conditions:
-            if (own := self._bits.get(condition)) is None:
-                own = self._bits[condition] = packed(self._covers(condition))
-            bits = own if bits is self._everything else bits & own
+        """Find the rows that satisfy all these conditions, which may be any. Do not change the result."""
+        bits = self._all_rows
+        for passing in map(self._bits_of, conditions):
+            bits = passing if bits is self._all_rows else bits & passing
         return bits
 
     def complexity(self, conditions: Iterable[Condition]) -> float:
-        """The number of conditions, and more for sets of values."""
+        """Count these conditions. A set of values or `or missing` counts as more than one."""
         total = 0.0
-        for condition in conditions:
-            if (own := self._complexities.get(condition)) is None:
-                own = self._complexities[condition] = self._complexity(condition)
-            total += own
+        for condition in conditions:  # `sum` rounds differently from Python 3.12 on
+            total += self._complexity_of(condition)
         return total
 
     def grow(
@@ -137,178 +160,223 @@ class Grower:
         within: Bits | None = None,
         prefixes: Iterable[Body] = ((),),
     ) -> list[Grown]:
-        """Every rule on the way from `prefixes`, once for each sign. Only rows `within`, with a curvature, count."""
-        search = _Search(self, objective, self._everything if within is None else within, growth.tidy)
+        """Grow candidate rules.
+
+        Parameters
+        ----------
+        objective : Objective
+            What a rule gains on each row. Rows without curvature do not count.
+        growth : Growth
+            Which rules to grow.
+        within : ndarray of uint64, optional
+            The rows that count, as bits. By default all do.
+        prefixes : iterable of tuple of Condition, optional
+            The bodies to grow from. By default rules grow from the empty body.
+
+        Returns
+        -------
+        list of Grown
+            Every rule on the way, once for each sign, with those of earlier steps first.
+        """
+        extender = _Extender(self, objective, self._all_rows if within is None else within, growth.tidy)
+        roots = [_Node(tuple(prefix), self.bits(prefix)) for prefix in prefixes]
         paths: list[_Path] = [
             (node, sign, exponent)
-            for node in (_Node(tuple(prefix), self.bits(prefix)) for prefix in prefixes)
-            for sign in growth.signs
+            for node, sign in product(roots, growth.signs)
             if not self.constraints.trends or all(map(self.constraints.allows(sign), node.body))
             for exponent in growth.exponents
         ]
-        found: dict[tuple[frozenset[Condition], int], Grown] = {}
-        seen: set[tuple[frozenset[Condition], int, float]] = set()
+        rules: dict[object, Grown] = {}
+        visited = set()
         # A step may only tighten a condition, so there are more steps than conditions.
         for step in range(2 * growth.max_conditions):
-            if step and self._out_of_time():
-                break
-            growing: dict[_Node, list[_Path]] = {}
+            paths_by_node: dict[_Node, list[_Path]] = {}
             for node, sign, exponent in paths:
-                if len(node.body) < growth.max_conditions and (node.key, sign, exponent) not in seen:
-                    seen.add((node.key, sign, exponent))
-                    growing.setdefault(node, []).append((node, sign, exponent))
-            if not (paths := search.extended(list(growing.values()), 1 if step else growth.starts)):
+                if len(node.body) < growth.max_conditions and (node.key, sign, exponent) not in visited:
+                    visited.add((node.key, sign, exponent))
+                    paths_by_node.setdefault(node, []).append((node, sign, exponent))
+            if not paths_by_node or (step and self._out_of_time()):
                 break
+            paths = extender.extend(list(paths_by_node.values()), 1 if step else growth.starts)
             for node, sign, _ in paths:
-                if (node.key, sign) not in found:
-                    found[node.key, sign] = Grown(node.body, sign, self)
-        return list(found.values())
+                if (node.key, sign) not in rules:
+                    rules[node.key, sign] = Grown(node.body, sign)
+        return list(rules.values())
 
     def seeds(self) -> Iterator[Body]:
-        """Wide conditions, chosen without the target. As prefixes, they find attributes that tell only together.
+        """Yield bodies of one wide condition, which are chosen without the target.
 
-        Each column's best seed comes first, then each one's second, and so on.
+        As prefixes, they find attributes that tell something only together. Each column's best seed comes
+        first, then each column's second, and so on.
         """
-        by_column = []
+        later_seeds = []
         for column in range(len(self.encoding.sizes)):
-            by_column.append(self._seeds_of(column))
-            yield from ((own,) for own in by_column[-1][:1])
-        yield from ((own,) for turn in list(zip_longest(*by_column))[1:] for own in turn if own is not None)
+            seeds = self._seeds_of(column)
+            later_seeds.append(seeds[1:])
+            yield from seeds[:1]
+        yield from filter(None, chain(*zip_longest(*later_seeds)))
 
-    def _seeds_of(self, column: int) -> list[Condition]:
-        encoding, span = self.encoding, self._layout.cells.spans[column]
-        shares = np.bincount(encoding.codes[column], minlength=encoding.sizes[column] + 1) / len(
-            self.examples
-        )
-        offered, tests = forms.forms_in(encoding.forms.item(column)), []
-        if forms.ABOVE in offered:
-            below = np.cumsum(shares[:-1])
-            for form, share in _SEED_BOUNDS:
-                rank = int(np.abs(below - share * below[-1]).argmin()) if len(below) else 0
-                tests += [(form, rank)] * (rank < len(below) - 1)
+    def _seeds_of(self, column: int) -> list[Body]:
+        """List one column's seeds: bounds at some quantiles or its common categories, and being missing."""
+        counts = np.bincount(self.encoding.codes[column], minlength=self.encoding.sizes[column] + 1)
+        shares = counts / len(self.examples)
+        offered = forms.forms_in(self.encoding.forms.item(column))
+        tests = []
+        if forms.ABOVE in offered and len(shares) > 1:
+            cumulative = np.cumsum(shares[:-1])
+            for share in SETTINGS.seed_quantiles:
+                for form, quantile in (forms.AT_MOST, share), (forms.ABOVE, 1 - share):
+                    rank = int(np.abs(cumulative - quantile * cumulative[-1]).argmin())
+                    if rank < len(cumulative) - 1:
+                        tests.append((form, rank))
         elif forms.EQUAL in offered:
-            common = np.argsort(-shares[:-1], kind="stable")[:_SEED_CATEGORIES].tolist()
-            first = span["nameable"] - span["start"]
-            tests += [(forms.EQUAL, rank) for rank in common if rank >= first and shares[rank] >= _SEED_SHARE]
-        tests += [(forms.MISSING, 0)] * int(forms.MISSING in offered and shares[-1] >= _SEED_SHARE)
-        conditions = (self._catalogue.condition(column, *test) for test in dict.fromkeys(tests))
-        return [own for own in conditions if not np.array_equal(self.bits([own]), self._everything)]
-
-    def _covers(self, condition: Condition) -> Any:
-        if (test := self._catalogue.tests.get(condition)) is None:
-            return condition.covers(self.examples.table)
-        codes, edges = self.encoding.codes[test.item(0)], test[2:]
-        if len(edges) == 2:
-            return (codes >= edges.item(0)) & (codes <= edges.item(1) - 1)
-        return (np.searchsorted(edges, np.arange(MAX_BINS + 1), side="right") % 2 == 1).take(codes)
-
-    def _complexity(self, condition: Condition) -> float:
-        tree = condition.expression()
-        if isinstance(tree, OneOf) and len(tree.values) > 1 and condition.trend(tree.name) is None:
-            count = max(len(self.examples.table.attribute(tree.name).values or ()), len(tree.values) + 1)
-            return 1 + math.log(math.comb(count, len(tree.values)) / count) / _NATS_A_CONDITION
-        return 1 + _OR_MISSING * isinstance(tree, Either)
+            start, nameable, _ = self._layout.spans.item(column)
+            for rank in np.argsort(-shares[:-1], kind="stable")[: SETTINGS.seed_categories].tolist():
+                if start + rank >= nameable and shares[rank] >= SETTINGS.min_seed_share:
+                    tests.append((forms.EQUAL, rank))
+        if forms.MISSING in offered and shares[-1] >= SETTINGS.min_seed_share:
+            tests.append((forms.MISSING, 0))
+        seeds = [(self._catalogue.condition(column, *test),) for test in dict.fromkeys(tests)]
+        return [seed for seed in seeds if not np.array_equal(self.bits(seed), self._all_rows)]
 
 
-class _Summed(NamedTuple):
-    """For some bodies: the rows that count, their sums by bin, and their sums in all."""
+def _bits_of(catalogue: Catalogue, table: Table, condition: Condition) -> Bits:
+    """Find the rows that satisfy a condition. For one run of bins, the codes say so faster than the table."""
+    match catalogue.tests.get(condition, np.empty(0)).tolist():
+        case [column, _, low, high]:
+            codes = catalogue.encoding.codes[column]
+            return packed((codes >= low) & (codes < high))
+    return packed(condition.covers(table))
 
-    bits: Bits
-    histograms: Any
-    totals: Any
+
+def _complexity_of(table: Table, condition: Condition) -> float:
+    expression = condition.expression()
+    if isinstance(expression, Either):
+        return 1 + SETTINGS.or_missing_complexity
+    # A set that follows the order of its categories is a threshold, and has a trend.
+    if not isinstance(expression, OneOf) or condition.trend(expression.name) is not None:
+        return 1
+    n_named = len(expression.values)
+    n_categories = max(len(table.attribute(expression.name).values or ()), n_named + 1)
+    return 1 + math.log(math.comb(n_categories, n_named) / n_categories) / SETTINGS.nats_per_condition
 
 
-class _Search:
-    """One call of `grow`."""
+class _Extender:
+    """Makes the steps of one call of `Grower.grow`, and holds what one step leaves for the next."""
 
     def __init__(self, grower: Grower, objective: Objective, within: Bits, tidy: bool) -> None:
-        self._grower, self._within, self._tidy = grower, within.copy(), tidy
-        self._last: _Summed | None = None
+        self._grower = grower
+        self._within = within.copy()
+        self._tidy = tidy
         self._layout = grower._layout
-        #: For each column that a step on very many found good, its best place among any rule's choices.
-        self._places: dict[int, int] = {}
-        self._rows = np.empty(len(objective.gains), value_sets.SUMS)
-        weights = _NO_WEIGHTS if objective.weights is None else objective.weights
+        #: The rows and the histograms of the last step's first batch of rules.
+        self._parents: tuple[Bits, Any] | None = None
+        #: After a step on very many columns: the best position of each among any rule's choices.
+        self._positions: dict[int, int] = {}
+
+        weights = () if objective.weights is None else objective.weights
         by_row = (
-            np.require(own, np.float64, ["C", "W"])
-            for own in (objective.gains, objective.curvatures, weights)
+            np.require(values, np.float64, "CW")
+            for values in (objective.gains, objective.curvatures, weights)
         )
-        mean, size, weight, self._noise = kernels.gather_rows(*by_row, self._within, self._rows)
-        least = float(max(objective.min_support * (1 - 1e-9), weight * 1e-10))
-        mean, shrink, most = (mean, 1 / size, weight - least) if objective.centred else (0.0, 0.0, np.inf)
-        ridge = max(float(objective.ridge), 1e-12)
-        self._scale = tuple(kernels.Scale(mean, shrink, ridge, least, most, set_cost=self._noise))
+        self._row_sums = np.empty(len(objective.gains), value_sets.SUMS)
+        mean, curvature, weight, noise = kernels.gather_rows(*by_row, self._within, self._row_sums)
+        self._noise = noise
+        min_weight = max(objective.min_support * (1 - kernels.TOLERANCE), weight * kernels.RESIDUE)
+        ridge = max(float(objective.ridge), _MIN_RIDGE)
+        if objective.centred:  # the rows outside a rule need support too
+            self._scoring = mean, 1 / curvature, ridge, min_weight, weight - min_weight, noise
+        else:
+            self._scoring = 0.0, 0.0, ridge, min_weight, np.inf, noise
 
-    def extended(self, groups: list[list[_Path]], width: int) -> list[_Path]:
-        """Each path with its best condition on each of the `width` best columns, if that scores higher.
+    def extend(self, groups: list[list[_Path]], width: int) -> list[_Path]:
+        """Extend each path by its best condition on each of its `width` best columns, if that scores higher.
 
-        The paths of a group have the same body, and share a histogram.
+        The paths of a group have the same body, and so share a histogram.
         """
-        if not groups or not self._layout.n_bins:
+        if not self._layout.n_bins:
             return []
-        if self._places:
-            self._shorten()
-        count = max(1, _BINS_A_CALL // self._layout.n_bins)
-        parents, found = self._last, list[_Path]()
-        for start in reversed(range(0, len(groups), count)):
-            found[:0] = self._extend(groups[start : start + count], width, parents, keep=not start)
-        return found
+        if self._positions:
+            self._switch_to_shortlist()
+        batch_size = max(1, _BINS_PER_CALL // self._layout.n_bins)
+        extended: list[_Path] = []
+        # The first batch comes last, because its histograms are the ones to keep.
+        for start in reversed(range(0, len(groups), batch_size)):
+            batch = groups[start : start + batch_size]
+            bits, histograms = self._sum_rows([paths[0][0] for paths in batch])
+            extended[:0] = self._extend_batch(batch, histograms, width, is_kept=start == 0)
+        self._parents = bits, histograms
+        return extended
 
-    def _shorten(self) -> None:
-        """Goes on with the columns that tell most now, and those that have served other rules."""
-        best = sorted(self._places, key=self._places.__getitem__)[:_SHORTLIST]
-        proven = [column for column, _ in self._grower._wins.most_common(_SHORTLIST)]
-        self._layout, self._last, self._places = self._grower._laid_out(np.union1d(best, proven)), None, {}
+    def _switch_to_shortlist(self) -> None:
+        """Go on with only the columns that told most in the last step, and those that served earlier rules."""
+        best = sorted(self._positions, key=self._positions.__getitem__)[: SETTINGS.shortlist_size]
+        proven = [column for column, _ in self._grower._wins.most_common(SETTINGS.shortlist_size)]
+        self._layout = self._grower._lay_out(np.union1d(best, proven))
+        self._parents = None
+        self._positions = {}
 
-    def _summed(self, nodes: list[_Node], parents: _Summed | None) -> _Summed:
-        """A body that keeps most of its parent's rows is summed from those that it loses."""
+    def _sum_rows(self, nodes: list[_Node]) -> tuple[Bits, Any]:
+        """Return the rows that count for each body, and its histogram.
+
+        A body that keeps most of its parent's rows is summed from those that it loses.
+        """
         bits = np.array([node.bits for node in nodes]) & self._within
-        histograms = np.zeros((len(nodes), self._layout.n_bins), value_sets.SUMS)
-        totals, counted = np.zeros((len(nodes), 1), value_sets.SUMS), bits.copy()
-        places = np.array([node.place for node in nodes])
-        if parents:
-            kernels.choose_fewer_rows(counted, places, parents.bits)
-        kernels.fill_histograms(tuple(self._layout.cells), self._rows, counted, histograms, totals[:, 0])
-        if parents:
-            kernels.subtract_from_parents(histograms, places, parents.histograms, parents.totals)
-            kernels.subtract_from_parents(totals, places, parents.totals, parents.totals)
-        return _Summed(bits, histograms, totals)
+        histograms = np.zeros((len(nodes), self._layout.n_bins + 1), value_sets.SUMS)
+        if self._parents is None:
+            kernels.fill_histograms(self._layout.cells, self._row_sums, bits, histograms)
+        else:
+            parent_bits, parent_histograms = self._parents
+            parents = np.array([node.parent for node in nodes])
+            summed_bits = bits.copy()
+            kernels.choose_fewer_rows(summed_bits, parents, parent_bits)
+            kernels.fill_histograms(self._layout.cells, self._row_sums, summed_bits, histograms)
+            kernels.subtract_from_parents(histograms, parents, parent_histograms)
+        return bits, histograms
 
-    def _extend(
-        self, groups: list[list[_Path]], width: int, parents: _Summed | None, keep: bool
+    def _extend_batch(
+        self, groups: list[list[_Path]], histograms: Any, width: int, is_kept: bool
     ) -> Iterator[_Path]:
-        grower, summed = self._grower, self._summed([group[0][0] for group in groups], parents)
-        histograms, totals, layout = summed.histograms, summed.totals[:, 0], self._layout
-        self._last = summed if keep else None
-        splits = value_sets.split_categories(histograms, layout.set_spans, self._noise * layout.has_sets)
-        paths = [(at, *path) for at, group in enumerate(groups) for path in group]
-        aims = np.array([(at, sign, power, len(node.body)) for at, node, sign, power in paths], np.float64)
-        is_wide = len(layout.columns) > _MANY_COLUMNS
-        leaders = np.zeros((len(aims), max(width, is_wide * _SHORTLIST)), kernels.LEADER)
-        sums, allowed = (histograms, totals, splits.offers), (layout.cells.spans, layout.masks)
-        kernels.best_tests(sums, allowed, aims, self._scale, leaders)
-        for (at, node, sign, exponent), own in zip(paths, leaders.tolist(), strict=True):
-            for place, (index, form, rank, _, _, _) in enumerate(own):
+        """Do as `extend` does, for groups whose histograms are at hand, and are kept for the next step or not."""
+        layout = self._layout
+        noise = self._noise if layout.has_sets else 0
+        splits = value_sets.CategorySplits(histograms, layout.spans, layout.forms, noise)
+        paths = [(rule, *path) for rule, group in enumerate(groups) for path in group]
+        aims = np.array(
+            [(rule, sign, exponent, len(node.body)) for rule, node, sign, exponent in paths], float
+        )
+        is_wide = len(layout.columns) > SETTINGS.many_columns
+        n_leaders = max(width, SETTINGS.shortlist_size) if is_wide else width
+        leaders = np.zeros((len(paths), n_leaders + 1), kernels.SCORED_TEST)
+        kernels.find_best_tests(
+            histograms, splits.sides, layout.spans, layout.masks, aims, self._scoring, leaders
+        )
+
+        for (rule, node, sign, exponent), tests in zip(paths, leaders[:, :-1].tolist(), strict=True):
+            for position, (index, form, rank, *_) in enumerate(tests):
                 if index < 0:
                     break
                 column = layout.columns.item(index)
                 if is_wide:
-                    self._places[column] = min(place, self._places.get(column, place))
-                if place < width:
-                    grower._wins[column] += 1
-                    ranks = splits.ranks(at, index, rank) if form >= forms.IN else rank
-                    condition = grower._catalogue.condition(column, form, ranks)
-                    yield self._with(node, condition, at if keep else -1), sign, exponent
+                    self._positions[column] = min(position, self._positions.get(column, position))
+                if position < width:
+                    self._grower._wins[column] += 1
+                    ranks = splits.ranks(rule, index, rank) if form >= forms.IN else rank
+                    condition = self._grower._catalogue.condition(column, form, ranks)
+                    yield self._child(node, condition, rule if is_kept else -1), sign, exponent
 
-    def _with(self, node: _Node, condition: Condition, place: int) -> _Node:
-        """The longer body, less the conditions that now exclude no row of their own."""
-        if (child := node.children.get(condition)) is None:
-            longer, bits = (*node.body, condition), node.bits & self._grower.bits((condition,))
-            if len(set(map(tested_names, longer))) < len(longer):
-                longer = without_redundant(longer)
-            for earlier in longer[:-1] if self._tidy else ():
-                shorter = tuple(other for other in longer if other is not earlier)
-                if self._grower.bits(shorter).tobytes() == bits.tobytes():
-                    longer = shorter
-            child = node.children[condition] = _Node(longer, bits, place)
+    def _child(self, node: _Node, condition: Condition, parent: int) -> _Node:
+        """Add a condition to a body, and drop the earlier conditions that it makes needless."""
+        child = node.children.get(condition)
+        if child is None:
+            body = (*node.body, condition)
+            bits = node.bits & self._grower._bits_of(condition)
+            if len(set(map(tested_names, body))) < len(body):
+                body = without_redundant(body)
+            if self._tidy:
+                for earlier in body[:-1]:
+                    shorter = tuple(other for other in body if other is not earlier)
+                    if self._grower.bits(shorter).tobytes() == bits.tobytes():
+                        body = shorter
+            child = node.children[condition] = _Node(body, bits, parent)
         return child

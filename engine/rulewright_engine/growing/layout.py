@@ -1,6 +1,4 @@
-"""Some columns of an encoding, laid out for the grower's kernels."""
-
-from typing import Any, NamedTuple, Self
+"""Lays out some columns of an encoding for the grower's kernels."""
 
 import numpy as np
 
@@ -9,45 +7,60 @@ from rulewright_engine.counting import forms, value_sets
 from rulewright_engine.counting.encoding import Encoding
 from rulewright_engine.growing import kernels
 
-# Histograms are filled in blocks of columns that have about so many bins.
-_BINS_A_BLOCK = 1 << 11
+# Histograms are filled in blocks of columns that have about this many bins, which fit in the cache.
+_BINS_PER_BLOCK = 2048
 
 
-class Layout(NamedTuple):
-    """`columns` are their places in the encoding. `masks` are the forms that a rule of sign 1, and of -1, may use.
+class Layout:
+    """Some encoded columns, stored row by row as a sparse matrix of their bins.
 
-    In `set_spans`, a column that offers no sets has no bin that a set could name.
+    Parameters
+    ----------
+    encoding : Encoding
+        All columns.
+    has_rare : ndarray of shape (n_all_columns,)
+        1 for a column whose first bin pools its rare categories, and otherwise 0.
+    masks : ndarray of shape (2, n_all_columns)
+        The forms of test that a rule of sign 1 may use on each column, and those for sign -1.
+    chosen : ndarray or slice
+        The columns to lay out.
+
+    Attributes
+    ----------
+    columns : ndarray of shape (n_columns,)
+        The indices of the chosen columns in the encoding.
+    forms, masks : ndarray
+        The encoding's `forms`, and `masks`, for the chosen columns.
+    has_sets : bool
+        Whether any of them offers sets of categories.
+    spans : ndarray of shape (n_columns,)
+        Where each column's bins lie in a histogram.
+    n_bins : int
+        The number of bins of all these columns.
+    cells : tuple of ndarray
+        `spans`, `modal_bins`, `blocks`, `row_starts` and `cell_bins`. Block b has the columns from `blocks[b]` up
+        to `blocks[b + 1]`. Its bins in row r are `cell_bins[row_starts[b, r] : row_starts[b, r + 1]]`, counted
+        from the block's first bin. Each column's most common bin, `modal_bins[column]`, is left out.
     """
 
-    columns: Integers
-    cells: kernels.Cells
-    masks: Integers
-    set_spans: Any
-    has_sets: bool
-    n_bins: int
+    def __init__(
+        self, encoding: Encoding, has_rare: Integers, masks: Integers, chosen: Integers | slice
+    ) -> None:
+        sizes = encoding.sizes[chosen]
+        codes = encoding.codes[chosen]
+        self.columns = np.arange(len(encoding.sizes))[chosen]
+        self.forms = encoding.forms[chosen]
+        self.masks = np.ascontiguousarray(masks[:, chosen])
+        self.has_sets = np.any(self.forms & forms.SETS)
+        self.spans = value_sets.spans_of(sizes, has_rare[chosen])
+        self.n_bins = int(np.sum(sizes + 1))
 
-    @classmethod
-    def of(cls, encoding: Encoding, has_rare: Integers, masks: Integers, chosen: Integers | slice) -> Self:
-        sizes, no_sets = encoding.sizes[chosen], encoding.forms[chosen] & forms.SETS == 0
-        spans = value_sets.spans_of(sizes, has_rare[chosen])
-        set_spans = spans.copy()
-        set_spans["nameable"][no_sets] = spans["missing"][no_sets]
-        return cls(
-            np.arange(len(encoding.sizes))[chosen],
-            _cells_of(encoding.codes[chosen], spans),
-            np.ascontiguousarray(masks[:, chosen]),
-            set_spans,
-            not no_sets.all(),
-            int((sizes + 1).sum()),
-        )
-
-
-def _cells_of(codes: Any, spans: Any) -> kernels.Cells:
-    counts = [np.bincount(column) for column in codes]
-    usual = spans["start"] + np.array([own.argmax() for own in counts], dtype=np.int64)
-    room = codes.size - sum(int(own.max()) for own in counts) + 1
-    blocks = np.append(np.unique(spans["start"] // _BINS_A_BLOCK, return_index=True)[1], len(spans))
-    starts = np.empty((len(blocks) - 1, codes.shape[1] + 1), np.uint64)
-    cells = kernels.Cells(blocks, starts, np.empty(room, np.uint16), usual, spans)
-    kernels.list_cells(codes, tuple(cells))
-    return cells
+        starts = self.spans["start"]
+        bin_counts = [np.bincount(column) for column in codes]
+        modal_bins = starts + np.fromiter(map(np.argmax, bin_counts), np.int64)
+        n_cells = codes.size - sum(counts.max() for counts in bin_counts)
+        _, first_columns = np.unique(starts // _BINS_PER_BLOCK, return_index=True)
+        blocks = np.append(first_columns, len(sizes))
+        row_starts = np.empty((len(first_columns), codes.shape[1] + 1), np.uint64)
+        self.cells = self.spans, modal_bins, blocks, row_starts, np.empty(n_cells + 1, np.uint16)
+        kernels.list_cells(codes, self.cells)
