@@ -10,16 +10,28 @@ import numpy as np
 from rulewright.data import Floats, Mask
 from rulewright.errors import RowError
 
+#: How a mean becomes a score: as it is, as its log, as its log-odds, or as the log of each class's share.
 LinkName = Literal["identity", "log", "logit", "softmax"]
 
+# Scores are clipped to this size before `exp`, which keeps the means finite.
 _MAX_EXPONENT = 50.0
+# To keep scores finite, a probability stays this far from 0 and 1, and a rate above this share of the highest.
+_MIN_PROBABILITY = 1e-9
+_MIN_RATE_SHARE = 1e-12
 
 
 class Targets(NamedTuple):
-    """What scores are fitted to. `values[row, k]` is a number, a rate, or the share of a class.
+    """What a model's scores are fitted to.
 
-    `weights[row]` already holds any exposure. For a time to an event, `values` says whether the event was
-    seen, and `durations` when the row ended.
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows, n_scores)
+        A number, a rate, or the share of each class. With two classes there is one column, for the positive
+        one. For a time to an event, it says whether the event was seen.
+    weights : ndarray of shape (n_rows,)
+        The rows' weights, already multiplied by any exposure.
+    durations : ndarray of shape (n_rows,) or None
+        For a time to an event, when each row ended.
     """
 
     values: Floats
@@ -27,44 +39,152 @@ class Targets(NamedTuple):
     durations: Floats | None = None
 
     def take(self, rows: np.ndarray | slice) -> Targets:
-        return Targets(*(None if own is None else own[rows] for own in self))  # type: ignore[arg-type]
+        """Select some rows.
+
+        Parameters
+        ----------
+        rows : ndarray or slice
+            Indices, a Boolean mask or a slice.
+
+        Returns
+        -------
+        Targets
+            The targets of these rows.
+        """
+        durations = None if self.durations is None else self.durations[rows]
+        return Targets(self.values[rows], self.weights[rows], durations)
 
 
 class Loss(ABC):
-    """What a sum of rules minimises. It sees all rows at once: `scores[row, k]` has the shape of the values."""
+    """What a sum of rules minimises.
+
+    A subclass must provide `value` and `derivatives`, which see all rows at once. It may also set the attributes
+    below, and override `check` and `by_row`.
+
+    Attributes
+    ----------
+    link : {"identity", "log", "logit", "softmax"}, default="identity"
+        How a predicted mean becomes a score. With "log" the rules multiply, as in a tariff.
+    is_likelihood : bool, default=False
+        Whether `value` is a negative log-likelihood as it stands. If not, the noise is measured on the rows.
+    pools : bool, default=False
+        Whether `value` is linear in the targets' values. Rows that have the same score can then be fitted as
+        one row with their mean, which is faster.
+    power : int, default=1
+        For the link "log": the power of the mean by which the variance grows, 1 for Poisson and 2 for gamma.
+    """
 
     link: ClassVar[LinkName] = "identity"
-    #: Whether the value is a negative log-likelihood as it stands. If not, the noise is measured on the rows.
     is_likelihood: ClassVar[bool] = False
-    #: Whether `value` is linear in the targets' values, so that rows with one score can be fitted as their mean.
     pools: ClassVar[bool] = False
-    #: For the link "log": the power of the mean by which the variance grows.
     power: ClassVar[int] = 1
 
     @abstractmethod
     def value(self, targets: Targets, scores: Floats) -> float:
-        """The weighted sum over the rows."""
+        """Compute the loss. Terms that no score changes may be left out.
+
+        Parameters
+        ----------
+        targets : Targets
+            The rows' values and weights.
+        scores : ndarray of shape (n_rows, n_scores)
+            The model's sum for each row, before the inverse of the link.
+
+        Returns
+        -------
+        float
+            The sum over the rows, each multiplied by its weight.
+        """
 
     @abstractmethod
     def derivatives(self, targets: Targets, scores: Floats) -> tuple[Floats, Floats]:
-        """The gradient of `value` by each score, and the curvature, which must be above zero."""
+        """Differentiate `value` by each score.
+
+        Parameters
+        ----------
+        targets : Targets
+            The rows' values and weights.
+        scores : ndarray of shape (n_rows, n_scores)
+            The model's sum for each row, before the inverse of the link.
+
+        Returns
+        -------
+        gradients : ndarray of shape (n_rows, n_scores)
+            The first derivatives, which include the rows' weights.
+        curvatures : ndarray of shape (n_rows, n_scores)
+            The second derivatives, or an approximation of them, with the weights too. They must be above zero.
+        """
 
     def check(self, targets: Targets) -> None:  # noqa: B027
-        """Raises a `DataError` that names the first row whose value this loss cannot take."""
+        """Refuse targets that this loss cannot take. By default it takes any.
+
+        Parameters
+        ----------
+        targets : Targets
+            The targets of the training set.
+
+        Raises
+        ------
+        DataError
+            It should name the first wrong row, as `refuse_rows` does.
+        """
 
     def by_row(self, targets: Targets, scores: Floats) -> tuple[Loss, Targets]:
-        """A loss and targets whose rows do not depend on one another, with the same gradient at `scores`."""
+        """Approximate this loss by one that is a sum of independent rows.
+
+        Only a loss that couples its rows, as Cox's does, needs to override this.
+
+        Parameters
+        ----------
+        targets : Targets
+            The rows' values and weights.
+        scores : ndarray of shape (n_rows, n_scores)
+            The scores at which the approximation must have the same gradient as this loss.
+
+        Returns
+        -------
+        loss : Loss
+            A loss whose rows do not depend on one another.
+        targets : Targets
+            The targets for that loss.
+        """
         return self, targets
 
 
 def refuse_rows(wrong: Mask, complaint: str) -> None:
-    """For `Loss.check`. The complaint is followed by the row."""
+    """Raise an error if any row is wrong. This is a helper for `Loss.check`.
+
+    Parameters
+    ----------
+    wrong : ndarray of bool, of shape (n_rows,)
+        Whether each row is wrong.
+    complaint : str
+        The start of the message, such as "The count is negative". The place of the first wrong row follows it.
+
+    Raises
+    ------
+    RowError
+        If any row is wrong.
+    """
     if wrong.any():
         raise RowError(complaint, int(wrong.argmax()), int(wrong.sum()))
 
 
 def means_of(link: LinkName, scores: Floats) -> Floats:
-    """The inverse of the link."""
+    """Apply the inverse of a link.
+
+    Parameters
+    ----------
+    link : str
+        The name of the link.
+    scores : ndarray
+        A model's sums. For "softmax", the last axis is the class.
+
+    Returns
+    -------
+    ndarray
+        The predicted numbers, rates or probabilities, in the shape of `scores`.
+    """
     if link == "identity":
         return scores
     if link == "softmax":
@@ -75,10 +195,24 @@ def means_of(link: LinkName, scores: Floats) -> Floats:
 
 
 def scores_of(link: LinkName, means: Floats) -> Floats:
-    """The link. A mean at the end of its range gets a finite score."""
+    """Apply a link.
+
+    Parameters
+    ----------
+    link : str
+        The name of the link.
+    means : ndarray
+        Numbers, rates or probabilities.
+
+    Returns
+    -------
+    ndarray
+        Their scores. A mean at the end of its range, such as a rate of 0, gets a finite one.
+    """
     if link == "identity":
         return means
     if link == "logit":
-        shares = np.clip(means, 1e-9, 1 - 1e-9)
+        shares = np.clip(means, _MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
         return np.asarray(np.log(shares / (1 - shares)))
-    return np.asarray(np.log(np.maximum(means, 1e-12 * (np.max(means, initial=0) or 1))))
+    highest = np.max(means, initial=0) or 1
+    return np.asarray(np.log(np.maximum(means, _MIN_RATE_SHARE * highest)))

@@ -48,7 +48,7 @@ class CompiledCounter(threading.local):
         self._thread_columns = list(pairwise(sorted(borders)))
         # The kernels copy the histograms of the columns that offer sets to `_category_sums`.
         set_sizes = np.where(encoding.forms & forms.SETS, encoding.sizes, 0)
-        self._has_sets = set_sizes.any()
+        self._has_sets = bool(set_sizes.any())
         self._spans = value_sets.spans_of(set_sizes)
         self._category_sums = np.zeros(np.sum(set_sizes + 1), value_sets.SUMS)
         self._block = cache(partial(kernels.ColumnBlock, encoding, self._spans, self._category_sums))
@@ -75,12 +75,12 @@ class CompiledCounter(threading.local):
         n_cells = self._n_columns * (len(cover.positives) + len(cover.negatives))
         many_cells = _MANY_CELLS if cover.conditions else _MANY_FIRST_CELLS
         # Only whole counts subtract exactly, and keeping them pays only with more rows than ranks.
-        if examples.weights is None and n_cells >= max(many_cells, 2 * self._n_ranks):
-            plan = self._plan_with_kept_histograms(cover)
+        if examples.weights is None and n_cells >= many_cells and n_cells >= 2 * self._n_ranks:
+            mode, positives, negatives = self._plan_with_kept_histograms(cover)
         else:
-            plan = kernels.COUNT, cover.positives, cover.negatives
-        step = (*plan, examples.kernel_weights, float(min_coverage), skip_dominated)
-        if len(self._thread_columns) <= 1 or (plan[0] == kernels.COUNT and n_cells < _MANY_CELLS):
+            mode, positives, negatives = kernels.COUNT, cover.positives, cover.negatives
+        step = mode, positives, negatives, examples.kernel_weights, float(min_coverage), skip_dominated
+        if (mode == kernels.COUNT and n_cells < _MANY_CELLS) or len(self._thread_columns) <= 1:
             p, n, keys = self._block(0, self._n_columns).count(step)
         else:
             blocks = starmap(self._block, self._thread_columns)
@@ -103,13 +103,16 @@ class CompiledCounter(threading.local):
         """Add the conditions to a rule, or return None unless there are some and this counter built them all."""
         if not conditions:
             return None
+        known_tests = self._catalogue.tests
         try:
-            tests = [self._catalogue.tests[condition] for condition in conditions]
+            if len(conditions) == 1:  # each step of a search comes here, so spare it the copy
+                tests = known_tests[conditions[0]]
+            else:
+                tests = np.concatenate([known_tests[condition] for condition in conditions])
         except KeyError:
             return None
-        joined = tests[0] if len(tests) == 1 else np.concatenate(tests)
         return filtering.filter_cover(
-            examples, cover, cover.conditions + conditions, self.encoding.codes, joined, counts
+            examples, cover, cover.conditions + conditions, self.encoding.codes, tests, counts
         )
 
     def only(self, allows: Callable[[Condition], bool]) -> Self:

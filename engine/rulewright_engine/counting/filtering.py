@@ -44,9 +44,10 @@ def filter_cover(
     Cover
         The rows that pass, in the order that they had.
     """
-    rows = np.empty(len(cover.positives) + len(cover.negatives), np.uint32)
+    _, positives, negatives, _, _ = cover
+    rows = np.empty(len(positives) + len(negatives), np.uint32)
     n_positives, n_rows, p, n = _filter_sides(
-        codes, tests, cover.positives, cover.negatives, examples.kernel_weights, rows, counts
+        codes, tests, positives, negatives, examples.kernel_weights, rows, counts
     )
     return Cover(conditions, rows[:n_positives], rows[n_positives:n_rows], p, n)
 

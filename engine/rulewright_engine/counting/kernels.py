@@ -54,8 +54,8 @@ class ColumnBlock:
     encoding : Encoding
         All columns.
     spans, category_sums : ndarray
-        Each step writes a column's histogram to its span of `category_sums`, which is empty unless the column
-        offers sets. A positive row gains its weight there.
+        Each step copies the histogram of a column that offers sets to its span of `category_sums`. A positive
+        row gains its weight there.
     start, stop : int
         The range of this block's columns.
     """
@@ -127,9 +127,11 @@ def _count_candidates(columns: Any, step: Any, scratch: Any, out: Any) -> Any:
         if mode != COUNT:
             _update_kept(histogram, kept, offset, size + 1, mode)
             offset += size + 1
-        for rank, sums in enumerate(category_sums[spans[column].start : spans[column].missing]):
-            sums.gain = histogram[0, rank]
-            sums.curvature = sums.weight = sums.gain + histogram[1, rank]
+        if masks[column] & forms.SETS:
+            for rank in range(size):
+                sums = category_sums[spans[column].start + rank]
+                sums.gain = histogram[0, rank]
+                sums.curvature = sums.weight = sums.gain + histogram[1, rank]
 
         key = (first_column + column) << _COLUMN_SHIFT
         query = _Query(
@@ -290,7 +292,7 @@ def _list_ranks_of_rows(codes: Any, rows_by_side: Any, size: int, bitmap: Any, r
             while bits:
                 rank_counts[n_ranks].rank = rank = word * 64 + np.int64(trailing_zeros(bits))
                 bits &= bits - _ONE
-                n_ranks += rank < size  # the last bin is that of the missing values
+                n_ranks += int(rank < size)  # the last bin is that of the missing values
     return n_ranks
 
 

@@ -221,7 +221,7 @@ class Grower:
         counts = np.bincount(self.encoding.codes[column], minlength=self.encoding.sizes[column] + 1)
         shares = counts / len(self.examples)
         offered = forms.forms_in(self.encoding.forms.item(column))
-        tests = []
+        tests: list[tuple[int, int]] = []
         if forms.ABOVE in offered and len(shares) > 1:
             cumulative = np.cumsum(shares[:-1])
             for share in SETTINGS.seed_quantiles:
@@ -242,11 +242,12 @@ class Grower:
 
 def _bits_of(catalogue: Catalogue, table: Table, condition: Condition) -> Bits:
     """Find the rows that satisfy a condition. For one run of bins, the codes say so faster than the table."""
-    match catalogue.tests.get(condition, np.empty(0)).tolist():
-        case [column, _, low, high]:
-            codes = catalogue.encoding.codes[column]
-            return packed((codes >= low) & (codes < high))
-    return packed(condition.covers(table))
+    test = catalogue.tests.get(condition)
+    if test is None or test[1] != 2:  # the number of its edges
+        return packed(condition.covers(table))
+    column, _, low, high = test.tolist()
+    codes = catalogue.encoding.codes[column]
+    return packed((codes >= low) & (codes < high))
 
 
 def _complexity_of(table: Table, condition: Condition) -> float:
@@ -274,9 +275,10 @@ class _Extender:
         #: After a step on very many columns: the best position of each among any rule's choices.
         self._positions: dict[int, int] = {}
 
+        # Arrays of one type and layout keep the kernel from being compiled again.
         weights = () if objective.weights is None else objective.weights
         by_row = (
-            np.require(values, np.float64, "CW")
+            np.require(values, np.float64, ["C", "W"])
             for values in (objective.gains, objective.curvatures, weights)
         )
         self._row_sums = np.empty(len(objective.gains), value_sets.SUMS)

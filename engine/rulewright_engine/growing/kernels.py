@@ -120,7 +120,7 @@ def choose_fewer_rows(bits: Any, parents: Any, parent_bits: Any) -> None:
     """
     for rule, parent in enumerate(parents):
         if parent >= 0:
-            n_kept = n_before = 0
+            n_kept = n_before = np.int64(0)
             for word in range(bits.shape[1]):
                 n_kept += np.int64(count_ones(bits[rule, word]))
                 n_before += np.int64(count_ones(parent_bits[parent, word]))

@@ -42,4 +42,5 @@ __all__ = [
 
 @hookimpl
 def rulewright_heuristics() -> Factories:
+    """Offer each heuristic under the name of its function."""
     return {name: globals()[name] for name in __all__}

@@ -1,4 +1,7 @@
-"""Heuristics that were fitted to data, and their JSON files."""
+"""Heuristics that were fitted to data, and their JSON files.
+
+Each kind of fitted heuristic has a schema here, whose method `formula` builds the function `h(p, n, P, N)`.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,31 +24,37 @@ from rulewright_heuristics.formulas import generalized_m, m_estimate, precision
 FORMAT = "rulewright-heuristic"
 VERSION = 1
 
-# Among this many candidates, most share their counts with another.
-_WORTH_MERGING = 500
+# Among more candidates than this, most share their counts with another, so the network scores each pair once.
+_MANY_CANDIDATES = 500
 
 Feature = Literal["prior", "length", "examples"]
 
 
 class _MEstimate(Stored):
+    """The m-estimate with a fitted m."""
+
     kind: Literal["m_estimate"]
     m: NonNegative
 
     def formula(self) -> Callable[..., Any]:
+        """Build the heuristic's function."""
         return partial(m_estimate, m=self.m)
 
 
 class _GeneralizedM(Stored):
+    """The generalized m-estimate with a fitted m and c."""
+
     kind: Literal["generalized_m"]
     m: NonNegative
     c: Share
 
     def formula(self) -> Callable[..., Any]:
+        """Build the heuristic's function."""
         return partial(generalized_m, m=self.m, c=self.c)
 
 
 class _Table(Stored):
-    """`values[p][n]`, and plain precision beyond the table."""
+    """A table of scores, `values[p][n]`. Beyond the table, the score is plain precision."""
 
     kind: Literal["table"]
     values: Annotated[list[list[float]], pydantic.Field(min_length=2)]
@@ -57,11 +66,15 @@ class _Table(Stored):
         return self
 
     def formula(self) -> Callable[..., Any]:
+        """Build the heuristic's function."""
         return partial(_look_up, table=np.array(self.values))
 
 
 class _Network(Stored):
-    """One hidden layer of tanh nodes on log(1 + p), log(1 + n), precision and the features; a linear output."""
+    """A network with one hidden layer of tanh nodes and a linear output.
+
+    Its inputs are log(1 + p), log(1 + n), the precision, and the `features`.
+    """
 
     kind: Literal["network"]
     features: list[Feature]
@@ -78,6 +91,7 @@ class _Network(Stored):
         return self
 
     def formula(self) -> Callable[..., Any]:
+        """Build the heuristic's function."""
         weights = self.hidden_weights, self.hidden_biases, self.output_weights
         # Single precision makes tanh several times faster, and is ample for a fitted estimate.
         hidden, biases, output = (np.array(values, dtype=np.float32) for values in weights)
@@ -85,6 +99,8 @@ class _Network(Stored):
 
 
 class _File(Stored):
+    """A whole file. `fit` records how the heuristic was fitted, and is not used."""
+
     format: str
     version: int
     heuristic: Annotated[_MEstimate | _GeneralizedM | _Table | _Network, pydantic.Field(discriminator="kind")]
@@ -93,6 +109,8 @@ class _File(Stored):
 
 @attrs.frozen(eq=False)
 class _NetworkFormula:
+    """Scores rules by the network that `_Network` stores."""
+
     features: tuple[Feature, ...]
     hidden: NDArray[np.float32]
     biases: NDArray[np.float32]
@@ -102,35 +120,54 @@ class _NetworkFormula:
     def __call__(
         self, p: Floats, n: Floats, P: float, N: float, length: int = 1, examples: float | None = None
     ) -> Floats:
-        places: Any = ...
-        if np.ndim(P) == 0 and np.ndim(p) == 1 and len(p) > _WORTH_MERGING:
+        pair_of_rule: Any = ...
+        if np.ndim(P) == 0 and np.ndim(p) == 1 and len(p) > _MANY_CANDIDATES:
             import pandas as pd
 
-            places, pairs = pd.factorize(p + 1j * n)
+            pair_of_rule, pairs = pd.factorize(p + 1j * n)
             p, n = pairs.real, pairs.imag
-        known = {
+        features = {
             "prior": P / (P + N),
             "length": np.log1p(length),
             "examples": np.log1p(P + N if examples is None else examples),
         }
         inputs = np.broadcast_arrays(
-            np.log1p(p), np.log1p(n), precision(p, n, P, N), *(known[f] for f in self.features)
+            np.log1p(p), np.log1p(n), precision(p, n, P, N), *(features[name] for name in self.features)
         )
         nodes = np.stack(inputs, axis=-1, dtype=np.float32) @ self.hidden
         nodes += self.biases
         scores = np.einsum("...k,k", np.tanh(nodes, out=nodes), self.output)
-        return np.asarray(scores[places], dtype=np.float64) + self.output_bias
+        return np.asarray(scores[pair_of_rule], dtype=np.float64) + self.output_bias
 
 
 def fitted(path: Path | None = None, heuristic: dict[str, Any] | None = None) -> Callable[..., Any]:
-    """A heuristic from a file that the study rule_precision wrote, or from that file's key "heuristic"."""
+    """Load a heuristic that the study rule_precision fitted.
+
+    Parameters
+    ----------
+    path : Path, optional
+        The JSON file that the study wrote.
+    heuristic : dict, optional
+        The value of that file's key "heuristic", in place of `path`.
+
+    Returns
+    -------
+    callable
+        The function `h(p, n, P, N)`.
+
+    Raises
+    ------
+    ModelFileError
+        If the content is damaged, or if not exactly one of the two parameters is given.
+    """
     if (path is None) == (heuristic is None):
         raise ModelFileError("a fitted heuristic needs either `path` or `heuristic`")
-    inline = {"format": FORMAT, "version": VERSION, "heuristic": heuristic}
+    if path is None:
+        content = {"format": FORMAT, "version": VERSION, "heuristic": heuristic}
+    else:
+        content = read_stored(path, FORMAT, VERSION)
     try:
-        return _File.model_validate(
-            read_stored(path, FORMAT, VERSION) if path else inline
-        ).heuristic.formula()
+        return _File.model_validate(content).heuristic.formula()
     except pydantic.ValidationError as error:
         raise damaged(path or "the fitted heuristic", error) from error
 
@@ -145,13 +182,9 @@ def neural_net() -> Callable[..., Any]:
 
 
 def _look_up(p: Floats, n: Floats, P: float, N: float, table: Floats) -> Floats:
-    """Counts that weights made fractional are interpolated."""
-    p, n = np.broadcast_arrays(np.asarray(p, dtype=np.float64), np.asarray(n, dtype=np.float64))
-    scores, last = np.array(precision(p, n, P, N)), len(table) - 1
-    inside = (p <= last) & (n <= last)
-    row, column = np.minimum(p[inside], last - 1).astype(int), np.minimum(n[inside], last - 1).astype(int)
-    down, right = p[inside] - row, n[inside] - column
-    upper = table[row, column] * (1 - right) + table[row, column + 1] * right
-    lower = table[row + 1, column] * (1 - right) + table[row + 1, column + 1] * right
-    scores[inside] = upper * (1 - down) + lower * down
-    return scores
+    """Score rules by `table[p, n]`, or by precision beyond it. Fractional counts are interpolated."""
+    from scipy.ndimage import map_coordinates  # no other heuristic needs SciPy
+
+    counts = np.array(np.broadcast_arrays(p, n), np.float64)
+    scores = map_coordinates(table, counts.reshape(2, -1), order=1).reshape(counts.shape[1:])
+    return np.where(counts.max(axis=0) <= len(table) - 1, scores, precision(p, n, P, N))

@@ -1,4 +1,9 @@
-"""Heuristics for a rule that covers p of P positive and n of N negative examples."""
+"""Heuristics that are plain formulas.
+
+All have the same first four parameters. `p` and `n` are arrays: the weights of the positive and of the negative
+examples that each rule covers. `P` and `N` are the weights of all positive and all negative examples. The result
+is an array with a score for each rule, and higher is better. Any further parameter is a setting.
+"""
 
 import numpy as np
 
@@ -13,19 +18,19 @@ TINY = 1e-300
 
 @heuristic(monotone=True)
 def precision(p: Floats, n: Floats, P: float, N: float) -> Floats:
-    """p / (p + n)"""
+    """The share of the covered examples that are positive: p / (p + n)."""
     return p / (p + n + TINY)
 
 
 @heuristic(monotone=True)
 def laplace(p: Floats, n: Floats, P: float, N: float) -> Floats:
-    """(p + 1) / (p + n + 2)"""
+    """Precision with one more example of each class: (p + 1) / (p + n + 2)."""
     return (p + 1) / (p + n + 2)
 
 
 @heuristic(monotone=True)
 def accuracy(p: Floats, n: Floats, P: float, N: float) -> Floats:
-    """(p + N - n) / (P + N)"""
+    """The share of all examples that the rule alone gets right: (p + N - n) / (P + N)."""
     return (p + (N - n)) / (P + N)
 
 
@@ -41,8 +46,9 @@ def correlation(p: Floats, n: Floats, P: float, N: float) -> Floats:
     covered = p + n
     product = 1.0 * P * N  # in floats: the spread overflows int64 at 200,000 rows
     spread = product * covered * (P + N - covered)
-    # Where all or nothing is covered, the floor makes 0/0 give 0, and rounding errors next to 0.
-    return np.asarray((p * N - n * P) / np.sqrt(np.maximum(spread, (1e-9 * product) ** 2 + TINY)))
+    # Where all or nothing is covered, this floor makes 0/0 give 0, and keeps rounding errors near 0.
+    floor = (1e-9 * product) ** 2 + TINY
+    return np.asarray((p * N - n * P) / np.sqrt(np.maximum(spread, floor)))
 
 
 @heuristic(monotone=True)
@@ -66,20 +72,20 @@ def generalized_m(
     m: NonNegative = presets.PAPER_GENERALIZED_M,
     c: Share = presets.PAPER_GENERALIZED_C,
 ) -> Floats:
-    """(p + m c) / (p + n + m): the m-estimate with a constant c for the prior."""
+    """The m-estimate with a constant c in place of the prior: (p + m c) / (p + n + m)."""
     return (p + m * c) / (p + n + (m + TINY))
 
 
 @heuristic(monotone=True, relative=True)
 def foil_gain(p: Floats, n: Floats, P: float, N: float) -> Floats:
     """The information that a rule gains over its parent, which covers P and N."""
-    some = p + TINY
-    return np.asarray(p * np.log2(some / (some + n) / (P / (P + N))))
+    nonzero_p = p + TINY
+    return np.asarray(p * np.log2(nonzero_p / (nonzero_p + n) / (P / (P + N))))
 
 
 @heuristic(monotone=True)
 def cost(p: Floats, n: Floats, P: float, N: float, c: OpenShare = presets.TUNED_COST) -> Floats:
-    """c p - (1 - c) n: like accuracy at c = 0.5."""
+    """A positive earns c and a negative costs 1 - c: like accuracy at c = 0.5."""
     return c * p - (1 - c) * n
 
 
@@ -87,7 +93,7 @@ def cost(p: Floats, n: Floats, P: float, N: float, c: OpenShare = presets.TUNED_
 def relative_cost(
     p: Floats, n: Floats, P: float, N: float, c: OpenShare = presets.TUNED_RELATIVE_COST
 ) -> Floats:
-    """c p/P - (1 - c) n/N: like wra at c = 0.5."""
+    """The cost measure on rates, c p/P - (1 - c) n/N: like wra at c = 0.5."""
     return c * p / (P + TINY) - (1 - c) * n / (N + TINY)
 
 

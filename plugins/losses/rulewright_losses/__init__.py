@@ -11,5 +11,6 @@ from rulewright_losses.squared import SquaredError
 
 @hookimpl
 def rulewright_losses() -> Factories:
+    """Offer the built-in losses."""
     of_numbers = {"squared_error": SquaredError, "poisson": Poisson, "gamma": Gamma, "cox": Cox}
     return {"logistic": Logistic, "softmax": Softmax, **of_numbers}

@@ -1,26 +1,28 @@
 """The Poisson loss, for counts."""
 
-import numpy as np
-
 from rulewright.data import Floats
 from rulewright.losses import Loss, Targets, means_of, refuse_rows
 
 
 class Poisson(Loss):
-    """The values are rates, and the weights hold the exposure."""
+    """The Poisson loss, for counts. The targets' values are rates, and their weights hold the exposure."""
 
-    link, pools = "log", True
+    link = "log"
+    pools = True
 
     def value(self, targets: Targets, scores: Floats) -> float:
+        """Add up predicted rate - observed rate * log(predicted rate)."""
         return float((targets.weights @ (means_of(self.link, scores) - targets.values * scores)).sum())
 
     def derivatives(self, targets: Targets, scores: Floats) -> tuple[Floats, Floats]:
-        rates, weights = means_of(self.link, scores), targets.weights[:, None]
+        """Return the errors of the predicted counts, and those counts."""
+        rates = means_of(self.link, scores)
+        weights = targets.weights[:, None]
         return weights * (rates - targets.values), weights * rates
 
     def check(self, targets: Targets) -> None:
-        refuse_rows(targets.values[:, 0] < 0, "The count is negative")
-        refuse_rows(
-            np.full(len(targets.values), not targets.values.any()),
-            "There are no events at all: the count is 0",
-        )
+        """Refuse a negative count, and a training set without any event."""
+        counts = targets.values[:, 0]
+        refuse_rows(counts < 0, "The count is negative")
+        if not counts.any():
+            refuse_rows(counts == 0, "There are no events at all: the count is 0")

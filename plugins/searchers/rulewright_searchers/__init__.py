@@ -1,6 +1,6 @@
 """Refinement operators, and strategies that find one rule."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from rulewright import hookimpl
@@ -25,39 +25,41 @@ __all__ = [
     "RandomRule",
 ]
 
-# Each component's module and class. They load on first use, which predicting does not need.
+# Each component's module and class. They load on first use, since predicting does not need them.
 _REFINERS = {
-    "nominal_equality": ("refiners", "NominalEquality"),
-    "nominal_inequality": ("refiners", "NominalInequality"),
-    "numeric_threshold": ("refiners", "NumericThreshold"),
-    "value_set": ("refiners", "ValueSet"),
-    "missing": ("refiners", "IsMissing"),
-    "threshold_or_missing": ("refiners", "NumericThresholdOrMissing"),
-    "ordered": ("refiners", "Ordered"),
-    "flag": ("refiners", "Flag"),
-    "difference": ("difference", "Difference"),
-    "like_difference": ("difference", "LikeDifference"),
+    "nominal_equality": "refiners:NominalEquality",
+    "nominal_inequality": "refiners:NominalInequality",
+    "numeric_threshold": "refiners:NumericThreshold",
+    "value_set": "refiners:ValueSet",
+    "missing": "refiners:IsMissing",
+    "threshold_or_missing": "refiners:NumericThresholdOrMissing",
+    "ordered": "refiners:Ordered",
+    "flag": "refiners:Flag",
+    "difference": "difference:Difference",
+    "like_difference": "difference:LikeDifference",
 }
 _SEARCHERS = {
-    "best_rule": ("best_rule", "BestRule"),
-    "last_rule": ("last_rule", "LastRule"),
-    "beam": ("beam", "Beam"),
-    "random_rule": ("random_rule", "RandomRule"),
+    "best_rule": "best_rule:BestRule",
+    "last_rule": "last_rule:LastRule",
+    "beam": "beam:Beam",
+    "random_rule": "random_rule:RandomRule",
 }
 
 
 def __getattr__(name: str) -> Any:
-    for module, component in (*_REFINERS.values(), *_SEARCHERS.values()):
-        if component == name:
-            return getattr(import_module(f"{__name__}.{module}"), component)
+    for path in (_REFINERS | _SEARCHERS).values():
+        if path.endswith(f":{name}"):
+            return resolve_name(f"{__name__}.{path}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 @hookimpl
 def rulewright_refiners() -> Factories:
-    return {name: __getattr__(component) for name, (_, component) in _REFINERS.items()}
+    """Offer the built-in refiners."""
+    return {name: resolve_name(f"{__name__}.{path}") for name, path in _REFINERS.items()}
 
 
 @hookimpl
 def rulewright_searchers() -> Factories:
-    return {name: __getattr__(component) for name, (_, component) in _SEARCHERS.items()}
+    """Offer the built-in searchers."""
+    return {name: resolve_name(f"{__name__}.{path}") for name, path in _SEARCHERS.items()}

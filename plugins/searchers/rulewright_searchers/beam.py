@@ -1,94 +1,111 @@
-"""CN2's search."""
+"""The beam search of CN2."""
 
 from statistics import NormalDist
 
 import attrs
 import numpy as np
 
-from rulewright.data import Floats, Mask
+from rulewright.data import Floats, Integers
 from rulewright.heuristics import Heuristic
 from rulewright.hooks.parameters import Count, OpenShare
 from rulewright.search import Cover, SearchSpace
-from rulewright_searchers.limits import Patient, Scale, refuse_relative
+from rulewright_searchers.limits import LimitsWithPatience, Scorer, refuse_relative
 
-Scored = tuple[float, Cover]
+#: Rules, each after its score.
+ScoredRules = list[tuple[float, Cover]]
 
 
 @attrs.frozen(kw_only=True, getstate_setstate=False)
-class Beam(Patient):
+class Beam(LimitsWithPatience):
     """Refines the `width` best rules of each length, and returns the best rule met.
 
-    With `significance` (a level such as 0.05), only a rule that passes the likelihood-ratio test is returned.
+    Parameters
+    ----------
+    max_conditions : int, optional
+        The greatest length of a rule. Two bounds that merge count as one. By default there is no limit.
+    min_coverage : float, default=0
+        The least weight, p + n, that a rule may cover.
+    patience : int or None, default=100
+        The search gives up after this many steps without a better rule. With None it never does.
+    width : int, default=5
+        The number of rules that are refined at each step.
+    significance : float, optional
+        A level such as 0.05. Only a rule that passes the likelihood-ratio test at this level is returned.
     """
 
     width: Count = 5
     significance: OpenShare | None = None
 
     def check_heuristic(self, heuristic: Heuristic) -> None:
+        """Refuse a relative heuristic, whose scores cannot be compared between steps."""
         refuse_relative(heuristic, "beam")
 
     def __call__(
         self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
     ) -> Cover:
+        """Find a refinement of `start`, as `Searcher` describes."""
         self.check_heuristic(heuristic)
         if not self.can_grow(start):
             return start
-        scale = Scale(heuristic, start, space)
-        best_score, best = scale.score(start), start
+        scorer = Scorer(heuristic, start, space)
+        best = start
+        best_score = scorer.score(start)
         beam = [start]
         while beam:
-            refinements: list[Scored] = []
-            finalists: list[Scored] = []
-            for rule in beam:
-                leaders, significant_leader = self._refinements(rule, scale, rng)
+            refinements: ScoredRules = []
+            finalists: ScoredRules = []
+            for parent in beam:
+                leaders, significant = self._refine(parent, scorer, rng)
                 refinements += leaders
-                finalists += significant_leader
-            for score, rule in self._leading(finalists, 1):
+                finalists += significant
+            for score, rule in _best_distinct(finalists, 1):
                 if score >= best_score:
-                    best_score, best = score, rule
+                    best = rule
+                    best_score = score
             beam = [
                 rule
-                for _, rule in self._leading(refinements, self.width)
-                if self.can_grow(rule)
-                and not (self.gives_up(rule, best) or scale.is_hopeless(rule, best_score))
+                for _, rule in _best_distinct(refinements, self.width)
+                if self.can_grow(rule) and not self.gives_up(rule, best, best_score, scorer)
             ]
         return best
 
-    def _refinements(
-        self, rule: Cover, scale: Scale, rng: np.random.Generator
-    ) -> tuple[list[Scored], list[Scored]]:
-        """The best refinements of one rule, and its best significant one if there is any."""
-        candidates = scale.space.candidates(rule, min_coverage=self.min_coverage)
+    def _refine(
+        self, rule: Cover, scorer: Scorer, rng: np.random.Generator
+    ) -> tuple[ScoredRules, ScoredRules]:
+        """Return the best refinements of one rule, and its best significant one if there is any."""
+        _, start, space = scorer
+        candidates = space.candidates(rule, min_coverage=self.min_coverage)
         if not candidates:
             return [], []
-        scores = scale.scores(candidates.p, candidates.n, len(rule.conditions) + 1)
+        scores = scorer.scores(candidates.p, candidates.n, len(rule.conditions) + 1)
 
-        def top(allowed: Mask, count: int) -> list[Scored]:
-            indices = np.flatnonzero(allowed)
-            if len(indices) > count:
+        def best_of(indices: Integers, count: int) -> ScoredRules:
+            if len(indices) > count:  # sort only those that can be among the best
                 indices = indices[scores[indices] >= np.partition(scores[indices], -count)[-count]]
-            indices = indices[np.lexsort((rng.random(len(indices)), -scores[indices]))][:count]
-            return [(scores[i], scale.space.refine(rule, candidates.condition(int(i)))) for i in indices]
+            order = np.lexsort((rng.random(len(indices)), -scores[indices]))
+            winners = indices[order[:count]].tolist()
+            return [(scores[index], space.refine(rule, candidates.condition(index))) for index in winners]
 
-        leaders = top(np.ones(len(scores), dtype=bool), self.width)
+        leaders = best_of(np.arange(len(scores)), self.width)
         if self.significance is None:
             return leaders, leaders[:1]
         # Chi-squared with one degree of freedom is a squared normal.
         critical = NormalDist().inv_cdf(self.significance / 2) ** 2
-        statistic = likelihood_ratio(candidates.p, candidates.n, scale.start.p, scale.start.n)
-        return leaders, top(statistic >= critical, 1)
+        statistic = likelihood_ratio(candidates.p, candidates.n, start.p, start.n)
+        return leaders, best_of(np.flatnonzero(statistic >= critical), 1)
 
-    @staticmethod
-    def _leading(rules: list[Scored], count: int) -> list[Scored]:
-        """The best rules. Of those that cover the same rows, as two orders of conditions do, one is kept."""
-        distinct: dict[bytes, Scored] = {}
-        for score, rule in sorted(rules, key=lambda scored: -scored[0]):
-            if len(distinct) < count:
-                distinct.setdefault(rule.positives.tobytes() + rule.negatives.tobytes(), (score, rule))
-        return list(distinct.values())
+
+def _best_distinct(rules: ScoredRules, count: int) -> ScoredRules:
+    """Return the best rules. Of those that cover the same rows, as two orders of conditions do, one is kept."""
+    by_rows: dict[bytes, tuple[float, Cover]] = {}
+    for score, rule in sorted(rules, key=lambda scored: -scored[0]):
+        if len(by_rows) < count:
+            by_rows.setdefault(rule.positives.tobytes() + rule.negatives.tobytes(), (score, rule))
+    return list(by_rows.values())
 
 
 def likelihood_ratio(p: Floats, n: Floats, P: float, N: float) -> Floats:
-    """How far the covered classes depart from the prior."""
-    covered = (p + n) / (P + N)
-    return np.asarray(2 * (p * np.log(p / (covered * P)) + n * np.log(np.maximum(n, 1e-300) / (covered * N))))
+    """Compute CN2's statistic of how far the classes that each rule covers depart from the prior."""
+    coverage = (p + n) / (P + N)
+    nonzero_n = np.maximum(n, 1e-300)  # so that 0 log 0 is 0
+    return np.asarray(2 * (p * np.log(p / (coverage * P)) + n * np.log(nonzero_n / (coverage * N))))

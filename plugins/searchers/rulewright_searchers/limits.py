@@ -1,4 +1,4 @@
-"""What all our searchers share: limits on a rule, and scoring on an absolute scale."""
+"""What the built-in searchers share: limits on a rule, and the scoring of rules."""
 
 from typing import Any, NamedTuple
 
@@ -15,12 +15,21 @@ from rulewright.search import Cover, SearchSpace
 
 @attrs.frozen(kw_only=True)
 class Limits:
-    """max_conditions bounds a rule's length; min_coverage is the least p + n that it may have."""
+    """The limits on a rule that every built-in searcher takes.
+
+    Parameters
+    ----------
+    max_conditions : int, optional
+        The greatest length of a rule. Two bounds that merge count as one. By default there is no limit.
+    min_coverage : float, default=0
+        The least weight, p + n, that a rule may cover.
+    """
 
     max_conditions: Count | None = None
     min_coverage: NonNegative = 0
 
     def can_grow(self, rule: Cover) -> bool:
+        """Return whether a rule still covers both classes, and has room for another condition."""
         if rule.n == 0 or rule.p == 0:
             return False
         if self.max_conditions is None or len(rule.conditions) < self.max_conditions:
@@ -29,16 +38,25 @@ class Limits:
 
 
 @attrs.frozen(kw_only=True)
-class Patient(Limits):
-    """For a search that goes on past its best rule. It gives up after `patience` steps without a better one.
+class LimitsWithPatience(Limits):
+    """The limits of a search that goes on past its best rule.
 
-    On many rows it would otherwise peel off a few negatives a step, in a time that grows with their square.
+    Without patience, such a search on many rows would peel off a few negatives at each step, in a time that
+    grows with the square of their number.
+
+    Parameters
+    ----------
+    patience : int or None, default=100
+        The search gives up after this many steps without a better rule. With None it never does.
     """
 
     patience: Count | None = 100
 
-    def gives_up(self, rule: Cover, best: Cover) -> bool:
-        return self.patience is not None and len(rule.conditions) - len(best.conditions) >= self.patience
+    def gives_up(self, rule: Cover, best: Cover, best_score: float, scorer: "Scorer") -> bool:
+        """Return whether a rule has gone too far past the best one, or can no longer beat it."""
+        if self.patience is not None and len(rule.conditions) - len(best.conditions) >= self.patience:
+            return True
+        return scorer.is_hopeless(rule, best_score)
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)
@@ -47,27 +65,30 @@ class Patient(Limits):
         type(self).__init__(self, **state)  # older pickles lack `patience`
 
 
-class Scale(NamedTuple):
-    """Scores rules among the examples that the search began with."""
+class Scorer(NamedTuple):
+    """Scores rules by a heuristic, with the counts of `start` as P and N."""
 
     heuristic: Heuristic
     start: Cover
     space: SearchSpace
 
     def scores(self, p: Floats, n: Floats, length: int) -> Floats:
+        """Score the rules that have these counts and this number of conditions."""
         return self.heuristic(p, n, self.start.p, self.start.n, length, self.space.total_weight)
 
     def score(self, rule: Cover) -> float:
-        return float(self.scores(np.array([rule.p]), np.array([rule.n]), len(rule.conditions))[0])
+        """Score one rule."""
+        return self.scores(np.array([rule.p]), np.array([rule.n]), len(rule.conditions)).item()
 
     def is_hopeless(self, rule: Cover, best_score: float) -> bool:
-        """Whether even a refinement that kept all positives and no negative would score lower."""
+        """Return whether even a refinement that kept all positives and no negative would score lower."""
         if not self.heuristic.monotone:
             return False
-        return bool(self.scores(np.array([rule.p]), np.zeros(1), len(rule.conditions) + 1)[0] < best_score)
+        return self.scores(np.array([rule.p]), np.zeros(1), len(rule.conditions) + 1).item() < best_score
 
 
 def refuse_relative(heuristic: Heuristic, searcher: str) -> None:
+    """Raise a `ConfigError` if the heuristic is relative, for a searcher that compares rules of any length."""
     if heuristic.relative:
         raise ConfigError(
             f"the heuristic {heuristic.name!r} scores a rule against its parent, so the searcher {searcher!r} "

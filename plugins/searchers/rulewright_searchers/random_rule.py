@@ -1,7 +1,6 @@
 """Greedy search among a random part of the candidates."""
 
 import math
-from collections.abc import Iterator
 from typing import Annotated
 
 import attrs
@@ -11,16 +10,28 @@ from annotated_types import Gt, Le
 from rulewright.heuristics import Heuristic
 from rulewright.hooks.parameters import Count, Share
 from rulewright.search import Cover, SearchSpace, best_index
-from rulewright_searchers.limits import Limits, Scale
+from rulewright_searchers.limits import Limits, Scorer
 
 
 @attrs.frozen(kw_only=True)
 class RandomRule(Limits):
-    """Grows `tries` rules at random, and returns the best rule met.
+    """Grows several rules at random, and returns the best rule met.
 
-    Each step takes the best of a random `share` of the candidates. With the probability `random_start`, the
-    first condition is any candidate, which finds attributes that tell something only together.
-    A relative heuristic refines while it gains, and only the last rule of each try competes.
+    With a relative heuristic, a rule grows while it gains, and only the last rule of each try competes.
+
+    Parameters
+    ----------
+    max_conditions : int, optional
+        The greatest length of a rule. Two bounds that merge count as one. By default there is no limit.
+    min_coverage : float, default=0
+        The least weight, p + n, that a rule may cover.
+    tries : int, default=4
+        The number of rules to grow.
+    share : float, default=0.25
+        Each step takes the best of this share of the candidates, drawn at random.
+    random_start : float, default=0.5
+        The probability that a try's first condition is any candidate, whatever its score. This finds
+        attributes that tell something only together.
     """
 
     tries: Count = 4
@@ -30,32 +41,40 @@ class RandomRule(Limits):
     def __call__(
         self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
     ) -> Cover:
+        """Find a refinement of `start`, as `Searcher` describes."""
         if not self.can_grow(start):
             return start
-        scale = Scale(heuristic, start, space)
-        best, best_score = start, scale.score(start)
+        scorer = Scorer(heuristic, start, space)
+        best = start
+        best_score = scorer.score(start)
         for _ in range(self.tries):
-            path = list(self._path(scale, best_score, rng))
+            path = self._grow(scorer, best_score, rng)
             for rule in path[-1:] if heuristic.relative else path:
-                if (score := scale.score(rule)) > best_score:
-                    best, best_score = rule, score
+                score = scorer.score(rule)
+                if score > best_score:
+                    best = rule
+                    best_score = score
         return best
 
-    def _path(self, scale: Scale, to_beat: float, rng: np.random.Generator) -> Iterator[Cover]:
-        """Ever longer rules."""
-        rule, blind, relative = scale.start, rng.random() < self.random_start, scale.heuristic.relative
-        while self.can_grow(rule) and (relative or not scale.is_hopeless(rule, to_beat)):
-            candidates = scale.space.candidates(rule, min_coverage=self.min_coverage)
+    def _grow(self, scorer: Scorer, best_score: float, rng: np.random.Generator) -> list[Cover]:
+        """Make one try, and return its rules from the shortest to the longest."""
+        heuristic, rule, space = scorer
+        is_blind = rng.random() < self.random_start
+        path = []
+        while self.can_grow(rule) and (heuristic.relative or not scorer.is_hopeless(rule, best_score)):
+            candidates = space.candidates(rule, min_coverage=self.min_coverage)
             if not candidates:
-                return
-            count = 1 if blind else math.ceil(self.share * len(candidates))
-            drawn = rng.choice(len(candidates), count, replace=False, shuffle=False)
-            if relative:
-                scale = scale._replace(start=rule)
-            scores = scale.scores(candidates.p[drawn], candidates.n[drawn], len(rule.conditions) + 1)
+                break
+            n_drawn = 1 if is_blind else math.ceil(self.share * len(candidates))
+            drawn = rng.choice(len(candidates), n_drawn, replace=False, shuffle=False)
+            if heuristic.relative:
+                scorer = Scorer(heuristic, rule, space)
+            scores = scorer.scores(candidates.p[drawn], candidates.n[drawn], len(rule.conditions) + 1)
             winner = best_index(scores, rng)
-            if relative and not blind and scores[winner] <= 0:
-                return
-            rule, blind = scale.space.refine(rule, candidates.condition(int(drawn[winner]))), False
-            to_beat = max(to_beat, scores[winner])
-            yield rule
+            if heuristic.relative and not is_blind and scores[winner] <= 0:
+                break
+            rule = space.refine(rule, candidates.condition(drawn.item(winner)))
+            path.append(rule)
+            best_score = max(best_score, scores[winner])
+            is_blind = False
+        return path

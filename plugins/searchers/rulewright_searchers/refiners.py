@@ -1,7 +1,8 @@
-"""Refinement operators that test one attribute."""
+"""The refiners whose conditions test one attribute."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import attrs
@@ -12,7 +13,6 @@ from rulewright.conditions import (
     Equals,
     InSet,
     Missing,
-    Operator,
     OrderedThreshold,
     Threshold,
     ThresholdOrMissing,
@@ -20,101 +20,121 @@ from rulewright.conditions import (
 from rulewright.data import Attribute, Table
 from rulewright.search import Column, ColumnRefiner, Examples
 
+# Most columns that are not flags show it in this many first rows.
+_ROWS_TO_PEEK = 64
+
 
 @attrs.frozen
 class NominalEquality(ColumnRefiner):
-    """`colour = red`, for each value of each nominal attribute."""
+    """Offers `colour = red`, for each value of each nominal attribute."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        return _columns(examples.table, "equal", _equals, lambda a: a.is_nominal)
+        """Yield a column for each nominal attribute."""
+        return _columns(examples, "equal", _equals, attrgetter("is_nominal"))
 
 
 @attrs.frozen
 class NominalInequality(ColumnRefiner):
-    """`colour != red`, for each value of each nominal attribute."""
+    """Offers `colour != red`, for each value of each nominal attribute."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
+        """Yield a column for each nominal attribute."""
         # Encoded apart from the equalities, so that they come after them: a seed's ties depend on that order.
-        for column in _columns(examples.table, "unequal", _equals, lambda a: a.is_nominal):
+        for column in _columns(examples, "unequal", _equals, attrgetter("is_nominal")):
             yield attrs.evolve(column, attribute=None)
 
 
 @attrs.frozen
 class NumericThreshold(ColumnRefiner):
-    """`age <= 30` and `age > 30`, for each value of each numeric attribute."""
+    """Offers `age <= 30` and `age > 30`, for each value of each numeric attribute."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        return _columns(examples.table, "threshold", partial(_bound, Threshold), lambda a: not a.is_nominal)
+        """Yield a column for each attribute of numbers or dates."""
+        return _columns(
+            examples, "threshold", partial(_bound, Threshold), lambda attribute: not attribute.is_nominal
+        )
 
 
 @attrs.frozen
 class ValueSet(ColumnRefiner):
-    """`region in {east, north}` and `region not in {west}`: the best split of a nominal attribute's values.
+    """Offers `region in {east, north}` and `region not in {west}`: the best split of an attribute's values.
 
     A set names at most 20 values, each with at least 5 of the rule's rows. It is offered only if it tells more
     than the best of so many possible sets would by chance.
     """
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        return _columns(examples.table, "subset", _in_set, lambda a: len(a.values or ()) > 2)
+        """Yield a column for each nominal attribute that has more than two values."""
+        return _columns(examples, "subset", _in_set, lambda attribute: len(attribute.values or ()) > 2)
 
 
 @attrs.frozen
 class IsMissing(ColumnRefiner):
-    """`income is missing` and `income is not missing`, for each attribute with gaps."""
+    """Offers `income is missing` and `income is not missing`, for each attribute that has missing values."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        return _columns(examples.table, "missing", _missing, partial(_has_gaps, examples.table))
+        """Yield a column for each attribute that has missing values."""
+        return _columns(examples, "missing", _missing, partial(_has_missing, examples.table))
 
 
 @attrs.frozen
 class NumericThresholdOrMissing(ColumnRefiner):
-    """`(income <= 30 or missing)` and `(income > 30 or missing)`, for each numeric attribute with gaps."""
+    """Offers `(income <= 30 or missing)` and `(income > 30 or missing)`, where numbers are missing."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
+        """Yield a column for each attribute of numbers or dates that has missing values."""
         return _columns(
-            examples.table,
+            examples,
             "threshold_or_missing",
             partial(_bound, ThresholdOrMissing),
-            lambda a: not a.is_nominal and _has_gaps(examples.table, a),
+            lambda attribute: not attribute.is_nominal and _has_missing(examples.table, attribute),
         )
 
 
 @attrs.frozen
 class Ordered(ColumnRefiner):
-    """`size <= medium` and `size >= large`, for each attribute whose categories have an order."""
+    """Offers `size <= medium` and `size >= large`, for each attribute whose categories have an order."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        return _columns(examples.table, "threshold", _in_order, lambda a: a.is_nominal and a.ordered)
+        """Yield a column for each ordered attribute."""
+        return _columns(
+            examples, "threshold", _in_order, lambda attribute: attribute.is_nominal and attribute.ordered
+        )
 
 
 @attrs.frozen
 class Flag(ColumnRefiner):
-    """`owner = 1` and `owner = 0` in the place of thresholds, for each numeric attribute with just those values."""
+    """Offers `owner = 1` and `owner = 0` in place of thresholds, for each attribute that has just those values."""
 
     def columns(self, examples: Examples) -> Iterator[Column]:
-        for column in _columns(examples.table, "threshold", _flag, partial(_is_flag, examples.table)):
+        """Yield a column for each numeric attribute whose values are 0 and 1."""
+        for column in _columns(examples, "threshold", _flag, partial(_is_flag, examples.table)):
             yield attrs.evolve(column, rewords=True)
 
 
 def _columns(
-    table: Table, test: Any, build: Callable[..., Condition], suits: Callable[[Attribute], bool]
+    examples: Examples, test: Any, build: Callable[..., Condition], suits: Callable[[Attribute], bool]
 ) -> Iterator[Column]:
-    for attribute in filter(suits, table.attributes):
-        cells = partial(table.column, attribute.name)
-        yield Column(test, cells, partial(build, attribute), attribute.is_date, attribute=attribute.name)
+    """Yield a column for each attribute that `suits`. `build(attribute, operator, value)` makes a condition."""
+    for attribute in filter(suits, examples.table.attributes):
+        values = partial(examples.table.column, attribute.name)
+        yield Column(test, values, partial(build, attribute), attribute.is_date, attribute=attribute.name)
 
 
-def _has_gaps(table: Table, attribute: Attribute) -> bool:
+def _has_missing(table: Table, attribute: Attribute) -> bool:
     return bool(np.isnan(table.column(attribute.name)).any())
 
 
 def _is_flag(table: Table, attribute: Attribute) -> bool:
-    cells = table.column(attribute.name)
-    if attribute.is_nominal or attribute.is_date or np.any(cells[:64] > 1):
+    values = table.column(attribute.name)
+    if attribute.is_nominal or attribute.is_date or np.any(values[:_ROWS_TO_PEEK] > 1):
         return False
-    zeros, ones = np.count_nonzero(cells == 0), np.count_nonzero(cells == 1)
-    return bool(zeros and ones and zeros + ones + np.count_nonzero(np.isnan(cells)) == len(cells))
+    n_zeros = np.count_nonzero(values == 0)
+    n_ones = np.count_nonzero(values == 1)
+    return bool(n_zeros and n_ones and n_zeros + n_ones == np.count_nonzero(~np.isnan(values)))
+
+
+# Each of the functions below builds a condition from an attribute, and the operator and value of a `Column`.
 
 
 def _equals(attribute: Attribute, operator: str, code: float) -> Condition:
@@ -134,14 +154,15 @@ def _missing(attribute: Attribute, operator: str, _: None) -> Condition:
     return Missing(attribute.name, negated=operator == "present")
 
 
-def _in_order(attribute: Attribute, operator: Operator, code: float) -> Condition:
+def _in_order(attribute: Attribute, operator: str, code: float) -> Condition:
     order = attribute.values or ()
     if operator == "<=":
         return OrderedThreshold(attribute.name, "<=", order[int(code)], order)
+    # "Above medium" reads better as "at least large".
     return OrderedThreshold(attribute.name, ">=", order[min(int(code) + 1, len(order) - 1)], order)
 
 
 def _flag(attribute: Attribute, operator: str, value: float) -> Condition:
-    if value >= 1 and operator == "<=":
+    if value >= 1 and operator == "<=":  # both values pass
         return Missing(attribute.name, negated=True)
     return Equals(attribute.name, int(operator == ">"))
