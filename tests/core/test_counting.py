@@ -92,10 +92,10 @@ def test_ties_are_broken_evenly():
 def test_kernels_compile_without_a_writable_cache(monkeypatch):
     compile_function = numba.njit
 
-    def refuse_cache(cache=False, **options):
+    def refuse_cache(*function, cache=False, **options):
         if cache:
             raise RuntimeError("no locator available")
-        return compile_function(**options)
+        return compile_function(*function, **options)
 
     monkeypatch.setattr(numba, "njit", refuse_cache)
     add_one = kernel(lambda x: x + 1)
