@@ -82,9 +82,11 @@ def gather_rows(gains: Any, curvatures: Any, weights: Any, within: Any, row_sums
 def fill_histograms(cells: Any, row_sums: Any, bits: Any, histograms: Any) -> None:
     """Add up `row_sums` over the rows of `bits[rule]` into `histograms[rule]`, which must be zero."""
     spans, modal_bins, blocks, row_starts, cell_bins = cells
-    for block, starts in enumerate(row_starts):
-        for rule, histogram in enumerate(histograms):
-            block_bins = histogram[spans[blocks[block]].start :]
+    for block in range(len(row_starts)):
+        starts = row_starts[block]
+        for rule in range(len(bits)):
+            histogram = histograms[rule]
+            block_bins = histograms[rule, spans[blocks[block]].start :]
             gain = curvature = weight = 0.0
             for word in range(bits.shape[1]):
                 unvisited = bits[rule, word]
@@ -103,13 +105,16 @@ def fill_histograms(cells: Any, row_sums: Any, bits: Any, histograms: Any) -> No
             # Each column's modal bin gets what its other bins leave of the total.
             for column in range(blocks[block], blocks[block + 1]):
                 gain, curvature, weight = total.gain, total.curvature, total.weight
-                for sums in histogram[spans[column].start : spans[column].missing + 1]:
+                for index in range(np.uint64(spans[column].start), np.uint64(spans[column].missing + 1)):
+                    sums = histogram[index]
                     gain -= sums.gain
                     curvature -= sums.curvature
                     weight -= sums.weight
                 if weight > RESIDUE * total.weight:
                     sums = histogram[modal_bins[column]]
-                    sums.gain, sums.curvature, sums.weight = gain, max(curvature, 0.0), weight
+                    sums.gain = gain
+                    sums.curvature = max(curvature, 0.0)
+                    sums.weight = weight
 
 
 @kernel
@@ -136,10 +141,10 @@ def subtract_from_parents(histograms: Any, parents: Any, parent_histograms: Any)
     """Turn each histogram of lost rows, as `choose_fewer_rows` chose them, into that of the rule's rows."""
     for rule, parent in enumerate(parents):
         if parent >= 0:
-            residue = RESIDUE * parent_histograms[parent, -1].weight
-            for index in range(histograms.shape[1]):
-                sums = histograms[rule, index]
-                whole = parent_histograms[parent, index]
+            wholes = parent_histograms[parent]
+            residue = RESIDUE * wholes[-1].weight
+            for index, sums in enumerate(histograms[rule]):
+                whole = wholes[index]
                 has_rows = whole.weight - sums.weight > residue
                 sums.gain = (whole.gain - sums.gain) * has_rows
                 sums.curvature = max(whole.curvature - sums.curvature, 0.0) * has_rows
