@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from rulewright.estimator import load_model
     from rulewright.heuristics import heuristic
     from rulewright.hooks.specs import hookimpl
-    from rulewright_formats import read_dataset
+    from rulewright_formats.training import read_dataset
     from rulewright_learners import (
         CoveringClassifier,
         RandomRulesClassifier,
@@ -45,7 +45,7 @@ _MODULES = {
     "heuristic": "rulewright.heuristics",
     "hookimpl": "rulewright.hooks.specs",
     "load_model": "rulewright.estimator",
-    "read_dataset": "rulewright_formats",
+    "read_dataset": "rulewright_formats.training",
 }
 
 

@@ -16,8 +16,8 @@ def both_parsers(request, monkeypatch):
 @pytest.fixture
 def without_pyarrow(monkeypatch):
     def switch():
-        monkeypatch.setattr(delimited, "_regular_cells", lambda *_: None)
-        monkeypatch.setattr(measures, "plain_numbers", lambda _: None)
+        monkeypatch.setattr(delimited, "_regular_part", lambda *_: None)
+        monkeypatch.setattr(measures, "read_plain_numbers", lambda _: None)
 
     return switch
 

@@ -283,7 +283,7 @@ def test_a_wide_file_reads_as_a_narrow_one(read, monkeypatch, cell, options):
 
 
 def test_the_numbers_of_a_wide_file_are_never_held_as_text(read, monkeypatch):
-    monkeypatch.delattr(splitting.Splitter, "texts")
+    monkeypatch.delattr(splitting.ColumnSplitter, "texts")
     row = ",".join(["1.5"] * 200) + ",p\n"
     head = (
         "@relation r\n" + "".join(f"@attribute a{n} real\n" for n in range(200)) + "@attribute y {p}\n@data\n"

@@ -1,7 +1,14 @@
-"""The type of one column, from a frame or a file, and its cells as the numbers of a table."""
+"""One column: inferring its type in training, and conforming it to that type for prediction.
+
+A table holds every cell as a float: a number as it is, a date or duration in seconds, and a category as its
+index among the attribute's values. Text is converted once for each distinct value, so many functions here take
+a column as its `distinct` values and, for each row, a code that indexes them. The code -1 is a missing cell.
+
+The readers of files use the same rules for codes, stray words and categories.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -26,27 +33,37 @@ from rulewright.errors import DataError, warn
 
 #: From here on, a float cannot tell each whole number from the next.
 LONG_CODE = 2.0**53
-#: A column with more different numbers than this is one of numbers, even if a few words stand among them.
+#: A column with more distinct numbers than this is numeric, even if a few words stand among them.
 FEW_VALUES = 10
+#: Text is no measure if none of this many distinct values looks like one.
+TRIED_VALUES = 1000
 
 _NUMBER = re.compile(r"([+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)) ?(%?)", re.ASCII)
-_CODE = re.compile(r"0\d+", re.ASCII)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([t ]\d\d:\d\d.*)?", re.ASCII)
-_TRIED_VALUES = 1000
+_PADDED_CODE = re.compile(r"0\d+", re.ASCII)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([t ]\d\d:\d\d.*)?", re.ASCII)
 
 
 def is_code(text: str) -> bool:
-    """Whether this is like 01 or 007, whose zeros would be lost in a number."""
-    return _CODE.fullmatch(text) is not None
+    """Tell whether a text is like 01 or 007, whose zeros would be lost in a number."""
+    return _PADDED_CODE.fullmatch(text) is not None
 
 
-def is_mostly_measures(fitting: int, strays: int) -> bool:
-    """Whether so many different numbers or dates, and so many other texts, are measures with faulty cells."""
-    return fitting > FEW_VALUES and strays <= min(FEW_VALUES, fitting / 3)
+def collide_as_floats(whole_numbers: Sequence[Any]) -> bool:
+    """Tell whether some of these integers, or texts of digits, differ but would be the same float."""
+    return len(set(map(float, whole_numbers))) < len(set(map(Decimal, whole_numbers)))
+
+
+def is_mostly_measures(n_measures: int, n_strays: int) -> bool:
+    """Tell whether so many distinct numbers or dates, and so many other texts, are measures with faulty cells."""
+    return n_measures > FEW_VALUES and n_strays <= min(FEW_VALUES, n_measures / 3)
 
 
 def infer_column(name: str, column: pd.Series) -> tuple[Attribute, Floats]:
-    """Numbers, dates and durations are numeric, also as text; other text, categories and booleans are nominal."""
+    """Give the attribute that a training column is, and its cells.
+
+    Numbers, dates and durations are numeric, also when written as text. Categoricals, booleans and all other
+    text are nominal.
+    """
     if isinstance(column.dtype, pd.CategoricalDtype):
         categorical = column.array
         values = tuple(map(plain_value, categorical.categories.to_numpy(dtype=object)))
@@ -55,189 +72,236 @@ def infer_column(name: str, column: pd.Series) -> tuple[Attribute, Floats]:
     kind = column.dtype.kind
     if kind == "c":
         raise DataError(f"Column {name!r} has the type {column.dtype}; convert it to real numbers first")
-    if kind in "fmM":
-        return Attribute(name, is_date=kind == "M", is_duration=kind == "m"), measures(column)
-    if kind in "iu" and not (np.abs(numbers := measures(column)) >= LONG_CODE).any():
-        return Attribute(name), numbers
-    codes, found = _factorize(name, column)
-    if all(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in found):
-        if not all(isinstance(value, int) for value in found) or len(set(map(float, found))) == len(found):
-            return Attribute(name), spread([*map(float, found)], codes)
+    if kind in "iufmM":
+        cells = to_floats(column)
+        if kind in "fmM" or not (np.abs(cells) >= LONG_CODE).any():
+            return Attribute(name, is_date=kind == "M", is_duration=kind == "m"), cells
+
+    codes, distinct = _factorize(name, column)
+    if _all_are(distinct, Real | Decimal) and bool not in map(type, distinct):
+        if not (_all_are(distinct, int) and collide_as_floats(distinct)):
+            return Attribute(name), spread(distinct, codes)
         warn(f"Column {name!r} has whole numbers too long to tell apart as numbers, so they are categories")
-    elif all(isinstance(value, date) for value in found):
-        return Attribute(name, is_date=True), _seconds(column)
-    elif all(isinstance(value, timedelta) for value in found):
-        return Attribute(name, is_duration=True), measures(pd.to_timedelta(column))
-    elif measured := _measured_in_text(name, found):
-        return conform_column(measured, column)
-    elif {folded(value) for value in found[:FEW_VALUES]} & BOOLEANS.keys():
-        words = [folded(value) for value in found]
+    elif _all_are(distinct, date):
+        return Attribute(name, is_date=True), _epoch_seconds(column)
+    elif _all_are(distinct, timedelta):
+        return Attribute(name, is_duration=True), to_floats(pd.to_timedelta(column))
+    elif measure := _measure_in_text(name, distinct):
+        return conform_column(measure, column)
+    elif BOOLEANS.keys() & map(folded, distinct[:FEW_VALUES]):
+        words = list(map(folded, distinct))
         if set(words) <= BOOLEANS.keys() | MISSING_WORDS:
-            return conform_categories(
-                Attribute(name, (False, True)), [BOOLEANS.get(w, "") for w in words], codes
-            )
-    return infer_categories(name, [plain_value(value) for value in found], codes)
+            return Attribute(name, (False, True)), spread([BOOLEANS.get(word) for word in words], codes)
+    return infer_categories(name, list(map(plain_value, distinct)), codes)
 
 
-def _measured_in_text(name: str, found: Sequence[Any]) -> Attribute | None:
-    """The attribute, if these values are numbers or dates, as they would be in a file."""
-    if not any(folded(value).lstrip("+-.")[:1].isdigit() for value in found[:_TRIED_VALUES]):
+def _all_are(values: Sequence[Any], kind: Any) -> bool:
+    return all(isinstance(value, kind) for value in values)
+
+
+def _measure_in_text(name: str, distinct: Sequence[Any]) -> Attribute | None:
+    """Give a numeric or date attribute if these values are numbers or dates written as text, and else None."""
+    if not any(folded(value).lstrip("+-.")[:1].isdigit() for value in distinct[:TRIED_VALUES]):
         return None
-    texts = [text for text in map(folded, found) if text not in MISSING_WORDS]
-    if all(map(_DATE.fullmatch, texts)):
+    texts = [text for text in map(folded, distinct) if text not in MISSING_WORDS]
+    if all(map(_ISO_DATE.fullmatch, texts)):
         return Attribute(name, is_date=True)
-    strays = [text for text in texts if not _NUMBER.fullmatch(text)]
     digits = [text for text in texts if text.isascii() and text.isdigit()]
-    if any(map(is_code, digits)) or len(set(map(float, digits))) < len(set(digits)):
+    if any(map(is_code, digits)) or collide_as_floats(digits):
         return None
-    if strays and is_mostly_measures(len(texts) - len(strays), len(strays)):
+    strays = [text for text in texts if not _NUMBER.fullmatch(text)]
+    if not strays:
+        return Attribute(name)
+    if is_mostly_measures(len(texts) - len(strays), len(strays)):
         raise DataError(
             f"Column {name!r} holds numbers, but also {', '.join(map(repr, strays[:5]))}. Replace what means "
             "missing by NaN, or give the column the type category."
         )
-    if strays and any(type(value) in (int, float) for value in found):
+    if {int, float} & set(map(type, distinct)):
         warn(f"Column {name!r} mixes numbers with {strays[0]!r}, so all its values are categories")
-    return None if strays else Attribute(name)
+    return None
 
 
-def infer_categories(name: str, found: Sequence[Value], codes: Integers) -> tuple[Attribute, Floats]:
-    """A nominal column whose rows are `codes` into `found`, with -1 for a missing value."""
-    attribute = Attribute(name, tuple(sorted(set(found), key=lambda value: (type(value).__name__, value))))
-    return attribute, spread([attribute.codes[value] for value in found], codes)
+def infer_categories(name: str, distinct: Sequence[Value], codes: Integers) -> tuple[Attribute, Floats]:
+    """Give a nominal attribute with these values in sorted order, and its cells."""
+    values = sorted(set(distinct), key=lambda value: (type(value).__name__, value))
+    attribute = Attribute(name, tuple(values))
+    return attribute, encode_categories(attribute, distinct, codes)
 
 
-def with_one_spelling(attribute: Attribute, cells: Floats) -> tuple[Attribute, Floats]:
-    """A training column in which blank text is missing, and each category has its most frequent spelling."""
+def encode_categories(attribute: Attribute, distinct: Sequence[Value], codes: Integers) -> Floats:
+    """Give each row the index of its value in a nominal attribute. A value that it lacks is missing."""
+    return spread(list(map(attribute.codes.get, distinct)), codes)
+
+
+def merge_spellings(attribute: Attribute, cells: Floats) -> tuple[Attribute, Floats]:
+    """Give each category of a training column its most frequent spelling, and make blank text missing.
+
+    The arguments themselves are returned if there is nothing to change.
+    """
     values = attribute.values or ()
-    blank = [isinstance(value, str) and folded(value) in BLANK_WORDS for value in values]
+    blanks = {value for value in values if folded(value) in BLANK_WORDS}
     trimmed = [tidy(value) if isinstance(value, str) else value for value in values]
     codes = np.where(np.isnan(cells), -1, cells).astype(np.intp)
-    usual = usual_spellings(trimmed, np.bincount(codes + 1, minlength=len(values) + 1)[1:].tolist())
-    if usual == list(values) and not any(blank):
+    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+    usual = usual_spellings(trimmed, counts.tolist())
+    if usual == list(values) and not blanks:
         return attribute, cells
-    if merged := [
-        (old, new) for old, new, gap in zip(trimmed, usual, blank, strict=True) if old != new and not gap
-    ]:
-        warn(
-            f"Column {attribute.name!r}: {merged[0][0]!r} is taken for {merged[0][1]!r}, as is any such spelling"
-        )
-    kept = dict.fromkeys(value for value, gap in zip(usual, blank, strict=True) if not gap)
-    tidied = attrs.evolve(attribute, values=tuple(kept))
-    return tidied, spread([tidied.codes.get(value, np.nan) for value in usual], codes)
+    for value, old, new in zip(values, trimmed, usual, strict=True):
+        if old != new and value not in blanks:
+            warn(f"Column {attribute.name!r}: {old!r} is taken for {new!r}, as is any such spelling")
+            break
+    kept = dict.fromkeys(new for value, new in zip(values, usual, strict=True) if value not in blanks)
+    merged = attrs.evolve(attribute, values=tuple(kept))
+    return merged, encode_categories(merged, usual, codes)
 
 
 def codes_for_missing(missing: Sequence[str], name: str) -> list[str]:
-    """Of the codes that the user named, those for this column: for every column, or as column=code."""
-    start = f"{name}=".casefold()
-    own = (code[len(start) :] if code.casefold().startswith(start) else code for code in missing)
-    return list(dict.fromkeys(form for code in own for form in (code, tidy(code))))
+    """List the user's codes for a missing value as they apply to one column, where "name=-1" means "-1"."""
+    prefix = f"{name}=".casefold()
+    codes = []
+    for code in missing:
+        if code.casefold().startswith(prefix):
+            code = code[len(prefix) :]
+        codes += [code, tidy(code)]
+    return list(dict.fromkeys(codes))
 
 
 def numbers_among(texts: Sequence[str]) -> tuple[float, ...]:
-    return tuple(
-        dict.fromkeys(float(match[1]) for text in texts if (match := _NUMBER.fullmatch(folded(text))))
-    )
+    """Give the distinct numbers that some of these texts spell."""
+    matches = map(_NUMBER.fullmatch, map(folded, texts))
+    return tuple(dict.fromkeys(float(match[1]) for match in matches if match))
 
 
 def conform_column(
     attribute: Attribute, column: pd.Series, missing: Sequence[str] = (), per_cent: int = 1
 ) -> tuple[Attribute, Floats]:
-    """The column in the type that it had in training. A number with a per cent sign is divided by `per_cent`."""
-    if gaps := codes_for_missing(missing, attribute.name):
-        column = column.mask(_coded_as_missing(attribute.name, column, gaps))
+    """Convert a column to the type that it had in training.
+
+    Parameters
+    ----------
+    attribute : Attribute
+        The column as the model knows it.
+    column : Series
+        The new cells.
+    missing : sequence of str
+        The user's codes for a missing value, as `codes_for_missing` takes them.
+    per_cent : int
+        What a number with a per cent sign is divided by.
+
+    Returns
+    -------
+    attribute : Attribute
+        The attribute, with any unseen categories appended to its values.
+    cells : ndarray of shape (n_rows,)
+        The cells as a table holds them.
+    """
+    name = attribute.name
+    if missing_codes := codes_for_missing(missing, name):
+        column = column.mask(_is_coded_missing(name, column, missing_codes))
     if attribute.is_nominal:
-        codes, found = _factorize(attribute.name, column)
-        return conform_categories(attribute, [plain_value(value) for value in found], codes)
+        codes, distinct = _factorize(name, column)
+        return conform_categories(attribute, list(map(plain_value, distinct)), codes)
     kind = column.dtype.kind
     try:
         if kind in ("M" if attribute.is_date else "iufbm"):
-            return attribute, measures(column)
-        codes, found = _factorize(attribute.name, column)
-        found = [None if isinstance(own, str) and folded(own) in MISSING_WORDS else own for own in found]
-        if kind in "iufbcmM" and found:
+            return attribute, to_floats(column)
+        codes, distinct = _factorize(name, column)
+        if kind in "iufbcmM" and distinct:
             raise ValueError("it holds plain numbers" if kind in "iuf" else f"its type is {column.dtype}")
+        distinct = [None if _is_missing_word(value) else value for value in distinct]
         if attribute.is_date:
-            texts = [tidy(own) if isinstance(own, str) else own for own in found]
-            return attribute, spread(_seconds(pd.Series(texts, dtype=object)).tolist(), codes)
-        return attribute, spread([_number(own, attribute, per_cent) for own in found], codes)
+            dates = [tidy(value) if isinstance(value, str) else value for value in distinct]
+            return attribute, spread(_epoch_seconds(pd.Series(dates, dtype=object)), codes)
+        return attribute, spread([_to_number(value, attribute, per_cent) for value in distinct], codes)
     except (ValueError, TypeError) as error:
         wanted = "dates" if attribute.is_date else "numbers"
         cause = str(error).partition("\n")[0].removesuffix(" You might want to try:")
-        raise DataError(f"Column {attribute.name!r} held {wanted} in training, but now: {cause}") from error
+        raise DataError(f"Column {name!r} held {wanted} in training, but now: {cause}") from error
 
 
-def _coded_as_missing(name: str, column: pd.Series, gaps: Sequence[str]) -> Any:
-    words, numbers = set(map(folded, gaps)), set(numbers_among(gaps))
+def _is_missing_word(value: Any) -> bool:
+    return isinstance(value, str) and folded(value) in MISSING_WORDS
+
+
+def _is_coded_missing(name: str, column: pd.Series, missing_codes: Sequence[str]) -> Any:
+    """Mark the rows that hold one of the codes, as a word or as the same number."""
+    numbers = numbers_among(missing_codes)
     if column.dtype.kind in "iuf":
-        return np.isin(measures(column), list(numbers))
-    codes, found = _factorize(name, column)
-    return np.array(
-        [*(folded(own) in words or bool(numbers & {*numbers_among([own])}) for own in found), False]
-    )[codes]
+        return np.isin(to_floats(column), numbers)
+    gaps = {*map(folded, missing_codes), *numbers}
+    codes, distinct = _factorize(name, column)
+    is_gap = [bool(gaps & {folded(value), *numbers_among([value])}) for value in distinct]
+    return spread(is_gap, codes) == 1
 
 
-def _number(cell: Any, attribute: Attribute, per_cent: int) -> float:
+def _to_number(cell: Any, attribute: Attribute, per_cent: int) -> float | None:
     if isinstance(cell, str):
-        if match := _NUMBER.fullmatch(text := folded(cell)):
+        text = folded(cell)
+        if match := _NUMBER.fullmatch(text):
             return float(Decimal(match[1]) / per_cent if match[2] else match[1])
         if text in BOOLEANS:
-            return float(BOOLEANS[text])
+            return BOOLEANS[text]
         if not attribute.is_duration:
             raise ValueError(f"it holds {cell[:40]!r}")
         cell = pd.Timedelta(cell)
-    return np.nan if cell is None else cell.total_seconds() if isinstance(cell, timedelta) else float(cell)
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    return None if cell is None else float(cell)
 
 
 def conform_categories(
-    attribute: Attribute, found: Sequence[Value], codes: Integers
+    attribute: Attribute, distinct: Sequence[Value], codes: Integers
 ) -> tuple[Attribute, Floats]:
-    """Unseen categories are appended to the attribute's values."""
+    """Match a column with the categories of a model's attribute. Unseen ones are appended to its values."""
     known = attribute.values or ()
-    gaps = GAP_WORDS if any(isinstance(value, str) for value in known[:1]) else MISSING_WORDS
+    gap_words = GAP_WORDS if known and isinstance(known[0], str) else MISSING_WORDS
     unseen: dict[Value, int] = {}
-    places: list[float] = []
-    for value in found:
-        place: float | None = attribute.matcher.find(value)
-        if place is None:
-            place = np.nan if folded(value) in gaps else unseen.setdefault(value, len(known) + len(unseen))
-        places.append(place)
+    indices = []
+    for value in distinct:
+        index = attribute.matcher.find(value)
+        if index is None and folded(value) not in gap_words:
+            index = unseen.setdefault(value, len(known) + len(unseen))
+        indices.append(index)
     if unseen:
         extended = attrs.evolve(attribute, values=known + tuple(unseen))
         object.__setattr__(extended, "codes", attribute.codes | unseen)  # far quicker than building it anew
         attribute = extended
-    return attribute, spread(places, codes)
+    return attribute, spread(indices, codes)
 
 
-def spread(numbers: Sequence[float], codes: Integers) -> Floats:
-    """A number for each row, given one for each distinct value."""
-    return np.array([*numbers, np.nan], dtype=np.float64)[codes]
+def spread(numbers: Iterable[Any], codes: Integers) -> Floats:
+    """Give a float for each row, from a number for each distinct value. None and the code -1 become NaN."""
+    return np.array([*numbers, None], dtype=np.float64)[codes]
 
 
-def measures(column: pd.Series) -> Floats:
-    """Numbers as they are, durations in seconds, and dates in seconds since 1970."""
+def to_floats(column: pd.Series) -> Floats:
+    """Convert a typed column: numbers as they are, durations to seconds, and dates to seconds since 1970."""
     kind = column.dtype.kind
     if kind == "M":
-        return _seconds(column)
+        return _epoch_seconds(column)
     if kind == "m":
         column = column.dt.total_seconds()
-    if kind in "iufb" and isinstance(column.dtype, np.dtype):
+    if column.dtype.kind != "O" and isinstance(column.dtype, np.dtype):  # spares the search for gaps
         return np.asarray(column.to_numpy(), dtype=np.float64)
     return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
 
 
 def _factorize(name: str, column: pd.Series) -> tuple[Integers, list[Any]]:
-    if len(column) == 1 and type(only := column.array[0]) is str:  # a third of the time of one prediction
+    """Give the code of each row, and the distinct values."""
+    if len(column) == 1 and type(only := column.array[0]) is str:  # saves a third of predicting one row
         return np.zeros(1, np.intp), [only]
     try:
-        codes, found = pd.factorize(column)
+        codes, distinct = pd.factorize(column)
     except TypeError as error:
         raise TypeError(f"Column {name!r}: each argument must be a string or a number ({error})") from error
     return codes, [
-        value.item() if isinstance(value, np.bool_ | np.integer) else value for value in found.tolist()
+        value.item() if isinstance(value, np.bool_ | np.integer) else value for value in distinct.tolist()
     ]
 
 
-def _seconds(column: pd.Series) -> Floats:
+def _epoch_seconds(column: pd.Series) -> Floats:
+    """Convert dates to seconds since 1970 in UTC, to the millisecond."""
     moments = pd.to_datetime(column, utc=True, format="ISO8601").dt.tz_localize(None)
     milliseconds = moments.to_numpy().astype("datetime64[ms]")
     return np.where(np.isnat(milliseconds), np.nan, milliseconds.astype(np.int64) / 1e3)

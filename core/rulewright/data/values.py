@@ -1,4 +1,4 @@
-"""Categories and labels, and which of them are the same though they come in different forms."""
+"""Categories and labels: the words for a missing value, and which spellings stand for the same value."""
 
 import re
 import unicodedata
@@ -12,38 +12,38 @@ import numpy as np
 from rulewright.literals import Value
 
 BOOLEANS = {"true": True, "false": False}
-#: What is trimmed from a cell, alike in every export.
+#: The characters that are trimmed from a cell, alike in every export.
 BLANKS = " \t\r\n\u00a0"
-#: Among categories these are gaps, in any letter case. The others are gaps unless the model knows them as values.
+#: These are missing among categories, in any letter case.
 BLANK_WORDS = ("", "?", "null")
+#: These are missing among new categories, unless the model knows them as values.
 GAP_WORDS = (*BLANK_WORDS, "na", "n/a", "nan")
-#: Among numbers, dates and booleans, all of these are gaps.
-_OTHER_GAPS = ("n.a.", "#n/a", "<na>", "nat", "none", "\\n", "<null>", "-", "--", "\u2013", "\u2014", ".")
-MISSING_WORDS = frozenset({*GAP_WORDS, *_OTHER_GAPS})
+#: These are missing among numbers, dates and booleans.
+MISSING_WORDS = frozenset(
+    {*GAP_WORDS, "n.a.", "#n/a", "<na>", "nat", "none", "\\n", "<null>", "-", "--", "\u2013", "\u2014", "."}
+)
 
-_WHOLE = re.compile(r"(-?\d+)(\.0+)?", re.ASCII)
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0+)?", re.ASCII)
 _YES_AND_NO = {"yes": "true", "no": "false"}
-_TRUTHS = ({"true", "yes", "1", "1.0"}, {"false", "no", "0", "0.0"})
-# In shorter texts, letter case may well tell values apart, as in the genotypes AA, Aa and aa.
-_LETTERS_TO_FOLD = 3
+_BOOLEAN_SYNONYMS = ({"true", "yes", "1", "1.0"}, {"false", "no", "0", "0.0"})
+#: In shorter texts, letter case may well tell values apart, as in the genotypes AA, Aa and aa.
+_MIN_LETTERS_TO_IGNORE_CASE = 3
 
 
 def tidy(text: str) -> str:
-    """A text without the spaces around it, and with each accented letter in one form."""
+    """Strip the spaces around a text, and bring each accented letter into one Unicode form."""
     text = text.strip()
     return text if text.isascii() else unicodedata.normalize("NFC", text.strip("\ufeff\u200b").strip())
 
 
 def plain_value(value: Any) -> Value:
-    """A category or label as a value that JSON can hold."""
+    """Convert a category or label to a value that JSON can hold."""
     if type(value) is str:
         return value
     if isinstance(value, Enum):
         value = value.value
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, str):
-        return str(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if type(value) in (bool, int) or (type(value) is float and np.isfinite(value)):
@@ -52,72 +52,94 @@ def plain_value(value: Any) -> Value:
 
 
 def folded(value: Value) -> str:
-    """A value as text, without the differences of letter case and spacing. SQL can do the same."""
+    """Write a value as text without differences of letter case and spacing, in steps that SQL can repeat."""
     return str(value).strip(BLANKS).replace("  ", " ").lower()
 
 
+def _unquoted(text: str) -> str:
+    """Remove the single quotes that Weka puts around a value."""
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
+
+
 class Matcher:
-    """Finds a value among the known ones: itself, or else the only one of which it is another spelling."""
+    """Finds values among known ones, also where they are spelt differently.
+
+    A spelling may differ in letter case, spaces, single quotes, zeros in front, a trailing ".0", or by having
+    yes or 1 for true. It matches only if it can stand for just one of the known values.
+
+    Parameters
+    ----------
+    known : sequence of values
+        The categories or classes that a model was trained on.
+    """
 
     def __init__(self, known: Sequence[Value]) -> None:
         self._known = known
         self._exact = {value: index for index, value in enumerate(known)}
 
     def find(self, value: Value) -> int | None:
+        """Give the index of the known value that `value` stands for, or None if there is none or several."""
         if value in self._exact:
             return self._exact[value]
         text = tidy(str(value))
         if text in self._by_text:
             return self._by_text[text]
-        claims = self.claims.get(
-            self.key(text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text)
-        )
-        return claims[0] if claims and len(claims) == 1 else None
+        candidates = self.claims.get(self.key(_unquoted(text)), [])
+        return candidates[0] if len(candidates) == 1 else None
 
     def key(self, value: Value) -> str:
-        return folded(value).lstrip("0") or "0" * bool(folded(value)) if self.has_codes else folded(value)
+        """Give the text by which a cell is looked up: folded, and among codes without its zeros in front."""
+        text = folded(value)
+        if text and self.has_codes:
+            return text.lstrip("0") or "0"
+        return text
 
     def spellings(self, value: Value) -> list[str]:
-        """The keys of the cells that may stand for a known value."""
+        """List the keys of all cells that may stand for a known value. The key of the value itself is first."""
         text = folded(value)
-        found = {text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))}
-        if len(text) > 2 and text[0] == text[-1] == "'":
-            found.add(text[1:-1])
-        if whole := _WHOLE.fullmatch(text):
-            found |= {whole[1], f"{whole[1]}.0", f"{whole[1]}.00"}
-        for words in _TRUTHS:
-            if text in words:
-                found |= words - _YES_AND_NO.keys() if whole else words
-        return sorted(set(map(self.key, found)), key=lambda key: (key != self.key(value), key))
+        forms = {unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text), _unquoted(text)}
+        whole = _WHOLE_NUMBER.fullmatch(text)
+        if whole:
+            forms |= {whole[1], f"{whole[1]}.0", f"{whole[1]}.00"}
+        for synonyms in _BOOLEAN_SYNONYMS:
+            if text in synonyms:
+                forms |= synonyms - _YES_AND_NO.keys() if whole else synonyms
+        key = self.key(value)
+        return [key, *sorted(set(map(self.key, forms)) - {key})]
 
     @cached_property
     def has_codes(self) -> bool:
-        """Whether any value is a whole number, which may gain or lose leading zeros."""
-        return any(_WHOLE.fullmatch(folded(value)) for value in self._known)
+        """Whether any known value is a whole number, which may gain or lose zeros in front."""
+        return any(_WHOLE_NUMBER.fullmatch(folded(value)) for value in self._known)
 
     @cached_property
     def claims(self) -> dict[str, list[int]]:
-        """For each key, the known values that it may stand for. A value's own key comes before other spellings."""
-        own: dict[str, list[int]] = {}
-        others: dict[str, list[int]] = {}
+        """For each key, the indices of the known values that it may stand for.
+
+        If it is the key of a value itself, then the values of which it is merely another spelling do not count.
+        """
+        direct: dict[str, list[int]] = {}
+        indirect: dict[str, list[int]] = {}
         for index, value in enumerate(self._known):
-            for place, key in enumerate(self.spellings(value)):
-                (others if place else own).setdefault(key, []).append(index)
-        return others | own
+            key, *other_keys = self.spellings(value)
+            direct.setdefault(key, []).append(index)
+            for key in other_keys:
+                indirect.setdefault(key, []).append(index)
+        return indirect | direct
 
     @cached_property
     def _by_text(self) -> dict[str, int]:
         return {tidy(str(value)): index for index, value in enumerate(self._known)}
 
 
-def match_values(found: Sequence[Value], known: Sequence[Value]) -> list[int | None]:
-    """Where each found value is among the known ones."""
-    return list(map(Matcher(known).find, found))
+def match_values(values: Sequence[Value], known: Sequence[Value]) -> list[int | None]:
+    """Give the index of each value among the `known` ones, or None, as `Matcher.find` does."""
+    return list(map(Matcher(known).find, values))
 
 
 def usual_spellings(values: Sequence[Value], counts: Sequence[float]) -> list[Value]:
-    """For each of a column's values, the most frequent of those that are plainly the same."""
-    keys = list(map(_identity, values))
+    """Replace each of a column's distinct values by the most frequent of those that are plainly the same."""
+    keys = list(map(_spelling_key, values))
     if len(set(keys)) == len(keys):
         return list(values)
     usual: dict[Value, Value] = {}
@@ -126,12 +148,13 @@ def usual_spellings(values: Sequence[Value], counts: Sequence[float]) -> list[Va
     return [usual[key] for key in keys]
 
 
-def _identity(value: Value) -> Value:
+def _spelling_key(value: Value) -> Value:
+    """Give what two training values share if they are plainly the same. This is stricter than `Matcher.key`."""
     if not isinstance(value, str):
         return str(value).lower().removesuffix(".0")
     text = tidy(value).replace("  ", " ")
-    if text[-1:] == "0" and (whole := _WHOLE.fullmatch(text)):
+    if text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
         return whole[1]
     lower = _YES_AND_NO.get(text.lower(), text.lower())
-    is_word = len(lower) >= _LETTERS_TO_FOLD and (text.isalpha() or not any(map(str.isdigit, text)))
-    return lower if is_word else text
+    has_digits = not text.isalpha() and any(map(str.isdigit, text))
+    return text if has_digits or len(lower) < _MIN_LETTERS_TO_IGNORE_CASE else lower

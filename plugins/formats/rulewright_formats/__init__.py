@@ -1,23 +1,26 @@
 """Data files: the built-in formats, and the one way from any format's cells to a typed table.
 
-`opening` unpacks a file and calls its format, which gives `parts`: rows of named columns, typed or still text.
-Text files and workbooks first find their table (`dialect`, `layout`, `sheets`). Then `training` gives each
-column a role and a type, or `prediction` matches it with a model's; both convert `cells` through `measures`
-(`numbers`, `dates`) and `categories`. A `reading` goes along, with the options, limits, guesses and warnings.
+A file is read in four steps.
+
+1. `opening` unpacks it (`unpacking`), tells its format, and calls that.
+2. The format gives `parts`: batches of rows in named columns, which are typed or still text. CSV files
+   (`text`, `dialect`, `delimited`) and `workbooks` must first find the table among titles and notes (`layout`,
+   `sheets`).
+3. `training` gives each column one of the `roles`, or `prediction` matches the columns with a model's.
+4. Both convert the `cells` of each column, by `measures` (`numbers`, `dates`), `categories` and `row_values`.
+
+One `reading.Reading` goes through all steps. It holds the options and limits, and collects guesses and warnings.
 """
 
-from typing import TYPE_CHECKING, Any
-
 from rulewright.hooks.specs import Factories, hookimpl
-
-if TYPE_CHECKING:
-    from rulewright_formats.training import read_dataset
-
-__all__ = ["read_dataset"]
 
 
 @hookimpl
 def rulewright_formats() -> Factories:
+    """Register the built-in formats, each by its name in lower case.
+
+    They are imported only here, since every command loads every plugin.
+    """
     from rulewright_formats.arff import Arff
     from rulewright_formats.delimited import Csv, Tsv
     from rulewright_formats.excel import Xls, Xlsx
@@ -26,14 +29,5 @@ def rulewright_formats() -> Factories:
     from rulewright_formats.parquet import Parquet
     from rulewright_formats.statistical import Sas, Spss, Stata
 
-    kinds = Arff, Csv, Tsv, Xlsx, Xls, Ods, Parquet, Json, Stata, Sas, Spss
-    return {kind.__name__.lower(): kind for kind in kinds}
-
-
-def __getattr__(name: str) -> Any:
-    """`read_dataset` loads on first use, since every command loads every plugin."""
-    if name != "read_dataset":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from rulewright_formats.training import read_dataset
-
-    return read_dataset
+    formats = Arff, Csv, Tsv, Xlsx, Xls, Ods, Parquet, Json, Stata, Sas, Spss
+    return {format.__name__.lower(): format for format in formats}

@@ -2,21 +2,38 @@
 
 import re
 
-_QUOTED = {quote: rb"%b(?:[^%b\\]++|\\.)*+%b?" % ((quote,) * 3) for quote in (b"'", b'"')}
-_ONLY = {quote: re.compile(b"(" + pattern + b")") for quote, pattern in _QUOTED.items()}
-_QUOTED_OR_COMMENT = re.compile(b"(" + b"|".join([*_QUOTED.values(), b"%.*"]) + b")")
+# A closing quote is optional here, so that its absence can be reported.
+_IN_SINGLE_QUOTES = re.compile(rb"('(?:[^'\\]++|\\.)*+'?)")
+_IN_DOUBLE_QUOTES = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)')
+_QUOTED_OR_COMMENT = re.compile(rb"""('(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|%.*)""")
 _CLOSED = re.compile(r"""'((?:[^'\\]++|\\.)*+)'|"((?:[^"\\]++|\\.)*+)\"""")
 _ESCAPE = re.compile(r"\\(u001E|[0-3][0-7]{0,2}|[4-7][0-7]?|.)")
-_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True)) | {"u001E": "\x1e"}
-_SINGLE, _DOUBLE, _PERCENT = b"'\"%"
+_ESCAPED_LETTERS = {
+    "a": "\a",
+    "b": "\b",
+    "f": "\f",
+    "n": "\n",
+    "r": "\r",
+    "t": "\t",
+    "v": "\v",
+    "u001E": "\x1e",
+}
+# A byte is found faster as an integer.
+_SINGLE_QUOTE, _DOUBLE_QUOTE, _PERCENT = b"'\"%"
+
+#: A missing value, as Weka and KEEL write it.
+MISSING = ("?", "<null>")
 
 
 class ArffSyntaxError(Exception):
-    """The cause alone; the caller knows the line."""
+    """A fault in an ARFF file. It has the cause alone, since the caller knows the line."""
 
 
-class Masks(dict[bytes, bytes]):
-    """Swaps each quoted text for a short word, `'7`, so that what is left splits without regard to quotes."""
+class QuoteMasker(dict[bytes, bytes]):
+    """Swaps each quoted text for a short word such as `'7`, so that a line can be split without regard to quotes.
+
+    It is a dict from quoted texts to their words, so that a text that was seen before costs one look-up.
+    """
 
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
@@ -31,36 +48,42 @@ class Masks(dict[bytes, bytes]):
         return self[piece]
 
     def word_for(self, text: str) -> bytes:
+        """Make a new word that stands for a text."""
         word = f"'{len(self._texts)}"
         self._texts[word] = text
         return f" {word} ".encode()
 
-    def apply(self, line: bytes) -> bytes:
-        """The line with its quoted texts masked, and without its comment."""
-        single, double = _SINGLE in line, _DOUBLE in line
-        if not single and not double:
-            return line.partition(b"%")[0] if _PERCENT in line else line
-        # A pattern that starts with one fixed character is searched for several times as fast.
-        mixed = (single and double) or _PERCENT in line
-        pieces = (_QUOTED_OR_COMMENT if mixed else _ONLY[b"'" if single else b'"']).split(line)
+    def mask(self, line: bytes) -> bytes:
+        """Swap the quoted texts of a line for words, and drop its comment."""
+        has_single = _SINGLE_QUOTE in line
+        has_double = _DOUBLE_QUOTE in line
+        if _PERCENT in line or (has_single and has_double):
+            pattern = _QUOTED_OR_COMMENT
+        elif has_single or has_double:  # a pattern with a fixed first character is several times as fast
+            pattern = _IN_SINGLE_QUOTES if has_single else _IN_DOUBLE_QUOTES
+        else:
+            return line
+        pieces = pattern.split(line)
         pieces[1::2] = map(self.__getitem__, pieces[1::2])
         return b"".join(pieces)
 
-    def text(self, word: str) -> str:
-        if word in self._texts or "'" not in word:
-            return self._texts.get(word, word)
-        return " ".join(self._texts.get(part, part) for part in word.split())
+    def unmask(self, masked: str) -> str:
+        """Put the texts back in place of their words."""
+        if "'" not in masked:
+            return masked
+        return " ".join([self._texts.get(word, word) for word in masked.split()])
 
-    def cell(self, raw: str) -> str | None:
-        """A cell's text, or None for a question mark or KEEL's <null>, without quotes."""
+    def clean(self, raw: str) -> str | None:
+        """Give the text of a masked cell, or None if it is missing."""
         word = raw.strip(" \t\v\f")
-        return None if word in ("?", "<null>") else self.text(word)
+        return None if word in MISSING else self.unmask(word)
 
 
-def words(masked: bytes) -> list[bytes]:
+def split_words(masked: bytes) -> list[bytes]:
+    """Split a masked line. Each brace is a word by itself."""
     return masked.replace(b",", b" ").replace(b"{", b" { ").replace(b"}", b" } ").split()
 
 
 def _unescape(match: re.Match[str]) -> str:
     code = match[1]
-    return chr(int(code, 8)) if code[0] in "01234567" else _ESCAPES.get(code, code)
+    return chr(int(code, 8)) if code[0] in "01234567" else _ESCAPED_LETTERS.get(code, code)

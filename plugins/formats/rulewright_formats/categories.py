@@ -1,102 +1,105 @@
-"""Nominal columns and labels: their values, in what order, and which of them are booleans."""
+"""Nominal columns and labels of a training file: their values, and the order of those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
-from rulewright.data import Attribute, Floats, Mask, Value
-from rulewright.data.columns import infer_categories, spread
-from rulewright.data.values import BOOLEANS, Matcher, match_values, tidy
+from rulewright.data import Attribute, Floats, Value
+from rulewright.data.columns import encode_categories, infer_categories
+from rulewright.data.values import BOOLEANS, tidy
 from rulewright.errors import suggest
-from rulewright_formats.cells import Cells, Texts
+from rulewright_formats.cells import FileCells, Texts, merge_texts
 from rulewright_formats.messages import listed, option, quoted
-from rulewright_formats.numbers import NumberStyle, is_missing_word, is_number
+from rulewright_formats.numbers import WITH_POINT, is_missing_word, is_number
+from rulewright_formats.options import Names
 
 
-def label_texts(cells: Cells, is_nominal: bool) -> Texts:
-    """The labels, without the missing ones. Among numbers and booleans, NA is missing too."""
+def label_texts(cells: FileCells, is_nominal: bool) -> Texts:
+    """Give a column's texts, with words such as NA missing among booleans, and among numbers unless `is_nominal`."""
     texts = cells.texts
-    words = {text for text in texts.values if is_missing_word(text)}
-    others = [text for text in texts.values if text not in words]
-    if not (words and others):
-        return texts
-    return (
-        texts.without(words)
-        if _are_booleans(others) or (not is_nominal and all(map(is_number, others)))
-        else texts
-    )
+    gap_words = set(filter(is_missing_word, texts.values))
+    others = set(texts.values) - gap_words
+    if gap_words and others and (_are_booleans(others) or (not is_nominal and all(map(is_number, others)))):
+        return merge_texts(texts.codes, [None if text in gap_words else text for text in texts.values])
+    return texts
 
 
-def read_flags(role: str, cells: Cells, needed: Mask | bool = True) -> Mask:
-    """Read a column of yes and no. The rows that are `needed` must say."""
-    texts = cells.texts
-    flags = np.array(
-        [*(-1 if own is None else own for own in match_values(texts.values, (False, True))), -1]
-    )[texts.codes]
-    if (wrong := (flags < 0) & needed).any():
-        code = texts.codes[wrong.argmax()]
-        fault = "missing" if code < 0 else quoted(texts.values[code])
-        cause = f"the {role} is {fault}. It has two values: 1, true or yes for the {role}, and else 0, false or no."
-        raise cells.reading.error(cause, cells.part.lines[wrong.argmax()], cells.name)
-    return np.asarray(flags == 1)
-
-
-def _are_booleans(texts: Sequence[str]) -> bool:
+def _are_booleans(texts: Iterable[str]) -> bool:
     return all(text.lower() in BOOLEANS for text in texts)
 
 
-def read_categories(cells: Cells, in_order_found: bool = False) -> tuple[Attribute, Floats]:
-    """The values are the declared ones, or else those in the cells."""
-    declared = cells.declared
-    texts = cells.texts if declared is not None else label_texts(cells, is_nominal=True)
-    if declared is None:
-        found: list[Value] = [*texts.values]
-        if _are_booleans(texts.values):
-            found = [BOOLEANS[text.lower()] for text in texts.values]
-        if not in_order_found:
-            return infer_categories(cells.name, found, texts.codes)
-        attribute = Attribute(cells.name, tuple(dict.fromkeys(found)))
-        return attribute, spread([attribute.codes[value] for value in found], texts.codes)
-    attribute = Attribute(cells.name, tuple(v for v in declared if v not in cells.codes_for_missing))
-    for text in texts.values:
-        if not text and text not in attribute.codes:
-            raise cells.error(text, "the cell is empty. Write ? for a missing value.")
-        if text not in attribute.codes:
-            is_split = " " in text and set(text.split()) <= set(declared)
-            cure = "Put it in quotes, also where it is declared." if is_split else suggest(text, declared)
-            raise cells.error(text, f"{quoted(text)} is not among the declared values. {cure}")
-    codes = spread([attribute.codes[text] for text in texts.values], texts.codes)
-    # Declared values stay as they are spelt, but for the spelling in which booleans are written.
+def read_categories(cells: FileCells, sort: bool = True) -> tuple[Attribute, Floats]:
+    """Give the nominal attribute that a column is, and the index of each row's value in it.
+
+    Its values are the declared ones. If the file declares none, they are those in the cells, which are sorted,
+    or without `sort` are in the order of their first appearance.
+    """
+    if cells.declared is not None:
+        return _read_declared(cells, cells.declared)
+    texts = label_texts(cells, is_nominal=True)
+    values: Sequence[Value] = texts.values
+    if _are_booleans(texts.values):
+        values = [BOOLEANS[text.lower()] for text in texts.values]
+    if sort:
+        return infer_categories(cells.name, values, texts.codes)
+    attribute = Attribute(cells.name, tuple(dict.fromkeys(values)))
+    return attribute, encode_categories(attribute, values, texts.codes)
+
+
+def _read_declared(cells: FileCells, declared: Sequence[str]) -> tuple[Attribute, Floats]:
+    values = tuple(value for value in declared if value not in cells.missing_codes)
+    attribute = Attribute(cells.name, values, ordered=cells.column.ordered)
+    for text in cells.texts.values:
+        if text in attribute.codes:
+            continue
+        if not text:
+            raise cells.error("the cell is empty. Write ? for a missing value.", text)
+        was_split = " " in text and set(text.split()) <= set(declared)
+        advice = "Put it in quotes, also where it is declared." if was_split else suggest(text, declared)
+        raise cells.error(f"{quoted(text)} is not among the declared values. {advice}", text)
+    indices = encode_categories(attribute, cells.texts.values, cells.texts.codes)
+    # Declared values keep their spelling, except that in which we write booleans ourselves.
     if set(declared) <= {"False", "True"}:
-        attribute = Attribute(cells.name, tuple(value == "True" for value in attribute.codes))
-    return attrs.evolve(attribute, ordered=cells.column.ordered), codes
+        attribute = attrs.evolve(attribute, values=tuple(value == "True" for value in values))
+    return attribute, indices
 
 
-def put_in_order(
-    cells: Cells, attribute: Attribute, codes: Floats, wish: str | Sequence[str] | None
-) -> tuple[Attribute, Floats]:
-    """The `wish` lists the values from the lowest up. Without one, they are as declared, or are numbers."""
-    values = list(attribute.values or ())
-    if wish is None:
-        numbers = {value: NumberStyle().parse(str(value)) for value in values}
-        if cells.declared is None and None in numbers.values():
-            example = f"{cells.name}={','.join(map(str, values[:3]))}"
-            cure = f"List them from the lowest up, as in {option('ordered', example)}."
-            raise cells.reading.error(f"the file gives its values no order. {cure}", column=cells.name)
-        order = values if cells.declared else sorted(values, key=lambda v: numbers[v] or 0)
-    else:
-        ways = [wish.split(","), wish.split("<")] if isinstance(wish, str) else [wish]
-        orders = [[_as_found(text, attribute.matcher, values) for text in way] for way in ways]
-        order = max(orders, key=lambda order: len(set(order) & set(values)))
-    ordered = Attribute(attribute.name, tuple(dict.fromkeys(order)), ordered=True)
+def put_in_order(cells: FileCells, attribute: Attribute, order: Names) -> tuple[Attribute, Floats]:
+    """Make a nominal attribute an ordered one, and give the new index of each row's value.
+
+    Parameters
+    ----------
+    cells : FileCells
+        The column, whose `numbers` index the values of `attribute`.
+    attribute : Attribute
+        The result of `read_categories`.
+    order : str or sequence of str
+        The values from the lowest up, as a list, as "S,M,L" or as "S<M<L". If it is empty, they keep their
+        declared order, or else must be numbers.
+    """
+    values = attribute.values or ()
+    ranked: Sequence[Value] = values
+    if order:
+        splits = [order.split(","), order.split("<")] if isinstance(order, str) else [order]
+        candidates = [[_match_value(text, attribute) for text in split] for split in splits]
+        ranked = max(candidates, key=lambda candidate: len(attribute.codes.keys() & candidate))
+    elif cells.declared is None:
+        numbers: dict[Value, Any] = {value: WITH_POINT.parse(str(value)) for value in values}
+        if None in numbers.values():
+            example = option("ordered", f"{cells.name}={','.join(map(str, values[:3]))}")
+            raise cells.error(
+                f"the file gives its values no order. List them from the lowest up, as in {example}."
+            )
+        ranked = sorted(values, key=numbers.__getitem__)
+    ordered = Attribute(attribute.name, tuple(dict.fromkeys(ranked)), ordered=True)
     if lacking := [str(value) for value in values if value not in ordered.codes]:
-        raise cells.reading.error(f"{option('ordered')} leaves out {listed(lacking)}", column=cells.name)
-    return ordered, spread(
-        [ordered.codes[value] for value in values], np.nan_to_num(codes, nan=-1).astype(int)
-    )
+        raise cells.error(f"{option('ordered')} leaves out {listed(lacking)}")
+    return ordered, encode_categories(ordered, values, np.nan_to_num(cells.numbers, nan=-1).astype(int))
 
 
-def _as_found(text: str, matcher: Matcher, values: Sequence[Value]) -> Value:
-    place = matcher.find(text)
-    return tidy(text) if place is None else values[place]
+def _match_value(text: str, attribute: Attribute) -> Value:
+    """Give the attribute's value that a text stands for, or else the text as a new value."""
+    index = attribute.matcher.find(text)
+    return tidy(text) if index is None else (attribute.values or ())[index]

@@ -1,11 +1,14 @@
-"""CSV and TSV files, a block at a time."""
+"""CSV and TSV files, read a block at a time.
+
+pyarrow splits each block whose rows are regular. Any other block is split in Python, row by row, which can tell
+notes and repeated headers from data, and can say which line is at fault. Both ways give the same cells.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import attrs
 import numpy as np
@@ -13,15 +16,28 @@ import pyarrow as pa
 
 from rulewright.data import Dataset, Integers
 from rulewright.formats import Format
-from rulewright_formats.dialect import Dialect, UnclosedQuote, first_lines, guess_dialect, spaces_to_tabs
+from rulewright_formats.dialect import (
+    CsvDialect,
+    UnclosedQuote,
+    first_lines,
+    guess_quoting,
+    guess_separator,
+    spaces_to_tabs,
+)
+from rulewright_formats.layout import NumberedRow
 from rulewright_formats.parts import FileColumn, Part
 from rulewright_formats.reading import Reading
-from rulewright_formats.sheets import Line, Sheet
-from rulewright_formats.splitting import Splitter, may_skip_text
-from rulewright_formats.text import blocks, count_byte
+from rulewright_formats.sheets import Sheet, find_table
+from rulewright_formats.splitting import ColumnSplitter, direct_columns
+from rulewright_formats.text import Block, count_byte, read_blocks
 from rulewright_formats.writing import write_delimited
 
 MAX_QUOTED_BYTES = 16 * 2**20
+#: This many rows show whether all text is in quotes.
+_QUOTING_ROWS = 30
+#: A line may be a repeat of the header if this many of its first bytes are the same.
+_HEADER_BYTES = 200
+#: Lines of gaps and of numbers with no mark but a point, and no zeros in front.
 _PLAIN_LINES = re.compile(r"(?:(?:-?(?!0\d)[\d.]++(?:[eE][-+]?\d++)?|\?|NA|NaN|nan|)\n)++", re.ASCII)
 _SEPARATOR_LINE = re.compile(rb'"? *sep=(.)\1*"?\1* *\n', re.IGNORECASE)  # Excel's way to name the separator
 
@@ -33,27 +49,33 @@ class Csv(Format):
     _written_separator = ","
 
     def read(self, path: Path, options: Reading) -> Iterator[Part]:
-        rest = blocks(path, options)
-        line, block = next(rest, (1, b"\n"))
+        """Guess the dialect from the first block, and yield a part for each block."""
+        later_blocks = read_blocks(path, options)
+        line, block = next(later_blocks, (1, b"\n"))
         separator = options.separator
-        if named := _SEPARATOR_LINE.match(block):
-            line, block = line + 1, block[named.end() :]
-            separator = separator or (named[1].decode() if named[1] in b",;|\t:" else None)
-        dialect = guess_dialect(block.decode(), separator, options)
+        if declared := _SEPARATOR_LINE.match(block):
+            line += 1
+            block = block[declared.end() :]
+            if declared[1] in b",;|\t:":
+                separator = separator or declared[1].decode()
+        text = block.decode()
+        separator = separator or guess_separator(text, options)
+        dialect = guess_quoting(text, separator)
         if options.separator is None:
-            options.guesses["separator"] = dialect.separator
-        usual_decimal = options.usual_decimal(dialect.separator)
-        source: Iterator[tuple[int, bytes]] = chain([(line, block)], rest)
-        if dialect.separator == " ":
-            source = ((line, spaces_to_tabs(block.decode()).encode()) for line, block in source)
+            options.guesses["separator"] = separator
+        options.usual_decimal = options.decimal_for(separator)
+        blocks: Iterator[Block] = chain([(line, block)], later_blocks)
+        if separator == " ":
+            blocks = ((line, spaces_to_tabs(block)) for line, block in blocks)
             dialect = attrs.evolve(dialect, separator="\t")
         try:
-            yield from _parts(source, dialect, options, usual_decimal)
+            yield from _read_table(blocks, dialect, options)
         except UnclosedQuote as error:
             cause = f"a quote ({dialect.quote}) opens a cell and does not close it."
             raise options.error(f"{cause} Inside a quoted cell, write a quote twice.", error.line) from None
 
     def write(self, dataset: Dataset, path: Path) -> None:
+        """Write a header and the rows, with the target last."""
         write_delimited(dataset, path, self._written_separator)
 
 
@@ -64,142 +86,150 @@ class Tsv(Csv):
     _written_separator = "\t"
 
 
-def _parts(
-    source: Iterator[tuple[int, bytes]], dialect: Dialect, reading: Reading, usual_decimal: str | None
-) -> Iterator[Part]:
-    """pyarrow splits each block whose rows are regular; any other goes row by row."""
-    start, block = next(source)
+def _read_table(blocks: Iterator[Block], dialect: CsvDialect, reading: Reading) -> Iterator[Part]:
+    """Find the table in the first block, and read its rows."""
+    start, block = next(blocks)
     text = block.decode()
-    starts_quoted = all(each.startswith(dialect.quote) for each in first_lines(text, 2))
-    sheet = Sheet.find(_whole_rows(dialect, text, start), reading, starts_quoted or dialect.separator == "\t")
+    starts_quoted = all(line.startswith(dialect.quote) for line in first_lines(text, 2))
+    sheet = find_table(_whole_rows(dialect, text, start), reading, starts_quoted or dialect.separator == "\t")
     *above, text = text.split("\n", sheet.first_line - start)
     header = above[-1] if sheet.header else ""
-    dialect = dialect.with_bare_missing(header, "\n".join(first_lines(text, 30)), reading)
-    source = chain([(sheet.first_line, text.encode())], source)
+    dialect = dialect.with_bare_missing(header, "\n".join(first_lines(text, _QUOTING_ROWS)), reading)
+    body: Iterable[Block] = chain([(sheet.first_line, text.encode())], blocks)
     if numeric := _plain_columns(sheet, dialect):
-        held = list(source)
-        body = [block for _, block in held[:-1]] + [held[-1][1].rstrip(b"\n") + b"\n"]
-        rows = held[-1][0] - sheet.first_line + count_byte(body[-1], b"\n")
-        is_regular = all(_looks_regular(block, dialect, header.encode()) for block in body)
-        if is_regular and (part := _wide_part(body, rows, dialect, sheet, numeric)):
+        body = list(body)
+        if part := _wide_part(body, dialect, sheet, header, numeric):
             yield part
             return
-        source = iter(held)
-    unclosed = None
-    for line, block in source:
-        if unclosed is not None and unclosed.rest is not None:
+
+    unclosed = None  # a block may end within a quoted cell, whose row is then read with the next block
+    for line, block in body:
+        if unclosed:
             if len(unclosed.rest) > MAX_QUOTED_BYTES:
                 raise unclosed
-            line, block, unclosed = unclosed.line, unclosed.rest.encode() + block, None
-        if regular := _regular_cells(block, dialect, sheet, header.encode()):
-            yield sheet.part(regular[0], line + regular[1], usual_decimal=usual_decimal)
-            continue
-        lines: list[Line] = []
-        try:
-            lines.extend(dialect.lines(block.decode(), line))
-        except UnclosedQuote as error:
-            if error.rest is None:
-                raise
-            unclosed = error
-        yield sheet.part(*sheet.rows_of_data(lines), usual_decimal=usual_decimal)
-    if unclosed is not None:
+            line = unclosed.line
+            block = unclosed.rest.encode() + block
+            unclosed = None
+        part = _regular_part(block, line, dialect, sheet, header)
+        if part is None:
+            rows: list[NumberedRow] = []
+            try:
+                rows.extend(dialect.split_rows(block.decode(), line))
+            except UnclosedQuote as error:
+                if not error.rest:
+                    raise
+                unclosed = error
+            part = sheet.take_rows(rows)
+        yield part
+    if unclosed:
         raise unclosed
-    yield sheet.part(*sheet.last_rows(), usual_decimal=usual_decimal)
+    yield sheet.finish()
 
 
-def _whole_rows(dialect: Dialect, text: str, line: int) -> Iterator[Line]:
+def _whole_rows(dialect: CsvDialect, text: str, line: int) -> Iterator[NumberedRow]:
+    """Split the first block, but for a last row that goes on in the next."""
     try:
-        yield from dialect.lines(text, line)
+        yield from dialect.split_rows(text, line)
     except UnclosedQuote as error:
-        if error.line == line or error.rest is None:
+        if error.line == line or not error.rest:
             raise
 
 
-def _looks_regular(block: bytes, dialect: Dialect, header: bytes) -> bool:
-    """Whether no line is mere separators or repeats the header, and the quotes are those of standard CSV."""
-    mark, quote = re.escape(dialect.separator.encode()), dialect.quote.encode()
-    repeat = b"|" + re.escape(header[:200]) + b".*+" * (len(header) > 200) if header else b""
-    odd_line = rb"(?:[%b \t%b\xc2\xa0]++%b)\n" % (mark, quote, repeat)
-    if re.match(odd_line, block) or re.search(b"\n" + odd_line, block):
+def _looks_regular(block: bytes, dialect: CsvDialect, header: str) -> bool:
+    """Tell whether no line is mere separators or repeats the header, and the quotes are those of standard CSV."""
+    mark = re.escape(dialect.separator.encode())
+    quote = dialect.quote.encode()
+    odd_line = rb"[%b \t%b\xc2\xa0]++" % (mark, quote)
+    if names := header.encode():
+        odd_line += b"|" + re.escape(names[:_HEADER_BYTES]) + (b".*+" if names[_HEADER_BYTES:] else b"")
+    if re.match(rb"(?:%b)\n" % odd_line, block) or re.search(rb"\n(?:%b)\n" % odd_line, block):
         return False
     if quote not in block:
         return True
-    spaced = b" " + quote in block and re.search(rb"[%b\n] ++%b" % (mark, quote), b"\n" + block)
-    if spaced or (dialect.backslashes and b"\\" in block):
+    has_space_before_quote = b" " + quote in block and re.search(
+        rb"[%b\n] ++%b" % (mark, quote), b"\n" + block
+    )
+    if has_space_before_quote or (dialect.backslashes and b"\\" in block):
         return False
-    with suppress(UnclosedQuote):  # which the libraries let pass in the last line
-        return bool(list(dialect.lines(_last_line(block))))
+    with suppress(UnclosedQuote):  # which pyarrow lets pass in the last line
+        _last_row(block, dialect)
+        return True
     return False
 
 
-def _regular_cells(
-    block: bytes, dialect: Dialect, sheet: Sheet, header: bytes
-) -> tuple[list[Any], Integers] | None:
-    """The columns by pyarrow, and each row's line in the block, if all rows are data of the usual width."""
-    width, cells = len(sheet.columns), sheet.usual_cells
-    if cells < width or not _looks_regular(block, dialect, header):
+def _regular_part(block: bytes, line: int, dialect: CsvDialect, sheet: Sheet, header: str) -> Part | None:
+    """Split a block that starts on this `line` by pyarrow. Give None unless all rows are data of the usual width."""
+    width = len(sheet.columns)
+    if sheet.usual_width < width or not _looks_regular(block, dialect, header):
         return None
-    splitter = Splitter(cells, dialect.separator, dialect.quote, ["", *dialect.bare_missing])
+    splitter = ColumnSplitter(
+        sheet.usual_width, dialect.separator, dialect.quote, ["", *dialect.bare_missing]
+    )
     with suppress(pa.ArrowInvalid, UnclosedQuote):
-        arrays = splitter.texts(block, [*sheet.needed, *range(width, cells)])
-        rows = len(arrays[0])
-        lines = np.arange(rows) if rows == count_byte(block, b"\n") else _row_starts(block, dialect)
-        if len(lines) == rows > 0 and all(array.null_count == rows for array in arrays[width:]):
-            _, last = next(dialect.lines(_last_line(block)))
-            return (arrays[:width], lines) if sheet.goes_on_to(last, block.endswith(b"\n\n")) else None
+        arrays = splitter.texts(block, [*sheet.needed, *range(width, sheet.usual_width)])
+        n_rows = len(arrays[0])
+        offsets = np.arange(n_rows) if n_rows == count_byte(block, b"\n") else _row_starts(block, dialect)
+        surplus_is_empty = all(array.null_count == n_rows for array in arrays[width:])
+        if len(offsets) == n_rows > 0 and surplus_is_empty and sheet.is_all_data(_last_row(block, dialect)):
+            return sheet.take_columns(arrays[:width], line + offsets, ends_blank=block.endswith(b"\n\n"))
     return None
 
 
-def _row_starts(block: bytes, dialect: Dialect) -> Integers:
-    """The lines that start a row, where some are empty or a cell spans several."""
+def _row_starts(block: bytes, dialect: CsvDialect) -> Integers:
+    """Give the lines of a block on which a row starts, counted from 0, where some are empty or a cell spans several."""
     letters = np.frombuffer(block, np.uint8)
-    ends = np.flatnonzero(letters == ord("\n"))
-    starts = np.append(0, ends + 1)
-    continued = np.searchsorted(np.flatnonzero(letters == ord(dialect.quote)), starts) % 2 == 1
-    firsts = np.flatnonzero(~continued)
-    if continued[-1]:
-        raise UnclosedQuote(0, None)
-    for row in np.flatnonzero(np.diff(firsts) > 1):  # pyarrow lets a stray quote pass
-        if len(list(dialect.lines(block[starts[firsts[row]] : starts[firsts[row + 1]]].decode()))) > 1:
-            raise UnclosedQuote(0, None)
-    return np.asarray(firsts[:-1][ends[firsts[:-1]] > starts[firsts[:-1]]])
+    offsets = np.append(0, np.flatnonzero(letters == ord("\n")) + 1)  # of each line, and of the block's end
+    n_quotes_before = np.searchsorted(np.flatnonzero(letters == ord(dialect.quote)), offsets)
+    if n_quotes_before[-1] % 2:
+        raise UnclosedQuote
+    starts = np.flatnonzero(n_quotes_before % 2 == 0)
+    bounds = offsets[starts]
+    for row in np.flatnonzero(np.diff(starts) > 1):  # pyarrow lets a stray quote pass
+        if len(list(dialect.split_rows(block[bounds[row] : bounds[row + 1]].decode()))) > 1:
+            raise UnclosedQuote
+    return starts[:-1][np.diff(bounds) > 1]
 
 
-def _last_line(block: bytes) -> str:
-    filled = block.rstrip(b"\n") if block.endswith(b"\n\n") else block
-    return filled[filled.rfind(b"\n", 0, -1) + 1 :].decode().removesuffix("\n") + "\n"
+def _last_row(block: bytes, dialect: CsvDialect) -> list[str]:
+    """Split the last line that is not empty."""
+    if block.endswith(b"\n\n"):
+        block = block.rstrip(b"\n") + b"\n"
+    line = block[block.rfind(b"\n", 0, -1) + 1 :]
+    return next(dialect.split_rows(line.decode()))[1]
+
+
+def _plain_columns(sheet: Sheet, dialect: CsvDialect) -> set[int]:
+    """Give the columns of a wide file that start with plain numbers, if most of them do."""
+    direct = direct_columns(sheet.columns, sheet.reading)
+    if (
+        not direct
+        or dialect != CsvDialect(dialect.separator)
+        or dialect.separator == ";"
+        or sheet.reading.decimal_mark == ","
+        or set(map(len, sheet.sample)) != {len(sheet.columns)}
+    ):
+        return set()
+    texts = list(map("\n".join, zip(*sheet.sample, strict=True)))
+    plain = {at for at in direct if texts[at].strip() and _PLAIN_LINES.fullmatch(texts[at] + "\n")}
+    return plain if len(plain) > len(direct) / 2 else set()
 
 
 def _wide_part(
-    body: list[bytes], rows: int, dialect: Dialect, sheet: Sheet, numeric: set[int]
+    body: list[Block], dialect: CsvDialect, sheet: Sheet, header: str, numeric: set[int]
 ) -> Part | None:
-    splitter = Splitter(len(sheet.columns), dialect.separator, dialect.quote, ["", "?"])
-    arrays = splitter.numbers_and_texts(body, rows, numeric)
-    if arrays is None:
+    """Read all blocks at once, with the `numeric` columns as floats. Give None if anything is irregular."""
+    last_line, last_block = body[-1]
+    last_block = last_block.rstrip(b"\n") + b"\n"
+    blocks = [block for _, block in body[:-1]] + [last_block]
+    if not all(_looks_regular(block, dialect, header) for block in blocks):
+        return None
+    lines = np.arange(sheet.first_line, last_line + count_byte(last_block, b"\n"))
+    splitter = ColumnSplitter(len(sheet.columns), dialect.separator, dialect.quote, ["", "?"])
+    arrays = splitter.numbers_and_texts(blocks, len(lines), numeric)
+    if not arrays:
         return None
     if any("." in row[position] for row in sheet.sample for position in numeric):
         sheet.reading.guesses["decimal"] = "."
-    part = sheet.part(arrays, sheet.first_line + np.arange(rows))
-    columns = [FileColumn(c.name, "numeric") if at in numeric else c for at, c in enumerate(part.columns)]
-    return attrs.evolve(part, columns=columns)
-
-
-def _plain_columns(sheet: Sheet, dialect: Dialect) -> set[int]:
-    """Those of a wide file whose first rows hold numbers with no mark but a point, and no zeros in front."""
-    free, reading = may_skip_text(sheet.columns, sheet.reading), sheet.reading
-    if (
-        not free
-        or dialect != Dialect(dialect.separator)
-        or dialect.separator == ";"
-        or reading.decimal_mark == ","
-    ):
-        return set()
-    if any(len(row) != len(sheet.columns) for row in sheet.sample):
-        return set()
-    texts = map("\n".join, zip(*sheet.sample, strict=True))
-    plain = {
-        at
-        for at, text in enumerate(texts)
-        if at in free and text.strip() and _PLAIN_LINES.fullmatch(text + "\n")
-    }
-    return {at for at in plain if sheet.columns[at].kind is None} if len(plain) > len(free) / 2 else set()
+    for position in numeric:
+        sheet.columns[position] = FileColumn(sheet.columns[position].name, "numeric")
+    return sheet.take_columns(arrays, lines)

@@ -1,8 +1,12 @@
-"""How a CSV file sets its cells apart and quotes them."""
+"""The dialect of a CSV file: how it sets its cells apart and quotes them.
+
+clevercsv decides wherever there is a choice. It is not asked where one separator alone gives the most rows of one
+width, since loading it takes longer than reading most files, and it cannot use the names that a model knows.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import starmap
@@ -11,169 +15,209 @@ from typing import Any
 import attrs
 
 from rulewright.data.values import BOOLEANS
-from rulewright_formats.layout import MAX_TITLE_ROWS, Row, is_gap, is_measure
+from rulewright_formats.layout import MAX_TITLE_ROWS, NumberedRow, is_gap, is_measure
 from rulewright_formats.reading import MAX_COLUMNS, Reading
-from rulewright_formats.sheets import Line
 
 _SEPARATORS = "\t;|,"
-_SAMPLE_LINES, _SAMPLE_LETTERS = 100, 100_000
+#: A sample has this many lines, or only `_MIN_SAMPLE_LINES` if they are longer than `_SAMPLE_LETTERS` in all.
+_SAMPLE_LINES = 100
+_MIN_SAMPLE_LINES = 11
+_SAMPLE_LETTERS = 100_000
 #: clevercsv is slow, so it sees only this many lines, and this much of each.
-_CLEVER_LINES, _CLEVER_LETTERS = 20, 500
+_DETECTOR_LINES = 20
+_DETECTOR_LETTERS = 500
+#: Spaces may be the separator if more than this share of the lines have the same number of words.
+_SPACED_SHARE = 0.6
+#: An unusual way of quoting must fit this many of the lines that have its sign.
+_CHECKED_LINES = 1000
+
+_QUOTED_CELL = re.compile(r'(?<![^\s,;|])(?:"[^"]*+")++')
 _SPACED_CELL = re.compile(rb'"(?:[^"\\]++|""|\\.)*+"\S*+|\S++')
-_EMPTY_LINES = re.compile(r"\n*+")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_LINE_OR_EMPTY_LINES = re.compile(r"\n*(?=\n)|.*")
+_ESCAPE = re.compile(r"""\\([\\'"%ntr])""")
+_ESCAPED_LETTERS = {"n": "\n", "t": "\t", "r": "\r"}
 _BARE_MISSING = ("NA", "NaN", "nan", "NULL")
 
 
+@attrs.define
 class UnclosedQuote(Exception):
-    """`rest` is the text from the start of that row, or None if no more text can close the quote."""
+    """A quote opens a cell and does not close it.
 
-    def __init__(self, line: int, rest: str | None) -> None:
-        self.line, self.rest = line, rest
+    Attributes
+    ----------
+    line : int
+        The line on which the row starts.
+    rest : str
+        The text from there on, if more text may yet close the quote, and else empty.
+    """
+
+    line: int = 0
+    rest: str = ""
 
 
 @attrs.frozen
-class Dialect:
-    """A quote opens a cell only at its start, after any spaces. Within it, a doubled quote is a quote."""
+class CsvDialect:
+    """A way to write CSV. A quote opens a cell only at its start, after any spaces, and is doubled within it.
+
+    Attributes
+    ----------
+    separator, quote : str
+        The character between cells, and the one around them.
+    backslashes : bool
+        Whether a backslash within quotes escapes the next character, as in Weka's files.
+    bare_missing : sequence of str
+        The words that are missing where they have no quotes, as NA is in R's files.
+    """
 
     separator: str
     quote: str = '"'
     backslashes: bool = False
-    #: Words that are missing where they have no quotes, as in R.
-    bare_missing: tuple[str, ...] = ()
+    bare_missing: Sequence[str] = ()
 
     @cached_property
-    def _inner(self) -> str:
+    def _within_quotes(self) -> str:
         quote = self.quote
-        return rf"(?:[^{quote}\\]++|{quote * 2}|\\{'.' * self.backslashes})*+"
+        escape = r"\\." if self.backslashes else r"\\"
+        return rf"(?:[^{quote}\\]++|{quote}{quote}|{escape})*+"
 
     @cached_property
     def _row(self) -> re.Pattern[str]:
-        mark, quote = re.escape(self.separator), self.quote
-        cell = rf" *+(?:{quote}{self._inner}{quote}|(?!{quote}))[^{mark}\n]*+"
+        mark = re.escape(self.separator)
+        cell = rf" *+(?:{self.quote}{self._within_quotes}{self.quote}|(?!{self.quote}))[^{mark}\n]*+"
         return re.compile(rf"{cell}(?:{mark}{cell})*+(?=\n)", re.DOTALL)
 
     @cached_property
     def _cell(self) -> re.Pattern[str]:
-        mark, quote = re.escape(self.separator), self.quote
-        return re.compile(rf"{mark} *+(?:({quote})({self._inner}){quote})?([^{mark}]*+)", re.DOTALL)
+        """A separator and a cell. It captures the quote, the text within quotes, and the bare text after them."""
+        mark = re.escape(self.separator)
+        return re.compile(
+            rf"{mark} *+(?:({self.quote})({self._within_quotes}){self.quote})?([^{mark}]*+)", re.DOTALL
+        )
 
-    def lines(self, text: str, number: int = 1) -> Iterator[Line]:
-        """The rows of a text that ends in a line feed, for those that are too irregular for pyarrow."""
-        mark, start = self.separator, 0
+    def split_rows(self, text: str, line: int = 1) -> Iterator[NumberedRow]:
+        """Split a text that starts on this `line` and ends in a line feed. A run of empty lines is one row.
+
+        This is for rows that are too irregular for pyarrow. The module `csv` would not tell which cells had
+        quotes, and would let a stray quote swallow rows.
+        """
+        mark = self.separator
+        start = 0
         while start < len(text):
-            row = text[start : text.index("\n", start)]
-            if not row:  # a run of empty lines counts as one
-                row = _EMPTY_LINES.match(text, start + 1)[0]  # type: ignore[index]
-                yield number, []
-            elif self.quote not in row:
+            row = _LINE_OR_EMPTY_LINES.match(text, start)[0]  # type: ignore[index]
+            if self.quote not in row:
                 cells = row.split(mark, MAX_COLUMNS) if mark in row or row.strip() else []
-                yield number, [self._text("", "", cell) for cell in cells] if self.bare_missing else cells
+                yield line, [self._cell_text("", "", cell) for cell in cells] if self.bare_missing else cells
             elif match := self._row.match(text, start):
                 row = match[0]
-                found = self._cell.findall(mark + row)
-                # A stray quote would swallow all rows up to the next one, which is in mid-cell.
-                if "\n" in row and any("\n" in inner and rest.strip() for _, inner, rest in found):
-                    raise UnclosedQuote(number, None)
-                yield number, list(starmap(self._text, found))
+                pieces = self._cell.findall(mark + row)
+                # A stray quote would swallow all rows up to the next quote, which then stands in mid-cell.
+                if "\n" in row and any("\n" in inner and bare.strip() for _, inner, bare in pieces):
+                    raise UnclosedQuote(line)
+                yield line, list(starmap(self._cell_text, pieces))
             else:
-                raise UnclosedQuote(number, text[start:])
-            start, number = start + len(row) + 1, number + row.count("\n") + 1
+                raise UnclosedQuote(line, text[start:])
+            start += len(row) + 1
+            line += row.count("\n") + 1
 
-    def _text(self, quote: str, inner: str, rest: str) -> str:
+    def _cell_text(self, quote: str, inner: str, bare: str) -> str:
         if not quote:
-            return "#N/A" if rest in self.bare_missing else rest  # a gap that is no blank
+            return "#N/A" if bare in self.bare_missing else bare  # missing, but without making its row blank
         if self.backslashes and "\\" in inner:
-            return re.sub(r"""\\([\\'"%ntr])""", lambda match: _ESCAPES.get(match[1], match[1]), inner) + rest
-        return inner.replace(quote * 2, quote) + rest
+            return _ESCAPE.sub(lambda match: _ESCAPED_LETTERS.get(match[1], match[1]), inner) + bare
+        return inner.replace(quote * 2, quote) + bare
 
-    def with_bare_missing(self, header: str, rows: str, reading: Reading) -> "Dialect":
-        """Where all text is in quotes, NA without them is missing."""
+    def with_bare_missing(self, header: str, rows: str, reading: Reading) -> "CsvDialect":
+        """Make words such as NA missing where they have no quotes, if all other text in the first rows has them."""
         if not re.search(rf"{self.quote}\w+{self.quote}", header + rows):
             return self
-        found = self._cell.findall(self.separator + rows.replace("\n", self.separator))
-        unquoted = {rest.strip() for quote, _, rest in found if not quote}
+        pieces = self._cell.findall(self.separator + rows.replace("\n", self.separator))
+        unquoted = {bare.strip() for quote, _, bare in pieces if not quote}
         if not all(is_gap(cell) or cell.lower() in BOOLEANS or is_measure(cell) for cell in unquoted):
             return self
         # A model may have learnt such a word as a category.
         attributes = reading.expected.attributes if reading.expected else ()
-        learnt = {word for word in _BARE_MISSING for attribute in attributes if word in attribute.codes}
-        words = [
-            word for word in _BARE_MISSING if word not in learnt or f"{self.quote}{word}{self.quote}" in rows
-        ]
-        return attrs.evolve(self, bare_missing=tuple(words))
+        words = tuple(
+            word
+            for word in _BARE_MISSING
+            if f"{self.quote}{word}{self.quote}" in rows or not any(word in a.codes for a in attributes)
+        )
+        return attrs.evolve(self, bare_missing=words)
 
 
-def spaces_to_tabs(text: str) -> str:
-    """Lines whose cells are set apart by runs of white space, with one tab for each run."""
-    lines = text.encode().split(b"\n")  # as bytes, so that a no-break space stays within its number
-    cells = (_SPACED_CELL.findall(line) if b'"' in line else line.split() for line in lines)
-    return b"\n".join(map(b"\t".join, cells)).decode()
+def spaces_to_tabs(block: bytes) -> bytes:
+    """Put one tab for each run of white space between cells. A no-break space stays within its number."""
+    rows = (_SPACED_CELL.findall(line) if b'"' in line else line.split() for line in block.split(b"\n"))
+    return b"\n".join(map(b"\t".join, rows))
 
 
 def first_lines(text: str, count: int = _SAMPLE_LINES) -> list[str]:
-    """Those that are not blank; fewer if they are long."""
-    sample: list[str] = []
+    """Give the first lines that are not blank, and fewer of them if they are long."""
+    sample = []
     for match in re.finditer(r"^[^\S\n]*+\S.*+", text, re.MULTILINE):
         sample.append(match[0])
-        if len(sample) >= count or (len(sample) > 10 and match.end() > _SAMPLE_LETTERS):
+        if len(sample) >= (count if match.end() <= _SAMPLE_LETTERS else min(count, _MIN_SAMPLE_LINES)):
             break
     return sample
 
 
-def guess_dialect(text: str, separator: str | None, reading: Reading) -> Dialect:
-    """clevercsv is asked only where there is a doubt, since it takes longer than reading most files."""
-    separator = separator or _guess_separator(first_lines(text), reading)
+def guess_separator(text: str, reading: Reading) -> str:
+    """Choose the separator that shows the most names of a model's columns, or else the most rows of one width.
+
+    A space stands for any run of white space.
+    """
+    sample = first_lines(text)
+    lines = _QUOTED_CELL.sub('""', "\n".join(sample)).split("\n")
+    top = [line.replace('"', "") for line in sample[:MAX_TITLE_ROWS]]
+    count_names = reading.expected.count_names if reading.expected else lambda row: 0
+    scores = {}
+    for mark in _SEPARATORS + (reading.hints.separator or "").strip(" "):
+        n_names = max((count_names(line.split(mark)) for line in top if mark in line), default=0)
+        scores[mark] = n_names, _count_regular(lines, mark)
+    n_names, n_regular = max(scores.values())
+    if not n_names and count_names(top[:1]):
+        return "\t"  # a single column, whose commas and spaces belong to its cells
+    if (
+        not n_names
+        and n_regular <= len(lines) / 2
+        and _count_regular(lines, None) > _SPACED_SHARE * len(lines)
+    ):
+        return " "
+    best = [mark for mark in scores if n_regular and scores[mark] == (n_names, n_regular)] or [","]
+    detected = len(best) > 1 and _detect(sample, best)
+    return str(detected.delimiter) if detected and detected.delimiter in best else best[0]
+
+
+def _count_regular(lines: list[str], separator: str | None) -> int:
+    """Count the lines that have the most usual number of cells, but for those with a single cell."""
+    widths = Counter(len(line.split(separator, MAX_COLUMNS)) for line in lines)
+    del widths[1]
+    return max(widths.values(), default=0)
+
+
+def guess_quoting(text: str, separator: str) -> CsvDialect:
+    """Give the standard dialect, unless the text has single quotes around cells, or backslashes before quotes."""
     mark = re.escape(separator)
-    single = "'" in text and not re.search(f'[{mark}\n]"', "\n" + text)
-    sign, pattern = (
-        ("'", rf"(?:^|{mark}) *+'[^'\n]*+' *+(?:{mark}|$)") if single else ('\\"', rf'\\"[^{mark}\n"]')
-    )
-    lines = [line for line in text.split("\n") if sign in line][: 50 * _CLEVER_LINES] if sign in text else []
-    if telling := [line.replace(separator + " ", separator) for line in lines if re.search(pattern, line)]:
-        found, dialect = _ask_clevercsv(telling, [separator]), Dialect(separator, sign[-1], backslashes=True)
-        with suppress(UnclosedQuote):  # as in '90s
-            if found and found.quotechar == dialect.quote and (single or found.escapechar == "\\"):
-                return (
-                    dialect if all(list(dialect.lines(line + "\n")) for line in lines) else Dialect(separator)
-                )
-    return Dialect(separator)
+    if "'" in text and not re.search(f'[{mark}\n]"', "\n" + text):
+        sign = "'"
+        evidence = rf"(?:^|{mark}) *+'[^'\n]*+' *+(?:{mark}|$)"
+    else:
+        sign = '\\"'
+        evidence = rf'\\"[^{mark}\n"]'
+    if sign in text:
+        lines = [line for line in text.split("\n") if sign in line][:_CHECKED_LINES]
+        examples = [line.replace(separator + " ", separator) for line in lines if re.search(evidence, line)]
+        detected = examples and _detect(examples, [separator])
+        if detected and sign in (detected.quotechar, detected.escapechar + detected.quotechar):
+            dialect = CsvDialect(separator, detected.quotechar, backslashes=True)
+            with suppress(UnclosedQuote):  # as in '90s
+                for line in lines:
+                    list(dialect.split_rows(line + "\n"))
+                return dialect
+    return CsvDialect(separator)
 
 
-def _ask_clevercsv(lines: list[str], separators: list[str]) -> Any:
+def _detect(lines: list[str], separators: list[str]) -> Any:
     import clevercsv
 
-    sample = "".join(line[:_CLEVER_LETTERS] + "\n" for line in lines[-_CLEVER_LINES:])
+    sample = "".join(line[:_DETECTOR_LETTERS] + "\n" for line in lines[-_DETECTOR_LINES:])
     return clevercsv.Detector().detect(sample, delimiters=separators)
-
-
-def _guess_separator(sample: list[str], reading: Reading) -> str:
-    """The mark that gives the most names that a model knows, or the most rows of one width."""
-    text, expected = "".join(line + "\n" for line in sample), reading.expected
-    marks = dict.fromkeys(_SEPARATORS + (reading.hints.separator or "").strip(" "))
-    scores = {mark: _score(text, mark, reading) for mark in marks if mark in text}
-    names, rows = max(scores.values(), default=(0, 0))
-    if expected is not None and sample and not names and expected.count_names([sample[0].strip('" ')]):
-        return "\t"  # a single column, whose commas and spaces belong to its cells
-    if names <= 1 and rows <= len(sample) / 2:
-        spaced = _score(spaces_to_tabs(text), "\t", reading)
-        if spaced[0] > names or (not names and spaced[1] > max(rows, len(sample) * 0.6)):
-            return " "
-    best = [mark for mark, score in scores.items() if rows and score == (names, rows)]
-    found = len(best) > 1 and _ask_clevercsv(sample, best)
-    return str(found.delimiter) if found and found.delimiter in best else (best or [","])[0]
-
-
-def _score(text: str, separator: str, reading: Reading) -> tuple[int, int]:
-    rows: list[Row] = []
-    try:
-        rows.extend(row for _, row in Dialect(separator).lines(text))
-    except UnclosedQuote as unclosed:  # the sample may end within a cell
-        rows += [line.split(separator, MAX_COLUMNS) for line in text.split("\n")[unclosed.line - 1 :]]
-    rows = [row for row in rows if len(row) > 1]
-    widths = Counter(map(len, rows))
-    width, count = max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
-    # R's header lacks a cell above the row names.
-    top = [row for row in rows[:MAX_TITLE_ROWS] if len(row) in (width, width - 1)]
-    names = max(map(reading.expected.count_names, top), default=0) if reading.expected else 0
-    return names, count

@@ -1,70 +1,127 @@
-"""The dates of ARFF files, whose patterns are those of Java's SimpleDateFormat."""
+"""The dates of ARFF files, whose patterns are those of Java's SimpleDateFormat.
+
+A pattern only splits a text into fields here, and `dates` converts those. strptime cannot take its place, since
+Weka reads years of two digits, milliseconds and the names of zones in other ways.
+"""
 
 import re
-from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-from rulewright_formats.dates import MONTHS, DateStyle, seconds_of
+from rulewright_formats.dates import DateFields, DateStyle, fields_to_seconds
+from rulewright_formats.parts import Parser
 
+#: A piece of a pattern is a text in quotes, a run of one letter, or any other character.
 _PIECE = re.compile(r"'((?:[^']|'')*+)'|([A-Za-z])\2*|.", re.DOTALL)
-_NUMBERS = "yYMdDHkKhmsS"
-_ZONE = r"(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?|[A-Z]{1,5}"
-_WORDS = {"M": r"[^\W\d]+", "E": r"[^\W\d]+", "a": "AM|PM", "z": _ZONE, "Z": _ZONE, "X": _ZONE}
-#: Hours east of UTC, as Java reads these names in English.
-_ZONES = {
-    **{"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
-    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9},
-    **{"AKDT": -8, "HST": -10, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
+#: A field of digits. MMM is the name of a month.
+_NUMBER_PIECE = re.compile("(?!MMM)[yYMdDHkKhmsS]")
+_FIELD_NAMES = {
+    "y": "year",
+    "Y": "year",
+    "M": "month",
+    "d": "day",
+    "D": "day of year",
+    "E": "weekday",
+    "H": "hour",
+    "k": "hour of 24",
+    "K": "hour of 12",
+    "h": "hour of 12",
+    "a": "half",
+    "m": "minute",
+    "s": "second",
+    "S": "millisecond",
+    "z": "zone",
+    "Z": "zone",
+    "X": "zone",
 }
+_WORD_SHAPES = {
+    "month": r"[^\W\d]+",
+    "weekday": r"[^\W\d]+",
+    "half": "AM|PM",
+    "zone": r"(?:GMT|UTC)?[+-]\d\d?(?::?\d\d)?|[A-Z]{1,5}",
+}
+#: The names of zones, as Java reads them in English, by their offset from UTC.
+_ZONE_NAMES = {
+    "-10": "HST",
+    "-09": "AKST",
+    "-08": "PST AKDT",
+    "-07": "MST PDT",
+    "-06": "CST MDT",
+    "-05": "EST CDT",
+    "-04": "EDT",
+    "+00": "Z UTC GMT WET",
+    "+01": "WEST BST CET",
+    "+02": "CEST EET",
+    "+03": "EEST MSK",
+    "+09": "JST KST",
+    "+10": "AEST",
+    "+11": "AEDT",
+    "+12": "NZST",
+    "+13": "NZDT",
+}
+_OFFSETS = {name: offset for offset, names in _ZONE_NAMES.items() for name in names.split()}
+#: A year of two digits is at most this many years ago.
+_YEARS_BACK = 80
+_SECONDS_PER_DAY = 86_400
 
 
-def java_parser(pattern: str) -> Callable[[str], float | None] | None:
-    """Reads a date of this pattern, or of a form that leaves no doubt. None if it has a field that we lack."""
-    pieces = list(_PIECE.finditer(pattern))
-    fields, shape = [], ""
-    for piece, after in zip(pieces, [*pieces[1:], None], strict=True):
-        letter, count = piece[2], len(piece[0])
+def java_parser(pattern: str) -> Parser | None:
+    """Make a parser for dates of this pattern, or give None if it has a field that is not supported.
+
+    The parser also reads the shapes that leave no doubt, such as ISO 8601.
+    """
+    names = []
+    shape = ""
+    for piece in _PIECE.finditer(pattern):
+        literal, letter = piece.groups()
         if letter is None:
-            shape += re.escape(piece[0] if piece[1] is None else piece[1].replace("''", "'") or "'")
+            shape += re.escape(piece[0] if literal is None else literal.replace("''", "'") or "'")
             continue
-        if letter in _NUMBERS and not (letter == "M" and count > 2):
-            # The count of letters is a width only where another number follows at once.
-            adjoins = after is not None and (after[2] or " ") in _NUMBERS and not after[0].startswith("MMM")
-            shape += rf"(\d{{{count}}})" if adjoins else r" *+(\d{1,9}+)"
-        elif letter in _WORDS:
-            shape += f"((?>{_WORDS[letter]}))"
-        else:
+        if letter not in _FIELD_NAMES:
             return None
-        fields.append("yy" if piece[0] in ("y", "yy") else letter)
+        name = _FIELD_NAMES[letter]
+        if not _NUMBER_PIECE.match(piece[0]):
+            shape += f"((?>{_WORD_SHAPES[name]}))"
+        elif _NUMBER_PIECE.match(pattern, piece.end()):
+            # The count of letters is a width only where another number follows at once.
+            shape += rf"(\d{{{len(piece[0])}}})"
+        else:
+            shape += r" *+(\d{1,9}+)"
+        names.append("short year" if piece[0] in ("y", "yy") else name)
     compiled = re.compile(shape, re.ASCII | re.IGNORECASE)
 
     def parse(text: str) -> float | None:
-        if not (match := compiled.fullmatch(text)):
-            return DateStyle().parse(text)
-        try:
-            return _seconds(dict(zip(fields, match.groups(), strict=True)))
-        except (ValueError, KeyError, OverflowError):
-            return None
+        match = compiled.fullmatch(text)
+        return (
+            _to_seconds(dict(zip(names, match.groups(), strict=True))) if match else DateStyle().parse(text)
+        )
 
     return parse
 
 
-def _seconds(texts: dict[str, str]) -> float | None:
-    numbers = {field: int(text) for field, text in texts.items() if text.isdigit()}
-    month = numbers["M"] if "M" in numbers else MONTHS[texts.get("M", "jan").lower()]
-    hour = numbers.get("H", numbers.get("k", 0) % 24)
-    if "h" in numbers or "K" in numbers:
-        hour = numbers.get("h", numbers.get("K", 0)) % 12 + 12 * (texts.get("a", "").upper() == "PM")
-    day, minute, second = numbers.get("d", 1), numbers.get("m", 0), numbers.get("s", 0)
-    microsecond = numbers.get("S", 0) * 1000  # S counts milliseconds: .5 is five of them
-    year = numbers.get("yy", numbers.get("y", numbers.get("Y", 1970)))
-    if len(texts.get("yy", "")) == 2:  # within the 80 years before today, or the 20 after it
+def _to_seconds(fields: DateFields) -> float | None:
+    """Rewrite the fields that only Java has as those that `fields_to_seconds` takes, and call that."""
+    for hours in (12, 24):
+        if hour := fields.get(f"hour of {hours}"):
+            fields["hour"] = int(hour) % hours
+    if "hour of 12" not in fields:
+        fields.pop("half", None)
+    milliseconds = int(fields.get("millisecond", 0))  # so .5 is five of them
+    if milliseconds >= 1000:
+        return None
+    fields["fraction"] = f"{milliseconds:03}"
+    zone = fields.get("zone", "Z").upper()
+    offset = re.search(r"([+-])(\d\d??):?(\d\d)?$", zone)
+    fields["zone"] = "{}{:0>2}{}".format(*offset.groups("")) if offset else _OFFSETS.get(zone, "unknown")
+
+    year = fields.get("short year", "")
+    if len(year) == 2:
         today = datetime.now(UTC)
-        year = today.year - 80 + (year - today.year + 80) % 100
-        year += 100 * ((year, month, day) < (today.year - 80, today.month, today.day))
-    moment = datetime(year, month, day, hour, minute, second, microsecond)
-    moment += timedelta(days=numbers.get("D", 1) - 1)
-    zone = next((texts[field].upper() for field in "zZX" if field in texts), "Z")
-    if offset := re.search(r"([+-])(\d\d??):?(\d\d)?$", zone):
-        return seconds_of(moment, int(offset[1] + "60") * (int(offset[2]) * 60 + int(offset[3] or 0)))
-    return seconds_of(moment, _ZONES[zone] * 3600)
+        first_year = today.year - _YEARS_BACK
+        fields["year"] = first_year + (int(year) - first_year) % 100
+        earliest = today.replace(first_year, hour=0, minute=0, second=0, microsecond=0)
+        if (fields_to_seconds(fields) or 0) < earliest.timestamp():
+            fields["year"] += 100
+    elif year:
+        fields["year"] = year
+    seconds = fields_to_seconds(fields)
+    return None if seconds is None else seconds + (int(fields.get("day of year", 1)) - 1) * _SECONDS_PER_DAY

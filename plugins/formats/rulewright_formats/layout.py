@@ -1,9 +1,12 @@
-"""Where the table starts in a sheet of cells, and whether its first row holds the names."""
+"""Where the table starts in a sheet of cells, and whether its first row holds the names.
+
+All functions here look only at the first rows of a file that are not blank.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from statistics import mode
 
 import attrs
 
@@ -15,154 +18,183 @@ from rulewright_formats.parts import GAPS
 from rulewright_formats.reading import Reading
 
 MAX_TITLE_ROWS = 40
+#: A row is judged by this many columns at each of its ends, and a column's type by this many of its cells.
 _JUDGED_COLUMNS = 30
+_JUDGED_ROWS = 20
 
 Row = list[str]
-
-
-@attrs.frozen
-class Layout:
-    """The table starts at row `start`, with or without a header."""
-
-    start: int
-    header: bool
+#: The line on which a row starts, and its cells. An empty line has none.
+NumberedRow = tuple[int, Row]
 
 
 @lru_cache(maxsize=4096)
 def is_measure(cell: str) -> bool:
+    """Tell whether a cell is a number or a date."""
     return is_number(cell) or is_date(cell)
 
 
-def _is_period(cell: str) -> bool:
-    return bool(re.fullmatch(r"(19|20)\d\d", cell)) or (not is_number(cell) and is_date(cell))
-
-
 def is_gap(cell: str) -> bool:
+    """Tell whether a cell may be a missing value."""
     return cell in GAPS or is_missing_word(cell)
 
 
-def _filled(row: Row) -> int:
+def count_filled(row: Row) -> int:
+    """Count the cells that are not empty."""
     return len(row) - row.count("")
+
+
+def _is_period(cell: str) -> bool:
+    """Tell whether a cell is a year or a date, as the name of a column may be."""
+    return bool(re.fullmatch(r"(19|20)\d\d", cell)) or is_date(cell)
 
 
 @attrs.define
 class _Votes:
-    """What the columns say about a row being their header."""
+    """The numbers of columns that speak for and against a row being the header."""
 
+    #: For: a word stands over numbers or dates.
     word_over_numbers: int = 0
-    number_over_numbers: int = 0
+    #: For: the values below repeat each other, but not this one.
     new_over_repeated: int = 0
+    #: Against: a number or date stands over others.
+    number_over_numbers: int = 0
+    #: Against: the same word stands below.
     repeated_below: int = 0
 
-    @classmethod
-    def on(cls, row: Row, below: Sequence[Row], missing: Collection[str]) -> "_Votes":
-        votes = cls()
-        below = [other for other in below if other != row and _filled(other) > (len(row) > 1)]
-        places = range(len(row))
-        for place in {*places[:_JUDGED_COLUMNS], *places[-_JUDGED_COLUMNS:]}:
-            cell = row[place]
-            column = [other[place] for other in below if place < len(other)]
-            column = [other for other in column if not is_gap(other) and other not in missing]
-            if is_gap(cell) or cell in missing:
-                continue
-            if not column:
-                votes.number_over_numbers += is_measure(cell)
-            elif sum(map(is_measure, column[:20])) > len(column[:20]) / 2:
-                votes.number_over_numbers += is_measure(cell)
-                votes.repeated_below += not is_measure(cell) and cell in column
-                votes.word_over_numbers += not is_measure(cell) and cell not in column
-            elif cell in column:
-                votes.repeated_below += 1
-            elif len(set(column)) <= len(column) / 2:
-                votes.new_over_repeated += 1
-        return votes
-
     @property
-    def convincing(self) -> bool:
-        against = self.number_over_numbers + self.repeated_below
-        return self.word_over_numbers + self.new_over_repeated > 0 and against == 0
+    def are_all_for(self) -> bool:
+        """Whether some columns speak for a header, and none against."""
+        n_against = self.number_over_numbers + self.repeated_below
+        return self.word_over_numbers + self.new_over_repeated > 0 and not n_against
+
+
+def _count_votes(row: Row, below: Sequence[Row], reading: Reading) -> _Votes:
+    def has_value(cell: str) -> bool:
+        return not is_gap(cell) and cell not in reading.missing
+
+    votes = _Votes()
+    min_filled = min(2, len(row))  # a row with less is a note
+    below = [other for other in below if other != row and count_filled(other) >= min_filled]
+    for position, cell in enumerate(row):
+        if _JUDGED_COLUMNS <= position < len(row) - _JUDGED_COLUMNS or not has_value(cell):
+            continue
+        column = [other[position] for other in below if position < len(other) and has_value(other[position])]
+        top = column[:_JUDGED_ROWS]
+        is_numeric = sum(map(is_measure, top)) > len(top) / 2
+        if is_measure(cell) and (is_numeric or not column):
+            votes.number_over_numbers += 1
+        elif cell in column:
+            votes.repeated_below += 1
+        elif is_numeric:
+            votes.word_over_numbers += 1
+        elif 0 < len(set(column)) <= len(column) / 2:
+            votes.new_over_repeated += 1
+    return votes
+
+
+def find_layout(rows: Sequence[Row], lines: Sequence[int], reading: Reading) -> tuple[int, bool]:
+    """Find where the table starts among the first `rows`, which stand on these `lines`.
+
+    Returns
+    -------
+    start : int
+        The index of the table's first row.
+    has_header : bool
+        Whether that row holds the names.
+    """
+    n_skipped = sum(line <= (reading.hints.skip_rows or 0) for line in lines)  # in the model's training file
+    candidates = rows[: MAX_TITLE_ROWS + n_skipped if reading.skip_rows is None else 1]
+    header = reading.header
+    if expected := reading.expected:
+        n_names = list(map(expected.count_names, candidates))
+        most = max(n_names)
+        best = n_names.index(most)
+        if header is not False and (most > 1 or (most and not _could_be_data(rows[best], expected))):
+            return best, True
+        if 0 < n_skipped < len(candidates) and not _could_be_data(rows[n_skipped - 1], expected):
+            return n_skipped, header or not _could_be_data(rows[n_skipped], expected)
+
+    # A row with only one cell filled is a title. For a model it is data, if it is as wide as the others.
+    data_width = expected and mode(map(len, rows))
+    start = next(
+        (at for at, row in enumerate(candidates) if count_filled(row) > 1 or len(row) == data_width), 0
+    )
+    if expected:
+        return start, not _could_be_data(rows[start], expected) if header is None else header
+    if header is not False:
+        start = _pass_details(rows, lines, start, len(candidates), reading)
+    if header is None:
+        header = _is_header(rows[start], rows[start + 1 :], lines[start], reading)
+    return start, header
 
 
 def _could_be_data(row: Row, expected: Expected) -> bool:
+    """Tell whether a row has any cell that fits the model's attribute at its position."""
     cells = dict(zip(expected.by_position(len(row)) or expected.names, row, strict=False))
     filled = [(a, cells[a.name]) for a in expected.attributes if not is_gap(cells.get(a.name, ""))]
-    if measures := [is_measure(cell) for attribute, cell in filled if not attribute.is_nominal]:
-        return any(measures)
+    if measure_cells := [cell for attribute, cell in filled if not attribute.is_nominal]:
+        return any(map(is_measure, measure_cells))
     return not filled or any(is_measure(cell) or a.matcher.find(cell) is not None for a, cell in filled)
 
 
-def find_layout(rows: Sequence[Row], lines: Sequence[int], reading: Reading) -> Layout:
-    """`rows` are the first rows that are not blank, and `lines` their line numbers."""
-    expected, skipped = reading.expected, sum(line <= (reading.hints.skip_rows or 0) for line in lines)
-    last_start = 1 if reading.skip_rows is not None else min(MAX_TITLE_ROWS + skipped, len(rows))
-    if expected is not None and reading.header is not False:
-        counts = [expected.count_names(row) for row in rows[:last_start]]
-        best = counts.index(max(counts))
-        if counts[best] > 1 or (counts[best] and not _could_be_data(rows[best], expected)):
-            return Layout(best, True)
-    if expected is not None and 0 < skipped < last_start and not _could_be_data(rows[skipped - 1], expected):
-        return Layout(skipped, reading.header or not _could_be_data(rows[skipped], expected))
-    # A row with only its first cell filled is a title, unless the whole table is as narrow.
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    is_title = [_filled(row) <= 1 and (len(row) != width or expected is None) for row in rows[:last_start]]
-    start = is_title.index(False) if False in is_title else 0
-    if reading.header is not False and expected is None:
-        start = _pass_details(rows, lines, start, last_start, reading)
-    if reading.header is not None:
-        return Layout(start, reading.header)
-    if expected is not None:
-        return Layout(start, not _could_be_data(rows[start], expected))
-    return Layout(start, _is_header(rows[start], rows[start + 1 :], lines[start], reading))
-
-
 def _pass_details(rows: Sequence[Row], lines: Sequence[int], start: int, stop: int, reading: Reading) -> int:
-    """Pass rows such as "Exported,2024-01-02" if a clear header follows that is fuller, or set apart."""
+    """Pass rows such as "Exported,2024-01-02" if a clear header follows that is fuller, or is set apart."""
     for index in range(start + 1, min(stop, len(rows) - 1)):
-        row, below = rows[index], rows[index + 1 :]
-        fullest = max(map(_filled, rows[start:index]))
-        is_fuller = _filled(row) > fullest
+        n_filled = count_filled(rows[index])
+        most_above = max(map(count_filled, rows[start:index]))
+        is_fuller = n_filled > most_above
         if not is_fuller and lines[index] == lines[index - 1] + 1:
             continue
-        votes = _Votes.on(row, below, reading.missing)
-        if not votes.convincing:
+        below = rows[index + 1 :]
+        votes = _count_votes(rows[index], below, reading)
+        if not votes.are_all_for:
             continue
-        if is_fuller and (votes.word_over_numbers or fullest <= max(2, _filled(row) / 2)):
+        if is_fuller and (votes.word_over_numbers or most_above <= max(2, n_filled / 2)):
             return index
-        first = _Votes.on(rows[start], below, reading.missing)
-        if votes.word_over_numbers and _filled(row) > 1 and not first.convincing:
-            cause = "this row is read as the header, and the rows above it are passed over."
-            reading.warn(f"{cause} If that is wrong, set {option('skip_rows')}.", lines[index])
+        if (
+            votes.word_over_numbers
+            and n_filled > 1
+            and not _count_votes(rows[start], below, reading).are_all_for
+        ):
+            reading.warn(
+                "this row is read as the header, and the rows above it are passed over. If that is wrong, set "
+                f"{option('skip_rows')}.",
+                lines[index],
+            )
             return index
     return start
 
 
 def _is_header(row: Row, below: Sequence[Row], line: int, reading: Reading) -> bool:
-    votes = _Votes.on(row, below, reading.missing)
-    numbers = [cell for cell in row if is_measure(cell)]
-    if len(set(numbers)) == len(numbers) > 1 and all(map(_is_period, numbers)) and not votes.repeated_below:
-        under = [
-            own for other in below[:20] for cell, own in zip(row, other, strict=False) if is_measure(cell)
-        ]
+    """Judge whether the first row of a training table holds the names, and warn if that is a close call."""
+    votes = _count_votes(row, below, reading)
+    n_repeated = votes.repeated_below
+    numbers = list(filter(is_measure, row))
+    are_distinct = len(set(numbers)) == len(numbers)
+    if are_distinct and len(numbers) > 1 and all(map(_is_period, numbers)) and not n_repeated:
+        pairs = (pair for other in below[:_JUDGED_ROWS] for pair in zip(row, other, strict=False))
+        under = [cell for name, cell in pairs if is_measure(name)]
         if sum(map(_is_period, under)) < len(under) / 2:
-            return True
+            return True  # years or dates stand over other values
+
     if not numbers:
-        if votes.word_over_numbers or not votes.repeated_below:
+        if votes.word_over_numbers or not n_repeated:
             return True
-        verdict = votes.new_over_repeated > votes.repeated_below
-        sure = votes.repeated_below > 1 and not votes.new_over_repeated
+        is_header = votes.new_over_repeated > n_repeated
+        is_sure = n_repeated > 1 and not votes.new_over_repeated
     elif votes.word_over_numbers:
-        verdict = votes.word_over_numbers > votes.repeated_below
+        is_header = votes.word_over_numbers > n_repeated
         # Years are usual as names; fractions and repeats are not.
-        sure = verdict and len(set(numbers)) == len(numbers) and not any("." in cell for cell in numbers)
+        is_sure = is_header and are_distinct and "." not in "".join(numbers)
     else:
         # Names such as 0, 1, 2 or 2019, 2020 count up.
         whole = [int(cell) for cell in numbers if re.fullmatch("[0-9]{1,4}", cell)]
-        counts_up = len(whole) == len(numbers) > 1 and whole == list(range(whole[0], whole[0] + len(whole)))
-        odd = votes.new_over_repeated > 0
-        verdict = counts_up and not votes.repeated_below and (odd or (whole[0] == 0 and len(whole) > 2))
-        sure = counts_up == odd or votes.repeated_below > 0
-    if not sure:
-        taken = "the header" if verdict else "data"
-        cure = f"If that is wrong, set {header_option(not verdict)}."
-        reading.warn(f"this row is read as {taken}, but that is a close call. {cure}", line)
-    return verdict
+        counts_up = len(whole) > 1 and whole == list(range(whole[0], whole[0] + len(numbers)))
+        has_new_word = votes.new_over_repeated > 0
+        is_header = counts_up and not n_repeated and (has_new_word or whole[:3] == [0, 1, 2])
+        is_sure = counts_up == has_new_word or n_repeated > 0
+    if not is_sure:
+        taken_for = "the header" if is_header else "data"
+        advice = f"If that is wrong, set {header_option(not is_header)}."
+        reading.warn(f"this row is read as {taken_for}, but that is a close call. {advice}", line)
+    return is_header

@@ -1,220 +1,233 @@
-"""Telling which columns hold numbers or dates, and turning their cells into those."""
+"""Telling which columns of a file hold measures, that is numbers or dates, and converting those."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
-from itertools import islice
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from rulewright.data import Floats
-from rulewright.data.columns import FEW_VALUES, LONG_CODE, is_mostly_measures, measures, spread
+from rulewright.data.columns import (
+    FEW_VALUES,
+    LONG_CODE,
+    TRIED_VALUES,
+    collide_as_floats,
+    is_code,
+    is_mostly_measures,
+    spread,
+    to_floats,
+)
 from rulewright.data.frames import arrow_series
-from rulewright_formats.cells import Cells
-from rulewright_formats.dates import DATE_RANGE, DateStyle, is_date, is_month, settle_order
+from rulewright_formats.cells import FileCells
+from rulewright_formats.dates import (
+    FIRST_SECOND,
+    LAST_SECOND,
+    DateStyle,
+    is_date,
+    is_month,
+    settle_date_style,
+)
 from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import (
+    STRICT_STYLE,
     NumberStyle,
-    is_code,
     is_missing_word,
     is_number,
-    plain_numbers,
+    read_plain_numbers,
     settle_style,
     split_unit,
 )
-from rulewright_formats.parts import Kind, Part, holds_text
+from rulewright_formats.parts import ColumnKind, Parser, Part, holds_text
 from rulewright_formats.reading import Reading
 
-_TRIED_VALUES = 1000
+#: In a column of many measures, other texts are faulty cells if at most one cell in this many holds them.
+_CELLS_PER_STRAY = 20
 
 
-def read_measures(
-    columns: Sequence[Cells], given: Sequence[Kind | None], part: Part, reading: Reading
-) -> tuple[Floats, list[Kind]]:
-    """The kind of each column, and a matrix in which those of numbers and dates are filled in.
+def read_measures(columns: Sequence[FileCells], part: Part, reading: Reading) -> Floats:
+    """Settle the `kind` of each column, and convert those that hold numbers or dates.
 
-    The first pass finds the kinds, and converts what is typed or plain. The second converts the rest, once the
-    decimal mark and the order of day and month are known from all columns.
+    The columns are read together, since a file has one decimal mark, and mostly one order of day and month.
+
+    Returns
+    -------
+    ndarray of shape (n_rows, n_columns)
+        The numbers, and the dates in seconds. Its columns become the `numbers` of `columns`. Those of nominal
+        columns are left for the caller to fill.
     """
     matrix = np.empty((len(part.lines), len(columns)), order="F")
-    kinds: list[Kind] = []
-    done: dict[int, str | None] = {}  # with the decimal mark that they were read with, if it mattered
-    examples = {}  # for each column of numbers, the texts that may show the file's decimal mark
-    for slot, (cells, wish) in enumerate(zip(columns, given, strict=True)):
-        declared = cells.column.kind
-        kind, is_text = wish or declared, holds_text(cells.array.type)
-        may_be_numeric = kind == "numeric" or not (kind or cells.column.is_text)
-        if not is_text and kind == declared and kind in ("numeric", "date"):
-            matrix[:, slot], done[slot] = _typed(cells), None
-        elif is_text and may_be_numeric and (plain := plain_numbers(cells)):
-            matrix[:, slot], done[slot] = plain.numbers, plain.decimal if plain.examples else None
-            kind, examples[cells] = "numeric", plain.examples
-        kind = kind or _guess_kind(cells)
-        numbers = matrix[:, slot] if slot in done else None
-        if kind == "numeric" and not wish and _holds_long_codes(cells, numbers):
-            kind = "nominal"
-        if kind != "numeric" or declared == "numeric":  # a format with types fixes how numbers are written
-            examples.pop(cells, None)
-        elif slot not in done:
-            examples[cells] = cells.texts.values
-        kinds.append(kind)
-    style = settle_style(examples, part, reading)
-    dated = [cells for cells, kind in zip(columns, kinds, strict=True) if kind == "date"]
-    for slot, cells in enumerate(columns):
-        if kinds[slot] == "date" and slot not in done:
-            others = [other for other in dated if other is not cells and other.column.kind is None]
-            parse = cells.column.parse_date or settle_order(cells, others).parse
-            matrix[:, slot] = _convert(cells, parse, "a date")
-        elif kinds[slot] == "numeric":
-            own = style if cells in examples else NumberStyle(".", "")
-            if done.get(slot, "") not in (None, own.decimal):
-                matrix[:, slot] = _written_numbers(cells, own)
-            # -999 as a code for missing also stands for -999.0.
-            if codes := [n for code in cells.codes_for_missing if (n := style.parse(code)) is not None]:
-                matrix[np.isin(matrix[:, slot], codes), slot] = np.nan
-    return matrix, kinds
+    converted = {}  # the columns that took the quick way, each with a cell that shows the mark that was assumed
+    for cells, numbers in zip(columns, matrix.T, strict=True):
+        cells.numbers = numbers
+        if quick := _convert_quickly(cells):
+            numbers[:], converted[cells] = quick
+        cells.kind = cells.kind or ("numeric" if quick else _guess_kind(cells))
+        may_be_long = not quick or np.fmax.reduce(np.abs(numbers)) >= LONG_CODE
+        if cells.kind == "numeric" and not cells.is_chosen and may_be_long:
+            _keep_long_codes(cells)
+
+    # A format that declares a column numeric also fixes how its numbers are written.
+    examples = {
+        cells: converted[cells] if cells in converted else cells.texts.values  # noqa: SIM401 (texts are slow)
+        for cells in columns
+        if cells.kind == "numeric" and cells.column.kind != "numeric"
+    }
+    file_style = settle_style(examples, reading)
+    date_columns = [cells for cells in columns if cells.kind == "date" and cells.column.kind is None]
+    for cells in columns:
+        if cells.kind == "date" and cells not in converted:
+            parse = cells.column.parse_date or settle_date_style(cells, date_columns).parse
+            cells.numbers[:] = _parse_cells(cells, parse)
+        elif cells.kind == "numeric":
+            style = file_style if cells in examples else STRICT_STYLE
+            if cells not in converted or any(style.decimal not in text for text in converted[cells]):
+                cells.numbers[:] = _parse_numbers(cells, style)
+            for code in cells.missing_codes:  # -999 as a code for missing also stands for -999.0
+                if (number := file_style.parse(code)) is not None:
+                    cells.numbers[cells.numbers == number] = np.nan
+    return matrix
 
 
-def checked_measure(role: str, cells: Cells, kind: Kind, numbers: Floats) -> Floats:
-    """The weight, row input, time or numeric target, which every row must have."""
-    if kind == "nominal":
-        cure = f"If it holds dates, set {option('date_format')}."
-        raise cells.reading.error(f"the {role} must be dates or numbers. {cure}", column=cells.name)
-    wrong = ~np.isfinite(numbers) | ((numbers < 0) & (role not in ("time", "target")))
-    if wrong.any():
-        number = numbers[wrong.argmax()]
-        fault = "missing" if np.isnan(number) else "infinite" if np.isinf(number) else "negative"
-        cause = f"the {role} is {fault}. Correct it, or delete the row."
-        raise cells.reading.error(cause, cells.part.lines[wrong.argmax()], cells.name)
-    return numbers
-
-
-def _typed(cells: Cells) -> Floats:
+def _convert_quickly(cells: FileCells) -> tuple[Floats, list[str]] | None:
+    """Convert a column that is typed, or holds plain numbers. The result is that of `read_plain_numbers`."""
     array = cells.array
-    if array.type == pa.float64():
-        return np.asarray(array)
+    if holds_text(array.type):
+        may_be_numeric = cells.kind == "numeric" or not (cells.kind or cells.column.is_text)
+        return read_plain_numbers(cells) if may_be_numeric else None
+    if cells.kind != cells.column.kind or cells.kind not in ("numeric", "date"):
+        return None
     if pa.types.is_decimal(array.type):
         array = array.cast(pa.string()).cast(pa.float64())  # rounded as its text would be
-    numbers = measures(arrow_series(array))
-    outside = (numbers < DATE_RANGE[0]) | (numbers > DATE_RANGE[1]) if cells.column.kind == "date" else None
-    if outside is not None and outside.any():
-        raise cells.reading.error(
-            "the year is not from 1 to 9999", cells.part.lines[outside.argmax()], cells.name
-        )
-    return numbers
+    numbers = np.asarray(array) if array.type == pa.float64() else to_floats(arrow_series(array))
+    if cells.kind == "date":
+        outside = (numbers < FIRST_SECOND) | (numbers > LAST_SECOND)
+        if outside.any():
+            raise cells.error("the year is not from 1 to 9999", outside)
+    return numbers, []
 
 
-def _holds_long_codes(cells: Cells, numbers: Floats | None) -> bool:
-    """Whether whole numbers that differ would be the same as floats."""
-    if numbers is not None and not np.fmax.reduce(np.abs(numbers)) >= LONG_CODE:
-        return False
+def _keep_long_codes(cells: FileCells) -> None:
+    """Make a column nominal if it holds whole numbers that differ, but would be the same as floats."""
     texts = [text for text in cells.texts.values if not is_missing_word(text)]
-    if not all(text.isascii() and text.removeprefix("-").isdigit() for text in texts):
-        return False
-    if len(set(map(float, texts))) == len(set(map(Decimal, texts))):
-        return False
-    cause = "read as categories, because its numbers are too long to be told apart as numbers."
-    _as_categories(cells, texts[0], f"{cause} If they are measures, set {option('numeric', cells.name)}.")
-    return True
-
-
-def _as_categories(cells: Cells, text: str, warning: str | None = None) -> Kind:
-    cells.reading.guesses.setdefault("nominal", []).append(cells.name)
-    if warning:
-        cells.warn(text, warning)
-    return "nominal"
-
-
-def _guess_kind(column: Cells) -> Kind:
-    """Numeric or date if the cells are that but for strays, which the conversion then reports."""
-    counts = dict(zip(column.texts.values, column.texts.counts().tolist(), strict=True))
-    cells = {text: count for text, count in counts.items() if not is_missing_word(text)}
-    if not cells:
-        return "nominal" if len(counts) > 1 or column.column.is_text else "numeric"
-    pattern = column.reading.date_format
-    if column.column.is_text:  # dates are often stored so
-        return "date" if all(DateStyle(pattern).parse(text) is not None for text in cells) else "nominal"
-    if any(map(is_month, islice(cells, _TRIED_VALUES))) and all(
-        is_month(t) or is_date(t, pattern) for t in cells
+    if all(text.isascii() and text.removeprefix("-").isdigit() for text in texts) and collide_as_floats(
+        texts
     ):
+        cells.kind = "nominal"
+        cells.reading.note_guess("nominal", cells.name)
+        cells.warn(
+            "read as categories, because its numbers are too long to be told apart as numbers. If they are "
+            f"measures, set {option('numeric', cells.name)}.",
+            texts[0],
+        )
+
+
+def _guess_kind(cells: FileCells) -> ColumnKind:
+    """Guess a column's type from its texts.
+
+    It is numeric or date even if a few stray texts stand in it, so that the conversion reports them as errors.
+    With many strays it is nominal, with a warning.
+    """
+    counts = dict(zip(cells.texts.values, cells.texts.counts().tolist(), strict=True))
+    texts = [text for text in counts if not is_missing_word(text)]
+    if not texts:
+        return "nominal" if len(counts) > 1 or cells.column.is_text else "numeric"
+    pattern = cells.reading.date_format
+    if cells.column.is_text:  # formats with types often store dates so
+        return "nominal" if None in map(DateStyle(pattern).parse, texts) else "date"
+    fits_date = partial(is_date, pattern=pattern)
+    if any(map(is_month, texts[:TRIED_VALUES])) and all(is_month(text) or fits_date(text) for text in texts):
         return "date"
-    tests: dict[Kind, Callable[[str], bool]] = {"numeric": is_number, "date": lambda t: is_date(t, pattern)}
-    for kind, fits in tests.items():
-        if not any(map(fits, islice(cells, _TRIED_VALUES))):
+
+    candidates: list[Any] = [("numeric", "numbers", is_number), ("date", "dates", fits_date)]
+    for kind, plural, fits in candidates:
+        if not any(map(fits, texts[:TRIED_VALUES])):
             continue
-        strays = [text for text in cells if not fits(text)]
-        stray_cells, all_cells = sum(cells[text] for text in strays), sum(cells.values())
-        fitting = len(cells) - len(strays)
-        if kind == "numeric" and any(map(is_code, cells)) and all(map(str.isdigit, set(cells) - set(strays))):
-            return _as_categories(column, "")
-        if not strays or (stray_cells == 1 and all_cells > 2):
-            return kind
-        if is_mostly_measures(fitting, len(strays)) or (
-            fitting > FEW_VALUES and stray_cells <= all_cells / 20
+        strays = [text for text in texts if not fits(text)]
+        if kind == "numeric" and any(map(is_code, texts)) and all(map(str.isdigit, set(texts) - set(strays))):
+            cells.reading.note_guess("nominal", cells.name)
+            break
+        n_measures = len(texts) - len(strays)
+        has_many = n_measures > FEW_VALUES
+        n_cells = sum(counts[text] for text in texts)
+        n_stray_cells = sum(counts[text] for text in strays)
+        if (
+            not strays
+            or (n_stray_cells == 1 and n_cells > 2)
+            or is_mostly_measures(n_measures, len(strays))
+            or (has_many and n_stray_cells <= n_cells / _CELLS_PER_STRAY)
         ):
-            return kind
-        if fitting and (stray_cells <= all_cells / 2 or fitting > FEW_VALUES):
-            return _as_categories(
-                column,
+            return kind  # type: ignore[no-any-return]
+        if has_many or n_stray_cells <= n_cells / 2:
+            cells.reading.note_guess("nominal", cells.name)
+            cells.warn(
+                f"read as categories, because it mixes {plural} with {listed(strays)}. If such a text means "
+                f"missing, set {option('missing', strays[0])}; if categories are right, "
+                f"{option('nominal', cells.name)}.",
                 strays[0],
-                f"read as categories, because it mixes {'numbers' if kind == 'numeric' else 'dates'} with "
-                f"{listed(strays)}. If such a text means missing, set {option('missing', strays[0])}; "
-                f"if categories are right, {option('nominal', column.name)}.",
             )
+            break
     return "nominal"
 
 
-def _written_numbers(cells: Cells, style: NumberStyle) -> Floats:
-    """Numbers with marks between thousands, or with a unit, which must be the same in all."""
-    reading, numbers = cells.reading, _convert(cells, style.parse, "a number")
-    units: dict[str, str] = {}
+def _parse_numbers(cells: FileCells, style: NumberStyle) -> Floats:
+    """Convert numbers that may have marks between thousands, or a unit, which must be the same in all."""
+    reading = cells.reading
+    numbers = _parse_cells(cells, style.parse)
+    units: dict[str, str] = {}  # the first text with each unit
     for text in cells.texts.values:
         bare, unit = split_unit(text)
-        if unit or style.parse(text):
+        if unit or style.parse(text):  # zero needs no unit
             units.setdefault(unit, text)
-        if reading.thousands is None and (mark := style.grouping(bare)):
+        if reading.thousands is None and (mark := style.thousands_mark(bare)):
             reading.guesses.setdefault("thousands", mark)
-    if len(signed := [text for unit, text in units.items() if unit]) > 1:
-        cure = f"Convert them to one, or set {option('nominal', cells.name)}."
+    without_unit = units.pop("", None)
+    if len(units) > 1:
+        first, second, *_ = units.values()
         raise cells.error(
-            signed[1], f"{quoted(signed[1])} and {quoted(signed[0])} differ in their units. {cure}"
+            f"{quoted(second)} and {quoted(first)} differ in their units. Convert them to one, or set "
+            f"{option('nominal', cells.name)}.",
+            second,
         )
     if "%" not in units:
         return numbers
-    if "" in units:
-        cells.warn(units[""], f"{quoted(units[''])} has no per cent sign, but is read as if it had one")
+
+    if without_unit:
+        cells.warn(f"{quoted(without_unit)} has no per cent sign, but is read as if it had one", without_unit)
+    reading.percent_columns.append(cells.name)
+    if reading.percent == "fraction":  # divided as decimals, so that 12.3% is the float nearest to 0.123
+        return np.array([Decimal(repr(number)) / 100 for number in numbers.tolist()], dtype=float)
     if reading.percent is None:
         reading.guesses["percent"] = "points"
         if reading.expected:
-            reading.doubt_percent(cells.name, "points")
-    reading.percent_columns.append(cells.name)
-    if reading.percent != "fraction":
-        return numbers
-    return np.array([float(Decimal(repr(number)) / 100) for number in numbers.tolist()])
+            reading.warn_of_percent(cells.name, "points")
+    return numbers
 
 
-def _convert(cells: Cells, parse: Callable[[str], float | None], wanted: str) -> Floats:
+def _parse_cells(cells: FileCells, parse: Parser) -> Floats:
+    """Convert each distinct text, and report the first that is neither a measure nor missing."""
     numbers = []
     for text in cells.texts.values:
         number = parse(text)
         if number is None and not is_missing_word(text):
-            raise cells.error(text, _complaint(cells, text, wanted))
-        numbers.append(math.nan if number is None else number)
+            raise cells.error(_explain_stray(cells, text), text)
+        numbers.append(number)
     return spread(numbers, cells.texts.codes)
 
 
-def _complaint(cells: Cells, text: str, wanted: str) -> str:
+def _explain_stray(cells: FileCells, text: str) -> str:
     if not text:
         return "the cell is empty. Write ? for a missing value."
-    cures = [f"if it means missing, set {option('missing', text)}"]
-    if wanted != "a number" and not cells.column.parse_date:
-        cures.append(f"if it is a date, {option('date_format')}")
+    wanted = "a date" if cells.kind == "date" else "a number"
+    advice = f"Correct it, or if it means missing, set {option('missing', text)}"
+    if cells.kind == "date" and not cells.column.parse_date:
+        advice += f"; if it is a date, {option('date_format')}"
     elif is_number(text):
-        cures.append(f"if it is a number, {option('decimal')} and {option('thousands')}")
+        advice += f"; if it is a number, {option('decimal')} and {option('thousands')}"
     if cells.reading.expected:
-        return f"{quoted(text)} is not {wanted}, as the model expects. Correct it, or {'; '.join(cures)}."
-    cures.append(f"if the column holds categories, {option('nominal', cells.name)}")
+        return f"{quoted(text)} is not {wanted}, as the model expects. {advice}."
+    advice += f"; if the column holds categories, {option('nominal', cells.name)}"
     if cells.line(text) == cells.part.lines[0]:
-        cures.append(f"if this row belongs to the header, delete it or see {option('skip_rows')}")
-    return f"{quoted(text)} is not {wanted}. Correct it, or {'; '.join(cures)}."
+        advice += f"; if this row belongs to the header, delete it or see {option('skip_rows')}"
+    return f"{quoted(text)} is not {wanted}. {advice}."

@@ -1,27 +1,39 @@
-"""Options and users' texts as they stand in errors and warnings."""
+"""How options and the user's texts are shown in errors and warnings."""
 
 import shlex
 from collections.abc import Sequence
 
+_MAX_SHOWN_LETTERS = 60
+_MAX_SHOWN_TEXTS = 5
+
 
 def option(name: str, value: str | None = None) -> str:
-    """An option as the command line spells it, and as Python and YAML do."""
-    shown = ""
+    """Show an option, and a value to give it, as the command line spells it and as Python and YAML do."""
+    flag = "--" + name.replace("_", "-")
     if value is not None:
-        word = value.replace("_", "").isalnum() and len(value) <= 40
-        shown = " " + (value if word else shlex.quote(value) if quoted(value)[1:-1] == value else "...")
-        shown = f" '{value}'" if value in (",", ".") else shown
-    return f"--{name.replace('_', '-')}{shown} ({name}= in Python or YAML)"
+        flag += " " + _shell_word(value)
+    return f"{flag} ({name}= in Python or YAML)"
+
+
+def _shell_word(value: str) -> str:
+    if quoted(value)[1:-1] != value:  # too long to show, or with control characters
+        return "..."
+    if value in (",", "."):
+        return repr(value)
+    return value if value.replace("_", "").isalnum() else shlex.quote(value)
 
 
 def header_option(header: bool) -> str:
-    return f"--{'' if header else 'no-'}header (header= in Python or YAML)"
+    """Show the option that says that a file has a header, or that it has none."""
+    return ("--header" if header else "--no-header") + " (header= in Python or YAML)"
 
 
 def quoted(text: str) -> str:
-    """A user's text as part of a message: short, and with control characters spelt out."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    """Show a text of the user's in quotes, shortened, and with its control characters spelt out."""
+    return repr(text if len(text) <= _MAX_SHOWN_LETTERS else text[: _MAX_SHOWN_LETTERS - 3] + "...")
 
 
 def listed(texts: Sequence[str]) -> str:
-    return ", ".join(map(quoted, texts[:5])) + (", ..." if len(texts) > 5 else "")
+    """Show the first few texts in quotes."""
+    shown = ", ".join(map(quoted, texts[:_MAX_SHOWN_TEXTS]))
+    return shown + ", ..." if texts[_MAX_SHOWN_TEXTS:] else shown

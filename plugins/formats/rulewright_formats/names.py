@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import attrs
 
@@ -21,60 +22,81 @@ def remembered_roles() -> list[str]:
 
 
 def positional_name(position: int) -> str:
+    """Name a column that has no name in the file."""
     return f"x{position}"
 
 
-def _loose(name: str) -> str:
+def _name_key(name: str) -> str:
     return " ".join(tidy(name).strip("'").casefold().split())
 
 
-def find_name(name: str, names: Mapping[str, int], taken: Collection[str] = ()) -> int | None:
-    """The position of a name; failing that, of the only one not `taken` that differs in case or spaces."""
-    if name in names:
-        return names[name]
-    key = _loose(name)
-    near = [position for other, position in names.items() if _loose(other) == key and other not in taken]
-    return near[0] if len(near) == 1 else None
+def find_name(name: str, positions: Mapping[str, int], taken: Collection[str] = ()) -> int | None:
+    """Give the position of a column, or None if it is not there.
+
+    Failing the exact name, one that differs in letter case or spaces will do, if there is only one such that is
+    not `taken`.
+    """
+    if name in positions:
+        return positions[name]
+    key = _name_key(name)
+    similar = [other for other in positions if _name_key(other) == key and other not in taken]
+    return positions[similar[0]] if len(similar) == 1 else None
 
 
 @attrs.frozen
 class Expected:
-    """The model for which a file is read. Only the `needed` ones of its attributes must be there."""
+    """The columns of the model for which a file is read.
+
+    Attributes
+    ----------
+    attributes : sequence of Attribute
+        All columns that the model was trained on, without the target.
+    needed : collection of str
+        The names of those that its rules test. Only these must be in the file.
+    target : str or None
+        The name of the target, which is read if the file has it.
+    classes : sequence of values or None
+        Labels are matched with these. If it is empty, they are numbers, and if it is None, they stay as typed.
+    remembered : mapping
+        `Dataset.reading` of the training data: its options, and the columns of its weight and row inputs.
+    kept : sequence of str
+        Further columns, to be handed on as they stand in the file.
+    """
 
     attributes: Sequence[Attribute]
     needed: Collection[str]
     target: str | None
-    #: Labels are matched with these. None leaves them as typed, and with no classes they are numbers.
     classes: Sequence[Value] | None = None
-    #: `Dataset.reading` of the training data.
-    remembered: Mapping[str, object] = attrs.field(factory=dict)
-    #: Further columns, to be handed on as they stand in the file.
+    remembered: Mapping[str, Any] = attrs.field(factory=dict)
     kept: Sequence[str] = ()
 
     @cached_property
     def names(self) -> list[str]:
-        return [a.name for a in self.attributes] + ([] if self.target is None else [self.target])
+        """The names of the attributes, and last that of the target."""
+        names = [attribute.name for attribute in self.attributes]
+        return names if self.target is None else [*names, self.target]
 
     @cached_property
     def _keys(self) -> set[str]:
-        return set(map(_loose, self.names))
+        return set(map(_name_key, self.names))
 
     @cached_property
     def _used_keys(self) -> set[str]:
         used = *self.needed, *self.kept, self.target, *map(self.remembered.get, remembered_roles())
-        return {_loose(name) for name in used if isinstance(name, str)}
+        return {_name_key(name) for name in used if isinstance(name, str)}
 
     def uses(self, name: str) -> bool:
-        return _loose(name) in self._used_keys
+        """Tell whether a column of this name must be parsed."""
+        return _name_key(name) in self._used_keys
 
     def count_names(self, row: Sequence[str]) -> int:
-        return len(self._keys.intersection(map(_loose, row)))
+        """Count the model's column names in a row that may be a header."""
+        return len(self._keys.intersection(map(_name_key, row)))
 
     def by_position(self, width: int) -> list[str] | None:
-        """The names of a file's columns if it has no header, or None if their number does not fit."""
-        ours = [positional_name(position) for position in range(width)]
-        if width > len(self.attributes) and set(ours) >= set(self.names):
-            return ours  # the model was learnt from a file like this one, wherever its target stood
-        if width in (len(self.attributes), len(self.attributes) + 1):
-            return [*self.names, ""][:width]
-        return None
+        """Name the columns of a file without a header. Give None if their number does not fit the model."""
+        names = list(map(positional_name, range(width)))
+        n_extra = width - len(self.attributes)
+        if n_extra > 0 and set(names) >= set(self.names):
+            return names  # the model was learnt from a file like this one, wherever its target stood
+        return [*self.names, ""][:width] if n_extra in (0, 1) else None

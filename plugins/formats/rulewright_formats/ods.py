@@ -1,23 +1,28 @@
-"""OpenDocument workbooks. The libraries for them hide per cent cells, or spell out repeated ones without limit."""
+"""OpenDocument workbooks.
 
-import zipfile
-from collections.abc import Iterator
+Their XML is read here, since the libraries for them hide per cent formats, or spell out repeated cells without
+a limit.
+"""
+
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import Any
 from xml.etree.ElementTree import Element, fromstring
+from zipfile import ZipFile
 
 import pandas as pd
 
 from rulewright_formats.reading import Reading
-from rulewright_formats.workbooks import Merge, Tab, Workbook, check_size
+from rulewright_formats.workbooks import FormattedCell, MergedRange, Workbook, Worksheet, check_size
 
-_OFFICE, _TABLE, _TEXT = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{x}:1.0}}" for x in ("office", "table", "text")
-)
-_MOST_SPACES = 100
+_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+#: White space within a text is written as these elements, each of which may be repeated `_MAX_SPACES` times.
+_WHITE_SPACE = {"s": " ", "tab": "\t", "line-break": "\n"}
+_MAX_SPACES = 100
 
 
 class Ods(Workbook):
@@ -25,64 +30,70 @@ class Ods(Workbook):
 
     suffixes = (".ods",)
 
-    def tabs(self, path: Path, reading: Reading) -> list[Tab]:
-        with zipfile.ZipFile(path) as archive:
+    def worksheets(self, path: Path, reading: Reading) -> list[Worksheet]:
+        """Parse the whole file."""
+        with ZipFile(path) as archive:
             content = fromstring(archive.read("content.xml"))
-        tables = content.iter(_TABLE + "table")
-        for mark, letter in (("s", " "), ("tab", "\t"), ("line-break", "\n")):
-            for element in content.iter(_TEXT + mark):
-                element.text = letter * min(int(element.get(_TEXT + "c", 1)), _MOST_SPACES)
+        for tag, letter in _WHITE_SPACE.items():
+            for element in content.iter(_TEXT + tag):
+                element.text = letter * min(int(element.get(_TEXT + "c", 1)), _MAX_SPACES)
         return [
-            Tab(t.get(_TABLE + "name", ""), True, partial(_rows, t, reading), partial(_merges, t))
-            for t in tables
+            Worksheet(table.get(_TABLE + "name", ""), True, partial(_rows, table, reading), _merges(table))
+            for table in content.iter(_TABLE + "table")
         ]
 
 
-def _runs(elements: Any, what: str) -> Iterator[tuple[int, int, Element]]:
-    """The position of each row or cell, and how often it is repeated."""
+def _count(element: Element, what: str) -> int:
+    """Give a count such as "rows-repeated" or "columns-spanned"."""
+    return max(1, int(element.get(f"{_TABLE}number-{what}", 1)))
+
+
+def _runs(elements: Iterable[Element], axis: str) -> Iterator[tuple[int, int, Element]]:
+    """Yield each element along the "rows" or "columns", after its position and how often it is repeated."""
     position = 0
     for element in elements:
-        count = max(1, int(element.get(f"{_TABLE}number-{what}-repeated", 1)))
+        count = _count(element, f"{axis}-repeated")
         yield position, count, element
         position += count
 
 
-def _rows(table: Element, reading: Reading) -> Iterator[list[tuple[Any, str]]]:
-    """Up to the last filled cell: a sheet may end in a million empty rows."""
-    done = 0
+def _rows(table: Element, reading: Reading) -> Iterator[list[FormattedCell]]:
+    """Yield the rows up to the last filled cell, since a sheet may end in a million empty rows."""
+    n_yielded = 0
     for top, height, row in _runs(table.iter(_TABLE + "table-row"), "rows"):
-        cells: list[tuple[Any, str]] = []
-        for left, width, cell in _runs(row, "columns"):
-            if (value := _value(cell))[0] != "":
+        cells: list[FormattedCell] = []
+        for left, width, element in _runs(row, "columns"):
+            cell = _convert(element)
+            if cell[0] != "":
                 check_size((left + width) * height, reading)
-                cells += [(None, "")] * (left - len(cells)) + [value] * width
+                cells += [(None, "")] * (left - len(cells)) + [cell] * width
         if cells:
-            yield from repeat([], top - done)
+            yield from repeat([], top - n_yielded)
             yield from repeat(cells, height)
-            done = top + height
+            n_yielded = top + height
 
 
-def _merges(table: Element) -> Iterator[Merge]:
+def _merges(table: Element) -> Iterator[MergedRange]:
     for top, _, row in _runs(table.iter(_TABLE + "table-row"), "rows"):
-        for left, _, cell in _runs(row, "columns"):
-            rows, columns = (
-                int(cell.get(f"{_TABLE}number-{what}-spanned", 1)) for what in ("rows", "columns")
-            )
-            if min(rows, columns) >= 1 < max(rows, columns):
-                yield Merge(top, left, top + rows - 1, left + columns - 1)
+        for left, _, element in _runs(row, "columns"):
+            height = _count(element, "rows-spanned")
+            width = _count(element, "columns-spanned")
+            if height * width > 1:
+                yield range(top + 1, top + 1 + height), range(left, left + width)
 
 
-def _value(cell: Element) -> tuple[Any, str]:
+def _convert(cell: Element) -> FormattedCell:
     shown = "\n".join("".join(line.itertext()) for line in cell.findall(_TEXT + "p"))
+    stored = cell.attrib
     match cell.get(_OFFICE + "value-type"):
         case "float" | "currency":
-            return float(cell.get(_OFFICE + "value", "")), "0" * len(shown) if shown.isdigit() else ""
+            return float(stored[_OFFICE + "value"]), "0" * len(shown) if shown.isdigit() else ""
         case "percentage":
-            return float(cell.get(_OFFICE + "value", "")), "%"
+            return float(stored[_OFFICE + "value"]), "%"
         case "date":
-            return datetime.fromisoformat(cell.get(_OFFICE + "date-value", "")), ""
+            return datetime.fromisoformat(stored[_OFFICE + "date-value"]), ""
         case "time":
-            return pd.Timedelta(cell.get(_OFFICE + "time-value", "")), ""
+            return pd.Timedelta(cell.get(_OFFICE + "time-value")), ""
         case "boolean":
             return cell.get(_OFFICE + "boolean-value") == "true", ""
     return shown, ""

@@ -1,8 +1,8 @@
-"""The options that say how a file is written."""
+"""The options that say how a file is written, and the checks of their values."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from re import error as PatternError
 from typing import Any
 
 import attrs
@@ -10,7 +10,10 @@ import attrs
 from rulewright.errors import DataError
 from rulewright_formats.messages import option
 
+#: For the decimal mark, the mark between thousands, and the reverse.
+OTHER_MARK: dict[Any, str] = {".": ",", ",": "."}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_SEPARATOR = re.compile(r'[^0-9A-Za-z"\r\n\0\x80-\U0010ffff]')
 
 Names = str | Sequence[str]
 #: Texts such as "column=a,b", or a mapping from columns to their lists.
@@ -18,30 +21,25 @@ ByColumn = Names | Mapping[str, Any]
 
 
 def as_names(names: Any) -> tuple[str, ...]:
+    """Bring None, one name or several into a tuple. A mapping gives "key=value" for each of its values."""
     if names is None:
         return ()
     if isinstance(names, Mapping):
         return tuple(f"{name}={text}" for name, texts in names.items() for text in as_names(texts))
-    return tuple(map(str, names if isinstance(names, Iterable) and not isinstance(names, str) else [names]))
-
-
-def _format(given: Any) -> Any:
-    return given.lower().lstrip(".") if isinstance(given, str) else given
-
-
-def _separator(text: str | None) -> str | None:
-    return None if text is None else _SEPARATOR_NAMES.get(str(text).lower(), str(text))
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        names = [names]
+    return tuple(map(str, names))
 
 
 @attrs.define
-class Options:
-    """How a file is written. What is None is guessed."""
+class FileOptions:
+    """How a file is written. `read_dataset` explains each option; what is None is guessed."""
 
     path: str
     missing: tuple[str, ...] = attrs.field(default=(), converter=as_names)
-    format: Any = attrs.field(default=None, converter=_format)
+    format: Any = None
     encoding: str | None = None
-    separator: str | None = attrs.field(default=None, converter=_separator)
+    separator: str | None = None
     decimal: str | None = None
     thousands: str | None = None
     header: bool | None = None
@@ -51,38 +49,55 @@ class Options:
     percent: str | None = None
 
     def __attrs_post_init__(self) -> None:
-        mark = self.separator
-        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0'):
-            raise self._refuse("separator", "one punctuation mark, 'tab' or 'space'")
-        if self.decimal not in (None, ".", ","):
-            raise self._refuse("decimal", "'.' or ','")
-        if self.thousands not in (None, "", ".", ",", " ", "'") or self.thousands == (self.decimal or 0):
-            raise self._refuse("thousands", "a point, comma, space or apostrophe, and not the decimal mark")
-        if self.header not in (None, True, False):
-            raise self._refuse("header", "true or false")
-        if self.skip_rows is not None and (not isinstance(self.skip_rows, int) or self.skip_rows < 0):
-            raise self._refuse("skip_rows", "a whole number from 0 up")
-        if self.date_format is not None and not _is_date_pattern(self.date_format):
-            raise self._refuse("date_format", "a strptime pattern such as '%d/%m/%Y'")
-        if self.percent not in (None, "points", "fraction"):
-            raise self._refuse("percent", "points (12% is 12) or fraction (12% is 0.12)")
-        if self.encoding is not None:
-            try:
-                "".encode(self.encoding)
-            except (LookupError, ValueError, TypeError):
-                raise self._refuse("encoding", "a text encoding such as utf-8") from None
+        if isinstance(self.format, str):
+            self.format = self.format.lower().lstrip(".")
+        if self.separator is not None:
+            mark = str(self.separator)
+            self.separator = _SEPARATOR_NAMES.get(mark.lower(), mark)
+            self._require(
+                "separator", _SEPARATOR.fullmatch(self.separator), "one punctuation mark, 'tab' or 'space'"
+            )
+        self._require("decimal", self.decimal in (".", ","), "'.' or ','")
+        self._require(
+            "thousands",
+            self.thousands in ("", ".", ",", " ", "'") and self.thousands != self.decimal,
+            "a point, comma, space or apostrophe, and not the decimal mark",
+        )
+        self._require("header", self.header in (True, False), "true or false")
+        self._require(
+            "skip_rows", isinstance(self.skip_rows, int) and self.skip_rows >= 0, "a whole number from 0 up"
+        )
+        self._require(
+            "date_format", _is_date_pattern(self.date_format), "a strptime pattern such as '%d/%m/%Y'"
+        )
+        self._require(
+            "percent", self.percent in ("points", "fraction"), "points (12% is 12) or fraction (12% is 0.12)"
+        )
+        self._require("encoding", _is_encoding(self.encoding), "a text encoding such as utf-8")
 
     @property
     def decimal_mark(self) -> str | None:
-        return self.decimal or {".": ",", ",": "."}.get(self.thousands or "")
+        """The decimal mark that `decimal` names or `thousands` implies, if either does."""
+        return self.decimal or OTHER_MARK.get(self.thousands)
 
-    def _refuse(self, name: str, wish: str) -> DataError:
-        return DataError(f"{self.path}: {option(name)} should be {wish}, not {getattr(self, name)!r}")
+    def _require(self, name: str, is_valid: object, valid_values: str) -> None:
+        """Raise an error if the option was given and is not valid."""
+        value = getattr(self, name)
+        if value is not None and not is_valid:
+            raise DataError(f"{self.path}: {option(name)} should be {valid_values}, not {value!r}")
 
 
-def _is_date_pattern(pattern: str) -> bool:
+def _is_date_pattern(pattern: Any) -> bool:
     try:
         datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(pattern), pattern)
-    except (ValueError, TypeError, PatternError):
+    except (ValueError, TypeError, re.error):
         return False
     return "%" in pattern
+
+
+def _is_encoding(encoding: Any) -> bool:
+    try:
+        "".encode(encoding)
+    except (LookupError, ValueError, TypeError):
+        return False
+    return True

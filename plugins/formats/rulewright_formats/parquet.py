@@ -1,6 +1,7 @@
 """Parquet files and folders of them, whose columns bring their types with them."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -10,13 +11,18 @@ import numpy as np
 import pyarrow as pa
 
 from rulewright.data import Dataset
+from rulewright.data.frames import stored_index
 from rulewright.formats import Format
-from rulewright_formats.parts import FileColumn, Part, holds_text
+from rulewright_formats.parts import FileColumn, Part, holds_text, typed_column
 from rulewright_formats.reading import Reading
 from rulewright_formats.writing import refuse_weights
 
 MAX_UNPACKED_BYTES = 4 * 2**30
-_BATCH_ROWS, _DELTA_ROWS = 2**16, 2**11
+#: The rows of a batch when a file is streamed, and when it has texts that are stored as differences.
+_BATCH_ROWS = 2**16
+_DELTA_BATCH_ROWS = 2**11
+_DELTA_ENCODINGS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
+_BUFFER_BYTES = 2**16
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -27,41 +33,44 @@ class Parquet(Format):
     signatures = (b"PAR1\x15",)
 
     def read(self, path: Path, options: Reading) -> Iterator[Part]:
+        """Yield a part for each batch of each file."""
         options.line_word = "row"
-        files = _files_in(path, options) if path.is_dir() else [path]
-        rows = held = 0
+        files = _list_files(path, options) if path.is_dir() else [path]
+        n_rows = 0
+        held_bytes = 0
         for file in files:
-            # A folder named key=value is a column. These come first, so that the target stays last.
-            folders = file.relative_to(path).parts[:-1]
-            keys = {
-                key: unquote(value) for key, is_pair, value in (f.partition("=") for f in folders) if is_pair
-            }
-            for columns, arrays, count in _batches(file, options):
-                held = sum(array.nbytes for array in arrays) + (0 if options.streamed else held)
-                _check_bytes(held, options)
-                added = {
-                    FileColumn(key): value
-                    for key, value in keys.items()
-                    if all(c.name != key for c in columns)
-                }
-                repeated = [
-                    pa.repeat(pa.scalar(None if v == _HIVE_NULL else v, pa.string()), count)
-                    for v in added.values()
-                ]
-                lines = np.arange(rows + 1, rows + count + 1)
-                yield Part([*added, *columns], [*repeated, *arrays], lines, clean=str, gaps=frozenset())
-                rows += count
+            folders = [name.split("=", 1) for name in file.relative_to(path).parts[:-1] if "=" in name]
+            for columns, arrays in _read_batches(file, options):
+                if options.streamed:
+                    held_bytes = 0
+                held_bytes += sum(array.nbytes for array in arrays)
+                _check_bytes(held_bytes, options)
+                size = len(arrays[0])
+                # A folder named key=value is a column. These come first, so that the target stays last.
+                for key, value in reversed(folders):
+                    if all(column.name != key for column in columns):
+                        cell = pa.scalar(None if value == _HIVE_NULL else unquote(value), pa.string())
+                        columns = [FileColumn(key), *columns]
+                        arrays = [pa.repeat(cell, size), *arrays]
+                yield Part(columns, arrays, n_rows + 1 + np.arange(size), clean=str, gaps=())
+                n_rows += size
 
     def write(self, dataset: Dataset, path: Path) -> None:
+        """Write the columns in their types, with the target last."""
         refuse_weights(dataset)
         frame = dataset.X
         frame.insert(len(frame.columns), dataset.target, dataset.y, allow_duplicates=True)
         frame.to_parquet(path, index=False)
 
 
-def _files_in(folder: Path, reading: Reading) -> list[Path]:
-    found = sorted(file for end in Parquet.suffixes for file in folder.rglob(f"*{end}") if file.is_file())
-    files = [file for file in found if not any(name[0] in "._" for name in file.relative_to(folder).parts)]
+def _list_files(folder: Path, reading: Reading) -> list[Path]:
+    """List the Parquet files below a folder, without the hidden and temporary ones."""
+    files = sorted(
+        file
+        for suffix in Parquet.suffixes
+        for file in folder.rglob(f"*{suffix}")
+        if file.is_file() and not any(name[0] in "._" for name in file.relative_to(folder).parts)
+    )
     if not files:
         raise reading.error("this is a folder, and it holds no Parquet files. Name a file in it.")
     reading.size = sum(file.stat().st_size for file in files)
@@ -73,42 +82,44 @@ def _check_bytes(size: int, reading: Reading) -> None:
         raise reading.error(f"the table unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**30} GiB")
 
 
-def _batches(path: Path, reading: Reading) -> Iterator[tuple[list[FileColumn], list[Any], int]]:
-    """The columns, their cells and the number of rows. A column that is not needed is not read."""
+def _read_batches(path: Path, reading: Reading) -> Iterator[tuple[list[FileColumn], list[Any]]]:
+    """Yield the columns of each batch and their cells. A column that is not needed comes as nulls."""
     import pyarrow.parquet as pq
 
-    metadata = pq.read_metadata(path)
     # Spark's timestamps go beyond the years that nanoseconds can count.
-    settings = {"metadata": metadata, "coerce_int96_timestamp_unit": "ms", "buffer_size": 2**16}
-    with pq.ParquetFile(path, **settings) as file:
+    open_file = partial(pq.ParquetFile, path, coerce_int96_timestamp_unit="ms", buffer_size=_BUFFER_BYTES)
+    with open_file() as file:
         schema = file.schema_arrow
-    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
-    columns = [FileColumn.of(field.name, field.type, texts_are_typed=True) for field in schema]
-    columns = [attrs.evolve(column, role="index") if column.name in indexes else column for column in columns]
-    needed = [name for name in schema.names if reading.needs(name)] or schema.names[:1]
-    groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
+        metadata = file.metadata
+    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
     sizes = [group.total_byte_size for group in groups]
     _check_bytes(max(sizes, default=0) if reading.streamed else sum(sizes), reading)
-    reading.count_cells(max(metadata.num_rows, sum(group.num_rows for group in groups)), len(columns))
-    # As a dictionary, a long text that stands in many rows is held once.
-    texts = [field.name for field in schema if holds_text(field.type) or field.type == pa.binary()]
-    # pyarrow cannot do so for texts that are stored as differences, so those come in small batches.
-    chunks = (group.column(at) for group in groups for at in range(group.num_columns)) if texts else ()
-    deltas = {
-        c.path_in_schema for c in chunks if {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"} & {*c.encodings}
-    }
-    texts = [name for name in texts if name not in deltas]
-    # Lists can hold any number of cells, and are refused where they are used.
+    reading.count_cells(max(metadata.num_rows, sum(group.num_rows for group in groups)), len(schema))
+
+    index = stored_index(schema)
+    columns = [typed_column(field.name, field.type, texts_are_typed=True) for field in schema]
+    columns = [attrs.evolve(column, role="index") if column.name in index else column for column in columns]
+    # Lists can hold any number of cells, so they are not read, but refused where they are used.
     nested = {field.name: field.type for field in schema if pa.types.is_nested(field.type)}
-    flat = [name for name in needed if name not in nested]
-    with pq.ParquetFile(path, read_dictionary=texts, pre_buffer=False, **settings) as file:
-        for group in range(len(groups)):
-            rows = _BATCH_ROWS if reading.streamed else max(1, groups[group].num_rows)
-            for batch in file.iter_batches(_DELTA_ROWS if deltas else rows, [group], flat, use_threads=False):
+    needed = list(filter(reading.needs, schema.names)) or schema.names[:1]
+    needed = [name for name in needed if name not in nested]
+    # As a dictionary, a long text that stands in many rows is held once. pyarrow cannot do that for texts that
+    # are stored as differences, so those come in small batches.
+    texts = {field.name for field in schema if holds_text(field.type) or field.type == pa.binary()}
+    deltas = set()
+    if texts:
+        chunks = (group.column(position) for group in groups for position in range(group.num_columns))
+        deltas = {chunk.path_in_schema for chunk in chunks if _DELTA_ENCODINGS.intersection(chunk.encodings)}
+
+    with open_file(metadata=metadata, read_dictionary=texts - deltas, pre_buffer=False) as file:
+        for number, group in enumerate(groups):
+            batch_rows = _BATCH_ROWS if reading.streamed else max(1, group.num_rows)
+            if deltas:
+                batch_rows = _DELTA_BATCH_ROWS
+            for batch in file.iter_batches(batch_rows, [number], needed, use_threads=False):
                 batch.validate(full=True)
-                read = dict(zip(batch.schema.names, batch.columns, strict=True))
-                unread = {
-                    name: pa.nulls(len(batch), nested.get(name)) for name in set(schema.names) - read.keys()
-                }
-                arrays = list(map((read | unread).get, schema.names))
-                yield columns, arrays, len(batch)
+                arrays = dict(zip(batch.schema.names, batch.columns, strict=True))
+                yield (
+                    columns,
+                    [arrays.get(name) or pa.nulls(len(batch), nested.get(name)) for name in schema.names],
+                )

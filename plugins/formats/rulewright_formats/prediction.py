@@ -6,7 +6,6 @@ from contextlib import closing
 from typing import Any
 
 import attrs
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -16,23 +15,38 @@ from rulewright.data.columns import conform_categories
 from rulewright.data.values import Matcher
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
-from rulewright_formats.categories import label_texts, read_categories, read_flags
-from rulewright_formats.cells import Cells
-from rulewright_formats.measures import checked_measure, read_measures
+from rulewright_formats.categories import label_texts, read_categories
+from rulewright_formats.cells import FileCells
+from rulewright_formats.measures import read_measures
 from rulewright_formats.messages import listed, option, quoted
-from rulewright_formats.names import Expected, find_name, inputs_by_option, positional_name, remembered_roles
+from rulewright_formats.names import Expected, find_name, positional_name, remembered_roles
 from rulewright_formats.numbers import is_missing_word
-from rulewright_formats.opening import naming_the_file, parts, whole
-from rulewright_formats.parts import Kind, Part, holds_text
+from rulewright_formats.opening import read_parts, read_whole, reporting
+from rulewright_formats.parts import ColumnKind, Part, holds_text
 from rulewright_formats.reading import Reading
+from rulewright_formats.row_values import numeric_roles, read_row_values
 
 
 @attrs.frozen(eq=False)
 class NewRows:
-    """Rows of a file in a model's terms. Categories that it has not seen are appended to their attribute's."""
+    """Rows of a file in a model's terms.
+
+    Attributes
+    ----------
+    table : Table
+        The columns that the model needs. Categories that it has not seen are appended to their attribute's.
+    labels : ndarray of shape (n_rows,) or None
+        If the file has the target, each row's class or None, or its number or NaN.
+    weights : ndarray of shape (n_rows,) or None
+        The weights of the rows, if the file has any.
+    kept : dict of str to Series
+        The columns of `Expected.kept`, as they stand in the file.
+    inputs : dict of str to ndarray of shape (n_rows,)
+        If the file has the target, the row inputs that the model was trained with and that the file has too,
+        by their `RowInput.name`.
+    """
 
     table: Table
-    #: If the file has the target: each row's class or None, or its number or NaN.
     labels: NDArray[Any] | None
     weights: Floats | None
     kept: dict[str, pd.Series]
@@ -40,110 +54,142 @@ class NewRows:
 
 
 def read_for_model(path: PathLike, expected: Expected, **options: Any) -> NewRows:
-    """The `options` are those of `read_dataset` that say how a file is written."""
+    """Read all rows of a file in the types that a model was trained on.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+    expected : Expected
+        The model's columns. They are matched by name, or by position if the file has no header.
+    **options
+        The options of `read_dataset` that say how a file is written.
+
+    Returns
+    -------
+    NewRows
+        All rows, also those without a label.
+
+    Raises
+    ------
+    DataError
+        If the file is broken, lacks a needed column, or has a cell that does not fit its column's type.
+    """
     reading = Reading(os.fspath(path), expected=expected, **options)
-    with naming_the_file(reading):
-        rows = _conformed(whole(reading), reading, expected)
-    reading.emit_warnings()
-    return rows
+    with reporting(reading):
+        return _conform(read_whole(reading), reading, expected)
 
 
 def stream_for_model(path: PathLike, expected: Expected, **options: Any) -> Iterator[NewRows]:
-    """Like `read_for_model`, some rows at a time where the format allows."""
+    """Read a file as `read_for_model` does, but yield some rows at a time where the format allows that."""
     reading = Reading(os.fspath(path), expected=expected, streamed=True, **options)
-    with naming_the_file(reading):
-        for part in parts(reading):
-            yield _conformed(part, reading, expected)
-    reading.emit_warnings()
+    with reporting(reading):
+        for part in read_parts(reading):
+            yield _conform(part, reading, expected)
 
 
 def first_rows(
     path: PathLike, words: Collection[str], tested: Collection[str], **options: Any
 ) -> Table | None:
-    """The start of the file in these columns, each in the type that it seems to have. None if no word is a column."""
+    """Read the start of a file, to learn which words of a printed model are columns, and of what types.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+    words : collection of str
+        The words that may be names of columns.
+    tested : collection of str
+        Further columns to read.
+    **options
+        The options of `read_dataset` that say how a file is written.
+
+    Returns
+    -------
+    Table or None
+        Those of the columns that the file has, each in the type that it seems to have. It is None if none of
+        the `words` is a column.
+    """
     reading = Reading(os.fspath(path), streamed=True, **options)
-    with naming_the_file(reading), closing(parts(reading)) as found:
-        part = next(found)
+    with reporting(reading, emit_warnings=False), closing(read_parts(reading)) as parts:
+        part = next(parts)
         if part.positions.keys().isdisjoint(words):
             return None
+        wanted = {*words, *tested}
         columns = [
-            Cells(part, at, name, reading) for name, at in part.positions.items() if name in {*words, *tested}
+            FileCells(part, position, reading) for name, position in part.positions.items() if name in wanted
         ]
-        matrix, kinds = read_measures(columns, [None] * len(columns), part, reading)
-        attributes = [
-            Attribute(cells.name, is_date=kind == "date") for cells, kind in zip(columns, kinds, strict=True)
-        ]
-        for slot in (slot for slot, kind in enumerate(kinds) if kind == "nominal"):
-            attributes[slot], matrix[:, slot] = read_categories(columns[slot])
+        matrix = read_measures(columns, part, reading)
+        attributes = []
+        for cells in columns:
+            attribute = Attribute(cells.name, is_date=cells.kind == "date")
+            if cells.kind == "nominal":
+                attribute, cells.numbers[:] = read_categories(cells)
+            attributes.append(attribute)
     return Table(tuple(attributes), matrix)
 
 
 def strange_labels(labels: Iterable[Value], classes: Sequence[Value]) -> str | None:
-    """A sentence on the labels that are none of the classes, if there are any."""
-    strange, known = [str(label) for label in labels if label not in classes], [*map(str, classes)]
-    return (
-        f"the labels {listed(strange)} match none of the model's classes: {listed(known)}."
-        if strange
-        else None
-    )
+    """Word a message on the labels that are none of a model's classes. Give None if there are no such labels."""
+    strange = [str(label) for label in labels if label not in classes]
+    if not strange:
+        return None
+    return f"the labels {listed(strange)} match none of the model's classes: {listed([*map(str, classes)])}."
 
 
-def _conformed(part: Part, reading: Reading, expected: Expected) -> NewRows:
-    names = _names(part, reading, expected)
+def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
+    """Find the model's columns in a part, and convert them to its types."""
+    positions = _column_positions(part, reading, expected)
 
-    def cells_of(name: Any, known: Any = ()) -> Cells | None:
-        position = find_name(name, names, expected.names) if isinstance(name, str) else None
-        return None if position is None else Cells(part, position, name, reading, known)
+    def find(name: Any, kind: ColumnKind, known: Any = ()) -> FileCells | None:
+        position = find_name(name, positions, expected.names) if isinstance(name, str) else None
+        return None if position is None else FileCells(part, position, reading, kind, name, known)
 
-    def required(name: str, use: str, known: Any = ()) -> Cells:
-        if cells := cells_of(name, known):
+    def require(name: str, purpose: str, kind: ColumnKind = "nominal", known: Any = ()) -> FileCells:
+        if cells := find(name, kind, known):
             return cells
-        hint = suggest(name, [other for other in names if other not in expected.names] or names)
+        hint = suggest(name, positions.keys() - expected.names or positions)
         if name in expected.names and name == positional_name(expected.names.index(name)):
             hint = f"The model has no column names: pass over the header with {option('skip_rows', '1')}."
-        raise reading.error(f"the file lacks the column {quoted(name)}, {use}. {hint}")
+        raise reading.error(f"the file lacks the column {quoted(name)}, {purpose}. {hint}")
 
-    wanted = [attribute for attribute in expected.attributes if attribute.name in expected.needed]
-    columns = [required(a.name, "which the rules need", a.codes) for a in wanted]
-    kinds: list[Kind] = ["nominal" if a.is_nominal else "date" if a.is_date else "numeric" for a in wanted]
-    target = (
-        cells_of(expected.target, expected.classes or ()) if expected.target not in expected.needed else None
-    )
-    roles = {
-        role: cells
-        for role in remembered_roles()
-        if target and (cells := cells_of(expected.remembered.get(role)))
-    }
-    row_inputs = {role: row_input for role, row_input in inputs_by_option().items() if role in roles}
-    flags = {role: roles.pop(role) for role, row_input in row_inputs.items() if row_input.type == "flag"}
+    attributes = [attribute for attribute in expected.attributes if attribute.name in expected.needed]
+    columns = [require(a.name, "which the rules need", _kind_of(a), a.codes) for a in attributes]
+    target = find(expected.target, "numeric", expected.classes or ())
+    if expected.target in expected.needed:  # it is a mere attribute of this model
+        target = None
     is_number = expected.classes is not None and not len(expected.classes)
-    extras = [cells for cells in (*roles.values(), target if is_number else None) if cells]
-    kinds += ["numeric" for _ in extras]
-    matrix, _ = read_measures([*columns, *extras], kinds, part, reading)
-    for slot, attribute in enumerate(wanted):
+    by_role = {}
+    if target:
+        for role in remembered_roles():
+            if cells := find(expected.remembered.get(role), "numeric"):
+                by_role[role] = cells
+        columns += [by_role[role] for role in numeric_roles() if role in by_role]
+        if is_number:
+            columns.append(target)
+
+    matrix = read_measures(columns, part, reading)
+    for index, attribute in enumerate(attributes):
         if attribute.is_nominal:
-            wanted[slot], matrix[:, slot] = _categories(attribute, columns[slot])
-    labels = None if target is None else matrix[:, -1] if is_number else _labels(target, expected)
-    by_row = {
-        role: checked_measure(role, cells, "numeric", np.where(np.isnan(found) & pd.isna(labels), 0, found))
-        for (role, cells), found in zip(roles.items(), matrix.T[len(wanted) :], strict=False)
-    }
-    weights = by_row.get("weight", part.weights)
-    if part.weights is not None and "weight" in by_row:
-        weights = by_row["weight"] * part.weights
-    kept = {name: _as_it_stands(required(name, "which is to be kept")) for name in expected.kept}
-    table = Table(tuple(wanted), matrix[:, : len(wanted)])
-    inputs = {
-        row_input.name: read_flags(role, flags[role], pd.notna(labels)) if role in flags else by_row[role]
-        for role, row_input in row_inputs.items()
-    }
-    return NewRows(table, labels, weights, kept, inputs)
+            texts = columns[index].texts
+            attributes[index], matrix[:, index] = conform_categories(attribute, texts.values, texts.codes)
+    labels = None
+    if target:
+        labels = target.numbers if is_number else _match_labels(target, expected.classes or ())
+    weights, inputs = read_row_values(by_role, part, pd.notna(labels))
+    kept = {name: _as_it_stands(require(name, "which is to be kept")) for name in expected.kept}
+    return NewRows(Table(tuple(attributes), matrix[:, : len(attributes)]), labels, weights, kept, inputs)
 
 
-def _names(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:
-    if part.named:
-        return part.positions
-    names = expected.by_position(len(part.columns))
+def _kind_of(attribute: Attribute) -> ColumnKind:
+    if attribute.is_nominal:
+        return "nominal"
+    return "date" if attribute.is_date else "numeric"
+
+
+def _column_positions(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:
+    """Give the position of each column by its name. Without a header, the names are the model's."""
+    names = part.names if part.named else expected.by_position(len(part.columns))
     if names is None:
         raise reading.error(
             f"the file has no header with the model's column names, and its {len(part.columns)} column(s) "
@@ -153,27 +199,23 @@ def _names(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:
     return {name: position for position, name in enumerate(names)}
 
 
-def _categories(attribute: Attribute, cells: Cells) -> tuple[Attribute, Floats]:
-    texts = cells.texts
-    return conform_categories(attribute, texts.values, texts.codes)
-
-
-def _labels(cells: Cells, expected: Expected) -> NDArray[Any]:
-    """As the model's classes, where they match one. The test files of C4.5 end each label with a full stop."""
-    classes = list(expected.classes or ())
+def _match_labels(cells: FileCells, classes: Sequence[Value]) -> Any:
+    """Give each row's label as the class that it matches, or else as it was typed."""
     matcher = Matcher(classes)
     texts = label_texts(cells, cells.column.kind == "nominal" or any(map(is_missing_word, map(str, classes))))
-    labels: list[Value | None] = []
+    labels = []
     for text in texts.values:
-        places = map(matcher.find, (text, text.removesuffix("."), text + "."))
-        labels.append(next((classes[place] for place in places if place is not None), text))
-    return np.array([*labels, None], dtype=object)[texts.codes]
+        # The test files of C4.5 end each label with a full stop.
+        matches = map(matcher.find, (text, text.removesuffix("."), text + "."))
+        labels.append(next((classes[index] for index in matches if index is not None), text))
+    return texts.by_row(labels)
 
 
-def _as_it_stands(cells: Cells) -> pd.Series:
-    """Text stays text, so that a code keeps its zeros and digits."""
+def _as_it_stands(cells: FileCells) -> pd.Series:
+    """Copy a column. Text stays text, so that a code keeps its zeros and digits."""
     array = cells.array
-    array = array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array
+    if pa.types.is_dictionary(array.type):
+        array = array.cast(array.type.value_type)
     if not holds_text(array.type):
         return pd.Series(pd.arrays.ArrowExtensionArray(array))
     return pd.Series([text and cells.part.clean(text) for text in array.to_pylist()], dtype="string")

@@ -1,128 +1,170 @@
-"""One reading of one file: its options and limits, and the guesses and warnings that arise."""
+"""The state of reading one file: its options and limits, and the guesses and warnings that arise."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 import attrs
 
 from rulewright.data.frames import MAX_IMPLIED_CELLS
-from rulewright.errors import DataError, warn
+from rulewright.errors import DataError
 from rulewright_formats.messages import option, quoted
 from rulewright_formats.names import Expected
-from rulewright_formats.options import Options
+from rulewright_formats.options import FileOptions
 
 MAX_COLUMNS = 200_000
-#: A packed file may unpack to this many bytes, or to this multiple of its size, whichever is more.
-UNPACKED_BYTES, UNPACKED_RATIO = 32 * 2**20, 250
-#: Texts that cells share may come to this multiple of that.
+#: A packed file may unpack to this many bytes, or to `UNPACKED_RATIO` times its size if that is more.
+UNPACKED_BYTES = 32 * 2**20
+UNPACKED_RATIO = 250
+#: Texts that many cells share may add up to this multiple of the unpacked limit.
 TEXT_RATIO = 8
 #: A file that is streamed may have this many cells for each of its bytes, however many that makes.
 STREAMED_CELLS_PER_BYTE = 100
 
-# A model's own column names show where a header is.
-_REMEMBERED = [name for name in attrs.fields_dict(Options) if name not in ("path", "header")]
+#: The options that a model remembers. It needs no `header`, since its column names show where that is.
+_REMEMBERED_OPTIONS = [name for name in attrs.fields_dict(FileOptions) if name not in ("path", "header")]
 
 
-@attrs.define(kw_only=True)
-class Reading(Options):
-    """What a format's `read` gets as its `options`."""
+@attrs.define(kw_only=True, slots=False)
+class Reading(FileOptions):
+    """The state of reading one file, which a format's `read` gets as its `options`.
+
+    Attributes
+    ----------
+    expected : Expected or None
+        The model for which the file is read. It is None for a training file.
+    ignored : sequence of str
+        The columns of a training file that need not be parsed.
+    named : sequence of str
+        The columns of a training file that an option names, so that their cells are needed as they were typed.
+    streamed : bool
+        Whether the parts of the file are used one at a time, and not held all at once.
+    size : int
+        The bytes of the file before it was unpacked.
+    hints : FileOptions
+        The options of the model's training file. They settle what this file leaves open, and no more.
+    guesses : dict
+        The values that were guessed for options, by the options' names.
+    warnings : list of str
+        The warnings so far. They are emitted once the file is read.
+    line_word : {"line", "row"}
+        What messages call a row of this format.
+    usual_decimal : str or None
+        The decimal mark to assume in 1.234 when no other number settles it. With None, that is an error.
+    firm_decimal : bool
+        Whether the format itself wrote numbers with that mark, so that other numbers cannot overrule it.
+    day_first : dict of str to bool
+        For each column of dates, whether the parts so far had the day before the month.
+    percent_columns : list of str
+        The columns that had per cent signs.
+    """
 
     expected: Expected | None = None
     ignored: Sequence[str] = ()
-    #: The columns that the options name.
     named: Sequence[str] = ()
     streamed: bool = False
-    #: The bytes of the file before it was unpacked.
-    size: int = attrs.field(default=0, init=False)
-    guesses: dict[str, Any] = attrs.field(factory=dict, init=False)
-    warnings: list[str] = attrs.field(factory=list, init=False)
-    line_word: str = attrs.field(default="line", init=False)
-    #: Whether day comes first in each column, as the earlier parts of a streamed file have settled it.
-    day_first: dict[str, bool] = attrs.field(factory=dict, init=False)
-    #: The columns that had per cent signs.
-    percent_columns: list[str] = attrs.field(factory=list, init=False)
-    #: The options of the model's training file. They settle what this file leaves open, and no more.
-    hints: Options = attrs.field(init=False)
-    _cells: int = attrs.field(default=0, init=False)
 
     def __attrs_post_init__(self) -> None:
         super().__attrs_post_init__()
-        remembered: Mapping[str, Any] = self.expected.remembered if self.expected else {}
-        known = {name: remembered[name] for name in _REMEMBERED if name in remembered}
-        self.hints = Options("The model's reading options", **known)
+        remembered = self.expected.remembered if self.expected else {}
+        hints = {name: remembered[name] for name in _REMEMBERED_OPTIONS if name in remembered}
+        self.hints = FileOptions("The model's reading options", **hints)
         self.missing += self.hints.missing
         self.percent = self.percent or self.hints.percent
+        self.size = 0
+        self.guesses: dict[str, Any] = {}
+        self.warnings: list[str] = []
+        self.line_word = "line"
+        self.usual_decimal: str | None = "."
+        self.firm_decimal = False
+        self.day_first: dict[str, bool] = {}
+        self.percent_columns: list[str] = []
+        self._n_cells = 0
 
     def to_remember(self) -> dict[str, Any]:
-        """The options that were given, and the guesses that a shorter file might not allow."""
-        found = {name: self.guesses[name] for name in ("date_format", "percent") if self.guesses.get(name)}
-        if self.guesses.get("decimal") == "," or self.guesses.get("thousands") == ",":
-            found["decimal"] = self.guesses.get("decimal", ".")
-        found |= {name: value for name in _REMEMBERED if (value := getattr(self, name)) not in (None, ())}
-        if found.keys() & {"decimal", "thousands"} and "separator" in self.guesses:
-            found["separator"] = self.guesses["separator"]  # the marks hold for files of this kind
+        """Give what a model keeps: the options that were set, and the guesses that a shorter file may not allow."""
+        guesses = self.guesses
+        kept: dict[str, Any] = {name: guesses[name] for name in ("date_format", "percent") if name in guesses}
+        if "," in (guesses.get("decimal"), guesses.get("thousands")):
+            kept["decimal"] = guesses.get("decimal", ".")
+        for name in _REMEMBERED_OPTIONS:
+            value = getattr(self, name)
+            if value not in (None, ()):
+                kept[name] = list(value) if name == "missing" else value
+        if kept.keys() & {"decimal", "thousands"} and "separator" in guesses:
+            kept["separator"] = guesses["separator"]  # the marks hold only for files of this kind
         if not isinstance(self.format, str):
-            found.pop("format", None)
+            kept.pop("format", None)
         if self.percent_columns:
-            found["percent_columns"] = list(dict.fromkeys(self.percent_columns))
-        return found | ({"missing": list(self.missing)} if self.missing else {})
+            kept["percent_columns"] = list(dict.fromkeys(self.percent_columns))
+        return kept
 
-    def usual_decimal(self, separator: str | None) -> str | None:
-        """The mark to assume in 1.234 when no other number settles it."""
-        hint = self.hints.decimal_mark if self.hints.separator == separator else None
-        return hint or (None if separator == ";" else ".")
+    def decimal_for(self, separator: str | None) -> str | None:
+        """Give the decimal mark that is usual in a file with this separator. With semicolons, none is."""
+        if self.hints.separator == separator and self.hints.decimal_mark:
+            return self.hints.decimal_mark
+        return None if separator == ";" else "."
 
-    def doubt_percent(self, column: str, taken: str) -> None:
-        """For a model that does not say how it read per cent."""
-        read, other = ("12", "fraction") if taken == "points" else ("0.12", "points")
+    def note_guess(self, name: str, column: str) -> None:
+        """Add a column to the guess for an option that lists columns, such as `dates`."""
+        self.guesses.setdefault(name, []).append(column)
+
+    def warn_of_percent(self, column: str, percent: str) -> None:
+        """Warn that per cent is read in this way, for a model that does not say how its training file was."""
+        number = "12" if percent == "points" else "0.12"
+        other = "fraction" if percent == "points" else "points"
         self.warn(
-            f"12% is read as {read}, since the model does not say what it learnt from. If its rules agree, "
-            f"set {option('percent', taken)}; if not, --percent {other}.",
+            f"12% is read as {number}, since the model does not say what it learnt from. If its rules agree, "
+            f"set {option('percent', percent)}; if not, --percent {other}.",
             column=column,
         )
 
     def needs(self, name: str) -> bool:
+        """Tell whether the column of this name must be parsed."""
         return self.expected.uses(name) if self.expected else name not in self.ignored
 
     @property
     def unpacked_limit(self) -> int:
+        """The most bytes that the file may unpack to."""
         return max(UNPACKED_BYTES, UNPACKED_RATIO * self.size)
 
-    def count_cells(self, rows: int, columns: int) -> None:
-        """For a format in which a small file can stand for a huge table, before it makes these cells."""
-        self._cells += rows * columns
-        limit = max(MAX_IMPLIED_CELLS, STREAMED_CELLS_PER_BYTE * self.size * self.streamed)
-        if self._cells > limit:
-            raise self.error(f"the table has {self._cells:,} cells or more; the limit is {limit:,}")
-        self.check_width(columns)
+    def count_cells(self, n_rows: int, n_columns: int) -> None:
+        """Check the limit on cells before they are made, where a small file can stand for a huge table."""
+        self._n_cells += n_rows * n_columns
+        limit = max(MAX_IMPLIED_CELLS, STREAMED_CELLS_PER_BYTE * self.size if self.streamed else 0)
+        if self._n_cells > limit:
+            raise self.error(f"the table has {self._n_cells:,} cells or more; the limit is {limit:,}")
+        self.check_width(n_columns)
 
-    def check_text(self, letters: int) -> None:
-        """For a format that stores a long text once, however many cells hold it."""
-        if letters > (limit := TEXT_RATIO * self.unpacked_limit):
+    def check_text(self, n_letters: int) -> None:
+        """Check the limit on text, where a format stores a long text once for many cells."""
+        limit = TEXT_RATIO * self.unpacked_limit
+        if n_letters > limit:
             raise self.error(f"its cells hold more text than the limit of {limit // 2**20} MiB for its size")
 
-    def check_width(self, columns: int, line: int | None = None) -> None:
-        if columns > MAX_COLUMNS:
+    def check_width(self, n_columns: int, line: int | None = None) -> None:
+        """Check the limit on columns."""
+        if n_columns > MAX_COLUMNS:
             raise self.error(f"there are more columns than the limit of {MAX_COLUMNS:,}", line)
 
-    def library(self, module: str, extra: str) -> Any:
+    def import_extra(self, module: str, extra: str) -> Any:
+        """Import an optional library, or say how to install it."""
         try:
             return import_module(module)
         except ImportError as error:
-            cure = f"pip install {module.replace('_', '-')}"
-            raise self.error(f"reading this format needs the extra `{extra}`: {cure}") from error
+            raise self.error(
+                f"reading this format needs the extra `{extra}`: pip install {module}"
+            ) from error
 
     def error(self, cause: str, line: int | None = None, column: str | None = None) -> DataError:
-        return DataError(self._placed(cause, line, column))
+        """Make an error that names the file, and the line and column if they are given."""
+        location = self.path
+        if line is not None:
+            location += f", {self.line_word} {line}"
+        if column is not None:
+            location += f", column {quoted(column)}"
+        return DataError(f"{location}: {cause}")
 
     def warn(self, cause: str, line: int | None = None, column: str | None = None) -> None:
-        self.warnings.append(self._placed(cause, line, column))
-
-    def emit_warnings(self) -> None:
-        for message in dict.fromkeys(self.warnings):
-            warn(message)
-
-    def _placed(self, cause: str, line: int | None, column: str | None) -> str:
-        place = self.path if line is None else f"{self.path}, {self.line_word} {line}"
-        return f"{place}: {cause}" if column is None else f"{place}, column {quoted(column)}: {cause}"
+        """Keep a warning that is worded as `error` would word it."""
+        self.warnings.append(str(self.error(cause, line, column)))

@@ -1,7 +1,8 @@
-"""Tables of results: as CSV that is safe in a spreadsheet, as Parquet, or as a workbook."""
+"""Writing tables of results: as CSV that is safe to open in a spreadsheet, as Parquet, or as a workbook."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
@@ -13,26 +14,47 @@ from rulewright.runtime.files import PathLike, atomic_path, atomic_writer
 
 _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t"}
 _MAX_SHEET_ROWS = 2**20 - 1
-_NEEDS_CSV_QUOTES = re.compile(r'[,;|"\t\r\n]')
+_NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]')
+#: A spreadsheet runs a cell that starts so, unless it is a plain number or a lone sign.
 _FORMULA = re.compile(r"[\t\r]|\s*+[=+\-@\uff1d\uff0b\uff0d\uff20]")
-_PLAIN_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?", re.ASCII)
+_HARMLESS = re.compile(r"[+-]((\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?)?", re.ASCII)
 
 
 def csv_text(frame: pd.DataFrame, header: bool = True, separator: str = ",") -> str:
-    """A table as CSV in which no text can become a formula: such a cell gets an apostrophe in front."""
-    names = [_result_cells(pd.Series(frame.columns, name="the header"))] if header else []
-    columns = [_result_cells(column) for _, column in frame.items()]
+    """Write a frame as CSV in which no text can become a formula.
+
+    Such a text gets an apostrophe in front, with a warning. The index is left out.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        The table.
+    header : bool
+        Whether the first line has the names of the columns.
+    separator : str
+        The character between cells.
+    """
+    rows = [_csv_cells(pd.Series(frame.columns, name="the header"))] if header else []
+    rows += zip(*(_csv_cells(column) for _, column in frame.items()), strict=True)
     # A row of one empty cell would pass for a blank line.
-    return "".join((separator.join(row) or '""') + "\n" for row in [*names, *zip(*columns, strict=True)])
+    return "".join((separator.join(row) or '""') + "\n" for row in rows)
 
 
 def csv_texts(frames: Iterable[pd.DataFrame], separator: str = ",") -> Iterator[str]:
-    """The pieces of one CSV file."""
-    return (csv_text(frame, not number, separator) for number, frame in enumerate(frames))
+    """Yield the pieces of one CSV file, a piece for each frame, with the header in the first."""
+    return (csv_text(frame, index == 0, separator) for index, frame in enumerate(frames))
 
 
 def write_frames(frames: Iterator[pd.DataFrame], path: PathLike) -> None:
-    """One table from its parts, in the format that the extension names. With none, it is CSV."""
+    """Write frames with the same columns as one table. The file appears only once it is whole.
+
+    Parameters
+    ----------
+    frames : iterator of DataFrame
+        The rows, in at least one frame.
+    path : str or path-like
+        The file, whose extension names the format: .csv, .txt, .tsv, .parquet, .pq or .xlsx. With none, it is CSV.
+    """
     suffix = Path(path).suffix.lower()
     if suffix in _SEPARATORS:
         with atomic_writer(path) as stream:
@@ -50,18 +72,15 @@ def _write_workbook(frames: Iterator[pd.DataFrame], path: PathLike) -> None:
 
     from rulewright_engine.sheets import literal_row
 
-    parts = list[pd.DataFrame]()
+    held = []
     for frame in frames:
-        parts.append(frame)
-        if sum(map(len, parts)) > _MAX_SHEET_ROWS:
+        held.append(frame)
+        if sum(map(len, held)) > _MAX_SHEET_ROWS:
             raise RulewrightError(f"{path}: a sheet holds {_MAX_SHEET_ROWS:,} rows. Write .parquet or .csv.")
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("Predictions")
-    try:
-        for values in chain([parts[0].columns], *(part.itertuples(index=False) for part in parts)):
-            sheet.append(literal_row(sheet, values))
-    finally:
-        sheet.close()
+    with closing(book.create_sheet("Predictions")) as sheet:
+        for row in chain([frame.columns], *(frame.itertuples(index=False) for frame in held)):
+            sheet.append(literal_row(sheet, row))
     with atomic_path(path) as partial:
         book.save(partial)
 
@@ -72,34 +91,34 @@ def _write_parquet(frames: Iterator[pd.DataFrame], path: PathLike) -> None:
 
     tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in frames)
     first = next(tables)
-    schema = pa.schema([f.with_type(pa.string()) if f.type == pa.null() else f for f in first.schema])
+    # A column that is empty in the first frame has no type yet.
+    schema = pa.schema(
+        field.with_type(pa.string()) if field.type == pa.null() else field for field in first.schema
+    )
     with atomic_path(path) as partial, pq.ParquetWriter(partial, schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table.cast(schema))
 
 
-def _defuse(text: str) -> str:
-    harmless = text in ("+", "-") or not _FORMULA.match(text) or _PLAIN_NUMBER.fullmatch(text)
-    return text if harmless else "'" + text
-
-
-def _result_cells(column: pd.Series) -> list[str]:
-    if column.dtype.kind == "f" and isinstance(column.dtype, np.dtype):
-        texts = list(map(str, column.to_numpy() if column.dtype.itemsize < 8 else column.tolist()))
-    else:
-        texts = list(map(str, column.tolist()))
-    if column.dtype.kind not in "iubf" or (column.dtype.kind == "f" and "-inf" in texts):
-        safe = {text: csv_word(_defuse(text)) for text in set(texts)}
-        if any(_defuse(text) != text for text in safe):
+def _csv_cells(column: pd.Series) -> Sequence[str]:
+    """Write each cell of a column as it stands in CSV."""
+    is_float32 = column.dtype in (np.float16, np.float32)  # as Python floats they would gain digits
+    texts = list(map(str, column.to_numpy() if is_float32 else column.tolist()))
+    if column.dtype.kind not in "iubf" or "-inf" in texts:
+        words = {text: csv_word(text) for text in set(texts)}
+        formulas = [text for text in words if _FORMULA.match(text) and not _HARMLESS.fullmatch(text)]
+        if formulas:
+            words |= {text: csv_word("'" + text) for text in formulas}
             warn(
                 f"In the CSV, some cells of {column.name} have an apostrophe in front, so that a spreadsheet does "
                 "not run them as formulas. Parquet and xlsx hold the text exactly: --out FILE.parquet or FILE.xlsx."
             )
-        texts = [safe[text] for text in texts]
-    for row in np.flatnonzero(column.isna().to_numpy()).tolist():
+        texts = [words[text] for text in texts]
+    for row in np.flatnonzero(column.isna()):
         texts[row] = ""
     return texts
 
 
 def csv_word(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_CSV_QUOTES.search(text) else text
+    """Put a text in quotes if CSV with any of the usual separators needs that."""
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -1,136 +1,180 @@
-"""What each column of a training file is for: the target, an attribute, a weight, a group, a time, or nothing."""
+"""What each column of a training file is for: the target, an attribute, a weight, a group, and so on."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
 import numpy as np
 
 from rulewright.errors import suggest
-from rulewright_formats.cells import Cells
+from rulewright_formats.cells import FileCells
 from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.names import find_name, inputs_by_option
-from rulewright_formats.options import as_names
-from rulewright_formats.parts import Kind, Part
+from rulewright_formats.options import Names, as_names
+from rulewright_formats.parts import ColumnKind, Part
 from rulewright_formats.reading import Reading
 
-_KINDS: dict[str, Kind] = {"nominal": "nominal", "numeric": "numeric", "dates": "date"}
+_KIND_BY_OPTION: dict[str, ColumnKind] = {"nominal": "nominal", "numeric": "numeric", "dates": "date"}
+#: The names under which pandas saves an index.
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
+#: A column is no index if one of this many of its first values is a fraction.
+_TRIED_INDEX_VALUES = 100
+#: An index that repeats itself has more values than this, and this share of its steps go up by one.
+_FEW_INDEX_VALUES = 5
+_INDEX_STEP_SHARE = 0.75
 
 
 @attrs.frozen
-class Roles:
-    """Columns by their positions."""
+class ColumnRoles:
+    """The columns of a training file, each given by its position.
 
-    target: int
+    Attributes
+    ----------
+    attributes : list of int
+        The columns that rules may test.
+    by_role : dict of str to int
+        The column of "target", and of "weight", "group", "time", "by" and each row input's option where there
+        is one. That of "by" or of a testable input may be an attribute too.
+    kinds : dict of int to str
+        The types that the user chose.
+    orders : dict of int to str or sequence of str
+        For each column that the user called ordered, the values that were listed for it, if any.
+    """
+
     attributes: list[int]
-    #: The columns for "weight", "group" and so on, where there are any. Testable inputs and "by" may be attributes too.
-    extras: dict[str, int]
-    #: The types that the user chose.
-    kinds: dict[int, Kind]
-    #: The values of the ordered columns, where the user listed them.
-    orders: dict[int, str | Sequence[str] | None]
+    by_role: dict[str, int]
+    kinds: dict[int, ColumnKind]
+    orders: dict[int, Names]
 
 
-def assign_roles(part: Part, reading: Reading, wishes: Mapping[str, Any]) -> Roles:
-    """`wishes` are the options of `read_dataset` that name columns. They overrule what the file says."""
+def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> ColumnRoles:
+    """Give each column its role and note the chosen types.
 
-    def find(name: str, column: str) -> int:
-        position = find_name(column, part.positions)
+    `choices` holds the options of `read_dataset` that name columns. They overrule what the file declares.
+    """
+
+    def find(option_name: str, column: object) -> int:
+        name = str(column)
+        position = find_name(name, part.positions)
         if position is None:
-            hint = suggest(column, part.positions)
+            hint = suggest(name, part.names)
             if not part.named:
                 hint += f" The first row was read as data; if it holds the names, set {option('header')}."
-            raise reading.error(f"there is no column {quoted(column)} for {option(name)}. {hint}")
+            raise reading.error(f"there is no column {quoted(name)} for {option(option_name)}. {hint}")
         return position
 
-    orders = {find("ordered", name): order for name, order in _orders(wishes["ordered"], part).items()}
-    kinds: dict[int, Kind] = dict.fromkeys(orders, "nominal")
-    for name, kind in _KINDS.items():
-        for column in as_names(wishes[name]):
-            if (first := kinds.setdefault(find(name, column), kind)) != kind:
-                raise reading.error(f"cannot be both {first} and {kind}", column=column)
-    taken = {find("ignore", column): "ignored" for column in as_names(wishes["ignore"])}
-    special = {}
-    inputs = {
-        name: row_input for name, row_input in inputs_by_option().items() if wishes.get(name) is not None
-    }
-    testable = [name for name, row_input in inputs.items() if row_input.testable]
-    for name in ("target", "weight", "group", "time", *(name for name in inputs if name not in testable)):
-        declared = [at for at, column in enumerate(part.columns) if column.role == name and at not in taken]
-        for position in declared[-1:] if wishes[name] is None else [find(name, str(wishes[name]))]:
-            if position in taken and (name == "target" or taken[position] != "ignored"):
+    orders = {find("ordered", name): order for name, order in _split_orders(choices["ordered"], part).items()}
+    kinds: dict[int, ColumnKind] = dict.fromkeys(orders, "nominal")
+    for option_name, kind in _KIND_BY_OPTION.items():
+        for name in as_names(choices[option_name]):
+            earlier_kind = kinds.setdefault(find(option_name, name), kind)
+            if earlier_kind != kind:
+                raise reading.error(f"cannot be both {earlier_kind} and {kind}", column=name)
+
+    # First come the roles that take a column away from the attributes.
+    inputs = inputs_by_option()
+    testable = [role for role in inputs if inputs[role].testable]
+    taken = {find("ignore", name): "ignored" for name in as_names(choices["ignore"])}
+    by_role = {}
+    for role in ("target", "weight", "group", "time", *inputs):
+        if role in testable:
+            continue
+        if choices.get(role) is None:
+            candidates = [
+                at for at, column in enumerate(part.columns) if column.role == role and at not in taken
+            ]
+        else:
+            candidates = [find(role, choices[role])]
+        if candidates:
+            position = by_role[role] = candidates[-1]
+            if position in taken and (role == "target" or taken[position] != "ignored"):
                 raise reading.error(
-                    f"{quoted(part.columns[position].name)} is both the {name} and {taken[position]}"
+                    f"{quoted(part.names[position])} is both the {role} and {taken[position]}"
                 )
-            special[name], taken[position] = position, f"the {name}"
+            taken[position] = f"the {role}"
     _check_missing_codes(part, reading)
-    free = [at for at in range(len(part.columns)) if at not in taken]
     free = [
-        at for at in free if at in kinds or not _is_left_out(Cells(part, at, part.columns[at].name, reading))
+        position
+        for position in range(len(part.columns))
+        if position not in taken
+        and (position in kinds or not _is_left_out(FileCells(part, position, reading)))
     ]
-    if len(free) + ("target" in special) < 2:
-        left = [part.columns[position].name for position in (*free, *special.values())]
+    if len(free) < (1 if "target" in by_role else 2):
+        left = listed([part.names[position] for position in (*free, *by_role.values())]) or "what is ignored"
         raise reading.error(
-            f"a target and at least one more column are needed, but there is only "
-            f"{listed(left) or 'what is ignored'}. If the columns were not told apart, set {option('separator')}."
+            f"a target and at least one more column are needed, but there is only {left}. If the columns were "
+            f"not told apart, set {option('separator')}."
         )
-    shared = {}
-    for name in testable:
-        special[name] = find(name, str(wishes[name]))
-        shared[special[name]] = name
-        if inputs[name].type == "number":
-            kinds.setdefault(special[name], "numeric")
-    target = special.pop("target", ([at for at in free if at not in shared] or free)[-1])
+
+    shared = {}  # the role of each column that is an attribute too
+    for role in testable:
+        if choices.get(role) is not None:
+            position = by_role[role] = find(role, choices[role])
+            shared[position] = role
+            if inputs[role].type == "number":
+                kinds.setdefault(position, "numeric")
+    candidates = [position for position in free if position not in shared] or free
+    target = by_role.setdefault("target", candidates[-1])
     if target in shared:
-        raise reading.error(f"{quoted(wishes[shared[target]])} is both the {shared[target]} and the target")
-    free = [at for at in free if at != target]
-    if wishes["by"] is not None:
-        special["by"] = find("by", str(wishes["by"]))
-    if wishes["target"] is None:
-        reading.guesses["target"] = part.columns[target].name
-    return Roles(target, free, special, kinds, orders)
+        raise reading.error(f"{quoted(choices[shared[target]])} is both the {shared[target]} and the target")
+    if choices["by"] is not None:
+        by_role["by"] = find("by", choices["by"])
+    if choices["target"] is None:
+        reading.guesses["target"] = part.names[target]
+    return ColumnRoles([position for position in free if position != target], by_role, kinds, orders)
 
 
-def _orders(given: Any, part: Part) -> dict[str, str | Sequence[str] | None]:
-    if isinstance(given, Mapping):
-        return {
-            str(name): order if isinstance(order, str) else as_names(order) or None
-            for name, order in given.items()
-        }
-    split = [(text, "", "") if text in part.positions else text.partition("=") for text in as_names(given)]
-    return {name: order or None for name, _, order in split}
+def _split_orders(ordered: Any, part: Part) -> dict[str, Names]:
+    """Bring the option `ordered` into a mapping from each column's name to the values listed for it."""
+    if isinstance(ordered, Mapping):
+        return {name: order if isinstance(order, str) else as_names(order) for name, order in ordered.items()}
+    orders: dict[str, Names] = {}
+    for text in as_names(ordered):
+        name, _, order = text.partition("=")
+        orders |= {text: ""} if text in part.positions else {name: order}
+    return orders
 
 
 def _check_missing_codes(part: Part, reading: Reading) -> None:
+    """Warn of a code such as "column=-1" whose column does not exist."""
     for code in reading.missing:
         name = code.rpartition("=")[0]
-        if name and not any(code.casefold().startswith(f"{other}=".casefold()) for other in part.positions):
-            cause = f"there is no column {quoted(name)}, so {option('missing', code)} is taken as one word."
-            reading.warn(f"{cause} {suggest(name, part.positions)}")
+        if name and not any(code.casefold().startswith(f"{other}=".casefold()) for other in part.names):
+            reading.warn(
+                f"there is no column {quoted(name)}, so {option('missing', code)} is taken as one word. "
+                f"{suggest(name, part.names)}"
+            )
 
 
-def _is_left_out(cells: Cells) -> bool:
-    """Whether it is mere layout, an index or row names, or is set aside by the file itself."""
-    role, name, reading = cells.column.role, cells.name, cells.reading
+def _is_left_out(cells: FileCells) -> bool:
+    """Tell whether a column is mere layout, holds an index or row names, or is set aside by the file itself."""
+    role = cells.column.role
     if role == "unnamed" and not cells.texts.values:
         return True
-    if (role == "unnamed" and cells.position == 0 and cells.part.named) or _SAVED_INDEX.fullmatch(name):
-        role = "index" if _numbers_the_rows(cells) else None
-    if role == "index" and not name.startswith("__"):
-        cure = f"To learn from it, set {option('numeric', name)} or --nominal."
-        reading.warn(f"left out, as an index or row names. {cure}", column=name)
-    if role in ("index", "ignore"):
-        reading.guesses.setdefault("ignore", []).append(name)
-    return role in ("index", "ignore")
+    if (role == "unnamed" and cells.position == 0 and cells.part.named) or _SAVED_INDEX.fullmatch(cells.name):
+        role = "index" if _is_index(cells) else None
+    if role not in ("index", "ignore"):
+        return False
+    if role == "index" and not cells.name.startswith("__"):
+        cells.warn(
+            f"left out, as an index or row names. To learn from it, set {option('numeric', cells.name)} or "
+            "--nominal."
+        )
+    cells.reading.note_guess("ignore", cells.name)
+    return True
 
 
-def _numbers_the_rows(cells: Cells) -> bool:
-    codes, values = cells.texts.codes, cells.texts.values
-    if (codes < 0).any() or any(re.fullmatch(r"-?\d*[.,]0*[1-9]\d*", value) for value in values[:100]):
+def _is_index(cells: FileCells) -> bool:
+    """Tell whether the values of a column just name or count the rows."""
+    codes = cells.texts.codes
+    values = cells.texts.values
+    if (codes < 0).any() or any(map(_FRACTION.fullmatch, values[:_TRIED_INDEX_VALUES])):
         return False
     # Frames that were stacked count from 0 more than once.
     return len(values) == len(codes) or (
-        all(map(str.isdigit, values)) and len(values) > 5 and np.mean(np.diff(codes) == 1) > 0.75
+        all(map(str.isdigit, values))
+        and len(values) > _FEW_INDEX_VALUES
+        and np.mean(np.diff(codes) == 1) > _INDEX_STEP_SHARE
     )

@@ -1,4 +1,4 @@
-"""Regular lines of text into columns, by pyarrow."""
+"""Splitting regular lines of text into columns by pyarrow, for CSV and ARFF."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -15,14 +15,15 @@ from rulewright_formats.reading import Reading
 
 #: From this many columns on, holding their numbers as text first would double the time of a reading.
 WIDE = 100
-#: What pyarrow parses at a time. It must hold any one row, or else the numbers too are read as text.
-_TEXT_BYTES, _NUMBER_BYTES = 2**27, 2**22
+#: The bytes that pyarrow parses at a time. A row must fit in them, or else even its numbers are read as text.
+_TEXT_BYTES = 2**27
+_NUMBER_BYTES = 2**22
 #: Each call of pyarrow takes some time for every column, so blocks of numbers go this many at a time.
-_JOINED = 4
+_BLOCKS_PER_CALL = 4
 
 
-def may_skip_text(columns: Sequence[FileColumn], reading: Reading) -> set[int]:
-    """In a wide file to learn from, the columns of which nothing needs the cells as they were typed."""
+def direct_columns(columns: Sequence[FileColumn], reading: Reading) -> set[int]:
+    """Give the columns of a wide training file that may become numbers without first being held as text."""
     if len(columns) < WIDE or reading.expected:
         return set()
     positions = {column.name: position for position, column in enumerate(columns)}
@@ -32,50 +33,73 @@ def may_skip_text(columns: Sequence[FileColumn], reading: Reading) -> set[int]:
 
 
 @attrs.frozen
-class Splitter:
-    """For blocks of valid UTF-8. The `nulls` are missing unless they are quoted."""
+class ColumnSplitter:
+    """Splits blocks of valid UTF-8 into Arrow columns.
+
+    Attributes
+    ----------
+    width : int
+        The number of cells in every row.
+    separator : str
+        The character between cells.
+    quote : str or None
+        The character around cells, if there is one.
+    nulls : sequence of str
+        The texts that are missing unless they are quoted.
+    """
 
     width: int
     separator: str
     quote: str | None
     nulls: Sequence[str]
 
-    def texts(self, block: bytes, wanted: Sequence[int] | None = None) -> list[Any]:
-        """Columns that are not `wanted` come as nulls. A line of another width raises ArrowInvalid."""
-        types = {str(position): pa.string() for position in wanted or range(self.width)}
+    def texts(self, block: bytes, wanted: Sequence[int] = ()) -> list[Any]:
+        """Give each column as text, or as nulls if only others are `wanted`. A ragged row raises ArrowInvalid."""
+        positions = wanted or range(self.width)
         table = self._read(
             block,
             _TEXT_BYTES,
-            types,
+            dict.fromkeys(map(str, positions), pa.string()),
             null_values=self.nulls,
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,
         )
-        found, blank = dict(zip(types, table.columns, strict=True)), pa.nulls(len(table))
-        return [found.get(str(position), blank) for position in range(self.width)]
+        arrays = [pa.nulls(len(table))] * self.width
+        for position, array in zip(positions, table.columns, strict=True):
+            arrays[position] = array
+        return arrays
 
-    def numbers_and_texts(
-        self, blocks: Sequence[bytes], rows: int, numeric: Collection[int]
-    ) -> list[Any] | None:
-        """None unless there are so many full `rows`, with plain numbers in the `numeric` columns."""
+    def numbers_and_texts(self, blocks: Sequence[bytes], n_rows: int, numeric: Collection[int]) -> list[Any]:
+        """Give the `numeric` columns as floats, and the others as text.
+
+        The list is empty unless there are `n_rows` full rows, with only plain numbers of moderate size in those
+        columns. Then the file must be read as text.
+        """
         types = {str(at): pa.float64() if at in numeric else pa.string() for at in range(self.width)}
-        nulls = [*self.nulls, "NA"]
-        pieces = (b"".join(blocks[at : at + _JOINED]) for at in range(0, len(blocks), _JOINED))
+        pieces = (
+            b"".join(blocks[at : at + _BLOCKS_PER_CALL]) for at in range(0, len(blocks), _BLOCKS_PER_CALL)
+        )
         try:
             table = pa.concat_tables(
-                self._read(piece, _NUMBER_BYTES, types, null_values=nulls) for piece in pieces
+                self._read(piece, _NUMBER_BYTES, types, null_values=[*self.nulls, "NA"]) for piece in pieces
             )
         except pa.ArrowInvalid:
-            return None
+            return []
         arrays: list[Any] = table.columns
-        ends = (end or 0 for at in numeric for end in pc.min_max(arrays[at]).as_py().values())
-        return None if len(table) != rows or any(abs(end) >= LONG_CODE for end in ends) else arrays
+        extremes = (extreme or 0 for at in numeric for extreme in pc.min_max(arrays[at]).as_py().values())
+        return (
+            arrays
+            if len(table) == n_rows and not any(abs(extreme) >= LONG_CODE for extreme in extremes)
+            else []
+        )
 
-    def _read(self, block: bytes, step: int, types: dict[str, Any], **conversion: Any) -> Any:
-        names = [str(position) for position in range(self.width)]
+    def _read(self, block: bytes, chunk_bytes: int, types: dict[str, Any], **conversion: Any) -> Any:
+        names = list(map(str, range(self.width)))
         return csv.read_csv(
             pa.BufferReader(block),
-            csv.ReadOptions(use_threads=False, block_size=min(len(block) + 1, step), column_names=names),
+            csv.ReadOptions(
+                use_threads=False, block_size=min(len(block) + 1, chunk_bytes), column_names=names
+            ),
             csv.ParseOptions(
                 delimiter=self.separator, quote_char=self.quote or False, newlines_in_values=bool(self.quote)
             ),

@@ -1,47 +1,55 @@
-"""The files of Stata, SAS and SPSS."""
+"""The files of Stata, SAS and SPSS, in which a code may have a label."""
 
 import re
 import warnings
 from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import attrs
-import numpy as np
 import pandas as pd
 
 from rulewright.data.frames import MAX_IMPLIED_CELLS
 from rulewright.data.values import tidy
 from rulewright.formats import Format
 from rulewright_formats.numbers import is_number
-from rulewright_formats.parts import FileColumn, Part, cell_text
+from rulewright_formats.parts import FileColumn, Part, cell_text, frame_to_part
 from rulewright_formats.reading import Reading
+from rulewright_formats.unpacking import first_bytes
 
-_DURATION = re.compile(r"([DM]?TIME|HHMM|MMSS|HOUR)[\d.]*$")
+_DURATION_FORMAT = re.compile(r"([DM]?TIME|HHMM|MMSS|HOUR)[\d.]*$")
+#: A column is read as its labels if more than this share of its codes have one, and not just the ends of a scale.
+_LABELLED_SHARE = 2 / 3
 
 
 class Stata(Format):
     """Stata's .dta, with its value labels and dates."""
 
     suffixes = (".dta",)
+    # Older files start with their version and byte order.
     signatures = (
         b"<stata_dta>",
         *(bytes([version, order, 1]) for version in range(110, 116) for order in (1, 2)),
     )
 
     def read(self, path: Path, options: Reading) -> Part:
+        """Read the whole file by pandas."""
         # As Python objects, the rows that share a long text hold it once.
         with (
             warnings.catch_warnings(action="ignore"),
             pd.option_context("future.infer_string", False),
             pd.read_stata(path, convert_categoricals=False, iterator=True) as reader,
         ):
-            frame, sets = reader.read(), reader.value_labels()
+            frame = reader.read()
+            label_sets = reader.value_labels()
         # pandas does not publish which column has which set of labels.
-        labels = {name: sets[own] for name, own in zip(frame, reader._lbllist, strict=True) if own in sets}
+        set_names = zip(frame, reader._lbllist, strict=True)
+        labels = {column: label_sets[name] for column, name in set_names if name in label_sets}
         texts = (column for _, column in frame.items() if column.dtype == object)
         options.check_text(sum(len(str(cell)) for column in texts for cell in column))
-        part = _part(frame, options, labels)
+        part = _labelled_part(frame, options, labels)
         if frame.columns[0] == "index" and frame["index"].is_unique:  # pandas writes its index so
             part.columns[0] = attrs.evolve(part.columns[0], role="index")
         return part
@@ -54,9 +62,9 @@ class Sas(Format):
     signatures = (b"HEADER RECORD*******LIB", bytes(12) + b"\xc2\xea\x81\x60")
 
     def read(self, path: Path, options: Reading) -> Part:
-        with path.open("rb") as file:
-            # pandas reads only the older transport files, and turns their zeros into 5e-79.
-            return _by_readstat("read_xport" if file.read(6) == b"HEADER" else "read_sas7bdat", path, options)
+        """Read the whole file by pyreadstat. pandas reads only older transport files, and their zeros as 5e-79."""
+        is_transport = first_bytes(path).startswith(b"HEADER")
+        return _read_by_pyreadstat("read_xport" if is_transport else "read_sas7bdat", path, options)
 
 
 class Spss(Format):
@@ -66,60 +74,62 @@ class Spss(Format):
     signatures = (b"$FL2", b"$FL3")
 
     def read(self, path: Path, options: Reading) -> Part:
-        return _by_readstat("read_sav", path, options)
+        """Read the whole file by pyreadstat."""
+        return _read_by_pyreadstat("read_sav", path, options)
 
 
-def _by_readstat(function: str, path: Path, reading: Reading) -> Part:
-    read = getattr(reading.library("pyreadstat", "stats"), function)
-    encoding = reading.encoding or reading.hints.encoding
-    _, about = read(str(path), metadataonly=True, encoding=encoding)
+def _read_by_pyreadstat(function: str, path: Path, reading: Reading) -> Part:
+    pyreadstat = reading.import_extra("pyreadstat", "stats")
+    read = partial(
+        getattr(pyreadstat, function), str(path), encoding=reading.encoding or reading.hints.encoding
+    )
+    _, metadata = read(metadataonly=True)
     # A file need not state its rows, or may state too many. Unpacked, a cell takes a byte or more.
-    most = min(reading.unpacked_limit, MAX_IMPLIED_CELLS) // max(1, about.number_columns)
-    if (about.number_rows or 0) <= most:
-        frame, about = read(str(path), encoding=encoding, row_limit=0 if about.number_rows else most + 1)
-    if (about.number_rows or 0) > most:
-        raise reading.error(f"it has more than the limit of {most:,} rows for its size and width")
+    max_rows = min(reading.unpacked_limit, MAX_IMPLIED_CELLS) // max(1, metadata.number_columns)
+    if (metadata.number_rows or 0) <= max_rows:
+        frame, metadata = read(row_limit=0 if metadata.number_rows else max_rows + 1)
+    if (metadata.number_rows or 0) > max_rows:
+        raise reading.error(f"it has more than the limit of {max_rows:,} rows for its size and width")
     # Read as times of day, durations would wrap at 24 hours.
-    if spans := [
-        name for name, shown in about.original_variable_types.items() if _DURATION.match(shown or "")
-    ]:
-        raw, _ = read(str(path), encoding=encoding, usecols=spans, disable_datetime_conversion=True)
-        frame = frame.assign(**{name: pd.to_timedelta(raw[name], unit="s") for name in spans})
-    ordinal = [name for name, measure in about.variable_measure.items() if measure == "ordinal"]
-    return _part(frame, reading, about.variable_value_labels, ordinal)
+    formats = metadata.original_variable_types
+    if durations := [name for name in formats if _DURATION_FORMAT.match(formats[name] or "")]:
+        seconds, _ = read(usecols=durations, disable_datetime_conversion=True)
+        for name in durations:
+            frame[name] = pd.to_timedelta(seconds[name], unit="s")
+    ordinal = [name for name, measure in metadata.variable_measure.items() if measure == "ordinal"]
+    return _labelled_part(frame, reading, metadata.variable_value_labels, ordinal)
 
 
-def _part(
-    frame: pd.DataFrame,
-    reading: Reading,
-    labels: Mapping[str, Mapping[Any, str]],
-    ordinal: Collection[str] = (),
+def _labelled_part(
+    frame: pd.DataFrame, reading: Reading, labels: Mapping[str, Any], ordinal: Collection[str] = ()
 ) -> Part:
-    reading.line_word, declared = "row", {}
-    for name, own in labels.items():
+    """Convert a frame, with labels in place of codes where they are the values.
+
+    `labels` has a mapping from codes to labels for some columns. The `ordinal` columns become ordered.
+    """
+    reading.line_word = "row"
+    declared = []
+    for name, by_code in labels.items():
         codes = frame[name].dropna().unique().tolist()
-        if _shows_labels(name, float(np.mean([code in own for code in codes or own])), reading):
-            texts = {
-                code: tidy(own.get(code, "")) or cell_text(code) for code in sorted({*own, *codes} - {""})
-            }
-            frame[name], declared[name] = (
-                frame[name].map(texts).astype("string"),
-                tuple(dict.fromkeys(texts.values())),
+        if _reads_labels(name, fmean(code in by_code for code in codes or by_code), reading):
+            all_codes = sorted({*by_code, *codes} - {""})
+            texts = {code: tidy(by_code.get(code, "")) or cell_text(code) for code in all_codes}
+            frame[name] = frame[name].map(texts).astype("string")
+            declared.append(
+                FileColumn(name, "nominal", tuple(dict.fromkeys(texts.values())), name in ordinal)
             )
-    part = Part.of(frame, texts_are_typed=True)
-    for name, values in declared.items():
-        part.columns[part.positions[name]] = FileColumn(name, "nominal", values, ordered=name in ordinal)
+    part = frame_to_part(frame, texts_are_typed=True)
+    for column in declared:
+        part.columns[part.positions[column.name]] = column
     return part
 
 
-def _shows_labels(name: str, labelled: float, reading: Reading) -> bool:
-    """As the model learnt the column; else if most of its codes have a label, and not just the ends of a scale."""
-    if (expected := reading.expected) is not None:
+def _reads_labels(name: str, labelled_share: float, reading: Reading) -> bool:
+    """Tell whether a column is read as labels: as the model learnt it, or else if most codes have one."""
+    if expected := reading.expected:
         if name == expected.target and expected.classes is not None:
-            return not all(is_number(str(own)) for own in expected.classes)
+            return not all(map(is_number, map(str, expected.classes)))
         for attribute in expected.attributes:
             if attribute.name == name and name in expected.needed:
-                return attribute.is_nominal and not all(
-                    is_number(str(own)) for own in attribute.values or ("",)
-                )
-    return labelled > 2 / 3
+                return attribute.is_nominal and not all(map(is_number, map(str, attribute.values or [""])))
+    return labelled_share > _LABELLED_SHARE

@@ -7,38 +7,31 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from rulewright.data import Attribute, Dataset, Floats, Integers, Mask, Table, Value
+from rulewright.data import Attribute, Dataset, Integers, Table, Value
 from rulewright.data.identifiers import names_rows
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
-from rulewright_formats.categories import label_texts, put_in_order, read_categories, read_flags
-from rulewright_formats.cells import Cells
-from rulewright_formats.doubts import (
-    doubt_attributes,
-    doubt_categories,
-    doubt_labels,
-    doubt_leaks,
-    is_quantity,
-)
-from rulewright_formats.measures import checked_measure, read_measures
+from rulewright_formats import diagnostics
+from rulewright_formats.categories import label_texts, put_in_order, read_categories
+from rulewright_formats.cells import FileCells
+from rulewright_formats.measures import read_measures
 from rulewright_formats.messages import option
 from rulewright_formats.names import inputs_by_option, remembered_roles
-from rulewright_formats.opening import naming_the_file, whole
+from rulewright_formats.opening import read_whole, reporting
 from rulewright_formats.options import ByColumn, Names, as_names
-from rulewright_formats.parts import Kind, Part
+from rulewright_formats.parts import Part
 from rulewright_formats.reading import Reading
-from rulewright_formats.roles import Roles, assign_roles
-from rulewright_formats.totals import total_rows
-from rulewright_formats.unpacking import stem_and_suffix
-
-TargetType = Literal["classes", "number", "auto"]
+from rulewright_formats.roles import ColumnRoles, assign_roles
+from rulewright_formats.row_values import checked_numbers, numeric_roles, read_row_values
+from rulewright_formats.totals import find_total_rows
+from rulewright_formats.unpacking import without_compression
 
 
 def read_dataset(
     path: PathLike,
     *,
     target: str | None = None,
-    target_type: TargetType | None = None,
+    target_type: Literal["classes", "number", "auto"] | None = None,
     ignore: Names = (),
     nominal: Names = (),
     numeric: Names = (),
@@ -61,28 +54,102 @@ def read_dataset(
     percent: str | None = None,
     **input_columns: str | None,
 ) -> Dataset:
-    """Read a data file of any registered format. The `target` is the last column unless named.
+    """Read a data file of any registered format as a data set to learn from.
 
-    It holds classes unless `target_type` is "number", or is "auto" and the target is a quantity.
-    `ignore` leaves columns out; `nominal`, `numeric`, `dates` and `ordered` ("size=S,M,L") set their types.
-    `weight`, `group` and `time` name columns that say this of each row, and are no attributes.
-    `input_columns` name the columns of the outcome kinds' per-row inputs, each by its `RowInput.option`.
-    `by` names a column, ignored or not, whose values become `segments`.
-    `missing` adds texts that mean a missing value: in every column, or as "column=code" in one.
-    The other options say how the file is written, and are guessed where left out: see `guesses` on the
-    result. A file that is broken, or can be read in two ways, raises `DataError`.
+    The options up to `missing` say what the columns are. The others say how the file is written, and are
+    guessed where they are left out. A column's name may differ from the file's in letter case and spaces.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file, or a folder of Parquet files. A file may be packed with gzip, bzip2, xz, zstd or zip.
+    target : str, optional
+        The column to predict. By default it is the one that the file marks, or else the last that has no other
+        role. Rows in which it is missing are left out, with a warning.
+    target_type : {"classes", "number", "auto"}, optional
+        What the target holds. With "auto" it is a number if it has many distinct numbers or is a count. The
+        default is "classes", or "number" if a row input such as `exposure` implies that.
+    ignore : str or list of str
+        Columns to leave out.
+    nominal, numeric, dates : str or list of str
+        Columns to read as categories, numbers or dates, whatever their cells suggest.
+    ordered : str, list of str or dict
+        Columns of ordered categories with their values from the lowest up, as "size=S,M,L" or
+        ``{"size": ["S", "M", "L"]}``. A name alone takes the declared order, or that of numbers.
+    weight : str, optional
+        The column that says how many rows each row counts as. It is no attribute.
+    group : str, optional
+        The column by which rows stay on one side of a split, such as the customer. It is no attribute.
+    time : str, optional
+        The column of dates or numbers that puts the rows in order, so that later rows are tested. It is no
+        attribute.
+    by : str, optional
+        A column by whose values results are also given. It stays an attribute unless it is ignored.
+    missing : str, list of str or dict
+        Further texts that mean a missing value: "-999" in every column, or "age=-1" and ``{"age": -1}`` in one.
+    format : str or Format, optional
+        The name of a registered format, or a format object. By default the content decides, then the
+        extension, and else it is "csv".
+    encoding : str, optional
+        The encoding of a text file. UTF-8, UTF-16, UTF-32 and cp1252 are recognised without it.
+    separator : str, optional
+        The character between the cells of a text file, or "tab", or "space" for any run of spaces.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    thousands : {".", ",", " ", "'", ""}, optional
+        The mark between thousands. The empty text says that there is none.
+    header : bool, optional
+        Whether the first row of the table holds the names. Without names, the columns are x0, x1, and so on.
+    skip_rows : int, optional
+        The number of lines above the table. By default, up to 40 rows of titles are passed over.
+    date_format : str, optional
+        A pattern for `datetime.strptime`, such as "%d/%m/%Y".
+    sheet : str or int, optional
+        The name of a workbook's sheet, or its number from 1. By default it is the first visible one that holds
+        a table.
+    percent : {"points", "fraction"}, optional
+        Whether 12% is read as 12, which is the default, or as 0.12.
+    **input_columns : str
+        The columns of the values that outcome kinds take for each row, each under the `option` of a registered
+        `rulewright.outcomes.RowInput`. The built-in kinds take ``amount`` (what each case is worth; it stays an
+        attribute), ``exposure`` (how long a count was observed) and ``event`` (whether a time ended in the
+        event).
+
+    Returns
+    -------
+    Dataset
+        The attributes are its `X`, the target its `y`, and the row inputs its `inputs`. Its `guesses` give the
+        options that were guessed, and its `warnings` the texts of the warnings.
+
+    Raises
+    ------
+    DataError
+        If the file is broken or can be read in two ways, or an option does not fit it. The message names the
+        file, line, column and cause, and the option that settles it.
+    TypeError
+        If a keyword is neither a parameter nor the option of a row input.
+
+    Warns
+    -----
+    RulewrightWarning
+        Where the file can be read but is probably not what was meant, as when a column looks like an identifier.
+
+    Examples
+    --------
+    >>> loans = read_dataset("examples/loans.csv", target="repaid", ignore="id")
+    >>> loans.target
+    'repaid'
     """
     inputs = inputs_by_option()
-    for keyword in input_columns:
+    for keyword, column in input_columns.items():
         if keyword not in inputs:
             known = {*inspect.signature(read_dataset).parameters, *inputs} - {"input_columns"}
             raise TypeError(f"read_dataset has no parameter {keyword!r}. {suggest(keyword, known)}")
-    by_role = {"weight": weight, "group": group, "time": time, **input_columns, "by": by}
-    if any(inputs[name].numeric_target for name, column in input_columns.items() if column is not None):
-        target_type = "number" if target_type in (None, "auto") else target_type
-    named = [*as_names([target, *by_role.values()]), *as_names(nominal), *as_names(dates)]
-    named += [text.partition("=")[0] for text in (*as_names(ordered), *as_names(ignore))]
-    ignored = [name for name in as_names(ignore) if name not in by_role.values()]
+        if column is not None and inputs[keyword].numeric_target and target_type in (None, "auto"):
+            target_type = "number"
+    by_role = {"weight": weight, "group": group, "time": time, "by": by, **input_columns}
+    as_typed = {"nominal": nominal, "dates": dates, "ordered": ordered, "ignore": ignore}
+    texts = [text for names in (target, *by_role.values(), *as_typed.values()) for text in as_names(names)]
     reading = Reading(
         os.fspath(path),
         missing=missing,
@@ -96,139 +163,117 @@ def read_dataset(
         date_format=date_format,
         sheet=sheet,
         percent=percent,
-        ignored=ignored,
-        named=named,
+        ignored=[name for name in as_names(ignore) if name not in by_role.values()],
+        named=texts + [text.partition("=")[0] for text in texts],
     )
     if target_type not in (None, "classes", "number", "auto"):
         raise reading.error(f"{option('target_type')} should be classes, number or auto, not {target_type!r}")
-    wishes = {"target": target, "ignore": ignore, **by_role}
-    kinds = {"nominal": nominal, "numeric": numeric, "dates": dates, "ordered": ordered}
-    with naming_the_file(reading):
-        part = whole(reading)
-        dataset = _dataset(
-            part, reading, assign_roles(part, reading, wishes | kinds), target_type or "classes"
+    with reporting(reading):
+        part = read_whole(reading)
+        roles = assign_roles(part, reading, {"target": target, "numeric": numeric, **as_typed, **by_role})
+        return _make_dataset(part, reading, roles, target_type)
+
+
+def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type: str | None) -> Dataset:
+    """Convert the columns to a data set. It starts again wherever it finds rows to leave out."""
+    columns = [FileCells(part, position, reading, roles.kinds.get(position)) for position in roles.attributes]
+    by_role = {
+        role: FileCells(part, position, reading, roles.kinds.get(position))
+        for role, position in roles.by_role.items()
+    }
+    target = by_role["target"]
+    labelled = label_texts(target, target.kind == "nominal" and target_type != "number").codes >= 0
+    if not labelled.any():
+        raise target.error(f"no row has a label. To predict another column, set {option('target')}.")
+    if not labelled.all():
+        target.warn(
+            f"{np.sum(~labelled)} row(s) have no label and are left out; this is the first.", ~labelled
         )
-    reading.emit_warnings()
-    return dataset
-
-
-def _dataset(part: Part, reading: Reading, roles: Roles, target_type: TargetType) -> Dataset:
-    def cells_at(position: int) -> Cells:
-        return Cells(part, position, part.columns[position].name, reading)
-
-    target = cells_at(roles.target)
-    kind = roles.kinds.get(roles.target, target.column.kind)
-    labels = label_texts(target, kind == "nominal" and target_type != "number")
-    if not (labelled := labels.codes >= 0).all():
-        _report_unlabelled(target, labelled)
-        part = part.take(labelled)
-        target = cells_at(roles.target)
+        return _make_dataset(part.take(labelled), reading, roles, target_type)
     is_number = target_type == "number" or (
-        target_type == "auto" and kind != "nominal" and (roles.target in roles.kinds or is_quantity(target))
+        target_type == "auto"
+        and target.kind != "nominal"
+        and (target.is_chosen or diagnostics.is_quantity(target))
     )
-    # All at once, since a file has one decimal mark and one order of day and month.
-    row_inputs = {name: row_input for name, row_input in inputs_by_option().items() if name in roles.extras}
-    flags = [name for name, row_input in row_inputs.items() if row_input.type == "flag"]
-    measured = {name: at for name, at in roles.extras.items() if name not in ("group", "by", *flags)}
-    measured |= {"target": roles.target} if is_number else {}
-    columns = [cells_at(position) for position in (*roles.attributes, *measured.values())]
-    given = [roles.kinds.get(position) for position in roles.attributes]
-    given += [roles.kinds.get(at) if name == "time" else "numeric" for name, at in measured.items()]
-    matrix, kinds = read_measures(columns, given, part, reading)
-    width, are_numbers = len(roles.attributes), np.array([kind == "numeric" for kind in kinds])
-    numbers = matrix if are_numbers.all() else matrix[:, are_numbers]
-    texts = [cells for cells, kind in zip(columns, kinds, strict=True) if kind == "nominal"]
-    if (totals := total_rows(texts + [target] * (not is_number), numbers)).any():
-        cause = f"{totals.sum()} row(s) of totals are left out; this is the first."
-        reading.warn(cause, int(part.lines[totals.argmax()]))
-        return _dataset(part.take(~totals), reading, roles, target_type)
-    by_row = {
-        name: checked_measure(name, columns[slot], kinds[slot], matrix[:, slot].copy())
-        for slot, name in enumerate(measured, width)
-    }
-    table = _table(columns[:width], kinds, matrix[:, :width], roles)
-    classes, y = ((), by_row["target"]) if is_number else _classes(target, roles.target in roles.kinds)
-    weights = by_row.get("weight", part.weights)
-    if weights is not None and part.weights is not None and "weight" in by_row:
-        weights = weights * part.weights
-    chosen = {part.columns[position].name for position in roles.kinds}
-    doubt_attributes(table, chosen, reading)
-    doubt_leaks(table, y > np.median(y) if is_number else y, reading)
-    remembered = reading.to_remember()
-    remembered |= {
-        role: part.columns[at].name for role, at in roles.extras.items() if role in remembered_roles()
-    }
-    if kept := [a.name for a in table.attributes if a.name in chosen and names_rows(a, table.column(a.name))]:
-        remembered["keep"] = kept
+
+    measured = columns.copy()
+    for role, cells in by_role.items():
+        if role in numeric_roles() or (role == "target" and is_number):
+            cells.kind = "numeric"
+            cells.is_chosen = True
+            measured.append(cells)
+        elif role == "time":
+            measured.append(cells)
+    matrix = read_measures(measured, part, reading)
+    is_total = find_total_rows(measured, matrix, None if is_number else target)
+    if is_total.any():
+        cause = f"{is_total.sum()} row(s) of totals are left out; this is the first."
+        reading.warn(cause, target.line(is_total))
+        return _make_dataset(part.take(~is_total), reading, roles, target_type)
+
+    weights, inputs = read_row_values(by_role, part)
+    times = checked_numbers("time", by_role["time"]) if "time" in by_role else None
+    table = Table(tuple(_read_attribute(cells, roles) for cells in columns), matrix[:, : len(columns)])
+    classes, labels = ((), checked_numbers("target", target)) if is_number else _read_classes(target)
+    chosen = {part.names[position] for position in roles.kinds}
+    diagnostics.check_attributes(table, chosen, reading)
+    diagnostics.check_leaks(table, labels > np.median(labels) if is_number else labels, reading)
     if is_number and target_type == "auto":
         reading.guesses["target_type"] = "number"
-    groups = _groups(cells_at(roles.extras["group"])) if "group" in roles.extras else None
-    inputs = {
-        row_input.name: read_flags(role, cells_at(roles.extras[role])) if role in flags else by_row[role]
-        for role, row_input in row_inputs.items()
-    }
+
+    remembered = reading.to_remember()
+    remembered |= {role: cells.name for role, cells in by_role.items() if role in remembered_roles()}
+    # A learner would pass over an identifier, but not one whose type the user chose.
+    if kept := [a.name for a in table.attributes if a.name in chosen and names_rows(a, table.column(a.name))]:
+        remembered["keep"] = kept
+    by = by_role.get("by")
     return Dataset(
-        stem_and_suffix(reading.path)[0],
+        without_compression(reading.path).stem,
         table,
         target.name,
         classes,
-        y,
+        labels,
         weights=weights,
         guesses=reading.guesses,
         warnings=tuple(reading.warnings),
-        groups=groups,
-        times=by_row.get("time"),
+        groups=_read_groups(by_role["group"]) if "group" in by_role else None,
+        times=times,
         reading=remembered,
         inputs=inputs,
         lines=part.lines,
-        segments=_segments(cells_at(roles.extras["by"])) if "by" in roles.extras else None,
+        segments=by.texts.by_row(by.texts.values) if by else None,
     )
 
 
-def _report_unlabelled(target: Cells, labelled: Mask) -> None:
-    reading, part = target.reading, target.part
-    if not labelled.any():
-        cure = f"To predict another column, set {option('target')}."
-        raise reading.error(f"no row has a label. {cure}", column=target.name)
-    cause = f"{np.sum(~labelled)} row(s) have no label and are left out; this is the first."
-    reading.warn(cause, int(part.lines[np.argmin(labelled)]), target.name)
+def _read_attribute(cells: FileCells, roles: ColumnRoles) -> Attribute:
+    """Give the attribute that a column is. If it is nominal, fill in its `numbers`."""
+    if cells.kind != "nominal":
+        is_date = cells.kind == "date"
+        if is_date and not (cells.column.kind or cells.is_chosen):
+            cells.reading.note_guess("dates", cells.name)
+        return Attribute(cells.name, is_date=is_date, is_duration=pa.types.is_duration(cells.array.type))
+    attribute, cells.numbers[:] = read_categories(cells)
+    if cells.position in roles.orders:
+        attribute, cells.numbers[:] = put_in_order(cells, attribute, roles.orders[cells.position])
+    elif cells.column.values is None:
+        diagnostics.check_categories(cells, attribute)
+    return attribute
 
 
-def _table(columns: list[Cells], kinds: list[Kind], matrix: Floats, roles: Roles) -> Table:
-    attributes = []
-    for slot, cells in enumerate(columns):
-        is_duration = pa.types.is_duration(cells.array.type)
-        attribute = Attribute(cells.name, is_date=kinds[slot] == "date", is_duration=is_duration)
-        if kinds[slot] == "nominal":
-            attribute, codes = read_categories(cells)
-            if cells.position in roles.orders:
-                attribute, codes = put_in_order(cells, attribute, codes, roles.orders[cells.position])
-            elif cells.column.values is None:
-                doubt_categories(cells, attribute, is_chosen=cells.position in roles.kinds)
-            matrix[:, slot] = codes
-        elif attribute.is_date and not (cells.column.kind or cells.position in roles.kinds):
-            cells.reading.guesses.setdefault("dates", []).append(cells.name)
-        attributes.append(attribute)
-    return Table(tuple(attributes), matrix)
-
-
-def _classes(target: Cells, is_chosen: bool) -> tuple[tuple[Value, ...], Integers]:
-    attribute, codes = read_categories(target, in_order_found=True)
+def _read_classes(target: FileCells) -> tuple[tuple[Value, ...], Any]:
+    """Give the classes, and the index of each row's class."""
+    attribute, indices = read_categories(target, sort=False)
     classes = attribute.values or ()
     if isinstance(classes[0], str):
-        doubt_labels(target, check_continuous=target.column.values is None and not is_chosen)
+        diagnostics.check_labels(target)
     # In the test files of C4.5, a full stop ends each row.
     if not target.part.named and all(str(label)[1:].endswith(".") for label in classes):
         classes = tuple(str(label)[:-1] for label in classes)
-    return classes, codes.astype(np.intp)
+    return classes, indices.astype(np.intp)
 
 
-def _segments(cells: Cells) -> Any:
-    return np.array([*cells.texts.values, None], dtype=object)[cells.texts.codes]
-
-
-def _groups(cells: Cells) -> Integers:
-    """A row without a group is one of its own."""
+def _read_groups(cells: FileCells) -> Integers:
+    """Number the groups. Each row without one is a group by itself."""
     texts = label_texts(cells, is_nominal=False)
     alone = texts.codes < 0
     return np.where(alone, len(texts.values) + np.cumsum(alone) - 1, texts.codes).astype(np.int64)

@@ -1,0 +1,84 @@
+"""What each row has beside its attributes and its label: a weight, a time, and the inputs of outcome kinds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rulewright.data import Floats, Mask
+from rulewright.data.columns import spread
+from rulewright.data.values import match_values
+from rulewright_formats.cells import FileCells
+from rulewright_formats.messages import option, quoted
+from rulewright_formats.names import inputs_by_option
+from rulewright_formats.parts import Part
+
+
+def numeric_roles() -> list[str]:
+    """List the roles whose columns must be numbers of zero or more."""
+    return ["weight", *(role for role, row_input in inputs_by_option().items() if row_input.type == "number")]
+
+
+def read_row_values(
+    by_role: Mapping[str, FileCells], part: Part, labelled: Any = True
+) -> tuple[Floats | None, dict[str, Any]]:
+    """Read and check the weights of the rows, and the inputs of outcome kinds.
+
+    Parameters
+    ----------
+    by_role : mapping of str to FileCells
+        The column of each role that the file has. Those of `numeric_roles` have been through `read_measures`.
+    part : Part
+        The rows. Any weights that the format gives them are multiplied in.
+    labelled : ndarray of shape (n_rows,) or True
+        The rows that must have these values. In the others, a missing one counts as zero.
+
+    Returns
+    -------
+    weights : ndarray of shape (n_rows,) or None
+    inputs : dict of str to ndarray of shape (n_rows,)
+        The values of each input, by its `RowInput.name`.
+    """
+    weights = part.weights
+    if "weight" in by_role:
+        factors = checked_numbers("weight", by_role["weight"], labelled)
+        weights = factors if weights is None else factors * weights
+    inputs = {}
+    for role, row_input in inputs_by_option().items():
+        if role in by_role:
+            read = _read_flags if row_input.type == "flag" else checked_numbers
+            inputs[row_input.name] = read(role, by_role[role], labelled)
+    return weights, inputs
+
+
+def checked_numbers(role: str, cells: FileCells, labelled: Any = True) -> Floats:
+    """Give a copy of a column's numbers. All must be finite, and only a time or a target may be negative."""
+    if cells.kind == "nominal":
+        raise cells.error(
+            f"the {role} must be dates or numbers. If it holds dates, set {option('date_format')}."
+        )
+    numbers = np.where(labelled | ~np.isnan(cells.numbers), cells.numbers, 0)
+    wrong = ~np.isfinite(numbers)
+    if role not in ("time", "target"):
+        wrong |= numbers < 0
+    if wrong.any():
+        number = numbers[wrong.argmax()]
+        fault = "infinite" if np.isinf(number) else "negative"
+        if np.isnan(number):
+            fault = "missing"
+        raise cells.error(f"the {role} is {fault}. Correct it, or delete the row.", wrong)
+    return numbers
+
+
+def _read_flags(role: str, cells: FileCells, labelled: Any) -> Mask:
+    texts = cells.texts
+    flags = spread(match_values(texts.values, (False, True)), texts.codes)
+    wrong = np.isnan(flags) & labelled
+    if wrong.any():
+        code = texts.codes[wrong.argmax()]
+        fault = "missing" if code < 0 else quoted(texts.values[code])
+        raise cells.error(
+            f"the {role} is {fault}. It has two values: 1, true or yes for the {role}, and else 0, false or no.",
+            wrong,
+        )
+    return flags > 0
