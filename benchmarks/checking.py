@@ -37,7 +37,7 @@ def main_rule(model, X: pd.DataFrame) -> tuple[int, np.ndarray, bool]:
     strong = frame["expected_precision"] >= 0.6 if "label" in frame else frame["points"] > 0
     number = int((frame["support"] * strong).argmax())
     rows = np.all([own.covers(model.model_.table(X)) for own in model.rules_[number].conditions], axis=0)
-    if model.model_.predictor.is_ordered:
+    if model.model_.predictor.coverage.is_partition:
         rows = model.apply(X) == number
     return number, rows, bool(frame["label"][number]) if "label" in frame else True
 

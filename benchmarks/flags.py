@@ -20,7 +20,7 @@ def on_tables(setup: Setup) -> str:
         share = pd.concat([split.y, split.y_test]).mean()
         model = RuleSetClassifier(1, min_precision=min(2.5 * share, (1 + share) / 2))
         taken = seconds(partial(model.fit, split.X, split.y), 1 if index else 2)
-        flagged, stated = model.predict(split.X_test) == 1, model.model_.predictor.link.outlook.whole
+        flagged, stated = model.predict(split.X_test) == 1, model.model_.predictor.outlook.whole
         rows[name] = {
             "Floor": model.min_precision,
             "Expected precision": stated.precision,

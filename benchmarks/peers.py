@@ -9,8 +9,8 @@ import numpy as np
 import sets
 from rulewright import CoveringClassifier, RipperClassifier, RuleListClassifier, read_dataset
 from rulewright.data import Dataset
-from rulewright.data.splits import stratified_folds
 from rulewright.writing import write_dataset
+from rulewright_engine.rows.splits import stratified_folds
 from timing import Fit, Setup, fit, table
 
 HEADER = [

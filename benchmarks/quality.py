@@ -13,9 +13,9 @@ from rulewright import (
     RuleListClassifier,
     ScorecardClassifier,
 )
-from rulewright.data.splits import stratified_folds
 from rulewright.estimator import ListClassifier
-from rulewright_engine.reporting import new_figure
+from rulewright_engine.reporting.figures import new_figure
+from rulewright_engine.rows.splits import stratified_folds
 from rulewright_learners import WeightedCoveringClassifier
 from timing import Setup, table
 

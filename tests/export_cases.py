@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+from functools import partial
 from typing import ClassVar
 
 import attrs
@@ -24,10 +25,17 @@ from rulewright.conditions.expressions import Arithmetic, Cell, Compare
 from rulewright.data import Attribute
 from rulewright.data.frames import infer_table
 from rulewright.literals import sql_name
-from rulewright.models import Model, Predictor, Rule, RuleList, links
+from rulewright.models import FirstMatch, Model, Rule, RuleList
 from rulewright.models.matching import Bodies
-from rulewright.models.packed import VOTE_UNIT, PackedRules
-from rulewright.models.rules import held_out_evidence
+from rulewright_outcomes.classes.evidence import held_out_evidence
+from rulewright_outcomes.classes.multiclass import MulticlassScorecard
+from rulewright_outcomes.classes.scorecards import OddsScorecard, ScaledScorecard
+from rulewright_outcomes.flags.rule_set import RuleSet
+from rulewright_outcomes.numbers.scorecard import AmountScorecard
+from rulewright_outcomes.rates.tariff import Tariff
+from rulewright_outcomes.survival.scorecard import SurvivalScorecard
+from rulewright_outcomes.votes.ensemble import Ensemble
+from rulewright_outcomes.votes.packed import VOTE_UNIT, PackedRules
 from rulewright_searchers.difference import DifferenceThreshold
 
 TEXTS = [
@@ -182,7 +190,7 @@ def conditions_on(table, rng):
 
 def summed(bodies, points, start, link, classes=(), positive=None):
     rules = (Rule(body, *classes[:1], points=tuple(own)) for body, own in zip(bodies, points, strict=False))
-    return Predictor(tuple(rules), Rule((), points=tuple(start)), link, classes, positive)
+    return link(tuple(rules), Rule((), points=tuple(start)), classes, positive)
 
 
 def random_model(kind, attributes, conditions, rng, rules=8):
@@ -197,23 +205,23 @@ def random_model(kind, attributes, conditions, rng, rules=8):
         *own, default = map(Rule, [*bodies, ()], two * (rules + 1), evidence)
         predictor = RuleList(tuple(own), default, two)
     elif kind == "set":
-        link = links.Flags(probabilities=[[risk, 1 - risk] for risk in rng.random(rules + 1).tolist()])
-        predictor = Predictor(
-            tuple(Rule(body, two[0]) for body in bodies), Rule((), two[1]), link, two, two[0]
-        )
+        link = partial(RuleSet, probabilities=[[risk, 1 - risk] for risk in rng.random(rules + 1).tolist()])
+        predictor = link(tuple(Rule(body, two[0]) for body in bodies), Rule((), two[1]), two, two[0])
     elif kind in ("scorecard", "scaled"):
-        link = links.Odds(doubling=3, even=float(rng.choice([2, 3.5])))
-        link = links.Scale(doubling=20, base_points=60, base_odds=7.5) if kind == "scaled" else link
+        link = partial(OddsScorecard, doubling=3, even=float(rng.choice([2, 3.5])))
+        link = (
+            partial(ScaledScorecard, doubling=20, base_points=60, base_odds=7.5) if kind == "scaled" else link
+        )
         predictor = summed(bodies, [row[:1] for row in points], [2], link, two, two[rng.integers(2)])
     elif kind == "classes":
-        predictor = summed(bodies, points, [0, 1, 1], links.Weights(doubling=2), three)
+        predictor = summed(bodies, points, [0, 1, 1], partial(MulticlassScorecard, doubling=2), three)
     elif kind == "number":
-        link = links.Amounts(exponent=int(rng.integers(-2, 3)), limits=[2**30, 3 * 2**30])
+        link = partial(AmountScorecard, exponent=int(rng.integers(-2, 3)), limits=[2**30, 3 * 2**30])
         predictor = summed(bodies, [[row[0] * 10**8 + 3] for row in points], [2**31 - 1], link)
     elif kind == "tariff":
-        predictor = summed(bodies, [[(row[0] + 11) / 10] for row in points], [0.083], links.Factors())
+        predictor = summed(bodies, [[(row[0] + 11) / 10] for row in points], [0.083], Tariff)
     elif kind == "survival":
-        link = links.Hazards(doubling=10, times=[1, 5], baseline=[0.1, 0.4])
+        link = partial(SurvivalScorecard, doubling=10, times=[1, 5], baseline=[0.1, 0.4])
         predictor = summed(bodies, [row[:1] for row in points], [0], link)
     else:
         votes = rng.choice(
@@ -221,7 +229,7 @@ def random_model(kind, attributes, conditions, rng, rules=8):
         )  # ties, and odds past a double's range
         parts = rng.integers(3, size=rules), votes, counts[:-1], np.full(rules, 0.5)
         packed = PackedRules(Bodies.of(bodies), *parts, three)
-        predictor = Predictor(packed, Rule((), points=(-5, 0, 0)), links.Votes(), three)
+        predictor = Ensemble(packed, Rule((), points=(-5, 0, 0)), three)
     return Model(predictor, 'the """target\\', tuple(attributes), "named")
 
 
@@ -229,28 +237,28 @@ def one_bit_each(attributes, conditions):
     """Models whose predictions tell the outcome of every condition."""
     for start in range(0, len(conditions), 30):
         bodies, bits = [(own,) for own in conditions[start : start + 30]], [[2**bit] for bit in range(30)]
-        yield Model(summed(bodies, bits, [0], links.Amounts()), "bits", tuple(attributes), "named")
+        yield Model(summed(bodies, bits, [0], AmountScorecard), "bits", tuple(attributes), "named")
 
 
 def expected_outputs(model, X):
     """By (output, label), what the SQL must give."""
     predictor, table = model.predictor, model.table(X)
     expected = {("prediction", None): model.predict(table)}
-    if predictor.link.kind not in ("tariff", "survival_scorecard"):
+    if predictor.kind not in ("tariff", "survival_scorecard"):
         expected = {key: own.tolist() for key, own in expected.items()}
-    if not predictor.is_sum and not predictor.has_probabilities:
+    if isinstance(predictor, FirstMatch) and not predictor.has_probabilities:
         return expected | {("rule", None): predictor.apply(table).tolist()}
     if model.classes:
         chances = predictor.predict_proba(table)
         expected |= {("probability", None): chances[:, -1], ("probability", model.classes[0]): chances[:, 0]}
-    if not predictor.is_sum:
+    if isinstance(predictor, FirstMatch):
         return expected | {("rule", None): predictor.apply(table).tolist(), ("score", None): chances[:, -1]}
     covers = np.array([Rule(rule.conditions, 0).covers(table) for rule in predictor.rules])
     numbers = [",".join(map(str, np.flatnonzero(row))) for row in covers.reshape(-1, len(table)).T]
-    score = predictor.totals(table)[:, -1] / (VOTE_UNIT if predictor.packed else 1)
+    score = predictor.totals(table)[:, -1] / (VOTE_UNIT if isinstance(predictor, Ensemble) else 1)
     return expected | {
         ("rule", None): numbers,
-        ("score", None): score if model.classes or predictor.link.adverse else model.predict(table),
+        ("score", None): score if model.classes or "score" in predictor.details else model.predict(table),
     }
 
 

@@ -8,10 +8,11 @@ import attrs
 import numpy as np
 import pandas as pd
 
+from rulewright.data import Table
 from rulewright.errors import RulewrightError, warn
-from rulewright.models.batches import Batch
 from rulewright.models.model import Model, class_array
-from rulewright.models.reasons import average_points, reasons
+from rulewright.outcomes import Predictions, outcome_of
+from rulewright_engine.scorecards.reasons import average_points, reasons, risk_scorecard
 from rulewright_formats.prediction import NewRows, strange_labels
 
 _LABELS_KEPT = 6
@@ -20,84 +21,88 @@ _MAX_HELD_BACK = 1_000_000
 
 
 @attrs.define
-class Predicting:
-    """Take all `frames`, and then call `finish`."""
+class StreamedPrediction:
+    """Predicts the parts of one file. Take all `frames`, and then call `finish`.
+
+    `explain`, `proba`, `reasons` and `force` are the options of the command `predict`.
+    """
 
     model: Model
     explain: bool
     proba: bool
     reasons: int = 0
     force: bool = False
-    _strange: dict[Any, None] = attrs.field(factory=dict, init=False)
-    _any_class: bool = attrs.field(default=False, init=False)
-    #: Of the labelled rows: their number, their weight, and the weighted hits or absolute errors.
+    _unknown_labels: dict[Any, None] = attrs.field(factory=dict, init=False)
+    _has_known_label: bool = attrs.field(default=False, init=False)
+    #: Of the labelled rows: their number, their weight, and their weighted scores.
     _totals: Any = attrs.field(factory=lambda: np.zeros(3), init=False)
 
     def __attrs_post_init__(self) -> None:
-        if self.proba and not self.model.classes:
-            raise RulewrightError("--proba needs classes, and this model predicts a number.")
         if self.proba:
+            if not self.model.classes:
+                raise RulewrightError("--proba needs classes, and this model predicts a number.")
             self.model.predictor.need_probabilities()
         if self.reasons:
-            average_points(self.model)
+            average_points(self.model)  # refuses a model that has no reasons, before any row is read
 
     def frames(self, parts: Iterable[NewRows]) -> Iterator[pd.DataFrame]:
-        """Nothing comes out of a batch that is refused."""
-        batch, held = Batch(self.model), list[pd.DataFrame]()
+        """Yield the output for each part. Nothing comes out of a batch that is refused."""
+        batch = self.model.batch_check()
+        held_back = []
         for rows in parts:
             batch.add(rows.table)
-            held.append(self._frame(rows))
-            if self.force or not batch.in_doubt:
-                yield from held
-                held = []
-            elif sum(map(len, held)) > _MAX_HELD_BACK:
+            held_back.append(self._frame(rows))
+            if self.force or not batch.would_refuse:
+                yield from held_back
+                held_back = []
+            elif sum(map(len, held_back)) > _MAX_HELD_BACK:
                 break
         batch.finish(self.force)
 
+    def finish(self, data: Path) -> str | None:
+        """Give the warnings, and return a line on how good the predictions were, if that is known."""
+        if complaint := strange_labels(self._unknown_labels, self.model.classes):
+            warn(f"{data}: {complaint}")
+        n_rows, weight, total = self._totals
+        if not weight or (self.model.classes and not self._has_known_label):
+            return None
+        return f"{outcome_of(self.model.predictor).mean_score.format(total / weight)} on {n_rows:.0f} labelled rows."
+
     def _frame(self, rows: NewRows) -> pd.DataFrame:
-        predictor, classes, table = self.model.predictor, self.model.classes, self.model.table(rows.table)
+        predictor = self.model.predictor
+        table = self.model.table(rows.table)
         predicted = predictor.predict(table)
-        predicted = class_array(classes)[predicted] if classes else predicted
-        if rows.labels is not None and predictor.link.expected != "hazard_ratio":
+        if predictor.classes:
+            predicted = class_array(predictor.classes)[predicted]
+        if rows.labels is not None:
             self._score(
-                predicted if rows.inputs.get("exposure") is None else predicted * rows.inputs.get("exposure"),
-                rows,
+                Predictions(np.asarray(rows.labels), predicted, weights=rows.weights, inputs=rows.inputs)
             )
         frame = predictor.explain(table) if self.explain else pd.DataFrame({"prediction": predicted})
         if self.proba:
-            frame[[f"probability_{label}" for label in classes]] = predictor.predict_proba(table)
+            frame[[f"probability_{label}" for label in predictor.classes]] = predictor.predict_proba(table)
         if self.reasons:
-            found = reasons(self.model, rows.table, self.reasons)
-            frame["points"] = predictor.totals(table)[:, 0]
-            for rank in range(1, self.reasons + 1):
-                own = found[found["rank"] == rank].set_index("row")
-                frame[f"reason_{rank}"], frame[f"points_lost_{rank}"] = (
-                    own["reason"],
-                    own["points_lost"].round(2),
-                )
+            frame["points"] = risk_scorecard(self.model).totals(table)[:, 0]
+            self._add_reasons(frame, rows.table)
         for position, (name, cells) in enumerate(rows.kept.items()):
             frame.insert(position, f"{name}_kept" if name in frame else name, cells.array)
         return frame
 
-    def _score(self, predicted: Any, rows: NewRows) -> None:
-        labelled = pd.notna(rows.labels)
-        labels, predicted = np.asarray(rows.labels)[labelled], predicted[labelled]
-        weights = np.ones(len(labels)) if rows.weights is None else rows.weights[labelled]
-        if classes := self.model.classes:
-            found = pd.unique(labels)
-            self._any_class |= any(label in classes for label in found)
-            if len(self._strange) < _LABELS_KEPT:
-                self._strange |= dict.fromkeys(label for label in found if label not in classes)
-        outcomes = labels == predicted if classes else np.abs(labels - predicted)
-        self._totals += len(labels), weights.sum(), np.sum(weights * outcomes)
+    def _add_reasons(self, frame: pd.DataFrame, cells: Table) -> None:
+        all_reasons = reasons(self.model, cells, self.reasons)
+        for rank in range(1, self.reasons + 1):
+            at_rank = all_reasons[all_reasons["rank"] == rank].set_index("row")
+            frame[f"reason_{rank}"] = at_rank["reason"]
+            frame[f"points_lost_{rank}"] = at_rank["points_lost"].round(2)
 
-    def finish(self, data: Path) -> str | None:
-        """Gives the warnings, and returns a line on how good the predictions were, if that is known."""
-        if complaint := strange_labels(self._strange, self.model.classes):
-            warn(f"{data}: {complaint}")
-        rows, weight, total = self._totals
-        if not weight or (self.model.classes and not self._any_class):
-            return None
-        share = total / weight
-        figure = f"Accuracy {share:.1%}" if self.model.classes else f"Mean absolute error {share:,.6g}"
-        return f"{figure} on {rows:.0f} labelled rows."
+    def _score(self, predictions: Predictions) -> None:
+        labelled = predictions.take(pd.notna(predictions.labels))
+        if classes := self.model.classes:
+            labels = pd.unique(labelled.labels)
+            self._has_known_label |= any(label in classes for label in labels)
+            if len(self._unknown_labels) < _LABELS_KEPT:
+                self._unknown_labels |= dict.fromkeys(label for label in labels if label not in classes)
+        scores = outcome_of(self.model.predictor).row_scores(labelled)
+        if scores is not None:
+            weights = np.ones(len(scores)) if labelled.weights is None else labelled.weights
+            self._totals += len(scores), weights.sum(), weights @ scores

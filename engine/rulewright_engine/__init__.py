@@ -11,3 +11,11 @@ def rulewright_counting() -> Any:
     from rulewright_engine.counting.counter import CompiledCounter
 
     return CompiledCounter
+
+
+@hookimpl
+def rulewright_engine() -> Any:
+    """Offer the steps around a learner's search. They are imported when the first estimator needs them."""
+    from rulewright_engine import services
+
+    return services

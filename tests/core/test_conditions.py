@@ -18,6 +18,7 @@ from rulewright.data import Attribute, Table
 from rulewright.models import Model, Rule, RuleList, matching
 from rulewright.models.matching import Bodies
 from rulewright.models.storage import from_json, to_json
+from rulewright_engine.parsing.models import parse_model
 
 KINDS, SIZES = ("a", "b, {c}", "missing", 7), ("small", "medium", "large")
 ATTRIBUTES = Attribute("x"), Attribute("kind", KINDS), Attribute("size", SIZES, ordered=True)
@@ -81,7 +82,7 @@ def test_matching_and_merging_equal_a_plain_loop(rules):
 def test_every_condition_prints_parses_and_saves(body):
     model = Model(RuleList((Rule(body, "yes"),), Rule((), "no"), ("no", "yes")), "y", ATTRIBUTES, "named")
     assert from_json(to_json(model), "m").predictor == model.predictor
-    assert (Model.from_print(str(model), "m").predict(TABLE.to_frame()) == "yes").tolist() == oracle(body)
+    assert (parse_model(str(model), "m").predict(TABLE.to_frame()) == "yes").tolist() == oracle(body)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_every_condition_prints_parses_and_saves(body):
     ],
 )
 def test_conditions_merge_and_print_as_people_write(written, printed):
-    model = Model.from_print(f"ORDER s AS low < mid < high\nIF {written} THEN y = 1\nELSE y = 0", "m")
+    model = parse_model(f"ORDER s AS low < mid < high\nIF {written} THEN y = 1\nELSE y = 0", "m")
     assert f"IF {printed} THEN" in str(model)
 
 

@@ -15,9 +15,10 @@ from rulewright import (
 )
 from rulewright.conditions import Condition
 from rulewright.conditions.expressions import Cell, Compare, Magnitude
-from rulewright.data import Attribute
-from rulewright.pipeline.pinned import PinnedRule, read_pinned
+from rulewright.data import Attribute, Table
+from rulewright.estimator import Fitting, PinnedRule
 from rulewright.search import Column, ColumnRefiner
+from rulewright_engine.parsing.pinned import read_pinned
 
 X = pd.DataFrame({"x": np.arange(-30, 30) / 4, "shop": np.arange(60) // 30})
 Y = (X["x"].abs() > 4).to_numpy()
@@ -118,5 +119,5 @@ def test_a_recount_renews_the_risks_and_keeps_the_labels(tmp_path):
     ],
 )
 def test_what_a_pinned_rule_says_is_kept(text, classes, expected):
-    (rule,) = read_pinned(text, [Attribute("x")], classes, "y")
+    (rule,) = read_pinned(text, Table((Attribute("x"),), np.empty((0, 1))), Fitting(classes, target="y"))
     assert rule == PinnedRule(rule.conditions, **expected)

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from rulewright.data import Dataset
 from rulewright.data.frames import infer_table
 from rulewright.errors import DataError
-from rulewright.experiment.fitting import fit_dataset, predict_dataset
+from rulewright_engine.evaluation.fitting import fit_dataset, predict_dataset
 
 LABELS = np.arange(30) % 3 // 2
 ONE_HOT, FILLED = "categories one-hot encoded", "missing numbers filled with the median"

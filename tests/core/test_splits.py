@@ -4,10 +4,10 @@ import pytest
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from rulewright.data import Attribute, Dataset, Table
-from rulewright.data.repeats import observations, spread_counts
-from rulewright.data.splits import folds, trial_folds
 from rulewright.errors import DataError
 from rulewright.search import Examples
+from rulewright_engine.rows.repeats import observations, spread_counts
+from rulewright_engine.rows.splits import folds, trial_folds
 
 
 def examples(values, labels, n_classes=2, **more):

@@ -1,6 +1,7 @@
 """In real databases, the SQL gives what the model does."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ import pytest
 import engines
 import export_cases as cases
 from rulewright.data import Attribute
-from rulewright.models import Model, links
+from rulewright.models import Model
+from rulewright_engine.parsing.models import parse_model
+from rulewright_outcomes.classes.multiclass import MulticlassScorecard
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* unseen")
 SEEDS = range(int(os.environ.get("RULEWRIGHT_TEST_SEEDS", 1)))
@@ -65,7 +68,9 @@ def test_more_classes_than_a_function_takes_arguments(engine, dialect):
         [(cases.Equals("x", own),) for own in (7, 149)],
         np.eye(150, dtype=int)[[7, 149]].tolist(),
     )
-    card = cases.summed(bodies, points, [0] * 150, links.Weights(doubling=1), tuple(range(150)))
+    card = cases.summed(
+        bodies, points, [0] * 150, partial(MulticlassScorecard, doubling=1), tuple(range(150))
+    )
     model = Model(card, "y", (Attribute("x"),), "named")
     cases.assert_agrees(engine, dialect, model, X, ["prediction"])
 
@@ -82,7 +87,7 @@ def test_printed_rules_do_not_know_the_types_of_their_columns(engine, dialect):
     engine.load(table)
     text = """IF gap is missing THEN a\nIF code = A THEN b\nIF weekend = "FALSE" THEN c\nIF code = 1 THEN d
     IF flag != 1 THEN e\nELSE f"""
-    model = Model.from_print(text, "rules")
+    model = parse_model(text, "rules")
     assert "".join(model.predict(table.to_pandas())) == "daabcfe"
     cases.assert_agrees(engine, dialect, model, table.to_pandas(), ["prediction"])
 
@@ -90,6 +95,4 @@ def test_printed_rules_do_not_know_the_types_of_their_columns(engine, dialect):
 def test_a_column_that_the_table_lacks_is_an_error(engine, dialect):
     engine.load(pa.table({"x": [1.0]}))
     with pytest.raises(Exception, match="debt"):
-        engine.evaluate(
-            [Model.from_print("IF debt > 1 THEN a\nELSE b", "rules").export("sql", dialect=dialect)]
-        )
+        engine.evaluate([parse_model("IF debt > 1 THEN a\nELSE b", "rules").export("sql", dialect=dialect)])

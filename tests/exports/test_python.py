@@ -9,7 +9,7 @@ import pytest
 
 import export_cases as cases
 from rulewright import CoveringClassifier
-from rulewright.models import Model
+from rulewright_engine.parsing.models import parse_model
 from support import loans
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column .* unseen")
@@ -50,7 +50,7 @@ def test_rows_may_hold_the_values_of_pandas_numpy_or_a_csv_file():
 
 
 def test_a_lacking_column_is_an_error_and_the_rules_can_be_read():
-    model = Model.from_print("IF debt > 2 AND town != Rome THEN late\nELSE repaid", "rules")
+    model = parse_model("IF debt > 2 AND town != Rome THEN late\nELSE repaid", "rules")
     assert "    if x['debt'] > 2.0 and x['town'] not in {'rome', '', " in model.export("python")
     with pytest.raises(KeyError, match="town"):
         cases.as_module(model)["predict"]({"debt": 3})
@@ -58,7 +58,7 @@ def test_a_lacking_column_is_an_error_and_the_rules_can_be_read():
 
 def test_points_may_span_more_totals_than_any_table_lists():
     rules = "".join(f"IF x{bit} > 0 THEN {2**bit * (-1) ** bit:+}\n" for bit in range(30))
-    model = Model.from_print(
+    model = parse_model(
         f"SCORE y = a AGAINST b\n{rules}ODDS DOUBLE EVERY 9000000 POINTS AND ARE EVEN AT 7", "card"
     )
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 30))).add_prefix("x")

@@ -15,6 +15,7 @@ from rulewright import CoveringClassifier, RulewrightError, RulewrightWarning
 from rulewright.conditions import Equals, Threshold
 from rulewright.data import Attribute
 from rulewright.models import Model, Rule, RuleList
+from rulewright_engine.parsing.models import parse_model
 from rulewright_searchers.difference import DifferenceThreshold
 from support import loans
 
@@ -32,7 +33,7 @@ def list_of(*conditions):
 
 
 def test_no_dialect_means_sqlite():
-    model = Model.from_print(RULES, "rules")
+    model = parse_model(RULES, "rules")
     assert (
         model.export("sql") == model.export("sql", dialect="sqlite") != model.export("sql", dialect="duckdb")
     )
@@ -94,12 +95,12 @@ def test_a_label_may_be_one_of_the_estimators_classes():
 )
 def test_what_cannot_be_written_is_refused(model, settings, message):
     with pytest.raises(RulewrightError, match=message):
-        Model.from_print(model, "rules").export("sql", **settings)
+        parse_model(model, "rules").export("sql", **settings)
 
 
 def test_show_passes_its_options_on_and_names_the_default_database(cli, tmp_path):
     (tmp_path / "card.txt").write_text(CARD)
-    model = Model.from_print(CARD, "card")
+    model = parse_model(CARD, "card")
     plain = cli("show", "card.txt", "--format", "sql")
     assert (plain.out, "for SQLite" in plain.err) == (model.export("sql") + "\n", True)
     result = cli(

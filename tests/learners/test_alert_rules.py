@@ -37,9 +37,7 @@ def test_with_amounts_the_budget_stays_in_cases_and_catches_more_value():
     value = new["amount"] * y_new / (new["amount"] @ y_new)
     assert valued.predict(new) @ value > 2 * plain.predict(new) @ value
     assert 0.04 < valued.predict(new).mean() < 0.055
-    assert valued.model_.predictor.link.outlook.whole.value == pytest.approx(
-        valued.predict(new) @ value, abs=0.04
-    )
+    assert valued.model_.predictor.outlook.whole.value == pytest.approx(valued.predict(new) @ value, abs=0.04)
 
 
 @pytest.mark.parametrize("bad", [-1, np.nan])

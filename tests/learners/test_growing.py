@@ -11,9 +11,9 @@ from rulewright.conditions import Equals, Threshold, without_redundant
 from rulewright.data import Attribute
 from rulewright.data.frames import infer_table
 from rulewright.errors import ConfigError
-from rulewright.pipeline.constraints import Constraints
 from rulewright.search import Candidates, Examples, Objective, Refiner
 from rulewright_engine import bits
+from rulewright_engine.constraints import Constraints
 from rulewright_engine.growing import READABLE_REFINERS, Grower, Growth
 from support import random_space
 

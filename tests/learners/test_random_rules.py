@@ -14,8 +14,8 @@ from rulewright.conditions import Threshold
 from rulewright.data.frames import infer_table
 from rulewright.search import Candidates, Refiner
 from rulewright_datasets.generators import F1, F2, R1
-from rulewright_learners.random_rules.settings import Settings
-from rulewright_learners.random_rules.trust import Trust
+from rulewright_engine.boosting.relevance import FeatureRelevance
+from rulewright_engine.boosting.settings import Settings
 from support import loans, predict_in_sqlite
 
 
@@ -96,7 +96,7 @@ def test_finds_f1_without_differences_by_screening_columns_and_their_pairs(monke
         return fit_and_score(F1(examples=350, attributes=300), refiners="numeric_threshold", n_rules=4000)[1]
 
     assert accuracy() > 0.82
-    monkeypatch.setattr("rulewright_learners.random_rules.trust.PAIR_SHARE", 0.0)
+    monkeypatch.setattr("rulewright_engine.boosting.relevance.PAIR_SHARE", 0.0)
     assert accuracy() < 0.75
 
 
@@ -105,7 +105,7 @@ def test_trust_keeps_rules_off_the_noise(monkeypatch):
         return fit_and_score(F2(examples=500, attributes=200), n_rules=3000)[0].feature_importances_[5:].sum()
 
     assert share_of_noise() < 0.1
-    monkeypatch.setattr(Trust, "screen", lambda *_: None)
+    monkeypatch.setattr(FeatureRelevance, "screen", lambda *_: None)
     assert share_of_noise() > 0.3
 
 
@@ -181,7 +181,7 @@ def test_warns_when_many_classes_exhaust_its_rules(monkeypatch):
 @pytest.mark.parametrize(("rows", "cells"), [(500, 10**9), (10**9, 3000)])
 def test_support_stands_for_all_rows_when_members_see_only_some(rows, cells, monkeypatch):
     monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(ample_rows=rows))
-    monkeypatch.setattr("rulewright_learners.random_rules.members.MAX_CELLS", cells)
+    monkeypatch.setattr("rulewright_engine.boosting.members.MAX_CELLS", cells)
     X, y = loans(3000)
     model = RandomRulesClassifier(60).fit(X, y)
     assert model.to_frame()["support"].sum() == pytest.approx(covers(model, X).sum(), rel=0.05)
@@ -242,7 +242,7 @@ def test_one_row_and_short_runs_give_what_a_whole_table_does(model, monkeypatch)
     X, _ = loans(150, seed=2)
     whole = model.predict_proba(X)
     assert np.array_equal(np.vstack([model.predict_proba(X[i : i + 1]) for i in range(30)]), whole[:30])
-    monkeypatch.setattr("rulewright.models.sums._TOTALS_A_RUN", 1)
+    monkeypatch.setattr("rulewright.models.totals._TOTALS_A_RUN", 1)
     assert np.array_equal(model.predict_proba(X), whole)
     assert model.predict_proba(X[:0]).shape == (0, 3)
 

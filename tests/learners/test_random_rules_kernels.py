@@ -8,13 +8,13 @@ from rulewright.components import build, build_all
 from rulewright.data.frames import infer_table
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples, SearchSpace
-from rulewright_learners.lists import rule_finder
-from rulewright_learners.random_rules import kernels, trust
-from rulewright_learners.random_rules.columns import encode_columns
+from rulewright_engine.boosting import kernels, relevance
+from rulewright_engine.boosting.columns import encode_columns
+from rulewright_engine.boosting.compiled import CompiledSearch
+from rulewright_engine.boosting.settings import Settings
+from rulewright_engine.finders import rule_finder
 from rulewright_learners.random_rules.committee import class_targets, form_committee
-from rulewright_learners.random_rules.compiled import CompiledSearch
 from rulewright_learners.random_rules.delegated import DelegatedSearch
-from rulewright_learners.random_rules.settings import Settings
 from support import ALL_REFINERS, loans
 
 SETTINGS = Settings()
@@ -115,9 +115,9 @@ def test_draws_follow_the_residuals(seed):
 
 
 def test_trust_singles_out_a_trend_a_bend_and_a_spike_among_noise():
-    sums = np.random.default_rng(0).normal(size=(1000, trust.BINS + 1))
-    position = np.linspace(-1, 1, trust.BINS)
+    sums = np.random.default_rng(0).normal(size=(1000, relevance.BINS + 1))
+    position = np.linspace(-1, 1, relevance.BINS)
     sums[:3, :-1] += [4 * position, 7 * position**2, 9 * (position == position[4])]
-    factors = [trust.bayes_factor(np.column_stack([3 * own, np.full(len(own), 9.0)])) for own in sums]
-    found = trust.trust_from(np.array(factors))
+    factors = [relevance.bayes_factor(np.column_stack([3 * own, np.full(len(own), 9.0)])) for own in sums]
+    found = relevance.trust_from(np.array(factors))
     assert found[:3].min() > 0.9 and found[3:].mean() < 0.02

@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from rulewright import RuleSetClassifier, RulewrightError, RulewrightWarning, load_model
 from rulewright_engine.bits import packed, unpacked
-from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_engine.selection.settings import SETTINGS
 from rulewright_learners.rule_set import counting
 
 
@@ -29,7 +29,7 @@ def truth(model):
 
 
 def stated(model):
-    return model.model_.predictor.link.outlook.whole
+    return model.model_.predictor.outlook.whole
 
 
 def test_the_floor_and_the_stated_figures_hold_on_new_rows():

@@ -11,7 +11,7 @@ from rulewright.components import build
 from rulewright.errors import ConfigError, RulewrightWarning
 from rulewright.losses import Targets
 from rulewright_engine.bits import packed
-from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_engine.selection.settings import SETTINGS
 from rulewright_learners.scorecard.sums import Sum, Term
 from support import loans
 

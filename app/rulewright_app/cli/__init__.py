@@ -13,6 +13,7 @@ import typer
 
 from rulewright.errors import RulewrightError, RulewrightWarning
 from rulewright_app.cli import check, experiments, fit, generate, inspect, predict, score, show
+from rulewright_app.cli.options import Command, input_options, with_reading
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -20,14 +21,7 @@ _SECONDS_TO_CLEAN_UP = 2
 # Imports make many objects and no garbage; at Python's usual pace, looking for it takes a fifth of a short command.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
-app = typer.Typer(
-    help="Learn readable rules, and how precise each will be on new data.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for _command in (
+_COMMANDS: tuple[Command, ...] = (
     fit.fit,
     predict.predict,
     score.score,
@@ -37,11 +31,27 @@ for _command in (
     generate.generate,
     experiments.run,
     experiments.plugins,
-):
-    app.command()(_command)
+)
+_TAKE_ROW_INPUTS = ("fit", "score", "check", "inspect")
 
 
-@app.callback(invoke_without_command=True)
+def _build_app(invoked: Sequence[str]) -> typer.Typer:
+    """Only the invoked command gets the outcome kinds' options, since finding those loads the plugins."""
+    app = typer.Typer(
+        help="Learn readable rules, and how precise each will be on new data.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback(invoke_without_command=True)(_options)
+    for command in _COMMANDS:
+        if command.__name__ in invoked and command.__name__ in _TAKE_ROW_INPUTS:
+            command = with_reading(input_options())(command)
+        app.command()(command)
+    return app
+
+
 def _options(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
     if version:
         import rulewright
@@ -55,6 +65,7 @@ class _Interrupted(BaseException):
 
 
 def main() -> NoReturn:
+    """Run the command line, and leave with its exit status. Ctrl-C always ends it within a few seconds."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     interrupted = threading.Event()
 
@@ -93,7 +104,7 @@ def _leave() -> NoReturn:
 
 
 def invoke(arguments: Sequence[str], interrupted: Callable[[], bool] = lambda: False) -> int:
-    """Runs one command line, and returns its exit status."""
+    """Run one command line, and return its exit status."""
     said = set()
 
     def show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -105,7 +116,7 @@ def invoke(arguments: Sequence[str], interrupted: Callable[[], bool] = lambda: F
         warnings.simplefilter("always", RulewrightWarning)
         warnings.showwarning = show_warning
         try:
-            app(list(arguments), prog_name="rulewright")
+            _build_app(arguments[:1])(list(arguments), prog_name="rulewright")
         except SystemExit as stop:
             return int(stop.code or 0)
         except (RulewrightError, OSError) as error:

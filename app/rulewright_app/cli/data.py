@@ -23,7 +23,7 @@ DataArgument = Annotated[Path, typer.Argument(help="A data file, or the name of 
 
 
 def _is_file(data: Path) -> bool:
-    """Rather than a data set that is registered, or named as module:name. The file need not exist."""
+    """Tell a file, which need not exist, from a data set that is registered or is named as module:name."""
     from rulewright.hooks.registry import installed
 
     if data.exists():
@@ -33,6 +33,7 @@ def _is_file(data: Path) -> bool:
 
 
 def load_data(data: Path, reading: dict[str, Any]) -> Dataset:
+    """Read a file with these options, or load a data set by its name."""
     from rulewright import read_dataset
 
     if _is_file(data):
@@ -44,7 +45,7 @@ def load_data(data: Path, reading: dict[str, Any]) -> Dataset:
 
 @contextmanager
 def as_file(data: Path) -> Iterator[Path]:
-    """The file itself, or a bundled set written to a temporary one."""
+    """Give the file itself, or a bundled set written to a temporary one."""
     if _is_file(data):
         yield data
         return
@@ -59,6 +60,7 @@ def as_file(data: Path) -> Iterator[Path]:
 
 
 def load_source(name: str, source: Any, seed: int) -> Dataset:
+    """Load a data set from a plugin, which gets the blame if that fails."""
     from rulewright.data import Dataset
 
     with blaming(f"The data set {name!r}"):

@@ -22,13 +22,14 @@ from rulewright_app.cli.options import (
     blaming,
     build_with_settings,
     refuse_overwriting,
+    setting_names,
     with_reading,
 )
 
 if TYPE_CHECKING:
-    from rulewright.data import Dataset
+    from rulewright.data import Dataset, Value
     from rulewright_app.forking import SharedJobs
-    from rulewright_app.validation import Folds
+    from rulewright_engine.evaluation.validation import CrossValidation, Fold
 
 _PINNED_CAVEAT = (
     "The given rules were the same in every test. If they came from these rows, the figures are too high."
@@ -45,7 +46,9 @@ def fit(
     settings: Settings = None,
     positive: Annotated[
         str | None,
-        typer.Option(help="The class of interest. Default: the learner's choice, mostly the rarest."),
+        typer.Option(
+            help="The class of interest. Default: the learner's choice, which is usually the rarest."
+        ),
     ] = None,
     keep_rules: Annotated[
         Path | None, typer.Option(help="A file of printed rules to keep unchanged.")
@@ -67,73 +70,92 @@ def fit(
     """Learn rules from a data file, and cross-validate them."""
     from threadpoolctl import threadpool_limits
 
-    from rulewright.experiment.fitting import learns_rules
-    from rulewright.runtime.files import write_text
+    from rulewright.outcomes import outcome_for_data
     from rulewright_app.forking import SharedJobs
-    from rulewright_app.pages.delivered import workload
-    from rulewright_app.pages.segments import comment_lines, result_tables
-    from rulewright_app.validation import CrossValidation, at_base_rate, cross_validated, on_training_rows
+    from rulewright_engine.evaluation.fitting import learns_rules
+    from rulewright_engine.evaluation.validation import CrossValidation
 
     refuse_overwriting([out, report], [data, keep_rules, start_rules])
     _check_numbers(folds, jobs, time_limit)
-    learner = learner or learners.by_flags(reading, start_rules)
+    if start_rules and not learner:
+        learner = learners.FOR_START_RULES
     estimator = build_with_settings("learner", learner, settings) if learner else None
     if out and learner and not learns_rules(estimator):
         raise RulewrightError(f"The learner {learner!r} gives no rules, so --out cannot save it.")
-    dataset = load_data(data, {"target_type": learners.target_type(estimator, settings, positive)} | reading)
+    dataset = load_data(
+        data, {"target_type": learners.target_type(estimator, reading, settings, positive)} | reading
+    )
     if not learner:
-        learner, settings, choice = learners.by_target(dataset, settings or [])
-        estimator = build_with_settings("learner", learner, settings)
-        _comment(*filter(None, [choice]))
+        learner, defaults, reason = outcome_for_data(dataset).choose_learner(dataset, setting_names(settings))
+        estimator = build_with_settings("learner", learner, [*defaults, *(settings or ())])
+        if reason:
+            _comment([reason])
     label = learners.positive_class(positive, dataset.classes)
-    learners.pass_on(estimator, learner, label, keep_rules, start_rules, time_limit)
-
+    flags = {
+        "--keep-rules": ("pinned", keep_rules),
+        "--start-rules": ("start", start_rules),
+        "--time-limit": ("time_limit", time_limit),
+    }
+    learners.pass_on(estimator, learner, label, flags)
     with about(data, dataset.lines):
         learners.refuse_many_classes(dataset)
+
     deadline = None if time_limit is None else time.monotonic() + time_limit
     plan = CrossValidation(estimator, dataset, folds, deadline)
     # The cores go to the folds. Threads of linear algebra would only spin beside them.
     with threadpool_limits(1, "blas"), SharedJobs(plan.run_fold, folds, jobs) as tests:
         with about(data, dataset.lines), blaming(f"The learner {learner!r}"):
-            fitted = _fitted(estimator, dataset)
+            fitted = _fit_with_progress(estimator, dataset)
         _say(str(fitted))
         if out:
             fitted.save(out)
         with blaming(f"The learner {learner!r}"):
-            tested = plan.gathered(_tested(tests, folds))
-    model = fitted.model_ if learns_rules(fitted) else None
-    if model and label is None:
-        label = model.predictor.positive
+            finished = _finish_folds(tests, folds)
+    used = {"data": data.name, **reading, "learner": learner, **learners.parameters(estimator)}
+    _show_results(fitted, plan, finished, label, used, report)
 
-    validation = cross_validated(tested, dataset, label) if tested.finished else None
-    caveats = _caveats(tested, learners.parameters(estimator)) if folds else []
-    if validation and (rate := learners.parameters(estimator).get("base_rate")):
-        validation, dataset = at_base_rate(validation, dataset, rate)
-        caveats.append(f"In these figures, the classes are weighted to the base rate of {100 * rate:g}%.")
-    _comment(*(validation.lines(reading.get("weight")) if validation else ()), *caveats)
-    results = validation or on_training_rows(fitted, dataset, label) if report or validation else None
-    tables = (
-        result_tables(results, model, dataset.table, dataset.weights, reading.get("by")) if results else {}
-    )
-    if validation and model and len(dataset.classes) == 2 and (load := workload(model, dataset, validation)):
-        _comment(load.line(validation))
-    _comment(*(line for own in tables.items() if validation for line in comment_lines(*own)))
-    if validation and model and (rare := validation.never_predicted()) is not None:
-        _comment(*learners.ways_to_flag(estimator, rare))
-    if report and results:
-        from rulewright_app.pages.fit_page import Fit, fit_page
 
-        page = Fit(
-            model=model,
-            dataset=dataset,
-            validation=results,
-            refits=tested.models,
-            tables=tables,
-            settings={"data": data.name, **reading, "learner": learner, **learners.parameters(estimator)},
-            caveats=caveats,
-            warnings=[*dataset.warnings, *getattr(fitted, "notes", ())],
-        )
-        write_text(report, fit_page(page))
+def _show_results(
+    fitted: Any,
+    plan: CrossValidation,
+    finished: list[Fold],
+    positive: Value | None,
+    settings: dict[str, Any],
+    report: Path | None,
+) -> None:
+    """Print the cross-validated figures, and write any report. Without folds, that is of the training rows."""
+    from rulewright.outcomes import Fit
+    from rulewright_app.pages.segments import result_tables, table_texts
+    from rulewright_engine.evaluation.validation import at_base_rate, model_of, on_training_rows
+
+    model = model_of(fitted)
+    dataset = plan.dataset
+    if model and positive is None:
+        positive = model.predictor.positive
+    caveats = _caveats(plan.n_planned, len(finished), settings) if plan.folds else []
+    if finished:
+        validation = plan.validation(finished, model, positive)
+        if rate := settings.get("base_rate"):
+            validation, dataset = at_base_rate(validation, dataset, rate)
+            caveats.append(f"In these figures, the classes are weighted to the base rate of {100 * rate:g}%.")
+        _comment(validation.lines(settings.get("weight")))
+    elif report:
+        validation = on_training_rows(fitted, dataset, positive)
+    _comment(caveats)
+    if not (finished or report):
+        return
+
+    fit = Fit(model, dataset, [fold.model for fold in finished if fold.model])
+    evaluation = validation.evaluation
+    tables = result_tables(evaluation, dataset.table, dataset.weights, settings.get("by"))
+    if finished:
+        _comment([*evaluation.remarks(fit), *table_texts(tables), *evaluation.advice(settings)])
+    if report:
+        from rulewright_app.pages.fit_page import fit_report
+        from rulewright_app.pages.html import write_report
+
+        notes = [*dataset.warnings, *getattr(fitted, "notes", ())]
+        write_report(report, fit_report(fit, validation, tables, settings, caveats, notes))
 
 
 def _check_numbers(folds: int, jobs: int, time_limit: float | None) -> None:
@@ -145,15 +167,15 @@ def _check_numbers(folds: int, jobs: int, time_limit: float | None) -> None:
         raise RulewrightError("--time-limit is a number of seconds above 0.")
 
 
-def _fitted(estimator: Any, dataset: Dataset) -> Any:
-    from rulewright.experiment.fitting import fit_dataset
+def _fit_with_progress(estimator: Any, dataset: Dataset) -> Any:
     from rulewright_app.pages.terminal import new_console, progress_bar
+    from rulewright_engine.evaluation.fitting import fit_dataset
 
     with progress_bar(new_console(stderr=True), "Fitting", None):
         return fit_dataset(estimator, dataset)
 
 
-def _tested(tests: SharedJobs[Any], folds: int) -> list[Any]:
+def _finish_folds(tests: SharedJobs[Any], folds: int) -> list[Fold]:
     from rulewright_app.pages.terminal import new_console, progress_bar
 
     with (
@@ -161,26 +183,25 @@ def _tested(tests: SharedJobs[Any], folds: int) -> list[Any]:
         warnings.catch_warnings(action="ignore", category=RulewrightWarning),
         progress_bar(new_console(stderr=True), "Cross-validating", folds) as advance,
     ):
-        return tests.results(advance)
+        return [fold for fold in tests.results(advance) if fold]
 
 
-def _caveats(tested: Folds, parameters: dict[str, Any]) -> list[str]:
-    """What must be read with the cross-validated figures, or why there are none."""
-    done = len(tested.finished)
-    if not tested.planned:
+def _caveats(n_planned: int, n_finished: int, settings: dict[str, Any]) -> list[str]:
+    """Say what must be read with the cross-validated figures, or why there are none."""
+    if not n_planned:
         return ["Too few rows for a cross-validated accuracy."]
-    if not done:
+    if not n_finished:
         return ["The time limit left no time to cross-validate. Raise it, or run `score` on other rows."]
-    caveats = [_PINNED_CAVEAT] if parameters.get("pinned") or parameters.get("start") else []
-    if done < tested.planned:
+    caveats = [_PINNED_CAVEAT] if settings.get("pinned") or settings.get("start") else []
+    if n_finished < n_planned:
         caveats.append(
-            f"The time limit allowed {done} of the {tested.planned} tests; the figures rest on those."
+            f"The time limit allowed {n_finished} of the {n_planned} tests; the figures rest on those."
         )
     return caveats
 
 
-def _comment(*lines: str) -> None:
-    """As comments, so that the whole output loads as a model."""
+def _comment(lines: list[str]) -> None:
+    """Print lines as comments, so that the whole output loads as a model."""
     from rulewright.literals import printable
 
     for line in lines:

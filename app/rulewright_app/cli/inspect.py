@@ -15,9 +15,10 @@ from rulewright_app.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from rulewright.data import Attribute, Floats
+    from rulewright.data import Attribute, Dataset, Floats
 
 _VALUES_SHOWN = 6
+_CLASSES_SHOWN = 50
 
 
 @with_reading(COLUMN_OPTIONS | FILE_OPTIONS)
@@ -28,63 +29,78 @@ def inspect(
     reading: dict[str, Any],
 ) -> None:
     """Show how a data file is read, and what was guessed."""
+    dataset = load_data(data, reading)
+    if as_json:
+        _print_json(dataset)
+    else:
+        _print_tables(dataset, data)
+
+
+def _print_json(dataset: Dataset) -> None:
+    kinds = {
+        attribute.name: "nominal" if attribute.is_nominal else "numeric" for attribute in dataset.attributes
+    }
+    summary = {
+        "rows": len(dataset),
+        "attributes": kinds | {dataset.target: "nominal" if dataset.classes else "numeric"},
+        "target": dataset.target,
+        "classes": dataset.classes,
+        "guesses": dataset.guesses,
+        "warnings": dataset.warnings,
+    }
+    print(json.dumps(summary, indent=1))
+
+
+def _print_tables(dataset: Dataset, source: object) -> None:
     import numpy as np
     import pandas as pd
 
     from rulewright.report import Grid, Text
     from rulewright_app.pages.terminal import new_console, show
 
-    dataset = load_data(data, reading)
-    if as_json:
-        kinds = {a.name: "nominal" if a.is_nominal else "numeric" for a in dataset.attributes}
-        summary = {
-            "rows": len(dataset),
-            "attributes": kinds | {dataset.target: "nominal" if dataset.classes else "numeric"},
-            "target": dataset.target,
-            "classes": dataset.classes,
-            "guesses": dataset.guesses,
-            "warnings": dataset.warnings,
-        }
-        print(json.dumps(summary, indent=1))
-        return
-    columns = [_column_summary(a, dataset.table.column(a.name)) for a in dataset.attributes]
-    guesses = [
-        (f"--{key.replace('_', '-')}", json.dumps(v, ensure_ascii=False))
-        for key, v in dataset.guesses.items()
+    console = new_console()
+    columns = [
+        _column_summary(attribute, dataset.table.column(attribute.name)) for attribute in dataset.attributes
     ]
     weighted = "" if dataset.weights is None else " with weights"
-    console = new_console()
     show(
         console,
-        Text(f"{data}: {len(dataset)} rows{weighted}, {len(columns)} attributes, target {dataset.target!r}"),
+        Text(
+            f"{source}: {len(dataset)} rows{weighted}, {len(columns)} attributes, target {dataset.target!r}"
+        ),
     )
     show(console, Grid("Attributes", pd.DataFrame(columns, columns=["name", "type", "missing", "values"])))
     if dataset.classes:
-        rows = np.bincount(dataset.labels, minlength=len(dataset.classes))
-        classes = pd.DataFrame({"class": [*map(str, dataset.classes)], "rows": rows})
-        show(console, Grid(f"Classes ({len(classes)})", classes.head(50)))
+        counts = np.bincount(dataset.labels, minlength=len(dataset.classes))
+        classes = pd.DataFrame({"class": [*map(str, dataset.classes)], "rows": counts})
+        show(console, Grid(f"Classes ({len(classes)})", classes.head(_CLASSES_SHOWN)))
     else:
         show(
             console,
             Text(f"The target is a number, from {dataset.labels.min():g} to {dataset.labels.max():g}."),
         )
+    guesses = [
+        (f"--{option.replace('_', '-')}", json.dumps(guess, ensure_ascii=False))
+        for option, guess in dataset.guesses.items()
+    ]
     if guesses:
         show(console, Grid("Guessed", pd.DataFrame(guesses, columns=["option that overrides it", "guess"])))
 
 
 def _column_summary(attribute: Attribute, cells: Floats) -> tuple[str, str, int, str]:
+    """Give a column's name, type, number of gaps, and its first categories or its range."""
     import numpy as np
 
     from rulewright.literals import date_text, number_text, value_text
 
     present = cells[~np.isnan(cells)]
     if attribute.values is not None:
-        more = f", ... ({len(attribute.values)} in all)" if len(attribute.values) > _VALUES_SHOWN else ""
-        kind, values = (
-            "ordered" if attribute.ordered else "nominal",
-            ", ".join(value_text(v)[:40] for v in attribute.values[:_VALUES_SHOWN]) + more,
-        )
+        kind = "ordered" if attribute.ordered else "nominal"
+        values = ", ".join(value_text(value)[:40] for value in attribute.values[:_VALUES_SHOWN])
+        if len(attribute.values) > _VALUES_SHOWN:
+            values += f", ... ({len(attribute.values)} in all)"
     else:
-        kind, text = ("date", date_text) if attribute.is_date else ("numeric", number_text)
+        kind = "date" if attribute.is_date else "numeric"
+        text = date_text if attribute.is_date else number_text
         values = f"{text(present.min())} to {text(present.max())}" if len(present) else ""
     return attribute.name, kind, len(cells) - len(present), values

@@ -3,62 +3,42 @@
 from __future__ import annotations
 
 import inspect
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rulewright.errors import DataError, RulewrightError
+from rulewright_app.cli.options import setting_names
 
 if TYPE_CHECKING:
     from rulewright.data import Dataset, Value
 
-FOR_CLASSES, FOR_NUMBERS, FOR_TIMES, FOR_ALERTS = (
-    "rule_list",
-    "scorecard_regressor",
-    "scorecard_survival",
-    "rule_set",
-)
+FOR_CLASSES = "rule_list"
+FOR_NUMBERS = "scorecard_regressor"
+FOR_START_RULES = "rule_set"
 
 
-def by_flags(reading: dict[str, Any], start_rules: Path | None) -> str | None:
-    """The learner that the flags call for, whatever the target holds."""
-    if reading.get("event"):
-        return FOR_TIMES
-    return FOR_ALERTS if start_rules or reading.get("amount") else None
-
-
-def by_target(dataset: Dataset, settings: list[str]) -> tuple[str, list[str], str | None]:
-    """The learner, its settings, and a sentence that explains the choice."""
-    from rulewright.data.targets import are_counts
-
-    if dataset.classes:
-        return FOR_CLASSES, settings, None
-    start = f"The target {dataset.target!r} is"
-    is_count = dataset.inputs.get("exposure") is not None or are_counts(dataset.labels)
-    if is_count and not any(setting.partition("=")[0].strip() == "loss" for setting in settings):
-        choice = f"{start} taken as a count: {FOR_NUMBERS} with loss=poisson. For classes, set --learner {FOR_CLASSES}."
-        return FOR_NUMBERS, ["loss=poisson", *settings], choice
-    return (
-        FOR_NUMBERS,
-        settings,
-        f"{start} a number, so the learner is {FOR_NUMBERS}; --learner picks another.",
-    )
-
-
-def target_type(estimator: Any, settings: list[str] | None, positive: str | None) -> str:
-    """With no learner named, the target decides, unless a flag or a setting makes sense only for classes."""
-    from rulewright.experiment.fitting import learner_kind
+def target_type(
+    estimator: Any, reading: dict[str, Any], settings: list[str] | None, positive: str | None
+) -> str:
+    """Say how to read the target. The data decides, unless the learner, a flag or a setting does."""
     from rulewright.hooks.registry import installed
+    from rulewright.outcomes import row_inputs
+    from rulewright_engine.evaluation.fitting import learner_kind
 
     if estimator is not None:
-        takes_times = "events" in inspect.signature(estimator.fit).parameters
-        return "number" if takes_times or learner_kind(estimator) == "regressor" else "classes"
-    known = installed().find("learner", FOR_NUMBERS).parameters
-    suit_numbers = all(setting.partition("=")[0].strip() in known for setting in settings or ())
+        arguments = inspect.signature(estimator.fit).parameters
+        takes_numbers = any(
+            row_input.numeric_target for name, row_input in row_inputs().items() if name in arguments
+        )
+        return "number" if takes_numbers or learner_kind(estimator) == "regressor" else "classes"
+    given = [row_input for row_input in row_inputs().values() if row_input.option in reading]
+    if given:
+        return "number" if any(row_input.numeric_target for row_input in given) else "classes"
+    suit_numbers = set(setting_names(settings)) <= installed().find("learner", FOR_NUMBERS).parameters.keys()
     return "auto" if positive is None and suit_numbers else "classes"
 
 
 def refuse_many_classes(dataset: Dataset) -> None:
-    """For any learner: scikit-learn's would run out of memory."""
+    """Refuse a target of too many classes, for any learner: scikit-learn's would run out of memory."""
     from rulewright.estimator.classifiers import MAX_CLASSES
 
     if len(dataset.classes) > MAX_CLASSES:
@@ -69,47 +49,31 @@ def refuse_many_classes(dataset: Dataset) -> None:
 
 
 def positive_class(positive: str | None, classes: tuple[Value, ...]) -> Value | None:
+    """Give the class that `--positive` names, if it was given."""
     from rulewright.data.targets import class_index
 
-    if positive is not None and not classes:
+    if positive is None:
+        return None
+    if not classes:
         raise RulewrightError("--positive names a class, but the target is a number.")
-    return None if positive is None else classes[class_index(positive, classes, "--positive")]
+    return classes[class_index(positive, classes, "--positive")]
 
 
-def pass_on(
-    estimator: Any,
-    learner: str,
-    positive: Value | None,
-    pinned: Path | None,
-    start: Path | None,
-    time_limit: float | None,
-) -> None:
-    """A learner without `positive` is only reported on for that class."""
+def pass_on(estimator: Any, learner: str, positive: Value | None, flags: dict[str, tuple[str, Any]]) -> None:
+    """Set the learner's parameters. `flags` has, for each flag, the parameter that it sets and its value.
+
+    A learner without the parameter `positive` is only reported on for that class.
+    """
     known = parameters(estimator)
     if positive is not None and "positive" in known:
         estimator.set_params(positive=positive)
-    for flag, name, value in [
-        ("--keep-rules", "pinned", pinned),
-        ("--start-rules", "start", start),
-        ("--time-limit", "time_limit", time_limit),
-    ]:
+    for flag, (name, value) in flags.items():
         if value is not None:
             if name not in known:
                 raise RulewrightError(f"The learner {learner!r} does not take {flag}.")
             estimator.set_params(**{name: value})
 
 
-def ways_to_flag(estimator: Any, rare: Value) -> list[str]:
-    """Advice for a class that is too rare to be the likelier one anywhere."""
-    from rulewright.literals import value_text
-
-    if parameters(estimator).get("class_weight", True) is not None:
-        return []
-    return [
-        f"No test row was predicted to be {value_text(rare)}. To rank rows, use `predict --proba`. To flag some, fit",
-        "with --set class_weight=balanced, or with --learner rule_set.",
-    ]
-
-
 def parameters(estimator: Any) -> dict[str, Any]:
+    """Give the learner's parameters, if it tells them."""
     return dict(estimator.get_params(deep=False)) if hasattr(estimator, "get_params") else {}

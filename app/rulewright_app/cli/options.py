@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the checks around them."""
 
 import functools
 import inspect
@@ -19,6 +19,8 @@ Settings = Annotated[
 
 
 class Option(NamedTuple):
+    """An option of `read_dataset`, as the command line shows it."""
+
     kind: Any
     metavar: str | None
     help: str
@@ -52,65 +54,60 @@ COLUMN_OPTIONS = {
     "weight": Option(str, "COLUMN", "The column that says how many rows each row counts as."),
     "group": Option(str, "COLUMN", "The column, such as a customer, whose rows stay on one side of a split."),
     "time": Option(str, "COLUMN", "The column that puts rows in order, so that later ones are tested."),
-    "amount": Option(
-        str, "COLUMN", "The column of what each case is worth. A rule set seeks the most value."
-    ),
-    "exposure": Option(
-        str, "COLUMN", "For a target of counts: the column of how long each row was observed."
-    ),
-    "event": Option(str, "COLUMN", "For a target of times: the column that says whether the event happened."),
     "by": Option(str, "COLUMN", "Give the results for each value of this column too. It may be ignored."),
 }
 
 
+def input_options() -> dict[str, Option]:
+    """Give an option for each per-row input of the installed outcome kinds, such as --exposure."""
+    from rulewright.outcomes import row_inputs
+
+    return {row_input.option: Option(str, "COLUMN", row_input.help) for row_input in row_inputs().values()}
+
+
 def with_reading(options: Mapping[str, Option]) -> Callable[[Command], Command]:
-    """Adds these options to a command, which gets those that were given as its argument `reading`."""
+    """Add these options to a command, which gets those that were given in its argument `reading`."""
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def wrapper(**arguments: Any) -> None:
-            given = {name: arguments.pop(name) for name in options}
-            if ":" in (given.get("format") or ""):
-                given["format"] = build_with_settings("format", given["format"], None)
-            command(
-                **arguments, reading={name: value for name, value in given.items() if value not in (None, [])}
-            )
+        def wrapper(reading: dict[str, Any] | None = None, **arguments: Any) -> None:
+            values = {name: arguments.pop(name) for name in options}
+            if ":" in (values.get("format") or ""):
+                values["format"] = build_with_settings("format", values["format"], None)
+            chosen = {name: value for name, value in values.items() if value not in (None, [])}
+            command(**arguments, reading=chosen | (reading or {}))
 
-        own = [
-            parameter
-            for parameter in inspect.signature(command, eval_str=True).parameters.values()
-            if parameter.name != "reading"
-        ]
-        added = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[
-                    kind | None, typer.Option(help=text, metavar=metavar, show_default=False)
-                ],
+        parameters = dict(inspect.signature(command, eval_str=True).parameters)
+        parameters.pop("reading", None)
+        for name, (kind, metavar, text) in options.items():
+            annotation = Annotated[kind | None, typer.Option(help=text, metavar=metavar, show_default=False)]  # type: ignore[valid-type]
+            parameters[name] = inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
             )
-            for name, (kind, metavar, text) in options.items()
-        ]
-        vars(wrapper)["__signature__"] = inspect.Signature(own + added)
-        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        vars(wrapper)["__signature__"] = inspect.Signature(list(parameters.values()))
+        wrapper.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
         return wrapper
 
     return decorate
 
 
+def setting_names(settings: Sequence[str] | None) -> list[str]:
+    """Give the keys of the settings that `--set` gave."""
+    return [setting.partition("=")[0].strip() for setting in settings or ()]
+
+
 def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) -> Any:
+    """Build a component from its name and the settings that `--set` gave."""
     from rulewright_app.importing import build_typed
     from rulewright_app.yaml_text import parse_yaml
 
     spec: dict[str, Any] = {"use": name}
-    for setting in settings or ():
-        key, equals, value = setting.partition("=")
-        if not equals or not key.strip():
+    for key, setting in zip(setting_names(settings), settings or (), strict=True):
+        if "=" not in setting or not key:
             raise RulewrightError(f"--set takes KEY=VALUE, not {setting!r}.")
-        if key.strip() in spec:
+        if key in spec:
             raise RulewrightError(f"--set {key} is given twice.")
-        spec[key.strip()] = parse_yaml(value, f"--set {key}").data
+        spec[key] = parse_yaml(setting.partition("=")[2], f"--set {key}").data
     try:
         return build_typed(kind, spec)
     except ConfigError as error:
@@ -120,15 +117,15 @@ def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) ->
 
 
 def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
-    """Before any work is done: each output must be a file of its own that can be written."""
+    """Check, before any work is done, that each output is a file of its own that can be written."""
     from rulewright.runtime.files import check_writable
 
-    named = [output.resolve() for output in outputs if output]
-    if len(set(named)) < len(named):
-        raise RulewrightError(f"{named[0]} is given for two outputs.")
-    files = [path for path in inputs if path and path.is_file()]
+    resolved = [output.resolve() for output in outputs if output]
+    if len(set(resolved)) < len(resolved):
+        raise RulewrightError(f"{resolved[0]} is given for two outputs.")
+    input_files = [path for path in inputs if path and path.is_file()]
     for output in filter(None, outputs):
-        if output.is_file() and any(map(output.samefile, files)):
+        if output.is_file() and any(map(output.samefile, input_files)):
             raise RulewrightError(
                 f"{output} is an input of this command; choose another name for the output."
             )
@@ -139,7 +136,7 @@ def refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[Path | N
 
 @contextmanager
 def blaming(component: str) -> Iterator[None]:
-    """Names a component, which may be a stranger's, in place of its traceback."""
+    """Name a component that fails, and that may be a stranger's, in place of its traceback."""
     try:
         yield
     except (RulewrightError, MemoryError):
@@ -150,7 +147,7 @@ def blaming(component: str) -> Iterator[None]:
 
 @contextmanager
 def about(path: Path, lines: Any = None) -> Iterator[None]:
-    """Names the file in errors about its data, and the line if it is known where the rows stand."""
+    """Name the file in errors about its data, and the line too if `lines` says where the rows stand."""
     try:
         yield
     except DataError as error:

@@ -37,20 +37,20 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Predict each row. A CSV or Parquet file is read in parts, so it may be larger than memory."""
-    from rulewright_app.predictions import Predicting
+    from rulewright_app.predictions import StreamedPrediction
     from rulewright_formats.prediction import stream_for_model
     from rulewright_formats.results import csv_texts, write_frames
 
     refuse_overwriting([out], [model, data])
     loaded = open_model(model, data, reading)
-    predicting = Predicting(loaded, explain, proba, reasons, force)
+    prediction = StreamedPrediction(loaded, explain, proba, reasons, force)
     expected = expected_by(loaded, loaded.target, reading, keep or ())
     with about(data), as_file(data) as file:
-        frames = predicting.frames(stream_for_model(file, expected, **reading))
+        frames = prediction.frames(stream_for_model(file, expected, **reading))
         if out:
             write_frames(frames, out)
         else:
             for text in csv_texts(frames):
                 emit(text)
-    if summary := predicting.finish(data):
+    if summary := prediction.finish(data):
         print(summary, file=sys.stderr)

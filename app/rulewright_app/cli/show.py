@@ -10,7 +10,7 @@ from rulewright.errors import RulewrightError, suggest
 from rulewright_app.cli.models import ModelArgument, emit
 from rulewright_app.cli.options import blaming, refuse_overwriting
 
-_OWN_FORMATS = ("text", "csv", "json")
+_BUILT_IN = ("text", "csv", "json")
 
 
 def show(
@@ -42,10 +42,10 @@ def show(
         raise RulewrightError("A workbook is no text. Name its file with --out, such as --out model.xlsx.")
     given = {"dialect": dialect, "output": output, "label": label}
     settings = {name: value for name, value in given.items() if value is not None}
-    if settings and show_format in _OWN_FORMATS:
+    if settings and show_format in _BUILT_IN:
         raise RulewrightError(f"--{next(iter(settings))} goes with an export, such as --format sql.")
     text = (
-        _own(model, show_format) if show_format in _OWN_FORMATS else _exported(model, show_format, settings)
+        _built_in(model, show_format) if show_format in _BUILT_IN else _exported(model, show_format, settings)
     )
     content = text if isinstance(text, bytes) else text.removesuffix("\n") + "\n"
     if out:
@@ -62,16 +62,19 @@ def show(
         )
 
 
-def _own(path: Path, name: str) -> str:
-    from rulewright.models import read_model, storage
+def _built_in(path: Path, name: str) -> str:
+    from rulewright.models import storage
+    from rulewright_engine.parsing.models import read_model
     from rulewright_formats.results import csv_text
 
     model = read_model(path)
     if name == "text":
         return str(model)
     if name == "csv":
-        frame, constants = model.predictor.to_frame(), model.predictor.link.constants(model.predictor)
-        return csv_text(frame.reindex(range(max(len(frame), bool(constants)))).assign(**constants))
+        frame = model.predictor.to_frame()
+        constants = model.predictor.constants()
+        n_rows = max(len(frame), bool(constants))  # a model without rules still has its constants
+        return csv_text(frame.reindex(range(n_rows)).assign(**constants))
     if model.learner is None:  # printed rules get the learner that opens them
         from rulewright import load_model
 
@@ -81,13 +84,14 @@ def _own(path: Path, name: str) -> str:
 
 def _exported(path: Path, name: str, settings: dict[str, str]) -> str | bytes:
     from rulewright.hooks.registry import installed
-    from rulewright.models import read_model
     from rulewright_app.importing import build_typed
+    from rulewright_engine.parsing.models import read_model
 
     exports = installed().components("export")
     if name not in exports and not {":", "."} & set(name):
-        raise RulewrightError(f"unknown format {name!r}. {suggest(name, [*_OWN_FORMATS, *exports])}")
-    export, model = build_typed("export", {"use": name, **settings}), read_model(path)
+        raise RulewrightError(f"unknown format {name!r}. {suggest(name, [*_BUILT_IN, *exports])}")
+    export = build_typed("export", {"use": name, **settings})
+    model = read_model(path)
     with blaming(f"The export {name!r}"):
         text = export(model)
     if not isinstance(text, str | bytes):

@@ -7,7 +7,7 @@ from typing import Any
 
 from rulewright.literals import printable
 from rulewright.report import Grid, Plot, Report
-from rulewright_engine.reporting import file_names
+from rulewright_engine.reporting.figures import file_names
 
 # \section is not yet defined only if the file is compiled by itself.
 _TABLE = r"""% {caption}

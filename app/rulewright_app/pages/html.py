@@ -8,6 +8,7 @@ from functools import cache
 import jinja2
 
 from rulewright.report import Plot, Report
+from rulewright.runtime.files import PathLike, write_text
 
 _DOTS_PER_INCH = 130
 
@@ -18,7 +19,13 @@ def _templates() -> jinja2.Environment:
     return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
 
+def write_report(path: PathLike, report: Report) -> None:
+    """Write a report as one web page."""
+    write_text(path, report_html(report))
+
+
 def report_html(report: Report) -> str:
+    """Give a report as one web page, with its plots inside."""
     blocks = [(type(block).__name__, block) for block in report.blocks]
     return _templates().get_template("report.html").render(title=report.title, blocks=blocks, png=_png)
 

@@ -13,11 +13,12 @@ from rulewright.report import Block, Code, Grid, Text
 
 
 def new_console(stderr: bool = False) -> Console:
-    """A console that takes no text for markup."""
+    """Make a console that takes no text for markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def show(console: Console, block: Block) -> None:
+    """Print a block of text or a table. Headings and plots are only for web pages."""
     if isinstance(block, Text):
         console.print(printable(block.text) + "\n")
     elif isinstance(block, Code):
@@ -40,7 +41,7 @@ def show(console: Console, block: Block) -> None:
 def progress_bar(
     console: Console, description: str, total: int | None, done: int = 0
 ) -> Iterator[Callable[[], None]]:
-    """Gives a function that advances the bar by one. Where there is no terminal, the bar stays hidden."""
+    """Show a progress bar if there is a terminal, and give a function that advances it by one."""
     if not console.is_terminal:
         yield lambda: None
         return

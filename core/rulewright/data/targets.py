@@ -1,4 +1,4 @@
-"""Checks the labels, weights, groups and times that `fit` and `score` are given."""
+"""Checks what `fit` and `score` are given for each row: labels, numbers, weights, groups and times."""
 
 from collections.abc import Sequence
 from numbers import Real
@@ -12,29 +12,37 @@ from rulewright.data.tables import Floats, Integers, Mask, Value
 from rulewright.data.values import BLANK_WORDS, GAP_WORDS, folded, match_values, plain_value, usual_spellings
 from rulewright.errors import ConfigError, DataError, suggest, warn
 
-_MAX_WEIGHT = 1e100
+# Beyond this, squares and sums could overflow.
+_LARGEST = 1e100
+_LABELS_SHOWN = 5
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
-    """The index of each row's class, or -1 where it has none, and the classes."""
-    codes, found = pd.factorize(_one_a_row(y, n_rows, "y"))
-    classes = np.asarray(found)
+    """Give the index of each row's class, or -1 where it has none, and the sorted classes."""
+    codes, distinct = pd.factorize(_one_a_row(y, n_rows, "y"))
+    classes = _checked_classes(np.asarray(distinct))
+    if classes.dtype.kind in "OU" and len(classes):
+        counts = np.bincount(codes + 1, minlength=len(classes) + 1)[1:]
+        usual = label_places(classes.tolist(), counts.tolist())
+        kept = np.flatnonzero(usual == np.arange(len(usual)))
+        new_codes = np.where(usual < 0, -1, kept.searchsorted(usual))
+        codes = np.append(new_codes, -1)[codes]
+        classes = classes[kept]
+    n_unlabelled = int(np.sum(codes < 0))
+    if len(classes) and n_unlabelled:
+        warn(f"{n_unlabelled} row(s) have no label and are left out")
+    order = np.argsort(classes)
+    return np.append(np.argsort(order), -1).astype(np.int32)[codes], classes[order]
+
+
+def _checked_classes(classes: NDArray[Any]) -> NDArray[Any]:
+    """The messages begin as scikit-learn's checks of an estimator expect."""
     if classes.dtype == object and not all(isinstance(label, str) for label in classes):
         if any(isinstance(label, str) for label in classes):
             raise DataError("Unknown label type: y mixes text with other values")
         if not all(isinstance(label, Real | np.bool_) for label in classes):
             raise DataError("Unknown label type: y must hold text, whole numbers or booleans")
         classes = np.array(classes.tolist())
-    if classes.dtype.kind in "OU" and len(classes):
-        places = label_places(
-            classes.tolist(), np.bincount(codes + 1, minlength=len(classes) + 1)[1:].tolist()
-        )
-        kept = np.flatnonzero(places == np.arange(len(places)))
-        if len(kept) < len(places):
-            codes, classes = (
-                np.append(np.where(places < 0, -1, kept.searchsorted(places)), -1)[codes],
-                classes[kept],
-            )
     if classes.dtype.kind == "f" and not np.all(np.isfinite(classes) & (classes == np.round(classes))):
         raise DataError(
             "Unknown label type: continuous. y must hold classes; if these are, pass them as text. "
@@ -42,35 +50,86 @@ def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
         )
     if classes.dtype.kind not in "biufUSO":
         raise DataError(f"Unknown label type: {classes.dtype}. y must hold text, whole numbers or booleans")
-    if len(classes) and (unlabelled := int(np.sum(codes < 0))):
-        warn(f"{unlabelled} row(s) have no label and are left out")
-    order = np.argsort(classes)
-    return np.append(np.argsort(order), -1).astype(np.int32)[codes], classes[order]
+    return classes
 
 
 def label_places(labels: Sequence[Value], counts: Sequence[float]) -> Integers:
-    """For each of some different labels, the place of its usual spelling, or -1 if it stands for no label.
+    """Give, for each of some different labels, the index of its usual spelling, or -1 if it stands for no label.
 
     NA is a class only if it has one rival or none, or if all the others are such codes too, as EU is.
     """
     others = [str(label) for label in labels if folded(label) not in GAP_WORDS]
     are_codes = all(len(other) == 2 and other.isupper() for other in others)
     gaps = BLANK_WORDS if len(others) < 2 or are_codes else GAP_WORDS
-    usual, place_of = usual_spellings(labels, counts), {label: place for place, label in enumerate(labels)}
+    usual = usual_spellings(labels, counts)
     if merged := [(old, new) for old, new in zip(labels, usual, strict=True) if old != new]:
         warn(f"The label {merged[0][0]!r} is taken for {merged[0][1]!r}, as is any such spelling")
-    return np.array([-1 if folded(label) in gaps else place_of[label] for label in usual])
+    indices = {label: index for index, label in enumerate(labels)}
+    return np.array([-1 if folded(label) in gaps else indices[label] for label in usual])
 
 
-def class_index(label: Value, classes: Sequence[Value], asker: str) -> int:
-    """The class that a user named, in whatever spelling. `asker` is the setting or flag that names it."""
-    if (index := match_values([label], classes)[0]) is None:
+def class_index(label: Value, classes: Sequence[Value], setting: str) -> int:
+    """Give the index of the class that a user named, in whatever spelling, through this setting or flag."""
+    (index,) = match_values([label], classes)
+    if index is None:
         hint = suggest(label, map(str, classes))
-        raise ConfigError(f"{asker} names {label!r}, which is not a class. {hint}", (asker,))
+        raise ConfigError(f"{setting} names {label!r}, which is not a class. {hint}", (setting,))
     return index
 
 
+def rarest_class(totals: NDArray[Any]) -> int:
+    """Give the index of the class with the least weight above zero. Of equals, it is the last."""
+    return len(totals) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())
+
+
+def class_codes(labels: Any, classes: Sequence[Value]) -> tuple[Integers, list[Value]]:
+    """Give each label's index among `classes`, or -1 where it is missing, and the classes with new ones appended.
+
+    The label "1" of a file matches the class 1.
+    """
+    codes, distinct = pd.factorize(np.asarray(labels, dtype=object))
+    values = [*map(plain_value, distinct)]
+    extended = list(classes)
+    indices = []
+    for value, index in zip(values, match_values(values, classes), strict=True):
+        indices.append(len(extended) if index is None else index)
+        if index is None:
+            extended.append(value)
+    return np.array([*indices, -1])[codes], extended
+
+
+def read_known_labels(y: Any, n_rows: int, classes: tuple[Value, ...]) -> Integers:
+    """Give each label's index among a model's `classes`: -1 where there is none, and past their end for another."""
+    codes, distinct = read_labels(y, n_rows)
+    indices, extended = class_codes(distinct, classes)
+    if others := extended[len(classes) :]:
+        shown = ", ".join(map(repr, others[:_LABELS_SHOWN])) + (", ..." if others[_LABELS_SHOWN:] else "")
+        warn(f"Some labels are no class of the model: {shown}. {suggest(others[0], map(str, classes))}")
+    return np.append(np.minimum(indices, len(classes)), -1)[codes]
+
+
+def read_numbers(y: Any, n_rows: int) -> Floats:
+    """Give a numeric target, with NaN where a row has none."""
+    values = pd.Series(_one_a_row(y, n_rows, "y"))
+    try:
+        if values.dtype.kind in "cmM":
+            raise TypeError(f"its type is {values.dtype}")
+        numbers: Floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (ValueError, TypeError) as error:
+        raise DataError(
+            f"Unknown label type: y must hold numbers ({error}). For classes, use a classifier"
+        ) from error
+    too_large = np.abs(numbers) > _LARGEST
+    if too_large.any():
+        raise DataError(f"y is infinite or too large in row {too_large.argmax()}")
+    n_unlabelled = int(np.isnan(numbers).sum())
+    if 0 < n_unlabelled < n_rows:
+        warn(f"{n_unlabelled} row(s) have no target and are left out")
+    return numbers
+
+
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """Give a weight of zero or more for each row, or None if none were given."""
     if sample_weight is None:
         return None
     from sklearn.utils import check_array  # predicting does not need scikit-learn
@@ -84,82 +143,59 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         raise DataError(f"sample_weight has the shape {weights.shape}, but X has {n_rows} rows")
     if np.any(weights < 0):
         raise DataError(f"sample_weight is negative in row {np.argmax(weights < 0)}")
-    if weights.max() > _MAX_WEIGHT:
+    if weights.max() > _LARGEST:
         raise DataError(
-            f"sample_weight is above {_MAX_WEIGHT:g} in row {weights.argmax()}; a weight counts rows"
+            f"sample_weight is above {_LARGEST:g} in row {weights.argmax()}; a weight counts rows"
         )
     if not weights.any():
         raise DataError("sample_weight is zero in every row")
     return weights
 
 
-def read_amounts(values: Any, n_rows: int, name: str = "amounts") -> Floats:
-    """A number of zero or more in every row."""
-    given = pd.Series(_one_a_row(values, n_rows, name))
-    if given.dtype.kind in "bcmM":
-        raise DataError(f"{name} must be numbers, but the type is {given.dtype}")
-    numbers: Floats = pd.to_numeric(given, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
-    if (wrong := ~((numbers >= 0) & (numbers <= _MAX_WEIGHT))).any():
-        row = int(wrong.argmax())
-        fault = "missing" if pd.isna(given.iloc[row]) else repr(plain_value(given.iloc[row]))
+def read_nonnegative(values: Any, n_rows: int, name: str) -> Floats:
+    """Give a number of zero or more for each row. `name` is what errors call the values."""
+    series = pd.Series(_one_a_row(values, n_rows, name))
+    if series.dtype.kind in "bcmM":
+        raise DataError(f"{name} must be numbers, but the type is {series.dtype}")
+    numbers: Floats = pd.to_numeric(series, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    wrong = ~((numbers >= 0) & (numbers <= _LARGEST))
+    if wrong.any():
         raise DataError(
-            f"{name} must be a number of 0 or more in every row, but is {fault} in row {row} "
+            f"{name} must be a number of 0 or more in every row, but is {_first_fault(series, wrong)} "
             f"({wrong.sum():,} such row(s) in all). Correct them, or leave them out."
         )
     return numbers
 
 
-def read_events(values: Any, n_rows: int) -> Mask:
-    """Whether each row's time ended in the event: 1, True or yes."""
-    codes, found = pd.factorize(_one_a_row(values, n_rows, "events"))
-    places = match_values([plain_value(value) for value in found], (False, True))
-    events = np.array([*(-1 if place is None else place for place in places), -1])[codes]
-    if (wrong := events < 0).any():
-        row = int(wrong.argmax())
-        fault = "missing" if codes[row] < 0 else repr(plain_value(np.asarray(found)[codes[row]]))
+def read_flags(values: Any, n_rows: int, name: str) -> Mask:
+    """Give whether each row says 1, True or yes. `name` is what errors call the values."""
+    series = pd.Series(_one_a_row(values, n_rows, name))
+    codes, _ = class_codes(series, (False, True))
+    wrong = (codes < 0) | (codes > 1)
+    if wrong.any():
         raise DataError(
-            f"events must have two values, 1 or True for the event and 0 or False for a censored time, but is "
-            f"{fault} in row {row}."
+            f"{name} must have two values, 1 or True for yes and 0 or False for no, but is "
+            f"{_first_fault(series, wrong)}."
         )
-    return np.asarray(events == 1)
+    return np.asarray(codes == 1)
 
 
-def split_survival(y: Any, events: Any) -> tuple[Any, Any]:
-    """The durations and the events, which scikit-survival keeps in one structured array."""
-    fields = list(getattr(getattr(y, "dtype", None), "names", None) or ())
-    if len(fields) == 2 and events is None:
-        return pd.Series(y[fields[1]], name=fields[1]), pd.Series(y[fields[0]], name=fields[0])
-    return y, events
-
-
-def read_numbers(y: Any, n_rows: int) -> Floats:
-    """A numeric target, with NaN where a row has none."""
-    values = pd.Series(_one_a_row(y, n_rows, "y"))
-    try:
-        if values.dtype.kind in "cmM":
-            raise TypeError(f"its type is {values.dtype}")
-        numbers: Floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
-    except (ValueError, TypeError) as error:
-        raise DataError(
-            f"Unknown label type: y must hold numbers ({error}). For classes, use a classifier"
-        ) from error
-    if np.any(np.abs(numbers) > 1e100):
-        raise DataError(f"y is infinite or too large in row {np.argmax(np.abs(numbers) > 1e100)}")
-    if 0 < (unlabelled := int(np.isnan(numbers).sum())) < n_rows:
-        warn(f"{unlabelled} row(s) have no target and are left out")
-    return numbers
+def _first_fault(series: pd.Series, wrong: Mask) -> str:
+    row = int(wrong.argmax())
+    value = series.iloc[row]
+    return f"{'missing' if pd.isna(value) else repr(plain_value(value))} in row {row}"
 
 
 def read_groups(groups: Any, n_rows: int) -> Integers | None:
-    """A number for each row's group. A row without one is a group of its own."""
+    """Give a number for each row's group, or None if none were given. A row without one is a group by itself."""
     if groups is None:
         return None
-    codes, found = pd.factorize(_one_a_row(groups, n_rows, "groups"), sort=True)
-    return np.asarray(np.where(codes < 0, len(found) + np.cumsum(codes < 0) - 1, codes))
+    codes, distinct = pd.factorize(_one_a_row(groups, n_rows, "groups"), sort=True)
+    return np.asarray(np.where(codes < 0, len(distinct) + np.cumsum(codes < 0) - 1, codes))
 
 
 def read_times(times: Any, n_rows: int) -> Floats | None:
-    """Numbers that rise with time."""
+    """Give numbers that rise with each row's time, or None if no times were given."""
     if times is None:
         return None
     values = pd.Series(_one_a_row(times, n_rows, "times"))
@@ -179,11 +215,14 @@ def read_times(times: Any, n_rows: int) -> Floats | None:
 
 
 def _one_a_row(values: Any, n_rows: int, name: str) -> Any:
+    """Give the values as a Series or an array of one dimension, with `n_rows` entries."""
     if values is None:
         raise DataError(f"A learner requires {name} to be passed, but the target {name} is None")
     if isinstance(values, list | tuple) and any(isinstance(value, str) for value in values):
         values = np.array(values, dtype=object)  # or NumPy would turn NaN into text
-    if not isinstance(values, pd.Series) and (values := np.asarray(values)).ndim != 1:
+    elif not isinstance(values, pd.Series):
+        values = np.asarray(values)
+    if values.ndim != 1:
         from sklearn.utils import column_or_1d
 
         values = column_or_1d(values, warn=True)
@@ -193,7 +232,7 @@ def _one_a_row(values: Any, n_rows: int, name: str) -> Any:
 
 
 def are_counts(values: Floats) -> bool:
-    """Whether numbers look like counts of events: whole, from 0 up, mostly low, and seldom at their highest."""
+    """Tell whether numbers look like counts of events: whole, from 0 up, mostly low, and seldom at their highest."""
     top = values.max()
     is_skewed = values.mean() < top / 3 and np.mean(values == top) < 0.05
     return bool(values.min() == 0 and top >= 2 and is_skewed and not np.any(values % 1))

@@ -1,13 +1,8 @@
 """The scikit-learn bases of learners. A learner only implements `_learn`."""
 
-from rulewright.estimator.base import RuleEstimator, blank, load_model
-from rulewright.estimator.classifiers import (
-    ListClassifier,
-    RuleClassifier,
-    RuleRegressor,
-)
-from rulewright.pipeline.fitting import Fitting, RandomSeed, make_rng
-from rulewright.pipeline.pinned import Pinned, PinnedRule
+from rulewright.estimator.base import RuleEstimator, load_model
+from rulewright.estimator.classifiers import ListClassifier, RuleClassifier, RuleRegressor
+from rulewright.estimator.fitting import Fitting, Pinned, PinnedRule, RandomSeed, make_rng
 
 __all__ = [
     "Fitting",
@@ -18,7 +13,6 @@ __all__ = [
     "RuleClassifier",
     "RuleEstimator",
     "RuleRegressor",
-    "blank",
     "load_model",
     "make_rng",
 ]

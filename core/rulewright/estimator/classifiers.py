@@ -4,39 +4,89 @@ from __future__ import annotations
 
 from typing import Any
 
+import attrs
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from rulewright.data import Floats, Integers
-from rulewright.data.metrics import accuracy
-from rulewright.data.targets import read_labels, read_numbers, read_weights
+from rulewright.data.targets import read_known_labels, read_labels
 from rulewright.errors import DataError
 from rulewright.estimator.base import RuleEstimator
-from rulewright.models import Predictor, Rule
-from rulewright.models.recounting import read_classes
+from rulewright.models import Predictor, Rule, RuleList
+from rulewright.outcomes import Observed
 
 MAX_CLASSES = 1000
 
 
 class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
+    """The base of rule learners whose target holds classes. A subclass provides what `RuleEstimator` asks for.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, sorted.
+    """
+
     def predict(self, X: Any, *, force: bool = False) -> NDArray[Any]:
-        """Each row's class. A batch that is plainly not what the model learnt is refused, unless it is forced."""
+        """Predict each row's class.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases. Columns match by name where both sides have names, and else by position.
+        force : bool, default=False
+            Go on although a tested column is empty, wholly unseen or on another scale.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            One of `classes_` for each row.
+        """
         predictor, table = self._read(X, force)
         return np.asarray(self.classes_[predictor.predict(table)])
 
     def predict_proba(self, X: Any, *, force: bool = False) -> Floats:
-        """Rows by classes, in the order of `classes_`."""
+        """Give each row's probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        force : bool, default=False
+            Go on although a tested column is empty, wholly unseen or on another scale.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The probabilities, in the order of `classes_`.
+        """
         predictor, table = self._read(X, force)
         return predictor.predict_proba(table)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy. The label "1" of a model from a file matches the number 1."""
-        predicted = self.predict(X)
-        labels, classes = read_labels(y, len(predicted))
-        read_classes(classes, len(classes), self.model_.classes)  # warns of labels that are no class
-        truth = np.append(classes.astype(object), np.array([None]))[labels]
-        return accuracy(predicted, truth, read_weights(sample_weight, len(predicted)))
+        """Measure the accuracy.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        y : array-like
+            Their classes. The label "1" of a model from a file matches the number 1.
+        sample_weight : array-like, optional
+            Their weights.
+
+        Returns
+        -------
+        float
+            The weighted share of right predictions among the rows that have a label.
+        """
+        predictor, table = self._read(X, force=False)
+        labels = read_known_labels(y, len(table), predictor.classes)
+        weights = Observed.read(y, sample_weight, {}, len(table)).weights * (labels >= 0)
+        if not weights.any():
+            raise DataError("no row has both a label and a weight above zero")
+        return float(np.average(predictor.predict(table) == labels, weights=weights))
 
     def _read_target(self, y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
         labels, classes = read_labels(y, n_rows)
@@ -51,27 +101,60 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
 
 
 class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
+    """The base of rule learners whose target is a number. A subclass provides what `RuleEstimator` asks for."""
+
     def predict(self, X: Any, *, force: bool = False) -> Floats:
-        """Each row's number. A batch that is plainly not what the model learnt is refused, unless it is forced."""
+        """Predict each row's number.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases. Columns match by name where both sides have names, and else by position.
+        force : bool, default=False
+            Go on although a tested column is empty, wholly unseen or on another scale.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The estimates. Those of a tariff with exposure are for one unit of it.
+        """
         predictor, table = self._read(X, force)
         return predictor.predict(table)
 
-    def _read_target(self, y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        return read_numbers(y, n_rows), np.empty(0)
-
 
 class ListClassifier(RuleClassifier):
-    """Its `_learn` gives rules of which the first that matches decides, such as a `RuleList`."""
+    """The base of classifiers in which the first rule that matches decides. `_learn` may return a `RuleList`."""
 
     @property
     def default_rule_(self) -> Rule:
+        """The rule for the rows that no other rule covers."""
         return self._fitted().predictor.default
 
     @property
     def rule_list_(self) -> Predictor:
+        """The rules and their default, as one value."""
         return self._fitted().predictor
 
     def apply(self, X: Any, *, force: bool = False) -> Integers:
-        """The index of the first rule that covers each row, or -1 for the default."""
+        """Find the rule that decides each row.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        force : bool, default=False
+            Go on although a tested column is empty, wholly unseen or on another scale.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The index in `rules_` of the first rule that matches, or -1 for the default.
+        """
         predictor, table = self._read(X, force)
-        return predictor.apply(table)
+        return predictor.bodies.first_match(table)
+
+    def _predictor_of_release_1(self, state: dict[str, Any]) -> Predictor:
+        old = state.pop("rule_list_")
+        rule_list: Any = RuleList(old.rules, old.default, old.classes)
+        weights = getattr(old, "class_weights", None)
+        return attrs.evolve(rule_list, class_weights=weights and list(map(float, weights)))  # type: ignore[no-any-return]

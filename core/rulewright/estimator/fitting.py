@@ -1,124 +1,160 @@
-"""The inputs of a fit, checked."""
+"""The context of one fit: its classes, pinned rules and deadline, and what it has to tell the user."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import Any
+import math
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
 
 import attrs
 import numpy as np
 
-from rulewright.conditions import conjunction_text
-from rulewright.data import Table
-from rulewright.data.identifiers import is_identifier, names_rows
-from rulewright.errors import DataError, suggest
-from rulewright.literals import date_text
-from rulewright.models import Model, Rule
-from rulewright.models.schema import Column, described
-from rulewright.pipeline.fitting import Fitting
+from rulewright.data import Value
+from rulewright.data.targets import class_index, rarest_class
+from rulewright.errors import ConfigError, warn
+from rulewright.hooks.parameters import Seed
+from rulewright.models.rules import Body
 from rulewright.search import Examples
 
-_SCORED_ROWS, _MANY_RULES = 20_000, 100
+RandomSeed = Seed | np.random.RandomState | np.random.Generator | None
+#: Rules in the printed syntax: text, lines of text, or the path of a file.
+Pinned = Annotated[str | list[str] | Path | None, "text is never taken for a path"]
+# Two classes count as balanced if the smaller has at least this share.
+_BALANCED_SHARE = 0.4
 
 
-def usable_examples(examples: Examples) -> Examples:
-    """The rows that have a label and a weight."""
-    usable = examples.labels >= 0 if examples.n_classes else ~np.isnan(examples.labels)
-    if examples.weights is not None:
-        usable &= examples.weights > 0
-    if examples.inputs.get("exposure") is not None:
-        usable &= examples.inputs.get("exposure") > 0
-    if not usable.any():
-        raise DataError("No row has both a label and a weight above zero")
-    if not usable.all():
-        examples = examples.take(usable)
-    if examples.weights is None:
-        return examples
-    # Weights count as rows. Weights that average less than one, such as shares, would pass for tiny data.
-    weights = examples.weights / min(1.0, examples.weights.mean())
-    return attrs.evolve(examples, weights=None if np.allclose(weights, 1, 1e-12, 0) else weights)
+@attrs.frozen
+class PinnedRule:
+    """A rule that the user gave, with whatever followed its THEN. Classes are given by their index.
+
+    Attributes
+    ----------
+    conditions : tuple of Condition
+        The rule's body.
+    label : int or None
+        The class of `THEN target = label`, or the one that `by_class` favours.
+    points : float or None
+        The number of `THEN +3`.
+    by_class : tuple of int or None
+        The points for each class, from `THEN +3 for a, -1 for b`.
+    about : int or None
+        The class whose risk the rule states, or for which a line SCORE says that its points count.
+    factor : float or None
+        The number of `THEN x 1.4`.
+    name : str or None
+        The rule's name.
+    """
+
+    conditions: Body
+    label: int | None = None
+    points: float | None = None
+    by_class: tuple[int, ...] | None = None
+    about: int | None = None
+    factor: float | None = None
+    name: str | None = None
 
 
-def set_apart(table: Table, roles: dict[str, Any]) -> tuple[Table, list[Any]]:
-    """The table without the columns that have a role; and each role's value a row, which its column may give."""
-    apart, values = set[str | None](), []
-    for role, given in roles.items():
-        if isinstance(given, str):
-            if given not in table.positions:
-                raise DataError(
-                    f"{role} is {given!r}, which is not a column. {suggest(given, table.positions)}"
-                )
-            apart.add(None if role == "amounts" else given)
-            given = Table((table.attribute(given),), table.column(given)[:, None]).to_frame()[given]
-        elif role not in ("sample_weight", "amounts"):  # these may well be columns to test too
-            apart.add(getattr(given, "name", None))
-        values.append(given)
-    others = [position for position, own in enumerate(table.attributes) if own.name not in apart]
-    if not others:
-        raise DataError("Every column gives weights, groups or times, and none is left for rules to test")
-    if len(others) < len(table.attributes):
-        table = Table(tuple(table.attributes[position] for position in others), table.values[:, others])
-    return table, values
+@attrs.define
+class Fitting:
+    """What a learner gets beside its examples.
 
+    Attributes
+    ----------
+    classes : tuple
+        The classes that the examples' labels index, or none for a numeric target.
+    pinned : list of PinnedRule
+        The rules that the user wants kept.
+    time_limit : float or None
+        The seconds that the fit may take.
+    notes : list of str
+        Sentences that the model keeps, and prints below its rules.
+    reading : mapping
+        The options with which the file was read, and the columns of the per-row inputs.
+    target : str or None
+        The name of the target, if it has one.
+    is_trial : bool
+        Whether this fit only serves to measure the optimism of the real one. A trial gives no warnings.
+    """
 
-def without_identifiers(examples: Examples, kept: Collection[str], fitting: Fitting) -> Examples:
-    """With gaps in place of each identifier, so that no rule tests it and the other columns keep their places."""
-    table = examples.table
-    found = [
-        place
-        for place, own in enumerate(table.attributes)
-        if own.name not in kept and names_rows(own, table.values[:, place])
-    ]
-    if len(found) in (0, len(table.attributes)):
-        return examples
-    names = ", ".join(repr(table.attributes[place].name) for place in found[:5]) + ", ..." * (len(found) > 5)
-    fitting.note(
-        f"Left out as an identifier or row number: {names}. To keep one, name it with --numeric or --nominal, "
-        'or list it in the frame\'s attrs["keep"].'
-    )
-    values = table.values.copy(order="K")
-    values[:, found] = np.nan
-    return attrs.evolve(examples, table=Table(table.attributes, values))
+    classes: tuple[Value, ...]
+    pinned: list[PinnedRule] = attrs.field(factory=list)
+    time_limit: float | None = None
+    notes: list[str] = attrs.field(factory=list)
+    reading: Mapping[str, Any] = attrs.field(factory=dict)
+    target: str | None = None
+    is_trial: bool = False
+    _began: float = attrs.field(factory=time.monotonic)
+    _stopped: bool = False
 
+    def note(self, *sentences: str) -> None:
+        """Add sentences to the model's notes, each only once."""
+        self.notes += [sentence for sentence in sentences if sentence not in self.notes]
 
-def described_model(model: Model, examples: Examples, fills_gaps: bool) -> Model:
-    """With what training saw in the tested columns, and without the categories that it does not need."""
-    predictor, bodies = model.predictor, model.predictor.bodies
-    tested, schema = described(
-        examples.table, examples.weights, bodies.conditions, bodies.attribute_names, fills_gaps
-    )
-    bare = (attrs.evolve(own, values=()) if own.is_nominal else own for own in model.attributes)
-    # Many rules are slow to apply, and a tenth of the rows tell their deciles well enough.
-    scored = _SCORED_ROWS // (10 if len(bodies) > _MANY_RULES else 1)
-    some = examples.take(slice(None, None, len(examples) // scored + 1))
-    return attrs.evolve(
-        model,
-        attributes=tuple(tested.get(own.name, own) for own in bare),
-        rows=examples.total_weight,
-        schema=schema,
-        score=Column.of_numbers(predictor.scores(some.table), some.weights),
-    )
+    def warn(self, sentence: str) -> None:
+        """Add a note, and give it as a warning too."""
+        if not self.is_trial:
+            warn(sentence)
+        self.note(sentence)
 
+    def for_trial(self) -> Fitting:
+        """Give the context for a trial, which shares this fit's deadline."""
+        return attrs.evolve(self, notes=[], is_trial=True)
 
-def warn_of_idle_rules(table: Table, fitting: Fitting) -> None:
-    for rule in fitting.pinned:
-        if not Rule(rule.conditions, "").covers(table).any():
-            fitting.warn(
-                f"No row matches the pinned rule `IF {conjunction_text(rule.conditions)}`, so it has no evidence."
+    def seconds_left(self) -> float:
+        """Give the time until the deadline, which is infinite if there is none."""
+        return (self.time_limit or math.inf) - (time.monotonic() - self._began)
+
+    def out_of_time(self) -> bool:
+        """Tell whether to finish with the best model so far. The first time that it is so, the user is warned."""
+        if not self._stopped and self.seconds_left() < 0:
+            self._stopped = True
+            self.warn(
+                f"The fit stopped at its time limit of {self.time_limit:g} s; this is the best model so far."
             )
+        return self._stopped
+
+    def positive(
+        self, label: Value | None, examples: Examples, monotonic: bool = False, flags: bool = True
+    ) -> int:
+        """Choose the class of interest: the one that the user named, or else the rarest.
+
+        Parameters
+        ----------
+        label : str, number, bool or None
+            The class that the user named.
+        examples : Examples
+            The training rows.
+        monotonic : bool
+            Whether there are monotonic constraints. In scikit-learn, those speak of the last class.
+        flags : bool
+            Whether the learner flags cases. If not, it states risks. Of two classes, it then takes the last
+            where they are balanced or there are constraints.
+
+        Returns
+        -------
+        int
+            The index of the class. Of equally rare classes, it is the last.
+        """
+        if label is not None:
+            return class_index(label, self.classes, "positive")
+        totals = examples.class_totals()
+        rarest = rarest_class(totals)
+        if len(totals) != 2 or rarest == 1:
+            return rarest
+        if monotonic and flags:
+            raise ConfigError(
+                f"monotonic_cst could speak of the rarer class {self.classes[0]!r}, which a set flags by default, or "
+                f"of the last class {self.classes[1]!r}, as for other learners. Name the class with positive.",
+                ("positive",),
+            )
+        is_balanced = totals[0] >= _BALANCED_SHARE * totals.sum()
+        return int(not flags and (monotonic or is_balanced))
 
 
-def warn_of_passing_columns(names: list[str], table: Table, fitting: Fitting) -> None:
-    """Of tested columns whose values new rows will have left behind."""
-    for name in names:
-        attribute, cells = table.attribute(name), table.column(name)
-        if attribute.is_date and not np.isnan(cells).all():
-            fitting.warn(
-                f"A rule tests the date {name!r}, which ends at {date_text(np.nanmax(cells))}. If new rows are later, "
-                "they will all fall on one side: give the column as the time (times=, --time), or leave it out."
-            )
-        elif is_identifier(attribute, cells):
-            fitting.warn(
-                f"A rule tests {name!r}, which looks like an identifier, so new rows will have other values. "
-                "Leave the column out (--ignore), or give it as the group (groups=, --group)."
-            )
+def make_rng(random_state: RandomSeed) -> np.random.Generator:
+    """Make a generator from any `random_state` that scikit-learn or NumPy accepts."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**32, dtype=np.uint32))
+    return np.random.default_rng(random_state)

@@ -63,6 +63,7 @@ class Component:
 HeuristicSpec = Annotated[Any, Component("heuristic")]
 HeuristicSpecs = Annotated[Any, Component("heuristic", many=True)]
 LossSpec = Annotated[Any, Component("loss")]
+PrecisionEstimatorSpec = Annotated[Any, Component("precision_estimator")]
 RefinerSpecs = Annotated[Any, Component("refiner", many=True)]
 SearcherSpec = Annotated[Any, Component("searcher")]
 

@@ -103,7 +103,7 @@ def rulewright_exports() -> Factories:
 
 @_hookspec(firstresult=True)
 def rulewright_engine() -> Any:
-    """Give the `rulewright.models.services.Engine`, through which models and estimators reach the engine."""
+    """Give the `rulewright.estimator.engine.Engine`, through which estimators reach the engine."""
 
 
 @_hookspec(firstresult=True)

@@ -1,9 +1,9 @@
-"""Fitted models as values. They match, print and store themselves with NumPy alone."""
+"""Fitted models as immutable values, which match rows, print themselves and are stored as JSON."""
 
-from rulewright.models.links import RuleList
+from rulewright.models.combining import FirstMatch, Sum
+from rulewright.models.kinds import RuleList
 from rulewright.models.model import Model
 from rulewright.models.predictor import Predictor
 from rulewright.models.rules import Evidence, Rule
-from rulewright.models.storage import read_model
 
-__all__ = ["Evidence", "Model", "Predictor", "Rule", "RuleList", "read_model"]
+__all__ = ["Evidence", "FirstMatch", "Model", "Predictor", "Rule", "RuleList", "Sum"]

@@ -3,30 +3,39 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Any
 
 from rulewright.conditions import Condition
 from rulewright.conditions import expressions as tree
 from rulewright.conditions.base import tested_names
-from rulewright.data import Value
+from rulewright.data import Attribute, Value
 from rulewright.data.columns import codes_for_missing, numbers_among
 from rulewright.data.values import GAP_WORDS, MISSING_WORDS, tidy
 from rulewright.models.formulas import Foreign, Formula, Number, Text, call
-
-if TYPE_CHECKING:
-    from rulewright.models.model import Model
+from rulewright.models.matching import Bodies
+from rulewright.models.schema import ColumnProfile, Snaps
 
 
 class RawCells:
-    def __init__(self, model: Model) -> None:
-        self._model, self._attributes = model, {own.name: own for own in model.tested}
+    def __init__(
+        self,
+        tested: Sequence[Attribute],
+        profiles: Mapping[str, ColumnProfile],
+        reading: Mapping[str, Any],
+        snaps: Mapping[str, Snaps],
+        percent_divisor: int,
+    ) -> None:
+        self._attributes = {attribute.name: attribute for attribute in tested}
+        self._profiles = profiles
+        self._reading = reading
+        self._snaps = snaps
+        self._percent_divisor = percent_divisor
         self.number = cache(self._number)
 
-    def rules(self) -> list[Formula]:
+    def rules(self, bodies: Bodies) -> list[Formula]:
         """A test for each rule."""
-        bodies = self._model.predictor.bodies
         tests = [self.test(condition.expression(), condition) for condition in bodies.conditions]
         return [
             call("and", *(tests[index] for index in body if index >= 0)) for body in bodies.members.tolist()
@@ -62,13 +71,13 @@ class RawCells:
         return values is not None and not (values and all(type(value) is float for value in values))
 
     def _number(self, name: str) -> Number:
-        attribute, reading, fill = self._attributes[name], self._model.reading, self._fill(name)
+        attribute, reading, fill = self._attributes[name], self._reading, self._fill(name)
         return Number(
             name,
             "date" if attribute.is_date else "duration" if attribute.is_duration else "number",
-            self._model.per_cent if name in reading.get("percent_columns", ()) else None,
+            self._percent_divisor if name in reading.get("percent_columns", ()) else None,
             () if attribute.is_date else numbers_among(codes_for_missing(reading.get("missing", ()), name)),
-            self._model.snaps.get(name, ()),
+            self._snaps.get(name, ()),
             None if fill is None else float(fill),
         )
 
@@ -84,7 +93,7 @@ class RawCells:
                 return call(operator, self._quantity(left), self._quantity(right))
 
     def _fill(self, name: str) -> Value | None:
-        return self._model.schema[name].fill if name in self._model.schema else None
+        return self._profiles[name].fill if name in self._profiles else None
 
     def _text(self, name: str) -> Text:
         return Text(name, True, self._attributes[name].matcher.has_codes, self._gaps(name)[0])
@@ -96,7 +105,7 @@ class RawCells:
             if any(isinstance(own, str) for own in (attribute.values or ())[:1])
             else sorted(MISSING_WORDS)
         )
-        codes = codes_for_missing(self._model.reading.get("missing", ()), name)
+        codes = codes_for_missing(self._reading.get("missing", ()), name)
         found = (key for word in (*words, *codes) for key in attribute.matcher.spellings(word))
         return [key for key in dict.fromkeys(found) if key not in attribute.matcher.claims] or ["(gap)"]
 

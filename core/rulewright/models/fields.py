@@ -17,31 +17,36 @@ from rulewright.hooks.registry import Registry, installed
 from rulewright.models.rules import Evidence, Rule
 from rulewright.runtime.stored import Stored
 
+#: Makes a condition from its JSON data.
 ReadCondition = Callable[[Mapping[str, Any]], Condition]
-#: Far above what is learned, and low enough that no sum overflows.
-MAX_POINTS = 10**15
-Amount = Annotated[int, Ge(-MAX_POINTS), Le(MAX_POINTS)]
+# Far above what is learned, and low enough that no sum overflows.
+_MAX_POINTS = 10**15
 
 
 def condition_types() -> dict[str, type[Condition]]:
-    """The kinds of condition in core, and those that registered refiners bring."""
-    return _types_of(installed())
+    """Give the kinds of condition in core, and those that registered refiners bring, by their stored names."""
+    return _condition_types(installed())
 
 
 @lru_cache(maxsize=1)
-def _types_of(registry: Registry) -> dict[str, type[Condition]]:
-    refiners = registry.components("refiner").values()
-    brought = (own for refiner in refiners for own in getattr(refiner.factory, "condition_types", ()))
-    return {own.kind: own for own in (*BUILT_IN, *brought)}
+def _condition_types(registry: Registry) -> dict[str, type[Condition]]:
+    types = list(BUILT_IN)
+    for refiner in registry.components("refiner").values():
+        types += getattr(refiner.factory, "condition_types", ())
+    return {condition_type.kind: condition_type for condition_type in types}
 
 
 def dump_condition(condition: Condition) -> dict[str, Any]:
+    """Give a condition as JSON data."""
     return {"kind": condition.kind, **plain_setting(condition.dump())}
 
 
 def restore_condition(stored: Mapping[str, Any]) -> Condition:
-    kind, fields = stored.get("kind"), {key: value for key, value in stored.items() if key != "kind"}
-    if not isinstance(kind, str) or kind not in (types := condition_types()):
+    """Make a condition from its JSON data."""
+    fields = dict(stored)
+    kind = fields.pop("kind", None)
+    types = condition_types()
+    if not isinstance(kind, str) or kind not in types:
         raise ValueError(f"no installed plugin knows conditions of the kind {kind!r}")
     return types[kind].restore(fields, restore_condition)
 
@@ -55,52 +60,53 @@ class _StoredEvidence(Stored):
     events: NonNegative | None = None
     exposure: NonNegative | None = None
 
-    def restored(self, n_classes: int) -> Evidence:
-        figures = [self.training_precision, self.expected_precision, *(self.interval or (None,))]
-        if n_classes and not all(own is None or 0 <= own <= 1 for own in figures):
+    def restore(self, n_classes: int) -> Evidence:
+        if len(self.counts) != (n_classes or 1):
+            raise ValueError("a rule does not fit the listed classes")
+        shares = [self.training_precision, self.expected_precision, *(self.interval or ())]
+        if n_classes and not all(share is None or 0 <= share <= 1 for share in shares):
             raise ValueError("a rule's precision is not between 0 and 1")
         expected = math.nan if self.expected_precision is None else self.expected_precision
         low, high = self.interval or (math.nan, math.nan)
-        known = self.model_dump(include={"held_out", "events", "exposure"})
-        return Evidence(tuple(self.counts), self.training_precision, expected, (low, high), **known)
+        others = self.model_dump(include={"held_out", "events", "exposure"})
+        return Evidence(tuple(self.counts), self.training_precision, expected, (low, high), **others)
 
 
 class StoredRule(Stored):
+    """A rule in a model file."""
+
     name: str | None = None
     conditions: list[dict[str, Any]]
     label: Value | None = None
-    points: list[Amount | float] = pydantic.Field(default_factory=list)
+    points: list[Annotated[int, Ge(-_MAX_POINTS), Le(_MAX_POINTS)] | float] = []  # noqa: RUF012
     pinned: bool = False
     evidence: _StoredEvidence | None = None
 
-    def restored(self, classes: tuple[Value, ...], read: ReadCondition) -> Rule:
-        if self.label not in (*classes, None) or (
-            self.evidence and len(self.evidence.counts) != (len(classes) or 1)
-        ):
+    def restore(self, classes: tuple[Value, ...], read: ReadCondition) -> Rule:
+        """Make the rule, or raise a `ValueError` if it does not fit a model of these classes."""
+        if self.label not in (*classes, None):
             raise ValueError("a rule does not fit the listed classes")
-        if any(abs(own) > MAX_POINTS and own % 1 == 0 for own in self.points):
+        if any(abs(points) > _MAX_POINTS and points % 1 == 0 for points in self.points):
             raise ValueError("a rule has too many points")
-        evidence = self.evidence.restored(len(classes)) if self.evidence else None
-        return Rule(
-            tuple(map(read, self.conditions)),
-            self.label,
-            evidence,
-            self.pinned,
-            tuple(self.points),
-            self.name,
-        )
+        conditions = tuple(map(read, self.conditions))
+        evidence = self.evidence.restore(len(classes)) if self.evidence else None
+        return Rule(conditions, self.label, evidence, self.pinned, tuple(self.points), self.name)
 
 
 def dump_rule(rule: Rule) -> dict[str, Any]:
-    """Without the fields that have their default."""
+    """Give a rule as JSON data, without the fields that have their default."""
     evidence = rule.evidence and plain_setting(attrs.asdict(rule.evidence, filter=_is_stated))
     if evidence and math.isnan(rule.expected):
         del evidence["expected_precision"], evidence["interval"]
-    conditions = [dump_condition(condition) for condition in rule.conditions]
-    values = rule.name, conditions, rule.label, list(rule.points) or None, rule.pinned or None, evidence
-    return {
-        name: value for name, value in zip(StoredRule.model_fields, values, strict=True) if value is not None
+    fields = {
+        "name": rule.name,
+        "conditions": list(map(dump_condition, rule.conditions)),
+        "label": rule.label,
+        "points": list(rule.points) or None,
+        "pinned": rule.pinned or None,
+        "evidence": evidence,
     }
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _is_stated(_: object, value: object) -> bool:

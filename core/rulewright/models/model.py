@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import textwrap
-import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -13,102 +12,95 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.conditions.expressions import IsMissing, OneOf, tests_in
+from rulewright.conditions.expressions import IsMissing, OneOf
 from rulewright.data import Attribute, Floats, Table, Value
-from rulewright.data.frames import as_matrix, conform_table, has_names, has_numbered_columns, infer_table
-from rulewright.errors import DataError, RulewrightWarning
+from rulewright.data.frames import as_matrix, conform_table, has_names, has_numbered_columns
+from rulewright.errors import DataError
 from rulewright.hooks.parameters import check_settings
 from rulewright.hooks.registry import installed
 from rulewright.literals import printable
-from rulewright.models import preamble
-from rulewright.models.batches import Batch
+from rulewright.models.batches import BatchCheck
 from rulewright.models.cells import RawCells
 from rulewright.models.formulas import Formula, Output
-from rulewright.models.links import LINKS
-from rulewright.models.parsing import Printed
+from rulewright.models.preamble import order_lines, reading_lines
 from rulewright.models.predictor import Predictor
 from rulewright.models.printing import aligned
-from rulewright.models.schema import Column, Snaps, applied, snaps_of
+from rulewright.models.schema import ColumnProfile, Snaps, apply_schema, float32_snaps, tests_of
 
-Columns = Literal["named", "positional", "partial"]
-
-_NOTE_WIDTH = 116
+ColumnMatching = Literal["named", "positional", "partial"]
+_COMMENT_WIDTH = 116
 
 
 @attrs.frozen(eq=False, slots=False)
 class Model:
-    """Its methods take raw data: a frame, an array or a table.
+    """A `Predictor`, with what it takes to apply it to raw data: a frame, an array or a `Table`.
 
-    attributes: all columns of the training table; only those that the rules test list their categories.
-    columns: "partial" for printed rules, which know only the columns and categories that they test.
-    learner, parameters: what made it, as JSON data. Printed rules name no learner.
-    notes: what the fit found and warned of.
-    reading: the options with which its file was read.
-    rows, schema, score: the training rows, and what they held in each tested column and in `Predictor.scores`.
+    Attributes
+    ----------
+    predictor : Predictor
+        The rules.
+    target : str
+        The name of what is predicted.
+    attributes : tuple of Attribute
+        All columns of the training table. Only those that the rules test list their categories.
+    columns : {"named", "positional", "partial"}
+        Whether the training columns had names. Printed rules are "partial": they know only the columns and
+        categories that they test.
+    learner : str or None
+        The registered learner that made it. Printed rules name none.
+    parameters : mapping
+        That learner's settings, as JSON data.
+    notes : tuple of str
+        What the fit found and warned of.
+    reading : mapping
+        The options with which the training file was read.
+    rows : float or None
+        The weight of the training rows.
+    schema : mapping of str to ColumnProfile
+        What they held in each tested column.
+    score : ColumnProfile or None
+        How `Predictor.scores` were spread among them.
     """
 
     predictor: Predictor
     target: str
     attributes: tuple[Attribute, ...]
-    columns: Columns
+    columns: ColumnMatching
     learner: str | None = None
     parameters: Mapping[str, Any] = attrs.field(factory=dict)
     notes: tuple[str, ...] = ()
     reading: Mapping[str, Any] = attrs.field(factory=dict)
     rows: float | None = None
-    schema: Mapping[str, Column] = attrs.field(factory=dict)
-    score: Column | None = None
-    #: Of printed rules: their text, and the words in it that may be columns of the data.
-    text: str = ""
-    doubts: frozenset[str] = frozenset()
-
-    @classmethod
-    def from_print(cls, text: str, source: object, known: Mapping[str, Attribute] | None = None) -> Model:
-        printed = Printed(text, source, known)
-        predictor = next(link for link in LINKS if link.reads(printed)).parse(printed)
-        attributes, schema, reading = preamble.read(printed)
-        doubts = frozenset(() if known else printed.reader.doubts)
-        target = "class" if printed.target is None else printed.target
-        return cls(
-            predictor, target, attributes, "partial", reading=reading, schema=schema, text=text, doubts=doubts
-        )
-
-    def for_data(self, X: Any) -> Model:
-        """Printed rules, read again with the data at hand: in `now != before`, the second word may be a column."""
-        if not self.doubts or not has_names(X := as_matrix(X)):
-            return self
-        frame = X.to_frame() if isinstance(X, Table) else X.rename(columns=str)
-        if self.doubts.isdisjoint(frame.columns):
-            return self
-        with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
-            table = infer_table(frame[[name for name in frame if name in self.doubts | self._needed]])
-        again = Model.from_print(self.text, "the printed rules", {own.name: own for own in table.attributes})
-        return attrs.evolve(again, target=self.target, learner=self.learner, parameters=self.parameters)
+    schema: Mapping[str, ColumnProfile] = attrs.field(factory=dict)
+    score: ColumnProfile | None = None
 
     @property
     def classes(self) -> tuple[Value, ...]:
+        """The classes, or none if the model predicts a number."""
         return self.predictor.classes
 
     def needed_attributes(self) -> list[str]:
-        """The names of the columns that the rules test."""
+        """Give the names of the columns that the rules test."""
         return list(self.predictor.bodies.attribute_names)
 
     @cached_property
     def tested(self) -> list[Attribute]:
-        return [own for own in self.attributes if own.name in self._needed]
+        """The columns that the rules test, in the order of the training table."""
+        return [attribute for attribute in self.attributes if attribute.name in self._needed]
 
-    @cached_property
-    def snaps(self) -> dict[str, Snaps]:
-        return snaps_of(self.predictor.bodies.conditions)
+    # --- From raw data to what the rules see
 
-    @property
-    def per_cent(self) -> int:
-        """What a number with a per cent sign is divided by."""
-        return 100 if self.reading.get("percent") == "fraction" else 1
+    def for_data(self, X: Any) -> Model:
+        """Give the model to apply to `X`. Only printed rules can depend on which columns the data has."""
+        return self
 
     def cells(self, X: Any, owner: str = "the model") -> Table:
-        """`X` in the model's types. Columns match by name where both sides have names, else by position."""
-        X, by_name = as_matrix(X), True
+        """Give `X` in the model's types. Columns match by name where both sides have names, else by position.
+
+        `owner` is what an error calls the model.
+        """
+        X = as_matrix(X)
+        by_name = True
         if self.columns == "partial":
             X = X if has_names(X) else pd.DataFrame(X)
         elif not isinstance(X, Table):
@@ -117,89 +109,132 @@ class Model:
                 raise DataError(
                     f"X has {X.shape[1]} features, but {owner} is expecting {len(self.attributes)} features as input"
                 )
-        return conform_table(
-            X, self.attributes, self._needed, by_name, self.reading.get("missing", ()), self.per_cent
-        )
+        missing = self.reading.get("missing", ())
+        return conform_table(X, self.attributes, self._needed, by_name, missing, self._percent_divisor)
 
-    def table(self, X: Any, force: bool = False, owner: str = "the model") -> Table:
-        """`X` as the rules see it. Unless it is a table or is forced, a batch that is plainly wrong is refused."""
-        return applied(self.accepted(X, force, owner), self.schema, self.snaps, self.needed_attributes())
+    def batch_check(self) -> BatchCheck:
+        """Start the check of whether a batch is plainly not what the model learnt."""
+        return BatchCheck(self.tested, self.schema, knows_categories=self.columns != "partial")
 
-    def accepted(self, X: Any, force: bool = False, owner: str = "the model") -> Table:
+    def checked_cells(self, X: Any, force: bool = False, owner: str = "the model") -> Table:
+        """Give the `cells`, but refuse a batch that is plainly wrong, unless it is forced or is a `Table`."""
         cells = self.cells(X, owner)
         if not isinstance(X, Table):
-            batch = Batch(self)
-            batch.add(cells)
-            batch.finish(force)
+            check = self.batch_check()
+            check.add(cells)
+            check.finish(force)
         return cells
 
+    def table(self, X: Any, force: bool = False, owner: str = "the model") -> Table:
+        """Give `X` as the rules see it: its `checked_cells`, with gaps filled where the model does that."""
+        cells = self.checked_cells(X, force, owner)
+        return apply_schema(cells, self.schema, self._snaps, self.predictor.bodies.attribute_names)
+
+    # --- Predicting
+
     def predict(self, X: Any, force: bool = False) -> NDArray[Any]:
+        """Give each row's class or number. With `force`, no batch is refused."""
         model = self.for_data(X)
         predicted = model.predictor.predict(model.table(X, force))
         return class_array(self.classes)[predicted] if self.classes else predicted
 
     def predict_proba(self, X: Any, force: bool = False) -> Floats:
+        """Give `probabilities[row, class]`. With `force`, no batch is refused."""
         model = self.for_data(X)
         return model.predictor.predict_proba(model.table(X, force))
 
-    def explain(self, X: Any, top: int | None = None, force: bool = False) -> pd.DataFrame:
-        model = self.for_data(X)
-        frame = model.predictor.explain(model.table(X, force), top)
-        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+    # --- Exporting and printing
 
     @cached_property
     def tests(self) -> list[Formula]:
         """For each rule, its conditions as one formula over raw cells."""
-        return RawCells(self).rules()
+        cells = RawCells(self.tested, self.schema, self.reading, self._snaps, self._percent_divisor)
+        return cells.rules(self.predictor.bodies)
 
-    def expression(self, output: Output = "prediction", place: int = -1) -> Formula:
-        """An output as a formula over raw cells. A score, probability or points are for the class at `place`."""
+    def expression(self, output: Output = "prediction", class_index: int = -1) -> Formula:
+        """Give one output as a formula over raw cells, which is what an export translates.
+
+        Parameters
+        ----------
+        output : {"prediction", "rule", "score", "probability", "points"}
+            What to compute.
+        class_index : int
+            The class that a score, a probability or points are for. The default is the last.
+
+        Returns
+        -------
+        Formula
+            A tree of the nodes in `rulewright.models.formulas`.
+        """
         if output == "probability":
             self.predictor.need_probabilities()
-        return self.predictor.link.formula(
-            self.predictor, self.tests, output, place % max(len(self.classes), 1)
-        )
+        return self.predictor.formula(self.tests, output, class_index % max(len(self.classes), 1))
 
     def export(self, name: str, **settings: Any) -> Any:
-        """As the registered export of this name gives it: text, or the bytes of a file."""
+        """Give the model in another language or file format.
+
+        Parameters
+        ----------
+        name : str
+            A registered export, such as "sql", "python", "pmml" or "xlsx".
+        **settings
+            The parameters of that export.
+
+        Returns
+        -------
+        str or bytes
+            Text, or the content of a binary file.
+        """
         export = installed().find("export", name)
         return export.factory(self, **check_settings(f"the export {name!r}", export.parameters, settings))
 
     def legend(self) -> list[str]:
-        how, *rest = self.predictor.link.legend(self.predictor)
-        tests = [test for own in self.predictor.bodies.conditions for test in tests_in(own.expression())]
-        unless = " unless it says so" * any(isinstance(test, IsMissing) for test in tests)
-        sets = " and not in" * any(isinstance(t, OneOf) and t.negated and t.values[1:] != () for t in tests)
+        """Give sentences on how to read the rules, and on how they treat gaps and unseen categories."""
+        tests = tests_of(self.predictor.bodies.conditions)
+        unless = " unless it says so" if any(isinstance(test, IsMissing) for test in tests) else ""
+        n_filled = sum(profile.fill is not None for profile in self.schema.values())
         gaps = f"A missing value satisfies no condition{unless}"
-        if filled := sum(own.fill is not None for own in self.schema.values()):
-            others = f"; any other satisfies no condition{unless}" * (filled < len(self.tested))
-            gaps = f"A gap in a column that had none in training counts as a typical value{others}"
-        return [how, f"{gaps}; an unseen category satisfies only !={sets}.", *rest]
+        if n_filled:
+            gaps = "A gap in a column that had none in training counts as a typical value"
+            if n_filled < len(self.tested):
+                gaps += f"; any other satisfies no condition{unless}"
+        excludes_sets = any(isinstance(test, OneOf) and test.negated and test.values[1:] for test in tests)
+        negations = "!= and not in" if excludes_sets else "!="
+        how, *figures = self.predictor.legend()
+        return [how, f"{gaps}; an unseen category satisfies only {negations}.", *figures]
 
     def __str__(self) -> str:
-        """The text that `read_model` reads back."""
-        return "\n".join(
-            [
-                *_comments(self.legend()),
-                *aligned(preamble.orders(self)),
-                *aligned(self.predictor.lines(self.target)),
-                *aligned(preamble.lines(self) if self.predictor.packed is None else []),
-                *_comments([f"Note: {note}" for note in self.notes]),
-            ]
-        )
+        """Give the text that `load_model` reads back."""
+        conditions = self.predictor.bodies.conditions
+        lines = _comments(self.legend())
+        lines += aligned(order_lines(conditions))
+        lines += aligned(self.predictor.lines(self.target))
+        if self.predictor.is_editable:
+            lines += aligned(reading_lines(conditions, self.tested, self.schema, self.reading))
+        lines += _comments([f"Note: {note}" for note in self.notes])
+        return "\n".join(lines)
 
     @cached_property
     def _needed(self) -> frozenset[str]:
         return frozenset(self.needed_attributes())
 
+    @cached_property
+    def _snaps(self) -> dict[str, Snaps]:
+        return float32_snaps(self.predictor.bodies.conditions)
+
+    @property
+    def _percent_divisor(self) -> int:
+        return 100 if self.reading.get("percent") == "fraction" else 1
+
 
 def class_array(classes: Sequence[Value]) -> NDArray[Any]:
-    if len({type(label) for label in classes}) > 1:
+    """Give the classes as an array, or raise a `ValueError` if they are of mixed types."""
+    if len(set(map(type, classes))) > 1:
         raise ValueError("the classes are of mixed types")
     return np.array(classes, dtype=object if classes and isinstance(classes[0], str) else None)
 
 
-def _comments(sentences: Sequence[str]) -> list[str]:
-    """A text of several lines keeps them."""
-    wrapped = (own.splitlines() if "\n" in own else textwrap.wrap(own, _NOTE_WIDTH) for own in sentences)
+def _comments(texts: Sequence[str]) -> list[str]:
+    """Wrap each text into comment lines. A text of several lines keeps them."""
+    wrapped = (text.splitlines() if "\n" in text else textwrap.wrap(text, _COMMENT_WIDTH) for text in texts)
     return [f"# {printable(line)}" for lines in wrapped for line in lines]

@@ -1,10 +1,11 @@
-"""The one type of model: rules, which combine by first match or by sum, and a link to what they predict."""
+"""The base of every kind of model: rules, and how they become predictions, text and formulas."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -13,84 +14,113 @@ from numpy.typing import NDArray
 
 from rulewright.conditions import conjunction_text
 from rulewright.conditions.base import tested_names
-from rulewright.data import Attribute, Floats, Integers, Table, Value
+from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.errors import RulewrightError
+from rulewright.models.coverage import Coverage
+from rulewright.models.fields import ReadCondition, dump_rule
+from rulewright.models.formulas import Formula, Output
 from rulewright.models.matching import Bodies
-from rulewright.models.packed import PackedRules
-from rulewright.models.printing import Line, rule_table
+from rulewright.models.printing import Line
 from rulewright.models.rules import Evidence, Rule
-from rulewright.models.sums import Terms, totals_by_run
-
-if TYPE_CHECKING:
-    from rulewright.models.links.base import Link
+from rulewright.models.statements import Printed
 
 
 @attrs.frozen(slots=False)
-class Predictor:
-    """It is immutable, and takes tables in the model's types.
+class Predictor(ABC):
+    """Rules, and the way in which they combine into a prediction.
 
-    default: under first match it takes the rows that no rule covers; in a sum its points are the start.
-    classes: empty if it predicts a number.
-    positive: the class that risks, points and flags are about, if there is one.
+    A kind of model subclasses `FirstMatch` or `Sum`, and an `OutcomeKind` lists it in `predictors`. It must set
+    `kind` and `noun`, and provide `legend`, `consequent`, `comment` and `lines` to print itself. To be read back
+    from its print, it also sets `keywords` and provides `parse`.
+
+    Any further attrs fields of a subclass are stored in model files, and are checked against their annotations
+    on loading. The methods take a `Table` in the model's types; `Model` makes that from raw data.
+
+    Attributes
+    ----------
+    rules : sequence of Rule
+        The rules in order, without the default.
+    default : Rule
+        Under first match, it takes the rows that no rule covers. In a sum, its points are the start.
+    classes : tuple
+        The classes, or none if the model predicts a number.
+    positive : str, number, bool or None
+        The class that risks, points and flags are about, if there is one.
     """
 
     rules: Sequence[Rule]
     default: Rule
-    link: Link
     classes: tuple[Value, ...] = ()
     positive: Value | None = None
 
-    @property
-    def is_sum(self) -> bool:
-        return self.link.combines == "sum"
+    #: The name of this kind of model in model files.
+    kind: ClassVar[str]
+    #: What messages call it.
+    noun: ClassVar[str]
+    #: The name of the figure that each rule states, as a column of `to_frame`.
+    statistic: ClassVar[str] = "expected_precision"
+    #: The first words of its printed lines other than rules, in lower case. The first marks a text as its print.
+    keywords: ClassVar[tuple[str, ...]] = ()
+    #: The outputs of `formula` that explain a prediction, and that an export should give beside it.
+    details: ClassVar[tuple[Output, ...]]
+    #: Whether the print holds the whole model, so that a person can edit, recount or retype its rules.
+    is_editable: ClassVar[bool] = True
 
-    @property
-    def is_ordered(self) -> bool:
-        """Whether a rule's evidence is for the rows that reach it, and not for all that it matches."""
-        return self.link.combines == "first match"
-
-    @property
-    def packed(self) -> PackedRules | None:
-        """The rules as arrays, if they are too many to read."""
-        return self.rules if isinstance(self.rules, PackedRules) else None
+    # --- The rules
 
     @cached_property
     def bodies(self) -> Bodies:
-        """Of the rules, without the default."""
-        return (
-            Bodies.of([rule.conditions for rule in self.rules]) if self.packed is None else self.packed.bodies
-        )
+        """The conditions of the rules, without the default."""
+        return Bodies.of([rule.conditions for rule in self.rules])
 
-    @cached_property
-    def terms(self) -> Terms:
-        start = self.link.whole(self.default.points)
-        if self.packed is not None:
-            return self.packed.terms(start)
-        return Terms.of([self.link.whole(rule.points) for rule in self.rules], start)
+    @property
+    def coverage(self) -> Coverage:
+        """The rows on which the evidence of each of `listed_rules` is counted."""
+        return Coverage(self.bodies)
 
-    @cached_property
-    def chances_by_rule(self) -> Floats | None:
-        """Under first match: the probabilities that each rule gives, if they are stated."""
-        return self.link.by_rule(self)
+    def listed_rules(self) -> tuple[Rule, ...]:
+        """Give the rules that have evidence. A default that takes rows is last, so that the index -1 finds it."""
+        return tuple(self.rules)
 
-    def with_default(self) -> tuple[Rule, ...]:
-        """The rules that have evidence. A default that takes rows is last, so that the index -1 finds it."""
-        return tuple(self.rules) if self.is_sum else (*self.rules, self.default)
+    def with_evidence(self, evidence: Sequence[Evidence | None]) -> Self:
+        """Give a copy with this evidence, one for each of `listed_rules`."""
+        pairs = zip(self.listed_rules(), evidence, strict=True)
+        return self.with_listed_rules([attrs.evolve(rule, evidence=counted) for rule, counted in pairs])
 
-    def with_evidence(self, evidence: Sequence[Evidence | None]) -> Predictor:
-        rules = [attrs.evolve(r, evidence=e) for r, e in zip(self.with_default(), evidence, strict=True)]
-        default = self.default if self.is_sum else rules.pop()
-        return attrs.evolve(self, rules=tuple(rules), default=default)
+    def with_listed_rules(self, rules: Sequence[Rule]) -> Self:
+        """Give a copy with these in place of `listed_rules`."""
+        return attrs.evolve(self, rules=tuple(rules))
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether every rule has evidence."""
+        return all(rule.evidence for rule in self.listed_rules())
 
     def label_indices(self) -> list[int]:
-        index: dict[Value | None, int] = {label: position for position, label in enumerate(self.classes)}
-        return [index[rule.label] for rule in self.with_default()]
+        """Give the index in `classes` of the label of each of `listed_rules`."""
+        return [self.classes.index(rule.label) for rule in self.listed_rules()]
+
+    def size(self) -> tuple[int, int]:
+        """Give the numbers of rules and of conditions."""
+        return len(self.bodies), int(np.sum(self.bodies.members >= 0))
+
+    # --- Predicting
+
+    @abstractmethod
+    def predict(self, table: Table) -> NDArray[Any]:
+        """Give the index of each row's class, or its number."""
+
+    @abstractmethod
+    def predict_proba(self, table: Table, column: int | slice = slice(None)) -> Floats:
+        """Give `probabilities[row, class]`, or only the given column of that."""
 
     @property
     def has_probabilities(self) -> bool:
-        return bool(self.classes) and (self.is_sum or self.chances_by_rule is not None)
+        """Whether `predict_proba` can be called."""
+        return bool(self.classes)
 
     def need_probabilities(self) -> None:
+        """Raise an error that names the cause, unless the model has probabilities."""
         if not self.classes:
             raise RulewrightError("This model predicts a number, and so has no probabilities.")
         if not self.has_probabilities:
@@ -99,93 +129,143 @@ class Predictor:
                 "labelled rows first: recount(X, y), or rulewright score RULES DATA --out model.json"
             )
 
-    def size(self) -> tuple[int, int]:
-        """The numbers of rules and of conditions."""
-        return len(self.bodies), int(np.sum(self.bodies.members >= 0))
-
-    def apply(self, table: Table) -> Integers:
-        """The index of the first rule that covers each row, or -1."""
-        return self.bodies.first_match(table)
-
-    def totals(self, table: Table) -> Integers:
-        """Of a sum: rows by totals."""
-        return self.by_row(table, lambda _, totals: totals)
-
-    def predict(self, table: Table) -> NDArray[Any]:
-        """The index of each row's class, or its number."""
-        return self.by_row(table, self.link.predict)
-
-    def predict_proba(self, table: Table) -> Floats:
-        self.need_probabilities()
-        return self.by_row(table, self.link.chances)
-
     def scores(self, table: Table) -> Floats:
-        """What ranks the rows: the number, or the probability of the positive class or else of the last."""
+        """Give what ranks the rows: the number, or the probability of the positive class or else of the last."""
         if not self.classes:
             return self.predict(table)
-        place = len(self.classes) - 1 if self.positive is None else self.classes.index(self.positive)
-        if not self.has_probabilities:
-            return np.asarray(self.predict(table) == place, dtype=np.float64)
-        return self.by_row(table, lambda _, found: self.link.chances(self, found)[:, place])
+        index = len(self.classes) - 1 if self.positive is None else self.classes.index(self.positive)
+        if self.has_probabilities:
+            return self.predict_proba(table, index)
+        return np.asarray(self.predict(table) == index, dtype=np.float64)
 
-    def by_row(self, table: Table, outcome: Callable[[Predictor, Integers], NDArray[Any]]) -> NDArray[Any]:
-        """The `outcome` of each row's first rule, or of its totals."""
-        if not self.is_sum:
-            return outcome(self, self.apply(table))
-        found = None
-        for rows, totals in totals_by_run(self.bodies, self.terms, table):
-            part = outcome(self, totals)
-            found = np.empty((len(table), *part.shape[1:]), part.dtype) if found is None else found
-            found[rows] = part
-        return outcome(self, np.empty((0, len(self.terms.start)), np.int64)) if found is None else found
-
+    @abstractmethod
     def explain(self, table: Table, top: int | None = None) -> pd.DataFrame:
-        """For each row, the prediction and the rules behind it; of packed rules, the `top` ones."""
-        if not self.is_sum:
-            frame = self.to_frame().iloc[self.apply(table)].reset_index(drop=True)
-            frame.insert(0, "prediction", frame.pop("label"))
-            return frame
-        predicted = self.predict(table)
-        columns = {"prediction": pd.Series(self.classes).to_numpy()[predicted] if self.classes else predicted}
-        columns |= self.link.figures(self, table)
-        if self.packed is not None:
-            return pd.DataFrame(columns | self.packed.strongest(table, predicted, top))
-        texts = [
-            f"{self.link.outcome(self, index, '')}: {conjunction_text(rule.conditions)}"
-            + (f" ({rule.name})" if rule.name else "")
-            for index, rule in enumerate(self.rules)
-        ]
-        numbers = [
-            tuple(np.flatnonzero(row).tolist()) for _, run in self.bodies.masks(table) for row in run.T
-        ]
-        matches = {own: "; ".join(texts[rule] for rule in own) for own in set(numbers)}
-        return pd.DataFrame(columns).assign(rules=numbers, matches=[matches[own] for own in numbers])
+        """Give each row's prediction and the rules behind it. A model of very many rules gives the `top` ones."""
+
+    @abstractmethod
+    def formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+        """Give one output as a formula, which is what exports translate.
+
+        Parameters
+        ----------
+        tests : sequence of Formula
+            For each rule, whether it matches.
+        output : {"prediction", "rule", "score", "probability", "points"}
+            What to compute.
+        class_index : int
+            The class that a score, a probability or points are for.
+        """
+
+    # --- Describing
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each rule."""
-        if self.packed is not None:
-            return self.packed.to_frame(np.arange(len(self.rules)))
-        rules = self.with_default()
-        frame = rule_table(rules, [*range(len(self.rules)), -1][: len(rules)], self.link.expected)
-        return self.link.with_columns(self, frame)
+        """Give a row for each of `listed_rules`. A default has the number -1."""
+        rules = self.listed_rules()
+        numbers = [*range(len(self.rules)), -1]
+        return self.rule_frame(rules, numbers[: len(rules)])
 
-    def lines(self, target: str) -> list[Line]:
-        return self.link.lines(self, target)
+    def rule_frame(self, rules: Sequence[Rule], numbers: Iterable[int]) -> pd.DataFrame:
+        """Give the columns of `to_frame` that all kinds have, for these rules with these numbers."""
+        frame = pd.DataFrame(
+            {
+                "rule": pd.array(list(numbers), dtype="int64"),
+                "conditions": [conjunction_text(rule.conditions) or "(default)" for rule in rules],
+                "label": [rule.label for rule in rules],
+                "support": [rule.support for rule in rules],
+                "training_precision": [rule.training_precision for rule in rules],
+                self.statistic: [rule.expected for rule in rules],
+                "interval_low": [rule.interval[0] for rule in rules],
+                "interval_high": [rule.interval[1] for rule in rules],
+                "thin": [rule.thin for rule in rules],
+            }
+        )
+        if any(rule.name for rule in rules):
+            frame.insert(1, "name", pd.array([rule.name for rule in rules], dtype="string"))
+        return frame if self.classes else frame.drop(columns=["label", "training_precision", "thin"])
+
+    def constants(self) -> dict[str, Any]:
+        """Give, by name, what `to_frame` lacks for a reader to compute the predictions."""
+        return {}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Give, by title, the tables that a reader needs beside the rules."""
+        return {}
+
+    @abstractmethod
+    def gains(self) -> Floats:
+        """Give what each rule contributes to the fit, on any scale."""
 
     def importances(self, attributes: Sequence[Attribute]) -> Floats:
-        if self.packed is not None and self.packed.shares:
-            return np.array([self.packed.shares.get(own.name, 0.0) for own in attributes])
-        return shared_gains(self.bodies, self.link.gains(self), attributes)
+        """Give each attribute's share in the `gains`."""
+        return gain_shares(self.bodies, self.gains(), attributes)
+
+    # --- Printing and parsing
+
+    @abstractmethod
+    def legend(self) -> list[str]:
+        """Give sentences on how to read the rules. The first says how they combine."""
+
+    @abstractmethod
+    def consequent(self, index: int, target: str) -> str:
+        """Give what follows THEN in the rule of this index. `target` is the name of the target."""
+
+    @abstractmethod
+    def comment(self, index: int) -> str:
+        """Give the evidence of the rule of this index as text, or nothing if it has none."""
+
+    @abstractmethod
+    def lines(self, target: str) -> list[Line]:
+        """Give the printed lines: `rule_lines`, and whatever else `parse` needs."""
+
+    def rule_lines(self, target: str, count: int | None = None) -> list[Line]:
+        """Give a line for each rule, or for the first `count`."""
+        return [
+            Line(rule.text(self.consequent(index, target)), self.comment(index))
+            for index, rule in enumerate(self.rules[:count])
+        ]
+
+    @classmethod
+    def reads(cls, printed: Printed) -> bool:
+        """Tell whether the text is a print of this kind of model."""
+        return any(map(printed.has, cls.keywords[:1]))
+
+    @classmethod
+    def parse(cls, printed: Printed) -> Self:
+        """Read back what `lines` gave, without the evidence."""
+        raise NotImplementedError
+
+    # --- Storing
+
+    def validate(self) -> None:  # noqa: B027
+        """Raise a `ValueError` if the parts of a model that was loaded do not fit each other."""
+
+    def dump_rules(self) -> dict[str, Any]:
+        """Give the entry of a model file that holds the rules."""
+        return {"rules": list(map(dump_rule, self.rules))}
+
+    @classmethod
+    def restore_rules(
+        cls, rules: Sequence[Rule], packed: Any, classes: tuple[Value, ...], read: ReadCondition
+    ) -> Sequence[Rule]:
+        """Give the rules from a model file: its listed `rules`, or those of its entry `packed`."""
+        return rules
+
+    @classmethod
+    def migrate(cls, document: dict[str, Any], link: dict[str, Any]) -> dict[str, Any]:
+        """Give the entries that a file of version 2 lacks, taking them out of its `link`."""
+        raise ValueError(f"version 2 had no kind of model {cls.kind!r}")
 
 
-def shared_gains(bodies: Bodies, gains: Floats, attributes: Sequence[Attribute]) -> Floats:
-    """Each rule's gain, shared evenly among its conditions and their attributes, as a part of all gains."""
+def gain_shares(bodies: Bodies, gains: Floats, attributes: Sequence[Attribute]) -> Floats:
+    """Divide each rule's gain evenly among its conditions and their attributes, and give each attribute's share."""
     used = bodies.members >= 0
-    shares = np.repeat(gains / np.maximum(used.sum(axis=1), 1), used.sum(axis=1))
-    by_condition = np.bincount(bodies.members[used], shares, len(bodies.conditions))
-    totals = dict.fromkeys((attribute.name for attribute in attributes), 0.0)
+    lengths = used.sum(axis=1)
+    parts = np.repeat(gains / np.maximum(lengths, 1), lengths)
+    by_condition = np.bincount(bodies.members[used], parts, len(bodies.conditions))
+    by_name = dict.fromkeys((attribute.name for attribute in attributes), 0.0)
     for condition, gain in zip(bodies.conditions, by_condition.tolist(), strict=True):
-        for name in (names := tested_names(condition)):
-            totals[name] += gain / len(names)
-    whole = sum(totals.values()) or 1
-    return np.array([total / whole for total in totals.values()])
+        names = tested_names(condition)
+        for name in names:
+            by_name[name] += gain / len(names)
+    total = sum(by_name.values()) or 1
+    return np.array([gain / total for gain in by_name.values()])

@@ -9,24 +9,39 @@ import attrs
 import numpy as np
 
 from rulewright.conditions import Condition, conjunction_text
-from rulewright.data import Floats, Integers, Mask, Table, Value
+from rulewright.data import Mask, Table, Value
 from rulewright.literals import value_text
 
+#: The share of true figures that a rule's interval should hold.
 INTERVAL_LEVEL = 0.9
-
 # Evidence is thin with fewer rows than this, or with an interval wider than this.
 _THIN_SUPPORT = 10
 _THIN_WIDTH = 0.4
 
+#: The conditions of a rule, all of which must hold.
 Body = tuple[Condition, ...]
 
 
 @attrs.frozen
 class Evidence:
-    """The rows of each class that a rule applied to, and the precision to expect on new rows.
+    """What a rule did on the rows that were counted, and what to expect of it on new rows.
 
-    If `held_out`, they are other rows than those of the fit; where none of them matched, the precision is NaN.
-    For a number there is one count, and a mean, a rate or a hazard ratio takes the place of the precision.
+    For a numeric target, a mean, a rate or a hazard ratio takes the place of the precision.
+
+    Attributes
+    ----------
+    counts : tuple of float
+        The weight of each class among the rule's rows. A numeric target has one count.
+    training_precision : float or None
+        The precision on those rows, or None if there were none.
+    expected_precision : float
+        The precision to expect on new rows, or NaN if it is not known.
+    interval : tuple of float
+        The 90% interval of `expected_precision`.
+    held_out : bool
+        Whether the rows are others than those of the fit.
+    events, exposure : float or None
+        The totals behind a rate or a hazard ratio.
     """
 
     counts: tuple[float, ...]
@@ -34,7 +49,6 @@ class Evidence:
     expected_precision: float
     interval: tuple[float, float]
     held_out: bool = False
-    #: Behind a rate or a hazard ratio.
     events: float | None = None
     exposure: float | None = None
 
@@ -47,9 +61,22 @@ class Evidence:
 
 @attrs.frozen
 class Rule:
-    """If all conditions hold, predict the label. Without evidence, its figures are NaN.
+    """Conditions, and what follows if they all hold.
 
-    A `pinned` rule is the user's own. In a sum, it adds `points` to each total; in a tariff, that is its factor.
+    Attributes
+    ----------
+    conditions : tuple of Condition
+        The rule's body. That of a default rule is empty.
+    label : str, number, bool or None
+        The class that the rule predicts or speaks for. None for a numeric target.
+    evidence : Evidence or None
+        Without it, the rule's figures are NaN.
+    pinned : bool
+        Whether the user gave the rule.
+    points : tuple of float
+        In a sum of rules, what it adds to each total. In a tariff, its factor.
+    name : str or None
+        The name that the user gave it.
     """
 
     conditions: Body
@@ -61,95 +88,64 @@ class Rule:
 
     @property
     def support(self) -> float:
+        """The weight of the rows on which the evidence was counted."""
         return sum(self.evidence.counts) if self.evidence else math.nan
 
     @property
     def training_precision(self) -> float:
+        """The precision on those rows."""
         precision = self.evidence.training_precision if self.evidence else None
         return math.nan if precision is None else precision
 
     @property
     def expected_precision(self) -> float:
+        """The precision to expect on new rows."""
         return self.evidence.expected_precision if self.evidence else math.nan
 
-    @property
-    def expected(self) -> float:
-        """The same figure, under a name that also suits a mean, a rate and a hazard ratio."""
-        return self.expected_precision
+    #: The same figure, under a name that also suits a mean, a rate and a hazard ratio.
+    expected = expected_precision
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The 90% interval of the expected figure."""
         return self.evidence.interval if self.evidence else (math.nan, math.nan)
 
     @property
     def thin(self) -> bool:
+        """Whether the rule has under 10 rows, or an interval more than 40 points wide."""
         low, high = self.interval
         return not (self.support >= _THIN_SUPPORT and high - low <= _THIN_WIDTH)
 
     def covers(self, table: Table) -> Mask:
+        """Test all conditions on each row.
+
+        Parameters
+        ----------
+        table : Table
+            The rows, with the columns that the conditions test.
+
+        Returns
+        -------
+        ndarray of bool
+            For each row, whether all conditions hold.
+        """
         covered = np.ones(len(table), dtype=bool)
         for condition in self.conditions:
             covered &= condition.covers(table)
         return covered
 
+    def text(self, consequent: str) -> str:
+        """Give the rule as it is printed, with `consequent` after THEN."""
+        name = "" if self.name is None else f"{value_text(self.name)}: "
+        return f"{name}IF {conjunction_text(self.conditions) or 'TRUE'} THEN {consequent}"
+
     def __str__(self) -> str:
-        outcome = (
-            ", ".join(f"{own:+.15g}" for own in self.points) + " points"
-            if self.label is None
-            else value_text(self.label)
-        )
-        return f"{name_text(self.name)}IF {conjunction_text(self.conditions) or 'TRUE'} THEN {outcome}"
+        if self.label is not None:
+            return self.text(value_text(self.label))
+        return self.text(", ".join(f"{points:+.15g}" for points in self.points) + " points")
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Rule.__init__(self, **state)  # older pickles lack the later fields
-
-
-def name_text(name: str | None) -> str:
-    return "" if name is None else f"{value_text(name)}: "
-
-
-def for_class(rule: Rule, label: Value | None) -> Rule:
-    """The rule with its evidence for `label`, which is one of two classes. None leaves it as it is."""
-    if label is None or label == rule.label:
-        return rule
-    if (own := rule.evidence) is not None:
-        own = attrs.evolve(
-            own,
-            training_precision=None if own.training_precision is None else 1 - own.training_precision,
-            expected_precision=1 - own.expected_precision,
-            interval=(1 - own.interval[1], 1 - own.interval[0]),
-        )
-    return attrs.evolve(rule, label=label, evidence=own)
-
-
-def decided_counts(
-    matches: Integers, labels: Integers, weights: Floats | None, shape: tuple[int, int]
-) -> Floats:
-    """The weight of each class that each rule decides. `shape` is (rules with the default, classes)."""
-    cells = matches % shape[0] * shape[1] + labels
-    return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
-
-
-def beta_evidence(counts: Floats, correct: Floats, mean: Floats, concentration: Floats) -> list[Evidence]:
-    """Evidence for each rule, whose true precision is taken to follow a beta distribution."""
-    from scipy.special import betaincinv  # predicting does not need it
-
-    tail = (1 - INTERVAL_LEVEL) / 2
-    a, b = mean * concentration, (1 - mean) * concentration
-    lows = np.fmin(betaincinv(a, b, tail), mean).tolist()
-    highs = np.fmax(betaincinv(a, b, 1 - tail), mean).tolist()
-    return [
-        Evidence(tuple(row), min(1.0, right / sum(row)) if sum(row) else None, expected, (low, high))
-        for row, right, expected, low, high in zip(
-            counts.tolist(), correct.tolist(), mean.tolist(), lows, highs, strict=True
-        )
-    ]
-
-
-def held_out_evidence(counts: Floats, correct: Floats) -> list[Evidence]:
-    """For rows that played no part in choosing the rules: Jeffreys' estimate, with no other correction."""
-    concentration = counts.sum(axis=1) + 1
-    return beta_evidence(counts, correct, (correct + 0.5) / concentration, concentration)

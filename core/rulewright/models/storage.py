@@ -1,24 +1,26 @@
-"""Model files: JSON, and printed rules."""
+"""Model files in JSON."""
 
 from __future__ import annotations
 
 import base64
 import json
+import typing
+from functools import cache
 from typing import Any, Literal
 
+import attrs
 import pydantic
 
 from rulewright.data import Attribute, Value
 from rulewright.errors import ModelFileError
 from rulewright.hooks.parameters import NonNegative
 from rulewright.models.fields import ReadCondition, StoredRule, dump_rule, restore_condition
-from rulewright.models.links import LINKS, Votes
-from rulewright.models.model import Columns, Model, class_array
-from rulewright.models.packed import PackedRules
+from rulewright.models.kinds import predictor_type
+from rulewright.models.migrations import migrate
+from rulewright.models.model import ColumnMatching, Model, class_array
 from rulewright.models.predictor import Predictor
-from rulewright.models.released import migrated
-from rulewright.models.schema import Column
-from rulewright.runtime.files import PathLike, parse_stored, read_stored_text
+from rulewright.models.schema import ColumnProfile
+from rulewright.runtime.files import PathLike, parse_stored
 from rulewright.runtime.stored import Stored, damaged
 
 FORMAT = "rulewright-model"
@@ -28,13 +30,12 @@ VERSION = 3
 class _StoredAttribute(Stored):
     name: str
     type: Literal["numeric", "nominal", "ordered", "date", "duration"]
-    values: list[Value] = pydantic.Field(default_factory=list)
+    values: list[Value] = []  # noqa: RUF012
 
-    def restored(self) -> Attribute:
-        values = tuple(self.values) if self.type in ("nominal", "ordered") else None
-        return Attribute(
-            self.name, values, self.type == "date", self.type == "ordered", self.type == "duration"
-        )
+    def restore(self) -> Attribute:
+        if self.type in ("nominal", "ordered"):
+            return Attribute(self.name, tuple(self.values), ordered=self.type == "ordered")
+        return Attribute(self.name, is_date=self.type == "date", is_duration=self.type == "duration")
 
 
 class _StoredModel(Stored):
@@ -46,128 +47,144 @@ class _StoredModel(Stored):
     target: str
     classes: list[Value]
     positive: Value | None
-    columns: Columns
+    columns: ColumnMatching
     attributes: list[_StoredAttribute]
-    tested: dict[str, Column]
-    score: Column | None
+    tested: dict[str, ColumnProfile]
+    score: ColumnProfile | None
     notes: list[str]
     reading: dict[str, Any]
     rows: NonNegative | None
+    #: The fields that the kind of model adds to those of `Predictor`.
     link: dict[str, Any]
     default: StoredRule
-    rules: list[StoredRule] = pydantic.Field(default_factory=list)
+    rules: list[StoredRule] = []  # noqa: RUF012
     packed: dict[str, Any] | None = None
 
 
-def read_model(path: PathLike) -> Model:
-    """The model in a JSON file, or in printed rules, edited or not. Nothing that it names is run or imported."""
-    text = read_stored_text(path)
-    is_json = text.lstrip().startswith("{") or (text.lstrip().startswith("[") and text.rstrip().endswith("]"))
-    if is_json or str(path).lower().endswith(".json"):
-        return from_json(text, path)
-    return Model.from_print(text, path)
+@cache
+def link_schema(kind: type[Predictor]) -> type[Stored]:
+    """Make the schema of the fields that a kind of model adds to those of `Predictor`."""
+    hints = typing.get_type_hints(kind, include_extras=True)
+    added = attrs.fields(kind)[len(attrs.fields(Predictor)) :]
+    fields: dict[str, Any] = {
+        field.name: (hints[field.name], ... if field.default is attrs.NOTHING else None) for field in added
+    }
+    return pydantic.create_model(kind.__name__, __base__=Stored, **fields)
 
 
 def to_json(model: Model) -> str:
-    predictor, packed = model.predictor, model.predictor.packed
+    """Give the text of a model file."""
+    predictor = model.predictor
+    schema = link_schema(type(predictor))
+    link = schema(**{name: getattr(predictor, name) for name in schema.model_fields})
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "kind": predictor.link.kind,
+        "kind": predictor.kind,
         "learner": model.learner,
         "parameters": dict(model.parameters),
         "target": model.target,
         "classes": model.classes,
         "positive": predictor.positive,
         "columns": model.columns,
-        "attributes": [_dump_attribute(attribute) for attribute in model.attributes],
-        "tested": {name: own.model_dump(exclude_defaults=True) for name, own in model.schema.items()},
+        "attributes": list(map(_dump_attribute, model.attributes)),
+        "tested": {name: profile.model_dump(exclude_defaults=True) for name, profile in model.schema.items()},
         "score": model.score and model.score.model_dump(exclude_defaults=True),
         "notes": model.notes,
         "reading": dict(model.reading),
         "rows": model.rows,
-        "link": predictor.link.model_dump(exclude_none=True),
+        "link": link.model_dump(exclude_none=True),
         "default": dump_rule(predictor.default),
-        **({"rules": list(map(dump_rule, predictor.rules))} if packed is None else {"packed": packed.dump()}),
+        **predictor.dump_rules(),
     }
     return _laid_out(document, "") + "\n"
 
 
 def from_json(text: str, source: PathLike, read: ReadCondition = restore_condition) -> Model:
+    """Make a model from the text of a model file of any version. Nothing that it names is run or imported."""
     document = parse_stored(text, source, FORMAT, VERSION)
     try:
-        return _restored(_StoredModel.model_validate(migrated(document)), read)
+        return _restore_model(_StoredModel.model_validate(migrate(document)), read)
     except pydantic.ValidationError as error:
         raise damaged(source, error) from error
     except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ModelFileError(f"{source}: the model cannot be loaded: {error}") from error
 
 
-def _restored(stored: _StoredModel, read: ReadCondition) -> Model:
-    attributes = {own.name: own.restored() for own in stored.attributes}
+def _restore_model(stored: _StoredModel, read: ReadCondition) -> Model:
+    attributes = {attribute.name: attribute.restore() for attribute in stored.attributes}
     if len(set(stored.classes)) < len(stored.classes) or len(attributes) < len(stored.attributes):
         raise ValueError("a class or an attribute is listed twice")
-    class_array(stored.classes)
-    predictor = _predictor(stored, read)
+    class_array(stored.classes)  # refuses classes of mixed types
+    predictor = _restore_predictor(stored, read)
     for condition in predictor.bodies.conditions:
         if not condition.fits(attributes):
             raise ValueError(f"the condition `{condition}` does not fit the listed attributes")
-    for name, column in stored.tested.items():
-        if name not in predictor.bodies.attribute_names or not _suits(column, attributes[name]):
+    for name, profile in stored.tested.items():
+        if name not in predictor.bodies.attribute_names or not _suits(profile, attributes[name]):
             raise ValueError(f"what is stored of the column {name!r} does not fit the rules and attributes")
-    lists = (stored.reading.get(key, []) for key in ("missing", "percent_columns"))
-    if not all(isinstance(own, list) and all(isinstance(text, str) for text in own) for own in lists):
-        raise ValueError("the reading options are not lists of text")
-    known = {name: getattr(stored, name) for name in ("learner", "parameters", "reading", "rows", "score")}
-    parts = predictor, stored.target, tuple(attributes.values()), stored.columns
-    return Model(*parts, notes=tuple(stored.notes), schema=stored.tested, **known)
+    for option in ("missing", "percent_columns"):
+        texts = stored.reading.get(option, [])
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            raise ValueError("the reading options are not lists of text")
+    return Model(
+        predictor,
+        stored.target,
+        tuple(attributes.values()),
+        stored.columns,
+        stored.learner,
+        stored.parameters,
+        tuple(stored.notes),
+        stored.reading,
+        stored.rows,
+        stored.tested,
+        stored.score,
+    )
 
 
-def _predictor(stored: _StoredModel, read: ReadCondition) -> Predictor:
-    classes, links = tuple(stored.classes), {own.kind: own for own in LINKS}
-    if stored.kind not in links:
-        raise ValueError(f"there is no kind of model {stored.kind!r}")
-    link = links[stored.kind].model_validate(stored.link)
-    default, *rules = (own.restored(classes, read) for own in (stored.default, *stored.rules))
+def _restore_predictor(stored: _StoredModel, read: ReadCondition) -> Predictor:
+    kind = predictor_type(stored.kind)
+    link = link_schema(kind).model_validate(stored.link)
+    classes = tuple(stored.classes)
+    default = stored.default.restore(classes, read)
+    rules = tuple(rule.restore(classes, read) for rule in stored.rules)
     if default.conditions or not all(rule.conditions for rule in rules):
         raise ValueError("the default, and no other rule, must be without conditions")
+    if classes and any(rule.label is None for rule in rules):
+        raise ValueError("a rule does not fit the listed classes")
     if stored.positive not in (*classes, None):
         raise ValueError("positive does not fit the listed classes")
-    packed = PackedRules.restore(stored.packed, classes, read) if isinstance(link, Votes) else None
-    predictor = Predictor(tuple(rules) if packed is None else packed, default, link, classes, stored.positive)
-    if (classes or not predictor.is_sum) and any(
-        r.label is None for r in rules + [default] * (not predictor.is_sum)
-    ):
-        raise ValueError("a rule does not fit the listed classes")
-    link.check(predictor)
+    fields = {name: getattr(link, name) for name in link.model_fields_set}
+    all_rules = kind.restore_rules(rules, stored.packed, classes, read)
+    predictor = kind(all_rules, default, classes, stored.positive, **fields)
+    predictor.validate()
     return predictor
 
 
-def _suits(column: Column, attribute: Attribute) -> bool:
-    base64.b64decode(column.sketch or "", validate=True)
-    bins = len(column.edges if column.novelty is None else attribute.values or ()) + 2
-    fits = column.fill in attribute.codes if attribute.is_nominal else not isinstance(column.fill, str)
-    return (column.fill is None or fits) and len(column.shares) in (0, bins)
+def _suits(profile: ColumnProfile, attribute: Attribute) -> bool:
+    base64.b64decode(profile.sketch or "", validate=True)
+    n_bins = len(profile.edges if profile.novelty is None else attribute.values or ()) + 2
+    fill_suits = (
+        profile.fill in attribute.codes if attribute.is_nominal else not isinstance(profile.fill, str)
+    )
+    return (profile.fill is None or fill_suits) and len(profile.shares) in (0, n_bins)
 
 
 def _dump_attribute(attribute: Attribute) -> dict[str, Any]:
     if attribute.is_nominal:
         kind = "ordered" if attribute.ordered else "nominal"
         return {"name": attribute.name, "type": kind, "values": attribute.values}
-    kind = "date" if attribute.is_date else "duration" if attribute.is_duration else "numeric"
-    return {"name": attribute.name, "type": kind}
+    kind = "duration" if attribute.is_duration else "numeric"
+    return {"name": attribute.name, "type": "date" if attribute.is_date else kind}
 
 
 def _laid_out(value: Any, indent: str) -> str:
-    """JSON with one attribute or rule a line, so that files can be read and compared."""
+    """Write JSON with one attribute or rule a line, so that files can be read and compared."""
     inner = indent + " "
     if isinstance(value, dict) and value and len(indent) < 2:
         lines = [f"{inner}{json.dumps(key)}: {_laid_out(item, inner)}" for key, item in value.items()]
         return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
     if isinstance(value, list) and value and isinstance(value[0], dict | list):
-        return (
-            "[\n"
-            + ",\n".join(inner + json.dumps(item, ensure_ascii=False) for item in value)
-            + f"\n{indent}]"
-        )
+        lines = [inner + json.dumps(item, ensure_ascii=False) for item in value]
+        return "[\n" + ",\n".join(lines) + f"\n{indent}]"
     return json.dumps(value, ensure_ascii=False)

@@ -15,9 +15,9 @@ from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, OneOf
 from rulewright.data import Table
 from rulewright.models.rules import Body
-from rulewright.pipeline.constraints import Constraints
 from rulewright.search import Examples, Objective, Refiner
 from rulewright_engine.bits import Bits, packed
+from rulewright_engine.constraints import Constraints
 from rulewright_engine.counting import forms, value_sets
 from rulewright_engine.counting.encoding import Catalogue
 from rulewright_engine.counting.settings import SETTINGS

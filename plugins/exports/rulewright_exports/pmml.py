@@ -3,15 +3,15 @@
 import re
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 from xml.etree.ElementTree import Element, indent, tostring
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Value
 from rulewright.errors import RulewrightError
-from rulewright.models import Model
+from rulewright.models import FirstMatch, Model
 from rulewright.models.formulas import Call, Formula, Named, Number, Text
-from rulewright.models.reasons import average_points, factors
+from rulewright_engine.scorecards.reasons import average_points, factors, risk_scorecard
 
 _NAMESPACE = "http://www.dmg.org/PMML-4_4"
 _REASONS = 4
@@ -27,13 +27,14 @@ _GAP = "?"
 def pmml(model: Model) -> str:
     """PMML 4.4, for a scorecard of two classes with its reason codes, a list or a set."""
     predictor = model.predictor
-    if predictor.is_sum and not (predictor.link.adverse and model.classes):
-        kind = predictor.link.noun + f" of {len(model.classes)} classes" * (len(model.classes) > 2)
+    has_score = "score" in predictor.details and bool(model.classes)
+    if not (has_score or "rule" in predictor.details):
+        kind = predictor.noun + f" of {len(model.classes)} classes" * (len(model.classes) > 2)
         raise RulewrightError(
             f"PMML can state a list, a set, or a scorecard of two classes, and not this {kind}."
         )
     writer = _Writer(model)
-    root = writer.scorecard() if predictor.is_sum else writer.first_match()
+    root = writer.scorecard() if has_score else writer.first_match()
     indent(root)
     text = tostring(root, "unicode")
     if found := _NOT_IN_XML.search(text):
@@ -70,8 +71,8 @@ class _Writer:
 
     def first_match(self) -> Element:
         """A tree of depth one, whose first true child decides. Unlike a RuleSetModel, it holds all probabilities."""
-        model, chances, nodes = self._model, self._model.predictor.chances_by_rule, []
-        for index, rule in enumerate(model.predictor.with_default()):
+        model, chances, nodes = self._model, cast(FirstMatch, self._model.predictor).rule_probabilities, []
+        for index, rule in enumerate(model.predictor.listed_rules()):
             shares = () if chances is None else zip(model.classes, chances[index].tolist(), strict=True)
             spread = (_node("ScoreDistribution", value=c, recordCount=p, probability=p) for c, p in shares)
             test = self._predicates[index] if rule.conditions else _node("True")
@@ -103,7 +104,7 @@ class _Writer:
 
     def scorecard(self) -> Element:
         """A characteristic for each rule. Those on the same columns share a reason code, and so add up."""
-        model, card = self._model, self._model.predictor
+        model, card = self._model, risk_scorecard(self._model)
         has_reasons = bool(model.rows and card.rules)
         average = average_points(model).tolist() if has_reasons else [0] * len(card.rules)
         codes = {rule: " and ".join(names) for names, rules in factors(card).items() for rule in rules}
@@ -145,7 +146,7 @@ class _Writer:
             functionName="regression",
             initialScore=card.default.points[0],
             useReasonCodes=has_reasons,
-            reasonCodeAlgorithm="pointsAbove" if card.link.adverse > 0 else "pointsBelow",
+            reasonCodeAlgorithm="pointsAbove" if card.risk_direction > 0 else "pointsBelow",
             baselineMethod="mean",
         )
 

@@ -24,7 +24,7 @@ def python(model: Model) -> str:
     if predictor.has_probabilities:
         chances = (writer.value(f"probability_{own}", model.expression("probability", own)) for own in places)
         outputs["predict_proba"] = f"[{', '.join(chances)}]"
-    if not predictor.is_sum:
+    if "rule" in predictor.details:
         outputs["rule"] = writer.value("rule", model.expression("rule"))
     elif len(predictor.default.points) == 1:
         outputs["score"] = writer.value("points", model.expression("points"))

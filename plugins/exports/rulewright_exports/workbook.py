@@ -24,7 +24,7 @@ _ROW = "\0"
 
 def xlsx(model: Model, rows: Annotated[int, Ge(1), Le(100_000)] = 10_000) -> bytes:
     """A workbook with the rules, and formulas that score so many pasted `rows`."""
-    if model.predictor.packed is not None or len(model.predictor.rules) > _MAX_RULES:
+    if not model.predictor.is_editable or len(model.predictor.rules) > _MAX_RULES:
         raise RulewrightError(f"A workbook takes a list, a set or a scorecard of up to {_MAX_RULES} rules.")
     book = Workbook(write_only=True)
     _write_rules(book.create_sheet("Rules"), model)
@@ -38,10 +38,10 @@ def _write_rules(sheet: Any, model: Model) -> None:
     for place, name in enumerate(frame, start=1):
         sheet.column_dimensions[get_column_letter(place)].width = 70 if name == "conditions" else 18
     how = "To score rows, paste their values under the yellow headings of the sheet Score, and leave gaps empty."
-    constants = predictor.link.constants(predictor).items()
+    constants = predictor.constants().items()
     for row in [*([own] for own in (*model.legend(), how)), *constants]:
         sheet.append(literal_row(sheet, row))
-    for title, table in {"": frame, **predictor.link.tables(predictor)}.items():
+    for title, table in {"": frame, **predictor.tables()}.items():
         for heading in ([], [title], table.columns):
             sheet.append(literal_row(sheet, heading, Font(bold=True)))
         for values in table.itertuples(index=False):
@@ -57,8 +57,7 @@ def _write_formulas(sheet: Any, model: Model, rows: int) -> None:
         outputs |= {
             f"probability_{label}": ("probability", place) for place, label in enumerate(model.classes)
         }
-    if predictor.link.adverse or not predictor.is_sum:
-        outputs |= {"score": ("score", 0)} if predictor.is_sum else {"rule": ("rule", 0)}
+    outputs |= {detail: (detail, 0) for detail in predictor.details if detail != "points"}
     columns = _Columns(names, len(outputs))
     for index, (rule, test) in enumerate(zip(predictor.rules, model.tests, strict=True)):
         columns.helper(test, rule.name or f"rule {index}")

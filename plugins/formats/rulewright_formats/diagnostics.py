@@ -9,8 +9,8 @@ import numpy as np
 
 from rulewright.data import Attribute, Table
 from rulewright.data.columns import is_code
-from rulewright.data.identifiers import IDENTIFIER_NAME, is_identifier, names_rows
 from rulewright.data.targets import are_counts
+from rulewright_engine.identifiers import IDENTIFIER_NAME, is_identifier, names_rows
 from rulewright_formats.cells import FileCells
 from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import WITH_POINT, is_number, split_unit

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from rulewright.data import Attribute, Dataset, Integers, Table, Value
-from rulewright.data.identifiers import names_rows
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
+from rulewright_engine.identifiers import names_rows
 from rulewright_formats import diagnostics
 from rulewright_formats.categories import label_texts, put_in_order, read_categories
 from rulewright_formats.cells import FileCells

@@ -9,13 +9,21 @@ from annotated_types import Ge, Le
 
 from rulewright.components import build, build_all
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
-from rulewright.hooks.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
+from rulewright.hooks.parameters import (
+    Bins,
+    HeuristicSpec,
+    Positive,
+    PrecisionEstimatorSpec,
+    RefinerSpecs,
+    SearcherSpec,
+)
 from rulewright.literals import value_text
 from rulewright.models import Predictor
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Cover, Examples, SearchSpace
-from rulewright_learners.lists import FindRule, bare_list, classes_by_rarity, rows_of, rule_finder
+from rulewright_engine.finders import FindRule, rule_finder
+from rulewright_learners.lists import bare_list, classes_by_rarity, rows_of
 from rulewright_learners.tracing import Trace, TracedSpace
 
 # Uncovered positives are worth a warning if there are some and they are most of their class, or if there are many.
@@ -59,6 +67,7 @@ class CoveringClassifier(ListClassifier):
         trace: Annotated[int, Ge(0), Le(1000)] = 0,
         max_bins: Bins | None = None,
         estimate_precision: bool = True,
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -70,6 +79,7 @@ class CoveringClassifier(ListClassifier):
         self.trace = trace
         self.max_bins = max_bins
         self.estimate_precision = estimate_precision
+        self.precision_estimator = precision_estimator
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -92,8 +102,10 @@ class CoveringClassifier(ListClassifier):
             )
             if isinstance(space, TracedSpace):
                 space.trace, find_rule = trace, trace.watching(find_rule)
-            draft = self._cover_classes(space, _persistent(find_rule) if self.persist else find_rule, fitting)
-        rule_list = bare_list(*draft, fitting.classes)
+            uncalibrated = self._cover_classes(
+                space, _persistent(find_rule) if self.persist else find_rule, fitting
+            )
+        rule_list = bare_list(*uncalibrated, fitting.classes)
         self.__dict__.pop("trace_", None)
         if self.trace:
             self.trace_ = trace.frame()

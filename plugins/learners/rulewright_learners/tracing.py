@@ -12,7 +12,7 @@ from rulewright.data import Value
 from rulewright.heuristics import Heuristic
 from rulewright.literals import value_text
 from rulewright.search import Candidates, Cover, SearchSpace
-from rulewright_learners.lists import FindRule
+from rulewright_engine.finders import FindRule
 
 
 class Entry(NamedTuple):

@@ -12,19 +12,27 @@ from scipy.special import log_softmax, logit
 from rulewright.components import build_all
 from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Integers, Mask, Value
-from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
-from rulewright.hooks.parameters import Bins, HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
+from rulewright.hooks.parameters import (
+    Bins,
+    HeuristicSpec,
+    Positive,
+    PrecisionEstimatorSpec,
+    RefinerSpecs,
+    SearcherSpec,
+)
 from rulewright.literals import value_text
 from rulewright.models import Predictor
-from rulewright.models.links.votes import Votes, ensemble_of
 from rulewright.models.matching import Bodies
-from rulewright.models.packed import PackedRules, whole_votes
 from rulewright.models.rules import Body
-from rulewright.pipeline.calibrator import Calibrator, Draft
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
-from rulewright_learners.lists import classes_by_rarity, rule_finder
+from rulewright_engine.calibration import Calibrator, UncalibratedRules, run_trials
+from rulewright_engine.finders import rule_finder
+from rulewright_engine.rows.repeats import observations
+from rulewright_learners.lists import classes_by_rarity
+from rulewright_outcomes.votes.ensemble import Ensemble
+from rulewright_outcomes.votes.packed import PackedRules, whole_votes
 
 # A rule may be found again before the weights have moved enough. So many searches are made for each one wanted.
 _SEARCHES_A_RULE = 3
@@ -59,6 +67,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         decay: Annotated[float, Ge(0), Lt(1)] | None = None,
         refiners: RefinerSpecs = DEFAULT_REFINERS,
         max_bins: Bins | None = 32,
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -70,6 +79,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         self.decay = decay
         self.refiners = refiners
         self.max_bins = max_bins
+        self.precision_estimator = precision_estimator
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -85,13 +95,14 @@ class WeightedCoveringClassifier(RuleClassifier):
             labels = [fitting.positive(self.positive, examples)]
             share = examples.class_totals()[labels[0]] / examples.total_weight
             fitting.note(f"Of all rows, {share:.1%} are {value_text(fitting.classes[labels[0]])}.")
-        draft = self._draft(seen.rows, labels, fitting)
-        calibrator = Calibrator.tried(
-            seen, lambda part: self._draft(part.rows, labels, fitting.for_trial()), fitting
+        uncalibrated = self._uncalibrated(seen.rows, labels, fitting)
+        trials = run_trials(
+            seen, lambda part: self._uncalibrated(part.rows, labels, fitting.for_trial()), fitting
         )
-        return _voting(draft, calibrator, fitting.classes, hurried=fitting.seconds_left() < 0)
+        calibrator = Calibrator(seen, self._build_precision_estimator(), trials)
+        return _voting(uncalibrated, calibrator, fitting.classes, hurried=fitting.seconds_left() < 0)
 
-    def _draft(self, examples: Examples, labels: list[int], fitting: Fitting) -> Draft:
+    def _uncalibrated(self, examples: Examples, labels: list[int], fitting: Fitting) -> UncalibratedRules:
         with Threads(self.n_jobs) as threads:
             refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)
             space = SearchSpace(
@@ -106,7 +117,7 @@ class WeightedCoveringClassifier(RuleClassifier):
                 label: islice(self._bodies(space, label, rng, fitting), self.max_rules) for label in labels
             }
             found = _in_turns(searches, fitting)
-        return Draft(
+        return UncalibratedRules(
             [body for label in labels for body in found[label]],
             [label for label in labels for _ in found[label]],
         )
@@ -150,14 +161,19 @@ def _in_turns(searches: Mapping[int, Iterator[Body]], fitting: Fitting) -> dict[
     return found
 
 
-def _voting(draft: Draft, calibrator: Calibrator, classes: tuple[Value, ...], hurried: bool) -> Predictor:
+def _voting(
+    uncalibrated: UncalibratedRules, calibrator: Calibrator, classes: tuple[Value, ...], hurried: bool
+) -> Predictor:
     """A rule's vote follows how far it is expected to raise its class's log-odds. One that is not, is dropped."""
-    seen, labels = calibrator.seen, np.array(draft.labels, dtype=np.int64)
+    seen, labels = calibrator.observed, np.array(uncalibrated.labels, dtype=np.int64)
     prior = np.maximum(seen.rows.class_totals() / seen.rows.total_weight, 1e-12)
-    counts, expected = calibrator.counts(draft), calibrator.estimates(draft).expected.clip(1e-6, 1 - 1e-6)
+    counts, expected = (
+        calibrator.counts(uncalibrated),
+        calibrator.estimates(uncalibrated).expected.clip(1e-6, 1 - 1e-6),
+    )
     kept = np.flatnonzero(expected > prior[labels])
     bodies, labels, expected = (
-        Bodies.of([draft.bodies[index] for index in kept.tolist()]),
+        Bodies.of([uncalibrated.bodies[index] for index in kept.tolist()]),
         labels[kept],
         expected[kept],
     )
@@ -169,7 +185,7 @@ def _voting(draft: Draft, calibrator: Calibrator, classes: tuple[Value, ...], hu
     packed = PackedRules(
         bodies, labels, votes, counts[kept] / seen.scale, expected.round(6), classes, {}, seen.scale
     )
-    return ensemble_of(packed, base, Votes(shown=len(kept)))
+    return Ensemble.of(packed, base, shown=len(kept))
 
 
 def _calibration(

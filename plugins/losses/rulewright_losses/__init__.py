@@ -3,7 +3,6 @@
 from rulewright import hookimpl
 from rulewright.hooks.specs import Factories
 from rulewright_losses.classes import Logistic, Softmax
-from rulewright_losses.cox import Cox
 from rulewright_losses.gamma import Gamma
 from rulewright_losses.poisson import Poisson
 from rulewright_losses.squared import SquaredError
@@ -12,5 +11,5 @@ from rulewright_losses.squared import SquaredError
 @hookimpl
 def rulewright_losses() -> Factories:
     """Offer the built-in losses."""
-    of_numbers = {"squared_error": SquaredError, "poisson": Poisson, "gamma": Gamma, "cox": Cox}
+    of_numbers = {"squared_error": SquaredError, "poisson": Poisson, "gamma": Gamma}
     return {"logistic": Logistic, "softmax": Softmax, **of_numbers}

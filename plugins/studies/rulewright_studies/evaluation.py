@@ -10,12 +10,13 @@ import pandas as pd
 from annotated_types import Ge, Le
 
 from rulewright.components import under
-from rulewright.data import Dataset, Integers, splits
-from rulewright.data.repeats import find_repeats, spread_counts
+from rulewright.data import Dataset, Integers
 from rulewright.errors import ConfigError, DataError, suggest
 from rulewright.experiment import Entry, Run
 from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright.report import Text
+from rulewright_engine.rows import splits
+from rulewright_engine.rows.repeats import find_repeats, spread_counts
 from rulewright_engine.seeds import group_seed
 
 Repeats = Annotated[int, Ge(1), Le(1000)]

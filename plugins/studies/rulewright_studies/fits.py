@@ -9,11 +9,11 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from rulewright.data.metrics import accuracy
+from rulewright.data.targets import class_codes
 from rulewright.errors import ConfigError, DataError
 from rulewright.experiment import Entry, Run, Task
-from rulewright.experiment.fitting import check_kind, fit_dataset, inputs_for, learns_rules
 from rulewright.report import Text
+from rulewright_engine.evaluation.fitting import check_kind, fit_dataset, inputs_for, learns_rules
 from rulewright_engine.seeds import derive_seed
 from rulewright_engine.timing import timed
 from rulewright_studies.evaluation import Evaluation
@@ -181,3 +181,10 @@ def _shortened(text: str) -> str:
     if len(lines) > _MAX_PRINTED_LINES:
         lines = [*lines[:_MAX_PRINTED_LINES], f"... and {len(lines) - _MAX_PRINTED_LINES} more lines"]
     return "\n".join([*lines, last])
+
+
+def accuracy(predicted: Any, labels: Any, weights: Any) -> float:
+    """Give the weighted share of right predictions."""
+    guesses, classes = class_codes(predicted, ())
+    truths, _ = class_codes(labels, classes)
+    return float(np.average(truths == guesses, weights=weights))

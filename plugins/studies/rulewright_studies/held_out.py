@@ -17,11 +17,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer
 
 from rulewright.data import Floats, Integers, Mask, Value
-from rulewright.data.metrics import class_codes
-from rulewright.data.survival import concordance
+from rulewright.data.targets import class_codes
 from rulewright.data.values import match_values
 from rulewright.errors import DataError
-from rulewright.experiment.fitting import inputs_for, predict_dataset
+from rulewright_engine.evaluation.fitting import inputs_for, predict_dataset
+from rulewright_outcomes.survival.measures import concordance
 from rulewright_studies.evaluation import Sides
 
 #: Harrell's C, for which scikit-learn has no scorer.
@@ -50,8 +50,8 @@ class HeldOut:
         found = predict_dataset(fitted, sides.test)
         by_row: dict[str, Any] = {"weights": found.weights, "rows": sides.rows}
         if not found.classes:
-            predicted = found.predicted.astype(np.float64) * (1 if found.exposure is None else found.exposure)
-            return cls((), sides.test.labels, predicted, **by_row, events=found.events)
+            predicted = found.predicted.astype(np.float64) * found.inputs.get("exposure", 1)
+            return cls((), sides.test.labels, predicted, **by_row, events=found.inputs.get("events"))
         trained = class_codes(sides.train.y, found.classes)[1]
         labels, classes = class_codes(found.labels, trained)
         predicted, classes = class_codes(found.predicted, classes)

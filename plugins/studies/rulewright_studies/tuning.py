@@ -10,7 +10,7 @@ from annotated_types import Ge, Le
 from rulewright.data import Dataset, Value
 from rulewright.errors import DataError
 from rulewright.experiment import Entry
-from rulewright.experiment.fitting import fit_dataset
+from rulewright_engine.evaluation.fitting import fit_dataset
 from rulewright_studies.evaluation import fold_sides
 from rulewright_studies.held_out import HeldOut
 

@@ -9,9 +9,13 @@ import pytest
 
 from rulewright import RulewrightError, RulewrightWarning
 from rulewright.data.frames import infer_table
-from rulewright.models import Model, Predictor, Rule, checking, links, storage
-from rulewright.models.packed import PackedRules
-from rulewright.models.recounting import Outcomes, recounted
+from rulewright.models import Rule, storage
+from rulewright.outcomes import Observed
+from rulewright_engine.monitoring import checking
+from rulewright_engine.monitoring.recounting import recount_model
+from rulewright_engine.parsing.models import parse_model
+from rulewright_outcomes.votes.ensemble import Ensemble
+from rulewright_outcomes.votes.packed import PackedRules
 
 IF = ["IF debt > 0.7 THEN", "IF town = a AND age <= 0.5 THEN", "IF age > 0.999 THEN"]
 PRINTED = {
@@ -43,21 +47,19 @@ def batch(rng, rows=1500, risks=(0.85, 0.45)):
 
 
 def checked(model, X, y=None, weights=None):
-    return checking.checked(model, X, Outcomes(y, weights))
+    return checking.check_model(model, X, Observed.read(y, weights, {}, len(X)))
 
 
 def counted(kind, X, y, weights=None):
-    model = Model.from_print("\n".join(PRINTED["scorecard" if kind == "ensemble" else kind]), kind)
+    model = parse_model("\n".join(PRINTED["scorecard" if kind == "ensemble" else kind]), kind)
     model = attrs.evolve(model, attributes=infer_table(X).attributes, columns="named")
-    model = recounted(model, model.cells(X), Outcomes(y, weights)).model
+    model = recount_model(model, model.cells(X), Observed.read(y, weights, {}, len(X)))
     if kind != "ensemble":
         return model
     counts = np.array([rule.evidence.counts for rule in model.predictor.rules])
     expected, ones = (counts[:, 1] + 0.5) / (counts.sum(axis=1) + 1), np.ones(3, dtype=int)
     votes = PackedRules(model.predictor.bodies, ones, ones, counts, expected, model.classes)
-    return attrs.evolve(
-        model, predictor=Predictor(votes, Rule((), points=(1, 0)), links.Votes(), model.classes)
-    )
+    return attrs.evolve(model, predictor=Ensemble(votes, Rule((), points=(1, 0)), model.classes))
 
 
 def statuses(model, *rows):
@@ -87,7 +89,7 @@ def test_what_was_stated_from_few_rows_is_not_taken_as_exact(weight):
 
 
 def heavier(rules, weight):
-    evidence = (rule.evidence for rule in rules.with_default())
+    evidence = (rule.evidence for rule in rules.listed_rules())
     return rules.with_evidence(
         [attrs.evolve(own, counts=tuple(np.multiply(own.counts, weight))) for own in evidence]
     )
@@ -108,8 +110,8 @@ def test_figures_and_statuses_of_each_rule():
 def test_a_rule_of_risk_decays_when_its_lift_goes_or_its_prediction_fails():
     rng = np.random.default_rng(3)
     text = "IF town = a AND age <= 0.5 THEN P(y = True) = 45%\n" + "\n".join(PRINTED["risks"][-2:])
-    model, (X, y) = Model.from_print(text, "risks"), batch(rng, 4000, (0.05, 0.45))
-    model = recounted(model, model.cells(X), Outcomes(y)).model
+    model, (X, y) = parse_model(text, "risks"), batch(rng, 4000, (0.05, 0.45))
+    model = recount_model(model, model.cells(X), Observed.read(y, None, {}, len(X)))
     frames = [checked(model, *batch(rng, 4000, (0.05, risk))).rules for risk in (0.15, 0.45, 0.75)]
     assert [own["reason"][0] for own in frames] == ["precision fell", "", "risk rose"]
     assert frames[0]["label"].tolist() == [True, False]
@@ -138,7 +140,7 @@ def test_without_labels_it_sees_coverage_gaps_and_new_categories(kind):
 def test_what_cannot_be_checked_is_refused_and_strange_labels_are_named():
     X, y = batch(np.random.default_rng(5))
     with pytest.raises(RulewrightError, match="rulewright score"):
-        checked(Model.from_print("\n".join(PRINTED["list"]), "rules"), X, y)
+        checked(parse_model("\n".join(PRINTED["list"]), "rules"), X, y)
     with pytest.raises(RulewrightError, match="no rows"):
         checked(counted("set", X, y), X[:0])
     with pytest.warns(RulewrightWarning, match="no class of the model: 'n', 'y'"):

@@ -8,8 +8,9 @@ import pytest
 
 from rulewright import RulewrightError
 from rulewright.data.frames import infer_table
-from rulewright.models import Model, sums
+from rulewright.models import totals
 from rulewright.models.storage import from_json, to_json
+from rulewright_engine.parsing.models import parse_model
 
 X = pd.DataFrame({"x": [1, 5, 5, 9, np.nan], "k": ["a", "a", "b", "b", "a"]})
 RISKS = """IF x > 7 THEN P(y = bad) = 60%
@@ -42,8 +43,8 @@ NUMBERS = "ESTIMATE y\nSTART 0.1\nIF x > 3 THEN +0.2\nIF k = b THEN -10"
     ],
 )
 def test_it_predicts_what_it_says_and_survives_print_and_json(text, expected):
-    model = Model.from_print(text, "m")
-    for own in (model, Model.from_print(str(model), "m"), from_json(to_json(model), "m")):
+    model = parse_model(text, "m")
+    for own in (model, parse_model(str(model), "m"), from_json(to_json(model), "m")):
         assert own.predict(X).tolist() == own.explain(X)["prediction"].tolist() == expected
         assert str(own) == str(model)
         assert len(own.predictor.to_frame()) >= 2 and "x &gt;" in own.export("html")
@@ -51,12 +52,12 @@ def test_it_predicts_what_it_says_and_survives_print_and_json(text, expected):
 
 def test_a_list_of_risks_gives_them_as_probabilities():
     np.testing.assert_allclose(
-        Model.from_print(RISKS, "m").predict_proba(X)[:, 0], [0.025, 0.025, 0.3, 0.6, 0.025]
+        parse_model(RISKS, "m").predict_proba(X)[:, 0], [0.025, 0.025, 0.3, 0.6, 0.025]
     )
 
 
 def test_the_printed_table_is_exactly_the_probability():
-    model = Model.from_print(CARD, "m")
+    model = parse_model(CARD, "m")
     table = {int(total): float(risk) / 100 for total, risk in re.findall(r"(-?\d+): ([\d.]+)%", str(model))}
     explained = model.explain(X)
     assert explained["points"].tolist() == [0, 4, 3, 6, 0]
@@ -67,10 +68,10 @@ def test_the_printed_table_is_exactly_the_probability():
 
 def test_numpy_and_the_kernel_add_alike(monkeypatch):
     rows = infer_table(pd.concat([X] * 40))
-    card = Model.from_print(CLASSES, "m").predictor
+    card = parse_model(CLASSES, "m").predictor
     by_numpy = card.totals(rows)
-    monkeypatch.setattr(sums, "_SHORT_TERMS", 0)
-    monkeypatch.setattr(sums, "_SHORT_WORK", 0)
+    monkeypatch.setattr(totals, "_SHORT_TERMS", 0)
+    monkeypatch.setattr(totals, "_SHORT_WORK", 0)
     assert card.totals(rows).tolist() == by_numpy.tolist()
     assert by_numpy[3].tolist() == [1, 2, 4]
 
@@ -90,4 +91,4 @@ def test_numpy_and_the_kernel_add_alike(monkeypatch):
 )
 def test_a_slip_is_named_with_its_line(text, old, new, message):
     with pytest.raises(RulewrightError, match=message):
-        Model.from_print(text.replace(old, new), "m")
+        parse_model(text.replace(old, new), "m")

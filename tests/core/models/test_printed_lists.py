@@ -9,6 +9,7 @@ from rulewright.conditions import OPERATORS, Equals, Threshold, conjunction_text
 from rulewright.data import Attribute, Table
 from rulewright.models import Evidence, Model, Rule, RuleList
 from rulewright.models.matching import first_match
+from rulewright_engine.parsing.models import parse_model
 from rulewright_engine.rounding import short_between
 from support import predict_in_sqlite
 
@@ -41,7 +42,7 @@ def load_text(tmp_path):
 @given(st.text(), values, values, numbers)
 def test_any_name_value_and_label_reads_back(name, value, label, number):
     rule = Rule((Equals(name, value), Threshold(name + "_", "<=", number)), label)
-    parsed = Model.from_print(
+    parsed = parse_model(
         str(Model(RuleList((rule,), Rule((), label), (label,)), name, (), "partial")), "text"
     )
     assert parsed.predictor.rules == (rule,)
@@ -52,7 +53,7 @@ def test_any_name_value_and_label_reads_back(name, value, label, number):
 @given(st.lists(conditions, min_size=1, max_size=6))
 def test_merging_and_printing_keep_the_coverage(body):
     expected = Rule(tuple(body), "a").covers(TABLE)
-    parsed = Model.from_print(f"IF {conjunction_text(body)} THEN a\nELSE b", "text").predictor.rules[0]
+    parsed = parse_model(f"IF {conjunction_text(body)} THEN a\nELSE b", "text").predictor.rules[0]
     assert (parsed.covers(TABLE) == expected).all()
     assert len(parsed.conditions) == len(without_redundant(body))
 

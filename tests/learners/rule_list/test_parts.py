@@ -11,7 +11,7 @@ from rulewright.components import build
 from rulewright.data.frames import infer_table
 from rulewright.estimator import Fitting
 from rulewright.search import Examples
-from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_engine.selection.settings import SETTINGS
 from rulewright_learners.rule_list import kernels
 
 

@@ -11,8 +11,8 @@ from rulewright.data.frames import infer_table
 from rulewright.estimator import Fitting
 from rulewright.rules import Rule
 from rulewright.search import Examples
-from rulewright_learners.pipeline import Lesson
-from rulewright_learners.rule_list.standing import Rows, Standing
+from rulewright_engine.selection import TrainingSet
+from rulewright_learners.rule_list.state import Rows, SearchState
 
 
 @given(st.integers(0, 10_000), st.sampled_from([2, 3, 10]), st.booleans())
@@ -23,7 +23,7 @@ def test_a_rules_best_place_equals_a_naive_search(seed, n_classes, by_likelihood
     )
     problem = RuleListClassifier()._problem(given_rows, Fitting(tuple(range(n_classes))))
     real = problem.sample
-    rows = Rows.of(Lesson.of(problem, real), by_likelihood, np.ones(n_classes))
+    rows = Rows.of(TrainingSet.of(problem, real), by_likelihood, np.ones(n_classes))
     bodies = [
         tuple(
             {
@@ -45,8 +45,8 @@ def test_a_rules_best_place_equals_a_naive_search(seed, n_classes, by_likelihood
         return total
 
     chosen, others = bodies[:3], bodies[3:]
-    standing = Standing.of(rows, chosen)
-    assert standing.value == pytest.approx(value(chosen), abs=1e-6)
-    for body, (gain, *_) in zip(others, standing.best_places(others), strict=True):
+    state = SearchState.of(rows, chosen)
+    assert state.value == pytest.approx(value(chosen), abs=1e-6)
+    for body, (gain, *_) in zip(others, state.best_places(others), strict=True):
         best = max(value([*chosen[:at], body, *chosen[at:]]) for at in range(4))
         assert max(gain, 0) == pytest.approx(max(best - value(chosen), 0), abs=1e-6)

@@ -74,7 +74,7 @@ def test_risks_rank_well_and_rules_mean_the_same_when_read_alone():
     X, y = smooth(20_000, seed=1)
     assert str(first) == str(second)
     table, bad = first.model_.table(X), (y == "yes").to_numpy()
-    for rule, risk in zip(first.rules_, first.rule_list_.link.risks, strict=False):
+    for rule, risk in zip(first.rules_, first.rule_list_.risks, strict=False):
         assert (risk - bad.mean()) * (bad[rule.covers(table)].mean() - bad.mean()) > -0.003
     assert roc_auc_score(y, first.predict_proba(X)[:, 1]) > 0.77
     assert abs(overstatement(first, X, y)) < 0.02
@@ -165,7 +165,7 @@ def test_pinned_rules_stay_on_top_with_honest_evidence(objective):
 def test_a_printed_list_of_risks_can_be_pinned():
     model = RuleListClassifier(pinned="IF amount > 85 THEN P(bad = yes) = 99%").fit(*segment())
     assert str(model.rules_[0].conditions[0]) == "amount > 85"
-    assert model.rule_list_.link.risks[0] == pytest.approx(0.3, abs=0.05)
+    assert model.rule_list_.risks[0] == pytest.approx(0.3, abs=0.05)
     assert model.rules_[0].pinned
 
 

@@ -10,8 +10,7 @@ from rulewright.data import Value
 from rulewright.data.targets import class_index
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, warn
-from rulewright.models import Model, Rule
-from rulewright.models.links import RuleList
+from rulewright.models import Model, Rule, RuleList
 from rulewright_exports.sql.dialects import SQLite, dialect_named
 from rulewright_exports.sql.query import Query
 
@@ -33,7 +32,7 @@ def sql(
         dialect_named(dialect or "sqlite"),
     )
     text = Query(
-        formula, database, as_rows=database.name == "duckdb" and model.predictor.packed is not None
+        formula, database, as_rows=database.name == "duckdb" and not model.predictor.is_editable
     ).text()
     if isinstance(formula, float):
         text = database.double(text)

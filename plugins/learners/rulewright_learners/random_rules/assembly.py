@@ -6,11 +6,9 @@ import numpy as np
 
 from rulewright.data import Floats
 from rulewright.models.matching import Bodies
-from rulewright.models.packed import PackedRules, whole_votes
+from rulewright.precision import BINOMIAL, PrecisionEstimator, RuleStatistics, Trials
 from rulewright_learners.random_rules.committee import Tally
-
-_SHRINKAGES = np.geomspace(0.5, 5000, 13)
-_MAX_RULES_FOR_SHRINKAGE = 5000
+from rulewright_outcomes.votes.packed import PackedRules, whole_votes
 
 
 def no_rules(prior: Floats) -> tuple[PackedRules, Floats, Floats]:
@@ -23,7 +21,12 @@ def no_rules(prior: Floats) -> tuple[PackedRules, Floats, Floats]:
 
 
 def assemble(
-    batches: Sequence[Tally], bodies: Bodies, prior: Floats, scale: float, merge: bool
+    batches: Sequence[Tally],
+    bodies: Bodies,
+    prior: Floats,
+    scale: float,
+    estimator: PrecisionEstimator,
+    merge: bool,
 ) -> tuple[PackedRules, Floats, Floats]:
     """The rules, with those that lowered the loss most first; the base scores; and each rule's gain.
 
@@ -33,7 +36,9 @@ def assemble(
         np.concatenate([getattr(batch, field) for batch in batches])
         for field in ("labels", "votes", "gains", "counts", "correct", "covered")
     )
-    expected = _expected_precision(correct, covered, prior[labels])
+    expected = _expected_precision(
+        estimator, correct, covered, prior[labels], np.sum(bodies.members >= 0, axis=1)
+    )
     kept = np.arange(len(labels))
     if merge:
         whole_rules = np.column_stack([bodies.members, labels])
@@ -54,11 +59,14 @@ def assemble(
     return rules, base, gains[order]
 
 
-def _expected_precision(correct: Floats, covered: Floats, prior: Floats) -> Floats:
-    """An m-estimate on all rows, with the m at which training counts best foretell held-out ones."""
-    some = slice(None, None, len(prior) // _MAX_RULES_FOR_SHRINKAGE + 1)
-    m = _SHRINKAGES[:, None]
-    foretold = (correct[some, 0] + m * prior[some]) / (covered[some, 0] + m)
-    errors = (covered[some, 1] * foretold**2 - 2 * correct[some, 1] * foretold) / (covered[some, 1] + 1)
-    best = _SHRINKAGES[errors.sum(axis=1).argmin()]
-    return np.asarray((correct.sum(axis=1) + best * prior) / (covered.sum(axis=1) + best))
+def _expected_precision(
+    estimator: PrecisionEstimator, correct: Floats, covered: Floats, baseline: Floats, conditions: Floats
+) -> Floats:
+    """Estimate on all rows. `correct` and `covered` have a column for the training rows, and one for the held-out."""
+
+    def statistics(right: Floats, rows: Floats) -> RuleStatistics:
+        return RuleStatistics(right / np.maximum(rows, 1e-300), rows, baseline, conditions)
+
+    trials = Trials(statistics(correct[:, 0], covered[:, 0]), statistics(correct[:, 1], covered[:, 1]))
+    on_all_rows = statistics(correct.sum(axis=1), covered.sum(axis=1))
+    return estimator.fit(trials, BINOMIAL).estimate(on_all_rows, BINOMIAL).expected

@@ -9,24 +9,34 @@ from annotated_types import Ge, Le
 from scipy.special import entr
 
 from rulewright.components import build, build_all, under
-from rulewright.data.repeats import observations
+from rulewright.data.values import plain_value
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
-from rulewright.hooks.parameters import HeuristicSpec, Positive, RefinerSpecs, SearcherSpec
-from rulewright.models.links.votes import Stage, Votes, ensemble_of
-from rulewright.models.predictor import Predictor, shared_gains
+from rulewright.hooks.parameters import (
+    HeuristicSpec,
+    Positive,
+    PrecisionEstimatorSpec,
+    RefinerSpecs,
+    SearcherSpec,
+)
+from rulewright.models import Rule
+from rulewright.models.matching import Bodies
+from rulewright.models.predictor import Predictor, gain_shares
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples, SearchSpace
+from rulewright_engine.boosting.boosting import Boosting
+from rulewright_engine.boosting.columns import encode_columns
+from rulewright_engine.boosting.compiled import CompiledSearch
+from rulewright_engine.boosting.members import Batch
+from rulewright_engine.boosting.settings import MANY_CLASSES, Settings
+from rulewright_engine.finders import rule_finder
 from rulewright_engine.growing.columns import MAX_BINS
-from rulewright_learners.lists import rule_finder
+from rulewright_engine.rows.repeats import observations
 from rulewright_learners.random_rules import assembly
-from rulewright_learners.random_rules.boosting import Boosting
-from rulewright_learners.random_rules.columns import encode_columns
 from rulewright_learners.random_rules.committee import class_prior, class_targets, form_committee, tally
-from rulewright_learners.random_rules.compiled import CompiledSearch
 from rulewright_learners.random_rules.delegated import DelegatedSearch
-from rulewright_learners.random_rules.members import Batch
 from rulewright_learners.random_rules.seeded_rule import SeededRule
-from rulewright_learners.random_rules.settings import MANY_CLASSES, Settings
+from rulewright_outcomes.votes.ensemble import CurvePoint, Ensemble
+from rulewright_outcomes.votes.packed import PackedRules
 
 _REFINERS = ("nominal_equality", "nominal_inequality", "numeric_threshold", "difference")
 #: A fit warns if it ends at its limit of rules, and their second half gained this much accuracy.
@@ -56,6 +66,7 @@ class RandomRulesClassifier(RuleClassifier):
         refiners: RefinerSpecs = _REFINERS,
         heuristic: HeuristicSpec = "m_estimate",
         searcher: SearcherSpec = "seeded_rule",
+        precision_estimator: PrecisionEstimatorSpec = "m_estimate",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -64,6 +75,7 @@ class RandomRulesClassifier(RuleClassifier):
         self.refiners = refiners
         self.heuristic = heuristic
         self.searcher = searcher
+        self.precision_estimator = precision_estimator
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -77,8 +89,8 @@ class RandomRulesClassifier(RuleClassifier):
     @property
     def learning_curve_(self) -> pd.DataFrame:
         """The held-out loss and accuracy as the rules grew in number."""
-        curve = cast(Votes, self._fitted().predictor.link).learning_curve
-        return pd.DataFrame([own.model_dump() for own in curve], columns=list(Stage.model_fields))
+        curve = cast(Ensemble, self._fitted().predictor).learning_curve
+        return pd.DataFrame([own.model_dump() for own in curve], columns=list(CurvePoint.model_fields))
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         seen = observations(examples)
@@ -114,7 +126,12 @@ class RandomRulesClassifier(RuleClassifier):
                 batch, scale = Batch.joined(boosting.batches[: end.batches]), end.scale / len(members)
                 batches, bodies = [tally(batch.votes, examples)], search.bodies(batch)
                 rules, base, gains = assembly.assemble(
-                    batches, bodies, prior, scale, merge=self.n_rules is None
+                    batches,
+                    bodies,
+                    prior,
+                    scale,
+                    self._build_precision_estimator(),
+                    merge=self.n_rules is None,
                 )
                 # A rule is counted on its member's rows, which stand for all.
                 counted = np.mean([len(member.rows) for member in members])
@@ -123,16 +140,26 @@ class RandomRulesClassifier(RuleClassifier):
         shares = dict(
             zip(
                 (own.name for own in attributes),
-                shared_gains(rules.bodies, gains, attributes).tolist(),
+                gain_shares(rules.bodies, gains, attributes).tolist(),
                 strict=True,
             )
         )
         stages = [
-            Stage(rules=int(size), loss=round(loss, 6), accuracy=min(1, round(right, 6)))
+            CurvePoint(rules=int(size), loss=round(loss, 6), accuracy=min(1, round(right, 6)))
             for size, loss, right in curve
         ]
-        rules = attrs.evolve(rules, classes=fitting.classes, shares=shares, row_weight=row_weight)
-        return ensemble_of(rules, base, Votes(learning_curve=stages))
+        rules = attrs.evolve(rules, classes=fitting.classes, importances=shares, row_weight=row_weight)
+        return Ensemble.of(rules, base, learning_curve=stages)
+
+    def _predictor_of_release_1(self, state: dict[str, Any]) -> Predictor:
+        old = state.pop("_ensemble")
+        classes = tuple(map(plain_value, state["classes_"]))
+        names = [attribute.name for attribute in state["attributes_"]]
+        importances = dict(zip(names, state.pop("feature_importances_").tolist(), strict=True))
+        bodies = Bodies(old.conditions, old.bodies)
+        rules = PackedRules(bodies, old.labels, old.votes, old.counts, old.expected, classes, importances)
+        curve = [CurvePoint(**point) for point in state.pop("learning_curve_").to_dict("records")]
+        return Ensemble(rules, Rule((), points=tuple(old.base.tolist())), classes, learning_curve=curve)
 
     def _search(
         self, examples: Examples, settings: Settings, threads: Threads

@@ -7,14 +7,14 @@ import numpy as np
 
 from rulewright.components import build
 from rulewright.data import Floats, Integers, Table
-from rulewright.data.splits import Split, trial_folds
 from rulewright.losses import Targets
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
-from rulewright_learners.random_rules.kernels import Votes
-from rulewright_learners.random_rules.members import Member
-from rulewright_learners.random_rules.objective import Objective
-from rulewright_learners.random_rules.settings import Settings
+from rulewright_engine.boosting.kernels import Votes
+from rulewright_engine.boosting.members import Member
+from rulewright_engine.boosting.objective import Objective
+from rulewright_engine.boosting.settings import Settings
+from rulewright_engine.rows.splits import Split, trial_folds
 
 
 @attrs.frozen(eq=False)

@@ -7,9 +7,9 @@ from rulewright.conditions import without_redundant
 from rulewright.models.matching import Bodies
 from rulewright.models.rules import Body
 from rulewright.search import SearchSpace
-from rulewright_learners.lists import FindRule
-from rulewright_learners.random_rules import kernels
-from rulewright_learners.random_rules.members import Batch, Member
+from rulewright_engine.boosting import kernels
+from rulewright_engine.boosting.members import Batch, Member
+from rulewright_engine.finders import FindRule
 
 
 @attrs.frozen(eq=False)

@@ -1,5 +1,5 @@
-"""The path by which release 1's pickles name their ensemble."""
+"""The class that release 1's pickles name for their ensemble."""
 
-from rulewright.models.released import PickledEnsemble as Ensemble
 
-__all__ = ["Ensemble"]
+class Ensemble:
+    """Takes the pickled fields, from which `RandomRulesClassifier` builds today's model."""

@@ -9,10 +9,10 @@ from rulewright.heuristics import Heuristic
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import Cover, SearchSpace
-from rulewright_learners.random_rules import kernels
-from rulewright_learners.random_rules.bodies import bodies_of
-from rulewright_learners.random_rules.columns import encode_columns
-from rulewright_learners.random_rules.settings import Settings
+from rulewright_engine.boosting import kernels
+from rulewright_engine.boosting.bodies import bodies_of
+from rulewright_engine.boosting.columns import encode_columns
+from rulewright_engine.boosting.settings import Settings
 
 _TRIES = 100
 

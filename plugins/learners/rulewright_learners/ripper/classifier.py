@@ -5,14 +5,23 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 from rulewright.components import build_all
-from rulewright.data.repeats import observations
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
-from rulewright.hooks.parameters import Bins, Count, HeuristicSpec, NonNegative, Positive, RefinerSpecs
+from rulewright.hooks.parameters import (
+    Bins,
+    Count,
+    HeuristicSpec,
+    NonNegative,
+    Positive,
+    PrecisionEstimatorSpec,
+    RefinerSpecs,
+)
 from rulewright.models import Predictor
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
-from rulewright_learners.lists import bare_list, classes_by_rarity, rule_finder
+from rulewright_engine.finders import rule_finder
+from rulewright_engine.rows.repeats import observations
+from rulewright_learners.lists import bare_list, classes_by_rarity
 from rulewright_learners.ripper.class_rules import ClassRules, Task
 from rulewright_learners.ripper.sampling import SampledSpace, Splitter
 from rulewright_learners.ripper.settings import Settings
@@ -42,6 +51,7 @@ class RipperClassifier(ListClassifier):
         min_coverage: NonNegative = 2,
         max_bins: Bins | None = None,
         estimate_precision: bool = True,
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -54,6 +64,7 @@ class RipperClassifier(ListClassifier):
         self.min_coverage = min_coverage
         self.max_bins = max_bins
         self.estimate_precision = estimate_precision
+        self.precision_estimator = precision_estimator
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -67,8 +78,8 @@ class RipperClassifier(ListClassifier):
         fitting.note(*seen.notes)
         with Threads(self.n_jobs) as threads:
             task = self._task(seen.rows.take(seen.rows.order), fitting, threads)
-            draft = self._cover_classes(task)
-        return bare_list(*draft, fitting.classes)
+            uncalibrated = self._cover_classes(task)
+        return bare_list(*uncalibrated, fitting.classes)
 
     def _task(self, shuffled: Examples, fitting: Fitting, threads: Threads) -> Task:
         refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)

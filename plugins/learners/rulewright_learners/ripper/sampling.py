@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from rulewright.data import Mask
-from rulewright.data.splits import trial_folds
 from rulewright.runtime.jit import kernel
 from rulewright.search import Candidates, Cover, Examples, SearchSpace
 from rulewright.search.examples import Rows
 from rulewright_engine.counting.filtering import filter_cover
 from rulewright_engine.counting.forms import pack_test
+from rulewright_engine.rows.splits import trial_folds
 from rulewright_learners.ripper.settings import Settings
 
 _IS_ZERO = pack_test(0, (0, 1))

@@ -11,14 +11,15 @@ from rulewright.hooks.parameters import (
     HeuristicSpecs,
     NonNegative,
     Positive,
+    PrecisionEstimatorSpec,
     RefinerSpecs,
     SearcherSpec,
 )
 from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_learners.pipeline import Lesson, Problem
-from rulewright_learners.pipeline.estimator import CutPoints, Teacher
+from rulewright_engine.selection import Problem, TrainingSet
+from rulewright_engine.selection.selector import CutPoints, Teacher
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.rule_list.selector import ListSelector
 
@@ -69,11 +70,29 @@ class RuleListClassifier(ListSelector):
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
         refiners: RefinerSpecs = _REFINERS,
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
-        self._keep(locals())
+        self.rule_cost = rule_cost
+        self.objective = objective
+        self.positive = positive
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.min_support = min_support
+        self.class_weight = class_weight
+        self.teacher = teacher
+        self.monotonic_cst = monotonic_cst
+        self.cut_points = cut_points
+        self.pinned = pinned
+        self.heuristics = heuristics
+        self.searcher = searcher
+        self.refiners = refiners
+        self.precision_estimator = precision_estimator
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._problem(examples, fitting)
@@ -87,9 +106,9 @@ class RuleListClassifier(ListSelector):
     def _by_likelihood(self, problem: Problem) -> bool:
         return self._states_risks(problem) or self.objective == "probability"
 
-    def _select(self, lesson: Lesson) -> list[Body]:
-        problem, fitting = lesson.problem, lesson.problem.fitting
+    def _select(self, training: TrainingSet) -> list[Body]:
+        problem, fitting = training.problem, training.problem.fitting
         room = self.max_rules - len(fitting.pinned) if self.max_rules else _SPARE_RULES + len(fitting.classes)
         return ListSearch(
-            lesson, self._by_likelihood(problem), self._class_weights(problem), self.rule_cost, room
+            training, self._by_likelihood(problem), self._class_weights(problem), self.rule_cost, room
         ).run()

@@ -10,12 +10,12 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
+from rulewright_engine.selection import TrainingSet
+from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection.settings import SETTINGS
+from rulewright_engine.selection.thresholds import polished
 from rulewright_learners.growing import Growth, prefixes_of
-from rulewright_learners.pipeline import Lesson
-from rulewright_learners.pipeline.problem import case_weights
-from rulewright_learners.pipeline.settings import SETTINGS
-from rulewright_learners.pipeline.thresholds import polished
-from rulewright_learners.rule_list.standing import Rows, Standing
+from rulewright_learners.rule_list.state import Rows, SearchState
 
 # A new rule is grown to this length at first; regrowing makes it longer.
 _FIRST_LENGTH = 4
@@ -26,17 +26,22 @@ class ListSearch:
     """`by_likelihood` seeks risks, and else labels, each of which is worth its class's weight."""
 
     def __init__(
-        self, lesson: Lesson, by_likelihood: bool, class_weights: Floats, rule_cost: float, max_rules: int
+        self,
+        training: TrainingSet,
+        by_likelihood: bool,
+        class_weights: Floats,
+        rule_cost: float,
+        max_rules: int,
     ) -> None:
-        self._lesson, self._rule_cost, self._max_rules = lesson, rule_cost, max_rules
-        self._out_of_time, self._for_risks = lesson.problem.fitting.out_of_time, by_likelihood
+        self._lesson, self._rule_cost, self._max_rules = training, rule_cost, max_rules
+        self._out_of_time, self._for_risks = training.problem.fitting.out_of_time, by_likelihood
         self._class_weights = np.ones_like(class_weights) if by_likelihood else class_weights
         self._pool: dict[frozenset[Condition], Body] = {}
-        self.now = Standing.of(Rows.of(lesson, by_likelihood, self._class_weights))
-        self._empty, weights = self.now.value, case_weights(lesson.problem.sample)
-        weights = weights * self._class_weights[lesson.problem.sample.labels]
+        self.now = SearchState.of(Rows.of(training, by_likelihood, self._class_weights))
+        self._empty, weights = self.now.value, case_weights(training.problem.sample)
+        weights = weights * self._class_weights[training.problem.sample.labels]
         # Rows that weigh more must cost more to chase.
-        self._noise = float(weights @ weights / weights.sum()) * lesson.problem.dependence
+        self._noise = float(weights @ weights / weights.sum()) * training.problem.dependence
         # The pool is rated again for each class, at a cost that also grows with the classes.
         self._pool_size = max(SETTINGS.pool * _MANY_CLASSES // max(len(class_weights), _MANY_CLASSES), 1)
         self._price()
@@ -56,31 +61,32 @@ class ListSearch:
         return self._validated()
 
     def _price(self) -> None:
-        lesson, rows, gained = self._lesson, self.now.rows, self.now.value - self._empty
+        training, rows, gained = self._lesson, self.now.rows, self.now.value - self._empty
         if self._for_risks:
             brevity = (
-                SETTINGS.list_brevity * min(1, SETTINGS.short_list_rows / len(lesson.problem.sample)) ** 0.25
+                SETTINGS.list_brevity
+                * min(1, SETTINGS.short_list_rows / len(training.problem.sample)) ** 0.25
             )
-            penalty = lesson.penalty(self._noise, brevity * gained) * math.sqrt(
+            penalty = training.penalty(self._noise, brevity * gained) * math.sqrt(
                 max(len(self._class_weights) - 1, 1)
             )
         else:
             # The errors that are left are noise, and chance gains grow with their square root.
             errors = (rows.totals.sum() - self.now.value) / self._noise / len(self._class_weights)
             penalty = SETTINGS.label_cost * self._noise * math.sqrt(max(1, errors / SETTINGS.errors_a_class))
-            penalty *= 1 if lesson.taught else 1.5
+            penalty *= 1 if training.taught else 1.5
         self._penalty = self._rule_cost * penalty
         contrary = SETTINGS.contrary * self._penalty * (self._for_risks and len(self._class_weights) == 2)
-        least = lesson.problem.min_support * self._class_weights.min() * (1 - 1e-9)
+        least = training.problem.min_support * self._class_weights.min() * (1 - 1e-9)
         rows = attrs.evolve(
             rows, rating=rows.rating._replace(contrary=contrary, least_weight=max(least, 1e-9))
         )
         self.now = attrs.evolve(self.now, rows=rows)
 
-    def _net(self, standing: Standing) -> float:
-        return standing.value - self._penalty * standing.size
+    def _net(self, state: SearchState) -> float:
+        return state.value - self._penalty * state.size
 
-    def _accept(self, new: Standing, tolerance: float = -1e-6) -> bool:
+    def _accept(self, new: SearchState, tolerance: float = -1e-6) -> bool:
         """If it gains, or loses no more than so many conditions cost, and keeps to the constraints."""
         problem = self._lesson.problem
         if self._net(new) < self._net(self.now) - tolerance * self._penalty:
@@ -95,7 +101,7 @@ class ListSearch:
     def _in_time(self, items: Iterable[Body]) -> Iterator[Body]:
         return (item for item in items if not self._out_of_time())
 
-    def _ranked(self, base: Standing, bodies: list[Body]) -> list[tuple[Body, Floats]]:
+    def _ranked(self, base: SearchState, bodies: list[Body]) -> list[tuple[Body, Floats]]:
         """From the best down: each rule, with its net gain, its position and its side."""
         found = base.best_places(bodies)
         found[:, 0] -= self._penalty * np.array([self._lesson.size(body) for body in bodies])
@@ -104,7 +110,7 @@ class ListSearch:
             for index in np.argsort(-found[:, 0].round(9), kind="stable").tolist()
         ]
 
-    def _with_best(self, base: Standing, ranked: list[tuple[Body, Floats]]) -> bool:
+    def _with_best(self, base: SearchState, ranked: list[tuple[Body, Floats]]) -> bool:
         hurdle = self._net(self.now) - self._net(base)
         tries = ranked[: SETTINGS.pool if self._lesson.problem.constraints else 1]
         return any(
@@ -152,8 +158,8 @@ class ListSearch:
 
     def _new_rules(self, label: int, stems: list[Body]) -> list[Body]:
         """Grown for the end of the list, and for what is wrong anywhere in it."""
-        now, rows, lesson = self.now, self.now.rows, self._lesson
-        own, sign = rows.of_class(label), 1 if lesson.problem.positive in (None, label) else -1
+        now, rows, training = self.now, self.now.rows, self._lesson
+        own, sign = rows.of_class(label), 1 if training.problem.positive in (None, label) else -1
         if self._for_risks:
             gains, curvatures = own - rows.totals * now.shares[:, label].take(now.positions), rows.totals
         else:
@@ -162,30 +168,30 @@ class ListSearch:
             if np.maximum(gains, 0).sum() < self._penalty * (1 + SETTINGS.rule_share):
                 return []
         # Seeds are many. Where a teacher is yet to come, it is enough to find the pairs that tell together.
-        in_pairs = stems != [()] and lesson.problem.has_teacher and not lesson.taught
+        in_pairs = stems != [()] and training.problem.has_teacher and not training.taught
         growth = Growth(
             max_conditions=2 if in_pairs else _FIRST_LENGTH + 2 * (not self._for_risks),
-            signs=(1, -1) if self._for_risks and lesson.problem.positive is not None else (sign,),
+            signs=(1, -1) if self._for_risks and training.problem.positive is not None else (sign,),
             exponents=SETTINGS.exponents if stems == [()] else (0.5,),
             starts=SETTINGS.starts // 2 if stems == [()] else 1,
         )
-        least = lesson.problem.min_support * self._for_risks
-        objective = Objective(sign * gains, curvatures, lesson.weights, min_support=least)
+        least = training.problem.min_support * self._for_risks
+        objective = Objective(sign * gains, curvatures, training.weights, min_support=least)
         depths = {len(now.bodies), len(now.bodies) // 2 * self._for_risks, 0} if stems == [()] else {0}
         return [
             body
             for at in sorted(depths)
-            for body in lesson.propose(objective, growth, stems, now.reaching(at))
+            for body in training.propose(objective, growth, stems, now.reaching(at))
         ]
 
     def _replace(self, position: int) -> None:
         """Offers a rule's place to its variants and to the pool, or leaves it empty."""
-        now, lesson = self.now, self._lesson
+        now, training = self.now, self._lesson
         body, rest = now.bodies[position], now.minus(position)
-        stakes, positive = now.stakes(position, rest), lesson.problem.positive
+        stakes, positive = now.stakes(position, rest), training.problem.positive
         sign = 1 if positive is None or now.shares[position, positive] >= now.shares[-1, positive] else -1
         growth = Growth(max_conditions=len(body) + 2, signs=(sign,), exponents=(0,), starts=1, tidy=False)
-        variants = lesson.propose(
+        variants = training.propose(
             Objective(sign * stakes, np.abs(stakes), centred=False), growth, prefixes_of(body)
         )
         if self._for_risks:  # a part of its rows may deserve a rule of their own
@@ -193,11 +199,11 @@ class ListSearch:
             objective = Objective(
                 now.rows.of_class(label),
                 now.rows.totals,
-                lesson.weights,
-                min_support=lesson.problem.min_support,
+                training.weights,
+                min_support=training.problem.min_support,
             )
             growth = Growth(max_conditions=len(body) + 1, exponents=(0.5,), starts=1)
-            variants += lesson.propose(objective, growth, [body], now.reaching(position))
+            variants += training.propose(objective, growth, [body], now.reaching(position))
         self._accept(rest, tolerance=0)
         self._with_best(
             rest, self._ranked(rest, [*variants, *list(self._pool.values())[: SETTINGS.pool // 4]])
@@ -207,24 +213,24 @@ class ListSearch:
     def _beats_chance(self) -> bool:
         """Whether some first rules tell more than the luckiest of all possible rules would."""
         rows = Rows.of(self._lesson, True, np.ones_like(self._class_weights))
-        start, lesson, bodies = Standing.of(rows), self._lesson, self.now.bodies
-        noise = lesson.problem.dependence * (rows.totals @ rows.totals) / max(rows.totals.sum(), 1e-300)
+        start, training, bodies = SearchState.of(rows), self._lesson, self.now.bodies
+        noise = training.problem.dependence * (rows.totals @ rows.totals) / max(rows.totals.sum(), 1e-300)
         for some in [bodies, *((own,) for own in bodies)]:
             by_chance = sum(
-                lesson.grower.complexity(own) * lesson.choice + len(rows.rating.prior) / 2 for own in some
+                training.grower.complexity(own) * training.choice + len(rows.rating.prior) / 2 for own in some
             )
-            if Standing.of(rows, some).value - start.value > by_chance * noise:
+            if SearchState.of(rows, some).value - start.value > by_chance * noise:
                 return True
         return False
 
     def _polish(self) -> None:
         """One rule after another, since each move changes what the next rule has at stake."""
-        lesson, tolerance = self._lesson, SETTINGS.rounding * self._penalty
+        training, tolerance = self._lesson, SETTINGS.rounding * self._penalty
         for position, body in enumerate(self._in_time(self.now.bodies)):
             rest = self.now.minus(position)
             stakes = self.now.stakes(position, rest)
             moved = polished(
-                body, lesson.examples.table, stakes, tolerance, lesson.problem.constraints.cut_points
+                body, training.examples.table, stakes, tolerance, training.problem.constraints.cut_points
             )
             if moved != body:
                 self._accept(

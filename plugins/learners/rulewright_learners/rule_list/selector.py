@@ -13,14 +13,15 @@ from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, ListClassifier
 from rulewright.losses import scores_of
 from rulewright.models import Predictor, Rule
-from rulewright.models.links import Labels
 from rulewright.models.matching import first_match
-from rulewright.models.rules import Body, for_class
-from rulewright.pipeline.calibrator import Calibrator, Draft
+from rulewright.models.rules import Body
 from rulewright.search import Examples
-from rulewright_learners.pipeline import Lesson, Problem, Selector
-from rulewright_learners.pipeline.distillation import Selected
-from rulewright_learners.pipeline.problem import case_weights
+from rulewright_engine.calibration import Calibrator, UncalibratedRules
+from rulewright_engine.selection import Problem, Selector, TrainingSet
+from rulewright_engine.selection.distillation import Selection
+from rulewright_engine.selection.problem import case_weights
+from rulewright_outcomes.classes.decision_list import DecisionList
+from rulewright_outcomes.classes.precision import for_class
 
 # In the search, a class weight of 0 is this share of the largest.
 _LEAST_CLASS_WEIGHT = 1e-9
@@ -46,22 +47,22 @@ class ListSelector(Selector, ListClassifier):
                 )
         return problem
 
-    def _scores(self, lesson: Lesson, bodies: list[Body]) -> Floats:
-        return scores_by_first_match(lesson, bodies)
+    def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
+        return scores_by_first_match(training, bodies)
 
-    def _draft(self, selected: Selected) -> Draft:
-        problem, pinned = selected.lesson.problem, selected.lesson.problem.fitting.pinned
+    def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
+        problem, pinned = selection.training.problem, selection.training.problem.fitting.pinned
         allowed = (
-            body for body in selected.bodies if body and problem.constraints.direction(body) is not None
+            body for body in selection.bodies if body and problem.constraints.direction(body) is not None
         )
         bodies = [*(rule.conditions for rule in pinned), *allowed, ()]
-        draft = Draft(bodies, first_match=True, pinned=range(len(pinned)))
-        counts, taught = Calibrator(problem.seen).counts(draft), None
+        uncalibrated = UncalibratedRules(bodies, first_match=True, pinned=range(len(pinned)))
+        counts, taught = problem.calibrator().counts(uncalibrated), None
         counts += 1e-6 * problem.sample.class_totals() / problem.sample.total_weight
         if self._states_risks(problem):
             labels = [problem.positive or 0] * len(bodies)
-            if selected.taught is not None:
-                taught = means_by_rule(bodies[:-1], problem.sample, selected.taught)[0][:, 0].clip(
+            if selection.taught is not None:
+                taught = means_by_rule(bodies[:-1], problem.sample, selection.taught)[0][:, 0].clip(
                     1e-6, 1 - 1e-6
                 )
         else:
@@ -73,20 +74,22 @@ class ListSelector(Selector, ListClassifier):
                 len(bodies) > len(pinned) + 1 and labels[-2] == labels[-1] and self.objective != "probability"
             ):
                 del bodies[-2], labels[-2]
-        return attrs.evolve(draft, bodies=bodies, labels=labels, taught=taught)
+        return attrs.evolve(uncalibrated, bodies=bodies, labels=labels, teacher_estimates=taught)
 
-    def _finished(self, selected: Selected, calibrator: Calibrator) -> Predictor:
-        problem, draft = selected.lesson.problem, self._draft(selected)
+    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
+        problem, uncalibrated = selection.training.problem, self._uncalibrated(selection)
         classes, pinned, positive = problem.fitting.classes, problem.fitting.pinned, problem.positive
         rules = [
             Rule(body, classes[label], own)
-            for body, label, own in zip(draft.bodies, draft.labels, calibrator.evidence(draft), strict=True)
+            for body, label, own in zip(
+                uncalibrated.bodies, uncalibrated.labels, calibrator.evidence(uncalibrated), strict=True
+            )
         ]
         rules[: len(pinned)] = [
             attrs.evolve(own, pinned=True, name=rule.name) for own, rule in zip(rules, pinned, strict=False)
         ]
         weights = self._class_weights(problem)
-        link = Labels(class_weights=None if self.class_weight is None else weights.tolist())
+        fields: dict[str, Any] = {"class_weights": None if self.class_weight is None else weights.tolist()}
         if positive is not None and (self._states_risks(problem) or problem.constraints):
             rules = _in_order([for_class(rule, classes[positive]) for rule in rules], problem)
             risks, given = [rule.expected for rule in rules], [rule.label for rule in pinned]
@@ -100,15 +103,15 @@ class ListSelector(Selector, ListClassifier):
             rules = [for_class(rule, classes[label]) for rule, label in zip(rules, labels, strict=True)]
             if self._states_risks(problem):
                 by_risk = [place for place, label in enumerate(given) if label is None]
-                link = link.model_copy(update={"risks": risks, "labelled_by_risk": by_risk})
-        found = Predictor(
-            tuple(rules[:-1]), rules[-1], link, classes, None if positive is None else classes[positive]
+                fields |= {"risks": risks, "labelled_by_risk": by_risk}
+        found = DecisionList(
+            tuple(rules[:-1]), rules[-1], classes, None if positive is None else classes[positive], **fields
         )
         if problem.constraints:
-            chances = np.asarray(found.chances_by_rule)[:, positive].round(9).tolist()
-            if not problem.constraints.holds_in_list(draft.bodies[:-1], chances):
+            chances = np.asarray(found.rule_probabilities)[:, positive].round(9).tolist()
+            if not problem.constraints.holds_in_list(uncalibrated.bodies[:-1], chances):
                 raise ConfigError("With the pinned rules, the data goes against monotonic_cst.", ("pinned",))
-        if not selected.bodies and not pinned:
+        if not selection.bodies and not pinned:
             problem.fitting.note(
                 "No rule tells more than chance would, so every row gets the same prediction."
             )
@@ -143,10 +146,10 @@ def means_by_rule(bodies: list[Body], examples: Examples, values: Floats) -> tup
     ], places
 
 
-def scores_by_first_match(lesson: Lesson, bodies: list[Body]) -> Floats:
-    bodies = [*(rule.conditions for rule in lesson.problem.fitting.pinned), *bodies]
-    means, places = means_by_rule(bodies, lesson.examples, lesson.targets.values)
-    return np.asarray(scores_of(lesson.loss.link, means).take(places, axis=0))
+def scores_by_first_match(training: TrainingSet, bodies: list[Body]) -> Floats:
+    bodies = [*(rule.conditions for rule in training.problem.fitting.pinned), *bodies]
+    means, places = means_by_rule(bodies, training.examples, training.targets.values)
+    return np.asarray(scores_of(training.loss.link, means).take(places, axis=0))
 
 
 def _in_order(rules: list[Rule], problem: Problem) -> list[Rule]:

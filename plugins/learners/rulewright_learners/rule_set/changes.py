@@ -7,19 +7,18 @@ import numpy as np
 import pandas as pd
 
 from rulewright.conditions import conjunction_text
-from rulewright.models import Predictor, Rule
-from rulewright.models.audit import audited, counted_yield
-from rulewright.models.links import Flags
+from rulewright.models import Rule
 from rulewright.search import Examples
-from rulewright_learners.pipeline.problem import case_weights
+from rulewright_engine.selection.problem import case_weights
 from rulewright_learners.rule_set.revision import Bodies
+from rulewright_outcomes.flags.audit import audit_rules
+from rulewright_outcomes.flags.performance import Performance
 
 
 def idle_rules(rules: Sequence[Rule], examples: Examples, positive: int) -> dict[int, str]:
     """By place, why a rule flags no row of its own: it never fires, doubles an earlier one, or lies inside another."""
-    flags = Predictor(tuple(rules), Rule(()), Flags())
-    findings = audited(
-        flags, examples.table, examples.labels == positive, case_weights(examples), None
+    findings = audit_rules(
+        rules, examples.table, examples.labels == positive, case_weights(examples), None
     ).rules["finding"]
     return {
         place: finding
@@ -74,7 +73,7 @@ def changes(
     lines = [f"Changes to the given rules, with their effects on these rows: {len(changed) or 'none'}."]
     lines += [line for number, own in enumerate(changed, start=1) for line in _in_words(number, own)]
     for title, sums in (("Before", before), ("After", (times > 0) @ terms)):
-        whole = counted_yield(sums, terms.sum(axis=0), examples.inputs.get("amounts") is not None)
+        whole = Performance.counted(sums, terms.sum(axis=0), examples.inputs.get("amounts") is not None)
         lines.append(f"{title}: {sums[0]:,.0f} alerts, {sums[1]:,.0f} caught; {whole}.")
     return frame, "\n".join(lines)
 

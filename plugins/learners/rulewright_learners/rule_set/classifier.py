@@ -12,12 +12,14 @@ from annotated_types import Gt, Le
 from rulewright.data import Floats, Table, Value
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Fitting, ListClassifier, Pinned, PinnedRule, RandomSeed
+from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import (
     Count,
     HeuristicSpecs,
     NonNegative,
     OpenShare,
     Positive,
+    PrecisionEstimatorSpec,
     RefinerSpecs,
     SearcherSpec,
 )
@@ -25,19 +27,20 @@ from rulewright.literals import value_text
 from rulewright.models import Predictor, Rule
 from rulewright.models.matching import Bodies, first_match
 from rulewright.models.rules import Body
-from rulewright.pipeline.calibrator import Calibrator, Draft
-from rulewright.pipeline.pinned import read_pinned
 from rulewright.search import Examples
+from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_learners.pipeline import Lesson, Problem, Selector
-from rulewright_learners.pipeline.distillation import Selected
-from rulewright_learners.pipeline.estimator import CutPoints, Teacher
-from rulewright_learners.pipeline.problem import case_weights
+from rulewright_engine.parsing.pinned import read_pinned
+from rulewright_engine.selection import Problem, Selector, TrainingSet
+from rulewright_engine.selection.distillation import Selection
+from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection.selector import CutPoints, Teacher
 from rulewright_learners.rule_list.selector import scores_by_first_match
 from rulewright_learners.rule_set.changes import changes, idle_rules, revised_rules
 from rulewright_learners.rule_set.finishing import Appraisal
 from rulewright_learners.rule_set.revision import Revision
 from rulewright_learners.rule_set.search import Goal, SetSearch
+from rulewright_outcomes.flags.audit import recount_set
 
 _USUAL_FLOOR = 0.5
 _CORRECTIONS = 6
@@ -84,10 +87,27 @@ class RuleSetClassifier(Selector, ListClassifier):
         refiners: RefinerSpecs = READABLE_REFINERS,
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         time_limit: Positive | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
-        self._keep(locals())
+        self.positive = positive
+        self.min_precision = min_precision
+        self.max_share = max_share
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.min_support = min_support
+        self.start = start
+        self.pinned = pinned
+        self.teacher = teacher
+        self.monotonic_cst = monotonic_cst
+        self.cut_points = cut_points
+        self.refiners = refiners
+        self.heuristics = heuristics
+        self.searcher = searcher
+        self.precision_estimator = precision_estimator
+        self.time_limit = time_limit
+        self.random_state = random_state
 
     def fit(
         self,
@@ -108,8 +128,9 @@ class RuleSetClassifier(Selector, ListClassifier):
         self, X: Any, y: Any, sample_weight: Any = None, amounts: Any = None, *, force: bool = False
     ) -> pd.DataFrame:
         """For each rule: its alerts, catches and value, the same for the rows that it alone flags, and its overlaps."""
-        audit = self._recounted(X, y, sample_weight, force, {"amounts": amounts}).audit
-        assert audit is not None
+        model = self._fitted().for_data(X)
+        observed = read_observed(model, X, y, sample_weight, {"amounts": amounts})
+        _, _, audit = recount_set(model.predictor, model.table(X, force, type(self).__name__), observed)
         return audit.rules
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
@@ -121,14 +142,14 @@ class RuleSetClassifier(Selector, ListClassifier):
         self.__dict__.pop("changes_", None)
         if self.start is None:
             return super()._learn(examples, fitting)
-        given = read_pinned(self.start, examples.table.attributes, fitting.classes, fitting.target, "start")
+        given = read_pinned(self.start, examples.table, fitting, "start")
         if not given:
             raise ConfigError("start holds no rule.", ("start",))
         return self._revised(self._problem(examples, fitting), given)
 
-    def _needed(self, table: Table, fitting: Fitting) -> list[str]:
-        given = read_pinned(self.start, table.attributes, fitting.classes, fitting.target, "start")
-        return Bodies.of([rule.conditions for rule in (*fitting.pinned, *given)]).attribute_names
+    def _needed_columns(self, table: Table, fitting: Fitting) -> list[str]:
+        given = read_pinned(self.start, table, fitting, "start")
+        return Bodies.of([rule.conditions for rule in given]).attribute_names
 
     def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._problem(examples, fitting)
@@ -154,20 +175,23 @@ class RuleSetClassifier(Selector, ListClassifier):
             self.max_rules or 0,
         )
 
-    def _select(self, lesson: Lesson) -> list[Body]:
-        search = SetSearch(lesson, self._goal())
+    def _select(self, training: TrainingSet) -> list[Body]:
+        search = SetSearch(training, self._goal())
         return search.run() or search.most_precise()
 
-    def _scores(self, lesson: Lesson, bodies: list[Body]) -> Floats:
-        return scores_by_first_match(lesson, bodies)
+    def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
+        return scores_by_first_match(training, bodies)
 
-    def _draft(self, selected: Selected) -> Draft:
-        problem = selected.lesson.problem
+    def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
+        problem = selection.training.problem
         pinned = [rule.conditions for rule in problem.fitting.pinned]
-        return Appraisal(problem, Calibrator(problem.seen), pinned).draft([*pinned, *selected.bodies])
+        rules: UncalibratedRules = Appraisal(problem, problem.calibrator(), pinned).uncalibrated(
+            [*pinned, *selection.bodies]
+        )
+        return rules
 
-    def _finished(self, selected: Selected, calibrator: Calibrator) -> Predictor:
-        lesson, problem, goal = selected.lesson, selected.lesson.problem, self._goal()
+    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
+        training, problem, goal = selection.training, selection.training.problem, self._goal()
         kept = [Rule(rule.conditions, pinned=True, name=rule.name) for rule in problem.fitting.pinned]
         pinned = [rule.conditions for rule in kept]
         appraisal, label = (
@@ -182,9 +206,9 @@ class RuleSetClassifier(Selector, ListClassifier):
                 f"{share:.0%} of all rows are {label}, so flagging every row meets the goal. Ask for more."
             )
             return appraisal.rule_set(kept, flag_rest=True)
-        bodies, search = selected.bodies, SetSearch(lesson, goal)
+        bodies, search = selection.bodies, SetSearch(training, goal)
         if goal.min_precision and len(pinned) < goal.max_rules:
-            bodies = _within_floor(lesson, goal, appraisal, bodies)
+            bodies = _within_floor(training, goal, appraisal, bodies)
         if not (pinned or bodies) or appraisal.assured_precision([*pinned, *bodies]) < (
             goal.min_precision or 0
         ):
@@ -195,7 +219,7 @@ class RuleSetClassifier(Selector, ListClassifier):
 
     def _revised(self, problem: Problem, start: Sequence[PinnedRule]) -> Predictor:
         _check_rules(start, problem, "start")
-        pinned, rows, positive = problem.fitting.pinned, problem.seen.rows, problem.positive or 0
+        pinned, rows, positive = problem.fitting.pinned, problem.observed.rows, problem.positive or 0
         kept, started = {own.conditions for own in pinned}, {own.conditions for own in start}
         listed = [*(own for own in pinned if own.conditions not in started), *start]
         given = [Rule(own.conditions, pinned=own.conditions in kept, name=own.name) for own in listed]
@@ -205,7 +229,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         }
         places = [place for place in range(len(given)) if place not in reasons]
         found = Revision(
-            Lesson.of(problem, problem.sample), [given[place] for place in places], self._goal()
+            TrainingSet.of(problem, problem.sample), [given[place] for place in places], self._goal()
         ).run()
         by_place = dict(zip(places, found, strict=False))
         revised = revised_rules(given, [*map(by_place.get, range(len(given))), *found[len(places) :]])
@@ -217,9 +241,9 @@ class RuleSetClassifier(Selector, ListClassifier):
             attrs.evolve(rule, conditions=()) if place in reasons else rule
             for place, rule in enumerate(revised)
         ]
-        self.changes_, text = changes(given, revised, reasons, rows, positive, problem.seen.scale)
+        self.changes_, text = changes(given, revised, reasons, rows, positive, problem.observed.scale)
         problem.fitting.note(text)
-        appraisal = Appraisal(problem, Calibrator(problem.seen), {rule.conditions for rule in given})
+        appraisal = Appraisal(problem, problem.calibrator(), {rule.conditions for rule in given})
         return appraisal.rule_set([rule for rule in revised if rule.conditions])
 
     def __sklearn_tags__(self) -> Any:
@@ -228,7 +252,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         return tags
 
 
-def _within_floor(lesson: Lesson, goal: Goal, appraisal: Appraisal, bodies: list[Body]) -> list[Body]:
+def _within_floor(training: TrainingSet, goal: Goal, appraisal: Appraisal, bodies: list[Body]) -> list[Body]:
     """The search's own floor moves until the calibrated precision just clears the user's."""
     assert goal.min_precision is not None
     pinned, sought, tried = list(appraisal.own), goal.min_precision, [bodies]
@@ -237,8 +261,8 @@ def _within_floor(lesson: Lesson, goal: Goal, appraisal: Appraisal, bodies: list
         if not tried[-1] or -0.01 < lack <= 0:
             break
         sought = float(np.clip(sought + lack + 0.005, 0.5 * sought, (1 + sought) / 2))
-        tried.append(SetSearch(lesson, attrs.evolve(goal, min_precision=sought)).run(grow=False))
-    tried.append(SetSearch(lesson, goal).most_precise())
+        tried.append(SetSearch(training, attrs.evolve(goal, min_precision=sought)).run(grow=False))
+    tried.append(SetSearch(training, goal).most_precise())
 
     def merit(own: list[Body]) -> tuple[float, float]:
         found = appraisal.expected([*pinned, *own])

@@ -14,9 +14,9 @@ from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.bits import Bits, packed, sums, unpacked
 from rulewright_engine.rounding import short_between
-from rulewright_learners.pipeline import Lesson
-from rulewright_learners.pipeline.problem import case_weights
-from rulewright_learners.pipeline.thresholds import is_fixed
+from rulewright_engine.selection import TrainingSet
+from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection.thresholds import is_fixed
 
 # A rounder threshold may leave the rest of the room unused.
 _NEARLY = 0.95
@@ -42,33 +42,30 @@ def worth_by_row(examples: Examples, chances: Floats, real: Examples, positive: 
         return chances
     weights = case_weights(real) * (real.labels == positive)
     return np.asarray(
-        chances
-        * examples.inputs.get("amounts")
-        * weights.sum()
-        / ((weights @ real.inputs.get("amounts")) or 1)
+        chances * examples.inputs["amounts"] * weights.sum() / ((weights @ real.inputs["amounts"]) or 1)
     )
 
 
 class Tally:
-    def __init__(self, lesson: Lesson) -> None:
-        real, positive = lesson.problem.sample, lesson.problem.positive or 0
+    def __init__(self, training: TrainingSet) -> None:
+        real, positive = training.problem.sample, training.problem.positive or 0
         chances, weights, hits = (
-            lesson.targets.values[:, 0],
+            training.targets.values[:, 0],
             case_weights(real),
             1.0 * (real.labels == positive),
         )
-        taught = worth_by_row(lesson.examples, chances, real, positive), chances, np.ones(len(chances))
+        taught = worth_by_row(training.examples, chances, real, positive), chances, np.ones(len(chances))
         #: The value, the positives and the weight, as taught.
-        self.by_row = lesson.weights[:, None] * np.column_stack(taught)
+        self.by_row = training.weights[:, None] * np.column_stack(taught)
         values = worth_by_row(real, hits, real, positive)
         self._real = weights[:, None] * np.column_stack([values, hits, np.ones(len(real))])
-        self._is_real, self._is_taught = packed(np.arange(len(chances)) < len(real)), bool(lesson.taught)
-        self._everything = lesson.grower.bits(())
+        self._is_real, self._is_taught = packed(np.arange(len(chances)) < len(real)), bool(training.taught)
+        self._everything = training.grower.bits(())
         self.has_amounts = real.inputs.get("amounts") is not None
         self._spread = float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
         # Rows that weigh more are less evidence for their weight.
         self._inflation = [
-            float(weights @ (weights * own) / max(weights @ own, 1e-300)) * lesson.problem.dependence or 1.0
+            float(weights @ (weights * own) / max(weights @ own, 1e-300)) * training.problem.dependence or 1.0
             for own in (hits, 1 - hits)
         ]
         self._rate = float(np.average(hits, weights=weights))
@@ -113,19 +110,19 @@ def alone(bits: Bits) -> Bits:
     return np.asarray(bits & ~shared)
 
 
-def cut_to_size(body: Body, lesson: Lesson, tally: Tally, free: Bits, room: float) -> Iterator[Body]:
+def cut_to_size(body: Body, training: TrainingSet, tally: Tally, free: Bits, room: float) -> Iterator[Body]:
     """The body with each threshold in turn moved, so that it flags nearly `room` of the `free` real rows.
 
     It takes in no rows that are worth less than the average free one.
     """
-    real, rest = lesson.problem.sample, tally.count(free)
+    real, rest = training.problem.sample, tally.count(free)
     for index, condition in enumerate(body):
-        cut, fixed = condition.cut(), lesson.problem.constraints.cut_points
+        cut, fixed = condition.cut(), training.problem.constraints.cut_points
         if cut is None or is_fixed(condition, fixed):
             continue
-        others = lesson.grower.bits(body[:index] + body[index + 1 :]) & free
+        others = training.grower.bits(body[:index] + body[index + 1 :]) & free
         values = cut.quantity.evaluate(real.table) * (sign := -1 if ">" in cut.operator else 1)
-        rows = np.flatnonzero(unpacked(others, len(lesson.examples))[: len(real)] & np.isfinite(values))
+        rows = np.flatnonzero(unpacked(others, len(training.examples))[: len(real)] & np.isfinite(values))
         rows = rows[np.argsort(values[rows], kind="stable")]
         ends = np.searchsorted(np.cumsum(case_weights(real)[rows]), [_NEARLY * room, room], side="right")
         if ends[1] == len(rows) or not (below := values[rows] < values[rows[ends[1]]]).any():
@@ -133,6 +130,6 @@ def cut_to_size(body: Body, lesson: Lesson, tally: Tally, free: Bits, room: floa
         low, high = sorted(sign * values[rows[[min(ends[0], below.sum() - 1), ends[1]]]])
         is_date = any(own.is_date for own in condition.attributes())
         moved = (*body[:index], condition.moved_to(short_between(low, high, is_date)), *body[index + 1 :])
-        new = tally.count(lesson.grower.bits(moved) & ~lesson.grower.bits(body) & free)
+        new = tally.count(training.grower.bits(moved) & ~training.grower.bits(body) & free)
         if new.value * rest.rows >= rest.value * new.rows:
             yield without_redundant(moved)

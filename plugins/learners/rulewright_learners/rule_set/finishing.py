@@ -1,19 +1,20 @@
 """Turns the chosen rules into a set, with what to expect of each and of all together."""
 
-import math
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 from scipy.optimize import isotonic_regression
 
 from rulewright.models import Predictor, Rule
-from rulewright.models.audit import with_value
-from rulewright.models.links import Flags, Outlook, Yield
 from rulewright.models.rules import Body
-from rulewright.pipeline.calibrator import Calibrator, Catch, Draft
-from rulewright_learners.pipeline import Problem
-from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_engine.calibration import Calibrator, UncalibratedRules
+from rulewright_engine.selection import Problem
+from rulewright_engine.selection.settings import SETTINGS
+from rulewright_outcomes.flags.expected import AnyRule, EachRuleAlone, expected_performance
+from rulewright_outcomes.flags.performance import Performance, SetPerformance
+from rulewright_outcomes.flags.rule_set import RuleSet
 
 # Two points of the trade-off differ by at least this factor in their share.
 _APART = 1.1
@@ -27,19 +28,19 @@ class Appraisal:
     calibrator: Calibrator
     own: Collection[Body]
 
-    def draft(self, bodies: Sequence[Body]) -> Draft:
+    def uncalibrated(self, bodies: Sequence[Body], kind: Any = UncalibratedRules) -> Any:
         pinned = [place for place, body in enumerate(bodies) if body in self.own]
-        return Draft(bodies, [self.problem.positive or 0] * max(len(bodies), 1), pinned=pinned)
+        return kind(bodies, [self.problem.positive or 0] * max(len(bodies), 1), pinned=pinned)
 
-    def expected(self, bodies: Sequence[Body]) -> Yield:
-        return _yield(self.calibrator.union(self.draft(bodies)))
+    def expected(self, bodies: Sequence[Body]) -> Performance:
+        return expected_performance(self.calibrator, self.uncalibrated(bodies, AnyRule))[0]
 
     def assured_precision(self, bodies: Sequence[Body]) -> float:
-        catch = self.calibrator.union(self.draft(bodies))
-        return catch.precision - SETTINGS.margin * catch.error if catch.share else 0.0
+        estimates, sums = self.calibrator.estimates_and_sums(self.uncalibrated(bodies, AnyRule))
+        return float(estimates.expected[0] - SETTINGS.margin * estimates.error[0]) if sums.we[0] else 0.0
 
     def by_falling_precision(self, bodies: Sequence[Body]) -> list[Body]:
-        expected = self.calibrator.estimates(self.draft(bodies)).expected if bodies else np.empty(0)
+        expected = self.calibrator.estimates(self.uncalibrated(bodies)).expected if bodies else np.empty(0)
         return [bodies[place] for place in np.argsort(-expected, kind="stable").tolist()]
 
     def rule_set(
@@ -52,7 +53,7 @@ class Appraisal:
             self.problem.positive or 0,
         )
         bodies = [rule.conditions for rule in rules]
-        in_order = attrs.evolve(self.draft([*bodies, ()]), first_match=True)
+        in_order = attrs.evolve(self.uncalibrated([*bodies, ()]), first_match=True)
         counts = calibrator.counts(in_order)
         default = (
             positive
@@ -71,30 +72,31 @@ class Appraisal:
         chances[:, positive] = risks if len(classes) > 1 else 1
         whole = self.expected(bodies)
         if flag_rest:
-            whole = Yield(
+            whole = Performance(
                 precision=min(1.0, float(counts[:, positive].sum() / counts.sum())), recall=1.0, share=1.0
             )
-        outlook = Outlook(
+        outlook = SetPerformance(
             whole=whole,
-            alone=list(map(_yield, calibrator.alone(self.draft(bodies)))) if bodies else [],
+            alone=expected_performance(calibrator, self.uncalibrated(bodies, EachRuleAlone))
+            if bodies
+            else [],
             trade_off=_trade_off(whole, [self.expected(other) for other in others if other]),
         )
-        link = Flags(probabilities=chances.clip(0, 1).tolist(), outlook=outlook)
         labelled = tuple(attrs.evolve(rule, label=classes[positive]) for rule in rules)
-        found = Predictor(labelled, Rule((), classes[default]), link, classes, classes[positive])
+        found = RuleSet(
+            labelled,
+            Rule((), classes[default]),
+            classes,
+            classes[positive],
+            probabilities=chances.clip(0, 1).tolist(),
+            outlook=outlook,
+        )
         return found.with_evidence(
             calibrator.evidence(attrs.evolve(in_order, first_match=False, labels=found.label_indices()))
         )
 
 
-def _yield(catch: Catch) -> Yield:
-    found = Yield(
-        precision=catch.precision * (catch.share > 0), recall=catch.recall, share=min(catch.share, 1.0)
-    )
-    return found if math.isnan(catch.value) else with_value(found, catch.value, catch.value_error)
-
-
-def _trade_off(whole: Yield, others: list[Yield]) -> list[Yield]:
+def _trade_off(whole: Performance, others: list[Performance]) -> list[Performance]:
     """Points that clearly differ, each with more recall and less precision than the one before."""
     points = [whole]
     for own in sorted(others, key=lambda own: abs(own.share - whole.share)):

@@ -8,30 +8,30 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright_engine.bits import Bits
-from rulewright_learners.pipeline import Lesson
+from rulewright_engine.selection import TrainingSet
 from rulewright_learners.rule_set.counting import Counts, Tally
 
 _REMEMBERED = 64
 
 
 class Pool:
-    """The pinned rules come first, and have no size. All searches on one lesson share its pool."""
+    """The pinned rules come first, and have no size. All searches on one training share its pool."""
 
-    def __init__(self, lesson: Lesson) -> None:
-        self.tally: Tally = Tally(lesson)
-        self.bodies = [rule.conditions for rule in lesson.problem.fitting.pinned]
-        self.bits, self.sizes = lesson.bits(self.bodies), np.zeros(len(self.bodies))
+    def __init__(self, training: TrainingSet) -> None:
+        self.tally: Tally = Tally(training)
+        self.bodies = [rule.conditions for rule in training.problem.fitting.pinned]
+        self.bits, self.sizes = training.bits(self.bodies), np.zeros(len(self.bodies))
         self._known: set[frozenset[Condition]] = set(map(frozenset, self.bodies))
-        self._last = lesson.grower.bits(()), np.empty((len(Counts._fields), 0))
+        self._last = training.grower.bits(()), np.empty((len(Counts._fields), 0))
         self._counted: dict[bytes, Floats] = {}
-        self.offer(lesson.hints, lesson)
+        self.offer(training.hints, training)
 
-    def offer(self, bodies: Sequence[Body], lesson: Lesson) -> None:
+    def offer(self, bodies: Sequence[Body], training: TrainingSet) -> None:
         new = {key: body for body in bodies if (key := frozenset(body)) not in self._known}
         self._known.update(new)
         self.bodies += new.values()
-        self.bits = np.vstack([self.bits, lesson.bits(new.values())])
-        self.sizes = np.append(self.sizes, [lesson.size(body) for body in new.values()])
+        self.bits = np.vstack([self.bits, training.bits(new.values())])
+        self.sizes = np.append(self.sizes, [training.size(body) for body in new.values()])
 
     def among(self, free: Bits) -> Counts:
         """Of each candidate's `free` rows. Sweeps come back to the same rows, or change only a few."""

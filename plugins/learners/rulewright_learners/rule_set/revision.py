@@ -10,15 +10,15 @@ import numpy as np
 
 from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Mask
-from rulewright.data.splits import trial_folds
 from rulewright.models import Rule
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_engine.bits import packed
+from rulewright_engine.rows.splits import trial_folds
+from rulewright_engine.selection import TrainingSet
+from rulewright_engine.selection.settings import SETTINGS
+from rulewright_engine.selection.thresholds import is_fixed, moved, polished
 from rulewright_learners.growing import Growth
-from rulewright_learners.pipeline import Lesson
-from rulewright_learners.pipeline.settings import SETTINGS
-from rulewright_learners.pipeline.thresholds import is_fixed, moved, polished
 from rulewright_learners.rule_set.counting import worth_by_row
 from rulewright_learners.rule_set.search import Goal
 
@@ -29,12 +29,12 @@ _PRICES, _HALVINGS = 12, 3
 
 
 class Revision:
-    def __init__(self, lesson: Lesson, rules: Sequence[Rule], goal: Goal) -> None:
-        self._lesson, self._rules, self._goal, rows = lesson, rules, goal, lesson.examples
-        self._hits, self._weights = lesson.targets.values[:, 0], lesson.weights
-        self._values = worth_by_row(rows, self._hits, rows, lesson.problem.positive or 0)
+    def __init__(self, training: TrainingSet, rules: Sequence[Rule], goal: Goal) -> None:
+        self._lesson, self._rules, self._goal, rows = training, rules, goal, training.examples
+        self._hits, self._weights = training.targets.values[:, 0], training.weights
+        self._values = worth_by_row(rows, self._hits, rows, training.problem.positive or 0)
         self._held_out = np.zeros(len(rows), dtype=bool)
-        for _, held_out in trial_folds(rows, 2, lesson.problem.seed % 2**32):
+        for _, held_out in trial_folds(rows, 2, training.problem.seed % 2**32):
             self._held_out[held_out] = True
             break
         self._price = 0.0
@@ -117,22 +117,22 @@ class Revision:
 
     def _grown(self, stem: Body, free: Mask, length: int) -> Iterator[Body]:
         """Longer rules from the rows that are not held out, the best first."""
-        lesson, stakes, rows = self._lesson, self._stakes(), free & ~self._held_out
+        training, stakes, rows = self._lesson, self._stakes(), free & ~self._held_out
         objective = Objective(
-            stakes, self._weights, self._weights, min_support=lesson.problem.min_support / 2, centred=False
+            stakes, self._weights, self._weights, min_support=training.problem.min_support / 2, centred=False
         )
         growth = Growth(
             max_conditions=length, signs=(1,), exponents=(0,) if stem else (0, 0.3), starts=2, tidy=False
         )
-        found = [own.conditions for own in lesson.grower.grow(objective, growth, packed(rows), [stem])]
+        found = [own.conditions for own in training.grower.grow(objective, growth, packed(rows), [stem])]
         if not stem:
-            found += lesson.propose(
+            found += training.propose(
                 attrs.evolve(objective, centred=True),
                 attrs.evolve(growth, exponents=SETTINGS.exponents),
                 within=packed(rows),
             )
         found = [own for own in found if all(condition in own for condition in stem)]
-        gains = [(stakes * rows) @ self._covers(own) - SETTINGS.proof * lesson.size(own) for own in found]
+        gains = [(stakes * rows) @ self._covers(own) - SETTINGS.proof * training.size(own) for own in found]
         return (found[place] for place in np.argsort(np.negative(gains), kind="stable").tolist())
 
     def _proves(self, old: Body | None, new: Body | None, free: Mask) -> bool:

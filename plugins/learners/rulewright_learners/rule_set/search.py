@@ -16,9 +16,9 @@ from rulewright.data import Floats, Mask
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_engine.bits import Bits
+from rulewright_engine.selection import TrainingSet
+from rulewright_engine.selection.settings import SETTINGS
 from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
-from rulewright_learners.pipeline import Lesson
-from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.rule_set.counting import Counts, alone, cut_to_size
 from rulewright_learners.rule_set.pool import Pool
 
@@ -36,17 +36,20 @@ class Goal:
 
 
 class SetSearch:
-    def __init__(self, lesson: Lesson, goal: Goal) -> None:
-        pool: Pool = lesson.kept.get(Pool) or lesson.kept.setdefault(Pool, Pool(lesson))
+    def __init__(self, training: TrainingSet, goal: Goal) -> None:
+        pool: Pool = training.kept.get(Pool) or training.kept.setdefault(Pool, Pool(training))
         self._pool = pool
         self._lesson, self._goal, self._tally, self._bodies = (
-            lesson,
+            training,
             goal,
             pool.tally,
             pool.bodies,
         )
-        self._everything, self._out_of_time = lesson.grower.bits(()), lesson.problem.fitting.out_of_time
-        self._whole, self._n_pinned = self._tally.count(self._everything), len(lesson.problem.fitting.pinned)
+        self._everything, self._out_of_time = training.grower.bits(()), training.problem.fitting.out_of_time
+        self._whole, self._n_pinned = (
+            self._tally.count(self._everything),
+            len(training.problem.fitting.pinned),
+        )
         self._members, self._has_paired = list(range(self._n_pinned)), False
         values, _, weights = self._tally.by_row.T
         self._top_price = max(1.0, float((values / weights).max()))
@@ -71,11 +74,11 @@ class SetSearch:
         self._settle(self._over_price)
         # From a set that misses the goal by far, swaps may not lead back to one that met it.
         starts = [self._members, *sorted(within_goal, key=self._net)[-1:]]
-        finished = [self._finished(list(own), grow) for own in dict.fromkeys(map(tuple, starts))]
+        finished = [self._finish(list(own), grow) for own in dict.fromkeys(map(tuple, starts))]
         self._members = max(finished, key=self._net)
         return self.chosen
 
-    def _finished(self, members: list[int], grow: bool) -> list[int]:
+    def _finish(self, members: list[int], grow: bool) -> list[int]:
         self._members = members
         self._settle(self._under_goal)
         while self._drop_one():
@@ -195,16 +198,16 @@ class SetSearch:
 
     def _grow(self, free: Bits, body: Body) -> None:
         """New rules for the `free` rows, or variants of `body` with a condition less or more."""
-        lesson, (values, _, weights) = self._lesson, self._tally.by_row.T
+        training, (values, _, weights) = self._lesson, self._tally.by_row.T
         objective = Objective(
-            values - self._price * weights, weights, weights, min_support=lesson.problem.min_support
+            values - self._price * weights, weights, weights, min_support=training.problem.min_support
         )
         growth = Growth(
-            max_conditions=lesson.problem.max_conditions, signs=(1,), exponents=(0, 0.3), starts=2
+            max_conditions=training.problem.max_conditions, signs=(1,), exponents=(0, 0.3), starts=2
         )
         found, stems = [], prefixes_of(body)
         if not body:
-            found = lesson.propose(
+            found = training.propose(
                 objective,
                 attrs.evolve(growth, exponents=SETTINGS.exponents, starts=SETTINGS.starts),
                 within=free,
@@ -212,18 +215,19 @@ class SetSearch:
             stems = [own for own in found if len(own) == 1]
             if not self._has_paired:
                 self._has_paired = True
-                found += lesson.propose(
-                    objective, attrs.evolve(IN_PAIRS, signs=(1,)), lesson.next_seeds(), free
+                found += training.propose(
+                    objective, attrs.evolve(IN_PAIRS, signs=(1,)), training.next_seeds(), free
                 )
-        found += lesson.propose(attrs.evolve(objective, centred=False), growth, stems, free)
-        self._pool.offer(found, lesson)
+        found += training.propose(attrs.evolve(objective, centred=False), growth, stems, free)
+        self._pool.offer(found, training)
 
     def _allowed(self, added: Counts, free: Counts, rules: list[int] | slice = slice(None)) -> Mask:
         """Flagging rows at random also catches some. On real rows, a rule must do clearly better than that."""
-        lesson = self._lesson
-        by_chance = max(0.5, lesson.choice * lesson.label_share**2) * self._pool.sizes[rules]
+        training = self._lesson
+        by_chance = max(0.5, training.choice * training.label_share**2) * self._pool.sizes[rules]
         return np.asarray(
-            (self._tally.surprise(added, free) > by_chance) & (added.real_rows >= lesson.problem.min_support)
+            (self._tally.surprise(added, free) > by_chance)
+            & (added.real_rows >= training.problem.min_support)
         )
 
     def _free(self) -> Bits:

@@ -14,13 +14,13 @@ from rulewright.data import Floats
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, PinnedRule
 from rulewright.models import Predictor, Rule
-from rulewright.models.links.base import bands_of
-from rulewright.models.reasons import columns_where_a_gap_helps, reasons
 from rulewright.models.rules import Body
-from rulewright.pipeline.calibrator import Draft
 from rulewright.search import Examples
-from rulewright_learners.pipeline import Lesson, Problem, Selector
-from rulewright_learners.pipeline.distillation import Selected
+from rulewright_engine.calibration import UncalibratedRules
+from rulewright_engine.scorecards.base import Scorecard
+from rulewright_engine.scorecards.reasons import columns_where_a_gap_helps, reasons
+from rulewright_engine.selection import Problem, Selector, TrainingSet
+from rulewright_engine.selection.distillation import Selection
 from rulewright_learners.scorecard.fitting import on_labels, printed_order, terms_of, validated
 from rulewright_learners.scorecard.search import Search
 from rulewright_learners.scorecard.sums import Sum, Term
@@ -48,12 +48,12 @@ class SumSelector(Selector):
             fitting.note("No rule tells more than chance would, so every row gets the same prediction.")
         return card
 
-    def _pinned(self, lesson: Lesson) -> list[Term]:
+    def _pinned(self, training: TrainingSet) -> list[Term]:
         terms = []
-        for rule in lesson.problem.fitting.pinned:
+        for rule in training.problem.fitting.pinned:
             (lowest, highest), direction = (
-                self._bounds(rule, lesson.problem),
-                lesson.problem.constraints.direction(rule.conditions),
+                self._bounds(rule, training.problem),
+                training.problem.constraints.direction(rule.conditions),
             )
             lowest = np.maximum(lowest, 0) if direction == 1 else lowest
             highest = np.minimum(highest, 0) if direction == -1 else highest
@@ -67,28 +67,32 @@ class SumSelector(Selector):
                     ("pinned",),
                 )
             terms.append(
-                Term(rule.conditions, lesson.grower.bits(rule.conditions), 0.0, lowest, highest, pinned=True)
+                Term(
+                    rule.conditions, training.grower.bits(rule.conditions), 0.0, lowest, highest, pinned=True
+                )
             )
         return terms
 
-    def _select(self, lesson: Lesson) -> list[Body]:
+    def _select(self, training: TrainingSet) -> list[Body]:
         return plainer(
-            lesson, validated(lesson, Search(lesson, self._pinned(lesson), self.max_rules or 0).run())
+            training, validated(training, Search(training, self._pinned(training), self.max_rules or 0).run())
         )
 
-    def _on_sample(self, lesson: Lesson, bodies: list[Body]) -> Sum:
-        problem, words = lesson.problem, -(-len(lesson.problem.sample) // 64)
+    def _on_sample(self, training: TrainingSet, bodies: list[Body]) -> Sum:
+        problem, words = training.problem, -(-len(training.problem.sample) // 64)
         terms = [
             term._replace(bits=term.bits[:words])
-            for term in (*self._pinned(lesson), *terms_of(lesson, bodies))
+            for term in (*self._pinned(training), *terms_of(training, bodies))
         ]
         return on_labels(problem, problem.targets(problem.sample), terms, rounds=2)
 
-    def _scores(self, lesson: Lesson, bodies: list[Body]) -> Floats:
-        return self._on_sample(lesson, bodies).scores
+    def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
+        return self._on_sample(training, bodies).scores
 
-    def _draft(self, selected: Selected) -> Draft:
-        return draft_of(self._on_sample(selected.lesson, selected.bodies), selected.lesson.problem)
+    def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
+        return uncalibrated_rules(
+            self._on_sample(selection.training, selection.bodies), selection.training.problem
+        )
 
 
 class InPoints(SumSelector):
@@ -97,6 +101,7 @@ class InPoints(SumSelector):
     def points(self, X: Any, *, force: bool = False) -> Any:
         """Each row's total. With more than two classes there is one for each."""
         predictor, table = self._read(X, force)
+        assert isinstance(predictor, Scorecard)
         totals = predictor.totals(table)
         return totals[:, 0] if totals.shape[1] == 1 else totals
 
@@ -106,7 +111,7 @@ class InPoints(SumSelector):
         The frame has a row for each reason: `row` (the position in X), `rank`, `reason` and `points_lost`.
         """
         model = self._fitted().for_data(X)
-        return reasons(model, model.accepted(X, force), n)
+        return reasons(model, model.checked_cells(X, force), n)
 
     def _fit(self, X: Any, y: Any, **by_row: Any) -> Self:
         super()._fit(X, y, **by_row)
@@ -117,7 +122,7 @@ class InPoints(SumSelector):
         return self
 
 
-def draft_of(fitted: Sum, problem: Problem) -> Draft:
+def uncalibrated_rules(fitted: Sum, problem: Problem) -> UncalibratedRules:
     """In the printed order. A rule speaks for the class that its points favour."""
     order, positive, points = printed_order(fitted), problem.positive, fitted.coefficients[1:]
     labels = [
@@ -125,13 +130,15 @@ def draft_of(fitted: Sum, problem: Problem) -> Draft:
         for i in order
     ]
     pinned = range(len(problem.fitting.pinned))
-    return Draft(
+    return UncalibratedRules(
         [fitted.terms[index].body for index in order], labels * bool(problem.fitting.classes), pinned=pinned
     )
 
 
-def rules_of(draft: Draft, points: Sequence[Sequence[float]], problem: Problem) -> tuple[Rule, ...]:
-    pinned, labels = problem.fitting.pinned, [problem.fitting.classes[label] for label in draft.labels]
+def rules_of(
+    uncalibrated: UncalibratedRules, points: Sequence[Sequence[float]], problem: Problem
+) -> tuple[Rule, ...]:
+    pinned, labels = problem.fitting.pinned, [problem.fitting.classes[label] for label in uncalibrated.labels]
     return tuple(
         Rule(
             body,
@@ -141,12 +148,5 @@ def rules_of(draft: Draft, points: Sequence[Sequence[float]], problem: Problem) 
             tuple(own),
             pinned[place].name if place < len(pinned) else None,
         )
-        for place, (body, own) in enumerate(zip(draft.bodies, points, strict=True))
+        for place, (body, own) in enumerate(zip(uncalibrated.bodies, points, strict=True))
     )
-
-
-def with_bands(card: Predictor, examples: Examples, weights: Floats) -> Predictor:
-    some = slice(None, None, len(examples) // 100_000 + 1)
-    table = examples.table.take(some)
-    bands = bands_of(card.totals(table)[:, 0], card.scores(table), weights[some])
-    return attrs.evolve(card, link=card.link.model_copy(update={"bands": bands}))

@@ -1,7 +1,7 @@
 """The scorecard for classes."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import attrs
 import numpy as np
@@ -17,32 +17,33 @@ from rulewright.hooks.parameters import (
     NonNegative,
     OpenShare,
     Positive,
+    PrecisionEstimatorSpec,
     RefinerSpecs,
     SearcherSpec,
 )
 from rulewright.literals import value_text
 from rulewright.models import Predictor, Rule
-from rulewright.models.links import Link, Odds, Scale, Weights
-from rulewright.pipeline.calibrator import Calibrator
 from rulewright.search import Examples
+from rulewright_engine.calibration import Calibrator
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_learners.pipeline import Problem
-from rulewright_learners.pipeline.distillation import Selected
-from rulewright_learners.pipeline.estimator import CutPoints, Teacher
-from rulewright_learners.pipeline.problem import case_weights
+from rulewright_engine.selection import Problem
+from rulewright_engine.selection.distillation import Selection
+from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection.selector import CutPoints, Teacher
 from rulewright_learners.scorecard.base import (
     Bounds,
     InPoints,
     MaxRules,
-    draft_of,
     fixed,
     rules_of,
-    with_bands,
+    uncalibrated_rules,
 )
 from rulewright_learners.scorecard.fitting import final_sum, printed_order, rounded
+from rulewright_outcomes.classes.multiclass import MulticlassScorecard
+from rulewright_outcomes.classes.scorecards import OddsScorecard, ScaledScorecard
 
 #: These many points double the odds: with one total, and with one for each class.
-_DOUBLING, _CLASS_DOUBLING = 5, 2
+_DOUBLING, _CLASS_DOUBLING = 5.0, 2.0
 _USUAL_SCALE = {"base_points": 600.0, "base_odds": 50.0, "points_to_double": 20.0}
 _MAX_PINNED_POINTS = 1000
 # Each rule has points for every class: more could not be read, and would take many minutes to fit.
@@ -99,10 +100,29 @@ class ScorecardClassifier(InPoints, RuleClassifier):
         refiners: RefinerSpecs = READABLE_REFINERS,
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         time_limit: Positive | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
-        self._keep(locals())
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.min_support = min_support
+        self.positive = positive
+        self.base_points = base_points
+        self.base_odds = base_odds
+        self.points_to_double = points_to_double
+        self.base_rate = base_rate
+        self.teacher = teacher
+        self.monotonic_cst = monotonic_cst
+        self.cut_points = cut_points
+        self.missing = missing
+        self.pinned = pinned
+        self.refiners = refiners
+        self.heuristics = heuristics
+        self.searcher = searcher
+        self.precision_estimator = precision_estimator
+        self.time_limit = time_limit
+        self.random_state = random_state
 
     def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
         if examples.n_classes > _MAX_CLASSES:
@@ -116,16 +136,16 @@ class ScorecardClassifier(InPoints, RuleClassifier):
                 raise ConfigError(f"{name} needs two classes, but there are {examples.n_classes}.", (name,))
         return super()._problem(examples, fitting)
 
-    def _scale(self) -> Scale | None:
+    def _scale(self) -> dict[str, Any] | None:
         given = {name: float(own) for name in _USUAL_SCALE if (own := getattr(self, name)) is not None}
         points, odds, doubling = (_USUAL_SCALE | given).values()
-        return Scale(base_points=points, base_odds=odds, doubling=doubling) if given else None
+        return {"base_points": points, "base_odds": odds, "doubling": doubling} if given else None
 
     def _point(self, problem: Problem) -> float:
         """In log odds of the positive class."""
         if problem.positive is None:
             return math.log(2) / _CLASS_DOUBLING
-        return math.log(2) / (-scale.doubling if (scale := self._scale()) else _DOUBLING)
+        return math.log(2) / (-scale["doubling"] if (scale := self._scale()) else _DOUBLING)
 
     def _bounds(self, rule: PinnedRule, problem: Problem) -> Bounds:
         """A rule that is pinned for a class gives it at least one point, and others none."""
@@ -139,17 +159,17 @@ class ScorecardClassifier(InPoints, RuleClassifier):
         own = np.arange(len(problem.fitting.classes)) == rule.label
         return np.where(own, point, 0), np.where(own, np.inf, 0)
 
-    def _finished(self, selected: Selected, calibrator: Calibrator) -> Predictor:
-        problem, fitting = selected.lesson.problem, selected.lesson.problem.fitting
+    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
+        problem, fitting = selection.training.problem, selection.training.problem.fitting
         point, positive, shrunk = (
             self._point(problem),
             problem.positive,
-            final_sum(selected, self._pinned(selected.lesson))[1],
+            final_sum(selection, self._pinned(selection.training))[1],
         )
         fitted = rounded(
             shrunk, lambda own: np.rint(own / point) * point, calibrator.retention, fitting.out_of_time()
         )
-        draft, start = draft_of(fitted, problem), fitted.coefficients[0]
+        uncalibrated, start = uncalibrated_rules(fitted, problem), fitted.coefficients[0]
         if positive is not None and (base_rate := self.get_params(deep=False)["base_rate"]):
             calibrator, shift = _at_base_rate(calibrator, positive, base_rate)
             start = start + shift
@@ -158,40 +178,49 @@ class ScorecardClassifier(InPoints, RuleClassifier):
                 f"{100 * base_rate:g}% are {value_text(fitting.classes[positive])}."
             )
         points = np.rint(fitted.coefficients[1:][printed_order(fitted)] / point).astype(np.int64).tolist()
-        link: Link
+        rules = rules_of(uncalibrated, points, problem)
+        card: Predictor
         if positive is None:
-            link, begin = (
-                Weights(doubling=_CLASS_DOUBLING),
-                np.rint((start - start.max()) / point).astype(np.int64).tolist(),
+            starts = np.rint((start - start.max()) / point).astype(np.int64).tolist()
+            card = MulticlassScorecard(
+                rules, Rule((), points=tuple(starts)), fitting.classes, doubling=_CLASS_DOUBLING
             )
         elif scale := self._scale():
-            link, begin = (
-                scale,
-                [round(scale.base_points + (start.item() + math.log(scale.base_odds)) / point)],
+            begin = round(scale["base_points"] + (start.item() + math.log(scale["base_odds"])) / point)
+            card = ScaledScorecard(
+                rules, Rule((), points=(begin,)), fitting.classes, fitting.classes[positive], **scale
             )
         else:
-            link, begin = Odds(doubling=_DOUBLING, even=round(-start.item() / point, 1) + 0.0), [0]
-        label = None if positive is None else fitting.classes[positive]
-        card = Predictor(
-            rules_of(draft, points, problem), Rule((), points=tuple(begin)), link, fitting.classes, label
-        )
-        evidence = calibrator.evidence(draft)
-        if calibrator.seen is not problem.seen:
+            even = round(-start.item() / point, 1) + 0.0
+            card = OddsScorecard(
+                rules,
+                Rule((), points=(0,)),
+                fitting.classes,
+                fitting.classes[positive],
+                doubling=_DOUBLING,
+                even=even,
+            )
+        evidence = calibrator.evidence(uncalibrated)
+        if calibrator.observed is not problem.observed:
             evidence = [attrs.evolve(own, counts=tuple(np.round(own.counts, 1).tolist())) for own in evidence]
-        card, rows = card.with_evidence(evidence), calibrator.seen.rows
+        card, rows = card.with_evidence(evidence), calibrator.observed.rows
         _warn_of_refuted_rules(card, rows, fitting)
-        return card if positive is None else with_bands(card, rows, case_weights(rows))
+        return (
+            card
+            if isinstance(card, MulticlassScorecard)
+            else cast(Any, card).with_bands(rows.table, case_weights(rows))
+        )
 
 
 def _at_base_rate(calibrator: Calibrator, positive: int, base_rate: float) -> tuple[Calibrator, float]:
     """With the classes weighted to that rate, and the change in log odds that this makes."""
-    rows = calibrator.seen.rows
+    rows = calibrator.observed.rows
     share = float(np.clip(rows.class_totals()[positive] / rows.total_weight, 1e-9, 1 - 1e-9))
     weights = case_weights(rows) * np.where(
         rows.labels == positive, base_rate / share, (1 - base_rate) / (1 - share)
     )
-    seen = attrs.evolve(calibrator.seen, rows=attrs.evolve(rows, weights=weights))
-    return Calibrator(seen, calibrator.trials), float(logit(base_rate) - logit(share))
+    seen = attrs.evolve(calibrator.observed, rows=attrs.evolve(rows, weights=weights))
+    return attrs.evolve(calibrator, observed=seen), float(logit(base_rate) - logit(share))
 
 
 def _warn_of_refuted_rules(card: Predictor, examples: Examples, fitting: Fitting) -> None:

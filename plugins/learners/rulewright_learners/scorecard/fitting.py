@@ -10,18 +10,18 @@ from rulewright.losses import Targets
 from rulewright.models import Rule
 from rulewright.models.rules import Body
 from rulewright_engine.bits import packed
-from rulewright_learners.pipeline.distillation import Selected
-from rulewright_learners.pipeline.lesson import Lesson
-from rulewright_learners.pipeline.problem import Problem
-from rulewright_learners.pipeline.settings import SETTINGS
+from rulewright_engine.selection.distillation import Selection
+from rulewright_engine.selection.problem import Problem
+from rulewright_engine.selection.settings import SETTINGS
+from rulewright_engine.selection.training_set import TrainingSet
 from rulewright_learners.scorecard.search import term_of
 from rulewright_learners.scorecard.sums import Sum, Term
 
 _BASELINE_ROUNDS = 30
 
 
-def terms_of(lesson: Lesson, bodies: Sequence[Body]) -> list[Term]:
-    return [term for body in bodies if (term := term_of(lesson, body))]
+def terms_of(training: TrainingSet, bodies: Sequence[Body]) -> list[Term]:
+    return [term for body in bodies if (term := term_of(training, body))]
 
 
 def on_labels(
@@ -37,12 +37,12 @@ def on_labels(
     return attrs.evolve(fitted, noise=problem.noise(fitted.loss, fitted.rows, fitted.scores)).refitted(1e-4)
 
 
-def validated(lesson: Lesson, taught: Sum) -> Sum:
+def validated(training: TrainingSet, taught: Sum) -> Sum:
     """Without the rules that the real rows are too few for, or whose labels speak the other way."""
-    problem, words = lesson.problem, -(-len(lesson.problem.sample) // 64)
-    support = lesson.real_support(lesson.bits(term.body for term in taught.terms))
+    problem, words = training.problem, -(-len(training.problem.sample) // 64)
+    support = training.real_support(training.bits(term.body for term in taught.terms))
     holds = support >= problem.min_support * (1 - 1e-9)
-    if lesson.taught:
+    if training.taught:
         terms = [
             term._replace(bits=term.bits[:words], lowest=-np.inf, highest=np.inf) for term in taught.terms
         ]
@@ -53,20 +53,20 @@ def validated(lesson: Lesson, taught: Sum) -> Sum:
     return taught
 
 
-def final_sum(selected: Selected, pinned: Sequence[Term]) -> tuple[Sum, Sum]:
+def final_sum(selection: Selection, pinned: Sequence[Term]) -> tuple[Sum, Sum]:
     """On all real rows: the plain fit, and the one that is shrunk.
 
     A rule chosen for its gain has too large a coefficient. It loses `shrinkage` times its penalty over its gain.
     """
-    lesson, problem = selected.lesson, selected.lesson.problem
-    examples = problem.seen.rows
-    terms = [*pinned, *terms_of(lesson, selected.bodies)]
+    training, problem = selection.training, selection.training.problem
+    examples = problem.observed.rows
+    terms = [*pinned, *terms_of(training, selection.bodies)]
     terms = [term._replace(bits=packed(Rule(term.body).covers(examples.table))) for term in terms]
     plain = on_labels(problem, problem.targets(examples), terms)
-    penalty = lesson.choice * plain.noise
+    penalty = training.choice * plain.noise
     squares = np.maximum((plain.coefficients[1:] ** 2).sum(axis=1), 1e-12)
     ridges = 2 * SETTINGS.shrinkage * penalty * np.array([term.size for term in terms]) / squares
-    if selected.taught is not None:
+    if selection.taught is not None:
         ridges = np.minimum(ridges, SETTINGS.shrinkage / plain.variances().mean(axis=1))
     terms = [term._replace(ridge=ridge) for term, ridge in zip(terms, ridges.tolist(), strict=True)]
     return plain, attrs.evolve(plain, terms=tuple(terms)).refitted(1e-4)

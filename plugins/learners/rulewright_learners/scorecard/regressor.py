@@ -10,33 +10,44 @@ import numpy as np
 from rulewright.components import build, under
 from rulewright.conditions import conjunction_text
 from rulewright.data import Floats
-from rulewright.data.metrics import deviance_explained
-from rulewright.data.targets import read_amounts, read_numbers, read_weights
+from rulewright.data.targets import read_numbers
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Pinned, PinnedRule, RandomSeed, RuleRegressor
+from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import (
     Count,
     HeuristicSpecs,
     LossSpec,
     NonNegative,
     Positive,
+    PrecisionEstimatorSpec,
     RefinerSpecs,
     SearcherSpec,
 )
 from rulewright.losses import Loss, refuse_rows
 from rulewright.models import Predictor, Rule
-from rulewright.models.links import Amounts, Factors
-from rulewright.models.links.tables import reach
-from rulewright.pipeline.calibrator import Calibrator, Draft
+from rulewright.outcomes import Predictions
 from rulewright.search import Examples
+from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_learners.pipeline import Problem
-from rulewright_learners.pipeline.distillation import Selected
-from rulewright_learners.pipeline.estimator import CutPoints, Teacher
-from rulewright_learners.pipeline.problem import number_targets
-from rulewright_learners.scorecard.base import Bounds, MaxRules, SumSelector, draft_of, fixed, rules_of
+from rulewright_engine.scorecards.lookup import total_range
+from rulewright_engine.selection import Problem
+from rulewright_engine.selection.distillation import Selection
+from rulewright_engine.selection.problem import number_targets
+from rulewright_engine.selection.selector import CutPoints, Teacher
+from rulewright_learners.scorecard.base import (
+    Bounds,
+    MaxRules,
+    SumSelector,
+    fixed,
+    rules_of,
+    uncalibrated_rules,
+)
 from rulewright_learners.scorecard.fitting import final_sum, printed_order, rounded
 from rulewright_learners.scorecard.sums import Sum
+from rulewright_outcomes.numbers.scorecard import AmountScorecard
+from rulewright_outcomes.rates.evaluation import RateEvaluation
+from rulewright_outcomes.rates.tariff import Tariff
 
 _POINTS_AN_ERROR = 15
 _MAX_DIGITS, _MAX_EXPONENT = 14, 290
@@ -71,10 +82,25 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
         refiners: RefinerSpecs = READABLE_REFINERS,
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         time_limit: Positive | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
-        self._keep(locals())
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.min_support = min_support
+        self.loss = loss
+        self.teacher = teacher
+        self.monotonic_cst = monotonic_cst
+        self.cut_points = cut_points
+        self.missing = missing
+        self.pinned = pinned
+        self.refiners = refiners
+        self.heuristics = heuristics
+        self.searcher = searcher
+        self.precision_estimator = precision_estimator
+        self.time_limit = time_limit
+        self.random_state = random_state
 
     def fit(
         self,
@@ -93,13 +119,14 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
         """R², or for a tariff the share of the deviance that is explained."""
-        if not isinstance(link := self._fitted().predictor.link, Factors):
+        if not isinstance(self._fitted().predictor, Tariff):
             return float(super().score(X, y, sample_weight))
-        rates, exposure = self.predict(X), self._outcomes(X, y, None, {"exposure": exposure}).exposure
-        exposure = np.ones(len(rates)) if exposure is None else read_amounts(exposure, len(rates), "exposure")
-        return deviance_explained(
-            read_numbers(y, len(rates)), rates, link.power, read_weights(sample_weight, len(rates)), exposure
+        rates = self.predict(X)
+        observed = read_observed(self.model_, X, y, sample_weight, {"exposure": exposure})
+        predictions = Predictions(
+            read_numbers(y, len(rates)), rates, weights=observed.weights, inputs=observed.inputs
         )
+        return RateEvaluation(predictions, self.model_).deviance_explained
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -135,12 +162,15 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
             f"Under this loss, `{conjunction_text(rule.conditions)}` should end like `{ending}`.", ("pinned",)
         )
 
-    def _finished(self, selected: Selected, calibrator: Calibrator) -> Predictor:
-        problem, shrunk = selected.lesson.problem, final_sum(selected, self._pinned(selected.lesson))[1]
+    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
+        problem, shrunk = (
+            selection.training.problem,
+            final_sum(selection, self._pinned(selection.training))[1],
+        )
         card = (_amounts if problem.loss.link == "identity" else _tariff)(
             shrunk, problem, calibrator.retention
         )
-        return card.with_evidence(calibrator.evidence(Draft.of(card)))
+        return card.with_evidence(calibrator.evidence(UncalibratedRules.of(card)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -149,7 +179,7 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
 
 
 def _amounts(shrunk: Sum, problem: Problem, retention: float) -> Predictor:
-    (centre, spread, *_), labels = problem.units, problem.seen.rows.labels
+    (centre, spread, *_), labels = problem.units, problem.observed.rows.labels
     exponent = _exponent(math.sqrt(shrunk.noise) * spread, problem)
     point = 10.0**exponent / spread
     fitted = rounded(
@@ -159,30 +189,30 @@ def _amounts(shrunk: Sum, problem: Problem, retention: float) -> Predictor:
     start = round(centre / 10.0**exponent + fitted.coefficients.item(0) / point)
     while exponent < 0 and start % 10 == 0 and not np.any(points % 10):
         exponent, start, points = exponent + 1, start // 10, points // 10
-    rules = rules_of(draft_of(fitted, problem), points.tolist(), problem)
-    card = Predictor(rules, Rule((), points=(start,)), Amounts(exponent=exponent))
+    rules = rules_of(uncalibrated_rules(fitted, problem), points.tolist(), problem)
+    card = AmountScorecard(rules, Rule((), points=(start,)), exponent=exponent)
     ends = (Decimal(repr(float(own))).scaleb(-exponent) for own in (labels.min(), labels.max()))
     low, high = (int(round_in(own)) for round_in, own in zip((math.ceil, math.floor), ends, strict=True))
-    lowest, highest = reach(card.terms)
+    lowest, highest = total_range(card.terms)
     is_own = any(rule.points is not None for rule in problem.fitting.pinned) and len(rules) == len(
         problem.fitting.pinned
     )
     if low > high or is_own or (low <= lowest and highest <= high):
         return card
-    return attrs.evolve(card, link=Amounts(exponent=exponent, limits=[low, high]))
+    return attrs.evolve(card, limits=[low, high])
 
 
 def _exponent(error: float, problem: Problem) -> int:
     """Of a point that is small beside the errors of the sum, and of which the pinned amounts are whole numbers."""
     pinned = [rule.points for rule in problem.fitting.pinned if rule.points]
-    largest = max([float(np.abs(problem.seen.rows.labels).max()), *map(abs, pinned)]) or 1.0
+    largest = max([float(np.abs(problem.observed.rows.labels).max()), *map(abs, pinned)]) or 1.0
     finest = math.ceil(math.log10(largest)) - _MAX_DIGITS
     if not -_MAX_EXPONENT < finest < _MAX_EXPONENT - _MAX_DIGITS:
         raise DataError(f"The target's values, of about {largest:.0e}, are too extreme. Change their unit.")
     exponents = [int(Decimal(repr(amount)).normalize().as_tuple().exponent) for amount in pinned]
     if min(exponents, default=finest) < finest:
         raise ConfigError(f"The pinned amounts need more than {_MAX_DIGITS} digits to add up.", ("pinned",))
-    error = max(error, 1e-3 * problem.units[1]) if np.ptp(problem.seen.rows.labels) else 1e-6 * largest
+    error = max(error, 1e-3 * problem.units[1]) if np.ptp(problem.observed.rows.labels) else 1e-6 * largest
     return max(min([math.floor(math.log10(error / _POINTS_AN_ERROR)), *exponents]), finest)
 
 
@@ -199,12 +229,13 @@ def _tariff(shrunk: Sum, problem: Problem, retention: float) -> Predictor:
     factors = [[float(f"{own:.12g}")] for own in np.exp(fitted.coefficients[1:, 0])[printed_order(fitted)]]
     per = (
         None
-        if problem.seen.rows.inputs.get("exposure") is None
+        if problem.observed.rows.inputs.get("exposure") is None
         else str(problem.fitting.reading.get("exposure", "exposure"))
     )
     start = Rule((), points=(float(f"{math.exp(fitted.coefficients.item(0)):.3g}"),))
-    return Predictor(
-        rules_of(draft_of(fitted, problem), factors, problem),
+    return Tariff(
+        rules_of(uncalibrated_rules(fitted, problem), factors, problem),
         start,
-        Factors(per=per, power=problem.loss.power),
+        per=per,
+        power=problem.loss.power,
     )

@@ -10,9 +10,9 @@ from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
+from rulewright_engine.selection.settings import SETTINGS
+from rulewright_engine.selection.training_set import TrainingSet
 from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
-from rulewright_learners.pipeline.lesson import Lesson
-from rulewright_learners.pipeline.settings import SETTINGS
 from rulewright_learners.scorecard.sums import Sum, Term
 
 # So many of the most promising candidates are tried by refitting, and rules are grown for so many classes.
@@ -21,33 +21,35 @@ _TRIES = 2
 _SLACK, _SCALED_SLACK = 1.5, 1.05
 
 
-def term_of(lesson: Lesson, body: Body) -> Term | None:
+def term_of(training: TrainingSet, body: Body) -> Term | None:
     """None if no coefficient would keep to the constraints."""
-    constraints = lesson.problem.constraints
+    constraints = training.problem.constraints
     if (direction := constraints.direction(body) if constraints else 0) is None:
         return None
     bounds = 0 if direction > 0 else -np.inf, 0 if direction < 0 else np.inf
-    return Term(body, lesson.grower.bits(body), lesson.size(body), *bounds)
+    return Term(body, training.grower.bits(body), training.size(body), *bounds)
 
 
-def sum_of(lesson: Lesson, terms: Sequence[Term]) -> Sum:
-    terms = [term._replace(bits=lesson.grower.bits(term.body)) for term in terms]
-    found = Sum.of(lesson.loss, lesson.targets, terms, lesson.noise if lesson.taught else 1.0)
+def sum_of(training: TrainingSet, terms: Sequence[Term]) -> Sum:
+    terms = [term._replace(bits=training.grower.bits(term.body)) for term in terms]
+    found = Sum.of(training.loss, training.targets, terms, training.noise if training.taught else 1.0)
     return (
         found
-        if lesson.taught
-        else attrs.evolve(found, noise=lesson.problem.noise(found.loss, found.rows, found.scores)).refitted()
+        if training.taught
+        else attrs.evolve(
+            found, noise=training.problem.noise(found.loss, found.rows, found.scores)
+        ).refitted()
     )
 
 
 class Search:
-    def __init__(self, lesson: Lesson, pinned: Sequence[Term], max_rules: int) -> None:
+    def __init__(self, training: TrainingSet, pinned: Sequence[Term], max_rules: int) -> None:
         self._lesson, self._max_rules, self._out_of_time = (
-            lesson,
+            training,
             max_rules,
-            lesson.problem.fitting.out_of_time,
+            training.problem.fitting.out_of_time,
         )
-        self._start = sum_of(lesson, pinned)
+        self._start = sum_of(training, pinned)
         self._pool: dict[frozenset[Condition], Term] = {}
         self._price(self._start)
 
@@ -180,11 +182,11 @@ class Search:
 
     def _grow(self, base: Sum, direction: Floats, stems: Sequence[Body], growth: Growth) -> None:
         gains, curvatures = (own @ direction for own in base.slopes)
-        lesson, ridge = self._lesson, self._noise / 2
+        training, ridge = self._lesson, self._noise / 2
         objective = Objective(
-            gains, curvatures, lesson.weights, min_support=lesson.problem.min_support, ridge=ridge
+            gains, curvatures, training.weights, min_support=training.problem.min_support, ridge=ridge
         )
-        self._offer(lesson.propose(objective, growth, stems))
+        self._offer(training.propose(objective, growth, stems))
 
     def _offer(self, bodies: Iterable[Body]) -> None:
         for body in bodies:

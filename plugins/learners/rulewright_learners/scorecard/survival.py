@@ -10,41 +10,43 @@ from numpy.typing import NDArray
 from rulewright.components import build
 from rulewright.conditions import conjunction_text
 from rulewright.data import Floats
-from rulewright.data.survival import concordance, risk_sets
-from rulewright.data.targets import read_events, read_numbers, read_weights, split_survival
+from rulewright.data.targets import read_flags, read_numbers, read_weights
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Pinned, PinnedRule, RandomSeed
+from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import (
     Count,
     HeuristicSpecs,
     NonNegative,
     Positive,
+    PrecisionEstimatorSpec,
     RefinerSpecs,
     SearcherSpec,
 )
-from rulewright.losses import Loss
+from rulewright.losses import Loss, Targets
 from rulewright.models import Evidence, Predictor, Rule
-from rulewright.models.links import Hazards
-from rulewright.pipeline.calibrator import Calibrator
-from rulewright.pipeline.optimism import MEAN, Optimism, Tally
+from rulewright.precision import GAUSSIAN, RuleStatistics, Trials
 from rulewright.search import Examples
 from rulewright_engine.bits import sums
+from rulewright_engine.calibration import Calibrator
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_learners.pipeline import Problem
-from rulewright_learners.pipeline.distillation import Selected
-from rulewright_learners.pipeline.estimator import CutPoints, Teacher
-from rulewright_learners.pipeline.problem import case_weights, number_targets
+from rulewright_engine.selection import Problem
+from rulewright_engine.selection.distillation import Selection
+from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection.selector import CutPoints, Teacher
 from rulewright_learners.scorecard.base import (
     Bounds,
     InPoints,
     MaxRules,
-    draft_of,
     fixed,
     rules_of,
-    with_bands,
+    uncalibrated_rules,
 )
 from rulewright_learners.scorecard.fitting import final_sum, printed_order, rounded
 from rulewright_learners.scorecard.sums import Sum
+from rulewright_outcomes.survival import split_survival
+from rulewright_outcomes.survival.measures import concordance, risk_sets
+from rulewright_outcomes.survival.scorecard import SurvivalScorecard
 
 _DOUBLING = 10
 _POINT = math.log(2) / _DOUBLING
@@ -74,10 +76,24 @@ class ScorecardSurvival(InPoints):
         refiners: RefinerSpecs = READABLE_REFINERS,
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         time_limit: Positive | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
-        self._keep(locals())
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.min_support = min_support
+        self.teacher = teacher
+        self.monotonic_cst = monotonic_cst
+        self.cut_points = cut_points
+        self.missing = missing
+        self.pinned = pinned
+        self.refiners = refiners
+        self.heuristics = heuristics
+        self.searcher = searcher
+        self.precision_estimator = precision_estimator
+        self.time_limit = time_limit
+        self.random_state = random_state
 
     def fit(
         self,
@@ -93,10 +109,6 @@ class ScorecardSurvival(InPoints):
         `events` is a value a row or the name of a column. scikit-survival's structured `y` holds both.
         """
         y, events = split_survival(y, events)
-        if events is None:
-            raise DataError(
-                "A survival scorecard needs events= or --event, which says whose time ended in the event."
-            )
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, events=events)
 
     def predict(self, X: Any, *, force: bool = False) -> Floats:
@@ -122,36 +134,42 @@ class ScorecardSurvival(InPoints):
         """A function of time for each row, as scikit-survival's scorers take it."""
         link = self._link()
         return np.array(
-            [lambda time, own=own: np.exp(-own * link.cumulative(time)) for own in self.predict(X)]
+            [lambda time, own=own: np.exp(-own * link.cumulative_hazard(time)) for own in self.predict(X)]
         )
 
     def predict_cumulative_hazard_function(self, X: Any) -> NDArray[Any]:
         """A function of time for each row, as scikit-survival's scorers take it."""
         link = self._link()
-        return np.array([lambda time, own=own: own * link.cumulative(time) for own in self.predict(X)])
+        return np.array([lambda time, own=own: own * link.cumulative_hazard(time) for own in self.predict(X)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, events: Any = None) -> float:
         """Harrell's C."""
-        hazards, (y, events) = self.predict(X), split_survival(y, events)
-        events = read_events(self._outcomes(X, y, None, {"events": events}).events, len(hazards))
+        hazards = self.predict(X)
+        observed = read_observed(self.model_, X, y, None, {"events": events})
+        y, events = split_survival(y, observed.inputs.get("events"))
+        events = read_flags(events, len(hazards), "events")
         return concordance(
             read_numbers(y, len(hazards)), events, hazards, read_weights(sample_weight, len(hazards))
         )
 
-    def _link(self) -> Hazards:
-        link = self._fitted().predictor.link
-        assert isinstance(link, Hazards)
+    def _link(self) -> SurvivalScorecard:
+        link = self._fitted().predictor
+        assert isinstance(link, SurvivalScorecard)
         return link
 
-    def _read_target(self, y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        return read_numbers(y, n_rows), np.empty(0)
+    def _number_targets(self, examples: Examples) -> Targets:
+        events = examples.inputs["events"][:, None].astype(np.float64)
+        return Targets(events, case_weights(examples), examples.labels)
+
+    def _runs_trials(self, problem: Problem) -> bool:
+        return False
 
     def _loss(self, examples: Examples, positive: int | None) -> Loss:
         loss: Loss = build("loss", "cox")
         return loss
 
     def _check_rows(self, examples: Examples) -> None:
-        self._loss(examples, None).check(number_targets(examples))
+        self._loss(examples, None).check(self._number_targets(examples))
 
     def _bounds(self, rule: PinnedRule, problem: Problem) -> Bounds:
         if rule.factor is not None or (rule.points or 0) % 1:
@@ -161,16 +179,18 @@ class ScorecardSurvival(InPoints):
             )
         return fixed(None if rule.points is None else rule.points * _POINT)
 
-    def _finished(self, selected: Selected, calibrator: Calibrator) -> Predictor:
-        problem, examples = selected.lesson.problem, selected.lesson.problem.seen.rows
-        plain, shrunk = final_sum(selected, self._pinned(selected.lesson))
+    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
+        problem, examples = selection.training.problem, selection.training.problem.observed.rows
+        plain, shrunk = final_sum(selection, self._pinned(selection.training))
         fitted = rounded(shrunk, lambda own: np.rint(own / _POINT) * _POINT, 1, problem.fitting.out_of_time())
         order, weights = printed_order(fitted), case_weights(examples)
         points = np.rint(fitted.coefficients[1:][order] / _POINT).astype(np.int64).tolist()
-        link = _baseline(examples, np.exp(fitted.scores[:, 0] - fitted.coefficients[0, 0]))
-        card = Predictor(rules_of(draft_of(fitted, problem), points, problem), Rule((), points=(0,)), link)
+        baseline = _baseline(examples, np.exp(fitted.scores[:, 0] - fitted.coefficients[0, 0]))
+        card = SurvivalScorecard(
+            rules_of(uncalibrated_rules(fitted, problem), points, problem), Rule((), points=(0,)), **baseline
+        )
         evidence = _hazard_ratios(plain, problem)
-        return with_bands(card.with_evidence([evidence[index] for index in order]), examples, weights)
+        return card.with_evidence([evidence[index] for index in order]).with_bands(examples.table, weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -178,13 +198,10 @@ class ScorecardSurvival(InPoints):
         return tags
 
 
-def _baseline(examples: Examples, hazards: Floats) -> Hazards:
+def _baseline(examples: Examples, hazards: Floats) -> dict[str, Any]:
     """Breslow's estimate, at a few round times, at times that part the events evenly, and at the last."""
-    assert examples.inputs.get("events") is not None
     weights, durations = case_weights(examples), examples.labels
-    times, happened, at_risk = risk_sets(
-        durations, weights * examples.inputs.get("events"), weights * hazards
-    )
+    times, happened, at_risk = risk_sets(durations, weights * examples.inputs["events"], weights * hazards)
     reach = float(np.quantile(durations, 0.9)) or float(times[-1]) or 1.0
     steps = np.outer(
         10.0 ** np.arange(math.floor(math.log10(reach)) - 1, math.log10(reach) + 1), [1, 2, 5]
@@ -196,29 +213,29 @@ def _baseline(examples: Examples, hazards: Floats) -> Hazards:
         ends = np.array(
             [
                 float(f"{own:.2g}")
-                for own in np.quantile(
-                    durations[examples.inputs.get("events")], np.linspace(0, 1, _KNOTS)[1:]
-                )
+                for own in np.quantile(durations[examples.inputs["events"]], np.linspace(0, 1, _KNOTS)[1:])
             ]
         )
     knots = np.unique([*shown, *ends[ends < times[-1]], times[-1]])
     cumulative = np.append(0, np.cumsum(happened / at_risk))[times.searchsorted(knots, "right")]
-    return Hazards(
-        doubling=_DOUBLING,
-        times=knots.tolist(),
-        baseline=[float(f"{own:.4g}") for own in cumulative],
-        shown=shown,
-    )
+    return {
+        "doubling": float(_DOUBLING),
+        "times": knots.tolist(),
+        "baseline": [float(f"{own:.4g}") for own in cumulative],
+        "shown": shown,
+    }
 
 
 def _hazard_ratios(plain: Sum, problem: Problem) -> list[Evidence]:
     """Each rule's, with the other rules held equal. It is what the rows say, also where the user fixed the points."""
-    examples = problem.seen.rows
+    examples = problem.observed.rows
     free = tuple(term._replace(lowest=-np.inf, highest=np.inf) for term in plain.terms)
     plain = attrs.evolve(plain, terms=free).refitted(1e-4)
     sizes = np.array([len(term.body) * (not term.pinned) for term in free], dtype=np.float64)
-    tally = Tally(plain.coefficients[1:, 0], 1 / (plain.noise * plain.variances()[:, 0]), 0 * sizes, sizes)
-    found = Optimism.untried(MEAN).corrected(tally)
+    tally = RuleStatistics(
+        plain.coefficients[1:, 0], 1 / (plain.noise * plain.variances()[:, 0]), 0 * sizes, sizes
+    )
+    found = problem.precision_estimator.fit(Trials(), GAUSSIAN).estimate(tally, GAUSSIAN)
     by_row = case_weights(examples)[:, None] * np.column_stack(
         [np.ones(len(examples)), np.asarray(examples.inputs.get("events"))]
     )
@@ -229,6 +246,6 @@ def _hazard_ratios(plain: Sum, problem: Problem) -> list[Evidence]:
     return [
         Evidence((rows,), None, ratio, (low, high), events=events)
         for (rows, events), (ratio, low, high) in zip(
-            (counts * problem.seen.scale).round(6).tolist(), figures, strict=True
+            (counts * problem.observed.scale).round(6).tolist(), figures, strict=True
         )
     ]

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rulewright.report import Plot
-from rulewright_engine.reporting import new_figure, plot_text
+from rulewright_engine.reporting.figures import new_figure, plot_text
 from rulewright_studies import significance
 
 MAX_LEARNERS = 30

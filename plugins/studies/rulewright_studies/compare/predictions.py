@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rulewright.report import Text
-from rulewright_engine.reporting import file_names
+from rulewright_engine.reporting.figures import file_names
 from rulewright_studies.held_out import HeldOut
 
 _MAX_CELLS = 20_000_000

@@ -13,10 +13,10 @@ from rulewright.data import Dataset, Value
 from rulewright.data.values import match_values
 from rulewright.errors import ConfigError, DataError, KeyPath, suggest
 from rulewright.experiment import Datasets, Learners, Run, Study
-from rulewright.experiment.fitting import learner_kind
 from rulewright.hooks.parameters import check_settings, parameters_of
 from rulewright.report import Report, Text
 from rulewright.sources import DataSource
+from rulewright_engine.evaluation.fitting import learner_kind
 from rulewright_studies.compare.metric_checks import check_metric, check_metric_on
 from rulewright_studies.compare.predictions import prediction_files
 from rulewright_studies.compare.report import Comparison
@@ -67,11 +67,11 @@ class Compare(Study):
         fits_a_fold = sum(1 + len(learner.candidates) * self.tuning.folds for learner in learners)
         check_fit_count(len(datasets) * fits_a_fold * self.evaluation.repeats * self.evaluation.folds)
         self.numeric = any(learner_kind(learner.component) == "regressor" for learner in learners)
-        if all(getattr(entry.component, "event", None) for entry in datasets):
+        if all(getattr(entry.component, "options", {}).get("event") for entry in datasets):
             self._metrics = self._metrics or [CONCORDANCE]
             self.tuning = attrs.evolve(self.tuning, metric=self.tuning.metric or CONCORDANCE)
         for entry in datasets if self.numeric else ():
-            if getattr(entry.component, "target_type", "") is None:
+            if hasattr(entry.component, "options") and not entry.component.options.get("target_type"):
                 entry.component = _ForRegressors(entry.component)
 
     @property
@@ -153,7 +153,9 @@ class _ForRegressors(DataSource):
 
     def load(self, seed: int) -> Dataset:
         try:
-            return attrs.evolve(self.file, target_type="number").load(seed)  # type: ignore[no-any-return]
+            return type(self.file)(path=self.file.path, **self.file.options | {"target_type": "number"}).load(
+                seed
+            )  # type: ignore[no-any-return]
         except DataError as error:
             classes: Dataset = self.file.load(seed)
             if any(character.isdigit() for label in classes.classes for character in str(label)):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from rulewright.report import Grid, Plot
-from rulewright_engine.reporting import new_figure, plot_text
+from rulewright_engine.reporting.figures import new_figure, plot_text
 from rulewright_studies.fits import COSTS
 from rulewright_studies.random_rules import published
 

@@ -12,7 +12,7 @@ from rulewright.data import Floats
 from rulewright.errors import RulewrightError
 from rulewright.heuristics import Heuristic
 from rulewright.report import Block, Grid, Plot
-from rulewright_engine.reporting import new_figure, plot_text
+from rulewright_engine.reporting.figures import new_figure, plot_text
 from rulewright_studies.rule_precision.fitting import TABLE_LIMIT
 from rulewright_studies.rule_precision.published import paper
 

@@ -1,0 +1,138 @@
+"""The base of an outcome kind's measures, and of its part of a report."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulewright.data import Dataset, Floats, Mask, Table, Value
+from rulewright.errors import DataError
+from rulewright.models import Model
+from rulewright.report import Block
+
+
+@attrs.frozen(eq=False)
+class Predictions:
+    """What any model predicted for some rows, beside what became of them.
+
+    Attributes
+    ----------
+    labels, predicted : ndarray
+        Each row's true class or number, which may be missing, and its prediction.
+    classes : tuple
+        The model's classes, or none for a numeric target.
+    probabilities : ndarray of shape (rows, classes) or None
+        The model's probabilities, if it has any.
+    weights : ndarray or None
+        The rows' weights, if they have any.
+    inputs : mapping of str to ndarray
+        The per-row inputs, by name.
+    segments : ndarray or None
+        Each row's value in the column by which results are to be given.
+    """
+
+    labels: NDArray[Any]
+    predicted: NDArray[Any]
+    classes: tuple[Value, ...] = ()
+    probabilities: Floats | None = None
+    weights: Floats | None = None
+    inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict)
+    segments: NDArray[Any] | None = None
+
+    def take(self, rows: Mask) -> Predictions:
+        """Give the same for some of the rows."""
+        fields = attrs.asdict(self, recurse=False).items()
+        arrays: dict[str, Any] = {
+            name: value[rows] for name, value in fields if isinstance(value, np.ndarray)
+        }
+        return attrs.evolve(
+            self, inputs={name: values[rows] for name, values in self.inputs.items()}, **arrays
+        )
+
+
+@attrs.frozen(eq=False)
+class Fit:
+    """What a report is about.
+
+    Attributes
+    ----------
+    model : Model or None
+        The delivered model, or None if the learner gives no rules.
+    dataset : Dataset
+        The rows that it was fitted on.
+    refits : sequence of Model
+        The models of the folds.
+    """
+
+    model: Model | None
+    dataset: Dataset
+    refits: Sequence[Model] = ()
+
+
+@attrs.frozen(eq=False, slots=False)
+class Evaluation(ABC):
+    """Measures predictions, and puts the figures in words. A subclass must provide `figures` and `segment_figures`.
+
+    Parameters
+    ----------
+    predictions : Predictions
+        What is measured.
+    model : Model or None
+        The delivered model, or None if the learner gives no rules. The predictions may be those of its refits.
+    positive : str, number, bool or None
+        The class of interest.
+    """
+
+    predictions: Predictions
+    model: Model | None = None
+    positive: Value | None = None
+
+    @cached_property
+    def counted(self) -> Predictions:
+        """The predictions of the rows that have a label and a weight above zero."""
+        rows = pd.notna(self.predictions.labels)
+        if self.predictions.weights is not None:
+            rows &= self.predictions.weights > 0
+        if not rows.any():
+            raise DataError("no row has both a label and a weight above zero")
+        return self.predictions.take(rows)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weight of each of the `counted` rows."""
+        return np.ones(len(self.counted.labels)) if self.counted.weights is None else self.counted.weights
+
+    def take(self, rows: Mask) -> Evaluation:
+        """Give the evaluation of some of the `counted` rows."""
+        return attrs.evolve(self, predictions=self.counted.take(rows))
+
+    @abstractmethod
+    def figures(self, how: str = "") -> list[str]:
+        """Give lines for the terminal. `how`, such as " by 5-fold cross-validation", follows the first figure."""
+
+    @abstractmethod
+    def segment_figures(self) -> dict[str, str]:
+        """Give a few figures by their headings, for one row of the table of results by segment."""
+
+    def remarks(self, fit: Fit) -> list[str]:
+        """Give further lines for the terminal, on what the held-out figures mean for the delivered model."""
+        return []
+
+    def advice(self, parameters: Mapping[str, Any]) -> list[str]:
+        """Give lines that suggest other settings than these `parameters` of the learner, if the results need it."""
+        return []
+
+    def tables(self, cells: Table, weights: Floats | None) -> dict[str, pd.DataFrame]:
+        """Give further tables by title. `cells` and `weights` are the rows on which the model's scores are counted."""
+        return {}
+
+    def report(self, fit: Fit) -> tuple[list[Block], list[Block]]:
+        """Give the blocks of a report's two sections, "In short" and "How well it works"."""
+        return [], []

@@ -1,1 +1,0 @@
-"""What every learner of short models shares. A learner only selects rules."""

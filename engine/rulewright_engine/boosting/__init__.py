@@ -1,0 +1,1 @@
+"""Boosting of random rules, which the ensemble and the default teacher share."""

@@ -1,0 +1,207 @@
+"""Measures a learner on rows that it did not see, and a model on rows that the user brings."""
+
+import contextlib
+import math
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from rulewright.data import Dataset, Table, Value
+from rulewright.data.targets import class_codes
+from rulewright.errors import DataError
+from rulewright.models import Model
+from rulewright.outcomes import Evaluation, Observed, Predictions, outcome_for_data, outcome_of
+from rulewright_engine.evaluation.fitting import fit_dataset, predict_dataset
+from rulewright_engine.rows import splits
+from rulewright_engine.rows.repeats import spread_counts
+
+
+@attrs.frozen(eq=False)
+class Validation:
+    """An evaluation, and where its rows came from.
+
+    Attributes
+    ----------
+    evaluation : Evaluation
+        The measures of the tested rows.
+    how : str
+        Words that follow the first figure, such as " by 5-fold cross-validation".
+    folds : int
+        The number of folds that were tested. With none, the rows are those that the model was given.
+    dataset : Dataset or None
+        The rows that the folds were drawn from.
+    tested_share : float
+        The share of their weight that was tested. The earliest period never is, and a time limit may skip folds.
+    """
+
+    evaluation: Evaluation
+    how: str = ""
+    folds: int = 0
+    dataset: Dataset | None = None
+    tested_share: float = 1.0
+
+    def lines(self, weight_name: str | None = None) -> list[str]:
+        """Give the figures for the terminal, and a sentence on how the rows were counted."""
+        # Folds may have spread the data's rows over more rows, so the data is what is described.
+        rows = self.evaluation.counted if self.dataset is None else self.dataset
+        counting = f"Each of the {len(rows.labels):,} rows counts once."
+        if rows.weights is not None:
+            source = f"the column {weight_name!r}" if weight_name else "their row weights"
+            counting = f"The {len(rows.labels):,} rows count by {source}, {rows.weights.sum():,.10g} in all."
+        if n_unlabelled := pd.isna(self.evaluation.predictions.labels).sum():
+            counting += f" {n_unlabelled:,} more have no true value."
+        if not math.isclose(self.tested_share, 1):
+            counting += f" The tests held {self.tested_share:.0%} of them."
+        return [*self.evaluation.figures(self.how), counting]
+
+
+class Fold(NamedTuple):
+    """One fold's predictions for its test rows, and its model if the learner gives rules."""
+
+    predictions: Predictions
+    model: Model | None
+
+
+@attrs.frozen(eq=False, slots=False)
+class CrossValidation:
+    """A plan of folds, each of which can be run in any process.
+
+    Parameters
+    ----------
+    estimator : estimator
+        The learner, which is cloned for each fold.
+    dataset : Dataset
+        The rows.
+    folds : int
+        The number of folds to ask for. Few rows give fewer, or none.
+    deadline : float or None
+        A time of `time.monotonic`, after which no fold counts.
+    """
+
+    estimator: Any
+    dataset: Dataset
+    folds: int
+    deadline: float | None = None
+
+    @property
+    def n_planned(self) -> int:
+        """The number of folds that the rows allow."""
+        return len(self._splits[1])
+
+    def run_fold(self, index: int) -> Fold | None:
+        """Fit and test one fold. Gives None if there is no such fold, or no time for it."""
+        dataset, planned = self._splits
+        seconds = self._seconds_left()
+        if index >= len(planned) or seconds <= 0:
+            return None
+        learner = clone(self.estimator)
+        if self.deadline is not None:
+            learner.set_params(time_limit=seconds)
+        if "n_jobs" in learner.get_params():
+            learner.set_params(n_jobs=1)
+        training, test = planned[index]
+        fitted = fit_dataset(learner, dataset.take(training))
+        if self._seconds_left() <= 0:  # a fit that was cut short would understate the user's model
+            return None
+        return Fold(predict_dataset(fitted, dataset.take(test)), model_of(fitted))
+
+    def validation(self, finished: Sequence[Fold], model: Model | None, positive: Value | None) -> Validation:
+        """Measure the test rows of the finished folds together. `model` is the one fitted on all rows."""
+        dataset = self.dataset
+        pooled = _pool([fold.predictions for fold in finished], dataset.classes)
+        tested = len(pooled.labels) if pooled.weights is None else pooled.weights.sum()
+        total = len(dataset) if dataset.weights is None else dataset.weights.sum()
+        how = f" by {splits.describe_folds(dataset, self.n_planned)}"
+        return Validation(
+            _evaluate(pooled, dataset, model, positive), how, len(finished), dataset, tested / total
+        )
+
+    def _seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.monotonic()
+
+    @cached_property
+    def _splits(self) -> tuple[Dataset, Sequence[splits.Split]]:
+        weights = self.dataset.weights
+        dataset = spread_counts(self.dataset if weights is None else self.dataset.take(weights > 0))
+        for count in range(min(self.folds, len(dataset)), 1, -1):
+            with contextlib.suppress(DataError):
+                return dataset, splits.folds(dataset, count, seed=0)
+        return dataset, []
+
+
+def at_base_rate(validation: Validation, dataset: Dataset, rate: float) -> tuple[Validation, Dataset]:
+    """Give both with weights under which the class of interest has this share of the data."""
+    evaluation = validation.evaluation
+    is_positive = dataset.y.to_numpy() == evaluation.positive
+    share = float(np.average(is_positive, weights=dataset.weights))
+    factors = rate / share, (1 - rate) / (1 - share)
+    tested_weights = evaluation.weights * np.where(evaluation.counted.labels == evaluation.positive, *factors)
+    evaluation = attrs.evolve(
+        evaluation, predictions=attrs.evolve(evaluation.counted, weights=tested_weights)
+    )
+    weights = np.where(is_positive, *factors) * (1 if dataset.weights is None else dataset.weights)
+    return attrs.evolve(validation, evaluation=evaluation), attrs.evolve(dataset, weights=weights)
+
+
+def model_of(fitted: Any) -> Model | None:
+    """Give a fitted learner's model, if it is one of rules."""
+    model = getattr(fitted, "model_", None)
+    return model if isinstance(model, Model) else None
+
+
+def on_training_rows(fitted: Any, dataset: Dataset, positive: Value | None) -> Validation:
+    """Measure a fitted learner on the rows that it was fitted on."""
+    predictions = _pool([predict_dataset(fitted, dataset)], dataset.classes)
+    return Validation(_evaluate(predictions, dataset, model_of(fitted), positive), " on the training rows")
+
+
+def on_given_rows(
+    model: Model, cells: Table, observed: Observed, is_weighted: bool, positive: Value | None, segments: Any
+) -> Validation:
+    """Measure a model on rows that the user brings."""
+    predictions = Predictions(
+        np.asarray(observed.y),
+        model.predict(cells),
+        model.classes,
+        model.predict_proba(cells) if model.predictor.has_probabilities else None,
+        observed.weights if is_weighted else None,
+        observed.inputs,
+        None if segments is None else segments.to_numpy(dtype=object, na_value=None),
+    )
+    positive = model.predictor.positive if positive is None else positive
+    return Validation(outcome_of(model.predictor).evaluate(predictions, model, positive))
+
+
+def _evaluate(
+    predictions: Predictions, dataset: Dataset, model: Model | None, positive: Value | None
+) -> Evaluation:
+    outcome = outcome_of(model.predictor) if model else outcome_for_data(dataset)
+    return outcome.evaluate(predictions, model, positive)
+
+
+def _pool(parts: Sequence[Predictions], classes: tuple[Value, ...]) -> Predictions:
+    """Join predictions, with the classes of the data, of which a fold may lack a rare one."""
+
+    def join(arrays: Any) -> Any:
+        return None if any(array is None for array in arrays) else np.concatenate(arrays)
+
+    def with_all_classes(part: Predictions) -> Any:
+        if part.probabilities is None:
+            return None
+        return part.probabilities @ np.eye(len(classes))[class_codes(part.classes, classes)[0]]
+
+    return Predictions(
+        join([part.labels for part in parts]),
+        join([part.predicted for part in parts]),
+        classes,
+        join(list(map(with_all_classes, parts))),
+        join([part.weights for part in parts]),
+        {name: join([part.inputs[name] for part in parts]) for name in parts[0].inputs},
+        join([part.segments for part in parts]),
+    )

@@ -1,0 +1,126 @@
+"""A model's rules as a table in plain words. Each outcome kind brings the columns on what a rule does."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rulewright.data import Mask
+from rulewright.models import Model, Rule
+from rulewright.outcomes import Fit
+from rulewright.report import Block, Grid, Text
+from rulewright_engine.reporting.words import conditions_in_words, quoted
+
+_COMPARED_ROWS = 20_000
+# Two rules pick out mostly the same rows if more than this share of the rows of either are rows of both.
+_MOSTLY = 0.5
+_EXPECTED = (
+    "\u201cExpected\u201d is what new cases should show. It is corrected for the optimism of having picked these "
+    "rules from many. The true figure should lie in the likely range nine times in ten."
+)
+_FOUND_AGAIN = (
+    "\u201cFound again\u201d counts the refits, each on part of the cases, in which some rule picks out mostly the "
+    "same cases. A rule that is seldom found again could as well have been another."
+)
+
+
+def rule_table_blocks(
+    model: Model,
+    fit: Fit,
+    rows: Sequence[Mapping[str, str]],
+    instructions: str,
+    column_help: str = "",
+    complements_count: bool = False,
+) -> list[Block]:
+    """Give the table of rules, with what a reader needs above and below it.
+
+    Parameters
+    ----------
+    model, fit : Model, Fit
+        What the report is about.
+    rows : sequence of mapping
+        For each rule to show, its cells by heading. A row beyond the rules is for the default.
+    instructions : str
+        How to apply the rules.
+    column_help : str
+        A sentence on any of those columns that needs one.
+    complements_count : bool
+        Whether a refit has found a rule again if it has one for just the other rows, as in a sum.
+    """
+    predictor = model.predictor
+    table = pd.DataFrame(
+        {
+            "Rule": rule_name(index, rule),
+            "When": conditions_in_words(rule.conditions) or "no rule above fits",
+            **row,
+        }
+        for index, (rule, row) in enumerate(zip(predictor.listed_rules(), rows, strict=False))
+    )
+    helps = [_EXPECTED, column_help]
+    if fit.refits:
+        cells = [f"{count} of {len(fit.refits)}" for count in _times_found(model, fit, complements_count)]
+        table["Found again in refits"] = [*cells, "-"][: len(table)]
+        helps.append(_FOUND_AGAIN)
+    return [
+        Text(" ".join([instructions, *_on_gaps(model)])),
+        Grid("", table),
+        Text(" ".join(filter(None, helps))),
+        *(Grid(title, frame) for title, frame in predictor.tables().items()),
+    ]
+
+
+def scorecard_blocks(model: Model, fit: Fit, rows: Sequence[Mapping[str, str]], heading: str) -> list[Block]:
+    """Give `rule_table_blocks` for a scorecard. Its points come first, under this heading."""
+    predictor = model.predictor
+    texts = (line.text for line in predictor.lines(model.target))
+    constants = [f"{text}." for text in texts if text.startswith(("START ", "LIMIT "))]
+    instructions = " ".join([predictor.legend()[0], *constants])
+    rows = [{heading: predictor.consequent(index, model.target), **row} for index, row in enumerate(rows)]
+    return rule_table_blocks(model, fit, rows, instructions, complements_count=True)
+
+
+def rule_name(index: int, rule: Rule) -> str:
+    """Give what a report calls a rule."""
+    if not rule.conditions:
+        return "Otherwise"
+    name = rule.name or f"Rule {index}"
+    return f"{name} (yours)" if rule.pinned else name
+
+
+def _on_gaps(model: Model) -> list[str]:
+    fills = []
+    for attribute in model.tested:
+        profile = model.schema.get(attribute.name)
+        if profile and profile.fill is not None:
+            fills.append(
+                f"{attribute.name} as {'its middle date' if attribute.is_date else quoted(profile.fill)}"
+            )
+    sentences = []
+    if fills:
+        sentences.append(
+            f"Where the past cases had no gaps, a gap counts as a typical value: {', '.join(fills)}."
+        )
+    if len(fills) < len(model.tested):
+        sentences.append("A missing value meets no condition, unless the condition says so.")
+    return sentences
+
+
+def _times_found(model: Model, fit: Fit, complements_count: bool) -> list[int]:
+    """Count, for each rule, the refits that have one for mostly the same rows."""
+    cells = fit.dataset.table.take(slice(None, None, len(fit.dataset) // _COMPARED_ROWS + 1))
+
+    def matches(rules: Model) -> Mask:
+        return rules.predictor.bodies.mask(rules.table(cells))
+
+    ours = matches(model)
+    if complements_count:  # the smaller sides are compared
+        ours ^= ours.mean(axis=1, keepdims=True) > 0.5
+    counts = np.zeros(len(ours), dtype=np.int64)
+    for refit in fit.refits:
+        theirs = matches(refit)
+        if complements_count:
+            theirs = np.vstack([theirs, ~theirs])
+        both = ours.astype(np.float32) @ theirs.T.astype(np.float32)
+        either = ours.sum(axis=1)[:, None] + theirs.sum(axis=1) - both
+        counts += (both > _MOSTLY * either).any(axis=1)
+    return list(counts.tolist())

@@ -1,0 +1,1 @@
+"""What all scorecards share, whatever they predict: their print, look-up tables and reasons."""

@@ -1,0 +1,266 @@
+"""How well predicted classes and probabilities meet the truth."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from rulewright.data import Dataset, Floats, Integers, Mask, Table, Value
+from rulewright.data.targets import class_codes, rarest_class
+from rulewright.data.values import match_values
+from rulewright.literals import value_text
+from rulewright.models import Model
+from rulewright.models.printing import percent
+from rulewright.outcomes import Evaluation, Fit
+from rulewright_engine.evaluation.ranking import gains_curve
+from rulewright_engine.reporting.words import three_decimals
+from rulewright_outcomes.classes.scorecards import BinaryScorecard
+
+_MAX_CLASSES_SHOWN = 12
+_MAX_UNKNOWN_SHOWN = 5
+_ACCEPTED_SHARES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+
+
+class ClassScore(NamedTuple):
+    """The figures of one class. `support` is the weight of its rows, and a share of no rows is NaN."""
+
+    label: Value
+    support: float
+    recall: float
+    precision: float
+
+
+class Ranking(NamedTuple):
+    """How well probabilities rank the rows. `ks` is the widest gap between two classes' shares above one score."""
+
+    auc: float = math.nan
+    average_precision: float = math.nan
+    ks: float = math.nan
+
+
+class Workload(NamedTuple):
+    """The share of the rows that the delivered model flags, and what the tested rows gave at that share."""
+
+    share: float
+    precision: float
+    recall: float
+    value: float | None
+
+
+class ClassMeasures(Evaluation):
+    """The measures of a classifier. A label that is no class of the model counts as an error."""
+
+    @cached_property
+    def _codes(self) -> tuple[Integers, list[Value]]:
+        return class_codes(self.counted.labels, self.counted.classes)
+
+    @property
+    def truths(self) -> Integers:
+        """The index of each row's class. Labels that the model does not know come after its classes."""
+        return self._codes[0]
+
+    @cached_property
+    def confusion(self) -> Floats:
+        """`confusion[true class, predicted class]`. Only the model's classes have columns."""
+        # scikit-learn's matrix is square, and a wrong target column brings as many labels as rows.
+        confusion = np.zeros((len(self._codes[1]), len(self.counted.classes)))
+        predicted, _ = class_codes(self.counted.predicted, self.counted.classes)
+        np.add.at(confusion, (self.truths, predicted), self.weights)
+        return confusion
+
+    @cached_property
+    def by_class(self) -> list[ClassScore]:
+        """The figures of the model's classes, and then of the labels that it does not know."""
+        padding = 0, len(self.confusion) - len(self.counted.classes)
+        support = self.confusion.sum(axis=1)
+        hits = np.pad(np.diag(self.confusion), padding)
+        answered = np.pad(self.confusion.sum(axis=0), padding)
+        with np.errstate(invalid="ignore"):
+            return list(map(ClassScore, self._codes[1], support, hits / support, hits / answered))
+
+    @property
+    def accuracy(self) -> float:
+        """The share of right predictions."""
+        return float(np.trace(self.confusion) / self.confusion.sum())
+
+    @property
+    def majority(self) -> float:
+        """The accuracy of always predicting the commonest class."""
+        return float(self.confusion.sum(axis=1).max() / self.confusion.sum())
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that occur."""
+        return float(np.nanmean([score.recall for score in self.by_class]))
+
+    @cached_property
+    def focus(self) -> int:
+        """The index of the class of interest, or else of the rarest."""
+        classes = self.counted.classes
+        index = None if self.positive is None else match_values([self.positive], classes)[0]
+        if index is not None:
+            return index
+        return rarest_class(np.bincount(self.truths, self.weights, len(classes))[: len(classes)])
+
+    @property
+    def focus_label(self) -> Value:
+        """That class."""
+        return self.counted.classes[self.focus]
+
+    @property
+    def base_rate(self) -> float:
+        """Its share of the rows."""
+        return float(np.average(self.truths == self.focus, weights=self.weights))
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Of two classes, for the class of interest. Of more, the means of each class against the rest."""
+        from sklearn.metrics import average_precision_score, roc_curve
+
+        probabilities = self.counted.probabilities
+        if probabilities is None:
+            return Ranking()
+        figures = []
+        for label in [self.focus] if self._is_binary else range(len(self.counted.classes)):
+            is_label = self.truths == label
+            if is_label.any() and not is_label.all():
+                false, true, _ = roc_curve(is_label, probabilities[:, label], sample_weight=self.weights)
+                precision = average_precision_score(
+                    is_label, probabilities[:, label], sample_weight=self.weights
+                )
+                figures.append([np.trapezoid(true, false), precision, np.abs(true - false).max()])
+        return Ranking(*np.mean(figures, axis=0).tolist()) if figures else Ranking()
+
+    @property
+    def _is_binary(self) -> bool:
+        return len(self.counted.classes) == 2
+
+    def caught_within(self, share: Any, by_value: bool = False) -> Any:
+        """Give the share of the class of interest, or of its amounts, within this share of the likeliest rows."""
+        assert self.counted.probabilities is not None
+        values = (self.truths == self.focus) * (self.counted.inputs["amounts"] if by_value else 1.0)
+        return np.interp(share, *gains_curve(self.counted.probabilities[:, self.focus], values, self.weights))
+
+    @property
+    def has_amounts(self) -> bool:
+        """Whether the rows say what each case is worth."""
+        return "amounts" in self.counted.inputs
+
+    def flagged_share(self, model: Model, dataset: Dataset) -> float:
+        """Give the share of these rows to which a model gives the class of interest."""
+        return float(np.average(model.predict(dataset.table) == self.focus_label, weights=dataset.weights))
+
+    def workload(self, fit: Fit) -> Workload | None:
+        """Give the delivered model's workload, or None if it flags no row or nothing ranks the rows."""
+        share = self.flagged_share(fit.model, fit.dataset) if fit.model else self._tested_flagged_share()
+        if not share or self.counted.probabilities is None:
+            return None
+        recall = float(self.caught_within(share))
+        value = float(self.caught_within(share, by_value=True)) if self.has_amounts else None
+        return Workload(share, min(recall * self.base_rate / share, 1), recall, value)
+
+    def _tested_flagged_share(self) -> float:
+        return float(np.average(self.counted.predicted == self.focus_label, weights=self.weights))
+
+    def take(self, rows: Mask) -> Evaluation:
+        return attrs.evolve(
+            super().take(rows), positive=self.focus_label
+        )  # which a part might find not the rarest
+
+    def figures(self, how: str = "") -> list[str]:
+        n_classes = len(self.counted.classes)
+        lines = [
+            f"Accuracy {self.accuracy:.1%}{how}; majority baseline {self.majority:.1%}.",
+            f"Balanced accuracy {self.balanced_accuracy:.1%}{self._ranking_text()}.",
+            *map(_class_line, self.by_class[: min(n_classes, _MAX_CLASSES_SHOWN)]),
+        ]
+        if n_classes > _MAX_CLASSES_SHOWN:
+            lines.append(f"  ... and {n_classes - _MAX_CLASSES_SHOWN} more classes")
+        if unknown := self._codes[1][n_classes:]:
+            shown = ", ".join(map(repr, unknown[:_MAX_UNKNOWN_SHOWN]))
+            more = ", ..." if len(unknown) > _MAX_UNKNOWN_SHOWN else ""
+            share = self.confusion[n_classes:].sum() / self.confusion.sum()
+            lines.append(
+                f"{share:.1%} of the rows have a label that is no class of the model: {shown}{more}."
+            )
+        return lines
+
+    def _ranking_text(self) -> str:
+        auc, average_precision, ks = self.ranking
+        if math.isnan(auc):
+            return ""
+        text = f"; AUC {auc:.3f} and average precision {average_precision:.3f}"
+        if not self._is_binary:
+            return f"{text}, means over the classes"
+        return f"{text}, for {value_text(self.focus_label)}; Gini {2 * auc - 1:.3f} and KS {ks:.3f}"
+
+    def segment_figures(self) -> dict[str, str]:
+        figures = {"Observed": f"{self.base_rate:.1%}"}
+        if self.counted.probabilities is not None:
+            figures["Stated"] = (
+                f"{np.average(self.counted.probabilities[:, self.focus], weights=self.weights):.1%}"
+            )
+        return figures | {
+            "Flagged": f"{self._tested_flagged_share():.1%}",
+            "Accuracy": f"{self.accuracy:.1%}",
+            "Gini": three_decimals(2 * self.ranking.auc - 1),
+            "KS": three_decimals(self.ranking.ks),
+        }
+
+    def remarks(self, fit: Fit) -> list[str]:
+        load = self.workload(fit) if fit.model and self._is_binary else None
+        if load is None:
+            return []
+        value = "" if load.value is None else f", value caught {load.value:.1%}"
+        return [
+            f"This model flags {load.share:.1%} of the rows as {value_text(self.focus_label)}. At that workload, "
+            f"held-out rows give precision {load.precision:.1%}, recall {load.recall:.1%}{value}."
+        ]
+
+    def advice(self, parameters: Mapping[str, Any]) -> list[str]:
+        """Say how to flag a class that is too rare to be the likelier one anywhere."""
+        could_weigh_classes = "class_weight" in parameters and parameters["class_weight"] is None
+        if not (self.model and self._is_binary and could_weigh_classes) or self._tested_flagged_share():
+            return []
+        return [
+            f"No test row was predicted to be {value_text(self.focus_label)}. To rank rows, use `predict --proba`. "
+            "To flag some, fit",
+            "with --set class_weight=balanced, or with --learner rule_set.",
+        ]
+
+    def tables(self, cells: Table, weights: Floats | None) -> dict[str, pd.DataFrame]:
+        """Give a scorecard's cut-offs. The shares are its own, and the bad rates those of the tested rows."""
+        card = self.model and self.model.predictor
+        if not (self.model and isinstance(card, BinaryScorecard) and card.rules):
+            return {}
+        tested = attrs.evolve(self, positive=card.positive)
+        direction = card.risk_direction
+        risk_ranks, indices = np.unique(
+            card.totals(self.model.table(cells))[:, 0] * direction, return_inverse=True
+        )
+        up_to = np.bincount(indices, weights).cumsum()
+        up_to = up_to / up_to[-1]
+        chosen = np.unique(np.abs(up_to - np.array(_ACCEPTED_SHARES)[:, None]).argmin(axis=1))
+        accepted = up_to[chosen]
+        declined_bad = tested.caught_within(1 - accepted)
+        bad_rates = (1 - declined_bad) * tested.base_rate / accepted
+        side = "or less" if direction > 0 else "or more"
+        columns = {
+            "Accept a score of": [f"{rank * direction} {side}" for rank in risk_ranks[chosen].tolist()],
+            "Accepted": map(percent, accepted),
+            "Bad rate among accepted": [f"{rate:.1%}" for rate in bad_rates],
+            "Bad cases declined": map(percent, declined_bad),
+        }
+        return {"Cut-offs": pd.DataFrame(columns)}
+
+
+def _class_line(score: ClassScore) -> str:
+    recall = "in no row" if math.isnan(score.recall) else f"recall {score.recall:.1%}"
+    precision = "never predicted" if math.isnan(score.precision) else f"precision {score.precision:.1%}"
+    return f"  {value_text(score.label)}: {recall}, {precision}"

@@ -1,0 +1,151 @@
+"""Sums with a total for each class, of which the highest wins."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rulewright.data import Floats, Integers, Table, Value
+from rulewright.literals import Token, value_text
+from rulewright.models import Sum
+from rulewright.models.combining import cases
+from rulewright.models.formulas import Formula, Named, Output, call
+from rulewright.models.printing import Line
+from rulewright.models.statements import Printed, Statement
+from rulewright_engine.parsing.conditions import with_marks
+from rulewright_engine.parsing.values import of_one_type, points_by_class
+from rulewright_engine.scorecards import lookup
+from rulewright_engine.scorecards.base import Doubling, Scorecard
+from rulewright_outcomes.classes.precision import precision_comment
+from rulewright_outcomes.classes.scorecards import HEADING_SHAPE, MEANING
+
+# After so many halvings, a weight is below the least that a table holds.
+_HALVINGS_IN_TABLE = 21
+
+
+class Softmax(Sum):
+    """A class's probability is its share of all weights. A subclass must provide `weight` and `weight_formula`."""
+
+    @abstractmethod
+    def weight(self, behind: Integers) -> Floats:
+        """Give the weight of a class whose total is so far behind the leader's."""
+
+    @abstractmethod
+    def weight_formula(self, behind: Formula) -> Formula:
+        """Give that weight as a formula."""
+
+    def link(self, totals: Integers) -> NDArray[Any]:
+        return np.asarray(totals.argmax(axis=1))
+
+    def link_proba(self, totals: Integers) -> Floats:
+        weights = self.weight(totals.max(axis=1, keepdims=True) - totals)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+        if output == "score":
+            return self.total_formula(tests, class_index)
+        totals = [self.total_formula(tests, index) for index in range(len(self.classes))]
+        best = Named("best", call("greatest", *totals))
+        if output == "prediction":
+            return cases([call("=", total, best) for total in totals[:-1]], self.classes)
+        weights = [
+            Named(f"weight_{index}", self.weight_formula(call("-", best, total)))
+            for index, total in enumerate(totals)
+        ]
+        return call("/", weights[class_index], Named("weights", call("+", *weights)))
+
+    def explaining_figures(self, table: Table) -> dict[str, Any]:
+        return {"probability": self.map_totals(table, lambda totals: self.link_proba(totals).max(axis=1))}
+
+
+@attrs.frozen(slots=False, kw_only=True)
+class MulticlassScorecard(Softmax, Scorecard):
+    """Each rule has points for each class. `doubling` points double a class's weight, as the printed table says."""
+
+    kind = "class_scorecard"
+    noun = "scorecard"
+    keywords = ("score", "odds", "start")
+    instructions = (
+        "Add each class's points over the rules that match; the highest total wins. A class's probability "
+        "is its weight, from the table, over the sum of all weights."
+    )
+    meaning = MEANING
+    scale_line = "ODDS DOUBLE EVERY {doubling} POINTS"
+    scale_example = "ODDS DOUBLE EVERY 2 POINTS"
+
+    doubling: Doubling
+
+    def weight(self, behind: Integers) -> Floats:
+        # Rounding must not bring a class that is behind level with the leader.
+        return np.where(behind > 0, np.minimum(lookup.as_printed(np.exp2(-behind / self.doubling)), 0.999), 1)
+
+    def weight_formula(self, behind: Formula) -> Formula:
+        lowest, highest = lookup.total_range(self.terms)
+        return lookup.step_formula(behind, self.weight, 0, highest - lowest)
+
+    def weight_table(self) -> dict[int, str]:
+        """Give the weight for each number of points by which a class can be behind."""
+        spans = np.abs([rule.points for rule in (self.default, *self.rules)]).sum(axis=0)
+        furthest = min(np.sort(spans)[-2:].sum(), _HALVINGS_IN_TABLE * self.doubling, lookup.MAX_ENTRIES)
+        behind = np.arange(furthest + 1, dtype=np.int64)
+        return lookup.table_entries(behind, self.weight(behind), lookup.MAX_DECIMALS)
+
+    def explaining_figures(self, table: Table) -> dict[str, Any]:
+        return super().explaining_figures(table) | {"points": self.totals(table).max(axis=1)}
+
+    def point_columns(self) -> dict[str, list[float]]:
+        return {
+            f"points_{label}": [rule.points[index] for rule in self.rules]
+            for index, label in enumerate(self.classes)
+        }
+
+    def constants(self) -> dict[str, Any]:
+        starts = zip(self.classes, self.default.points, strict=True)
+        return {f"start_{label}": start for label, start in starts} | {"points_to_double": self.doubling}
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        headings = ["Points behind the leader", "Weight"]
+        return {lookup.TITLE: pd.DataFrame(self.weight_table().items(), columns=headings)}
+
+    def n_totals(self) -> int:
+        return len(self.classes)
+
+    def points_text(self, points: Sequence[float], with_zeros: bool = False) -> str:
+        pairs = zip(points, self.classes, strict=True)
+        shown = (pair for pair in pairs if pair[0] or with_zeros or not any(points))
+        return ", ".join(f"{amount:+.0f} for {value_text(label)}" for amount, label in shown)
+
+    def start_text(self) -> str:
+        return self.points_text(self.default.points, with_zeros=True)  # it names all classes
+
+    def comment(self, index: int) -> str:
+        return precision_comment(index, self.rules[index], names_class=True)
+
+    def closing_lines(self) -> list[Line]:
+        return super().closing_lines() + lookup.lookup_lines(
+            "Points behind the leader: weight", self.weight_table()
+        )
+
+    @classmethod
+    def read_fields(cls, printed: Printed, lines: dict[str, Statement]) -> dict[str, Any]:
+        with printed.at(lines["score"].line):
+            if len(lines["score"].rest) != 1:
+                raise ValueError(HEADING_SHAPE)
+            printed.name_target(lines["score"].rest)
+            labels = of_one_type([token.value() for token in with_marks(lines["start"].rest)[2::4]])
+            if not labels:
+                raise ValueError("the line START names no class")
+        return {"classes": tuple(sorted(set(labels)))}
+
+    @classmethod
+    def read_points(cls, tokens: Sequence[Token], classes: tuple[Value, ...]) -> tuple[float, ...]:
+        return points_by_class(tokens, classes)
+
+    def label_of(self, points: Sequence[float]) -> Value | None:
+        return self.classes[int(np.argmax(points))]

@@ -1,0 +1,76 @@
+"""Flags: one class is worth an alert, and each case may be worth an amount. Its model is the rule set."""
+
+import attrs
+import pandas as pd
+
+from rulewright.data import Table
+from rulewright.data.targets import read_known_labels
+from rulewright.models import Model, Predictor
+from rulewright.outcomes import Fit, Observed, Recount, RowInput, RuleComparison
+from rulewright.report import Block, Text
+from rulewright_outcomes.classes import Classes
+from rulewright_outcomes.flags.audit import audit_rules, recount_set
+from rulewright_outcomes.flags.rule_set import RuleSet
+
+_AMOUNTS = RowInput(
+    name="amounts",
+    option="amount",
+    help="The column of what each case is worth. A rule set seeks the most value.",
+    numeric_target=False,
+    testable=True,
+)
+
+
+class Flags(Classes):
+    """The outcome kind whose rules each raise an alert."""
+
+    predictors = (RuleSet,)
+    row_inputs = (_AMOUNTS,)
+    learner = "rule_set"
+
+    def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
+        rule_set, weights, audit = recount_set(predictor, table, observed)
+        return Recount(
+            rule_set, weights, tuple(audit.findings), {"Each rule's alerts": audit.printed_table()}
+        )
+
+    def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
+        """Compare each rule's precision, and say what all rules catch together."""
+        comparison = super().compare(model, stated, table, observed)
+        rule_set = model.predictor
+        assert isinstance(rule_set, RuleSet)
+        if not comparison.labelled:
+            return comparison
+        labels = read_known_labels(observed.y, len(table), model.classes)
+        is_positive = labels == model.classes.index(rule_set.positive)
+        amounts = observed.inputs.get("amounts")
+        audit = audit_rules(rule_set.rules, table, is_positive, observed.weights * (labels >= 0), amounts)
+        summary = f"The whole set now: {audit.performance.whole}."
+        if rule_set.outlook:
+            summary += f" Stated: {rule_set.outlook.whole}."
+        values = (
+            {} if amounts is None else {"value_caught": audit.rules["value"].reindex(stated.index).to_numpy()}
+        )
+        return attrs.evolve(comparison, summary=summary, amounts=values)
+
+    def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
+        from rulewright_engine.reporting.rule_tables import rule_table_blocks
+        from rulewright_engine.reporting.words import outcome_in_words
+        from rulewright_outcomes.classes.rule_report import interval_plot, precision_cells
+
+        rules = tuple(model.predictor.rules)
+        if not rules:
+            answer = outcome_in_words(model.target, model.predictor.default.label)
+            return [Text(f"There is no rule, so the answer for every case is: {answer}.")]
+        frame = model.predictor.to_frame()
+        headings = {
+            "alone_recall": "Caught by this rule alone",
+            "alone_value": "Value caught by this rule alone",
+        }
+        rows = [
+            precision_cells(model, rule)
+            | {heading: f"{frame[name][index]:.1%}" for name, heading in headings.items() if name in frame}
+            for index, rule in enumerate(rules)
+        ]
+        instructions = "A case is flagged if any one rule fits it; their order does not matter."
+        return rule_table_blocks(model, fit, rows, instructions) + interval_plot(model, rules)

@@ -1,0 +1,129 @@
+"""What each rule of a set does on labelled rows, alone and beside the others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from rulewright.conditions import conjunction_text
+from rulewright.data import Floats, Integers, Mask, Table
+from rulewright.models import Predictor, Rule
+from rulewright.models.coverage import Coverage, FirstMatchCoverage
+from rulewright.models.matching import Bodies, unpacked
+from rulewright.models.printing import percent
+from rulewright.outcomes import Observed
+from rulewright_engine.reporting.words import amount
+from rulewright_outcomes.flags.performance import Performance, SetPerformance, alert_terms
+from rulewright_outcomes.flags.rule_set import RuleSet
+
+# Two rules overlap if this share of one's alerts is also the other's.
+_OVERLAP = 0.5
+
+
+@attrs.frozen(eq=False)
+class Audit:
+    """`rules` has a row for each rule. `findings` are sentences on those that are idle or repeat another."""
+
+    rules: pd.DataFrame
+    performance: SetPerformance
+    findings: list[str]
+
+    def printed_table(self) -> pd.DataFrame:
+        """Give the figures as text, for the terminal."""
+        table = self.rules.drop(columns=["rule", "conditions", "inside", "overlaps"])
+        numbers = table.select_dtypes("number")
+        table[numbers.columns] = numbers.map(amount).assign(precision=numbers["precision"].map(percent))
+        return table.rename(columns=lambda name: name.replace("_", " "))
+
+
+def recount_set(predictor: Predictor, table: Table, observed: Observed) -> tuple[RuleSet, Floats, Audit]:
+    """Give a set with new evidence, the weight with which each row counted, and the audit."""
+    from rulewright_outcomes.classes.evidence import recount_classes
+
+    counted, labels, weights = recount_classes(predictor, table, observed)
+    counts = FirstMatchCoverage(counted.bodies).class_counts(table, labels, weights, len(counted.classes))
+    counts += (
+        counts.sum(axis=0) / counts.sum()
+    )  # one imagined row gives probabilities to a rule that none reaches
+    probabilities = (counts / counts.sum(axis=1, keepdims=True)).tolist()
+    is_positive = labels == counted.classes.index(counted.positive)
+    audit = audit_rules(counted.rules, table, is_positive, weights, observed.inputs.get("amounts"))
+    assert isinstance(counted, RuleSet)
+    return attrs.evolve(counted, probabilities=probabilities, outlook=audit.performance), weights, audit
+
+
+def audit_rules(
+    rules: Sequence[Rule], table: Table, is_positive: Mask, weights: Floats, amounts: Floats | None
+) -> Audit:
+    """Count each rule's alerts, catches and value: in all, and among the rows that no other rule flags."""
+    bodies = Bodies.of([rule.conditions for rule in rules])
+    terms = alert_terms(is_positive, weights, amounts)
+    shared, n_matching = _overlaps(bodies, table)
+    matched, alone = np.split(Coverage(bodies).sums(table, *terms[:3], *(terms * (n_matching == 1))), [3])
+    with np.errstate(invalid="ignore"):
+        precisions = matched[1] / matched[0]
+    names = [rule.name or f"rule {index}" for index, rule in enumerate(rules)]
+    frame = pd.DataFrame(
+        {
+            "rule": range(len(rules)),
+            "name": names,
+            "conditions": [conjunction_text(rule.conditions) for rule in rules],
+            "alerts": matched[0],
+            "caught": matched[1],
+            "precision": precisions,
+            "value": matched[2],
+            "alone_alerts": alone[0],
+            "alone_caught": alone[1],
+            "alone_value": alone[2],
+        }
+    )
+    relations = [_relations(rule, shared, names) for rule in range(len(rules))]
+    frame = frame.join(pd.DataFrame(relations, columns=["inside", "overlaps", "finding"]))
+    has_amounts = amounts is not None
+    whole = terms.sum(axis=1)
+    performance = SetPerformance(
+        whole=Performance.counted(terms @ (n_matching > 0), whole, has_amounts),
+        alone=[Performance.counted(sums, whole, has_amounts) for sums in alone.T],
+        trade_off=[],
+    )
+    findings = [
+        f"{name} {finding}." for name, finding in zip(names, frame["finding"], strict=True) if finding
+    ]
+    return Audit(
+        frame if has_amounts else frame.drop(columns=["value", "alone_value"]), performance, findings
+    )
+
+
+def _overlaps(bodies: Bodies, table: Table) -> tuple[Integers, Integers]:
+    """Count the rows that each two rules both match, and the rules that match each row."""
+    shared = np.zeros((len(bodies), len(bodies)), dtype=np.int64)
+    n_matching = np.zeros(len(table), dtype=np.int32)
+    for rows, passes in bodies.passes(table):
+        covered = bodies.covered(passes)
+        n_matching[rows] = unpacked(covered, rows.stop - rows.start).sum(axis=0, dtype=np.int32)
+        for rule, bits in enumerate(covered):
+            shared[rule, rule:] += np.bitwise_count(covered[rule:] & bits).sum(axis=1, dtype=np.int64)
+    return shared + np.triu(shared, 1).T, n_matching
+
+
+def _relations(rule: int, shared: Integers, names: list[str]) -> tuple[str, str, str]:
+    """Name the rules that one rule lies inside and those that it overlaps, and give the main finding."""
+    size = shared[rule, rule]
+    if not size:
+        return "", "", "never fires"
+    others = [other for other in np.argsort(-shared[rule], kind="stable").tolist() if other != rule]
+    inside = [other for other in others if shared[rule, other] == size]
+    overlaps = [other for other in others if _OVERLAP * size <= shared[rule, other] < size]
+    same = [other for other in inside if shared[other, other] == size]
+    wider = [other for other in inside if other not in same]
+    finding = ""
+    if same and min(same) < rule:
+        finding = f"is the same as {names[min(same)]}"
+    elif wider:
+        finding = f"lies inside {names[wider[0]]}"
+    elif overlaps:
+        finding = f"overlaps {names[overlaps[0]]} in {shared[rule, overlaps[0]] / size:.0%} of its alerts"
+    return ", ".join(names[other] for other in inside), ", ".join(names[other] for other in overlaps), finding

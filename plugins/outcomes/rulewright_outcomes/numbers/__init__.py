@@ -1,0 +1,99 @@
+"""Numbers: the target is a quantity. Its model is the scorecard of amounts.
+
+Any other kind whose rules state a mean can subclass `Numbers`, as rates and survival do.
+"""
+
+from collections.abc import Collection
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from rulewright.data import Dataset, Floats, Table, Value
+from rulewright.data.targets import read_numbers
+from rulewright.models import Model, Predictor
+from rulewright.outcomes import (
+    Evaluation,
+    Fit,
+    LearnerChoice,
+    Observed,
+    OutcomeKind,
+    Predictions,
+    Recount,
+    RuleComparison,
+    exposure_of,
+)
+from rulewright.report import Block
+from rulewright_outcomes.numbers.means import RuleMeans, rule_means
+from rulewright_outcomes.numbers.scorecard import AmountScorecard
+
+
+class Numbers(OutcomeKind):
+    """The outcome kind whose rules state the mean of their rows, for one unit of any input that divides the target.
+
+    Attributes
+    ----------
+    is_ratio : bool
+        Whether that figure is a ratio of two totals, such as a rate. Its interval is then taken on the log scale,
+        and its evidence holds the totals.
+    points_heading, figure_heading : str
+        What a report calls a rule's points and its figure.
+    """
+
+    predictors: ClassVar[tuple[type[Predictor], ...]] = (AmountScorecard,)
+    learner = "scorecard_regressor"
+    mean_score = "Mean absolute error {:,.6g}"
+    is_ratio: ClassVar[bool] = False
+    points_heading: ClassVar[str] = "Effect"
+    figure_heading: ClassVar[str] = "Expected average"
+
+    def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:
+        reason = f"The target {dataset.target!r} is a number, so the learner is {self.learner}"
+        return LearnerChoice(self.learner, reason=f"{reason}; --learner picks another.")
+
+    def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
+        from rulewright_outcomes.numbers.evaluation import NumberEvaluation
+
+        return NumberEvaluation(predictions, model)
+
+    def row_scores(self, predictions: Predictions) -> Floats | None:
+        exposure = exposure_of(predictions.inputs)
+        return np.asarray(
+            np.abs(predictions.labels - predictions.predicted * (1 if exposure is None else exposure))
+        )
+
+    def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
+        """Count each rule's figure on these rows, with these weights."""
+        values = read_numbers(observed.y, len(table))
+        return rule_means(predictor, table, values, exposure_of(observed.inputs), weights)
+
+    def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
+        from rulewright_engine.monitoring.recounting import weights_of_labelled
+        from rulewright_outcomes.numbers.evidence import held_out_evidence
+
+        means = self.means(predictor, table, observed, observed.weights)
+        weights = weights_of_labelled(observed.weights, means.labelled)
+        return Recount(predictor.with_evidence(held_out_evidence(means, self.is_ratio)), weights)
+
+    def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
+        from rulewright_outcomes.numbers.evidence import compare_means
+
+        means = RuleMeans.of_no_rows(len(stated))
+        if observed.y is not None:
+            means = self.means(model.predictor, table, observed, observed.effective_weights)
+        return compare_means(model, stated, means, self.is_ratio)
+
+    def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
+        from rulewright_engine.reporting.rule_tables import scorecard_blocks
+        from rulewright_engine.reporting.words import amount
+
+        rows = []
+        for rule in model.predictor.rules:
+            row = {"Past cases": amount(rule.support)}
+            for total in ("events", "exposure"):
+                if (number := getattr(rule.evidence, total, None)) is not None:
+                    row[total.capitalize()] = amount(number)
+            row[self.figure_heading] = amount(rule.expected)
+            row["Likely range"] = " to ".join(map(amount, rule.interval))
+            rows.append(row)
+        return scorecard_blocks(model, fit, rows, self.points_heading)

@@ -1,0 +1,133 @@
+"""The scorecard of a number: amounts that add up."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Annotated, Any, Self
+
+import attrs
+import numpy as np
+import pydantic
+from annotated_types import Ge, Le
+from numpy.typing import NDArray
+
+from rulewright.data import Integers, Table, Value
+from rulewright.literals import Token
+from rulewright.models import Rule
+from rulewright.models.formulas import Formula, Output, call
+from rulewright.models.printing import WITH_INTERVAL, Line
+from rulewright.models.statements import Printed, Statement
+from rulewright_engine.parsing.values import number_of
+from rulewright_engine.scorecards.base import Scorecard
+
+MAX_EXPONENT = 290
+_MAX_DIGITS = 15
+
+
+@attrs.frozen(slots=False, kw_only=True)
+class AmountScorecard(Scorecard):
+    """Points are whole, so that the printed amounts add up exactly.
+
+    Attributes
+    ----------
+    exponent : int
+        A point is worth ten to this power.
+    limits : list of int or None
+        The least and the most points that an estimate can have.
+    """
+
+    kind = "number_scorecard"
+    noun = "scorecard of a number"
+    statistic = "expected_mean"
+    keywords = ("estimate", "start", "limit")
+    instructions = "Begin with START, and add the amount of every rule that matches."
+    meaning = f"Expected: the mean of the target among new rows that match the rule, {WITH_INTERVAL}."
+
+    exponent: Annotated[int, Ge(-MAX_EXPONENT), Le(MAX_EXPONENT)] = 0
+    limits: Annotated[list[int], pydantic.Field(min_length=2, max_length=2)] | None = None
+
+    def amount(self, points: Any) -> Any:
+        """Give points in the target's units. Dividing keeps three tenths at 0.3."""
+        return points * 10.0**self.exponent if self.exponent >= 0 else points / 10.0**-self.exponent
+
+    def link(self, totals: Integers) -> NDArray[Any]:
+        points = totals[:, 0].clip(self.limits[0], self.limits[1]) if self.limits else totals[:, 0]
+        return np.asarray(self.amount(points))
+
+    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+        total = self.total_formula(tests)
+        if self.limits:
+            total = call("least", call("greatest", total, self.limits[0]), self.limits[1])
+        total = call("double", total)
+        if not self.exponent:
+            return total
+        return call("*" if self.exponent > 0 else "/", total, 10.0 ** abs(self.exponent))
+
+    def explaining_figures(self, table: Table) -> dict[str, Any]:
+        return {"start": self.amount(self.default.points[0])}
+
+    def point_columns(self) -> dict[str, list[float]]:
+        return {"points": [self.amount(rule.points[0]) for rule in self.rules]}
+
+    def constants(self) -> dict[str, Any]:
+        amounts = map(self.amount, [self.default.points[0], *(self.limits or ())])
+        return dict(zip(("start", "least", "most"), amounts, strict=False))
+
+    def legend(self) -> list[str]:
+        how, *meaning = super().legend()
+        return [f"{how} The estimate stays within LIMIT." if self.limits else how, *meaning]
+
+    def points_text(self, points: Sequence[float]) -> str:
+        return f"{Decimal(int(points[0])).scaleb(self.exponent):+f}"
+
+    def start_text(self) -> str:
+        return super().start_text().lstrip("+")
+
+    def estimate_text(self, rule: Rule) -> str:
+        decimals = max(0, -self.exponent)
+        low, high = rule.interval
+        return f"expected {rule.expected:.{decimals}f} ({low:.{decimals}f} to {high:.{decimals}f})"
+
+    def closing_lines(self) -> list[Line]:
+        limits = [self.points_text([limit]).lstrip("+") for limit in self.limits or ()]
+        return [Line(f"LIMIT {' TO '.join(limits)}")] if limits else []
+
+    @classmethod
+    def read_points(cls, tokens: Sequence[Token], classes: tuple[Value, ...]) -> tuple[float, ...]:
+        if len(tokens) != 1:
+            raise ValueError("expected one amount, such as +2.5")
+        return (number_of(tokens[0], "an amount"),)
+
+    @classmethod
+    def read_fields(cls, printed: Printed, lines: dict[str, Statement]) -> dict[str, Any]:
+        def read_limits(tokens: Sequence[Token]) -> list[float]:
+            return sorted(cls.read_points(tokens[:1], ()) + cls.read_points(tokens[2:], ()))
+
+        limits = printed.read(lines["limit"], read_limits) if "limit" in lines else None
+        return super().read_fields(printed, lines) | {"limits": limits}
+
+    @classmethod
+    def parse(cls, printed: Printed) -> Self:
+        """Read the amounts as they stand, and then turn them into whole points of the finest decimal place."""
+        card = super().parse(printed)
+        amounts = [card.default.points[0], *(rule.points[0] for rule in card.rules), *(card.limits or ())]
+        decimals = [Decimal(repr(amount)).normalize() for amount in amounts]
+        exponent = min(int(decimal.as_tuple().exponent) for decimal in decimals)
+        if abs(exponent) > MAX_EXPONENT or max(map(abs, decimals)).scaleb(-exponent) > 10**_MAX_DIGITS:
+            with printed.at(printed.last_line):
+                raise ValueError(f"the amounts need more than {_MAX_DIGITS} digits to add up")
+        start, *points = (int(decimal.scaleb(-exponent)) for decimal in decimals)
+        rules = (attrs.evolve(rule, points=(whole,)) for rule, whole in zip(card.rules, points, strict=False))
+        limits = points[len(card.rules) :] or None
+        return cls(tuple(rules), Rule((), points=(start,)), exponent=exponent, limits=limits)
+
+    @classmethod
+    def migrate(cls, document: dict[str, Any], link: dict[str, Any]) -> dict[str, Any]:
+        rules = []
+        for old in link.pop("rules"):
+            mean, *interval = old["expected"] or [None]
+            evidence = {"counts": [old["support"]], "expected_precision": mean, "interval": interval or None}
+            rule = {"conditions": old["conditions"], "pinned": old["pinned"], "points": [old["points"]]}
+            rules.append(rule if old["support"] is None else rule | {"evidence": evidence})
+        return {"rules": rules, "default": {"conditions": [], "points": [link.pop("start")]}}

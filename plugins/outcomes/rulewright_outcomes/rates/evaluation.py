@@ -1,0 +1,35 @@
+"""How well a tariff's rates meet the truth."""
+
+import math
+
+from sklearn.metrics import d2_tweedie_score
+
+from rulewright_engine.reporting.words import amount
+from rulewright_outcomes.numbers.evaluation import NumberEvaluation
+from rulewright_outcomes.rates.tariff import Tariff
+
+
+class RateEvaluation(NumberEvaluation):
+    """The measures of a number, led by the deviance of the tariff's own loss."""
+
+    @property
+    def deviance_explained(self) -> float:
+        """The share of the deviance around the mean rate that is explained. NaN if the loss cannot take the truths."""
+        assert self.model and isinstance(self.model.predictor, Tariff)
+        power = self.model.predictor.power
+        lowest = self.truths.min()
+        if lowest < 0 or (lowest == 0 and power > 1) or not self.truths.any():
+            return math.nan
+        exposed = self.exposure > 0
+        rates = self.truths[exposed] / self.exposure[exposed]
+        weights = (self.weights * self.exposure)[exposed]
+        return float(
+            d2_tweedie_score(rates, self.counted.predicted[exposed], sample_weight=weights, power=power)
+        )
+
+    def explained(self) -> tuple[float, str]:
+        return self.deviance_explained, "deviance"
+
+    def figures(self, how: str = "") -> list[str]:
+        mae = amount(self.mae(self.estimates))
+        return [f"Deviance explained {self.deviance_explained:.3f}{how}; {self.r2_text()}; MAE {mae}."]

@@ -1,0 +1,26 @@
+"""Votes: classes that very many rules vote for. Its model is the ensemble."""
+
+from rulewright.data import Table
+from rulewright.errors import RulewrightError
+from rulewright.models import Model, Predictor
+from rulewright.outcomes import Fit, Observed, Recount
+from rulewright.report import Block, Code, Text
+from rulewright_outcomes.classes import Classes
+from rulewright_outcomes.votes.ensemble import Ensemble
+
+
+class Votes(Classes):
+    """The outcome kind whose rules are too many to read. It is measured and checked as classes are."""
+
+    predictors = (Ensemble,)
+    learner = "random_rules"
+
+    def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
+        raise RulewrightError("An ensemble keeps the evidence of its fit, and cannot be recounted.")
+
+    def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
+        count = f"There are {len(model.predictor.rules):,} rules, and all that fit a case vote on it."
+        return [
+            Text(f"{count} For rules to read, use the rule list."),
+            Code("The rules that matter most", str(model)),
+        ]
