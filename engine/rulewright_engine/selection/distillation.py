@@ -33,10 +33,10 @@ class Selection(NamedTuple):
 
     bodies: list[Body]
     training: TrainingSet
-    taught: Floats | None = None
+    teacher_estimates: Floats | None = None
 
 
-def distilled(
+def select_by_distillation(
     problem: Problem,
     select: Callable[[TrainingSet], list[Body]],
     scores: Callable[[TrainingSet, list[Body]], Floats],
@@ -85,7 +85,9 @@ def distilled(
     values = means * share_of_all[:, None]
     values[: len(real)] += label_share * targets.values
     taught = loss, Targets(values / weights[:, None], targets.weights[parents] * weights)
-    training = attrs.evolve(training, taught=taught, label_share=label_share, noise=noise, hints=first.bodies)
+    training = attrs.evolve(
+        training, soft_targets=taught, label_share=label_share, noise=noise, rules_from_labels=first.bodies
+    )
     bodies = dict.fromkeys(_as_real_rows_need(body, plain) for body in select(training))
     return Selection(list(bodies), training, means[: len(real)])
 
@@ -97,7 +99,7 @@ def _is_beaten(first: Selection, loss_of: Callable[[list[Body]], float], rival: 
         if rival < expected:
             break
         # All of a marginal rule's gain may be chance, and little of a strong rule's.
-        chance = first.training.choice * noise * first.training.size(body)
+        chance = first.training.log_n_conditions * noise * first.training.rule_cost(body)
         gain = loss_of([other for other in first.bodies if other != body]) - fit
         expected += chance * min(1, SETTINGS.optimism * chance / max(gain, 1e-300))
     return rival < expected

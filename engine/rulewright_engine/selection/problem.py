@@ -49,7 +49,7 @@ class Problem:
     seed: int
     n_jobs: int | None = None
 
-    def on(self, part: Observations[Examples]) -> Problem:
+    def for_trial(self, part: Observations[Examples]) -> Problem:
         """The same problem for a trial on some of the rows."""
         share = part.rows.total_weight / self.observed.rows.total_weight
         fitting, teacher = self.fitting.for_trial(), self.teacher if self.has_teacher else None
@@ -101,7 +101,7 @@ class Problem:
         targets = self.number_targets(examples)
         if self.loss.link != "identity":
             return targets
-        centre, spread, low, high = self.units
+        centre, spread, low, high = self.target_scale
         return targets._replace(values=(targets.values.clip(low, high) - centre) / spread)
 
     @cached_property
@@ -121,7 +121,7 @@ class Problem:
         return max(float(spread / curvatures.sum()) * self.dependence, 1e-12)
 
     @cached_property
-    def units(self) -> tuple[float, float, float, float]:
+    def target_scale(self) -> tuple[float, float, float, float]:
         """Of a number: its centre and spread, and the bounds beyond which a value counts as an outlier."""
         values = np.sort(self.sample.labels)
         low, median, high = values[[0, len(values) // 2, -1]]

@@ -22,7 +22,7 @@ from rulewright_engine.constraints import Constraints
 from rulewright_engine.finders import FindRule, rule_finder
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.rows.repeats import observations
-from rulewright_engine.selection.distillation import Selection, distilled
+from rulewright_engine.selection.distillation import Selection, select_by_distillation
 from rulewright_engine.selection.problem import Problem, number_targets
 from rulewright_engine.selection.settings import SETTINGS
 from rulewright_engine.selection.teachers import is_fitted
@@ -51,7 +51,7 @@ class Selector(RuleEstimator):
     random_state: Any = 0
 
     #: Whether it flags one class against the rest.
-    _flags: ClassVar[bool] = False
+    _flags_one_class: ClassVar[bool] = False
     #: Whether trials on held-out rows must measure its optimism. With times or few rows, they always do.
     _needs_trials: ClassVar[bool] = True
 
@@ -76,12 +76,14 @@ class Selector(RuleEstimator):
         self._teacher()
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
-        problem = self._problem(examples, fitting)
+        problem = self._build_problem(examples, fitting)
         selection = self._selection(problem)
         trials = []
         if selection.bodies and self._runs_trials(problem):
             trials = run_trials(
-                problem.observed, lambda part: self._uncalibrated(self._selection(problem.on(part))), fitting
+                problem.observed,
+                lambda part: self._uncalibrated(self._selection(problem.for_trial(part))),
+                fitting,
             )
         calibrator = problem.calibrator(trials)
         if calibrator.retention < 0.9:
@@ -102,31 +104,31 @@ class Selector(RuleEstimator):
     def _selection(self, problem: Problem) -> Selection:
         if self.max_rules == len(problem.fitting.pinned):
             return Selection([], TrainingSet.of(problem, problem.sample))
-        return distilled(problem, self._select, self._scores)
+        return select_by_distillation(problem, self._select, self._scores)
 
     def _fills_gaps(self) -> bool:
         return self.missing != "worst"
 
-    def _loss(self, examples: Examples, positive: int | None) -> Loss:
+    def _build_loss(self, examples: Examples, positive: int | None) -> Loss:
         loss: Loss = build("loss", "softmax" if positive is None else "logistic")
         return loss
 
-    def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
-        if (
-            self.max_rules is not None
-            and len(fitting.pinned) > self.max_rules
-            and not getattr(self, "start", None)
-        ):
-            raise ConfigError(
-                f"{len(fitting.pinned)} rules are pinned, but max_rules is {self.max_rules}.", ("pinned",)
-            )
+    def _check_pinned_count(self, n_pinned: int) -> None:
+        """Refuse more pinned rules than `max_rules` allows."""
+        if self.max_rules is not None and n_pinned > self.max_rules:
+            raise ConfigError(f"{n_pinned} rules are pinned, but max_rules is {self.max_rules}.", ("pinned",))
+
+    def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
+        self._check_pinned_count(len(fitting.pinned))
         seen, attributes, positive = observations(examples), examples.table.attributes, None
-        n_classes = 2 if self._flags else examples.n_classes
+        n_classes = 2 if self._flags_one_class else examples.n_classes
         constraints = Constraints.of(
             self.monotonic_cst, attributes, n_classes, self.missing == "worst", self.cut_points
         )
         if n_classes == 2:
-            positive = fitting.positive(self.positive, examples, bool(constraints.trends), self._flags)
+            positive = fitting.positive(
+                self.positive, examples, bool(constraints.trends), self._flags_one_class
+            )
         elif self.positive is not None:
             fitting.positive(self.positive, examples)
         subject = (
@@ -143,7 +145,7 @@ class Selector(RuleEstimator):
             number_targets=self._number_targets,
             precision_estimator=self._build_precision_estimator(),
             fitting=fitting,
-            loss=self._loss(examples, positive),
+            loss=self._build_loss(examples, positive),
             positive=positive,
             constraints=constraints,
             refiners=refiners,

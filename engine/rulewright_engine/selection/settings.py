@@ -28,7 +28,7 @@ class Settings:
 
     # --- Penalties
     #: A condition must gain what chance would, and this share of what all rules gain. A rule costs so many more.
-    brevity: float = 0.0013
+    min_gain_share: float = 0.0013
     rule_share: float = 0.2
     #: A list says less with a condition than a sum does, and would grow too long. Its share is so many times that.
     list_brevity: float = 2.55

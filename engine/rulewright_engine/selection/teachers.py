@@ -57,7 +57,7 @@ def _means(problem: Problem, teacher: Any, X: Any, in_units: bool) -> Floats:
     if not (classes := problem.fitting.classes):
         means = np.asarray(teacher.predict(X), np.float64).reshape(-1, 1)
         if problem.loss.link == "identity":
-            return means if in_units else (means - problem.units[0]) / problem.units[1]
+            return means if in_units else (means - problem.target_scale[0]) / problem.target_scale[1]
         return np.asarray(np.maximum(means, 0.01 * np.abs(means).mean()))
     if hasattr(teacher, "predict_proba"):
         chances, found = np.asarray(teacher.predict_proba(X), np.float64), teacher.classes_

@@ -20,18 +20,20 @@ def is_fixed(condition: Condition, columns: Collection[str]) -> bool:
     return any(name in columns for name in tested_names(condition))
 
 
-def polished(body: Body, table: Table, stakes: Floats, tolerance: float, fixed: Collection[str] = ()) -> Body:
+def polish_thresholds(
+    body: Body, table: Table, stakes: Floats, tolerance: float, fixed: Collection[str] = ()
+) -> Body:
     """For the highest sum of `stakes` over the rule's rows. Thresholds on the `fixed` columns stay."""
     conditions = list(body)
     for index, condition in enumerate(conditions):
         if not is_fixed(condition, fixed):
-            conditions[index] = moved(
+            conditions[index] = move_threshold(
                 condition, conditions[:index] + conditions[index + 1 :], table, stakes, tolerance
             )
     return without_redundant(conditions)
 
 
-def moved(
+def move_threshold(
     condition: Condition, others: list[Condition], table: Table, stakes: Floats, tolerance: float
 ) -> Condition:
     if (cut := condition.cut()) is None:

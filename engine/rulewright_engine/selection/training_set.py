@@ -26,20 +26,20 @@ from rulewright_engine.selection.settings import SETTINGS
 class TrainingSet:
     """The grower's rows: the problem's sample, and after it any made-up rows.
 
-    taught: the teacher's targets, blended with the labels. None in a training on the labels alone.
+    soft_targets: the teacher's targets, blended with the labels. None in a training on the labels alone.
     label_share: what the labels weigh in that blend.
     noise: the variance of a label around the teacher's estimate, as a multiple of the loss's own.
-    hints: rules that the labels alone gave.
+    rules_from_labels: rules that the labels alone gave.
     """
 
     problem: Problem
     grower: Grower
-    taught: tuple[Loss, Targets] | None = None
+    soft_targets: tuple[Loss, Targets] | None = None
     label_share: float = 1.0
     noise: float = 1.0
-    hints: Sequence[Body] = ()
+    rules_from_labels: Sequence[Body] = ()
     #: What a selector keeps from one search on this training for the next.
-    kept: dict[object, Any] = attrs.field(factory=dict, init=False)
+    cache: dict[object, Any] = attrs.field(factory=dict, init=False)
 
     @classmethod
     def of(cls, problem: Problem, rows: Examples) -> TrainingSet:
@@ -51,6 +51,11 @@ class TrainingSet:
     @property
     def examples(self) -> Examples:
         return self.grower.examples
+
+    @property
+    def has_soft_targets(self) -> bool:
+        """Whether the targets come from a teacher, and not from the labels alone."""
+        return self.soft_targets is not None
 
     @property
     def loss(self) -> Loss:
@@ -68,8 +73,8 @@ class TrainingSet:
 
     @cached_property
     def _fitted(self) -> tuple[Loss, Targets]:
-        if self.taught:
-            return self.taught
+        if self.soft_targets:
+            return self.soft_targets
         targets = self.problem.targets(self.examples)
         return self.problem.loss.by_row(targets, np.zeros_like(targets.values))
 
@@ -88,29 +93,39 @@ class TrainingSet:
         return sums(bits, weights)[:, 0]
 
     @cached_property
-    def choice(self) -> float:
+    def log_n_conditions(self) -> float:
         """The logarithm of the number of conditions that a search chooses from."""
         return math.log(self.grower.encoding.n_tests + 2)
 
     def penalty(self, noise: float, gained: float) -> float:
         """For a condition, in the units of the loss: what chance would gain, and at least a share of all gains."""
-        return max(self.choice * noise * self.label_share**2, SETTINGS.brevity * gained, 1e-9)
+        return max(
+            self.log_n_conditions * noise * self.label_share**2, SETTINGS.min_gain_share * gained, 1e-9
+        )
 
-    def size(self, body: Body) -> float:
+    def rule_cost(self, body: Body) -> float:
         """A rule's cost, in conditions."""
         return SETTINGS.rule_share + self.grower.complexity(body)
 
     def propose(
-        self, objective: Objective, growth: Growth, stems: Sequence[Body] = ((),), within: Bits | None = None
+        self,
+        objective: Objective,
+        growth: Growth,
+        prefixes: Sequence[Body] = ((),),
+        within: Bits | None = None,
     ) -> list[Body]:
-        """The stems and the rules that grow from them, in a form that the constraints allow."""
+        """The prefixes and the rules that grow from them, in a form that the constraints allow."""
         problem, constraints = self.problem, self.problem.constraints
         growth = attrs.evolve(growth, max_conditions=min(growth.max_conditions, problem.max_conditions))
         if problem.finders:
-            found = list(self._searched(objective, growth, stems, within))
+            found = list(self._searched(objective, growth, prefixes, within))
         else:
-            found = [(own.conditions, own.sign) for own in self.grower.grow(objective, growth, within, stems)]
-        found += [(stem, sign) for stem in stems for sign in growth.signs[: 1 + bool(constraints)] if stem]
+            found = [
+                (own.conditions, own.sign) for own in self.grower.grow(objective, growth, within, prefixes)
+            ]
+        found += [
+            (prefix, sign) for prefix in prefixes for sign in growth.signs[: 1 + bool(constraints)] if prefix
+        ]
         bodies = dict.fromkeys(constraints.adapted(body, sign) for body, sign in found)
         return [
             own
@@ -120,7 +135,7 @@ class TrainingSet:
         ]
 
     def next_seeds(self) -> list[Body]:
-        """Wide conditions, in turn. As stems, they find columns that tell only together."""
+        """Wide conditions, in turn. As prefixes, they find columns that tell only together."""
         if self.problem.max_conditions == 1 or self.problem.finders or self.problem.fitting.out_of_time():
             return []
         return list(dict.fromkeys(islice(self._seeds, SETTINGS.seeds)))
@@ -130,7 +145,7 @@ class TrainingSet:
         return cycle(self.grower.seeds())
 
     def _searched(
-        self, objective: Objective, growth: Growth, stems: Sequence[Body], within: Bits | None
+        self, objective: Objective, growth: Growth, prefixes: Sequence[Body], within: Bits | None
     ) -> Iterator[tuple[Body, int]]:
         counted = (
             np.ones(len(self.examples), dtype=bool)
@@ -142,12 +157,12 @@ class TrainingSet:
         for sign in growth.signs:
             whole = self._spaces[sign]
             space, start = whole.aimed(Objective(sign * gains, np.abs(gains)), whole.examples.rows())
-            for stem, find in ((stem, find) for stem in stems for find in self.problem.finders):
+            for prefix, find in ((prefix, find) for prefix in prefixes for find in self.problem.finders):
                 found = find(
-                    space.apply(start, stem), space, np.random.default_rng(self.problem.seed)
+                    space.apply(start, prefix), space, np.random.default_rng(self.problem.seed)
                 ).conditions
                 yield from (
-                    (without_redundant(found[: end + 1]), sign) for end in range(len(stem), len(found))
+                    (without_redundant(found[: end + 1]), sign) for end in range(len(prefix), len(found))
                 )
 
     @cached_property

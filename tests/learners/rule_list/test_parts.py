@@ -84,7 +84,7 @@ def test_a_sample_of_many_rows_keeps_a_rare_class_and_threads_change_nothing(mon
     monkeypatch.setattr(SETTINGS, "sample_rows", 5000)
     X = np.random.default_rng(0).random((30_000, 3))
     y = np.where(X[:, 0] > 0.997, 2, X[:, 1] + X[:, 2] > 1)
-    sample = RuleListClassifier()._problem(Examples(infer_table(X), y, 3), Fitting((0, 1, 2))).sample
+    sample = RuleListClassifier()._build_problem(Examples(infer_table(X), y, 3), Fitting((0, 1, 2))).sample
     assert len(sample) < 5200
     assert np.sum(sample.labels == 2) == np.sum(y == 2)
     assert sample.class_totals() / sample.total_weight == pytest.approx(np.bincount(y) / len(y), rel=0.05)

@@ -21,7 +21,7 @@ def test_a_rules_best_place_equals_a_naive_search(seed, n_classes, by_likelihood
     given_rows = Examples(
         infer_table(rng.random((70, 3)) * 6), np.arange(70) % n_classes, n_classes, 1 + rng.random(70)
     )
-    problem = RuleListClassifier()._problem(given_rows, Fitting(tuple(range(n_classes))))
+    problem = RuleListClassifier()._build_problem(given_rows, Fitting(tuple(range(n_classes))))
     real = problem.sample
     rows = Rows.of(TrainingSet.of(problem, real), by_likelihood, np.ones(n_classes))
     bodies = [

@@ -94,8 +94,8 @@ class RuleListClassifier(ListSelector):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
-        problem = super()._problem(examples, fitting)
+    def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
+        problem = super()._build_problem(examples, fitting)
         # A class of three rows may well have a rule, but one row is no evidence.
         return (
             problem

@@ -13,7 +13,7 @@ from rulewright.search import Objective
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.problem import case_weights
 from rulewright_engine.selection.settings import SETTINGS
-from rulewright_engine.selection.thresholds import polished
+from rulewright_engine.selection.thresholds import polish_thresholds
 from rulewright_learners.growing import Growth, prefixes_of
 from rulewright_learners.rule_list.state import Rows, SearchState
 
@@ -47,7 +47,7 @@ class ListSearch:
         self._price()
 
     def run(self) -> list[Body]:
-        self._insert(self._lesson.hints)
+        self._insert(self._lesson.rules_from_labels)
         for _ in range(SETTINGS.passes + 1):
             before = self.now
             self._extend()
@@ -55,7 +55,7 @@ class ListSearch:
                 self._replace(self.now.bodies.index(body))
             if self._net(self.now) < self._net(before) + self._penalty:
                 break
-        if not self._lesson.taught and not self._beats_chance():
+        if not self._lesson.has_soft_targets and not self._beats_chance():
             return []
         self._polish()
         return self._validated()
@@ -74,7 +74,7 @@ class ListSearch:
             # The errors that are left are noise, and chance gains grow with their square root.
             errors = (rows.totals.sum() - self.now.value) / self._noise / len(self._class_weights)
             penalty = SETTINGS.label_cost * self._noise * math.sqrt(max(1, errors / SETTINGS.errors_a_class))
-            penalty *= 1 if training.taught else 1.5
+            penalty *= 1 if training.has_soft_targets else 1.5
         self._penalty = self._rule_cost * penalty
         contrary = SETTINGS.contrary * self._penalty * (self._for_risks and len(self._class_weights) == 2)
         least = training.problem.min_support * self._class_weights.min() * (1 - 1e-9)
@@ -104,7 +104,7 @@ class ListSearch:
     def _ranked(self, base: SearchState, bodies: list[Body]) -> list[tuple[Body, Floats]]:
         """From the best down: each rule, with its net gain, its position and its side."""
         found = base.best_places(bodies)
-        found[:, 0] -= self._penalty * np.array([self._lesson.size(body) for body in bodies])
+        found[:, 0] -= self._penalty * np.array([self._lesson.rule_cost(body) for body in bodies])
         return [
             (bodies[index], found[index])
             for index in np.argsort(-found[:, 0].round(9), kind="stable").tolist()
@@ -168,7 +168,7 @@ class ListSearch:
             if np.maximum(gains, 0).sum() < self._penalty * (1 + SETTINGS.rule_share):
                 return []
         # Seeds are many. Where a teacher is yet to come, it is enough to find the pairs that tell together.
-        in_pairs = stems != [()] and training.problem.has_teacher and not training.taught
+        in_pairs = stems != [()] and training.problem.has_teacher and not training.has_soft_targets
         growth = Growth(
             max_conditions=2 if in_pairs else _FIRST_LENGTH + 2 * (not self._for_risks),
             signs=(1, -1) if self._for_risks and training.problem.positive is not None else (sign,),
@@ -217,7 +217,8 @@ class ListSearch:
         noise = training.problem.dependence * (rows.totals @ rows.totals) / max(rows.totals.sum(), 1e-300)
         for some in [bodies, *((own,) for own in bodies)]:
             by_chance = sum(
-                training.grower.complexity(own) * training.choice + len(rows.rating.prior) / 2 for own in some
+                training.grower.complexity(own) * training.log_n_conditions + len(rows.rating.prior) / 2
+                for own in some
             )
             if SearchState.of(rows, some).value - start.value > by_chance * noise:
                 return True
@@ -229,7 +230,7 @@ class ListSearch:
         for position, body in enumerate(self._in_time(self.now.bodies)):
             rest = self.now.minus(position)
             stakes = self.now.stakes(position, rest)
-            moved = polished(
+            moved = polish_thresholds(
                 body, training.examples.table, stakes, tolerance, training.problem.constraints.cut_points
             )
             if moved != body:
@@ -245,7 +246,7 @@ class ListSearch:
         while position < len(self.now.bodies):
             now, rest = self.now, self.now.minus(position)
             holds = cases[now.positions == position].sum() >= least
-            if holds and self._lesson.taught:
+            if holds and self._lesson.has_soft_targets:
                 # All rows count, since without this rule a later one may change its label.
                 holds = (now.earnings(now.positions, real) - rest.earnings(rest.positions, real)).sum() > 0
             self.now, position = (now, position + 1) if holds else (rest, position)

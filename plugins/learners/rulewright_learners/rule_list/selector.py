@@ -36,8 +36,8 @@ class ListSelector(Selector, ListClassifier):
     def _states_risks(self, problem: Problem) -> bool:
         return problem.positive is not None and self.objective != "accuracy"
 
-    def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
-        problem = super()._problem(examples, fitting)
+    def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
+        problem = super()._build_problem(examples, fitting)
         for rule in fitting.pinned:
             sign = 0 if rule.label is None else 1 if rule.label == problem.positive else -1
             if (direction := problem.constraints.direction(rule.conditions)) is None or direction * sign < 0:
@@ -61,10 +61,10 @@ class ListSelector(Selector, ListClassifier):
         counts += 1e-6 * problem.sample.class_totals() / problem.sample.total_weight
         if self._states_risks(problem):
             labels = [problem.positive or 0] * len(bodies)
-            if selection.taught is not None:
-                taught = means_by_rule(bodies[:-1], problem.sample, selection.taught)[0][:, 0].clip(
-                    1e-6, 1 - 1e-6
-                )
+            if selection.teacher_estimates is not None:
+                taught = means_by_rule(bodies[:-1], problem.sample, selection.teacher_estimates)[0][
+                    :, 0
+                ].clip(1e-6, 1 - 1e-6)
         else:
             labels = (counts * self._class_weights(problem)).argmax(axis=1).tolist()
             labels[: len(pinned)] = [

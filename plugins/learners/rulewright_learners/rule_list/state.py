@@ -37,7 +37,7 @@ class Rows:
         examples, sample, positive = training.examples, training.problem.sample, training.problem.positive
         labels, weights = examples.labels[:, None], np.zeros((len(examples), 1))
         weights[: len(sample), 0] = case_weights(sample)
-        if training.taught and not real:
+        if training.has_soft_targets and not real:
             shares = training.targets.values
             if positive is None:
                 labels = np.argsort(-shares * class_weights, axis=1, kind="stable")[
@@ -87,7 +87,7 @@ class SearchState:
     def of(cls, rows: Rows, bodies: Sequence[Body] = ()) -> SearchState:
         bits = rows.training.bits([*bodies, ()])
         sides = np.append(rows.sides(bits[:-1]), 0)
-        return cls(rows, tuple(bodies), bits, sides, tuple(map(rows.training.size, bodies)))
+        return cls(rows, tuple(bodies), bits, sides, tuple(map(rows.training.rule_cost, bodies)))
 
     def plus(self, body: Body, position: int, side: float) -> SearchState:
         bits = np.concatenate(
@@ -95,7 +95,7 @@ class SearchState:
         )
         sides = np.concatenate([self.sides[:position], [side], self.sides[position:]])
         bodies = *self.bodies[:position], body, *self.bodies[position:]
-        sizes = *self.sizes[:position], self.rows.training.size(body), *self.sizes[position:]
+        sizes = *self.sizes[:position], self.rows.training.rule_cost(body), *self.sizes[position:]
         return SearchState(self.rows, bodies, bits, sides, sizes)
 
     def minus(self, position: int) -> SearchState:

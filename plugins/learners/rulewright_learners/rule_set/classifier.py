@@ -63,7 +63,7 @@ class RuleSetClassifier(Selector, ListClassifier):
 
     learner_name = "rule_set"
     opens_printed = ("set",)
-    _flags: ClassVar[bool] = True
+    _flags_one_class: ClassVar[bool] = True
 
     min_precision: float | None
     max_share: float | None
@@ -145,14 +145,18 @@ class RuleSetClassifier(Selector, ListClassifier):
         given = read_pinned(self.start, examples.table, fitting, "start")
         if not given:
             raise ConfigError("start holds no rule.", ("start",))
-        return self._revised(self._problem(examples, fitting), given)
+        return self._revised(self._build_problem(examples, fitting), given)
 
     def _needed_columns(self, table: Table, fitting: Fitting) -> list[str]:
         given = read_pinned(self.start, table, fitting, "start")
         return Bodies.of([rule.conditions for rule in given]).attribute_names
 
-    def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
-        problem = super()._problem(examples, fitting)
+    def _check_pinned_count(self, n_pinned: int) -> None:
+        if not self.start:
+            super()._check_pinned_count(n_pinned)
+
+    def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
+        problem = super()._build_problem(examples, fitting)
         _check_rules(fitting.pinned, problem, "pinned")
         flagged = (
             first_match([rule.conditions for rule in fitting.pinned], examples.table) >= 0

@@ -59,7 +59,10 @@ class Tally:
         self.by_row = training.weights[:, None] * np.column_stack(taught)
         values = worth_by_row(real, hits, real, positive)
         self._real = weights[:, None] * np.column_stack([values, hits, np.ones(len(real))])
-        self._is_real, self._is_taught = packed(np.arange(len(chances)) < len(real)), bool(training.taught)
+        self._is_real, self._is_taught = (
+            packed(np.arange(len(chances)) < len(real)),
+            bool(training.has_soft_targets),
+        )
         self._everything = training.grower.bits(())
         self.has_amounts = real.inputs.get("amounts") is not None
         self._spread = float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))

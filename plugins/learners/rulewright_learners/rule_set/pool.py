@@ -24,14 +24,14 @@ class Pool:
         self._known: set[frozenset[Condition]] = set(map(frozenset, self.bodies))
         self._last = training.grower.bits(()), np.empty((len(Counts._fields), 0))
         self._counted: dict[bytes, Floats] = {}
-        self.offer(training.hints, training)
+        self.offer(training.rules_from_labels, training)
 
     def offer(self, bodies: Sequence[Body], training: TrainingSet) -> None:
         new = {key: body for body in bodies if (key := frozenset(body)) not in self._known}
         self._known.update(new)
         self.bodies += new.values()
         self.bits = np.vstack([self.bits, training.bits(new.values())])
-        self.sizes = np.append(self.sizes, [training.size(body) for body in new.values()])
+        self.sizes = np.append(self.sizes, [training.rule_cost(body) for body in new.values()])
 
     def among(self, free: Bits) -> Counts:
         """Of each candidate's `free` rows. Sweeps come back to the same rows, or change only a few."""

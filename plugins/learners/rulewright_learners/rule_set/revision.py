@@ -17,7 +17,7 @@ from rulewright_engine.bits import packed
 from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.settings import SETTINGS
-from rulewright_engine.selection.thresholds import is_fixed, moved, polished
+from rulewright_engine.selection.thresholds import is_fixed, move_threshold, polish_thresholds
 from rulewright_learners.growing import Growth
 from rulewright_learners.rule_set.counting import worth_by_row
 from rulewright_learners.rule_set.search import Goal
@@ -80,11 +80,11 @@ class Revision:
         for index, condition in enumerate(start):
             if not is_fixed(condition, cut_points):
                 others = [*body[:index], *body[index + 1 :]]
-                tried = moved(condition, others, table, stakes * ~self._held_out, 0)
+                tried = move_threshold(condition, others, table, stakes * ~self._held_out, 0)
                 if tried != condition and self._proves(body, (*others, tried), free):
                     body = (
                         *others[:index],
-                        moved(tried, others, table, stakes, self._price),
+                        move_threshold(tried, others, table, stakes, self._price),
                         *others[index:],
                     )
         if body != start:
@@ -93,7 +93,7 @@ class Revision:
         if longer and stakes @ self._covers(longer) > 0 and self._proves(body, longer, free):
             added = [own for own in longer if own not in body]
             return without_redundant(
-                (*body, *(moved(own, list(body), table, stakes, self._price) for own in added))
+                (*body, *(move_threshold(own, list(body), table, stakes, self._price) for own in added))
             )
         return None if self._proves(body, None, free) else body
 
@@ -104,7 +104,7 @@ class Revision:
             if new is None or not self._proves(None, new, free):
                 break
             bodies.append(
-                polished(
+                polish_thresholds(
                     new,
                     self._lesson.examples.table,
                     self._stakes() * free,
@@ -132,7 +132,9 @@ class Revision:
                 within=packed(rows),
             )
         found = [own for own in found if all(condition in own for condition in stem)]
-        gains = [(stakes * rows) @ self._covers(own) - SETTINGS.proof * training.size(own) for own in found]
+        gains = [
+            (stakes * rows) @ self._covers(own) - SETTINGS.proof * training.rule_cost(own) for own in found
+        ]
         return (found[place] for place in np.argsort(np.negative(gains), kind="stable").tolist())
 
     def _proves(self, old: Body | None, new: Body | None, free: Mask) -> bool:

@@ -37,7 +37,7 @@ class Goal:
 
 class SetSearch:
     def __init__(self, training: TrainingSet, goal: Goal) -> None:
-        pool: Pool = training.kept.get(Pool) or training.kept.setdefault(Pool, Pool(training))
+        pool: Pool = training.cache.get(Pool) or training.cache.setdefault(Pool, Pool(training))
         self._pool = pool
         self._lesson, self._goal, self._tally, self._bodies = (
             training,
@@ -102,7 +102,7 @@ class SetSearch:
     def _penalty(self, added: Counts, whole: Counts) -> Floats:
         """For a condition of a rule that adds so much to a set."""
         caution = SETTINGS.caution * self._lesson.label_share
-        return caution * self._tally.noise(added) + SETTINGS.brevity * whole.value
+        return caution * self._tally.noise(added) + SETTINGS.min_gain_share * whole.value
 
     def at_other_prices(self, shifts: Sequence[float]) -> list[list[Body]]:
         members, level, sets = list(self._members), self._level, []
@@ -224,7 +224,7 @@ class SetSearch:
     def _allowed(self, added: Counts, free: Counts, rules: list[int] | slice = slice(None)) -> Mask:
         """Flagging rows at random also catches some. On real rows, a rule must do clearly better than that."""
         training = self._lesson
-        by_chance = max(0.5, training.choice * training.label_share**2) * self._pool.sizes[rules]
+        by_chance = max(0.5, training.log_n_conditions * training.label_share**2) * self._pool.sizes[rules]
         return np.asarray(
             (self._tally.surprise(added, free) > by_chance)
             & (added.real_rows >= training.problem.min_support)

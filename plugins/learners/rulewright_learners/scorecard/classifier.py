@@ -124,7 +124,7 @@ class ScorecardClassifier(InPoints, RuleClassifier):
         self.time_limit = time_limit
         self.random_state = random_state
 
-    def _problem(self, examples: Examples, fitting: Fitting) -> Problem:
+    def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
         if examples.n_classes > _MAX_CLASSES:
             raise DataError(
                 f"A scorecard gives points to at most {_MAX_CLASSES} classes, but the target has "
@@ -134,7 +134,7 @@ class ScorecardClassifier(InPoints, RuleClassifier):
         for name in ("positive", "base_rate", *_USUAL_SCALE) if examples.n_classes > 2 else ():
             if getattr(self, name) is not None:
                 raise ConfigError(f"{name} needs two classes, but there are {examples.n_classes}.", (name,))
-        return super()._problem(examples, fitting)
+        return super()._build_problem(examples, fitting)
 
     def _scale(self) -> dict[str, Any] | None:
         given = {name: float(own) for name in _USUAL_SCALE if (own := getattr(self, name)) is not None}

@@ -42,7 +42,7 @@ def validated(training: TrainingSet, taught: Sum) -> Sum:
     problem, words = training.problem, -(-len(training.problem.sample) // 64)
     support = training.real_support(training.bits(term.body for term in taught.terms))
     holds = support >= problem.min_support * (1 - 1e-9)
-    if training.taught:
+    if training.has_soft_targets:
         terms = [
             term._replace(bits=term.bits[:words], lowest=-np.inf, highest=np.inf) for term in taught.terms
         ]
@@ -63,10 +63,10 @@ def final_sum(selection: Selection, pinned: Sequence[Term]) -> tuple[Sum, Sum]:
     terms = [*pinned, *terms_of(training, selection.bodies)]
     terms = [term._replace(bits=packed(Rule(term.body).covers(examples.table))) for term in terms]
     plain = on_labels(problem, problem.targets(examples), terms)
-    penalty = training.choice * plain.noise
+    penalty = training.log_n_conditions * plain.noise
     squares = np.maximum((plain.coefficients[1:] ** 2).sum(axis=1), 1e-12)
     ridges = 2 * SETTINGS.shrinkage * penalty * np.array([term.size for term in terms]) / squares
-    if selection.taught is not None:
+    if selection.teacher_estimates is not None:
         ridges = np.minimum(ridges, SETTINGS.shrinkage / plain.variances().mean(axis=1))
     terms = [term._replace(ridge=ridge) for term, ridge in zip(terms, ridges.tolist(), strict=True)]
     return plain, attrs.evolve(plain, terms=tuple(terms)).refitted(1e-4)

@@ -130,9 +130,9 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
 
     def check_parameters(self) -> None:
         super().check_parameters()
-        self._loss(None, None)
+        self._build_loss(None, None)
 
-    def _loss(self, examples: Any, positive: int | None) -> Loss:
+    def _build_loss(self, examples: Any, positive: int | None) -> Loss:
         with under("loss"):
             loss: Loss = build("loss", self.loss)
         if loss.link not in ("identity", "log") or type(loss).by_row is not Loss.by_row:
@@ -142,7 +142,7 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
         return loss
 
     def _check_rows(self, examples: Examples) -> None:
-        loss = self._loss(examples, None)
+        loss = self._build_loss(examples, None)
         if examples.inputs.get("exposure") is not None:
             if loss.link != "log":
                 raise ConfigError('exposure goes with counts: set loss="poisson".', ("loss",))
@@ -154,7 +154,7 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
 
     def _bounds(self, rule: PinnedRule, problem: Problem) -> Bounds:
         if problem.loss.link == "identity" and rule.factor is None:
-            return fixed(None if rule.points is None else rule.points / problem.units[1])
+            return fixed(None if rule.points is None else rule.points / problem.target_scale[1])
         if problem.loss.link == "log" and rule.points is None:
             return fixed(None if rule.factor is None else math.log(rule.factor))
         ending = "THEN +250" if problem.loss.link == "identity" else "THEN x 1.4"
@@ -179,7 +179,7 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
 
 
 def _amounts(shrunk: Sum, problem: Problem, retention: float) -> Predictor:
-    (centre, spread, *_), labels = problem.units, problem.observed.rows.labels
+    (centre, spread, *_), labels = problem.target_scale, problem.observed.rows.labels
     exponent = _exponent(math.sqrt(shrunk.noise) * spread, problem)
     point = 10.0**exponent / spread
     fitted = rounded(
@@ -212,7 +212,9 @@ def _exponent(error: float, problem: Problem) -> int:
     exponents = [int(Decimal(repr(amount)).normalize().as_tuple().exponent) for amount in pinned]
     if min(exponents, default=finest) < finest:
         raise ConfigError(f"The pinned amounts need more than {_MAX_DIGITS} digits to add up.", ("pinned",))
-    error = max(error, 1e-3 * problem.units[1]) if np.ptp(problem.observed.rows.labels) else 1e-6 * largest
+    error = (
+        max(error, 1e-3 * problem.target_scale[1]) if np.ptp(problem.observed.rows.labels) else 1e-6 * largest
+    )
     return max(min([math.floor(math.log10(error / _POINTS_AN_ERROR)), *exponents]), finest)
 
 

@@ -27,15 +27,17 @@ def term_of(training: TrainingSet, body: Body) -> Term | None:
     if (direction := constraints.direction(body) if constraints else 0) is None:
         return None
     bounds = 0 if direction > 0 else -np.inf, 0 if direction < 0 else np.inf
-    return Term(body, training.grower.bits(body), training.size(body), *bounds)
+    return Term(body, training.grower.bits(body), training.rule_cost(body), *bounds)
 
 
 def sum_of(training: TrainingSet, terms: Sequence[Term]) -> Sum:
     terms = [term._replace(bits=training.grower.bits(term.body)) for term in terms]
-    found = Sum.of(training.loss, training.targets, terms, training.noise if training.taught else 1.0)
+    found = Sum.of(
+        training.loss, training.targets, terms, training.noise if training.has_soft_targets else 1.0
+    )
     return (
         found
-        if training.taught
+        if training.has_soft_targets
         else attrs.evolve(
             found, noise=training.problem.noise(found.loss, found.rows, found.scores)
         ).refitted()
@@ -54,9 +56,9 @@ class Search:
         self._price(self._start)
 
     def run(self) -> Sum:
-        self._offer(self._lesson.hints)
+        self._offer(self._lesson.rules_from_labels)
         best = self._filled(self._start)
-        if not self._lesson.taught and not self._beats_chance(best):
+        if not self._lesson.has_soft_targets and not self._beats_chance(best):
             return self._start
         for _ in range(SETTINGS.passes):
             before = best
@@ -75,7 +77,7 @@ class Search:
         """Where the labels' noise is measured, it falls as the fit improves. So does the price of brevity."""
         self._noise = (
             self._lesson.noise
-            if self._lesson.taught
+            if self._lesson.has_soft_targets
             else self._lesson.problem.noise(best.loss, best.rows, best.scores)
         )
         gained, unexplained = self._start.value - best.value, self._noise * self._lesson.weights.sum() / 2
@@ -94,9 +96,9 @@ class Search:
             best.terms[index] for index in np.argsort(-best.merits()) if not best.terms[index].pinned
         ):
             grown = grown.plus(term)
-            by_chance += (term.size - SETTINGS.rule_share) * self._lesson.choice + grown.coefficients.shape[
-                1
-            ] / 2
+            by_chance += (
+                term.size - SETTINGS.rule_share
+            ) * self._lesson.log_n_conditions + grown.coefficients.shape[1] / 2
             if self._start.value - grown.value > by_chance * self._lesson.problem.noise(
                 grown.loss, grown.rows, grown.scores
             ):

@@ -164,12 +164,12 @@ class ScorecardSurvival(InPoints):
     def _runs_trials(self, problem: Problem) -> bool:
         return False
 
-    def _loss(self, examples: Examples, positive: int | None) -> Loss:
+    def _build_loss(self, examples: Examples, positive: int | None) -> Loss:
         loss: Loss = build("loss", "cox")
         return loss
 
     def _check_rows(self, examples: Examples) -> None:
-        self._loss(examples, None).check(self._number_targets(examples))
+        self._build_loss(examples, None).check(self._number_targets(examples))
 
     def _bounds(self, rule: PinnedRule, problem: Problem) -> Bounds:
         if rule.factor is not None or (rule.points or 0) % 1:
