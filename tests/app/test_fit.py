@@ -10,8 +10,8 @@ import pytest
 
 from rulewright import load_model
 from rulewright_app.cli import fit
-from rulewright_app.pages.segments import gains_curve
 from rulewright_engine.evaluation import validation
+from rulewright_engine.evaluation.ranking import gains_curve
 from rulewright_engine.reporting.words import conditions_in_words
 from support import COMMAND, loans
 
