@@ -45,7 +45,9 @@ NUMBERS = "ESTIMATE y\nSTART 0.1\nIF x > 3 THEN +0.2\nIF k = b THEN -10"
 def test_it_predicts_what_it_says_and_survives_print_and_json(text, expected):
     model = parse_model(text, "m")
     for own in (model, parse_model(str(model), "m"), from_json(to_json(model), "m")):
-        assert own.predict(X).tolist() == own.explain(X)["prediction"].tolist() == expected
+        assert (
+            own.predict(X).tolist() == own.predictor.explain(own.table(X))["prediction"].tolist() == expected
+        )
         assert str(own) == str(model)
         assert len(own.predictor.to_frame()) >= 2 and "x &gt;" in own.export("html")
 
@@ -59,7 +61,7 @@ def test_a_list_of_risks_gives_them_as_probabilities():
 def test_the_printed_table_is_exactly_the_probability():
     model = parse_model(CARD, "m")
     table = {int(total): float(risk) / 100 for total, risk in re.findall(r"(-?\d+): ([\d.]+)%", str(model))}
-    explained = model.explain(X)
+    explained = model.predictor.explain(model.table(X))
     assert explained["points"].tolist() == [0, 4, 3, 6, 0]
     assert explained["matches"][2] == "+4: x > 3; -1: k = b"
     np.testing.assert_allclose(model.predict_proba(X)[:, 0], explained["points"].map(table), atol=1e-12)
@@ -70,8 +72,8 @@ def test_numpy_and_the_kernel_add_alike(monkeypatch):
     rows = infer_table(pd.concat([X] * 40))
     card = parse_model(CLASSES, "m").predictor
     by_numpy = card.totals(rows)
-    monkeypatch.setattr(totals, "_SHORT_TERMS", 0)
-    monkeypatch.setattr(totals, "_SHORT_WORK", 0)
+    monkeypatch.setattr(totals, "_FEW_TERMS", 0)
+    monkeypatch.setattr(totals, "_LITTLE_WORK", 0)
     assert card.totals(rows).tolist() == by_numpy.tolist()
     assert by_numpy[3].tolist() == [1, 2, 4]
 

@@ -89,7 +89,7 @@ def test_short_thresholds():
 @given(st.lists(st.integers(0, 50), min_size=2, max_size=6), st.floats(0.001, 0.999))
 def test_probabilities_keep_the_expected_precision_and_the_label_leads(counts, expected):
     evidence = Evidence(tuple(counts), None, expected, (0, 1))
-    (row,) = RuleList((), Rule((), 0, evidence), tuple(range(len(counts)))).chances_by_rule
+    (row,) = RuleList((), Rule((), 0, evidence), tuple(range(len(counts)))).rule_probabilities
     assert row.sum() == pytest.approx(1)
     assert row[0] > row[1:].max()
     assert row[0] == pytest.approx(max(expected, 1 / len(counts)), abs=1e-5)
