@@ -1,3 +1,5 @@
+"""Frames, arrays and dicts as tables: the types that are inferred, and matching them for prediction."""
+
 import subprocess
 import sys
 

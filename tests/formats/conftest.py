@@ -1,3 +1,5 @@
+"""Fixtures that save a text as a file, read it, and switch between the two CSV parsers."""
+
 import warnings
 
 import pytest

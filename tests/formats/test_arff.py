@@ -1,3 +1,5 @@
+"""ARFF files as Weka and KEEL write them."""
+
 from datetime import datetime
 
 import pytest

@@ -1,3 +1,5 @@
+"""CSV files as people and programs write them: what is read, what is refused, and what is warned of."""
+
 import gzip
 from datetime import datetime
 

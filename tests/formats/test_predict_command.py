@@ -1,3 +1,5 @@
+"""The command `predict` on files that it reads in parts."""
+
 import warnings
 
 import numpy as np

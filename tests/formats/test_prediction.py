@@ -1,3 +1,5 @@
+"""Reading a file for a model, whose columns and options settle what the file leaves open."""
+
 import json
 import warnings
 from datetime import datetime

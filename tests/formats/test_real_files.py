@@ -1,3 +1,5 @@
+"""Files that other programs wrote, compared with what they are known to hold."""
+
 import json
 from pathlib import Path
 

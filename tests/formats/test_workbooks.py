@@ -1,3 +1,5 @@
+"""Workbooks and other binary formats: their cells, and the limits on their size."""
+
 import io
 import sys
 import zipfile

@@ -1,3 +1,5 @@
+"""Writing data sets and tables of results, and reading them back."""
+
 import csv
 import io
 import shutil

@@ -68,7 +68,9 @@ class Arff(Format):
 
         rows = content.getvalue()
         splitter = ColumnSplitter(len(columns), ",", None, MISSING)
-        numeric = {at for at in direct_columns(columns, options) if columns[at].kind == "numeric"}
+        numeric = {
+            position for position in direct_columns(columns, options) if columns[position].kind == "numeric"
+        }
         arrays = (numeric and splitter.numbers_and_texts([rows], len(numbers), numeric)) or splitter.texts(
             rows
         )

@@ -46,16 +46,17 @@ _SHAPES = [
         r"(?P<year>(19|20)\d\d)-(?P<month>[01]\d)",
     )
 ]
-_ISO_FORMAT = "{year:0>4}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}:{second:0>2}.{fraction}{zone}"
+_ISO_FORMAT = "{year:0>4}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}:{second:0>2}.{fraction:0<6}{zone}"
 _DEFAULT_FIELDS = {
     "year": "1970",
     "month": "1",
     "day": "1",
-    "hour": "0",
-    "minute": "0",
-    "second": "0",
-    "fraction": "0",
-    "zone": "Z",
+    "hour": "",
+    "minute": "",
+    "second": "",
+    "fraction": "",
+    "zone": "",
+    "half": "",
 }
 
 #: The pieces of a date, by the names in `_DEFAULT_FIELDS`. "half" is AM or PM.
@@ -63,10 +64,10 @@ DateFields = dict[str, Any]
 
 
 def _split_date(text: str) -> DateFields:
-    """Give the fields that a text has, or none if it has no shape of a date."""
+    """Give the fields of the shape that a text has, of which some may be empty. Without a shape, there are none."""
     for shape in _SHAPES:
         if match := shape.fullmatch(text):
-            return {name: field for name, field in match.groupdict().items() if field}
+            return match.groupdict("")
     return {}
 
 
@@ -74,7 +75,7 @@ def fields_to_seconds(fields: DateFields) -> float | None:
     """Convert the fields of a date, whose month may be an English name. Give None if there is no such date."""
     fields = _DEFAULT_FIELDS | fields
     fields["month"] = _MONTHS.get(fields["month"].lower(), fields["month"])
-    if "half" in fields:
+    if fields["half"]:
         fields["hour"] = int(fields["hour"]) % 12 + (12 if fields["half"].upper() == "PM" else 0)
     try:
         return _to_seconds(datetime.fromisoformat(_ISO_FORMAT.format_map(fields)))
@@ -137,7 +138,7 @@ def is_date(text: str, pattern: str | None = None) -> bool:
     Without a `pattern` for strptime, a month does not count, since Jan-2024 may well be a column's name,
     and 2011-12 a season.
     """
-    if pattern is None and not _split_date(text).keys() & {"day", "left"}:
+    if pattern is None and "hour" not in _split_date(text):  # only the shapes of days have a time
         return False
     return any(DateStyle(pattern, day_first).parse(text) is not None for day_first in (True, False))
 

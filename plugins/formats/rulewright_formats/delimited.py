@@ -210,7 +210,11 @@ def _plain_columns(sheet: Sheet, dialect: CsvDialect) -> set[int]:
     ):
         return set()
     texts = list(map("\n".join, zip(*sheet.sample, strict=True)))
-    plain = {at for at in direct if texts[at].strip() and _PLAIN_LINES.fullmatch(texts[at] + "\n")}
+    plain = {
+        position
+        for position in direct
+        if texts[position].strip() and _PLAIN_LINES.fullmatch(texts[position] + "\n")
+    }
     return plain if len(plain) > len(direct) / 2 else set()
 
 

@@ -117,7 +117,7 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], reading: Reading) -> 
     # A row with only one cell filled is a title. For a model it is data, if it is as wide as the others.
     data_width = expected and mode(map(len, rows))
     start = next(
-        (at for at, row in enumerate(candidates) if count_filled(row) > 1 or len(row) == data_width), 0
+        (index for index, row in enumerate(candidates) if count_filled(row) > 1 or len(row) == data_width), 0
     )
     if expected:
         return start, not _could_be_data(rows[start], expected) if header is None else header

@@ -58,7 +58,9 @@ def read_measures(columns: Sequence[FileCells], part: Part, reading: Reading) ->
         columns are left for the caller to fill.
     """
     matrix = np.empty((len(part.lines), len(columns)), order="F")
-    converted = {}  # the columns that took the quick way, each with a cell that shows the mark that was assumed
+    # The first pass settles the kinds, and converts what is typed or plain. `converted` has those columns, each
+    # with a cell that shows the decimal mark that was assumed, if any cell has one.
+    converted = {}
     for cells, numbers in zip(columns, matrix.T, strict=True):
         cells.numbers = numbers
         if quick := _convert_quickly(cells):
@@ -68,7 +70,8 @@ def read_measures(columns: Sequence[FileCells], part: Part, reading: Reading) ->
         if cells.kind == "numeric" and not cells.is_chosen and may_be_long:
             _keep_long_codes(cells)
 
-    # A format that declares a column numeric also fixes how its numbers are written.
+    # The second pass converts the rest, and again what was read with the wrong mark. A format that declares a
+    # column numeric also fixes how its numbers are written, so such a column has no say.
     examples = {
         cells: converted[cells] if cells in converted else cells.texts.values  # noqa: SIM401 (texts are slow)
         for cells in columns

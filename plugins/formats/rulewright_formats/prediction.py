@@ -153,6 +153,7 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
             hint = f"The model has no column names: pass over the header with {option('skip_rows', '1')}."
         raise reading.error(f"the file lacks the column {quoted(name)}, {purpose}. {hint}")
 
+    # Find the columns. The weight and the row inputs are read only beside a target.
     attributes = [attribute for attribute in expected.attributes if attribute.name in expected.needed]
     columns = [require(a.name, "which the rules need", _kind_of(a), a.codes) for a in attributes]
     target = find(expected.target, "numeric", expected.classes or ())
@@ -168,6 +169,7 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
         if is_number:
             columns.append(target)
 
+    # Convert them. The matrix has the attributes first.
     matrix = read_measures(columns, part, reading)
     for index, attribute in enumerate(attributes):
         if attribute.is_nominal:

@@ -65,6 +65,7 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
             raise reading.error(f"there is no column {quoted(name)} for {option(option_name)}. {hint}")
         return position
 
+    # The types that the user chose. An ordered column is nominal.
     orders = {find("ordered", name): order for name, order in _split_orders(choices["ordered"], part).items()}
     kinds: dict[int, ColumnKind] = dict.fromkeys(orders, "nominal")
     for option_name, kind in _KIND_BY_OPTION.items():
@@ -73,7 +74,7 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
             if earlier_kind != kind:
                 raise reading.error(f"cannot be both {earlier_kind} and {kind}", column=name)
 
-    # First come the roles that take a column away from the attributes.
+    # The roles that take a column away from the attributes.
     inputs = inputs_by_option()
     testable = [role for role in inputs if inputs[role].testable]
     taken = {find("ignore", name): "ignored" for name in as_names(choices["ignore"])}
@@ -83,7 +84,9 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
             continue
         if choices.get(role) is None:
             candidates = [
-                at for at, column in enumerate(part.columns) if column.role == role and at not in taken
+                position
+                for position, column in enumerate(part.columns)
+                if column.role == role and position not in taken
             ]
         else:
             candidates = [find(role, choices[role])]
@@ -108,7 +111,8 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
             f"not told apart, set {option('separator')}."
         )
 
-    shared = {}  # the role of each column that is an attribute too
+    # The roles whose column is an attribute too. The default target is the last column that has none.
+    shared = {}
     for role in testable:
         if choices.get(role) is not None:
             position = by_role[role] = find(role, choices[role])

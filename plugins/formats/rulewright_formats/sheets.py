@@ -66,7 +66,9 @@ class Sheet:
         self.first_line = first_line
         self.sample = sample
         self.usual_width = mode(map(len, sample or [header]))
-        self.needed = [at for at, column in enumerate(columns) if not header or reading.needs(column.name)]
+        self.needed = [
+            position for position, column in enumerate(columns) if not header or reading.needs(column.name)
+        ]
         self._width = len(columns)
         # The blank rows and notes since the last row of data. They are a footer unless data follows.
         self._held: list[NumberedRow] = []

@@ -28,7 +28,11 @@ def direct_columns(columns: Sequence[FileColumn], reading: Reading) -> set[int]:
         return set()
     positions = {column.name: position for position, column in enumerate(columns)}
     named = {find_name(name, positions) for name in reading.named}
-    free = [at for at, column in enumerate(columns) if at not in named and column.role in (None, "unnamed")]
+    free = [
+        position
+        for position, column in enumerate(columns)
+        if position not in named and column.role in (None, "unnamed")
+    ]
     return set(free[1:-1])  # the first may be an index, and the last the target
 
 
@@ -75,9 +79,13 @@ class ColumnSplitter:
         The list is empty unless there are `n_rows` full rows, with only plain numbers of moderate size in those
         columns. Then the file must be read as text.
         """
-        types = {str(at): pa.float64() if at in numeric else pa.string() for at in range(self.width)}
+        types = {
+            str(position): pa.float64() if position in numeric else pa.string()
+            for position in range(self.width)
+        }
         pieces = (
-            b"".join(blocks[at : at + _BLOCKS_PER_CALL]) for at in range(0, len(blocks), _BLOCKS_PER_CALL)
+            b"".join(blocks[first : first + _BLOCKS_PER_CALL])
+            for first in range(0, len(blocks), _BLOCKS_PER_CALL)
         )
         try:
             table = pa.concat_tables(
@@ -86,7 +94,9 @@ class ColumnSplitter:
         except pa.ArrowInvalid:
             return []
         arrays: list[Any] = table.columns
-        extremes = (extreme or 0 for at in numeric for extreme in pc.min_max(arrays[at]).as_py().values())
+        extremes = (
+            extreme or 0 for position in numeric for extreme in pc.min_max(arrays[position]).as_py().values()
+        )
         return (
             arrays
             if len(table) == n_rows and not any(abs(extreme) >= LONG_CODE for extreme in extremes)

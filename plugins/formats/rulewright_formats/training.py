@@ -149,6 +149,7 @@ def read_dataset(
             target_type = "number"
     by_role = {"weight": weight, "group": group, "time": time, "by": by, **input_columns}
     as_typed = {"nominal": nominal, "dates": dates, "ordered": ordered, "ignore": ignore}
+    # In "size=S,M,L", the name is what stands before the sign.
     texts = [text for names in (target, *by_role.values(), *as_typed.values()) for text in as_names(names)]
     reading = Reading(
         os.fspath(path),
@@ -181,6 +182,8 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
         role: FileCells(part, position, reading, roles.kinds.get(position))
         for role, position in roles.by_role.items()
     }
+
+    # Leave out the rows without a label, and settle what the target holds.
     target = by_role["target"]
     labelled = label_texts(target, target.kind == "nominal" and target_type != "number").codes >= 0
     if not labelled.any():
@@ -196,6 +199,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
         and (target.is_chosen or diagnostics.is_quantity(target))
     )
 
+    # Convert all numbers and dates together, with the attributes first. Only then can totals be seen.
     measured = columns.copy()
     for role, cells in by_role.items():
         if role in numeric_roles() or (role == "target" and is_number):
@@ -211,6 +215,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
         reading.warn(cause, target.line(is_total))
         return _make_dataset(part.take(~is_total), reading, roles, target_type)
 
+    # The rows are final now, so convert the rest and look for signs of trouble.
     weights, inputs = read_row_values(by_role, part)
     times = checked_numbers("time", by_role["time"]) if "time" in by_role else None
     table = Table(tuple(_read_attribute(cells, roles) for cells in columns), matrix[:, : len(columns)])
@@ -221,11 +226,6 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
     if is_number and target_type == "auto":
         reading.guesses["target_type"] = "number"
 
-    remembered = reading.to_remember()
-    remembered |= {role: cells.name for role, cells in by_role.items() if role in remembered_roles()}
-    # A learner would pass over an identifier, but not one whose type the user chose.
-    if kept := [a.name for a in table.attributes if a.name in chosen and names_rows(a, table.column(a.name))]:
-        remembered["keep"] = kept
     by = by_role.get("by")
     return Dataset(
         without_compression(reading.path).stem,
@@ -238,11 +238,23 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
         warnings=tuple(reading.warnings),
         groups=_read_groups(by_role["group"]) if "group" in by_role else None,
         times=times,
-        reading=remembered,
+        reading=_to_remember(table, chosen, by_role, reading),
         inputs=inputs,
         lines=part.lines,
         segments=by.texts.by_row(by.texts.values) if by else None,
     )
+
+
+def _to_remember(
+    table: Table, chosen: set[str], by_role: dict[str, FileCells], reading: Reading
+) -> dict[str, Any]:
+    """Give `Dataset.reading`: what a model must know of this file, where the user has `chosen` some types."""
+    remembered = reading.to_remember()
+    remembered |= {role: cells.name for role, cells in by_role.items() if role in remembered_roles()}
+    # A learner would pass over an identifier, but not one whose type the user chose.
+    if kept := [a.name for a in table.attributes if a.name in chosen and names_rows(a, table.column(a.name))]:
+        remembered["keep"] = kept
+    return remembered
 
 
 def _read_attribute(cells: FileCells, roles: ColumnRoles) -> Attribute:
