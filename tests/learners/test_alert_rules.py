@@ -32,8 +32,12 @@ def written(tmp_path, text):
 
 def test_with_amounts_the_budget_stays_in_cases_and_catches_more_value():
     (X, y), (new, y_new) = payments(), payments(1)
-    y, y_new = (own | ((rows["amount"] < 60) & (rows.index % 20 > 0)) for rows, own in ((X, y), (new, y_new)))
-    plain, valued = (RuleSetClassifier(max_share=0.05).fit(X, y, amounts=own) for own in (None, "amount"))
+    y, y_new = (
+        labels | ((rows["amount"] < 60) & (rows.index % 20 > 0)) for rows, labels in ((X, y), (new, y_new))
+    )
+    plain, valued = (
+        RuleSetClassifier(max_share=0.05).fit(X, y, amounts=amounts) for amounts in (None, "amount")
+    )
     value = new["amount"] * y_new / (new["amount"] @ y_new)
     assert valued.predict(new) @ value > 2 * plain.predict(new) @ value
     assert 0.04 < valued.predict(new).mean() < 0.055
@@ -64,9 +68,9 @@ def test_rules_as_teams_write_them_print_store_and_export(tmp_path, rule, meanin
     expected = X.eval(meaning).astype(int).tolist()
     model = RuleSetClassifier(1, max_rules=1, max_share=0.9, pinned=f"R-7: {rule}").fit(X, y)
     model.save(tmp_path / "model.json")
-    for own in (model, load_model(tmp_path / "model.json"), written(tmp_path, str(model))):
-        assert own.predict(X).tolist() == predict_in_sqlite(own, X) == expected
-        assert own.rules_[0].name == "R-7"
+    for version in (model, load_model(tmp_path / "model.json"), written(tmp_path, str(model))):
+        assert version.predict(X).tolist() == predict_in_sqlite(version, X) == expected
+        assert version.rules_[0].name == "R-7"
 
 
 def test_what_cannot_be_read_names_its_line():
@@ -98,7 +102,7 @@ def test_moved_thresholds_come_back_and_idle_rules_are_retired(seed):
     A-4: IF amount > 5000"""
     model = RuleSetClassifier(min_precision=0.7, start=start).fit(*payments(seed))
     assert [rule.name for rule in model.rules_] == ["A-1", "A-2"]
-    cuts = [own.cut().value for rule in model.rules_ for own in rule.conditions if own.cut()]
+    cuts = [test.cut().value for rule in model.rules_ for test in rule.conditions if test.cut()]
     assert cuts == pytest.approx([900, 80, 20], rel=0.06)
     assert model.changes_.set_index("name")["change"][["A-3", "A-4"]].tolist() == ["retire", "retire"]
 

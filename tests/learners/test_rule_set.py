@@ -95,12 +95,12 @@ def test_what_a_rule_alone_adds():
     X, y, _ = risks(5000, 4)
     model = RuleSetClassifier(min_precision=0.35, min_support=40).fit(X, y)
     covers = np.array([rule.covers(model.model_.table(X)) for rule in model.rules_])
-    own = covers & (covers.sum(axis=0) == 1)
-    counted = (own & (y == "fraud").to_numpy()).sum(axis=1) / (y == "fraud").sum()
+    alone = covers & (covers.sum(axis=0) == 1)
+    counted = (alone & (y == "fraud").to_numpy()).sum(axis=1) / (y == "fraud").sum()
     frame = model.to_frame()[:-1]
     assert len(frame) > 1 and frame["support"].tolist() == covers.sum(axis=1).tolist()
     assert (frame["alone_recall"] <= counted + 1e-9).all() and (frame["alone_recall"] > counted - 0.03).all()
-    assert own.sum(axis=1).min() >= 40
+    assert alone.sum(axis=1).min() >= 40
     assert all(word in str(model) for word in ("alone +", "The whole set", "Flagging fewer", "Flagging more"))
 
 

@@ -119,7 +119,7 @@ def test_a_wide_rule_has_no_condition_that_only_made_up_rows_need():
     table = infer_table(X)
     for seed in range(3):
         model = RuleListClassifier(3, random_state=seed).fit(X, y)
-        for rule in (own for own in model.rules_ if own.support >= 10):
+        for rule in (learned for learned in model.rules_ if learned.support >= 10):
             passing = np.array([condition.covers(table) for condition in rule.conditions])
             excludes_alone = ~passing & (passing.sum(axis=0) == len(passing) - 1)
             assert excludes_alone.any(axis=1).all(), rule

@@ -130,7 +130,7 @@ def test_with_times_a_rule_that_has_faded_promises_less():
     rng = np.random.default_rng(0)
     X, times = rng.random((3000, 3)), np.arange(3000)
     y = (X[:, 0] > 0.7) ^ (rng.random(3000) < np.where(times < 2200, 0.02, 0.3))
-    blind, timed = (RuleListClassifier(objective="accuracy").fit(X, y, times=own) for own in (None, times))
+    blind, timed = (RuleListClassifier(objective="accuracy").fit(X, y, times=when) for when in (None, times))
     assert timed.rules_[0].expected_precision < blind.rules_[0].expected_precision - 0.05
 
 
@@ -147,7 +147,7 @@ def test_monotonic_constraints_hold_at_every_input(objective, positive):
     grid = pd.MultiIndex.from_product(
         [steps, steps, list("abc")], names=["debt", "months", "plan"]
     ).to_frame()
-    risks, free_risks = (own.predict_proba(grid)[:, 1].reshape(61, 61, 3) for own in (model, free))
+    risks, free_risks = (fitted.predict_proba(grid)[:, 1].reshape(61, 61, 3) for fitted in (model, free))
     assert np.diff(risks, axis=0).min() > -1e-12 > np.diff(free_risks, axis=0).min()
     assert np.diff(risks, axis=1).max() < 1e-12
     assert np.ptp(risks) > 0.2

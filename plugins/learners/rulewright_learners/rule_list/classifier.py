@@ -1,4 +1,4 @@
-"""The default learner."""
+"""The default learner: a short list of rules, of which the first that matches decides."""
 
 from typing import Any, ClassVar, Literal
 
@@ -22,36 +22,98 @@ from rulewright_engine.selection import Problem, TrainingSet
 from rulewright_engine.selection.selector import CutPoints, Teacher
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.rule_list.selector import ListSelector
+from rulewright_learners.rule_list.settings import SETTINGS
 
 _REFINERS = (*READABLE_REFINERS, "like_difference")
-# Without `max_rules`, a list has at most one rule a class and so many more.
-_SPARE_RULES = 400
 
 
 class RuleListClassifier(ListSelector):
-    """A short list of rules, of which the first that matches decides, with the risk or precision to expect of each.
+    """A short list of rules, of which the first that matches decides.
 
-    Args:
-        rule_cost: Multiplies the penalty. Raise it for fewer and shorter rules, and lower it for more.
-        objective: "probability" keeps any rule that changes the risk, and "accuracy" only those that change the
-            label. "auto" is the first for two classes, and the second for more.
-        positive: Of two classes, the one whose risk is stated. By default the last, unless that has over 60% of
-            the rows and there is no `monotonic_cst`.
-        max_rules: A hard limit on the list, with the pinned rules.
-        max_conditions: A hard limit on each learned rule.
-        min_support: The fewest rows that a learned rule decides. For risks the default is 10, or a twentieth of
-            under 200 rows. For labels it is at most 2.
-        class_weight: "balanced", or a weight for each class. It changes what is predicted, not the evidence.
-        teacher: As for `ScorecardClassifier`, and so are the remaining settings.
-        pinned: Rules to keep at the top, as text or the Path of a file.
-        n_jobs: Threads for the teacher.
+    Each rule comes with the risk or the precision to expect of it on new rows. A local search inserts, replaces and
+    deletes rules while that gains more than a penalty for each condition. The table may hold text, categories, dates
+    and missing values.
+
+    Parameters
+    ----------
+    rule_cost : float, default=1.0
+        A factor on the penalty. 2 or 4 gives fewer and shorter rules, and 0.5 gives more.
+    objective : {"auto", "accuracy", "probability"}, default="auto"
+        What a rule must improve. With "probability" it is the log loss, so a rule may just change the risk. With
+        "accuracy" it is the number of rows that get the right label. "auto" is "probability" for two classes, and
+        "accuracy" for more.
+    positive : str, number or bool, optional
+        Of two classes, the one whose risk the rules state. By default it is the last in sorted order. But if that
+        class has over 60% of the rows and there is no `monotonic_cst`, it is the other.
+    max_rules : int, optional
+        The most rules, counting the pinned ones but not the default. Without it, the penalty decides, up to one rule
+        a class and 400 more.
+    max_conditions : int or None, default=10
+        The most conditions of a learned rule. None allows two for each column.
+    min_support : float, optional
+        The fewest training rows that a learned rule must decide. The default is 10 for risks and 2 for labels, but
+        no more than a twentieth of all rows.
+    class_weight : "balanced" or dict, optional
+        What an error on each class costs, as in `{"fraud": 20}`. "balanced" gives all classes the same total weight.
+        In a list of risks it only moves the cutoff between the labels. The evidence is always in real rows.
+    teacher : "auto", None, str or estimator, default="auto"
+        A larger model, whose smooth estimates the rules are fitted to where it knows more than rules from the
+        labels alone. "auto" is a small ensemble of random rules, and None uses only the labels. It may also be the
+        name of a learner, or any estimator, fitted or not.
+    monotonic_cst : dict or array-like, optional
+        The columns in which the risk may only rise (1) or only fall (-1), as in `{"debt": 1}`, or one of 1, -1 and 0
+        for each column. It needs two classes.
+    cut_points : dict, optional
+        The only thresholds that rules may use on some columns, as in `{"age": [25, 40]}`.
+    pinned : str or Path, optional
+        Rules to keep at the top of the list, as text with one rule a line, or as the Path of such a file. A rule
+        without THEN gets its label from the data.
+    heuristics : list of str or heuristics, optional
+        The heuristics by which `searcher` proposes candidate rules. If only `searcher` is given, they are "wra",
+        "correlation" and "m_estimate". If neither is given, the quicker built-in grower proposes the candidates.
+    searcher : str, dict or searcher, optional
+        A searcher that proposes the candidate rules. If only `heuristics` is given, it is "best_rule".
+    refiners : list of str or refiners
+        The kinds of condition that rules may use. The default has thresholds, categories and sets of them, missing
+        values, ordered categories, flags, and comparisons of two like columns.
+    precision_estimator : str or PrecisionEstimator, default="optimism"
+        What turns a rule's figures on the training rows into those to expect on new rows: a registered name, such as
+        "optimism" or "m_estimate", or a `rulewright.precision.PrecisionEstimator`.
+    time_limit : float, optional
+        The seconds after which the fit ends with the list so far, and warns.
+    n_jobs : int, optional
+        The number of threads for the teacher. It does not change the result.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the teacher, for the synthetic rows that it labels, and for the sample of a large table.
+
+    Attributes
+    ----------
+    rules_ : list of Rule
+        The rules in their order. The evidence of each is for the rows that no earlier rule takes.
+    default_rule_ : Rule
+        The rule for the rows that no other rule matches.
+    rule_list_ : Predictor
+        The rules and their default, as one value.
+    model_ : Model
+        The fitted model with all that it needs to read a table, as an immutable value.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, sorted.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of what the rules tell about the class.
+    n_features_in_ : int
+        The number of columns at the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    See Also
+    --------
+    RuleSetClassifier : Unordered rules that flag one class, under a budget or a floor on precision.
+    ScorecardClassifier : Rules whose points add up.
     """
 
     learner_name = "rule_list"
     opens_printed = ("list",)
     _needs_trials: ClassVar[bool] = False
-
-    rule_cost: float
 
     def __init__(
         self,
@@ -96,19 +158,21 @@ class RuleListClassifier(ListSelector):
 
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._build_problem(examples, fitting)
-        # A class of three rows may well have a rule, but one row is no evidence.
-        return (
-            problem
-            if self.min_support is not None or self._by_likelihood(problem)
-            else attrs.evolve(problem, min_support=min(problem.min_support, 2))
-        )
+        if self.min_support is None and not self._seeks_risks(problem):
+            return attrs.evolve(problem, min_support=min(problem.min_support, SETTINGS.min_label_support))
+        return problem
 
-    def _by_likelihood(self, problem: Problem) -> bool:
+    def _seeks_risks(self, problem: Problem) -> bool:
+        """Tell whether the search improves the log loss. With many classes it may, although the rules print labels."""
         return self._states_risks(problem) or self.objective == "probability"
 
     def _select(self, training: TrainingSet) -> list[Body]:
-        problem, fitting = training.problem, training.problem.fitting
-        room = self.max_rules - len(fitting.pinned) if self.max_rules else _SPARE_RULES + len(fitting.classes)
+        problem = training.problem
+        if self.max_rules:
+            max_learned = self.max_rules - len(problem.fitting.pinned)
+        else:
+            max_learned = len(problem.fitting.classes) + SETTINGS.max_extra_rules
+        class_weights = self._class_weights(problem)
         return ListSearch(
-            training, self._by_likelihood(problem), self._class_weights(problem), self.rule_cost, room
+            training, self._seeks_risks(problem), class_weights, self.rule_cost, max_learned
         ).run()

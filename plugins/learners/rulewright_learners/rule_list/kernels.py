@@ -1,4 +1,13 @@
-"""Kernels of the list's search. A rule's rows are a bitset, and it predicts from the classes that it decides."""
+"""The inner loops of the list's search.
+
+The kernels share these arrays. A position is a rule's index in the list, and the default rule has the last.
+
+- `bits[rule, word]`: the rows that each rule matches, 64 to a word.
+- `labels[row, entry]` and `weights[row, entry]`: a few classes for each row, and its weight in each of them.
+- `positions[row]`: the first rule that matches the row, and so decides it.
+- `counts[position, class]`: the weight of each class among the rows that a rule decides.
+- `sides[position]`: 1 if all rows that a rule matches hold more of class 0 than the prior does, -1 if less, or 0.
+"""
 
 from typing import Any, NamedTuple
 
@@ -8,124 +17,163 @@ from rulewright.data import Floats, Integers
 from rulewright.runtime.jit import kernel, trailing_zeros
 
 _ONE = np.uint64(1)
-# Neighbouring rows are summed in different lanes, so that an addition need not wait for the one before.
+# With two classes, neighbouring rows are summed in different lanes, so that no addition waits for the one before.
 _LANES = 4
 
 
 class Rating(NamedTuple):
-    """How the weights of the classes in one rule are rated."""
+    """How a rule is rated from the weights of the classes among the rows that it decides."""
 
-    #: By their log-likelihood, with the rows of `prior` added. Else by the largest of them.
+    #: Whether a rule's value is the log-likelihood of its rows. If not, it is the weight of its largest class.
     by_likelihood: bool
+    #: The weight that is added to each class of a rule before its shares are taken, and the sum of those weights.
     prior: Floats
-    #: What a rule pays if the first class is common in it and rare among all rows that it matches, or the reverse.
-    contrary: float
-    least_weight: float
+    prior_weight: float
+    #: What a rule pays if the rows that it decides lean one way, and all rows that it matches the other.
+    contrary_penalty: float = 0.0
+    #: The least weight that a new rule must decide.
+    min_weight: float = 0.0
 
 
-class Rated(NamedTuple):
-    """Each rule's value and likeliest class. Rule r has rows of the classes `present[starts[r] : starts[r + 1]]`."""
+class RatedRules(NamedTuple):
+    """Each rule's value and likeliest class. Rule r decides rows of `classes[starts[r] : starts[r + 1]]`."""
 
     values: Floats
     labels: Integers
-    present: Integers
+    classes: Integers
     starts: Integers
 
 
 @kernel
 def assign_rows(bits: Any, labels: Any, weights: Any, positions: Any, counts: Any) -> None:
-    """Each row's first matching rule, and each rule's weight by class. A row has a weight for each of its labels."""
+    """Give each row to the first rule that matches it. This fills `positions`, and adds to `counts`."""
     for word in range(bits.shape[1]):
-        taken = np.uint64(0)
+        decided = np.uint64(0)
         for position in range(len(bits)):
-            fresh = bits[position, word] & ~taken
-            taken |= fresh
-            while fresh:
-                row = np.uint64(word * 64) + trailing_zeros(fresh)
-                fresh &= fresh - _ONE
+            unvisited = bits[position, word] & ~decided
+            decided |= unvisited
+            while unvisited:
+                row = np.uint64(word * 64) + trailing_zeros(unvisited)
+                unvisited &= unvisited - _ONE
                 positions[row] = position
                 for entry in range(labels.shape[1]):
                     counts[position, labels[row, entry]] += weights[row, entry]
 
 
 @kernel
-def worth(counts: Any, present: Any, side: float, rating: Any, smoothing: float) -> float:
-    """Of the `counts`, only those of the classes `present` may be above 0. `smoothing` is the sum of the prior.
-
-    `side` is 1 if the rule, read alone, has more of the first class than all rows have, -1 if less, or 0.
-    """
-    by_likelihood, prior, contrary, _ = rating
-    total = largest = 0.0
-    for label in present:
-        total, largest = total + counts[label], max(largest, counts[label])
+def _rule_value(counts: Any, classes: Any, side: float, rating: Any) -> float:
+    """Rate one rule by its `counts[class]`, which are 0 for all but these `classes`."""
+    by_likelihood, prior, prior_weight, contrary_penalty, _ = rating
+    total = largest = value = 0.0
+    for label in classes:
+        total += counts[label]
+        largest = max(largest, counts[label])
     if not by_likelihood:
         return largest
-    value = -contrary * (side * (counts[0] * smoothing - prior[0] * total) < 0)
-    for label in present:
+    if side * (counts[0] * prior_weight - prior[0] * total) < 0:
+        value -= contrary_penalty
+    for label in classes:
         if counts[label] > 1e-12:
-            value += counts[label] * np.log((counts[label] + prior[label]) / (total + smoothing))
-    return float(value)
+            value += counts[label] * np.log((counts[label] + prior[label]) / (total + prior_weight))
+    return value
 
 
 @kernel
-def rate_rules(counts: Any, sides: Any, rating: Any, smoothing: float, out: Any) -> None:
-    """Fills a `Rated`."""
-    (values, labels, present, starts), prior = out, rating[1]
+def rate_rules(counts: Any, sides: Any, rating: Any, rated: Any) -> None:
+    """Rate all rules of a list. This fills the arrays of `rated`, a `RatedRules`."""
+    values, labels, classes, starts = rated
+    prior = rating[1]
     end = starts[0] = 0
     for position in range(len(counts)):
-        own, best = counts[position], -1.0
+        weights = counts[position]
+        largest = -1.0
         for label in range(len(prior)):
-            if own[label] + prior[label] > best:
-                labels[position], best = label, own[label] + prior[label]
-            if own[label] > 0:
-                present[end], end = label, end + 1
+            if weights[label] + prior[label] > largest:
+                labels[position] = label
+                largest = weights[label] + prior[label]
+            if weights[label] > 0:
+                classes[end] = label
+                end += 1
         starts[position + 1] = end
-        values[position] = worth(own, present[starts[position] : end], sides[position], rating, smoothing)
+        values[position] = _rule_value(weights, classes[starts[position] : end], sides[position], rating)
 
 
 @kernel
-def best_places(bits: Any, rows: Any, now: Any, rating: Any, smoothing: float, out: Any) -> None:
-    """For each new rule: what it gains at its best position, that position, and its side."""
-    (labels, weights, positions), (counts, sides, (values, _, present, starts), every) = rows, now
-    by_likelihood, prior, contrary, least = rating
-    lanes, width = _LANES if len(prior) == 2 else 1, labels.shape[1]
-    by_lane, touched = np.zeros((lanes * len(counts), len(prior))), np.zeros(len(counts), np.bool_)
-    own, left, taken = np.empty(len(prior)), np.empty(len(prior)), by_lane[: len(counts)]
-    for rule in range(len(bits)):
-        first = whole = 0.0
-        for word in range(bits.shape[1]):
-            covered = bits[rule, word]
-            while covered:
-                row = np.uint64(word * 64) + trailing_zeros(covered)
-                covered &= covered - _ONE
-                position = positions[row]
-                touched[position] = True
-                slot = position + (row & np.uint64(lanes - 1)) * np.uint64(len(counts))
-                by_lane[slot, labels[row, 0]] += weights[row, 0]
-                if width > 1:  # a loop would take twice as long for the usual one or two
-                    by_lane[slot, labels[row, 1]] += weights[row, 1]
-                    for entry in range(2, width):
-                        by_lane[slot, labels[row, entry]] += weights[row, entry]
-        for slot in range(len(counts), len(by_lane)):
-            for label in range(len(prior)):
-                taken[slot % len(counts), label] += by_lane[slot, label]
-                by_lane[slot, label] = 0
-        for position in range(len(counts) if contrary else 0):
-            first, whole = first + taken[position, 0], whole + taken[position, 0] + taken[position, 1]
-        side = np.sign(first * smoothing - prior[0] * whole)
-        change = weight = largest = 0.0
-        out[rule, 0], out[rule, 1], out[rule, 2] = -np.inf, 0, side
-        own[:] = 0
-        for position in range(len(counts) - 1, -1, -1):
-            if touched[position]:
-                touched[position] = False
-                classes = present[starts[position] : starts[position + 1]]
-                left[0] = 0  # `worth` reads the first class even where it is absent
-                for label in classes:
-                    own[label] += taken[position, label]
-                    weight, largest = weight + taken[position, label], max(largest, own[label])
-                    left[label], taken[position, label] = counts[position, label] - taken[position, label], 0
-                change += worth(left, classes, sides[position], rating, smoothing) - values[position]
-                gain = change + (worth(own, every, side, rating, smoothing) if by_likelihood else largest)
-                if weight >= least and gain > out[rule, 0] + 1e-9:
-                    out[rule, 0], out[rule, 1] = gain, position
+def _count_matched(bits: Any, rows: Any, matched: Any, is_touched: Any) -> None:
+    """Count the rows of one candidate, `bits[word]`, by the rule that now decides them.
+
+    This adds to `matched[position, class]`, and sets `is_touched[position]` for the rules that have such rows.
+    Beyond the positions, `matched` has a block of the same size for each further lane. Those are left at 0.
+    """
+    labels, weights, positions = rows
+    n_rules = len(is_touched)
+    last_lane = np.uint64(len(matched) // n_rules - 1)
+    for word in range(len(bits)):
+        unvisited = bits[word]
+        while unvisited:
+            row = np.uint64(word * 64) + trailing_zeros(unvisited)
+            unvisited &= unvisited - _ONE
+            position = positions[row]
+            is_touched[position] = True
+            slot = position + (row & last_lane) * np.uint64(n_rules)
+            matched[slot, labels[row, 0]] += weights[row, 0]
+            if labels.shape[1] > 1:  # a loop would take twice as long for the usual one or two entries
+                matched[slot, labels[row, 1]] += weights[row, 1]
+                for entry in range(2, labels.shape[1]):
+                    matched[slot, labels[row, entry]] += weights[row, entry]
+    for slot in range(n_rules, len(matched)):
+        for label in range(matched.shape[1]):
+            matched[slot % n_rules, label] += matched[slot, label]
+            matched[slot, label] = 0
+
+
+@kernel
+def find_best_positions(
+    bits: Any, rows: Any, counts: Any, sides: Any, rated: Any, rating: Any, all_classes: Any, results: Any
+) -> None:
+    """Find where in a list each candidate of `bits` gains most.
+
+    A candidate starts at the end of the list and moves up. It takes the rows that it matches from each rule that it
+    passes. `rows` are the labels, the weights and the positions. `results[candidate]` gets the candidate's best gain,
+    the position of that gain, and its side.
+    """
+    values, _, classes, starts = rated
+    by_likelihood, prior, prior_weight, contrary_penalty, min_weight = rating
+    n_rules, n_classes = counts.shape
+    matched = np.zeros((n_rules * (_LANES if n_classes == 2 else 1), n_classes))
+    is_touched = np.zeros(n_rules, np.bool_)
+    taken = np.empty(n_classes)
+    left = np.empty(n_classes)
+    for candidate in range(len(bits)):
+        _count_matched(bits[candidate], rows, matched, is_touched)
+        of_first_class = total = 0.0
+        if contrary_penalty:
+            for position in range(n_rules):
+                of_first_class += matched[position, 0]
+                total += matched[position, 0] + matched[position, 1]
+        side = np.sign(of_first_class * prior_weight - prior[0] * total)
+
+        best_gain = -np.inf
+        best_position = 0
+        change_in_others = weight = largest = 0.0
+        taken[:] = 0
+        for position in range(n_rules - 1, -1, -1):
+            if not is_touched[position]:
+                continue
+            is_touched[position] = False
+            present = classes[starts[position] : starts[position + 1]]
+            left[0] = 0  # the first class is read even where it is absent
+            for label in present:
+                taken[label] += matched[position, label]
+                weight += matched[position, label]
+                largest = max(largest, taken[label])
+                left[label] = counts[position, label] - matched[position, label]
+                matched[position, label] = 0
+            change_in_others += _rule_value(left, present, sides[position], rating) - values[position]
+            value = _rule_value(taken, all_classes, side, rating) if by_likelihood else largest
+            if weight >= min_weight and change_in_others + value > best_gain + 1e-9:
+                best_gain = change_in_others + value
+                best_position = position
+        results[candidate, 0] = best_gain
+        results[candidate, 1] = best_position
+        results[candidate, 2] = side

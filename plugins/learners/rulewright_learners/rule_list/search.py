@@ -1,7 +1,7 @@
-"""Local search for the list that earns the most, less the penalty for its rules."""
+"""Local search for the list that has the highest value, less a penalty for each condition."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 
 import attrs
 import numpy as np
@@ -12,242 +12,296 @@ from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.problem import case_weights
-from rulewright_engine.selection.settings import SETTINGS
 from rulewright_engine.selection.thresholds import polish_thresholds
-from rulewright_learners.growing import Growth, prefixes_of
-from rulewright_learners.rule_list.state import Rows, SearchState
+from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
+from rulewright_learners.rule_list.kernels import Rating
+from rulewright_learners.rule_list.settings import SETTINGS
+from rulewright_learners.rule_list.state import RowTargets, SearchState
 
-# A new rule is grown to this length at first; regrowing makes it longer.
-_FIRST_LENGTH = 4
-_MANY_CLASSES = 30
+#: Candidates from the best down, each with its net gain, its best position and its side.
+Ranking = list[tuple[Body, Floats]]
 
 
 class ListSearch:
-    """`by_likelihood` seeks risks, and else labels, each of which is worth its class's weight."""
+    """Inserts, replaces and deletes rules for as long as that gains more than their penalty.
+
+    Parameters
+    ----------
+    training : TrainingSet
+        The rows, and the source of candidate rules.
+    for_risks : bool
+        Whether a list's value is the log-likelihood of its risks. If not, it is the weight of the right labels.
+    class_weights : ndarray of shape (n_classes,)
+        What a right label of each class is worth. Risks do not depend on it.
+    rule_cost : float
+        A factor on the penalty.
+    max_rules : int
+        The most rules to learn.
+    """
 
     def __init__(
-        self,
-        training: TrainingSet,
-        by_likelihood: bool,
-        class_weights: Floats,
-        rule_cost: float,
-        max_rules: int,
+        self, training: TrainingSet, for_risks: bool, class_weights: Floats, rule_cost: float, max_rules: int
     ) -> None:
-        self._lesson, self._rule_cost, self._max_rules = training, rule_cost, max_rules
-        self._out_of_time, self._for_risks = training.problem.fitting.out_of_time, by_likelihood
-        self._class_weights = np.ones_like(class_weights) if by_likelihood else class_weights
+        self._training = training
+        self._problem = problem = training.problem
+        self._for_risks = for_risks
+        self._n_classes = len(class_weights)
+        self._class_weights = np.ones(self._n_classes) if for_risks else class_weights
+        self._rule_cost = rule_cost
+        self._max_rules = max_rules
+        self._out_of_time = problem.fitting.out_of_time
+        #: The best candidates so far, by their conditions in any order.
         self._pool: dict[frozenset[Condition], Body] = {}
-        self.now = SearchState.of(Rows.of(training, by_likelihood, self._class_weights))
-        self._empty, weights = self.now.value, case_weights(training.problem.sample)
-        weights = weights * self._class_weights[training.problem.sample.labels]
-        # Rows that weigh more must cost more to chase.
-        self._noise = float(weights @ weights / weights.sum()) * training.problem.dependence
-        # The pool is rated again for each class, at a cost that also grows with the classes.
-        self._pool_size = max(SETTINGS.pool * _MANY_CLASSES // max(len(class_weights), _MANY_CLASSES), 1)
-        self._price()
+
+        n_soft_classes = SETTINGS.classes_per_row_for_risks if for_risks else SETTINGS.classes_per_row
+        self._rows = RowTargets(training, self._class_weights, n_soft_classes)
+        totals = problem.sample.class_totals()
+        prior = SETTINGS.prior_rows * (totals / totals.sum() + 1e-9)
+        self._state = SearchState(self._rows, Rating(for_risks, prior, prior.sum()))
+        self._value_without_rules = self._state.value
+        self._noise = self._noise_of(
+            case_weights(problem.sample) * self._class_weights[problem.sample.labels]
+        )
+        self._update_penalty()
 
     def run(self) -> list[Body]:
-        self._insert(self._lesson.rules_from_labels)
-        for _ in range(SETTINGS.passes + 1):
-            before = self.now
+        """Search, and give the learned rules in their order."""
+        self._insert(self._training.rules_from_labels, self._max_rules + SETTINGS.surplus_rules)
+        for _ in range(SETTINGS.max_passes):
+            before = self._state
             self._extend()
-            for body in self._in_time(self.now.bodies):
-                self._replace(self.now.bodies.index(body))
-            if self._net(self.now) < self._net(before) + self._penalty:
+            self._prune()
+            for body in self._state.bodies:
+                if not self._out_of_time():
+                    self._replace(self._state.bodies.index(body))
+            if self._net_value(self._state) < self._net_value(before) + self._penalty:
                 break
-        if not self._lesson.has_soft_targets and not self._beats_chance():
+        if not self._training.has_soft_targets and not self._beats_chance():
             return []
-        self._polish()
-        return self._validated()
+        self._polish_thresholds()
+        self._drop_unsupported_rules()
+        return self._state.bodies
 
-    def _price(self) -> None:
-        training, rows, gained = self._lesson, self.now.rows, self.now.value - self._empty
+    # --- The objective
+
+    def _net_value(self, state: SearchState) -> float:
+        return state.value - self._penalty * state.cost
+
+    def _noise_of(self, weights: Floats) -> float:
+        """Give the factor by which chance gains rise because rows have these weights, and come in groups."""
+        return float(weights @ weights / max(weights.sum(), 1e-300)) * self._problem.dependence
+
+    def _update_penalty(self) -> None:
+        """Set the penalty for a condition, which depends on how good the list is so far."""
+        state = self._state
         if self._for_risks:
-            brevity = (
-                SETTINGS.list_brevity
-                * min(1, SETTINGS.short_list_rows / len(training.problem.sample)) ** 0.25
-            )
-            penalty = training.penalty(self._noise, brevity * gained) * math.sqrt(
-                max(len(self._class_weights) - 1, 1)
-            )
+            discount = min(1, SETTINGS.short_list_rows / len(self._problem.sample))
+            factor = SETTINGS.gain_share_factor * discount**SETTINGS.gain_share_decay
+            penalty = self._training.penalty(self._noise, factor * (state.value - self._value_without_rules))
+            penalty *= math.sqrt(max(self._n_classes - 1, 1))
         else:
             # The errors that are left are noise, and chance gains grow with their square root.
-            errors = (rows.totals.sum() - self.now.value) / self._noise / len(self._class_weights)
-            penalty = SETTINGS.label_cost * self._noise * math.sqrt(max(1, errors / SETTINGS.errors_a_class))
-            penalty *= 1 if training.has_soft_targets else 1.5
+            errors = (self._rows.totals.sum() - state.value) / self._noise / self._n_classes
+            penalty = SETTINGS.label_penalty * self._noise
+            penalty *= math.sqrt(max(1, errors / SETTINGS.errors_per_class))
+            if not self._training.has_soft_targets:
+                penalty *= SETTINGS.hard_label_factor
         self._penalty = self._rule_cost * penalty
-        contrary = SETTINGS.contrary * self._penalty * (self._for_risks and len(self._class_weights) == 2)
-        least = training.problem.min_support * self._class_weights.min() * (1 - 1e-9)
-        rows = attrs.evolve(
-            rows, rating=rows.rating._replace(contrary=contrary, least_weight=max(least, 1e-9))
+
+        has_two_sides = self._for_risks and self._n_classes == 2
+        rating = state.rating._replace(
+            contrary_penalty=SETTINGS.contrary_penalty * self._penalty if has_two_sides else 0.0,
+            min_weight=_with_slack(self._problem.min_support * self._class_weights.min()),
         )
-        self.now = attrs.evolve(self.now, rows=rows)
+        self._state = SearchState(self._rows, rating, state.rules)
 
-    def _net(self, state: SearchState) -> float:
-        return state.value - self._penalty * state.size
-
-    def _accept(self, new: SearchState, tolerance: float = -1e-6) -> bool:
-        """If it gains, or loses no more than so many conditions cost, and keeps to the constraints."""
-        problem = self._lesson.problem
-        if self._net(new) < self._net(self.now) - tolerance * self._penalty:
+    def _accept(self, state: SearchState, min_gain: float = 1e-6) -> bool:
+        """Move to this list if it gains at least `min_gain` penalties and keeps to the constraints. Tell if so."""
+        constraints = self._problem.constraints
+        if self._net_value(state) < self._net_value(self._state) + min_gain * self._penalty:
             return False
-        if problem.constraints and not problem.constraints.holds_in_list(
-            new.bodies, new.shares[:, problem.positive].tolist()
+        if constraints and not constraints.holds_in_list(
+            state.bodies, state.shares[:, self._problem.positive].tolist()
         ):
             return False
-        self.now = new
+        self._state = state
         return True
 
-    def _in_time(self, items: Iterable[Body]) -> Iterator[Body]:
-        return (item for item in items if not self._out_of_time())
-
-    def _ranked(self, base: SearchState, bodies: list[Body]) -> list[tuple[Body, Floats]]:
-        """From the best down: each rule, with its net gain, its position and its side."""
-        found = base.best_places(bodies)
-        found[:, 0] -= self._penalty * np.array([self._lesson.rule_cost(body) for body in bodies])
-        return [
-            (bodies[index], found[index])
-            for index in np.argsort(-found[:, 0].round(9), kind="stable").tolist()
-        ]
-
-    def _with_best(self, base: SearchState, ranked: list[tuple[Body, Floats]]) -> bool:
-        hurdle = self._net(self.now) - self._net(base)
-        tries = ranked[: SETTINGS.pool if self._lesson.problem.constraints else 1]
-        return any(
-            gain > hurdle and self._accept(base.plus(body, int(at), side)) for body, (gain, at, side) in tries
-        )
-
-    def _insert(self, bodies: Iterable[Body], most: int = 1000) -> bool:
-        """Adds these to the pool, and inserts its best while they gain. True if any did."""
-        self._pool |= {frozenset(body): body for body in bodies}
-        before, bodies = self.now, list(self._pool.values())
-        for step in range(min(most, self._max_rules + SETTINGS.spare - len(self.now.bodies))):
-            ranked = self._ranked(self.now, bodies)
-            if not step:
-                self._pool = {frozenset(body): body for body, _ in ranked[: self._pool_size]}
-            if not self._with_best(self.now, ranked):
-                break
-            bodies = [body for body, (gain, *_) in ranked[1 : SETTINGS.pool] if gain > 0]
-        return self.now is not before
+    # --- Inserting rules
 
     def _extend(self) -> None:
-        """Inserts new rules until none pays. A few too many, as a later one can make an earlier needless."""
-        while len(self.now.bodies) < self._max_rules + SETTINGS.spare and not (
-            self.now.bodies and self._out_of_time()
-        ):
-            before = self.now
-            for label in self._classes():
-                self._insert(self._new_rules(label, [()]), 2 + len(self.now.bodies) // 8)
+        """Grow and insert new rules until none pays. The first is sought even if the time is up."""
+        while len(self._state.rules) < self._max_rules + SETTINGS.surplus_rules:
+            before = self._state
+            if before.rules and self._out_of_time():
+                break
+            for label in self._target_classes():
+                self._insert(self._grow(label), SETTINGS.insertions_per_growth + len(self._state.rules) // 8)
                 if self._out_of_time():
                     break
-            if self.now is before or not before.bodies:
-                self._insert(self._new_rules(self._classes()[0], self._lesson.next_seeds()), 1)
-            if self.now is before:
+            if self._state is before or not before.rules:
+                self._insert(self._grow(self._target_classes()[0], self._training.next_seeds()), 1)
+            if self._state is before:
                 break
-            self._price()
-        while len(self.now.bodies) > self._max_rules:
-            smallest = np.argsort(self.now.counts[:-1].max(axis=1), kind="stable")[: SETTINGS.pool // 4]
-            self.now = max(map(self.now.minus, sorted(smallest.tolist())), key=self._net)
+            self._update_penalty()
 
-    def _classes(self) -> list[int]:
-        """Those to seek rules for, the rarest first."""
-        totals, positive = self.now.counts.sum(axis=0), self._lesson.problem.positive
-        if self._for_risks and positive is not None:
-            return [positive]
+    def _target_classes(self) -> list[int]:
+        """List the classes for which rules are grown."""
+        if self._for_risks and self._problem.positive is not None:
+            return [self._problem.positive]
+        totals = self._state.counts.sum(axis=0)
         return [label for label in np.argsort(totals, kind="stable").tolist() if totals[label] > 0] or [0]
 
-    def _new_rules(self, label: int, stems: list[Body]) -> list[Body]:
-        """Grown for the end of the list, and for what is wrong anywhere in it."""
-        now, rows, training = self.now, self.now.rows, self._lesson
-        own, sign = rows.of_class(label), 1 if training.problem.positive in (None, label) else -1
+    def _grow(self, label: int, seeds: list[Body] | None = None) -> list[Body]:
+        """Grow candidates for one class, for the top and the end of the list. From seeds, only for the top."""
+        state = self._state
+        training = self._training
+        positive = self._problem.positive
+        sign = 1 if positive in (None, label) else -1
+        gains = self._rows.of_class(label)
         if self._for_risks:
-            gains, curvatures = own - rows.totals * now.shares[:, label].take(now.positions), rows.totals
-        else:
-            gains = own - now.earned
-            curvatures = np.abs(gains)
-            if np.maximum(gains, 0).sum() < self._penalty * (1 + SETTINGS.rule_share):
-                return []
-        # Seeds are many. Where a teacher is yet to come, it is enough to find the pairs that tell together.
-        in_pairs = stems != [()] and training.problem.has_teacher and not training.has_soft_targets
-        growth = Growth(
-            max_conditions=2 if in_pairs else _FIRST_LENGTH + 2 * (not self._for_risks),
-            signs=(1, -1) if self._for_risks and training.problem.positive is not None else (sign,),
-            exponents=SETTINGS.exponents if stems == [()] else (0.5,),
-            starts=SETTINGS.starts // 2 if stems == [()] else 1,
-        )
-        least = training.problem.min_support * self._for_risks
-        objective = Objective(sign * gains, curvatures, training.weights, min_support=least)
-        depths = {len(now.bodies), len(now.bodies) // 2 * self._for_risks, 0} if stems == [()] else {0}
-        return [
-            body
-            for at in sorted(depths)
-            for body in training.propose(objective, growth, stems, now.reaching(at))
-        ]
-
-    def _replace(self, position: int) -> None:
-        """Offers a rule's place to its variants and to the pool, or leaves it empty."""
-        now, training = self.now, self._lesson
-        body, rest = now.bodies[position], now.minus(position)
-        stakes, positive = now.stakes(position, rest), training.problem.positive
-        sign = 1 if positive is None or now.shares[position, positive] >= now.shares[-1, positive] else -1
-        growth = Growth(max_conditions=len(body) + 2, signs=(sign,), exponents=(0,), starts=1, tidy=False)
-        variants = training.propose(
-            Objective(sign * stakes, np.abs(stakes), centred=False), growth, prefixes_of(body)
-        )
-        if self._for_risks:  # a part of its rows may deserve a rule of their own
-            label = int(now.counts[position].argmax()) if positive is None else positive
+            gains -= self._rows.totals * state.shares[:, label].take(state.positions)
             objective = Objective(
-                now.rows.of_class(label),
-                now.rows.totals,
-                training.weights,
-                min_support=training.problem.min_support,
+                sign * gains, self._rows.totals, training.weights, min_support=self._problem.min_support
             )
-            growth = Growth(max_conditions=len(body) + 1, exponents=(0.5,), starts=1)
-            variants += training.propose(objective, growth, [body], now.reaching(position))
-        self._accept(rest, tolerance=0)
-        self._with_best(
-            rest, self._ranked(rest, [*variants, *list(self._pool.values())[: SETTINGS.pool // 4]])
-        )
-        self._pool |= {frozenset(own): own for own in variants[-2:]}
+        else:
+            gains -= state.row_values(self._rows)
+            if np.maximum(gains, 0).sum() < self._penalty * (1 + training.rule_cost(())):
+                return []  # not even a perfect rule of one condition would pay
+            objective = Objective(sign * gains, np.abs(gains), training.weights)
+        signs = (1, -1) if self._for_risks and positive is not None else (sign,)
+        length = SETTINGS.first_length + 2 * (not self._for_risks)
 
-    def _beats_chance(self) -> bool:
-        """Whether some first rules tell more than the luckiest of all possible rules would."""
-        rows = Rows.of(self._lesson, True, np.ones_like(self._class_weights))
-        start, training, bodies = SearchState.of(rows), self._lesson, self.now.bodies
-        noise = training.problem.dependence * (rows.totals @ rows.totals) / max(rows.totals.sum(), 1e-300)
-        for some in [bodies, *((own,) for own in bodies)]:
-            by_chance = sum(
-                training.grower.complexity(own) * training.log_n_conditions + len(rows.rating.prior) / 2
-                for own in some
-            )
-            if SearchState.of(rows, some).value - start.value > by_chance * noise:
+        if seeds is not None:
+            growth = attrs.evolve(IN_PAIRS, signs=signs)
+            # Pairs are enough only while a search on the teacher's soft targets is yet to come.
+            if training.has_soft_targets or not self._problem.has_teacher:
+                growth = attrs.evolve(growth, max_conditions=length)
+            return training.propose(objective, growth, seeds)
+        growth = Growth(
+            max_conditions=length, signs=signs, exponents=SETTINGS.exponents, starts=SETTINGS.starts
+        )
+        candidates = []
+        for position in sorted({0, len(state.rules) // 2 * self._for_risks, len(state.rules)}):
+            candidates += training.propose(objective, growth, within=state.rows_reaching(position))
+        return candidates
+
+    def _insert(self, candidates: Iterable[Body], max_insertions: int) -> None:
+        """Add candidates to the pool, and then insert the pool's best one after another, while they gain."""
+        self._pool |= {frozenset(body): body for body in candidates}
+        bodies = list(self._pool.values())
+        room = self._max_rules + SETTINGS.surplus_rules - len(self._state.rules)
+        for step in range(min(max_insertions, room)):
+            ranking = self._rank(self._state, bodies)
+            if step == 0:
+                size = (
+                    SETTINGS.pool_size * SETTINGS.many_classes // max(self._n_classes, SETTINGS.many_classes)
+                )
+                self._pool = {frozenset(body): body for body, _ in ranking[:size]}
+            if not self._accept_best(self._state, ranking):
+                break
+            bodies = [body for body, (gain, *_) in ranking[1 : SETTINGS.pool_size] if gain > 0]
+
+    def _rank(self, base: SearchState, bodies: Sequence[Body]) -> Ranking:
+        """Rank candidates by what each would add to the list `base`, less its penalty."""
+        results = base.best_positions(bodies)
+        results[:, 0] -= self._penalty * np.array([self._training.rule_cost(body) for body in bodies])
+        order = np.argsort(-results[:, 0].round(9), kind="stable")
+        return [(bodies[index], results[index]) for index in order.tolist()]
+
+    def _accept_best(self, base: SearchState, ranking: Ranking) -> bool:
+        """Move to `base` with the best candidate that the constraints allow, if that is better. Tell if so."""
+        hurdle = self._net_value(self._state) - self._net_value(base)
+        n_tries = SETTINGS.pool_size if self._problem.constraints else 1
+        for body, (gain, position, side) in ranking[:n_tries]:
+            if gain > hurdle and self._accept(base.with_rule(body, int(position), side)):
                 return True
         return False
 
-    def _polish(self) -> None:
-        """One rule after another, since each move changes what the next rule has at stake."""
-        training, tolerance = self._lesson, SETTINGS.rounding * self._penalty
-        for position, body in enumerate(self._in_time(self.now.bodies)):
-            rest = self.now.minus(position)
-            stakes = self.now.stakes(position, rest)
-            moved = polish_thresholds(
-                body, training.examples.table, stakes, tolerance, training.problem.constraints.cut_points
-            )
-            if moved != body:
-                self._accept(
-                    rest.plus(moved, position, self.now.sides[position]), SETTINGS.rounding * len(body)
-                )
+    # --- Deleting and replacing rules
 
-    def _validated(self) -> list[Body]:
-        """Without the rules that too few real rows reach, or whose labels speak the other way."""
-        real = Rows.of(self._lesson, self._for_risks, self._class_weights, real=True)
-        position, least = 0, max(self._lesson.problem.min_support * (1 - 1e-9), 1e-9)
-        cases = real.weights[:, 0] / self._class_weights[real.labels[:, 0]]
-        while position < len(self.now.bodies):
-            now, rest = self.now, self.now.minus(position)
-            holds = cases[now.positions == position].sum() >= least
-            if holds and self._lesson.has_soft_targets:
+    def _prune(self) -> None:
+        """Delete the rules that are missed least, until the list keeps to `max_rules`."""
+        while len(self._state.rules) > self._max_rules:
+            smallest = np.argsort(self._state.counts[:-1].max(axis=1), kind="stable")[:25]
+            shorter_lists = map(self._state.without_rule, sorted(smallest.tolist()))
+            self._state = max(shorter_lists, key=self._net_value)
+
+    def _replace(self, position: int) -> None:
+        """Delete a rule if it does not pay, and put the best of its variants in its stead if that is better."""
+        state = self._state
+        body = state.bodies[position]
+        rest = state.without_rule(position)
+        gains = state.row_gains(position, rest)
+        positive = self._problem.positive
+        raises_risk = positive is None or state.shares[position, positive] >= state.shares[-1, positive]
+        sign = 1 if raises_risk else -1
+        objective = Objective(sign * gains, np.abs(gains), centred=False)
+        growth = Growth(max_conditions=len(body) + 2, signs=(sign,), exponents=(0,), starts=1, tidy=False)
+        variants = self._training.propose(objective, growth, prefixes_of(body))
+        if self._for_risks:  # a part of its rows may deserve a rule of their own
+            label = int(state.counts[position].argmax()) if positive is None else positive
+            objective = Objective(
+                self._rows.of_class(label),
+                self._rows.totals,
+                self._training.weights,
+                min_support=self._problem.min_support,
+            )
+            growth = Growth(max_conditions=len(body) + 1, exponents=(0.5,), starts=1)
+            variants += self._training.propose(objective, growth, [body], state.rows_reaching(position))
+        self._accept(rest, min_gain=0)
+        self._accept_best(rest, self._rank(rest, [*variants, *list(self._pool.values())[:25]]))
+        self._pool |= {frozenset(variant): variant for variant in variants[-2:]}
+
+    # --- Finishing
+
+    def _beats_chance(self) -> bool:
+        """Tell whether the list raises the likelihood by more than the luckiest rules of its size would."""
+        training = self._training
+        rows = RowTargets(training, np.ones(self._n_classes))
+        rating = self._state.rating._replace(by_likelihood=True, contrary_penalty=0.0)
+        for rules in [self._state.rules, *([rule] for rule in self._state.rules)]:
+            gain = SearchState(rows, rating, rules).value - SearchState(rows, rating).value
+            n_conditions = sum(training.grower.complexity(rule.body) for rule in rules)
+            by_chance = n_conditions * training.log_n_conditions + len(rules) * self._n_classes / 2
+            if gain > by_chance * self._noise_of(rows.totals):
+                return True
+        return False
+
+    def _polish_thresholds(self) -> None:
+        """Move thresholds from the edges of bins to short decimals. Each move changes what the next rule gains."""
+        table = self._training.examples.table
+        tolerance = SETTINGS.rounding_tolerance * self._penalty
+        for position, rule in enumerate(self._state.rules):
+            if self._out_of_time():
+                break
+            rest = self._state.without_rule(position)
+            gains = self._state.row_gains(position, rest)
+            body = polish_thresholds(rule.body, table, gains, tolerance, self._problem.constraints.cut_points)
+            if body != rule.body:
+                polished = rest.with_rule(body, position, rule.side)
+                self._accept(polished, min_gain=-SETTINGS.rounding_tolerance * len(rule.body))
+
+    def _drop_unsupported_rules(self) -> None:
+        """Delete the rules that too few real rows reach, and those of the teacher that the labels contradict."""
+        real = RowTargets(self._training, self._class_weights)
+        weights = real.totals / self._class_weights[real.labels[:, 0]]
+        position = 0
+        while position < len(self._state.rules):
+            state = self._state
+            is_supported = weights[state.positions == position].sum() >= _with_slack(
+                self._problem.min_support
+            )
+            if is_supported and self._training.has_soft_targets:
                 # All rows count, since without this rule a later one may change its label.
-                holds = (now.earnings(now.positions, real) - rest.earnings(rest.positions, real)).sum() > 0
-            self.now, position = (now, position + 1) if holds else (rest, position)
-        return list(self.now.bodies)
+                gains = state.row_values(real) - state.without_rule(position).row_values(real)
+                is_supported = gains.sum() > 0
+            if is_supported:
+                position += 1
+            else:
+                self._state = state.without_rule(position)
+
+
+def _with_slack(min_weight: float) -> float:
+    """Lower a least weight by more than the rounding error of a sum, but keep it above 0."""
+    return max(min_weight * (1 - 1e-9), 1e-9)

@@ -1,12 +1,13 @@
 """The base of a learner that selects a list. It adds the pinned rules, the labels or risks, and the evidence."""
 
+from itertools import combinations
 from typing import Any
 
 import attrs
 import numpy as np
 
 from rulewright.conditions import conjunction_text
-from rulewright.data import Floats
+from rulewright.data import Floats, Integers
 from rulewright.data.targets import class_index
 from rulewright.data.values import match_values
 from rulewright.errors import ConfigError
@@ -23,24 +24,50 @@ from rulewright_engine.selection.problem import case_weights
 from rulewright_outcomes.classes.decision_list import DecisionList
 from rulewright_outcomes.classes.precision import for_class
 
-# In the search, a class weight of 0 is this share of the largest.
-_LEAST_CLASS_WEIGHT = 1e-9
-
 
 class ListSelector(Selector, ListClassifier):
-    """A subclass implements `_select`, which gives the bodies of the learned rules in their order."""
+    """The base of a learner that only has to choose the rules of a list, and their order.
+
+    The base reads the table, consults the teacher, puts the pinned rules on top, gives each rule its label or risk
+    and its expected precision, and adds the default rule. The fitted model prints, saves and exports like ours.
+
+    A subclass must provide:
+
+    - `learner_name`, the name under which it is registered.
+    - A constructor that stores each of its parameters under the same name. It may take any of the parameters of
+      `RuleListClassifier` but `rule_cost`, and they then have the meaning that is described there. For those that
+      it leaves out, the defaults of `Selector` and of this class hold.
+    - `_select(training)`, which gets a `TrainingSet` and returns the bodies of the learned rules in their order.
+      A body is a tuple of conditions. The pinned rules and the default are not among them. `training.propose`
+      gives candidates that keep to the user's constraints and to `max_conditions`; to keep to `max_rules` and
+      `min_support` is up to `_select`. It is called several times in one fit: on the labels, on the teacher's soft
+      targets, and on parts of the rows, to measure how much its choice flatters the rules.
+
+    Attributes
+    ----------
+    objective : {"auto", "accuracy", "probability"}, default="auto"
+        With two classes the rules state risks, unless this is "accuracy".
+    class_weight : "balanced", dict or None, default=None
+        What an error on each class costs when the rules get their labels.
+
+    See Also
+    --------
+    RuleListClassifier : Our own subclass, whose fitted attributes every subclass has.
+    """
 
     objective: str = "auto"
     class_weight: Any = None
 
     def _states_risks(self, problem: Problem) -> bool:
+        """Tell whether each rule states the risk of the positive class, rather than a label."""
         return problem.positive is not None and self.objective != "accuracy"
 
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._build_problem(examples, fitting)
         for rule in fitting.pinned:
-            sign = 0 if rule.label is None else 1 if rule.label == problem.positive else -1
-            if (direction := problem.constraints.direction(rule.conditions)) is None or direction * sign < 0:
+            direction = problem.constraints.direction(rule.conditions)
+            wrong_direction = -1 if rule.label == problem.positive else 1
+            if direction is None or (rule.label is not None and direction == wrong_direction):
                 raise ConfigError(
                     f"the pinned rule `IF {conjunction_text(rule.conditions)}` goes against monotonic_cst.",
                     ("pinned",),
@@ -51,75 +78,70 @@ class ListSelector(Selector, ListClassifier):
         return scores_by_first_match(training, bodies)
 
     def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
-        problem, pinned = selection.training.problem, selection.training.problem.fitting.pinned
-        allowed = (
+        problem = selection.training.problem
+        pinned = problem.fitting.pinned
+        bodies = [rule.conditions for rule in pinned]
+        bodies += [
             body for body in selection.bodies if body and problem.constraints.direction(body) is not None
-        )
-        bodies = [*(rule.conditions for rule in pinned), *allowed, ()]
-        uncalibrated = UncalibratedRules(bodies, first_match=True, pinned=range(len(pinned)))
-        counts, taught = problem.calibrator().counts(uncalibrated), None
-        counts += 1e-6 * problem.sample.class_totals() / problem.sample.total_weight
+        ]
+        rules = UncalibratedRules([*bodies, ()], first_match=True, pinned=range(len(pinned)))
         if self._states_risks(problem):
-            labels = [problem.positive or 0] * len(bodies)
+            risks = None
             if selection.teacher_estimates is not None:
-                taught = means_by_rule(bodies[:-1], problem.sample, selection.teacher_estimates)[0][
-                    :, 0
-                ].clip(1e-6, 1 - 1e-6)
-        else:
-            labels = (counts * self._class_weights(problem)).argmax(axis=1).tolist()
-            labels[: len(pinned)] = [
-                own if rule.label is None else rule.label for rule, own in zip(pinned, labels, strict=False)
-            ]
-            while (
-                len(bodies) > len(pinned) + 1 and labels[-2] == labels[-1] and self.objective != "probability"
-            ):
-                del bodies[-2], labels[-2]
-        return attrs.evolve(uncalibrated, bodies=bodies, labels=labels, teacher_estimates=taught)
+                means, _ = _means_by_rule(bodies, problem.sample, selection.teacher_estimates)
+                risks = means[:, 0].clip(1e-6, 1 - 1e-6)
+            labels = [problem.positive or 0] * len(rules.bodies)
+            return attrs.evolve(rules, labels=labels, teacher_estimates=risks)
+
+        # Ties go to the commoner class.
+        counts = problem.calibrator().counts(rules)
+        counts += 1e-6 * problem.sample.class_totals() / problem.sample.total_weight
+        labels = _with_pinned_labels((counts * self._class_weights(problem)).argmax(axis=1).tolist(), problem)
+        # A last rule with the default's label changes no prediction.
+        while len(bodies) > len(pinned) and labels[-2] == labels[-1] and self.objective != "probability":
+            bodies.pop()
+            labels.pop()
+        return attrs.evolve(rules, bodies=[*bodies, ()], labels=labels)
 
     def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
-        problem, uncalibrated = selection.training.problem, self._uncalibrated(selection)
-        classes, pinned, positive = problem.fitting.classes, problem.fitting.pinned, problem.positive
-        rules = [
-            Rule(body, classes[label], own)
-            for body, label, own in zip(
-                uncalibrated.bodies, uncalibrated.labels, calibrator.evidence(uncalibrated), strict=True
-            )
-        ]
-        rules[: len(pinned)] = [
-            attrs.evolve(own, pinned=True, name=rule.name) for own, rule in zip(rules, pinned, strict=False)
-        ]
-        weights = self._class_weights(problem)
-        fields: dict[str, Any] = {"class_weights": None if self.class_weight is None else weights.tolist()}
-        if positive is not None and (self._states_risks(problem) or problem.constraints):
-            rules = _in_order([for_class(rule, classes[positive]) for rule in rules], problem)
-            risks, given = [rule.expected for rule in rules], [rule.label for rule in pinned]
-            labels = [
-                positive if risk * weights[positive] > (1 - risk) * weights[1 - positive] else 1 - positive
-                for risk in risks
-            ]
-            labels[: len(given)] = [
-                own if label is None else label for label, own in zip(given, labels, strict=False)
-            ]
-            rules = [for_class(rule, classes[label]) for rule, label in zip(rules, labels, strict=True)]
-            if self._states_risks(problem):
-                by_risk = [place for place, label in enumerate(given) if label is None]
-                fields |= {"risks": risks, "labelled_by_risk": by_risk}
-        found = DecisionList(
-            tuple(rules[:-1]), rules[-1], classes, None if positive is None else classes[positive], **fields
-        )
+        problem = selection.training.problem
+        classes = problem.fitting.classes
+        pinned = problem.fitting.pinned
+        positive = problem.positive
+        uncalibrated = self._uncalibrated(selection)
+        labels = [classes[label] for label in uncalibrated.labels]
+        rules = list(map(Rule, uncalibrated.bodies, labels, calibrator.evidence(uncalibrated)))
+        for position, rule in enumerate(pinned):
+            rules[position] = attrs.evolve(rules[position], pinned=True, name=rule.name)
+
+        class_weights = self._class_weights(problem)
+        fields: dict[str, Any] = {}
+        if self.class_weight is not None:
+            fields["class_weights"] = class_weights.tolist()
+        if positive is not None:
+            fields["positive"] = classes[positive]
+            if self._states_risks(problem) or problem.constraints:
+                rules = _with_monotonic_risks([for_class(rule, classes[positive]) for rule in rules], problem)
+                if self._states_risks(problem):
+                    fields["risks"] = [rule.expected for rule in rules]
+                    fields["labelled_by_risk"] = [i for i, rule in enumerate(pinned) if rule.label is None]
+                rules = _labelled_by_risk(rules, problem, positive, class_weights)
+        decision_list = DecisionList(tuple(rules[:-1]), rules[-1], classes, **fields)
+
         if problem.constraints:
-            chances = np.asarray(found.rule_probabilities)[:, positive].round(9).tolist()
-            if not problem.constraints.holds_in_list(uncalibrated.bodies[:-1], chances):
+            risks = np.asarray(decision_list.rule_probabilities)[:, positive].round(9).tolist()
+            if not problem.constraints.holds_in_list(uncalibrated.bodies, risks):
                 raise ConfigError("With the pinned rules, the data goes against monotonic_cst.", ("pinned",))
         if not selection.bodies and not pinned:
             problem.fitting.note(
                 "No rule tells more than chance would, so every row gets the same prediction."
             )
-        return found
+        return decision_list
 
     def _class_weights(self, problem: Problem) -> Floats:
-        """Scaled to average one over the training rows."""
-        classes, totals = problem.fitting.classes, problem.sample.class_totals()
+        """Give the weight of each class, scaled so that the training rows weigh 1 on average."""
+        classes = problem.fitting.classes
+        totals = problem.sample.class_totals()
         weights = np.ones(len(classes))
         if self.class_weight == "balanced":
             weights = 1 / np.where(totals > 0, totals, totals.max())
@@ -132,51 +154,74 @@ class ListSelector(Selector, ListClassifier):
                     weights[class_index(label, classes, "class_weight")] = weight
         if not weights @ totals:
             raise ConfigError("class_weight is 0 for every class that has rows.", ("class_weight",))
-        weights = np.maximum(weights, _LEAST_CLASS_WEIGHT * weights.max())
+        weights = np.maximum(weights, 1e-9 * weights.max())  # the search divides by them
         return np.asarray(weights * totals.sum() / (weights @ totals))
 
 
-def means_by_rule(bodies: list[Body], examples: Examples, values: Floats) -> tuple[Floats, Any]:
-    """The means of `values[row, k]` among the rows that each rule decides, the default last, and each row's rule."""
-    places, weights = first_match(bodies, examples.table) % (len(bodies) + 1), case_weights(examples)
-    totals = np.column_stack([np.bincount(places, weights * own, len(bodies) + 1) for own in values.T])
-    # One imagined row keeps a rule that no row reaches, and a pure one, within bounds.
-    return (totals + totals.sum(axis=0) / weights.sum()) / (np.bincount(places, weights, len(totals)) + 1)[
-        :, None
-    ], places
-
-
 def scores_by_first_match(training: TrainingSet, bodies: list[Body]) -> Floats:
-    bodies = [*(rule.conditions for rule in training.problem.fitting.pinned), *bodies]
-    means, places = means_by_rule(bodies, training.examples, training.targets.values)
-    return np.asarray(scores_of(training.loss.link, means).take(places, axis=0))
+    """Score each training row by the mean target of the first rule that matches it, with the pinned rules on top."""
+    pinned = [rule.conditions for rule in training.problem.fitting.pinned]
+    means, positions = _means_by_rule(pinned + bodies, training.examples, training.targets.values)
+    return np.asarray(scores_of(training.loss.link, means).take(positions, axis=0))
 
 
-def _in_order(rules: list[Rule], problem: Problem) -> list[Rule]:
-    """Rules whose risks would go against `monotonic_cst` get their joint risk."""
-    directions = [problem.constraints.direction(rule.conditions) or 0 for rule in rules]
-    risks, weights = (
-        np.array([rule.expected for rule in rules]),
-        np.array([rule.support + 1e-9 for rule in rules]),
+def _means_by_rule(bodies: list[Body], examples: Examples, values: Floats) -> tuple[Floats, Integers]:
+    """Give the means of `values[row, k]` among the rows that each rule decides, and the rule of each row.
+
+    The default rule is the last.
+    """
+    n_rules = len(bodies) + 1
+    positions = first_match(bodies, examples.table) % n_rules
+    weights = case_weights(examples)
+    sums = np.column_stack([np.bincount(positions, weights * column, n_rules) for column in values.T])
+    # One imagined average row keeps a pure rule, and one that no row reaches, within bounds.
+    sums += sums.sum(axis=0) / weights.sum()
+    supports = np.bincount(positions, weights, n_rules) + 1
+    return sums / supports[:, None], positions
+
+
+def _with_pinned_labels(labels: list[int], problem: Problem) -> list[int]:
+    """Overwrite the labels of those pinned rules to which the user gave one."""
+    for position, rule in enumerate(problem.fitting.pinned):
+        if rule.label is not None:
+            labels[position] = rule.label
+    return labels
+
+
+def _labelled_by_risk(rules: list[Rule], problem: Problem, positive: int, weights: Floats) -> list[Rule]:
+    """Give each rule, whose evidence is for the positive class, the label that costs less at its risk."""
+    negative = 1 - positive
+    cutoff = weights[negative] / weights.sum()
+    labels = _with_pinned_labels(
+        [positive if rule.expected > cutoff else negative for rule in rules], problem
     )
+    return [
+        for_class(rule, problem.fitting.classes[label]) for rule, label in zip(rules, labels, strict=True)
+    ]
+
+
+def _with_monotonic_risks(rules: list[Rule], problem: Problem) -> list[Rule]:
+    """Pool the rules whose risks go against `monotonic_cst`, the worst pair first, and give them their joint risk."""
+    directions = [problem.constraints.direction(rule.conditions) or 0 for rule in rules]
+    risks = np.array([rule.expected for rule in rules])
+    weights = np.array([rule.support + 1e-9 for rule in rules])
     blocks = np.arange(len(rules))
-    while wrong := [
-        (i, j)
-        for i, own in enumerate(directions)
-        for j in range(i + 1, len(rules))
-        if own * (risks[i] - risks[j]) < 0
-    ]:
-        first, second = max(wrong, key=lambda pair: abs(risks[pair[0]] - risks[pair[1]]))
-        blocks[blocks == blocks[second]] = blocks[first]
-        together = blocks == blocks[first]
-        risks[together] = np.average(risks[together], weights=weights[together])
-    moved = []
-    for rule, risk in zip(rules, risks.tolist(), strict=True):
-        assert rule.evidence is not None
-        interval = min(rule.interval[0], risk), max(rule.interval[1], risk)
-        moved.append(
-            attrs.evolve(
-                rule, evidence=attrs.evolve(rule.evidence, expected_precision=risk, interval=interval)
-            )
-        )
-    return moved
+    while True:
+        pairs = combinations(range(len(rules)), 2)
+        violations = {(i, j): directions[i] * (risks[j] - risks[i]) for i, j in pairs}
+        if max(violations.values(), default=0) <= 0:
+            return list(map(_with_risk, rules, risks.tolist()))
+        earlier, later = max(violations, key=violations.__getitem__)
+        blocks[blocks == blocks[later]] = blocks[earlier]
+        pooled = blocks == blocks[earlier]
+        risks[pooled] = np.average(risks[pooled], weights=weights[pooled])
+
+
+def _with_risk(rule: Rule, risk: float) -> Rule:
+    """Give the rule with this expected precision, and an interval that is widened to hold it."""
+    assert rule.evidence is not None
+    low, high = rule.interval
+    evidence = attrs.evolve(
+        rule.evidence, expected_precision=risk, interval=(min(low, risk), max(high, risk))
+    )
+    return attrs.evolve(rule, evidence=evidence)

@@ -1,180 +1,168 @@
-"""A list on a training's rows: what it earns, and what a change would gain."""
+"""The state of the list's search: a list on the training rows, its value, and what a change would gain."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 from rulewright.data import Floats, Integers
 from rulewright.models.rules import Body
-from rulewright_engine.bits import Bits, packed, sums
+from rulewright_engine.bits import Bits, packed
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.problem import case_weights
 from rulewright_learners.rule_list import kernels
-from rulewright_learners.rule_list.kernels import Rated, Rating
-
-# So many rows, in the shares of the classes, are added to each rule's own.
-_SMOOTHING = 2.0
 
 
-@attrs.frozen(eq=False, slots=False)
-class Rows:
-    """Each row has one or two `labels` with `weights`. Those that a pinned rule decides have none."""
+class RowTargets:
+    """The classes of the training rows, in the form that the kernels take.
 
-    training: TrainingSet
-    labels: Integers
-    weights: Floats
-    rating: Rating
+    Parameters
+    ----------
+    training : TrainingSet
+        The rows.
+    class_weights : ndarray of shape (n_classes,)
+        A factor on the weights of each class.
+    n_soft_classes : int, default=0
+        Of many classes, how many of its likeliest a row with soft targets keeps. With 0, soft targets are ignored:
+        only the real rows count, each with its label.
 
-    @classmethod
-    def of(
-        cls, training: TrainingSet, by_likelihood: bool, class_weights: Floats, real: bool = False
-    ) -> Rows:
-        """With `real`, only the real rows count, and with their own labels."""
-        examples, sample, positive = training.examples, training.problem.sample, training.problem.positive
-        labels, weights = examples.labels[:, None], np.zeros((len(examples), 1))
-        weights[: len(sample), 0] = case_weights(sample)
-        if training.has_soft_targets and not real:
-            shares = training.targets.values
-            if positive is None:
-                labels = np.argsort(-shares * class_weights, axis=1, kind="stable")[
-                    :, : 2 if not by_likelihood else 4
-                ]
-                shares = np.take_along_axis(shares, labels, axis=1)
-            else:
-                labels, shares = (
-                    np.tile([positive, 1 - positive], (len(examples), 1)),
-                    np.hstack([shares, 1 - shares]),
-                )
-            weights = shares * training.weights[:, None]
-        weights = weights * class_weights[labels]
-        for rule in training.problem.fitting.pinned:
+    Attributes
+    ----------
+    labels, weights : ndarray of shape (n_rows, n_entries)
+        Each row's classes, and its weight in each. The rows that a pinned rule decides weigh nothing.
+    totals : ndarray of shape (n_rows,)
+        Each row's whole weight.
+    """
+
+    def __init__(self, training: TrainingSet, class_weights: Floats, n_soft_classes: int = 0) -> None:
+        problem = training.problem
+        shares = training.targets.values
+        if not (training.has_soft_targets and n_soft_classes):
+            labels = training.examples.labels[:, None]
+            weights = np.zeros(labels.shape)
+            weights[: len(problem.sample), 0] = case_weights(problem.sample)
+        elif problem.positive is None:
+            labels = np.argsort(-shares * class_weights, kind="stable")[:, :n_soft_classes]
+            weights = np.take_along_axis(shares, labels, axis=1) * training.weights[:, None]
+        else:
+            labels = np.tile([problem.positive, 1 - problem.positive], (len(shares), 1))
+            weights = np.hstack([shares, 1 - shares]) * training.weights[:, None]
+        for rule in problem.fitting.pinned:
             weights[training.covers(rule.conditions)] = 0
-        totals = sample.class_totals()
-        rating = Rating(by_likelihood, _SMOOTHING * (totals / totals.sum() + 1e-9), 0.0, 0.0)
-        return cls(training, np.ascontiguousarray(labels, np.uint32), np.ascontiguousarray(weights), rating)
+        self.training = training
+        self.labels = np.ascontiguousarray(labels, np.uint32)
+        self.weights = np.ascontiguousarray(weights * class_weights[labels])
+        self.totals: Floats = np.einsum("ij->i", self.weights)
 
     def of_class(self, label: int) -> Floats:
+        """Give each row's weight in one class."""
         return np.asarray(np.einsum("ij,ij->i", self.weights, self.labels == label))
 
-    @cached_property
-    def totals(self) -> Floats:
-        return np.asarray(np.einsum("ij->i", self.weights))
 
-    @cached_property
-    def smoothing(self) -> float:
-        return float(self.rating.prior.sum())
+class ListedRule(NamedTuple):
+    """A rule's body, the rows that it matches, its cost in conditions, and its side as `kernels` defines it."""
 
-    def sides(self, bits: Bits) -> Floats:
-        first, whole = sums(bits, np.column_stack([self.of_class(0), self.totals])).T
-        return np.asarray(np.sign(first * self.smoothing - self.rating.prior[0] * whole))
-
-
-@attrs.frozen(eq=False, slots=False)
-class SearchState:
-    """`bits` and `sides` have one more entry than `bodies`: the default's."""
-
-    rows: Rows
-    bodies: tuple[Body, ...]
+    body: Body
     bits: Bits
-    sides: Floats
-    sizes: tuple[float, ...]
+    cost: float
+    side: float
 
-    @classmethod
-    def of(cls, rows: Rows, bodies: Sequence[Body] = ()) -> SearchState:
-        bits = rows.training.bits([*bodies, ()])
-        sides = np.append(rows.sides(bits[:-1]), 0)
-        return cls(rows, tuple(bodies), bits, sides, tuple(map(rows.training.rule_cost, bodies)))
 
-    def plus(self, body: Body, position: int, side: float) -> SearchState:
-        bits = np.concatenate(
-            [self.bits[:position], self.rows.training.grower.bits(body)[None], self.bits[position:]]
+class SearchState:
+    """A list of rules, counted on the training rows. It never changes: each move of the search makes a new one.
+
+    Parameters
+    ----------
+    rows : RowTargets
+        The training rows.
+    rating : Rating
+        How a rule is rated.
+    rules : sequence of ListedRule
+        The rules in their order, without the default.
+
+    Attributes
+    ----------
+    positions : ndarray of shape (n_rows,)
+        The position of the rule that decides each row. The default has the last.
+    counts : ndarray of shape (n_rules + 1, n_classes)
+        The weight of each class among the rows that each rule decides.
+    value : float
+        The sum of the rules' values: a log-likelihood, or the weight of the rows that are right.
+    cost : float
+        The cost of all rules, in conditions.
+    """
+
+    def __init__(self, rows: RowTargets, rating: kernels.Rating, rules: Sequence[ListedRule] = ()) -> None:
+        self.rows = rows
+        self.rating = rating
+        self.rules = rules
+        self.bodies = [rule.body for rule in rules]
+        self.cost = sum(rule.cost for rule in rules)
+
+        bits = np.array([rule.bits for rule in rules] + [rows.training.grower.bits(())])
+        self.positions = np.empty(len(rows.labels), np.uint32)
+        self.counts = np.zeros((len(bits), len(rating.prior)))
+        kernels.assign_rows(bits, rows.labels, rows.weights, self.positions, self.counts)
+
+        self._sides = np.array([rule.side for rule in rules] + [0.0])
+        self._rated = kernels.RatedRules(
+            values=np.empty(len(bits)),
+            labels=np.empty(len(bits), np.uint32),
+            classes=np.empty(self.counts.size, np.uint32),
+            starts=np.empty(len(bits) + 1, np.uint32),
         )
-        sides = np.concatenate([self.sides[:position], [side], self.sides[position:]])
-        bodies = *self.bodies[:position], body, *self.bodies[position:]
-        sizes = *self.sizes[:position], self.rows.training.rule_cost(body), *self.sizes[position:]
-        return SearchState(self.rows, bodies, bits, sides, sizes)
+        kernels.rate_rules(self.counts, self._sides, tuple(rating), tuple(self._rated))
+        self.value = float(self._rated.values.sum())
 
-    def minus(self, position: int) -> SearchState:
-        kept = np.arange(len(self.bits)) != position
-        bodies = self.bodies[:position] + self.bodies[position + 1 :]
-        sizes = self.sizes[:position] + self.sizes[position + 1 :]
-        return SearchState(self.rows, bodies, self.bits[kept], self.sides[kept], sizes)
+    def with_rule(self, body: Body, position: int, side: float) -> SearchState:
+        """Give the list with one more rule, at this position."""
+        training = self.rows.training
+        rule = ListedRule(body, training.grower.bits(body), training.rule_cost(body), side)
+        return SearchState(self.rows, self.rating, [*self.rules[:position], rule, *self.rules[position:]])
 
-    @cached_property
-    def _assigned(self) -> tuple[Integers, Floats]:
-        positions, counts = (
-            np.empty(len(self.rows.labels), np.uint32),
-            np.zeros((len(self.bits), len(self.rows.rating.prior))),
-        )
-        kernels.assign_rows(self.bits, self.rows.labels, self.rows.weights, positions, counts)
-        return positions, counts
-
-    @property
-    def positions(self) -> Integers:
-        return self._assigned[0]
-
-    @property
-    def counts(self) -> Floats:
-        return self._assigned[1]
-
-    @cached_property
-    def _rated(self) -> Rated:
-        count, rating = len(self.bits), self.rows.rating
-        room = min(self.counts.size, self.rows.labels.size)
-        rated = Rated(np.empty(count), *(np.empty(size, np.uint32) for size in (count, room, count + 1)))
-        kernels.rate_rules(self.counts, self.sides, tuple(rating), self.rows.smoothing, tuple(rated))
-        return rated
-
-    @cached_property
-    def value(self) -> float:
-        return float(self._rated.values.sum())
-
-    @cached_property
-    def size(self) -> float:
-        return sum(self.sizes)
+    def without_rule(self, position: int) -> SearchState:
+        """Give the list without the rule at this position."""
+        return SearchState(self.rows, self.rating, [*self.rules[:position], *self.rules[position + 1 :]])
 
     @cached_property
     def shares(self) -> Floats:
-        """By position and class."""
-        counts = self.counts + self.rows.rating.prior
+        """The probability of each class under each rule: `shares[position, class]`."""
+        counts = self.counts + self.rating.prior
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
-    def earnings(self, positions: Integers, rows: Rows) -> Floats:
-        """What each of these rows earns from the rule at its position. One position may stand for all."""
-        if self.rows.rating.by_likelihood:
-            places = positions[:, None] * np.uint32(self.counts.shape[1]) + rows.labels
-            units = np.log(self.shares).take(places)
+    def row_values(self, rows: RowTargets, position: int | None = None) -> Floats:
+        """Give what each row adds to the value under the rule that decides it, or under the one at `position`."""
+        positions: Integers = self.positions if position is None else np.array([position])
+        if self.rating.by_likelihood:
+            cells = positions[:, None] * self.counts.shape[1] + rows.labels
+            unit_values = np.log(self.shares).take(cells)
         else:
-            units = self._rated.labels.take(positions)[:, None] == rows.labels
-        return np.asarray(np.einsum("ij,ij->i", units, rows.weights))
+            unit_values = self._rated.labels.take(positions)[:, None] == rows.labels
+        return np.asarray(np.einsum("ij,ij->i", unit_values, rows.weights))
 
-    @cached_property
-    def earned(self) -> Floats:
-        """By row."""
-        return self.earnings(self.positions, self.rows)
+    def row_gains(self, position: int, rest: SearchState) -> Floats:
+        """Give what each row gains if the rule at this position matches it. `rest` is the list without that rule."""
+        gains = self.row_values(self.rows, position) - rest.row_values(self.rows)
+        return np.asarray(gains * (self.positions >= position))
 
-    def stakes(self, position: int, rest: SearchState) -> Floats:
-        """What each row gains if the rule at this position matches it. `rest` is the list without that rule."""
-        own = self.earnings(np.array([position], np.uint32), self.rows)
-        return np.asarray((own - rest.earned) * (self.positions >= position))
-
-    def reaching(self, position: int) -> Bits:
+    def rows_reaching(self, position: int) -> Bits:
+        """Give the rows that no rule before this position decides."""
         return packed(self.positions >= position)
 
-    def best_places(self, bodies: Sequence[Body]) -> Floats:
-        """For each of these rules: its gain, its position and its side."""
-        rows, out = self.rows, np.empty((len(bodies), 3))
-        now = self.counts, self.sides, tuple(self._rated), np.arange(self.counts.shape[1], dtype=np.uint32)
-        kernels.best_places(
-            rows.training.bits(bodies),
-            (rows.labels, rows.weights, self.positions),
-            now,
-            tuple(rows.rating),
-            rows.smoothing,
-            out,
+    def best_positions(self, bodies: Sequence[Body]) -> Floats:
+        """Give three numbers for each candidate: its gain at its best position, that position, and its side."""
+        results = np.empty((len(bodies), 3))
+        kernels.find_best_positions(
+            self.rows.training.bits(bodies),
+            (self.rows.labels, self.rows.weights, self.positions),
+            self.counts,
+            self._sides,
+            tuple(self._rated),
+            tuple(self.rating),
+            np.arange(self.counts.shape[1], dtype=np.uint32),
+            results,
         )
-        return out
+        return results

@@ -1,6 +1,8 @@
-"""What a revision did to a team's rules, as a list that a reviewer can approve one by one."""
+"""Runs the revision of a team's rules, and reports it as a list of changes that a reviewer can approve one by one."""
 
 from collections.abc import Sequence
+from itertools import count, zip_longest
+from typing import Any
 
 import attrs
 import numpy as np
@@ -8,90 +10,123 @@ import pandas as pd
 
 from rulewright.conditions import conjunction_text
 from rulewright.models import Rule
-from rulewright.search import Examples
+from rulewright_engine.selection import Problem, TrainingSet
 from rulewright_engine.selection.problem import case_weights
-from rulewright_learners.rule_set.revision import Bodies
+from rulewright_learners.rule_set.goal import Goal
+from rulewright_learners.rule_set.revision import Revision
 from rulewright_outcomes.flags.audit import audit_rules
-from rulewright_outcomes.flags.performance import Performance
+from rulewright_outcomes.flags.performance import Performance, alert_terms
+
+_EFFECTS = ["alerts", "caught", "value"]
 
 
-def idle_rules(rules: Sequence[Rule], examples: Examples, positive: int) -> dict[int, str]:
-    """By place, why a rule flags no row of its own: it never fires, doubles an earlier one, or lies inside another."""
-    findings = audit_rules(
-        rules, examples.table, examples.labels == positive, case_weights(examples), None
-    ).rules["finding"]
+def revise_rules(start: list[Rule], problem: Problem, goal: Goal) -> tuple[list[Rule], dict[int, str]]:
+    """Revise the given rules, and retire those that flag no row that the others do not.
+
+    Returns
+    -------
+    rules : list of Rule
+        The given rules as revised, and then the new ones. A retired rule has no conditions.
+    reasons : dict
+        Why each idle rule was retired, by its index.
+    """
+    # A rule inside another may get rows of its own once thresholds have moved, so only copies are retired at first.
+    reasons = {index: reason for index, reason in _idle_rules(start, problem).items() if "the same" in reason}
+    training = TrainingSet.of(problem, problem.sample)
+    bodies = Revision(training, _retire(start, reasons), goal).run()
+
+    names = {rule.name for rule in start}
+    unused_names = (f"NEW-{number}" for number in count(1) if f"NEW-{number}" not in names)
+    rules = [attrs.evolve(rule, conditions=body) for rule, body in zip(start, bodies, strict=False)]
+    for body in bodies[len(start) :]:
+        rules.append(Rule(body, name=next(unused_names) if any(names) else None))
+    reasons |= _idle_rules(rules, problem)
+    return _retire(rules, reasons), reasons
+
+
+def _idle_rules(rules: list[Rule], problem: Problem) -> dict[int, str]:
+    """Say, by index, which rules never fire, are the same as an earlier one, or lie inside another."""
+    rows = problem.observed.rows
+    active = {index: rule for index, rule in enumerate(rules) if rule.conditions}
+    audit = audit_rules(
+        list(active.values()), rows.table, rows.labels == problem.positive, case_weights(rows), None
+    )
     return {
-        place: finding
-        for place, finding in enumerate(findings)
-        if finding and not finding.startswith("overlaps") and not rules[place].pinned
+        index: finding
+        for index, finding in zip(active, audit.rules["finding"], strict=True)
+        if finding and not finding.startswith("overlaps") and not rules[index].pinned
     }
 
 
-def revised_rules(given: Sequence[Rule], bodies: Bodies) -> list[Rule]:
-    """One for each of `bodies`. A retired rule has no conditions, and a new one gets a name if the others have."""
-    taken, named = {rule.name for rule in given}, any(rule.name for rule in given)
-    names = (name for number in range(1, len(bodies) + 2) if (name := f"NEW-{number}") not in taken)
-    rules = [*given, *(Rule((), name=next(names) if named else None) for _ in bodies[len(given) :])]
-    return [attrs.evolve(rule, conditions=body or ()) for rule, body in zip(rules, bodies, strict=True)]
+def _retire(rules: list[Rule], reasons: dict[int, str]) -> list[Rule]:
+    """Take the conditions from the rules for which there is a reason."""
+    return [
+        attrs.evolve(rule, conditions=()) if index in reasons else rule for index, rule in enumerate(rules)
+    ]
 
 
-def changes(
-    given: Sequence[Rule],
-    revised: Sequence[Rule],
-    reasons: dict[int, str],
-    examples: Examples,
-    positive: int,
-    scale: float,
+def describe_changes(
+    start: Sequence[Rule], revised: Sequence[Rule], reasons: dict[int, str], problem: Problem
 ) -> tuple[pd.DataFrame, str]:
-    """A row for each rule, and the same in words. An effect is that of its change after those above it."""
-    table, hits = examples.table, examples.labels == positive
-    values = hits * (0.0 if examples.inputs.get("amounts") is None else examples.inputs.get("amounts"))
-    terms = (
-        scale
-        * case_weights(examples)[:, None]
-        * np.column_stack([np.ones(len(hits)), hits, values, values**2])
-    )
-    times = sum((rule.covers(table) for rule in given), np.zeros(len(hits), np.int32))
-    before, rows = (times > 0) @ terms, []
-    for place, new in enumerate(revised):
-        old, effect = given[place] if place < len(given) else Rule(()), np.zeros(3)
+    """Give a frame with a row for each rule, and the changes in words.
+
+    The effect of a change is counted on the training rows, after the changes above it.
+    """
+    rows = problem.observed.rows
+    amounts = rows.inputs.get("amounts")
+    terms = alert_terms(rows.labels == problem.positive, problem.observed.scale * case_weights(rows), amounts)
+    n_flagging = sum((rule.covers(rows.table) for rule in start), np.zeros(len(rows), np.int32))
+    before = after = terms @ (n_flagging > 0)
+    records = []
+    for index, (old, new) in enumerate(zip_longest(start, revised, fillvalue=Rule(()))):
+        if not old.conditions and not new.conditions:
+            continue
+        previous = after
         if new.conditions != old.conditions:
-            was = times > 0
-            for rule, sign in ((old, -1), (new, 1)):
-                times += sign * rule.covers(table) * bool(rule.conditions)
-            effect = (1.0 * (times > 0) - was) @ terms[:, :3]
-        if old.conditions or new.conditions:
-            texts = (conjunction_text(own.conditions) for own in (old, new))
-            name = new.name or (f"rule {place}" if old.conditions else "a new rule")
-            rows.append((name, _kind(old, new), *texts, reasons.get(place, ""), *effect.tolist()))
-    frame = pd.DataFrame(
-        rows, columns=["name", "change", "before", "after", "reason", "alerts", "caught", "value"]
-    )
-    if examples.inputs.get("amounts") is None:
+            if old.conditions:
+                n_flagging -= old.covers(rows.table)
+            if new.conditions:
+                n_flagging += new.covers(rows.table)
+            after = terms @ (n_flagging > 0)
+        record = {
+            "name": new.name or (f"rule {index}" if old.conditions else "a new rule"),
+            "change": _name_change(old, new),
+            "before": conjunction_text(old.conditions),
+            "after": conjunction_text(new.conditions),
+            "reason": reasons.get(index, ""),
+        }
+        records.append(record | dict(zip(_EFFECTS, after - previous, strict=False)))
+    frame = pd.DataFrame(records)
+    if amounts is None:
         frame = frame.drop(columns="value")
-    changed = frame[frame["change"] != "keep"].to_dict("records")
-    lines = [f"Changes to the given rules, with their effects on these rows: {len(changed) or 'none'}."]
-    lines += [line for number, own in enumerate(changed, start=1) for line in _in_words(number, own)]
-    for title, sums in (("Before", before), ("After", (times > 0) @ terms)):
-        whole = Performance.counted(sums, terms.sum(axis=0), examples.inputs.get("amounts") is not None)
-        lines.append(f"{title}: {sums[0]:,.0f} alerts, {sums[1]:,.0f} caught; {whole}.")
+
+    changes = frame[frame["change"] != "keep"].to_dict("records")
+    lines = [f"Changes to the given rules, with their effects on these rows: {len(changes) or 'none'}."]
+    for number, change in enumerate(changes, start=1):
+        lines += _in_words(number, change)
+    for title, sums in ("Before", before), ("After", after):
+        performance = Performance.counted(sums, terms.sum(axis=1), amounts is not None)
+        lines.append(f"{title}: {sums[0]:,.0f} alerts, {sums[1]:,.0f} caught; {performance}.")
     return frame, "\n".join(lines)
 
 
-def _kind(old: Rule, new: Rule) -> str:
-    if not (old.conditions and new.conditions):
-        return "add rule" if new.conditions else "retire"
+def _name_change(old: Rule, new: Rule) -> str:
+    if not old.conditions:
+        return "add rule"
+    if not new.conditions:
+        return "retire"
     if len(new.conditions) > len(old.conditions):
         return "add condition"
     return "keep" if new.conditions == old.conditions else "move threshold"
 
 
-def _in_words(number: int, change: dict[str, str]) -> list[str]:
-    effects = ", ".join(
-        f"{name} {change[name]:+,.0f}" for name in ("alerts", "caught", "value") if name in change
-    )
-    reason = f", as it {change['reason']}" * bool(change["reason"])
-    sides = (
-        f"     {word} {change[key]}" for word, key in (("was", "before"), ("now", "after")) if change[key]
-    )
-    return [f"{number:>3}. {change['name']}: {change['change']}{reason} ({effects})", *sides]
+def _in_words(number: int, change: dict[str, Any]) -> list[str]:
+    """Give the printed lines of one change."""
+    effects = ", ".join(f"{name} {change[name]:+,.0f}" for name in _EFFECTS if name in change)
+    reason = f", as it {change['reason']}" if change["reason"] else ""
+    lines = [f"{number:>3}. {change['name']}: {change['change']}{reason} ({effects})"]
+    if change["before"]:
+        lines.append(f"     was {change['before']}")
+    if change["after"]:
+        lines.append(f"     now {change['after']}")
+    return lines

@@ -1,4 +1,4 @@
-"""The rule set as a classifier."""
+"""The learner of alert rules: an unordered set, any rule of which flags a row."""
 
 import math
 from collections.abc import Sequence
@@ -33,41 +33,103 @@ from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.parsing.pinned import read_pinned
 from rulewright_engine.selection import Problem, Selector, TrainingSet
 from rulewright_engine.selection.distillation import Selection
-from rulewright_engine.selection.problem import case_weights
 from rulewright_engine.selection.selector import CutPoints, Teacher
 from rulewright_learners.rule_list.selector import scores_by_first_match
-from rulewright_learners.rule_set.changes import changes, idle_rules, revised_rules
-from rulewright_learners.rule_set.finishing import Appraisal
-from rulewright_learners.rule_set.revision import Revision
-from rulewright_learners.rule_set.search import Goal, SetSearch
+from rulewright_learners.rule_set.changes import describe_changes, revise_rules
+from rulewright_learners.rule_set.finishing import SetAppraiser
+from rulewright_learners.rule_set.goal import Goal
+from rulewright_learners.rule_set.search import SetSearch
+from rulewright_learners.rule_set.settings import SETTINGS
 from rulewright_outcomes.flags.audit import recount_set
-
-_USUAL_FLOOR = 0.5
-_CORRECTIONS = 6
-# Where the price of an alert is put, in log-odds from its own, to show the trade-off.
-_OTHER_PRICES = (0.4, 0.9, 1.5, 2.2), (-0.5, -1.1)
 
 
 class RuleSetClassifier(Selector, ListClassifier):
-    """Unordered rules for one class, any of which flags a row. It catches as much of that class as its limits allow.
+    """Unordered rules for one class, any of which flags a row.
 
-    Args:
-        positive: The class to flag. Of two, the rarer is the default.
-        min_precision: The least share of flagged new rows that should be positive; 0.5 if neither limit is given.
-        max_share: The largest share of rows to flag.
-        max_rules: The most rules, with the pinned ones. With `start`, the most new rules.
-        start: Rules to keep, tune or retire, as text or the Path of a file. `changes_` then lists what was done.
-        pinned: Rules to keep untouched, as text or the Path of a file.
-        teacher: As for `ScorecardClassifier`, and so are the remaining settings.
+    The set catches as much of that class as it can above a floor on precision, within a budget of alerts, or both.
+    It can also improve rules that a team already has. The table may hold text, categories, dates and missing values.
+
+    Parameters
+    ----------
+    positive : str, number or bool, optional
+        The class to flag. Of two classes, the default is the rarer. Of more, it must be named.
+    min_precision : float, optional
+        The floor: the least share of flagged new rows that should be positive. It is 0.5 if `max_share` is not given
+        either. If it cannot be met, a warning gives the highest floor that can, and the model meets that one.
+    max_share : float, optional
+        The budget: the largest share of all rows to flag.
+    max_rules : int, default=12
+        The most rules, counting the pinned ones. With `start`, it is the most new rules.
+    max_conditions : int, default=4
+        The most conditions of a learned rule.
+    min_support : float, optional
+        The fewest training rows that a learned rule must add to those that the others flag. The default is 10, but no
+        more than a twentieth of all rows.
+    start : str or Path, optional
+        Rules to improve, as text with one rule a line, or as the Path of such a file. The fit may move a threshold,
+        add a condition, retire a rule or add one. Each change must prove itself on held-out rows.
+    pinned : str or Path, optional
+        Rules to keep untouched, in the same form. It is an error if they alone exceed the budget.
+    teacher : "auto", None, str or estimator, default="auto"
+        A larger model, whose smooth estimates the rules are fitted to where it knows more than rules from the
+        labels alone. "auto" is a small ensemble of random rules, and None uses only the labels. It may also be the
+        name of a learner, or any estimator, fitted or not. It is not used with `start`.
+    monotonic_cst : dict or array-like, optional
+        The columns in which the risk may only rise (1) or only fall (-1), as in `{"debt": 1}`, or one of 1, -1 and 0
+        for each column.
+    cut_points : dict, optional
+        The only thresholds that rules may use on some columns, as in `{"age": [25, 40]}`.
+    refiners : list of str or refiners
+        The kinds of condition that rules may use. The default has thresholds, categories and sets of them, missing
+        values, ordered categories and flags.
+    heuristics : list of str or heuristics, optional
+        The heuristics by which `searcher` proposes candidate rules. If only `searcher` is given, they are "wra",
+        "correlation" and "m_estimate". If neither is given, the quicker built-in grower proposes the candidates.
+    searcher : str, dict or searcher, optional
+        A searcher that proposes the candidate rules. If only `heuristics` is given, it is "best_rule".
+    precision_estimator : str or PrecisionEstimator, default="optimism"
+        What turns the rules' figures on the training rows into those to expect on new rows: a registered name, such
+        as "optimism" or "m_estimate", or a `rulewright.precision.PrecisionEstimator`. The floor rests on it too.
+    time_limit : float, optional
+        The seconds after which the fit ends with the set so far, and warns.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the teacher, for the synthetic rows that it labels, for the sample of a large table, and for the
+        rows that a revision holds out.
+
+    Attributes
+    ----------
+    rules_ : list of Rule
+        The pinned rules, and then the learned ones from the most precise down. With `start`, they keep their order.
+        The evidence of each is for all rows that it matches.
+    default_rule_ : Rule
+        The rule for the rows that are not flagged. They get the commonest other class.
+    changes_ : DataFrame
+        Only after a fit with `start`. It has a row for each rule, with its `name`, the kind of `change`, its conditions
+        `before` and `after`, and the `reason` if it was idle. `alerts`, `caught` and, with amounts, `value` are the
+        effects of the change on the training rows, after the changes above it.
+    rule_list_ : Predictor
+        The rules and their default, as one value.
+    model_ : Model
+        The fitted model with all that it needs to read a table, as an immutable value.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, sorted.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of what the rules are expected to catch.
+    n_features_in_ : int
+        The number of columns at the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    See Also
+    --------
+    RuleListClassifier : Ordered rules, which give every row a risk or a label.
     """
 
     learner_name = "rule_set"
     opens_printed = ("set",)
     _flags_one_class: ClassVar[bool] = True
 
-    min_precision: float | None
-    max_share: float | None
-    start: Any
+    max_rules: int
     changes_: pd.DataFrame
 
     def __init__(
@@ -118,16 +180,57 @@ class RuleSetClassifier(Selector, ListClassifier):
         times: Any = None,
         amounts: Any = None,
     ) -> Self:
-        """With `amounts`, the set seeks the most value among the positives; its limits stay in cases.
+        """Learn the rules, or revise those of `start`.
 
-        They are a value a row, or the name of a column of `X`, which rules may test too.
+        Parameters
+        ----------
+        X : DataFrame, array or dict of shape (rows, columns)
+            The cases. Text, categories, dates and missing values need no preparation.
+        y : array-like of shape (rows,)
+            Their classes. Rows without one are left out, with a warning.
+        sample_weight : array-like or str, optional
+            A row of weight 2 counts as two rows. This and the next three may each name a column of `X`.
+        groups : array-like or str, optional
+            Rows of one group, such as a customer, stay on one side of the learner's own trials.
+        times : array-like or str, optional
+            When each row happened. The learner's own trials then hold out the later rows.
+        amounts : array-like or str, optional
+            What each case is worth. The set then seeks the most value among the positives, while the floor, the
+            budget and the support stay in cases. If this names a column, rules may test that column too.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, amounts=amounts)
 
     def audit(
         self, X: Any, y: Any, sample_weight: Any = None, amounts: Any = None, *, force: bool = False
     ) -> pd.DataFrame:
-        """For each rule: its alerts, catches and value, the same for the rows that it alone flags, and its overlaps."""
+        """Count what each rule does on labelled rows, in all and beside the other rules.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict of shape (rows, columns)
+            The cases.
+        y : array-like of shape (rows,)
+            Their classes.
+        sample_weight : array-like or str, optional
+            Their weights, or the name of the column that has them.
+        amounts : array-like or str, optional
+            What each case is worth, or the name of the column that says so.
+        force : bool, default=False
+            Go on although a tested column is empty, wholly unseen or on another scale.
+
+        Returns
+        -------
+        DataFrame
+            A row for each rule. `rule`, `name` and `conditions` say which it is. `alerts`, `caught`, `precision` and,
+            with amounts, `value` count all rows that it flags. `alone_alerts`, `alone_caught` and `alone_value` count
+            those that no other rule flags. `inside` names the rules that flag all of its rows, and `overlaps` those
+            that flag half or more. `finding` says in words if it never fires or repeats another rule.
+        """
         model = self._fitted().for_data(X)
         observed = read_observed(model, X, y, sample_weight, {"amounts": amounts})
         _, _, audit = recount_set(model.predictor, model.table(X, force, type(self).__name__), observed)
@@ -142,45 +245,40 @@ class RuleSetClassifier(Selector, ListClassifier):
         self.__dict__.pop("changes_", None)
         if self.start is None:
             return super()._learn(examples, fitting)
-        given = read_pinned(self.start, examples.table, fitting, "start")
-        if not given:
+        start = read_pinned(self.start, examples.table, fitting, "start")
+        if not start:
             raise ConfigError("start holds no rule.", ("start",))
-        return self._revised(self._build_problem(examples, fitting), given)
+        return self._revise(self._build_problem(examples, fitting), start)
 
     def _needed_columns(self, table: Table, fitting: Fitting) -> list[str]:
-        given = read_pinned(self.start, table, fitting, "start")
-        return Bodies.of([rule.conditions for rule in given]).attribute_names
+        return Bodies.of(_bodies(read_pinned(self.start, table, fitting, "start"))).attribute_names
 
     def _check_pinned_count(self, n_pinned: int) -> None:
-        if not self.start:
+        if not self.start:  # in a revision, `max_rules` limits only the new rules
             super()._check_pinned_count(n_pinned)
 
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._build_problem(examples, fitting)
-        _check_rules(fitting.pinned, problem, "pinned")
-        flagged = (
-            first_match([rule.conditions for rule in fitting.pinned], examples.table) >= 0
-            if fitting.pinned
-            else False
-        )
-        if (share := float(np.sum(case_weights(examples) * flagged)) / examples.total_weight) > (
-            self.max_share or 1
-        ) + 1e-9:
-            raise ConfigError(
-                f"The pinned rules alone flag {share:.1%} of the rows, over max_share of {self.max_share:.1%}.",
-                ("pinned",),
-            )
+        _check_user_rules(fitting.pinned, problem, "pinned")
+        if fitting.pinned and self.max_share:
+            is_flagged = first_match(_bodies(fitting.pinned), examples.table) >= 0
+            share = np.average(is_flagged, weights=examples.weights)
+            if share > self.max_share + 1e-9:
+                raise ConfigError(
+                    f"The pinned rules alone flag {share:.1%} of the rows, over max_share of {self.max_share:.1%}.",
+                    ("pinned",),
+                )
         return problem
 
-    def _goal(self) -> Goal:
+    def _goal(self, n_pinned: int) -> Goal:
+        """Give the user's limits, of which this many pinned rules use up a part of `max_rules`."""
+        default_floor = 0 if self.max_share else SETTINGS.default_floor
         return Goal(
-            self.min_precision or (None if self.max_share else _USUAL_FLOOR),
-            self.max_share,
-            self.max_rules or 0,
+            self.min_precision or default_floor, self.max_share or math.inf, self.max_rules - n_pinned
         )
 
     def _select(self, training: TrainingSet) -> list[Body]:
-        search = SetSearch(training, self._goal())
+        search = SetSearch(training, self._goal(len(training.problem.fitting.pinned)))
         return search.run() or search.most_precise()
 
     def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
@@ -188,67 +286,53 @@ class RuleSetClassifier(Selector, ListClassifier):
 
     def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
         problem = selection.training.problem
-        pinned = [rule.conditions for rule in problem.fitting.pinned]
-        rules: UncalibratedRules = Appraisal(problem, problem.calibrator(), pinned).uncalibrated(
-            [*pinned, *selection.bodies]
-        )
-        return rules
+        pinned = _bodies(problem.fitting.pinned)
+        appraiser = SetAppraiser(problem, problem.calibrator(), pinned)
+        return appraiser.uncalibrated(pinned + selection.bodies, UncalibratedRules)
 
     def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
-        training, problem, goal = selection.training, selection.training.problem, self._goal()
-        kept = [Rule(rule.conditions, pinned=True, name=rule.name) for rule in problem.fitting.pinned]
-        pinned = [rule.conditions for rule in kept]
-        appraisal, label = (
-            Appraisal(problem, calibrator, pinned),
-            value_text(problem.fitting.classes[problem.positive or 0]),
-        )
-        share = float(problem.sample.class_totals()[problem.positive or 0] / problem.sample.total_weight)
-        if (goal.max_share or 1) == 1 and share - math.sqrt(share * (1 - share) / len(problem.sample)) >= (
-            goal.min_precision or 0
-        ):
-            problem.fitting.warn(
-                f"{share:.0%} of all rows are {label}, so flagging every row meets the goal. Ask for more."
-            )
-            return appraisal.rule_set(kept, flag_rest=True)
-        bodies, search = selection.bodies, SetSearch(training, goal)
-        if goal.min_precision and len(pinned) < goal.max_rules:
-            bodies = _within_floor(training, goal, appraisal, bodies)
-        if not (pinned or bodies) or appraisal.assured_precision([*pinned, *bodies]) < (
-            goal.min_precision or 0
-        ):
-            problem.fitting.warn(_shortfall(goal, [*pinned, *bodies], appraisal, label))
-        search.run(grow=False)
-        others = [[*pinned, *own] for shifts in _OTHER_PRICES for own in search.at_other_prices(shifts)]
-        return appraisal.rule_set([*kept, *map(Rule, appraisal.by_falling_precision(bodies))], others)
+        training = selection.training
+        problem = training.problem
+        fitting = problem.fitting
+        pinned = _bodies(fitting.pinned)
+        goal = self._goal(len(pinned))
+        appraiser = SetAppraiser(problem, calibrator, pinned)
+        rules = [Rule(rule.conditions, pinned=True, name=rule.name) for rule in fitting.pinned]
+        label = value_text(fitting.classes[problem.positive or 0])
 
-    def _revised(self, problem: Problem, start: Sequence[PinnedRule]) -> Predictor:
-        _check_rules(start, problem, "start")
-        pinned, rows, positive = problem.fitting.pinned, problem.observed.rows, problem.positive or 0
-        kept, started = {own.conditions for own in pinned}, {own.conditions for own in start}
-        listed = [*(own for own in pinned if own.conditions not in started), *start]
-        given = [Rule(own.conditions, pinned=own.conditions in kept, name=own.name) for own in listed]
-        # A rule inside another may yet have rows of its own once thresholds have moved, so it is judged after that.
-        reasons = {
-            place: why for place, why in idle_rules(given, rows, positive).items() if "the same" in why
-        }
-        places = [place for place in range(len(given)) if place not in reasons]
-        found = Revision(
-            TrainingSet.of(problem, problem.sample), [given[place] for place in places], self._goal()
-        ).run()
-        by_place = dict(zip(places, found, strict=False))
-        revised = revised_rules(given, [*map(by_place.get, range(len(given))), *found[len(places) :]])
-        places = [place for place, rule in enumerate(revised) if rule.conditions]
-        reasons |= {
-            places[own]: why for own, why in idle_rules([revised[p] for p in places], rows, positive).items()
-        }
-        revised = [
-            attrs.evolve(rule, conditions=()) if place in reasons else rule
-            for place, rule in enumerate(revised)
+        base_rate = problem.sample.class_totals()[problem.positive] / problem.sample.total_weight
+        standard_error = math.sqrt(base_rate * (1 - base_rate) / len(problem.sample))
+        if goal.max_share >= 1 and base_rate - standard_error >= goal.min_precision:
+            fitting.warn(
+                f"{base_rate:.0%} of all rows are {label}, so flagging every row meets the goal. Ask for more."
+            )
+            return appraiser.build_model(rules, flag_all=True)
+
+        learned = selection.bodies
+        if goal.min_precision and goal.max_rules:
+            learned = _meet_floor_on_new_rows(training, goal, appraiser, learned)
+        bodies = pinned + learned
+        if not bodies or appraiser.assured_precision(bodies) < goal.min_precision:
+            fitting.warn(_describe_miss(goal, bodies, appraiser, label))
+        rules += map(Rule, appraiser.sort_by_precision(learned))
+        return appraiser.build_model(
+            rules, [pinned + other for other in SetSearch(training, goal).trade_off()]
+        )
+
+    def _revise(self, problem: Problem, start: Sequence[PinnedRule]) -> Predictor:
+        """Improve the rules of `start`, and record the changes. A pinned rule that is among them keeps its position."""
+        _check_user_rules(start, problem, "start")
+        pinned = problem.fitting.pinned
+        only_pinned = [rule for rule in pinned if rule.conditions not in _bodies(start)]
+        rules = [
+            Rule(rule.conditions, pinned=rule.conditions in _bodies(pinned), name=rule.name)
+            for rule in (*only_pinned, *start)
         ]
-        self.changes_, text = changes(given, revised, reasons, rows, positive, problem.observed.scale)
+        revised, reasons = revise_rules(rules, problem, self._goal(n_pinned=0))
+        self.changes_, text = describe_changes(rules, revised, reasons, problem)
         problem.fitting.note(text)
-        appraisal = Appraisal(problem, problem.calibrator(), {rule.conditions for rule in given})
-        return appraisal.rule_set([rule for rule in revised if rule.conditions])
+        appraiser = SetAppraiser(problem, problem.calibrator(), _bodies(rules))
+        return appraiser.build_model([rule for rule in revised if rule.conditions])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -256,51 +340,63 @@ class RuleSetClassifier(Selector, ListClassifier):
         return tags
 
 
-def _within_floor(training: TrainingSet, goal: Goal, appraisal: Appraisal, bodies: list[Body]) -> list[Body]:
-    """The search's own floor moves until the calibrated precision just clears the user's."""
-    assert goal.min_precision is not None
-    pinned, sought, tried = list(appraisal.own), goal.min_precision, [bodies]
-    for _ in range(_CORRECTIONS):
-        lack = goal.min_precision - appraisal.assured_precision([*pinned, *tried[-1]])
-        if not tried[-1] or -0.01 < lack <= 0:
+def _bodies(rules: Sequence[Rule | PinnedRule]) -> list[Body]:
+    return [rule.conditions for rule in rules]
+
+
+def _meet_floor_on_new_rows(
+    training: TrainingSet, goal: Goal, appraiser: SetAppraiser, learned: list[Body]
+) -> list[Body]:
+    """Give the learned rules that catch most among those that clear the floor on new rows, or else come nearest.
+
+    The search meets a floor on the training rows, which flatter it. So it is run again with its floor corrected by
+    what the assured precision lacks, until that just clears the user's floor.
+    """
+    pinned = appraiser.user_rules
+    training_floor = goal.min_precision
+    sets = [learned]
+    for _ in range(SETTINGS.max_floor_corrections):
+        lack = goal.min_precision - appraiser.assured_precision([*pinned, *sets[-1]])
+        if not sets[-1] or -SETTINGS.floor_tolerance < lack <= 0:
             break
-        sought = float(np.clip(sought + lack + 0.005, 0.5 * sought, (1 + sought) / 2))
-        tried.append(SetSearch(training, attrs.evolve(goal, min_precision=sought)).run(grow=False))
-    tried.append(SetSearch(training, goal).most_precise())
+        corrected = training_floor + lack + SETTINGS.floor_tolerance / 2
+        training_floor = float(np.clip(corrected, training_floor / 2, (1 + training_floor) / 2))
+        sets.append(SetSearch(training, attrs.evolve(goal, min_precision=training_floor)).run(grow=False))
+    sets.append(SetSearch(training, goal).most_precise())
 
-    def merit(own: list[Body]) -> tuple[float, float]:
-        found = appraisal.expected([*pinned, *own])
-        return min(
-            appraisal.assured_precision([*pinned, *own]), goal.min_precision or 0
-        ), found.value or found.recall
+    def merit(bodies: list[Body]) -> tuple[float, float]:
+        precision = appraiser.assured_precision([*pinned, *bodies])
+        expected = appraiser.expected([*pinned, *bodies])
+        return min(precision, goal.min_precision), expected.value or expected.recall
 
-    return max(tried, key=merit)
+    return max(sets, key=merit)
 
 
-def _check_rules(rules: Sequence[PinnedRule], problem: Problem, key: str) -> None:
-    classes, positive = problem.fitting.classes, problem.positive or 0
+def _check_user_rules(rules: Sequence[PinnedRule], problem: Problem, parameter: str) -> None:
+    """Refuse the rules of this parameter if one speaks for another class, or goes against `monotonic_cst`."""
+    classes = problem.fitting.classes
+    positive = problem.positive or 0
     for rule in rules:
-        text = Rule(rule.conditions, classes[positive if rule.label is None else rule.label], name=rule.name)
+        shown = Rule(rule.conditions, classes[positive if rule.label is None else rule.label], name=rule.name)
         if not {rule.label, rule.about} <= {None, positive} or (rule.points or 0) < 0:
-            raise ConfigError(f"`{text}` does not flag the class {classes[positive]!r}.", (key,))
+            raise ConfigError(f"`{shown}` does not flag the class {classes[positive]!r}.", (parameter,))
         if problem.constraints.direction(rule.conditions) not in (0, 1):
             raise ConfigError(
-                f"the {key} rule `{text}` goes against monotonic_cst; for a flag, write `> 0`.", (key,)
+                f"the {parameter} rule `{shown}` goes against monotonic_cst; for a flag, write `> 0`.",
+                (parameter,),
             )
 
 
-def _shortfall(goal: Goal, best: list[Body], appraisal: Appraisal, label: str) -> str:
-    missed = (
-        f"A precision of {100 * goal.min_precision:.3g}% cannot be met"
-        if goal.min_precision
-        else "max_share cannot be met"
-    )
-    if not best:
-        rule = "rule that small" if goal.max_share else "rule"
-        return f"{missed}: no {rule} finds {label} better than chance, so no row is flagged."
-    if appraisal.own:
-        return f"With the pinned rules the goal cannot be met. The nearest has {appraisal.expected(best)}."
+def _describe_miss(goal: Goal, bodies: list[Body], appraiser: SetAppraiser, label: str) -> str:
+    """Word the warning that these rules, the best that were found, miss the goal."""
+    limit = f"A precision of {100 * goal.min_precision:.3g}%" if goal.min_precision else "max_share"
+    if not bodies:
+        rule = "rule that small" if goal.has_budget else "rule"
+        return f"{limit} cannot be met: no {rule} finds {label} better than chance, so no row is flagged."
+    if appraiser.user_rules:
+        return f"With the pinned rules the goal cannot be met. The nearest has {appraiser.expected(bodies)}."
+    percent = np.floor(100 * appraiser.assured_precision(bodies))
     return (
-        f"{missed} on new rows. The best that can is {np.floor(100 * appraisal.assured_precision(best)):.0f}%: "
+        f"{limit} cannot be met on new rows. The best that can is {percent:.0f}%: "
         "the expected precision of what is shown, less a margin."
     )

@@ -1,138 +1,145 @@
-"""Counts what sets of rows hold."""
+"""Counts the alerts, the catches and the value in sets of training rows, and tells how much of that may be chance."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import rel_entr
 
-from rulewright.conditions import without_redundant
 from rulewright.data import Floats
-from rulewright.models.rules import Body
-from rulewright.search import Examples
-from rulewright_engine.bits import Bits, packed, sums, unpacked
-from rulewright_engine.rounding import short_between
+from rulewright.search import Examples, Objective
+from rulewright_engine.bits import Bits, packed, sums
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.problem import case_weights
-from rulewright_engine.selection.thresholds import is_fixed
-
-# A rounder threshold may leave the rest of the room unused.
-_NEARLY = 0.95
+from rulewright_outcomes.flags.performance import alert_terms
 
 
 class Counts(NamedTuple):
-    """As taught: the value, the positives and the weight. Then the same three for the real rows and their labels."""
+    """What flagging some rows brings. Each field is a number, or an array with one for each of several sets of rows.
 
+    `alerts` is the weight of the rows, and `caught` that of the positives among them. `value` is the amount of those
+    positives, in which an average positive counts as 1. These three follow the soft targets on all training rows. The
+    other three follow the labels of the real rows.
+    """
+
+    alerts: Floats
+    caught: Floats
     value: Floats
-    hits: Floats
-    rows: Floats
+    real_alerts: Floats
+    real_caught: Floats
     real_value: Floats
-    real_hits: Floats
-    real_rows: Floats
 
     def plus(self, other: Counts) -> Counts:
-        return Counts(*(own + others for own, others in zip(self, other, strict=True)))
+        """Give the counts of these rows together with some others."""
+        return Counts(*map(add, self, other))
 
 
-def worth_by_row(examples: Examples, chances: Floats, real: Examples, positive: int) -> Floats:
-    """The chance of being positive, times the amount over that of the average positive."""
-    if examples.inputs.get("amounts") is None or real.inputs.get("amounts") is None:
-        return chances
-    weights = case_weights(real) * (real.labels == positive)
-    return np.asarray(
-        chances * examples.inputs["amounts"] * weights.sum() / ((weights @ real.inputs["amounts"]) or 1)
-    )
+class AlertCounter:
+    """Counts sets of rows of one training set.
 
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows,)
+        The value that flagging each row is expected to catch, for one unit of its weight.
+    all_rows : ndarray of uint64
+        All rows, as bits.
+    total : Counts
+        The counts of all rows.
+    """
 
-class Tally:
     def __init__(self, training: TrainingSet) -> None:
-        real, positive = training.problem.sample, training.problem.positive or 0
-        chances, weights, hits = (
-            training.targets.values[:, 0],
-            case_weights(real),
-            1.0 * (real.labels == positive),
+        problem = training.problem
+        real = problem.sample
+        weights = case_weights(real)
+        is_positive = real.labels == problem.positive
+        positive_weights = weights * is_positive
+        total_amount = np.sum(positive_weights * real.inputs.get("amounts", 1.0))
+        amount_scale = positive_weights.sum() / (total_amount or 1)
+
+        def row_terms(examples: Examples, targets: Floats) -> Floats:
+            amounts = examples.inputs.get("amounts", 1.0) * amount_scale
+            return alert_terms(targets, case_weights(examples), amounts)[:3].T.copy()
+
+        self._terms = row_terms(training.examples, training.targets.values[:, 0])
+        self._real_terms = row_terms(real, is_positive)
+        self._real_rows = packed(np.arange(len(self._terms)) < len(real))
+        self._weights = training.weights
+        self._has_soft_targets = training.has_soft_targets
+        self._has_amounts = "amounts" in real.inputs
+        self._value_variance = np.cov(self._real_terms[:, 2] / weights, aweights=weights, bias=True)
+        # Rows that weigh more, or come in groups, are less evidence for their weight. The classes may differ in that.
+        self._positive_inflation, self._negative_inflation = (
+            ratio(weights @ class_weights, class_weights.sum()) * problem.dependence or 1.0
+            for class_weights in (positive_weights, weights - positive_weights)
         )
-        taught = worth_by_row(training.examples, chances, real, positive), chances, np.ones(len(chances))
-        #: The value, the positives and the weight, as taught.
-        self.by_row = training.weights[:, None] * np.column_stack(taught)
-        values = worth_by_row(real, hits, real, positive)
-        self._real = weights[:, None] * np.column_stack([values, hits, np.ones(len(real))])
-        self._is_real, self._is_taught = (
-            packed(np.arange(len(chances)) < len(real)),
-            bool(training.has_soft_targets),
-        )
-        self._everything = training.grower.bits(())
-        self.has_amounts = real.inputs.get("amounts") is not None
-        self._spread = float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights))
-        # Rows that weigh more are less evidence for their weight.
-        self._inflation = [
-            float(weights @ (weights * own) / max(weights @ own, 1e-300)) * training.problem.dependence or 1.0
-            for own in (hits, 1 - hits)
-        ]
-        self._rate = float(np.average(hits, weights=weights))
+        self.values = self._terms[:, 2] / self._weights
+        self.all_rows = training.grower.bits(())
+        self.total = self.count(self.all_rows)
 
     def count(self, bits: Bits, within: Bits | None = None) -> Counts:
-        """Of one set of rows, or of several."""
-        sets, within = np.atleast_2d(bits), self._everything if within is None else within
-        real = sums(sets, self._real, within & self._is_real)
-        totals = np.hstack([sums(sets, self.by_row, within) if self._is_taught else real, real]).T
-        return Counts(*(totals if bits.ndim > 1 else totals[:, 0]))
+        """Count one set of rows, or each of several. Only the rows `within` count, if those are given."""
+        sets = np.atleast_2d(bits)
+        if within is None:
+            within = self.all_rows
+        real = sums(sets, self._real_terms, within & self._real_rows)
+        soft = sums(sets, self._terms, within) if self._has_soft_targets else real
+        counts = np.hstack([soft, real])
+        return Counts(*(counts.T if bits.ndim > 1 else counts[0]))
 
-    def noise(self, counts: Counts) -> Floats:
-        """The standard error of a rule's value. A pure rule may be the luckiest, so purity does not lower it."""
-        share = np.clip(0.5, self._rate, np.maximum(counts.hits / (counts.rows + 1e-300), self._rate))
-        worth = counts.value / (counts.hits + 1e-300)
-        return np.asarray(worth * np.sqrt(counts.rows * share * (1 - share) * self._inflation_at(share)))
+    def profit_objective(self, price: float, min_support: float) -> Objective:
+        """Give the objective for growing rules that catch more value than their alerts cost at this price."""
+        profits = self._terms[:, 2] - price * self._weights
+        return Objective(profits, self._weights, self._weights, min_support=min_support, centred=False)
+
+    def standard_error(self, counts: Counts) -> Floats:
+        """Give the standard error of a rule's value. A pure rule may be the luckiest, so purity does not lower it."""
+        rate = self.total.real_caught / self.total.real_alerts
+        share = np.clip(0.5, rate, np.maximum(ratio(counts.caught, counts.alerts), rate))
+        variance = counts.alerts * share * (1 - share) * self._inflation(share)
+        return np.asarray(ratio(counts.value, counts.caught) * np.sqrt(variance))
 
     def surprise(self, part: Counts, whole: Counts) -> Floats:
-        """About minus the logarithm of the chance that real rows drawn from `whole` hold so much. 0 for less."""
-        rows, rate = part.real_rows + 1e-300, whole.real_hits / (whole.real_rows + 1e-300)
-        if self.has_amounts:
-            excess = np.maximum(part.real_value - rows * whole.real_value / (whole.real_rows + 1e-300), 0)
-            spread = np.maximum(self._spread, part.real_value**2 / (part.real_hits + 1e-300) / rows)
-            return np.asarray(excess**2 / (2 * rows * spread * self._inflation[0] + 1e-300))
-        total = sum(
-            rel_entr(np.maximum(seen, 0), np.maximum(expected, 1e-9))
-            for hits, size in (
-                (part.real_hits, rows),
-                (whole.real_hits - part.real_hits, whole.real_rows - rows),
-            )
-            for seen, expected in ((hits, size * rate), (size - hits, size * (1 - rate)))
-        )
-        return np.where(part.real_hits > rows * rate, total / self._inflation_at(part.real_hits / rows), 0)
+        """Give about minus the logarithm of the chance that real rows drawn from `whole` hold as much as `part` does.
 
-    def _inflation_at(self, share: Floats) -> Floats:
-        return np.asarray(self._inflation[0] * (1 - share) + self._inflation[1] * share)
+        It is 0 where they hold less than is expected. For catches it is half the G statistic, and for amounts half
+        the square of a z score.
+        """
+        alerts = part.real_alerts
+        if self._has_amounts:
+            excess = np.maximum(part.real_value - alerts * ratio(whole.real_value, whole.real_alerts), 0)
+            variance = np.maximum(alerts * self._value_variance, ratio(part.real_value**2, part.real_caught))
+            return ratio(excess**2, 2 * variance * self._positive_inflation)
+        rate = ratio(whole.real_caught, whole.real_alerts)
+        inside = _divergence(part.real_caught, alerts, rate)
+        outside = _divergence(whole.real_caught - part.real_caught, whole.real_alerts - alerts, rate)
+        precision = ratio(part.real_caught, alerts)
+        return np.where(precision > rate, (inside + outside) / self._inflation(precision), 0)
+
+    def _inflation(self, precision: Floats | float) -> Floats | float:
+        """Give the factor by which weights and groups raise the variance of the catches at this precision."""
+        return self._positive_inflation * (1 - precision) + self._negative_inflation * precision
+
+
+def _divergence(positives: Floats, rows: Floats, rate: Floats) -> Floats:
+    """Give by how much these rows are likelier at the rate of positives that they have than at `rate`, in nats."""
+    observed = np.maximum([positives, rows - positives], 0)
+    expected = np.maximum([rows * rate, rows * (1 - rate)], 1e-9)
+    return np.asarray(rel_entr(observed, expected).sum(axis=0))
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide, with 0 for 0 / 0."""
+    return numerator / (denominator + 1e-300)
+
+
+def union(bits: Bits) -> Bits:
+    """Give the rows that any of several sets holds."""
+    return np.asarray(np.bitwise_or.reduce(bits))
 
 
 def alone(bits: Bits) -> Bits:
-    """For each of several sets, the rows that no other holds."""
-    shared = np.bitwise_or.reduce(bits[1:] & np.bitwise_or.accumulate(bits, axis=0)[:-1], axis=0)
-    return np.asarray(bits & ~shared)
-
-
-def cut_to_size(body: Body, training: TrainingSet, tally: Tally, free: Bits, room: float) -> Iterator[Body]:
-    """The body with each threshold in turn moved, so that it flags nearly `room` of the `free` real rows.
-
-    It takes in no rows that are worth less than the average free one.
-    """
-    real, rest = training.problem.sample, tally.count(free)
-    for index, condition in enumerate(body):
-        cut, fixed = condition.cut(), training.problem.constraints.cut_points
-        if cut is None or is_fixed(condition, fixed):
-            continue
-        others = training.grower.bits(body[:index] + body[index + 1 :]) & free
-        values = cut.quantity.evaluate(real.table) * (sign := -1 if ">" in cut.operator else 1)
-        rows = np.flatnonzero(unpacked(others, len(training.examples))[: len(real)] & np.isfinite(values))
-        rows = rows[np.argsort(values[rows], kind="stable")]
-        ends = np.searchsorted(np.cumsum(case_weights(real)[rows]), [_NEARLY * room, room], side="right")
-        if ends[1] == len(rows) or not (below := values[rows] < values[rows[ends[1]]]).any():
-            continue
-        low, high = sorted(sign * values[rows[[min(ends[0], below.sum() - 1), ends[1]]]])
-        is_date = any(own.is_date for own in condition.attributes())
-        moved = (*body[:index], condition.moved_to(short_between(low, high, is_date)), *body[index + 1 :])
-        new = tally.count(training.grower.bits(moved) & ~training.grower.bits(body) & free)
-        if new.value * rest.rows >= rest.value * new.rows:
-            yield without_redundant(moved)
+    """Give, for each of several sets, the rows that no other holds."""
+    in_earlier_sets = np.bitwise_or.accumulate(bits)[:-1]
+    return bits & ~union(bits[1:] & in_earlier_sets)

@@ -1,50 +1,104 @@
 """The candidate rules of a set, and what each would add to the rows that are flagged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rulewright.conditions import Condition
+from rulewright.conditions import Condition, without_redundant
 from rulewright.data import Floats
 from rulewright.models.rules import Body
-from rulewright_engine.bits import Bits
+from rulewright_engine.bits import Bits, unpacked
+from rulewright_engine.rounding import short_between
 from rulewright_engine.selection import TrainingSet
-from rulewright_learners.rule_set.counting import Counts, Tally
+from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection.thresholds import is_fixed
+from rulewright_learners.rule_set.counting import AlertCounter, Counts
+from rulewright_learners.rule_set.settings import SETTINGS
 
 _REMEMBERED = 64
 
 
 class Pool:
-    """The pinned rules come first, and have no size. All searches on one training share its pool."""
+    """All candidates that were grown on one training set. The searches on that training set share them.
+
+    Attributes
+    ----------
+    bodies : list of tuple of Condition
+        The candidates. The pinned rules come first, so that none is learned again.
+    bits : ndarray of shape (n_candidates, n_words)
+        The rows that each matches.
+    costs : ndarray of shape (n_candidates,)
+        The cost of each, in conditions.
+    pinned_bits : ndarray of shape (n_pinned, n_words)
+        The rows that each pinned rule matches.
+    """
 
     def __init__(self, training: TrainingSet) -> None:
-        self.tally: Tally = Tally(training)
-        self.bodies = [rule.conditions for rule in training.problem.fitting.pinned]
-        self.bits, self.sizes = training.bits(self.bodies), np.zeros(len(self.bodies))
-        self._known: set[frozenset[Condition]] = set(map(frozenset, self.bodies))
-        self._last = training.grower.bits(()), np.empty((len(Counts._fields), 0))
+        pinned = [rule.conditions for rule in training.problem.fitting.pinned]
+        self.counter: AlertCounter = AlertCounter(training)
+        self.pinned_bits = training.bits(pinned)
+        self.bodies: list[Body] = []
+        self.bits = training.bits([])
+        self.costs = np.empty(0)
+        self._known: set[frozenset[Condition]] = set()
+        self._last_rows = self.counter.all_rows
+        self._last_counts = np.empty((len(Counts._fields), 0))
         self._counted: dict[bytes, Floats] = {}
-        self.offer(training.rules_from_labels, training)
+        self.add([*pinned, *training.rules_from_labels], training)
 
-    def offer(self, bodies: Sequence[Body], training: TrainingSet) -> None:
+    def add(self, bodies: Iterable[Body], training: TrainingSet) -> None:
+        """Add those of these candidates that are new."""
         new = {key: body for body in bodies if (key := frozenset(body)) not in self._known}
         self._known.update(new)
         self.bodies += new.values()
         self.bits = np.vstack([self.bits, training.bits(new.values())])
-        self.sizes = np.append(self.sizes, [training.rule_cost(body) for body in new.values()])
+        self.costs = np.append(self.costs, [training.rule_cost(body) for body in new.values()])
 
-    def among(self, free: Bits) -> Counts:
-        """Of each candidate's `free` rows. Sweeps come back to the same rows, or change only a few."""
-        totals = self._counted.pop(free.tobytes(), None)
-        if totals is None or totals.shape[1] < self._last[1].shape[1]:
-            before, totals = self._last
-            for sign, changed in ((1, free & ~before), (-1, before & ~free)):
+    def count_within(self, rows: Bits) -> Counts:
+        """Count each candidate's rows among these.
+
+        The rows differ little from one call to the next, so the last counts are corrected by the difference.
+        """
+        n_counted = self._last_counts.shape[1]
+        counts = self._counted.pop(rows.tobytes(), None)
+        if counts is None or counts.shape[1] < n_counted:
+            counts = self._last_counts
+            for sign, changed in (1, rows & ~self._last_rows), (-1, self._last_rows & ~rows):
                 if changed.any():
-                    totals = totals + sign * np.array(self.tally.count(self.bits[: totals.shape[1]], changed))
-            totals = np.where(totals > 1e-9, totals, 0)
-        if totals.shape[1] < len(self.bits):
-            totals = np.hstack([totals, self.tally.count(self.bits[totals.shape[1] :], free)])
-        self._last, self._counted[free.tobytes()] = (free, totals), totals
+                    counts = counts + sign * np.array(self.counter.count(self.bits[:n_counted], changed))
+            counts = np.where(counts > 1e-9, counts, 0)  # subtraction leaves rounding errors
+        if n_counted < len(self.bits):
+            counts = np.hstack([counts, self.counter.count(self.bits[n_counted:], rows)])
+        self._last_rows = rows
+        self._last_counts = counts
+        self._counted[rows.tobytes()] = counts
         if len(self._counted) > _REMEMBERED:
             del self._counted[next(iter(self._counted))]
-        return Counts(*totals)
+        return Counts(*counts)
+
+
+def cut_to_size(body: Body, training: TrainingSet, unflagged: Bits, n_alerts: float) -> Iterator[Body]:
+    """Yield the rule with each threshold in turn moved, so that it flags nearly `n_alerts` unflagged real rows."""
+    real = training.problem.sample
+    for index, condition in enumerate(body):
+        cut = condition.cut()
+        if cut is None or is_fixed(condition, training.problem.constraints.cut_points):
+            continue
+        before = body[:index]
+        after = body[index + 1 :]
+        # Sort the rows that pass the other conditions in the order in which a loosened threshold takes them in.
+        sign = -1 if ">" in cut.operator else 1
+        values = sign * cut.quantity.evaluate(real.table)
+        passes_others = unpacked(training.grower.bits(before + after) & unflagged, len(real))
+        rows = np.flatnonzero(passes_others & np.isfinite(values))
+        rows = rows[np.argsort(values[rows], kind="stable")]
+        values = values[rows]
+
+        limits = SETTINGS.min_budget_use * n_alerts, n_alerts
+        enough, too_many = np.searchsorted(np.cumsum(case_weights(real)[rows]), limits, side="right")
+        if too_many == len(rows) or values[too_many] == values[0]:
+            continue
+        last_inside = min(enough, np.searchsorted(values, values[too_many]) - 1)
+        low, high = sorted(sign * values[[last_inside, too_many]])
+        is_date = any(attribute.is_date for attribute in condition.attributes())
+        yield without_redundant((*before, condition.moved_to(short_between(low, high, is_date)), *after))

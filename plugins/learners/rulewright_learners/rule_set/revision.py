@@ -1,9 +1,10 @@
-"""Improves rules that a team already has. A change is proposed on some rows, and must prove itself on the others.
+"""Improves rules that a team already has. A change is proposed on half of the rows, and must prove itself on the rest.
 
-As in the search for a new set, each alert has a price, which rises until the rules meet the goal.
+Changes are judged by their profit at a price for each alert. The price rises until the revised rules meet the goal.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import islice
 
 import attrs
 import numpy as np
@@ -12,173 +13,194 @@ from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Mask
 from rulewright.models import Rule
 from rulewright.models.rules import Body
-from rulewright.search import Objective
-from rulewright_engine.bits import packed
+from rulewright_engine.bits import Bits, packed
 from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection import TrainingSet
-from rulewright_engine.selection.settings import SETTINGS
 from rulewright_engine.selection.thresholds import is_fixed, move_threshold, polish_thresholds
 from rulewright_learners.growing import Growth
-from rulewright_learners.rule_set.counting import worth_by_row
-from rulewright_learners.rule_set.search import Goal
-
-#: The given rules in their order, with None for a retired one, and then any new ones.
-Bodies = list[Body | None]
-
-_PRICES, _HALVINGS = 12, 3
+from rulewright_learners.rule_set.counting import AlertCounter, Counts, alone, union
+from rulewright_learners.rule_set.goal import Goal, PriceSearch
+from rulewright_learners.rule_set.settings import SETTINGS
 
 
 class Revision:
+    """Moves thresholds, adds conditions, retires rules and adds new ones.
+
+    Throughout, a rule with an empty body is retired, and flags nothing.
+
+    Parameters
+    ----------
+    training : TrainingSet
+        The real rows, with their labels.
+    rules : sequence of Rule
+        The given rules. The pinned ones are never changed.
+    goal : Goal
+        The limits that the revised rules must meet.
+    """
+
     def __init__(self, training: TrainingSet, rules: Sequence[Rule], goal: Goal) -> None:
-        self._lesson, self._rules, self._goal, rows = training, rules, goal, training.examples
-        self._hits, self._weights = training.targets.values[:, 0], training.weights
-        self._values = worth_by_row(rows, self._hits, rows, training.problem.positive or 0)
-        self._held_out = np.zeros(len(rows), dtype=bool)
-        for _, held_out in trial_folds(rows, 2, training.problem.seed % 2**32):
-            self._held_out[held_out] = True
-            break
-        self._price = 0.0
+        self._training = training
+        self._problem = training.problem
+        self._table = training.examples.table
+        self._start = [rule.conditions for rule in rules]
+        self._pinned = {index for index, rule in enumerate(rules) if rule.pinned}
+        self._goal = goal
+        self._counter = AlertCounter(training)
+        self._out_of_time = training.problem.fitting.out_of_time
+        self._is_held_out = np.zeros(len(self._table), dtype=bool)
+        for _, held_out in islice(trial_folds(training.examples, 2, training.problem.seed % 2**32), 1):
+            self._is_held_out[held_out] = True
 
-    def run(self) -> Bodies:
-        given: Bodies = [rule.conditions for rule in self._rules]
-        flagged = self._times_flagged(given) > 0
-        # Half way, on the scale of logarithms, between what an alert is worth and what another row is.
-        low = high = float(np.sqrt(self._density(flagged) * self._density(~flagged)))
-        best = self._at_price(given, low)
-        for _ in range(_PRICES):
-            if self._meets_goal(best) or self._lesson.problem.fitting.out_of_time():
+    def run(self) -> list[Body]:
+        """Give the revised bodies of the given rules in their order, and then those of any new rules."""
+        # The first price lies between what an alert is worth now and what any other row is worth.
+        flagged = union(self._bits(self._start))
+        inside = _value_per_alert(self._counter.count(flagged))
+        outside = _value_per_alert(self._counter.count(~flagged))
+        first_price = np.sqrt(inside * outside)
+
+        prices = PriceSearch(level=0)
+        revisions: dict[float, list[Body]] = {}
+        while 0 <= prices.level <= SETTINGS.max_price_steps and prices.step >= SETTINGS.price_resolution:
+            if prices.level not in revisions:
+                revisions[prices.level] = self._revise_at(first_price * SETTINGS.price_factor**prices.level)
+            prices.move(self._meets_goal(revisions[prices.level]))
+            if self._out_of_time():
                 break
-            low, high = high, 1.5 * high
-            best = self._at_price(given, high)
-        for _ in range(_HALVINGS * (low < high)):
-            middle = float(np.sqrt(low * high))
-            if self._meets_goal(found := self._at_price(given, middle)):
-                best, high = found, middle
-            else:
-                low = middle
-        best = self._forced(best)
-        is_worse = self._caught(best, self._held_out) < self._caught(given, self._held_out)
-        return given if low < high and is_worse and self._meets_goal(given) else best
+        feasible_levels = [level for level, bodies in revisions.items() if self._meets_goal(bodies)]
+        best = revisions[min(feasible_levels, default=max(revisions))]
+        self._retire_until_goal_is_met(best)
 
-    def _at_price(self, given: Bodies, price: float) -> Bodies:
-        self._price, bodies = price, list(given)
-        for _ in range(SETTINGS.passes + 2):
-            before, times = list(bodies), self._times_flagged(bodies)
-            for place, body in enumerate(before):
-                if body and not self._is_pinned(place) and not self._lesson.problem.fitting.out_of_time():
-                    times -= self._covers(body)
-                    bodies[place] = self._revised(body, times == 0)
-                    times += self._covers(bodies[place])
-            if bodies == before and not self._add_rules(bodies, times == 0):
+        # If the price had to rise, the given rules may be the better way to meet the goal.
+        is_worse = self._held_out_value(best) < self._held_out_value(self._start)
+        if len(revisions) > 1 and is_worse and self._meets_goal(self._start):
+            return self._start
+        return best
+
+    def _revise_at(self, price: float) -> list[Body]:
+        """Revise the given rules at one price. Whenever none changes any more, try to add rules."""
+        self._price = price
+        self._objective = self._counter.profit_objective(price, self._problem.min_support / 2)
+        bodies = self._start.copy()
+        for _ in range(SETTINGS.revision_passes):
+            before = bodies.copy()
+            n_flagging = sum(map(self._covers, bodies), np.zeros(len(self._table), np.int32))
+            for index in self._changeable(bodies):
+                if self._out_of_time():
+                    break
+                n_flagging -= self._covers(bodies[index])
+                bodies[index] = self._revise_rule(bodies[index], n_flagging == 0)
+                n_flagging += self._covers(bodies[index])
+            if bodies == before:
+                self._add_rules(bodies, n_flagging == 0)
+            if bodies == before:
                 break
         return bodies
 
-    def _revised(self, body: Body, free: Mask) -> Body | None:
-        """The rule after each change that proves itself, on the rows that no other rule flags."""
-        table, cut_points = self._lesson.examples.table, self._lesson.problem.constraints.cut_points
-        stakes, start = self._stakes() * free, body
-        for index, condition in enumerate(start):
-            if not is_fixed(condition, cut_points):
-                others = [*body[:index], *body[index + 1 :]]
-                tried = move_threshold(condition, others, table, stakes * ~self._held_out, 0)
-                if tried != condition and self._proves(body, (*others, tried), free):
-                    body = (
-                        *others[:index],
-                        move_threshold(tried, others, table, stakes, self._price),
-                        *others[index:],
-                    )
-        if body != start:
-            return body
-        longer = next(self._grown(body, free, len(body) + 1), None)
-        if longer and stakes @ self._covers(longer) > 0 and self._proves(body, longer, free):
-            added = [own for own in longer if own not in body]
-            return without_redundant(
-                (*body, *(move_threshold(own, list(body), table, stakes, self._price) for own in added))
-            )
-        return None if self._proves(body, None, free) else body
+    def _revise_rule(self, body: Body, unflagged: Mask) -> Body:
+        """Make the first of these changes that proves itself: move thresholds, add a condition, retire the rule.
 
-    def _add_rules(self, bodies: Bodies, free: Mask) -> bool:
-        count, problem = len(bodies), self._lesson.problem
-        while len(bodies) - len(self._rules) < self._goal.max_rules and not problem.fitting.out_of_time():
-            new = next(self._grown((), free, problem.max_conditions), None)
-            if new is None or not self._proves(None, new, free):
-                break
-            bodies.append(
-                polish_thresholds(
-                    new,
-                    self._lesson.examples.table,
-                    self._stakes() * free,
-                    self._price,
-                    problem.constraints.cut_points,
-                )
-            )
-            free = free & ~self._covers(bodies[-1])
-        return len(bodies) > count
+        `unflagged` are the rows that no other rule flags. A threshold that has proved itself is then set on all rows.
+        """
+        profits = self._objective.gains * unflagged
+        moved = body
+        for index, condition in enumerate(body):
+            if is_fixed(condition, self._problem.constraints.cut_points):
+                continue
+            others = [*moved[:index], *moved[index + 1 :]]
+            proposal = move_threshold(condition, others, self._table, profits * ~self._is_held_out, 0)
+            if proposal != condition and self._is_proven(moved, (*others, proposal), unflagged):
+                others.insert(index, move_threshold(proposal, others, self._table, profits, self._price))
+                moved = tuple(others)
+        if moved != body:
+            return moved
 
-    def _grown(self, stem: Body, free: Mask, length: int) -> Iterator[Body]:
-        """Longer rules from the rows that are not held out, the best first."""
-        training, stakes, rows = self._lesson, self._stakes(), free & ~self._held_out
-        objective = Objective(
-            stakes, self._weights, self._weights, min_support=training.problem.min_support / 2, centred=False
-        )
-        growth = Growth(
-            max_conditions=length, signs=(1,), exponents=(0,) if stem else (0, 0.3), starts=2, tidy=False
-        )
-        found = [own.conditions for own in training.grower.grow(objective, growth, packed(rows), [stem])]
-        if not stem:
-            found += training.propose(
-                attrs.evolve(objective, centred=True),
-                attrs.evolve(growth, exponents=SETTINGS.exponents),
-                within=packed(rows),
-            )
-        found = [own for own in found if all(condition in own for condition in stem)]
-        gains = [
-            (stakes * rows) @ self._covers(own) - SETTINGS.proof * training.rule_cost(own) for own in found
-        ]
-        return (found[place] for place in np.argsort(np.negative(gains), kind="stable").tolist())
-
-    def _proves(self, old: Body | None, new: Body | None, free: Mask) -> bool:
-        """Whether the change gains on the held-out rows, by more than chance would."""
-        change = (1.0 * self._covers(new) - self._covers(old)) * (free & self._held_out)
-        variances = np.maximum(
-            (self._values - self._price) ** 2 * (self._values > 1), self._price * abs(1 - self._price)
-        )
-        return bool(
-            change @ self._stakes() > SETTINGS.proof * np.sqrt(change**2 @ (self._weights**2 * variances))
-        )
-
-    def _forced(self, bodies: Bodies) -> Bodies:
-        """Where no proven change meets the goal, the rules whose own alerts are worth the least must go."""
-        while not self._meets_goal(bodies):
-            only = self._times_flagged(bodies) == 1
-            free = [place for place, body in enumerate(bodies) if body and not self._is_pinned(place)]
-            if not free:
-                break
-            densities = [
-                self._density(own) if (own := only & self._covers(bodies[p])).any() else np.inf for p in free
+        longer = self._propose(body, unflagged)
+        if profits @ self._covers(longer) > 0 and self._is_proven(body, longer, unflagged):
+            added = [
+                move_threshold(condition, list(body), self._table, profits, self._price)
+                for condition in longer
+                if condition not in body
             ]
-            bodies[free[int(np.argmin(densities))]] = None
-        return bodies
+            return without_redundant((*body, *added))
+        return () if self._is_proven(body, (), unflagged) else body
 
-    def _meets_goal(self, bodies: Bodies) -> bool:
-        weights, goal = self._weights * (self._times_flagged(bodies) > 0), self._goal
-        fits = weights.sum() <= (goal.max_share or 1) * self._weights.sum()
-        return bool(fits and weights @ self._hits >= (goal.min_precision or 0) * weights.sum())
+    def _add_rules(self, bodies: list[Body], unflagged: Mask) -> None:
+        """Append new rules for the unflagged rows, for as long as they prove themselves."""
+        cut_points = self._problem.constraints.cut_points
+        while len(bodies) < len(self._start) + self._goal.max_rules and not self._out_of_time():
+            body = self._propose((), unflagged)
+            if not self._is_proven((), body, unflagged):
+                break
+            profits = self._objective.gains * unflagged
+            bodies.append(polish_thresholds(body, self._table, profits, self._price, cut_points))
+            unflagged &= ~self._covers(bodies[-1])
 
-    def _caught(self, bodies: Bodies, rows: Mask) -> float:
-        return float((self._weights * self._values) @ (rows & (self._times_flagged(bodies) > 0)))
+    def _propose(self, prefix: Body, unflagged: Mask) -> Body:
+        """Give the best rule with one more condition than `prefix`, or the best new rule if that is empty.
 
-    def _density(self, rows: Mask) -> float:
-        return float(((self._weights * self._values) @ rows + 0.5) / (self._weights @ rows + 1))
+        It is chosen on the unflagged rows that are not held out, and is empty if none grows.
+        """
+        training = self._training
+        rows = unflagged & ~self._is_held_out
+        length = len(prefix) + 1 if prefix else self._problem.max_conditions
+        growth = Growth(
+            max_conditions=length,
+            signs=(1,),
+            exponents=(0,) if prefix else (0, 0.3),
+            starts=SETTINGS.revision_starts,
+            tidy=False,
+        )
+        grown = training.grower.grow(self._objective, growth, packed(rows), [prefix])
+        candidates = [rule.conditions for rule in grown if set(prefix) <= set(rule.conditions)]
+        if not prefix:
+            centred = attrs.evolve(self._objective, centred=True)
+            varied = attrs.evolve(growth, exponents=SETTINGS.exponents)
+            candidates += training.propose(centred, varied, within=packed(rows))
+        profits = self._objective.gains * rows
 
-    def _stakes(self) -> Floats:
-        return self._weights * (self._values - self._price)
+        def net_profit(body: Body) -> float:
+            return float(profits @ self._covers(body)) - SETTINGS.condition_penalty * training.rule_cost(body)
 
-    def _is_pinned(self, place: int) -> bool:
-        return place < len(self._rules) and self._rules[place].pinned
+        return max(candidates, key=net_profit, default=())
 
-    def _covers(self, body: Body | None) -> Mask:
-        return self._lesson.covers(body) if body else np.zeros(len(self._hits), bool)
+    def _is_proven(self, old: Body, new: Body, unflagged: Mask) -> bool:
+        """Tell whether a change of one rule gains more on the held-out rows than chance would."""
+        change = (self._covers(new).astype(float) - self._covers(old)) * (unflagged & self._is_held_out)
+        # At the break-even point a row is positive with the probability of the price. Large amounts vary more.
+        values = self._counter.values
+        large_variances = np.where(values > 1, (values - self._price) ** 2, 0)
+        variances = np.maximum(large_variances, self._price * abs(1 - self._price))
+        standard_error = np.sqrt((change * self._training.weights) ** 2 @ variances)
+        return bool(change @ self._objective.gains > SETTINGS.min_z_score * standard_error)
 
-    def _times_flagged(self, bodies: Bodies) -> np.ndarray:
-        return sum(map(self._covers, bodies), np.zeros(len(self._hits), np.int32))
+    def _retire_until_goal_is_met(self, bodies: list[Body]) -> None:
+        """Where no proven change meets the goal, retire the rules whose sole alerts are worth the least."""
+        while self._changeable(bodies) and not self._meets_goal(bodies):
+            sole = self._counter.count(alone(self._bits(bodies)))
+            merits = np.where(sole.alerts > 0, _value_per_alert(sole), np.inf)
+            bodies[min(self._changeable(bodies), key=merits.item)] = ()
+
+    def _meets_goal(self, bodies: list[Body]) -> bool:
+        return not self._goal.shortfall(self._counter.count(union(self._bits(bodies))), self._counter.total)
+
+    def _held_out_value(self, bodies: list[Body]) -> float:
+        return float(self._counter.count(union(self._bits(bodies)), packed(self._is_held_out)).value)
+
+    def _changeable(self, bodies: list[Body]) -> list[int]:
+        """List the indices of the rules that are neither retired nor pinned."""
+        return [index for index, body in enumerate(bodies) if body and index not in self._pinned]
+
+    def _bits(self, bodies: list[Body]) -> Bits:
+        """Give the rows that each rule flags."""
+        bits = self._training.bits(bodies)
+        bits[[not body for body in bodies]] = 0
+        return bits
+
+    def _covers(self, body: Body) -> Mask:
+        return self._training.covers(body) if body else np.zeros(len(self._table), bool)
+
+
+def _value_per_alert(counts: Counts) -> Floats:
+    """Give the mean value of some rows, with one imagined row that keeps it above 0."""
+    return (counts.value + 0.5) / (counts.alerts + 1)

@@ -1,12 +1,13 @@
 """Local search for the set of rules that catches the most under a goal.
 
-The goal is first turned into a price: a rule is worth its value less the price of its alerts, among the rows that
-no other rule flags. The price moves until the set about meets the goal. Last, rules are swapped to meet it closely.
+1. Give each alert a price. Sweep over the set: swap each rule for the candidate that makes the most profit on the rows
+   that no other rule flags, and add rules while they make any.
+2. Raise the price if the set misses the goal, and lower it if not. Repeat that a few times.
+3. Swap rules again, now to catch the most within the goal itself, and drop rules until the goal is met.
+4. Under a budget, move thresholds to use the alerts that are left.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 
 import attrs
 import numpy as np
@@ -14,224 +15,253 @@ from scipy.special import expit, logit
 
 from rulewright.data import Floats, Mask
 from rulewright.models.rules import Body
-from rulewright.search import Objective
 from rulewright_engine.bits import Bits
 from rulewright_engine.selection import TrainingSet
-from rulewright_engine.selection.settings import SETTINGS
 from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
-from rulewright_learners.rule_set.counting import Counts, alone, cut_to_size
-from rulewright_learners.rule_set.pool import Pool
+from rulewright_learners.rule_set.counting import Counts, alone, ratio, union
+from rulewright_learners.rule_set.goal import Goal, PriceSearch
+from rulewright_learners.rule_set.pool import Pool, cut_to_size
+from rulewright_learners.rule_set.settings import SETTINGS
 
-Merit = Callable[[Counts], Floats]
-
-_ROUNDS = 5
-_PRICE_OF_LACK = 20
-
-
-@attrs.frozen
-class Goal:
-    min_precision: float | None
-    max_share: float | None
-    max_rules: int
+#: What the search maximises, from the counts of all rows that a set flags.
+Criterion = Callable[[Counts], Floats]
 
 
 class SetSearch:
-    def __init__(self, training: TrainingSet, goal: Goal) -> None:
-        pool: Pool = training.cache.get(Pool) or training.cache.setdefault(Pool, Pool(training))
-        self._pool = pool
-        self._lesson, self._goal, self._tally, self._bodies = (
-            training,
-            goal,
-            pool.tally,
-            pool.bodies,
-        )
-        self._everything, self._out_of_time = training.grower.bits(()), training.problem.fitting.out_of_time
-        self._whole, self._n_pinned = (
-            self._tally.count(self._everything),
-            len(training.problem.fitting.pinned),
-        )
-        self._members, self._has_paired = list(range(self._n_pinned)), False
-        values, _, weights = self._tally.by_row.T
-        self._top_price = max(1.0, float((values / weights).max()))
-        start = goal.min_precision or min(0.5, 2 * float(self._whole.hits / self._whole.rows))
-        self._level = float(logit(np.clip(start / self._top_price, 1e-9, 0.99))) - bool(goal.min_precision)
+    """One search for rules to add to the pinned ones. Each public method needs a new instance.
 
-    @property
-    def chosen(self) -> list[Body]:
-        """The learned rules."""
-        return [self._bodies[member] for member in self._members[self._n_pinned :]]
+    Parameters
+    ----------
+    training : TrainingSet
+        The rows, and the source of candidate rules.
+    goal : Goal
+        The limits, which the set must meet on those rows.
+    """
+
+    def __init__(self, training: TrainingSet, goal: Goal) -> None:
+        if Pool not in training.cache:
+            training.cache[Pool] = Pool(training)
+        self._pool: Pool = training.cache[Pool]
+        self._counter = self._pool.counter
+        self._training = training
+        self._goal = goal
+        self._out_of_time = training.problem.fitting.out_of_time
+        #: The learned rules, as indices into the pool.
+        self._members: list[int] = []
+        self._has_grown_seeds = False
+
+        # No alert pays at a price above the value of the best row. The level is the log-odds of a share of that.
+        self._max_price = max(1.0, self._counter.values.max())
+        total = self._counter.total
+        first_price = goal.min_precision or min(SETTINGS.first_price, 2 * float(total.caught / total.alerts))
+        self._prices = PriceSearch(logit(np.clip(first_price / self._max_price, 1e-9, 0.99)))
+        if goal.min_precision:
+            self._prices.level -= SETTINGS.floor_discount
 
     def run(self, grow: bool = True) -> list[Body]:
-        step, was_met, within_goal = 1.0, None, []
-        for turn in range(_ROUNDS):
-            if turn and self._out_of_time():
+        """Search, and give the learned rules. Without `grow`, only the candidates of earlier searches are used."""
+        feasible_sets = []
+        for round_index in range(SETTINGS.price_rounds):
+            self._sweep(self._profit, grow and round_index % SETTINGS.growth_period == 0)
+            is_met = self._meets_goal()
+            if is_met:
+                feasible_sets.append(self._members.copy())
+            self._prices.move(is_met)
+            if self._out_of_time():
                 break
-            self._sweep(self._over_price, grow and turn % 2 == 0)  # rules grown at one price serve the next
-            if met := bool(self._shortfall(self._state()) <= 0):
-                within_goal.append(list(self._members))
-            step *= 0.5 if was_met not in (None, met) else 1
-            self._level, was_met = self._level + (-step if met else step), met
-        self._settle(self._over_price)
-        # From a set that misses the goal by far, swaps may not lead back to one that met it.
-        starts = [self._members, *sorted(within_goal, key=self._net)[-1:]]
-        finished = [self._finish(list(own), grow) for own in dict.fromkeys(map(tuple, starts))]
-        self._members = max(finished, key=self._net)
-        return self.chosen
+        self._sweep_until_stable(self._profit)
 
-    def _finish(self, members: list[int], grow: bool) -> list[int]:
-        self._members = members
-        self._settle(self._under_goal)
-        while self._drop_one():
-            pass
-        if self._goal.max_share and grow:
-            self._fill_budget()
-        return self._members
+        # From a set that misses the goal by far, swaps may not lead back to one that met it. So both are finished.
+        starts = [self._members]
+        for members in sorted(feasible_sets, key=self._net_value)[-1:]:
+            if members != self._members:
+                starts.append(members)
+        self._members = max((self._fit_to_goal(members, grow) for members in starts), key=self._net_value)
+        return self._bodies()
 
-    def _settle(self, merit: Merit) -> None:
-        for _ in range(SETTINGS.passes + 1):
-            if not self._sweep(merit, grow=False):
-                break
-
-    def _net(self, members: list[int]) -> float:
-        """What a whole set is worth under the goal, less its penalties."""
-        bits = self._pool.bits[members]
-        whole = self._tally.count(np.bitwise_or.reduce(bits, axis=0))
-        penalties = self._penalty(self._tally.count(alone(bits)), whole) if members else 0
-        return float(self._under_goal(whole) - np.sum(self._pool.sizes[members] * penalties))
-
-    def _penalty(self, added: Counts, whole: Counts) -> Floats:
-        """For a condition of a rule that adds so much to a set."""
-        caution = SETTINGS.caution * self._lesson.label_share
-        return caution * self._tally.noise(added) + SETTINGS.min_gain_share * whole.value
-
-    def at_other_prices(self, shifts: Sequence[float]) -> list[list[Body]]:
-        members, level, sets = list(self._members), self._level, []
-        for shift in shifts:
-            self._level = level + shift
-            self._sweep(self._over_price, grow=False)
-            sets.append(self.chosen)
-        self._members, self._level = members, level
-        return sets
+    def trade_off(self) -> Iterator[list[Body]]:
+        """Yield the sets that the known candidates give at prices above and below the one that meets the goal."""
+        self.run(grow=False)
+        members = self._members
+        level = self._prices.level
+        for shifts in SETTINGS.trade_off_shifts:
+            self._members = members.copy()
+            for shift in shifts:
+                self._prices.level = level + shift
+                self._sweep(self._profit)
+                yield self._bodies()
 
     def most_precise(self) -> list[Body]:
-        """The one rule that is surest to be precise and keeps to the budget, or none if none is beyond chance."""
-        counts, state = self._pool.among(self._free()), self._state()
-        allowed = self._allowed(counts, self._tally.count(self._free())) & (self._pool.sizes > 0)
-        allowed &= counts.real_rows + state.real_rows <= (self._goal.max_share or 1) * self._whole.real_rows
-        assured = (counts.value - self._pool.sizes * self._tally.noise(counts)) / (counts.rows + 1e-300)
-        return [self._bodies[np.where(allowed, assured, -np.inf).argmax()]] if allowed.any() else []
+        """Give the one known candidate within the budget that is surest to be precise, or none if all may be chance."""
+        costs = self._pool.costs
+        unflagged, flagged = self._coverage()
+        added = self._pool.count_within(unflagged)
+        is_allowed = self._is_significant(added, self._counter.count(unflagged), costs)
+        is_allowed &= added.real_alerts <= self._goal.alerts_left(flagged, self._counter.total)
+        if not is_allowed.any():
+            return []
+        assured = ratio(added.value - costs * self._counter.standard_error(added), added.alerts)
+        return [self._pool.bodies[np.where(is_allowed, assured, -np.inf).argmax()]]
 
-    def _fill_budget(self) -> None:
-        """Rules come in lumps, so each, and the next best, may move a threshold to take just the alerts left."""
-        for body in (*self.chosen, None):
-            if self._out_of_time() or (body is None and len(self._members) >= self._goal.max_rules):
+    # --- Moves
+
+    def _sweep(self, criterion: Criterion, grow: bool = False) -> None:
+        """Swap each rule for the best candidate, which may be itself or none. Then add rules while they gain."""
+        for member in self._members.copy():
+            self._members.remove(member)
+            if grow:
+                self._grow(self._pool.bodies[member])
+            self._add_best(criterion)
+        while len(self._members) < self._goal.max_rules:
+            if grow:
+                self._grow(())
+            if not self._add_best(criterion):
                 break
-            if body is not None:
-                self._members.remove(self._bodies.index(body, self._n_pinned))
-            free = self._free()
-            room = (self._goal.max_share or 1) * self._whole.real_rows - self._state().real_rows
-            added = self._pool.among(free)
-            worth = np.where(added.real_rows > room, added.value / (added.rows + 1e-300), 0)
-            stems = [self._bodies[own] for own in np.argsort(-worth, kind="stable")[: SETTINGS.starts]]
-            for stem in (*stems, *prefixes_of(body or ())):
-                cut = cut_to_size(stem, self._lesson, self._tally, free, float(room))
-                self._pool.offer(list(cut), self._lesson)
-            self._fill_place(self._under_goal, None)
 
-    @property
-    def _price(self) -> float:
-        return self._top_price * float(expit(self._level))
+    def _sweep_until_stable(self, criterion: Criterion) -> None:
+        for _ in range(SETTINGS.max_sweeps):
+            before = set(self._members)
+            self._sweep(criterion)
+            if set(self._members) == before:
+                break
 
-    def _drop_one(self) -> bool:
-        """Drops a learned rule that later ones have made useless, or else the weakest if the goal is missed."""
-        members, first = self._members, self._n_pinned
-        if len(members) == first:
+    def _add_best(self, criterion: Criterion) -> bool:
+        """Add the candidate that gains most after its penalty. Tell whether any gains."""
+        costs = self._pool.costs
+        unflagged, flagged = self._coverage()
+        added = self._pool.count_within(unflagged)
+        extended = flagged.plus(added)
+        gains = criterion(extended) - criterion(flagged) - costs * self._penalty(added, extended)
+        gains[~self._is_significant(added, self._counter.count(unflagged), costs)] = 0
+        if gains.max(initial=0) <= 0:
             return False
-        own = self._tally.count(alone(self._pool.bits[members]))
-        useful = self._allowed(own, own.plus(self._tally.count(self._free())), members)[first:]
-        if useful.all() and self._shortfall(self._state()) <= 0:
-            return False
-        del members[first + int(((own.hits / (own.rows + 1e-300))[first:] + useful).argmin())]
+        self._members.append(int(gains.argmax()))
         return True
 
-    def _over_price(self, counts: Counts) -> Floats:
-        return counts.value - self._price * counts.rows
-
-    def _under_goal(self, counts: Counts) -> Floats:
-        """Value, in the units of `_over_price`. Precision to spare is worth nothing, and a lack costs much."""
-        floor = self._goal.min_precision
-        worth = max(1 - self._price / floor, 0.25) if floor and not self._goal.max_share else 1
-        return np.asarray(
-            worth * counts.value - _PRICE_OF_LACK * self._top_price * np.maximum(self._shortfall(counts), 0)
-        )
-
-    def _shortfall(self, counts: Counts) -> Floats:
-        """Positives too few, or real rows too many."""
-        goal, lacks = self._goal, np.zeros_like(counts.rows)
-        if goal.min_precision is not None:
-            lacks = goal.min_precision * counts.rows - counts.hits
-        if goal.max_share is not None:
-            lacks = np.maximum(lacks, counts.real_rows - goal.max_share * self._whole.real_rows)
-        return lacks
-
-    def _sweep(self, merit: Merit, grow: bool) -> bool:
-        """Offers each learned rule's place, and then new places, to the best candidate. True if any changed."""
-        before = set(self.chosen)
-        for body in self.chosen:
-            self._members.remove(self._bodies.index(body, self._n_pinned))
-            self._fill_place(merit, body if grow else None)
-        while len(self._members) < self._goal.max_rules and self._fill_place(merit, () if grow else None):
-            pass
-        return set(self.chosen) != before
-
-    def _fill_place(self, merit: Merit, regrown: Body | None) -> bool:
-        free, state = self._free(), self._state()
-        if regrown is not None and not (self._members and self._out_of_time()):
-            self._grow(free, regrown)
-        added = self._pool.among(free)
-        penalty = self._penalty(added, state.plus(added))
-        gains = merit(state.plus(added)) - merit(state) - self._pool.sizes * penalty
-        gains[~self._allowed(added, self._tally.count(free)) | (self._pool.sizes == 0)] = 0
-        if gains.max(initial=0) > 0:
-            self._members.append(int(gains.argmax()))
-        return bool(gains.max(initial=0) > 0)
-
-    def _grow(self, free: Bits, body: Body) -> None:
-        """New rules for the `free` rows, or variants of `body` with a condition less or more."""
-        training, (values, _, weights) = self._lesson, self._tally.by_row.T
-        objective = Objective(
-            values - self._price * weights, weights, weights, min_support=training.problem.min_support
-        )
+    def _grow(self, body: Body) -> None:
+        """Add variants of a rule to the pool, or new rules if `body` is empty. They are for the unflagged rows."""
+        if self._out_of_time() and len(self._bits(self._members)):
+            return
+        training = self._training
+        unflagged, _ = self._coverage()
+        objective = self._counter.profit_objective(self._price(), training.problem.min_support)
         growth = Growth(
             max_conditions=training.problem.max_conditions, signs=(1,), exponents=(0, 0.3), starts=2
         )
-        found, stems = [], prefixes_of(body)
+        candidates = []
+        prefixes = prefixes_of(body)
         if not body:
-            found = training.propose(
-                objective,
-                attrs.evolve(growth, exponents=SETTINGS.exponents, starts=SETTINGS.starts),
-                within=free,
-            )
-            stems = [own for own in found if len(own) == 1]
-            if not self._has_paired:
-                self._has_paired = True
-                found += training.propose(
-                    objective, attrs.evolve(IN_PAIRS, signs=(1,)), training.next_seeds(), free
-                )
-        found += training.propose(attrs.evolve(objective, centred=False), growth, stems, free)
-        self._pool.offer(found, training)
+            # At first no condition may make a profit, so new rules seek rows that are better than the rest.
+            centred = attrs.evolve(objective, centred=True)
+            varied = attrs.evolve(growth, exponents=SETTINGS.exponents, starts=SETTINGS.starts)
+            candidates = training.propose(centred, varied, within=unflagged)
+            prefixes = [candidate for candidate in candidates if len(candidate) == 1]
+            if not self._has_grown_seeds:
+                self._has_grown_seeds = True
+                in_pairs = attrs.evolve(IN_PAIRS, signs=(1,))
+                candidates += training.propose(centred, in_pairs, training.next_seeds(), unflagged)
+        candidates += training.propose(objective, growth, prefixes, unflagged)
+        self._pool.add(candidates, training)
 
-    def _allowed(self, added: Counts, free: Counts, rules: list[int] | slice = slice(None)) -> Mask:
-        """Flagging rows at random also catches some. On real rows, a rule must do clearly better than that."""
-        training = self._lesson
-        by_chance = max(0.5, training.log_n_conditions * training.label_share**2) * self._pool.sizes[rules]
-        return np.asarray(
-            (self._tally.surprise(added, free) > by_chance)
-            & (added.real_rows >= training.problem.min_support)
-        )
+    def _fit_to_goal(self, members: list[int], grow: bool) -> list[int]:
+        """Change a set that was chosen by price until it meets the goal closely, and give it."""
+        self._members = members
+        self._sweep_until_stable(self._value_within_goal)
+        self._drop_weak_rules()
+        if self._goal.has_budget and grow:
+            for member in members.copy():
+                if not self._out_of_time():
+                    members.remove(member)
+                    self._fill_budget(self._pool.bodies[member])
+            if len(members) < self._goal.max_rules and not self._out_of_time():
+                self._fill_budget(())
+        return members
 
-    def _free(self) -> Bits:
-        return np.asarray(self._everything & ~np.bitwise_or.reduce(self._pool.bits[self._members], axis=0))
+    def _drop_weak_rules(self) -> None:
+        """Drop the rules that later ones have made useless, and then the least precise until the goal is met."""
+        while self._members:
+            unflagged, _ = self._coverage()
+            added = self._count_alone(self._members)
+            reachable = added.plus(self._counter.count(unflagged))
+            is_useful = self._is_significant(added, reachable, self._pool.costs[self._members])
+            if is_useful.all() and self._meets_goal():
+                break
+            # A precision is at most 1, so this ranks all useless rules below the useful ones.
+            merits = is_useful + ratio(added.caught, added.alerts)
+            del self._members[merits.argmin()]
 
-    def _state(self) -> Counts:
-        return self._tally.count(np.bitwise_or.reduce(self._pool.bits[self._members], axis=0))
+    def _fill_budget(self, body: Body) -> None:
+        """Add the best rule, after cutting variants of `body` and the best oversized candidates to the alerts left."""
+        unflagged, flagged = self._coverage()
+        alerts_left = float(self._goal.alerts_left(flagged, self._counter.total))
+        added = self._pool.count_within(unflagged)
+        merits = np.where(added.real_alerts > alerts_left, ratio(added.value, added.alerts), 0)
+        best = np.argsort(-merits, kind="stable")[: SETTINGS.oversized_candidates]
+        rest = self._counter.count(unflagged)
+        for candidate in [self._pool.bodies[index] for index in best] + prefixes_of(body):
+            cut_rules = []
+            for cut in cut_to_size(candidate, self._training, unflagged, alerts_left):
+                bits = self._training.bits([cut, candidate])
+                new = self._counter.count(bits[0] & ~bits[1] & unflagged)
+                if new.value * rest.alerts >= rest.value * new.alerts:
+                    cut_rules.append(cut)
+            self._pool.add(cut_rules, self._training)
+        self._add_best(self._value_within_goal)
+
+    # --- Criteria
+
+    def _price(self) -> float:
+        return self._max_price * float(expit(self._prices.level))
+
+    def _profit(self, flagged: Counts) -> Floats:
+        """Give the value that is caught, less the price of the alerts."""
+        return flagged.value - self._price() * flagged.alerts
+
+    def _value_within_goal(self, flagged: Counts) -> Floats:
+        """Give the value that is caught, less a steep penalty for missing the goal. Room to spare earns nothing."""
+        value = flagged.value
+        if not self._goal.has_budget:
+            # The rules' penalties are meant for profits. At the floor, this share of the value is profit.
+            value = value * max(1 - self._price() / self._goal.min_precision, SETTINGS.min_net_share)
+        shortfall = self._goal.shortfall(flagged, self._counter.total)
+        return value - SETTINGS.shortfall_penalty * self._max_price * shortfall
+
+    def _net_value(self, members: list[int]) -> float:
+        """Give a whole set's value within the goal, less the penalties of its rules."""
+        flagged = self._counter.count(union(self._bits(members)))
+        penalties = self._pool.costs[members] * self._penalty(self._count_alone(members), flagged)
+        return float(self._value_within_goal(flagged) - penalties.sum())
+
+    def _penalty(self, added: Counts, flagged: Counts) -> Floats:
+        """Give the penalty for each condition of a rule that adds these rows to a set, which then has `flagged`."""
+        n_errors = SETTINGS.standard_errors_per_condition * self._training.label_share
+        return n_errors * self._counter.standard_error(added) + SETTINGS.min_gain_share * flagged.value
+
+    def _is_significant(self, added: Counts, reachable: Counts, costs: Floats) -> Mask:
+        """Tell which rules have enough real rows, and do clearly better than random flags among the reachable ones."""
+        training = self._training
+        by_chance = max(SETTINGS.min_surprise, training.log_n_conditions * training.label_share**2)
+        is_surprising = self._counter.surprise(added, reachable) > by_chance * costs
+        return is_surprising & (added.real_alerts >= training.problem.min_support)
+
+    def _meets_goal(self) -> bool:
+        _, flagged = self._coverage()
+        return not self._goal.shortfall(flagged, self._counter.total)
+
+    # --- The rules and their rows
+
+    def _bodies(self) -> list[Body]:
+        return [self._pool.bodies[member] for member in self._members]
+
+    def _bits(self, members: list[int]) -> Bits:
+        """Give the rows of each of these rules, and then of each pinned one."""
+        return np.concatenate([self._pool.bits[members], self._pool.pinned_bits])
+
+    def _coverage(self) -> tuple[Bits, Counts]:
+        """Give the rows that the present set does not flag, and the counts of those that it does."""
+        flagged = union(self._bits(self._members))
+        return self._counter.all_rows & ~flagged, self._counter.count(flagged)
+
+    def _count_alone(self, members: list[int]) -> Counts:
+        """Count, for each of these rules, the rows that no other rule flags."""
+        return self._counter.count(alone(self._bits(members))[: len(members)])

@@ -81,7 +81,7 @@ class SetPerformance(Stored):
     trade_off: list[Performance]
 
 
-def alert_terms(is_positive: Mask, weights: Floats, amounts: Floats | None) -> Floats:
+def alert_terms(is_positive: Mask | Floats, weights: Floats, amounts: Floats | None) -> Floats:
     """Give `terms[term, row]`: what a flagged row adds to the alerts, the catches, the value and its square."""
     values = is_positive * (0.0 if amounts is None else amounts)
     return np.asarray(weights * np.array([np.ones(len(weights)), is_positive, values, values**2]))

@@ -1,0 +1,60 @@
+"""The tuned constants of the rule list. docs/methods.md describes the method that they belong to."""
+
+import attrs
+
+
+@attrs.frozen(kw_only=True)
+class ListSettings:
+    """The constants of the list's search. "The penalty" is what one condition must gain to be kept."""
+
+    # --- The penalty in a list of risks
+    #: A condition must gain a share of what all rules gain. For a list, that share is multiplied by this factor,
+    #: because a list says less with a condition than a scorecard does, and would grow too long.
+    gain_share_factor: float = 2.55
+    #: More rows than this support a longer list, so the share then falls with this power of their number.
+    short_list_rows: int = 3000
+    gain_share_decay: float = 0.25
+    #: A rule pays this many penalties more if it would mean the opposite when read alone.
+    contrary_penalty: float = 4.0
+    #: This many imagined rows, in the shares of the classes, are added to each rule's rows, as in the m-estimate.
+    prior_rows: float = 2.0
+
+    # --- The penalty in a list of labels
+    #: A condition must get this many more rows right.
+    label_penalty: float = 0.6
+    #: Where a class has more errors than this on average, the penalty rises with their square root.
+    errors_per_class: float = 14
+    #: The penalty is multiplied by this where there are no soft targets.
+    hard_label_factor: float = 1.5
+    #: The default `min_support`. A class of three rows may well have a rule, but one row is no evidence.
+    min_label_support: float = 2
+
+    # --- Candidate rules
+    #: New rules grow with each of these exponents of `Growth`, which give wide, middling and narrow rules.
+    exponents: tuple[float, ...] = (0.3, 0.5, 0.7)
+    #: New rules start on this many columns.
+    starts: int = 2
+    #: New rules have at most this many conditions. They can get more when they are grown again.
+    first_length: int = 4
+    #: This many candidates are kept from step to step.
+    pool_size: int = 100
+    #: With more classes than this the pool shrinks in proportion, because it is rated again for each class.
+    many_classes: int = 30
+    #: For speed, a row with soft targets keeps only this many of its likeliest classes: for labels, and for risks.
+    classes_per_row: int = 2
+    classes_per_row_for_risks: int = 4
+
+    # --- The search
+    #: The list is extended, and its rules are replaced, at most this many times.
+    max_passes: int = 3
+    #: After this many insertions, new candidates are grown.
+    insertions_per_growth: int = 2
+    #: The list may exceed `max_rules` by this many before it is pruned, as a later rule can make an earlier needless.
+    surplus_rules: int = 3
+    #: Without `max_rules`, a list has at most one rule a class and this many more.
+    max_extra_rules: int = 400
+    #: A rounder threshold may lose this share of the penalty.
+    rounding_tolerance: float = 0.1
+
+
+SETTINGS = ListSettings()

@@ -1,0 +1,73 @@
+"""The tuned constants of the rule set. docs/methods.md describes the method that they belong to."""
+
+import attrs
+
+
+@attrs.frozen(kw_only=True)
+class SetSettings:
+    """The constants of the set's search and revision. A price of 1 is the value of an average positive row."""
+
+    # --- The floor on precision
+    #: The floor of a user who gives neither a floor nor a budget.
+    default_floor: float = 0.5
+    #: The expected precision must clear the floor by this many standard errors.
+    floor_margin: float = 1.0
+    #: The floor on the training rows is corrected at most this many times for that.
+    max_floor_corrections: int = 6
+    #: It is also corrected if the floor is cleared by more than this, which wastes recall.
+    floor_tolerance: float = 0.01
+
+    # --- The price of an alert
+    #: Under a floor, the first price is this much below it in log-odds, as strong rules make up for weak ones.
+    floor_discount: float = 1.0
+    #: Under a budget alone, this is the first price.
+    first_price: float = 0.5
+    #: The search for a new set tries this many prices.
+    price_rounds: int = 5
+    #: The sets that are shown as "flagging fewer" and "flagging more" are found at these shifts of the log-odds.
+    trade_off_shifts: tuple[tuple[float, ...], ...] = (0.4, 0.9, 1.5, 2.2), (-0.5, -1.1)
+    #: The shares of rows that two of those sets flag differ by at least this factor.
+    trade_off_spacing: float = 1.1
+
+    # --- Penalties
+    #: Each condition of a rule costs this many standard errors of the rule's value, and this share of the set's.
+    standard_errors_per_condition: float = 0.35
+    min_gain_share: float = 0.0013
+    #: On the real rows, a rule must be at least this surprising for each condition, in nats.
+    min_surprise: float = 0.5
+    #: Each catch too few for the floor, or alert too many for the budget, costs this many times the highest price.
+    shortfall_penalty: float = 20
+    #: Under a floor, a catch counts as what is left after the price of its alerts, but at least as this share.
+    min_net_share: float = 0.25
+
+    # --- The search for a new set
+    #: New rules grow with each of these exponents of `Growth`, which give wide, middling and narrow rules.
+    exponents: tuple[float, ...] = (0.3, 0.5, 0.7)
+    #: New rules start on this many columns.
+    starts: int = 4
+    #: Rules are grown at only one in this many prices, since those of one price also serve the next.
+    growth_period: int = 2
+    #: Rules are swapped in at most this many sweeps.
+    max_sweeps: int = 3
+    #: To fill a budget, this many of the best candidates that are too large for it are cut to size.
+    oversized_candidates: int = 4
+    #: A threshold that is moved to fill a budget uses at least this share of the room. The rest lets it be round.
+    min_budget_use: float = 0.95
+
+    # --- The revision of given rules
+    #: A change must gain this many standard errors on the held-out rows.
+    min_z_score: float = 2.0
+    #: Proposals are ranked by their gain less this much for each condition.
+    condition_penalty: float = 2.0
+    #: Proposals start on this many columns.
+    revision_starts: int = 2
+    #: At one price, all rules are revised at most this many times.
+    revision_passes: int = 4
+    #: The price rises by this factor a step, in at most this many steps, until the rules meet the goal.
+    price_factor: float = 1.5
+    max_price_steps: int = 12
+    #: It is then refined to this share of a step.
+    price_resolution: float = 0.125
+
+
+SETTINGS = SetSettings()
