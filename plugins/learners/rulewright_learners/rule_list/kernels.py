@@ -7,13 +7,15 @@ The kernels share these arrays. A position is a rule's index in the list, and th
 - `positions[row]`: the first rule that matches the row, and so decides it.
 - `counts[position, class]`: the weight of each class among the rows that a rule decides.
 - `sides[position]`: 1 if all rows that a rule matches hold more of class 0 than the prior does, -1 if less, or 0.
+- `rated`: three arrays. `values[position]` is each rule's value. The rule decides rows of just the classes
+  `classes[starts[position] : starts[position + 1]]`, which saves time where there are many.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats
 from rulewright.runtime.jit import kernel, trailing_zeros
 
 _ONE = np.uint64(1)
@@ -29,19 +31,10 @@ class Rating(NamedTuple):
     #: The weight that is added to each class of a rule before its shares are taken, and the sum of those weights.
     prior: Floats
     prior_weight: float
-    #: What a rule pays if the rows that it decides lean one way, and all rows that it matches the other.
-    contrary_penalty: float = 0.0
     #: The least weight that a new rule must decide.
     min_weight: float = 0.0
-
-
-class RatedRules(NamedTuple):
-    """Each rule's value and likeliest class. Rule r decides rows of `classes[starts[r] : starts[r + 1]]`."""
-
-    values: Floats
-    labels: Integers
-    classes: Integers
-    starts: Integers
+    #: What a rule pays if the rows that it decides lean one way, and all rows that it matches the other.
+    contrary_penalty: float = 0.0
 
 
 @kernel
@@ -63,7 +56,7 @@ def assign_rows(bits: Any, labels: Any, weights: Any, positions: Any, counts: An
 @kernel
 def _rule_value(counts: Any, classes: Any, side: float, rating: Any) -> float:
     """Rate one rule by its `counts[class]`, which are 0 for all but these `classes`."""
-    by_likelihood, prior, prior_weight, contrary_penalty, _ = rating
+    by_likelihood, prior, prior_weight, _, contrary_penalty = rating
     total = largest = value = 0.0
     for label in classes:
         total += counts[label]
@@ -80,22 +73,18 @@ def _rule_value(counts: Any, classes: Any, side: float, rating: Any) -> float:
 
 @kernel
 def rate_rules(counts: Any, sides: Any, rating: Any, rated: Any) -> None:
-    """Rate all rules of a list. This fills the arrays of `rated`, a `RatedRules`."""
-    values, labels, classes, starts = rated
-    prior = rating[1]
+    """Rate all rules of a list. This fills the arrays of `rated`."""
+    values, classes, starts = rated
     end = starts[0] = 0
     for position in range(len(counts)):
-        weights = counts[position]
-        largest = -1.0
-        for label in range(len(prior)):
-            if weights[label] + prior[label] > largest:
-                labels[position] = label
-                largest = weights[label] + prior[label]
-            if weights[label] > 0:
+        for label in range(counts.shape[1]):
+            if counts[position, label] > 0:
                 classes[end] = label
                 end += 1
         starts[position + 1] = end
-        values[position] = _rule_value(weights, classes[starts[position] : end], sides[position], rating)
+        values[position] = _rule_value(
+            counts[position], classes[starts[position] : end], sides[position], rating
+        )
 
 
 @kernel
@@ -137,8 +126,8 @@ def find_best_positions(
     passes. `rows` are the labels, the weights and the positions. `results[candidate]` gets the candidate's best gain,
     the position of that gain, and its side.
     """
-    values, _, classes, starts = rated
-    by_likelihood, prior, prior_weight, contrary_penalty, min_weight = rating
+    values, classes, starts = rated
+    by_likelihood, prior, prior_weight, min_weight, contrary_penalty = rating
     n_rules, n_classes = counts.shape
     matched = np.zeros((n_rules * (_LANES if n_classes == 2 else 1), n_classes))
     is_touched = np.zeros(n_rules, np.bool_)
@@ -153,8 +142,8 @@ def find_best_positions(
                 total += matched[position, 0] + matched[position, 1]
         side = np.sign(of_first_class * prior_weight - prior[0] * total)
 
-        best_gain = -np.inf
-        best_position = 0
+        results[candidate, 0] = -np.inf
+        results[candidate, 2] = side
         change_in_others = weight = largest = 0.0
         taken[:] = 0
         for position in range(n_rules - 1, -1, -1):
@@ -170,10 +159,9 @@ def find_best_positions(
                 left[label] = counts[position, label] - matched[position, label]
                 matched[position, label] = 0
             change_in_others += _rule_value(left, present, sides[position], rating) - values[position]
-            value = _rule_value(taken, all_classes, side, rating) if by_likelihood else largest
-            if weight >= min_weight and change_in_others + value > best_gain + 1e-9:
-                best_gain = change_in_others + value
-                best_position = position
-        results[candidate, 0] = best_gain
-        results[candidate, 1] = best_position
-        results[candidate, 2] = side
+            gain = change_in_others + (
+                _rule_value(taken, all_classes, side, rating) if by_likelihood else largest
+            )
+            if weight >= min_weight and gain > results[candidate, 0] + 1e-9:
+                results[candidate, 0] = gain
+                results[candidate, 1] = position

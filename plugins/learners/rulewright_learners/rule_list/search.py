@@ -1,15 +1,15 @@
 """Local search for the list that has the highest value, less a penalty for each condition."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
-from rulewright.conditions import Condition
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
+from rulewright_engine.bits import packed
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.problem import case_weights
 from rulewright_engine.selection.thresholds import polish_thresholds
@@ -50,14 +50,20 @@ class ListSearch:
         self._rule_cost = rule_cost
         self._max_rules = max_rules
         self._out_of_time = problem.fitting.out_of_time
-        #: The best candidates so far, by their conditions in any order.
-        self._pool: dict[frozenset[Condition], Body] = {}
+        #: The best candidates so far, by the set of their conditions.
+        self._pool: dict[object, Body] = {}
 
         n_soft_classes = SETTINGS.classes_per_row_for_risks if for_risks else SETTINGS.classes_per_row
         self._rows = RowTargets(training, self._class_weights, n_soft_classes)
         totals = problem.sample.class_totals()
         prior = SETTINGS.prior_rows * (totals / totals.sum() + 1e-9)
-        self._state = SearchState(self._rows, Rating(for_risks, prior, prior.sum()))
+        self._min_support = max(
+            problem.min_support * (1 - 1e-9), 1e-9
+        )  # sums of weights have rounding errors
+        rating = Rating(
+            for_risks, prior, prior.sum(), max(self._min_support * self._class_weights.min(), 1e-9)
+        )
+        self._state = SearchState(self._rows, rating)
         self._value_without_rules = self._state.value
         self._noise = self._noise_of(
             case_weights(problem.sample) * self._class_weights[problem.sample.labels]
@@ -66,7 +72,7 @@ class ListSearch:
 
     def run(self) -> list[Body]:
         """Search, and give the learned rules in their order."""
-        self._insert(self._training.rules_from_labels, self._max_rules + SETTINGS.surplus_rules)
+        self._insert(self._training.rules_from_labels, self._room())
         for _ in range(SETTINGS.max_passes):
             before = self._state
             self._extend()
@@ -108,12 +114,9 @@ class ListSearch:
                 penalty *= SETTINGS.hard_label_factor
         self._penalty = self._rule_cost * penalty
 
-        has_two_sides = self._for_risks and self._n_classes == 2
-        rating = state.rating._replace(
-            contrary_penalty=SETTINGS.contrary_penalty * self._penalty if has_two_sides else 0.0,
-            min_weight=_with_slack(self._problem.min_support * self._class_weights.min()),
-        )
-        self._state = SearchState(self._rows, rating, state.rules)
+        if self._for_risks and self._n_classes == 2:
+            rating = state.rating._replace(contrary_penalty=SETTINGS.contrary_penalty * self._penalty)
+            self._state = SearchState(self._rows, rating, state.rules)
 
     def _accept(self, state: SearchState, min_gain: float = 1e-6) -> bool:
         """Move to this list if it gains at least `min_gain` penalties and keeps to the constraints. Tell if so."""
@@ -131,7 +134,7 @@ class ListSearch:
 
     def _extend(self) -> None:
         """Grow and insert new rules until none pays. The first is sought even if the time is up."""
-        while len(self._state.rules) < self._max_rules + SETTINGS.surplus_rules:
+        while self._room() > 0:
             before = self._state
             if before.rules and self._out_of_time():
                 break
@@ -144,6 +147,10 @@ class ListSearch:
             if self._state is before:
                 break
             self._update_penalty()
+
+    def _room(self) -> int:
+        """Give how many more rules the list may take before it is pruned."""
+        return self._max_rules + SETTINGS.surplus_rules - len(self._state.rules)
 
     def _target_classes(self) -> list[int]:
         """List the classes for which rules are grown."""
@@ -183,15 +190,14 @@ class ListSearch:
         )
         candidates = []
         for position in sorted({0, len(state.rules) // 2 * self._for_risks, len(state.rules)}):
-            candidates += training.propose(objective, growth, within=state.rows_reaching(position))
+            candidates += training.propose(objective, growth, within=packed(state.positions >= position))
         return candidates
 
-    def _insert(self, candidates: Iterable[Body], max_insertions: int) -> None:
+    def _insert(self, candidates: Sequence[Body], max_insertions: int) -> None:
         """Add candidates to the pool, and then insert the pool's best one after another, while they gain."""
         self._pool |= {frozenset(body): body for body in candidates}
         bodies = list(self._pool.values())
-        room = self._max_rules + SETTINGS.surplus_rules - len(self._state.rules)
-        for step in range(min(max_insertions, room)):
+        for step in range(min(max_insertions, self._room())):
             ranking = self._rank(self._state, bodies)
             if step == 0:
                 size = (
@@ -248,7 +254,7 @@ class ListSearch:
                 min_support=self._problem.min_support,
             )
             growth = Growth(max_conditions=len(body) + 1, exponents=(0.5,), starts=1)
-            variants += self._training.propose(objective, growth, [body], state.rows_reaching(position))
+            variants += self._training.propose(objective, growth, [body], packed(state.positions >= position))
         self._accept(rest, min_gain=0)
         self._accept_best(rest, self._rank(rest, [*variants, *list(self._pool.values())[:25]]))
         self._pool |= {frozenset(variant): variant for variant in variants[-2:]}
@@ -289,9 +295,7 @@ class ListSearch:
         position = 0
         while position < len(self._state.rules):
             state = self._state
-            is_supported = weights[state.positions == position].sum() >= _with_slack(
-                self._problem.min_support
-            )
+            is_supported = weights[state.positions == position].sum() >= self._min_support
             if is_supported and self._training.has_soft_targets:
                 # All rows count, since without this rule a later one may change its label.
                 gains = state.row_values(real) - state.without_rule(position).row_values(real)
@@ -300,8 +304,3 @@ class ListSearch:
                 position += 1
             else:
                 self._state = state.without_rule(position)
-
-
-def _with_slack(min_weight: float) -> float:
-    """Lower a least weight by more than the rounding error of a sum, but keep it above 0."""
-    return max(min_weight * (1 - 1e-9), 1e-9)

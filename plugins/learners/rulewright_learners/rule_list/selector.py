@@ -1,6 +1,5 @@
 """The base of a learner that selects a list. It adds the pinned rules, the labels or risks, and the evidence."""
 
-from itertools import combinations
 from typing import Any
 
 import attrs
@@ -202,19 +201,17 @@ def _labelled_by_risk(rules: list[Rule], problem: Problem, positive: int, weight
 
 def _with_monotonic_risks(rules: list[Rule], problem: Problem) -> list[Rule]:
     """Pool the rules whose risks go against `monotonic_cst`, the worst pair first, and give them their joint risk."""
-    directions = [problem.constraints.direction(rule.conditions) or 0 for rule in rules]
+    directions = np.array([problem.constraints.direction(rule.conditions) or 0 for rule in rules])
     risks = np.array([rule.expected for rule in rules])
     weights = np.array([rule.support + 1e-9 for rule in rules])
     blocks = np.arange(len(rules))
-    while True:
-        pairs = combinations(range(len(rules)), 2)
-        violations = {(i, j): directions[i] * (risks[j] - risks[i]) for i, j in pairs}
-        if max(violations.values(), default=0) <= 0:
-            return list(map(_with_risk, rules, risks.tolist()))
-        earlier, later = max(violations, key=violations.__getitem__)
+    # A rule that raises the risk must not state less than any later rule, and one that lowers it not more.
+    while (violations := np.triu(directions[:, None] * (risks - risks[:, None]))).max() > 0:
+        earlier, later = divmod(violations.argmax(), len(rules))
         blocks[blocks == blocks[later]] = blocks[earlier]
         pooled = blocks == blocks[earlier]
         risks[pooled] = np.average(risks[pooled], weights=weights[pooled])
+    return list(map(_with_risk, rules, risks.tolist()))
 
 
 def _with_risk(rule: Rule, risk: float) -> Rule:

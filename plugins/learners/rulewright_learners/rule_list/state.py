@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats
 from rulewright.models.rules import Body
-from rulewright_engine.bits import Bits, packed
+from rulewright_engine.bits import Bits
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.problem import case_weights
 from rulewright_learners.rule_list import kernels
@@ -108,14 +108,10 @@ class SearchState:
         kernels.assign_rows(bits, rows.labels, rows.weights, self.positions, self.counts)
 
         self._sides = np.array([rule.side for rule in rules] + [0.0])
-        self._rated = kernels.RatedRules(
-            values=np.empty(len(bits)),
-            labels=np.empty(len(bits), np.uint32),
-            classes=np.empty(self.counts.size, np.uint32),
-            starts=np.empty(len(bits) + 1, np.uint32),
-        )
-        kernels.rate_rules(self.counts, self._sides, tuple(rating), tuple(self._rated))
-        self.value = float(self._rated.values.sum())
+        values = np.empty(len(bits))
+        self._rated = values, np.empty(self.counts.size, np.uint32), np.empty(len(bits) + 1, np.uint32)
+        kernels.rate_rules(self.counts, self._sides, tuple(rating), self._rated)
+        self.value = float(values.sum())
 
     def with_rule(self, body: Body, position: int, side: float) -> SearchState:
         """Give the list with one more rule, at this position."""
@@ -135,12 +131,12 @@ class SearchState:
 
     def row_values(self, rows: RowTargets, position: int | None = None) -> Floats:
         """Give what each row adds to the value under the rule that decides it, or under the one at `position`."""
-        positions: Integers = self.positions if position is None else np.array([position])
+        positions = self.positions if position is None else np.array([position])
         if self.rating.by_likelihood:
             cells = positions[:, None] * self.counts.shape[1] + rows.labels
             unit_values = np.log(self.shares).take(cells)
         else:
-            unit_values = self._rated.labels.take(positions)[:, None] == rows.labels
+            unit_values = self.shares.argmax(axis=1).take(positions)[:, None] == rows.labels
         return np.asarray(np.einsum("ij,ij->i", unit_values, rows.weights))
 
     def row_gains(self, position: int, rest: SearchState) -> Floats:
@@ -148,19 +144,15 @@ class SearchState:
         gains = self.row_values(self.rows, position) - rest.row_values(self.rows)
         return np.asarray(gains * (self.positions >= position))
 
-    def rows_reaching(self, position: int) -> Bits:
-        """Give the rows that no rule before this position decides."""
-        return packed(self.positions >= position)
-
     def best_positions(self, bodies: Sequence[Body]) -> Floats:
         """Give three numbers for each candidate: its gain at its best position, that position, and its side."""
-        results = np.empty((len(bodies), 3))
+        results = np.zeros((len(bodies), 3))
         kernels.find_best_positions(
             self.rows.training.bits(bodies),
             (self.rows.labels, self.rows.weights, self.positions),
             self.counts,
             self._sides,
-            tuple(self._rated),
+            self._rated,
             tuple(self.rating),
             np.arange(self.counts.shape[1], dtype=np.uint32),
             results,

@@ -270,15 +270,15 @@ class RuleSetClassifier(Selector, ListClassifier):
                 )
         return problem
 
-    def _goal(self, n_pinned: int) -> Goal:
-        """Give the user's limits, of which this many pinned rules use up a part of `max_rules`."""
+    def _goal(self, problem: Problem) -> Goal:
+        """Give the user's limits, in the terms of the search."""
         default_floor = 0 if self.max_share else SETTINGS.default_floor
-        return Goal(
-            self.min_precision or default_floor, self.max_share or math.inf, self.max_rules - n_pinned
-        )
+        max_alerts = (self.max_share or math.inf) * problem.sample.total_weight
+        n_taken = 0 if self.start else len(problem.fitting.pinned)
+        return Goal(self.min_precision or default_floor, max_alerts, self.max_rules - n_taken)
 
     def _select(self, training: TrainingSet) -> list[Body]:
-        search = SetSearch(training, self._goal(len(training.problem.fitting.pinned)))
+        search = SetSearch(training, self._goal(training.problem))
         return search.run() or search.most_precise()
 
     def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
@@ -295,14 +295,14 @@ class RuleSetClassifier(Selector, ListClassifier):
         problem = training.problem
         fitting = problem.fitting
         pinned = _bodies(fitting.pinned)
-        goal = self._goal(len(pinned))
+        goal = self._goal(problem)
         appraiser = SetAppraiser(problem, calibrator, pinned)
         rules = [Rule(rule.conditions, pinned=True, name=rule.name) for rule in fitting.pinned]
         label = value_text(fitting.classes[problem.positive or 0])
 
         base_rate = problem.sample.class_totals()[problem.positive] / problem.sample.total_weight
         standard_error = math.sqrt(base_rate * (1 - base_rate) / len(problem.sample))
-        if goal.max_share >= 1 and base_rate - standard_error >= goal.min_precision:
+        if self.max_share in (None, 1) and base_rate - standard_error >= goal.min_precision:
             fitting.warn(
                 f"{base_rate:.0%} of all rows are {label}, so flagging every row meets the goal. Ask for more."
             )
@@ -328,7 +328,7 @@ class RuleSetClassifier(Selector, ListClassifier):
             Rule(rule.conditions, pinned=rule.conditions in _bodies(pinned), name=rule.name)
             for rule in (*only_pinned, *start)
         ]
-        revised, reasons = revise_rules(rules, problem, self._goal(n_pinned=0))
+        revised, reasons = revise_rules(rules, problem, self._goal(problem))
         self.changes_, text = describe_changes(rules, revised, reasons, problem)
         problem.fitting.note(text)
         appraiser = SetAppraiser(problem, problem.calibrator(), _bodies(rules))
@@ -356,7 +356,7 @@ def _meet_floor_on_new_rows(
     training_floor = goal.min_precision
     sets = [learned]
     for _ in range(SETTINGS.max_floor_corrections):
-        lack = goal.min_precision - appraiser.assured_precision([*pinned, *sets[-1]])
+        lack = goal.min_precision - appraiser.assured_precision(pinned + sets[-1])
         if not sets[-1] or -SETTINGS.floor_tolerance < lack <= 0:
             break
         corrected = training_floor + lack + SETTINGS.floor_tolerance / 2
@@ -365,8 +365,8 @@ def _meet_floor_on_new_rows(
     sets.append(SetSearch(training, goal).most_precise())
 
     def merit(bodies: list[Body]) -> tuple[float, float]:
-        precision = appraiser.assured_precision([*pinned, *bodies])
-        expected = appraiser.expected([*pinned, *bodies])
+        precision = appraiser.assured_precision(pinned + bodies)
+        expected = appraiser.expected(pinned + bodies)
         return min(precision, goal.min_precision), expected.value or expected.recall
 
     return max(sets, key=merit)

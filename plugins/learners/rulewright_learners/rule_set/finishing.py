@@ -29,27 +29,27 @@ class SetAppraiser:
         The problem that the rules were learned for.
     calibrator : Calibrator
         What corrects the rules' figures on the training rows.
-    user_rules : sequence of tuple of Condition
+    user_rules : list of tuple of Condition
         The bodies that the user wrote. No search has flattered them, so their figures need no correction.
     """
 
-    def __init__(self, problem: Problem, calibrator: Calibrator, user_rules: Sequence[Body]) -> None:
+    def __init__(self, problem: Problem, calibrator: Calibrator, user_rules: list[Body]) -> None:
         self._classes = problem.fitting.classes
         self._positive = problem.positive or 0
         self._calibrator = calibrator
         self.user_rules = user_rules
 
-    def uncalibrated(self, bodies: Sequence[Body], coverage: type[Rules]) -> Rules:
+    def uncalibrated(self, bodies: list[Body], coverage: type[Rules]) -> Rules:
         """Give rules as the calibrator takes them. The class `coverage` says on which sets of rows they count."""
         pinned = [index for index, body in enumerate(bodies) if body in self.user_rules]
         # Even without rules, the rows that any rule flags are a set that needs a label.
         return coverage(bodies, [self._positive] * max(len(bodies), 1), pinned=pinned)
 
-    def expected(self, bodies: Sequence[Body]) -> Performance:
+    def expected(self, bodies: list[Body]) -> Performance:
         """Give what to expect of these rules together."""
         return expected_performance(self._calibrator, self.uncalibrated(bodies, AnyRule))[0]
 
-    def assured_precision(self, bodies: Sequence[Body]) -> float:
+    def assured_precision(self, bodies: list[Body]) -> float:
         """Give the expected precision of these rules together, less a margin. It is 0 if they flag nothing."""
         estimates, sums = self._calibrator.estimates_and_sums(self.uncalibrated(bodies, AnyRule))
         return (
@@ -64,7 +64,7 @@ class SetAppraiser:
         return [bodies[index] for index in np.argsort(-expected, kind="stable")]
 
     def build_model(
-        self, rules: Sequence[Rule], alternatives: Sequence[Sequence[Body]] = (), flag_all: bool = False
+        self, rules: Sequence[Rule], alternatives: Sequence[list[Body]] = (), flag_all: bool = False
     ) -> Predictor:
         """Make the rule set, with its probabilities and all its evidence.
 

@@ -4,8 +4,6 @@ A goal binds the whole set, which makes it hard to judge one rule. So it is turn
 then pays if it catches more value than its alerts cost. A higher price gives fewer and more precise alerts.
 """
 
-import math
-
 import attrs
 import numpy as np
 
@@ -21,29 +19,26 @@ class Goal:
     ----------
     min_precision : float
         The floor on precision, or 0 if there is none.
-    max_share : float
-        The budget as a share of all rows, or infinity if there is none.
+    max_alerts : float
+        The budget, as the weight of the real rows that may be flagged, or infinity if there is none.
     max_rules : int
         The most rules to add to the given ones.
     """
 
     min_precision: float
-    max_share: float
+    max_alerts: float
     max_rules: int
 
     @property
     def has_budget(self) -> bool:
         """Whether the number of alerts is limited."""
-        return math.isfinite(self.max_share)
+        return self.max_alerts < np.inf
 
-    def alerts_left(self, flagged: Counts, total: Counts) -> Floats:
-        """Give how many more real rows the budget allows. `total` counts all rows."""
-        return self.max_share * total.real_alerts - flagged.real_alerts
-
-    def shortfall(self, flagged: Counts, total: Counts) -> Floats:
+    def shortfall(self, flagged: Counts) -> Floats:
         """Give the catches too few for the floor, or the alerts too many for the budget. It is 0 if the goal is met."""
         missing_catches = self.min_precision * flagged.alerts - flagged.caught
-        return np.maximum(np.maximum(missing_catches, -self.alerts_left(flagged, total)), 0)
+        surplus_alerts = flagged.real_alerts - self.max_alerts
+        return np.maximum(np.maximum(missing_catches, surplus_alerts), 0)
 
 
 @attrs.define

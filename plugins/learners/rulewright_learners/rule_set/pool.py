@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from rulewright.conditions import Condition, without_redundant
+from rulewright.conditions import without_redundant
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright_engine.bits import Bits, unpacked
@@ -40,7 +40,7 @@ class Pool:
         self.bodies: list[Body] = []
         self.bits = training.bits([])
         self.costs = np.empty(0)
-        self._known: set[frozenset[Condition]] = set()
+        self._known: set[object] = set()
         self._last_rows = self.counter.all_rows
         self._last_counts = np.empty((len(Counts._fields), 0))
         self._counted: dict[bytes, Floats] = {}

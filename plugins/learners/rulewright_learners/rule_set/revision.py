@@ -13,7 +13,7 @@ from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Mask
 from rulewright.models import Rule
 from rulewright.models.rules import Body
-from rulewright_engine.bits import Bits, packed
+from rulewright_engine.bits import Bits, packed, unpacked
 from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.thresholds import is_fixed, move_threshold, polish_thresholds
@@ -54,7 +54,7 @@ class Revision:
     def run(self) -> list[Body]:
         """Give the revised bodies of the given rules in their order, and then those of any new rules."""
         # The first price lies between what an alert is worth now and what any other row is worth.
-        flagged = union(self._bits(self._start))
+        flagged = self._flagged(self._start)
         inside = _value_per_alert(self._counter.count(flagged))
         outside = _value_per_alert(self._counter.count(~flagged))
         first_price = np.sqrt(inside * outside)
@@ -84,15 +84,12 @@ class Revision:
         bodies = self._start.copy()
         for _ in range(SETTINGS.revision_passes):
             before = bodies.copy()
-            n_flagging = sum(map(self._covers, bodies), np.zeros(len(self._table), np.int32))
             for index in self._changeable(bodies):
-                if self._out_of_time():
-                    break
-                n_flagging -= self._covers(bodies[index])
-                bodies[index] = self._revise_rule(bodies[index], n_flagging == 0)
-                n_flagging += self._covers(bodies[index])
+                if not self._out_of_time():
+                    others = bodies[:index] + bodies[index + 1 :]
+                    bodies[index] = self._revise_rule(bodies[index], self._unflagged(others))
             if bodies == before:
-                self._add_rules(bodies, n_flagging == 0)
+                self._add_rules(bodies)
             if bodies == before:
                 break
         return bodies
@@ -125,16 +122,16 @@ class Revision:
             return without_redundant((*body, *added))
         return () if self._is_proven(body, (), unflagged) else body
 
-    def _add_rules(self, bodies: list[Body], unflagged: Mask) -> None:
+    def _add_rules(self, bodies: list[Body]) -> None:
         """Append new rules for the unflagged rows, for as long as they prove themselves."""
         cut_points = self._problem.constraints.cut_points
         while len(bodies) < len(self._start) + self._goal.max_rules and not self._out_of_time():
+            unflagged = self._unflagged(bodies)
             body = self._propose((), unflagged)
             if not self._is_proven((), body, unflagged):
                 break
             profits = self._objective.gains * unflagged
             bodies.append(polish_thresholds(body, self._table, profits, self._price, cut_points))
-            unflagged &= ~self._covers(bodies[-1])
 
     def _propose(self, prefix: Body, unflagged: Mask) -> Body:
         """Give the best rule with one more condition than `prefix`, or the best new rule if that is empty.
@@ -177,25 +174,27 @@ class Revision:
     def _retire_until_goal_is_met(self, bodies: list[Body]) -> None:
         """Where no proven change meets the goal, retire the rules whose sole alerts are worth the least."""
         while self._changeable(bodies) and not self._meets_goal(bodies):
-            sole = self._counter.count(alone(self._bits(bodies)))
+            bits = self._training.bits(bodies)
+            bits[[not body for body in bodies]] = 0
+            sole = self._counter.count(alone(bits))
             merits = np.where(sole.alerts > 0, _value_per_alert(sole), np.inf)
             bodies[min(self._changeable(bodies), key=merits.item)] = ()
 
     def _meets_goal(self, bodies: list[Body]) -> bool:
-        return not self._goal.shortfall(self._counter.count(union(self._bits(bodies))), self._counter.total)
+        return not self._goal.shortfall(self._counter.count(self._flagged(bodies)))
 
     def _held_out_value(self, bodies: list[Body]) -> float:
-        return float(self._counter.count(union(self._bits(bodies)), packed(self._is_held_out)).value)
+        return float(self._counter.count(self._flagged(bodies), packed(self._is_held_out)).value)
 
     def _changeable(self, bodies: list[Body]) -> list[int]:
         """List the indices of the rules that are neither retired nor pinned."""
         return [index for index, body in enumerate(bodies) if body and index not in self._pinned]
 
-    def _bits(self, bodies: list[Body]) -> Bits:
-        """Give the rows that each rule flags."""
-        bits = self._training.bits(bodies)
-        bits[[not body for body in bodies]] = 0
-        return bits
+    def _flagged(self, bodies: list[Body]) -> Bits:
+        return union(self._training.bits(filter(None, bodies)))
+
+    def _unflagged(self, bodies: list[Body]) -> Mask:
+        return ~unpacked(self._flagged(bodies), len(self._table))
 
     def _covers(self, body: Body) -> Mask:
         return self._training.covers(body) if body else np.zeros(len(self._table), bool)

@@ -18,7 +18,7 @@ from rulewright.models.rules import Body
 from rulewright_engine.bits import Bits
 from rulewright_engine.selection import TrainingSet
 from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
-from rulewright_learners.rule_set.counting import Counts, alone, ratio, union
+from rulewright_learners.rule_set.counting import AlertCounter, Counts, alone, ratio, union
 from rulewright_learners.rule_set.goal import Goal, PriceSearch
 from rulewright_learners.rule_set.pool import Pool, cut_to_size
 from rulewright_learners.rule_set.settings import SETTINGS
@@ -42,7 +42,7 @@ class SetSearch:
         if Pool not in training.cache:
             training.cache[Pool] = Pool(training)
         self._pool: Pool = training.cache[Pool]
-        self._counter = self._pool.counter
+        self._counter: AlertCounter = self._pool.counter
         self._training = training
         self._goal = goal
         self._out_of_time = training.problem.fitting.out_of_time
@@ -93,14 +93,11 @@ class SetSearch:
 
     def most_precise(self) -> list[Body]:
         """Give the one known candidate within the budget that is surest to be precise, or none if all may be chance."""
-        costs = self._pool.costs
-        unflagged, flagged = self._coverage()
-        added = self._pool.count_within(unflagged)
-        is_allowed = self._is_significant(added, self._counter.count(unflagged), costs)
-        is_allowed &= added.real_alerts <= self._goal.alerts_left(flagged, self._counter.total)
+        added, is_allowed = self._count_candidates()
+        is_allowed &= added.real_alerts <= self._alerts_left()
         if not is_allowed.any():
             return []
-        assured = ratio(added.value - costs * self._counter.standard_error(added), added.alerts)
+        assured = ratio(added.value - self._pool.costs * self._counter.standard_error(added), added.alerts)
         return [self._pool.bodies[np.where(is_allowed, assured, -np.inf).argmax()]]
 
     # --- Moves
@@ -127,12 +124,11 @@ class SetSearch:
 
     def _add_best(self, criterion: Criterion) -> bool:
         """Add the candidate that gains most after its penalty. Tell whether any gains."""
-        costs = self._pool.costs
-        unflagged, flagged = self._coverage()
-        added = self._pool.count_within(unflagged)
+        flagged = self._count_flagged(self._members)
+        added, is_allowed = self._count_candidates()
         extended = flagged.plus(added)
-        gains = criterion(extended) - criterion(flagged) - costs * self._penalty(added, extended)
-        gains[~self._is_significant(added, self._counter.count(unflagged), costs)] = 0
+        gains = criterion(extended) - criterion(flagged) - self._pool.costs * self._penalty(added, extended)
+        gains[~is_allowed] = 0
         if gains.max(initial=0) <= 0:
             return False
         self._members.append(int(gains.argmax()))
@@ -143,7 +139,7 @@ class SetSearch:
         if self._out_of_time() and len(self._bits(self._members)):
             return
         training = self._training
-        unflagged, _ = self._coverage()
+        unflagged = self._unflagged()
         objective = self._counter.profit_objective(self._price(), training.problem.min_support)
         growth = Growth(
             max_conditions=training.problem.max_conditions, signs=(1,), exponents=(0, 0.3), starts=2
@@ -180,9 +176,8 @@ class SetSearch:
     def _drop_weak_rules(self) -> None:
         """Drop the rules that later ones have made useless, and then the least precise until the goal is met."""
         while self._members:
-            unflagged, _ = self._coverage()
             added = self._count_alone(self._members)
-            reachable = added.plus(self._counter.count(unflagged))
+            reachable = added.plus(self._counter.count(self._unflagged()))
             is_useful = self._is_significant(added, reachable, self._pool.costs[self._members])
             if is_useful.all() and self._meets_goal():
                 break
@@ -192,8 +187,8 @@ class SetSearch:
 
     def _fill_budget(self, body: Body) -> None:
         """Add the best rule, after cutting variants of `body` and the best oversized candidates to the alerts left."""
-        unflagged, flagged = self._coverage()
-        alerts_left = float(self._goal.alerts_left(flagged, self._counter.total))
+        unflagged = self._unflagged()
+        alerts_left = self._alerts_left()
         added = self._pool.count_within(unflagged)
         merits = np.where(added.real_alerts > alerts_left, ratio(added.value, added.alerts), 0)
         best = np.argsort(-merits, kind="stable")[: SETTINGS.oversized_candidates]
@@ -223,12 +218,12 @@ class SetSearch:
         if not self._goal.has_budget:
             # The rules' penalties are meant for profits. At the floor, this share of the value is profit.
             value = value * max(1 - self._price() / self._goal.min_precision, SETTINGS.min_net_share)
-        shortfall = self._goal.shortfall(flagged, self._counter.total)
+        shortfall = self._goal.shortfall(flagged)
         return value - SETTINGS.shortfall_penalty * self._max_price * shortfall
 
     def _net_value(self, members: list[int]) -> float:
         """Give a whole set's value within the goal, less the penalties of its rules."""
-        flagged = self._counter.count(union(self._bits(members)))
+        flagged = self._count_flagged(members)
         penalties = self._pool.costs[members] * self._penalty(self._count_alone(members), flagged)
         return float(self._value_within_goal(flagged) - penalties.sum())
 
@@ -245,8 +240,10 @@ class SetSearch:
         return is_surprising & (added.real_alerts >= training.problem.min_support)
 
     def _meets_goal(self) -> bool:
-        _, flagged = self._coverage()
-        return not self._goal.shortfall(flagged, self._counter.total)
+        return not self._goal.shortfall(self._count_flagged(self._members))
+
+    def _alerts_left(self) -> float:
+        return self._goal.max_alerts - float(self._count_flagged(self._members).real_alerts)
 
     # --- The rules and their rows
 
@@ -257,10 +254,19 @@ class SetSearch:
         """Give the rows of each of these rules, and then of each pinned one."""
         return np.concatenate([self._pool.bits[members], self._pool.pinned_bits])
 
-    def _coverage(self) -> tuple[Bits, Counts]:
-        """Give the rows that the present set does not flag, and the counts of those that it does."""
-        flagged = union(self._bits(self._members))
-        return self._counter.all_rows & ~flagged, self._counter.count(flagged)
+    def _unflagged(self) -> Bits:
+        """Give the rows that the present set does not flag."""
+        return self._counter.all_rows & ~union(self._bits(self._members))
+
+    def _count_candidates(self) -> tuple[Counts, Mask]:
+        """Count what each candidate would add to the present set, and tell which of those additions are significant."""
+        unflagged = self._unflagged()
+        added = self._pool.count_within(unflagged)
+        return added, self._is_significant(added, self._counter.count(unflagged), self._pool.costs)
+
+    def _count_flagged(self, members: list[int]) -> Counts:
+        """Count the rows that these rules or the pinned ones flag."""
+        return self._counter.count(union(self._bits(members)))
 
     def _count_alone(self, members: list[int]) -> Counts:
         """Count, for each of these rules, the rows that no other rule flags."""
