@@ -13,8 +13,6 @@ class SearchSettings:
         A set names at most this many categories.
     min_category_weight
         No set names a category that has less weight than this among the rule's rows.
-    category_smoothing
-        Before categories are sorted by their mean gain, each gets this weight of average rows.
     max_bins
         The grower cuts a numeric column into at most this many bins.
     min_bins, rows_per_bin, ample_bins
@@ -33,17 +31,12 @@ class SearchSettings:
         In a rule's complexity, this much choice among sets of categories counts as one more condition.
     or_missing_complexity
         What `or missing` adds to a condition's complexity of 1.
-    seed_quantiles
-        A numeric column gives two seeds for each of these shares: its lowest rows, and its highest.
-    seed_categories
-        A nominal column gives at most this many seeds, which are its most common categories.
     min_seed_share
-        A category, or being missing, is a seed only if this share of the rows have it.
+        A category is a seed only if this share of the rows have it.
     """
 
     max_set_size: int = 20
     min_category_weight: float = 5.0
-    category_smoothing: float = 10.0
     max_bins: int = 64
     min_bins: int = 8
     rows_per_bin: int = 8
@@ -54,8 +47,6 @@ class SearchSettings:
     shortlist_size: int = 32
     nats_per_condition: float = 4.0
     or_missing_complexity: float = 0.25
-    seed_quantiles: tuple[float, ...] = (0.5, 0.2)
-    seed_categories: int = 6
     min_seed_share: float = 0.08
 
 

@@ -19,9 +19,11 @@ SUMS = np.dtype([("gain", "f8"), ("curvature", "f8"), ("weight", "f8"), ("spare"
 # A histogram holds the bins of all columns side by side. A column's bins run from `start` to `missing`, which is
 # the bin of its missing values. No condition may name a category before `nameable`.
 _SPAN = np.dtype([("start", "i8"), ("nameable", "i8"), ("missing", "i8")], align=True)
-# One side of a split: the sums of its rows, its form (IN or NOT_IN), the sign of the categories that its
-# condition names, and the choice of the split.
-_SIDE = np.dtype([*SUMS.descr, ("form", "i8"), ("named", "i8"), ("choice", "f8")], align=True)
+# One side of a split: the sums of its rows, its form (IN or NOT_IN), and the sign of the categories that its
+# condition names.
+_SIDE = np.dtype([*SUMS.descr, ("form", "i8"), ("named", "i8")], align=True)
+# Added to a divisor, this makes 0/0 give 0.
+_TINY = 1e-300
 
 
 def spans_of(sizes: Integers, n_unnameable: Any = 0) -> Any:
@@ -63,7 +65,7 @@ class CategorySplits:
         if noise > 0:
             rankings = np.empty((2, SETTINGS.max_set_size + 1), np.int64)
             keys = np.empty(SETTINGS.max_set_size + 1)
-            shared = noise, SETTINGS.min_category_weight, SETTINGS.category_smoothing, rankings, keys
+            shared = noise, SETTINGS.min_category_weight, rankings, keys
             _split_columns(histograms, spans, forms, self._signs, self.sides, shared)
 
     def ranks(self, rule: int, column: int, side: int) -> tuple[int, ...]:
@@ -89,31 +91,29 @@ def _split(bins: Any, first_nameable: int, signs: Any, sides: Any, shared: Any) 
     """Find the best split of one column's `bins`, and describe it in the two records of `sides`.
 
     `signs[category]` becomes 1 on the side that gains more, -1 on the other, and 0 if no set may name it.
-    `shared` holds the noise, two settings, and the memory for a ranking from each end and for its keys.
+    `shared` holds the noise, `min_category_weight`, and the memory for a ranking from each end and for its keys.
     """
-    noise, min_weight, smoothing, rankings, keys = shared
-    gain = curvature = weight = 0.0
+    noise, min_weight, rankings, keys = shared
+    gain = curvature = 0.0
     n_nameable = 0
     for category, sums in enumerate(bins):
         gain += sums.gain
         curvature += sums.curvature
-        weight += sums.weight
         signs[category] = category >= first_nameable and sums.weight >= min_weight
         n_nameable += signs[category]
     if n_nameable < 2 or curvature <= 0:
         return
     mean = gain / curvature
-    prior_curvature = smoothing * curvature / weight
 
     # The smaller side is a run of the categories that gain least (sign -1) or most (sign 1).
-    best_net_gain = best_choice = 0.0
+    best_net_gain = 0.0
     best_sign = best_size = 0
     for sign in range(-1, 2, 2):
         ranking = rankings[int(sign > 0)]
         n_ranked = 0
         for category, sums in enumerate(bins):
             if signs[category]:  # an insertion sort that keeps only as many as a set may name
-                key = sign * (sums.gain - mean * sums.curvature) / (sums.curvature + prior_curvature)
+                key = sign * (sums.gain - mean * sums.curvature) / (sums.curvature + _TINY)
                 position = n_ranked
                 while position and keys[position - 1] < key:
                     keys[position] = keys[position - 1]
@@ -133,7 +133,6 @@ def _split(bins: Any, first_nameable: int, signs: Any, sides: Any, shared: Any) 
                 best_net_gain = net_gain
                 best_sign = sign
                 best_size = size
-                best_choice = choice
     if not best_sign:
         return
 
@@ -147,7 +146,6 @@ def _split(bins: Any, first_nameable: int, signs: Any, sides: Any, shared: Any) 
         is_listed = sign == best_sign or 2 * best_size == n_nameable
         side.form = IN if is_listed else NOT_IN
         side.named = sign if is_listed else best_sign
-        side.choice = best_choice
         for category, sums in enumerate(bins):
             if (signs[category] == side.named) == is_listed:
                 side.gain += sums.gain

@@ -188,8 +188,7 @@ class Grower:
         ]
         rules: dict[object, Grown] = {}
         visited = set()
-        # A step may only tighten a condition, so there are more steps than conditions.
-        for step in range(2 * growth.max_conditions):
+        for step in range(growth.max_conditions):
             paths_by_node: dict[_Node, list[_Path]] = {}
             for node, sign, exponent in paths:
                 if len(node.body) < growth.max_conditions and (node.key, sign, exponent) not in visited:
@@ -217,26 +216,22 @@ class Grower:
         yield from filter(None, chain(*zip_longest(*later_seeds)))
 
     def _seeds_of(self, column: int) -> list[Body]:
-        """List one column's seeds: bounds at some quantiles or its common categories, and being missing."""
-        counts = np.bincount(self.encoding.codes[column], minlength=self.encoding.sizes[column] + 1)
-        shares = counts / len(self.examples)
+        """List one column's seeds: the two bounds at its median, or its common categories."""
+        size = self.encoding.sizes.item(column)
+        shares = np.bincount(self.encoding.codes[column], minlength=size)[:size] / len(self.examples)
         offered = forms.forms_in(self.encoding.forms.item(column))
-        tests: list[tuple[int, int]] = []
-        if forms.ABOVE in offered and len(shares) > 1:
-            cumulative = np.cumsum(shares[:-1])
-            for share in SETTINGS.seed_quantiles:
-                for form, quantile in (forms.AT_MOST, share), (forms.ABOVE, 1 - share):
-                    rank = int(np.abs(cumulative - quantile * cumulative[-1]).argmin())
-                    if rank < len(cumulative) - 1:
-                        tests.append((form, rank))
+        tests = []
+        if forms.ABOVE in offered and size:
+            cumulative = np.cumsum(shares)
+            median = int(np.abs(cumulative - cumulative[-1] / 2).argmin())
+            if median < size - 1:
+                tests = [(forms.AT_MOST, median), (forms.ABOVE, median)]
         elif forms.EQUAL in offered:
             start, nameable, _ = self._layout.spans.item(column)
-            for rank in np.argsort(-shares[:-1], kind="stable")[: SETTINGS.seed_categories].tolist():
+            for rank in np.argsort(-shares, kind="stable").tolist():
                 if start + rank >= nameable and shares[rank] >= SETTINGS.min_seed_share:
                     tests.append((forms.EQUAL, rank))
-        if forms.MISSING in offered and shares[-1] >= SETTINGS.min_seed_share:
-            tests.append((forms.MISSING, 0))
-        seeds = [(self._catalogue.condition(column, *test),) for test in dict.fromkeys(tests)]
+        seeds = [(self._catalogue.condition(column, *test),) for test in tests]
         return [seed for seed in seeds if not np.array_equal(self.bits(seed), self._all_rows)]
 
 
@@ -282,14 +277,13 @@ class _Extender:
             for values in (objective.gains, objective.curvatures, weights)
         )
         self._row_sums = np.empty(len(objective.gains), value_sets.SUMS)
-        mean, curvature, weight, noise = kernels.gather_rows(*by_row, self._within, self._row_sums)
-        self._noise = noise
+        mean, curvature, weight, self._noise = kernels.gather_rows(*by_row, self._within, self._row_sums)
         min_weight = max(objective.min_support * (1 - kernels.TOLERANCE), weight * kernels.RESIDUE)
         ridge = max(float(objective.ridge), _MIN_RIDGE)
         if objective.centred:  # the rows outside a rule need support too
-            self._scoring = mean, 1 / curvature, ridge, min_weight, weight - min_weight, noise
+            self._scoring = mean, 1 / curvature, ridge, min_weight, weight - min_weight
         else:
-            self._scoring = 0.0, 0.0, ridge, min_weight, np.inf, noise
+            self._scoring = 0.0, 0.0, ridge, min_weight, np.inf
 
     def extend(self, groups: list[list[_Path]], width: int) -> list[_Path]:
         """Extend each path by its best condition on each of its `width` best columns, if that scores higher.

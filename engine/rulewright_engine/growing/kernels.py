@@ -168,14 +168,14 @@ def find_best_tests(
     aims : ndarray of shape (n_aims, 4)
         Each row holds the index of a rule, the sign and the exponent by which it grows, and its length.
     scoring : tuple
-        `mean`, `shrink`, `ridge`, `min_weight`, `max_weight` and `noise`. A test whose rows have the gain G and
+        `mean`, `shrink`, `ridge`, `min_weight` and `max_weight`. A test whose rows have the gain G and
         the curvature H has the excess `sign * (G - mean * H)` and the size `H * (1 - H * shrink) + ridge`.
-        Its rows' weight must lie within the two limits. `noise` is the variance of a row's gain.
+        Its rows' weight must lie within the two limits.
     leaders : ndarray of SCORED_TEST, of shape (n_aims, n_leaders + 1)
         Gets the tests that beat the rule, the best first. In the places left over, the column is -1. The last
         place is working memory.
     """
-    mean, shrink, ridge, min_weight, max_weight, noise = scoring
+    mean, shrink, ridge, min_weight, max_weight = scoring
     for aim, (rule_index, sign, exponent, n_conditions) in enumerate(aims):
         rule = int(rule_index)
         histogram = histograms[rule]
@@ -196,7 +196,7 @@ def find_best_tests(
             leader.excess = excess
             leader.size = size
 
-        criteria = sign, exponent, mean, shrink, ridge, min_weight, most_weight, noise
+        criteria = sign, exponent, mean, shrink, ridge, min_weight, most_weight
         for column, span in enumerate(spans):
             mask = masks[int(sign < 0), column]
             if _beat_challenger(histogram, span, mask, split_sides[rule, column], criteria, challenger):
@@ -217,17 +217,14 @@ def _is_higher(score: float, other: float) -> bool:
 @kernel
 def _beat_challenger(histogram: Any, span: Any, mask: int, sides: Any, criteria: Any, challenger: Any) -> Any:
     """Write one column's best test to `challenger` if it scores higher than that, and return whether it did."""
-    sign, exponent, mean, shrink, ridge, min_weight, max_weight, noise = criteria
+    sign, exponent, mean, shrink, ridge, min_weight, max_weight = criteria
     total = histogram[-1]
     missing = histogram[span.missing]
-    n_ranks = span.missing - span.start
     challenger.form = -1
 
-    def consider(form: int, rank: int, gain: float, curvature: float, weight: float, choice: float) -> None:
+    def consider(form: int, rank: int, gain: float, curvature: float, weight: float) -> None:
         excess = sign * (gain - mean * curvature)
         size = max(curvature * (1 - curvature * shrink), 0.0) + ridge
-        if choice > 0 and excess > 0:  # the best of many sets gains something by chance
-            excess = math.sqrt(max(excess * excess - noise * choice * size, 0.0))
         # A geometric mean is at least the harmonic one. This bound spares most of the powers.
         may_win = excess * (size + exponent * (challenger.size - size)) > challenger.excess * size
         if may_win and min_weight <= weight <= max_weight:
@@ -251,12 +248,12 @@ def _beat_challenger(histogram: Any, span: Any, mask: int, sides: Any, criteria:
         base_curvature = is_complement * total.curvature + missing_sign * missing.curvature
         base_weight = is_complement * total.weight + missing_sign * missing.weight
         if form >= forms.MISSING:
-            consider(form, 0, base_gain, base_curvature, base_weight, 0)
+            consider(form, 0, base_gain, base_curvature, base_weight)
             continue
         # A cut above all values only asks whether the value is missing, so it is left to that form if offered.
         weight_above = total.weight - missing.weight if mask >> forms.PRESENT & 1 or has_missing else np.inf
         is_threshold = _THRESHOLDS >> form & 1
-        for rank in range(0 if is_threshold else span.nameable - span.start, n_ranks):
+        for rank in range(0 if is_threshold else span.nameable - span.start, span.missing - span.start):
             sums = histogram[span.start + rank]
             if sums.weight == 0:
                 continue
@@ -268,11 +265,10 @@ def _beat_challenger(histogram: Any, span: Any, mask: int, sides: Any, criteria:
                 weight_above -= sums.weight
                 if weight_above <= TOLERANCE * total.weight:
                     break
-            consider(form, rank, gain, curvature, weight, 0)
+            consider(form, rank, gain, curvature, weight)
 
     for form in range(forms.IN, forms.NOT_IN + 1):
         for index, side in enumerate(sides):
             if mask >> form & 1 and side.form == form:
-                # Choosing one value is free, as it is for an equality.
-                consider(form, index, side.gain, side.curvature, side.weight, side.choice - math.log(n_ranks))
+                consider(form, index, side.gain, side.curvature, side.weight)
     return challenger.form >= 0
