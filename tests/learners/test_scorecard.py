@@ -1,5 +1,6 @@
 import re
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +12,9 @@ from rulewright.components import build
 from rulewright.errors import ConfigError, RulewrightWarning
 from rulewright.losses import Targets
 from rulewright_engine.bits import packed
-from rulewright_engine.selection.settings import SETTINGS
-from rulewright_learners.scorecard.sums import Sum, Term
+from rulewright_engine.selection import problem, training_set
+from rulewright_learners.scorecard import search
+from rulewright_learners.scorecard.sums import FittedSum, Term
 from support import loans
 
 
@@ -36,9 +38,8 @@ def bodies(model):
     return {" AND ".join(map(str, rule.conditions)) for rule in model.rules_}
 
 
-def tuned(monkeypatch, **constants):
-    for name, value in constants.items():
-        monkeypatch.setattr(SETTINGS, name, value)
+def tuned(monkeypatch, module, **constants):
+    monkeypatch.setattr(module, "SETTINGS", attrs.evolve(module.SETTINGS, **constants))
 
 
 @parametrize_with_checks([ScorecardClassifier(2, max_conditions=1), ScorecardRegressor(4, max_conditions=1)])
@@ -150,27 +151,29 @@ def test_replacing_rules_beats_adding_them(monkeypatch):
     X = rng.random((1500, 4))
     y = np.sin(6 * X[:, 0]) + 2 * X[:, 1] * X[:, 2]
     replaced = ScorecardRegressor(6).fit(X, y).score(X, y)
-    tuned(monkeypatch, passes=0)
+    tuned(monkeypatch, search, max_passes=0)
     assert replaced > ScorecardRegressor(6).fit(X, y).score(X, y) + 0.005
 
 
-def test_a_promise_is_the_gain_after_refitting():
+def test_a_candidates_estimated_gain_is_the_gain_after_refitting():
     rng = np.random.default_rng(0)
     masks, y, weights = rng.random((5, 300)) < 0.4, rng.normal(size=300), rng.random(300) + 0.5
     masks[4] = masks[0] & masks[1]
     terms = [Term((), packed(mask)) for mask in masks]
-    fitted = Sum.of(build("loss", "squared_error"), Targets(y[:, None], weights), terms[:3], noise=1e-6)
+    fitted = FittedSum.fit(
+        build("loss", "squared_error"), Targets(y[:, None], weights), terms[:3], noise=1e-6
+    )
 
     def squares(rules):
         design = masks[rules].T
         return weights @ (y - LinearRegression().fit(design, y, weights).predict(design)) ** 2
 
     expected = [(squares([0, 1, 2]) - squares([0, 1, 2, new])) / 2 for new in (3, 4, 0)]
-    np.testing.assert_allclose(fitted.promises([*terms[3:], terms[0]]), expected, atol=1e-4)
+    np.testing.assert_allclose(fitted.candidate_gains([*terms[3:], terms[0]]), expected, atol=1e-4)
 
 
 def test_large_data_is_searched_in_a_sample_and_counted_whole(monkeypatch):
-    tuned(monkeypatch, sample_rows=1500)
+    tuned(monkeypatch, problem, sample_rows=1500)
     X, _, y = cases(12_000)
     y = (y == "yes") & (np.arange(12_000) % 4 == 0)
     model = ScorecardClassifier().fit(X, y)
@@ -244,7 +247,8 @@ def test_past_the_time_limit_the_rules_are_not_refitted_one_by_one(monkeypatch):
     X, _, y = cases()
     pinned = [line for line in str(ScorecardClassifier(4).fit(X, y)).splitlines() if line.startswith("IF")]
     monkeypatch.setattr(
-        "rulewright_learners.scorecard.sums.Sum.minus", lambda self, index: pytest.fail("refitted")
+        "rulewright_learners.scorecard.sums.FittedSum.without_term",
+        lambda self, index: pytest.fail("refitted"),
     )
     with pytest.warns(RulewrightWarning, match="time limit"):
         model = ScorecardClassifier(pinned=pinned, time_limit=1e-9).fit(X, y)
@@ -269,7 +273,7 @@ def test_finds_attributes_that_tell_only_together(monkeypatch):
     )
     y = X[:, 7] ^ X[:, 30]
     assert ScorecardClassifier().fit(X, y).score(X, y) == 1
-    tuned(monkeypatch, seeds=0)
+    tuned(monkeypatch, training_set, n_seeds=0)
     assert ScorecardClassifier(teacher=None).fit(X, y).score(X, y) < 0.9
 
 

@@ -195,6 +195,10 @@ class Scorecard(Sum):
                 frame[name] = np.array(totals, dtype=np.float64)
         return frame
 
+    def with_bands(self, table: Table, weights: Floats) -> Self:
+        """Give a copy that states how these rows spread over its scores. Only a `RiskScorecard` does."""
+        return self
+
     def constants(self) -> dict[str, Any]:
         return {"start": self.default.points[0]}
 

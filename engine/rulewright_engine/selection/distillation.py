@@ -1,13 +1,11 @@
-"""Distillation: a selector learns from a teacher's smooth estimates, on real rows and on made-up ones near them.
+"""Distillation: a learner selects its rules on a teacher's smooth estimates, for real rows and for synthetic ones.
 
 The labels are tried first. If their rules leave nothing that the teacher knows, as where a few rules are the
 truth or there is only noise, those rules stand.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -18,18 +16,25 @@ from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
 from rulewright_engine.boosting.teaching import teach
-from rulewright_engine.rows.splits import Split, trial_folds
+from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection.problem import Problem, case_weights
 from rulewright_engine.selection.settings import SETTINGS
-from rulewright_engine.selection.teachers import is_fitted, outside_means
+from rulewright_engine.selection.teachers import ask_users_teacher, is_fitted
 from rulewright_engine.selection.training_set import TrainingSet
-
-# Where the labels give no rule, the teacher must make held-out rows so many times as likely as the base rate does.
-_ODDS_AGAINST_NOISE = 20
 
 
 class Selection(NamedTuple):
-    """The learned rules, the training that they came from, and the teacher's estimates for the sample's rows."""
+    """The result of selecting rules.
+
+    Attributes
+    ----------
+    bodies : list of tuple of Condition
+        The learned rules, without the pinned ones.
+    training : TrainingSet
+        What they were selected on.
+    teacher_estimates : ndarray of shape (n_sample_rows, n_scores) or None
+        If they were distilled, the teacher's means for the rows of the problem's sample.
+    """
 
     bodies: list[Body]
     training: TrainingSet
@@ -41,94 +46,119 @@ def select_by_distillation(
     select: Callable[[TrainingSet], list[Body]],
     scores: Callable[[TrainingSet, list[Body]], Floats],
 ) -> Selection:
-    """`scores` gives what some rules make of a training's rows, on the scale of the link."""
-    real, is_ours = problem.sample, isinstance(problem.teacher, str)
-    plain = TrainingSet.of(problem, real)
-    first = Selection(select(plain), plain)
+    """Select rules on the labels, and again on soft targets if there is a teacher that knows more.
+
+    `select` and `scores` are the learner's `_select` and `_scores`.
+    """
+    labelled = TrainingSet.of(problem, problem.sample)
+    selection = Selection(select(labelled), labelled)
     if not problem.has_teacher or problem.fitting.out_of_time():
-        return first
-    unordered = real if real.times is None else attrs.evolve(real, times=None)
-    if not (splits := list(trial_folds(unordered, SETTINGS.members, problem.seed % 2**32))):
-        return first
-    own = scores(plain, first.bodies)
-    loss, targets = problem.loss.by_row(problem.targets(real), own)
+        return selection
+    distilled = _ask_teacher(selection, lambda bodies: scores(labelled, bodies))
+    if distilled is None:
+        return selection
+    training, estimates = distilled
+    bodies = dict.fromkeys(_drop_idle_conditions(body, labelled) for body in select(training))
+    return Selection(list(bodies), training, estimates)
+
+
+def _ask_teacher(
+    from_labels: Selection, scores: Callable[[list[Body]], Floats]
+) -> tuple[TrainingSet, Floats] | None:
+    """Give the training set of soft targets and the teacher's means for the real rows, or None if it adds nothing."""
+    training = from_labels.training
+    problem = training.problem
+    real = problem.sample
+    n_real = len(real)
+    splits = list(trial_folds(attrs.evolve(real, times=None), SETTINGS.teacher_folds, problem.seed % 2**32))
+    if not splits:
+        return None
+    loss, targets = problem.loss.by_row(problem.targets(real), scores(from_labels.bodies))
+
+    # The teacher's share of the weight is spread over all rows, and the labels' share over the real ones.
     rng = np.random.default_rng(problem.seed)
-    rows, parents = _with_made_up_rows(real, rng)
-    label_share = len(real) / (len(real) + SETTINGS.teachers_worth)
-    share_of_all = np.full(len(rows), (1 - label_share) * len(real) / len(rows))
-    weights = share_of_all + label_share * (np.arange(len(rows)) < len(real))
-    training = plain
-    if len(rows) > len(real):
-        training = TrainingSet.of(problem, attrs.evolve(rows, weights=case_weights(rows) * weights))
-    if is_ours:
+    augmented = _add_synthetic_rows(real, rng)
+    n_rows = len(augmented)
+    label_share = n_real / (n_real + SETTINGS.teacher_sample_size)
+    teacher_weight = (1 - label_share) * n_real / n_rows
+    weights = teacher_weight + label_share * (np.arange(n_rows) < n_real)
+    if n_rows > n_real:
+        training = TrainingSet.of(problem, attrs.evolve(augmented, weights=case_weights(augmented) * weights))
+
+    is_built_in = problem.teacher == "auto"
+    if is_built_in:
         with Threads(problem.n_jobs) as threads:
-            members = teach(
+            by_fold = teach(
                 training.grower.encoding, loss, targets, splits, rng, problem.fitting.out_of_time, threads
             )
     else:
-        members = scores_of(loss.link, outside_means(problem, rows.table, targets, splits))
-    held_out = _held_out(members, splits, len(real))
+        by_fold = scores_of(loss.link, ask_users_teacher(problem, augmented.table, targets, splits))
+    held_out = by_fold.mean(axis=0)[:n_real]
+    for fold_scores, (_, rows) in zip(by_fold, splits, strict=False):
+        held_out[rows] = fold_scores[rows]
     noise = problem.noise(loss, targets, held_out)
-    if is_ours or not first.bodies:
-        margin = noise * (1 if first.bodies else np.log(_ODDS_AGAINST_NOISE))
+
+    # A user's teacher is trusted unless the labels look like noise. A fitted one cannot then prove itself, since
+    # it may have seen every row.
+    if is_built_in or not from_labels.bodies:
+        margin = noise * (1 if from_labels.bodies else np.log(SETTINGS.min_bayes_factor))
+        teacher_loss = loss.value(targets, held_out) + margin
         knows_more = _is_beaten(
-            first,
-            lambda bodies: loss.value(targets, scores(plain, bodies)),
-            loss.value(targets, held_out) + margin,
-            noise,
+            from_labels, lambda bodies: loss.value(targets, scores(bodies)), teacher_loss, noise
         )
-        if not (knows_more and np.ptp(members, axis=1).any()) or (
-            is_fitted(problem.teacher) and not first.bodies
-        ):
-            return first
-    means = means_of(loss.link, members.mean(axis=0))
-    values = means * share_of_all[:, None]
-    values[: len(real)] += label_share * targets.values
-    taught = loss, Targets(values / weights[:, None], targets.weights[parents] * weights)
+        if not knows_more or not np.ptp(by_fold, axis=1).any() or is_fitted(problem.teacher):
+            return None
+
+    means = means_of(loss.link, by_fold.mean(axis=0))
+    blend = teacher_weight * means
+    blend[:n_real] += label_share * targets.values
     training = attrs.evolve(
-        training, soft_targets=taught, label_share=label_share, noise=noise, rules_from_labels=first.bodies
+        training,
+        loss=loss,
+        targets=Targets(blend / weights[:, None], np.resize(targets.weights, n_rows) * weights),
+        has_soft_targets=True,
+        label_share=label_share,
+        noise=noise,
+        rules_from_labels=from_labels.bodies,
     )
-    bodies = dict.fromkeys(_as_real_rows_need(body, plain) for body in select(training))
-    return Selection(list(bodies), training, means[: len(real)])
+    return training, means[:n_real]
 
 
-def _is_beaten(first: Selection, loss_of: Callable[[list[Body]], float], rival: float, noise: float) -> bool:
-    """Whether the `rival` loss on held-out rows is below that of the rules, once their optimism is added."""
-    fit = expected = loss_of(first.bodies)
-    for body in first.bodies:
-        if rival < expected:
+def _is_beaten(
+    selection: Selection, loss_of: Callable[[list[Body]], float], rival_loss: float, noise: float
+) -> bool:
+    """Tell whether a rival's loss on held-out rows is below the rules' training loss, with their optimism added."""
+    bodies, training, _ = selection
+    training_loss = expected_loss = loss_of(bodies)
+    for body in bodies:
+        if rival_loss < expected_loss:
             break
         # All of a marginal rule's gain may be chance, and little of a strong rule's.
-        chance = first.training.log_n_conditions * noise * first.training.rule_cost(body)
-        gain = loss_of([other for other in first.bodies if other != body]) - fit
-        expected += chance * min(1, SETTINGS.optimism * chance / max(gain, 1e-300))
-    return rival < expected
+        by_chance = training.log_n_conditions * noise * training.rule_cost(body)
+        gain = loss_of([other for other in bodies if other != body]) - training_loss
+        expected_loss += by_chance * min(1, SETTINGS.marginal_gain * by_chance / max(gain, 1e-300))
+    return rival_loss < expected_loss
 
 
-def _as_real_rows_need(body: Body, plain: TrainingSet) -> Body:
-    """Without the conditions that exclude only made-up rows. A rule of a few rows keeps them, as its only bounds."""
-    bits = plain.grower.bits(body)
-    for condition in body if np.bitwise_count(bits).sum() >= SETTINGS.min_support else ():
-        shorter = tuple(own for own in body if own != condition)
-        body = shorter if shorter and np.array_equal(plain.grower.bits(shorter), bits) else body
+def _drop_idle_conditions(body: Body, labelled: TrainingSet) -> Body:
+    """Remove the conditions that exclude only synthetic rows."""
+    bits = labelled.grower.bits(body)
+    if np.bitwise_count(bits).sum() < SETTINGS.min_support:
+        return body
+    for condition in body:
+        shorter = tuple(other for other in body if other != condition)
+        if shorter and np.array_equal(labelled.grower.bits(shorter), bits):
+            body = shorter
     return body
 
 
-def _with_made_up_rows(real: Examples, rng: np.random.Generator) -> tuple[Examples, Any]:
-    """The real rows and then the made-up ones, and the real row that each comes from."""
-    width = len(real.table.attributes)
-    count = max(min(SETTINGS.taught_rows, SETTINGS.sample_cells // 4 // width), len(real))
-    parents = np.arange(count) % len(real)
-    rows = real.take(parents)
-    values, made = np.asfortranarray(rows.table.values), slice(len(real), None)
-    donors = real.table.values[rng.integers(len(real), size=count - len(real))]
-    np.copyto(values[made], donors, where=rng.random(donors.shape) < SETTINGS.swapped)
-    return attrs.evolve(rows, table=Table(real.table.attributes, values)), parents
-
-
-def _held_out(members: Floats, splits: list[Split], n_rows: int) -> Floats:
-    """Each real row's score by the member that did not see it."""
-    scores = members.mean(axis=0)[:n_rows]
-    for member, (_, rows) in zip(members, splits, strict=False):
-        scores[rows] = member[rows]
-    return np.asarray(scores)
+def _add_synthetic_rows(real: Examples, rng: np.random.Generator) -> Examples:
+    """Append copies of the real rows, in turn, each of which takes some of its cells from one other row."""
+    table = real.table
+    n_real = len(real)
+    n_rows = max(min(SETTINGS.augmented_rows, SETTINGS.augmented_cells // len(table.attributes)), n_real)
+    copies = real.take(np.arange(n_rows) % n_real)
+    values = np.asfortranarray(copies.table.values)
+    donors = table.values[rng.integers(n_real, size=n_rows - n_real)]
+    np.copyto(values[n_real:], donors, where=rng.random(donors.shape) < SETTINGS.swap_probability)
+    return attrs.evolve(copies, table=Table(table.attributes, values))

@@ -1,10 +1,8 @@
 """What a user asks of one fit: the rows, the loss, the class of interest, and the limits."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -23,15 +21,54 @@ from rulewright_engine.rows.repeats import Observations
 from rulewright_engine.rows.splits import Split
 from rulewright_engine.selection.settings import SETTINGS
 
-_TAIL = 0.005
+# The usual range of a numeric target leaves out this share of its values at each end.
+_TAIL_SHARE = 0.005
+_MIN_NOISE = 1e-12
+
+
+class TargetScale(NamedTuple):
+    """How a numeric target is standardised: clipped to `low` and `high`, less `centre`, over `spread`."""
+
+    centre: float
+    spread: float
+    low: float
+    high: float
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Problem:
-    """`positive` is the index of the class of interest. With it, one score is fitted: that class against the rest.
+    """One fit of a `Selector`, with its parameters checked and its components built.
 
-    min_support: in the weights of `observed`.
-    finders: searchers that propose rules in place of the grower.
+    Attributes
+    ----------
+    observed : Observations
+        The training rows, each observation once.
+    fitting : Fitting
+        The classes, the pinned rules, the deadline, and the notes for the user.
+    loss : Loss
+        What the rules minimise.
+    number_targets : callable
+        It gives the `Targets` of some examples, if the target is a number.
+    precision_estimator : PrecisionEstimator
+        What corrects the rules' training figures.
+    positive : int or None
+        The index of the class of interest. With it, one score is fitted: that class against the rest.
+    constraints : Constraints
+        What the user demands of the rules' form.
+    refiners : sequence of Refiner
+        They offer the conditions.
+    finders : sequence of callable
+        Searches that propose rules in place of the grower, if the user named any.
+    teacher : "auto", None or estimator
+        The built-in teacher, none, or the user's.
+    max_conditions : int
+        The most conditions of a learned rule.
+    min_support : float
+        The least weight of a learned rule's real rows, in the weights of `observed`.
+    seed : int
+        The seed of all random choices.
+    n_jobs : int or None
+        The threads that the built-in teacher may use.
     """
 
     observed: Observations[Examples]
@@ -47,14 +84,17 @@ class Problem:
     max_conditions: int
     min_support: float
     seed: int
-    n_jobs: int | None = None
+    n_jobs: int | None
 
-    def for_trial(self, part: Observations[Examples]) -> Problem:
-        """The same problem for a trial on some of the rows."""
+    def for_trial(self, part: Observations[Examples]) -> Self:
+        """Give the same problem on a part of the rows. It has a teacher only if the whole has."""
         share = part.rows.total_weight / self.observed.rows.total_weight
-        fitting, teacher = self.fitting.for_trial(), self.teacher if self.has_teacher else None
         return attrs.evolve(
-            self, observed=part, fitting=fitting, teacher=teacher, min_support=self.min_support * share
+            self,
+            observed=part,
+            fitting=self.fitting.for_trial(),
+            teacher=self.teacher if self.has_teacher else None,
+            min_support=self.min_support * share,
         )
 
     def calibrator(self, trials: Sequence[tuple[UncalibratedRules, Split]] = ()) -> Calibrator:
@@ -63,39 +103,40 @@ class Problem:
 
     @property
     def has_teacher(self) -> bool:
-        """Ours is not asked where the labels far outweigh it, or where it would need too many rules."""
-        if not isinstance(self.teacher, str):
+        """Whether a teacher is asked. The built-in one is not, for very many rows or classes."""
+        if self.teacher != "auto":
             return self.teacher is not None
         many_classes = self.positive is None and self.observed.rows.n_classes > MANY_CLASSES
-        return len(self.sample) <= 2 * SETTINGS.teachers_worth and not many_classes
+        return len(self.sample) <= SETTINGS.max_teacher_rows and not many_classes
 
     @cached_property
     def sample(self) -> Examples:
-        """The rows in an order of their content. Of very many, a part, whose weights make up for the rest."""
-        examples, rows = self.observed.rows, self.observed.rows.order
-        size = min(
-            SETTINGS.sample_rows,
-            max(SETTINGS.sample_cells // len(examples.table.attributes), SETTINGS.taught_rows),
-        )
-        if len(rows) <= (size := max(size, 100 * examples.n_classes)):
-            return examples.take(rows)
+        """The rows that the search reads, in an order of their content.
+
+        Of very many rows it is a stratified sample, whose weights make up for the rest.
+        """
+        examples = self.observed.rows
+        order = examples.order
+        affordable = max(SETTINGS.sample_cells // len(examples.table.attributes), SETTINGS.augmented_rows)
+        size = max(min(SETTINGS.sample_rows, affordable), SETTINGS.sample_rows_per_class * examples.n_classes)
+        if len(order) <= size:
+            return examples.take(order)
+
+        # The strata are the classes, or else the rows with events and those without.
         outcomes = examples.labels if examples.n_classes else self.number_targets(examples).values[:, 0] != 0
-        strata = outcomes[rows].astype(np.intp)
+        strata = outcomes[order].astype(np.intp)
         counts = np.bincount(strata)
-        # Half of the sample is shared evenly among the classes, or between rows with events and without.
-        shares = np.minimum(
-            1, size / 2 * (1 / len(rows) + 1 / (np.count_nonzero(counts) * np.maximum(counts, 1)))
-        )
-        drawn = np.random.default_rng(self.seed).random(len(rows)) < shares[strata]
-        sample = examples.take(rows[drawn])
-        return attrs.evolve(sample, weights=case_weights(sample) / shares[strata[drawn]])
+        balanced = SETTINGS.balanced_share / (np.count_nonzero(counts) * counts[strata])
+        chances = np.minimum(1, size * (balanced + (1 - SETTINGS.balanced_share) / len(order)))
+        drawn = np.random.default_rng(self.seed).random(len(order)) < chances
+        sample = examples.take(order[drawn])
+        return attrs.evolve(sample, weights=case_weights(sample) / chances[drawn])
 
     def targets(self, examples: Examples) -> Targets:
-        """A number is in `units`, with the few values that lie far beyond all others drawn in."""
+        """Give what the loss is fitted to on these rows. Under the identity link, a number is standardised."""
         if self.positive is not None:
-            return Targets(
-                (examples.labels == self.positive)[:, None].astype(np.float64), case_weights(examples)
-            )
+            is_positive = examples.labels[:, None] == self.positive
+            return Targets(is_positive.astype(np.float64), case_weights(examples))
         if examples.n_classes:
             return Targets(np.eye(examples.n_classes)[examples.labels], case_weights(examples))
         targets = self.number_targets(examples)
@@ -107,43 +148,42 @@ class Problem:
     @cached_property
     def dependence(self) -> float:
         """How many rows of a group say the same thing, on average."""
-        own = self.observed.dependence
-        return 1.0 if own is None else float(np.average(own, weights=self.observed.rows.weights))
+        by_row = self.observed.dependence
+        return 1.0 if by_row is None else float(np.average(by_row, weights=self.observed.rows.weights))
 
     def noise(self, loss: Loss, targets: Targets, scores: Floats) -> float:
-        """By how much the rows vary more than the loss takes them to: for their weights, or by their own spread."""
-        if loss.is_likelihood and not np.ptp(targets.weights):
-            return max(float(targets.weights[0]) * self.dependence, 1e-12)
-        gradients, curvatures = loss.derivatives(targets, scores)
-        spread = (
-            targets.weights @ curvatures.sum(axis=1) if loss.is_likelihood else np.square(gradients).sum()
-        )
-        return max(float(spread / curvatures.sum()) * self.dependence, 1e-12)
+        """Give how many times as much the rows vary around these scores as the loss takes them to.
+
+        Under a likelihood, that follows from the rows' weights. Otherwise it is measured, and so it is where a row
+        sums up many events of its exposure.
+        """
+        is_known = loss.is_likelihood and exposure_of(self.observed.rows.inputs) is None
+        if is_known and not np.ptp(targets.weights):
+            dispersion = targets.weights[0]
+        else:
+            gradients, curvatures = loss.derivatives(targets, scores)
+            variance = targets.weights @ curvatures.sum(axis=1) if is_known else np.square(gradients).sum()
+            dispersion = variance / curvatures.sum()
+        return max(float(dispersion) * self.dependence, _MIN_NOISE)
 
     @cached_property
-    def target_scale(self) -> tuple[float, float, float, float]:
-        """Of a number: its centre and spread, and the bounds beyond which a value counts as an outlier."""
+    def target_scale(self) -> TargetScale:
+        """The scale of a numeric target. Values count as outliers a whole usual range beyond the usual range."""
         values = np.sort(self.sample.labels)
         low, median, high = values[[0, len(values) // 2, -1]]
         # The tails are those of the rows that differ from the median, since most may be 0.
-        if len(others := values[values != median]) > 2:
-            tail = 1 + int(_TAIL * len(others))
-            low, high = min(others[tail], median), max(others[-1 - tail], median)
-        low, high = low - (high - low), high + (high - low)
-        distances = values.clip(low, high) - median
-        largest = float(np.abs(distances).max())
-        return median, largest * float(np.std(distances / (largest or 1))) or 1.0, low, high
+        others = values[values != median]
+        if len(others) > 2:
+            n_tail = 1 + int(_TAIL_SHARE * len(others))
+            low = min(others[n_tail], median)
+            high = max(others[-1 - n_tail], median)
+        width = high - low
+        distances = values.clip(low - width, high + width) - median
+        largest = np.abs(distances).max() or 1  # dividing by it keeps the squares from overflowing
+        spread = float(largest * np.std(distances / largest))
+        return TargetScale(median, spread or 1.0, low - width, high + width)
 
 
 def case_weights(examples: Examples) -> Floats:
+    """Give each row's weight, which is 1 if the rows have none."""
     return np.ones(len(examples)) if examples.weights is None else examples.weights
-
-
-def number_targets(examples: Examples) -> Targets:
-    """Give a numeric target, for one unit of any exposure."""
-    weights = case_weights(examples)
-    exposure = exposure_of(examples.inputs)
-    if exposure is None:
-        return Targets(examples.labels[:, None], weights)
-    rates = examples.labels / np.where(exposure > 0, exposure, 1)
-    return Targets(rates[:, None], weights * exposure)

@@ -1,6 +1,4 @@
-"""The base of a learner that only selects rules."""
-
-from __future__ import annotations
+"""The base of a learner that only selects rules, and leaves the rest of a fit to the shared pipeline."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar
@@ -16,6 +14,7 @@ from rulewright.literals import value_text
 from rulewright.losses import Loss, Targets
 from rulewright.models import Predictor
 from rulewright.models.rules import Body
+from rulewright.outcomes import exposure_of
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator, UncalibratedRules, run_trials
 from rulewright_engine.constraints import Constraints
@@ -23,7 +22,7 @@ from rulewright_engine.finders import FindRule, rule_finder
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.rows.repeats import observations
 from rulewright_engine.selection.distillation import Selection, select_by_distillation
-from rulewright_engine.selection.problem import Problem, number_targets
+from rulewright_engine.selection.problem import Problem, case_weights
 from rulewright_engine.selection.settings import SETTINGS
 from rulewright_engine.selection.teachers import is_fitted
 from rulewright_engine.selection.training_set import TrainingSet
@@ -31,13 +30,54 @@ from rulewright_engine.selection.training_set import TrainingSet
 Teacher = Annotated[Any, '"auto", None, the name of a learner, or an estimator']
 CutPoints = dict[str, list[float]] | None
 
-_HEURISTICS = ("wra", "correlation", "m_estimate")
+_DEFAULT_HEURISTICS = ("wra", "correlation", "m_estimate")
+# The user is told if less than this share of the rules' effect held on later rows.
+_NOTABLE_RETENTION = 0.9
 
 
 class Selector(RuleEstimator):
-    """It reads these parameters if a subclass has them, and else takes the defaults below."""
+    """The base of learners that get a teacher, constraints, pinned rules and honest estimates from one pipeline.
+
+    A fit selects rules on the labels, and again on a teacher's soft targets. It may repeat all that in trials on
+    parts of the rows, to measure how much the search flatters its rules, and then it finishes the model.
+
+    A subclass must set `learner_name`, and provide four methods: `_select` chooses rules on a `TrainingSet`,
+    `_scores` says what they predict, `_uncalibrated` lists them for the calibrator, and `_finish` makes the model.
+    `ListSelector` provides all but the first, and `SumSelector` all four.
+
+    The pipeline reads the parameters below, and those that `RuleEstimator` reads. A subclass's constructor takes
+    any that it wants to offer. The others keep the defaults given here.
+
+    Parameters
+    ----------
+    positive : str, number or bool, optional
+        The class of interest, of two classes or for a learner that flags one.
+    loss : str or Loss, optional
+        What the rules minimise. A learner for a numeric target must set it. For classes it is the log loss.
+    teacher : "auto", None, str or estimator, default="auto"
+        The built-in teacher, none, a registered learner, or any estimator.
+    max_rules : int, optional
+        The most rules, the pinned ones among them. It is for `_select` to keep to this.
+    max_conditions : int or None, default=3
+        The most conditions of a rule that `TrainingSet.propose` gives.
+    min_support : float, optional
+        The fewest rows of a learned rule. `_select` finds it, or its default, in `Problem.min_support`.
+    monotonic_cst : dict or array-like, optional
+        The columns with which the prediction may only rise (1) or only fall (-1).
+    cut_points : dict, optional
+        The only thresholds that rules may use on some columns.
+    missing : {"learn", "worst"}, default="learn"
+        Whether a missing value may lower the prediction.
+    refiners : sequence of str or Refiner, default=READABLE_REFINERS
+        The kinds of condition.
+    heuristics, searcher : optional
+        If either is given, that searcher proposes rules by each heuristic, in place of the grower.
+    random_state : int, RandomState, Generator or None, default=0
+        The seed of the sample, of the teacher and of its synthetic rows.
+    """
 
     positive: Any = None
+    loss: Any = None
     teacher: Any = "auto"
     max_rules: int | None = None
     max_conditions: int | None = 3
@@ -50,30 +90,64 @@ class Selector(RuleEstimator):
     searcher: Any = None
     random_state: Any = 0
 
-    #: Whether it flags one class against the rest.
+    #: Whether the learner flags one class against the rest, however many classes there are.
     _flags_one_class: ClassVar[bool] = False
-    #: Whether trials on held-out rows must measure its optimism. With times or few rows, they always do.
+    #: Whether trials must always measure its optimism. If not, they run only with times or with few rows.
     _needs_trials: ClassVar[bool] = True
+
+    # --- What a subclass provides
 
     @abstractmethod
     def _select(self, training: TrainingSet) -> list[Body]:
-        """The learned rules. The pinned ones are in `training.problem.fitting`, and are not among them."""
+        """Choose the learned rules. The pinned ones are in `training.problem.fitting`, and are not among them."""
 
     @abstractmethod
     def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
-        """What these rules and the pinned ones make of each row, on the scale of the loss's link."""
+        """Give `scores[row, score]` on the scale of the link: what these rules and the pinned ones predict."""
 
     @abstractmethod
     def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
-        """All rules, as the calibrator takes them."""
+        """List the pinned and the learned rules as the model would have them. Trials measure these."""
 
     @abstractmethod
-    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor: ...
+    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
+        """Make the model, with the evidence that the calibrator gives for its rules."""
+
+    # --- What a subclass may adapt
+
+    def _runs_trials(self, problem: Problem) -> bool:
+        """Tell whether trials on held-out rows must measure the optimism of the search."""
+        examples = problem.observed.rows
+        return self._needs_trials or examples.times is not None or len(examples) < SETTINGS.few_rows
+
+    def _number_targets(self, examples: Examples) -> Targets:
+        """Give what the loss is fitted to, where the target is a number: that number, for one unit of any exposure."""
+        weights = case_weights(examples)
+        exposure = exposure_of(examples.inputs)
+        if exposure is None:
+            return Targets(examples.labels[:, None], weights)
+        rates = examples.labels / np.where(exposure > 0, exposure, 1)
+        return Targets(rates[:, None], weights * exposure)
+
+    def _check_pinned_count(self, n_pinned: int) -> None:
+        """Refuse more pinned rules than `max_rules` allows."""
+        if self.max_rules is not None and n_pinned > self.max_rules:
+            raise ConfigError(f"{n_pinned} rules are pinned, but max_rules is {self.max_rules}.", ("pinned",))
+
+    # --- The pipeline
 
     def check_parameters(self) -> None:
+        """Raise a `ConfigError` for a wrong parameter, without any fitting."""
         super().check_parameters()
-        self._finders()
-        self._teacher()
+        self._build_finders()
+        self._build_teacher()
+
+    def _check_rows(self, examples: Examples) -> None:
+        if self.loss is not None:
+            self._build_loss().check(self._number_targets(examples))
+
+    def _fills_gaps(self) -> bool:
+        return self.missing != "worst"
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         problem = self._build_problem(examples, fitting)
@@ -86,84 +160,75 @@ class Selector(RuleEstimator):
                 fitting,
             )
         calibrator = problem.calibrator(trials)
-        if calibrator.retention < 0.9:
+        if calibrator.retention < _NOTABLE_RETENTION:
             fitting.note(
                 "Rules learned from earlier rows did worse on the latest ones. The figures allow for that."
             )
         return self._finish(selection, calibrator)
 
-    def _runs_trials(self, problem: Problem) -> bool:
-        """Tell whether trials on held-out rows must measure the optimism of the search."""
-        rows = problem.observed.rows
-        return self._needs_trials or rows.times is not None or len(rows) < SETTINGS.few_rows
-
-    def _number_targets(self, examples: Examples) -> Targets:
-        """Give what the loss is fitted to, where the target is a number."""
-        return number_targets(examples)
-
     def _selection(self, problem: Problem) -> Selection:
+        """Select rules, unless the pinned ones leave no room for any."""
         if self.max_rules == len(problem.fitting.pinned):
             return Selection([], TrainingSet.of(problem, problem.sample))
         return select_by_distillation(problem, self._select, self._scores)
 
-    def _fills_gaps(self) -> bool:
-        return self.missing != "worst"
-
-    def _build_loss(self, examples: Examples, positive: int | None) -> Loss:
-        loss: Loss = build("loss", "softmax" if positive is None else "logistic")
-        return loss
-
-    def _check_pinned_count(self, n_pinned: int) -> None:
-        """Refuse more pinned rules than `max_rules` allows."""
-        if self.max_rules is not None and n_pinned > self.max_rules:
-            raise ConfigError(f"{n_pinned} rules are pinned, but max_rules is {self.max_rules}.", ("pinned",))
-
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
+        """Check the parameters against the data, and note for the user what they imply."""
         self._check_pinned_count(len(fitting.pinned))
-        seen, attributes, positive = observations(examples), examples.table.attributes, None
+        observed = observations(examples)
+        attributes = examples.table.attributes
         n_classes = 2 if self._flags_one_class else examples.n_classes
         constraints = Constraints.of(
             self.monotonic_cst, attributes, n_classes, self.missing == "worst", self.cut_points
         )
+
+        positive = None
+        subject = "The estimate"
         if n_classes == 2:
             positive = fitting.positive(
                 self.positive, examples, bool(constraints.trends), self._flags_one_class
             )
+            subject = f"The probability of {value_text(fitting.classes[positive])}"
         elif self.positive is not None:
-            fitting.positive(self.positive, examples)
-        subject = (
-            "The estimate"
-            if positive is None
-            else f"The probability of {value_text(fitting.classes[positive])}"
-        )
-        fitting.note(*seen.notes, *constraints.sentences(subject))
-        by_default = min(SETTINGS.min_support, seen.rows.total_weight / 20)
+            fitting.positive(self.positive, examples)  # only to refuse a class that does not exist
+        fitting.note(*observed.notes, *constraints.sentences(subject))
+
+        if self.min_support is None:
+            min_support = min(SETTINGS.min_support, SETTINGS.max_support_share * observed.rows.total_weight)
+        else:
+            min_support = self.min_support / observed.scale
         with under("refiners"):
             refiners = build_all("refiner", self.refiners)
         return Problem(
-            observed=seen,
+            observed=observed,
+            fitting=fitting,
+            loss=self._build_loss("softmax" if positive is None else "logistic"),
             number_targets=self._number_targets,
             precision_estimator=self._build_precision_estimator(),
-            fitting=fitting,
-            loss=self._build_loss(examples, positive),
             positive=positive,
             constraints=constraints,
             refiners=refiners,
-            finders=self._finders(),
-            teacher=self._teacher(),
-            max_conditions=self.max_conditions or 2 * len(attributes),
-            min_support=by_default if self.min_support is None else self.min_support / seen.scale,
-            n_jobs=self.n_jobs,
+            finders=self._build_finders(),
+            teacher=self._build_teacher(),
+            max_conditions=self.max_conditions or 2 * len(attributes),  # no limit: two bounds on every column
+            min_support=min_support,
             seed=int(make_rng(self.random_state).integers(np.iinfo(np.int64).max)),
+            n_jobs=self.n_jobs,
         )
 
-    def _teacher(self) -> Any:
+    def _build_loss(self, default: str = "") -> Loss:
+        with under("loss"):
+            loss: Loss = build("loss", default if self.loss is None else self.loss)
+        return loss
+
+    def _build_teacher(self) -> Any:
         if self.teacher is None or hasattr(self.teacher, "fit") or self.teacher == "auto":
             return self.teacher
         with under("teacher"):
             return build("learner", self.teacher)
 
-    def _finders(self) -> list[FindRule]:
+    def _build_finders(self) -> list[FindRule]:
+        """Give a search for each of the user's heuristics, or none if the grower is to propose the rules."""
         if self.searcher is None and self.heuristics is None:
             return []
         searcher = build("searcher", "best_rule" if self.searcher is None else self.searcher)
@@ -171,10 +236,14 @@ class Selector(RuleEstimator):
         if self.max_conditions and attrs.has(type(searcher)) and hasattr(searcher, "max_conditions"):
             limit = min(self.max_conditions, searcher.max_conditions or self.max_conditions)
             searcher = attrs.evolve(searcher, max_conditions=limit)
-        heuristics = build_all("heuristic", _HEURISTICS if self.heuristics is None else self.heuristics)
-        return [rule_finder(searcher, own) for own in heuristics]
+        heuristics = build_all(
+            "heuristic", _DEFAULT_HEURISTICS if self.heuristics is None else self.heuristics
+        )
+        return [rule_finder(searcher, heuristic) for heuristic in heuristics]
 
     def __getstate__(self) -> dict[str, Any]:
-        """A fitted teacher may hold the training rows, and the rules no longer need it."""
+        """Leave a fitted teacher out of a fitted learner's pickle, since it may hold the training rows."""
         state = super().__getstate__()
-        return state | {"teacher": "auto"} if "_stored" in state and is_fitted(self.teacher) else state
+        if self.__sklearn_is_fitted__() and is_fitted(self.teacher):
+            state["teacher"] = "auto"
+        return state

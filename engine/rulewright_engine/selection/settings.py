@@ -1,35 +1,52 @@
-"""The tuned constants of the list, the set and the scorecards. docs/methods.md tells what they belong to."""
+"""The tuned constants that the list, the set and the scorecards share. Each of them also has settings of its own."""
 
 import attrs
 
 
 @attrs.define(kw_only=True)
-class Settings:
-    """Chosen on the paper's 27 sets, on generated data, and on other splits of the tables than those reported."""
+class SelectionSettings:
+    """They were chosen on the tuning data that docs/methods.md describes."""
 
     # --- Rows
     #: The search reads a sample of at most so many rows and cells.
     sample_rows: int = 40_000
     sample_cells: int = 2_000_000
-    #: By default, a learned rule matches so many real rows, or a twentieth of few.
+    #: However wide the table, the sample may have `augmented_rows` rows, and so many for each class.
+    sample_rows_per_class: int = 100
+    #: This share of the sample is divided evenly among the classes, so that a rare class keeps its rows.
+    balanced_share: float = 0.5
+    #: By default a learned rule matches so many real rows, or this share of the rows if that is fewer.
     min_support: float = 10
-    #: Under so many rows, even a scorecard's optimism is large enough to need trials.
+    max_support_share: float = 0.05
+    #: With fewer rows than this, any learner's optimism is large enough to be measured by trials.
     few_rows: int = 250
 
     # --- Distillation
-    members: int = 3
-    #: Made-up rows bring a table to this size. Each takes this share of its cells from one other row.
-    taught_rows: int = 6000
-    swapped: float = 0.3
-    #: The teacher weighs as much as the labels of so many rows, and is not asked where those have over twice that.
-    teachers_worth: int = 10_000
-    #: Against the teacher, a rule of the labels is marginal up to so many times the gain of chance.
-    optimism: float = 4.0
+    #: The teacher is fitted on so many folds, which gives every row a held-out estimate.
+    teacher_folds: int = 3
+    #: The teacher weighs as much as the labels of so many rows.
+    teacher_sample_size: int = 10_000
+    #: Beyond so many rows the labels far outweigh the built-in teacher, and it is not fitted.
+    max_teacher_rows: int = 20_000
+    #: Synthetic rows bring a table to so many rows, or to so many cells if that is fewer.
+    augmented_rows: int = 6000
+    augmented_cells: int = 500_000
+    #: A synthetic row is a real one, with each cell taken at this probability from one other row.
+    swap_probability: float = 0.3
+    #: A rule that gains up to so many times what chance would is charged its whole optimism, and a stronger one less.
+    marginal_gain: float = 4.0
+    #: Where the labels give no rule, the teacher must make held-out rows so many times as likely as the base rate.
+    min_bayes_factor: float = 20
 
-    # --- Penalties
-    #: A condition must gain what chance would, and this share of what all rules gain. A rule costs so many more.
+    # --- Searching
+    #: So many wide conditions, chosen without the target, are tried at a time as the first of a rule.
+    n_seeds: int = 32
+    #: A condition must gain what chance would, and at least this share of what all rules gain.
     min_gain_share: float = 0.0013
+    #: A rule costs so many conditions beyond those that it has.
     rule_share: float = 0.2
+
+    # --- The list and the set
     #: A list says less with a condition than a sum does, and would grow too long. Its share is so many times that.
     list_brevity: float = 2.55
     #: Beyond so many rows, which support a longer list, the share falls with their fourth root.
@@ -41,8 +58,6 @@ class Settings:
     contrary: float = 4.0
     #: In conditions: what a rounder threshold may lose.
     rounding: float = 0.1
-    #: The share of its points that a scorecard's rule loses if it barely pays its penalty.
-    shrinkage: float = 0.6
     #: A set's rule pays so many standard errors of its value for each condition.
     caution: float = 0.35
     #: A set keeps this many standard errors above its floor. A change to a given rule must gain so many.
@@ -51,9 +66,8 @@ class Settings:
 
     # --- Effort
     exponents: tuple[float, ...] = (0.3, 0.5, 0.7)
-    #: New rules start on so many columns, and on so many wide conditions that are chosen without the target.
+    #: New rules start on so many columns.
     starts: int = 4
-    seeds: int = 32
     #: So many candidates are kept from step to step, and a sum takes so many rules too many before it is pruned.
     pool: int = 100
     spare: int = 3
@@ -61,4 +75,4 @@ class Settings:
     passes: int = 2
 
 
-SETTINGS = Settings()
+SETTINGS = SelectionSettings()

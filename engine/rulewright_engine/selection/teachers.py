@@ -1,4 +1,4 @@
-"""A user's own estimator as the teacher."""
+"""Asks a user's own estimator for the estimates that a learner distils."""
 
 import warnings
 from typing import Any
@@ -16,8 +16,13 @@ from rulewright_engine.evaluation.fitting import fit_dataset, learns_rules
 from rulewright_engine.rows.splits import Split
 from rulewright_engine.selection.problem import Problem
 
+# To keep their scores finite, probabilities stay this far from 0 and 1, and rates above this share of their mean.
+_MIN_PROBABILITY = 1e-3
+_MIN_RATE_SHARE = 0.01
+
 
 def is_fitted(teacher: Any) -> bool:
+    """Tell whether the parameter `teacher` is a fitted estimator."""
     try:
         check_is_fitted(teacher)
     except (NotFittedError, TypeError):
@@ -25,47 +30,59 @@ def is_fitted(teacher: Any) -> bool:
     return True
 
 
-def outside_means(problem: Problem, rows: Table, targets: Targets, splits: list[Split]) -> Floats:
-    """By member, row and output. A fitted teacher is asked as it is; another is fitted on each split."""
-    teacher, classes = problem.teacher, problem.fitting.classes
+def ask_users_teacher(problem: Problem, table: Table, targets: Targets, splits: list[Split]) -> Floats:
+    """Give the teacher's `means[fold, row, score]` for the rows of a table, on the scale of `targets`.
+
+    A fitted teacher is asked as it is, and counts as one fold. Another is fitted on the first part of each split
+    of the problem's sample, which has these `targets`.
+    """
+    teacher = problem.teacher
     try:
         with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
             if is_fitted(teacher):
-                X: Any = rows
-                if not learns_rules(teacher):
-                    names = list(getattr(teacher, "feature_names_in_", ()))
-                    X = (
-                        rows.to_frame()[names]
-                        if names and set(names) <= rows.positions.keys()
-                        else rows.values
-                    )
-                return _means(problem, teacher, X, in_units=False)[None]
+                return np.array([_ask_fitted(problem, table)])
+            classes = problem.fitting.classes
             labels = problem.sample.labels if classes else targets.values[:, 0]
-            weights = (
-                targets.weights
-                if has_fit_parameter(teacher, "sample_weight") and np.ptp(targets.weights)
-                else None
-            )
-            data = Dataset("", problem.sample.table, "y", classes, labels, weights)
-            members = (fit_dataset(clone(teacher), data.take(training)) for training, _ in splits)
-            return np.array([_means(problem, own, rows, in_units=True) for own in members])
+            takes_weights = has_fit_parameter(teacher, "sample_weight") and np.ptp(targets.weights)
+            weights = targets.weights if takes_weights else None
+            dataset = Dataset("", problem.sample.table, "y", classes, labels, weights)
+            fitted = (fit_dataset(clone(teacher), dataset.take(rows)) for rows, _ in splits)
+            return np.array([_predict_means(problem, estimator, table) for estimator in fitted])
     except (RulewrightError, ValueError, TypeError, AttributeError, KeyError) as error:
         raise ConfigError(f"the teacher {type(teacher).__name__} failed: {error}", ("teacher",)) from error
 
 
-def _means(problem: Problem, teacher: Any, X: Any, in_units: bool) -> Floats:
-    if not (classes := problem.fitting.classes):
+def _ask_fitted(problem: Problem, table: Table) -> Any:
+    """Give a fitted teacher the rows in the form that it knows, and standardise its numbers like the targets."""
+    teacher = problem.teacher
+    names = list(getattr(teacher, "feature_names_in_", ()))
+    X: Any = table.values
+    if learns_rules(teacher):
+        X = table
+    elif names and set(names) <= table.positions.keys():
+        X = table.to_frame()[names]
+    means = _predict_means(problem, teacher, X)
+    if problem.loss.link != "identity":
+        return means
+    return (means - problem.target_scale.centre) / problem.target_scale.spread
+
+
+def _predict_means(problem: Problem, teacher: Any, X: Any) -> Any:
+    """Give `means[row, score]`: a number, the positive class's probability, or that of each class."""
+    classes = problem.fitting.classes
+    if not classes:
         means = np.asarray(teacher.predict(X), np.float64).reshape(-1, 1)
         if problem.loss.link == "identity":
-            return means if in_units else (means - problem.target_scale[0]) / problem.target_scale[1]
-        return np.asarray(np.maximum(means, 0.01 * np.abs(means).mean()))
+            return means
+        return np.maximum(means, _MIN_RATE_SHARE * np.abs(means).mean())
     if hasattr(teacher, "predict_proba"):
-        chances, found = np.asarray(teacher.predict_proba(X), np.float64), teacher.classes_
+        teacher_classes = teacher.classes_
+        probabilities = np.asarray(teacher.predict_proba(X), np.float64)
     else:
-        found, places = np.unique(teacher.predict(X), return_inverse=True)
-        chances = np.eye(len(found))[places]
-    codes, every = class_codes(found, classes)
-    if len(every) > len(classes):
-        raise ValueError(f"its class {every[-1]!r} is none of the target's")
-    chances = (chances @ np.eye(len(classes))[codes]).clip(1e-3, 1 - 1e-3)
-    return np.asarray(chances if problem.positive is None else chances[:, [problem.positive]])
+        teacher_classes, predicted = np.unique(teacher.predict(X), return_inverse=True)
+        probabilities = np.eye(len(teacher_classes))[predicted]
+    codes, all_classes = class_codes(teacher_classes, classes)
+    if len(all_classes) > len(classes):
+        raise ValueError(f"its class {all_classes[-1]!r} is none of the target's")
+    probabilities = (probabilities @ np.eye(len(classes))[codes]).clip(_MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
+    return probabilities if problem.positive is None else probabilities[:, [problem.positive]]

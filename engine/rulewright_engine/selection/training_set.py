@@ -1,12 +1,10 @@
-"""What a selector learns from: rows, their targets, what a condition costs, and a source of candidates."""
-
-from __future__ import annotations
+"""What one search learns from: rows, their targets, what a condition costs, and a source of candidate rules."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import cycle, islice
-from typing import Any
+from itertools import cycle, islice, product
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -21,90 +19,108 @@ from rulewright_engine.growing import Grower, Growth
 from rulewright_engine.selection.problem import Problem, case_weights
 from rulewright_engine.selection.settings import SETTINGS
 
+# A user's searcher gets the numeric columns in at most so many bins.
+_SEARCHER_BINS = 64
+# An exact fit has no noise, but a condition that gains nothing must still cost something.
+_MIN_PENALTY = 1e-9
+
 
 @attrs.frozen(eq=False, slots=False)
 class TrainingSet:
-    """The grower's rows: the problem's sample, and after it any made-up rows.
+    """The argument of `Selector._select`. Its rows are the problem's sample, and after that any synthetic rows.
 
-    soft_targets: the teacher's targets, blended with the labels. None in a training on the labels alone.
-    label_share: what the labels weigh in that blend.
-    noise: the variance of a label around the teacher's estimate, as a multiple of the loss's own.
-    rules_from_labels: rules that the labels alone gave.
+    Attributes
+    ----------
+    problem : Problem
+        The fit that this search is a part of.
+    grower : Grower
+        It has the rows encoded, and grows rules on them.
+    loss : Loss
+        The problem's loss, or an approximation of it whose rows do not depend on one another.
+    targets : Targets
+        For each row, its label or its soft target.
+    has_soft_targets : bool
+        Whether the targets are a teacher's estimates, blended with the labels.
+    label_share : float
+        What the labels weigh in that blend.
+    noise : float
+        With soft targets, the variance of a label around the teacher's estimate, as a multiple of the loss's own.
+    rules_from_labels : sequence of tuple of Condition
+        With soft targets, the rules that the labels alone gave. They are good first candidates.
+    cache : dict
+        Anything that a learner keeps from one search on this training set for the next.
     """
 
     problem: Problem
     grower: Grower
-    soft_targets: tuple[Loss, Targets] | None = None
+    loss: Loss
+    targets: Targets
+    has_soft_targets: bool = False
     label_share: float = 1.0
     noise: float = 1.0
     rules_from_labels: Sequence[Body] = ()
-    #: What a selector keeps from one search on this training for the next.
     cache: dict[object, Any] = attrs.field(factory=dict, init=False)
 
     @classmethod
-    def of(cls, problem: Problem, rows: Examples) -> TrainingSet:
-        return cls(
-            problem,
-            Grower(rows, problem.refiners, problem.constraints, out_of_time=problem.fitting.out_of_time),
-        )
+    def of(cls, problem: Problem, examples: Examples) -> Self:
+        """Encode some rows, and take their labels as the targets."""
+        grower = Grower(examples, problem.refiners, problem.constraints, problem.fitting.out_of_time)
+        targets = problem.targets(examples)
+        return cls(problem, grower, *problem.loss.by_row(targets, np.zeros_like(targets.values)))
 
     @property
     def examples(self) -> Examples:
+        """The rows, real and synthetic. A synthetic row has the label of the real one that it comes from."""
         return self.grower.examples
-
-    @property
-    def has_soft_targets(self) -> bool:
-        """Whether the targets come from a teacher, and not from the labels alone."""
-        return self.soft_targets is not None
-
-    @property
-    def loss(self) -> Loss:
-        """Its rows do not depend on one another."""
-        return self._fitted[0]
-
-    @property
-    def targets(self) -> Targets:
-        return self._fitted[1]
 
     @cached_property
     def weights(self) -> Floats:
-        """Of the rows as cases. They add up to the weight of the real ones."""
+        """The rows' weights, without any exposure. They add up to the weight of the real rows."""
         return case_weights(self.examples)
 
-    @cached_property
-    def _fitted(self) -> tuple[Loss, Targets]:
-        if self.soft_targets:
-            return self.soft_targets
-        targets = self.problem.targets(self.examples)
-        return self.problem.loss.by_row(targets, np.zeros_like(targets.values))
-
     def bits(self, bodies: Iterable[Body]) -> Bits:
-        """`bits[rule, word]`: the rows that each rule matches."""
-        return np.array([self.grower.bits(body) for body in bodies], np.uint64).reshape(
-            -1, -(-len(self.examples) // 64)
-        )
+        """Give `bits[rule, word]`: the rows that each rule matches."""
+        n_words = len(self.grower.bits(()))
+        return np.array(list(map(self.grower.bits, bodies)), np.uint64).reshape(-1, n_words)
 
     def covers(self, body: Body) -> Mask:
+        """Find the rows that a rule matches.
+
+        Parameters
+        ----------
+        body : tuple of Condition
+            The rule's conditions.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_rows,)
+            Whether each row meets them all.
+        """
         return unpacked(self.grower.bits(body), len(self.examples))
 
     def real_support(self, bits: Bits) -> Floats:
+        """Give the weight of the real rows among each of `bits[rule, word]`."""
+        real = self.problem.sample
         weights = np.zeros((len(self.examples), 1))
-        weights[: len(self.problem.sample), 0] = case_weights(self.problem.sample)
+        weights[: len(real), 0] = case_weights(real)
         return sums(bits, weights)[:, 0]
 
     @cached_property
     def log_n_conditions(self) -> float:
-        """The logarithm of the number of conditions that a search chooses from."""
+        """The logarithm of the number of conditions to choose from. The luckiest gains about so many nats."""
         return math.log(self.grower.encoding.n_tests + 2)
 
-    def penalty(self, noise: float, gained: float) -> float:
-        """For a condition, in the units of the loss: what chance would gain, and at least a share of all gains."""
-        return max(
-            self.log_n_conditions * noise * self.label_share**2, SETTINGS.min_gain_share * gained, 1e-9
-        )
+    def penalty(self, noise: float, total_gain: float) -> float:
+        """Give what one condition must gain, in the units of the loss.
+
+        It is what chance would gain at this `noise`, or a share of the `total_gain` of all rules if that is more.
+        Soft targets hold less chance than labels do.
+        """
+        by_chance = self.log_n_conditions * noise * self.label_share**2
+        return max(by_chance, SETTINGS.min_gain_share * total_gain, _MIN_PENALTY)
 
     def rule_cost(self, body: Body) -> float:
-        """A rule's cost, in conditions."""
+        """Give the number of penalties that a rule pays: about one for each condition."""
         return SETTINGS.rule_share + self.grower.complexity(body)
 
     def propose(
@@ -114,64 +130,73 @@ class TrainingSet:
         prefixes: Sequence[Body] = ((),),
         within: Bits | None = None,
     ) -> list[Body]:
-        """The prefixes and the rules that grow from them, in a form that the constraints allow."""
-        problem, constraints = self.problem, self.problem.constraints
-        growth = attrs.evolve(growth, max_conditions=min(growth.max_conditions, problem.max_conditions))
-        if problem.finders:
-            found = list(self._searched(objective, growth, prefixes, within))
+        """Grow candidate rules, by the grower or by the searcher that the user named.
+
+        Parameters
+        ----------
+        objective : Objective
+            What a rule earns on each row.
+        growth : Growth
+            Which kinds of rule to grow.
+        prefixes : sequence of tuple of Condition, optional
+            The rules to grow from. The default is the empty rule.
+        within : ndarray of shape (n_words,), optional
+            The bits of the only rows that count, such as those that no earlier rule of a list has taken.
+
+        Returns
+        -------
+        list of tuple of Condition
+            The grown rules and the prefixes, each once, within the user's constraints and `max_conditions`.
+        """
+        constraints = self.problem.constraints
+        max_conditions = self.problem.max_conditions
+        growth = attrs.evolve(growth, max_conditions=min(growth.max_conditions, max_conditions))
+        if self.problem.finders:
+            candidates = list(self._search(objective, growth, prefixes, within))
         else:
-            found = [
-                (own.conditions, own.sign) for own in self.grower.grow(objective, growth, within, prefixes)
-            ]
-        found += [
-            (prefix, sign) for prefix in prefixes for sign in growth.signs[: 1 + bool(constraints)] if prefix
-        ]
-        bodies = dict.fromkeys(constraints.adapted(body, sign) for body, sign in found)
+            candidates = list(self.grower.grow(objective, growth, within, prefixes))
+        candidates += product(filter(None, prefixes), growth.signs)
+        bodies = dict.fromkeys(constraints.adapt_to_gaps(body, sign) for body, sign in candidates)
         return [
-            own
-            for own in bodies
-            if len(own) <= problem.max_conditions
-            and (not constraints or constraints.direction(own) is not None)
+            body for body in bodies if len(body) <= max_conditions and constraints.direction(body) is not None
         ]
 
     def next_seeds(self) -> list[Body]:
-        """Wide conditions, in turn. As prefixes, they find columns that tell only together."""
+        """Give the next few wide conditions. As prefixes, they find columns that tell only together."""
         if self.problem.max_conditions == 1 or self.problem.finders or self.problem.fitting.out_of_time():
             return []
-        return list(dict.fromkeys(islice(self._seeds, SETTINGS.seeds)))
+        return list(dict.fromkeys(islice(self._seeds, SETTINGS.n_seeds)))
 
     @cached_property
     def _seeds(self) -> Iterator[Body]:
         return cycle(self.grower.seeds())
 
-    def _searched(
+    def _search(
         self, objective: Objective, growth: Growth, prefixes: Sequence[Body], within: Bits | None
     ) -> Iterator[tuple[Body, int]]:
-        counted = (
-            np.ones(len(self.examples), dtype=bool)
-            if within is None
-            else unpacked(within, len(self.examples))
-        )
-        gains, curvatures = objective.gains * counted, objective.curvatures * counted
-        gains = gains - objective.centred * curvatures * gains.sum() / (curvatures.sum() or 1)
+        """Run the user's searchers, and yield every rule on the way to their results, with its sign."""
+        counted = 1 if within is None else unpacked(within, len(self.examples))
+        gains = objective.gains * counted
+        if objective.centred:
+            curvatures = objective.curvatures * counted
+            gains -= curvatures * gains.sum() / (curvatures.sum() or 1)
         for sign in growth.signs:
-            whole = self._spaces[sign]
-            space, start = whole.aimed(Objective(sign * gains, np.abs(gains)), whole.examples.rows())
-            for prefix, find in ((prefix, find) for prefix in prefixes for find in self.problem.finders):
-                found = find(
-                    space.apply(start, prefix), space, np.random.default_rng(self.problem.seed)
-                ).conditions
-                yield from (
-                    (without_redundant(found[: end + 1]), sign) for end in range(len(prefix), len(found))
-                )
+            space = self._search_spaces[sign]
+            space, start = space.aimed(Objective(sign * gains, np.abs(gains)), self.examples.rows())
+            for prefix, find_rule in product(prefixes, self.problem.finders):
+                rng = np.random.default_rng(self.problem.seed)
+                body = find_rule(space.apply(start, prefix), space, rng).conditions
+                for last in range(len(prefix), len(body)):
+                    yield without_redundant(body[: last + 1]), sign
 
     @cached_property
-    def _spaces(self) -> dict[int, SearchSpace]:
+    def _search_spaces(self) -> dict[int, SearchSpace]:
+        """The conditions for rules that raise the prediction (1), and for those that lower it (-1)."""
         constraints = self.problem.constraints
         space = SearchSpace(
             self.examples,
             constraints.refiners(self.problem.refiners),
-            max_bins=64,
+            max_bins=_SEARCHER_BINS,
             short_thresholds=True,
             out_of_time=self.problem.fitting.out_of_time,
         )

@@ -1,8 +1,8 @@
-"""What the scorecards share: all but the unit of their points."""
+"""What all scorecard learners share: `SumSelector` learns the rules, and a `CardBuilder` gives them their points."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -11,142 +11,345 @@ from annotated_types import Ge, Le
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Floats
+from rulewright.data.targets import read_numbers
 from rulewright.errors import ConfigError
-from rulewright.estimator import Fitting, PinnedRule
-from rulewright.models import Predictor, Rule
+from rulewright.estimator import PinnedRule, RuleRegressor
+from rulewright.estimator.inputs import read_observed
+from rulewright.models import Rule
 from rulewright.models.rules import Body
-from rulewright.search import Examples
-from rulewright_engine.calibration import UncalibratedRules
+from rulewright.outcomes import Predictions, outcome_of
+from rulewright_engine.bits import packed
+from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.scorecards.reasons import columns_where_a_gap_helps, reasons
-from rulewright_engine.selection import Problem, Selector, TrainingSet
-from rulewright_engine.selection.distillation import Selection
-from rulewright_learners.scorecard.fitting import on_labels, printed_order, terms_of, validated
-from rulewright_learners.scorecard.search import Search
-from rulewright_learners.scorecard.sums import Sum, Term
-from rulewright_learners.scorecard.wording import plainer
+from rulewright_engine.selection import Problem, Selection, Selector, TrainingSet
+from rulewright_learners.scorecard.fitting import (
+    drop_unsupported,
+    fit_to_labels,
+    printed_order,
+    round_coefficients,
+    shrink,
+)
+from rulewright_learners.scorecard.search import BOUNDS_BY_DIRECTION, SumSearch, make_terms
+from rulewright_learners.scorecard.settings import SETTINGS
+from rulewright_learners.scorecard.sums import FittedSum, Term
+from rulewright_learners.scorecard.wording import reword
 
 MaxRules = Annotated[int, Ge(1), Le(100)]
-#: Of a rule's coefficients.
+#: The lowest and the highest coefficient of a rule. Each is one number, or an array with one for each total.
 Bounds = tuple[Any, Any]
+FREE = BOUNDS_BY_DIRECTION[0]
 
 
-def fixed(coefficient: Any) -> Bounds:
-    """None leaves it free."""
-    return (-np.inf, np.inf) if coefficient is None else (coefficient, coefficient)
+class FinalFit(NamedTuple):
+    """The chosen rules on all training rows: as the labels alone have them, and shrunk and rounded for the card."""
+
+    unshrunk: FittedSum
+    rounded: FittedSum
+
+
+@attrs.define
+class CardBuilder:
+    """Turns the coefficients of a sum into the points of a scorecard, and the points of pinned rules back.
+
+    As it stands, it builds a card of whole points for a numeric target. A subclass overrides what differs for its
+    kind of card.
+
+    Parameters
+    ----------
+    problem : Problem
+        What is being fitted.
+    card_type : callable
+        A subclass of `Scorecard`, or anything that makes one from the rules and the default rule.
+    point_value : float, default=1
+        What one point adds to the score, on the scale of the loss's link.
+    """
+
+    problem: Problem
+    card_type: Callable[..., Scorecard]
+    point_value: float = 1.0
+
+    def pinned_bounds(self, rule: PinnedRule) -> Bounds:
+        """Translate what follows a pinned rule's THEN.
+
+        Parameters
+        ----------
+        rule : PinnedRule
+            The rule as the user gave it.
+
+        Returns
+        -------
+        tuple
+            Its lowest and its highest coefficient, which are equal if the user fixed its points.
+
+        Raises
+        ------
+        ConfigError
+            If the rule's ending does not suit this kind of card.
+        """
+        if rule.factor is not None or (rule.points or 0) % 1:
+            raise ConfigError(
+                f"`{conjunction_text(rule.conditions)}` should end with whole points, as in `THEN +7`.",
+                ("pinned",),
+            )
+        if rule.points is None:
+            return FREE
+        return rule.points * self.point_value, rule.points * self.point_value
+
+    def adapt_to_noise(self, noise: float) -> None:
+        """Choose `point_value` before any rounding, if it depends on how well the rules fit. By default it does not.
+
+        Parameters
+        ----------
+        noise : float
+            The variance of the targets around the fitted sum, as a multiple of the loss's own.
+        """
+
+    def nearest(self, coefficients: Floats) -> Floats:
+        """Round a rule's coefficients.
+
+        Parameters
+        ----------
+        coefficients : ndarray of shape (n_totals,)
+            The coefficients as they were fitted.
+
+        Returns
+        -------
+        ndarray of shape (n_totals,)
+            The nearest coefficients that the card can state.
+        """
+        return np.rint(coefficients / self.point_value) * self.point_value
+
+    def points(self, coefficients: Floats) -> tuple[float, ...]:
+        """Express a rule's coefficients as the card states them.
+
+        Parameters
+        ----------
+        coefficients : ndarray of shape (n_totals,)
+            The coefficients, on the scale of the loss's link.
+
+        Returns
+        -------
+        tuple
+            The rule's `points`.
+        """
+        return tuple(map(round, coefficients / self.point_value))
+
+    def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Scorecard:
+        """Make the card.
+
+        Parameters
+        ----------
+        rules : tuple of Rule
+            The rules with their points, in the printed order.
+        fitted : FittedSum
+            The rounded sum. Its first row of `coefficients` holds the intercepts.
+
+        Returns
+        -------
+        Scorecard
+            The card, without evidence.
+        """
+        return self.card_type(rules, Rule((), points=self.points(fitted.coefficients[0])))
+
+    def add_evidence(self, card: Scorecard, calibrator: Calibrator, fit: FinalFit) -> Scorecard:
+        """State what to expect of each rule, and how the training rows spread over the scores.
+
+        Parameters
+        ----------
+        card : Scorecard
+            What `build` gave.
+        calibrator : Calibrator
+            It counts the rules, and corrects their figures for the search.
+        fit : FinalFit
+            The sums behind the card, for evidence that comes from the coefficients.
+
+        Returns
+        -------
+        Scorecard
+            The finished card.
+        """
+        card = card.with_evidence(calibrator.evidence(UncalibratedRules.of(card)))
+        return card.with_bands(calibrator.observed.rows.table, calibrator.weights)
 
 
 class SumSelector(Selector):
-    _needs_trials: ClassVar[bool] = False
+    """The base of learners whose model is a scorecard.
+
+    A subclass must set `learner_name`, have the parameter `max_rules`, and provide `_card_builder`. Unless its target
+    is a class, it also sets `loss`. It may have any other parameter that `Selector` reads. For a numeric target,
+    subclass `SumRegressor`.
+    """
+
+    max_rules: int
+    _needs_trials = False
 
     @abstractmethod
-    def _bounds(self, rule: PinnedRule, problem: Problem) -> Bounds: ...
-
-    def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
-        card = super()._learn(examples, fitting)
-        if not card.rules:
-            fitting.note("No rule tells more than chance would, so every row gets the same prediction.")
-        return card
-
-    def _pinned(self, training: TrainingSet) -> list[Term]:
-        terms = []
-        for rule in training.problem.fitting.pinned:
-            (lowest, highest), direction = (
-                self._bounds(rule, training.problem),
-                training.problem.constraints.direction(rule.conditions),
-            )
-            lowest = np.maximum(lowest, 0) if direction == 1 else lowest
-            highest = np.minimum(highest, 0) if direction == -1 else highest
-            if direction is None or np.any(lowest > highest):
-                constraint = " or ".join(
-                    ["monotonic_cst"] * bool(self.monotonic_cst)
-                    + ['missing="worst"'] * (self.missing == "worst")
-                )
-                raise ConfigError(
-                    f"The pinned rule `{conjunction_text(rule.conditions)}` goes against {constraint}.",
-                    ("pinned",),
-                )
-            terms.append(
-                Term(
-                    rule.conditions, training.grower.bits(rule.conditions), 0.0, lowest, highest, pinned=True
-                )
-            )
-        return terms
+    def _card_builder(self, problem: Problem) -> CardBuilder:
+        """Give a new builder, which knows the kind of card and the worth of its points."""
 
     def _select(self, training: TrainingSet) -> list[Body]:
-        return plainer(
-            training, validated(training, Search(training, self._pinned(training), self.max_rules or 0).run())
-        )
-
-    def _on_sample(self, training: TrainingSet, bodies: list[Body]) -> Sum:
-        problem, words = training.problem, -(-len(training.problem.sample) // 64)
-        terms = [
-            term._replace(bits=term.bits[:words])
-            for term in (*self._pinned(training), *terms_of(training, bodies))
-        ]
-        return on_labels(problem, problem.targets(problem.sample), terms, rounds=2)
+        best = SumSearch(training, self._pinned_terms(training), self.max_rules).run()
+        return reword(training, drop_unsupported(training, best))
 
     def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
-        return self._on_sample(training, bodies).scores
+        return self._fit_to_sample(training, bodies).scores
 
     def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
-        return uncalibrated_rules(
-            self._on_sample(selection.training, selection.bodies), selection.training.problem
+        problem = selection.training.problem
+        fitted = self._fit_to_sample(selection.training, selection.bodies)
+        order = printed_order(fitted)
+        labels = []
+        if problem.fitting.classes:
+            labels = [_favoured_class(fitted.coefficients[1 + index], problem) for index in order]
+        bodies = [fitted.terms[index].body for index in order]
+        return UncalibratedRules(bodies, labels, pinned=range(len(problem.fitting.pinned)))
+
+    def _finish(self, selection: Selection, calibrator: Calibrator) -> Scorecard:
+        """Fit the rules on all rows, shrink and round their coefficients, and make a card of them."""
+        training = selection.training
+        problem = training.problem
+        examples = problem.observed.rows
+        terms = [
+            term._replace(bits=packed(Rule(term.body).covers(examples.table)))
+            for term in self._pinned_terms(training) + make_terms(training, selection.bodies)
+        ]
+        unshrunk = fit_to_labels(problem, examples, terms, SETTINGS.final_rounds)
+        builder = self._card_builder(problem)
+        builder.adapt_to_noise(unshrunk.noise)
+        rounded = round_coefficients(
+            shrink(unshrunk, selection), builder.nearest, calibrator.retention, problem.fitting.out_of_time()
         )
+        rules = tuple(_make_rule(rounded, index, builder) for index in printed_order(rounded))
+        card = builder.add_evidence(builder.build(rules, rounded), calibrator, FinalFit(unshrunk, rounded))
+        if not rules:
+            problem.fitting.note(
+                "No rule tells more than chance would, so every row gets the same prediction."
+            )
+        return card
+
+    def _fit_to_sample(self, training: TrainingSet, bodies: list[Body]) -> FittedSum:
+        """Fit the pinned rules and these to the labels of the real rows that the search reads."""
+        terms = self._pinned_terms(training) + make_terms(training, bodies)
+        return fit_to_labels(training.problem, training.problem.sample, terms, SETTINGS.search_rounds)
+
+    def _pinned_terms(self, training: TrainingSet) -> list[Term]:
+        """Make terms of the pinned rules, bounded both by their endings and by the constraints."""
+        problem = training.problem
+        terms = []
+        for rule in problem.fitting.pinned:
+            body = rule.conditions
+            lowest, highest = self._card_builder(problem).pinned_bounds(rule)
+            floor, ceiling = BOUNDS_BY_DIRECTION[problem.constraints.direction(body)]
+            lowest = np.maximum(lowest, floor)
+            highest = np.minimum(highest, ceiling)
+            if np.any(lowest > highest):
+                in_force = {"monotonic_cst": self.monotonic_cst, 'missing="worst"': self.missing == "worst"}
+                names = " or ".join(name for name in in_force if in_force[name])
+                raise ConfigError(
+                    f"The pinned rule `{conjunction_text(body)}` goes against {names}.", ("pinned",)
+                )
+            terms.append(Term(body, training.grower.bits(body), 0.0, lowest, highest, pinned=True))
+        return terms
 
 
-class InPoints(SumSelector):
-    """A scorecard whose points are its score."""
+def _make_rule(fitted: FittedSum, index: int, builder: CardBuilder) -> Rule:
+    """Make a card's rule of the term with this index. The pinned terms are the first."""
+    fitting = builder.problem.fitting
+    term = fitted.terms[index]
+    coefficients = fitted.coefficients[1 + index]
+    label = fitting.classes[_favoured_class(coefficients, builder.problem)] if fitting.classes else None
+    name = fitting.pinned[index].name if term.pinned else None
+    return Rule(term.body, label, pinned=term.pinned, points=builder.points(coefficients), name=name)
+
+
+def _favoured_class(coefficients: Floats, problem: Problem) -> int:
+    """Give the index of the class that a rule with these coefficients speaks for."""
+    if problem.positive is None:
+        return int(coefficients.argmax())
+    return problem.positive if coefficients[0] >= 0 else 1 - problem.positive
+
+
+class SumRegressor(SumSelector, RuleRegressor):
+    """The base of scorecard learners that predict a number. A subclass provides what `SumSelector` asks for.
+
+    If its outcome kind takes a per-row input, it also has a `fit` that names that input and passes it to `_fit`.
+    """
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **by_row: Any) -> float:
+        """Measure the predictions as the model's outcome kind does, which by default is by R².
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        y : array-like of shape (rows,)
+            Their true values.
+        sample_weight : array-like of shape (rows,), optional
+            Their weights.
+        **by_row : array-like or str
+            The per-row inputs that `fit` takes. By default they are the columns of the fit.
+
+        Returns
+        -------
+        float
+            The share of the variance, or of the deviance, that the model explains.
+        """
+        predicted = self.predict(X)
+        observed = read_observed(self.model_, X, y, sample_weight, by_row)
+        labels = read_numbers(y, len(predicted))
+        predictions = Predictions(labels, predicted, weights=observed.weights, inputs=observed.inputs)
+        evaluation: Any = outcome_of(self.model_.predictor).evaluate(predictions, self.model_, None)
+        return float(evaluation.explained()[0])
+
+
+class RiskSelector(SumSelector):
+    """The base of scorecard learners whose total of points ranks cases by risk, so that it can give reasons."""
 
     def points(self, X: Any, *, force: bool = False) -> Any:
-        """Each row's total. With more than two classes there is one for each."""
-        predictor, table = self._read(X, force)
-        assert isinstance(predictor, Scorecard)
-        totals = predictor.totals(table)
+        """Add up each row's points.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        force : bool, default=False
+            Go on although a tested column is empty, wholly unseen or on another scale.
+
+        Returns
+        -------
+        ndarray of shape (rows,), or (rows, classes) for more than two classes
+            The totals, which include any START.
+        """
+        card: Any
+        card, table = self._read(X, force)
+        totals = card.totals(table)
         return totals[:, 0] if totals.shape[1] == 1 else totals
 
     def reasons(self, X: Any, n: int = 4, *, force: bool = False) -> pd.DataFrame:
-        """For each row, up to `n` factors on which it lost points against the average case, the largest first.
+        """Name the factors on which each row lost points against the average case, the largest first.
 
-        The frame has a row for each reason: `row` (the position in X), `rank`, `reason` and `points_lost`.
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        n : int, default=4
+            The most reasons for one case.
+        force : bool, default=False
+            Go on although a tested column is empty, wholly unseen or on another scale.
+
+        Returns
+        -------
+        DataFrame
+            A row for each reason, with `row` (the case's position in `X`), `rank`, `reason` and `points_lost`.
         """
         model = self._fitted().for_data(X)
         return reasons(model, model.checked_cells(X, force), n)
 
     def _fit(self, X: Any, y: Any, **by_row: Any) -> Self:
         super()._fit(X, y, **by_row)
-        if helping := columns_where_a_gap_helps(self.model_):
-            names = ", ".join(helping)
+        if columns := columns_where_a_gap_helps(self.model_):
+            names = ", ".join(columns)
             note = f'Leaving a field blank can improve a score in: {names}. To rule that out, set missing="worst".'
             self.model_ = attrs.evolve(self.model_, notes=(*self.model_.notes, note))
         return self
-
-
-def uncalibrated_rules(fitted: Sum, problem: Problem) -> UncalibratedRules:
-    """In the printed order. A rule speaks for the class that its points favour."""
-    order, positive, points = printed_order(fitted), problem.positive, fitted.coefficients[1:]
-    labels = [
-        int(points[i].argmax()) if positive is None else positive if points[i, 0] >= 0 else 1 - positive
-        for i in order
-    ]
-    pinned = range(len(problem.fitting.pinned))
-    return UncalibratedRules(
-        [fitted.terms[index].body for index in order], labels * bool(problem.fitting.classes), pinned=pinned
-    )
-
-
-def rules_of(
-    uncalibrated: UncalibratedRules, points: Sequence[Sequence[float]], problem: Problem
-) -> tuple[Rule, ...]:
-    pinned, labels = problem.fitting.pinned, [problem.fitting.classes[label] for label in uncalibrated.labels]
-    return tuple(
-        Rule(
-            body,
-            labels[place] if labels else None,
-            None,
-            place < len(pinned),
-            tuple(own),
-            pinned[place].name if place < len(pinned) else None,
-        )
-        for place, (body, own) in enumerate(zip(uncalibrated.bodies, points, strict=True))
-    )

@@ -1,14 +1,14 @@
-"""The scorecard for classes."""
+"""The scorecard for classes, and the builders of its cards: for many classes, for two, and on the credit scale."""
 
 import math
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import attrs
 import numpy as np
 from scipy.special import logit
 
 from rulewright.conditions import conjunction_text
-from rulewright.data import Floats, Value
+from rulewright.data import Value
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Fitting, Pinned, PinnedRule, RandomSeed, RuleClassifier
 from rulewright.hooks.parameters import (
@@ -22,60 +22,100 @@ from rulewright.hooks.parameters import (
     SearcherSpec,
 )
 from rulewright.literals import value_text
-from rulewright.models import Predictor, Rule
+from rulewright.models import Rule
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_engine.selection import Problem
-from rulewright_engine.selection.distillation import Selection
-from rulewright_engine.selection.problem import case_weights
-from rulewright_engine.selection.selector import CutPoints, Teacher
-from rulewright_learners.scorecard.base import (
-    Bounds,
-    InPoints,
-    MaxRules,
-    fixed,
-    rules_of,
-    uncalibrated_rules,
-)
-from rulewright_learners.scorecard.fitting import final_sum, printed_order, rounded
+from rulewright_engine.scorecards.base import Scorecard
+from rulewright_engine.selection import CutPoints, Problem, Teacher
+from rulewright_learners.scorecard.base import FREE, Bounds, CardBuilder, FinalFit, MaxRules, RiskSelector
+from rulewright_learners.scorecard.sums import FittedSum
 from rulewright_outcomes.classes.multiclass import MulticlassScorecard
 from rulewright_outcomes.classes.scorecards import OddsScorecard, ScaledScorecard
 
-#: These many points double the odds: with one total, and with one for each class.
-_DOUBLING, _CLASS_DOUBLING = 5.0, 2.0
+# So many points double the odds: of two classes, and of many.
+_DOUBLING = 5.0
+_MULTICLASS_DOUBLING = 2.0
 _USUAL_SCALE = {"base_points": 600.0, "base_odds": 50.0, "points_to_double": 20.0}
 _MAX_PINNED_POINTS = 1000
 # Each rule has points for every class: more could not be read, and would take many minutes to fit.
 _MAX_CLASSES = 100
 
 
-class ScorecardClassifier(InPoints, RuleClassifier):
+class ScorecardClassifier(RiskSelector, RuleClassifier):
     """A few short rules whose whole points add up to a score, from which the probability follows.
 
-    Args:
-        max_rules: At most so many rules, the pinned ones among them. A rule that may be chance is left out.
-        max_conditions: The most conditions of a learned rule.
-        min_support: The fewest rows that a learned rule matches. By default 10, or a twentieth of under 200 rows.
-        positive: Of two classes, the one whose risk is scored. By default the last, unless that has over 60% of
-            the rows and there is no `monotonic_cst`.
-        base_points: With `base_odds` and `points_to_double`, the usual scale, on which higher is safer. If any of
-            the three is given, the others default to 600, 50 and 20.
-        base_odds: The odds against `positive` at `base_points`.
-        points_to_double: The points that double those odds.
-        base_rate: The share of `positive` in use, if the training rows were sampled by class.
-        teacher: What the rules are distilled from: "auto" for random rules, None for the labels alone, or any
-            estimator, fitted or not.
-        monotonic_cst: Such as `{"debt": 1}`. The risk never falls (1) or rises (-1) as that column rises.
-        cut_points: Such as `{"age": [25, 40]}`. Rules on that column use only these thresholds.
-        missing: With "worst", a gap never scores better than any value would.
-        pinned: Rules to keep, as text or the Path of a file. `THEN +5` fixes the points; `THEN target = label`, or
-            no THEN at all, leaves them to be learned.
-        refiners: The kinds of condition.
-        heuristics: With `searcher`, they propose the rules in place of the quicker built-in grower.
-        searcher: See `heuristics`.
-        time_limit: Seconds, after which the fit ends with the best model so far.
-        random_state: Seeds the teacher and the made-up rows.
+    With two classes there is one total, and five points double the odds of `positive`. With more, each rule has
+    points for each class, and the class with the highest total is predicted.
+
+    Parameters
+    ----------
+    max_rules : int, default=12
+        The most rules, from 1 to 100, the pinned ones among them. A rule that may be chance is left out.
+    max_conditions : int, default=3
+        The most conditions of a learned rule.
+    min_support : float, optional
+        The fewest rows that a learned rule matches. The default is 10, or a twentieth of fewer than 200 rows.
+    positive : str, number or bool, optional
+        Of two classes, the one whose risk is scored. The default is the last in sorted order. If that has over 60%
+        of the rows and there is no `monotonic_cst`, it is the other.
+    base_points : float, optional
+        The score at which the odds are `base_odds`. Giving this or one of the next two chooses the scale of credit
+        scoring, on which a higher score is safer. Those of the three that are not given are 600, 50 and 20.
+    base_odds : float, optional
+        The odds against `positive` at `base_points`.
+    points_to_double : float, optional
+        The points that double those odds.
+    base_rate : float, optional
+        The share of `positive` among the cases to be scored, if the training rows were sampled by class.
+    teacher : "auto", None, str or estimator, default="auto"
+        The model whose smooth estimates the rules are distilled from. "auto" is a boosted ensemble of rules, and
+        None learns from the labels alone. A registered learner's name or any estimator, fitted or not, will do too.
+    monotonic_cst : dict or array-like, optional
+        A direction for some columns, such as `{"debt": 1}`, or one for each column. With 1 the risk never falls
+        as the column rises, with -1 it never rises, and 0 leaves it free.
+    cut_points : dict, optional
+        The only thresholds that rules may use on some columns, such as `{"age": [25, 40]}`.
+    missing : {"learn", "worst"}, default="learn"
+        With "learn", the data decides what a missing value means. With "worst", it never gives a lower risk than
+        any value would.
+    pinned : str, list of str or Path, optional
+        Rules to keep, in the printed syntax: as text, or in the file at a `Path`.
+        `THEN +5` fixes a rule's points. `THEN target = label`, or no THEN at all, leaves them to be learned.
+    refiners : sequence of str or Refiner, default=READABLE_REFINERS
+        The kinds of condition that rules may have. The default has thresholds, categories and sets of them, orders,
+        flags, and tests for missing values.
+    heuristics : sequence of str or Heuristic, optional
+        If these or `searcher` are given, the searcher proposes candidate rules by each heuristic, in place of the
+        quicker built-in grower. With only `searcher`, they are "wra", "correlation" and "m_estimate".
+    searcher : str or Searcher, optional
+        The search that uses `heuristics`. With only `heuristics`, it is "best_rule".
+    precision_estimator : str or PrecisionEstimator, default="optimism"
+        What corrects each rule's training figure to the one expected on new rows: a registered name, such as
+        "optimism" or "m_estimate", or a `rulewright.precision.PrecisionEstimator`.
+    time_limit : float, optional
+        The seconds after which the fit ends with the best model so far.
+    random_state : int, RandomState, Generator or None, default=0
+        The seed of the teacher, of its synthetic rows, and of the sample that is drawn from a large table.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model as an immutable value.
+    rules_ : list of Rule
+        The rules in the printed order, each with its points and its evidence.
+    classes_ : ndarray of shape (n_classes,)
+        The classes, in the order of the columns of `predict_proba`.
+    attributes_ : tuple of Attribute
+        The columns of the training table, with their types.
+    target_name_ : str
+        The name of the target in printed rules. It can be set.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share in what the rules explain.
+    n_features_in_ : int
+        The number of columns at the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
     """
 
     learner_name = "scorecard"
@@ -125,131 +165,163 @@ class ScorecardClassifier(InPoints, RuleClassifier):
         self.random_state = random_state
 
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
-        if examples.n_classes > _MAX_CLASSES:
+        n_classes = examples.n_classes
+        if n_classes > _MAX_CLASSES:
             raise DataError(
                 f"A scorecard gives points to at most {_MAX_CLASSES} classes, but the target has "
-                f"{examples.n_classes:,}. Use RandomRulesClassifier or RuleListClassifier, or for a number "
+                f"{n_classes:,}. Use RandomRulesClassifier or RuleListClassifier, or for a number "
                 "ScorecardRegressor."
             )
-        for name in ("positive", "base_rate", *_USUAL_SCALE) if examples.n_classes > 2 else ():
-            if getattr(self, name) is not None:
-                raise ConfigError(f"{name} needs two classes, but there are {examples.n_classes}.", (name,))
+        parameters = self._settings()
+        for name in ("positive", "base_rate", *_USUAL_SCALE):
+            if n_classes > 2 and parameters[name] is not None:
+                raise ConfigError(f"{name} needs two classes, but there are {n_classes}.", (name,))
         return super()._build_problem(examples, fitting)
 
-    def _scale(self) -> dict[str, Any] | None:
-        given = {name: float(own) for name in _USUAL_SCALE if (own := getattr(self, name)) is not None}
-        points, odds, doubling = (_USUAL_SCALE | given).values()
-        return {"base_points": points, "base_odds": odds, "doubling": doubling} if given else None
-
-    def _point(self, problem: Problem) -> float:
-        """In log odds of the positive class."""
+    def _card_builder(self, problem: Problem) -> CardBuilder:
         if problem.positive is None:
-            return math.log(2) / _CLASS_DOUBLING
-        return math.log(2) / (-scale["doubling"] if (scale := self._scale()) else _DOUBLING)
+            return _MulticlassBuilder(problem, MulticlassScorecard, math.log(2) / _MULTICLASS_DOUBLING)
+        parameters = self._settings()
+        scale = {name: float(parameters[name]) for name in _USUAL_SCALE if parameters[name] is not None}
+        if not scale:
+            return _OddsBuilder(
+                problem, OddsScorecard, math.log(2) / _DOUBLING, problem.positive, self.base_rate
+            )
+        scale = _USUAL_SCALE | scale
+        point_value = -math.log(2) / scale["points_to_double"]
+        return _ScaledBuilder(
+            problem, ScaledScorecard, point_value, problem.positive, self.base_rate, **scale
+        )
 
-    def _bounds(self, rule: PinnedRule, problem: Problem) -> Bounds:
-        """A rule that is pinned for a class gives it at least one point, and others none."""
-        positive, point = problem.positive, self._point(problem)
-        if rule.points is not None or rule.by_class is not None:
-            return fixed(_pinned_points(rule, positive) * point)
+
+class _ClassBuilder(CardBuilder):
+    """The base of the builders for classes. It warns of pinned rules that the data refutes."""
+
+    def add_evidence(self, card: Scorecard, calibrator: Calibrator, fit: FinalFit) -> Scorecard:
+        card = super().add_evidence(card, calibrator, fit)
+        examples = calibrator.observed.rows
+        shares = examples.class_totals() / examples.total_weight
+        fitting = self.problem.fitting
+        for pinned, rule in zip(fitting.pinned, card.rules, strict=False):
+            if (
+                pinned.label is not None
+                and not pinned.by_class
+                and rule.training_precision < shares[pinned.label]
+            ):
+                fitting.warn(
+                    f"The data speaks against the pinned rule `{conjunction_text(rule.conditions)}`: "
+                    f"{value_text(rule.label)} is rarer among its rows than among all."
+                )
+        return card
+
+    def _fixed_bounds(self, rule: PinnedRule, points: Any) -> Bounds:
+        """Check the points that a pinned rule has for each total, and give bounds that fix them."""
+        points = np.array(points, dtype=np.float64)
+        if not len(points) or np.any(points % 1) or np.abs(points).max() > _MAX_PINNED_POINTS:
+            raise ConfigError(
+                f"The pinned rule `{conjunction_text(rule.conditions)}` should end with `THEN target = label`, or "
+                f"with whole points up to {_MAX_PINNED_POINTS}: `THEN +5`, or with more than two classes "
+                "`THEN +5 for label`.",
+                ("pinned",),
+            )
+        return points * self.point_value, points * self.point_value
+
+
+class _MulticlassBuilder(_ClassBuilder):
+    """Builds the card that has a total for each class."""
+
+    def pinned_bounds(self, rule: PinnedRule) -> Bounds:
+        """A rule that is pinned for a class gives it at least one point, and the others none."""
+        if rule.points is not None or rule.by_class:
+            return self._fixed_bounds(rule, rule.by_class or ())
         if rule.label is None:
-            return fixed(None)
-        if positive is not None:
-            return (abs(point), np.inf) if rule.label == positive else (-np.inf, -abs(point))
-        own = np.arange(len(problem.fitting.classes)) == rule.label
-        return np.where(own, point, 0), np.where(own, np.inf, 0)
+            return FREE
+        is_label = np.arange(len(self.problem.fitting.classes)) == rule.label
+        return np.where(is_label, self.point_value, 0), np.where(is_label, np.inf, 0)
 
-    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
-        problem, fitting = selection.training.problem, selection.training.problem.fitting
-        point, positive, shrunk = (
-            self._point(problem),
-            problem.positive,
-            final_sum(selection, self._pinned(selection.training))[1],
+    def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Scorecard:
+        intercepts = fitted.coefficients[0]
+        start = Rule((), points=self.points(intercepts - intercepts.max()))
+        return self.card_type(rules, start, self.problem.fitting.classes, doubling=_MULTICLASS_DOUBLING)
+
+
+@attrs.define
+class _OddsBuilder(_ClassBuilder):
+    """Builds the card of two classes that starts at 0, and states the total at which the odds are even.
+
+    `positive` is the index of the class whose risk is scored, and `base_rate` is the estimator's parameter.
+    """
+
+    positive: int = 1
+    base_rate: float | None = None
+
+    def pinned_bounds(self, rule: PinnedRule) -> Bounds:
+        """A rule that is pinned for a class gets at least one point in its favour."""
+        if rule.by_class:
+            return self._fixed_bounds(rule, [rule.by_class[self.positive] - rule.by_class[1 - self.positive]])
+        if rule.points is not None:
+            sign = 1 if rule.about in (None, self.positive) else -1  # they may be written for the other class
+            return self._fixed_bounds(rule, [sign * rule.points])
+        if rule.label is None:
+            return FREE
+        one_point = abs(self.point_value)
+        return (one_point, np.inf) if rule.label == self.positive else (-np.inf, -one_point)
+
+    def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Scorecard:
+        log_odds = fitted.coefficients.item(0)
+        if self.base_rate:
+            log_odds += float(logit(self.base_rate) - logit(self._training_rate()))
+        start, scale = self._start_and_scale(log_odds)
+        classes = self.problem.fitting.classes
+        return self.card_type(rules, Rule((), points=(start,)), classes, classes[self.positive], **scale)
+
+    def add_evidence(self, card: Scorecard, calibrator: Calibrator, fit: FinalFit) -> Scorecard:
+        """With a base rate, the evidence is counted with the classes weighted to that rate."""
+        if not self.base_rate:
+            return super().add_evidence(card, calibrator, fit)
+        self.problem.fitting.note(
+            f"Risks, evidence and shares are for cases of which {100 * self.base_rate:g}% are "
+            f"{value_text(card.positive)}."
         )
-        fitted = rounded(
-            shrunk, lambda own: np.rint(own / point) * point, calibrator.retention, fitting.out_of_time()
+        examples = calibrator.observed.rows
+        rate = self._training_rate()
+        factors = np.where(
+            examples.labels == self.positive, self.base_rate / rate, (1 - self.base_rate) / (1 - rate)
         )
-        uncalibrated, start = uncalibrated_rules(fitted, problem), fitted.coefficients[0]
-        if positive is not None and (base_rate := self.get_params(deep=False)["base_rate"]):
-            calibrator, shift = _at_base_rate(calibrator, positive, base_rate)
-            start = start + shift
-            fitting.note(
-                f"Risks, evidence and shares are for cases of which "
-                f"{100 * base_rate:g}% are {value_text(fitting.classes[positive])}."
-            )
-        points = np.rint(fitted.coefficients[1:][printed_order(fitted)] / point).astype(np.int64).tolist()
-        rules = rules_of(uncalibrated, points, problem)
-        card: Predictor
-        if positive is None:
-            starts = np.rint((start - start.max()) / point).astype(np.int64).tolist()
-            card = MulticlassScorecard(
-                rules, Rule((), points=tuple(starts)), fitting.classes, doubling=_CLASS_DOUBLING
-            )
-        elif scale := self._scale():
-            begin = round(scale["base_points"] + (start.item() + math.log(scale["base_odds"])) / point)
-            card = ScaledScorecard(
-                rules, Rule((), points=(begin,)), fitting.classes, fitting.classes[positive], **scale
-            )
-        else:
-            even = round(-start.item() / point, 1) + 0.0
-            card = OddsScorecard(
-                rules,
-                Rule((), points=(0,)),
-                fitting.classes,
-                fitting.classes[positive],
-                doubling=_DOUBLING,
-                even=even,
-            )
-        evidence = calibrator.evidence(uncalibrated)
-        if calibrator.observed is not problem.observed:
-            evidence = [attrs.evolve(own, counts=tuple(np.round(own.counts, 1).tolist())) for own in evidence]
-        card, rows = card.with_evidence(evidence), calibrator.observed.rows
-        _warn_of_refuted_rules(card, rows, fitting)
-        return (
-            card
-            if isinstance(card, MulticlassScorecard)
-            else cast(Any, card).with_bands(rows.table, case_weights(rows))
+        examples = attrs.evolve(examples, weights=calibrator.weights * factors)
+        observed = attrs.evolve(calibrator.observed, rows=examples)
+        card = super().add_evidence(card, attrs.evolve(calibrator, observed=observed), fit)
+        evidence = [rule.evidence for rule in card.rules if rule.evidence]
+        return card.with_evidence(
+            [
+                attrs.evolve(counted, counts=tuple(np.round(counted.counts, 1).tolist()))
+                for counted in evidence
+            ]
         )
 
+    def _start_and_scale(self, log_odds: float) -> tuple[int, dict[str, float]]:
+        """Give the card's start and the fields of its scale, from the log-odds of a row that matches no rule."""
+        even = round(-log_odds / self.point_value, 1) + 0.0  # adding zero turns -0.0 into 0.0
+        return 0, {"doubling": _DOUBLING, "even": even}
 
-def _at_base_rate(calibrator: Calibrator, positive: int, base_rate: float) -> tuple[Calibrator, float]:
-    """With the classes weighted to that rate, and the change in log odds that this makes."""
-    rows = calibrator.observed.rows
-    share = float(np.clip(rows.class_totals()[positive] / rows.total_weight, 1e-9, 1 - 1e-9))
-    weights = case_weights(rows) * np.where(
-        rows.labels == positive, base_rate / share, (1 - base_rate) / (1 - share)
-    )
-    seen = attrs.evolve(calibrator.observed, rows=attrs.evolve(rows, weights=weights))
-    return attrs.evolve(calibrator, observed=seen), float(logit(base_rate) - logit(share))
-
-
-def _warn_of_refuted_rules(card: Predictor, examples: Examples, fitting: Fitting) -> None:
-    shares = examples.class_totals() / examples.total_weight
-    for pinned, rule in zip(fitting.pinned, card.rules, strict=False):
-        if (
-            pinned.label is not None
-            and not pinned.by_class
-            and rule.training_precision < shares[pinned.label]
-        ):
-            fitting.warn(
-                f"The data speaks against the pinned rule `{conjunction_text(rule.conditions)}`: "
-                f"{value_text(rule.label)} is rarer among its rows than among all."
-            )
+    def _training_rate(self) -> float:
+        """Give the positive class's share of the training rows, kept away from 0 and 1."""
+        examples = self.problem.observed.rows
+        return float(np.clip(examples.class_totals()[self.positive] / examples.total_weight, 1e-9, 1 - 1e-9))
 
 
-def _pinned_points(rule: PinnedRule, positive: int | None) -> Floats:
-    """For each total. Points that were written for the other of two classes count against `positive`."""
-    if rule.by_class is not None:
-        own: Any = (
-            rule.by_class if positive is None else [rule.by_class[positive] - rule.by_class[1 - positive]]
-        )
-    else:
-        own = [] if positive is None else [(rule.points or 0) * (1 if rule.about in (None, positive) else -1)]
-    fixed = np.array(own, dtype=np.float64)
-    if not len(fixed) or np.any(fixed % 1) or np.abs(fixed).max() > _MAX_PINNED_POINTS:
-        raise ConfigError(
-            f"The pinned rule `{conjunction_text(rule.conditions)}` should end with `THEN target = label`, or with "
-            f"whole points up to {_MAX_PINNED_POINTS}: `THEN +5`, or with more than two classes `THEN +5 for label`.",
-            ("pinned",),
-        )
-    return fixed
+@attrs.define(kw_only=True)
+class _ScaledBuilder(_OddsBuilder):
+    """Builds the card on the scale of credit scoring. Its further attributes are the estimator's parameters."""
+
+    base_points: float
+    base_odds: float
+    points_to_double: float
+
+    def _start_and_scale(self, log_odds: float) -> tuple[int, dict[str, float]]:
+        start = round(self.base_points + (log_odds + math.log(self.base_odds)) / self.point_value)
+        return start, {
+            "base_points": self.base_points,
+            "base_odds": self.base_odds,
+            "doubling": self.points_to_double,
+        }

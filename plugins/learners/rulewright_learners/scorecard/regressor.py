@@ -1,4 +1,4 @@
-"""The scorecard for a number: amounts that add up, or for counts and costs a tariff of factors."""
+"""The scorecard for a number, and the builders of its cards: amounts that add up, or a tariff of factors."""
 
 import math
 from decimal import Decimal
@@ -7,13 +7,10 @@ from typing import Any, Literal, Self
 import attrs
 import numpy as np
 
-from rulewright.components import build, under
 from rulewright.conditions import conjunction_text
 from rulewright.data import Floats
-from rulewright.data.targets import read_numbers
 from rulewright.errors import ConfigError, DataError
-from rulewright.estimator import Pinned, PinnedRule, RandomSeed, RuleRegressor
-from rulewright.estimator.inputs import read_observed
+from rulewright.estimator import Pinned, PinnedRule, RandomSeed
 from rulewright.hooks.parameters import (
     Count,
     HeuristicSpecs,
@@ -25,47 +22,91 @@ from rulewright.hooks.parameters import (
     SearcherSpec,
 )
 from rulewright.losses import Loss, refuse_rows
-from rulewright.models import Predictor, Rule
-from rulewright.outcomes import Predictions
+from rulewright.models import Rule
 from rulewright.search import Examples
-from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.scorecards.lookup import total_range
-from rulewright_engine.selection import Problem
-from rulewright_engine.selection.distillation import Selection
-from rulewright_engine.selection.problem import number_targets
-from rulewright_engine.selection.selector import CutPoints, Teacher
-from rulewright_learners.scorecard.base import (
-    Bounds,
-    MaxRules,
-    SumSelector,
-    fixed,
-    rules_of,
-    uncalibrated_rules,
-)
-from rulewright_learners.scorecard.fitting import final_sum, printed_order, rounded
-from rulewright_learners.scorecard.sums import Sum
-from rulewright_outcomes.numbers.scorecard import AmountScorecard
-from rulewright_outcomes.rates.evaluation import RateEvaluation
+from rulewright_engine.selection import CutPoints, Problem, Teacher
+from rulewright_learners.scorecard.base import FREE, Bounds, CardBuilder, MaxRules, SumRegressor
+from rulewright_learners.scorecard.settings import SETTINGS
+from rulewright_learners.scorecard.sums import FittedSum
+from rulewright_outcomes.numbers.scorecard import MAX_EXPONENT, AmountScorecard
 from rulewright_outcomes.rates.tariff import Tariff
 
-_POINTS_AN_ERROR = 15
-_MAX_DIGITS, _MAX_EXPONENT = 14, 290
+# Amounts of so many digits still add up exactly in double precision.
+_MAX_DIGITS = 14
+# An exact fit is rounded as if it erred by this share of the target's spread, or of the value of a constant target.
+_MIN_ERROR = 1e-3
+_MIN_ERROR_OF_CONSTANT = 1e-6
+# Factors have two digits. From 1 up to this, where that is coarse, they go in so many steps a unit.
+_FINE_FACTORS_END = 1.5
+_FINE_STEPS = 20
 
 
-class ScorecardRegressor(SumSelector, RuleRegressor):
-    """A few short rules that estimate a number. The other settings are those of `ScorecardClassifier`.
+class ScorecardRegressor(SumRegressor):
+    """A few short rules that estimate a number: by amounts that add up, or by factors that multiply.
 
-    Args:
-        loss: With "squared_error", the rules' amounts add up, and a pinned rule may end in `THEN +250`.
-            "poisson" for counts and "gamma" for costs give a tariff, whose factors multiply: `THEN x 1.4`.
-            A plugin's loss will do too.
+    Parameters
+    ----------
+    max_rules : int, default=12
+        The most rules, from 1 to 100, the pinned ones among them. A rule that may be chance is left out.
+    max_conditions : int, default=3
+        The most conditions of a learned rule.
+    min_support : float, optional
+        The fewest rows that a learned rule matches. The default is 10, or a twentieth of fewer than 200 rows.
+    loss : str or Loss, default="squared_error"
+        With "squared_error", the rules' amounts add up. "poisson" for counts and "gamma" for costs give a tariff,
+        whose factors multiply. A plugin's loss will do too, if its link is "identity" or "log".
+    teacher : "auto", None, str or estimator, default="auto"
+        The model whose smooth estimates the rules are distilled from. "auto" is a boosted ensemble of rules, and
+        None learns from the labels alone. A registered learner's name or any estimator, fitted or not, will do too.
+    monotonic_cst : dict or array-like, optional
+        A direction for some columns, such as `{"debt": 1}`, or one for each column. With 1 the estimate never falls
+        as the column rises, with -1 it never rises, and 0 leaves it free.
+    cut_points : dict, optional
+        The only thresholds that rules may use on some columns, such as `{"age": [25, 40]}`.
+    missing : {"learn", "worst"}, default="learn"
+        With "learn", the data decides what a missing value means. With "worst", it never gives a lower estimate than
+        any value would.
+    pinned : str, list of str or Path, optional
+        Rules to keep, in the printed syntax: as text, or in the file at a `Path`.
+        `THEN +250` fixes a rule's amount, and `THEN x 1.4` its factor in a tariff. Without THEN, that is learned.
+    refiners : sequence of str or Refiner, default=READABLE_REFINERS
+        The kinds of condition that rules may have. The default has thresholds, categories and sets of them, orders,
+        flags, and tests for missing values.
+    heuristics : sequence of str or Heuristic, optional
+        If these or `searcher` are given, the searcher proposes candidate rules by each heuristic, in place of the
+        quicker built-in grower. With only `searcher`, they are "wra", "correlation" and "m_estimate".
+    searcher : str or Searcher, optional
+        The search that uses `heuristics`. With only `heuristics`, it is "best_rule".
+    precision_estimator : str or PrecisionEstimator, default="optimism"
+        What corrects each rule's training figure to the one expected on new rows: a registered name, such as
+        "optimism" or "m_estimate", or a `rulewright.precision.PrecisionEstimator`.
+    time_limit : float, optional
+        The seconds after which the fit ends with the best model so far.
+    random_state : int, RandomState, Generator or None, default=0
+        The seed of the teacher, of its synthetic rows, and of the sample that is drawn from a large table.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model as an immutable value.
+    rules_ : list of Rule
+        The rules in the printed order, each with its points and its evidence.
+    attributes_ : tuple of Attribute
+        The columns of the training table, with their types.
+    target_name_ : str
+        The name of the target in printed rules. It can be set.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share in what the rules explain.
+    n_features_in_ : int
+        The number of columns at the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
     """
 
     learner_name = "scorecard_regressor"
     opens_printed = ("number_scorecard", "tariff")
-
-    loss: Any
 
     def __init__(
         self,
@@ -111,66 +152,76 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
         times: Any = None,
         exposure: Any = None,
     ) -> Self:
-        """`exposure` is how long each row was observed for its count: a value a row, or the name of a column.
+        """Learn the rules and their amounts or factors.
 
-        `predict` then gives the rate for one unit of it.
+        Parameters
+        ----------
+        X : DataFrame, array or dict of shape (rows, columns)
+            The cases. Text, categories, dates and missing values need no preparation.
+        y : array-like of shape (rows,)
+            The numbers to estimate. Rows without one are left out, with a warning.
+        sample_weight : array-like or str, optional
+            A row of weight 2 counts as two rows.
+        groups : array-like or str, optional
+            Rows of one group, such as a customer, stay on one side of the learner's own trials.
+        times : array-like or str, optional
+            When each row happened. The learner's own trials then hold out the later rows.
+        exposure : array-like or str, optional
+            For a tariff, how long each row was observed for its count. `predict` then gives the rate for one unit.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Notes
+        -----
+        Each of the last four is a value a row, or the name of a column of `X`, which rules then do not test.
         """
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, exposure=exposure)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
-        """R², or for a tariff the share of the deviance that is explained."""
-        if not isinstance(self._fitted().predictor, Tariff):
-            return float(super().score(X, y, sample_weight))
-        rates = self.predict(X)
-        observed = read_observed(self.model_, X, y, sample_weight, {"exposure": exposure})
-        predictions = Predictions(
-            read_numbers(y, len(rates)), rates, weights=observed.weights, inputs=observed.inputs
-        )
-        return RateEvaluation(predictions, self.model_).deviance_explained
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:  # type: ignore[override]
+        """Measure how well the model estimates some rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        y : array-like of shape (rows,)
+            Their true values.
+        sample_weight : array-like of shape (rows,), optional
+            Their weights.
+        exposure : array-like or str, optional
+            For a tariff, their exposures or the name of their column. The default is the column of the fit.
+
+        Returns
+        -------
+        float
+            R², or for a tariff the share of the deviance that it explains.
+        """
+        return super().score(X, y, sample_weight, exposure=exposure)
 
     def check_parameters(self) -> None:
+        """Raise a `ConfigError` for a wrong parameter, without any fitting."""
         super().check_parameters()
-        self._build_loss(None, None)
-
-    def _build_loss(self, examples: Any, positive: int | None) -> Loss:
-        with under("loss"):
-            loss: Loss = build("loss", self.loss)
-        if loss.link not in ("identity", "log") or type(loss).by_row is not Loss.by_row:
+        loss = self._build_loss()
+        couples_rows = type(loss).by_row is not Loss.by_row
+        if loss.link not in _CARDS_BY_LINK or couples_rows:
             raise ConfigError(
                 f"the loss {self.loss!r} is for classes or for times, not for a number.", ("loss",)
             )
-        return loss
 
     def _check_rows(self, examples: Examples) -> None:
-        loss = self._build_loss(examples, None)
-        if examples.inputs.get("exposure") is not None:
-            if loss.link != "log":
+        if "exposure" in examples.inputs:
+            if self._build_loss().link != "log":
                 raise ConfigError('exposure goes with counts: set loss="poisson".', ("loss",))
-            refuse_rows(
-                (examples.inputs.get("exposure") == 0) & (examples.labels > 0),
-                "There are events but no exposure",
-            )
-        loss.check(number_targets(examples))
+            is_impossible = (examples.inputs["exposure"] == 0) & (examples.labels > 0)
+            refuse_rows(is_impossible, "There are events but no exposure")
+        super()._check_rows(examples)
 
-    def _bounds(self, rule: PinnedRule, problem: Problem) -> Bounds:
-        if problem.loss.link == "identity" and rule.factor is None:
-            return fixed(None if rule.points is None else rule.points / problem.target_scale[1])
-        if problem.loss.link == "log" and rule.points is None:
-            return fixed(None if rule.factor is None else math.log(rule.factor))
-        ending = "THEN +250" if problem.loss.link == "identity" else "THEN x 1.4"
-        raise ConfigError(
-            f"Under this loss, `{conjunction_text(rule.conditions)}` should end like `{ending}`.", ("pinned",)
-        )
-
-    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
-        problem, shrunk = (
-            selection.training.problem,
-            final_sum(selection, self._pinned(selection.training))[1],
-        )
-        card = (_amounts if problem.loss.link == "identity" else _tariff)(
-            shrunk, problem, calibrator.retention
-        )
-        return card.with_evidence(calibrator.evidence(UncalibratedRules.of(card)))
+    def _card_builder(self, problem: Problem) -> CardBuilder:
+        builder_type, card_type = _CARDS_BY_LINK[problem.loss.link]
+        return builder_type(problem, card_type)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -178,66 +229,105 @@ class ScorecardRegressor(SumSelector, RuleRegressor):
         return tags
 
 
-def _amounts(shrunk: Sum, problem: Problem, retention: float) -> Predictor:
-    (centre, spread, *_), labels = problem.target_scale, problem.observed.rows.labels
-    exponent = _exponent(math.sqrt(shrunk.noise) * spread, problem)
-    point = 10.0**exponent / spread
-    fitted = rounded(
-        shrunk, lambda own: np.rint(own / point) * point, retention, problem.fitting.out_of_time()
-    )
-    points = np.rint(fitted.coefficients[1:][printed_order(fitted)] / point).astype(np.int64)
-    start = round(centre / 10.0**exponent + fitted.coefficients.item(0) / point)
-    while exponent < 0 and start % 10 == 0 and not np.any(points % 10):
-        exponent, start, points = exponent + 1, start // 10, points // 10
-    rules = rules_of(uncalibrated_rules(fitted, problem), points.tolist(), problem)
-    card = AmountScorecard(rules, Rule((), points=(start,)), exponent=exponent)
-    ends = (Decimal(repr(float(own))).scaleb(-exponent) for own in (labels.min(), labels.max()))
-    low, high = (int(round_in(own)) for round_in, own in zip((math.ceil, math.floor), ends, strict=True))
-    lowest, highest = total_range(card.terms)
-    is_own = any(rule.points is not None for rule in problem.fitting.pinned) and len(rules) == len(
-        problem.fitting.pinned
-    )
-    if low > high or is_own or (low <= lowest and highest <= high):
+class _AmountBuilder(CardBuilder):
+    """Builds the card of amounts. A point is worth ten to the power `exponent`, in the target's units."""
+
+    exponent: int
+
+    def pinned_bounds(self, rule: PinnedRule) -> Bounds:
+        if rule.factor is not None:
+            raise _wrong_ending(rule, "THEN +250")
+        if rule.points is None:
+            return FREE
+        coefficient = rule.points / self.problem.target_scale.spread
+        return coefficient, coefficient
+
+    def adapt_to_noise(self, noise: float) -> None:
+        """Choose a point that is small beside the errors, and of which the pinned amounts are whole multiples."""
+        labels = self.problem.observed.rows.labels
+        pinned = [rule.points for rule in self.problem.fitting.pinned if rule.points]
+        largest = np.abs(np.append(labels, pinned)).max() or 1.0
+        finest = math.ceil(math.log10(largest)) - _MAX_DIGITS
+        if not -MAX_EXPONENT < finest < MAX_EXPONENT - _MAX_DIGITS:
+            raise DataError(
+                f"The target's values, of about {largest:.0e}, are too extreme. Change their unit."
+            )
+        last_digits = [int(Decimal(repr(amount)).normalize().as_tuple().exponent) for amount in pinned]
+        if min(last_digits, default=finest) < finest:
+            raise ConfigError(
+                f"The pinned amounts need more than {_MAX_DIGITS} digits to add up.", ("pinned",)
+            )
+
+        spread = self.problem.target_scale.spread
+        error = (
+            max(math.sqrt(noise), _MIN_ERROR) * spread if np.ptp(labels) else _MIN_ERROR_OF_CONSTANT * largest
+        )
+        fine_enough = math.floor(math.log10(error / SETTINGS.points_per_error))
+        self.exponent = max(min([fine_enough, *last_digits]), finest)
+        self.point_value = 10.0**self.exponent / spread
+
+    def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> AmountScorecard:
+        exponent = self.exponent
+        start = round(
+            self.problem.target_scale.centre / 10.0**exponent + fitted.coefficients.item(0) / self.point_value
+        )
+        # Drop the decimal places in which all amounts have a zero.
+        while exponent < 0 and start % 10 == 0 and not any(rule.points[0] % 10 for rule in rules):
+            exponent += 1
+            start //= 10
+            rules = tuple(attrs.evolve(rule, points=(rule.points[0] // 10,)) for rule in rules)
+        card = AmountScorecard(rules, Rule((), points=(start,)), exponent=exponent)
+        pinned = self.problem.fitting.pinned
+        is_users_card = len(rules) == len(pinned) and any(rule.points is not None for rule in pinned)
+        return card if is_users_card else _with_limits(card, self.problem.observed.rows.labels)
+
+
+def _with_limits(card: AmountScorecard, labels: Floats) -> AmountScorecard:
+    """Limit the estimates to the range of the training labels, if the rules can add up to more or less."""
+    low = math.ceil(Decimal(str(labels.min())).scaleb(-card.exponent))
+    high = math.floor(Decimal(str(labels.max())).scaleb(-card.exponent))
+    lowest_total, highest_total = total_range(card.terms)
+    if low > high or low <= lowest_total <= highest_total <= high:
         return card
     return attrs.evolve(card, limits=[low, high])
 
 
-def _exponent(error: float, problem: Problem) -> int:
-    """Of a point that is small beside the errors of the sum, and of which the pinned amounts are whole numbers."""
-    pinned = [rule.points for rule in problem.fitting.pinned if rule.points]
-    largest = max([float(np.abs(problem.observed.rows.labels).max()), *map(abs, pinned)]) or 1.0
-    finest = math.ceil(math.log10(largest)) - _MAX_DIGITS
-    if not -_MAX_EXPONENT < finest < _MAX_EXPONENT - _MAX_DIGITS:
-        raise DataError(f"The target's values, of about {largest:.0e}, are too extreme. Change their unit.")
-    exponents = [int(Decimal(repr(amount)).normalize().as_tuple().exponent) for amount in pinned]
-    if min(exponents, default=finest) < finest:
-        raise ConfigError(f"The pinned amounts need more than {_MAX_DIGITS} digits to add up.", ("pinned",))
-    error = (
-        max(error, 1e-3 * problem.target_scale[1]) if np.ptp(problem.observed.rows.labels) else 1e-6 * largest
+class _TariffBuilder(CardBuilder):
+    """Builds a tariff. A rule's points are its factor, and its coefficient is the logarithm of that."""
+
+    def pinned_bounds(self, rule: PinnedRule) -> Bounds:
+        if rule.points is not None:
+            raise _wrong_ending(rule, "THEN x 1.4")
+        if rule.factor is None:
+            return FREE
+        return math.log(rule.factor), math.log(rule.factor)
+
+    def nearest(self, coefficients: Floats) -> Floats:
+        """A factor that the user pinned keeps all its digits."""
+        coefficient = coefficients.item()
+        if any(coefficient in self.pinned_bounds(rule) for rule in self.problem.fitting.pinned):
+            return coefficients
+        factor = math.exp(coefficient)
+        if 1 < factor < _FINE_FACTORS_END:
+            return np.log([round(_FINE_STEPS * factor) / _FINE_STEPS])
+        return np.log([float(f"{factor:.2g}")])
+
+    def points(self, coefficients: Floats) -> tuple[float, ...]:
+        return (float(f"{math.exp(coefficients.item()):.12g}"),)
+
+    def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Tariff:
+        problem = self.problem
+        start = float(f"{math.exp(fitted.coefficients.item(0)):.3g}")
+        per = None
+        if "exposure" in problem.observed.rows.inputs:
+            per = str(problem.fitting.reading.get("exposure", "exposure"))
+        return Tariff(rules, Rule((), points=(start,)), per=per, power=problem.loss.power)
+
+
+def _wrong_ending(rule: PinnedRule, example: str) -> ConfigError:
+    return ConfigError(
+        f"Under this loss, `{conjunction_text(rule.conditions)}` should end like `{example}`.", ("pinned",)
     )
-    return max(min([math.floor(math.log10(error / _POINTS_AN_ERROR)), *exponents]), finest)
 
 
-def _tariff(shrunk: Sum, problem: Problem, retention: float) -> Predictor:
-    given = {math.log(rule.factor) for rule in problem.fitting.pinned if rule.factor}
-
-    def nearest(coefficient: Floats) -> Floats:
-        """Two digits; near 1, where that is coarse, to the nearest 0.05."""
-        factor = math.exp(coefficient.item())
-        factor = round(20 * factor) / 20 if 1 < factor < 1.5 else float(f"{factor:.2g}")
-        return coefficient if coefficient.item() in given else np.log([factor])
-
-    fitted = rounded(shrunk, nearest, retention, problem.fitting.out_of_time())
-    factors = [[float(f"{own:.12g}")] for own in np.exp(fitted.coefficients[1:, 0])[printed_order(fitted)]]
-    per = (
-        None
-        if problem.observed.rows.inputs.get("exposure") is None
-        else str(problem.fitting.reading.get("exposure", "exposure"))
-    )
-    start = Rule((), points=(float(f"{math.exp(fitted.coefficients.item(0)):.3g}"),))
-    return Tariff(
-        rules_of(uncalibrated_rules(fitted, problem), factors, problem),
-        start,
-        per=per,
-        power=problem.loss.power,
-    )
+_CARDS_BY_LINK = {"identity": (_AmountBuilder, AmountScorecard), "log": (_TariffBuilder, Tariff)}

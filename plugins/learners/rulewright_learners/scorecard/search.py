@@ -1,201 +1,239 @@
-"""Chooses the rules of a sum: adds the best one at a time, then replaces each in turn by a better one."""
+"""Chooses the rules of a sum: adds the best one at a time, and then replaces each in turn by a better one."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-import attrs
 import numpy as np
 
 from rulewright.conditions import Condition
-from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
-from rulewright_engine.selection.settings import SETTINGS
-from rulewright_engine.selection.training_set import TrainingSet
+from rulewright_engine.selection import TrainingSet
+from rulewright_engine.selection.settings import SETTINGS as SHARED
 from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
-from rulewright_learners.scorecard.sums import Sum, Term
+from rulewright_learners.scorecard.settings import SETTINGS
+from rulewright_learners.scorecard.sums import FittedSum, Term
 
-# So many of the most promising candidates are tried by refitting, and rules are grown for so many classes.
-_TRIES = 2
-# A promise can fall short of the gain, but hardly by half; and by less if it is scaled by that of a like rule.
-_SLACK, _SCALED_SLACK = 1.5, 1.05
-
-
-def term_of(training: TrainingSet, body: Body) -> Term | None:
-    """None if no coefficient would keep to the constraints."""
-    constraints = training.problem.constraints
-    if (direction := constraints.direction(body) if constraints else 0) is None:
-        return None
-    bounds = 0 if direction > 0 else -np.inf, 0 if direction < 0 else np.inf
-    return Term(body, training.grower.bits(body), training.rule_cost(body), *bounds)
+#: The bounds of a rule's coefficient for each `Constraints.direction`. None lies within the last.
+BOUNDS_BY_DIRECTION = {1: (0, np.inf), -1: (-np.inf, 0), 0: (-np.inf, np.inf), None: (np.inf, -np.inf)}
+# Ranks are taken from values with so many decimals, so that rounding errors do not break ties.
+_DECIMALS = 6
 
 
-def sum_of(training: TrainingSet, terms: Sequence[Term]) -> Sum:
-    terms = [term._replace(bits=training.grower.bits(term.body)) for term in terms]
-    found = Sum.of(
-        training.loss, training.targets, terms, training.noise if training.has_soft_targets else 1.0
-    )
-    return (
-        found
-        if training.has_soft_targets
-        else attrs.evolve(
-            found, noise=training.problem.noise(found.loss, found.rows, found.scores)
-        ).refitted()
-    )
+def make_terms(training: TrainingSet, bodies: Iterable[Body]) -> list[Term]:
+    """Make a term of each body, unless no coefficient for it would keep to the constraints."""
+    terms = []
+    for body in bodies:
+        direction = training.problem.constraints.direction(body)
+        if direction is not None:
+            bounds = BOUNDS_BY_DIRECTION[direction]
+            terms.append(Term(body, training.grower.bits(body), training.rule_cost(body), *bounds))
+    return terms
 
 
-class Search:
+class SumSearch:
+    """A local search for the sum of rules with the lowest loss, plus a penalty for each condition.
+
+    Candidates are grown on the gradients of the present sum, as in boosting, and are kept in a pool.
+
+    Parameters
+    ----------
+    training : TrainingSet
+        The rows and their targets.
+    pinned : sequence of Term
+        The rules that every sum has.
+    max_rules : int
+        The most rules of the result, the pinned ones among them.
+    """
+
     def __init__(self, training: TrainingSet, pinned: Sequence[Term], max_rules: int) -> None:
-        self._lesson, self._max_rules, self._out_of_time = (
-            training,
-            max_rules,
-            training.problem.fitting.out_of_time,
-        )
-        self._start = sum_of(training, pinned)
+        self._training = training
+        self._problem = training.problem
+        self._out_of_time = training.problem.fitting.out_of_time
+        self._max_rules = max_rules
         self._pool: dict[frozenset[Condition], Term] = {}
-        self._price(self._start)
+        self._start = FittedSum.fit(training.loss, training.targets, pinned, training.noise)
+        if not training.has_soft_targets:
+            self._start = self._start.refit(noise=self._measure_noise(self._start))
+        self._update_penalty(self._start)
 
-    def run(self) -> Sum:
-        self._offer(self._lesson.rules_from_labels)
-        best = self._filled(self._start)
-        if not self._lesson.has_soft_targets and not self._beats_chance(best):
+    def run(self) -> FittedSum:
+        """Search, and give the best sum that was found."""
+        self._add_to_pool(self._training.rules_from_labels)
+        best = self._fill(self._start)
+        if not (self._training.has_soft_targets or self._beats_chance(best)):
             return self._start
-        for _ in range(SETTINGS.passes):
+        for _ in range(SETTINGS.max_passes):
             before = best
             for term in before.terms:
-                if not term.pinned and not self._out_of_time():
-                    best = self._replaced(best, [own.body for own in best.terms].index(term.body))
+                if not (term.pinned or self._out_of_time()):
+                    best = self._replace(best, term.body)
             if self._out_of_time():
                 break
-            best = self._untangled(best)
-            if self._net(best) > self._net(before) - self._penalty:
+            best = self._try_common_conditions(best)
+            if self._penalized(best) > self._penalized(before) - self._penalty:
                 break
-            best = self._filled(best)
+            best = self._fill(best)
         return best
 
-    def _price(self, best: Sum) -> None:
-        """Where the labels' noise is measured, it falls as the fit improves. So does the price of brevity."""
-        self._noise = (
-            self._lesson.noise
-            if self._lesson.has_soft_targets
-            else self._lesson.problem.noise(best.loss, best.rows, best.scores)
-        )
-        gained, unexplained = self._start.value - best.value, self._noise * self._lesson.weights.sum() / 2
-        self._penalty = self._lesson.penalty(self._noise, float(np.clip(unexplained, gained / 10, gained)))
+    # --- Comparing sums
 
-    def _net(self, candidate: Sum) -> float:
-        return candidate.value + self._penalty * candidate.size
+    def _measure_noise(self, fitted: FittedSum) -> float:
+        """Give the labels' noise around a sum. That around a teacher's estimates is known already."""
+        if self._training.has_soft_targets:
+            return self._training.noise
+        return self._problem.noise(fitted.loss, fitted.targets, fitted.scores)
 
-    def _better(self, old: Sum, new: Sum) -> Sum:
-        return new if self._net(new) < self._net(old) - self._penalty / 100 else old
+    def _update_penalty(self, best: FittedSum) -> None:
+        """Set the noise and the penalty for a condition, both of which change as the fit improves."""
+        self._noise = self._measure_noise(best)
+        explained = self._start.objective - best.objective
+        unexplained = self._noise * self._training.weights.sum() / 2
+        # A nearly exact sum is worth finishing, so a condition need only gain a share of what is left.
+        at_stake = np.clip(unexplained, SETTINGS.min_penalty_share * explained, explained)
+        self._penalty = self._training.penalty(self._noise, at_stake)
 
-    def _beats_chance(self, best: Sum) -> bool:
-        """Whether the best few terms gain more than the luckiest of all possible rules would."""
-        grown, by_chance = self._start, 0.0
-        for term in (
-            best.terms[index] for index in np.argsort(-best.merits()) if not best.terms[index].pinned
-        ):
-            grown = grown.plus(term)
-            by_chance += (
-                term.size - SETTINGS.rule_share
-            ) * self._lesson.log_n_conditions + grown.coefficients.shape[1] / 2
-            if self._start.value - grown.value > by_chance * self._lesson.problem.noise(
-                grown.loss, grown.rows, grown.scores
-            ):
-                return True
+    def _penalized(self, fitted: FittedSum) -> float:
+        """Give what the search minimises."""
+        return fitted.objective + self._penalty * sum(term.cost for term in fitted.terms)
+
+    def _better(self, old: FittedSum, new: FittedSum) -> FittedSum:
+        """Give the new sum if it is clearly better, and else the old one."""
+        margin = SETTINGS.min_improvement * self._penalty
+        return new if self._penalized(new) < self._penalized(old) - margin else old
+
+    def _beats_chance(self, best: FittedSum) -> bool:
+        """Tell whether the strongest few terms gain more than the luckiest of all possible rules would."""
+        strongest = self._start
+        chance_gain = 0.0
+        for index in np.argsort(-best.term_gains()):
+            term = best.terms[index]
+            if not term.pinned:
+                strongest = strongest.with_term(term)
+                chance_gain += (
+                    term.cost - SHARED.rule_share
+                ) * self._training.log_n_conditions + best.n_totals / 2
+                if self._start.objective - strongest.objective > chance_gain * self._measure_noise(strongest):
+                    return True
         return False
 
-    def _pruned(self, best: Sum) -> Sum:
-        """Without the weakest terms, while there are too many or that is better."""
-        while free := [index for index, term in enumerate(best.terms) if not term.pinned]:
-            surplus = (best.merits() / self._penalty - [term.size for term in best.terms])[free].round(6)
-            fits = len(best.terms) <= self._max_rules
-            if fits and surplus.min() > 2:
+    # --- Moves
+
+    def _fill(self, start: FittedSum) -> FittedSum:
+        """Add rules while that pays, up to a few too many, and then prune."""
+        best = start
+        while len(best.terms) < self._max_rules + SETTINGS.surplus_rules:
+            if best.terms and self._out_of_time():
                 break
-            shorter = best.minus(free[surplus.argmin()])
-            if fits and self._net(shorter) > self._net(best):
+            longer = best
+            if len(best.terms) % SETTINGS.growth_period:
+                longer = self._add_from_pool(best, best)
+            if longer is best:
+                longer = self._add_new_rule(best)
+            if longer is best:
+                break
+            best = longer
+            self._update_penalty(best)
+            # A prior that outweighs the noise would pay for twin rules that share one coefficient.
+            if self._noise < SETTINGS.noise_drop * best.noise:
+                best = best.refit(noise=self._noise)
+        return self._better(start, self._prune(best))
+
+    def _prune(self, best: FittedSum) -> FittedSum:
+        """Remove the weakest term, for as long as there are too many or that is better."""
+        while best.learned:
+            surpluses = best.term_gains() / self._penalty - [term.cost for term in best.terms]
+            surpluses = surpluses[best.learned].round(_DECIMALS)
+            within_limit = len(best.terms) <= self._max_rules
+            if within_limit and surpluses.min() > SETTINGS.safe_surplus:
+                break
+            shorter = best.without_term(best.learned[surpluses.argmin()])
+            if within_limit and self._penalized(shorter) > self._penalized(best):
                 break
             best = shorter
         return best
 
-    def _untangled(self, best: Sum) -> Sum:
-        """Tries the most common conditions as rules of their own. Together they may replace longer rules."""
-        counts = Counter(condition for term in best.terms if not term.pinned for condition in term.body)
-        singles = [
-            (own,) for own, _ in counts.most_common() if all(term.body != (own,) for term in best.terms)
-        ]
+    def _try_common_conditions(self, best: FittedSum) -> FittedSum:
+        """Try the most common conditions as rules of their own. Together they may replace longer rules."""
+        counts = Counter((condition,) for index in best.learned for condition in best.terms[index].body)
+        present = [term.body for term in best.terms]
+        bodies = [body for body, _ in counts.most_common() if body not in present]
         longer = best
-        for term in filter(None, (term_of(self._lesson, body) for body in singles[: 2 * SETTINGS.spare])):
-            longer = longer.plus(term)
-        return self._better(best, self._pruned(longer))
+        for term in make_terms(self._training, bodies[: SETTINGS.n_common_conditions]):
+            longer = longer.with_term(term)
+        return self._better(best, self._prune(longer))
 
-    def _filled(self, best: Sum) -> Sum:
-        """Adds a few rules too many, as a later one can make an earlier needless."""
-        start = best
-        while len(best.terms) < self._max_rules + SETTINGS.spare and not (best.terms and self._out_of_time()):
-            # The candidates that were grown for one rule mostly hold the next one too.
-            longer = self._with_best(best, best) if len(best.terms) % 2 else best
-            longer = self._with_new(best) if longer is best else longer
-            if longer is best:
-                break
-            self._price(best := longer)
-            # A prior that outweighs the noise would pay for twin rules that share one coefficient.
-            if self._noise < best.noise / 2:
-                best = attrs.evolve(best, noise=self._noise).refitted()
-        return self._better(start, self._pruned(best))
-
-    def _with_new(self, best: Sum) -> Sum:
-        directions, longest = self._directions(best), self._lesson.problem.max_conditions
-        growth = Growth(max_conditions=longest, exponents=SETTINGS.exponents, starts=SETTINGS.starts)
-        for direction in directions:
-            self._grow(best, direction, [()], growth)
-        if (longer := self._with_best(best, best)) is best or not best.terms:
-            self._grow(best, directions[0], self._lesson.next_seeds(), IN_PAIRS)
-            longer = self._with_best(best, longer)
+    def _add_new_rule(self, best: FittedSum) -> FittedSum:
+        """Grow candidates for the totals that are fitted worst, and add the best one if it pays."""
+        gradients, _ = best.row_derivatives
+        misfits = np.square(gradients).sum(axis=0).round(_DECIMALS)
+        worst_totals = np.argsort(-misfits, kind="stable")[: SETTINGS.n_classes_grown]
+        growth = Growth(
+            max_conditions=self._problem.max_conditions,
+            exponents=SETTINGS.coverage_exponents,
+            starts=SETTINGS.n_starts,
+        )
+        for total in worst_totals:
+            self._grow(best, total, [()], growth)
+        longer = self._add_from_pool(best, best)
+        if longer is best or not best.terms:
+            # Perhaps two columns tell only together.
+            self._grow(best, worst_totals[0], self._training.next_seeds(), IN_PAIRS)
+            longer = self._add_from_pool(best, longer)
         return longer
 
-    def _replaced(self, best: Sum, index: int) -> Sum:
-        """With the best candidate in the place of one term, or with none, if that is better."""
-        rest, coefficients = best.minus(index), best.coefficients[1 + index]
-        direction = np.eye(len(coefficients))[np.abs(coefficients).argmax()]
-        signs, longest = (1 if coefficients @ direction >= 0 else -1,), self._lesson.problem.max_conditions
-        growth = Growth(max_conditions=longest, signs=signs, exponents=(0.5,), starts=SETTINGS.starts)
-        self._grow(rest, direction, prefixes_of(best.terms[index].body), growth)
-        return self._with_best(rest, self._better(best, rest), (best.terms[index], rest.value - best.value))
+    def _replace(self, best: FittedSum, body: Body) -> FittedSum:
+        """Grow variants of a rule. Put the best candidate in its place, or nothing, if that is better."""
+        index = [term.body for term in best.terms].index(body)
+        others = best.without_term(index)
+        coefficients = best.coefficients[1 + index]
+        total = np.abs(coefficients).argmax()
+        growth = Growth(
+            max_conditions=self._problem.max_conditions,
+            signs=[1 if coefficients[total] >= 0 else -1],
+            exponents=[0.5],  # the exponent at which a rule's score follows its gain
+            starts=SETTINGS.n_starts,
+        )
+        self._grow(others, total, prefixes_of(body), growth)
+        return self._add_from_pool(
+            others, self._better(best, others), (best.terms[index], others.objective - best.objective)
+        )
 
-    def _with_best(self, base: Sum, to_beat: Sum, known: tuple[Term, float] | None = None) -> Sum:
-        """`base` with the best term of the pool, or else `to_beat`. The pool keeps only its best.
+    # --- The pool of candidates
 
-        `known` is a term whose true gain on `base` has been found.
-        """
-        taken = {frozenset(term.body) for own in (base, to_beat) for term in own.terms}
-        terms = [term for key, term in self._pool.items() if key not in taken]
-        promises, slack = base.promises([*terms, known[0]] if known else terms), _SLACK
+    def _add_from_pool(
+        self, base: FittedSum, to_beat: FittedSum, known: tuple[Term, float] | None = None
+    ) -> FittedSum:
+        """Give `base` with the pool's best term if that beats `to_beat`, and else `to_beat`. This trims the pool."""
+        present = {frozenset(term.body) for term in base.terms + to_beat.terms}
+        candidates = [term for key, term in self._pool.items() if key not in present]
+        gains = base.candidate_gains([*candidates, known[0]] if known else candidates)
+        slack = SETTINGS.gain_slack
         if known:
-            slack = min(slack, _SCALED_SLACK * known[1] / max(promises[-1], 1e-9 * self._penalty))
-        promises = promises[: len(terms)] / self._penalty
-        leaders = np.argsort((np.array([term.size for term in terms]) - promises).round(6), kind="stable")
-        self._pool = {frozenset(terms[index].body): terms[index] for index in leaders[: SETTINGS.pool]}
-        for index in leaders[:_TRIES]:
-            hurdle = (self._net(base) - self._net(to_beat)) / self._penalty
-            if slack * promises[index] - terms[index].size > hurdle:
-                to_beat = self._better(to_beat, base.plus(terms[index]))
+            slack = min(slack, 1.05 * known[1] / max(gains[-1], 1e-9 * self._penalty))
+        gains = gains[: len(candidates)] / self._penalty
+        shortfalls = [term.cost for term in candidates] - gains
+        ranking = np.argsort(shortfalls.round(_DECIMALS), kind="stable")[: SETTINGS.pool_size]
+        self._pool = {frozenset(candidates[index].body): candidates[index] for index in ranking}
+        for index in ranking[:2]:
+            hurdle = (self._penalized(base) - self._penalized(to_beat)) / self._penalty
+            if slack * gains[index] - candidates[index].cost > hurdle:
+                to_beat = self._better(to_beat, base.with_term(candidates[index]))
         return to_beat
 
-    def _grow(self, base: Sum, direction: Floats, stems: Sequence[Body], growth: Growth) -> None:
-        gains, curvatures = (own @ direction for own in base.slopes)
-        training, ridge = self._lesson, self._noise / 2
+    def _grow(self, base: FittedSum, total: np.intp, prefixes: Sequence[Body], growth: Growth) -> None:
+        """Add to the pool the rules that grow from the prefixes, on the gradients of one total of `base`."""
+        gradients, curvatures = base.row_derivatives
         objective = Objective(
-            gains, curvatures, training.weights, min_support=training.problem.min_support, ridge=ridge
+            -gradients[:, total],
+            curvatures[:, total],
+            self._training.weights,
+            min_support=self._problem.min_support,
+            ridge=self._noise / 2,
         )
-        self._offer(training.propose(objective, growth, stems))
+        self._add_to_pool(self._training.propose(objective, growth, prefixes))
 
-    def _offer(self, bodies: Iterable[Body]) -> None:
-        for body in bodies:
-            if (key := frozenset(body)) not in self._pool and (term := term_of(self._lesson, body)):
-                self._pool[key] = term
-
-    def _directions(self, best: Sum) -> list[Floats]:
-        """The totals that are fitted worst."""
-        worst = np.argsort(-np.square(best.slopes[0]).sum(axis=0).round(6), kind="stable")
-        return list(np.eye(len(worst))[worst[: _TRIES + 1]])
+    def _add_to_pool(self, bodies: Iterable[Body]) -> None:
+        new_bodies = (body for body in bodies if frozenset(body) not in self._pool)
+        for term in make_terms(self._training, new_bodies):
+            self._pool.setdefault(frozenset(term.body), term)

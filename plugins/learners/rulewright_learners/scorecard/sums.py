@@ -1,10 +1,12 @@
-"""A sum of rules with its best coefficients. Rows that match the same rules form a cell, and have one score."""
+"""Fits the coefficients of a sum of rules, and estimates what adding or removing a rule would change.
 
-from __future__ import annotations
+Rows that match the same rules have the same *pattern*, and so the same score. A few rules make few patterns, so
+most of the work is done once a pattern and not once a row. A sum has one *total*, or one for each of many classes.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
@@ -14,252 +16,374 @@ from rulewright.losses import Loss, Targets, scores_of
 from rulewright.models.rules import Body
 from rulewright.runtime.jit import kernel, trailing_zeros
 from rulewright_engine.bits import Bits, packed
+from rulewright_learners.scorecard.settings import SETTINGS
 
-_NEWTON_STEPS, _LONGEST_STEP = 30, 4.0
-_FROZEN = 1e14
-# Candidates are rated for this many cells at a time.
-_CELLS_A_CALL = 1 << 20
+_MAX_NEWTON_STEPS = 30
+# The length of a Newton step is divided by these in turn, until the step lowers the objective.
+_STEP_DIVISORS = (1, 3, 9, 27, 81)
+# The log-odds of a class that has no rows start here, and not at minus infinity.
+_MIN_START = -12
+# The intercept's prior only keeps the Hessian regular.
+_INTERCEPT_PRIOR = 1e-6
+# A coefficient that presses against a bound gets this curvature, so that a Newton step leaves it there.
+_HELD_CURVATURE = 1e14
+# Candidates are rated in batches whose arrays have about this many entries, which bounds the memory.
+_BATCH_ENTRIES = 1 << 20
+_TINY = 1e-300
 
 
 class Term(NamedTuple):
-    """A rule of a sum. Its coefficients lie between `lowest` and `highest`: one number, or one for each total.
+    """A rule of a sum.
 
-    They cost `ridge` times half their squares. `size` is what the rule costs, in conditions.
+    Attributes
+    ----------
+    body : tuple of Condition
+        Its conditions.
+    bits : ndarray of shape (n_words,)
+        The rows that it matches.
+    cost : float
+        Its length for the penalty, in conditions. A pinned rule is free.
+    lowest, highest : float or ndarray of shape (n_totals,)
+        The bounds of its coefficients.
+    pinned : bool
+        Whether the user gave it.
+    ridge : float
+        Its coefficients add this times half their squares to the objective.
     """
 
     body: Body
     bits: Bits
-    size: float = 0.0
+    cost: float = 0.0
     lowest: Any = -np.inf
     highest: Any = np.inf
     pinned: bool = False
     ridge: float = 0.0
 
 
-@attrs.frozen(eq=False)
-class Cells:
-    """`design[cell]` is 1 for the intercept, then 1 for each rule that matches. `pooled` has a row for each cell."""
+@attrs.frozen(slots=False)
+class Patterns:
+    """The rows, grouped by the rules that they match.
+
+    Attributes
+    ----------
+    of_row : ndarray of shape (n_rows,)
+        The index of each row's pattern.
+    design : ndarray of shape (n_patterns, 1 + n_terms)
+        A column of ones for the intercept, and then 1 for each rule that matches.
+    sums : ndarray of shape (n_patterns, 1 + n_totals)
+        The weight of each pattern's rows, and then the weighted sums of their targets.
+    """
 
     of_row: Integers
     design: Floats
-    pooled: Targets
+    sums: Floats
 
-    def split(self, rows: Targets, bits: Bits) -> Cells:
-        of_row, places = np.empty_like(self.of_row), np.full(2 * len(self.design), -1)
-        sums = np.zeros((len(places), 1 + rows.values.shape[1]))
-        halves = _split(self.of_row, bits, rows.values, rows.weights, places, of_row, sums)
-        return Cells(
-            of_row, np.column_stack([self.design[halves >> 1], halves & 1]), _pooled(sums[: len(halves)])
-        )
+    @cached_property
+    def targets(self) -> Targets:
+        """Each pattern as one row, with the mean target and the total weight of its rows."""
+        means = self.sums[:, 1:] / np.maximum(self.sums[:, :1], _TINY)
+        return Targets(means, self.sums[:, 0].copy())
 
-    def without(self, column: int) -> Cells:
+    def split(self, targets: Targets, bits: Bits) -> "Patterns":
+        """Add the column of a rule that matches the rows `bits`."""
+        of_row = np.empty_like(self.of_row)
+        sums = np.zeros((2 * len(self.sums), self.sums.shape[1]))
+        halves = _split_patterns(self.of_row, bits, targets.values, targets.weights, of_row, sums)
+        design = np.column_stack([self.design[halves // 2], halves % 2])
+        return Patterns(of_row, design, sums[: len(halves)])
+
+    def merge(self, column: int) -> "Patterns":
+        """Remove a column of the design, and merge the patterns that only it told apart."""
         design = np.delete(self.design, column, axis=1)
-        keys = np.ascontiguousarray(np.packbits(design > 0, axis=1))
-        _, firsts, merged = np.unique(
-            keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True
-        )
-        sums, (values, weights, _) = np.zeros((len(firsts), 1 + self.pooled.values.shape[1])), self.pooled
-        np.add.at(sums, merged, np.column_stack([weights, weights[:, None] * values]))
-        return Cells(merged.take(self.of_row), design[firsts], _pooled(sums))
-
-
-def _pooled(sums: Floats) -> Targets:
-    return Targets(sums[:, 1:] / np.maximum(sums[:, :1], 1e-300), np.ascontiguousarray(sums[:, 0]))
+        # As strings of bytes, the rows are compared far faster than by `np.unique(design, axis=0)`.
+        octets = np.ascontiguousarray(np.packbits(design > 0, axis=1))
+        keys = octets.view(f"V{octets.shape[1]}")[:, 0]
+        _, firsts, merged = np.unique(keys, return_index=True, return_inverse=True)
+        sums = np.zeros_like(self.sums[firsts])
+        np.add.at(sums, merged, self.sums)
+        return Patterns(merged.take(self.of_row), design[firsts], sums)
 
 
 @attrs.frozen(eq=False, slots=False)
-class Sum:
-    """`coefficients[0]` are the intercepts, and `coefficients[1 + i]` those of `terms[i]`, one for each total.
+class FittedSum:
+    """Rules with the coefficients that minimise a loss, under a weak prior.
 
-    `noise` is the loss that one nat of evidence is worth. It scales a weak prior that keeps coefficients finite.
+    Attributes
+    ----------
+    loss : Loss
+        A loss whose rows do not depend on one another.
+    targets : Targets
+        What the scores are fitted to.
+    noise : float
+        The loss that one nat of evidence is worth. It scales the prior and the tolerances.
+    terms : tuple of Term
+        The rules.
+    patterns : Patterns
+        The rows, grouped by the terms that they match.
+    coefficients : ndarray of shape (1 + n_terms, n_totals)
+        The intercepts, and then the coefficients of each term.
     """
 
     loss: Loss
-    rows: Targets
+    targets: Targets
     noise: float
     terms: tuple[Term, ...]
-    cells: Cells
+    patterns: Patterns
     coefficients: Floats
 
     @classmethod
-    def of(cls, loss: Loss, rows: Targets, terms: Sequence[Term] = (), noise: float = 1.0) -> Sum:
-        rows = Targets(np.ascontiguousarray(rows.values), np.ascontiguousarray(rows.weights))
-        whole = _pooled(np.append(rows.weights.sum(), rows.weights @ rows.values)[None])
-        cells = Cells(np.zeros(len(rows.weights), np.int64), np.ones((1, 1)), whole)
+    def fit(cls, loss: Loss, targets: Targets, terms: Sequence[Term], noise: float = 1.0) -> Self:
+        """Fit the coefficients of these terms, starting from the best constant."""
+        weights = np.ascontiguousarray(targets.weights)
+        targets = Targets(np.ascontiguousarray(targets.values), weights)
+        sums = np.append(weights.sum(), weights @ targets.values)
+        patterns = Patterns(np.zeros(len(weights), np.int64), np.ones((1, 1)), sums[None])
+        start = scores_of(loss.link, patterns.targets.values[0])
+        coefficients = np.zeros((1 + len(terms), len(start)))
+        coefficients[0] = np.maximum(start, _MIN_START) if loss.is_likelihood else start
         for term in terms:
-            cells = cells.split(rows, term.bits)
-        coefficients = np.zeros((1 + len(terms), rows.values.shape[1]))
-        coefficients[0] = np.maximum(
-            scores_of(loss.link, whole.values[0]), -12 if loss.is_likelihood else -np.inf
-        )
-        return cls(loss, rows, noise, tuple(terms), cells, coefficients).refitted()
+            patterns = patterns.split(targets, term.bits)
+        return cls(loss, targets, noise, tuple(terms), patterns, coefficients).refit()
 
-    def plus(self, term: Term) -> Sum:
-        coefficients = np.vstack([self.coefficients, np.zeros(self.coefficients.shape[1])])
-        cells = self.cells.split(self.rows, term.bits)
-        return Sum(self.loss, self.rows, self.noise, (*self.terms, term), cells, coefficients).refitted()
+    def with_term(self, term: Term) -> Self:
+        """Fit the sum with one more term."""
+        coefficients = np.vstack([self.coefficients, np.zeros(self.n_totals)])
+        patterns = self.patterns.split(self.targets, term.bits)
+        return self.refit(terms=(*self.terms, term), patterns=patterns, coefficients=coefficients)
 
-    def minus(self, index: int) -> Sum:
-        terms, coefficients = (
-            self.terms[:index] + self.terms[index + 1 :],
-            np.delete(self.coefficients, 1 + index, axis=0),
-        )
-        return Sum(
-            self.loss, self.rows, self.noise, terms, self.cells.without(1 + index), coefficients
-        ).refitted()
+    def without_term(self, index: int) -> Self:
+        """Fit the sum without the term of this index."""
+        terms = self.terms[:index] + self.terms[index + 1 :]
+        coefficients = np.delete(self.coefficients, 1 + index, axis=0)
+        return self.refit(terms=terms, patterns=self.patterns.merge(1 + index), coefficients=coefficients)
 
-    @property
-    def size(self) -> float:
-        return sum(term.size for term in self.terms)
-
-    @property
-    def scores(self) -> Floats:
-        """By row."""
-        return self._by_cell.take(self.cells.of_row, axis=0)
-
-    @cached_property
-    def slopes(self) -> tuple[Floats, Floats]:
-        """By row: the way down, and the curvature."""
-        gradients, curvatures = self.loss.derivatives(self.rows, self.scores)
-        return -gradients, curvatures
-
-    @cached_property
-    def value(self) -> float:
-        """The loss, with the prior."""
-        fit = self.loss.value(
-            *((self.cells.pooled, self._by_cell) if self.loss.pools else (self.rows, self.scores))
-        )
-        _, _, priors, ridges = self._by_term
-        return fit + float(
-            (priors * (np.hypot(1, self.coefficients) - 1) + ridges * self.coefficients**2 / 2).sum()
-        )
-
-    def refitted(self, settled: float = 0.02) -> Sum:
-        """By Newton steps, each total on its own, until a step gains less than so many nats."""
-        lowest, highest, *_ = self._by_term
-        best = self._at(self.coefficients.clip(lowest, highest))
-        # Where totals compete, steps that are right for each alone overshoot together.
-        stride = 1.0 if self.coefficients.shape[1] == 1 else 0.7
-        for _ in range(_NEWTON_STEPS):
-            slope, hessians, _ = best._derivatives
-            step = np.linalg.solve(hessians, slope.T[:, :, None])[:, :, 0].T
-            if (promised := (step * slope).sum()) < settled * self.noise:
+    def refit(self, tolerance: float = SETTINGS.search_tolerance, **changes: Any) -> Self:
+        """Change some attributes, and take Newton steps until one would gain less than `tolerance` nats."""
+        best = attrs.evolve(self, **changes)
+        best = best._move_to(best.coefficients)
+        min_gain = tolerance * best.noise
+        damping = 1.0 if self.n_totals == 1 else SETTINGS.multiclass_damping
+        for _ in range(_MAX_NEWTON_STEPS):
+            descent, hessians, _ = best._derivatives
+            step = np.linalg.solve(hessians, descent.T[:, :, None])[:, :, 0].T
+            decrement = (step * descent).sum()
+            if decrement < min_gain:
                 break
-            step *= stride * min(1.0, _LONGEST_STEP / np.abs(step).max())
-            trials = (best._at((best.coefficients + step / 3**i).clip(lowest, highest)) for i in range(5))
-            if (better := next((trial for trial in trials if trial.value < best.value), None)) is None:
+            step *= damping * min(1.0, SETTINGS.max_step / np.abs(step).max())
+            for divisor in _STEP_DIVISORS:
+                moved = best._move_to(best.coefficients + step / divisor)
+                if moved.objective < best.objective:
+                    break
+            else:
                 break
-            # Where a whole step gains what the parabola promised, the square of the miss bounds what is left.
-            missed, best = promised / 2 - (best.value - better.value), better
-            if 9 * missed**2 < settled * self.noise * promised:
+            # A parabola gains half the decrement. The miss against that bounds what a further step could gain.
+            miss = decrement / 2 - (best.objective - moved.objective)
+            best = moved
+            if 9 * miss**2 < min_gain * decrement:
                 break
         return best
 
-    def variances(self) -> Floats:
-        """Of the terms' coefficients, in units of the noise."""
-        return np.asarray(np.linalg.inv(self._derivatives[1]).diagonal(axis1=1, axis2=2).T[1:])
+    @property
+    def n_totals(self) -> int:
+        """The number of scores of a row."""
+        return len(self.coefficients[0])
 
-    def merits(self) -> Floats:
-        """About how much each term lowers the loss."""
-        return np.asarray((self.coefficients[1:] ** 2 / self.variances()).sum(axis=1) / 2)
+    @cached_property
+    def learned(self) -> list[int]:
+        """The indices of the terms that are not pinned."""
+        return [index for index, term in enumerate(self.terms) if not term.pinned]
 
-    def promises(self, terms: Sequence[Term]) -> Floats:
-        """About how much each new term would lower the loss, if all coefficients were then refitted."""
-        count = max(1, _CELLS_A_CALL // max(len(self.cells.design), self.coefficients.size))
-        return np.concatenate(
-            [[], *(self._gains(terms[start : start + count]) for start in range(0, len(terms), count))]
-        )
+    @property
+    def scores(self) -> Floats:
+        """The scores by row and total."""
+        return self._pattern_scores.take(self.patterns.of_row, axis=0)
 
-    def _gains(self, terms: Sequence[Term]) -> Floats:
-        cells, totals = self.cells, self.coefficients.shape[1]
-        weights, slopes = np.zeros((len(terms), len(cells.design))), np.zeros((len(terms), totals))
-        # Beside the intercept, a rule and its opposite gain alike, so the one with fewer rows is counted.
-        bits, n_rows = np.array([term.bits for term in terms]), len(cells.of_row)
+    @cached_property
+    def row_derivatives(self) -> tuple[Floats, Floats]:
+        """The loss's gradients and curvatures, by row and total."""
+        return self.loss.derivatives(self.targets, self.scores)
+
+    @cached_property
+    def objective(self) -> float:
+        """The loss, plus the prior and the ridges. The prior is quadratic near 0, and linear far from it."""
+        if self.loss.pools:
+            loss = self.loss.value(self.patterns.targets, self._pattern_scores)
+        else:
+            loss = self.loss.value(self.targets, self.scores)
+        _, _, priors, ridges = self._term_arrays
+        penalties = priors * (np.hypot(1, self.coefficients) - 1) + ridges * self.coefficients**2 / 2
+        return loss + float(penalties.sum())
+
+    def variances(self) -> Any:
+        """Give the variances of the coefficients by term and total, in units of the noise."""
+        _, hessians, _ = self._derivatives
+        return np.linalg.inv(hessians).diagonal(axis1=1, axis2=2).T[1:]
+
+    def term_gains(self) -> Any:
+        """Estimate how much each term lowers the loss, by Wald's statistic."""
+        return (self.coefficients[1:] ** 2 / self.variances()).sum(axis=1) / 2
+
+    def candidate_gains(self, candidates: Sequence[Term]) -> Floats:
+        """Estimate how much each candidate would lower the loss if all were then refitted, by the score statistic."""
+        batch = max(1, _BATCH_ENTRIES // max(len(self.patterns.design), self.coefficients.size))
+        gains = np.empty(len(candidates))
+        for start in range(0, len(candidates), batch):
+            gains[start : start + batch] = self._batch_gains(candidates[start : start + batch])
+        return gains
+
+    def _batch_gains(self, candidates: Sequence[Term]) -> Any:
+        patterns = self.patterns
+        bits = np.array([term.bits for term in candidates])
+        n_rows = len(patterns.of_row)
         is_wide = np.bitwise_count(bits).sum(axis=1) > n_rows / 2
         bits[is_wide] ^= packed(np.ones(n_rows, dtype=bool))
-        _add_by_cell(
-            bits, cells.of_row, self.rows.weights, np.ascontiguousarray(self.slopes[0]), weights, slopes
-        )
-        unsettled, hessians, weighted = self._derivatives
-        overlaps = (weighted / np.maximum(cells.pooled.weights, 1e-300)) @ weights.T
-        stand_ins = np.linalg.inv(hessians) @ overlaps
-        # The part of a term's curvature that the present terms cannot stand in for.
-        own = overlaps[:, 0] - (overlaps * stand_ins).sum(axis=1)
-        bounds = np.array([(term.lowest, term.highest) for term in terms])
-        slopes = np.where(is_wide, -1, 1)[:, None] * (slopes - (unsettled.T[:, None] @ stand_ins)[:, 0].T)
-        slopes = slopes.clip(bounds[:, :1], bounds[:, 1:])
-        gains = (slopes**2 / (np.maximum(own.T, 0) + self.noise / 2 + 1e-9 * overlaps[:, 0].T)).sum(
-            axis=1
-        ) / 2
-        return np.asarray(gains * (1 - 1 / totals if totals > 1 else 1))
+        weights = np.zeros((len(candidates), len(patterns.design)))
+        gradients = np.zeros((len(candidates), self.n_totals))
+        row_gradients = np.ascontiguousarray(self.row_derivatives[0])
+        _sum_candidates(bits, patterns.of_row, self.targets.weights, row_gradients, weights, gradients)
 
-    def _at(self, coefficients: Floats) -> Sum:
-        moved = Sum(self.loss, self.rows, self.noise, self.terms, self.cells, coefficients)
-        vars(moved)["_by_term"] = self._by_term
+        # Regress each candidate on the present terms. Only what they cannot stand in for is a gain.
+        descent, hessians, weighted_design = self._derivatives
+        overlaps = (weighted_design / np.maximum(patterns.targets.weights, _TINY)) @ weights.T
+        projections = np.linalg.inv(hessians) @ overlaps
+        curvatures = overlaps[:, 0].T  # the overlap with the intercept
+        new_curvatures = np.maximum(curvatures - (overlaps * projections).sum(axis=1).T, 0)
+        slopes = -gradients - (descent.T[:, None] @ projections)[:, 0].T
+        slopes = np.where(is_wide, -1, 1)[:, None] * slopes
+
+        bounds = np.array([(term.lowest, term.highest) for term in candidates])
+        slopes = slopes.clip(bounds[:, :1], bounds[:, 1:])
+        # The last summand outweighs the rounding error of a candidate that adds nothing new.
+        gains = slopes**2 / (new_curvatures + SETTINGS.prior_weight * self.noise + 1e-9 * curvatures)
+        return gains.sum(axis=1) / 2 * (1 - 1 / self.n_totals if self.n_totals > 1 else 1)
+
+    def _move_to(self, coefficients: Floats) -> Self:
+        """Give the same sum at other coefficients, clipped to their bounds."""
+        lowest, highest, _, _ = self._term_arrays
+        moved = attrs.evolve(self, coefficients=coefficients.clip(lowest, highest))
+        vars(moved)["_term_arrays"] = self._term_arrays  # they do not change, so the cache is handed on
         return moved
 
     @cached_property
-    def _by_term(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The bounds, the weight of the prior, and the ridge."""
-        lowest, highest = np.full(self.coefficients.shape, -np.inf), np.full(self.coefficients.shape, np.inf)
-        for place, term in enumerate(self.terms, 1):
-            lowest[place], highest[place] = term.lowest, term.highest
-        priors = np.array([[1e-6], *([0.01 if term.pinned else 0.5] for term in self.terms)]) * self.noise
-        return lowest, highest, priors, np.array([[0.0], *([term.ridge] for term in self.terms)])
+    def _term_arrays(self) -> Any:
+        """The lower bounds, the upper bounds, the prior's weights and the ridges, each like `coefficients`."""
+        lowest, highest, priors, ridges = np.zeros((4, *self.coefficients.shape))
+        lowest[0] = -np.inf
+        highest[0] = np.inf
+        priors[0] = _INTERCEPT_PRIOR
+        for row, term in enumerate(self.terms, 1):
+            lowest[row] = term.lowest
+            highest[row] = term.highest
+            priors[row] = SETTINGS.pinned_prior_weight if term.pinned else SETTINGS.prior_weight
+            ridges[row] = term.ridge
+        return lowest, highest, priors * self.noise, ridges
 
     @cached_property
-    def _by_cell(self) -> Floats:
-        return self.cells.design @ self.coefficients
+    def _pattern_scores(self) -> Floats:
+        return self.patterns.design @ self.coefficients
 
     @cached_property
     def _derivatives(self) -> tuple[Floats, Floats, Floats]:
-        """The way down; for each total, the Hessian, and the design times each cell's curvature."""
-        cells, coefficients, (lowest, highest, priors, ridges) = self.cells, self.coefficients, self._by_term
+        """The derivatives of the objective. Each total is treated on its own.
+
+        Returns
+        -------
+        descent : ndarray of shape (1 + n_terms, n_totals)
+            The negative gradient, or 0 where it points beyond a bound.
+        hessians : ndarray of shape (n_totals, 1 + n_terms, 1 + n_terms)
+            The second derivatives.
+        weighted_design : ndarray of shape (n_totals, 1 + n_terms, n_patterns)
+            The transposed design, times each pattern's curvature.
+        """
+        design = self.patterns.design
+        coefficients = self.coefficients
         if self.loss.pools:
-            gradients, curvatures = self.loss.derivatives(cells.pooled, self._by_cell)
+            gradients, curvatures = self.loss.derivatives(self.patterns.targets, self._pattern_scores)
         else:
-            by_row = -self.slopes[0], self.slopes[1]
-            gradients, curvatures = (
-                np.array([np.bincount(cells.of_row, own) for own in side.T], dtype=np.float64).T
-                for side in by_row
-            )
+            gradients, curvatures = map(self._sum_by_pattern, self.row_derivatives)
+        lowest, highest, priors, ridges = self._term_arrays
         ridges = priors / np.hypot(1, coefficients) + ridges
-        slope = -(cells.design.T @ gradients) - ridges * coefficients
-        held = ((coefficients <= lowest) & (slope <= 0)) | ((coefficients >= highest) & (slope >= 0))
-        weighted = curvatures.T[:, None, :] * cells.design.T
-        hessians, diagonal = weighted @ cells.design, np.arange(len(coefficients))
-        hessians[:, diagonal, diagonal] *= 1 + 1e-12 + _FROZEN * held.T
-        hessians[:, diagonal, diagonal] += (ridges + _FROZEN * held).T
-        return np.where(held, 0, slope), hessians, weighted
+        descent = -(design.T @ gradients) - ridges * coefficients
+        held = ((coefficients <= lowest) & (descent <= 0)) | ((coefficients >= highest) & (descent >= 0))
+
+        weighted_design = curvatures.T[:, None] * design.T
+        hessians = weighted_design @ design
+        diagonals = np.einsum("tii->ti", hessians)  # a view
+        diagonals *= 1 + 1e-12 + _HELD_CURVATURE * held.T  # a little more keeps twin rules solvable
+        diagonals += (ridges + _HELD_CURVATURE * held).T
+        return np.where(held, 0, descent), hessians, weighted_design
+
+    def _sum_by_pattern(self, by_row: Floats) -> Any:
+        return np.array([np.bincount(self.patterns.of_row, column) for column in by_row.T]).T
 
 
 @kernel
-def _split(old: Any, bits: Any, values: Any, weights: Any, places: Any, new: Any, sums: Any) -> Any:
-    """Numbers the halves of cells that have rows. Returns each one's old cell, doubled, plus 1 if the rule matches."""
-    halves, count = np.empty(len(places), np.int64), 0
+def _split_patterns(old: Any, bits: Any, values: Any, weights: Any, new: Any, sums: Any) -> Any:
+    """Split each pattern into the half that a rule matches and the other, and number the halves that have rows.
+
+    Parameters
+    ----------
+    old : ndarray of shape (n_rows,)
+        Each row's pattern so far.
+    bits : ndarray of shape (n_words,)
+        The rows that the rule matches.
+    values, weights : ndarray of shapes (n_rows, n_totals) and (n_rows,)
+        The rows' targets and weights.
+    new : ndarray of shape (n_rows,)
+        It is filled with each row's new pattern.
+    sums : ndarray of shape (2 * n_old_patterns, 1 + n_totals)
+        Zeros, whose first rows are filled as `Patterns.sums`.
+
+    Returns
+    -------
+    ndarray of shape (n_new_patterns,)
+        For each new pattern, twice the index of its old one, plus 1 if the rule matches.
+    """
+    halves = np.empty(len(sums), np.int64)
+    pattern_of_half = np.full(len(sums), -1)
+    n_patterns = 0
     for row in range(len(old)):
-        half = 2 * old[row] + np.int64(bits[row >> 6] >> np.uint64(row & 63) & np.uint64(1))
-        if places[half] < 0:
-            places[half], halves[count] = count, half
-            count += 1
-        new[row] = cell = places[half]
-        sums[cell, 0] += weights[row]
+        matches = bits[row >> 6] >> np.uint64(row & 63) & np.uint64(1)
+        half = 2 * old[row] + np.int64(matches)
+        if pattern_of_half[half] < 0:
+            pattern_of_half[half] = n_patterns
+            halves[n_patterns] = half
+            n_patterns += 1
+        new[row] = pattern = pattern_of_half[half]
+        sums[pattern, 0] += weights[row]
         for total in range(values.shape[1]):
-            sums[cell, 1 + total] += weights[row] * values[row, total]
-    return halves[:count]
+            sums[pattern, 1 + total] += weights[row] * values[row, total]
+    return halves[:n_patterns]
 
 
 @kernel
-def _add_by_cell(bits: Any, cells: Any, weights: Any, slopes: Any, weight_sums: Any, slope_sums: Any) -> None:
-    for index in range(len(bits)):
-        by_cell, by_total, first = weight_sums[index], slope_sums[index], 0.0
+def _sum_candidates(
+    bits: Any, patterns: Any, weights: Any, gradients: Any, weight_sums: Any, gradient_sums: Any
+) -> None:
+    """Add up, over each candidate's rows, the weights by pattern and the gradients by total.
+
+    Parameters
+    ----------
+    bits : ndarray of shape (n_candidates, n_words)
+        The rows that each candidate matches.
+    patterns, weights : ndarray of shape (n_rows,)
+        Each row's pattern and weight.
+    gradients : ndarray of shape (n_rows, n_totals)
+        Each row's gradients.
+    weight_sums, gradient_sums : ndarray of shapes (n_candidates, n_patterns) and (n_candidates, n_totals)
+        Zeros, which are filled with the sums.
+    """
+    for candidate in range(len(bits)):
+        by_pattern = weight_sums[candidate]
+        by_total = gradient_sums[candidate]
+        first_total = 0.0  # mostly the only one, and faster in a register
         for word in range(bits.shape[1]):
-            left = bits[index, word]
-            while left:
-                row = np.uint64(word * 64) + trailing_zeros(left)
-                left &= left - np.uint64(1)
-                by_cell[np.uint64(cells[row])] += weights[row]
-                first += slopes[row, 0]
-                for total in range(1, slopes.shape[1]):
-                    by_total[total] += slopes[row, total]
-        by_total[0] = first
+            unvisited = bits[candidate, word]
+            while unvisited:
+                row = np.uint64(word * 64) + trailing_zeros(unvisited)
+                unvisited &= unvisited - np.uint64(1)
+                by_pattern[np.uint64(patterns[row])] += weights[row]
+                first_total += gradients[row, 0]
+                for total in range(1, gradients.shape[1]):
+                    by_total[total] += gradients[row, total]
+        by_total[0] = first_total

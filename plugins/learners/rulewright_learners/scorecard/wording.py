@@ -1,71 +1,84 @@
-"""Rewrites a sum so that it reads better and scores the same."""
+"""Rewrites the rules of a sum so that they read better, and can give the same scores."""
 
 import numpy as np
 
-from rulewright.conditions import Equals, Threshold
+from rulewright.conditions import Condition, Equals, Threshold
+from rulewright.data import Table
 from rulewright.models.rules import Body
 from rulewright_engine.constraints import or_missing
-from rulewright_engine.selection.training_set import TrainingSet
-from rulewright_learners.scorecard.sums import Sum, Term
+from rulewright_engine.selection import TrainingSet
+from rulewright_learners.scorecard.sums import FittedSum, Term
 
-_ABOUT_EVEN = 0.05
+#: A rule's body, and the sign of its coefficient.
+_SignedBody = tuple[Body, int]
 
 
-def plainer(training: TrainingSet, best: Sum) -> list[Body]:
-    """The learned rules. One of a single condition names the minority, and two that cancel become a range."""
-    shares = best.cells.pooled.weights @ best.cells.design[:, 1:] / best.cells.pooled.weights.sum()
+def reword(training: TrainingSet, fitted: FittedSum) -> list[Body]:
+    """Give the bodies of the learned rules.
+
+    A rule of one condition names the minority of the rows, and two bounds that cancel become a range. With many
+    classes, the rules stay as they are.
+    """
+    if fitted.n_totals > 1:
+        return [fitted.terms[index].body for index in fitted.learned]
+    patterns = fitted.patterns
+    shares = np.average(patterns.design[:, 1:], axis=0, weights=patterns.targets.weights)
     rules = []
-    for term, share, coefficients in zip(best.terms, shares, best.coefficients[1:], strict=True):
-        sign = 1 if coefficients[0] > 0 else -1
-        if not term.pinned:
-            turned = (
-                len(coefficients) == 1
-                and share > 0.5 + sign * _ABOUT_EVEN
-                and _opposite(training, term, -sign)
-            )
-            rules.append((turned, -sign) if turned else (term.body, sign))
-    if training.problem.max_conditions < 2 or training.problem.constraints or best.coefficients.shape[1] > 1:
+    for index in fitted.learned:
+        term = fitted.terms[index]
+        sign = 1 if fitted.coefficients[1 + index, 0] > 0 else -1
+        if shares[index] > 0.5 + sign * 0.05 and (complement := _complement(training, term, -sign)):
+            rules.append((complement, -sign))
+        else:
+            rules.append((term.body, sign))
+    if training.problem.max_conditions == 1 or training.problem.constraints:
         return [body for body, _ in rules]
     return [_as_range(body, sign, rules) for body, sign in rules]
 
 
-def _opposite(training: TrainingSet, term: Term, sign: int) -> Body | None:
-    """A condition that passes just the other rows, and that a rule of this sign may have."""
+def _complement(training: TrainingSet, term: Term, sign: int) -> Body | None:
+    """Find one condition that passes just the rows that the term does not, and that a rule of this sign may have."""
     try:
-        (plain,) = term.body[0].opposite() if len(term.body) == 1 else ()
-    except ValueError:
+        (condition,) = term.body
+        (opposite,) = condition.opposite()
+    except ValueError:  # either has several conditions, or there is no opposite
         return None
-    others, constraints = training.grower.bits(()) & ~term.bits, training.problem.constraints
-    for body in ((plain,), (or_missing(plain),)):
-        if np.array_equal(training.grower.bits(body), others) and constraints.direction(body) in (0, sign):
-            return _with_own_name(training, body)
+    other_rows = training.grower.bits(()) & ~term.bits
+    for candidate in (opposite, or_missing(opposite)):
+        is_allowed = training.problem.constraints.direction([candidate]) in (0, sign)
+        if is_allowed and np.array_equal(training.grower.bits((candidate,)), other_rows):
+            return (_without_negation(candidate, training.examples.table),)
     return None
 
 
-def _with_own_name(training: TrainingSet, body: Body) -> Body:
-    """`sex = f` rather than `sex != m`, where only one other value occurs."""
-    condition, table = body[0], training.examples.table
-    if isinstance(condition, Equals) and condition.negated:
-        attribute, cells = table.attribute(condition.attribute), table.column(condition.attribute)
-        if len(others := np.unique(cells[condition.covers(table)])) == 1:
-            own = float(others[0])
-            return (
-                Equals(
-                    attribute.name,
-                    attribute.values[int(own)] if attribute.values else int(own) if own.is_integer() else own,
-                ),
-            )
-    return body
+def _without_negation(condition: Condition, table: Table) -> Condition:
+    """Turn `sex != m` into `sex = f`, if only one other value occurs."""
+    if not (isinstance(condition, Equals) and condition.negated):
+        return condition
+    name = condition.attribute
+    others = np.unique(table.column(name)[condition.covers(table)])
+    if len(others) != 1:
+        return condition
+    cell = others.item()
+    if categories := table.attribute(name).values:
+        return Equals(name, categories[int(cell)])
+    return Equals(name, int(cell) if cell.is_integer() else cell)
 
 
-def _as_range(body: Body, sign: int, rules: list[tuple[Body, int]]) -> Body:
-    """`x > 2: +5` and `x > 7: -4` become `2 < x <= 7: +5` and `x > 7: +1`."""
-    if len(body) > 1 or not isinstance(outer := body[0], Threshold):
+def _as_range(body: Body, sign: int, rules: list[_SignedBody]) -> Body:
+    """Close a bound at the next one, if that works against it.
+
+    `x > 2: +5` and `x > 7: -4` become `2 < x <= 7: +5` and `x > 7: +1`.
+    """
+    outer, *others = body
+    if others or not isinstance(outer, Threshold):
         return body
-    inner = [
-        (own, other_sign)
-        for (own, *rest), other_sign in rules
-        if not rest and isinstance(own, Threshold) and own != outer and outer.intersect(own) == own
-    ]
-    nearest = min(inner, key=lambda pair: abs(pair[0].value - outer.value), default=None)
-    return (outer, *nearest[0].opposite()) if nearest and nearest[1] != sign else body
+    inner_signs = {
+        bound: other_sign
+        for (bound, *rest), other_sign in rules
+        if not rest and isinstance(bound, Threshold) and bound != outer and outer.intersect(bound) == bound
+    }
+    nearest = min(inner_signs, key=lambda bound: abs(bound.value - outer.value), default=None)
+    if nearest and inner_signs[nearest] != sign:
+        return (outer, *nearest.opposite())
+    return body

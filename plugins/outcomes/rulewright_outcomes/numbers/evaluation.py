@@ -41,8 +41,10 @@ class NumberEvaluation(Evaluation):
     @property
     def r2(self) -> float:
         """The share of the variance that is explained, or NaN if there is none."""
-        if not np.ptp(self.truths):
-            return math.nan
+        return self._r2_score() if np.ptp(self.truths) else math.nan
+
+    def _r2_score(self) -> float:
+        """Give R² as scikit-learn does, which for a constant target is 1 or 0."""
         return float(metrics.r2_score(self.truths, self.estimates, sample_weight=self.weights))
 
     def mae(self, estimates: Floats) -> float:
@@ -55,7 +57,7 @@ class NumberEvaluation(Evaluation):
 
     def explained(self) -> tuple[float, str]:
         """Give the share that the estimates account for, and what it is a share of."""
-        return self.r2, "variation"
+        return self._r2_score(), "variation"
 
     def r2_text(self) -> str:
         """Write R²."""
