@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rulewright.data import Floats
 from rulewright.data.targets import read_flags, read_nonnegative
-from rulewright.errors import ConfigError, suggest
+from rulewright.errors import ConfigError, DataError, suggest
 from rulewright.hooks.registry import installed
 
 
@@ -34,6 +34,8 @@ class RowInput:
         Whether the model predicts the target for one unit of it, as a rate is a count for one unit of exposure.
     testable : bool
         Whether rules may test its column too.
+    required : bool
+        Whether the target means nothing without it, so that a model is never measured or checked without it.
     """
 
     name: str
@@ -43,6 +45,31 @@ class RowInput:
     numeric_target: bool = True
     divides_target: bool = False
     testable: bool = False
+    required: bool = False
+
+    def values_in(self, inputs: Mapping[str, NDArray[Any]]) -> NDArray[Any]:
+        """Take this input from those that a user gave.
+
+        Parameters
+        ----------
+        inputs : mapping of str to ndarray
+            The per-row inputs, by name.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Its values.
+
+        Raises
+        ------
+        DataError
+            If it is not among them. The message says how to give it.
+        """
+        if self.name not in inputs:
+            raise DataError(
+                f"This model needs each row's {self.name}: {self.name}=, or the column of --{self.option}."
+            )
+        return inputs[self.name]
 
 
 def row_inputs() -> dict[str, RowInput]:

@@ -3,8 +3,8 @@
 Any other kind whose rules state a mean can subclass `Numbers`, as rates and survival do.
 """
 
-from collections.abc import Collection
-from typing import ClassVar
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -54,9 +54,14 @@ class Numbers(OutcomeKind):
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.numbers.evaluation import NumberEvaluation
 
+        self._require_inputs(predictions.inputs)
         return NumberEvaluation(predictions, model)
 
     def row_scores(self, predictions: Predictions) -> Floats | None:
+        if any(
+            row_input.required and row_input.name not in predictions.inputs for row_input in self.row_inputs
+        ):
+            return None  # predicting needs no per-row input, so its lack is no error here
         exposure = exposure_of(predictions.inputs)
         return np.asarray(
             np.abs(predictions.labels - predictions.predicted * (1 if exposure is None else exposure))
@@ -64,6 +69,7 @@ class Numbers(OutcomeKind):
 
     def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
         """Count each rule's figure on these rows, with these weights."""
+        self._require_inputs(observed.inputs)
         values = read_numbers(observed.y, len(table))
         return rule_means(predictor, table, values, exposure_of(observed.inputs), weights)
 
@@ -97,3 +103,9 @@ class Numbers(OutcomeKind):
             row["Likely range"] = " to ".join(map(amount, rule.interval))
             rows.append(row)
         return scorecard_blocks(model, fit, rows, self.points_heading)
+
+    def _require_inputs(self, inputs: Mapping[str, Any]) -> None:
+        """Raise an error if the rows lack a per-row input that is required."""
+        for row_input in self.row_inputs:
+            if row_input.required:
+                row_input.values_in(inputs)
