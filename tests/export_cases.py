@@ -161,12 +161,17 @@ def conditions_on(table, rng):
         "size": ("S", "M", "L"),
     }
     conditions = [Missing(name, negated) for name in table.column_names for negated in (False, True)]
-    for own in measures.attributes:
-        cells = measures.column(own.name)
+    for attribute in measures.attributes:
+        cells = measures.column(attribute.name)
         for operator in OPERATORS:
             for kind in (Threshold, Threshold, ThresholdOrMissing):
                 conditions.append(
-                    kind(own.name, operator, float(rng.choice(cells[~np.isnan(cells)])), own.is_date)
+                    kind(
+                        attribute.name,
+                        operator,
+                        float(rng.choice(cells[~np.isnan(cells)])),
+                        attribute.is_date,
+                    )
                 )
     for negated in (False, True):
         conditions += [
@@ -189,7 +194,7 @@ def conditions_on(table, rng):
 
 
 def summed(bodies, points, start, link, classes=(), positive=None):
-    rules = (Rule(body, *classes[:1], points=tuple(own)) for body, own in zip(bodies, points, strict=False))
+    rules = (Rule(body, *classes[:1], points=tuple(row)) for body, row in zip(bodies, points, strict=False))
     return link(tuple(rules), Rule((), points=tuple(start)), classes, positive)
 
 
@@ -202,8 +207,8 @@ def random_model(kind, attributes, conditions, rng, rules=8):
     points, counts = rng.integers(-9, 10, (rules + 1, 3)).tolist(), rng.integers(1, 30, (rules + 1, 3)) * 1.0
     if kind == "list":
         evidence = held_out_evidence(counts[:, :2], counts[np.arange(rules + 1), np.arange(rules + 1) % 2])
-        *own, default = map(Rule, [*bodies, ()], two * (rules + 1), evidence)
-        predictor = RuleList(tuple(own), default, two)
+        *listed, default = map(Rule, [*bodies, ()], two * (rules + 1), evidence)
+        predictor = RuleList(tuple(listed), default, two)
     elif kind == "set":
         link = partial(RuleSet, probabilities=[[risk, 1 - risk] for risk in rng.random(rules + 1).tolist()])
         predictor = link(tuple(Rule(body, two[0]) for body in bodies), Rule((), two[1]), two, two[0])
@@ -236,7 +241,10 @@ def random_model(kind, attributes, conditions, rng, rules=8):
 def one_bit_each(attributes, conditions):
     """Models whose predictions tell the outcome of every condition."""
     for start in range(0, len(conditions), 30):
-        bodies, bits = [(own,) for own in conditions[start : start + 30]], [[2**bit] for bit in range(30)]
+        bodies, bits = (
+            [(condition,) for condition in conditions[start : start + 30]],
+            [[2**bit] for bit in range(30)],
+        )
         yield Model(summed(bodies, bits, [0], AmountScorecard), "bits", tuple(attributes), "named")
 
 
@@ -245,7 +253,7 @@ def expected_outputs(model, X):
     predictor, table = model.predictor, model.table(X)
     expected = {("prediction", None): model.predict(table)}
     if predictor.kind not in ("tariff", "survival_scorecard"):
-        expected = {key: own.tolist() for key, own in expected.items()}
+        expected = {key: values.tolist() for key, values in expected.items()}
     if isinstance(predictor, FirstMatch) and not predictor.has_probabilities:
         return expected | {("rule", None): predictor.apply(table).tolist()}
     if model.classes:
@@ -265,7 +273,7 @@ def expected_outputs(model, X):
 def assert_agrees(engine, dialect, model, X, outputs=None):
     """Lists must be equal, and arrays of probabilities close."""
     expected = {
-        key: own for key, own in expected_outputs(model, X).items() if not outputs or key[0] in outputs
+        key: values for key, values in expected_outputs(model, X).items() if not outputs or key[0] in outputs
     }
     queries = [model.export("sql", dialect=dialect, output=output, label=label) for output, label in expected]
     for (key, wanted), found in zip(expected.items(), engine.evaluate(queries), strict=True):

@@ -65,7 +65,7 @@ def test_more_classes_than_a_function_takes_arguments(engine, dialect):
     X = pd.DataFrame({"x": [0.0, 149.0, 7.0, np.nan]})
     engine.load(pa.table(X))
     bodies, points = (
-        [(cases.Equals("x", own),) for own in (7, 149)],
+        [(cases.Equals("x", value),) for value in (7, 149)],
         np.eye(150, dtype=int)[[7, 149]].tolist(),
     )
     card = cases.summed(

@@ -28,7 +28,7 @@ def clean_rows(rng, rows):
         }
     )
     risks = [X["rate"] > 0.3, X["months"].isna(), X["region"] == "North East", X["zip"] == "007", X["owner"]]
-    return X, np.where(sum(own * 1 for own in risks) + rng.normal(0, 0.3, rows) > 2.5, "bad", "good")
+    return X, np.where(sum(risk * 1 for risk in risks) + rng.normal(0, 0.3, rows) > 2.5, "bad", "good")
 
 
 def messy(X, rng):
@@ -39,8 +39,8 @@ def messy(X, rng):
 
     return pd.DataFrame(
         {
-            "owner": spelt("owner", lambda own: "yes" if own else "no", lambda own: str(own).upper()),
-            "zip": spelt("zip", str, lambda own: own.lstrip("0")),
+            "owner": spelt("owner", lambda cell: "yes" if cell else "no", lambda cell: str(cell).upper()),
+            "zip": spelt("zip", str, lambda cell: cell.lstrip("0")),
             "region": spelt("region", str.upper, str.lower, " {} ".format),
             "months": X["months"].mask(X["months"].isna() & (rng.random(len(X)) < 0.5), -999),
             "rate": X["rate"].astype("float32"),
@@ -81,9 +81,9 @@ def test_in_frames_and_the_python_export(seed, folder, tmp_path):
         pl.from_arrow(arrow),
         records,
     ]
-    for own in (model, load_model(tmp_path / "rules.txt")):
+    for estimator in (model, load_model(tmp_path / "rules.txt")):
         for frame in (*frames, X.to_dict("list")):
-            assert own.predict(frame).tolist() == expected, type(frame)
+            assert estimator.predict(frame).tolist() == expected, type(frame)
     assert list(map(cases.as_module(model.model_)["predict"], records)) == expected
 
 

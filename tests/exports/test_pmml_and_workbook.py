@@ -90,7 +90,9 @@ def assert_agrees(found, model, X):
     if not hasattr(model, "classes_"):
         return np.testing.assert_allclose(found["prediction"], model.predict(X), rtol=1e-9)
     # Both programs' results come back through pandas, which reads "1" as a number.
-    assert [str(own).removesuffix(".0") for own in found["prediction"]] == list(map(str, model.predict(X)))
+    assert [str(label).removesuffix(".0") for label in found["prediction"]] == list(
+        map(str, model.predict(X))
+    )
     chances = found[[f"probability_{label}" for label in model.classes_]]
     np.testing.assert_allclose(chances.astype(float), model.predict_proba(X), atol=1e-9)
 
@@ -107,8 +109,8 @@ def test_pmml_ranks_its_reason_codes_as_the_model_does(shared):
     model = build("learner", LEARNERS["scaled"] | {"max_conditions": 1}).fit(data.X, data.y)
     found, reasons = in_pmml(model, data.X[:500]), model.reasons(data.X[:500], n=2)
     assert len(reasons) > 500
-    for own in reasons.itertuples():
-        assert own.reason.startswith(found[f"reason_{own.rank}"][own.row])
+    for reason in reasons.itertuples():
+        assert reason.reason.startswith(found[f"reason_{reason.rank}"][reason.row])
 
 
 @pytest.mark.parametrize("learner", ["list", "card"])
@@ -129,7 +131,8 @@ def test_what_pmml_cannot_state_is_an_error():
 def test_workbooks_on_real_tables(shared, tmp_path):
     rows = None if os.environ.get("RULEWRIGHT_TEST_SEEDS") else 500
     cases = [
-        (model, X[:rows]) for model, X in (fitted(shared, name, own) for name in TABLES for own in LEARNERS)
+        (model, X[:rows])
+        for model, X in (fitted(shared, name, learner) for name in TABLES for learner in LEARNERS)
     ]
     for found, (model, X) in zip(in_libreoffice(cases, tmp_path), cases, strict=True):
         assert_agrees(found, model, X)
@@ -138,7 +141,7 @@ def test_workbooks_on_real_tables(shared, tmp_path):
 def test_workbooks_of_awkward_text_and_of_every_target(tmp_path):
     (texts, labels), (X, y), rng = awkward(), loans(), np.random.default_rng(0)
     rates = 1 + 3 * (y == "repaid") + (y == "won't pay")
-    cases = [(build("learner", LEARNERS[own]).fit(texts, labels), texts) for own in ("list", "card")]
+    cases = [(build("learner", LEARNERS[learner]).fit(texts, labels), texts) for learner in ("list", "card")]
     cases += [
         (ScorecardClassifier().fit(X, y), X),
         (ScorecardRegressor().fit(X, rates + rng.random(len(X))), X),

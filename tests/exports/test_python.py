@@ -34,9 +34,9 @@ def test_every_kind_of_model_with_only_the_standard_library(kind):
         model = cases.random_model(kind, attributes, conditions, rng, rules)
         cases.assert_module_agrees(model, cases.as_frame(table))
         imports = [
-            own for own in ast.walk(ast.parse(model.export("python"))) if "Import" in type(own).__name__
+            node for node in ast.walk(ast.parse(model.export("python"))) if "Import" in type(node).__name__
         ]
-        assert {own.module for own in imports} <= sys.stdlib_module_names
+        assert {node.module for node in imports} <= sys.stdlib_module_names
 
 
 def test_rows_may_hold_the_values_of_pandas_numpy_or_a_csv_file():

@@ -18,7 +18,11 @@ if os.environ.get("RULEWRIGHT_TEST_SEEDS"):
     TABLES |= {"telco": ("Churn", "MonthlyCharges"), "steel_load": ("Load_Type", "Usage_kWh")}
 CASES = pytest.mark.parametrize(
     ("name", "learner"),
-    [(name, own) for name in TABLES for own in ("rule_list", "rule_set", "scorecard", "scorecard_regressor")],
+    [
+        (name, learner)
+        for name in TABLES
+        for learner in ("rule_list", "rule_set", "scorecard", "scorecard_regressor")
+    ],
 )
 
 
@@ -44,7 +48,7 @@ def test_in_a_database(engine, dialect, shared, name, learner):
     model, X = fitted(shared, name, learner)
     table = pa.table(
         X[model.needed_attributes()].astype(
-            {own: object for own in model.needed_attributes() if X[own].dtype == "category"}
+            {column: object for column in model.needed_attributes() if X[column].dtype == "category"}
         )
     )
     engine.load(table)

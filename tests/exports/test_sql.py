@@ -25,9 +25,9 @@ CARD = "SCORE y = 1 AGAINST 0\nIF debt > 2 THEN +3\nODDS DOUBLE EVERY 3 POINTS A
 
 def list_of(*conditions):
     attributes = tuple(
-        attrs.evolve(own, values=(condition.value,)) if isinstance(condition, Equals) else own
+        attrs.evolve(attribute, values=(condition.value,)) if isinstance(condition, Equals) else attribute
         for condition in conditions
-        for own in condition.attributes()
+        for attribute in condition.attributes()
     )
     return Model(RuleList((Rule(conditions, "a"),), Rule((), "b"), ("a", "b")), "y", attributes, "named")
 
@@ -39,11 +39,21 @@ def test_no_dialect_means_sqlite():
     )
 
 
-def test_a_condition_gives_its_own_sql_for_sqlite():
+def test_a_difference_and_a_quoted_category_run_in_sqlite():
     with engines.sqlite() as engine:
         engine.load(cases.pa.table({"a": [1.0, 3.0, None], "b": [2.0, 2.0, 2.0], 'c"': ["b'", " B'", "d"]}))
-        tests = DifferenceThreshold("a", "b", "<=", -0.5).to_sql(), Equals('c"', "b'").to_sql()
-        assert engine.evaluate(tests) == [[1, 0, None], [1, 1, 0]]
+        conditions = DifferenceThreshold("a", "b", "<=", -0.5), Equals('c"', "b'")
+        queries = [list_of(condition).export("sql") for condition in conditions]
+        assert engine.evaluate(queries) == [["a", "b", "b"], ["a", "a", "b"]]
+
+
+def test_a_condition_with_neither_a_tree_nor_sql_is_refused():
+    class Odd(Threshold):
+        def covers(self, table):
+            return table.column(self.attribute) % 2 == 1
+
+    with pytest.raises(RulewrightError, match=r"must define expression\(\) or to_sql\(\)"):
+        list_of(Odd("x", ">", 9)).export("sql")
 
 
 @pytest.mark.parametrize("kind", cases.KINDS)
@@ -64,8 +74,8 @@ def test_other_dialects_are_marked_and_keep_text_as_text(dialect):
     model = list_of(Equals("a b", text), Threshold("day", ">", 0, is_date=True), cases.OnlySql("n", "even"))
     with pytest.warns(RulewrightWarning, match=f"{dialect} is untested"):
         query = sqlglot.parse_one(model.export("sql", dialect=dialect), read=dialect)
-    assert {own.name for own in query.find_all(sqlglot.exp.Column)} == {"a b", "day", "n"}
-    assert text in {own.name for own in query.find_all(sqlglot.exp.Literal, sqlglot.exp.National)}
+    assert {node.name for node in query.find_all(sqlglot.exp.Column)} == {"a b", "day", "n"}
+    assert text in {node.name for node in query.find_all(sqlglot.exp.Literal, sqlglot.exp.National)}
 
 
 def test_many_rules_point_to_the_scorecard():

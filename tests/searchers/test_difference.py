@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from export_cases import one_bit_each
 from rulewright import CoveringClassifier, load_model
 from rulewright.data.frames import infer_table
 from rulewright.search import Examples, SearchSpace
@@ -38,9 +39,10 @@ def test_decimals_compare_as_on_paper_in_numpy_and_in_sqlite(symbol):
     condition = DifferenceThreshold("a b", 'c"', symbol, 10.1)
     expected = COMPARISONS[symbol](left - right, 1010) & X.notna().all(axis=1).to_numpy()
     assert np.array_equal(condition.covers(infer_table(X)), expected)
+    (model,) = one_bit_each(condition.attributes(), [condition])
     with closing(sqlite3.connect(":memory:")) as database:
         X.to_sql("rows", database, index=False)
-        passes = [bool(row[0]) for row in database.execute(f"SELECT {condition.to_sql()} FROM rows")]
+        passes = [bool(row[0]) for row in database.execute(f"SELECT {model.export('sql')} FROM rows")]
     assert passes == expected.tolist()
 
 

@@ -1,4 +1,8 @@
-"""Conditions: the tests that make up a rule."""
+"""Conditions: the tests that make up a rule.
+
+`Condition` is the base class and says what a new kind must provide. `Bound` is the base for a quantity that is
+compared with a threshold. The module `expressions` has the nodes with which a condition states its meaning.
+"""
 
 from rulewright.conditions.base import Condition, conjunction_text, without_redundant
 from rulewright.conditions.bounds import Bound, Threshold, ThresholdOrMissing
@@ -26,7 +30,7 @@ __all__ = [
     "without_redundant",
 ]
 
-#: In the order in which they are tried on printed text.
+#: The built-in kinds, in the order in which they are tried on printed text.
 BUILT_IN: tuple[type[Condition], ...] = (
     OrderedThreshold,
     Threshold,

@@ -1,30 +1,22 @@
-"""Tests of a category."""
+"""Conditions that test a category."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import ClassVar, Self, cast
 
 import attrs
-import numpy as np
 
 from rulewright.conditions.base import Condition
-from rulewright.conditions.expressions import (
-    COMPARISONS,
-    OPERATORS,
-    OPPOSITE,
-    Expression,
-    OneOf,
-    Operator,
-    named_values,
-)
+from rulewright.conditions.expressions import COMPARISONS, OPERATORS, OPPOSITE, OneOf, Operator, named_values
 from rulewright.data import Attribute, Value
 from rulewright.errors import suggest
 from rulewright.literals import Token, value_text
 
 
 class _OfValues(Condition):
-    """Names values of one column, which may be numeric if they are numbers."""
+    """The methods that `Equals` and `InSet` share. Both name values of one column."""
 
     __slots__ = ()
 
@@ -32,21 +24,34 @@ class _OfValues(Condition):
     negated: bool
 
     def attributes(self) -> tuple[Attribute, ...]:
+        """Give the one column."""
         return (Attribute(self.attribute, ()),)
 
     def opposite(self) -> tuple[Condition, ...]:
+        """Give a copy that is negated, or is no longer so."""
         return (attrs.evolve(self, negated=not self.negated),)  # type: ignore[misc]
 
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
-        known = attributes.get(self.attribute)
-        if known and not (known.is_nominal or known.is_date):
+        """Accept a numeric column too, if all named values are numbers."""
+        column = attributes.get(self.attribute)
+        if column and not (column.is_nominal or column.is_date):
             return all(type(value) in (int, float) for _, value in named_values(self.expression()))
         return super().fits(attributes)
 
 
 @attrs.frozen(cache_hash=True)
 class Equals(_OfValues):
-    """`colour = red`, or `colour != red` if negated. On a numeric column it tests a flag: `owner = 1`."""
+    """The condition `colour = red`.
+
+    Parameters
+    ----------
+    attribute : str
+        The name of a column of categories. It may also be numeric, as in the test of a flag: `owner = 1`.
+    value : str, bool, int or float
+        The category.
+    negated : bool, default=False
+        If true, the condition is `colour != red`. A missing value passes neither.
+    """
 
     kind: ClassVar[str] = "equals"
 
@@ -54,7 +59,8 @@ class Equals(_OfValues):
     value: Value
     negated: bool = False
 
-    def expression(self) -> Expression:
+    def expression(self) -> OneOf:
+        """Give the test for a set of one value."""
         return OneOf(self.attribute, (self.value,), self.negated)
 
     def __str__(self) -> str:
@@ -62,23 +68,36 @@ class Equals(_OfValues):
 
     @classmethod
     def parse(cls, tokens: Sequence[Token]) -> Self | None:
-        if len(tokens) != 3 or not tokens[1].is_symbol("=", "==", "!=", "<>"):
-            return None
-        return cls(tokens[0].text, category_of(tokens[2]), negated=tokens[1].is_symbol("!=", "<>"))
+        """Read a name, a sign of equality or inequality, and a category."""
+        match tokens:
+            case [name, operator, value] if operator.is_symbol("=", "==", "!=", "<>"):
+                return cls(name.text, category_of(value), negated=operator.is_symbol("!=", "<>"))
+        return None
 
     def intersect(self, other: Condition) -> Condition | None:
-        theirs = other.expression()
-        if not self.negated and isinstance(theirs, OneOf) and (self.value in theirs.values) != theirs.negated:
+        """Absorb any condition that the one value passes."""
+        if not self.negated and _lets_pass(other, self.value):
             return self
         return super().intersect(other)
 
     def respelt(self, spelling: Mapping[Value, Value]) -> Self:
+        """Give a copy with the data's spelling of the value."""
         return attrs.evolve(self, value=spelling.get(self.value, self.value))
 
 
 @attrs.frozen(cache_hash=True)
 class InSet(_OfValues):
-    """`region in {east, north}`, or `not in` if negated. The values are kept sorted."""
+    """The condition `region in {east, north}`.
+
+    Parameters
+    ----------
+    attribute : str
+        The name of a column of categories or of numbers.
+    values : tuple
+        At least one value. They are kept sorted, and without repeats.
+    negated : bool, default=False
+        If true, the condition is `region not in {east, north}`. A missing value passes neither.
+    """
 
     kind: ClassVar[str] = "rulewright.in_set"
 
@@ -94,52 +113,64 @@ class InSet(_OfValues):
 
     @classmethod
     def simplest(cls, attribute: str, values: Sequence[Value], negated: bool = False) -> Condition:
-        """A set of one value is an equality."""
-        return (
-            Equals(attribute, values[0], negated)
-            if len(values) == 1
-            else cls(attribute, tuple(values), negated)
-        )
+        """Make an `InSet` of these fields, or an `Equals` if there is only one value."""
+        if len(values) == 1:
+            return Equals(attribute, values[0], negated)
+        return cls(attribute, tuple(values), negated)
 
-    def expression(self) -> Expression:
+    def expression(self) -> OneOf:
+        """Give the test for the set."""
         return OneOf(self.attribute, self.values, self.negated)
 
     def __str__(self) -> str:
         listed = ", ".join(map(value_text, self.values))
-        return f"{value_text(self.attribute)} {'not ' * self.negated}in {{{listed}}}"
+        return f"{value_text(self.attribute)} {'not in' if self.negated else 'in'} {{{listed}}}"
 
     @classmethod
     def parse(cls, tokens: Sequence[Token]) -> Self | None:
+        """Read a name, `in` or `not in`, and categories between braces."""
         negated = len(tokens) > 1 and tokens[1].is_symbol("not")
-        rest = tokens[1 + negated :]
-        if len(rest) < 4 or not (
-            rest[0].is_symbol("in") and rest[1].is_symbol("{") and rest[-1].is_symbol("}")
-        ):
-            return None
-        if len(rest) % 2 or not all(token.is_symbol(",") for token in rest[3:-1:2]):
-            return None
-        if any(not token.quoted and "," in token.text for token in rest[2:-1:2]):
-            return None
-        return cls(tokens[0].text, tuple(map(category_of, rest[2:-1:2])), negated)
+        match tokens[2 if negated else 1 :]:
+            case [word, opening, *items, closing] if (
+                word.is_symbol("in") and opening.is_symbol("{") and closing.is_symbol("}")
+            ):
+                values = items[::2]
+                is_separated = len(items) % 2 and all(comma.is_symbol(",") for comma in items[1::2])
+                if is_separated and all(value.quoted or "," not in value.text for value in values):
+                    return cls(tokens[0].text, tuple(map(category_of, values)), negated)
+        return None
 
     def intersect(self, other: Condition) -> Condition | None:
-        theirs = other.expression()
-        if not isinstance(theirs, OneOf):
+        """Merge with any other condition that lists values of the column."""
+        other_test = other.expression()
+        if not isinstance(other_test, OneOf):
             return None
-        if self.negated and theirs.negated:
-            return InSet(self.attribute, self.values + theirs.values, negated=True)
-        own = OneOf(self.attribute, self.values, self.negated)
-        allowed, second = (theirs, own) if self.negated else (own, theirs)
-        values = [value for value in allowed.values if (value in second.values) != second.negated]
+        if self.negated and other_test.negated:
+            return InSet(self.attribute, self.values + other_test.values, negated=True)
+        candidates = other_test.values if self.negated else self.values
+        values = [value for value in candidates if _lets_pass(self, value) and _lets_pass(other, value)]
         return self.simplest(self.attribute, values) if values else None
 
     def respelt(self, spelling: Mapping[Value, Value]) -> Self:
+        """Give a copy with the data's spelling of each value."""
         return attrs.evolve(self, values=tuple(spelling.get(value, value) for value in self.values))
 
 
 @attrs.frozen(cache_hash=True)
 class OrderedThreshold(Condition):
-    """`size >= medium`, for categories whose `order` goes from the lowest to the highest."""
+    """The condition `size >= medium`, for categories that have an order.
+
+    Parameters
+    ----------
+    attribute : str
+        The name of the column.
+    operator : {"<=", ">", "<", ">="}
+        The comparison. At least one category must pass it.
+    value : str, bool, int or float
+        The category that is the threshold.
+    order : tuple
+        All categories, from the lowest to the highest.
+    """
 
     kind: ClassVar[str] = "rulewright.ordered_threshold"
 
@@ -152,49 +183,67 @@ class OrderedThreshold(Condition):
         if self.value not in self.order:
             hint = suggest(self.value, map(str, self.order))
             raise ValueError(f"{self.value!r} is not among the ordered values of {self.attribute!r}. {hint}")
-        if not self._passing():
+        if not self._passing_values():
             raise ValueError(f"no value passes `{self}`")
 
     def attributes(self) -> tuple[Attribute, ...]:
+        """Give the one column, with its order."""
         return (Attribute(self.attribute, self.order, ordered=True),)
 
-    def expression(self) -> Expression:
-        return OneOf(self.attribute, self._passing())
+    def expression(self) -> OneOf:
+        """Give the test for the set of the categories that pass."""
+        return OneOf(self.attribute, self._passing_values())
 
     def __str__(self) -> str:
         return f"{value_text(self.attribute)} {self.operator} {value_text(self.value)}"
 
     @classmethod
     def parse(cls, tokens: Sequence[Token]) -> Self | None:
-        if len(tokens) != 3 or not tokens[0].order or not tokens[1].is_symbol(*OPERATORS):
-            return None
-        spelt = {str(value): value for value in tokens[0].order}
-        value = spelt.get(tokens[2].text, tokens[2].value())
-        return cls(tokens[0].text, cast(Operator, tokens[1].text), value, tokens[0].order)
+        """Read the name of a column whose order is known, an operator and a category."""
+        match tokens:
+            case [name, operator, threshold] if name.order and operator.is_symbol(*OPERATORS):
+                by_text = {str(value): value for value in name.order}
+                value = by_text.get(threshold.text, threshold.value())
+                return cls(name.text, cast(Operator, operator.text), value, name.order)
+        return None
 
     def intersect(self, other: Condition) -> Condition | None:
-        if isinstance(other, OrderedThreshold) and set(self._passing()) <= set(other._passing()):
+        """Absorb a looser threshold."""
+        if isinstance(other, OrderedThreshold) and set(self._passing_values()) <= set(
+            other._passing_values()
+        ):
             return self
         return None
 
     def range_text(self, upper: Condition) -> str | None:
-        alike = isinstance(upper, OrderedThreshold) and upper.attribute == self.attribute
-        if alike and self.trend(self.attribute) == 1 and upper.trend(self.attribute) == -1:
+        """Print a lower and an upper threshold on one column as a range."""
+        if isinstance(upper, OrderedThreshold) and ">" in self.operator and upper.trend(self.attribute) == -1:
             return f"{value_text(self.value)} {self.operator.replace('>', '<')} {upper}"
         return None
 
     def trend(self, name: str) -> int | None:
-        return (1 if ">" in self.operator else -1) * (name == self.attribute)
+        """Give 1 for a lower bound on this column, and -1 for an upper bound."""
+        if name != self.attribute:
+            return 0
+        return 1 if ">" in self.operator else -1
 
     def opposite(self) -> tuple[Condition, ...]:
+        """Give the bound on the other side of the threshold."""
         return (attrs.evolve(self, operator=OPPOSITE[self.operator]),)
 
-    def _passing(self) -> tuple[Value, ...]:
-        passes = COMPARISONS[self.operator](np.arange(len(self.order)), self.order.index(self.value))
-        return tuple(value for value, passed in zip(self.order, passes, strict=True) if passed)
+    def _passing_values(self) -> tuple[Value, ...]:
+        passes = COMPARISONS[self.operator](range(len(self.order)), self.order.index(self.value))
+        return tuple(compress(self.order, passes))
+
+
+def _lets_pass(condition: Condition, value: Value) -> bool:
+    """Tell whether the condition is one that lists values, and this value passes it."""
+    test = condition.expression()
+    return isinstance(test, OneOf) and (value in test.values) != test.negated
 
 
 def category_of(token: Token) -> Value:
+    """Read the token after `=` or in a set, or raise a `ValueError` if it was hardly meant as a category."""
     if token.date() is not None:
         raise ValueError(
             "a date is tested by a range, as in `2024-01-31 <= day < 2024-02-01`; quote it if it is a category"
@@ -203,6 +252,6 @@ def category_of(token: Token) -> Value:
         return token.is_symbol("true")
     if token.text == "NULL" and not token.quoted:
         raise ValueError("nothing equals NULL; write `IS NULL` or `is missing`")
-    value, number = token.value(), token.number()
-    # 0.50 is 0.5, whereas 01 is a code.
-    return number if number is not None and isinstance(value, str) and "." in value else value
+    number = token.number()
+    # 0.50 is the number 0.5, whereas 01 is a code.
+    return number if number is not None and "." in token.text else token.value()

@@ -8,8 +8,22 @@ from typing import Any, ClassVar, Self
 
 import attrs
 
-from rulewright.conditions import expressions as tree
 from rulewright.conditions.base import Condition, conjunction_text, tested_names
+from rulewright.conditions.expressions import (
+    OPERATORS,
+    OPPOSITE,
+    Arithmetic,
+    Call,
+    Cell,
+    Compare,
+    Constant,
+    Either,
+    Expression,
+    Magnitude,
+    Quantity,
+    SameValue,
+    cells_in,
+)
 from rulewright.data import Attribute, Value
 from rulewright.literals import number_text, value_text
 
@@ -18,7 +32,13 @@ _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
 
 @attrs.frozen(cache_hash=True)
 class AnyOf(Condition):
-    """`(a > 1 OR b = x AND c <= 2)`. Each alternative is conditions that must all hold."""
+    """The condition `(a > 1 OR b = x AND c <= 2)`, which holds if any of its alternatives does.
+
+    Parameters
+    ----------
+    alternatives : tuple of tuple of Condition
+        Each alternative is conditions that must all hold.
+    """
 
     kind: ClassVar[str] = "rulewright.any_of"
 
@@ -26,119 +46,167 @@ class AnyOf(Condition):
 
     @classmethod
     def of(cls, alternatives: Sequence[tuple[Condition, ...]]) -> tuple[Condition, ...]:
-        """As the conditions of a rule. One alternative alone is just its conditions."""
+        """Give the body of a rule with these alternatives. If there is only one, that is the body itself."""
         flat: list[tuple[Condition, ...]] = []
-        for own in alternatives:
-            flat += own[0].alternatives if len(own) == 1 and isinstance(own[0], AnyOf) else [own]
+        for alternative in alternatives:
+            match alternative:
+                case [AnyOf(nested)]:
+                    flat += nested
+                case _:
+                    flat.append(alternative)
         return flat[0] if len(flat) == 1 else (cls(tuple(flat)),)
 
     @property
     def parts(self) -> list[Condition]:
-        return [part for own in self.alternatives for part in own]
+        """The conditions of all alternatives."""
+        return [part for alternative in self.alternatives for part in alternative]
 
     def attributes(self) -> tuple[Attribute, ...]:
-        found = sorted(
-            (own for part in self.parts for own in part.attributes()), key=lambda a: a.values == ()
-        )
-        return tuple({own.name: own for own in reversed(found)}.values())[::-1]
+        """Give each tested column once, preferably from a part that tells its type."""
+        tested = [attribute for part in self.parts for attribute in part.attributes()]
+        tested.sort(key=lambda attribute: attribute.values == ())
+        by_name = {attribute.name: attribute for attribute in reversed(tested)}  # the first of a name wins
+        return tuple(reversed(by_name.values()))
 
-    def expression(self) -> tree.Expression:
-        alternatives = [
-            tree.joined(tree.Both, [part.expression() for part in own]) for own in self.alternatives
-        ]
-        return tree.joined(tree.Either, alternatives)
+    def expression(self) -> Expression:
+        """Give an OR of ANDs."""
+        tests = [_join("and", [part.expression() for part in parts]) for parts in self.alternatives]
+        return _join("or", tests)
 
     def __str__(self) -> str:
         return f"({' OR '.join(map(conjunction_text, self.alternatives))})"
 
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
+        """Tell whether every part fits."""
         return all(part.fits(attributes) for part in self.parts)
 
     def trend(self, name: str) -> int | None:
+        """Give the trend on which the parts that depend on this column agree."""
         trends = {part.trend(name) for part in self.parts} - {0}
         return None if len(trends) > 1 else next(iter(trends), 0)
 
     def respelt(self, spelling: Mapping[Value, Value]) -> Self:
-        return type(self)(tuple(tuple(part.respelt(spelling) for part in own) for own in self.alternatives))
+        """Give a copy in which every part is respelt."""
+        return type(self)(
+            tuple(tuple(part.respelt(spelling) for part in parts) for parts in self.alternatives)
+        )
 
     def opposite(self) -> tuple[Condition, ...]:
-        return tuple(part for own in self.alternatives for part in opposite_of(own))
+        """Give the opposites of all alternatives, by De Morgan's law."""
+        return tuple(part for alternative in self.alternatives for part in opposite_of(alternative))
 
     def dump(self) -> dict[str, Any]:
-        return {
-            "alternatives": [
-                [{"kind": part.kind, **part.dump()} for part in own] for own in self.alternatives
-            ]
-        }
+        """Give every part as JSON data, with its kind."""
+        stored = [[{"kind": part.kind, **part.dump()} for part in parts] for parts in self.alternatives]
+        return {"alternatives": stored}
 
     @classmethod
     def restore(cls, fields: dict[str, Any], read: Callable[[Any], Condition]) -> Self:
-        if not (alternatives := fields.get("alternatives")) or not all(alternatives):
+        """Restore every part."""
+        alternatives = fields.get("alternatives")
+        if not alternatives or not all(alternatives):
             raise ValueError("an alternative has no conditions")
-        return cls(tuple(tuple(map(read, own)) for own in alternatives))
+        return cls(tuple(tuple(map(read, parts)) for parts in alternatives))
 
 
 def opposite_of(conditions: Sequence[Condition]) -> tuple[Condition, ...]:
-    """NOT, applied to conditions that must all hold."""
+    """Apply NOT to conditions that must all hold."""
     return AnyOf.of([condition.opposite() for condition in conditions])
+
+
+def _join(operator: str, tests: Sequence[Expression]) -> Expression:
+    """Join tests by "and" or by "or" in a balanced tree, which stays shallow however many they are."""
+    if len(tests) == 1:
+        return tests[0]
+    middle = len(tests) // 2
+    halves = _join(operator, tests[:middle]), _join(operator, tests[middle:])
+    return Either(*halves) if operator == "or" else Call(operator, halves)
 
 
 @attrs.frozen(cache_hash=True)
 class Comparison(Condition):
-    """`amount / balance > 0.9`, or `spent > 2 * limit`. A gap, or a division by zero, passes no comparison."""
+    """The condition `amount / balance > 0.9`, or `spent > 2 * limit`.
+
+    A missing value or a division by zero passes no comparison, not even `!=`.
+
+    Parameters
+    ----------
+    left : Quantity
+        Arithmetic on columns, made of the nodes in `rulewright.conditions.expressions`.
+    operator : {"<=", ">", "<", ">=", "=", "!="}
+        The comparison.
+    right : Quantity
+        A constant, or other arithmetic.
+    """
 
     kind: ClassVar[str] = "rulewright.comparison"
 
-    left: tree.Quantity
-    operator: tree.Relation
-    right: tree.Quantity
+    left: Quantity
+    operator: Any
+    right: Quantity
 
     def attributes(self) -> tuple[Attribute, ...]:
-        cells = dict.fromkeys((*tree.cells_in(self.left), *tree.cells_in(self.right)))
+        """Give each column of the two sides once."""
+        cells = dict.fromkeys((*cells_in(self.left), *cells_in(self.right)))
         return tuple(Attribute(cell.name, is_date=cell.is_date) for cell in cells)
 
-    def expression(self) -> tree.Expression:
-        if isinstance(self.right, tree.Constant) and self.operator != "=" and self.operator != "!=":
-            return tree.Compare(self.left, self.operator, self.right.value)
-        return tree.Versus(self.left, self.operator, self.right)
+    def expression(self) -> Expression:
+        """Give the comparison of the two sides."""
+        if isinstance(self.right, Constant) and self.operator in OPERATORS:
+            return Compare(self.left, self.operator, self.right.value)
+        return Call(self.operator, (self.left, self.right))
 
-    def cut(self) -> tree.Compare | None:
-        """Also the factor of `spent > 2 * limit`, as the ratio that it bounds where the limit is above zero."""
-        match self.expression():
-            case tree.Compare() as own:
-                return own
-            case tree.Versus(left, "<" | "<=" | ">" | ">=" as operator, tree.Arithmetic(a, "*", b)):
-                factor, base = (a, b) if isinstance(a, tree.Constant) else (b, a)
-                if isinstance(factor, tree.Constant):
-                    return tree.Compare(tree.Arithmetic(left, "/", base), operator, factor.value)
+    def cut(self) -> Compare | None:
+        """Give the threshold. That of `spent > 2 * limit` is the 2, as a bound on the ratio of the two columns."""
+        if self.operator in OPERATORS:
+            match self.right:
+                case Constant(value):
+                    return Compare(self.left, self.operator, value)
+                case Arithmetic(Constant(factor), "*", base) | Arithmetic(base, "*", Constant(factor)):
+                    return Compare(Arithmetic(self.left, "/", base), self.operator, factor)
         return None
 
     def moved_to(self, value: float) -> Self:
-        right: tree.Quantity = tree.Constant(value)
-        if isinstance(self.right, tree.Arithmetic):
-            side = "left" if isinstance(self.right.left, tree.Constant) else "right"
-            right = attrs.evolve(self.right, **{side: right})  # type: ignore[arg-type]
+        """Give a copy with this constant or factor on the right."""
+        right: Quantity = Constant(value)
+        match self.right:
+            case Arithmetic(Constant(), operator, base):
+                right = Arithmetic(right, operator, base)
+            case Arithmetic(base, operator):
+                right = Arithmetic(base, operator, right)
         return attrs.evolve(self, right=right)
 
     def __str__(self) -> str:
-        return f"{quantity_text(self.left)} {self.operator} {quantity_text(self.right)}"
+        return f"{_quantity_text(self.left)} {self.operator} {_quantity_text(self.right)}"
 
     def opposite(self) -> tuple[Condition, ...]:
-        return (attrs.evolve(self, operator=tree.OPPOSITE[self.operator]),)
+        """Give a copy with the opposite operator."""
+        return (attrs.evolve(self, operator=OPPOSITE[self.operator]),)
 
     def dump(self) -> dict[str, Any]:
-        return {"left": _dumped(self.left), "operator": self.operator, "right": _dumped(self.right)}
+        """Give the two sides as nested lists."""
+        return {"left": _dump(self.left), "operator": self.operator, "right": _dump(self.right)}
 
     @classmethod
     def restore(cls, fields: dict[str, Any], read: Callable[[Any], Condition]) -> Self:
-        if fields.get("operator") not in tree.OPPOSITE:
-            raise ValueError(f"there is no comparison {fields.get('operator')!r}")
-        return cls(_restored(fields.get("left")), fields["operator"], _restored(fields.get("right")))
+        """Read the two sides from nested lists."""
+        operator = fields.get("operator")
+        if operator not in OPPOSITE:
+            raise ValueError(f"there is no comparison {operator!r}")
+        return cls(_restore(fields.get("left")), operator, _restore(fields.get("right")))
 
 
 @attrs.frozen(cache_hash=True)
 class SameAs(Condition):
-    """`country = column home_country`, or `!=` if negated, for two columns of any one type."""
+    """The condition `country = column home_country`.
+
+    Parameters
+    ----------
+    first, second : str
+        The names of two columns of any one type.
+    negated : bool, default=False
+        If true, the condition has `!=`. A missing value passes neither.
+    """
 
     kind: ClassVar[str] = "rulewright.same_as"
 
@@ -147,57 +215,62 @@ class SameAs(Condition):
     negated: bool = False
 
     def attributes(self) -> tuple[Attribute, ...]:
+        """Give the two columns. They count as nominal unless another condition tells their type."""
         return Attribute(self.first, ()), Attribute(self.second, ())
 
-    def expression(self) -> tree.Expression:
-        return tree.SameValue(self.first, self.second, self.negated)
+    def expression(self) -> Expression:
+        """Give the test for the same value."""
+        return SameValue(self.first, self.second, self.negated)
 
     def __str__(self) -> str:
         return f"{value_text(self.first)} {'!=' if self.negated else '='} column {value_text(self.second)}"
 
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
+        """Accept columns of any type."""
         return all(name in attributes for name in tested_names(self))
 
     def opposite(self) -> tuple[Condition, ...]:
+        """Give a copy that is negated, or is no longer so."""
         return (attrs.evolve(self, negated=not self.negated),)
 
 
-def quantity_text(quantity: tree.Quantity, precedence: float = 0) -> str:
+def _quantity_text(quantity: Quantity, min_precedence: int = 0) -> str:
+    """Print arithmetic, in brackets if its operator binds less tightly than `min_precedence`."""
     match quantity:
-        case tree.Cell(name):
+        case Cell(name):
             return value_text(name)
-        case tree.Constant(value):
+        case Constant(value):
             return number_text(value)
-        case tree.Magnitude(of):
-            return f"abs({quantity_text(of)})"
-        case tree.Arithmetic(left, operator, right):
-            own = _PRECEDENCE[operator]
-            text = f"{quantity_text(left, own)} {operator} {quantity_text(right, own + 0.5)}"
-            return f"({text})" if own < precedence else text
+        case Magnitude(inner):
+            return f"abs({_quantity_text(inner)})"
+        case Arithmetic(left, operator, right):
+            precedence = _PRECEDENCE[operator]
+            # Operators group from the left, so an equal one on the right needs brackets too: a - (b - c).
+            text = f"{_quantity_text(left, precedence)} {operator} {_quantity_text(right, precedence + 1)}"
+            return f"({text})" if precedence < min_precedence else text
 
 
-def _dumped(quantity: tree.Quantity) -> Any:
+def _dump(quantity: Quantity) -> Any:
+    """Give a quantity as JSON data: a name, a number, or a list of an operator and its arguments."""
     match quantity:
-        case tree.Cell(name, is_date):
+        case Cell(name, is_date):
             return ["date", name] if is_date else name
-        case tree.Constant(value):
+        case Constant(value):
             return value
-        case tree.Magnitude(of):
-            return ["abs", _dumped(of)]
-        case tree.Arithmetic(left, operator, right):
-            return [operator, _dumped(left), _dumped(right)]
+    return [quantity.operator, *map(_dump, quantity.arguments)]
 
 
-def _restored(stored: Any) -> tree.Quantity:
+def _restore(stored: Any) -> Quantity:
+    """Make a quantity from what `_dump` gave."""
     match stored:
         case str(name):
-            return tree.Cell(name)
+            return Cell(name)
         case ["date", str(name)]:
-            return tree.Cell(name, is_date=True)
+            return Cell(name, is_date=True)
         case int() | float() if math.isfinite(stored):
-            return tree.Constant(float(stored))
-        case ["abs", of]:
-            return tree.Magnitude(_restored(of))
+            return Constant(float(stored))
+        case ["abs", inner]:
+            return Magnitude(_restore(inner))
         case ["+" | "-" | "*" | "/" as operator, left, right]:
-            return tree.Arithmetic(_restored(left), operator, _restored(right))
+            return Arithmetic(_restore(left), operator, _restore(right))
     raise ValueError(f"{stored!r:.40} is no quantity")

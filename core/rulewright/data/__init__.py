@@ -1,4 +1,4 @@
-"""Tables and data sets; frames coming in; splits and metrics."""
+"""Data as learners and models see it: typed tables and data sets, and how users' frames become those."""
 
 from rulewright.data.tables import Attribute, Dataset, Floats, Integers, Mask, Table, Value
 

@@ -24,16 +24,26 @@ Mask = NDArray[np.bool_]
 
 @attrs.frozen
 class Attribute:
-    """A column: nominal if it lists `values`, else numeric. Dates are seconds since 1970, in UTC.
+    """The name and the type of a column.
 
-    The `values` of an `ordered` attribute go from the lowest to the highest.
+    Parameters
+    ----------
+    name : str
+        The name of the column.
+    values : tuple or None, default=None
+        The categories of a nominal column. None means that it holds numbers or dates.
+    is_date : bool, default=False
+        Whether it holds dates, as seconds since 1970 in UTC.
+    ordered : bool, default=False
+        Whether the categories have an order. `values` then go from the lowest to the highest.
+    is_duration : bool, default=False
+        Whether it holds durations, as seconds. This does not count when attributes are compared.
     """
 
     name: str
     values: tuple[Value, ...] | None = None
     is_date: bool = False
     ordered: bool = False
-    #: The numbers are seconds, and came as durations.
     is_duration: bool = attrs.field(default=False, eq=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -44,27 +54,37 @@ class Attribute:
 
     @property
     def is_nominal(self) -> bool:
+        """Whether the column holds categories."""
         return self.values is not None
 
     @cached_property
     def codes(self) -> dict[Value, int]:
+        """The index of each category in `values`, which is what a `Table` holds for it."""
         return {value: code for code, value in enumerate(self.values or ())}
 
     @cached_property
     def matcher(self) -> Matcher:
+        """Finds a category among `values`, also if it is spelt differently."""
         return Matcher(self.values or ())
 
 
 @attrs.frozen(eq=False)
 class Table:
-    """Rows by attributes. A nominal cell holds the index of its value; NaN is missing.
+    """Rows of cells, all held as floats. `len(table)` is the number of rows.
 
-    `values` may be the user's own array, in any memory order: never write to it.
+    Parameters
+    ----------
+    attributes : tuple of Attribute
+        The columns.
+    values : ndarray of float64 of shape (n_rows, n_columns)
+        The cells. A nominal cell holds the index of its category, and NaN is a missing value. This may be the
+        user's own array, in any memory order, so never write to it.
+    reading : mapping, optional
+        The options with which the table's file was read. A model that is fitted on the table keeps them.
     """
 
     attributes: tuple[Attribute, ...]
     values: Floats
-    #: `Dataset.reading`, for a model that is fitted on this table.
     reading: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
 
     def __len__(self) -> int:
@@ -72,45 +92,126 @@ class Table:
 
     @cached_property
     def positions(self) -> dict[str, int]:
+        """The index of each column, by its name."""
         return {attribute.name: position for position, attribute in enumerate(self.attributes)}
 
     def attribute(self, name: str) -> Attribute:
+        """Look up the type of one column.
+
+        Parameters
+        ----------
+        name : str
+            The name of the column.
+
+        Returns
+        -------
+        Attribute
+            Its type and categories.
+        """
         return self.attributes[self.positions[name]]
 
     def column(self, name: str) -> Floats:
+        """Give the cells of one column.
+
+        Parameters
+        ----------
+        name : str
+            The name of the column.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            A view of `values`.
+        """
         return self.values[:, self.positions[name]]
 
     def take(self, rows: Integers | Mask | slice) -> Table:
+        """Give some of the rows.
+
+        Parameters
+        ----------
+        rows : ndarray of int, ndarray of bool, or slice
+            The rows to keep, as NumPy indexes them.
+
+        Returns
+        -------
+        Table
+            Those rows with all columns, and without `reading`.
+        """
         return Table(self.attributes, self.values[rows])
 
     def select(self, names: Sequence[str]) -> Table:
+        """Give some of the columns.
+
+        Parameters
+        ----------
+        names : sequence of str
+            The columns to keep, in their new order.
+
+        Returns
+        -------
+        Table
+            A copy of those columns, without `reading`.
+        """
         positions = [self.positions[name] for name in names]
         return Table(tuple(self.attributes[position] for position in positions), self.values[:, positions])
 
     def to_frame(self) -> pd.DataFrame:
+        """Convert the table for pandas.
+
+        Returns
+        -------
+        DataFrame
+            Nominal columns are categorical, dates are datetimes in milliseconds, and all others are floats.
+        """
         import pandas as pd
 
-        columns: dict[str, Any] = {}
-        for attribute, cells in zip(self.attributes, self.values.T, strict=True):
+        columns = {}
+        for attribute in self.attributes:
+            cells: Any = self.column(attribute.name)
             if attribute.values is not None:
                 codes = np.nan_to_num(cells, nan=-1).astype(np.int32)
-                columns[attribute.name] = pd.Categorical.from_codes(
-                    codes, list(attribute.values), attribute.ordered
-                )
+                cells = pd.Categorical.from_codes(codes, list(attribute.values), attribute.ordered)
             elif attribute.is_date:
-                columns[attribute.name] = np.rint(cells * 1e3).astype("datetime64[ms]")
-            else:
-                columns[attribute.name] = cells
+                cells = np.rint(cells * 1e3).astype("datetime64[ms]")
+            columns[attribute.name] = cells
         return pd.DataFrame(columns, index=range(len(self)))
 
 
 @attrs.frozen(eq=False)
 class Dataset:
-    """A table with a class for each row. `labels` index `classes`; with no classes, they are a numeric target.
+    """A table with a target for each row. `len(dataset)` is the number of rows.
 
-    Rows with the same number in `groups` stay on one side of a split, and `times` puts rows in order.
-    `guesses` holds what a reader decided on its own, under the name of the option that overrides it.
-    `reading` holds the options that read another file like this one; a model keeps them.
+    Parameters
+    ----------
+    name : str
+        What reports call the data set.
+    table : Table
+        The columns from which to predict.
+    target : str
+        The name of what is predicted.
+    classes : tuple
+        The classes, or none if the target is a number.
+    labels : ndarray of shape (n_rows,)
+        The index of each row's class in `classes`, or its number.
+    weights : ndarray of shape (n_rows,), optional
+        The weight of each row.
+    guesses : mapping, optional
+        What the file's reader decided on its own, under the name of the option that overrides it.
+    warnings : tuple of str, default=()
+        What the reader found doubtful.
+    groups : ndarray of int of shape (n_rows,), optional
+        Rows with the same number stay on one side of a split.
+    times : ndarray of shape (n_rows,), optional
+        Numbers that put the rows in the order of time.
+    reading : mapping, optional
+        The options that read another file like this one. A model that is fitted on the data keeps them.
+    inputs : mapping of str to ndarray, optional
+        What the outcome kind takes for each row beside the target, such as "exposure", by `RowInput.name`.
+    segments : ndarray of shape (n_rows,), optional
+        Each row's text in the column by whose values results are broken down.
+    lines : ndarray of int of shape (n_rows,), optional
+        The line of the file on which each row stands, for error messages.
     """
 
     name: str
@@ -124,11 +225,8 @@ class Dataset:
     groups: Integers | None = None
     times: Floats | None = None
     reading: Mapping[str, Any] = attrs.field(factory=dict)
-    #: What the outcome kind takes beside the target, by `RowInput.name`.
     inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict, kw_only=True)
-    #: Each row's text in the column by whose values results are to be given.
     segments: NDArray[Any] | None = attrs.field(default=None, kw_only=True)
-    #: The line of the file on which each row stands, for errors.
     lines: Integers | None = attrs.field(default=None, kw_only=True)
 
     def __len__(self) -> int:
@@ -136,10 +234,12 @@ class Dataset:
 
     @property
     def attributes(self) -> tuple[Attribute, ...]:
+        """The columns of the table."""
         return self.table.attributes
 
     @property
     def X(self) -> pd.DataFrame:
+        """The table as a frame, for an estimator's `fit` or `predict`."""
         frame = self.table.to_frame()
         if self.reading:
             frame.attrs["reading"] = dict(self.reading)  # for a model that is fitted on it
@@ -147,18 +247,37 @@ class Dataset:
 
     @property
     def y(self) -> pd.Series:
+        """Each row's class or number, as a series that is named after the target."""
         import pandas as pd
 
         values = pd.Series(self.classes).to_numpy()[self.labels] if self.classes else self.labels
         return pd.Series(values, name=self.target)
 
     def take(self, rows: Integers | Mask | slice) -> Dataset:
+        """Give some of the rows.
+
+        Parameters
+        ----------
+        rows : ndarray of int, ndarray of bool, or slice
+            The rows to keep, as NumPy indexes them.
+
+        Returns
+        -------
+        Dataset
+            Those rows, each with its label, its weight and whatever else is held for it.
+        """
         return attrs.evolve(self, table=self.table.take(rows), **taken_by_row(self, rows))
 
     def checksum(self) -> str:
-        """SHA-256 of the content, the same whichever file format it came from."""
-        header = [(a.name, a.values, a.is_date) for a in self.attributes], self.target, self.classes
-        digest = hashlib.sha256(repr(header).encode())
+        """Identify the content, whichever file format it came from.
+
+        Returns
+        -------
+        str
+            The SHA-256 digest in hexadecimal.
+        """
+        types = [(attribute.name, attribute.values, attribute.is_date) for attribute in self.attributes]
+        digest = hashlib.sha256(repr((types, self.target, self.classes)).encode())
         for column in self.table.values.T:
             # NaN has many bit patterns.
             digest.update(np.where(np.isnan(column), np.inf, column).tobytes())
@@ -168,13 +287,14 @@ class Dataset:
         for values in (self.weights, self.groups, self.times, *inputs):
             if values is not None:
                 digest.update(values.tobytes())
-        if ordered := [attribute.name for attribute in self.attributes if attribute.ordered]:
+        ordered = [attribute.name for attribute in self.attributes if attribute.ordered]
+        if ordered:
             digest.update(repr(ordered).encode())
         return digest.hexdigest()
 
 
 def taken_by_row(data: Any, rows: Integers | Mask | slice) -> dict[str, Any]:
-    """For these rows, all that a `Dataset` or `Examples` holds beside its table."""
+    """Take these rows of each field in which a `Dataset` or `Examples` holds a value a row, apart from the table."""
     names = ("labels", "weights", "groups", "times", "segments", "lines")
     taken = {name: values[rows] for name in names if (values := getattr(data, name, None)) is not None}
     taken["inputs"] = {name: values[rows] for name, values in data.inputs.items()}

@@ -1,4 +1,9 @@
-"""Turns conditions on values into formulas on raw cells, so that every export reads a cell as `predict` does."""
+"""Turns the trees of conditions into formulas over raw cells, so that every export reads a cell as `predict` does.
+
+A condition is about the values of a clean table, whereas an export gets cells as a database or a sheet holds
+them. The operations of a tree carry over unchanged. Its leaves are replaced by formulas that also fill gaps, know
+the codes for a missing value, and accept each spelling of a category.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +12,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from rulewright.conditions import Condition
 from rulewright.conditions import expressions as tree
 from rulewright.conditions.base import tested_names
 from rulewright.data import Attribute, Value
@@ -19,6 +23,22 @@ from rulewright.models.schema import ColumnProfile, Snaps
 
 
 class RawCells:
+    """Writes the conditions of one model as formulas.
+
+    Parameters
+    ----------
+    tested : sequence of Attribute
+        The columns that the rules test.
+    profiles : mapping of str to ColumnProfile
+        What they held in training, which includes the values that fill gaps.
+    reading : mapping
+        The options with which the training file was read.
+    snaps : mapping of str to Snaps
+        For each column, the float32 values that stand for its thresholds.
+    percent_divisor : {1, 100}
+        What a number with a per cent sign is divided by.
+    """
+
     def __init__(
         self,
         tested: Sequence[Attribute],
@@ -28,124 +48,140 @@ class RawCells:
         percent_divisor: int,
     ) -> None:
         self._attributes = {attribute.name: attribute for attribute in tested}
-        self._profiles = profiles
+        self._fills = {name: profile.fill for name, profile in profiles.items()}
         self._reading = reading
         self._snaps = snaps
         self._percent_divisor = percent_divisor
-        self.number = cache(self._number)
+        self._number = cache(self._make_number)
 
     def rules(self, bodies: Bodies) -> list[Formula]:
-        """A test for each rule."""
-        tests = [self.test(condition.expression(), condition) for condition in bodies.conditions]
+        """Give a test for each rule. Rules with a condition in common share its node."""
+        tests = [self._translate(condition.expression()) for condition in bodies.conditions]
         return [
             call("and", *(tests[index] for index in body if index >= 0)) for body in bodies.members.tolist()
         ]
 
-    def test(self, test: tree.Expression, condition: Condition) -> Formula:
-        match test:
-            case tree.Compare(quantity, operator, value):
-                return call(operator, self._quantity(quantity), float(value))
-            case tree.Versus(left, relation, right):
-                return call(relation, self._quantity(left), self._quantity(right))
+    def _translate(self, node: tree.Expression | tree.Quantity) -> Formula:
+        match node:
+            case tree.Operation():
+                return call(node.operator, *map(self._translate, node.arguments))
+            case tree.Cell(name):
+                return self._number(name)
+            case tree.Constant(value):
+                return float(value)
             case tree.OneOf(name, values, negated) if self._is_text(name):
-                return self._among(name, values, negated)
+                return self._category_test(name, values, negated)
             case tree.OneOf(name, values, negated):
-                return call("not in" if negated else "in", self.number(name), *map(float, values))
+                return _membership(self._number(name), list(map(float, values)), negated)
             case tree.IsMissing(name, negated) if self._is_text(name):
-                return call("not in" if negated else "in", self._text(name), *self._gaps(name))
+                return self._gap_test(name, negated)
             case tree.IsMissing(name, negated):
-                return call("present" if negated else "missing", self.number(name))
+                return call("present" if negated else "missing", self._number(name))
             case tree.SameValue(first, second, negated):
-                return self._same(first, second, "!=" if negated else "=")
-            case tree.Either(first_test, second_test) | tree.Both(first_test, second_test):
-                joining = "or" if isinstance(test, tree.Either) else "and"
-                return call(joining, self.test(first_test, condition), self.test(second_test, condition))
-            case tree.Opaque(own):
-                names = tested_names(condition)
-                cells = (Text(name, False) if self._is_text(name) else self.number(name) for name in names)
-                return Foreign(own.to_sql(), tuple(cells))
+                return self._compare_columns("!=" if negated else "=", first, second)
+            case tree.Opaque(condition):
+                cells = [
+                    Text(name, folded=False) if self._is_text(name) else self._number(name)
+                    for name in tested_names(condition)
+                ]
+                return Foreign(condition.to_sql(), tuple(cells))
 
     def _is_text(self, name: str) -> bool:
-        """Categories that are fractions are compared as numbers, since each database spells them in its own way."""
+        """Tell whether a column is compared as text. Fractions are not, since each database spells them its way."""
         values = self._attributes[name].values
-        return values is not None and not (values and all(type(value) is float for value in values))
+        return values is not None and set(map(type, values)) != {float}
 
-    def _number(self, name: str) -> Number:
-        attribute, reading, fill = self._attributes[name], self._reading, self._fill(name)
+    def _missing_codes(self, name: str) -> list[str]:
+        """Give what the training file had in this column for a missing value, such as -999."""
+        return codes_for_missing(self._reading.get("missing", ()), name)
+
+    def _make_number(self, name: str) -> Number:
+        attribute = self._attributes[name]
+        fill = self._fills.get(name)
+        form: Any = "duration" if attribute.is_duration else "number"
         return Number(
             name,
-            "date" if attribute.is_date else "duration" if attribute.is_duration else "number",
-            self._percent_divisor if name in reading.get("percent_columns", ()) else None,
-            () if attribute.is_date else numbers_among(codes_for_missing(reading.get("missing", ()), name)),
+            "date" if attribute.is_date else form,
+            self._percent_divisor if name in self._reading.get("percent_columns", ()) else None,
+            () if attribute.is_date else numbers_among(self._missing_codes(name)),
             self._snaps.get(name, ()),
             None if fill is None else float(fill),
         )
 
-    def _quantity(self, quantity: tree.Quantity) -> Formula:
-        match quantity:
-            case tree.Cell(name):
-                return self.number(name)
-            case tree.Constant(value):
-                return float(value)
-            case tree.Magnitude(of):
-                return call("abs", self._quantity(of))
-            case tree.Arithmetic(left, operator, right):
-                return call(operator, self._quantity(left), self._quantity(right))
+    def _key(self, name: str) -> Text:
+        """Give the cell as `Matcher.key` would: the text by which its category is looked up."""
+        return Text(name, without_zeros=self._attributes[name].matcher.has_codes, gap=self._gap_keys(name)[0])
 
-    def _fill(self, name: str) -> Value | None:
-        return self._profiles[name].fill if name in self._profiles else None
-
-    def _text(self, name: str) -> Text:
-        return Text(name, True, self._attributes[name].matcher.has_codes, self._gaps(name)[0])
-
-    def _gaps(self, name: str) -> list[str]:
+    def _gap_keys(self, name: str) -> list[str]:
+        """List the keys that mean a missing value, and are not those of a category. There is at least one."""
         attribute = self._attributes[name]
-        words = (
-            GAP_WORDS
-            if any(isinstance(own, str) for own in (attribute.values or ())[:1])
-            else sorted(MISSING_WORDS)
-        )
-        codes = codes_for_missing(self._reading.get("missing", ()), name)
-        found = (key for word in (*words, *codes) for key in attribute.matcher.spellings(word))
-        return [key for key in dict.fromkeys(found) if key not in attribute.matcher.claims] or ["(gap)"]
+        holds_text = attribute.values and isinstance(attribute.values[0], str)
+        words = [*(GAP_WORDS if holds_text else sorted(MISSING_WORDS)), *self._missing_codes(name)]
+        keys = self._keys_of(name, words)
+        return [key for key in keys if key not in attribute.matcher.claims] or ["(gap)"]
 
-    def _among(self, name: str, values: Sequence[Value], negated: bool) -> Formula:
-        attribute, fill = self._attributes[name], self._fill(name)
-        matcher, places = attribute.matcher, {attribute.codes[value] for value in values}
-        spelt = dict.fromkeys(key for value in values for key in matcher.spellings(value))
-        keys = [key for key in spelt if len(claims := matcher.claims[key]) == 1 and claims[0] in places]
-        # Values such as AA and aa, which only their exact spelling tells apart.
-        trimmed = len({tidy(str(own)) for own in attribute.codes}) == len(attribute.codes)
-        twins = (
-            tidy(str(own)) if trimmed else str(own)
-            for own in values
-            if len(matcher.claims[matcher.key(own)]) > 1
-        )
-        # Some databases know the lower case of ASCII letters only.
-        foreign = (tidy(own) for own in values if isinstance(own, str) and not own.isascii())
-        cased = (form for own in foreign for form in (own, own.upper(), own.title()) if form != form.lower())
-        found = (*twins, *(own for own in cased if matcher.find(own) in places))
-        exact = list(
-            dict.fromkeys(form for own in found for form in (own, unicodedata.normalize("NFD", own)))
-        )
-        if (fill in values) if fill is not None else negated:
-            keys += self._gaps(name)
-        parts = [(self._text(name), keys), (Text(name, False, False, self._gaps(name)[0], trimmed), exact)]
-        tests = (call("not in" if negated else "in", cell, *listed) for cell, listed in parts if listed)
+    def _keys_of(self, name: str, values: Sequence[Value]) -> list[str]:
+        """List the keys of all spellings of these values, each once."""
+        matcher = self._attributes[name].matcher
+        return list(dict.fromkeys(key for value in values for key in matcher.spellings(value)))
+
+    def _gap_test(self, name: str, negated: bool) -> Formula:
+        return _membership(self._key(name), self._gap_keys(name), negated)
+
+    def _category_test(self, name: str, values: Sequence[Value], negated: bool) -> Formula:
+        """Test a cell by its key, and by its exact text for the values that no key finds."""
+        attribute = self._attributes[name]
+        fill = self._fills.get(name)
+        gap_keys = self._gap_keys(name)
+        # A key counts only if it stands for one of these values, and for nothing else.
+        sole_claims = [[attribute.codes[value]] for value in values]
+        keys = [key for key in self._keys_of(name, values) if attribute.matcher.claims[key] in sole_claims]
+        # A gap must fare as its fill does. Without a fill it must fail, and so a negated test lists it.
+        if fill in values or (fill is None and negated):
+            keys += gap_keys
+        tests = []
+        if keys:
+            tests.append(_membership(self._key(name), keys, negated))
+        can_trim = len({tidy(str(value)) for value in attribute.codes}) == len(attribute.codes)
+        exact_texts = _exact_texts(attribute, values, can_trim)
+        if exact_texts:
+            cell = Text(name, folded=False, gap=gap_keys[0], trimmed=can_trim)
+            tests.append(_membership(cell, exact_texts, negated))
         return call("and" if negated else "or", *tests)
 
-    def _same(self, first: str, second: str, relation: str) -> Formula:
-        if not (self._is_text(first) and self._is_text(second)):
-            return call(relation, self.number(first), self.number(second))
-        sides: list[Formula] = []
-        present = []
-        for name in (first, second):
-            is_given = call("not in", self._text(name), *self._gaps(name))
-            text, fill = Text(name, True, True), self._fill(name)
-            sides.append(
-                text
-                if fill is None
-                else call("cases", is_given, text, self._attributes[name].matcher.key(fill))
-            )
-            present += [is_given] * (fill is None)
-        return call("and", *present, call(relation, *sides))
+    def _compare_columns(self, operator: str, *names: str) -> Formula:
+        """Test two columns by = or !=."""
+        if not all(map(self._is_text, names)):
+            return call(operator, *map(self._number, names))
+        guards = []
+        sides = []
+        for name in names:
+            side: Formula = Text(name, without_zeros=True)
+            is_present = self._gap_test(name, negated=True)
+            fill = self._fills.get(name)
+            if fill is None:
+                guards.append(is_present)
+            else:
+                side = call("cases", is_present, side, self._attributes[name].matcher.key(fill))
+            sides.append(side)
+        return call("and", *guards, call(operator, *sides))
+
+
+def _membership(cell: Formula, values: Sequence[Value], negated: bool) -> Formula:
+    return call("not in" if negated else "in", cell, *values)
+
+
+def _exact_texts(attribute: Attribute, values: Sequence[Value], trimmed: bool) -> list[str]:
+    """List the texts that must be compared letter by letter for a cell to be found among these values."""
+    matcher = attribute.matcher
+    # Values such as AA and aa share a key.
+    twins = [str(value) for value in values if len(matcher.claims[matcher.key(value)]) > 1]
+    texts = list(map(tidy, twins)) if trimmed else twins
+    # Some databases know the lower case of ASCII letters only, so other capitals are spelt out.
+    codes = {attribute.codes[value] for value in values}
+    for value in values:
+        if isinstance(value, str) and not value.isascii():
+            text = tidy(value)
+            forms = text, text.upper(), text.title()
+            texts += [form for form in forms if form != form.lower() and matcher.find(form) in codes]
+    return list(dict.fromkeys(form for text in texts for form in (text, unicodedata.normalize("NFD", text))))

@@ -157,14 +157,24 @@ class Model:
         Parameters
         ----------
         output : {"prediction", "rule", "score", "probability", "points"}
-            What to compute.
+            What to compute:
+
+            - "prediction" is the class or the number, as `predict` gives it.
+            - "probability" is that of one class. It needs `predictor.has_probabilities`.
+            - "rule" is the index of the first rule that matches, or -1. If the rules add up, it is a text of
+              the indices of all that match.
+            - "score" ranks the rows. It is the probability if the first match decides, and else the total or
+              the predicted number.
+            - "points" is the plain total of rules that add up.
+
+            `predictor.details` lists those of the last three that an export should give beside the prediction.
         class_index : int
             The class that a score, a probability or points are for. The default is the last.
 
         Returns
         -------
         Formula
-            A tree of the nodes in `rulewright.models.formulas`.
+            A tree of the nodes in `rulewright.models.formulas`, whose docstring shows how to translate them.
         """
         if output == "probability":
             self.predictor.need_probabilities()

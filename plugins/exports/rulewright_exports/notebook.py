@@ -1,4 +1,4 @@
-"""A model as a table for notebooks."""
+"""Exports a model as the table that a notebook shows."""
 
 import jinja2
 
@@ -6,7 +6,18 @@ from rulewright.models import Model
 
 
 def html(model: Model) -> str:
-    """The printed rules as an HTML table."""
+    """The printed rules as an HTML table.
+
+    Parameters
+    ----------
+    model : Model
+        Any model.
+
+    Returns
+    -------
+    str
+        A `<div>` with a row for each printed line, and the legend and the notes below.
+    """
     loader = jinja2.PackageLoader("rulewright_exports")
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     lines = model.predictor.lines(model.target)

@@ -1,148 +1,162 @@
-"""A scorecard of two classes, a list or a set as PMML 4.4."""
+"""Exports a scorecard of two classes, a list or a set as PMML 4.4."""
 
 import re
-from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any, cast
+from itertools import pairwise
+from typing import Any
 from xml.etree.ElementTree import Element, indent, tostring
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Value
 from rulewright.errors import RulewrightError
-from rulewright.models import FirstMatch, Model
-from rulewright.models.formulas import Call, Formula, Named, Number, Text
+from rulewright.models import Model
+from rulewright.models.formulas import Call, Formula, Named, Number, Text, call, split_steps
 from rulewright_engine.scorecards.reasons import average_points, factors, risk_scorecard
 
-_NAMESPACE = "http://www.dmg.org/PMML-4_4"
-_REASONS = 4
-_RELATIONS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
-_RELATIONS |= {"=": "equal", "!=": "notEqual", "missing": "isMissing", "present": "isNotMissing"}
-_FUNCTIONS = _RELATIONS | {own: own for own in ("+", "-", "*", "abs", "exp", "and", "or")}
-_FUNCTIONS |= {"in": "isIn", "not in": "isNotIn", "cases": "if"}
+#: The number of reason codes that a scorecard gives.
+_N_REASONS = 4
+#: The operators of formulas that have another name in PMML.
+_OPERATOR_NAMES = {
+    "<": "lessThan",
+    "<=": "lessOrEqual",
+    ">": "greaterThan",
+    ">=": "greaterOrEqual",
+    "=": "equal",
+    "!=": "notEqual",
+    "missing": "isMissing",
+    "present": "isNotMissing",
+    "in": "isIn",
+    "not in": "isNotIn",
+    "cases": "if",
+    "greatest": "max",
+    "least": "min",
+}
+_DATA_TYPES = {str: "string", bool: "boolean", int: "integer", float: "double"}
+_NUMBER_FIELD = {"optype": "continuous", "dataType": "double"}
+_TEXT_FIELD = {"optype": "categorical", "dataType": "string"}
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-# PMML's engines differ on empty text. This word is a gap wherever empty text is.
+#: PMML's engines differ on empty text, so this takes its place. It is a gap wherever empty text is.
 _GAP = "?"
 
 
 def pmml(model: Model) -> str:
-    """PMML 4.4, for a scorecard of two classes with its reason codes, a list or a set."""
+    """PMML 4.4, for a scorecard of two classes with its reason codes, a list or a set.
+
+    Parameters
+    ----------
+    model : Model
+        A model of classes that has one score, or in which the first rule that matches decides.
+
+    Returns
+    -------
+    str
+        The XML document, with a `Scorecard` or a `TreeModel`.
+
+    Raises
+    ------
+    RulewrightError
+        For any other model, and for what PMML cannot state: dates, durations, control characters, and a plugin's
+        condition that has no `expression`.
+    """
     predictor = model.predictor
-    has_score = "score" in predictor.details and bool(model.classes)
-    if not (has_score or "rule" in predictor.details):
-        kind = predictor.noun + f" of {len(model.classes)} classes" * (len(model.classes) > 2)
+    if "score" in predictor.details and model.classes:
+        root = _Document(model).scorecard()
+    elif "rule" in predictor.details:
+        root = _Document(model).first_match()
+    else:
+        of_classes = f" of {len(model.classes)} classes" if len(model.classes) > 2 else ""
         raise RulewrightError(
-            f"PMML can state a list, a set, or a scorecard of two classes, and not this {kind}."
+            f"PMML can state a list, a set, or a scorecard of two classes, and not this {predictor.noun}{of_classes}."
         )
-    writer = _Writer(model)
-    root = writer.scorecard() if has_score else writer.first_match()
     indent(root)
     text = tostring(root, "unicode")
-    if found := _NOT_IN_XML.search(text):
-        raise RulewrightError(f"PMML cannot hold the character {found[0]!r}, which a name or a category has.")
+    if illegal := _NOT_IN_XML.search(text):
+        raise RulewrightError(
+            f"PMML cannot hold the character {illegal[0]!r}, which a name or a category has."
+        )
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
 
 
-def _node(tag: str, *children: Element, **attributes: Any) -> Element:
-    element = Element(tag, {key: _text(value) for key, value in attributes.items()})
-    element.extend(children)
-    return element
+class _Document:
+    """Builds the document of one model. Translating its formulas collects the fields that it must declare."""
 
-
-def _text(value: Value) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _type(value: Value) -> dict[str, str]:
-    kind = {str: "string", bool: "boolean", int: "integer", float: "double"}[type(value)]
-    return {"optype": "categorical", "dataType": kind}
-
-
-_NUMERIC = {"optype": "continuous", "dataType": "double"}
-
-
-class _Writer:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._inputs: dict[str, dict[str, str]] = {}
-        self._derived: dict[Formula, Element] = {}
-        self._taken = {model.target, *model.needed_attributes()}
-        self._score = self._free("score")
-        self._predicates = [self._predicate(test) for test in model.tests]
+        self._input_types: dict[str, dict[str, str]] = {}
+        self._derived_fields: dict[Formula, Element] = {}
+        self._outputs = _element("Output")
+        self._used_names = {model.target, *model.needed_attributes()}
+        self._score_name = self._new_name("score")
+        self._predicates = list(map(self._predicate, model.tests))
+
+    # --- The two kinds of document
 
     def first_match(self) -> Element:
-        """A tree of depth one, whose first true child decides. Unlike a RuleSetModel, it holds all probabilities."""
-        model, chances, nodes = self._model, cast(FirstMatch, self._model.predictor).rule_probabilities, []
-        for index, rule in enumerate(model.predictor.listed_rules()):
-            shares = () if chances is None else zip(model.classes, chances[index].tolist(), strict=True)
-            spread = (_node("ScoreDistribution", value=c, recordCount=p, probability=p) for c, p in shares)
-            test = self._predicates[index] if rule.conditions else _node("True")
-            nodes.append(
-                _node(
-                    "Node",
-                    test,
-                    *spread,
-                    id=rule.name or (index if rule.conditions else -1),
-                    score=rule.label,
-                )
-            )
-        outputs = [
-            self._output("prediction", "predictedValue", **_type(model.classes[0])),
-            *(
-                self._output(f"probability_{label}", "probability", value=label, **_NUMERIC)
-                for label in (() if chances is None else model.classes)
-            ),
-            self._output("rule", "entityId", **_type("")),
-        ]
-        target = _node(
-            "DataField",
-            *(_node("Value", value=own) for own in model.classes),
-            name=model.target,
-            **_type(model.classes[0]),
-        )
-        body = _node("Node", _node("True"), *nodes, id="root")
-        return self._document("TreeModel", target, outputs, body, functionName="classification")
+        """Give a tree of depth one, whose first true child decides. A RuleSetModel could not hold all probabilities."""
+        classes = self._model.classes
+        predictor: Any = self._model.predictor
+        root = _element("Node", _element("True"), id="root")
+        for index, rule in enumerate(predictor.listed_rules()):
+            predicate = self._predicates[index] if rule.conditions else _element("True")
+            number = index if rule.conditions else -1
+            node = _element("Node", predicate, id=rule.name or number, score=rule.label)
+            if predictor.has_probabilities:
+                for label, share in zip(classes, predictor.rule_probabilities[index], strict=True):
+                    node.append(
+                        _element("ScoreDistribution", value=label, recordCount=share, probability=share)
+                    )
+            root.append(node)
+
+        class_type = _category_field(classes[0])
+        self._add_output("prediction", "predictedValue", **class_type)
+        if predictor.has_probabilities:
+            for label in classes:
+                self._add_output(f"probability_{label}", "probability", value=label, **_NUMBER_FIELD)
+        self._add_output("rule", "entityId", **_TEXT_FIELD)
+        values = [_element("Value", value=label) for label in classes]
+        target = _element("DataField", *values, name=self._model.target, **class_type)
+        return self._assemble("TreeModel", target, root, functionName="classification")
 
     def scorecard(self) -> Element:
-        """A characteristic for each rule. Those on the same columns share a reason code, and so add up."""
-        model, card = self._model, risk_scorecard(self._model)
+        """Give a characteristic for each rule. Those on the same columns share a reason code, and so add up."""
+        model = self._model
+        card = risk_scorecard(model)
         has_reasons = bool(model.rows and card.rules)
-        average = average_points(model).tolist() if has_reasons else [0] * len(card.rules)
-        codes = {rule: " and ".join(names) for names, rules in factors(card).items() for rule in rules}
+        baselines = average_points(model) if has_reasons else [0] * len(card.rules)
+        reason_codes = {
+            index: " and ".join(names) for names, indices in factors(card).items() for index in indices
+        }
+        no_points = _element("Attribute", _element("True"), partialScore=0)
         characteristics = [
-            _node(
+            _element(
                 "Characteristic",
-                _node("Attribute", self._predicates[index], partialScore=rule.points[0]),
-                _node("Attribute", _node("True"), partialScore=0),
+                _element("Attribute", self._predicates[index], partialScore=rule.points[0]),
+                no_points,
                 name=rule.name or f"rule {index}: {conjunction_text(rule.conditions)}",
-                reasonCode=codes[index],
-                baselineScore=average[index],
+                reasonCode=reason_codes[index],
+                baselineScore=baselines[index],
             )
             for index, rule in enumerate(card.rules)
-        ] or [_node("Characteristic", _node("Attribute", _node("True"), partialScore=0))]
-        outputs = [
-            _node("OutputField", name=self._score, feature="predictedValue", **_NUMERIC),
-            self._output(
-                "prediction", "transformedValue", model.expression("prediction"), **_type(model.classes[0])
-            ),
-            *(
-                self._output(
-                    f"probability_{label}",
-                    "transformedValue",
-                    model.expression("probability", place),
-                    **_NUMERIC,
-                )
-                for place, label in enumerate(model.classes)
-            ),
-            *(
-                self._output(f"reason_{n + 1}", "reasonCode", rank=n + 1, **_type(""))
-                for n in range(_REASONS * has_reasons)
-            ),
         ]
-        return self._document(
+        if not characteristics:  # PMML requires one
+            characteristics = [_element("Characteristic", no_points)]
+
+        self._outputs.append(
+            _element("OutputField", name=self._score_name, feature="predictedValue", **_NUMBER_FIELD)
+        )
+        self._add_output(
+            "prediction", "transformedValue", model.expression(), **_category_field(model.classes[0])
+        )
+        for index, label in enumerate(model.classes):
+            probability = model.expression("probability", index)
+            self._add_output(f"probability_{label}", "transformedValue", probability, **_NUMBER_FIELD)
+        if has_reasons:
+            for rank in range(1, _N_REASONS + 1):
+                self._add_output(f"reason_{rank}", "reasonCode", rank=rank, **_TEXT_FIELD)
+        return self._assemble(
             "Scorecard",
-            _node("DataField", name=model.target, **_NUMERIC),
-            outputs,
-            _node("Characteristics", *characteristics),
+            _element("DataField", name=model.target, **_NUMBER_FIELD),
+            _element("Characteristics", *characteristics),
             functionName="regression",
             initialScore=card.default.points[0],
             useReasonCodes=has_reasons,
@@ -150,139 +164,162 @@ class _Writer:
             baselineMethod="mean",
         )
 
-    def _document(
-        self, tag: str, target: Element, outputs: list[Element], body: Element, **options: Any
-    ) -> Element:
-        fields = [*(_node("DataField", name=name, **kind) for name, kind in self._inputs.items()), target]
-        used = [
-            *(_node("MiningField", name=name) for name in self._inputs),
-            _node("MiningField", name=self._model.target, usageType="target"),
-        ]
-        parts = (
-            _node("MiningSchema", *used),
-            _node("Output", *outputs),
-            _node("LocalTransformations", *self._derived.values()),
+    def _assemble(self, tag: str, target: Element, rules: Element, **attributes: Any) -> Element:
+        """Put the rules into a model element of this tag, and that into the document, with all fields declared."""
+        inputs = [_element("DataField", name=name, **types) for name, types in self._input_types.items()]
+        schema = _element(
+            "MiningSchema",
+            *(_element("MiningField", name=name) for name in self._input_types),
+            _element("MiningField", name=self._model.target, usageType="target"),
         )
-        return _node(
+        transformations = _element("LocalTransformations", *self._derived_fields.values())
+        return _element(
             "PMML",
-            _node("Header", _node("Application", name="rulewright", version=version("rulewright"))),
-            _node("DataDictionary", *fields, numberOfFields=len(fields)),
-            _node(tag, *parts, body, **options),
-            xmlns=_NAMESPACE,
+            _element("Header", _element("Application", name="rulewright", version=version("rulewright"))),
+            _element("DataDictionary", *inputs, target, numberOfFields=len(inputs) + 1),
+            _element(tag, schema, self._outputs, transformations, rules, **attributes),
+            xmlns="http://www.dmg.org/PMML-4_4",
             version="4.4",
         )
 
-    def _output(self, name: str, feature: str, *formula: Formula, **attributes: Any) -> Element:
-        return _node(
-            "OutputField",
-            *map(self._expression, formula),
-            name=self._free(name),
-            feature=feature,
-            **attributes,
+    def _add_output(self, name: str, feature: str, *formulas: Formula, **attributes: Any) -> None:
+        expressions = map(self._expression, formulas)
+        self._outputs.append(
+            _element("OutputField", *expressions, name=self._new_name(name), feature=feature, **attributes)
         )
 
-    def _free(self, name: str) -> str:
-        while name in self._taken:
+    def _new_name(self, name: str) -> str:
+        """Claim a field's name, with underscores after it if it is in use."""
+        while name in self._used_names:
             name += "_"
-        self._taken.add(name)
+        self._used_names.add(name)
         return name
 
+    # --- Formulas
+
     def _predicate(self, test: Formula) -> Element:
+        """Translate a test. A predicate can only compare a field with a constant, and join such comparisons."""
         match test:
-            case Call("and" | "or" as operator, parts):
-                return _node("CompoundPredicate", *map(self._predicate, parts), booleanOperator=operator)
+            case Call("and" | "or" as operator, tests):
+                return _element("CompoundPredicate", *map(self._predicate, tests), booleanOperator=operator)
             case Call("in" | "not in" as operator, (cell, *values)):
-                relation, joining = ("=", "or") if operator == "in" else ("!=", "and")
-                tests = tuple(
-                    Call(relation, (cell, own))
-                    for own in dict.fromkeys(v if v != "" else _GAP for v in values)
+                relation, connective = ("=", "or") if operator == "in" else ("!=", "and")
+                constants = dict.fromkeys(_GAP if value == "" else value for value in values)
+                return self._predicate(
+                    call(connective, *(call(relation, cell, value) for value in constants))
                 )
-                return self._predicate(Call(joining, tests) if len(tests) > 1 else tests[0])
             case Call("missing" | "present" as operator, (cell,)):
-                return _node("SimplePredicate", field=self._field(cell), operator=_RELATIONS[operator])
-            case Call(operator, (left, str() | float() as value)):
-                return _node(
-                    "SimplePredicate", field=self._field(left), operator=_RELATIONS[operator], value=value
+                return _element(
+                    "SimplePredicate", field=self._field(cell), operator=_OPERATOR_NAMES[operator]
                 )
-            case Call():
-                return self._predicate(Call(">", (Call("cases", (test, 1.0, 0.0)), 0.5)))
+            case Call(operator, (left, str() | float() as value)):
+                return _element(
+                    "SimplePredicate",
+                    field=self._field(left),
+                    operator=_OPERATOR_NAMES[operator],
+                    value=value,
+                )
+            case Call():  # a derived field is 1 where the test holds
+                return self._predicate(call(">", call("cases", test, 1.0, 0.0), 0.5))
         raise RulewrightError("PMML cannot state a plugin's condition that has no expression().")
 
     def _field(self, node: Formula) -> str:
-        if isinstance(node, Number) and node == Number(node.name):
-            return self._input(node).attrib["field"]
-        if node not in self._derived:
-            name = self._free(f"{node.name} as read" if isinstance(node, Number | Text) else "quantity")
-            definition = self._cell(node) if isinstance(node, Number | Text) else self._expression(node)
-            self._derived[node] = _node(
-                "DerivedField", definition, name=name, **(_type("") if isinstance(node, Text) else _NUMERIC)
-            )
-        return self._derived[node].attrib["name"]
-
-    def _input(self, cell: Number | Text) -> Element:
-        self._inputs[cell.name] = _NUMERIC if isinstance(cell, Number) else _type("")
-        return _node("FieldRef", field=cell.name)
-
-    def _cell(self, cell: Number | Text) -> Element:
-        raw = value = self._input(cell)
-        if isinstance(cell, Text):
-            value = _apply("trimBlanks", raw) if cell.trimmed else raw
-            value = _apply("lowercase", _apply("replace", value, " {2}", " ")) if cell.folded else value
-            value = _apply("replace", value, "^0+(.)", "$1") if cell.without_zeros else value
-            return _apply(
-                "if", _apply("isMissing", raw), cell.gap or _GAP, _apply("replace", value, "^$", _GAP)
-            )
-        if cell.form != "number":
-            raise RulewrightError(
-                f"PMML has no exact way to test the {cell.form} {cell.name!r}. Turn it into a number before the fit."
-            )
-        for single, double in cell.snaps:
-            value = _apply("if", _apply("equal", raw, single), double, value)
-        if cell.codes:
-            value = _apply(
-                "if", _apply("isNotIn", raw, *cell.codes), value, *[cell.fill] * (cell.fill is not None)
-            )
-        return value if cell.fill is None else _apply("if", _apply("isMissing", raw), cell.fill, value)
+        """Give the name of a field that holds a node's value. Unless that is a column as it is, derive one."""
+        types = _TEXT_FIELD if isinstance(node, Text) else _NUMBER_FIELD
+        if node in self._derived_fields:
+            return self._derived_fields[node].attrib["name"]
+        match node:
+            case Named():  # the only named value is the score
+                return self._score_name
+            case Number(column) | Text(column):
+                self._input_types[column] = types
+                if node == Number(column):
+                    return column
+                name = self._new_name(f"{column} as read")
+                definition = _read_text(node) if isinstance(node, Text) else _read_number(node)
+            case _:
+                name = self._new_name("quantity")
+                definition = self._expression(node)
+        self._derived_fields[node] = _element("DerivedField", definition, name=name, **types)
+        return name
 
     def _expression(self, node: Any) -> Element:
+        """Translate a formula that gives a value."""
         match node:
-            case Named():
-                return _node("FieldRef", field=self._score)
-            case Number() | Text():
-                return _node("FieldRef", field=self._field(node))
+            case Named() | Number() | Text():
+                return _element("FieldRef", field=self._field(node))
             case Call("double", (number,)):
                 return self._expression(number)
-            case Call("steps", (number, *rest)):
-                return self._steps(number, rest[: len(rest) // 2], rest[len(rest) // 2 :])
+            case Call("steps", arguments):
+                number, limits, values = split_steps(arguments)
+                bins = []
+                for (low, high), value in zip(pairwise([None, *limits, None]), values, strict=True):
+                    interval = _element("Interval", closure="openClosed", leftMargin=low, rightMargin=high)
+                    bins.append(_element("DiscretizeBin", interval, binValue=value))
+                return _element(
+                    "Discretize", *bins, field=self._field(number), dataType=_DATA_TYPES[type(values[-1])]
+                )
             case Call("/", (left, right)):
                 divisor = self._expression(right)
-                return _apply(
-                    "if", _apply("notEqual", divisor, 0.0), _apply("/", self._expression(left), divisor)
-                )
+                ratio = _apply("/", self._expression(left), divisor)
+                return _apply("if", _apply("notEqual", divisor, 0.0), ratio)
             case Call(operator, arguments):
-                return _apply(_FUNCTIONS[operator], *map(self._expression, arguments))
+                return _apply(_OPERATOR_NAMES.get(operator, operator), *map(self._expression, arguments))
         return _constant(node)
 
-    def _steps(self, number: Formula, tops: Sequence[Any], values: Sequence[Any]) -> Element:
-        lows = ({}, *({"leftMargin": top} for top in tops))
-        highs = (*({"rightMargin": top} for top in tops), {})
-        bins = (
-            _node("DiscretizeBin", _node("Interval", closure="openClosed", **low, **high), binValue=value)
-            for low, high, value in zip(lows, highs, values, strict=True)
+
+def _read_text(cell: Text) -> Element:
+    text = raw = _element("FieldRef", field=cell.name)
+    if cell.trimmed:
+        text = _apply("trimBlanks", text)
+    if cell.folded:
+        text = _apply("lowercase", _apply("replace", text, " {2}", " "))
+    if cell.without_zeros:
+        text = _apply("replace", text, "^0+(.)", "$1")
+    return _apply("if", _apply("isMissing", raw), cell.gap or _GAP, _apply("replace", text, "^$", _GAP))
+
+
+def _read_number(cell: Number) -> Element:
+    if cell.form != "number":
+        raise RulewrightError(
+            f"PMML has no exact way to test the {cell.form} {cell.name!r}. Turn it into a number before the fit."
         )
-        field = self._expression(number).attrib["field"]
-        return _node("Discretize", *bins, field=field, dataType=_type(values[-1])["dataType"])
+    number = raw = _element("FieldRef", field=cell.name)
+    for single, threshold in cell.snaps:
+        number = _apply("if", _apply("equal", raw, single), threshold, number)
+    if cell.codes:  # without a fill this has no else, and then gives a missing value
+        number = _apply("if", _apply("isNotIn", raw, *cell.codes), number, cell.fill)
+    return number if cell.fill is None else _apply("if", _apply("isMissing", raw), cell.fill, number)
 
 
-def _constant(value: Value) -> Element:
-    element = _node("Constant", dataType="string" if isinstance(value, str) else "double")
-    element.text = _text(value)
+def _category_field(example: Value) -> dict[str, str]:
+    """Give the attributes of a field whose categories have the type of this one."""
+    return {"optype": "categorical", "dataType": _DATA_TYPES[type(example)]}
+
+
+def _apply(function: str, *arguments: Element | Value | None) -> Element:
+    """Call a function of PMML on elements and constants. An argument that is None is left out."""
+    elements = [_constant(argument) for argument in arguments if argument is not None]
+    return _element("Apply", *elements, function=function)
+
+
+def _constant(value: Element | Value) -> Element:
+    """Wrap a plain value in an element. An element stays as it is."""
+    if isinstance(value, Element):
+        return value
+    element = _element("Constant", dataType="string" if isinstance(value, str) else "double")
+    element.text = _xml_text(value)
     return element
 
 
-def _apply(function: str, *arguments: Any) -> Element:
-    return _node(
-        "Apply",
-        *(own if isinstance(own, Element) else _constant(own) for own in arguments),
-        function=function,
+def _element(tag: str, *children: Element, **attributes: Any) -> Element:
+    """Make an element. An attribute that is None is left out."""
+    element = Element(
+        tag, {name: _xml_text(value) for name, value in attributes.items() if value is not None}
     )
+    element.extend(children)
+    return element
+
+
+def _xml_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

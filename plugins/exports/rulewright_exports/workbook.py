@@ -1,4 +1,4 @@
-"""A model as a workbook: its rules, and a sheet of live formulas that scores pasted rows."""
+"""Exports a model as a workbook: a sheet of its rules, and a sheet of live formulas that scores pasted rows."""
 
 import io
 from collections.abc import Sequence
@@ -13,191 +13,288 @@ from openpyxl.utils import get_column_letter
 from rulewright.data.values import MISSING_WORDS
 from rulewright.errors import RulewrightError
 from rulewright.models import Model
-from rulewright.models.formulas import Call, Foreign, Formula, Named, Number, Output, Text, parts_of
+from rulewright.models.formulas import (
+    Call,
+    Foreign,
+    Formula,
+    Named,
+    Number,
+    Text,
+    is_text,
+    parts_of,
+    split_steps,
+)
 from rulewright_engine.sheets import literal_row
 
-_MAX_RULES, _MAX_FORMULA, _MAX_LITERAL, _MAX_NESTING = 250, 8192, 255, 50
+# Spreadsheets limit the arguments of a function, the letters of a formula and of a text in it, and its nesting.
+_MAX_RULES = 250
+_MAX_FORMULA = 8192
+_MAX_LITERAL = 255
+_MAX_NESTING = 50
+#: The letters by which a formula may grow when the numbers of rows are put in.
+_ROOM_FOR_ROW_NUMBERS = 1000
+#: A spreadsheet counts dates in days, from the end of 1899.
 _DAY_OF_1970 = 25569
-# Stands for the number of the row. No literal holds it, since a workbook cannot.
+#: Stands for the number of the row in a formula. No literal holds it, since a workbook cannot.
 _ROW = "\0"
+_YELLOW = "FFF2CC"
+_GREEN = "D9EAD3"
+_FUNCTIONS = {"greatest": "MAX", "least": "MIN"}
 
 
 def xlsx(model: Model, rows: Annotated[int, Ge(1), Le(100_000)] = 10_000) -> bytes:
-    """A workbook with the rules, and formulas that score so many pasted `rows`."""
+    """A workbook with the rules, and formulas that score so many pasted `rows`.
+
+    Parameters
+    ----------
+    model : Model
+        A model that a person could edit, of up to 250 rules.
+    rows : int, default=10000
+        The number of rows of formulas, at most 100,000.
+
+    Returns
+    -------
+    bytes
+        The content of an .xlsx file with the sheets Rules and Score.
+
+    Raises
+    ------
+    RulewrightError
+        If the model is too large for a spreadsheet, or has a plugin's condition without an `expression`.
+    """
     if not model.predictor.is_editable or len(model.predictor.rules) > _MAX_RULES:
         raise RulewrightError(f"A workbook takes a list, a set or a scorecard of up to {_MAX_RULES} rules.")
     book = Workbook(write_only=True)
     _write_rules(book.create_sheet("Rules"), model)
     _write_formulas(book.create_sheet("Score"), model, rows)
-    book.save(stream := io.BytesIO())
+    stream = io.BytesIO()
+    book.save(stream)
     return stream.getvalue()
 
 
 def _write_rules(sheet: Any, model: Model) -> None:
-    predictor, frame = model.predictor, model.predictor.to_frame()
-    for place, name in enumerate(frame, start=1):
-        sheet.column_dimensions[get_column_letter(place)].width = 70 if name == "conditions" else 18
-    how = "To score rows, paste their values under the yellow headings of the sheet Score, and leave gaps empty."
-    constants = predictor.constants().items()
-    for row in [*([own] for own in (*model.legend(), how)), *constants]:
-        sheet.append(literal_row(sheet, row))
-    for title, table in {"": frame, **predictor.tables()}.items():
+    """Write the legend, the model's constants and tables, and last its printed lines."""
+
+    def write(*values: Any, font: Font | None = None) -> None:
+        sheet.append(literal_row(sheet, values, font))
+
+    predictor = model.predictor
+    rules = predictor.to_frame()
+    for number, name in enumerate(rules, start=1):
+        sheet.column_dimensions[get_column_letter(number)].width = 70 if name == "conditions" else 18
+    for sentence in model.legend():
+        write(sentence)
+    write(
+        "To score rows, paste their values under the yellow headings of the sheet Score, and leave gaps empty."
+    )
+    for name, value in predictor.constants().items():
+        write(name, value)
+    for title, table in {"": rules, **predictor.tables()}.items():
         for heading in ([], [title], table.columns):
-            sheet.append(literal_row(sheet, heading, Font(bold=True)))
+            write(*heading, font=Font(bold=True))
         for values in table.itertuples(index=False):
-            sheet.append(literal_row(sheet, values))
-    for row in [[], *([line] for line in str(model).splitlines() if not line.startswith("#"))]:
-        sheet.append(literal_row(sheet, row))
+            write(*values)
+    write()
+    for line in str(model).splitlines():
+        if not line.startswith("#"):
+            write(line)
 
 
-def _write_formulas(sheet: Any, model: Model, rows: int) -> None:
-    names, predictor = [own.name for own in model.tested], model.predictor
-    outputs: dict[str, tuple[Output, int]] = {"prediction": ("prediction", 0)}
-    if predictor.has_probabilities:
-        outputs |= {
-            f"probability_{label}": ("probability", place) for place, label in enumerate(model.classes)
-        }
-    outputs |= {detail: (detail, 0) for detail in predictor.details if detail != "points"}
-    columns = _Columns(names, len(outputs))
-    for index, (rule, test) in enumerate(zip(predictor.rules, model.tests, strict=True)):
-        columns.helper(test, rule.name or f"rule {index}")
-    formulas = [*(columns.text(model.expression(*own)) for own in outputs.values()), *columns.formulas]
-    if max(map(len, formulas)) > _MAX_FORMULA - 1000:
+def _outputs(model: Model) -> dict[str, Formula]:
+    """Give the formulas of what the model offers, by heading."""
+    outputs = {"prediction": model.expression()}
+    if model.predictor.has_probabilities:
+        for index, label in enumerate(model.classes):
+            outputs[f"probability_{label}"] = model.expression("probability", index)
+    for detail in model.predictor.details:
+        if detail != "points":  # the totals have helper columns anyway
+            outputs[detail] = model.expression(detail, 0)
+    return outputs
+
+
+def _write_formulas(sheet: Any, model: Model, n_rows: int) -> None:
+    """Write the sheet that scores rows. Its columns are the inputs, the outputs and the helpers, in that order."""
+    inputs = [attribute.name for attribute in model.tested]
+    outputs = _outputs(model)
+    translator = _Translator(inputs, len(outputs))
+    for index, rule in enumerate(model.predictor.rules):
+        translator.helper(model.tests[index], rule.name or f"rule {index}")
+    formulas = list(map(translator.translate, outputs.values()))
+    formulas += translator.formulas
+    if max(map(len, formulas)) > _MAX_FORMULA - _ROOM_FOR_ROW_NUMBERS:
         raise RulewrightError(
             f"A formula of this model would pass a spreadsheet's limit of {_MAX_FORMULA:,} letters."
         )
-    headings = literal_row(sheet, [*names, *outputs, *columns.headings], Font(bold=True))
-    for place, cell in enumerate(headings):
-        sheet.column_dimensions[get_column_letter(place + 1)].width = max(12, min(len(cell.value) + 3, 40))
-        if place < len(names) + len(outputs):
-            cell.fill = PatternFill("solid", fgColor="FFF2CC" if place < len(names) else "D9EAD3")
+
+    headings = literal_row(sheet, [*inputs, *outputs, *translator.headings], Font(bold=True))
+    for number, cell in enumerate(headings, start=1):
+        sheet.column_dimensions[get_column_letter(number)].width = max(12, min(len(cell.value) + 3, 40))
+        if number <= len(inputs) + len(outputs):
+            cell.fill = PatternFill("solid", fgColor=_YELLOW if number <= len(inputs) else _GREEN)
     sheet.freeze_panes = "A2"
-    if names:  # a row without cells is scored as a case of gaps, in pale letters
-        area = f"{get_column_letter(len(names) + 1)}2:{get_column_letter(len(headings))}{rows + 1}"
-        empty = f"COUNTA($A2:${get_column_letter(len(names))}2)=0"
-        sheet.conditional_formatting.add(area, FormulaRule([empty], font=Font(color="D0D0D0")))
+    if inputs:  # an empty row is scored as a case of gaps, so its results are shown in pale letters
+        results = f"{get_column_letter(len(inputs) + 1)}2:{get_column_letter(len(headings))}{n_rows + 1}"
+        is_empty = f"COUNTA($A2:${get_column_letter(len(inputs))}2)=0"
+        sheet.conditional_formatting.add(results, FormulaRule([is_empty], font=Font(color="D0D0D0")))
     sheet.append(headings)
-    for row in map(str, range(2, rows + 2)):
-        sheet.append([*[None] * len(names), *(f"={formula.replace(_ROW, row)}" for formula in formulas)])
+    blanks = [None] * len(inputs)
+    for row in range(2, n_rows + 2):
+        sheet.append(blanks + [f"={formula.replace(_ROW, str(row))}" for formula in formulas])
 
 
-class _Columns:
-    """Each cell as it is read, each rule and each named value gets a helper column. A missing number is empty text."""
+class _Translator:
+    """Translates formulas for one row of the sheet, in which a missing number is empty text.
 
-    def __init__(self, names: Sequence[str], outputs: int) -> None:
-        self._inputs = {
-            name: f"${get_column_letter(place)}{_ROW}" for place, name in enumerate(names, start=1)
-        }
-        self._first, self._places = len(names) + outputs + 1, dict[object, str]()
+    Each cell as it is read, each rule and each named value gets a helper column.
+
+    Attributes
+    ----------
+    headings, formulas : list of str
+        Those of the helper columns so far.
+    """
+
+    def __init__(self, inputs: list[str], n_outputs: int) -> None:
+        self._inputs = inputs
+        self._n_columns = len(inputs) + n_outputs
+        self._references: dict[Formula, str] = {}
         self.headings: list[str] = []
         self.formulas: list[str] = []
 
-    def helper(self, node: Formula, heading: str) -> str:
-        key = node.name if isinstance(node, Named) else node
-        if key not in self._places:
-            self._places[key] = self._added(heading, self._definition(node))
-        return self._places[key]
+    def translate(self, node: Formula) -> str:
+        """Give the text for a node within a spreadsheet's formula."""
+        match node:
+            case Named(name):
+                return self.helper(node, name)
+            case Number(name) | Text(name):
+                return self.helper(node, f"{name} as read")
+            case Call() | Foreign():
+                return self._references.get(node) or self._define(node)
+            case str():
+                if len(node) > _MAX_LITERAL or any(letter < " " and letter not in "\t\n" for letter in node):
+                    raise RulewrightError(f"A spreadsheet's formula cannot hold the text {node[:40]!r}.")
+                return '"' + node.replace('"', '""') + '"'
+        return repr(node).upper()
 
-    def _added(self, heading: str, formula: str) -> str:
+    def helper(self, node: Formula, heading: str) -> str:
+        """Give the reference to a node's helper column, which is added under this heading if it is new."""
+        key = node.name if isinstance(node, Named) else node
+        if key not in self._references:
+            self._references[key] = self._add_column(heading, self._define(node))
+        return self._references[key]
+
+    def _add_column(self, heading: str, formula: str) -> str:
         self.headings.append(heading)
         self.formulas.append(formula)
-        return f"${get_column_letter(self._first + len(self.formulas) - 1)}{_ROW}"
+        self._n_columns += 1
+        return _reference(self._n_columns)
 
-    def text(self, node: Formula) -> str:
-        if isinstance(node, Number | Text | Named):
-            return self.helper(node, node.name if isinstance(node, Named) else f"{node.name} as read")
-        if isinstance(node, Call | Foreign):
-            return self._places.get(node) or self._definition(node)
-        if not isinstance(node, str):
-            return repr(node).upper()
-        if len(node) > _MAX_LITERAL or any(letter < " " and letter not in "\t\n" for letter in node):
-            raise RulewrightError(f"A spreadsheet's formula cannot hold the text {node[:40]!r}.")
-        return '"' + node.replace('"', '""') + '"'
-
-    def _definition(self, node: Formula) -> str:
+    def _define(self, node: Formula) -> str:
+        """Write out a node, whether or not it has a helper column."""
         match node:
             case Named(_, formula):
-                return self.text(formula)
-            case Number():
-                return self._number(node)
-            case Text(name, folded, without_zeros, gap, trimmed):
-                raw = self._inputs[name]
-                raw = f"IF(ISBLANK({raw}),{self.text(gap)},{raw})" if gap else raw
-                text = f'TRIM(SUBSTITUTE(SUBSTITUTE({raw}&"","\u00a0"," "),CHAR(9)," "))'
-                text = f"LOWER({text})" if folded else text if trimmed else f'{raw}&""'
-                if not without_zeros:
-                    return text
-                text = self._added(f"{name} as text", text)
-                others = f'SUBSTITUTE({text},"0","")'
-                return f'IF({others}="",LEFT({text}),MID({text},FIND(LEFT({others}),{text}),LEN({text})))'
+                return self.translate(formula)
+            case Number(name) | Text(name):
+                raw = _reference(self._inputs.index(name) + 1)
+                return self._read_text(node, raw) if isinstance(node, Text) else self._read_number(node, raw)
+            case Call("steps", arguments):
+                number, limits, values = split_steps(arguments)
+                n_passed = f"SUMPRODUCT(--({self.translate(number)}>{self._array(limits)}))"
+                return f"INDEX({self._array(values)},1,1+{n_passed})"
             case Call(operator, arguments):
                 return self._call(operator, arguments)
         raise RulewrightError("A workbook cannot state a plugin's condition that has no expression().")
 
-    def _number(self, cell: Number) -> str:
-        """Text that is no number gives an error, which shows in the prediction."""
-        raw, gap = self._inputs[cell.name], '""' if cell.fill is None else repr(cell.fill)
+    def _read_text(self, cell: Text, raw: str) -> str:
+        if cell.gap:
+            raw = f"IF(ISBLANK({raw}),{self.translate(cell.gap)},{raw})"
+        text = f'{raw}&""'
+        if cell.trimmed:
+            text = f'TRIM(SUBSTITUTE(SUBSTITUTE({text},"\u00a0"," "),CHAR(9)," "))'
+        if cell.folded:
+            text = f"LOWER({text})"
+        if not cell.without_zeros:
+            return text
+        text = self._add_column(f"{cell.name} as text", text)
+        others = f'SUBSTITUTE({text},"0","")'
+        return f'IF({others}="",LEFT({text}),MID({text},FIND(LEFT({others}),{text}),LEN({text})))'
+
+    def _read_number(self, cell: Number, raw: str) -> str:
+        """Read a number. Text that is none gives an error, which shows in the prediction."""
         value = f"VALUE({raw})"
         if cell.form != "number":
-            value = f"ROUND(({value}-{_DAY_OF_1970 * (cell.form == 'date')})*86400,3)"
-        elif cell.per_cent == 1:
+            origin = _DAY_OF_1970 if cell.form == "date" else 0
+            value = f"ROUND(({value}-{origin})*86400,3)"
+        elif cell.per_cent == 1:  # a spreadsheet holds 12% as 0.12, and the model means 12
             value = f'ROUND({value}*IF(OR(LEFT(CELL("format",{raw}))="P",RIGHT({raw})="%"),100,1),12)'
-        read = f"IF({_among(value, cell.codes)},{gap},{value})" if cell.codes else value
-        for single, double in cell.snaps:
-            read = f"IF({value}={single!r},{double!r},{read})"
+        gap = '""' if cell.fill is None else repr(cell.fill)
+        number = f"IF({_is_among(value, cell.codes)},{gap},{value})" if cell.codes else value
+        for single, threshold in cell.snaps:
+            number = f"IF({value}={single!r},{threshold!r},{number})"
         words = self._array(sorted(MISSING_WORDS))
-        return f'IF(SUMPRODUCT(--EXACT(LOWER(TRIM({raw}&"")),{words})),{gap},{read})'
+        return f'IF(SUMPRODUCT(--EXACT(LOWER(TRIM({raw}&"")),{words})),{gap},{number})'
 
-    def _array(self, values: Sequence[Any]) -> str:
-        return "{" + ",".join(map(self.text, values)) + "}"
+    def _array(self, values: Sequence[Formula]) -> str:
+        return "{" + ",".join(map(self.translate, values)) + "}"
 
     def _call(self, operator: str, arguments: Sequence[Any]) -> str:
-        if operator == "steps":
-            number, *rest = arguments
-            tops, values = rest[: len(rest) // 2], rest[len(rest) // 2 :]
-            return f"INDEX({self._array(values)},1,1+SUMPRODUCT(--({self.text(number)}>{self._array(tops)})))"
-        texts, cells = list(map(self.text, arguments)), list(parts_of(*arguments))
-        is_text = any(isinstance(own, Text) for own in parts_of(*arguments[:1]))
+        operands = list(map(self.translate, arguments))
+        first = operands[0]
+        negation = "NOT" if operator in ("!=", "not in") else ""
+        # A spreadsheet's = ignores the case of letters, so texts are compared by EXACT.
         match operator:
-            case "in" | "not in" if is_text:
-                count = f"SUMPRODUCT(--EXACT({texts[0]},{self._array(arguments[1:])}))"
-                return count + (">0" if operator == "in" else "=0")
-            case "=" | "!=" if is_text and not isinstance(arguments[0], Named):
-                return f"{'NOT' * (operator != '=')}(EXACT({texts[0]},{texts[1]}))"
+            case "in" | "not in" if is_text(arguments[0]):
+                count = f"SUMPRODUCT(--EXACT({first},{self._array(arguments[1:])}))"
+                return count + ("=0" if negation else ">0")
+            case "=" | "!=" if is_text(arguments[0]):
+                return f"{negation}(EXACT({','.join(operands)}))"
             case "in" | "not in":
-                return (
-                    f'IF({texts[0]}="",FALSE,{"NOT" * (operator != "in")}({_among(texts[0], arguments[1:])}))'
-                )
+                return f'IF({first}="",FALSE,{negation}({_is_among(first, arguments[1:])}))'
             case "<" | "<=" | ">" | ">=" | "=" | "!=":
-                test = operator.replace("!=", "<>").join(texts)
-                if any(isinstance(own, Named) for own in arguments):
-                    return test
-                divisors = (
-                    own.arguments[1] for own in cells if isinstance(own, Call) and own.operator == "/"
-                )
-                gaps = [
-                    f'{self.text(own)}=""' for own in cells if isinstance(own, Number) and own.fill is None
-                ]
-                for gap in reversed([*gaps, *(f"{self.text(own)}=0" for own in divisors)]):
-                    test = f"IF({gap},FALSE,{test})"
-                return test
-            case "missing" | "present":
-                return f'{texts[0]}{"=" if operator == "missing" else "<>"}""'
+                return self._guard(operator.replace("!=", "<>").join(operands), arguments)
+            case "missing":
+                return f'{first}=""'
+            case "present":
+                return f'{first}<>""'
             case "+" | "-" | "*" | "/":
-                return f"({operator.join(texts)})"
+                return f"({operator.join(operands)})"
             case "cases":
-                return self._cases(texts)
+                return self._nest_ifs(operands)
             case "double":
-                return texts[0]
-        return f"{ {'greatest': 'MAX', 'least': 'MIN'}.get(operator, operator.upper()) }({','.join(texts)})"
+                return first
+        return f"{_FUNCTIONS.get(operator, operator.upper())}({','.join(operands)})"
 
-    def _cases(self, texts: list[str]) -> str:
-        formula = texts[-1]
-        for depth, place in enumerate(range(len(texts) - 3, -1, -2), start=1):
-            formula = f"IF({texts[place]},{texts[place + 1]},{formula})"
-            formula = self._added("later rules", formula) if depth % _MAX_NESTING == 0 else formula
+    def _guard(self, comparison: str, sides: Sequence[Formula]) -> str:
+        """Make a comparison fail where a number in it is missing or a divisor is zero."""
+        if any(isinstance(side, Named) for side in sides):  # a total is never missing
+            return comparison
+        gaps = []
+        zeros = []
+        for node in parts_of(*sides):
+            match node:
+                case Number(fill=None):
+                    gaps.append(f'{self.translate(node)}=""')
+                case Call("/", (_, divisor)):
+                    zeros.append(f"{self.translate(divisor)}=0")
+        for failure in reversed(gaps + zeros):
+            comparison = f"IF({failure},FALSE,{comparison})"
+        return comparison
+
+    def _nest_ifs(self, operands: list[str]) -> str:
+        """Write `cases`, from the default outwards. Where the nesting gets too deep, it moves to a helper column."""
+        formula = operands.pop()
+        for depth in range(1, len(operands) // 2 + 1):
+            *operands, test, value = operands
+            formula = f"IF({test},{value},{formula})"
+            if depth % _MAX_NESTING == 0:
+                formula = self._add_column("later rules", formula)
         return formula
 
 
-def _among(number: str, values: Sequence[float]) -> str:
-    return f"OR({','.join(f'{number}={value!r}' for value in values)})"
+def _reference(column_number: int) -> str:
+    """Refer to the cell of the current row in this column, where A is 1."""
+    return f"${get_column_letter(column_number)}{_ROW}"
+
+
+def _is_among(number: str, values: Sequence[float]) -> str:
+    tests = ",".join(f"{number}={value!r}" for value in values)
+    return f"OR({tests})"

@@ -1,19 +1,20 @@
-"""A model as one SQL expression."""
+"""Exports a model as one SQL expression.
+
+`query` translates a formula, and `dialects` holds what differs between databases. `foreign` ports the SQL of a
+plugin's condition, and `rule_rows` writes thousands of rules as data.
+"""
 
 from typing import Literal
 
-import attrs
-
-from rulewright.conditions import Condition
-from rulewright.conditions.expressions import named_values
 from rulewright.data import Value
 from rulewright.data.targets import class_index
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, warn
-from rulewright.models import Model, Rule, RuleList
-from rulewright_exports.sql.dialects import SQLite, dialect_named
+from rulewright.models import Model
+from rulewright_exports.sql.dialects import dialect_named
 from rulewright_exports.sql.query import Query
 
+#: The SQL of more rules than this comes with a warning.
 _MANY_RULES = 1000
 
 
@@ -25,45 +26,42 @@ def sql(
 ) -> str:
     """One expression for sqlite, duckdb, postgres, mysql or spark, or untested for another of sqlglot's dialects.
 
-    With no dialect it is for SQLite. A score or probability is that of `label`, or else of the last class.
+    Parameters
+    ----------
+    model : Model
+        Any model.
+    dialect : str, optional
+        The database. The default is SQLite.
+    output : {"prediction", "rule", "score", "probability"}, default="prediction"
+        What the expression gives. `Model.expression` explains each.
+    label : str, bool, int or float, optional
+        The class that a score or a probability is for. The default is the last class.
+
+    Returns
+    -------
+    str
+        An expression over the tested columns, to be used as in `SELECT expression FROM table`.
+
+    Raises
+    ------
+    RulewrightError
+        If the dialect or the label is unknown, the model lacks the output, or the database cannot take a name.
     """
-    formula, database = (
-        model.expression(output, _place(model, output, label)),
-        dialect_named(dialect or "sqlite"),
-    )
-    text = Query(
-        formula, database, as_rows=database.name == "duckdb" and not model.predictor.is_editable
-    ).text()
-    if isinstance(formula, float):
-        text = database.double(text)
-    if (rules := len(model.predictor.bodies)) > _MANY_RULES:
+    if not model.classes and (output == "probability" or label is not None):
+        raise ConfigError("This model predicts a number, and so has no classes or probabilities.")
+    index = -1
+    if label is not None:
+        if output not in ("score", "probability"):
+            raise ConfigError(f"a label goes with the output score or probability, not {output}.", ("label",))
+        index = class_index(plain_value(label), model.classes, "label")
+    formula = model.expression(output, index)
+    # Nobody reads the rules of a model that is too large to edit, so they may be written as data.
+    query = Query(formula, dialect_named(dialect or "sqlite"), rules_as_data=not model.predictor.is_editable)
+    text = query.text()
+    n_rules = len(model.predictor.bodies)
+    if n_rules > _MANY_RULES:
         warn(
-            f"The SQL of these {rules:,} rules has {len(text) / 1e6:.1f} MB. It is slow, and some databases refuse "
+            f"The SQL of these {n_rules:,} rules has {len(text) / 1e6:.1f} MB. It is slow, and some databases refuse "
             "it. A scorecard (ScorecardClassifier, or --learner scorecard) needs about a dozen rules."
         )
     return text
-
-
-def _place(model: Model, output: str, label: Value | None) -> int:
-    """Of the class that a score or probability is for."""
-    if not model.classes and (output == "probability" or label is not None):
-        raise ConfigError("This model predicts a number, and so has no classes or probabilities.")
-    if label is None:
-        return max(len(model.classes) - 1, 0)
-    if output not in ("score", "probability"):
-        raise ConfigError(f"a label goes with the output score or probability, not {output}.", ("label",))
-    return class_index(plain_value(label), model.classes, "label")
-
-
-def _of_condition(condition: Condition) -> str:
-    known = {own.name: own for own in condition.attributes()}
-    for name, value in named_values(condition.expression()):
-        if (values := known[name].values) is not None and value not in values:
-            known[name] = attrs.evolve(known[name], values=(*values, value))
-    model = Model(
-        RuleList([Rule((condition,), 1)], Rule((), 0), (0, 1)), "", tuple(known.values()), "partial"
-    )
-    return Query(model.tests[0], SQLite("sqlite")).text()
-
-
-vars(sql)["of_condition"] = _of_condition  # for Condition.to_sql

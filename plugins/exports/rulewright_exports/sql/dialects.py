@@ -1,10 +1,12 @@
-"""Where databases differ: types, NaN, text, dates, and how a value gets a name."""
+"""What differs between databases: types, NaN, text, dates, and how a value gets a name.
 
-from __future__ import annotations
+Every method takes and gives pieces of SQL, unless it says otherwise. `Dialect` explains each, and a subclass
+overrides those that its database does in another way.
+"""
 
 import math
-import re
-from collections.abc import Sequence
+import sys
+from datetime import datetime, timedelta
 from functools import cache
 
 import sqlglot
@@ -12,262 +14,299 @@ from sqlglot import exp
 
 from rulewright.data import Value
 from rulewright.errors import ConfigError, RulewrightError, suggest, warn
-from rulewright.literals import date_text, number_text
+from rulewright.literals import number_text
 
-#: Named values. Those of a layer may use those of the layers before it.
-Layer = dict[str, str]
+#: The SQL of named values, by the alias of their layer and then by name. A layer may use those before it.
+Layers = dict[str, dict[str, str]]
 
-# A longer literal must be read as a double, since a decimal's conversion can be off in the last bit.
+#: A longer literal is marked as a double, since the conversion of a decimal can be off in the last bit.
 _EXACT_DIGITS = 15
 
 
 class Dialect:
     """Standard SQL in the spelling of any of sqlglot's dialects. It takes times as UTC, and knows no NaN.
 
-    In a template, `{0}` stands for a piece of SQL.
+    Parameters
+    ----------
+    name : str
+        The name of the dialect in sqlglot.
     """
 
     #: Whether names that differ only in case are two columns.
-    tells_case = True
+    is_case_sensitive = True
     #: Whether `let` works. If not, a value is written out wherever it is used.
-    names_values = False
-    greatest, least, concatenation = "GREATEST", "LEAST", " || "
+    can_name_values = False
+    #: Ends a subquery of `let`, if the planner would otherwise copy each value into every place that names it.
+    subquery_fence = ""
+    #: The functions for the greatest and the least of several numbers, and the operator that joins texts.
+    greatest = "GREATEST"
+    least = "LEAST"
+    concatenation = " || "
+
+    # These are templates for `str.format`.
     #: A number, with NULL for NaN.
     without_nan = "{0}"
+    #: A text without the white space around it.
+    trimmed = "TRIM({0})"
+    #: A text that compares letter by letter.
+    exact = "{0}"
+    #: A date in a form that compares alike in every session.
+    instant = "{0}"
+    #: A value that `let` has named, from the alias of its layer and its name.
+    reference = "{1}"
 
     def __init__(self, name: str) -> None:
         self.name = name
         self._generator = sqlglot.Dialect.get_or_raise(name).generator(
             normalize_functions=False, unsupported_level=sqlglot.ErrorLevel.RAISE
         )
-        self._template = cache(self._transpiled)
+        self._transpile = cache(lambda template: self.generate(sqlglot.parse_one(template)))
 
-    def spelt(self, node: exp.Expr) -> str:
+    def generate(self, node: exp.Expr) -> str:
+        """Write a syntax tree of sqlglot in this dialect."""
         try:
             return self._generator.generate(node)
         except sqlglot.errors.SqlglotError as error:
             raise RulewrightError(f"This model cannot be written for {self.name}: {error}") from error
 
     def standard(self, template: str, argument: str) -> str:
-        """A template of sqlglot's own SQL, in which `cell` stands for the argument."""
-        return self._template(template).replace("cell", argument)
-
-    def _transpiled(self, template: str) -> str:
-        return self.spelt(sqlglot.parse_one(template))
+        """Translate a template from sqlglot's own SQL, and put the argument in the place of the word `cell`."""
+        return self._transpile(template).replace("cell", argument)
 
     def column(self, name: str) -> str:
-        return self.spelt(exp.Identifier(this=name, quoted=True))
+        """Quote the name of a column."""
+        return self.generate(exp.Identifier(this=name, quoted=True))
 
-    def value(self, value: Value) -> str:
-        if isinstance(value, bool):
-            return self.spelt(exp.Boolean(this=value))
-        if isinstance(value, str):
-            parts = [self.spelt(exp.Literal.string(part)) for part in value.split("\0")]
-            return f"{self.concatenation}{self.standard('CHR(cell)', '0')}{self.concatenation}".join(parts)
+    def literal(self, value: Value) -> str:
+        """Write a Python value."""
+        match value:
+            case bool():
+                return self.generate(exp.Boolean(this=value))
+            case int():
+                return str(value)
+            case str():  # no literal can hold the character NUL
+                parts = [self.generate(exp.Literal.string(part)) for part in value.split("\0")]
+                nul = self.standard("CHR(cell)", "0")
+                return f"{self.concatenation}{nul}{self.concatenation}".join(parts)
         if math.isinf(value):
-            return self.double(self.value("Infinity" if value > 0 else "-Infinity"))
-        text = str(value) if isinstance(value, int) else number_text(value)
-        return text + "e0" * (isinstance(value, float) and len(text) > _EXACT_DIGITS and "e" not in text)
+            return self.infinity(value)
+        text = number_text(value)
+        return f"{text}e0" if len(text) > _EXACT_DIGITS and "e" not in text else text
+
+    def infinity(self, value: float) -> str:
+        """Write `math.inf` or `-math.inf`."""
+        return self.double(self.literal("Infinity" if value > 0 else "-Infinity"))
 
     def double(self, sql: str) -> str:
+        """Cast to a double."""
         return self.standard("CAST(cell AS DOUBLE)", sql)
 
-    def number(self, column: str) -> str:
-        """`predict` compares doubles, whatever the type of the column."""
-        return self.without_nan.format(self.double(column))
-
     def text(self, sql: str) -> str:
+        """Cast to text."""
         return self.standard("CAST(cell AS TEXT)", sql)
 
-    def trimmed(self, text: str) -> str:
-        return f"TRIM({text})"
+    def timestamp(self, text: str) -> str:
+        """Cast text to a time without a zone."""
+        return self.standard("CAST(cell AS TIMESTAMPNTZ)", text)
 
-    def exactly(self, text: str) -> str:
-        """Text that compares letter by letter."""
-        return text
+    def number(self, column: str) -> str:
+        """Read a column of any type as a double, which is what `predict` compares. A gap is NULL."""
+        return self.without_nan.format(self.double(column))
+
+    def seconds(self, date: str) -> str:
+        """Read a date as seconds since 1970."""
+        return self.double(self.standard("TIME_TO_UNIX(cell)", date))
+
+    def duration(self, column: str) -> str:
+        """Read a duration as seconds. A database without a type for durations holds the seconds themselves."""
+        return self.number(column)
 
     def without_zeros(self, text: str) -> str:
-        """Leading zeros, but for a lone one."""
+        """Drop the zeros in front. A text of nothing but zeros keeps one."""
         stripped = self.standard("TRIM(LEADING '0' FROM cell)", text)
         return f"COALESCE(NULLIF({stripped}, ''), {self.standard('SUBSTRING(cell, 1, 1)', text)})"
 
     def after_first_letter(self, text: str) -> str:
+        """Drop the first letter."""
         return self.standard("SUBSTRING(cell, 2)", text)
 
-    def joined(self, texts: Sequence[str]) -> str:
+    def concatenate(self, texts: list[str]) -> str:
+        """Join texts."""
         return self.concatenation.join(texts)
 
-    def seconds(self, date: str) -> str:
-        """Since 1970."""
-        return self.double(self.standard("TIME_TO_UNIX(cell)", date))
+    def compare_date(self, date: str, operator: str, milliseconds: int) -> str:
+        """Compare a date by "<" or ">=" with the moment that is so many milliseconds after the start of 1970."""
+        moment = self.standard("CAST(cell AS TIMESTAMP)", self.literal(_moment_text(milliseconds)))
+        return f"{self.instant.format(date)} {operator} {self.instant.format(moment)}"
 
-    def moment(self, text: str) -> str:
-        return self.standard("CAST(cell AS TIMESTAMPNTZ)", text)
-
-    def duration(self, column: str) -> str:
-        """In seconds. A database without a type for durations holds the seconds themselves."""
-        return self.number(column)
-
-    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
-        """Whether the date is at or after this moment; if negated, before it."""
-        moment = self.standard("CAST(cell AS TIMESTAMP)", self.value(_timestamp(milliseconds)))
-        return f"{self._instant(date)} {'<' if negated else '>='} {self._instant(moment)}"
-
-    def _instant(self, date: str) -> str:
-        return date
-
-    def named(self, layer: str, name: str) -> str:
-        return name
-
-    def let(self, layers: dict[str, Layer], body: str) -> str:
-        """`body`, with each named value worked out once."""
+    def let(self, layers: Layers, body: str) -> str:
+        """Give an expression for `body` in which each named value is computed once."""
         source = ""
         for alias, layer in layers.items():
-            values = ", ".join(["*"] * bool(source) + [f"{sql} AS {name}" for name, sql in layer.items()])
-            source = f" FROM (SELECT {values}{source}{self._kept_apart}) AS {alias}"
+            columns = ", ".join(f"{sql} AS {name}" for name, sql in layer.items())
+            if source:
+                columns = f"*, {columns}"
+            source = f" FROM (SELECT {columns}{source}{self.subquery_fence}) AS {alias}"
         return f"(SELECT {body}{source})"
-
-    #: Ends a subquery, where the planner would otherwise copy each value into every place that names it.
-    _kept_apart = ""
 
 
 class SQLite(Dialect):
-    tells_case, names_values, greatest, least, _kept_apart = False, True, "MAX", "MIN", " LIMIT 1 OFFSET 0"
+    """SQLite, which holds dates as text and lets any column hold any type."""
+
+    is_case_sensitive = False
+    can_name_values = True
+    subquery_fence = " LIMIT 1 OFFSET 0"
+    greatest = "MAX"
+    least = "MIN"
+    trimmed = "TRIM({0}, CHAR(32, 9, 10, 13, 160))"
 
     def column(self, name: str) -> str:
-        """In double quotes, the name of a column that the table lacks would pass for text."""
+        """Use backticks. In double quotes, the name of a column that the table lacks would pass for text."""
         return "`" + name.replace("`", "``") + "`"
 
-    def value(self, value: Value) -> str:
-        return str(value).replace("inf", "9e999") if value in (math.inf, -math.inf) else super().value(value)
+    def infinity(self, value: float) -> str:
+        """Write a number that overflows."""
+        return "9e999" if value > 0 else "-9e999"
 
     def number(self, column: str) -> str:
-        """A cast would turn a blank, or any word, into 0. The f is that of infinity."""
+        """Cast only a cell with a digit or the f of infinity. A blank, or any word, would become 0."""
         return f"CAST(CASE WHEN {column} GLOB '*[0-9f]*' THEN {column} END AS REAL)"
 
-    def trimmed(self, text: str) -> str:
-        return f"TRIM({text}, CHAR(32, 9, 10, 13, 160))"
-
     def seconds(self, date: str) -> str:
+        """Go by Julian days, rounded to the millisecond."""
         return f"(ROUND((julianday({date}) - julianday('1970-01-01')) * 86400000) / 1000)"
 
-    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
-        return f"julianday({date}) {'<' if negated else '>='} julianday('{_timestamp(milliseconds)}')"
+    def compare_date(self, date: str, operator: str, milliseconds: int) -> str:
+        """Compare Julian days."""
+        return f"julianday({date}) {operator} julianday('{_moment_text(milliseconds)}')"
 
 
 class DuckDB(Dialect):
-    tells_case, names_values, without_nan = False, True, "NULLIF({0}, 'NaN')"
+    """DuckDB, in which seconds since 1970 do not depend on the session's time zone, for any type of column."""
 
-    def trimmed(self, text: str) -> str:
-        return f"TRIM({text}, E' \\t\\r\\n' || CHR(160))"
+    is_case_sensitive = False
+    can_name_values = True
+    without_nan = "NULLIF({0}, 'NaN')"
+    trimmed = "TRIM({0}, E' \\t\\r\\n' || CHR(160))"
+    instant = "EXTRACT(EPOCH FROM {0})"
 
     def seconds(self, date: str) -> str:
-        return self.double(self._instant(date))
+        """Extract the seconds."""
+        return self.double(self.instant.format(date))
 
     def duration(self, column: str) -> str:
+        """Extract the seconds of an interval, just as those of a date."""
         return self.seconds(column)
-
-    def _instant(self, date: str) -> str:
-        """Seconds since 1970 do not depend on the session's time zone, for any type of column."""
-        return f"EXTRACT(EPOCH FROM {date})"
 
 
 class Postgres(DuckDB):
-    tells_case, _kept_apart = True, " LIMIT 1 OFFSET 0"
+    """PostgreSQL, whose SQL DuckDB follows."""
+
+    is_case_sensitive = True
+    subquery_fence = " LIMIT 1 OFFSET 0"
 
 
 class MySQL(Dialect):
-    """MariaDB too. It has no subquery in FROM that sees the row, but JSON_TABLE does."""
+    """MySQL and MariaDB."""
 
-    tells_case, names_values = False, True
+    is_case_sensitive = False
+    can_name_values = True
+    trimmed = "REGEXP_REPLACE({0}, '^[[:space:]]+|[[:space:]]+$', '')"
+    exact = "CAST({0} AS BINARY)"  # even the binary collation ignores spaces at the end
+
+    def literal(self, value: Value) -> str:
+        """Write text with a backslash in hexadecimal, since what that means depends on the server's mode."""
+        if isinstance(value, str) and ("\\" in value or not value.isprintable()):
+            return f"_utf8mb4 X'{value.encode().hex()}'"
+        return super().literal(value)
+
+    def infinity(self, value: float) -> str:
+        """Write the largest double, since there is no infinity."""
+        return repr(math.copysign(sys.float_info.max, value))
 
     def double(self, sql: str) -> str:
+        """Cast as both databases do, whatever sqlglot would write."""
         return f"CAST({sql} AS DOUBLE)"
 
-    def number(self, column: str) -> str:
-        """A cast would turn a blank, or any word, into 0."""
-        return f"CAST(IF({column} REGEXP '[0-9]', {column}, NULL) AS DOUBLE)"
-
-    def value(self, value: Value) -> str:
-        if isinstance(value, str) and ("\\" in value or not value.isprintable()):
-            return f"_utf8mb4 X'{value.encode().hex()}'"  # a backslash means what the server's mode says
-        return super().value(
-            math.copysign(1.7976931348623157e308, value) if value in (math.inf, -math.inf) else value
-        )
-
     def text(self, sql: str) -> str:
+        """Convert to Unicode, whatever the character set of the column."""
         return f"CONVERT({sql} USING utf8mb4)"
 
-    def trimmed(self, text: str) -> str:
-        return f"REGEXP_REPLACE({text}, '^[[:space:]]+|[[:space:]]+$', '')"
-
-    def exactly(self, text: str) -> str:
-        """As bytes, since even the binary collation ignores spaces at the end."""
-        return f"CAST({text} AS BINARY)"
-
-    def joined(self, texts: Sequence[str]) -> str:
-        return f"CONCAT({', '.join(texts)})"
-
-    def seconds(self, date: str) -> str:
-        return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {date}) / 1e6)"
-
-    def moment(self, text: str) -> str:
-        """A plain DATETIME drops milliseconds."""
+    def timestamp(self, text: str) -> str:
+        """Keep the milliseconds, which a plain DATETIME drops."""
         return f"CAST({text} AS DATETIME(3))"
 
-    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
-        return f"{date} {'<' if negated else '>='} {self.moment(self.value(_timestamp(milliseconds)))}"
+    def number(self, column: str) -> str:
+        """Cast only a cell with a digit. A blank, or any word, would become 0."""
+        return f"CAST(IF({column} REGEXP '[0-9]', {column}, NULL) AS DOUBLE)"
 
-    def let(self, layers: dict[str, Layer], body: str) -> str:
+    def seconds(self, date: str) -> str:
+        """Subtract the start of 1970, which involves no time zone."""
+        return f"(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {date}) / 1e6)"
+
+    def concatenate(self, texts: list[str]) -> str:
+        """Call CONCAT, since `||` means OR."""
+        return f"CONCAT({', '.join(texts)})"
+
+    def compare_date(self, date: str, operator: str, milliseconds: int) -> str:
+        """Compare with a DATETIME."""
+        return f"{date} {operator} {self.timestamp(self.literal(_moment_text(milliseconds)))}"
+
+    def let(self, layers: Layers, body: str) -> str:
+        """Use JSON_TABLE, which sees the row, whereas a subquery in FROM does not."""
         tables = []
         for alias, layer in layers.items():
-            kinds = (
-                "TEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" if "text" in name else "DOUBLE"
-                for name in layer
-            )
-            columns = (
-                f"{name} {kind} PATH '$[{place}]'"
-                for place, (name, kind) in enumerate(zip(layer, kinds, strict=True))
-            )
-            tables.append(
-                f"JSON_TABLE(JSON_ARRAY({', '.join(layer.values())}), '$' COLUMNS ({', '.join(columns)})) AS {alias}"
-            )
+            columns = []
+            for index, name in enumerate(layer):
+                # `Query` names each shared cell after its type.
+                kind = "TEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" if "text" in name else "DOUBLE"
+                columns.append(f"{name} {kind} PATH '$[{index}]'")
+            values = ", ".join(layer.values())
+            tables.append(f"JSON_TABLE(JSON_ARRAY({values}), '$' COLUMNS ({', '.join(columns)})) AS {alias}")
         return f"(SELECT {body} FROM {', '.join(tables)})"
 
 
 class Spark(Dialect):
-    tells_case, names_values, without_nan = False, True, "NULLIF({0}, 'NaN')"
+    """Spark SQL, which puts a variable in the place of `${...}`, even between quotes."""
 
-    def spelt(self, node: exp.Expr) -> str:
-        """Spark would put a variable in the place of `${...}`, even between quotes."""
-        return super().spelt(node).replace("${", "$\\{")
+    is_case_sensitive = False
+    can_name_values = True
+    without_nan = "NULLIF({0}, 'NaN')"
+    trimmed = "BTRIM({0}, ' \\t\\r\\n\\u00a0')"
+    reference = "{0}.{1}"
+
+    def generate(self, node: exp.Expr) -> str:
+        """Escape what would be read as a variable."""
+        return super().generate(node).replace("${", "$\\{")
 
     def column(self, name: str) -> str:
-        if re.search(r"\$\{", name):
+        """Refuse a name that would be read as a variable, since a name has no escapes."""
+        if "${" in name:
             raise RulewrightError(f"Spark reads `${{` in the name {name!r} as a variable. Rename the column.")
         return super().column(name)
 
-    def trimmed(self, text: str) -> str:
-        return f"BTRIM({text}, ' \\t\\r\\n\\u00a0')"
-
     def seconds(self, date: str) -> str:
+        """Take a time without a zone as UTC, and not as the session's time."""
         return (
             f"(IF(TYPEOF({date}) = 'timestamp', UNIX_MICROS(CAST({date} AS TIMESTAMP)), TIMESTAMPDIFF("
             f"MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({date} AS TIMESTAMP_NTZ))) / 1e6)"
         )
 
     def duration(self, column: str) -> str:
+        """Go by a decimal, to which an interval can be cast."""
         return self.double(f"CAST({column} AS DECIMAL(24, 6))")
 
-    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
-        """Spark reads text as the column's own type, and so in no session's time zone."""
-        return f"{date} {'<=' if negated else '>'} '{_timestamp(milliseconds - 1, fraction=True)}999Z'"
+    def compare_date(self, date: str, operator: str, milliseconds: int) -> str:
+        """Compare with the last microsecond before the moment, as text.
 
-    def named(self, layer: str, name: str) -> str:
-        return f"{layer}.{name}"
+        Spark reads text as the column's own type, and so in no session's time zone.
+        """
+        moment = _moment_text(milliseconds - 1)
+        fraction = "999" if "." in moment else ".000999"
+        return f"{date} {'<=' if operator == '<' else '>'} '{moment}{fraction}Z'"
 
-    def let(self, layers: dict[str, Layer], body: str) -> str:
-        """A lambda, as Spark takes few correlated subqueries."""
+    def let(self, layers: Layers, body: str) -> str:
+        """Use a lambda for each layer, since Spark takes few correlated subqueries."""
         for alias, layer in reversed(layers.items()):
             fields = ", ".join(f"'{name}', {sql}" for name, sql in layer.items())
             body = f"ELEMENT_AT(TRANSFORM(ARRAY(NAMED_STRUCT({fields})), {alias} -> {body}), 1)"
@@ -275,54 +314,71 @@ class Spark(Dialect):
 
 
 class SQLServer(Dialect):
-    names_values, concatenation = True, " + "
+    """Microsoft's T-SQL, as its documentation has it."""
 
-    def value(self, value: Value) -> str:
+    can_name_values = True
+    concatenation = " + "
+    exact = "{0} COLLATE Latin1_General_100_BIN2"
+
+    def literal(self, value: Value) -> str:
+        """Write a boolean as a bit, and mark text as Unicode."""
         if isinstance(value, bool):
             return f"CAST({value:d} AS BIT)"
-        return "N" * isinstance(value, str) + super().value(value)
+        sql = super().literal(value)
+        return f"N{sql}" if isinstance(value, str) else sql
 
     def text(self, sql: str) -> str:
+        """Cast to Unicode text."""
         return f"CAST({sql} AS NVARCHAR(4000))"
 
-    def exactly(self, text: str) -> str:
-        return f"{text} COLLATE Latin1_General_100_BIN2"
+    def seconds(self, date: str) -> str:
+        """Subtract the start of 1970."""
+        return f"(DATEDIFF_BIG(MILLISECOND, '1970-01-01', {date}) / 1e3)"
 
     def without_zeros(self, text: str) -> str:
+        """Search for the first letter that is no zero."""
         return f"COALESCE(NULLIF(SUBSTRING({text}, PATINDEX('%[^0]%', {text} + '.'), 4000), ''), LEFT({text}, 1))"
 
     def after_first_letter(self, text: str) -> str:
+        """Give SUBSTRING the length that it requires."""
         return f"SUBSTRING({text}, 2, 8000)"
-
-    def seconds(self, date: str) -> str:
-        return f"(DATEDIFF_BIG(MILLISECOND, '1970-01-01', {date}) / 1e3)"
 
 
 class BigQuery(Dialect):
-    tells_case, names_values, without_nan = False, True, "IF(IS_NAN({0}), NULL, {0})"
+    """Google's BigQuery, as its documentation has it."""
+
+    is_case_sensitive = False
+    can_name_values = True
+    without_nan = "IF(IS_NAN({0}), NULL, {0})"
 
     def seconds(self, date: str) -> str:
+        """Go by a timestamp, whatever the type of the column."""
         return f"(UNIX_MILLIS(CAST({date} AS TIMESTAMP)) / 1e3)"
 
-    def is_from(self, date: str, milliseconds: int, negated: bool) -> str:
-        return f"CAST({date} AS TIMESTAMP) {'<' if negated else '>='} TIMESTAMP '{_timestamp(milliseconds)}'"
+    def compare_date(self, date: str, operator: str, milliseconds: int) -> str:
+        """Compare timestamps, whatever the type of the column."""
+        return f"CAST({date} AS TIMESTAMP) {operator} TIMESTAMP '{_moment_text(milliseconds)}'"
 
 
 class Snowflake(Dialect):
+    """Snowflake, as its documentation has it."""
+
     without_nan = "NULLIF({0}, CAST('NaN' AS DOUBLE))"
 
     def seconds(self, date: str) -> str:
-        return f"({self.double(f'DATE_PART(EPOCH_MILLISECOND, {date})')} / 1000)"
+        """Go by milliseconds since 1970."""
+        return f"(CAST(DATE_PART(EPOCH_MILLISECOND, {date}) AS DOUBLE) / 1000)"
 
 
 _TESTED = {"sqlite": SQLite, "duckdb": DuckDB, "postgres": Postgres, "mysql": MySQL, "spark": Spark}
-_BY_THEIR_DOCS = {"tsql": SQLServer, "bigquery": BigQuery, "snowflake": Snowflake}
-_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql", "sqlserver": "tsql", "mssql": "tsql"}
+_UNTESTED = {"tsql": SQLServer, "bigquery": BigQuery, "snowflake": Snowflake}
+_SYNONYMS = {"postgresql": "postgres", "mariadb": "mysql", "sqlserver": "tsql", "mssql": "tsql"}
 
 
 def dialect_named(name: str) -> Dialect:
-    known = {own.value for own in sqlglot.Dialects if own.value}
-    key = _OTHER_NAMES.get(name.lower(), name.lower())
+    """Give the dialect that a user named. Warn if it is untested, and raise a `ConfigError` if sqlglot lacks it."""
+    known = {dialect.value for dialect in sqlglot.Dialects if dialect.value}
+    key = _SYNONYMS.get(name.lower(), name.lower())
     if key not in known:
         raise ConfigError(f"unknown dialect {name!r}. {suggest(name, known)}", ("dialect",))
     if key not in _TESTED:
@@ -330,9 +386,10 @@ def dialect_named(name: str) -> Dialect:
             f"The dialect {key} is untested; {', '.join(_TESTED)} are tested. Compare its results with predict. "
             "Missing values must be NULL, not NaN, and times must be in UTC."
         )
-    return (_TESTED | _BY_THEIR_DOCS).get(key, Dialect)(key)
+    return (_TESTED | _UNTESTED).get(key, Dialect)(key)
 
 
-def _timestamp(milliseconds: int, fraction: bool = False) -> str:
-    text = date_text(milliseconds / 1e3).replace("T", " ")
-    return text + "0000-00-00 00:00:00.000"[len(text) : 23 if fraction else 19]
+def _moment_text(milliseconds: int) -> str:
+    """Write a moment as 2024-01-31 09:30:00, with its milliseconds unless they are zero."""
+    moment = datetime(1970, 1, 1) + timedelta(milliseconds=milliseconds)
+    return moment.isoformat(" ", "milliseconds").removesuffix(".000")

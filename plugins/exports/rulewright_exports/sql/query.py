@@ -1,219 +1,296 @@
-"""Walks a formula, and writes it as one SQL expression. A comparison with NULL is not true, so NULL is a gap."""
+"""Translates a formula into one SQL expression. A missing number is NULL, with which no comparison is true."""
 
-from __future__ import annotations
-
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import attrs
 
+from rulewright.conditions import OPERATORS
 from rulewright.errors import RulewrightError
-from rulewright.models.formulas import Call, Foreign, Formula, Named, Number, Text, parts_of
-from rulewright_exports.sql.dialects import Dialect, Layer
-from rulewright_exports.sql.foreign import ported
+from rulewright.models.formulas import (
+    Call,
+    Foreign,
+    Formula,
+    Named,
+    Number,
+    Text,
+    combines_rules,
+    is_text,
+    parts_of,
+    split_steps,
+)
+from rulewright_exports.sql.dialects import Dialect
+from rulewright_exports.sql.foreign import port
 from rulewright_exports.sql.rule_rows import RuleRows
 
-# Databases limit the depth of an expression to about 1,000, a query's columns to 1,664, and arguments to 127.
-_TERMS_A_GROUP, _MAX_SHARED_CELLS = 40, 600
-# With more tests than this, each column is converted once, and for DuckDB the rules of a sum are data.
+#: Long sums are split into groups, since an expression may be about 1,000 deep and a function have 127 arguments.
+_TERMS_A_GROUP = 40
+#: With more tests than this, each column is converted once and given a name.
 _MANY_TESTS = 100
+#: No more columns than this get a name, since a query may have only 1,664.
+_MAX_SHARED_CELLS = 600
+#: With more nodes than this, DuckDB gets the rules as data, if that is allowed.
+_MANY_NODES = 1000
+#: A sum that could reach this is cast to 64 bits, since a literal has only 32.
+_LARGE_TOTAL = 2**30
 _STEPS_A_LINE = 4
-_ORDERINGS = ("<", "<=", ">", ">=")
 
 
 class Query:
-    def __init__(self, formula: Formula, dialect: Dialect, as_rows: bool = False) -> None:
-        self._formula, self._dialect = formula, dialect
+    """The translation of one formula.
+
+    Values that are used often get a name, so that the database computes them once. They stand in layers, each of
+    which may use those before it. Layer 0 holds cells.
+
+    Parameters
+    ----------
+    formula : Formula
+        What to translate.
+    dialect : Dialect
+        The database.
+    rules_as_data : bool
+        Whether very many rules may be written as `RuleRows`.
+    """
+
+    def __init__(self, formula: Formula, dialect: Dialect, rules_as_data: bool) -> None:
+        self._formula = formula
+        self._dialect = dialect
         nodes = list(parts_of(formula))
-        names = list(dict.fromkeys(node.name for node in nodes if isinstance(node, Number | Text)))
-        _refuse_clashing_names(names, dialect)
+        calls = [node for node in nodes if isinstance(node, Call)]
+        columns = [node.name for node in nodes if isinstance(node, Number | Text)]
+        _refuse_clashing_names(columns, dialect)
+
+        # All names that the query makes up begin with this, and no column does.
         self._prefix = "rw_"
-        while any(name.lower().startswith(self._prefix) for name in names):
+        while any(name.lower().startswith(self._prefix) for name in columns):
             self._prefix += "x"
-        self._uses: Counter[int] = Counter()
-        for node in (own for own in nodes if isinstance(own, Call)):
-            self._uses.update(map(id, node.arguments))
-            self._uses[id(node.arguments[0]) if node.arguments else 0] += (
-                len(node.arguments) > 4 and node.operator == "steps"
-            )
-        tests = sum(
-            isinstance(node, Call) and node.operator in (*_ORDERINGS, "in", "not in") for node in nodes
-        )
-        self._rows = RuleRows(self.sql, self._prefix) if as_rows and len(nodes) > 10 * _MANY_TESTS else None
-        self._shares_cells = tests > _MANY_TESTS and dialect.names_values and not self._rows
-        self._layers: list[Layer] = [{}]
-        self._written: dict[object, tuple[str, int]] = {}
-        self._depth = 0
+
+        self._uses = Counter(argument for node in calls for argument in node.arguments)
+        for node in calls:
+            if node.operator == "steps":  # its number is written once for each limit
+                number, limits, _ = split_steps(node.arguments)
+                self._uses[number] += len(limits) - 1
+
+        self._rows = None
+        if rules_as_data and dialect.name == "duckdb" and len(nodes) > _MANY_NODES:
+            self._rows = RuleRows(self._translate, self._prefix)
+        n_tests = sum(node.operator in (*OPERATORS, "in", "not in") for node in calls)
+        self._shares_cells = n_tests > _MANY_TESTS and dialect.can_name_values and not self._rows
+
+        self._layers: dict[int, dict[str, str]] = defaultdict(dict)
+        # For each translated node, its SQL and the last layer that this uses.
+        self._translated: dict[Formula, tuple[str, int]] = {}
+        # The last layer that is used by the node being translated.
+        self._last_layer = 0
 
     def text(self) -> str:
-        body = self.sql(self._formula)
-        layers = {f"{self._prefix}layer{depth}": layer for depth, layer in enumerate(self._layers) if layer}
+        """Give the whole expression."""
+        body = self._translate(self._formula)
+        if isinstance(self._formula, float):
+            return self._dialect.double(body)
+        layers = {self._alias(index): layer for index, layer in sorted(self._layers.items()) if layer}
         return self._dialect.let(layers, body) if layers else body
 
-    def sql(self, node: Formula) -> str:
-        if not isinstance(node, Call | Named | Number | Text | Foreign):
-            return self._dialect.value(node)
-        if node not in self._written:
-            outer, self._depth = self._depth, 0
-            self._written[node], self._depth = (self._new(node), self._depth), outer
-        sql, depth = self._written[node]
-        self._depth = max(self._depth, depth)
+    def _translate(self, node: Formula) -> str:
+        """Give the SQL of a node, which is worked out only once, and keep `_last_layer` up to date."""
+        if isinstance(node, str | int | float):
+            return self._dialect.literal(node)
+        outer_layer = self._last_layer
+        if node not in self._translated:
+            self._last_layer = 0
+            self._translated[node] = self._translate_new(node), self._last_layer
+        sql, layer = self._translated[node]
+        self._last_layer = max(outer_layer, layer)
         return sql
 
-    def _new(self, node: Call | Named | Number | Text | Foreign) -> str:
+    def _translate_new(self, node: Call | Named | Number | Text | Foreign) -> str:
         match node:
+            case Call(operator, arguments) if combines_rules(node):
+                return self._combine_rules(operator, *arguments)
             case Call(operator, arguments):
                 return self._call(operator, arguments)
             case Foreign():
-                return f"({ported(node, self._dialect)})"
+                return f"({port(node, self._dialect)})"
             case Named(name, formula):
-                sql = self.sql(formula)
-                is_shared = self._uses[id(node)] > 1 and self._dialect.names_values
-                return self._named(name, sql, max(self._depth, 1)) if is_shared else sql
+                sql = self._translate(formula)
+                if self._uses[node] > 1 and self._dialect.can_name_values:
+                    self._last_layer += 1
+                    return self._define(name, sql, self._last_layer)
+                return sql
         sql = self._number(node) if isinstance(node, Number) else self._text(node)
-        if self._shares_cells and len(self._layers[0]) < _MAX_SHARED_CELLS:
-            return self._named(f"{type(node).__name__.lower()}{len(self._layers[0])}", sql, 0)
+        n_shared = len(self._layers[0])
+        if self._shares_cells and n_shared < _MAX_SHARED_CELLS:
+            return self._define(f"{type(node).__name__.lower()}{n_shared}", sql, 0)
         return sql
 
-    def _named(self, name: str, sql: str, depth: int) -> str:
-        self._layers += [{} for _ in range(depth + 1 - len(self._layers))]
-        self._layers[depth][self._prefix + name], self._depth = sql, depth + 1
-        return self._dialect.named(f"{self._prefix}layer{depth}", self._prefix + name)
+    def _define(self, name: str, sql: str, layer: int) -> str:
+        """Give a value a name in this layer, and return the SQL that refers to it."""
+        name = self._prefix + name
+        self._layers[layer][name] = sql
+        return self._dialect.reference.format(self._alias(layer), name)
+
+    def _alias(self, layer: int) -> str:
+        return f"{self._prefix}layer{layer}"
 
     def _number(self, cell: Number) -> str:
-        dialect, column = self._dialect, self._dialect.column(cell.name)
-        sql = {"number": dialect.number, "date": dialect.seconds, "duration": dialect.duration}[cell.form](
-            column
-        )
+        dialect = self._dialect
+        column = dialect.column(cell.name)
+        readers = {"number": dialect.number, "date": dialect.seconds, "duration": dialect.duration}
+        sql = readers[cell.form](column)
         if cell.per_cent:
-            # As a power of ten in the text, since 12.3 / 100 is not quite 0.123.
+            # The sign becomes a power of ten in the text, since 12.3 / 100 is not quite 0.123.
             text = dialect.text(column)
-            signed = f"REPLACE(REPLACE({text}, ' ', ''), '%', '{'e-2' * (cell.per_cent > 1)}')"
-            sql = f"CASE WHEN {text} <> REPLACE({text}, '%', '') THEN {dialect.number(signed)} ELSE {sql} END"
+            exponent = "e-2" if cell.per_cent > 1 else ""
+            number = dialect.number(f"REPLACE(REPLACE({text}, ' ', ''), '%', '{exponent}')")
+            sql = f"CASE WHEN {text} <> REPLACE({text}, '%', '') THEN {number} ELSE {sql} END"
         for code in cell.codes:
-            sql = f"NULLIF({sql}, {dialect.value(code)})"
+            sql = f"NULLIF({sql}, {dialect.literal(code)})"
         if cell.snaps:
-            pairs = " ".join(
-                f"WHEN {dialect.value(single)} THEN {dialect.value(own)}" for single, own in cell.snaps
-            )
-            sql = f"CASE {sql} {pairs} ELSE {sql} END"
-        return sql if cell.fill is None else f"COALESCE({sql}, {dialect.value(cell.fill)})"
+            whens = [f"WHEN {dialect.literal(old)} THEN {dialect.literal(new)}" for old, new in cell.snaps]
+            sql = f"CASE {sql} {' '.join(whens)} ELSE {sql} END"
+        return sql if cell.fill is None else f"COALESCE({sql}, {dialect.literal(cell.fill)})"
 
     def _text(self, cell: Text) -> str:
         dialect = self._dialect
-        sql = f"COALESCE({dialect.text(dialect.column(cell.name))}, {dialect.value(cell.gap)})"
-        sql = dialect.trimmed(sql) if cell.trimmed else sql
-        sql = f"LOWER(REPLACE({sql}, '  ', ' '))" if cell.folded else sql
+        sql = f"COALESCE({dialect.text(dialect.column(cell.name))}, {dialect.literal(cell.gap)})"
+        if cell.trimmed:
+            sql = dialect.trimmed.format(sql)
+        if cell.folded:
+            sql = f"LOWER(REPLACE({sql}, '  ', ' '))"
         return dialect.without_zeros(sql) if cell.without_zeros else sql
 
     def _call(self, operator: str, arguments: Sequence[Any]) -> str:
-        dialect, sql = self._dialect, self.sql
-        match operator, arguments:
-            case "<" | "<=" | ">" | ">=" | "=" | "!=", [left, right]:
-                return self._comparison(left, operator.replace("!=", "<>"), right)
+        """Write the operators that look into their arguments, and pass the others on."""
+        match operator:
+            case "<" | "<=" | ">" | ">=" | "=" | "!=":
+                return self._comparison(operator.replace("!=", "<>"), *arguments)
+            case "matching" if self._rows:
+                return self._rows.matching(arguments)
+            case "cases":
+                *branches, default = arguments
+                return self._case(list(map(self._translate, branches[::2])), [*branches[1::2], default], 1)
+            case "steps":
+                number, limits, values = split_steps(arguments)
+                tests = [f"{self._translate(number)} <= {limit}" for limit in limits]
+                return self._case(tests, values, _STEPS_A_LINE)
+        return self._plain_call(operator, arguments)
+
+    def _plain_call(self, operator: str, arguments: Sequence[Formula]) -> str:
+        """Write an operator around the SQL of its arguments."""
+        dialect = self._dialect
+        operands = list(map(self._translate, arguments))
+        match operator, operands:
             case "in" | "not in", [cell, *values]:
-                subject = dialect.exactly(sql(cell)) if isinstance(cell, Text) else sql(cell)
-                return f"{subject} {operator.upper()} ({', '.join(map(sql, values))})"
-            case "missing" | "present", [cell]:
-                return f"{sql(cell)} IS {'NOT ' * (operator == 'present')}NULL"
-            case "and" | "or", _:
-                joined = f" {operator.upper()} ".join(map(sql, arguments))
-                return joined if operator == "and" else f"({joined})"
-            case "+" | "matching", _ if self._rows and (found := self._rows.of(operator, arguments)):
-                return found
-            case "+" | "*", _:
-                return self._chain(operator, arguments)
-            case "-", [left, right]:
-                return f"({sql(left)} - {sql(right)})"
-            case "/", [left, right]:
-                return (
-                    f"({sql(left)} / {sql(right) if isinstance(right, int) else f'NULLIF({sql(right)}, 0)'})"
-                )
+                if is_text(arguments[0]):
+                    cell = dialect.exact.format(cell)
+                return f"{cell} {operator.upper()} ({', '.join(values)})"
+            case "missing", [cell]:
+                return f"{cell} IS NULL"
+            case "present", [cell]:
+                return f"{cell} IS NOT NULL"
+            case "and", _:
+                return " AND ".join(operands)
+            case "/", [dividend, divisor] if not isinstance(arguments[1], int):
+                return f"({dividend} / NULLIF({divisor}, 0))"
+            case "or" | "+" | "-" | "*" | "/", _:
+                return "(" + f" {operator.upper()} ".join(operands) + ")"
             case "abs" | "exp", [number]:
-                return f"{operator.upper()}({sql(number)})"
+                return f"{operator.upper()}({number})"
             case "double", [number]:
-                return dialect.double(sql(number))
+                return dialect.double(number)
             case "greatest" | "least", _:
-                return _grouped(
-                    list(map(sql, arguments)),
-                    lambda own: f"{getattr(dialect, operator)}({', '.join(own + own[: len(own) < 2])})",
-                )
-            case "cases", [*pairs, default]:
-                return self._case(list(map(sql, pairs[::2])), [*pairs[1::2], default], 1)
-            case "steps", [number, *rest]:
-                tests = [f"{sql(number)} <= {top}" for top in rest[: len(rest) // 2]]
-                return self._case(tests, rest[len(rest) // 2 :], _STEPS_A_LINE)
+                return _join_in_groups(operands, partial(_extreme, getattr(dialect, operator)))
             case "matching", _:
                 terms = [
-                    f"\n  CASE WHEN {sql(test)} THEN ',{place}' ELSE '' END"
-                    for place, test in enumerate(arguments)
+                    f"\n  CASE WHEN {test} THEN ',{index}' ELSE '' END" for index, test in enumerate(operands)
                 ]
-                return dialect.after_first_letter(
-                    _grouped(["''", *terms], lambda own: f"({dialect.joined(own)})")
-                )
+                indices = _join_in_groups(["''", *terms], lambda group: f"({dialect.concatenate(group)})")
+                return dialect.after_first_letter(indices)
         raise TypeError(operator)
 
-    def _comparison(self, left: Formula, operator: str, right: Formula) -> str:
-        if isinstance(left, Number) and isinstance(right, float) and operator in _ORDERINGS:
+    def _comparison(self, operator: str, left: Formula, right: Formula) -> str:
+        if isinstance(left, Number) and isinstance(right, float) and operator in OPERATORS:
             if left.form == "date":
                 return self._date_comparison(left, operator, right)
-            if not self._shares_cells:
-                left = attrs.evolve(left, snaps=tuple(pair for pair in left.snaps if pair[1] == right))
-        if isinstance(left, Text) or getattr(left, "operator", "") == "cases":
-            return f" {operator} ".join(self._dialect.exactly(self.sql(own)) for own in (left, right))
-        # Arithmetic on infinities gives NaN, which some databases put above every number.
-        sides = (
-            self._dialect.without_nan.format(self.sql(own)) if isinstance(own, Call) else self.sql(own)
-            for own in (left, right)
-        )
+            if not self._shares_cells:  # only the snap to this threshold can change the result
+                left = attrs.evolve(left, snaps=tuple(snap for snap in left.snaps if snap[1] == right))
+        sides = []
+        for side in (left, right):
+            sql = self._translate(side)
+            if is_text(left):
+                sql = self._dialect.exact.format(sql)
+            elif isinstance(side, Call):
+                # Arithmetic on infinities gives NaN, which some databases put above every number.
+                sql = self._dialect.without_nan.format(sql)
+            sides.append(sql)
         return f" {operator} ".join(sides)
 
     def _date_comparison(self, cell: Number, operator: str, seconds: float) -> str:
-        """By the first millisecond on the later side of the bound, since `predict` drops what is finer."""
-        near, column, before = round(seconds * 1e3), self._dialect.column(cell.name), "<" in operator
-        first = near + (near / 1e3 <= seconds if operator in ("<=", ">") else near / 1e3 < seconds)
-        test = self._dialect.is_from(column, first, before)
-        if cell.fill is not None and (cell.fill < first / 1e3) == before:
+        """Compare with the first millisecond on the later side of the bound, since `predict` drops what is finer."""
+        first = round(seconds * 1e3)
+        if first / 1e3 < seconds or (first / 1e3 == seconds and operator in ("<=", ">")):
+            first += 1
+        column = self._dialect.column(cell.name)
+        is_before = "<" in operator
+        test = self._dialect.compare_date(column, "<" if is_before else ">=", first)
+        if (
+            cell.fill is not None and (cell.fill < first / 1e3) == is_before
+        ):  # the fill passes, and so a gap does
             return f"({test} OR {self._dialect.seconds(column)} IS NULL)"
         return test
 
-    def _chain(self, operator: str, arguments: Sequence[Any]) -> str:
-        """The rules of a sum or a product stand on a line each."""
-        rules: list[Any] = [
-            own.arguments for own in arguments[1:] if isinstance(own, Call) and own.operator == "cases"
+    def _combine_rules(self, operator: str, start: Any, *rules: Call) -> str:
+        """Write a sum or a product with a line for each rule, which is `cases` of a test and two constants."""
+        if self._rows and operator == "+" and isinstance(start, int):
+            return self._rows.total(start, rules)
+        first = self._translate(start)
+        terms = [
+            "\n  CASE WHEN {} THEN {} ELSE {} END".format(*map(self._translate, rule.arguments))
+            for rule in rules
         ]
-        if len(rules) < len(arguments) - 1:
-            return f"({f' {operator} '.join(map(self.sql, arguments))})"
-        start, zero = self.sql(arguments[0]), "0" if operator == "+" else "1"
-        if (
-            operator == "+" and abs(arguments[0]) + sum(abs(own[1]) for own in rules) >= 2**30
-        ):  # a literal has 32 bits
-            start, zero = (self._dialect.standard("CAST(cell AS BIGINT)", own) for own in (start, zero))
-        terms = ["\n  CASE WHEN {} THEN {} ELSE {} END".format(*map(self.sql, own)) for own in rules]
-        if operator == "+" and len(terms) >= _TERMS_A_GROUP:
-            terms = [_grouped(terms, lambda own: f"({' + '.join([zero, *own])})")]
-        return f"({f' {operator}'.join([start, *terms])})"
+        if operator == "+":
+            zero = "0"
+            if abs(start) + sum(abs(rule.arguments[1]) for rule in rules) >= _LARGE_TOTAL:
+                first = self._dialect.standard("CAST(cell AS BIGINT)", first)
+                zero = self._dialect.standard("CAST(cell AS BIGINT)", zero)
+            if len(terms) >= _TERMS_A_GROUP:
+                terms = [_join_in_groups(terms, lambda group: f"({' + '.join([zero, *group])})")]
+        return "(" + f" {operator}".join([first, *terms]) + ")"
 
-    def _case(self, tests: list[str], values: Sequence[Any], a_line: int) -> str:
-        whens = [f"WHEN {test} THEN {self.sql(value)}" for test, value in zip(tests, values, strict=False)]
-        lines = [" ".join(whens[start : start + a_line]) for start in range(0, len(whens), a_line)]
-        sql = "\n  ".join(["CASE", *lines, f"ELSE {self.sql(values[-1])}"]) + "\nEND"
+    def _case(self, tests: list[str], values: Sequence[Formula], whens_a_line: int) -> str:
+        """Write a CASE with a value for each test, and one more value for its ELSE."""
+        *results, default = map(self._translate, values)
+        whens = [f"WHEN {test} THEN {result}" for test, result in zip(tests, results, strict=True)]
+        lines = map(" ".join, _batches(whens, whens_a_line))
+        sql = "\n  ".join(["CASE", *lines, f"ELSE {default}\nEND"])
         return self._dialect.double(sql) if any(isinstance(value, float) for value in values) else sql
 
 
-def _grouped(terms: list[str], join: Any) -> str:
+def _extreme(function: str, numbers: list[str]) -> str:
+    """Call the function for the greatest or the least. A lone argument is repeated, or it would aggregate."""
+    if len(numbers) == 1:
+        numbers *= 2
+    return f"{function}({', '.join(numbers)})"
+
+
+def _batches(items: list[str], size: int) -> list[list[str]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def _join_in_groups(terms: list[str], join: Callable[[list[str]], str]) -> str:
+    """Join terms in nested groups, none of which is longer than a database takes."""
     while len(terms) > _TERMS_A_GROUP:
-        terms = [
-            join(terms[start : start + _TERMS_A_GROUP]) for start in range(0, len(terms), _TERMS_A_GROUP)
-        ]
-    return str(join(terms))
+        terms = list(map(join, _batches(terms, _TERMS_A_GROUP)))
+    return join(terms)
 
 
 def _refuse_clashing_names(names: list[str], dialect: Dialect) -> None:
-    seen: dict[str, str] = {}
+    by_lower_case: dict[str, str] = {}
     for name in names:
         if "\0" in name:
             raise RulewrightError(f"No database takes the column name {name!r}. Rename the column.")
-        if (other := seen.setdefault(name.lower(), name)) != name and not dialect.tells_case:
+        other = by_lower_case.setdefault(name.lower(), name)
+        if other != name and not dialect.is_case_sensitive:
             raise RulewrightError(f"In {dialect.name}, {other!r} and {name!r} are one column. Rename one.")
