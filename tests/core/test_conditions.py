@@ -74,7 +74,9 @@ def test_matching_and_merging_equal_a_plain_loop(rules):
     for table in (TABLE, attrs.evolve(TABLE, values=np.asfortranarray(TABLE.values))):
         assert next(Bodies.of(rules).masks(table))[1].tolist() == expected
     assert [oracle(without_redundant(body)) for body in rules] == expected
-    first = [next((index for index, own in enumerate(row) if own), -1) for row in zip(*expected, strict=True)]
+    first = [
+        next((index for index, covers in enumerate(row) if covers), -1) for row in zip(*expected, strict=True)
+    ]
     assert Bodies.of(rules).first_match(TABLE).tolist() == first
 
 
@@ -100,6 +102,15 @@ def test_every_condition_prints_parses_and_saves(body):
 )
 def test_conditions_merge_and_print_as_people_write(written, printed):
     model = parse_model(f"ORDER s AS low < mid < high\nIF {written} THEN y = 1\nELSE y = 0", "m")
+    assert f"IF {printed} THEN" in str(model)
+
+
+@pytest.mark.parametrize(
+    ("written", "printed"),
+    [("0.4 < a/b", "a / b > 0.4"), ("2 >= a-b", "a - b <= 2"), ("1 < 2*a", "2 * a > 1")],
+)
+def test_a_number_may_stand_before_arithmetic_without_spaces(written, printed):
+    model = parse_model(f"IF {written} THEN y = 1\nELSE y = 0", "m", {name: Attribute(name) for name in "ab"})
     assert f"IF {printed} THEN" in str(model)
 
 

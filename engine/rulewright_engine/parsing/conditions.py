@@ -1,15 +1,40 @@
-"""Reads the conditions of a rule, as we print them or as a SQL WHERE clause has them."""
+"""Parses the body of a rule, as rulewright prints it or as a WHERE clause of SQL has it.
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Any, cast
+The grammar is below. Keywords may be in any case, and `sum` is the start of the grammar in `arithmetic`::
+
+    disjunction = conjunction {OR conjunction}
+    conjunction = term {AND term}
+    term        = NOT term | "(" disjunction ")" | term OR MISSING | test
+    test        = comparison
+                | sum order sum order sum                      2 < age <= 5
+                | sum [NOT] BETWEEN sum AND sum
+                | column [NOT] IN "(" value {"," value} ")"
+                | column                                       a flag, if the data has that column
+                | whatever the `parse` of a condition takes    region in {east, north}, income is missing
+    comparison  = column relation value
+                | column relation COLUMN column                country = column home_country
+                | column order (DATE | TIMESTAMP) value
+                | sum relation sum
+    order       = "<" | "<=" | ">" | ">="
+    relation    = order | "=" | "==" | "!=" | "<>"
+
+The parser works from the top down, but does not consume tokens one by one. It splits them at the operators that
+bind least tightly, and parses each part. That is because each class of condition, a plugin's too, reads its own
+text and must be given all tokens of one test.
+
+Names and values need no quotes, which makes the language ambiguous in two ways. A keyword beside a relation is a
+name or a value, as in `state = OR`. And in `now != before`, the second word is a column only if the data has one
+of that name.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import attrs
 
 from rulewright.conditions import (
     BUILT_IN,
+    OPERATORS,
     AnyOf,
     Comparison,
     Condition,
@@ -19,341 +44,247 @@ from rulewright.conditions import (
     SameAs,
     Threshold,
 )
-from rulewright.conditions import expressions as tree
 from rulewright.conditions.categories import category_of
 from rulewright.conditions.compound import opposite_of
+from rulewright.conditions.expressions import Cell, Constant, cells_in
 from rulewright.data import Attribute, Value
 from rulewright.literals import Token
 from rulewright.models.fields import condition_types
 from rulewright.models.rules import Body
-
-_TOKEN = re.compile(
-    r"""\s*(?: (?P<comment>\#.*|--(?:\s.*|$)) | (?P<double>"(?:[^"\\]|\\.)*+") | '(?P<single>(?:[^']|'')*+)'
-    | [\u201c\u2018](?P<curly>[^\u201d\u2019]*)[\u201d\u2019] | `(?P<ticks>[^`]*)` | \[(?P<square>[^\]<>=]*)\]
-    | (?P<bare><=|>=|!=|<>|==|[<>=]|[^\s<>=!"'`\u201c\u2018]+) )""",
-    re.VERBOSE,
+from rulewright_engine.parsing.arithmetic import MAX_DEPTH, ArithmeticParser, NotArithmeticError
+from rulewright_engine.parsing.tokens import (
+    Tokens,
+    is_bracketed,
+    is_literal,
+    join_punctuation,
+    split_at,
+    split_at_commas,
+    split_at_word,
+    split_punctuation,
+    top_level,
 )
-_RELATIONS = {"==": "=", "<>": "!="} | {own: own for own in tree.OPPOSITE}
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
-_IN_ARITHMETIC = re.compile(r"\d[\d.]*[eE][+-]?\d+|[-+*/]|[^-+*/]+")
-_MAX_DEPTH = 50
 
-Tokens = Sequence[Token]
-
-
-def tokens_of(line: str) -> Iterator[Token]:
-    position, end = 0, len(line.rstrip())
-    while position < end:
-        match = _TOKEN.match(line, position)
-        if match is None:
-            raise ValueError(f"cannot read {line[position:].strip()[:40]!r}; is a quote left open?")
-        position, group = match.end(), match.lastgroup or ""
-        if group == "double":
-            try:
-                yield Token(json.loads(match[group], strict=False), quoted=True)
-            except json.JSONDecodeError:
-                raise ValueError(f"a backslash in {match[group][:40]} must be written twice") from None
-        elif group == "single":
-            yield Token(match[group].replace("''", "'"), quoted=True, role="value")
-        elif group != "comment":
-            yield Token(
-                match[group], group != "bare", role="column" if group in ("ticks", "square") else None
-            )
+_SYNONYMS = {"==": "=", "<>": "!="}
+_RELATIONS = (*OPERATORS, "=", "!=", *_SYNONYMS)
+#: Turns a relation into the one that holds when its two sides are swapped.
+_MIRROR = str.maketrans("<>", "><")
+#: The kinds that are tried after those of plugins. A plugin may have printed `x in {...}` before they existed.
+_TRIED_LAST = BUILT_IN[BUILT_IN.index(InSet) :]
 
 
-def with_marks(tokens: Tokens) -> list[Token]:
-    """Brackets and commas as tokens of their own."""
-    return [
-        part
-        for token in tokens
-        for place, part in enumerate(
-            [token] if token.quoted else map(Token, re.findall(r"[{}(),]|[^{}(),]+", token.text))
-        )
-        for part in [attrs.evolve(part, glued=True) if place or token.glued else part]
-    ]
+class ConditionParser:
+    """Parses the bodies of rules. Its methods raise a `ValueError` that says what could not be read.
 
+    Parameters
+    ----------
+    columns : mapping of str to Attribute
+        The columns of the data by name, or none if no data is at hand.
+    orders : mapping of str to tuple
+        The categories of each ordered column, from the lowest up. The caller may add to it between rules.
 
-def split_at(tokens: Tokens, word: str) -> list[list[Token]]:
-    """At a joining word or mark outside brackets. Beside a comparison, the word is a name or a value."""
-    parts: list[list[Token]] = [[]]
-    depth, in_between = 0, False
-    for place, token in enumerate(tokens):
-        before, after = tokens[place - 1 : place], tokens[place + 1 : place + 3]
-        depth += token.is_symbol("(", "{") - token.is_symbol(")", "}")
-        splits = not depth and token.is_symbol(word)
-        if word == "or" and splits:
-            gap = (
-                after[:1]
-                and after[0].is_symbol("missing")
-                and all(t.is_symbol("and", "or") for t in after[1:])
-            )
-            splits = not gap and not any(own.is_symbol(*_RELATIONS) for own in (*before, *after[:1]))
-        if splits and not in_between:
-            parts.append([])
-        else:
-            parts[-1].append(token)
-        opens = word == "and" and not depth and token.is_symbol("between") and not _is_operand(before, after)
-        in_between = opens or (in_between and not splits)
-    return parts
-
-
-def _is_operand(before: Tokens, after: Tokens) -> bool:
-    return any(own.is_symbol(*_RELATIONS) for own in (*before, *after[:1]))
-
-
-class ConditionReader:
-    """`known` are the columns of the data, if there is any; they settle whether a word is a column or a value.
-
-    `ambiguous_identifiers` collects the words that would be read otherwise if they were columns, or if they were not.
+    Attributes
+    ----------
+    ambiguous_identifiers : set of str
+        The words so far whose meaning depends on whether the data has a column of that name.
     """
 
-    def __init__(self, known: Mapping[str, Attribute], orders: Mapping[str, tuple[Value, ...]]) -> None:
-        self._known, self._orders = known, orders
+    def __init__(self, columns: Mapping[str, Attribute], orders: Mapping[str, tuple[Value, ...]]) -> None:
+        self._columns = columns
+        self._orders = orders
         self.ambiguous_identifiers: set[str] = set()
-        # A plugin that has long printed `x in {...}` goes on reading it.
-        self._types = sorted(condition_types().values(), key=lambda own: own in BUILT_IN[3:])
+        self._arithmetic = ArithmeticParser(columns, self.ambiguous_identifiers)
+        self._types = sorted(condition_types().values(), key=lambda kind: kind in _TRIED_LAST)
 
-    def body(self, tokens: Tokens) -> Body:
+    def parse(self, tokens: Tokens) -> Body:
+        """Give the conditions, all of which must hold, that the tokens between IF and THEN state."""
         try:
-            return self._any(with_marks(tokens), 0)
+            return self._parse_disjunction(split_punctuation(tokens), 0)
         except ValueError:
-            # A bracket without its partner may be part of a value.
-            found = [self._registered(part) for part in split_plainly(tokens)]
-            if None in found or any(own[0] == "(" for own in (token.text for token in tokens) if own):
+            # A bracket without its partner may be part of a value. So try again, with no brackets that group.
+            conditions: list[Any] = list(map(self._parse_by_class, split_at_word(tokens, "and")))
+            if None in conditions or any(token.text.startswith("(") for token in tokens):
                 raise
-            return cast(Body, tuple(found))
+            return tuple(conditions)
 
-    def _any(self, tokens: Tokens, depth: int) -> Body:
-        if depth > _MAX_DEPTH:
-            raise ValueError(f"brackets and NOT are nested more than {_MAX_DEPTH} deep")
-        alternatives = [
-            tuple(own for part in split_at(alternative, "and") for own in self._one(part, depth))
-            for alternative in split_at(tokens, "or")
-        ]
+    def _parse_disjunction(self, tokens: Tokens, depth: int) -> Body:
+        if depth > MAX_DEPTH:
+            raise ValueError(f"brackets and NOT are nested more than {MAX_DEPTH} deep")
+        alternatives = []
+        for conjunction in split_at(tokens, _joining_ors(tokens)):
+            body: Body = ()
+            for term in split_at(conjunction, _joining_ands(conjunction)):
+                body += self._parse_term(term, depth + 1)
+            alternatives.append(body)
         return AnyOf.of(alternatives)
 
-    def _one(self, tokens: Tokens, depth: int) -> Body:
+    def _parse_term(self, tokens: Tokens, depth: int) -> Body:
         if len(tokens) > 1 and tokens[0].is_symbol("not") and not tokens[1].is_symbol(*_RELATIONS):
-            return opposite_of(self._any(tokens[1:], depth + 1))
-        if len(tokens) > 2 and tokens[0].is_symbol("(") and _closing(tokens) == len(tokens) - 1:
-            return self._any(tokens[1:-1], depth + 1)
+            return opposite_of(self._parse_disjunction(tokens[1:], depth))
+        if len(tokens) > 2 and is_bracketed(tokens):
+            return self._parse_disjunction(tokens[1:-1], depth)
         if len(tokens) > 3 and tokens[-2].is_symbol("or") and tokens[-1].is_symbol("missing"):
-            if condition := self._registered(tokens):
+            if condition := self._parse_by_class(tokens):
                 return (condition,)
-            first = self._one(tokens[:-2], depth + 1)
-            return AnyOf.of([first, (Missing(first[0].attributes()[0].name),)])
-        return self._test(tokens)
+            body = self._parse_term(tokens[:-2], depth + 1)
+            return AnyOf.of([body, (Missing(body[0].attributes()[0].name),)])
+        return self._parse_test(tokens)
 
-    def _test(self, tokens: Tokens) -> Body:
-        words = ["" if token.quoted else token.text.lower() for token in tokens]
-        relations = [place for place, word in enumerate(words) if word in _RELATIONS]
-        if len(relations) == 2 and all(words[place] in tree.OPERATORS for place in relations):
-            first, second = relations
-            lower = [*tokens[first + 1 : second], Token(_MIRRORED[words[first]]), *tokens[:first]]
-            return (*self._test(lower), *self._test(tokens[first + 1 :]))
-        if not relations and (found := self._by_keyword(tokens, words)):
-            return found
-        if len(relations) == 1:
-            place = relations[0]
-            with suppress(_Unreadable):
-                return (
-                    self._comparison(tokens[:place], _RELATIONS[words[place]], tokens[place + 1 :], tokens),
+    def _parse_test(self, tokens: Tokens) -> Body:
+        """Parse one test. A range gives two conditions."""
+        condition = None
+        match [index for index, token in enumerate(tokens) if token.is_symbol(*_RELATIONS)]:
+            case []:
+                if body := self._parse_keyword_test(tokens):
+                    return body
+            case [index]:
+                condition = self._parse_by_class(tokens, skipped=BUILT_IN) or self._parse_comparison(
+                    tokens[:index], tokens[index].text, tokens[index + 1 :]
                 )
-        elif condition := self._registered(tokens):
+            case [first, second] if tokens[first].text in OPERATORS and tokens[second].text in OPERATORS:
+                mirrored = Token(tokens[first].text.translate(_MIRROR))
+                first_half = [*tokens[first + 1 : second], mirrored, *tokens[:first]]
+                return self._parse_test(first_half) + self._parse_test(tokens[first + 1 :])
+        condition = condition or self._parse_by_class(tokens)
+        if condition:
             return (condition,)
-        written = " ".join(token.text for token in _glued(tokens))[:80]
+        written = " ".join(token.text for token in join_punctuation(tokens))
         raise ValueError(
-            f"cannot read the condition {written!r}. Write it like `age <= 30`, `2 < age <= 5`, "
+            f"cannot read the condition {written[:80]!r}. Write it like `age <= 30`, `2 < age <= 5`, "
             '`colour = "dark red"`, `region in {north, east}`, `income is missing` or `debt / income > 0.4`, and '
             "join conditions by AND, OR and NOT"
         )
 
-    def _by_keyword(self, tokens: Tokens, words: list[str]) -> Body:
-        """SQL's BETWEEN and IN, and a flag that stands alone."""
-        if len(tokens) == 1 and tokens[0].text in self._known:
-            return (Equals(tokens[0].text, True if self._known[tokens[0].text].is_nominal else 1),)
-        place = next((own for own, word in enumerate(words) if own and word in ("between", "in")), 0)
-        negated = place > 1 and words[place - 1] == "not"
-        subject, rest, found = tokens[: place - negated], tokens[place + 1 :], cast(Body, ())
-        if place and words[place] == "between" and len(ends := split_plainly(rest)) == 2:
-            found = (
-                *self._test([*subject, Token(">="), *ends[0]]),
-                *self._test([*subject, Token("<="), *ends[1]]),
-            )
-        elif (
-            place
-            and len(subject) == 1
-            and len(rest) > 2
-            and rest[0].is_symbol("(")
-            and rest[-1].is_symbol(")")
-        ):
-            items = split_at(rest[1:-1], ",")
-            if all(len(item) == 1 for item in items):
-                found = (InSet.simplest(subject[0].text, [category_of(own) for (own,) in items]),)
-        return opposite_of(found) if negated and found else found
+    def _parse_keyword_test(self, tokens: Tokens) -> Body:
+        """Parse a flag that stands alone, or SQL's BETWEEN or IN. Give no conditions for anything else."""
+        if len(tokens) == 1 and (flag := self._columns.get(tokens[0].text)):
+            return (Equals(flag.name, True if flag.is_nominal else 1),)
+        for index, keyword in enumerate(tokens[1:], start=1):
+            if keyword.is_symbol("between", "in"):
+                parse = self._parse_between if keyword.is_symbol("between") else _parse_in
+                if index > 1 and tokens[index - 1].is_symbol("not"):
+                    body = parse(tokens[: index - 1], tokens[index + 1 :])
+                    return body and opposite_of(body)
+                return parse(tokens[:index], tokens[index + 1 :])
+        return ()
 
-    def _comparison(self, left: Tokens, relation: Any, right: Tokens, whole: Tokens) -> Condition:
-        if own := self._registered(whole, only_plugins=True):
-            return own
-        if len(right) == 2 and right[0].is_symbol("date", "timestamp", "column"):
-            is_column = right[0].is_symbol("column")
-            right = [
-                attrs.evolve(right[1], role="column") if is_column else Token(right[1].text.replace(" ", "T"))
-            ]
+    def _parse_between(self, subject: Tokens, ends: Tokens) -> Body:
+        match split_at_word(ends, "and"):
+            case [low, high]:
+                lower_bound = self._parse_test([*subject, Token(">="), *low])
+                return lower_bound + self._parse_test([*subject, Token("<="), *high])
+        return ()
+
+    def _parse_comparison(self, left: Tokens, relation: str, right: Tokens) -> Condition | None:
+        relation = _SYNONYMS.get(relation, relation)
+        match right:
+            case [keyword, word] if keyword.is_symbol("column"):
+                right = [attrs.evolve(word, role="column")]
+            case [keyword, word] if keyword.is_symbol("date", "timestamp"):
+                right = [_unquoted(word)]
+        condition = None
         if len(left) == len(right) == 1:
-            first, second = left[0], right[0]
-            if _is_literal(first) and first.text not in self._known and not _is_literal(second):
-                first, relation, second = second, _MIRRORED[relation], first
-            if not self._is_arithmetic(first) and (found := self._of_two(first, relation, second)):
-                return found
-        with suppress(_Unreadable):
-            quantities = self._quantity(left), self._quantity(right)
-            if isinstance(quantities[0], tree.Constant):
-                quantities, relation = quantities[::-1], _MIRRORED[relation]
-            match quantities:
-                case tree.Cell(name, False), tree.Constant(value) if relation in tree.OPERATORS:
-                    return Threshold(name, relation, value)
-                case first_quantity, second_quantity if any(tree.cells_in(first_quantity)):
-                    return Comparison(first_quantity, relation, second_quantity)
-        if own := self._registered(whole):
-            return own
-        raise _Unreadable
+            if is_literal(left[0]) and left[0].text not in self._columns and not is_literal(right[0]):
+                left, right = right, left
+                relation = relation.translate(_MIRROR)
+            condition = self._compare_words(left[0], relation, right[0])
+        return condition or self._compare_quantities(left, relation, right)
 
-    def _of_two(self, first: Token, relation: str, second: Token) -> Condition | None:
-        """A column against one word. None if both are numbers or dates."""
-        if relation in ("=", "!=") and self._is_other_column(first.text, second):
-            return SameAs(first.text, second.text, relation == "!=")
-        as_bare = Token(second.text.replace(" ", "T"))
-        if relation in tree.OPERATORS and first.text not in self._orders and second.role == "value":
-            second = as_bare if _is_literal(as_bare) else second
-        if second.role == "column" or (
-            relation in ("=", "!=") and self._is_arithmetic(second) and self._known
-        ):
+    def _compare_words(self, column: Token, relation: str, word: Token) -> Condition | None:
+        """Parse a column against one word, or give None if that is a matter of arithmetic."""
+        if self._arithmetic.holds_arithmetic(column):
             return None
-        return self._registered([first, Token(relation), second])
+        if relation not in OPERATORS:
+            if self._names_other_column(column.text, word):
+                return SameAs(column.text, word.text, negated=relation == "!=")
+            if self._arithmetic.holds_arithmetic(word) and self._columns:
+                return None
+        elif word.role == "column":
+            return None
+        elif word.role == "value" and column.text not in self._orders and is_literal(_unquoted(word)):
+            word = _unquoted(word)  # SQL has its dates in quotes
+        return self._parse_by_class([column, Token(relation), word])
 
-    def _is_other_column(self, name: str, word: Token) -> bool:
-        if word.role or _is_literal(word):
+    def _names_other_column(self, name: str, word: Token) -> bool:
+        """Tell whether the word in `name = word` is a column, and not a value of the column `name`."""
+        if word.role or is_literal(word):
             return word.role == "column"
         self.ambiguous_identifiers.add(word.text)
-        own, other = self._known.get(name), self._known.get(word.text)
-        if own is None or other is None or own is other:
+        column = self._columns.get(name)
+        other = self._columns.get(word.text)
+        if column is None or other is None or column is other:
             return False
-        if own.values is None:
+        if not column.is_nominal:
             return True
-        shared = any(own.matcher.find(value) is not None for value in other.values or ())
-        return shared and own.matcher.find(word.text) is None
+        share_a_category = any(column.matcher.find(value) is not None for value in other.codes)
+        return share_a_category and column.matcher.find(word.text) is None
 
-    def _is_arithmetic(self, token: Token) -> bool:
-        """`a/b` and `a-b` may be names. They are not where the data has the parts and lacks the whole."""
-        parts = _IN_ARITHMETIC.findall(token.text)
-        if token.quoted or len(parts) < 2 or _is_literal(token) or token.text in self._known:
-            return False
-        names = [part for part in parts if part not in "+-*/" and Token(part).number() is None]
-        self.ambiguous_identifiers.update(names)
-        return bool(names) and (all(name in self._known for name in names) or "*" in parts)
+    def _compare_quantities(
+        self, left_tokens: Tokens, relation: Any, right_tokens: Tokens
+    ) -> Condition | None:
+        """Parse arithmetic on both sides, or give None if it is none or names no column."""
+        try:
+            left = self._arithmetic.parse(left_tokens)
+            right = self._arithmetic.parse(right_tokens)
+        except NotArithmeticError:
+            return None
+        if isinstance(left, Constant):
+            left, right = right, left
+            relation = relation.translate(_MIRROR)
+        match left, right:
+            case Cell(name, is_date=False), Constant(value) if relation in OPERATORS:
+                return Threshold(name, relation, value)
+        return Comparison(left, relation, right) if any(cells_in(left)) else None
 
-    def _quantity(self, tokens: Tokens) -> tree.Quantity:
-        parts = [
-            part
-            for token in tokens
-            for part in (
-                map(Token, _IN_ARITHMETIC.findall(token.text))
-                if self._splits(token, len(tokens))
-                else [token]
-            )
-        ]
-        return self._sum(parts, 0)
-
-    def _splits(self, token: Token, count: int) -> bool:
-        at_an_end = not token.quoted and count > 1 and (token.text[0] in "+-*/" or token.text[-1] in "+-*/")
-        return at_an_end or self._is_arithmetic(token)
-
-    def _sum(self, tokens: Tokens, level: int) -> tree.Quantity:
-        if not tokens or level > _MAX_DEPTH:
-            raise _Unreadable
-        for operators in ("+-", "*/"):
-            depth = 0
-            for place in range(len(tokens) - 1, 0, -1):
-                depth += tokens[place].is_symbol(")") - tokens[place].is_symbol("(")
-                if (
-                    not depth
-                    and tokens[place].is_symbol(*operators)
-                    and not tokens[place - 1].is_symbol(*"+-*/")
-                ):
-                    left, right = (
-                        self._sum(tokens[:place], level + 1),
-                        self._sum(tokens[place + 1 :], level + 1),
-                    )
-                    return tree.Arithmetic(left, cast(Any, tokens[place].text), right)
-        return self._factor(tokens, level)
-
-    def _factor(self, tokens: Tokens, level: int) -> tree.Quantity:
-        first, rest = tokens[0], tokens[1:]
-        if first.is_symbol("-", "+") and rest:
-            inner, sign = self._sum(rest, level + 1), float(f"{first.text}1")
-            if isinstance(inner, tree.Constant):
-                return tree.Constant(sign * inner.value)
-            return tree.Arithmetic(tree.Constant(sign), "*", inner)
-        if first.is_symbol("(") and _closing(tokens) == len(rest):
-            return self._sum(rest[:-1], level + 1)
-        if first.is_symbol("abs") and rest:
-            return tree.Magnitude(self._sum(rest, level + 1))
-        if first.is_symbol("nullif") and [own.text for own in rest[-3:]] == [",", "0", ")"]:
-            return self._sum(
-                rest[1:-3], level + 1
-            )  # the usual guard of a divisor, which every division here has
-        if rest or first.role == "value" or first.date() is not None or first.is_symbol(*"(){},+-*/"):
-            raise _Unreadable
-        if (number := first.number()) is not None:
-            return tree.Constant(number)
-        if not first.quoted and not first.text[0].isalpha() and first.text[0] != "_":
-            raise _Unreadable
-        self.ambiguous_identifiers.add(first.text)
-        return tree.Cell(first.text, first.text in self._known and self._known[first.text].is_date)
-
-    def _registered(self, tokens: Tokens, only_plugins: bool = False) -> Condition | None:
-        # Brackets and commas may be part of a value, so they count as marks only if nothing else fits.
-        for spelling in (_glued(tokens), with_marks(tokens)) if tokens else ():
-            words = [attrs.evolve(token, order=self._orders.get(token.text, ())) for token in spelling]
-            for own in self._types:
-                if not (only_plugins and own in BUILT_IN) and (condition := own.parse(words)):
+    def _parse_by_class(self, tokens: Tokens, skipped: tuple[type, ...] = ()) -> Condition | None:
+        """Give the result of the first class of condition whose `parse` takes the tokens, if any does."""
+        if not tokens:
+            return None
+        # Brackets and commas may be part of a value, so they count as punctuation only if nothing else fits.
+        for words in (join_punctuation(tokens), split_punctuation(tokens)):
+            words = [attrs.evolve(word, order=self._orders.get(word.text, ())) for word in words]
+            for kind in self._types:
+                if kind not in skipped and (condition := kind.parse(words)):
                     return condition
         return None
 
 
-class _Unreadable(ValueError):
-    pass
+def _parse_in(subject: Tokens, listed: Tokens) -> Body:
+    """Parse what stands before and after SQL's IN, or give no conditions if they are no column and list."""
+    if len(subject) == 1 and len(listed) > 2 and listed[0].is_symbol("(") and listed[-1].is_symbol(")"):
+        items = split_at_commas(listed[1:-1])
+        if all(len(item) == 1 for item in items):
+            return (InSet.simplest(subject[0].text, [category_of(value) for (value,) in items]),)
+    return ()
 
 
-def _is_literal(token: Token) -> bool:
-    return token.number() is not None or token.date() is not None or token.is_symbol("true", "false")
+def _joining_ors(tokens: Tokens) -> Iterator[int]:
+    """Yield the index of each OR between alternatives. One that is a value, or begins `or missing`, is none."""
+    for index in top_level(tokens):
+        if tokens[index].is_symbol("or") and not _is_beside_relation(tokens, index):
+            match tokens[index + 1 : index + 3]:
+                case [word, *after] if word.is_symbol("missing") and (
+                    not after or after[0].is_symbol("and", "or")
+                ):
+                    continue
+            yield index
 
 
-def _closing(tokens: Tokens) -> int:
-    """The place of the bracket that closes the first."""
-    depth = 0
-    for place, token in enumerate(tokens):
-        if not (depth := depth + token.is_symbol("(") - token.is_symbol(")")):
-            return place
-    return -1
+def _joining_ands(tokens: Tokens) -> Iterator[int]:
+    """Yield the index of each AND between terms. The first after a BETWEEN is none."""
+    in_between = False
+    for index in top_level(tokens):
+        if tokens[index].is_symbol("and"):
+            if not in_between:
+                yield index
+            in_between = False
+        elif tokens[index].is_symbol("between") and not _is_beside_relation(tokens, index):
+            in_between = True
 
 
-def _glued(tokens: Tokens) -> list[Token]:
-    """The reverse of `with_marks`."""
-    words: list[Token] = []
-    for token in tokens:
-        if token.glued and words and not token.quoted and not words[-1].quoted:
-            token = Token(words.pop().text + token.text)
-        words.append(token)
-    return words
+def _is_beside_relation(tokens: Tokens, index: int) -> bool:
+    return any(token.is_symbol(*_RELATIONS) for token in tokens[max(index - 1, 0) : index + 2])
 
 
-def split_plainly(tokens: Tokens, word: str = "and") -> list[list[Token]]:
-    parts: list[list[Token]] = [[]]
-    for token in tokens:
-        if token.is_symbol(word):
-            parts.append([])
-        else:
-            parts[-1].append(token)
-    return parts
+def _unquoted(token: Token) -> Token:
+    """Give SQL's quoted date or number as a bare one. A bare date has a T before its time."""
+    return Token(token.text.replace(" ", "T"))

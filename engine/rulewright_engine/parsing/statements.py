@@ -1,147 +1,178 @@
-"""Reads the text of printed rules into statements, of which each kind of model makes its own sense."""
+"""Parses a text of printed rules into statements, from which each kind of model then reads itself.
+
+The grammar is below. Keywords may be in any case, and `disjunction` is the start of the grammar in `conditions`::
+
+    text      = {statement [";"]}
+    statement = rule
+              | ORDER column AS value "<" value {"<" value}
+              | (FILL | KNOWN | READ) name "=" value {"," name "=" value}
+              | keyword {token}                        one of a `Predictor`'s `keywords`, such as ELSE or START
+    rule      = [name ":"] (IF | WHERE) disjunction [THEN token {token}]
+              | [name ":"] disjunction
+
+A statement ends with its line, unless the next line begins with AND, OR or THEN, or it is plainly unfinished.
+What follows THEN or a model's keyword is left as tokens.
+"""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from rulewright.conditions import OPERATORS, Condition
 from rulewright.conditions.base import tested_names
-from rulewright.conditions.expressions import named_values
 from rulewright.data import Attribute
 from rulewright.literals import Token
 from rulewright.models.kinds import predictor_types
+from rulewright.models.schema import named_categories
 from rulewright.models.statements import RULE_SHAPE, Printed, Statement
-from rulewright_engine.parsing.conditions import (
-    ConditionReader,
-    split_plainly,
-    tokens_of,
-    with_marks,
-)
+from rulewright_engine.parsing.conditions import ConditionParser
+from rulewright_engine.parsing.tokens import Tokens, split_at_word, split_punctuation, tokenize
 from rulewright_engine.parsing.values import items_of
 
-#: Lines of `name = value` pairs on how cells are read.
-SCHEMA_KEYWORDS = ("fill", "known", "read")
-_JOINING = ("and", "or", "then")
+_RULE_KEYWORDS = ("if", "where")
+_JOINING_KEYWORDS = ("and", "or", "then")
 
 
 class StatementReader:
-    """Reads a text into `printed`. `known` are the columns of the data, if there is any at hand."""
+    """Parses a whole text when it is made. An error is a `ModelFileError` with the source and the line.
 
-    def __init__(self, text: str, source: object, known: Mapping[str, Attribute] | None = None) -> None:
+    Parameters
+    ----------
+    text : str
+        The printed rules.
+    source : object
+        What errors call the text, such as its path.
+    columns : mapping of str to Attribute, optional
+        The columns of the data by name, if any is at hand. They settle whether a word is a column or a value.
+
+    Attributes
+    ----------
+    printed : Printed
+        The rules, and the statements that begin with a model's keyword.
+    pairs : dict of str to list of (int, str, Token)
+        Under "fill", "known" and "read", the line, the name and the value of each pair in those statements.
+    conditions : ConditionParser
+        The parser of the rules' bodies, which knows their `ambiguous_identifiers`.
+    """
+
+    def __init__(self, text: str, source: object, columns: Mapping[str, Attribute] | None = None) -> None:
         self.printed = Printed(source)
-        self.pairs: dict[str, list[tuple[int, str, Token]]] = {keyword: [] for keyword in SCHEMA_KEYWORDS}
-        self._known = known or {}
-        self._orders = {name: own.values for name, own in self._known.items() if own.ordered and own.values}
-        self.conditions = ConditionReader(self._known, self._orders)
-        self._keywords = [keyword for kind in predictor_types().values() for keyword in kind.keywords]
+        self.pairs: dict[str, list[tuple[int, str, Token]]] = {"fill": [], "known": [], "read": []}
+        self._columns = columns or {}
+        self._orders = {
+            name: column.values for name, column in self._columns.items() if column.ordered and column.values
+        }
+        self.conditions = ConditionParser(self._columns, self._orders)
+        self._model_keywords = [keyword for kind in predictor_types().values() for keyword in kind.keywords]
+        # For each column, the conditions that test it, and the line on which each first stands.
         self._tests: dict[str, dict[Condition, int]] = {}
-        for number, tokens in self._joined_lines(text):
-            self.printed.last_line = number
-            with self.printed.at(number):
-                self._read(tokens)
+        for line, tokens in self._split_statements(text):
+            self.printed.last_line = line
+            with self.printed.at(line):
+                self._parse_statement(line, tokens)
 
     def attributes(self) -> tuple[Attribute, ...]:
-        """What the conditions tell of the columns that they test."""
-        found = {name: self._attribute(name) for name in self._tests}
-        for name, tests in self._tests.items():
-            if not all(condition.fits(found) for condition in tests):
-                with self.printed.at(max(tests.values())):
+        """Infer the type and the categories of each tested column from the conditions on it."""
+        attributes = {name: self._infer_attribute(name) for name in self._tests}
+        for name, lines in self._tests.items():
+            if not all(condition.fits(attributes) for condition in lines):
+                with self.printed.at(max(lines.values())):
                     raise ValueError(
                         f"{name!r} is tested as two of: category, number, date. "
                         "`=` and `!=` test a category; for a number, write a range"
                     )
-        return tuple(found.values())
+        return tuple(attributes.values())
 
-    def _attribute(self, name: str) -> Attribute:
-        tests = self._tests[name]
-        for own in (own for condition in tests for own in condition.attributes() if own.name == name):
-            if not own.is_nominal:
-                return own
-        named = (pair for condition in tests for pair in named_values(condition.expression()))
-        listed = ((column, token.value()) for _, column, token in (*self.pairs["known"], *self.pairs["fill"]))
-        values = [
-            *self._orders.get(name, ()),
-            *(value for column, value in (*named, *listed) if column == name),
-        ]
-        if not values and name in self._known and not self._known[name].is_nominal:
-            return self._known[name]
+    def _infer_attribute(self, name: str) -> Attribute:
+        for condition in self._tests[name]:
+            for attribute in condition.attributes():
+                if attribute.name == name and not attribute.is_nominal:
+                    return attribute
+        values = [*self._orders.get(name, ()), *named_categories(self._tests[name]).get(name, ())]
+        values += [token.value() for _, key, token in self.pairs["known"] + self.pairs["fill"] if key == name]
+        column = self._columns.get(name)
+        if not values and column and not column.is_nominal:
+            return column
         return Attribute(name, tuple(dict.fromkeys(values)), ordered=name in self._orders)
 
-    def _joined_lines(self, text: str) -> Iterator[tuple[int, list[Token]]]:
-        """A rule goes on in the next line after a joining word, a name or an open bracket, or if that begins so."""
-        first, whole, is_open = 0, list[Token](), False
-        for number, line in enumerate(re.split(r"\r\n|\r|\n", text.rstrip()), start=1):
+    def _split_statements(self, text: str) -> Iterator[tuple[int, Tokens]]:
+        """Yield the number of the first line of each statement, and its tokens."""
+        statement: list[Token] = []
+        first_line = 0
+        is_unfinished = False
+        for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
             with self.printed.at(number):
-                if not (tokens := list(tokens_of(line))):
-                    continue
-            if ends := not tokens[-1].quoted and tokens[-1].text.endswith(";"):
-                tokens[-1:] = [Token(word) for word in [tokens[-1].text[:-1]] if word]
-            if whole and tokens and (is_open or tokens[0].is_symbol(*_JOINING)):
-                whole.extend(tokens)
-            elif tokens:
-                yield from [(first, whole)] * bool(whole)
-                first, whole = number, tokens
-            unfinished = bool(whole) and not any(
-                token.is_symbol("then", "else", "otherwise") for token in whole[:-1]
-            )
-            is_open = unfinished and not ends and _goes_on(whole, self._keywords)
-        yield from [(first, whole)] * bool(whole)
+                tokens = list(tokenize(line))
+            if not tokens:
+                continue
+            has_semicolon = not tokens[-1].quoted and tokens[-1].text.endswith(";")
+            if has_semicolon and (last_word := tokens.pop().text[:-1]):
+                tokens.append(Token(last_word))
+            if statement and tokens and not (is_unfinished or tokens[0].is_symbol(*_JOINING_KEYWORDS)):
+                yield first_line, statement
+                statement = []
+            if not statement:
+                first_line = number
+            statement += tokens
+            is_unfinished = not has_semicolon and self._is_unfinished(statement)
+        if statement:
+            yield first_line, statement
 
-    def _read(self, tokens: list[Token]) -> None:
-        name, tokens = _named(tokens, self._keywords)
-        keyword, rest = "" if not tokens or tokens[0].quoted else tokens[0].text.lower(), tokens[1:]
-        if rest and rest[0].is_symbol("=", "!=", "<>", *OPERATORS):
-            keyword = ""  # a column of that name
+    def _is_unfinished(self, tokens: Tokens) -> bool:
+        """Tell whether a statement has an open bracket, ends with a keyword that needs more, or is only a name."""
+        if any(token.is_symbol("then", "else", "otherwise") for token in tokens[:-1]):
+            return False
+        pieces = split_punctuation(tokens)
+        open_brackets = sum(token.is_symbol("(") - token.is_symbol(")") for token in pieces)
+        ends_with_value = len(pieces) > 1 and pieces[-2].is_symbol("=")  # as in `state = OR`
+        ends_with_keyword = pieces[-1].is_symbol(*_JOINING_KEYWORDS, *_RULE_KEYWORDS) and not ends_with_value
+        _, after_name = self._split_name(tokens)
+        return open_brackets > 0 or ends_with_keyword or not after_name
+
+    def _split_name(self, tokens: Tokens) -> tuple[str | None, Tokens]:
+        """Give the rule's name, which is the words before a colon, or None. Also give the tokens after it."""
+        for index, token in enumerate(tokens):
+            is_reserved = token.is_symbol(*_RULE_KEYWORDS, "=", "!=", *OPERATORS, *self._model_keywords)
+            # A name may begin with a keyword that is not in capitals, as "Start of month" does.
+            if is_reserved and (index > 0 or token.text.isupper()):
+                break
+            if not token.quoted and token.text.endswith(":"):
+                words = [word.text for word in tokens[:index]] + [token.text[:-1]]
+                return " ".join(filter(None, words)), tokens[index + 1 :]
+        return None, tokens
+
+    def _parse_statement(self, line: int, tokens: Tokens) -> None:
+        name, tokens = self._split_name(tokens)
+        rest = tokens[1:]
+        begins_with_column = rest and rest[0].is_symbol("=", "!=", "<>", *OPERATORS)
+        keyword = "" if not tokens or tokens[0].quoted or begins_with_column else tokens[0].text.lower()
         if keyword == "order":
-            if len(rest) < 3 or len(rest) % 2 == 0 or not all(t.is_symbol("<") for t in rest[3::2]):
+            if len(rest) < 3 or len(rest) % 2 == 0 or not all(sign.is_symbol("<") for sign in rest[3::2]):
                 raise ValueError("an order is written like `ORDER size AS small < medium < large`")
             self._orders[rest[0].text] = tuple(dict.fromkeys(token.value() for token in rest[2::2]))
-        elif keyword in SCHEMA_KEYWORDS:
-            shape = f"`{keyword.upper()} name = value, name = value`"
-            self.pairs[keyword] += [
-                (self.printed.last_line, key.text, value) for key, value in items_of(rest, "=", shape)
-            ]
-        elif keyword in self._keywords and name is None:
-            self.printed.statements.append(Statement(self.printed.last_line, keyword, rest))
+        elif keyword in self.pairs:
+            pairs = items_of(rest, "=", f"`{keyword.upper()} name = value, name = value`")
+            self.pairs[keyword] += [(line, key.text, value) for key, value in pairs]
+        elif keyword in self._model_keywords and name is None:
+            self.printed.statements.append(Statement(line, keyword, rest))
         else:
-            self._read_rule(name, keyword, rest if keyword in ("if", "where") else tokens)
+            has_if = keyword in _RULE_KEYWORDS
+            self._parse_rule(line, name, rest if has_if else tokens, has_if)
 
-    def _read_rule(self, name: str | None, keyword: str, tokens: list[Token]) -> None:
-        test, *outcomes = split_plainly(tokens, "then")
-        if len(outcomes) > 1 or outcomes == [[]] or (outcomes and keyword not in ("if", "where")):
+    def _parse_rule(self, line: int, name: str | None, tokens: Tokens, has_if: bool) -> None:
+        """Parse the tokens that follow a rule's name and its IF or WHERE, either of which it may lack."""
+        antecedent, *consequents = split_at_word(tokens, "then")
+        consequent = consequents[0] if consequents else ()
+        if consequents and not (len(consequents) == 1 and consequent and has_if):
             raise ValueError(RULE_SHAPE)
         try:
-            body = self.conditions.body(test)
+            body = self.conditions.parse(antecedent)
         except ValueError:
-            if name is None and keyword not in ("if", "where") and len(test) < 3:
+            if name is None and not has_if and len(antecedent) < 3:  # this was hardly meant as a condition
                 raise ValueError(RULE_SHAPE) from None
             raise
-        if name is not None and any(own.name == name for own in self.printed.statements):
+        if name is not None and any(earlier.name == name for earlier in self.printed.statements):
             raise ValueError(f"an earlier rule has the name {name!r} too")
         for condition in body:
             for column in tested_names(condition):
-                self._tests.setdefault(column, {}).setdefault(condition, self.printed.last_line)
-        self.printed.statements.append(
-            Statement(self.printed.last_line, "if", outcomes[0] if outcomes else (), body, name)
-        )
-
-
-def _goes_on(tokens: Sequence[Token], keywords: list[str]) -> bool:
-    marked = with_marks(tokens)
-    depth = sum(token.is_symbol("(") - token.is_symbol(")") for token in marked)
-    dangling = marked[-1].is_symbol(*_JOINING, "if", "where") and not any(
-        t.is_symbol("=") for t in marked[-2:-1]
-    )
-    return depth > 0 or dangling or not _named(list(tokens), keywords)[1]
-
-
-def _named(tokens: list[Token], keywords: list[str]) -> tuple[str | None, list[Token]]:
-    """The name before a colon, and the rest."""
-    for place, token in enumerate(tokens):
-        if token.is_symbol("if", "where", "=", "!=", *OPERATORS, *keywords) and (
-            place or token.text.isupper()
-        ):
-            break
-        if not token.quoted and token.text.endswith(":"):
-            words = [*(own.text for own in tokens[:place]), token.text[:-1]]
-            return " ".join(filter(None, words)), tokens[place + 1 :]
-    return None, tokens
+                self._tests.setdefault(column, {}).setdefault(condition, line)
+        self.printed.statements.append(Statement(line, "if", consequent, body, name))

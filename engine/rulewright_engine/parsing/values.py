@@ -1,65 +1,73 @@
-"""Reads the numbers and labels of a printed line. Each reader raises a `ValueError` that says what it expected."""
+"""Parses the numbers and labels of a printed line. Each function raises a `ValueError` that says what it expected."""
 
 from collections.abc import Sequence
 
 from rulewright.data import Value
 from rulewright.literals import Token
-from rulewright_engine.parsing.conditions import split_at, with_marks
+from rulewright_engine.parsing.tokens import Tokens, split_at_commas, split_at_word, split_punctuation
+
+# These limits are far beyond any real model, and keep its sums and products from overflowing.
+_MAX_POINTS = 10**12
+_MAX_FACTOR = 1e100
 
 
-def items_of(tokens: Sequence[Token], word: str, shape: str) -> list[tuple[Token, Token]]:
-    """Of `a word b, c word d`."""
-    items = split_at(with_marks(tokens), ",")
+def items_of(tokens: Tokens, word: str, shape: str) -> list[tuple[Token, Token]]:
+    """Parse pairs that `word` joins, as in `a = 1, b = 2`. An error shows `shape` as an example of the line."""
+    items = split_at_commas(split_punctuation(tokens))
     if not all(len(item) == 3 and item[1].is_symbol(word) for item in items):
         raise ValueError(f"this line should be like {shape}")
-    return [(item[0], item[2]) for item in items]
+    return [(first, second) for first, _, second in items]
 
 
-def factor_of(tokens: Sequence[Token]) -> float:
-    """Of `x 1.4`."""
+def factor_of(tokens: Tokens) -> float:
+    """Parse a factor, such as `x 1.4`."""
     text = "".join(token.text for token in tokens).lower()
-    factor = Token(text[1:]).number() if text[:1] in ("x", "*", "\u00d7") else None
-    if factor is None or not 1e-100 < factor < 1e100:
+    factor = Token(text[1:]).number()
+    if text[:1] not in ("x", "*", "\u00d7") or factor is None or not 1 / _MAX_FACTOR < factor < _MAX_FACTOR:
         raise ValueError("expected a factor above zero, such as `x 1.4`")
     return factor
 
 
-def whole_points(tokens: Sequence[Token]) -> int:
-    """Of `+3`, or `+3 points`."""
+def whole_points(tokens: Tokens) -> int:
+    """Parse points, such as `+3` or `+3 points`."""
     if not tokens or not all(token.is_symbol("point", "points") for token in tokens[1:]):
         raise ValueError("expected whole points, such as +3")
-    if (points := number_of(tokens[0], "whole points")) % 1 or abs(points) > 10**12:
+    points = number_of(tokens[0], "whole points")
+    if points % 1 or abs(points) > _MAX_POINTS:
         raise ValueError(f"expected whole points, not {tokens[0].text[:40]}")
     return int(points)
 
 
-def points_by_class(tokens: Sequence[Token], classes: tuple[Value, ...]) -> tuple[int, ...]:
-    marked, points = with_marks(tokens), dict.fromkeys(map(str, classes), 0)
-    commas, fors = marked[3::4], marked[1::4]
-    if len(marked) % 4 != 3 or not all(
-        [*(t.is_symbol(",") for t in commas), *(t.is_symbol("for") for t in fors)]
-    ):
-        raise ValueError("write points and their classes like `+5 for setosa, -3 for virginica`")
-    for amount, label in zip(marked[::4], marked[2::4], strict=True):
-        if label.text not in points:
-            raise ValueError(f"the line START does not name the class {label.text!r}")
-        points[label.text] += whole_points([amount])
+def points_by_class(tokens: Tokens, classes: tuple[Value, ...]) -> tuple[int, ...]:
+    """Parse `+5 for setosa, -3 for virginica` into points for each of the classes, in their order."""
+    points = dict.fromkeys(map(str, classes), 0)
+    for item in split_at_word(split_punctuation(tokens), ","):
+        if len(item) != 3 or not item[1].is_symbol("for"):
+            raise ValueError("write points and their classes like `+5 for setosa, -3 for virginica`")
+        label = item[2].text
+        if label not in points:
+            raise ValueError(f"the line START does not name the class {label!r}")
+        points[label] += whole_points(item[:1])
     return tuple(points.values())
 
 
 def number_of(token: Token, what: str = "a number") -> float:
-    if (number := token.number()) is None:
+    """Parse a finite number. An error says that `what` was expected."""
+    number = token.number()
+    if number is None:
         raise ValueError(f"expected {what}, not {token.text[:40]!r}")
     return number
 
 
 def share_of(token: Token) -> float:
-    """Of `12.5%`."""
-    number = Token(token.text.removesuffix("%")).number() if token.text.endswith("%") else None
-    if number is None or not 0 <= number <= 100:
+    """Parse a percentage, such as `12.5%`, into a share from 0 to 1."""
+    percent = Token(token.text[:-1]).number()
+    if not token.text.endswith("%") or percent is None or not 0 <= percent <= 100:
         raise ValueError(f"expected a share from 0% to 100%, not {token.text[:40]!r}")
-    return round(number / 100, 15)
+    return round(percent / 100, 15)
 
 
 def of_one_type(labels: Sequence[Value]) -> list[Value]:
-    return [str(label) for label in labels] if len(set(map(type, labels))) > 1 else list(labels)
+    """Give the labels as they are if all have the same type, and else all as text."""
+    is_mixed = len(set(map(type, labels))) > 1
+    return list(map(str, labels) if is_mixed else labels)

@@ -1,58 +1,64 @@
-"""Conditions in plain words."""
+"""Puts conditions, classes and numbers into plain words, for reports and for a scorecard's reasons."""
 
 import math
 from collections.abc import Sequence
 
 from rulewright.conditions import Condition, without_redundant
-from rulewright.conditions import expressions as tree
+from rulewright.conditions.expressions import Cell, Compare, Either, Expression, IsMissing, OneOf
 from rulewright.data import Value
 from rulewright.literals import date_text, number_text
 from rulewright.outcomes import Fit
 
-_OR_GAP = ", or missing"
-_OF_NUMBERS = {"<=": "at most", "<": "below", ">": "above", ">=": "at least"}
-_OF_DATES = {"<=": "on or before", "<": "before", ">": "after", ">=": "on or after"}
+_OR_MISSING = ", or missing"
+_NUMBER_WORDS = {"<=": "at most", "<": "below", ">": "above", ">=": "at least"}
+_DATE_WORDS = {"<=": "on or before", "<": "before", ">": "after", ">=": "on or after"}
 
 
 def conditions_in_words(conditions: Sequence[Condition]) -> str:
-    clauses: dict[str, list[str]] = {}
+    """Say a rule's body, as in "age is above 30 and at most 50; and income is missing".
+
+    A condition for which there are no plain words stays as it is printed.
+    """
+    phrases_by_subject: dict[str, list[str]] = {}
     for condition in without_redundant(conditions):
-        name, words = _clause(condition.expression()) or (str(condition), "")
-        clauses.setdefault(name, []).append(words)
-    return "; and ".join(f"{name} is {_joined(own)}" if any(own) else name for name, own in clauses.items())
+        subject, phrase = _describe(condition.expression()) or (str(condition), "")
+        phrases_by_subject.setdefault(subject, []).append(phrase)
+    return "; and ".join(_clause(subject, phrases) for subject, phrases in phrases_by_subject.items())
+
+
+def _clause(subject: str, phrases: list[str]) -> str:
+    """Join what is said of one column. A missing value passes only if it passes each phrase."""
+    if not any(phrases):
+        return subject
+    clause = f"{subject} is " + " and ".join(phrase.removesuffix(_OR_MISSING) for phrase in phrases)
+    return clause + _OR_MISSING if all(phrase.endswith(_OR_MISSING) for phrase in phrases) else clause
+
+
+def _describe(test: Expression) -> tuple[str, str] | None:
+    """Give the name of the tested column and the phrase that follows "is", or None if there are no words."""
+    match test:
+        case Compare(Cell(name, is_date=True), operator, value):
+            return name, f"{_DATE_WORDS[operator]} {date_text(value).replace('T', ' ')}"
+        case Compare(Cell(name), operator, value):
+            number = f"{value:,}".removesuffix(".0") if 10_000 <= abs(value) < 1e15 else number_text(value)
+            return name, f"{_NUMBER_WORDS[operator]} {number}"
+        case OneOf(name, [value], negated):
+            return name, f"not {quoted(value)}" if negated else quoted(value)
+        case OneOf(name, [*values, last], negated):
+            listed = ", ".join(map(quoted, values))
+            return name, f"neither {listed} nor {quoted(last)}" if negated else f"{listed} or {quoted(last)}"
+        case IsMissing(name, negated):
+            return name, "given" if negated else "missing"
+        case Either(first, IsMissing(name, negated=False)):
+            subject, phrase = _describe(first) or (None, "")
+            if subject == name:
+                return name, phrase + _OR_MISSING
+    return None
 
 
 def quoted(value: Value | None) -> str:
+    """Write a category or a class for a sentence: text in curly quotes, and anything else bare."""
     return f"\u201c{value}\u201d" if isinstance(value, str) else str(value).removesuffix(".0")
-
-
-def _joined(phrases: list[str]) -> str:
-    """A gap passes only if it passes each."""
-    all_allow = all(phrase.endswith(_OR_GAP) for phrase in phrases)
-    return " and ".join(phrase.removesuffix(_OR_GAP) for phrase in phrases) + _OR_GAP * all_allow
-
-
-def _clause(test: tree.Expression) -> tuple[str, str] | None:
-    """A column's name, and what is said of it."""
-    match test:
-        case tree.Compare(tree.Cell(name, True), operator, value):
-            return name, f"{_OF_DATES[operator]} {date_text(value).replace('T', ' ')}"
-        case tree.Compare(tree.Cell(name), operator, value):
-            grouped = f"{value:,}".removesuffix(".0") if 10_000 <= abs(value) < 1e15 else number_text(value)
-            return name, f"{_OF_NUMBERS[operator]} {grouped}"
-        case tree.OneOf(name, values, negated):
-            *others, last = map(quoted, values)
-            if not others:
-                return name, "not " * negated + last
-            return (
-                name,
-                f"neither {', '.join(others)} nor {last}" if negated else f"{', '.join(others)} or {last}",
-            )
-        case tree.IsMissing(name, negated):
-            return name, "given" if negated else "missing"
-        case tree.Either(first, tree.IsMissing(name, False)) if (own := _clause(first)) and own[0] == name:
-            return name, own[1] + _OR_GAP
-    return None
 
 
 def outcome_in_words(target: str, label: Value | None) -> str:
@@ -77,8 +83,7 @@ def introduce(fit: Fit, aim: str) -> str:
     subject = "The model predicts"
     if fit.model:
         count = len(fit.model.predictor.rules)
-        subject = {0: "No rule was found to predict", 1: "One rule predicts"}.get(
-            count, f"{count:,} rules predict"
-        )
+        few_rules = {0: "No rule was found to predict", 1: "One rule predicts"}
+        subject = few_rules.get(count, f"{count:,} rules predict")
     weighted = "" if fit.dataset.weights is None else ", each counted by its weight"
     return f"{subject} {aim}. The data has {len(fit.dataset):,} past cases{weighted}."

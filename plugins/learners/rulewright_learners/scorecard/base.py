@@ -21,7 +21,8 @@ from rulewright.outcomes import Predictions, outcome_of
 from rulewright_engine.bits import packed
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.scorecards.base import Scorecard
-from rulewright_engine.scorecards.reasons import columns_where_a_gap_helps, reasons
+from rulewright_engine.scorecards.gaps import columns_where_a_gap_helps
+from rulewright_engine.scorecards.reasons import reasons
 from rulewright_engine.selection import Problem, Selection, Selector, TrainingSet
 from rulewright_learners.scorecard.fitting import (
     drop_unsupported,

@@ -16,7 +16,7 @@ from rulewright.literals import Token, value_text
 from rulewright.models import FirstMatch
 from rulewright.models.printing import WITH_INTERVAL, Line
 from rulewright.models.statements import RULE_SHAPE, Printed, Statement
-from rulewright_engine.parsing.conditions import with_marks
+from rulewright_engine.parsing.tokens import split_punctuation
 from rulewright_engine.parsing.values import of_one_type, share_of
 from rulewright_outcomes.classes.precision import class_text, for_class, precision_comment
 
@@ -258,7 +258,7 @@ def _read_consequent(
         label, _ = _read_consequent(printed, tokens[:3], sides, cutoff)
         _, risk = _read_consequent(printed, tokens[4:], sides, cutoff)
         return label, risk
-    words = with_marks(tokens)
+    words = split_punctuation(tokens)
     if len(words) == 8 and words[0].is_symbol("p") and words[1].is_symbol("(") and words[5].is_symbol(")"):
         if sides[-1:] != [printed.label(words[2:5])] or sides[0] == sides[1]:
             raise ValueError(f"{_PREDICT_SHAPE}, which names this class first and another last")

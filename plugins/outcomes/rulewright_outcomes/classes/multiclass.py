@@ -18,7 +18,7 @@ from rulewright.models.combining import cases
 from rulewright.models.formulas import Formula, Named, Output, call
 from rulewright.models.printing import Line
 from rulewright.models.statements import Printed, Statement
-from rulewright_engine.parsing.conditions import with_marks
+from rulewright_engine.parsing.tokens import split_punctuation
 from rulewright_engine.parsing.values import of_one_type, points_by_class
 from rulewright_engine.scorecards import lookup
 from rulewright_engine.scorecards.base import Doubling, Scorecard
@@ -138,7 +138,7 @@ class MulticlassScorecard(Softmax, Scorecard):
             if len(lines["score"].rest) != 1:
                 raise ValueError(HEADING_SHAPE)
             printed.name_target(lines["score"].rest)
-            labels = of_one_type([token.value() for token in with_marks(lines["start"].rest)[2::4]])
+            labels = of_one_type([token.value() for token in split_punctuation(lines["start"].rest)[2::4]])
             if not labels:
                 raise ValueError("the line START names no class")
         return {"classes": tuple(sorted(set(labels)))}
