@@ -63,6 +63,9 @@ class DataSource(ABC):
         """
         return self.load(seed)
 
+    def expect_numeric_target(self) -> None:  # noqa: B027
+        """Learn, before `load` is called, that the learners are regressors. Override this if `load` guesses."""
+
     def members(self) -> list["DataSource"]:
         """List the single data sets that this source stands for. Override this for a group of sets.
 

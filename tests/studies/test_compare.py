@@ -159,7 +159,7 @@ def test_each_fit_has_a_seed_of_its_own_unless_the_entry_sets_one(study):
 
     def guesses(settings):
         predictions = study(text + settings)[2]["predictions/iris.csv"]
-        return predictions.groupby("fold")["predicted"].agg(lambda own: tuple(own[:50])).tolist()
+        return predictions.groupby("fold")["predicted"].agg(lambda labels: tuple(labels[:50])).tolist()
 
     first, second = guesses("}")
     assert (first != second, guesses("}")) == (True, [first, second])
@@ -254,3 +254,75 @@ def test_the_report_says_what_was_encoded(study, tmp_path):
     )
     assert results["accuracy"].mean() > 0.8
     assert re.search("could not take loans as given.* one-hot encoded, dates", said)
+
+
+TRIALS_PLUGIN = """
+import numpy as np
+from rulewright import hookimpl
+from rulewright.outcomes import Evaluation, OutcomeKind, RowInput
+
+class TrialEvaluation(Evaluation):
+    figures = segment_figures = None
+
+    def metrics(self):
+        rows = self.counted
+        return {"neg_miss": -np.mean(abs(rows.labels - rows.predicted) / rows.inputs["n_trials"])}
+
+class Trials(OutcomeKind):
+    predictors = ()
+    row_inputs = (RowInput(name="n_trials", option="trials", help="How often it was tried."),)
+    recount = compare = None
+
+    def evaluate(self, predictions, model, positive):
+        return TrialEvaluation(predictions)
+
+@hookimpl
+def rulewright_outcomes():
+    return {"trials": Trials}
+"""
+CONSTANT_LEARNER = """
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+
+class Constant(RegressorMixin, BaseEstimator):
+    def __init__(self, value=1):
+        self.value = value
+
+    def fit(self, X, y, n_trials=None, exposure=None, events=None):
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.value)
+"""
+
+
+@pytest.fixture
+def shots(tmp_path):
+    """Gives the start of an experiment whose target is always 2, with the column `shots` in the given role."""
+    (tmp_path / "constant.py").write_text(CONSTANT_LEARNER)
+    (tmp_path / "d.csv").write_text("x,shots,y\n" + "".join(f"{i / 7},4,2\n" for i in range(12)))
+    return "datasets: [{{use: file, path: d.csv, target: y, {}: shots}}]\nevaluation: {{folds: 2}}\n".format
+
+
+def test_a_plugins_outcome_kind_brings_its_metrics(study, install_plugin, shots):
+    install_plugin("trials_plugin", TRIALS_PLUGIN)
+    text = shots("trials") + "learners: [{use: constant:Constant, tune: {value: [0, 3, 9]}}]\n"
+    results, _, files = study(text)
+    assert results[["neg_miss", "tuned"]].to_numpy().tolist() == [[-0.25, "value=3"]] * 2
+    assert set(files["predictions/d.csv"]["trials"]) == {4}
+    assert "r2 is not defined where" in study(text + "metrics: [neg_miss, r2]")[1]
+
+
+def test_a_rate_is_scored_for_the_whole_exposure(study, shots):
+    results, _, files = study(shots("exposure") + "learners: [constant:Constant]")
+    assert list(results["neg_mean_absolute_error"]) == [-2, -2]
+    assert files["predictions/d.csv"].iloc[0, 4:].to_dict() == {"true": 2, "predicted": 4}
+
+
+def test_times_to_an_event_are_scored_by_concordance(study, shots, tmp_path):
+    (tmp_path / "d.csv").write_text(
+        "x,shots,y\n" + "".join(f"{i / 7},{i % 5 > 0},{i}.5\n" for i in range(12))
+    )
+    results, _, files = study(shots("event") + "learners: [constant:Constant]")
+    assert list(results["concordance"]) == [0.5, 0.5]
+    assert files["predictions/d.csv"]["event"].sum() == 9

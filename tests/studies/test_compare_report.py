@@ -7,7 +7,7 @@ from scipy import stats
 
 from rulewright.report import Grid, Plot, Text
 from rulewright_studies.compare.report import Comparison
-from rulewright_studies.evaluation import CrossValidation
+from rulewright_studies.splitters import RepeatedFolds
 
 
 def report(accuracies):
@@ -15,7 +15,7 @@ def report(accuracies):
     rows = [(f"d{d}", f"l{i}", fold, value, i + 1) for (d, i, fold), value in np.ndenumerate(accuracies)]
     results = pd.DataFrame(rows, columns=["dataset", "learner", "fold", "accuracy", "rules"])
     results = results.assign(repeat=0, conditions=1, fit_seconds=1, tuned="", text="")
-    return Comparison(results, ["accuracy"], CrossValidation(accuracies.shape[2]), []).blocks([], "")
+    return list(Comparison(results, ["accuracy"], RepeatedFolds(accuracies.shape[2]), []).blocks([], ""))
 
 
 def find(blocks, kind, words):

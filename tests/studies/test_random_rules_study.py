@@ -87,9 +87,7 @@ def test_published_figures_are_the_reports(shared):
         for line in lines
         if len(line) == 5 and line[0].isdigit()
     ]
-    assert printed == [
-        row for _, table in published.TABLES.values() for rows in table.values() for row in rows
-    ]
+    assert printed == [row for table in published.TABLES.values() for rows in table.values() for row in rows]
 
 
 @pytest.mark.parametrize(

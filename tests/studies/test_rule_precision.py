@@ -8,9 +8,9 @@ from rulewright.components import build, build_all
 from rulewright.experiment import Entry
 from rulewright.search import DEFAULT_REFINERS
 from rulewright.sources import DataUnavailable
-from rulewright_studies.evaluation import CrossValidation
 from rulewright_studies.rule_precision import figures, fitting, tables
 from rulewright_studies.rule_precision.records import Recorder
+from rulewright_studies.splitters import RepeatedFolds
 from support import loans
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -44,7 +44,7 @@ def test_the_small_variant_regenerates_every_part(cli, root, tmp_path):
 
 
 def test_records_count_the_test_rows_that_earlier_rules_left():
-    splits, rules = CrossValidation(folds=2), []
+    splits, rules = RepeatedFolds(folds=2), []
 
     def searcher(*arguments):
         rules.append(build("searcher", "best_rule")(*arguments))
@@ -54,10 +54,10 @@ def test_records_count_the_test_rows_that_earlier_rules_left():
         Entry("", build("dataset", "breast_cancer"), {}, ()),
         Entry("", build("heuristic", "laplace"), {}, ()),
     )
-    (_, records), _ = Recorder(searcher, build_all("refiner", DEFAULT_REFINERS), splits)._theories(
-        data, heuristic, 0, 0, 0
+    (_, records), _ = Recorder(searcher, build_all("refiner", DEFAULT_REFINERS), splits).record_split(
+        data, heuristic.component, 0, 0, 0, False
     )
-    test = splits.split(data, 0, (0, 0)).test
+    test = splits.split(data, 0, 0, 0, False).test
     left, expected = np.ones(len(test), dtype=bool), []
     for rule in rules[: records[-1][0] + 1]:
         covered = left.copy()
@@ -79,22 +79,22 @@ def records():
 
 
 def test_the_fit_recovers_m(records):
-    fitted = fitting.fit("m_estimate", records, seed=0)
+    fitted = fitting.fit_heuristic("m_estimate", records, seed=0)
     assert (fitted["stored"]["m"], fitted["rss"]) == pytest.approx((3, 0), abs=1e-3)
 
 
 def test_the_generalized_fit_recovers_m_and_c(records):
     truth = (records["p"] + 4 * 0.3) / (records["p"] + records["n"] + 4)
-    stored = fitting.fit("generalized_m", records.assign(test_precision=truth), seed=0)["stored"]
+    stored = fitting.fit_heuristic("generalized_m", records.assign(test_precision=truth), seed=0)["stored"]
     assert (stored["m"], stored["c"]) == pytest.approx((4, 0.3), abs=1e-3)
 
 
 def test_tables_2_and_3_by_hand():
     kept = pd.DataFrame({"p": [1, 1, 2, 1], "n": [0, 0, 0, 1], "test_precision": [0.2, 0.6, 0.9, 0.1]})
-    kept = kept.assign(dataset="mine", heuristic="own")
+    kept = kept.assign(dataset="mine", heuristic="mine")
     means, counts = (grid.frame.set_index("p \\ n") for grid in tables.table_2(kept))
     assert (means.loc[1, 0], counts.loc[1, 0].split()[0]) == ("0.400 [0.446]", "2")
-    assert [grid.frame["own"][0] for grid in tables.table_3(kept)] == ["0.400", "2"]
+    assert [grid.frame["mine"][0] for grid in tables.table_3(kept)] == ["0.400", "2"]
 
 
 def test_table_5_has_the_confidence_that_the_column_is_better():
@@ -109,17 +109,17 @@ def test_table_5_has_the_confidence_that_the_column_is_better():
 
 def test_networks_gain_from_the_prior_and_look_ahead(records):
     fits = {
-        name: fitting.Fitted(**fitting.fit(name, records, 0))
+        name: fitting.FittedHeuristic(**fitting.fit_heuristic(name, records, 0))
         for name in ("counts_net", "context_net", "lookahead_net")
     }
     assert fits["context_net"].rss < fits["counts_net"].rss / 3
-    ahead = fitting.predictions(fits["lookahead_net"].heuristic(), records)
+    ahead = fitting.predict_precision(fits["lookahead_net"].heuristic(), records)
     assert np.abs(ahead - records["final_precision"]).mean() < 0.03
 
 
 def test_power_law():
     x = np.arange(1.0, 40)
-    assert figures.power_law(x, 0.9 - 0.5 * (x + 2) ** -0.7, np.ones(39))[0] == pytest.approx(
+    assert figures.fit_power_law(x, 0.9 - 0.5 * (x + 2) ** -0.7, np.ones(39))[0] == pytest.approx(
         [0.9, -0.5, -0.7, 2], abs=1e-3
     )
 

@@ -8,11 +8,11 @@ from rulewright_studies.compare.plots import alike_runs
 
 def test_paired_test():
     first, second = np.array([5, 7, 3, 4.0, np.nan]), np.array([4, 4, 3, 5.0, 1])
-    test = significance.paired_test(first, second)
+    test = significance.paired_t_test(first, second)
     assert (test.wins, test.ties, test.losses) == (2, 1, 1)
     assert test.p_value == pytest.approx(stats.ttest_rel(first[:4], second[:4]).pvalue)
-    assert significance.paired_test(first, second, overlap=0.5).p_value > test.p_value
-    assert significance.paired_test(first, first).p_value == 1
+    assert significance.paired_t_test(first, second, overlap=0.5).p_value > test.p_value
+    assert significance.paired_t_test(first, first).p_value == 1
 
 
 @pytest.mark.parametrize(("pairs", "values"), [(5, 1000), (9, 1000), (20, 1000), (30, 4)])

@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.data import Dataset, Floats, Mask, Table, Value
+from rulewright.data import Dataset, Floats, Integers, Mask, Table, Value
+from rulewright.data.targets import class_codes
 from rulewright.errors import DataError
 from rulewright.models import Model
+from rulewright.outcomes.inputs import exposure_of
 from rulewright.report import Block
 
 
@@ -36,6 +38,10 @@ class Predictions:
         The per-row inputs, by name.
     segments : ndarray or None
         Each row's value in the column by which results are to be given.
+    decisions : ndarray or None
+        The `decision_function` of a classifier that has no probabilities. Only experiments keep it.
+    rows : ndarray or None
+        Each row's number in its data set. Only experiments keep it.
     """
 
     labels: NDArray[Any]
@@ -45,16 +51,48 @@ class Predictions:
     weights: Floats | None = None
     inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict)
     segments: NDArray[Any] | None = None
+    decisions: Floats | None = None
+    rows: Integers | None = None
+
+    @property
+    def estimates(self) -> NDArray[Any]:
+        """The predictions in the units of the target: a rate is multiplied by its row's exposure."""
+        exposure = exposure_of(self.inputs)
+        return self.predicted if exposure is None else self.predicted * exposure
+
+    @staticmethod
+    def pool(parts: Sequence[Predictions]) -> Predictions:
+        """Join the predictions of several folds, which have the same classes. An array that any lacks is dropped."""
+        arrays = _concatenate([part.arrays() for part in parts])
+        inputs = _concatenate([part.inputs for part in parts])
+        return Predictions(classes=parts[0].classes, inputs=inputs, **arrays)
+
+    def arrays(self) -> dict[str, Any]:
+        """Give the attributes that hold an array with an entry for each row, by name. The `inputs` are left out."""
+        return attrs.asdict(self, recurse=False, filter=lambda _, value: isinstance(value, np.ndarray))
 
     def take(self, rows: Mask) -> Predictions:
         """Give the same for some of the rows."""
-        fields = attrs.asdict(self, recurse=False).items()
-        arrays: dict[str, Any] = {
-            name: value[rows] for name, value in fields if isinstance(value, np.ndarray)
-        }
-        return attrs.evolve(
-            self, inputs={name: values[rows] for name, values in self.inputs.items()}, **arrays
-        )
+        arrays = {name: values[rows] for name, values in self.arrays().items()}
+        inputs = {name: values[rows] for name, values in self.inputs.items()}
+        return attrs.evolve(self, inputs=inputs, **arrays)
+
+    def with_classes(self, classes: Sequence[Value]) -> Predictions:
+        """Give the same with a column of `probabilities` for each of `classes`, which must include the model's.
+
+        A class that the model does not know, as when its fold lacked a rare one, has the probability 0.
+        """
+        probabilities = self.probabilities
+        if probabilities is not None:
+            columns, _ = class_codes(self.classes, classes)
+            probabilities = probabilities @ np.eye(len(classes))[columns]
+        return attrs.evolve(self, classes=tuple(classes), probabilities=probabilities)
+
+
+def _concatenate(parts: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Join the arrays whose name is in all parts."""
+    shared = [name for name in parts[0] if all(name in part for part in parts)]
+    return {name: np.concatenate([part[name] for part in parts]) for name in shared}
 
 
 @attrs.frozen(eq=False)
@@ -120,6 +158,19 @@ class Evaluation(ABC):
     @abstractmethod
     def segment_figures(self) -> dict[str, str]:
         """Give a few figures by their headings, for one row of the table of results by segment."""
+
+    def metrics(self) -> dict[str, float]:
+        """Give the figures by which an experiment compares learners, if scikit-learn's scorers do not suit this kind.
+
+        An experiment calls this with no `model`: on each fold, and once on the true labels to learn the names.
+
+        Returns
+        -------
+        dict of str to float
+            The figures by their names under `metrics` in an experiment file. Higher must be better. All are reported
+            by default, and tuning goes by the first. With none, which is the default, the scorers are used.
+        """
+        return {}
 
     def remarks(self, fit: Fit) -> list[str]:
         """Give further lines for the terminal, on what the held-out figures mean for the delivered model."""

@@ -1,4 +1,7 @@
-"""Fits any learner to a data set, and asks it about another."""
+"""Fits any learner to a data set, and collects its predictions for another.
+
+`rulewright fit` and the experiments both fit and test their folds with `fit_dataset` and `predict_dataset`.
+"""
 
 from typing import Any
 
@@ -13,23 +16,26 @@ from rulewright.data.values import plain_value
 from rulewright.errors import DataError
 from rulewright.estimator import RuleEstimator
 from rulewright.outcomes import Predictions, row_inputs
-from rulewright_engine.evaluation.outside import OutsideModel, fit_outside
+from rulewright_engine.evaluation.outside import fit_outside
 
 
-def learns_rules(model: Any) -> bool:
-    return isinstance(model, RuleEstimator)
+def learns_rules(learner: Any) -> bool:
+    """Tell whether a learner is one of rulewright's, and not an outside one."""
+    return isinstance(learner, RuleEstimator)
 
 
-def learner_kind(model: Any) -> str | None:
-    """Classifier or regressor, in scikit-learn's words. None if the learner does not say."""
+def learner_kind(learner: Any) -> Any:
+    """Give "classifier" or "regressor", as scikit-learn's tags say, or None if the learner has none."""
     try:
-        return get_tags(model).estimator_type  # type: ignore[no-any-return]
+        return get_tags(learner).estimator_type
     except AttributeError:
         return None
 
 
-def check_kind(model: Any, dataset: Dataset) -> None:
-    name, kind = type(model).__name__, learner_kind(model)
+def check_kind(learner: Any, dataset: Dataset) -> None:
+    """Raise a `DataError` for a regressor on classes, and for a classifier on a numeric target."""
+    name = type(learner).__name__
+    kind = learner_kind(learner)
     if kind == "regressor" and dataset.classes:
         raise DataError(f"{name} predicts a number, but the target {dataset.target!r} holds classes")
     if kind == "classifier" and not dataset.classes:
@@ -38,50 +44,75 @@ def check_kind(model: Any, dataset: Dataset) -> None:
         )
 
 
-def inputs_for(model: Any, dataset: Dataset) -> Any:
-    """Rule learners, and all that `fit_dataset` returns, take the table as it is. Others get a DataFrame."""
-    return dataset.table if learns_rules(model) or isinstance(model, OutsideModel) else dataset.X
+def fit_dataset(learner: Any, dataset: Dataset) -> Any:
+    """Fit a learner to a data set, with all the values for each row that it takes.
 
+    Parameters
+    ----------
+    learner : estimator
+        A rule learner, or any scikit-learn classifier, regressor or pipeline. It is fitted in place.
+    dataset : Dataset
+        The training rows.
 
-def fit_dataset(model: Any, dataset: Dataset) -> Any:
-    """The fitted model; for a learner that is not ours, an `OutsideModel` around it.
+    Returns
+    -------
+    estimator
+        The rule learner itself, or an `OutsideModel` around any other. Both predict from a `Table`.
 
-    Weights, and inputs that are part of the target, must be taken. The rest go to a learner that takes them.
+    Raises
+    ------
+    DataError
+        If the learner does not suit the target, or does not take the weights or an input that is part of the target.
     """
-    check_kind(model, dataset)
-    last, prefix = (model[-1], f"{model.steps[-1][0]}__") if isinstance(model, Pipeline) else (model, "")
-    essential = {name: values for name, values in dataset.inputs.items() if row_inputs()[name].numeric_target}
-    for name, values in {"sample_weight": dataset.weights, **essential}.items():
-        if values is not None and not has_fit_parameter(last, name):
-            what = name.replace("sample_weight", "row weights")
-            raise DataError(f"the data has {what}, which {type(last).__name__} does not take")
-    offered = {
-        "sample_weight": dataset.weights,
-        "groups": dataset.groups,
-        "times": dataset.times,
-        **dataset.inputs,
-    }
-    by_row = {
-        prefix + name: values
-        for name, values in offered.items()
-        if values is not None and has_fit_parameter(last, name)
-    }
-    if learns_rules(model):
-        return model.fit(attrs.evolve(dataset.table, reading=dataset.reading), dataset.y, **by_row)
-    return fit_outside(model, dataset.table, dataset.y, by_row)
+    check_kind(learner, dataset)
+    prefix = ""
+    final_step = learner
+    if isinstance(learner, Pipeline):
+        step_name, final_step = learner.steps[-1]
+        prefix = f"{step_name}__"
+    offered = dict(
+        sample_weight=dataset.weights, groups=dataset.groups, times=dataset.times, **dataset.inputs
+    )
+    fit_params = {}
+    for name, values in offered.items():
+        if values is None:
+            continue
+        if has_fit_parameter(final_step, name):
+            fit_params[prefix + name] = values
+        elif name == "sample_weight" or (name in dataset.inputs and row_inputs()[name].numeric_target):
+            refused = name.replace("sample_weight", "row weights")
+            raise DataError(f"the data has {refused}, which {type(final_step).__name__} does not take")
+    if learns_rules(learner):
+        return learner.fit(attrs.evolve(dataset.table, reading=dataset.reading), dataset.y, **fit_params)
+    return fit_outside(learner, dataset.table, dataset.y, fit_params)
 
 
-def predict_dataset(fitted: Any, dataset: Dataset) -> Predictions:
-    X = inputs_for(fitted, dataset)
-    predicted = np.asarray(fitted.predict(X)).reshape(len(dataset))
+def predict_dataset(fitted: Any, dataset: Dataset, with_probabilities: bool = True) -> Predictions:
+    """Collect a fitted learner's predictions for a data set, beside the truth.
+
+    Parameters
+    ----------
+    fitted : estimator
+        What `fit_dataset` returned.
+    dataset : Dataset
+        The test rows.
+    with_probabilities : bool, default=True
+        Whether to ask for probabilities too, if the learner has them.
+
+    Returns
+    -------
+    Predictions
+        Its `classes` are the learner's, which may be fewer than those of the data.
+    """
+    predicted = np.asarray(fitted.predict(dataset.table)).reshape(len(dataset))
     classes = getattr(fitted, "classes_", np.unique(predicted)) if dataset.classes else ()
-    knows_chances = hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_")
-    probabilities = np.asarray(fitted.predict_proba(X), dtype=np.float64) if knows_chances else None
-    classes = tuple(map(plain_value, classes))
+    probabilities = None
+    if with_probabilities and hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_"):
+        probabilities = np.asarray(fitted.predict_proba(dataset.table), dtype=np.float64)
     return Predictions(
         dataset.y.to_numpy(),
         predicted,
-        classes,
+        tuple(map(plain_value, classes)),
         probabilities,
         dataset.weights,
         dataset.inputs,

@@ -1,4 +1,4 @@
-"""What the rows with the highest scores hold."""
+"""Measures how much of a total the rows with the highest scores hold."""
 
 import numpy as np
 
@@ -6,7 +6,10 @@ from rulewright.data import Floats
 
 
 def gains_curve(scores: Floats, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Give the share of the rows from the highest score down, and their share of all `values`. Ties go together."""
+    """Give the share of the rows from the highest score down, and their share of all `values`.
+
+    Both curves start at 0, and have a point for each distinct score, so that ties go together.
+    """
     _, ranks = np.unique(-scores, return_inverse=True)
     rows = np.append(0, np.bincount(ranks, weights).cumsum())
     gained = np.append(0, np.bincount(ranks, weights * values).cumsum())

@@ -13,13 +13,11 @@ import pandas as pd
 from sklearn.base import clone
 
 from rulewright.data import Dataset, Table, Value
-from rulewright.data.targets import class_codes
 from rulewright.errors import DataError
 from rulewright.models import Model
 from rulewright.outcomes import Evaluation, Observed, Predictions, outcome_for_data, outcome_of
 from rulewright_engine.evaluation.fitting import fit_dataset, predict_dataset
 from rulewright_engine.rows import splits
-from rulewright_engine.rows.repeats import spread_counts
 
 
 @attrs.frozen(eq=False)
@@ -114,21 +112,19 @@ class CrossValidation:
     def validation(self, finished: Sequence[Fold], model: Model | None, positive: Value | None) -> Validation:
         """Measure the test rows of the finished folds together. `model` is the one fitted on all rows."""
         dataset = self.dataset
-        pooled = _pool([fold.predictions for fold in finished], dataset.classes)
-        tested = len(pooled.labels) if pooled.weights is None else pooled.weights.sum()
-        total = len(dataset) if dataset.weights is None else dataset.weights.sum()
+        pooled = Predictions.pool([fold.predictions.with_classes(dataset.classes) for fold in finished])
+        evaluation = _evaluate(pooled, dataset, model, positive)
+        total_weight = len(dataset) if dataset.weights is None else dataset.weights.sum()
         how = f" by {splits.describe_folds(dataset, self.n_planned)}"
-        return Validation(
-            _evaluate(pooled, dataset, model, positive), how, len(finished), dataset, tested / total
-        )
+        return Validation(evaluation, how, len(finished), dataset, evaluation.weights.sum() / total_weight)
 
     def _seconds_left(self) -> float:
         return math.inf if self.deadline is None else self.deadline - time.monotonic()
 
     @cached_property
     def _splits(self) -> tuple[Dataset, Sequence[splits.Split]]:
-        weights = self.dataset.weights
-        dataset = spread_counts(self.dataset if weights is None else self.dataset.take(weights > 0))
+        """The rows to split, and as many of the folds as they allow."""
+        dataset, _ = splits.splittable_rows(self.dataset)
         for count in range(min(self.folds, len(dataset)), 1, -1):
             with contextlib.suppress(DataError):
                 return dataset, splits.folds(dataset, count, seed=0)
@@ -136,7 +132,7 @@ class CrossValidation:
 
 
 def at_base_rate(validation: Validation, dataset: Dataset, rate: float) -> tuple[Validation, Dataset]:
-    """Give both with weights under which the class of interest has this share of the data."""
+    """Reweight the tested rows and the data, so that the class of interest has the share `rate` of the data."""
     evaluation = validation.evaluation
     is_positive = dataset.y.to_numpy() == evaluation.positive
     share = float(np.average(is_positive, weights=dataset.weights))
@@ -157,14 +153,30 @@ def model_of(fitted: Any) -> Model | None:
 
 def on_training_rows(fitted: Any, dataset: Dataset, positive: Value | None) -> Validation:
     """Measure a fitted learner on the rows that it was fitted on."""
-    predictions = _pool([predict_dataset(fitted, dataset)], dataset.classes)
+    predictions = predict_dataset(fitted, dataset).with_classes(dataset.classes)
     return Validation(_evaluate(predictions, dataset, model_of(fitted), positive), " on the training rows")
 
 
 def on_given_rows(
     model: Model, cells: Table, observed: Observed, is_weighted: bool, positive: Value | None, segments: Any
 ) -> Validation:
-    """Measure a model on rows that the user brings."""
+    """Measure a model on rows that the user brings.
+
+    Parameters
+    ----------
+    model : Model
+        The model.
+    cells : Table
+        The rows.
+    observed : Observed
+        What became of them.
+    is_weighted : bool
+        Whether the weights in `observed` are the user's.
+    positive : str, number, bool or None
+        The class of interest. By default it is the model's.
+    segments : Series or None
+        The column by whose values results are to be given.
+    """
     predictions = Predictions(
         np.asarray(observed.y),
         model.predict(cells),
@@ -183,25 +195,3 @@ def _evaluate(
 ) -> Evaluation:
     outcome = outcome_of(model.predictor) if model else outcome_for_data(dataset)
     return outcome.evaluate(predictions, model, positive)
-
-
-def _pool(parts: Sequence[Predictions], classes: tuple[Value, ...]) -> Predictions:
-    """Join predictions, with the classes of the data, of which a fold may lack a rare one."""
-
-    def join(arrays: Any) -> Any:
-        return None if any(array is None for array in arrays) else np.concatenate(arrays)
-
-    def with_all_classes(part: Predictions) -> Any:
-        if part.probabilities is None:
-            return None
-        return part.probabilities @ np.eye(len(classes))[class_codes(part.classes, classes)[0]]
-
-    return Predictions(
-        join([part.labels for part in parts]),
-        join([part.predicted for part in parts]),
-        classes,
-        join(list(map(with_all_classes, parts))),
-        join([part.weights for part in parts]),
-        {name: join([part.inputs[name] for part in parts]) for name in parts[0].inputs},
-        join([part.segments for part in parts]),
-    )

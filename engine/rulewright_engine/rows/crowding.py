@@ -1,92 +1,120 @@
-"""Hashes of rows, and how near the rows of a table lie to one another."""
+"""Hashes the rows of a table, and measures how near they lie to one another.
 
+A row's hash is the sum of the hashes of its cells. So the hash of a row with one cell changed takes one
+subtraction and one addition, and it is cheap to ask whether the table holds that row too.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.data.tables import Floats, Integers, Mask
+from rulewright.data.tables import Floats, Integers
 
 Hashes = NDArray[np.uint64]
 
-_CELLS_A_BLOCK = 32_768
-# Crowding is measured on a sample of the rows, and on the most common values of each column.
-_SAMPLE, _VALUES_TRIED = 2000, 64
+#: Cells are hashed in blocks of about this size, which fit the processor's cache, and of at least so many rows.
+_BLOCK_CELLS = 32_768
+_MIN_BLOCK_ROWS = 16
+#: A changed cell is drawn from a sample of this many rows, and only among its column's commonest values.
+_SAMPLE_ROWS = 2000
+_MAX_VALUES_DRAWN = 64
+#: How many values a column usually has to draw from. This only sizes the blocks.
+_USUAL_VALUES_DRAWN = 8
+#: The constants of the SplitMix64 generator, which scatter the bits of a number.
+_INCREMENT = np.array([0x9E3779B97F4A7C15], dtype=np.uint64)
+_MULTIPLIERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
 
 
 def row_hashes(values: Floats, labels: NDArray[Any]) -> Hashes:
-    width = values.shape[1]
-    hashes, step = _mixed(labels.astype(np.float64), width), max(16, _CELLS_A_BLOCK // max(width, 1))
-    for start in range(0, len(values), step):
-        hashes[start : start + step] += _mixed(values[start : start + step], np.arange(width)).sum(axis=1)
+    """Hash each row of `values` together with its label, which counts as one more column."""
+    n_rows, n_columns = values.shape
+    hashes = _cell_hashes(labels, n_columns)
+    step = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // max(n_columns, 1))
+    for start in range(0, n_rows, step):
+        rows = slice(start, start + step)
+        hashes[rows] += _cell_hashes(values[rows], np.arange(n_columns)).sum(axis=1)
     return hashes
 
 
-def crowding(
-    values: Floats, labels: NDArray[Any], hashes: Hashes, firsts: Integers, asked: Integers
-) -> Floats:
-    """The chance that redrawing one cell of an asked row gives another row, by column, and last for any column.
+def thin_out(items: NDArray[Any], limit: int) -> NDArray[Any]:
+    """Keep at most `limit` evenly spaced items."""
+    return items[:: math.ceil(len(items) / limit) or 1]
 
-    `hashes` are those of the different rows, in order; `firsts` says where they stand, and `asked` picks some.
+
+def crowding(values: Floats, labels: NDArray[Any], hashes: Hashes, probes: Integers) -> Floats:
+    """Estimate the chance that changing one cell of a row at random gives another row of the table.
+
+    Parameters
+    ----------
+    values : ndarray of shape (n_rows, n_columns)
+        The distinct rows of a table.
+    labels, hashes : ndarray of shape (n_rows,)
+        Their labels, and their `row_hashes`.
+    probes : ndarray of shape (n_probes,)
+        The rows to change.
+
+    Returns
+    -------
+    ndarray of shape (n_probes, n_columns + 2)
+        The chance if the cell is in each column, if it is the label, and if it is any of these.
     """
-    target, sampled = values.shape[1], firsts[:: -(-len(firsts) // _SAMPLE)]
-    # Where the target follows from the cells, it changes with them. So it is left out but for its own turn.
-    of_cells = hashes - _mixed(labels[firsts].astype(np.float64), target)
-    step = max(1, _CELLS_A_BLOCK // max(len(sampled), len(asked) * _VALUES_TRIED // 8))
-    known, parts = _HashSet(of_cells), []
-    for places in np.split(np.arange(target), range(step, target, step)):
-        own, sample = (_mixed(values[rows[:, None], places], places) for rows in (firsts[asked], sampled))
-        parts.append(_redrawn(of_cells[asked], own, sample, known))
-    own, sample = (_mixed(labels[rows, None].astype(np.float64), target) for rows in (firsts[asked], sampled))
-    parts.append(_redrawn(hashes[asked], own, sample, _HashSet(hashes)))
-    hits, changes = map(np.hstack, zip(*parts, strict=True))
-    return np.asarray(np.c_[hits / changes, hits.sum(axis=1) / changes.sum(axis=1)])
+    n_columns = values.shape[1]
+    label_hashes = _cell_hashes(labels[:, None], n_columns)
+    # A label that follows from the cells changes with them, so it is left out while they are changed.
+    unlabelled = hashes - label_hashes[:, 0]
+    known = pd.Index(unlabelled).unique()
+    sample = thin_out(values, _SAMPLE_ROWS)
+    step = max(1, _BLOCK_CELLS // max(len(sample), len(probes) * _USUAL_VALUES_DRAWN))
+    chances = []
+    for columns in np.split(np.arange(n_columns), range(step, n_columns, step)):
+        cells = _cell_hashes(values[probes[:, None], columns], columns)
+        chances.append(_redraw(known, unlabelled[probes], cells, _cell_hashes(sample[:, columns], columns)))
+    label_sample = thin_out(label_hashes, _SAMPLE_ROWS)
+    chances.append(_redraw(pd.Index(hashes), hashes[probes], label_hashes[probes], label_sample))
+    hits, changes = np.concatenate(chances, axis=2)
+    return np.column_stack([hits / changes, hits.sum(axis=1) / changes.sum(axis=1)])
 
 
-class _HashSet:
-    """A set of hashes. A table of their first bits turns most others away, and spares them the binary search."""
+def _redraw(known: pd.Index, probes: Hashes, cells: Hashes, sample: Hashes) -> tuple[Floats, Floats]:
+    """Give the chance that a redrawn cell turns a probe into a `known` row, and the chance that it changes at all.
 
-    def __init__(self, hashes: Hashes) -> None:
-        self._ordered, bits = np.sort(hashes), len(hashes).bit_length() + 4
-        self._shift, self._begun = np.uint64(64 - bits), np.zeros(1 << bits, dtype=bool)
-        self._begun[self._beginnings(hashes)] = True
-
-    def has(self, hashes: Hashes) -> Mask:
-        found: Mask = self._begun.take(self._beginnings(hashes))
-        perhaps = hashes[found]
-        found[found] = self._ordered.take(np.searchsorted(self._ordered, perhaps), mode="wrap") == perhaps
-        return found
-
-    def _beginnings(self, hashes: Hashes) -> Integers:
-        return (hashes >> self._shift).view(np.int64)
-
-
-def _redrawn(rows: Any, own: Any, sample: Any, known: _HashSet) -> tuple[Floats, Floats]:
-    """By row and column: the chance that a cell drawn from `sample` gives another known row, and that it differs.
-
-    All are hashes: of whole `rows`, of their `own` cells in some columns, and of the sample's cells there.
+    All are hashes: `probes` of whole rows, `cells[probe, column]` of their cells in some columns, and
+    `sample[row, column]` of the cells to draw from. Both results have the shape of `cells`.
     """
+    drawn, columns, shares = _commonest_values(sample)
+    replaced = cells.take(columns, axis=1)
+    is_same = replaced == drawn
+    changed_rows = probes[:, None] - replaced + drawn
+    is_hit = (known.get_indexer(changed_rows.ravel()) >= 0).reshape(is_same.shape) & ~is_same
+    starts = columns.searchsorted(np.arange(cells.shape[1]))
+    hits = np.add.reduceat(is_hit * shares, starts, axis=1)
+    unchanged = np.add.reduceat(is_same * shares, starts, axis=1)
+    return hits, 1 + 1e-9 - unchanged  # never zero, even for a constant column
+
+
+def _commonest_values(sample: Hashes) -> tuple[Hashes, Integers, Floats]:
+    """List the commonest values of each column in turn, each with its column and its share of the rows."""
     ordered = np.sort(sample.T, axis=1)
-    is_first = np.ones(ordered.shape, dtype=bool)
-    is_first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    starts = np.flatnonzero(is_first)
-    counts, columns = np.diff(starts, append=ordered.size), starts // len(sample)
-    by_count = np.argsort(columns * (len(sample) + 1) - counts, kind="stable")
-    common = by_count[np.arange(len(starts)) - np.searchsorted(columns, columns) < _VALUES_TRIED]
-    drawn, shares, columns = ordered.ravel()[starts[common]], counts[common] / len(sample), columns[common]
-    own, bounds = own.take(columns, axis=1), np.searchsorted(columns, np.arange(len(ordered)))
-    same = own == drawn
-    hits = known.has(rows[:, None] - own + drawn) & ~same
-    return np.add.reduceat(hits * shares, bounds, axis=1), 1 + 1e-9 - np.add.reduceat(
-        same * shares, bounds, axis=1
-    )
+    is_new_value = np.ones(ordered.shape, dtype=bool)
+    is_new_value[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    starts = np.flatnonzero(is_new_value)
+    counts = np.diff(starts, append=ordered.size)
+    columns = starts // len(sample)
+    by_column_and_count = np.argsort(columns * (len(sample) + 1) - counts, kind="stable")
+    rank_in_column = np.arange(len(starts)) - columns.searchsorted(columns)
+    kept = by_column_and_count[rank_in_column < _MAX_VALUES_DRAWN]
+    return ordered.take(starts[kept]), columns[kept], counts[kept] / len(sample)
 
 
-def _mixed(cells: Floats, places: Any) -> Hashes:
-    """A hash of each cell and its column. A row's hash is their sum, so that one can be taken out again."""
-    bits = np.fmin(cells + 0.0, np.inf).view(np.uint64)  # one bit pattern for zero, and one for missing
-    bits += np.asarray(places + 1, dtype=np.uint64) * np.array([0x9E3779B97F4A7C15], dtype=np.uint64)
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        bits ^= bits >> np.uint64(32)
-        bits *= np.uint64(factor)
-    return np.asarray(bits)
+def _cell_hashes(cells: NDArray[Any], columns: Integers | int) -> Hashes:
+    """Hash each cell together with the number of its column."""
+    # Adding zero gives 0 and -0 one bit pattern, and fmin does the same for all missing values.
+    bits: Hashes = np.fmin(np.add(cells, 0, dtype=float), np.inf).view(np.uint64)
+    bits += np.asarray(columns + 1, dtype=np.uint64) * _INCREMENT
+    for multiplier in _MULTIPLIERS:
+        bits ^= bits >> 32
+        bits *= multiplier
+    return bits

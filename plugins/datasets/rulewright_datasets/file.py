@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from rulewright.data import Dataset
+from rulewright.errors import DataError
 from rulewright.hooks.parameters import Component, Parameter, check_settings, parameters_of
 from rulewright.outcomes import row_inputs
 from rulewright.sources import DataSource
@@ -67,6 +68,7 @@ class File(DataSource):
     ) -> None:
         _check_input_columns(path, input_columns)
         self.path = path
+        self._expects_number = False
         self.options: dict[str, Any] = dict(
             target=target,
             target_type=target_type,
@@ -102,7 +104,19 @@ class File(DataSource):
 
     def load(self, seed: int = 0) -> Dataset:
         """Read the file. The seed is not used."""
-        return self._read(self.options)
+        if self.options["target_type"] or not self._expects_number:
+            return self._read(self.options)
+        try:
+            return self._read(self.options | {"target_type": "number"})
+        except DataError:
+            dataset = self._read(self.options)
+            if any(map(str.isdigit, "".join(map(str, dataset.classes)))):
+                raise
+            return dataset
+
+    def expect_numeric_target(self) -> None:
+        """Read the target as a number, unless `target_type` says otherwise or it is all words."""
+        self._expects_number = True
 
     def load_like(self, training: Dataset, seed: int) -> Dataset:
         """Read the file as a test set, with the target and the column types of `training`."""

@@ -1,23 +1,25 @@
-"""Tests of whether learners differ."""
+"""Statistical tests of whether learners differ."""
 
 import math
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 from scipy import stats
 
 from rulewright.data import Floats
 
+#: The significance level of all tests.
 LEVEL = 0.05
+#: Sums in another order differ in their last digits, which must not break a tie. So the t-test takes a smaller
+#: difference than this for a tie, and ranks go by so many significant digits.
 _TIE = 1e-9
-# Sums in another order differ in the last digits, which must not break a tie.
 _DIGITS = 11
-_MOST_PERMUTED = 13
+#: Up to this many pairs, SciPy's signed-rank test tries every permutation if there are ties.
+_MAX_PERMUTED_PAIRS = 13
 
 
-@attrs.frozen
-class Paired:
-    """How a first learner did against a second. The p-value is two-sided, and NaN without two pairs."""
+class PairedTest(NamedTuple):
+    """How a first learner did against a second. The p-value is two-sided, and NaN with fewer than two pairs."""
 
     difference: float
     wins: int
@@ -26,75 +28,80 @@ class Paired:
     p_value: float
 
 
-def paired_test(first: Floats, second: Floats, overlap: float = 0) -> Paired:
-    """A paired t-test on the pairs that have both values.
+def paired_t_test(first: Floats, second: Floats, overlap: float = 0) -> PairedTest:
+    """Make a paired t-test on the pairs that have both values.
 
     Folds share training rows, so their results are not independent. `overlap`, the ratio of test to training
     rows, widens the variance as Nadeau and Bengio (2003) propose.
     """
-    differences = np.asarray(first - second, dtype=float)
-    differences = differences[~np.isnan(differences)]
-    count, wins, losses = len(differences), int(np.sum(differences > _TIE)), int(np.sum(differences < -_TIE))
-    mean = float(differences.mean()) if count else np.nan
+    differences = _without_nan(first - second)
+    count = len(differences)
     if count < 2:
         p_value = np.nan
-    elif (variance := differences.var(ddof=1)) < _TIE**2:
-        p_value = float(abs(mean) < _TIE)
+    elif differences.std(ddof=1) < _TIE:
+        p_value = float(abs(differences.mean()) < _TIE)
     else:
-        p_value = float(2 * stats.t.sf(abs(mean) / np.sqrt(variance * (1 / count + overlap)), count - 1))
-    return Paired(mean, wins, count - wins - losses, losses, p_value)
+        standard_error = np.sqrt(differences.var(ddof=1) * (1 / count + overlap))
+        p_value = 2 * stats.t.sf(abs(differences.mean()) / standard_error, count - 1)
+    return _summarize(differences, _TIE, p_value)
 
 
-def wilcoxon_test(first: Floats, second: Floats) -> Paired:
-    """The signed-rank test, with scipy's defaults: pairs that tie are left out."""
-    differences = _rounded(np.stack([first, second]), np.asarray(first - second))
-    differences = differences[~np.isnan(differences)]
-    p_value = np.nan if len(differences) < 2 else 1.0
-    if len(differences) > 1 and differences.any():
-        p_value = _signed_rank_p(differences)
-    wins, ties, losses = (int(np.sum(np.sign(differences) == sign)) for sign in (1, 0, -1))
-    return Paired(float(differences.mean()) if len(differences) else np.nan, wins, ties, losses, p_value)
-
-
-def _signed_rank_p(differences: Floats) -> float:
+def wilcoxon_test(first: Floats, second: Floats) -> PairedTest:
+    """Make the signed-rank test, with SciPy's defaults: pairs that tie are left out."""
+    differences = _without_nan(np.round(first - second, _decimals_to_keep(np.append(first, second))))
     unequal = differences[differences != 0]
-    if len(differences) > _MOST_PERMUTED:
-        return float(stats.wilcoxon(differences).pvalue)
-    if len(unequal) == 1:
-        return 1.0
-    # The same exact test that `wilcoxon` makes of so few pairs, but it ranks each permutation anew.
-    signed_ranks = np.sign(unequal) * stats.rankdata(np.abs(unequal))
-    return float(stats.permutation_test((signed_ranks,), np.sum, permutation_type="samples").pvalue)
+    if len(differences) < 2:
+        p_value = np.nan
+    elif len(differences) > _MAX_PERMUTED_PAIRS and len(unequal):
+        p_value = stats.wilcoxon(differences).pvalue
+    elif len(unequal) < 2:
+        p_value = 1.0
+    else:
+        # This is the exact test that `wilcoxon` would make, but faster, since that ranks each permutation anew.
+        signed_ranks = np.sign(unequal) * stats.rankdata(np.abs(unequal))
+        p_value = stats.permutation_test((signed_ranks,), np.sum, permutation_type="samples").pvalue
+    return _summarize(differences, 0, p_value)
 
 
 def holm(p_values: Floats) -> Floats:
-    """The p-values after Holm's step-down correction. NaN is no test."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    corrected = np.full(len(p_values), np.nan)
-    corrected[order] = np.minimum(1, np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)))
-    return corrected
+    """Apply Holm's step-down correction. A NaN stands for no test, and stays."""
+    n_tests = len(_without_nan(p_values))
+    order = np.argsort(p_values)[:n_tests]
+    corrected = p_values.copy()
+    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(n_tests, 0, -1))
+    return np.minimum(corrected, 1)
 
 
 def ranks(scores: Floats) -> Floats:
-    """Within each row, 1 for the highest score. Equals share the mean of their ranks."""
-    return np.asarray(stats.rankdata(-_rounded(scores, scores), axis=1))
+    """Rank the scores within each row, with 1 for the highest. Equals share the mean of their ranks."""
+    return np.asarray(stats.rankdata(-scores.round(_decimals_to_keep(scores)), axis=1))
 
 
 def friedman_test(row_ranks: Floats) -> tuple[float, float]:
-    """The statistic and its p-value, for three or more columns."""
+    """Give Friedman's statistic and its p-value for the `ranks` of three or more learners."""
     if not np.ptp(row_ranks):
         return 0.0, 1.0
-    result = stats.friedmanchisquare(*row_ranks.T)
-    return float(result.statistic), float(result.pvalue)
+    return tuple(stats.friedmanchisquare(*row_ranks.T))
 
 
-def critical_difference(learners: int, datasets: int) -> float:
-    """By Nemenyi's test, two mean ranks differ if they are this far apart (Demšar, 2006)."""
-    quantile = stats.studentized_range.ppf(1 - LEVEL, learners, np.inf) / math.sqrt(2)
-    return float(quantile * math.sqrt(learners * (learners + 1) / (6 * datasets)))
+def critical_difference(n_learners: int, n_datasets: int) -> float:
+    """Give the distance at which two mean ranks differ by Nemenyi's test (Demšar, 2006)."""
+    quantile: float = stats.studentized_range.ppf(1 - LEVEL, n_learners, np.inf) / math.sqrt(2)
+    return quantile * math.sqrt(n_learners * (n_learners + 1) / (6 * n_datasets))
 
 
-def _rounded(scores: Floats, values: Floats) -> Floats:
-    """`values`, to so many digits of the largest of the `scores`."""
+def _summarize(differences: Floats, tie: float, p_value: float) -> PairedTest:
+    """Count the wins and losses, which are the differences beyond `tie`."""
+    wins = sum(differences > tie)
+    losses = sum(differences < -tie)
+    mean = differences.mean() if len(differences) else np.nan
+    return PairedTest(mean, wins, len(differences) - wins - losses, losses, p_value)
+
+
+def _without_nan(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def _decimals_to_keep(scores: Floats) -> int:
     largest = np.nanmax(np.abs(scores), initial=0) or 1
-    return np.asarray(np.round(values, _DIGITS - math.ceil(math.log10(largest))))
+    return _DIGITS - math.ceil(math.log10(largest))

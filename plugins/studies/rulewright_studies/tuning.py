@@ -1,47 +1,59 @@
 """Chooses a learner's settings by cross-validation on the training rows of one fold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import attrs
 import numpy as np
 from annotated_types import Ge, Le
+from sklearn.base import clone
 
 from rulewright.data import Dataset, Value
 from rulewright.errors import DataError
-from rulewright.experiment import Entry
 from rulewright_engine.evaluation.fitting import fit_dataset
-from rulewright_studies.evaluation import fold_sides
-from rulewright_studies.held_out import HeldOut
+from rulewright_studies.held_out import predict_held_out
+from rulewright_studies.scoring import score
+from rulewright_studies.splitters import split_folds
 
 
 @attrs.frozen
 class Tuning:
-    """`metric` is accuracy by default, or r2 for a numeric target. `positive` is the class that it speaks of."""
+    """What an experiment file has under `tuning`.
+
+    Parameters
+    ----------
+    folds : int, default=3
+        The folds of the inner cross-validation.
+    metric : str, optional
+        The metric to choose by. The study fills in the first of its default metrics.
+    positive : label or list of labels, optional
+        The class that a metric for two classes speaks of.
+    """
 
     folds: Annotated[int, Ge(2), Le(1000)] = 3
     metric: str | None = None
     positive: Value | list[Value] | None = None
 
-    def metric_for(self, numeric: bool) -> str:
-        return self.metric or ("r2" if numeric else "accuracy")
-
-    def choose(
-        self, candidates: Sequence[Entry], train: Dataset, fresh: Callable[[Entry], Any], seed: int
-    ) -> Entry:
-        """The candidate with the best mean score; of equals, the first. `fresh` gives its unfitted learner."""
-        metric, by_fold, cause = self.metric_for(not train.classes), [], ""
-        for sides in fold_sides(train, self.folds, seed):
-            held_out = [HeldOut.of(fit_dataset(fresh(own), sides.train), sides) for own in candidates]
+    def choose(self, learners: Sequence[Any], train: Dataset, seed: int) -> int:
+        """Give the index of the unfitted learner with the best mean score on `train`. Of equals, the first wins."""
+        assert self.metric
+        scores = []
+        for split in split_folds(train, self.folds, seed):
+            held_out = [
+                predict_held_out(fit_dataset(clone(learner), split.train), split) for learner in learners
+            ]
             try:
-                by_fold.append([own.score(metric, listed(self.positive)) for own in held_out])
-            except DataError as error:  # a fold without some class is left out, for all candidates alike
+                scores.append([score(each, self.metric, as_list(self.positive), train) for each in held_out])
+            except DataError as error:  # a fold without some class is left out, for all learners alike
                 cause = str(error)
-        if not by_fold:
-            raise DataError(f"in tuning, {metric} is not defined where {cause}")
-        scores = np.mean(by_fold, axis=0)
-        return candidates[int(np.argmax(np.isclose(scores, scores.max(), rtol=1e-12, atol=0)))]
+        if not scores:
+            raise DataError(f"in tuning, {self.metric} is not defined where {cause}")
+        means = np.mean(scores, axis=0)
+        return int(np.isclose(means, means.max(), rtol=1e-12, atol=0).argmax())
 
 
-def listed(positive: Value | list[Value] | None) -> list[Value]:
-    return [] if positive is None else positive if isinstance(positive, list) else [positive]
+def as_list(setting: Any) -> list[Any]:
+    """Give a setting that may be a list, a single item or None as a list."""
+    if setting is None:
+        return []
+    return setting if isinstance(setting, list) else [setting]

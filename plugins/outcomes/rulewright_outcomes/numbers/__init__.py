@@ -62,10 +62,7 @@ class Numbers(OutcomeKind):
             row_input.required and row_input.name not in predictions.inputs for row_input in self.row_inputs
         ):
             return None  # predicting needs no per-row input, so its lack is no error here
-        exposure = exposure_of(predictions.inputs)
-        return np.asarray(
-            np.abs(predictions.labels - predictions.predicted * (1 if exposure is None else exposure))
-        )
+        return np.asarray(np.abs(predictions.labels - predictions.estimates))
 
     def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
         """Count each rule's figure on these rows, with these weights."""

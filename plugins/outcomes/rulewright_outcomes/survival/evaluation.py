@@ -36,6 +36,9 @@ class SurvivalEvaluation(Evaluation):
         """Harrell's C."""
         return concordance(self.times, self.events, self.counted.predicted, self.weights)
 
+    def metrics(self) -> dict[str, float]:
+        return {"concordance": self.concordance}
+
     def figures(self, how: str = "") -> list[str]:
         return [
             f"Harrell's C {self.concordance:.3f}{how}, against 0.5 for chance; {self.events.sum():,} events."

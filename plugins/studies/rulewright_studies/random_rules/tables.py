@@ -1,108 +1,103 @@
-"""The study's tables and plots."""
+"""Lays out the tables and plots of the study of RandomRules.
 
-import math
-from collections.abc import Iterator
+A cell is one learner on one function, with so many examples and attributes. The cells of a function list its
+learners in the order of the experiment file.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
 from rulewright.report import Grid, Plot
 from rulewright_engine.reporting.figures import new_figure, plot_text
-from rulewright_studies.fits import COSTS
 from rulewright_studies.random_rules import published
+from rulewright_studies.results import MEASURES, complete_mean, format_figure
 
-_CAPTIONS = {"accuracy": "accuracy in %", "fit_seconds": "seconds a fit"}
-
-
-def cell_means(results: pd.DataFrame, places: pd.DataFrame) -> pd.DataFrame:
-    """A row for each function, size and learner. A mean is NaN unless all its fits finished."""
-    rows = results.merge(places, on="dataset").assign(late=lambda frame: frame["status"] == "timeout")
-    cells = rows.groupby(["function", "examples", "attributes", "learner"], sort=False).agg(
-        repeats=("repeat", "size"),
-        timed_out=("late", "any"),
-        **{measure: (measure, lambda values: values.mean(skipna=False)) for measure in ("accuracy", *COSTS)},
-    )
-    return cells.reset_index()
+#: For each measure: its caption, the factor for our figures, and the format of the published ones.
+_STYLES = {"accuracy": ("accuracy in %", 100, ".2f"), "fit_seconds": ("seconds a fit", 1, ".0f")}
 
 
-def summary(cells: pd.DataFrame, labels: list[str]) -> Grid:
+def cell_means(results: pd.DataFrame, cells: Mapping[str, Any]) -> pd.DataFrame:
+    """Average the fits of each cell. `cells` has the function, examples and attributes of each data set."""
+    keys = ["function", "examples", "attributes"]
+    fits = results.join(pd.DataFrame(cells.values(), list(cells), keys), on="dataset")
+    fits["timed_out"] = fits["status"] == "timeout"
+    means = {measure: (measure, complete_mean) for measure in MEASURES}
+    groups = fits.groupby([*keys, "learner"], sort=False, as_index=False)
+    return groups.agg(repeats=("repeat", "size"), timed_out=("timed_out", "any"), **means)
+
+
+def summary(cells: pd.DataFrame) -> Grid:
+    """Sum up each learner on each function, over the cells that finished."""
     rows = []
-    for function, own in cells.groupby("function", sort=False):
-        for label in labels:
-            if len(part := own[own["learner"] == label]):
-                done = part.dropna(subset="accuracy")
-                accuracy = 100 * done["accuracy"]
-                figures = accuracy.mean(), accuracy.min(), done["fit_seconds"].mean()
-                rows.append((_title(function), label, f"{len(done)} of {len(part)}", *figures))
-    columns = ["function", "learner", "cells", "mean accuracy %", "lowest %", "mean seconds"]
-    return Grid("Over the cells that finished", pd.DataFrame(rows, columns=columns), in_terminal=True)
-
-
-def grids(cells: pd.DataFrame, labels: list[str], measure: str) -> Iterator[Grid]:
-    """A table a function: learners and examples down, attributes across; ours, then the report's."""
-    for function, own in cells.groupby("function", sort=False):
-        widths = sorted(set(own["attributes"]))
-        number, _ = published.TABLES.get((measure, function), (None, None))
-        ours = {
-            (cell.learner, cell.examples, cell.attributes): _ours(
-                getattr(cell, measure), cell.timed_out, measure
+    for function, of_function in cells.groupby("function", sort=False):
+        for label, of_learner in of_function.groupby("learner", sort=False):
+            finished = of_learner.dropna(subset="accuracy")
+            accuracy = 100 * finished["accuracy"]
+            rows.append(
+                {
+                    "function": _title(function),
+                    "learner": label,
+                    "cells": f"{len(finished)} of {len(of_learner)}",
+                    "mean accuracy %": accuracy.mean(),
+                    "lowest %": accuracy.min(),
+                    "mean seconds": finished["fit_seconds"].mean(),
+                }
             )
-            for cell in own.itertuples()
-        }
-        rows = []
-        for label in labels:
-            for examples in sorted(set(own["examples"][own["learner"] == label])):
-                row = [label, examples, *(ours.get((label, examples, width), "-") for width in widths)]
-                if number:
-                    row += [
-                        _theirs(published.figure(measure, function, label, examples, w), measure)
-                        for w in widths
-                    ]
-                rows.append(row)
-        columns = ["learner", "examples", *(f"A = {width}" for width in widths)]
-        caption = f"{_title(function)}: {_CAPTIONS[measure]}, with A attributes"
-        if number:
-            columns += [f"report, {width}" for width in widths]
-            caption = f"Table {number}. {caption}"
-        yield Grid(caption, pd.DataFrame(rows, columns=columns))
+    return Grid("Over the cells that finished", pd.DataFrame(rows), in_terminal=True)
+
+
+def grids(cells: pd.DataFrame, measure: str) -> Iterator[Grid]:
+    """Yield a table for each function: learners and examples down, attributes across, ours and then the published."""
+    title, factor, published_format = _STYLES[measure]
+    texts = (factor * cells[measure]).apply(format_figure, spec=".2f").mask(cells["timed_out"], "X")
+    for function, of_function in cells.assign(text=texts).groupby("function", sort=False):
+        ours = of_function.pivot(index=["learner", "examples"], columns="attributes", values="text")
+        ours = ours.loc[of_function["learner"].unique()].fillna("-")
+        table = ours.add_prefix("A = ")
+        caption = f"{_title(function)}: {title}, with A attributes"
+        key = measure, function
+        if key in published.TABLES:
+            theirs = published.table(key).reindex_like(ours).map(format_figure, spec=published_format)
+            table = table.join(theirs.replace(str(published.X), "X").add_prefix("report, "))
+            caption = f"Table {list(published.TABLES).index(key) + 1}. {caption}"
+        yield Grid(caption, table.reset_index())
 
 
 def time_plots(cells: pd.DataFrame, labels: list[str]) -> Iterator[Plot]:
-    for function, own in cells.dropna(subset="fit_seconds").groupby("function", sort=False):
+    """Yield a plot for each function, of time against either size. `labels` fixes the colours of the learners."""
+    for function, of_function in cells.dropna(subset="fit_seconds").groupby("function", sort=False):
         figure = new_figure(9, 3.8)
-        panels = figure.subplots(1, 2, sharey=True)
-        for axes, along, other in zip(
-            panels, ("examples", "attributes"), ("attributes", "examples"), strict=True
-        ):
-            ends = dict.fromkeys([own[other].min(), own[other].max()])
-            for end, style in zip(ends, ("o-", "s--"), strict=False):
-                for index, label in enumerate(labels):
-                    line = own[(own["learner"] == label) & (own[other] == end)].sort_values(along)
-                    name = plot_text(label) if axes is panels[0] and style == "o-" and len(line) else None
-                    axes.loglog(line[along], line["fit_seconds"], style, color=f"C{index}", label=name)
-            kinds = ", ".join(
-                f"{kind}: {end:,}" for kind, end in zip(("solid", "dashed"), ends, strict=False)
-            )
-            axes.set_title(f"{kinds} {other}", fontsize="medium")
-            ticks = sorted(set(own[along]))
-            axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-            axes.set_xticks([], minor=True)
-            axes.set_xlabel(along)
-        panels[0].set_ylabel(_CAPTIONS["fit_seconds"])
-        figure.legend(loc="outside right upper", frameon=False, fontsize="small")
+        left, right = figure.subplots(1, 2, sharey=True)
+        _draw_times(left, of_function, labels, "examples", "attributes")
+        _draw_times(right, of_function, labels, "attributes", "examples")
+        left.set_ylabel("seconds a fit")
+        figure.legend(
+            *left.get_legend_handles_labels(), loc="outside right upper", frameon=False, fontsize="small"
+        )
         yield Plot(f"{_title(function)}: time against size. Cells with X are left out.", figure)
+
+
+def _draw_times(axes: Any, cells: pd.DataFrame, labels: list[str], varied: str, fixed: str) -> None:
+    """Draw time against the `varied` size: solid at the smallest `fixed` size, and dashed at the largest."""
+    titles = []
+    extremes = cells[fixed].agg(["min", "max"]).unique()
+    for size, (name, style) in zip(extremes, [("solid", "o-"), ("dashed", "s--")], strict=False):
+        titles.append(f"{name}: {size:,}")
+        for label, line in (
+            cells[cells[fixed] == size].sort_values(varied, kind="stable").groupby("learner", sort=False)
+        ):
+            legend = plot_text(label) if name == "solid" else None
+            axes.loglog(
+                line[varied], line["fit_seconds"], style, color=f"C{labels.index(label)}", label=legend
+            )
+    axes.set_title(f"{', '.join(titles)} {fixed}", fontsize="medium")
+    ticks = sorted(set(cells[varied]))
+    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    axes.set_xticks([], minor=True)
+    axes.set_xlabel(varied)
 
 
 def _title(function: str) -> str:
     return function[:1].upper() + function[1:]
-
-
-def _ours(value: float, timed_out: bool, measure: str) -> str:
-    if math.isnan(value):
-        return "X" if timed_out else "-"
-    return f"{100 * value if measure == 'accuracy' else value:.2f}"
-
-
-def _theirs(value: float | None, measure: str) -> str:
-    if value is None:
-        return "-"
-    return "X" if value == published.X else f"{value:.{2 if measure == 'accuracy' else 0}f}"

@@ -1,49 +1,48 @@
-"""The paper's own figures, to set beside ours."""
+"""Reads the paper's figures, and sets them beside ours."""
 
 import json
-from functools import cache
 from importlib import resources
-from typing import Any
 
 import pandas as pd
 
 from rulewright.report import Grid
+from rulewright_studies.results import format_figure
 
-BESIDE = "The paper's figures are in brackets."
-
-
-@cache
-def paper() -> dict[str, Any]:
-    text = (
-        resources.files("rulewright_studies.rule_precision")
-        .joinpath("published.json")
-        .read_text(encoding="utf-8")
-    )
-    return dict(json.loads(text))
+#: The paper's figures, by table.
+PAPER = json.loads(resources.files(__package__).joinpath("published.json").read_bytes())
 
 
 def paper_table(table: str, part: str) -> pd.DataFrame:
-    """A published table whose rows have names."""
-    return pd.DataFrame.from_dict(paper()[table][part], orient="index", columns=paper()[table]["columns"])
+    """Give one part of a published table whose rows have names."""
+    return pd.DataFrame.from_dict(PAPER[table][part], orient="index", columns=PAPER[table]["columns"])
 
 
-def beside(
+def side_by_side(
     caption: str,
     ours: pd.DataFrame,
     published: pd.DataFrame,
     corner: str,
-    style: str = "",
+    spec: str = "",
     in_terminal: bool = False,
 ) -> Grid:
-    """Our table, with the published figure in each cell that the paper has too."""
+    """Give our table, with the published figure in brackets in each cell that the paper has too.
 
-    def text(value: Any) -> str:
-        return "-" if pd.isna(value) else format(value, style)
-
-    theirs = published.reindex(index=ours.index, columns=ours.columns)
-    cells = [
-        [name, *(text(a) + ("" if pd.isna(b) else f" [{text(b)}]") for a, b in zip(row, other, strict=True))]
-        for name, row, other in zip(ours.index, ours.to_numpy(), theirs.to_numpy(), strict=True)
-    ]
-    note = f". {BESIDE}" if theirs.notna().any(axis=None) else ""
-    return Grid(caption + note, pd.DataFrame(cells, columns=[corner, *ours.columns]), in_terminal=in_terminal)
+    Parameters
+    ----------
+    caption : str
+        The caption.
+    ours, published : DataFrame
+        The two tables. Cells are matched by the names of their rows and columns.
+    corner : str
+        The heading of the rows' names.
+    spec : str, optional
+        The format of the figures.
+    in_terminal : bool, default=False
+        Whether the command prints the table too.
+    """
+    theirs = published.reindex_like(ours)
+    brackets = theirs.map(lambda value: "" if pd.isna(value) else f" [{value:{spec}}]")
+    if theirs.notna().any(axis=None):
+        caption += ". The paper's figures are in brackets."
+    cells = ours.map(format_figure, spec=spec) + brackets
+    return Grid(caption, cells.reset_index(names=corner, allow_duplicates=True), in_terminal=in_terminal)
