@@ -9,11 +9,28 @@ from rulewright.components import build, describe, under
 from rulewright.errors import RulewrightError
 from rulewright.search import Cover, SearchSpace
 
+#: Takes the rule to start from, the search space and a generator, and returns the best refinement that it finds.
 FindRule = Callable[[Cover, SearchSpace, np.random.Generator], Cover]
 
 
 def rule_finder(searcher_spec: Any, heuristic_spec: Any) -> FindRule:
-    """A searcher, driven by a heuristic that it accepts."""
+    """Build a searcher and a heuristic, and join them.
+
+    Parameters
+    ----------
+    searcher_spec, heuristic_spec : str, dict or object
+        Each is a registered name, a mapping of `use` and settings, or the component itself.
+
+    Returns
+    -------
+    callable
+        `find_rule(start, space, rng)` runs the searcher with the heuristic, and returns a `Cover`.
+
+    Raises
+    ------
+    RulewrightError
+        If either cannot be built, or if the searcher does not accept the heuristic.
+    """
     with under("searcher"):
         searcher = build("searcher", searcher_spec)
     with under("heuristic"):

@@ -15,8 +15,12 @@ from rulewright.data.frames import infer_table
 from rulewright.search import Candidates, Refiner
 from rulewright_datasets.generators import F1, F2, R1
 from rulewright_engine.boosting.relevance import FeatureRelevance
-from rulewright_engine.boosting.settings import Settings
+from rulewright_learners.random_rules.settings import EnsembleSettings
 from support import loans, predict_in_sqlite
+
+
+def tune(monkeypatch, **constants):
+    monkeypatch.setattr("rulewright_learners.random_rules.classifier.SETTINGS", EnsembleSettings(**constants))
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +91,7 @@ def test_keeps_no_rules_on_coin_flips(monkeypatch):
         )
 
     assert fits_with_rules() == 0
-    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(significant=0.5))
+    tune(monkeypatch, significant_gain=0.5)
     assert fits_with_rules() > 0
 
 
@@ -96,11 +100,11 @@ def test_finds_f1_without_differences_by_screening_columns_and_their_pairs(monke
         return fit_and_score(F1(examples=350, attributes=300), refiners="numeric_threshold", n_rules=4000)[1]
 
     assert accuracy() > 0.82
-    monkeypatch.setattr("rulewright_engine.boosting.relevance.PAIR_SHARE", 0.0)
+    tune(monkeypatch, pair_share=0.0)
     assert accuracy() < 0.75
 
 
-def test_trust_keeps_rules_off_the_noise(monkeypatch):
+def test_feature_relevance_keeps_rules_off_the_noise(monkeypatch):
     def share_of_noise():
         return fit_and_score(F2(examples=500, attributes=200), n_rules=3000)[0].feature_importances_[5:].sum()
 
@@ -117,7 +121,7 @@ def test_polishing_finds_a_sharp_bound(monkeypatch):
         return np.mean([any(100 <= c.value < 101 for c in rule.conditions) for rule in rules])
 
     polished = share_of_exact_bounds()
-    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(polished=0.0))
+    tune(monkeypatch, polished_share=0.0)
     assert polished > 1.5 * share_of_exact_bounds()
 
 
@@ -173,15 +177,14 @@ def test_one_column_tells_more_classes_apart_than_a_byte_has_bins(kind):
 
 
 def test_warns_when_many_classes_exhaust_its_rules(monkeypatch):
-    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(ceiling_of_attempts=100))
+    tune(monkeypatch, ceiling_of_attempts=100)
     with pytest.warns(RulewrightWarning, match="With 40 classes.*still improving.*n_rules"):
         RandomRulesClassifier().fit(*clusters(40, 10, seed=1))
 
 
 @pytest.mark.parametrize(("rows", "cells"), [(500, 10**9), (10**9, 3000)])
 def test_support_stands_for_all_rows_when_members_see_only_some(rows, cells, monkeypatch):
-    monkeypatch.setattr(RandomRulesClassifier, "_tuned", Settings(ample_rows=rows))
-    monkeypatch.setattr("rulewright_engine.boosting.members.MAX_CELLS", cells)
+    tune(monkeypatch, ample_rows=rows, max_cells=cells)
     X, y = loans(3000)
     model = RandomRulesClassifier(60).fit(X, y)
     assert model.to_frame()["support"].sum() == pytest.approx(covers(model, X).sum(), rel=0.05)
@@ -242,7 +245,7 @@ def test_one_row_and_short_runs_give_what_a_whole_table_does(model, monkeypatch)
     X, _ = loans(150, seed=2)
     whole = model.predict_proba(X)
     assert np.array_equal(np.vstack([model.predict_proba(X[i : i + 1]) for i in range(30)]), whole[:30])
-    monkeypatch.setattr("rulewright.models.totals._TOTALS_A_RUN", 1)
+    monkeypatch.setattr("rulewright.models.totals._TOTALS_A_CHUNK", 1)
     assert np.array_equal(model.predict_proba(X), whole)
     assert model.predict_proba(X[:0]).shape == (0, 3)
 

@@ -1,3 +1,4 @@
+from functools import partial
 from math import log2
 
 import numpy as np
@@ -10,9 +11,9 @@ from rulewright.components import build, build_all
 from rulewright.data.frames import infer_table
 from rulewright.search import Examples
 from rulewright_learners.ripper.class_rules import ClassRules
-from rulewright_learners.ripper.description_length import Coder
+from rulewright_learners.ripper.description_length import error_bits, rule_bits
 from rulewright_learners.ripper.sampling import SampledSpace, Splitter
-from rulewright_learners.ripper.settings import Settings
+from rulewright_learners.ripper.settings import RipperSettings
 
 
 def noisy_box(rows, seed=0):
@@ -35,7 +36,7 @@ def conditions(seeds=range(4), **settings):
 @pytest.mark.parametrize(
     ("part", "switched_off"),
     [
-        ("_pruned", lambda self, body, *_, **__: body),
+        ("_prune", lambda self, body, *_, **__: body),
         ("optimise", lambda *_: None),
         ("reduce", lambda _: None),
     ],
@@ -53,7 +54,9 @@ def test_passes_shorten_the_rules():
 def test_the_description_length_stops_unpruned_rules(monkeypatch):
     X, y = np.random.default_rng(0).random((600, 4)), np.arange(600) % 2
     stopped = RipperClassifier(prune=False).fit(X, y)
-    monkeypatch.setattr(RipperClassifier, "_tuned", Settings(max_surplus_bits=np.inf))
+    monkeypatch.setattr(
+        "rulewright_learners.ripper.class_rules.SETTINGS", RipperSettings(max_surplus_bits=np.inf)
+    )
     assert 2 * stopped.size()[0] < RipperClassifier(prune=False).fit(X, y).size()[0]
 
 
@@ -62,7 +65,7 @@ def test_groups_stay_on_one_side_and_the_latest_rows_prune(role):
     X, y = noisy_box(300)
     units = np.random.default_rng(0).integers(0, 30, 300)
     examples = Examples(infer_table(X), y.astype(int), 2, **{role: units if role == "groups" else units / 1})
-    split = Splitter(examples, Settings(), np.random.default_rng(0))
+    split = Splitter(examples, np.random.default_rng(0))
     for _ in range(5):
         growing, pruning = (
             units[np.r_[c.positives, c.negatives]] for c in split(examples.against_rest(1, examples.rows()))
@@ -78,15 +81,15 @@ def test_one_group_cannot_be_split():
 
 
 def test_large_data_is_searched_on_samples_with_little_loss(monkeypatch):
-    small = Settings(ample_rows=1000, min_sampled_rows=100)
+    small = RipperSettings(ample_rows=1000, min_sampled_rows=100)
+    monkeypatch.setattr("rulewright_learners.ripper.sampling.SETTINGS", small)
     X, y = noisy_box(6000)
     examples = Examples(infer_table(X), y.astype(int), 2)
     space = SampledSpace(examples, build_all("refiner", "numeric_threshold"))
-    space.settings, start = small, examples.against_rest(1, examples.rows())
+    start = examples.against_rest(1, examples.rows())
     found = space.candidates(start)
     true = [space.refine(start, found.condition(index)).p for index in range(len(found))]
     assert 0 < np.abs(found.p - true).max() < 0.08 * start.p
-    monkeypatch.setattr(RipperClassifier, "_tuned", small)
     assert RipperClassifier().fit(X, y).score(*noisy_box(4000, seed=1)) > 0.9
 
 
@@ -97,19 +100,17 @@ def test_the_length_limit_holds_after_optimisation(limit):
 
 
 def test_description_length():
-    coder = Coder(P=20, N=80, n_tests=64, redundancy=0.5)
-    assert coder.rule_bits(4) == pytest.approx((2 + 2 + 4 * log2(16) + 60 * log2(64 / 60)) / 2)
-    assert coder.error_bits(20, 0) == pytest.approx(log2(101))
-    assert (
-        coder.error_bits(20, 0) < coder.error_bits(18, 0) < coder.error_bits(18, 3) < coder.error_bits(0, 0)
-    )
+    bits = partial(error_bits, P=20, N=80)
+    assert rule_bits(4, n_tests=64) == pytest.approx((2 + 2 + 4 * log2(16) + 60 * log2(64 / 60)) / 2)
+    assert bits(20, 0) == pytest.approx(log2(101))
+    assert bits(20, 0) < bits(18, 0) < bits(18, 3) < bits(0, 0)
 
 
 def test_the_split_draws_a_third_evenly():
     rng, rows, drawn = np.random.default_rng(0), np.arange(10, dtype=np.uint32), np.zeros(10)
-    splitter = Splitter(Examples(infer_table(rows[:, None]), rows % 2, 2), Settings(), rng)
+    splitter = Splitter(Examples(infer_table(rows[:, None]), rows % 2, 2), rng)
     for _ in range(2000):
-        rest, third = splitter._parts(rows)
+        rest, third = splitter._split_rows(rows)
         assert (len(third), sorted([*rest, *third])) == (3, list(rows))
         drawn[third] += 1
     assert drawn / 2000 == pytest.approx(np.full(10, 0.3), abs=0.04)

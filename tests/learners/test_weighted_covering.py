@@ -81,7 +81,9 @@ def test_wrong_settings_are_refused(settings):
 def test_votes_are_calibrated_on_a_sample_of_many_rows_and_classes(monkeypatch):
     X, y = make_blobs(900, 4, centers=6, random_state=0)
     shapes, log_softmax = set(), weighted_covering.log_softmax
-    monkeypatch.setattr(weighted_covering, "_MAX_CALIBRATION_CELLS", 1200)
+    monkeypatch.setattr(
+        weighted_covering, "SETTINGS", weighted_covering.WeightedCoveringSettings(max_fitted_cells=1200)
+    )
     monkeypatch.setattr(
         weighted_covering, "log_softmax", lambda x, axis: shapes.add(x.shape) or log_softmax(x, axis)
     )

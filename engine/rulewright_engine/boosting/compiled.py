@@ -1,55 +1,52 @@
-"""The ensemble's own search: rules are grown, tried and given their votes without leaving the kernels."""
+"""The compiled search, in which rules are grown, tried and given their votes without leaving the kernels."""
 
 from typing import Any
 
-import attrs
 import numpy as np
 
-from rulewright.models.matching import Bodies
-from rulewright.runtime.jit import kernel
-from rulewright_engine.boosting import kernels
-from rulewright_engine.boosting.bodies import bodies_of
-from rulewright_engine.boosting.columns import Columns
-from rulewright_engine.boosting.members import Batch, Member
+from rulewright.heuristics import Heuristic
+from rulewright_engine.boosting.kernels import (
+    MAX_TESTS,
+    ONE_POSITIVE,
+    SAMPLE_SIZE,
+    RuleBatch,
+    SearchColumns,
+    grow_rules,
+)
+from rulewright_engine.boosting.members import Member
 from rulewright_engine.boosting.relevance import FeatureRelevance
 
 
-@attrs.frozen(eq=False)
-class CompiledSearch:
-    columns: Columns
-
-    def grower(self, member: Member) -> "CompiledGrower":
-        return CompiledGrower(member, self.columns)
-
-    def bodies(self, batch: Batch) -> Bodies:
-        return bodies_of(batch.bodies, self.columns)
-
-
 class CompiledGrower:
-    def __init__(self, member: Member, columns: Columns) -> None:
-        self.member, self._columns = member, columns
-        self._codes = np.empty((len(columns), len(member.rows)), np.uint8)
-        _take_rows(columns.encoding.codes, member.rows, self._codes)
-        self._trust = FeatureRelevance(self._codes, columns)
+    """Grows one member's rules from some columns. It is called as a `GrowBatch`."""
 
-    def grow(self, attempts: int, tuning: kernels.Tuning, screen: bool) -> Batch:
-        member, derivatives = self.member, self.member.derivatives()
+    def __init__(self, columns: SearchColumns, member: Member) -> None:
+        self._columns = columns._replace(codes=columns.codes.take(member.rows, axis=1))
+        self._member = member
+        self._relevance = FeatureRelevance(self._columns, member.settings)
+
+    def __call__(self, n_attempts: int, rate: float, screen: bool) -> RuleBatch:
+        member = self._member
+        derivatives = member.derivatives()
         if screen:
-            self._trust.screen(derivatives)
-        trust, room = self._trust.levels, member.room_for(attempts)
-        tests = np.empty((attempts, kernels.MAX_TESTS, kernels.TEST_FIELDS), np.int32)
-        choices, doubted = self._columns.choices(self._codes, trust), trust < 1
-        outputs, out = member.outputs(derivatives, attempts), (tests, tuple(room))
-        kept = kernels.grow_rules(
-            tuple(member.state), tuple(choices), tuple(tuning), derivatives, outputs, trust, out
-        )
-        self._trust.proven |= doubted & (trust == 1)
-        return Batch.first(tests[:kept], room)
+            self._relevance.screen(derivatives)
+        relevance = self._relevance.levels
+        was_in_doubt = relevance < 1
+        batch = member.empty_batch(n_attempts)
+        outputs = member.draw_outputs(derivatives, n_attempts)
+        # Plain tuples are much quicker to pass to a kernel than named ones.
+        records = member.state, self._columns, member.settings.for_kernels(rate), derivatives, batch
+        n_rules = grow_rules(*map(tuple, records), outputs, relevance, relevance.cumsum())
+        self._relevance.is_proven |= was_in_doubt & (relevance == 1)
+        return batch.head(n_rules)
 
 
-@kernel
-def _take_rows(codes: Any, rows: Any, taken: Any) -> None:
-    for column in range(len(codes)):
-        cells, own = codes[column], taken[column]
-        for i in range(len(rows)):
-            own[i] = cells[np.uint64(rows[i])]
+def tabulate_heuristic(heuristic: Heuristic, total_weight: float) -> Any:
+    """Give `SearchColumns.scores`: the heuristic at every p and n that a rule can cover of a sample."""
+    p, n = np.mgrid[1.0:ONE_POSITIVE, :ONE_POSITIVE].reshape(2, -1)
+    n_lengths = MAX_TESTS if "length" in heuristic.context else 1
+    tables = np.full((n_lengths, ONE_POSITIVE**2), -np.inf)  # a rule without positives keeps this score
+    for length, table in enumerate(tables, start=1):
+        table[ONE_POSITIVE:] = heuristic(p, n, float(SAMPLE_SIZE), float(SAMPLE_SIZE), length, total_weight)
+    with np.errstate(over="ignore"):
+        return tables.astype(np.float32)

@@ -43,6 +43,7 @@ _LEARNERS = {
 
 
 def __getattr__(name: str) -> Any:
+    """Import a learner's class when it is first asked for."""
     for module, learner in _LEARNERS.values():
         if learner == name:
             return getattr(import_module(f"{__name__}.{module}"), learner)
@@ -51,11 +52,13 @@ def __getattr__(name: str) -> Any:
 
 @hookimpl
 def rulewright_learners() -> Factories:
+    """Register the built-in learners."""
     return {name: __getattr__(learner) for name, (_, learner) in _LEARNERS.items()}
 
 
 @hookimpl
 def rulewright_searchers() -> Factories:
+    """Register the ensemble's search, which other learners can use too."""
     from rulewright_learners.random_rules.seeded_rule import SeededRule
 
     return {"seeded_rule": SeededRule}

@@ -1,4 +1,4 @@
-"""The estimator."""
+"""The estimator of the RandomRules ensemble."""
 
 from typing import Annotated, Any, cast
 
@@ -18,46 +18,75 @@ from rulewright.hooks.parameters import (
     RefinerSpecs,
     SearcherSpec,
 )
-from rulewright.models import Rule
+from rulewright.models import Predictor, Rule
 from rulewright.models.matching import Bodies
-from rulewright.models.predictor import Predictor, gain_shares
+from rulewright.models.predictor import gain_shares
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples, SearchSpace
-from rulewright_engine.boosting.boosting import Boosting
-from rulewright_engine.boosting.columns import encode_columns
-from rulewright_engine.boosting.compiled import CompiledSearch
-from rulewright_engine.boosting.members import Batch
-from rulewright_engine.boosting.settings import MANY_CLASSES, Settings
+from rulewright_engine.boosting.boosting import Boosting, Checkpoint
+from rulewright_engine.boosting.kernels import RuleBatch
+from rulewright_engine.boosting.settings import MANY_CLASSES
 from rulewright_engine.finders import rule_finder
 from rulewright_engine.growing.columns import MAX_BINS
 from rulewright_engine.rows.repeats import observations
-from rulewright_learners.random_rules import assembly
-from rulewright_learners.random_rules.committee import class_prior, class_targets, form_committee, tally
-from rulewright_learners.random_rules.delegated import DelegatedSearch
+from rulewright_learners.random_rules.assembly import assemble, class_prior
+from rulewright_learners.random_rules.committee import class_targets, form_committee
+from rulewright_learners.random_rules.compiled_search import CompiledSearch
+from rulewright_learners.random_rules.delegated_search import DelegatedSearch
 from rulewright_learners.random_rules.seeded_rule import SeededRule
+from rulewright_learners.random_rules.settings import SETTINGS
 from rulewright_outcomes.votes.ensemble import CurvePoint, Ensemble
 from rulewright_outcomes.votes.packed import PackedRules
 
 _REFINERS = ("nominal_equality", "nominal_inequality", "numeric_threshold", "difference")
-#: A fit warns if it ends at its limit of rules, and their second half gained this much accuracy.
-_UNFINISHED_GAIN = 0.05
 
 
 class RandomRulesClassifier(RuleClassifier):
     """Many short rules, grown at random where the vote so far is wrong. All that match a row vote on it.
 
-    n_rules: exactly this many rules; None stops when the loss on held-out rows no longer falls.
-    heuristic: chooses among the conditions drawn, on a sample with P = N = 256.
-    searcher: finds each rule on that sample. The default is compiled into the ensemble, and by far the fastest.
-    time_limit: seconds, after which the rules so far are kept.
-    n_jobs: threads. They do not change the model.
+    Use it when accuracy matters more than a model that fits on a page. A committee of up to six members boosts the
+    log loss, each on its own folds of the rows, and the model is their average.
 
-    After `fit`, `learning_curve_` has the held-out log loss and accuracy against the rules grown, and
-    `feature_importances_` each attribute's share in the fall of the training loss.
+    Parameters
+    ----------
+    n_rules : int, optional
+        Grow exactly this many rules, equal ones included. By default growth stops when the loss on held-out rows
+        no longer falls, and equal rules are joined.
+    refiners : str, dict, Refiner or a list of them
+        They offer the conditions. The default is `=` and `!=` on categories, and bounds on numbers and on the
+        differences of two numbers.
+    heuristic : str, dict or Heuristic, default="m_estimate"
+        Chooses among the drawn conditions, on a sample of 256 positive and 256 negative rows.
+    searcher : str, dict or callable, default="seeded_rule"
+        Finds each rule on that sample. The default is compiled into the ensemble, and is by far the fastest.
+    precision_estimator : str, dict or PrecisionEstimator, default="m_estimate"
+        Estimates each rule's precision on new rows. It changes no vote.
+    time_limit : float, optional
+        Seconds, after which the rules so far are kept.
+    n_jobs : int, optional
+        The number of threads, of which each member can use one. They do not change the model.
+    random_state : int, RandomState or None, default=0
+        The seed of the folds and of all draws.
+
+    Attributes
+    ----------
+    rules_ : list of Rule
+        The rules, with those that lowered the training loss most first.
+    learning_curve_ : DataFrame
+        The held-out log loss and accuracy against the number of rules grown.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share in the fall of the training loss.
+    classes_ : ndarray
+        The classes.
+    model_ : Model
+        The fitted model as an immutable value.
+    n_features_in_ : int
+        The number of columns at the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
     """
 
     learner_name = "random_rules"
-    _tuned = Settings()
 
     def __init__(
         self,
@@ -81,6 +110,7 @@ class RandomRulesClassifier(RuleClassifier):
         self.random_state = random_state
 
     def check_parameters(self) -> None:
+        """Raise a `ConfigError` for a wrong parameter, or for a heuristic that the searcher does not accept."""
         super().check_parameters()
         with under("refiners"):
             build_all("refiner", self.refiners)
@@ -88,68 +118,77 @@ class RandomRulesClassifier(RuleClassifier):
 
     @property
     def learning_curve_(self) -> pd.DataFrame:
-        """The held-out loss and accuracy as the rules grew in number."""
+        """The held-out `loss` and `accuracy` against the number of `rules` grown, with a row for each round."""
         curve = cast(Ensemble, self._fitted().predictor).learning_curve
-        return pd.DataFrame([own.model_dump() for own in curve], columns=list(CurvePoint.model_fields))
+        return pd.DataFrame(map(dict, curve), columns=list(CurvePoint.model_fields))
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
-        seen = observations(examples)
-        fitting.note(*seen.notes)
+        observed = observations(examples)
+        fitting.note(*observed.notes)
         with Threads(self.n_jobs) as threads:
-            ensemble = self._boost(seen.rows, seen.scale, fitting, threads)
+            ensemble = self._boost(observed.rows, observed.scale, fitting, threads)
         if self.n_rules is not None and len(ensemble.rules) < self.n_rules and not fitting.out_of_time():
             fitting.warn(f"The data gave only {len(ensemble.rules)} of the {self.n_rules} rules asked for")
         return ensemble
 
     def _boost(self, examples: Examples, row_weight: float, fitting: Fitting, threads: Threads) -> Predictor:
+        """Learn the ensemble from examples in which a weight of 1 stands for `row_weight` of the user's rows."""
+        settings = SETTINGS.for_classes(examples.n_classes, len(examples))
+        search = self._make_search(examples, settings.margin, threads)
         prior = class_prior(examples)
-        rules, base, gains = assembly.no_rules(prior)
-        curve = [(0, float(entr(prior).sum()), float(prior.max()))]
-        settings = self._tuned.for_classes(examples.n_classes, len(examples))
-        if search := self._search(examples, settings, threads):
-            targets = class_targets(examples)
-            members = form_committee(examples, targets, settings, make_rng(self.random_state), threads)
-            first = members[0]
-            if len(examples) >= settings.min_rows_to_hold_out and len(first.rows) > len(examples):
-                fitting.warn(
-                    "There are too few groups or times to hold any out, so the evidence is too good."
-                )
-            growers: list[Any] = threads.map(search.grower, members)
-            boosting = Boosting(growers, targets, settings, threads, fitting.out_of_time)
-            end = boosting.until_saturated() if self.n_rules is None else boosting.until_count(self.n_rules)
-            if boosting.is_cut_short and examples.n_classes > MANY_CLASSES:
-                _warn_if_improving(boosting, examples.n_classes, fitting)
-            held_weight = sum(float(targets.weights[own.rows[own.n_train :]].sum()) for own in members)
-            unit = first.objective.dispersion / (held_weight or 1)
-            curve = [(point.rules, point.loss * unit, point.accuracy) for point in boosting.curve]
-            if end.rules:
-                batch, scale = Batch.joined(boosting.batches[: end.batches]), end.scale / len(members)
-                batches, bodies = [tally(batch.votes, examples)], search.bodies(batch)
-                rules, base, gains = assembly.assemble(
-                    batches,
-                    bodies,
-                    prior,
-                    scale,
-                    self._build_precision_estimator(),
-                    merge=self.n_rules is None,
-                )
-                # A rule is counted on its member's rows, which stand for all.
-                counted = np.mean([len(member.rows) for member in members])
-                row_weight *= float(len(examples) / counted)
-        attributes = examples.table.attributes
-        shares = dict(
-            zip(
-                (own.name for own in attributes),
-                gain_shares(rules.bodies, gains, attributes).tolist(),
-                strict=True,
+        if search is None:
+            return _without_rules(
+                examples, row_weight, fitting, [_curve_point(0, entr(prior).sum(), prior.max())]
             )
-        )
-        stages = [
-            CurvePoint(rules=int(size), loss=round(loss, 6), accuracy=min(1, round(right, 6)))
-            for size, loss, right in curve
+
+        targets = class_targets(examples)
+        members = form_committee(examples, targets, settings, make_rng(self.random_state), threads)
+        is_unsplit = len(members[0].rows) > len(examples)
+        if is_unsplit and len(examples) >= settings.min_rows_to_hold_out:
+            fitting.warn("There are too few groups or times to hold any out, so the evidence is too good.")
+        boosting = Boosting(members, search.make_grower, targets, threads, fitting.out_of_time)
+        end = boosting.run_until_count(self.n_rules) if self.n_rules else boosting.run_until_saturated()
+        if boosting.is_cut_short and examples.n_classes > MANY_CLASSES:
+            _warn_if_improving(boosting.checkpoints, fitting)
+
+        held_out_weight = sum(float(targets.weights[member.held_out].sum()) for member in members)
+        loss_unit = members[0].loss.dispersion / (held_out_weight or 1)
+        curve = [
+            _curve_point(point.n_rules, point.loss * loss_unit, point.accuracy)
+            for point in boosting.checkpoints
         ]
-        rules = attrs.evolve(rules, classes=fitting.classes, importances=shares, row_weight=row_weight)
-        return Ensemble.of(rules, base, learning_curve=stages)
+        if not end.n_rules:
+            return _without_rules(examples, row_weight, fitting, curve)
+
+        batch = RuleBatch.join(boosting.batches[: end.n_batches])
+        rules, shifts, gains = assemble(
+            batch,
+            search.decode(batch.bodies),
+            examples,
+            end.scale / len(members),
+            self._build_precision_estimator(),
+            merge=self.n_rules is None,
+        )
+        attributes = examples.table.attributes
+        shares = gain_shares(rules.bodies, gains, attributes).tolist()
+        importances = {attribute.name: share for attribute, share in zip(attributes, shares, strict=True)}
+        # A rule is counted on its member's rows, which stand for all.
+        row_weight *= float(len(examples) / np.mean([len(member.rows) for member in members]))
+        rules = attrs.evolve(rules, classes=fitting.classes, importances=importances, row_weight=row_weight)
+        return Ensemble.of(rules, np.log(prior) + shifts, learning_curve=curve)
+
+    def _make_search(
+        self, examples: Examples, margin: float, threads: Threads
+    ) -> CompiledSearch | DelegatedSearch | None:
+        """Give the search for this searcher, or None if there are no classes to tell apart or no columns to test."""
+        if np.count_nonzero(examples.class_totals()) < 2:
+            return None
+        refiners = build_all("refiner", self.refiners)
+        if type(build("searcher", self.searcher)) is not SeededRule:
+            space = SearchSpace(examples, refiners, max_bins=MAX_BINS, short_thresholds=True)
+            return DelegatedSearch(space, rule_finder(self.searcher, self.heuristic))
+        search = CompiledSearch(examples, refiners, build("heuristic", self.heuristic), margin, threads)
+        return search if search.columns.sizes.size else None
 
     def _predictor_of_release_1(self, state: dict[str, Any]) -> Predictor:
         old = state.pop("_ensemble")
@@ -161,26 +200,31 @@ class RandomRulesClassifier(RuleClassifier):
         curve = [CurvePoint(**point) for point in state.pop("learning_curve_").to_dict("records")]
         return Ensemble(rules, Rule((), points=tuple(old.base.tolist())), classes, learning_curve=curve)
 
-    def _search(
-        self, examples: Examples, settings: Settings, threads: Threads
-    ) -> CompiledSearch | DelegatedSearch | None:
-        """None if there is nothing to tell apart, or nothing to test."""
-        if np.count_nonzero(examples.class_totals()) < 2:
-            return None
-        refiners = build_all("refiner", self.refiners)
-        if type(build("searcher", self.searcher)) is not SeededRule:
-            space = SearchSpace(examples, refiners, max_bins=MAX_BINS, short_thresholds=True)
-            return DelegatedSearch(space, rule_finder(self.searcher, self.heuristic))
-        columns = encode_columns(examples, refiners, build("heuristic", self.heuristic), settings, threads)
-        return CompiledSearch(columns) if columns else None
+
+def _curve_point(n_rules: int, loss: float, accuracy: float) -> CurvePoint:
+    return CurvePoint(rules=n_rules, loss=round(float(loss), 6), accuracy=round(float(accuracy), 6))
 
 
-def _warn_if_improving(boosting: Boosting, n_classes: int, fitting: Fitting) -> None:
-    last = boosting.curve[-1]
-    halfway = min(boosting.curve, key=lambda point: abs(2 * point.attempts - last.attempts))
-    if last.accuracy > halfway.accuracy + _UNFINISHED_GAIN:
+def _without_rules(
+    examples: Examples, row_weight: float, fitting: Fitting, curve: list[CurvePoint]
+) -> Predictor:
+    """Make the ensemble that predicts the shares of the classes for every row."""
+    empty = np.empty(0, np.int64)
+    counts = np.empty((0, examples.n_classes))
+    importances = dict.fromkeys(examples.table.positions, 0.0)
+    rules = PackedRules(
+        Bodies.of([]), empty, empty, counts, np.empty(0), fitting.classes, importances, row_weight
+    )
+    return Ensemble.of(rules, np.log(class_prior(examples)), learning_curve=curve)
+
+
+def _warn_if_improving(checkpoints: list[Checkpoint], fitting: Fitting) -> None:
+    """Warn if the second half of the attempts still raised the held-out accuracy much."""
+    last = checkpoints[-1]
+    halfway = min(checkpoints, key=lambda point: abs(2 * point.n_attempts - last.n_attempts))
+    if last.accuracy > halfway.accuracy + SETTINGS.unfinished_gain:
         fitting.warn(
-            f"With {n_classes:,} classes, the ensemble reached its limit of rules while it was still "
-            f"improving: its held-out accuracy rose from {halfway.accuracy:.0%} at {halfway.rules:,} rules to "
-            f"{last.accuracy:.0%} at {last.rules:,}. Ask for more with n_rules, or join rare classes."
+            f"With {len(fitting.classes):,} classes, the ensemble reached its limit of rules while it was still "
+            f"improving: its held-out accuracy rose from {halfway.accuracy:.0%} at {halfway.n_rules:,} rules to "
+            f"{last.accuracy:.0%} at {last.n_rules:,}. Ask for more with n_rules, or join rare classes."
         )

@@ -1,4 +1,4 @@
-"""The ensemble's compiled search as a searcher."""
+"""The ensemble's compiled search as a searcher, which any learner can use."""
 
 from collections.abc import Iterator
 
@@ -10,11 +10,8 @@ from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import Cover, SearchSpace
 from rulewright_engine.boosting import kernels
-from rulewright_engine.boosting.bodies import bodies_of
-from rulewright_engine.boosting.columns import encode_columns
-from rulewright_engine.boosting.settings import Settings
-
-_TRIES = 100
+from rulewright_learners.random_rules.compiled_search import CompiledSearch
+from rulewright_learners.random_rules.settings import SETTINGS
 
 
 @attrs.frozen
@@ -28,37 +25,63 @@ class SeededRule:
     def __call__(
         self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
     ) -> Cover:
+        """Find one rule.
+
+        Parameters
+        ----------
+        start : Cover
+            The rule to refine.
+        space : SearchSpace
+            Gives the examples and the refiners.
+        heuristic : Heuristic
+            Chooses among the drawn conditions, and among the grown rules.
+        rng : Generator
+            The source of all draws.
+
+        Returns
+        -------
+        Cover
+            The best refinement, or `start` if none is better.
+        """
         if not (start.p and start.n):
             return start
 
         def score(rule: Cover) -> float:
-            p, n = np.array([rule.p]), np.array([rule.n])
+            p, n = np.array([[rule.p], [rule.n]])
             return heuristic(p, n, start.p, start.n, len(rule.conditions), space.total_weight).item()
 
-        rules = (space.apply(start, body) for body in _grown(start, space, heuristic, rng))
+        rules = (space.apply(start, body) for body in _grow_bodies(start, space, heuristic, rng))
         return max([start, *rules], key=score)
 
 
-def _grown(
+def _grow_bodies(
     start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator
 ) -> Iterator[Body]:
-    examples, settings = space.examples, Settings()
+    """Draw one sample of the rows of `start`, and yield the different rules that grow on it from random seed rows."""
+    weights = space.examples.weights
     drawn = []
     for rows in (start.positives, start.negatives):
-        chances = None if examples.weights is None else examples.weights[rows] / examples.weights[rows].sum()
-        drawn.append(rng.choice(rows, kernels.SAMPLE, p=chances))
-    labels = np.repeat([1, 0], kernels.SAMPLE)
-    sampled = attrs.evolve(examples.take(np.concatenate(drawn)), labels=labels, n_classes=2, weights=None)
-    if not (columns := encode_columns(sampled, space.refiners, heuristic, settings, Threads())):
+        chances = None if weights is None else weights[rows] / weights[rows].sum()
+        drawn.append(rng.choice(rows, kernels.SAMPLE_SIZE, p=chances))
+    labels = np.repeat([1, 0], kernels.SAMPLE_SIZE)
+    sampled = attrs.evolve(
+        space.examples.take(np.concatenate(drawn)), labels=labels, n_classes=2, weights=None
+    )
+    search = CompiledSearch(sampled, space.refiners, heuristic, SETTINGS.margin, Threads())
+    if not search.columns.sizes.size:
         return
-    choices = columns.choices(columns.encoding.codes, np.ones(len(columns)))
-    tests = np.empty((_TRIES, kernels.MAX_TESTS, kernels.TEST_FIELDS), np.int32)
-    tuning, random = settings.tuning(0.0), rng.integers(2**63, size=1, dtype=np.uint64)
-    histogram = np.empty(kernels.HISTOGRAM, np.uint32)
-    for own, seed in zip(tests, rng.integers(kernels.SAMPLE, size=len(tests)).tolist(), strict=True):
-        draws = np.where(labels, kernels.POSITIVE, 1).astype(np.uint32)
-        sample = kernels.Sample(sampled.rows(), draws, len(draws), seed, histogram)
-        own[kernels.grow(choices, sample, tuning, random, own) :, kernels.COLUMN] = -1
-    if len(tests := tests[tests[:, 0, kernels.COLUMN] >= 0]):
-        bodies = bodies_of(tests, columns)
+    cumulative_relevance = np.ones(search.columns.sizes.size).cumsum()
+    settings = SETTINGS.for_kernels(rate=0.0)
+    random = rng.integers(2**63, size=1, dtype=np.uint64)
+    seed_rows = rng.integers(kernels.SAMPLE_SIZE, size=SETTINGS.seeded_rule_tries).tolist()
+    histogram = np.empty(kernels.HISTOGRAM_SIZE, np.uint32)
+    all_tests = kernels.empty_tests(len(seed_rows))
+    for tests, seed_row in zip(all_tests, seed_rows, strict=True):
+        counts = np.where(labels, kernels.ONE_POSITIVE, 1).astype(np.uint32)
+        sample = kernels.Sample(sampled.rows(), counts, len(counts), seed_row, histogram)
+        length = kernels.grow_rule(search.columns, cumulative_relevance, sample, settings, random, tests)
+        tests[length:, kernels.COLUMN] = -1
+    has_tests = all_tests[:, 0, kernels.COLUMN] >= 0
+    if has_tests.any():
+        bodies = search.decode(all_tests[has_tests])
         yield from dict.fromkeys(map(bodies.body, range(len(bodies))))

@@ -1,36 +1,23 @@
-"""RIPPER for one class: build a rule set, then optimise it."""
+"""RIPPER for one class: builds a rule set, and then optimises it."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-import attrs
 import numpy as np
-from numpy.typing import NDArray
 
 from rulewright.conditions import without_redundant
-from rulewright.data import Mask
+from rulewright.data import Integers, Mask
 from rulewright.models.rules import Body
 from rulewright.search import Cover, SearchSpace
 from rulewright.search.examples import Rows
-from rulewright_learners.ripper.description_length import Coder
+from rulewright_learners.ripper.description_length import error_bits, rule_bits
 from rulewright_learners.ripper.sampling import Splitter, outside
-from rulewright_learners.ripper.settings import Settings
+from rulewright_learners.ripper.settings import SETTINGS
 
 
-@attrs.frozen(eq=False)
-class Task:
-    """What all classes of one fit share. Without `split`, rules grow on all rows and are not pruned."""
-
-    space: SearchSpace
-    grow: Callable[[Cover], Body]
-    split: Splitter | None
-    out_of_time: Callable[[], bool]
-    settings: Settings
-
-
-class _Rule(NamedTuple):
-    """A rule, the bits that it costs, and all of the class's examples that it covers."""
+class CodedRule(NamedTuple):
+    """A rule with the `bits` that it costs. `cover` and `rows` hold all of the class's examples that it covers."""
 
     body: Body
     bits: float
@@ -39,121 +26,151 @@ class _Rule(NamedTuple):
 
 
 class ClassRules:
-    """`examples` are the positives and negatives left for this class."""
+    """The rule set of one class, with the steps that change it.
 
-    def __init__(self, examples: Cover, task: Task) -> None:
-        space = self._space = task.space
-        self._examples, self._task = examples, task
+    Parameters
+    ----------
+    start : Cover
+        The empty rule on the positives and negatives that are left for this class.
+    space : SearchSpace
+        The space of the whole fit.
+    grow : callable
+        Takes a rule on a growing set, and adds conditions to it.
+    out_of_time : callable
+        Once it returns true, the steps end early.
+
+    Attributes
+    ----------
+    rules : list of CodedRule
+        The rules so far.
+    """
+
+    def __init__(
+        self,
+        start: Cover,
+        space: SearchSpace,
+        grow: Callable[[Cover], Cover],
+        out_of_time: Callable[[], bool],
+    ) -> None:
+        self._start = start
+        self._space = space
+        self._grow = grow
+        self._out_of_time = out_of_time
         self._outside = partial(outside, space.examples)
-        self._coder = Coder(examples.p, examples.n, space.encoding.n_tests, task.settings.redundancy)
-        self._nothing = np.zeros(len(space.examples), dtype=bool)
-        self._rules: list[_Rule] = []
-
-    @property
-    def bodies(self) -> list[Body]:
-        return [rule.body for rule in self._rules]
+        self._n_tests = space.encoding.n_tests
+        self._no_rows = np.zeros(len(space.examples), bool)
+        self.rules: list[CodedRule] = []
 
     def covered(self) -> Mask:
-        covered = self._nothing.copy()
-        for rule in self._rules:
-            covered.put(rule.rows, True)
-        return covered
+        """Give the mask of the rows that any rule covers."""
+        return self._count_covering_rules() > 0
 
-    def build(self) -> None:
-        """Adds rules for the positives that are not yet covered."""
-        covered = self.covered()
-        rule_bits = sum(rule.bits for rule in self._rules)
-        left = self._outside(self._examples, covered)
-        shortest = rule_bits + self._error_bits(left.p, left.n)
-        while left.p > 0 and not self._task.out_of_time():
-            growing, pruning = self._task.split(left) if self._task.split else (left, None)
-            body = self._task.grow(growing)
-            if pruning is not None:
-                body = self._pruned(body, pruning, for_accuracy=False)
+    def build(self, split: Splitter | None) -> None:
+        """Add rules for the positives that are not yet covered. Without `split`, they are not pruned."""
+        is_covered = self.covered()
+        uncovered = self._outside(self._start, is_covered)
+        theory_bits = sum(rule.bits for rule in self.rules)
+        fewest_bits = theory_bits + self._error_bits(uncovered.p, uncovered.n)
+        while uncovered.p > 0 and not self._out_of_time():
+            if split:
+                growing, pruning = split(uncovered)
+                body = self._prune(self._grow(growing).conditions, pruning, for_accuracy=False)
+            else:
+                body = self._grow(uncovered).conditions
             if not body:
                 return
-            rule = self._rule(body)
-            own = self._outside(rule.cover, covered)
-            if own.p <= own.n:
+            rule = self._code(body)
+            newly_covered = self._outside(rule.cover, is_covered)
+            if newly_covered.p <= newly_covered.n:
                 return
-            covered.put(rule.rows, True)
-            rule_bits += rule.bits
-            left = self._outside(left, covered)
-            length = rule_bits + self._error_bits(left.p, left.n)
-            shortest = min(shortest, length)
-            if length > shortest + self._task.settings.max_surplus_bits:
+            is_covered.put(rule.rows, True)
+            uncovered = self._outside(uncovered, is_covered)
+            theory_bits += rule.bits
+            bits = theory_bits + self._error_bits(uncovered.p, uncovered.n)
+            fewest_bits = min(fewest_bits, bits)
+            if bits > fewest_bits + SETTINGS.max_surplus_bits:
                 return
-            self._rules.append(rule)
+            self.rules.append(rule)
 
     def optimise(self, split: Splitter) -> None:
-        """Sets each rule against a replacement and a revision, and keeps the one with the shortest description."""
-        earlier, times_later = self._nothing.copy(), self._times_covered()
-        for position, old in enumerate(self._rules):
-            if self._task.out_of_time():
+        """Set each rule against a replacement and a revision, and keep the one with the shortest description."""
+        by_earlier = self._no_rows.copy()
+        n_later = self._count_covering_rules()
+        for position, rule in enumerate(self.rules):
+            if self._out_of_time():
                 return
-            times_later[old.rows] -= 1
-            later = times_later > 0
-            growing, pruning = split(self._outside(self._examples, earlier))
-            pruning = self._outside(pruning, later)
-            rivals = {old.body: old}
-            replacement, revision = map(self._task.grow, (growing, self._space.apply(growing, old.body)))
+            n_later[rule.rows] -= 1
+            by_later = n_later > 0
+            growing, pruning = split(self._outside(self._start, by_earlier))
+            pruning = self._outside(pruning, by_later)
+            replacement = self._grow(growing).conditions
+            revision = self._grow(self._space.apply(growing, rule.body)).conditions
+            rivals = {rule.body: rule}
             for grown in dict.fromkeys([replacement, revision]):
-                body = self._pruned(grown, pruning, for_accuracy=True)
-                if body and body not in rivals and set(without_redundant(body)) != set(old.body):
-                    rivals[body] = self._rule(body)
-            winner = old
+                body = self._prune(grown, pruning, for_accuracy=True)
+                if body and body not in rivals and set(without_redundant(body)) != set(rule.body):
+                    rivals[body] = self._code(body)
             if len(rivals) > 1:
-                winner = self._shortest(rivals.values(), earlier | later)
-            self._rules[position] = winner
-            earlier.put(winner.rows, True)
+                self.rules[position] = self._choose_shortest(rivals.values(), by_earlier | by_later)
+            by_earlier.put(self.rules[position].rows, True)
 
     def reduce(self) -> None:
-        """Deletes, from the last up, each rule that lengthens the description or is wrong half the time."""
-        times_earlier, later = self._times_covered(), self._nothing.copy()
-        _, _, _, p, n = self._outside(self._examples, times_earlier > 0)
-        for position in reversed(range(len(self._rules))):
-            rule = self._rules[position]
-            times_earlier[rule.rows] -= 1
-            own = self._outside(rule.cover, times_earlier > 0)
-            alone = self._outside(own, later)
-            bits_without = self._error_bits(p + alone.p, n + alone.n)
-            if own.p <= own.n or bits_without <= rule.bits + self._error_bits(p, n):
-                del self._rules[position]
-                p, n = p + alone.p, n + alone.n
+        """Delete, from the last up, each rule that lengthens the description or is wrong half the time."""
+        n_earlier = self._count_covering_rules()
+        by_later = self._no_rows.copy()
+        *_, uncovered_p, uncovered_n = self._outside(self._start, n_earlier > 0)
+        for position in reversed(range(len(self.rules))):
+            rule = self.rules[position]
+            n_earlier[rule.rows] -= 1
+            covered_first = self._outside(rule.cover, n_earlier > 0)
+            covered_alone = self._outside(covered_first, by_later)
+            bits_with = rule.bits + self._error_bits(uncovered_p, uncovered_n)
+            bits_without = self._error_bits(uncovered_p + covered_alone.p, uncovered_n + covered_alone.n)
+            if covered_first.p <= covered_first.n or bits_without <= bits_with:
+                del self.rules[position]
+                uncovered_p += covered_alone.p
+                uncovered_n += covered_alone.n
             else:
-                later.put(rule.rows, True)
+                by_later.put(rule.rows, True)
 
-    def _shortest(self, rivals: Iterable[_Rule], others: Mask) -> _Rule:
-        """The one with the shortest description, beside the rules that cover these `others`."""
-        left = self._outside(self._examples, others)
+    def _choose_shortest(self, rivals: Iterable[CodedRule], by_others: Mask) -> CodedRule:
+        """Choose the rival with the shortest description, beside the other rules, which cover `by_others`."""
+        uncovered = self._outside(self._start, by_others)
 
-        def length(rule: _Rule) -> float:
-            own = self._outside(rule.cover, others)
-            return rule.bits + self._error_bits(left.p - own.p, left.n - own.n)
+        def bits_with(rule: CodedRule) -> float:
+            covered_alone = self._outside(rule.cover, by_others)
+            return rule.bits + self._error_bits(uncovered.p - covered_alone.p, uncovered.n - covered_alone.n)
 
-        return min(rivals, key=length)
+        return min(rivals, key=bits_with)
 
-    def _pruned(self, body: Body, pruning: Cover, for_accuracy: bool) -> Body:
-        """The prefix that does best on the pruning set, by Laplace's estimate or by the set's accuracy."""
+    def _prune(self, body: Body, pruning: Cover, for_accuracy: bool) -> Body:
+        """Keep the prefix that does best on the pruning set, by the set's accuracy or else by Laplace's estimate.
+
+        If the empty prefix does best, the body stays whole.
+        """
         if len(body) <= 1:
             return body
         counts = [(pruning.p, pruning.n), *self._space.counts_along(pruning, body).tolist()]
-        worths = [p - n if for_accuracy else (p + 1) / (p + n + 2) for p, n in counts]
-        return body[: worths.index(max(worths))] or body
+        scores = [p - n if for_accuracy else (p + 1) / (p + n + 2) for p, n in counts]
+        return body[: scores.index(max(scores))] or body
 
-    def _rule(self, body: Body) -> _Rule:
+    def _code(self, body: Body) -> CodedRule:
+        """Drop a body's redundant conditions, and find its rows and its bits."""
         body = without_redundant(body)
-        cover = self._space.apply(self._examples, body)
-        # A copy, since a cover's rows are views that keep much longer arrays alive.
-        rows, middle = np.concatenate([cover.positives, cover.negatives]), len(cover.positives)
-        cover = Cover(body, rows[:middle], rows[middle:], cover.p, cover.n)
-        return _Rule(body, self._coder.rule_bits(len(body)), cover, rows)
+        _, positives, negatives, p, n = self._space.apply(self._start, body)
+        # The cover is made anew from a copy, since its rows are views that keep much longer arrays alive.
+        rows = np.concatenate([positives, negatives])
+        cover = Cover(body, rows[: len(positives)], rows[len(positives) :], p, n)
+        return CodedRule(body, rule_bits(len(body), self._n_tests), cover, rows)
 
-    def _times_covered(self) -> NDArray[np.uint32]:
-        """Counts stand in for a mask a rule, which would take gigabytes at a million rows."""
-        rows = np.concatenate([np.empty(0, np.uint32), *(rule.rows for rule in self._rules)])
-        return np.bincount(rows, minlength=len(self._nothing)).astype(np.uint32)
+    def _count_covering_rules(self) -> Integers:
+        """Count the rules that cover each row. A mask for each rule would take gigabytes at a million rows."""
+        counts = self._no_rows.astype(np.uint32)
+        for rule in self.rules:
+            counts[rule.rows] += 1
+        return counts
 
-    def _error_bits(self, p_left: float, n_left: float) -> float:
-        """For a rule set that leaves so much uncovered."""
-        return self._coder.error_bits(max(self._examples.p - p_left, 0), max(self._examples.n - n_left, 0))
+    def _error_bits(self, uncovered_p: float, uncovered_n: float) -> float:
+        """Give the bits for the errors of a rule set that leaves so much uncovered."""
+        _, _, _, P, N = self._start
+        return error_bits(max(P - uncovered_p, 0), max(N - uncovered_n, 0), P, N)

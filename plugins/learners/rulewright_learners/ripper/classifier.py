@@ -1,4 +1,4 @@
-"""RIPPER as a classifier."""
+"""The estimator of RIPPER, which learns the rules of one class after another."""
 
 from typing import Annotated
 
@@ -18,27 +18,66 @@ from rulewright.hooks.parameters import (
 from rulewright.models import Predictor
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
-from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
+from rulewright.search import DEFAULT_REFINERS, Examples
 from rulewright_engine.finders import rule_finder
 from rulewright_engine.rows.repeats import observations
-from rulewright_learners.lists import bare_list, classes_by_rarity
-from rulewright_learners.ripper.class_rules import ClassRules, Task
+from rulewright_learners.lists import classes_by_rarity, make_rule_list
+from rulewright_learners.ripper.class_rules import ClassRules
 from rulewright_learners.ripper.sampling import SampledSpace, Splitter
-from rulewright_learners.ripper.settings import Settings
 
 
 class RipperClassifier(ListClassifier):
     """Grows rules by Foil gain, prunes them on a held-out third, and optimises the set.
 
-    prune: False grows on all rows and skips the optimisation, much as Weka's `JRip -P` does.
-    passes: the number of optimisation passes.
-    min_coverage: the least weight that a rule may cover while it grows.
-    estimate_precision: False skips the trials that estimate each rule's precision on new rows, and is quicker.
-    time_limit: seconds, after which the rules so far are kept.
+    This is RIPPER (Cohen, 1995). It learns the classes from the rarest up, and the commonest is the default. A
+    class gets no more rules once they make the description of the rules and their errors too long.
+
+    Parameters
+    ----------
+    prune : bool, default=True
+        False grows on all rows and skips the optimisation, much as Weka's `JRip -P` does.
+    passes : int, default=2
+        The number of optimisation passes. Each tries to replace or revise every rule.
+    heuristic : str, dict or Heuristic, default="foil_gain"
+        Chooses each condition while a rule grows.
+    refiners : str, dict, Refiner or a list of them
+        They offer the conditions. The default is `=` on categories, and bounds on numbers.
+    max_conditions : int, optional
+        The most conditions in a rule. By default there is no limit.
+    min_coverage : float, default=2
+        The least weight that a rule may cover while it grows.
+    max_bins : int, optional
+        Try only this many quantiles of a numeric attribute. By default every value is tried.
+    estimate_precision : bool, default=True
+        Whether to estimate each rule's precision on new rows. False skips the trials for that, and is quicker.
+    precision_estimator : str, dict or PrecisionEstimator, default="optimism"
+        Estimates each rule's precision on new rows, such as "optimism" or "m_estimate". It changes no rule.
+    time_limit : float, optional
+        Seconds, after which the rules so far are kept.
+    n_jobs : int, optional
+        The number of threads that share the attributes of a large search step. They do not change the model.
+    random_state : int, RandomState or None, default=0
+        The seed of the splits into growing and pruning sets.
+
+    Attributes
+    ----------
+    rules_ : list of Rule
+        The rules in order. The first that matches a row decides.
+    default_rule_ : Rule
+        The rule for the rows that no other matches.
+    classes_ : ndarray
+        The classes.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share in what the rules explain.
+    model_ : Model
+        The fitted model as an immutable value.
+    n_features_in_ : int
+        The number of columns at the fit.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
     """
 
     learner_name = "ripper"
-    _tuned = Settings()
 
     def __init__(
         self,
@@ -74,60 +113,55 @@ class RipperClassifier(ListClassifier):
         return False
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
-        seen = observations(examples)
-        fitting.note(*seen.notes)
+        observed = observations(examples)
+        fitting.note(*observed.notes)
         with Threads(self.n_jobs) as threads:
-            task = self._task(seen.rows.take(seen.rows.order), fitting, threads)
-            uncalibrated = self._cover_classes(task)
-        return bare_list(*uncalibrated, fitting.classes)
+            space = SampledSpace(
+                observed.rows.take(observed.rows.order),
+                build_all("refiner", self.refiners),
+                max_bins=self.max_bins,
+                short_thresholds=True,
+                threads=threads,
+                out_of_time=fitting.out_of_time,
+            )
+            return self._cover_classes(space, fitting)
 
-    def _task(self, shuffled: Examples, fitting: Fitting, threads: Threads) -> Task:
-        refiners, rng = build_all("refiner", self.refiners), make_rng(self.random_state)
-        kind = SampledSpace if len(shuffled) > self._tuned.min_sampled_rows else SearchSpace
-        space = kind(
-            shuffled,
-            refiners,
-            max_bins=self.max_bins,
-            short_thresholds=True,
-            threads=threads,
-            out_of_time=fitting.out_of_time,
-        )
-        if isinstance(space, SampledSpace):
-            space.settings = self._tuned
-        limits = {"max_conditions": self.max_conditions, "min_coverage": self.min_coverage}
-        find_rule = rule_finder({"use": "last_rule", **limits}, self.heuristic)
-        split = Splitter(shuffled, self._tuned, rng) if self.prune else None
+    def _cover_classes(self, space: SampledSpace, fitting: Fitting) -> Predictor:
+        """Learn the rules of each class but the commonest, on the rows that the earlier rules leave."""
+        examples = space.examples
+        rng = make_rng(self.random_state)
+        searcher = {
+            "use": "last_rule",
+            "max_conditions": self.max_conditions,
+            "min_coverage": self.min_coverage,
+        }
+        find_rule = rule_finder(searcher, self.heuristic)
+        split = Splitter(examples, rng) if self.prune else None
         if split and not split.can_split:
             fitting.warn("There are too few groups or times to hold any out, so the rules are not pruned.")
             split = None
-        return Task(
-            space,
-            lambda start: find_rule(start, space, rng).conditions,
-            split,
-            fitting.out_of_time,
-            self._tuned,
-        )
 
-    def _cover_classes(self, task: Task) -> tuple[list[tuple[Body, int]], int]:
-        examples = task.space.examples
-        *learned, default = classes_by_rarity(examples)
+        *labels, default = classes_by_rarity(examples)
         rules: list[tuple[Body, int]] = []
-        left = examples.rows()
-        for label in learned:
-            start = examples.against_rest(label, left)
+        uncovered = examples.rows()
+        for label in labels:
+            start = examples.against_rest(label, uncovered)
             if start.p == 0:
                 continue
             if start.n == 0:
-                return rules, label
-            found = ClassRules(start, task)
-            found.build()
-            for _ in range(self.passes):
-                if task.split:
-                    found.optimise(task.split)
-                    found.build()
-                    found.reduce()
-            rules += [(body, label) for body in found.bodies]
-            left = left[~found.covered()[left]]
-            if task.out_of_time():
+                default = label
                 break
-        return rules, default
+            class_rules = ClassRules(
+                start, space, lambda rule: find_rule(rule, space, rng), fitting.out_of_time
+            )
+            class_rules.build(split)
+            if split:
+                for _ in range(self.passes):
+                    class_rules.optimise(split)
+                    class_rules.build(split)
+                    class_rules.reduce()
+            rules += [(rule.body, label) for rule in class_rules.rules]
+            uncovered = uncovered[~class_rules.covered()[uncovered]]
+            if fitting.out_of_time():
+                break
+        return make_rule_list(rules, default, fitting)
