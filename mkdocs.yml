@@ -7,7 +7,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [core, plugins/learners, plugins/formats]
+          paths: [core, engine, plugins/outcomes, plugins/precision, plugins/learners, plugins/formats]
           options:
             show_root_heading: true
             show_root_full_path: false

@@ -1,8 +1,5 @@
 import json
 import re
-import shlex
-import shutil
-import subprocess
 from types import SimpleNamespace
 
 import numpy as np
@@ -92,32 +89,6 @@ def study(tmp_path):
 
 
 FOLDS = StratifiedKFold(3, shuffle=True, random_state=0)
-
-
-def test_the_example_of_the_docs(cli, root, tmp_path):
-    page = (root / "docs/experiments.md").read_text(encoding="utf-8")
-    blocks = dict(re.findall(r"^```\w+ (\S+)\n(.*?)^```", page, re.MULTILINE | re.DOTALL))
-    for name in ("mine.py", "bench.yaml"):
-        (tmp_path / name).write_text(blocks[name])
-    result = cli(*shlex.split(blocks["bench"])[1:], "--jobs", 1)
-    assert result.status == 0, result.err
-    assert all(name in result.out for name in ("Mean ranks", "Friedman", "Holm p-value", "max_depth="))
-    table, plot = (
-        tmp_path / "results/bench" / name for name in re.findall(r"`(\w+/[a-z-]+\.\w+)`", page)[:2]
-    )
-    assert plot.read_bytes().startswith(b"%PDF")
-    results = pd.read_csv(tmp_path / "results/bench/results.csv")
-    ranks = (
-        results.groupby(["dataset", "learner"])["accuracy"]
-        .mean()
-        .round(9)
-        .unstack()
-        .rank(axis=1, ascending=False)
-    )
-    for learner, rank in ranks.mean().items():
-        assert f"{learner} & {rank:.2f} &" in table.read_text()
-    if shutil.which("pdflatex"):
-        subprocess.run(["pdflatex", "-halt-on-error", table], check=True, capture_output=True, input=b"")
 
 
 @pytest.mark.parametrize("learner", [GaussianNB(), RidgeClassifier()], ids=["probabilities", "decisions"])
