@@ -7,8 +7,10 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [core, engine, plugins/outcomes, plugins/precision, plugins/learners, plugins/formats]
+          paths: [core, engine, plugins/learners, plugins/formats]
           options:
+            docstring_style: numpy
+            heading_level: 3
             show_root_heading: true
             show_root_full_path: false
             show_source: false

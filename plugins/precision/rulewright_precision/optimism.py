@@ -92,15 +92,13 @@ class Optimism(PrecisionEstimator):
         return fitted
 
     def estimate(self, rules: RuleStatistics, family: Family) -> Estimates:
-        marginal = self.posterior.sum(axis=1)
-        plausible = np.nonzero(marginal > 1e-3 * marginal.max())
-        weights = marginal[plausible]
-        squared_scatters = (self.posterior * SETTINGS.scatters[:, None] ** 2).sum(axis=1)[plausible] / weights
-        optimism = SETTINGS.optimisms[plausible[0], None]
-        retention = SETTINGS.retentions[plausible[1], None]
-        scatter = np.sqrt(squared_scatters)[:, None]
+        # Each pair of an optimism and a retention gets the root mean square of its scatters.
+        weights = self.posterior.sum(axis=1).ravel() + _TINY
+        squared_scatters = (self.posterior * SETTINGS.scatters[:, None] ** 2).sum(axis=1).ravel() + _TINY
+        scatter = np.sqrt(squared_scatters / weights)[:, None]
+        pairs = np.meshgrid(SETTINGS.optimisms, SETTINGS.retentions[: self.posterior.shape[2]], indexing="ij")
+        optimism, retention = np.reshape(pairs, (2, -1, 1))
         means, rows = _true_means(family, rules, rules.baseline, optimism, scatter, retention)
-        weights = weights / weights.sum()
         expected = weights @ means
         variance = weights @ (family.variance(means) / rows + (means - expected) ** 2)
         return Estimates(family, expected, family.variance(expected) / variance)
