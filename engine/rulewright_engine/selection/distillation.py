@@ -101,8 +101,9 @@ def _ask_teacher(
     # A user's teacher is trusted unless the labels look like noise. A fitted one cannot then prove itself, since
     # it may have seen every row.
     if is_built_in or not from_labels.bodies:
-        margin = noise * (1 if from_labels.bodies else np.log(SETTINGS.min_bayes_factor))
-        teacher_loss = loss.value(targets, held_out) + margin
+        teacher_loss = loss.value(targets, held_out)
+        if not from_labels.bodies:
+            teacher_loss += noise * np.log(SETTINGS.min_bayes_factor)
         knows_more = _is_beaten(
             from_labels, lambda bodies: loss.value(targets, scores(bodies)), teacher_loss, noise
         )
@@ -143,8 +144,6 @@ def _is_beaten(
 def _drop_idle_conditions(body: Body, labelled: TrainingSet) -> Body:
     """Remove the conditions that exclude only synthetic rows."""
     bits = labelled.grower.bits(body)
-    if np.bitwise_count(bits).sum() < SETTINGS.min_support:
-        return body
     for condition in body:
         shorter = tuple(other for other in body if other != condition)
         if shorter and np.array_equal(labelled.grower.bits(shorter), bits):

@@ -218,9 +218,7 @@ class SumSelector(Selector):
         unshrunk = fit_to_labels(problem, examples, terms, SETTINGS.final_rounds)
         builder = self._card_builder(problem)
         builder.adapt_to_noise(unshrunk.noise)
-        rounded = round_coefficients(
-            shrink(unshrunk, selection), builder.nearest, calibrator.retention, problem.fitting.out_of_time()
-        )
+        rounded = round_coefficients(shrink(unshrunk, selection), builder.nearest, calibrator.retention)
         rules = tuple(_make_rule(rounded, index, builder) for index in printed_order(rounded))
         card = builder.add_evidence(builder.build(rules, rounded), calibrator, FinalFit(unshrunk, rounded))
         if not rules:

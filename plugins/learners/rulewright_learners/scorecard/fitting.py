@@ -17,15 +17,11 @@ _SETTLED_CHANGE = 0.002
 
 def drop_unsupported(training: TrainingSet, fitted: FittedSum) -> FittedSum:
     """Remove the learned rules that match too few real rows."""
-    problem = training.problem
     supports = training.real_support(training.bits(term.body for term in fitted.terms))
-    holds = supports >= problem.min_support * (1 - 1e-9)
-    if training.has_soft_targets:
-        terms = [term._replace(lowest=-np.inf, highest=np.inf) for term in fitted.terms]
-        real = fit_to_labels(problem, problem.sample, terms, 1)
-        holds &= (real.coefficients * fitted.coefficients)[1:].sum(axis=1) > 0
     for index in reversed(fitted.learned):
-        if not holds[index]:
+        if supports[index] < training.problem.min_support * (
+            1 - 1e-9
+        ):  # a sum of weights may fall just short
             fitted = fitted.without_term(index)
     return fitted
 
@@ -65,22 +61,16 @@ def shrink(fitted: FittedSum, selection: Selection) -> FittedSum:
     return fitted.refit(SETTINGS.final_tolerance, terms=terms)
 
 
-def round_coefficients(
-    fitted: FittedSum, nearest: Callable[[Floats], Floats], retention: float, hurried: bool
-) -> FittedSum:
+def round_coefficients(fitted: FittedSum, nearest: Callable[[Floats], Floats], retention: float) -> FittedSum:
     """Fix each rule's coefficients at the `nearest` that a card can state, and refit the intercepts.
 
     Learned rules are first scaled by `retention`, the share of their effect that held on later rows.
     """
-    terms = list(fitted.terms)
-    original = fitted.coefficients
-    for index, term in enumerate(terms):
-        coefficients = (original if hurried or retention < 1 else fitted.coefficients)[1 + index]
-        rounded = nearest(coefficients if term.pinned or retention >= 1 else retention * coefficients)
-        terms[index] = term._replace(lowest=rounded, highest=rounded)
-        if not hurried or index == len(terms) - 1:
-            fitted = fitted.refit(SETTINGS.final_tolerance, terms=tuple(terms))
-    return fitted
+    terms = []
+    for term, coefficients in zip(fitted.terms, fitted.coefficients[1:], strict=True):
+        rounded = nearest(coefficients if term.pinned else retention * coefficients)
+        terms.append(term._replace(lowest=rounded, highest=rounded))
+    return fitted.refit(SETTINGS.final_tolerance, terms=tuple(terms))
 
 
 def printed_order(fitted: FittedSum) -> list[int]:

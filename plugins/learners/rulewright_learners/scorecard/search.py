@@ -9,7 +9,6 @@ from rulewright.conditions import Condition
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_engine.selection import TrainingSet
-from rulewright_engine.selection.settings import SETTINGS as SHARED
 from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
 from rulewright_learners.scorecard.settings import SETTINGS
 from rulewright_learners.scorecard.sums import FittedSum, Term
@@ -110,9 +109,7 @@ class SumSearch:
             term = best.terms[index]
             if not term.pinned:
                 strongest = strongest.with_term(term)
-                chance_gain += (
-                    term.cost - SHARED.rule_share
-                ) * self._training.log_n_conditions + best.n_totals / 2
+                chance_gain += term.cost * self._training.log_n_conditions
                 if self._start.objective - strongest.objective > chance_gain * self._measure_noise(strongest):
                     return True
         return False
@@ -195,29 +192,21 @@ class SumSearch:
             starts=SETTINGS.n_starts,
         )
         self._grow(others, total, prefixes_of(body), growth)
-        return self._add_from_pool(
-            others, self._better(best, others), (best.terms[index], others.objective - best.objective)
-        )
+        return self._add_from_pool(others, self._better(best, others))
 
     # --- The pool of candidates
 
-    def _add_from_pool(
-        self, base: FittedSum, to_beat: FittedSum, known: tuple[Term, float] | None = None
-    ) -> FittedSum:
+    def _add_from_pool(self, base: FittedSum, to_beat: FittedSum) -> FittedSum:
         """Give `base` with the pool's best term if that beats `to_beat`, and else `to_beat`. This trims the pool."""
         present = {frozenset(term.body) for term in base.terms + to_beat.terms}
         candidates = [term for key, term in self._pool.items() if key not in present]
-        gains = base.candidate_gains([*candidates, known[0]] if known else candidates)
-        slack = SETTINGS.gain_slack
-        if known:
-            slack = min(slack, 1.05 * known[1] / max(gains[-1], 1e-9 * self._penalty))
-        gains = gains[: len(candidates)] / self._penalty
+        gains = base.candidate_gains(candidates) / self._penalty
         shortfalls = [term.cost for term in candidates] - gains
         ranking = np.argsort(shortfalls.round(_DECIMALS), kind="stable")[: SETTINGS.pool_size]
         self._pool = {frozenset(candidates[index].body): candidates[index] for index in ranking}
-        for index in ranking[:2]:
+        for index in ranking[: SETTINGS.n_refits]:
             hurdle = (self._penalized(base) - self._penalized(to_beat)) / self._penalty
-            if slack * gains[index] - candidates[index].cost > hurdle:
+            if SETTINGS.gain_slack * gains[index] - candidates[index].cost > hurdle:
                 to_beat = self._better(to_beat, base.with_term(candidates[index]))
         return to_beat
 
@@ -229,7 +218,7 @@ class SumSearch:
             curvatures[:, total],
             self._training.weights,
             min_support=self._problem.min_support,
-            ridge=self._noise / 2,
+            ridge=0,
         )
         self._add_to_pool(self._training.propose(objective, growth, prefixes))
 

@@ -26,6 +26,8 @@ class ScorecardSettings:
     max_passes: int = 2
     #: So many of the rules' most common conditions are tried as rules of their own.
     n_common_conditions: int = 6
+    #: So many of the candidates with the best estimated gains are tried by refitting the sum.
+    n_refits: int = 2
     #: A candidate is refitted only if so many times its estimated gain would pay for it.
     gain_slack: float = 1.5
     #: A change must gain this share of the penalty of one condition.

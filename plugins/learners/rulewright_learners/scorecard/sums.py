@@ -15,7 +15,7 @@ from rulewright.data import Floats, Integers
 from rulewright.losses import Loss, Targets, scores_of
 from rulewright.models.rules import Body
 from rulewright.runtime.jit import kernel, trailing_zeros
-from rulewright_engine.bits import Bits, packed
+from rulewright_engine.bits import Bits
 from rulewright_learners.scorecard.settings import SETTINGS
 
 _MAX_NEWTON_STEPS = 30
@@ -234,9 +234,6 @@ class FittedSum:
     def _batch_gains(self, candidates: Sequence[Term]) -> Any:
         patterns = self.patterns
         bits = np.array([term.bits for term in candidates])
-        n_rows = len(patterns.of_row)
-        is_wide = np.bitwise_count(bits).sum(axis=1) > n_rows / 2
-        bits[is_wide] ^= packed(np.ones(n_rows, dtype=bool))
         weights = np.zeros((len(candidates), len(patterns.design)))
         gradients = np.zeros((len(candidates), self.n_totals))
         row_gradients = np.ascontiguousarray(self.row_derivatives[0])
@@ -249,13 +246,12 @@ class FittedSum:
         curvatures = overlaps[:, 0].T  # the overlap with the intercept
         new_curvatures = np.maximum(curvatures - (overlaps * projections).sum(axis=1).T, 0)
         slopes = -gradients - (descent.T[:, None] @ projections)[:, 0].T
-        slopes = np.where(is_wide, -1, 1)[:, None] * slopes
 
         bounds = np.array([(term.lowest, term.highest) for term in candidates])
         slopes = slopes.clip(bounds[:, :1], bounds[:, 1:])
         # The last summand outweighs the rounding error of a candidate that adds nothing new.
         gains = slopes**2 / (new_curvatures + SETTINGS.prior_weight * self.noise + 1e-9 * curvatures)
-        return gains.sum(axis=1) / 2 * (1 - 1 / self.n_totals if self.n_totals > 1 else 1)
+        return gains.sum(axis=1) / 2
 
     def _move_to(self, coefficients: Floats) -> Self:
         """Give the same sum at other coefficients, clipped to their bounds."""

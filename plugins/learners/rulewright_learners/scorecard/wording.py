@@ -27,7 +27,7 @@ def reword(training: TrainingSet, fitted: FittedSum) -> list[Body]:
     for index in fitted.learned:
         term = fitted.terms[index]
         sign = 1 if fitted.coefficients[1 + index, 0] > 0 else -1
-        if shares[index] > 0.5 + sign * 0.05 and (complement := _complement(training, term, -sign)):
+        if shares[index] > 0.5 and (complement := _complement(training, term, -sign)):
             rules.append((complement, -sign))
         else:
             rules.append((term.body, sign))
