@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from rulewright import RuleSetClassifier, RulewrightError, RulewrightWarning, load_model
 from rulewright_engine.bits import packed, unpacked
-from rulewright_engine.selection.settings import SETTINGS
+from rulewright_engine.selection.settings import SelectionSettings
 from rulewright_learners.rule_set import counting
 
 
@@ -149,7 +149,7 @@ def test_one_of_several_classes_survives_printing_and_saving(tmp_path):
 
 
 def test_a_sample_of_large_data_keeps_the_rare_class_and_the_figures(monkeypatch):
-    monkeypatch.setattr(SETTINGS, "sample_rows", 4000)
+    monkeypatch.setattr("rulewright_engine.selection.problem.SETTINGS", SelectionSettings(sample_rows=4000))
     X, y, _ = risks(20_000, 7)
     model = RuleSetClassifier(min_precision=0.4).fit(X, y)
     whole = stated(model)

@@ -134,11 +134,10 @@ class Problem:
 
     def targets(self, examples: Examples) -> Targets:
         """Give what the loss is fitted to on these rows. Under the identity link, a number is standardised."""
-        if self.positive is not None:
-            is_positive = examples.labels[:, None] == self.positive
-            return Targets(is_positive.astype(np.float64), case_weights(examples))
         if examples.n_classes:
-            return Targets(np.eye(examples.n_classes)[examples.labels], case_weights(examples))
+            scored_classes = np.arange(examples.n_classes) if self.positive is None else self.positive
+            is_class = examples.labels[:, None] == scored_classes
+            return Targets(is_class.astype(np.float64), case_weights(examples))
         targets = self.number_targets(examples)
         if self.loss.link != "identity":
             return targets
@@ -178,10 +177,12 @@ class Problem:
             low = min(others[n_tail], median)
             high = max(others[-1 - n_tail], median)
         width = high - low
-        distances = values.clip(low - width, high + width) - median
+        low -= width
+        high += width
+        distances = values.clip(low, high) - median
         largest = np.abs(distances).max() or 1  # dividing by it keeps the squares from overflowing
         spread = float(largest * np.std(distances / largest))
-        return TargetScale(median, spread or 1.0, low - width, high + width)
+        return TargetScale(median, spread or 1.0, low, high)
 
 
 def case_weights(examples: Examples) -> Floats:

@@ -3,7 +3,7 @@
 import attrs
 
 
-@attrs.define(kw_only=True)
+@attrs.frozen
 class SelectionSettings:
     """They were chosen on the tuning data that docs/methods.md describes."""
 
@@ -44,35 +44,7 @@ class SelectionSettings:
     #: A condition must gain what chance would, and at least this share of what all rules gain.
     min_gain_share: float = 0.0013
     #: A rule costs so many conditions beyond those that it has.
-    rule_share: float = 0.2
-
-    # --- The list and the set
-    #: A list says less with a condition than a sum does, and would grow too long. Its share is so many times that.
-    list_brevity: float = 2.55
-    #: Beyond so many rows, which support a longer list, the share falls with their fourth root.
-    short_list_rows: int = 3000
-    #: In a list of labels, a condition must get so many more rows right, and more beyond so many errors a class.
-    label_cost: float = 0.6
-    errors_a_class: float = 14
-    #: In conditions: what a list's rule pays if it would mean the opposite when read alone.
-    contrary: float = 4.0
-    #: In conditions: what a rounder threshold may lose.
-    rounding: float = 0.1
-    #: A set's rule pays so many standard errors of its value for each condition.
-    caution: float = 0.35
-    #: A set keeps this many standard errors above its floor. A change to a given rule must gain so many.
-    margin: float = 1.0
-    proof: float = 2.0
-
-    # --- Effort
-    exponents: tuple[float, ...] = (0.3, 0.5, 0.7)
-    #: New rules start on so many columns.
-    starts: int = 4
-    #: So many candidates are kept from step to step, and a sum takes so many rules too many before it is pruned.
-    pool: int = 100
-    spare: int = 3
-    #: How often each rule may be replaced.
-    passes: int = 2
+    rule_overhead: float = 0.2
 
 
 SETTINGS = SelectionSettings()

@@ -10,8 +10,7 @@ from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Cell, Compare
 from rulewright.data import Floats, Table
 from rulewright.literals import single_precision
-from rulewright.models import Rule
-from rulewright.models.rules import Body
+from rulewright.models.rules import Body, Rule
 from rulewright_engine.rounding import short_between
 
 # A double has no more significant digits than this.

@@ -14,7 +14,7 @@ from rulewright.data import Floats, Mask
 from rulewright.losses import Loss, Targets
 from rulewright.models.rules import Body
 from rulewright.search import Examples, Objective, SearchSpace
-from rulewright_engine.bits import Bits, sums, unpacked
+from rulewright_engine.bits import Bits, unpacked
 from rulewright_engine.growing import Grower, Growth
 from rulewright_engine.selection.problem import Problem, case_weights
 from rulewright_engine.selection.settings import SETTINGS
@@ -98,13 +98,6 @@ class TrainingSet:
         """
         return unpacked(self.grower.bits(body), len(self.examples))
 
-    def real_support(self, bits: Bits) -> Floats:
-        """Give the weight of the real rows among each of `bits[rule, word]`."""
-        real = self.problem.sample
-        weights = np.zeros((len(self.examples), 1))
-        weights[: len(real), 0] = case_weights(real)
-        return sums(bits, weights)[:, 0]
-
     @cached_property
     def log_n_conditions(self) -> float:
         """The logarithm of the number of conditions to choose from. The luckiest gains about so many nats."""
@@ -121,7 +114,7 @@ class TrainingSet:
 
     def rule_cost(self, body: Body) -> float:
         """Give the number of penalties that a rule pays: about one for each condition."""
-        return SETTINGS.rule_share + self.grower.complexity(body)
+        return SETTINGS.rule_overhead + self.grower.complexity(body)
 
     def propose(
         self,

@@ -11,7 +11,7 @@ from rulewright.components import build
 from rulewright.data.frames import infer_table
 from rulewright.estimator import Fitting
 from rulewright.search import Examples
-from rulewright_engine.selection.settings import SETTINGS
+from rulewright_engine.selection.settings import SelectionSettings
 from rulewright_learners.rule_list import kernels
 
 
@@ -81,7 +81,7 @@ def test_thresholds_are_short_and_exact_despite_binning():
 
 
 def test_a_sample_of_many_rows_keeps_a_rare_class_and_threads_change_nothing(monkeypatch):
-    monkeypatch.setattr(SETTINGS, "sample_rows", 5000)
+    monkeypatch.setattr("rulewright_engine.selection.problem.SETTINGS", SelectionSettings(sample_rows=5000))
     X = np.random.default_rng(0).random((30_000, 3))
     y = np.where(X[:, 0] > 0.997, 2, X[:, 1] + X[:, 2] > 1)
     sample = RuleListClassifier()._build_problem(Examples(infer_table(X), y, 3), Fitting((0, 1, 2))).sample

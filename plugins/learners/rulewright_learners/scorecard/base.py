@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
 import attrs
 import numpy as np
@@ -15,8 +15,7 @@ from rulewright.data.targets import read_numbers
 from rulewright.errors import ConfigError
 from rulewright.estimator import PinnedRule, RuleRegressor
 from rulewright.estimator.inputs import read_observed
-from rulewright.models import Rule
-from rulewright.models.rules import Body
+from rulewright.models.rules import Body, Rule
 from rulewright.outcomes import Predictions, outcome_of
 from rulewright_engine.bits import packed
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
@@ -42,13 +41,6 @@ Bounds = tuple[Any, Any]
 FREE = BOUNDS_BY_DIRECTION[0]
 
 
-class FinalFit(NamedTuple):
-    """The chosen rules on all training rows: as the labels alone have them, and shrunk and rounded for the card."""
-
-    unshrunk: FittedSum
-    rounded: FittedSum
-
-
 @attrs.define
 class CardBuilder:
     """Turns the coefficients of a sum into the points of a scorecard, and the points of pinned rules back.
@@ -62,13 +54,13 @@ class CardBuilder:
         What is being fitted.
     card_type : callable
         A subclass of `Scorecard`, or anything that makes one from the rules and the default rule.
-    point_value : float, default=1
+    point_value : float
         What one point adds to the score, on the scale of the loss's link.
     """
 
     problem: Problem
     card_type: Callable[..., Scorecard]
-    point_value: float = 1.0
+    point_value: float
 
     def pinned_bounds(self, rule: PinnedRule) -> Bounds:
         """Translate what follows a pinned rule's THEN.
@@ -153,7 +145,7 @@ class CardBuilder:
         """
         return self.card_type(rules, Rule((), points=self.points(fitted.coefficients[0])))
 
-    def add_evidence(self, card: Scorecard, calibrator: Calibrator, fit: FinalFit) -> Scorecard:
+    def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
         """State what to expect of each rule, and how the training rows spread over the scores.
 
         Parameters
@@ -162,8 +154,8 @@ class CardBuilder:
             What `build` gave.
         calibrator : Calibrator
             It counts the rules, and corrects their figures for the search.
-        fit : FinalFit
-            The sums behind the card, for evidence that comes from the coefficients.
+        unshrunk : FittedSum
+            The rules as fitted to all training rows, before any shrinking, for evidence that comes from coefficients.
 
         Returns
         -------
@@ -190,21 +182,17 @@ class SumSelector(Selector):
         """Give a new builder, which knows the kind of card and the worth of its points."""
 
     def _select(self, training: TrainingSet) -> list[Body]:
-        best = SumSearch(training, self._pinned_terms(training), self.max_rules).run()
+        best = SumSearch(training, self._terms(training, []), self.max_rules).run()
         return reword(training, drop_unsupported(training, best))
 
     def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
         return self._fit_to_sample(training, bodies).scores
 
     def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
-        problem = selection.training.problem
         fitted = self._fit_to_sample(selection.training, selection.bodies)
-        order = printed_order(fitted)
-        labels = []
-        if problem.fitting.classes:
-            labels = [_favoured_class(fitted.coefficients[1 + index], problem) for index in order]
-        bodies = [fitted.terms[index].body for index in order]
-        return UncalibratedRules(bodies, labels, pinned=range(len(problem.fitting.pinned)))
+        builder = self._card_builder(selection.training.problem)
+        builder.adapt_to_noise(fitted.noise)
+        return UncalibratedRules.of(_make_card(fitted, builder))
 
     def _finish(self, selection: Selection, calibrator: Calibrator) -> Scorecard:
         """Fit the rules on all rows, shrink and round their coefficients, and make a card of them."""
@@ -213,15 +201,14 @@ class SumSelector(Selector):
         examples = problem.observed.rows
         terms = [
             term._replace(bits=packed(Rule(term.body).covers(examples.table)))
-            for term in self._pinned_terms(training) + make_terms(training, selection.bodies)
+            for term in self._terms(training, selection.bodies)
         ]
         unshrunk = fit_to_labels(problem, examples, terms, SETTINGS.final_rounds)
         builder = self._card_builder(problem)
         builder.adapt_to_noise(unshrunk.noise)
-        rounded = round_coefficients(shrink(unshrunk, selection), builder.nearest, calibrator.retention)
-        rules = tuple(_make_rule(rounded, index, builder) for index in printed_order(rounded))
-        card = builder.add_evidence(builder.build(rules, rounded), calibrator, FinalFit(unshrunk, rounded))
-        if not rules:
+        rounded = round_coefficients(shrink(unshrunk, training), builder.nearest, calibrator.retention)
+        card = builder.add_evidence(_make_card(rounded, builder), calibrator, unshrunk)
+        if not card.rules:
             problem.fitting.note(
                 "No rule tells more than chance would, so every row gets the same prediction."
             )
@@ -229,11 +216,11 @@ class SumSelector(Selector):
 
     def _fit_to_sample(self, training: TrainingSet, bodies: list[Body]) -> FittedSum:
         """Fit the pinned rules and these to the labels of the real rows that the search reads."""
-        terms = self._pinned_terms(training) + make_terms(training, bodies)
+        terms = self._terms(training, bodies)
         return fit_to_labels(training.problem, training.problem.sample, terms, SETTINGS.search_rounds)
 
-    def _pinned_terms(self, training: TrainingSet) -> list[Term]:
-        """Make terms of the pinned rules, bounded both by their endings and by the constraints."""
+    def _terms(self, training: TrainingSet, bodies: list[Body]) -> list[Term]:
+        """Make terms of the pinned rules, within both their endings and the constraints, and then of these bodies."""
         problem = training.problem
         terms = []
         for rule in problem.fitting.pinned:
@@ -249,24 +236,27 @@ class SumSelector(Selector):
                     f"The pinned rule `{conjunction_text(body)}` goes against {names}.", ("pinned",)
                 )
             terms.append(Term(body, training.grower.bits(body), 0.0, lowest, highest, pinned=True))
-        return terms
+        return terms + make_terms(training, bodies)
 
 
-def _make_rule(fitted: FittedSum, index: int, builder: CardBuilder) -> Rule:
-    """Make a card's rule of the term with this index. The pinned terms are the first."""
+def _make_card(fitted: FittedSum, builder: CardBuilder) -> Scorecard:
+    """Make a card without evidence. With classes, a rule's label is the one that its points favour."""
     fitting = builder.problem.fitting
-    term = fitted.terms[index]
-    coefficients = fitted.coefficients[1 + index]
-    label = fitting.classes[_favoured_class(coefficients, builder.problem)] if fitting.classes else None
-    name = fitting.pinned[index].name if term.pinned else None
-    return Rule(term.body, label, pinned=term.pinned, points=builder.points(coefficients), name=name)
-
-
-def _favoured_class(coefficients: Floats, problem: Problem) -> int:
-    """Give the index of the class that a rule with these coefficients speaks for."""
-    if problem.positive is None:
-        return int(coefficients.argmax())
-    return problem.positive if coefficients[0] >= 0 else 1 - problem.positive
+    positive = builder.problem.positive
+    rules = []
+    for index in printed_order(fitted):
+        term = fitted.terms[index]
+        coefficients = fitted.coefficients[1 + index]
+        label = None
+        if positive is not None:
+            label = fitting.classes[positive if coefficients[0] >= 0 else 1 - positive]
+        elif fitting.classes:
+            label = fitting.classes[coefficients.argmax()]
+        name = fitting.pinned[index].name if term.pinned else None
+        rules.append(
+            Rule(term.body, label, pinned=term.pinned, points=builder.points(coefficients), name=name)
+        )
+    return builder.build(tuple(rules), fitted)
 
 
 class SumRegressor(SumSelector, RuleRegressor):

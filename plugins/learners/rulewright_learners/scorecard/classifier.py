@@ -10,7 +10,7 @@ from scipy.special import logit
 from rulewright.conditions import conjunction_text
 from rulewright.data import Value
 from rulewright.errors import ConfigError, DataError
-from rulewright.estimator import Fitting, Pinned, PinnedRule, RandomSeed, RuleClassifier
+from rulewright.estimator import Pinned, PinnedRule, RandomSeed, RuleClassifier
 from rulewright.hooks.parameters import (
     Count,
     HeuristicSpecs,
@@ -28,7 +28,7 @@ from rulewright_engine.calibration import Calibrator
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.selection import CutPoints, Problem, Teacher
-from rulewright_learners.scorecard.base import FREE, Bounds, CardBuilder, FinalFit, MaxRules, RiskSelector
+from rulewright_learners.scorecard.base import FREE, Bounds, CardBuilder, MaxRules, RiskSelector
 from rulewright_learners.scorecard.sums import FittedSum
 from rulewright_outcomes.classes.multiclass import MulticlassScorecard
 from rulewright_outcomes.classes.scorecards import OddsScorecard, ScaledScorecard
@@ -164,7 +164,7 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         self.time_limit = time_limit
         self.random_state = random_state
 
-    def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
+    def _check_rows(self, examples: Examples) -> None:
         n_classes = examples.n_classes
         if n_classes > _MAX_CLASSES:
             raise DataError(
@@ -176,7 +176,6 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         for name in ("positive", "base_rate", *_USUAL_SCALE):
             if n_classes > 2 and parameters[name] is not None:
                 raise ConfigError(f"{name} needs two classes, but there are {n_classes}.", (name,))
-        return super()._build_problem(examples, fitting)
 
     def _card_builder(self, problem: Problem) -> CardBuilder:
         if problem.positive is None:
@@ -188,17 +187,16 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
                 problem, OddsScorecard, math.log(2) / _DOUBLING, problem.positive, self.base_rate
             )
         scale = _USUAL_SCALE | scale
-        point_value = -math.log(2) / scale["points_to_double"]
-        return _ScaledBuilder(
-            problem, ScaledScorecard, point_value, problem.positive, self.base_rate, **scale
-        )
+        scale["doubling"] = scale.pop("points_to_double")
+        point_value = -math.log(2) / scale["doubling"]
+        return _ScaledBuilder(problem, ScaledScorecard, point_value, problem.positive, self.base_rate, scale)
 
 
 class _ClassBuilder(CardBuilder):
     """The base of the builders for classes. It warns of pinned rules that the data refutes."""
 
-    def add_evidence(self, card: Scorecard, calibrator: Calibrator, fit: FinalFit) -> Scorecard:
-        card = super().add_evidence(card, calibrator, fit)
+    def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
+        card = super().add_evidence(card, calibrator, unshrunk)
         examples = calibrator.observed.rows
         shares = examples.class_totals() / examples.total_weight
         fitting = self.problem.fitting
@@ -252,8 +250,8 @@ class _OddsBuilder(_ClassBuilder):
     `positive` is the index of the class whose risk is scored, and `base_rate` is the estimator's parameter.
     """
 
-    positive: int = 1
-    base_rate: float | None = None
+    positive: int
+    base_rate: float | None
 
     def pinned_bounds(self, rule: PinnedRule) -> Bounds:
         """A rule that is pinned for a class gets at least one point in its favour."""
@@ -275,10 +273,10 @@ class _OddsBuilder(_ClassBuilder):
         classes = self.problem.fitting.classes
         return self.card_type(rules, Rule((), points=(start,)), classes, classes[self.positive], **scale)
 
-    def add_evidence(self, card: Scorecard, calibrator: Calibrator, fit: FinalFit) -> Scorecard:
+    def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
         """With a base rate, the evidence is counted with the classes weighted to that rate."""
         if not self.base_rate:
-            return super().add_evidence(card, calibrator, fit)
+            return super().add_evidence(card, calibrator, unshrunk)
         self.problem.fitting.note(
             f"Risks, evidence and shares are for cases of which {100 * self.base_rate:g}% are "
             f"{value_text(card.positive)}."
@@ -290,16 +288,15 @@ class _OddsBuilder(_ClassBuilder):
         )
         examples = attrs.evolve(examples, weights=calibrator.weights * factors)
         observed = attrs.evolve(calibrator.observed, rows=examples)
-        card = super().add_evidence(card, attrs.evolve(calibrator, observed=observed), fit)
-        evidence = [rule.evidence for rule in card.rules if rule.evidence]
-        return card.with_evidence(
-            [
-                attrs.evolve(counted, counts=tuple(np.round(counted.counts, 1).tolist()))
-                for counted in evidence
-            ]
-        )
+        card = super().add_evidence(card, attrs.evolve(calibrator, observed=observed), unshrunk)
+        evidence = [
+            attrs.evolve(rule.evidence, counts=tuple(np.round(rule.evidence.counts, 1).tolist()))
+            for rule in card.rules
+            if rule.evidence
+        ]
+        return card.with_evidence(evidence)
 
-    def _start_and_scale(self, log_odds: float) -> tuple[int, dict[str, float]]:
+    def _start_and_scale(self, log_odds: float) -> tuple[int, Any]:
         """Give the card's start and the fields of its scale, from the log-odds of a row that matches no rule."""
         even = round(-log_odds / self.point_value, 1) + 0.0  # adding zero turns -0.0 into 0.0
         return 0, {"doubling": _DOUBLING, "even": even}
@@ -310,18 +307,12 @@ class _OddsBuilder(_ClassBuilder):
         return float(np.clip(examples.class_totals()[self.positive] / examples.total_weight, 1e-9, 1 - 1e-9))
 
 
-@attrs.define(kw_only=True)
+@attrs.define
 class _ScaledBuilder(_OddsBuilder):
-    """Builds the card on the scale of credit scoring. Its further attributes are the estimator's parameters."""
+    """Builds the card on the scale of credit scoring. `scale` holds the card's fields that state that scale."""
 
-    base_points: float
-    base_odds: float
-    points_to_double: float
+    scale: dict[str, float]
 
-    def _start_and_scale(self, log_odds: float) -> tuple[int, dict[str, float]]:
-        start = round(self.base_points + (log_odds + math.log(self.base_odds)) / self.point_value)
-        return start, {
-            "base_points": self.base_points,
-            "base_odds": self.base_odds,
-            "doubling": self.points_to_double,
-        }
+    def _start_and_scale(self, log_odds: float) -> tuple[int, Any]:
+        points_from_base = (log_odds + math.log(self.scale["base_odds"])) / self.point_value
+        return round(self.scale["base_points"] + points_from_base), self.scale

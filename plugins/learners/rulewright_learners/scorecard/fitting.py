@@ -6,7 +6,7 @@ import numpy as np
 
 from rulewright.data import Floats
 from rulewright.search import Examples
-from rulewright_engine.selection import Problem, Selection, TrainingSet
+from rulewright_engine.selection import Problem, TrainingSet, case_weights
 from rulewright_learners.scorecard.settings import SETTINGS
 from rulewright_learners.scorecard.sums import FittedSum, Term
 
@@ -17,11 +17,10 @@ _SETTLED_CHANGE = 0.002
 
 def drop_unsupported(training: TrainingSet, fitted: FittedSum) -> FittedSum:
     """Remove the learned rules that match too few real rows."""
-    supports = training.real_support(training.bits(term.body for term in fitted.terms))
+    weights = case_weights(training.problem.sample)
     for index in reversed(fitted.learned):
-        if supports[index] < training.problem.min_support * (
-            1 - 1e-9
-        ):  # a sum of weights may fall just short
+        support = weights @ training.covers(fitted.terms[index].body)[: len(weights)]
+        if support < training.problem.min_support * (1 - 1e-9):  # a sum of weights may fall just short
             fitted = fitted.without_term(index)
     return fitted
 
@@ -45,17 +44,17 @@ def fit_to_labels(problem: Problem, examples: Examples, terms: Sequence[Term], m
     return fitted.refit(SETTINGS.final_tolerance, noise=noise)
 
 
-def shrink(fitted: FittedSum, selection: Selection) -> FittedSum:
+def shrink(fitted: FittedSum, training: TrainingSet) -> FittedSum:
     """Shrink the coefficients, which are too large because their rules were chosen for their gain.
 
     A rule loses about the share `shrinkage` times its penalty over its gain. A teacher's rules owe less to chance,
     so their ridge is capped.
     """
-    penalty = selection.training.log_n_conditions * fitted.noise
+    penalty = training.log_n_conditions * fitted.noise
     costs = np.array([term.cost for term in fitted.terms])
     squares = np.maximum((fitted.coefficients[1:] ** 2).sum(axis=1), 1e-12)
     ridges = 2 * SETTINGS.shrinkage * penalty * costs / squares
-    if selection.training.has_soft_targets:
+    if training.has_soft_targets:
         ridges = np.minimum(ridges, SETTINGS.shrinkage / fitted.variances().mean(axis=1))
     terms = tuple(term._replace(ridge=ridge) for term, ridge in zip(fitted.terms, ridges, strict=True))
     return fitted.refit(SETTINGS.final_tolerance, terms=terms)
@@ -80,7 +79,8 @@ def printed_order(fitted: FittedSum) -> list[int]:
     classes class by class.
     """
     coefficients = fitted.coefficients[1:]
-    n_pinned = len(fitted.terms) - len(fitted.learned)
+    pinned = [index for index, term in enumerate(fitted.terms) if term.pinned]
     learned = [index for index in fitted.learned if coefficients[index].any()]
-    learned.sort(key=lambda index: (coefficients[index].argmax(), -coefficients[index].max()))
-    return [*range(n_pinned), *learned]
+    return pinned + sorted(
+        learned, key=lambda index: (coefficients[index].argmax(), -coefficients[index].max())
+    )

@@ -221,7 +221,7 @@ class ScorecardRegressor(SumRegressor):
 
     def _card_builder(self, problem: Problem) -> CardBuilder:
         builder_type, card_type = _CARDS_BY_LINK[problem.loss.link]
-        return builder_type(problem, card_type)
+        return builder_type(problem, card_type, 1.0)  # neither has a point whose value is known beforehand
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -278,18 +278,17 @@ class _AmountBuilder(CardBuilder):
             rules = tuple(attrs.evolve(rule, points=(rule.points[0] // 10,)) for rule in rules)
         card = AmountScorecard(rules, Rule((), points=(start,)), exponent=exponent)
         pinned = self.problem.fitting.pinned
-        is_users_card = len(rules) == len(pinned) and any(rule.points is not None for rule in pinned)
-        return card if is_users_card else _with_limits(card, self.problem.observed.rows.labels)
+        if len(rules) == len(pinned) and any(rule.points is not None for rule in pinned):
+            return card  # it is the user's own
 
-
-def _with_limits(card: AmountScorecard, labels: Floats) -> AmountScorecard:
-    """Limit the estimates to the range of the training labels, if the rules can add up to more or less."""
-    low = math.ceil(Decimal(str(labels.min())).scaleb(-card.exponent))
-    high = math.floor(Decimal(str(labels.max())).scaleb(-card.exponent))
-    lowest_total, highest_total = total_range(card.terms)
-    if low > high or low <= lowest_total <= highest_total <= high:
-        return card
-    return attrs.evolve(card, limits=[low, high])
+        # Limit the estimates to the range of the training labels, if the rules can add up to more or less.
+        labels = self.problem.observed.rows.labels
+        low = math.ceil(Decimal(str(labels.min())).scaleb(-exponent))
+        high = math.floor(Decimal(str(labels.max())).scaleb(-exponent))
+        lowest_total, highest_total = total_range(card.terms)
+        if low > high or low <= lowest_total <= highest_total <= high:
+            return card
+        return attrs.evolve(card, limits=[low, high])
 
 
 class _TariffBuilder(CardBuilder):
@@ -318,9 +317,8 @@ class _TariffBuilder(CardBuilder):
     def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Tariff:
         problem = self.problem
         start = float(f"{math.exp(fitted.coefficients.item(0)):.3g}")
-        per = None
-        if "exposure" in problem.observed.rows.inputs:
-            per = str(problem.fitting.reading.get("exposure", "exposure"))
+        has_exposure = "exposure" in problem.observed.rows.inputs
+        per = str(problem.fitting.reading.get("exposure", "exposure")) if has_exposure else None
         return Tariff(rules, Rule((), points=(start,)), per=per, power=problem.loss.power)
 
 

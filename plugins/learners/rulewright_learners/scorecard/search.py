@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import attrs
 import numpy as np
 
-from rulewright.conditions import Condition
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_engine.selection import TrainingSet
@@ -50,7 +50,13 @@ class SumSearch:
         self._problem = training.problem
         self._out_of_time = training.problem.fitting.out_of_time
         self._max_rules = max_rules
-        self._pool: dict[frozenset[Condition], Term] = {}
+        self._growth = Growth(
+            max_conditions=self._problem.max_conditions,
+            exponents=SETTINGS.coverage_exponents,
+            starts=SETTINGS.n_starts,
+        )
+        # The candidates, by the set of their conditions.
+        self._pool: dict[frozenset[object], Term] = {}
         self._start = FittedSum.fit(training.loss, training.targets, pinned, training.noise)
         if not training.has_soft_targets:
             self._start = self._start.refit(noise=self._measure_noise(self._start))
@@ -165,13 +171,8 @@ class SumSearch:
         gradients, _ = best.row_derivatives
         misfits = np.square(gradients).sum(axis=0).round(_DECIMALS)
         worst_totals = np.argsort(-misfits, kind="stable")[: SETTINGS.n_classes_grown]
-        growth = Growth(
-            max_conditions=self._problem.max_conditions,
-            exponents=SETTINGS.coverage_exponents,
-            starts=SETTINGS.n_starts,
-        )
         for total in worst_totals:
-            self._grow(best, total, [()], growth)
+            self._grow(best, total, [()], self._growth)
         longer = self._add_from_pool(best, best)
         if longer is best or not best.terms:
             # Perhaps two columns tell only together.
@@ -185,12 +186,10 @@ class SumSearch:
         others = best.without_term(index)
         coefficients = best.coefficients[1 + index]
         total = np.abs(coefficients).argmax()
-        growth = Growth(
-            max_conditions=self._problem.max_conditions,
-            signs=[1 if coefficients[total] >= 0 else -1],
-            exponents=[0.5],  # the exponent at which a rule's score follows its gain
-            starts=SETTINGS.n_starts,
-        )
+        sign = 1 if coefficients[total] >= 0 else -1
+        growth = attrs.evolve(
+            self._growth, signs=[sign], exponents=[0.5]
+        )  # at 0.5, a rule's score follows its gain
         self._grow(others, total, prefixes_of(body), growth)
         return self._add_from_pool(others, self._better(best, others))
 
@@ -223,6 +222,5 @@ class SumSearch:
         self._add_to_pool(self._training.propose(objective, growth, prefixes))
 
     def _add_to_pool(self, bodies: Iterable[Body]) -> None:
-        new_bodies = (body for body in bodies if frozenset(body) not in self._pool)
-        for term in make_terms(self._training, new_bodies):
+        for term in make_terms(self._training, bodies):
             self._pool.setdefault(frozenset(term.body), term)

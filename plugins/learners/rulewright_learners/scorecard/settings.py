@@ -3,7 +3,7 @@
 import attrs
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen
 class ScorecardSettings:
     """They were chosen on the tuning data that docs/methods.md describes."""
 

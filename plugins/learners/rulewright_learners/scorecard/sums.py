@@ -27,8 +27,6 @@ _MIN_START = -12
 _INTERCEPT_PRIOR = 1e-6
 # A coefficient that presses against a bound gets this curvature, so that a Newton step leaves it there.
 _HELD_CURVATURE = 1e14
-# Candidates are rated in batches whose arrays have about this many entries, which bounds the memory.
-_BATCH_ENTRIES = 1 << 20
 _TINY = 1e-300
 
 
@@ -86,11 +84,11 @@ class Patterns:
 
     def split(self, targets: Targets, bits: Bits) -> "Patterns":
         """Add the column of a rule that matches the rows `bits`."""
-        of_row = np.empty_like(self.of_row)
-        sums = np.zeros((2 * len(self.sums), self.sums.shape[1]))
-        halves = _split_patterns(self.of_row, bits, targets.values, targets.weights, of_row, sums)
+        of_row, halves, sums = _split_patterns(
+            self.of_row, len(self.sums), bits, targets.values, targets.weights
+        )
         design = np.column_stack([self.design[halves // 2], halves % 2])
-        return Patterns(of_row, design, sums[: len(halves)])
+        return Patterns(of_row, design, sums)
 
     def merge(self, column: int) -> "Patterns":
         """Remove a column of the design, and merge the patterns that only it told apart."""
@@ -223,35 +221,29 @@ class FittedSum:
         """Estimate how much each term lowers the loss, by Wald's statistic."""
         return (self.coefficients[1:] ** 2 / self.variances()).sum(axis=1) / 2
 
-    def candidate_gains(self, candidates: Sequence[Term]) -> Floats:
+    def candidate_gains(self, candidates: Sequence[Term]) -> Any:
         """Estimate how much each candidate would lower the loss if all were then refitted, by the score statistic."""
-        batch = max(1, _BATCH_ENTRIES // max(len(self.patterns.design), self.coefficients.size))
-        gains = np.empty(len(candidates))
-        for start in range(0, len(candidates), batch):
-            gains[start : start + batch] = self._batch_gains(candidates[start : start + batch])
-        return gains
-
-    def _batch_gains(self, candidates: Sequence[Term]) -> Any:
+        if not candidates:
+            return np.empty(0)
         patterns = self.patterns
         bits = np.array([term.bits for term in candidates])
-        weights = np.zeros((len(candidates), len(patterns.design)))
-        gradients = np.zeros((len(candidates), self.n_totals))
         row_gradients = np.ascontiguousarray(self.row_derivatives[0])
-        _sum_candidates(bits, patterns.of_row, self.targets.weights, row_gradients, weights, gradients)
+        weights, gradients = _sum_candidates(
+            bits, patterns.of_row, len(patterns.sums), self.targets.weights, row_gradients
+        )
 
-        # Regress each candidate on the present terms. Only what they cannot stand in for is a gain.
+        # Regress each candidate on the present terms: only what they cannot stand in for is a gain. From here on,
+        # the first axis is the total, and the last is the candidate.
         descent, hessians, weighted_design = self._derivatives
         overlaps = (weighted_design / np.maximum(patterns.targets.weights, _TINY)) @ weights.T
         projections = np.linalg.inv(hessians) @ overlaps
-        curvatures = overlaps[:, 0].T  # the overlap with the intercept
-        new_curvatures = np.maximum(curvatures - (overlaps * projections).sum(axis=1).T, 0)
-        slopes = -gradients - (descent.T[:, None] @ projections)[:, 0].T
-
-        bounds = np.array([(term.lowest, term.highest) for term in candidates])
-        slopes = slopes.clip(bounds[:, :1], bounds[:, 1:])
+        curvatures = overlaps[:, 0]  # the overlap with the intercept
+        new_curvatures = np.maximum(curvatures - (overlaps * projections).sum(axis=1), 0)
+        slopes = -gradients.T - (descent.T[:, None] @ projections)[:, 0]
+        slopes = slopes.clip([term.lowest for term in candidates], [term.highest for term in candidates])
         # The last summand outweighs the rounding error of a candidate that adds nothing new.
         gains = slopes**2 / (new_curvatures + SETTINGS.prior_weight * self.noise + 1e-9 * curvatures)
-        return gains.sum(axis=1) / 2
+        return gains.sum(axis=0) / 2
 
     def _move_to(self, coefficients: Floats) -> Self:
         """Give the same sum at other coefficients, clipped to their bounds."""
@@ -310,76 +302,89 @@ class FittedSum:
         return np.where(held, 0, descent), hessians, weighted_design
 
     def _sum_by_pattern(self, by_row: Floats) -> Any:
-        return np.array([np.bincount(self.patterns.of_row, column) for column in by_row.T]).T
+        return np.column_stack([np.bincount(self.patterns.of_row, column) for column in by_row.T])
 
 
 @kernel
-def _split_patterns(old: Any, bits: Any, values: Any, weights: Any, new: Any, sums: Any) -> Any:
+def _split_patterns(old: Any, n_old: int, bits: Any, values: Any, weights: Any) -> Any:
     """Split each pattern into the half that a rule matches and the other, and number the halves that have rows.
 
     Parameters
     ----------
     old : ndarray of shape (n_rows,)
         Each row's pattern so far.
+    n_old : int
+        The number of those patterns.
     bits : ndarray of shape (n_words,)
         The rows that the rule matches.
     values, weights : ndarray of shapes (n_rows, n_totals) and (n_rows,)
         The rows' targets and weights.
-    new : ndarray of shape (n_rows,)
-        It is filled with each row's new pattern.
-    sums : ndarray of shape (2 * n_old_patterns, 1 + n_totals)
-        Zeros, whose first rows are filled as `Patterns.sums`.
 
     Returns
     -------
-    ndarray of shape (n_new_patterns,)
+    new : ndarray of shape (n_rows,)
+        Each row's new pattern.
+    halves : ndarray of shape (n_new,)
         For each new pattern, twice the index of its old one, plus 1 if the rule matches.
+    sums : ndarray of shape (n_new, 1 + n_totals)
+        The new `Patterns.sums`.
     """
-    halves = np.empty(len(sums), np.int64)
-    pattern_of_half = np.full(len(sums), -1)
-    n_patterns = 0
+    n_totals = values.shape[1]
+    new = np.empty_like(old)
+    pattern_of_half = np.full(2 * n_old, -1)
+    halves = np.empty_like(pattern_of_half)
+    sums = np.zeros((2 * n_old, 1 + n_totals))
+    n_new = 0
     for row in range(len(old)):
         matches = bits[row >> 6] >> np.uint64(row & 63) & np.uint64(1)
         half = 2 * old[row] + np.int64(matches)
         if pattern_of_half[half] < 0:
-            pattern_of_half[half] = n_patterns
-            halves[n_patterns] = half
-            n_patterns += 1
+            pattern_of_half[half] = n_new
+            halves[n_new] = half
+            n_new += 1
         new[row] = pattern = pattern_of_half[half]
         sums[pattern, 0] += weights[row]
-        for total in range(values.shape[1]):
+        for total in range(n_totals):
             sums[pattern, 1 + total] += weights[row] * values[row, total]
-    return halves[:n_patterns]
+    return new, halves[:n_new], sums[:n_new]
 
 
 @kernel
-def _sum_candidates(
-    bits: Any, patterns: Any, weights: Any, gradients: Any, weight_sums: Any, gradient_sums: Any
-) -> None:
-    """Add up, over each candidate's rows, the weights by pattern and the gradients by total.
+def _sum_candidates(bits: Any, patterns: Any, n_patterns: int, weights: Any, gradients: Any) -> Any:
+    """Add up the weights and the gradients over each candidate's rows, in one pass.
 
     Parameters
     ----------
     bits : ndarray of shape (n_candidates, n_words)
         The rows that each candidate matches.
-    patterns, weights : ndarray of shape (n_rows,)
-        Each row's pattern and weight.
-    gradients : ndarray of shape (n_rows, n_totals)
-        Each row's gradients.
-    weight_sums, gradient_sums : ndarray of shapes (n_candidates, n_patterns) and (n_candidates, n_totals)
-        Zeros, which are filled with the sums.
+    patterns : ndarray of shape (n_rows,)
+        Each row's pattern.
+    n_patterns : int
+        The number of patterns.
+    weights, gradients : ndarray of shapes (n_rows,) and (n_rows, n_totals)
+        Each row's weight and gradients.
+
+    Returns
+    -------
+    weight_sums : ndarray of shape (n_candidates, n_patterns)
+        The weight of each candidate's rows in each pattern.
+    gradient_sums : ndarray of shape (n_candidates, n_totals)
+        The sums of its rows' gradients.
     """
-    for candidate in range(len(bits)):
-        by_pattern = weight_sums[candidate]
-        by_total = gradient_sums[candidate]
+    n_candidates, n_words = bits.shape
+    n_totals = gradients.shape[1]
+    weight_sums = np.zeros((n_candidates, n_patterns))
+    gradient_sums = np.zeros((n_candidates, n_totals))
+    for candidate in range(n_candidates):
         first_total = 0.0  # mostly the only one, and faster in a register
-        for word in range(bits.shape[1]):
+        for word in range(n_words):
             unvisited = bits[candidate, word]
             while unvisited:
                 row = np.uint64(word * 64) + trailing_zeros(unvisited)
                 unvisited &= unvisited - np.uint64(1)
-                by_pattern[np.uint64(patterns[row])] += weights[row]
+                weight_sums[candidate, np.uint64(patterns[row])] += weights[row]
                 first_total += gradients[row, 0]
-                for total in range(1, gradients.shape[1]):
-                    by_total[total] += gradients[row, total]
-        by_total[0] = first_total
+                for total in range(1, n_totals):
+                    gradient_sums[candidate, total] += gradients[row, total]
+        gradient_sums[candidate, 0] = first_total
+    return weight_sums, gradient_sums

@@ -27,8 +27,7 @@ from rulewright_engine.calibration import Calibrator
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.selection import CutPoints, Problem, Teacher, case_weights
-from rulewright_learners.scorecard.base import CardBuilder, FinalFit, MaxRules, RiskSelector
-from rulewright_learners.scorecard.fitting import printed_order
+from rulewright_learners.scorecard.base import CardBuilder, MaxRules, RiskSelector
 from rulewright_learners.scorecard.settings import SETTINGS
 from rulewright_learners.scorecard.sums import FittedSum
 from rulewright_outcomes.survival import split_survival
@@ -200,7 +199,7 @@ class ScorecardSurvival(RiskSelector):
         predictor, table = self._read(X, force)
         return predictor.predict(table)
 
-    def predict_survival(self, X: Any, times: Any = None, *, force: bool = False) -> Floats:
+    def predict_survival(self, X: Any, times: Any = None, *, force: bool = False) -> Any:
         """Predict each row's chance of lasting past some times.
 
         Parameters
@@ -223,7 +222,7 @@ class ScorecardSurvival(RiskSelector):
             If a time is negative, or later than the last of the training rows.
         """
         hazards = self.predict(X, force=force)
-        card = self._card()
+        card: Any = self.model_.predictor
         if times is None:
             times = card.shown or card.times
         times = np.array(times, dtype=np.float64, ndmin=1)
@@ -264,8 +263,9 @@ class ScorecardSurvival(RiskSelector):
         ndarray of shape (rows,)
             For each row, a function from times to its cumulative hazard.
         """
-        baseline = self._card().cumulative_hazard
-        return np.array([lambda time, ratio=ratio: ratio * baseline(time) for ratio in self.predict(X)])
+        ratios = self.predict(X)
+        card: Any = self.model_.predictor
+        return np.array([lambda time, ratio=ratio: ratio * card.cumulative_hazard(time) for ratio in ratios])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, events: Any = None) -> float:
         """Measure how well the model ranks some rows.
@@ -292,9 +292,6 @@ class ScorecardSurvival(RiskSelector):
         y, events = split_survival(y, observed.inputs.get("events"))
         events = read_flags(events, n_rows, "events")
         return concordance(read_numbers(y, n_rows), events, hazards, read_weights(sample_weight, n_rows))
-
-    def _card(self) -> SurvivalScorecard:
-        return self._fitted().predictor  # type: ignore[return-value]
 
     def _number_targets(self, examples: Examples) -> Targets:
         events = examples.inputs["events"][:, None].astype(np.float64)
@@ -338,13 +335,14 @@ class _SurvivalBuilder(CardBuilder):
             rules, start, doubling=_DOUBLING, times=knots.tolist(), baseline=baseline, shown=shown
         )
 
-    def add_evidence(self, card: Scorecard, calibrator: Calibrator, fit: FinalFit) -> Scorecard:
+    def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
         """A rule's evidence is its hazard ratio, beside the numbers of its rows and of their events."""
         observed = calibrator.observed
         table = observed.rows.table
         weights = calibrator.weights
         counts = observed.scale * card.coverage.sums(table, weights, weights * observed.rows.inputs["events"])
-        ratios = self._hazard_ratios(fit.unshrunk)[printed_order(fit.rounded)]
+        bodies = [term.body for term in unshrunk.terms]
+        ratios = self._hazard_ratios(unshrunk)[[bodies.index(rule.conditions) for rule in card.rules]]
         evidence = [
             Evidence((n_rows,), None, ratio, (low, high), events=n_events)
             for n_rows, n_events, ratio, low, high in np.hstack([counts.T.round(6), ratios]).tolist()

@@ -9,9 +9,6 @@ from rulewright_engine.constraints import or_missing
 from rulewright_engine.selection import TrainingSet
 from rulewright_learners.scorecard.sums import FittedSum, Term
 
-#: A rule's body, and the sign of its coefficient.
-_SignedBody = tuple[Body, int]
-
 
 def reword(training: TrainingSet, fitted: FittedSum) -> list[Body]:
     """Give the bodies of the learned rules.
@@ -19,21 +16,19 @@ def reword(training: TrainingSet, fitted: FittedSum) -> list[Body]:
     A rule of one condition names the minority of the rows, and two bounds that cancel become a range. With many
     classes, the rules stay as they are.
     """
-    if fitted.n_totals > 1:
-        return [fitted.terms[index].body for index in fitted.learned]
-    patterns = fitted.patterns
-    shares = np.average(patterns.design[:, 1:], axis=0, weights=patterns.targets.weights)
+    has_one_total = fitted.n_totals == 1
+    shares = np.average(fitted.patterns.design[:, 1:], axis=0, weights=fitted.patterns.targets.weights)
     rules = []
     for index in fitted.learned:
         term = fitted.terms[index]
         sign = 1 if fitted.coefficients[1 + index, 0] > 0 else -1
-        if shares[index] > 0.5 and (complement := _complement(training, term, -sign)):
+        if has_one_total and shares[index] > 0.5 and (complement := _complement(training, term, -sign)):
             rules.append((complement, -sign))
         else:
             rules.append((term.body, sign))
-    if training.problem.max_conditions == 1 or training.problem.constraints:
-        return [body for body, _ in rules]
-    return [_as_range(body, sign, rules) for body, sign in rules]
+    if has_one_total and training.problem.max_conditions > 1 and not training.problem.constraints:
+        return [_as_range(body, sign, rules) for body, sign in rules]
+    return [body for body, _ in rules]
 
 
 def _complement(training: TrainingSet, term: Term, sign: int) -> Body | None:
@@ -65,8 +60,8 @@ def _without_negation(condition: Condition, table: Table) -> Condition:
     return Equals(name, int(cell) if cell.is_integer() else cell)
 
 
-def _as_range(body: Body, sign: int, rules: list[_SignedBody]) -> Body:
-    """Close a bound at the next one, if that works against it.
+def _as_range(body: Body, sign: int, rules: list[tuple[Body, int]]) -> Body:
+    """Close a bound at the next one, if that works against it. `rules` are all bodies with their signs.
 
     `x > 2: +5` and `x > 7: -4` become `2 < x <= 7: +5` and `x > 7: +1`.
     """
