@@ -66,7 +66,8 @@ class StreamedPrediction:
         n_rows, weight, total = self._totals
         if not weight or (self.model.classes and not self._has_known_label):
             return None
-        return f"{outcome_of(self.model.predictor).mean_score.format(total / weight)} on {n_rows:.0f} labelled rows."
+        score = outcome_of(self.model.predictor).mean_score_format.format(total / weight)
+        return f"{score} on {n_rows:.0f} labelled rows."
 
     def _frame(self, rows: NewRows) -> pd.DataFrame:
         predictor = self.model.predictor

@@ -86,6 +86,12 @@ def describe(spec: Any) -> str:
         return f"[{', '.join(map(describe, spec))}]"
     if isinstance(spec, Heuristic):
         return spec.name
+    if isinstance(spec, partial):
+        return describe({"use": describe(spec.func), **spec.keywords})
+    if repr(spec) == object.__repr__(spec):  # that holds an address, which differs from run to run
+        fields = getattr(spec, "__dict__", {}).items()
+        numbers = {name: value for name, value in fields if isinstance(value, int | float)}
+        return describe({"use": type(spec).__name__, **numbers})
     return str(getattr(spec, "__name__", spec))
 
 
@@ -192,7 +198,7 @@ class ComponentBuilder:
         if not isinstance(name, str):
             raise ConfigError(
                 f"a {kind} needs the key 'use' with its name, and its parameters beside that, "
-                "as in {use: NAME, PARAMETER: VALUE}."
+                "as in {use: NAME, PARAMETER: VALUE}. In Python, give an object of your own as it is."
             )
         with under("use"):
             registration = self.find(kind, name)

@@ -27,7 +27,9 @@ class Targets(NamedTuple):
     ----------
     values : ndarray of shape (n_rows, n_scores)
         A number, a rate, or the share of each class. With two classes there is one column, for the positive
-        one. For a time to an event, it says whether the event was seen.
+        one. For a time to an event, it says whether the event was seen. Under the link "identity", a fit standardises
+        the number: it is less its median, over its standard deviation, and with extreme outliers clipped. Only
+        `Loss.check` sees it as it was given.
     weights : ndarray of shape (n_rows,)
         The rows' weights, already multiplied by any exposure.
     durations : ndarray of shape (n_rows,) or None

@@ -116,7 +116,11 @@ class UncalibratedRules:
 
 
 class RuleSums(NamedTuple):
-    """Sums over each rule's rows, which have outcomes y, exposures e, weights w and variances v."""
+    """Sums over each rule's rows. Each field's name spells the product that it sums.
+
+    A row has an outcome y, an exposure e (1 if there is none) and a weight w. Its v is what it adds to the variance
+    of a weighted sum: w² times the dependence within its group. So the rows are worth (Σw)² / Σv independent ones.
+    """
 
     we: Floats
     wy: Floats
@@ -245,6 +249,7 @@ class Calibrator:
         if kind not in self._fitted:
             both_sides = [np.empty((2, len(RuleStatistics._fields), 0))]
             for rules, split in self.trials:
+                # Another kind regroups the same bodies, and so decides by itself which rows count for each.
                 counted = (
                     rules if type(rules) is kind else kind(rules.bodies, rules.labels, pinned=rules.pinned)
                 )
@@ -292,7 +297,11 @@ class Calibrator:
         return sums[:, :-1]
 
     def _class_baselines(self, rules: UncalibratedRules, labels: Integers, rows: Integers) -> Floats:
-        """Give the share of each rule's class among the `rows`; in a list, among those that reach the rule."""
+        """Give the precision that each rule would have on the `rows` if it had no merit.
+
+        That is its class's share of the rows; in a list, of those that no earlier rule takes. With times, it is always
+        the share of all rows, since the estimator measures how much of the distance from that lasts into later periods.
+        """
         examples = self.observed.rows
         baselines: Floats = examples.class_totals(rows)[labels] / self.weights[rows].sum()
         if rules.first_match and examples.times is None:
@@ -304,7 +313,10 @@ class Calibrator:
         return baselines
 
     def _dispersion(self, sums: RuleSums) -> Floats:
-        """Give how many times as much each rule's rows vary as the family says."""
+        """Give how many times as much each rule's rows vary as the family says, which divides their effective number.
+
+        A few typical rows are added to both variances, so that a rule whose rows all agree does not pass for certain.
+        """
         if self.observed.rows.n_classes:
             typical = nominal = 0.25 * float(self._variances.mean())
         else:

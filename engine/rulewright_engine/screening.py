@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # importing the estimators would load scikit-learn
 _NAMES_SHOWN = 5
 
 
-def screen(examples: Examples, fitting: Fitting, kept: Collection[str]) -> Examples:
+def blank_identifiers(examples: Examples, fitting: Fitting, kept: Collection[str]) -> Examples:
     """Put gaps in place of each identifier, so that no rule tests it and the other columns keep their positions.
 
     The `kept` columns stay, and so do those of pinned rules. A pinned rule that matches no row gets a warning.

@@ -6,14 +6,14 @@ from rulewright_engine.monitoring.recounting import recount_model
 from rulewright_engine.parsing.models import read_model
 from rulewright_engine.parsing.pinned import read_pinned
 from rulewright_engine.profiles import describe_training
-from rulewright_engine.screening import screen
+from rulewright_engine.screening import blank_identifiers
 
 __all__ = [
     "add_evidence",
+    "blank_identifiers",
     "check_rules",
     "describe_training",
     "read_model",
     "read_pinned",
     "recount_model",
-    "screen",
 ]

@@ -35,11 +35,11 @@ class ShareCard(Scorecard):
     )
     meaning = "Expected: the share of successes among the trials of new rows that match the rule."
 
-    def link(self, totals):
+    def inverse_link(self, totals):
         """Turn each row's total of points into its share."""
         return means_of("logit", POINT * totals[:, 0])
 
-    def link_formula(self, tests, output, class_index):
+    def inverse_link_formula(self, tests, output, class_index):
         """State the same as a formula, which the exports translate."""
         total = call("double", self.total_formula(tests))
         odds_against = call("exp", call("*", total, -POINT))

@@ -184,3 +184,12 @@ def test_a_list_without_rules_predicts_from_a_file(cli, data, tmp_path):
     (tmp_path / "rules.txt").write_text("ELSE outcome = late")
     assert cli("predict", "rules.txt", data).out == "prediction\n" + "late\n" * 300
     assert "is an input" in cli("score", "rules.txt", data, "--out", "rules.txt").err
+
+
+def test_show_passes_settings_to_an_export(cli, tmp_path):
+    (tmp_path / "rules.txt").write_text("IF x > 1 THEN y = a\nELSE y = b")
+    (tmp_path / "mine.py").write_text(
+        "def titled(model, name: str = ''):\n    return f'{name}: {model.target}'"
+    )
+    assert cli("show", "rules.txt", "--format", "mine:titled", "--set", "name=Risk").out == "Risk: y\n"
+    assert "--set goes with an export" in cli("show", "rules.txt", "--set", "name=Risk").err

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from rulewright import (
     RulewrightWarning,
     load_model,
 )
-from rulewright.components import build
+from rulewright.components import build, describe
 from rulewright.hooks import registry
 from support import predict_in_sqlite
 
@@ -137,3 +139,12 @@ def test_components_may_be_plain_functions_or_instances(install_plugin, cli):
     assert CoveringClassifier("margin", "lazy").fit([[0], [1], [2]], [0, 1, 1]).rules_ == []
     with pytest.raises(RulewrightError, match=r"searcher lazy.*not a Cover"):
         CoveringClassifier(searcher={"use": "lazy", "answer": 3}).fit([[0], [1], [2]], [0, 1, 1])
+
+
+def test_a_component_is_described_without_its_address():
+    class Pinball:
+        def __init__(self):
+            self.level = 0.9
+
+    assert describe(Pinball()) == "Pinball(level=0.9)"
+    assert describe(partial(round, ndigits=2)) == "round(ndigits=2)"

@@ -74,5 +74,5 @@ def plugins() -> None:
                 for key, parameter in registration.parameters.items()
             )
             rows.append((name, registration.owner.package, f"{summary}\n{parameters}".strip()))
-        title = hook.removeprefix("rulewright_").title()
+        title = hook.removeprefix("rulewright_").replace("_", " ").capitalize()
         show(console, Grid(title, pd.DataFrame(rows, columns=["name", "package", "about"])))

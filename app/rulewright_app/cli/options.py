@@ -96,12 +96,12 @@ def setting_names(settings: Sequence[str] | None) -> list[str]:
     return [setting.partition("=")[0].strip() for setting in settings or ()]
 
 
-def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) -> Any:
-    """Build a component from its name and the settings that `--set` gave."""
+def build_with_settings(kind: str, name: str, settings: Sequence[str] | None, /, **flags: str) -> Any:
+    """Build a component from its name, the settings that `--set` gave, and those that flags of their own gave."""
     from rulewright_app.importing import build_typed
     from rulewright_app.yaml_text import parse_yaml
 
-    spec: dict[str, Any] = {"use": name}
+    spec: dict[str, Any] = {"use": name, **flags}
     for key, setting in zip(setting_names(settings), settings or (), strict=True):
         if "=" not in setting or not key:
             raise RulewrightError(f"--set takes KEY=VALUE, not {setting!r}.")
@@ -111,7 +111,7 @@ def build_with_settings(kind: str, name: str, settings: Sequence[str] | None) ->
     try:
         return build_typed(kind, spec)
     except ConfigError as error:
-        if error.keys and error.keys[0] != "use" and error.keys[0] in spec:
+        if error.keys and error.keys[0] in setting_names(settings):
             raise RulewrightError(f"--set {error.keys[0]}: {error}") from error
         raise
 

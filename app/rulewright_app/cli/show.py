@@ -8,7 +8,7 @@ import typer
 
 from rulewright.errors import RulewrightError, suggest
 from rulewright_app.cli.models import ModelArgument, emit
-from rulewright_app.cli.options import blaming, refuse_overwriting
+from rulewright_app.cli.options import Settings, blaming, build_with_settings, refuse_overwriting
 
 _BUILT_IN = ("text", "csv", "json")
 
@@ -32,6 +32,7 @@ def show(
     label: Annotated[
         str | None, typer.Option(help="For sql: the class of a score or probability. Default: the last.")
     ] = None,
+    settings: Settings = None,
     out: Annotated[Path | None, typer.Option(help="Write here, and not to standard output.")] = None,
 ) -> None:
     """Print a model as rules, CSV, JSON, SQL, Python or PMML, or write it as a workbook."""
@@ -41,11 +42,13 @@ def show(
     if show_format == "xlsx" and not out and sys.stdout.isatty():
         raise RulewrightError("A workbook is no text. Name its file with --out, such as --out model.xlsx.")
     given = {"dialect": dialect, "output": output, "label": label}
-    settings = {name: value for name, value in given.items() if value is not None}
-    if settings and show_format in _BUILT_IN:
-        raise RulewrightError(f"--{next(iter(settings))} goes with an export, such as --format sql.")
+    flags = {name: value for name, value in given.items() if value is not None}
+    if (flags or settings) and show_format in _BUILT_IN:
+        raise RulewrightError(f"--{next(iter(flags), 'set')} goes with an export, such as --format sql.")
     text = (
-        _built_in(model, show_format) if show_format in _BUILT_IN else _exported(model, show_format, settings)
+        _built_in(model, show_format)
+        if show_format in _BUILT_IN
+        else _exported(model, show_format, settings, flags)
     )
     content = text if isinstance(text, bytes) else text.removesuffix("\n") + "\n"
     if out:
@@ -82,15 +85,14 @@ def _built_in(path: Path, name: str) -> str:
     return storage.to_json(model)
 
 
-def _exported(path: Path, name: str, settings: dict[str, str]) -> str | bytes:
+def _exported(path: Path, name: str, settings: list[str] | None, flags: dict[str, str]) -> str | bytes:
     from rulewright.hooks.registry import installed
-    from rulewright_app.importing import build_typed
     from rulewright_engine.parsing.models import read_model
 
     exports = installed().components("export")
     if name not in exports and not {":", "."} & set(name):
         raise RulewrightError(f"unknown format {name!r}. {suggest(name, [*_BUILT_IN, *exports])}")
-    export = build_typed("export", {"use": name, **settings})
+    export = build_with_settings("export", name, settings, **flags)
     model = read_model(path)
     with blaming(f"The export {name!r}"):
         text = export(model)

@@ -104,11 +104,11 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         y : array-like of shape (rows,)
             The target. Rows without one are left out, with a warning.
         sample_weight : array-like or str, optional
-            A row of weight 2 counts as two rows.
+            A row of weight 2 counts as two rows in the fit and in the support.
         groups : array-like or str, optional
-            Rows of one group, such as a customer, stay on one side of the learner's own trials.
+            Rows of one group, such as a customer, stay on one side of the learner's internal splits.
         times : array-like or str, optional
-            When each row happened. The learner's own trials then hold out the later rows.
+            When each row happened. The learner's internal splits then hold out the later rows.
 
         Returns
         -------
@@ -117,7 +117,8 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
         Notes
         -----
-        Each of the last three is a value a row, or the name of a column of `X`, which rules then do not test.
+        `sample_weight`, `groups` and `times` each take an array with one value for each row, or the name of a column
+        of `X`. Rules do not test such a column.
         """
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times)
 
@@ -132,15 +133,19 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         self._check_rows(examples)
         examples = usable_examples(examples)
 
+        # `read_dataset` leaves on its frames the options that it read the file with, for the model to remember.
         frame_attrs = {"reading": X.reading} if isinstance(X, Table) else getattr(X, "attrs", {})
         reading = {**frame_attrs.get("reading", {}), **input_columns}
+        # These are columns that the user wants tested even if they look like identifiers.
         kept = [*reading.pop("keep", ()), *frame_attrs.get("keep", ())]
         target = y.name if isinstance(getattr(y, "name", None), str) else None
         fitting = Fitting(
             tuple(map(plain_value, classes)), time_limit=self.time_limit, reading=reading, target=target
         )
         fitting.pinned = engine().read_pinned(self.pinned, examples.table, fitting)
-        examples = engine().screen(examples, fitting, kept + self._needed_columns(examples.table, fitting))
+        examples = engine().blank_identifiers(
+            examples, fitting, kept + self._needed_columns(examples.table, fitting)
+        )
 
         predictor = self._learn(examples, fitting)
         if not predictor.has_evidence:
@@ -307,7 +312,8 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         output : {"prediction", "rule", "score", "probability"}, default="prediction"
             What the expression gives.
         label : optional
-            The class whose score or probability it gives. The default is the last.
+            The class whose score or probability it gives. The default is the last of `classes_`, even if another is
+            the positive class.
 
         Returns
         -------
@@ -381,7 +387,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             )
         return self
 
-    # --- Pickles hold the learner's registered name and the model's JSON, so that they outlive any move of the code
+    # --- A pickle holds the model's JSON, and a built-in learner's registered name, to outlive any move of the code
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         name = self._registered_name()

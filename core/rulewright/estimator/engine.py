@@ -22,8 +22,8 @@ class Engine(Protocol):
     def read_pinned(self, pinned: Any, table: Table, fitting: Fitting) -> list[PinnedRule]:
         """Read the rules that a user gave as text, lines or a path."""
 
-    def screen(self, examples: Examples, fitting: Fitting, kept: Collection[str]) -> Examples:
-        """Blank the columns that only name rows, unless they are `kept` or a pinned rule tests them."""
+    def blank_identifiers(self, examples: Examples, fitting: Fitting, kept: Collection[str]) -> Examples:
+        """Put gaps in the columns that only name rows, unless they are `kept` or a pinned rule tests them."""
 
     def add_evidence(
         self, predictor: Predictor, examples: Examples, fitting: Fitting, learn: Learn, estimator: Any

@@ -86,30 +86,30 @@ class FirstMatch(Predictor):
             raise ValueError("a rule does not fit the listed classes")
 
     @classmethod
-    def migrate(cls, document: dict[str, Any], link: dict[str, Any]) -> dict[str, Any]:
-        rules = link.pop("rules")
+    def migrate(cls, document: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+        rules = stored.pop("rules")
         return {"rules": rules[:-1], "default": rules[-1]}
 
 
 class Sum(Predictor):
-    """Every rule that matches a row adds its points to one or more totals, and a link gives the prediction.
+    """Every rule that matches a row adds its points to one or more totals, which then give the prediction.
 
-    Beside what `Predictor` asks for, a subclass must provide that link twice: `link` computes it, and
-    `link_formula` states it for exports. A model of classes must also provide `link_proba`.
+    Beside what `Predictor` asks for, a subclass must say how, twice: `inverse_link` computes it, and
+    `inverse_link_formula` states it for exports. A model of classes must also provide `class_probabilities`.
     """
 
     details: ClassVar[tuple[Output, ...]] = ("points",)
 
     @abstractmethod
-    def link(self, totals: Integers) -> NDArray[Any]:
+    def inverse_link(self, totals: Integers) -> NDArray[Any]:
         """From `totals[row, total]`, give the index of each row's class, or its number."""
 
-    def link_proba(self, totals: Integers) -> Floats:
+    def class_probabilities(self, totals: Integers) -> Floats:
         """From `totals[row, total]`, give `probabilities[row, class]`."""
         raise NotImplementedError
 
     @abstractmethod
-    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+    def inverse_link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
         """Give the "prediction", "score" or "probability" as a formula. `total_formula` gives the totals."""
 
     def whole_points(self, points: Sequence[float]) -> Sequence[int]:
@@ -137,11 +137,11 @@ class Sum(Predictor):
         return function(np.empty((0, len(self.terms.start)), np.int64)) if results is None else results
 
     def predict(self, table: Table) -> NDArray[Any]:
-        return self.map_totals(table, self.link)
+        return self.map_totals(table, self.inverse_link)
 
     def predict_proba(self, table: Table, column: int | slice = slice(None)) -> Floats:
         self.need_probabilities()
-        return self.map_totals(table, lambda totals: self.link_proba(totals)[:, column])
+        return self.map_totals(table, lambda totals: self.class_probabilities(totals)[:, column])
 
     def explain(self, table: Table, top: int | None = None) -> pd.DataFrame:
         predicted = self.predict(table)
@@ -177,7 +177,7 @@ class Sum(Predictor):
             return call("matching", *tests)
         if output == "points":
             return self.total_formula(tests, class_index % len(self.terms.start))
-        return self.link_formula(tests, output, class_index)
+        return self.inverse_link_formula(tests, output, class_index)
 
     def gains(self) -> Floats:
         sizes = [np.abs(self.whole_points(rule.points)).sum() for rule in self.rules]

@@ -1,4 +1,4 @@
-"""One output of a model as a tree over raw cells. It is all that an export has to translate.
+"""One output of a model as a tree over raw cells. It is what an export translates.
 
 `Model.expression(output)` gives such a formula, and `Model.tests` gives one for the body of each rule. A formula
 already holds what `predict` does to a cell, such as filling a gap or folding the case of a category, and how the
@@ -32,7 +32,7 @@ double            A whole number. The result is the same number as a double.
 cases             A test, a value, a test, a value and so on, and last a default. The result is the value
                   after the first test that holds, or else the default.
 steps             A number, n rising limits, and n + 1 constants. The result is the constant of the first
-                  limit that the number does not exceed, or else the last constant.
+                  limit that the number does not exceed, or else the last constant. It is never missing.
 matching          Tests. The result is a text of the indices of those that hold, such as "0,3,4". It occurs
                   only in the output "rule" of a model whose rules add up.
 ================  ====================================================================================
@@ -111,19 +111,22 @@ class Number:
 class Text:
     """A cell that is read as text. The steps apply in the order `gap`, `trimmed`, `folded`, `without_zeros`.
 
+    A cell that holds a number or a Boolean is first written as text. The constants that it is compared with list
+    the usual spellings, such as "1", "1.0" and "true".
+
     Parameters
     ----------
     name : str
         The name of the column.
     folded : bool, default=True
-        Whether the text is put in lower case, with one space for every two.
+        Whether the text is put in lower case, and each pair of spaces replaced by one, in a single pass.
     without_zeros : bool, default=False
         Whether zeros in front are dropped. A text of nothing but zeros keeps one.
     gap : str, default=""
         The text for a missing cell. It is empty, unless empty text is a category of this column.
     trimmed : bool, default=True
-        Whether white space around the text is dropped. This is false only for a stored model that knows
-        categories which differ in nothing else.
+        Whether spaces, tabs, line ends and no-break spaces around the text are dropped. This is false only for a
+        stored model that knows categories which differ in nothing else.
     """
 
     name: str

@@ -21,7 +21,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
-    link = dict(document.pop("model"))
+    stored = dict(document.pop("model"))
     reading = dict(document["reading"])
     tested = {name: {"gaps": share} for name, share in document.pop("gaps").items()}
     if percent_sizes := reading.pop("percent_sizes", None):
@@ -29,6 +29,11 @@ def _from_version_2(document: dict[str, Any]) -> dict[str, Any]:
         for name, size in percent_sizes.items():
             if size and name in tested:
                 tested[name]["sizes"] = [size] * 3
-    document |= {"tested": tested, "score": None, "reading": reading, "positive": link.pop("positive", None)}
-    document |= predictor_type(document["kind"]).migrate(document, link)
-    return document | {"link": {key: value for key, value in link.items() if value is not None}}
+    document |= {
+        "tested": tested,
+        "score": None,
+        "reading": reading,
+        "positive": stored.pop("positive", None),
+    }
+    document |= predictor_type(document["kind"]).migrate(document, stored)
+    return document | {"link": {key: value for key, value in stored.items() if value is not None}}

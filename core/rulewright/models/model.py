@@ -180,7 +180,7 @@ class Model:
             self.predictor.need_probabilities()
         return self.predictor.formula(self.tests, output, class_index % max(len(self.classes), 1))
 
-    def export(self, name: str, **settings: Any) -> Any:
+    def export(self, name: str, /, **settings: Any) -> Any:
         """Give the model in another language or file format.
 
         Parameters

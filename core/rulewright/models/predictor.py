@@ -61,7 +61,8 @@ class Predictor(ABC):
     statistic: ClassVar[str] = "expected_precision"
     #: The first words of its printed lines other than rules, in lower case. The first marks a text as its print.
     keywords: ClassVar[tuple[str, ...]] = ()
-    #: The outputs of `formula` that explain a prediction, and that an export should give beside it.
+    #: The outputs of `formula` that explain a prediction, and that an export should give beside it: the deciding
+    #: "rule", the total "points", and a "score" that ranks cases by risk, which only a `RiskScorecard` offers.
     details: ClassVar[tuple[Output, ...]]
     #: Whether the print holds the whole model, so that a person can edit, recount or retype its rules.
     is_editable: ClassVar[bool] = True
@@ -247,12 +248,19 @@ class Predictor(ABC):
     def restore_rules(
         cls, rules: Sequence[Rule], packed: Any, classes: tuple[Value, ...], read: ReadCondition
     ) -> Sequence[Rule]:
-        """Give the rules from a model file: its listed `rules`, or those of its entry `packed`."""
+        """Give the rules of a model file. They are the listed `rules`, unless `dump_rules` is overridden.
+
+        A kind with very many rules stores them as arrays in the entry "packed", and rebuilds them here.
+        """
         return rules
 
     @classmethod
-    def migrate(cls, document: dict[str, Any], link: dict[str, Any]) -> dict[str, Any]:
-        """Give the entries that a file of version 2 lacks, taking them out of its `link`."""
+    def migrate(cls, document: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+        """Bring this kind's part of a model file of version 2 up to date.
+
+        `stored` is that part, and `document` the rest. Take the rules out of `stored`, and return them as today's
+        entries, such as "rules" and "default". What is left in `stored` must be this class's own fields.
+        """
         raise ValueError(f"version 2 had no kind of model {cls.kind!r}")
 
 

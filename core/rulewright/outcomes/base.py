@@ -41,14 +41,14 @@ class OutcomeKind(ABC):
         What it takes for each row beside the target.
     learner : str
         The registered learner that `rulewright fit` uses for it by default.
-    mean_score : str
+    mean_score_format : str
         The format of the mean of `row_scores`, such as "Accuracy {:.1%}".
     """
 
     predictors: ClassVar[tuple[type[Predictor], ...]]
     row_inputs: ClassVar[tuple[RowInput, ...]] = ()
     learner: ClassVar[str]
-    mean_score: ClassVar[str] = ""
+    mean_score_format: ClassVar[str] = ""
 
     def suits(self, dataset: Dataset) -> bool:
         """Tell whether the target looks like this kind, although the data has no per-row input that says so."""

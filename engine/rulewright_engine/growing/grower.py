@@ -39,6 +39,9 @@ class Growth:
     G and H are the sums of the gains and of the curvatures over its rows. One rule is grown for each sign, each
     exponent and each start, and every rule on the way is a candidate.
 
+    By default an objective is `centred`, so that a rule is judged against the rows outside it. With the sums over
+    all rows written G0 and H0, G then stands for G - H G0 / H0, and H for H (1 - H / H0).
+
     Parameters
     ----------
     max_conditions : int, default=3
@@ -238,7 +241,7 @@ class Grower:
 def _bits_of(catalogue: Catalogue, table: Table, condition: Condition) -> Bits:
     """Find the rows that satisfy a condition. For one run of bins, the codes say so faster than the table."""
     test = catalogue.tests.get(condition)
-    if test is None or test[1] != 2:  # the number of its edges
+    if test is None or len(test) != 4:  # a column, a number of edges, and for one run of bins two edges
         return packed(condition.covers(table))
     column, _, low, high = test.tolist()
     codes = catalogue.encoding.codes[column]
@@ -280,6 +283,8 @@ class _Extender:
         mean, curvature, weight, self._noise = kernels.gather_rows(*by_row, self._within, self._row_sums)
         min_weight = max(objective.min_support * (1 - kernels.TOLERANCE), weight * kernels.RESIDUE)
         ridge = max(float(objective.ridge), _MIN_RIDGE)
+        # The kernels read: the mean gain to take off, one over the total curvature, the ridge, and the least and
+        # the most weight that a rule may cover.
         if objective.centred:  # the rows outside a rule need support too
             self._scoring = mean, 1 / curvature, ridge, min_weight, weight - min_weight
         else:
@@ -337,9 +342,9 @@ class _Extender:
         layout = self._layout
         noise = self._noise if layout.has_sets else 0
         splits = value_sets.CategorySplits(histograms, layout.spans, layout.forms, noise)
-        paths = [(rule, *path) for rule, group in enumerate(groups) for path in group]
+        paths = [(histogram, *path) for histogram, group in enumerate(groups) for path in group]
         aims = np.array(
-            [(rule, sign, exponent, len(node.body)) for rule, node, sign, exponent in paths], float
+            [(histogram, sign, exponent, len(node.body)) for histogram, node, sign, exponent in paths], float
         )
         is_wide = len(layout.columns) > SETTINGS.many_columns
         n_leaders = max(width, SETTINGS.shortlist_size) if is_wide else width

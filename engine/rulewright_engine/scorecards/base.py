@@ -35,8 +35,9 @@ _BANDED_ROWS = 100_000
 class Scorecard(Sum):
     """A sum of a few rules, which prints as a heading, a line START, the rules, and a line that gives the scale.
 
-    A subclass must provide `link` and `link_formula`, and set `kind`, `noun`, `keywords`, `instructions` and
-    `meaning`. It then prints, parses and is stored as a card of whole points for a numeric target. The other
+    A subclass must provide `inverse_link` and `inverse_link_formula`, and set `kind`, `noun`, `keywords`,
+    `instructions` and `meaning`. It then prints, parses and is stored as a card of whole points for a numeric target.
+    The other
     attributes and methods adapt that.
 
     Attributes
@@ -202,13 +203,17 @@ class Scorecard(Sum):
     def constants(self) -> dict[str, Any]:
         return {"start": self.default.points[0]}
 
+    def suits_classes(self) -> bool:
+        """Tell whether the model's classes, or its lack of any, suit this kind of scorecard."""
+        return not self.classes
+
     def n_totals(self) -> int:
-        """Give the number of points that each rule has, or 0 if the model's classes do not suit its kind."""
-        return int(not self.classes)
+        """Give the number of totals, and so of each rule's points."""
+        return 1
 
     def validate(self) -> None:
         for rule in (self.default, *self.rules):
-            if len(rule.points) != self.n_totals() or rule.points[0] % 1:
+            if not self.suits_classes() or len(rule.points) != self.n_totals() or rule.points[0] % 1:
                 raise ValueError("the points do not fit the listed classes")
 
 

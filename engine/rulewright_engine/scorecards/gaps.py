@@ -11,6 +11,7 @@ from rulewright.models import Model, Rule
 from rulewright.models.matching import Bodies
 from rulewright.models.schema import ColumnProfile, named_categories, tests_of
 from rulewright_engine.scorecards.base import RiskScorecard
+from rulewright_engine.scorecards.reasons import risk_scorecard
 
 #: If it takes more made-up cases than this to clear a column, a gap in it is assumed to help.
 _MAX_CASES = 100_000
@@ -21,9 +22,9 @@ def columns_where_a_gap_helps(model: Model) -> list[str]:
 
     A model without a single score in points has none.
     """
-    card = model.predictor
-    if not isinstance(card, RiskScorecard):
+    if "score" not in model.predictor.details:
         return []
+    card = risk_scorecard(model)
     return [attribute.name for attribute in model.tested if _gap_helps(attribute, card, model)]
 
 

@@ -5,6 +5,7 @@ others are favourable.
 """
 
 from itertools import compress
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -33,11 +34,11 @@ def factors(card: RiskScorecard) -> dict[tuple[str, ...], list[int]]:
 
 def risk_scorecard(model: Model) -> RiskScorecard:
     """Give the model's scorecard, or raise an error if it has no single score in points."""
-    if not isinstance(model.predictor, RiskScorecard):
+    if "score" not in model.predictor.details:
         raise RulewrightError(
             f"Reasons need a scorecard with one score in points, and this model is a {model.predictor.noun}."
         )
-    return model.predictor
+    return cast(RiskScorecard, model.predictor)
 
 
 def average_points(model: Model) -> Floats:

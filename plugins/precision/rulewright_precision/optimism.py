@@ -129,6 +129,6 @@ def _true_means(
     mean = means_of(family.link, scores_of(family.link, baseline) + retention * shrunk)
     if family is BINOMIAL:
         mean = mean.clip(1e-9, 1 - 1e-9)
-    # Time takes more from some rules than from others.
+    # Time takes more from some rules than from others: the loss has a standard deviation of half its size.
     drift = family.variance(mean) * ((1 - retention) * shrunk / 2) ** 2
     return mean, 1 / (np.where(rules.conditions > 0, scatter, 1) ** 2 / rows + drift)

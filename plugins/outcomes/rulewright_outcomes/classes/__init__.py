@@ -28,7 +28,7 @@ class Classes(OutcomeKind):
         DecisionList,
     )
     learner = "rule_list"
-    mean_score = "Accuracy {:.1%}"
+    mean_score_format = "Accuracy {:.1%}"
 
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.classes.report import ClassEvaluation

@@ -13,7 +13,7 @@ import pandas as pd
 from rulewright.data import Floats, Value
 from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.literals import Token, value_text
-from rulewright.models import FirstMatch
+from rulewright.models import FirstMatch, Rule
 from rulewright.models.printing import WITH_INTERVAL, Line
 from rulewright.models.statements import RULE_SHAPE, Printed, Statement
 from rulewright_engine.parsing.tokens import split_punctuation
@@ -141,7 +141,7 @@ class DecisionList(FirstMatch):
         ]
 
     def consequent(self, index: int, target: str) -> str:
-        rule = self.listed_rules()[index]
+        rule = self._rule(index)
         label = class_text(target, rule.label)
         risk = self.risks[index] if self.risks else None
         if risk is None:
@@ -155,7 +155,7 @@ class DecisionList(FirstMatch):
         return f"{label} WITH {probability} = {100 * risk:.3g}%"
 
     def comment(self, index: int) -> str:
-        rule = self.listed_rules()[index]
+        rule = self._rule(index)
         if self.risks is None:
             return precision_comment(index, rule)
         comment = precision_comment(index, for_class(rule, self.positive))
@@ -169,6 +169,9 @@ class DecisionList(FirstMatch):
             positive = class_text(target, self.positive)
             lines.append(Line(f"PREDICT {positive} ABOVE {self._cutoff_text()}% ELSE {negative}"))
         return lines
+
+    def _rule(self, index: int) -> Rule:
+        return self.rules[index] if index < len(self.rules) else self.default
 
     def _cutoff_text(self) -> str:
         return f"{100 * self.cutoff:.4g}"

@@ -40,14 +40,14 @@ class Softmax(Sum):
     def weight_formula(self, behind: Formula) -> Formula:
         """Give that weight as a formula."""
 
-    def link(self, totals: Integers) -> NDArray[Any]:
+    def inverse_link(self, totals: Integers) -> NDArray[Any]:
         return np.asarray(totals.argmax(axis=1))
 
-    def link_proba(self, totals: Integers) -> Floats:
+    def class_probabilities(self, totals: Integers) -> Floats:
         weights = self.weight(totals.max(axis=1, keepdims=True) - totals)
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
-    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+    def inverse_link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
         if output == "score":
             return self.total_formula(tests, class_index)
         totals = [self.total_formula(tests, index) for index in range(len(self.classes))]
@@ -61,7 +61,9 @@ class Softmax(Sum):
         return call("/", weights[class_index], Named("weights", call("+", *weights)))
 
     def explaining_figures(self, table: Table) -> dict[str, Any]:
-        return {"probability": self.map_totals(table, lambda totals: self.link_proba(totals).max(axis=1))}
+        return {
+            "probability": self.map_totals(table, lambda totals: self.class_probabilities(totals).max(axis=1))
+        }
 
 
 @attrs.frozen(slots=False, kw_only=True)
@@ -112,6 +114,9 @@ class MulticlassScorecard(Softmax, Scorecard):
     def tables(self) -> dict[str, pd.DataFrame]:
         headings = ["Points behind the leader", "Weight"]
         return {lookup.TITLE: pd.DataFrame(self.weight_table().items(), columns=headings)}
+
+    def suits_classes(self) -> bool:
+        return bool(self.classes)
 
     def n_totals(self) -> int:
         return len(self.classes)

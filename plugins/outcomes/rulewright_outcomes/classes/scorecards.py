@@ -47,22 +47,24 @@ class BinaryScorecard(RiskScorecard):
         """The other class."""
         return self.classes[1 - self.classes.index(self.positive)]
 
-    def link(self, totals: Integers) -> NDArray[Any]:
-        return np.asarray(self.link_proba(totals).argmax(axis=1))
+    def inverse_link(self, totals: Integers) -> NDArray[Any]:
+        return np.asarray(self.class_probabilities(totals).argmax(axis=1))
 
-    def link_proba(self, totals: Integers) -> Floats:
+    def class_probabilities(self, totals: Integers) -> Floats:
         distinct, indices = np.unique(totals[:, 0], return_inverse=True)
         risks = self.risk(distinct)[indices]
         return np.column_stack([risks if label == self.positive else 1 - risks for label in self.classes])
 
-    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+    def inverse_link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
         total = self.total_formula(tests)
         if output == "score":
             return total
         if output == "prediction":
             labels = np.array(self.classes, dtype=object)
             ends = lookup.total_range(self.terms)
-            return lookup.step_formula(total, lambda totals: labels[self.link(totals[:, None])], *ends)
+            return lookup.step_formula(
+                total, lambda totals: labels[self.inverse_link(totals[:, None])], *ends
+            )
         risk = self.risk_formula(total)
         return risk if self.classes[class_index] == self.positive else call("-", 1, risk)
 
@@ -79,8 +81,8 @@ class BinaryScorecard(RiskScorecard):
         headings = ["Score", "Share of cases", f"Risk of {value_text(self.positive)}"]
         return {"Score bands": pd.DataFrame(rows, columns=headings)} if rows else {}
 
-    def n_totals(self) -> int:
-        return int(len(self.classes) == 2 and self.positive is not None)
+    def suits_classes(self) -> bool:
+        return len(self.classes) == 2 and self.positive is not None
 
     def heading(self, target: str) -> str:
         return f"{class_text(target, self.positive)} AGAINST {value_text(self.negative)}"
@@ -146,10 +148,10 @@ class OddsScorecard(BinaryScorecard):
         return super().tables() | {lookup.TITLE: pd.DataFrame(self.risk_table().items(), columns=headings)}
 
     @classmethod
-    def migrate(cls, document: dict[str, Any], link: dict[str, Any]) -> dict[str, Any]:
-        entries = {"rules": link.pop("rules"), "default": {"conditions": [], "points": link.pop("start")}}
+    def migrate(cls, document: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+        entries = {"rules": stored.pop("rules"), "default": {"conditions": [], "points": stored.pop("start")}}
         if document["positive"] is None:  # version 2 had one kind for any number of classes
-            link["even"] = None
+            stored["even"] = None
             entries["kind"] = "class_scorecard"
         return entries
 

@@ -170,6 +170,6 @@ class RuleSet(FirstMatch):
             raise ValueError("outlook does not fit the listed rules")
 
     @classmethod
-    def migrate(cls, document: dict[str, Any], link: dict[str, Any]) -> dict[str, Any]:
-        link["probabilities"] = link.pop("chances", None)
-        return super().migrate(document, link)
+    def migrate(cls, document: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+        stored["probabilities"] = stored.pop("chances", None)
+        return super().migrate(document, stored)

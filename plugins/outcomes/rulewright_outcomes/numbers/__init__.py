@@ -42,7 +42,7 @@ class Numbers(OutcomeKind):
 
     predictors: ClassVar[tuple[type[Predictor], ...]] = (AmountScorecard,)
     learner = "scorecard_regressor"
-    mean_score = "Mean absolute error {:,.6g}"
+    mean_score_format = "Mean absolute error {:,.6g}"
     is_ratio: ClassVar[bool] = False
     points_heading: ClassVar[str] = "Effect"
     figure_heading: ClassVar[str] = "Expected average"

@@ -51,11 +51,11 @@ class AmountScorecard(Scorecard):
         """Give points in the target's units. Dividing keeps three tenths at 0.3."""
         return points * 10.0**self.exponent if self.exponent >= 0 else points / 10.0**-self.exponent
 
-    def link(self, totals: Integers) -> NDArray[Any]:
+    def inverse_link(self, totals: Integers) -> NDArray[Any]:
         points = totals[:, 0].clip(self.limits[0], self.limits[1]) if self.limits else totals[:, 0]
         return np.asarray(self.amount(points))
 
-    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+    def inverse_link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
         total = self.total_formula(tests)
         if self.limits:
             total = call("least", call("greatest", total, self.limits[0]), self.limits[1])
@@ -123,11 +123,11 @@ class AmountScorecard(Scorecard):
         return cls(tuple(rules), Rule((), points=(start,)), exponent=exponent, limits=limits)
 
     @classmethod
-    def migrate(cls, document: dict[str, Any], link: dict[str, Any]) -> dict[str, Any]:
+    def migrate(cls, document: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
         rules = []
-        for old in link.pop("rules"):
+        for old in stored.pop("rules"):
             mean, *interval = old["expected"] or [None]
             evidence = {"counts": [old["support"]], "expected_precision": mean, "interval": interval or None}
             rule = {"conditions": old["conditions"], "pinned": old["pinned"], "points": [old["points"]]}
             rules.append(rule if old["support"] is None else rule | {"evidence": evidence})
-        return {"rules": rules, "default": {"conditions": [], "points": [link.pop("start")]}}
+        return {"rules": rules, "default": {"conditions": [], "points": [stored.pop("start")]}}

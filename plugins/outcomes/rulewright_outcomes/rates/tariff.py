@@ -47,7 +47,7 @@ class Tariff(Scorecard):
     def whole_points(self, points: Sequence[float]) -> Sequence[int]:
         return [round(math.log(factor) * _LOG_UNIT) for factor in points]
 
-    def link(self, totals: Integers) -> NDArray[Any]:
+    def inverse_link(self, totals: Integers) -> NDArray[Any]:
         distinct, indices = np.unique(totals[:, 0], return_inverse=True)
         return np.array([float(f"{rate:.11g}") for rate in np.exp(distinct / _LOG_UNIT)])[indices]
 
@@ -56,7 +56,7 @@ class Tariff(Scorecard):
         factors = (call("cases", test, float(rule.points[0]), 1.0) for test, rule in pairs)
         return call("*", call("double", self.default.points[0]), *factors)
 
-    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+    def inverse_link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
         return self.total_formula(tests)
 
     def explaining_figures(self, table: Table) -> dict[str, Any]:

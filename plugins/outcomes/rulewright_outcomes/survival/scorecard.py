@@ -49,10 +49,10 @@ class SurvivalScorecard(RiskScorecard):
     baseline: list[NonNegative]
     shown: list[NonNegative] = attrs.field(factory=list)
 
-    def link(self, totals: Integers) -> NDArray[Any]:
+    def inverse_link(self, totals: Integers) -> NDArray[Any]:
         return np.exp2(np.clip(totals[:, 0] / self.doubling, -MAX_DOUBLINGS, MAX_DOUBLINGS))
 
-    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+    def inverse_link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
         total = self.total_formula(tests)
         if output == "score":
             return total

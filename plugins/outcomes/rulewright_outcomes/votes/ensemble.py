@@ -88,8 +88,8 @@ class Ensemble(Softmax):
     def weight_formula(self, behind: Formula) -> Formula:
         return call("exp", call("greatest", call("/", call("double", behind), -VOTE_UNIT), _LEAST_EXPONENT))
 
-    def link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
-        formula = super().link_formula(tests, output, class_index)
+    def inverse_link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
+        formula = super().inverse_link_formula(tests, output, class_index)
         return call("/", call("double", formula), VOTE_UNIT) if output == "score" else formula
 
     def gains(self) -> Floats:
@@ -168,13 +168,13 @@ class Ensemble(Softmax):
         return PackedRules.restore(packed, classes, read)
 
     @classmethod
-    def migrate(cls, document: dict[str, Any], link: dict[str, Any]) -> dict[str, Any]:
+    def migrate(cls, document: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
         names = [attribute["name"] for attribute in document["attributes"]]
-        importances = link.pop("importances")
+        importances = stored.pop("importances")
         packed = {
-            "conditions": link.pop("conditions"),
-            "rules": link.pop("rules"),
-            "row_weight": link.pop("row_weight", 1.0),
+            "conditions": stored.pop("conditions"),
+            "rules": stored.pop("rules"),
+            "row_weight": stored.pop("row_weight", 1.0),
             "importances": dict(zip(names, importances, strict=True)) if importances else {},
         }
-        return {"packed": packed, "default": {"conditions": [], "points": link.pop("base")}}
+        return {"packed": packed, "default": {"conditions": [], "points": stored.pop("base")}}
