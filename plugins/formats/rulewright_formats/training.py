@@ -77,14 +77,14 @@ def read_dataset(
         Columns of ordered categories with their values from the lowest up, as "size=S,M,L" or
         ``{"size": ["S", "M", "L"]}``. A name alone takes the declared order, or that of numbers.
     weight : str, optional
-        The column that says how many rows each row counts as. It is no attribute.
+        The column that says how many rows each row counts as. It is left out of `X`.
     group : str, optional
-        The column by which rows stay on one side of a split, such as the customer. It is no attribute.
+        The column by which rows stay on one side of a split, such as the customer. It is left out of `X`.
     time : str, optional
-        The column of dates or numbers that puts the rows in order, so that later rows are tested. It is no
-        attribute.
+        The column of dates or numbers that puts the rows in order, so that later rows are tested. It is left out of
+        `X`.
     by : str, optional
-        A column by whose values results are also given. It stays an attribute unless it is ignored.
+        A column by whose values results are also given. It stays in `X` unless it is ignored.
     missing : str, list of str or dict
         Further texts that mean a missing value: "-999" in every column, or "age=-1" and ``{"age": -1}`` in one.
     format : str or Format, optional
@@ -110,15 +110,16 @@ def read_dataset(
     percent : {"points", "fraction"}, optional
         Whether 12% is read as 12, which is the default, or as 0.12.
     **input_columns : str
-        The columns of the values that outcome kinds take for each row, each under the `option` of a registered
-        `rulewright.outcomes.RowInput`. The built-in kinds take ``amount`` (what each case is worth; it stays an
-        attribute), ``exposure`` (how long a count was observed) and ``event`` (whether a time ended in the
-        event).
+        Further columns with a special role, as in ``exposure="years"``. The built-in roles are ``amount`` (what each
+        case is worth; it stays in `X`), ``exposure`` (how long a count was observed) and ``event`` (whether a time
+        ended in the event). A plugin adds a role by a `rulewright.outcomes.RowInput`.
 
     Returns
     -------
     Dataset
-        The attributes are its `X`, the target its `y`, and the row inputs its `inputs`. Its `guesses` give the
+        `X` holds the columns that rules may test, and `y` the target. `weights`, `groups` and `times` hold the
+        columns that `weight`, `group` and `time` name. `inputs` holds those of `amount`, `exposure` and `event`,
+        under the keys "amounts", "exposure" and "events". Pass these to `fit` yourself. Its `guesses` give the
         options that were guessed, and its `warnings` the texts of the warnings.
 
     Raises
