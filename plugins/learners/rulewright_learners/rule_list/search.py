@@ -139,10 +139,10 @@ class ListSearch:
             if before.rules and self._out_of_time():
                 break
             for label in self._target_classes():
-                self._insert(self._grow(label), SETTINGS.insertions_per_growth + len(self._state.rules) // 8)
+                self._insert(self._grow(label), SETTINGS.insertions_per_growth)
                 if self._out_of_time():
                     break
-            if self._state is before or not before.rules:
+            if self._state is before:  # some columns tell something only together
                 self._insert(self._grow(self._target_classes()[0], self._training.next_seeds()), 1)
             if self._state is before:
                 break
@@ -156,8 +156,7 @@ class ListSearch:
         """List the classes for which rules are grown."""
         if self._for_risks and self._problem.positive is not None:
             return [self._problem.positive]
-        totals = self._state.counts.sum(axis=0)
-        return [label for label in np.argsort(totals, kind="stable").tolist() if totals[label] > 0] or [0]
+        return np.flatnonzero(self._state.counts.sum(axis=0)).tolist() or [0]
 
     def _grow(self, label: int, seeds: list[Body] | None = None) -> list[Body]:
         """Grow candidates for one class, for the top and the end of the list. From seeds, only for the top."""
@@ -177,19 +176,21 @@ class ListSearch:
                 return []  # not even a perfect rule of one condition would pay
             objective = Objective(sign * gains, np.abs(gains), training.weights)
         signs = (1, -1) if self._for_risks and positive is not None else (sign,)
-        length = SETTINGS.first_length + 2 * (not self._for_risks)
 
         if seeds is not None:
             growth = attrs.evolve(IN_PAIRS, signs=signs)
             # Pairs are enough only while a search on the teacher's soft targets is yet to come.
             if training.has_soft_targets or not self._problem.has_teacher:
-                growth = attrs.evolve(growth, max_conditions=length)
+                growth = attrs.evolve(growth, max_conditions=SETTINGS.first_length)
             return training.propose(objective, growth, seeds)
         growth = Growth(
-            max_conditions=length, signs=signs, exponents=SETTINGS.exponents, starts=SETTINGS.starts
+            max_conditions=SETTINGS.first_length,
+            signs=signs,
+            exponents=SETTINGS.exponents,
+            starts=SETTINGS.starts,
         )
         candidates = []
-        for position in sorted({0, len(state.rules) // 2 * self._for_risks, len(state.rules)}):
+        for position in sorted({0, len(state.rules)}):
             candidates += training.propose(objective, growth, within=packed(state.positions >= position))
         return candidates
 
@@ -229,35 +230,24 @@ class ListSearch:
     def _prune(self) -> None:
         """Delete the rules that are missed least, until the list keeps to `max_rules`."""
         while len(self._state.rules) > self._max_rules:
-            smallest = np.argsort(self._state.counts[:-1].max(axis=1), kind="stable")[:25]
-            shorter_lists = map(self._state.without_rule, sorted(smallest.tolist()))
+            shorter_lists = map(self._state.without_rule, range(len(self._state.rules)))
             self._state = max(shorter_lists, key=self._net_value)
 
     def _replace(self, position: int) -> None:
         """Delete a rule if it does not pay, and put the best of its variants in its stead if that is better."""
         state = self._state
-        body = state.bodies[position]
         rest = state.without_rule(position)
         gains = state.row_gains(position, rest)
         positive = self._problem.positive
         raises_risk = positive is None or state.shares[position, positive] >= state.shares[-1, positive]
         sign = 1 if raises_risk else -1
         objective = Objective(sign * gains, np.abs(gains), centred=False)
-        growth = Growth(max_conditions=len(body) + 2, signs=(sign,), exponents=(0,), starts=1, tidy=False)
-        variants = self._training.propose(objective, growth, prefixes_of(body))
-        if self._for_risks:  # a part of its rows may deserve a rule of their own
-            label = int(state.counts[position].argmax()) if positive is None else positive
-            objective = Objective(
-                self._rows.of_class(label),
-                self._rows.totals,
-                self._training.weights,
-                min_support=self._problem.min_support,
-            )
-            growth = Growth(max_conditions=len(body) + 1, exponents=(0.5,), starts=1)
-            variants += self._training.propose(objective, growth, [body], packed(state.positions >= position))
+        growth = Growth(
+            max_conditions=self._problem.max_conditions, signs=(sign,), exponents=(0,), starts=1, tidy=False
+        )
+        variants = self._training.propose(objective, growth, prefixes_of(state.bodies[position]))
         self._accept(rest, min_gain=0)
-        self._accept_best(rest, self._rank(rest, [*variants, *list(self._pool.values())[:25]]))
-        self._pool |= {frozenset(variant): variant for variant in variants[-2:]}
+        self._accept_best(rest, self._rank(rest, variants))
 
     # --- Finishing
 
@@ -266,13 +256,9 @@ class ListSearch:
         training = self._training
         rows = RowTargets(training, np.ones(self._n_classes))
         rating = self._state.rating._replace(by_likelihood=True, contrary_penalty=0.0)
-        for rules in [self._state.rules, *([rule] for rule in self._state.rules)]:
-            gain = SearchState(rows, rating, rules).value - SearchState(rows, rating).value
-            n_conditions = sum(training.grower.complexity(rule.body) for rule in rules)
-            by_chance = n_conditions * training.log_n_conditions + len(rules) * self._n_classes / 2
-            if gain > by_chance * self._noise_of(rows.totals):
-                return True
-        return False
+        gain = SearchState(rows, rating, self._state.rules).value - SearchState(rows, rating).value
+        n_conditions = sum(map(training.grower.complexity, self._state.bodies))
+        return gain > n_conditions * training.log_n_conditions * self._noise_of(rows.totals)
 
     def _polish_thresholds(self) -> None:
         """Move thresholds from the edges of bins to short decimals. Each move changes what the next rule gains."""

@@ -278,8 +278,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         return Goal(self.min_precision or default_floor, max_alerts, self.max_rules - n_taken)
 
     def _select(self, training: TrainingSet) -> list[Body]:
-        search = SetSearch(training, self._goal(training.problem))
-        return search.run() or search.most_precise()
+        return SetSearch(training, self._goal(training.problem)).run()
 
     def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
         return scores_by_first_match(training, bodies)
@@ -359,8 +358,7 @@ def _meet_floor_on_new_rows(
         lack = goal.min_precision - appraiser.assured_precision(pinned + sets[-1])
         if not sets[-1] or -SETTINGS.floor_tolerance < lack <= 0:
             break
-        corrected = training_floor + lack + SETTINGS.floor_tolerance / 2
-        training_floor = float(np.clip(corrected, training_floor / 2, (1 + training_floor) / 2))
+        training_floor = float(np.clip(training_floor + lack + SETTINGS.floor_tolerance / 2, 0.001, 0.999))
         sets.append(SetSearch(training, attrs.evolve(goal, min_precision=training_floor)).run(grow=False))
     sets.append(SetSearch(training, goal).most_precise())
 

@@ -45,8 +45,6 @@ class AlertCounter:
         The value that flagging each row is expected to catch, for one unit of its weight.
     all_rows : ndarray of uint64
         All rows, as bits.
-    total : Counts
-        The counts of all rows.
     """
 
     def __init__(self, training: TrainingSet) -> None:
@@ -76,7 +74,6 @@ class AlertCounter:
         )
         self.values = self._terms[:, 2] / self._weights
         self.all_rows = training.grower.bits(())
-        self.total = self.count(self.all_rows)
 
     def count(self, bits: Bits, within: Bits | None = None) -> Counts:
         """Count one set of rows, or each of several. Only the rows `within` count, if those are given."""
@@ -94,10 +91,11 @@ class AlertCounter:
         return Objective(profits, self._weights, self._weights, min_support=min_support, centred=False)
 
     def standard_error(self, counts: Counts) -> Floats:
-        """Give the standard error of a rule's value. A pure rule may be the luckiest, so purity does not lower it."""
-        rate = self.total.real_caught / self.total.real_alerts
-        share = np.clip(0.5, rate, np.maximum(ratio(counts.caught, counts.alerts), rate))
-        variance = counts.alerts * share * (1 - share) * self._inflation(share)
+        """Give the standard error of a rule's value.
+
+        It is that at a precision of one half, whatever the rule has, since a pure rule may only be the luckiest.
+        """
+        variance = counts.alerts * self._inflation(0.5) / 4
         return np.asarray(ratio(counts.value, counts.caught) * np.sqrt(variance))
 
     def surprise(self, part: Counts, whole: Counts) -> Floats:

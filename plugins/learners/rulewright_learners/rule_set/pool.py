@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from rulewright.conditions import without_redundant
-from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright_engine.bits import Bits, unpacked
 from rulewright_engine.rounding import short_between
@@ -14,8 +13,6 @@ from rulewright_engine.selection.problem import case_weights
 from rulewright_engine.selection.thresholds import is_fixed
 from rulewright_learners.rule_set.counting import AlertCounter, Counts
 from rulewright_learners.rule_set.settings import SETTINGS
-
-_REMEMBERED = 64
 
 
 class Pool:
@@ -43,7 +40,6 @@ class Pool:
         self._known: set[object] = set()
         self._last_rows = self.counter.all_rows
         self._last_counts = np.empty((len(Counts._fields), 0))
-        self._counted: dict[bytes, Floats] = {}
         self.add([*pinned, *training.rules_from_labels], training)
 
     def add(self, bodies: Iterable[Body], training: TrainingSet) -> None:
@@ -59,21 +55,16 @@ class Pool:
 
         The rows differ little from one call to the next, so the last counts are corrected by the difference.
         """
-        n_counted = self._last_counts.shape[1]
-        counts = self._counted.pop(rows.tobytes(), None)
-        if counts is None or counts.shape[1] < n_counted:
-            counts = self._last_counts
-            for sign, changed in (1, rows & ~self._last_rows), (-1, self._last_rows & ~rows):
-                if changed.any():
-                    counts = counts + sign * np.array(self.counter.count(self.bits[:n_counted], changed))
-            counts = np.where(counts > 1e-9, counts, 0)  # subtraction leaves rounding errors
+        counts = self._last_counts
+        n_counted = counts.shape[1]
+        for sign, changed in (1, rows & ~self._last_rows), (-1, self._last_rows & ~rows):
+            if changed.any():
+                counts = counts + sign * np.array(self.counter.count(self.bits[:n_counted], changed))
+        counts = np.where(counts > 1e-9, counts, 0)  # subtraction leaves rounding errors
         if n_counted < len(self.bits):
             counts = np.hstack([counts, self.counter.count(self.bits[n_counted:], rows)])
         self._last_rows = rows
         self._last_counts = counts
-        self._counted[rows.tobytes()] = counts
-        if len(self._counted) > _REMEMBERED:
-            del self._counted[next(iter(self._counted))]
         return Counts(*counts)
 
 

@@ -80,7 +80,7 @@ class Revision:
     def _revise_at(self, price: float) -> list[Body]:
         """Revise the given rules at one price. Whenever none changes any more, try to add rules."""
         self._price = price
-        self._objective = self._counter.profit_objective(price, self._problem.min_support / 2)
+        self._objective = self._counter.profit_objective(price, self._problem.min_support)
         bodies = self._start.copy()
         for _ in range(SETTINGS.revision_passes):
             before = bodies.copy()
@@ -144,7 +144,7 @@ class Revision:
         growth = Growth(
             max_conditions=length,
             signs=(1,),
-            exponents=(0,) if prefix else (0, 0.3),
+            exponents=(0,),
             starts=SETTINGS.revision_starts,
             tidy=False,
         )

@@ -52,8 +52,7 @@ class SetSearch:
 
         # No alert pays at a price above the value of the best row. The level is the log-odds of a share of that.
         self._max_price = max(1.0, self._counter.values.max())
-        total = self._counter.total
-        first_price = goal.min_precision or min(SETTINGS.first_price, 2 * float(total.caught / total.alerts))
+        first_price = goal.min_precision or SETTINGS.first_price
         self._prices = PriceSearch(logit(np.clip(first_price / self._max_price, 1e-9, 0.99)))
         if goal.min_precision:
             self._prices.level -= SETTINGS.floor_discount
@@ -142,7 +141,10 @@ class SetSearch:
         unflagged = self._unflagged()
         objective = self._counter.profit_objective(self._price(), training.problem.min_support)
         growth = Growth(
-            max_conditions=training.problem.max_conditions, signs=(1,), exponents=(0, 0.3), starts=2
+            max_conditions=training.problem.max_conditions,
+            signs=(1,),
+            exponents=SETTINGS.variant_exponents,
+            starts=SETTINGS.variant_starts,
         )
         candidates = []
         prefixes = prefixes_of(body)
@@ -192,15 +194,8 @@ class SetSearch:
         added = self._pool.count_within(unflagged)
         merits = np.where(added.real_alerts > alerts_left, ratio(added.value, added.alerts), 0)
         best = np.argsort(-merits, kind="stable")[: SETTINGS.oversized_candidates]
-        rest = self._counter.count(unflagged)
         for candidate in [self._pool.bodies[index] for index in best] + prefixes_of(body):
-            cut_rules = []
-            for cut in cut_to_size(candidate, self._training, unflagged, alerts_left):
-                bits = self._training.bits([cut, candidate])
-                new = self._counter.count(bits[0] & ~bits[1] & unflagged)
-                if new.value * rest.alerts >= rest.value * new.alerts:
-                    cut_rules.append(cut)
-            self._pool.add(cut_rules, self._training)
+            self._pool.add(cut_to_size(candidate, self._training, unflagged, alerts_left), self._training)
         self._add_best(self._value_within_goal)
 
     # --- Criteria

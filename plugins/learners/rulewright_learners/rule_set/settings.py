@@ -45,6 +45,9 @@ class SetSettings:
     exponents: tuple[float, ...] = (0.3, 0.5, 0.7)
     #: New rules start on this many columns.
     starts: int = 4
+    #: The same two for the variants of a rule. With an exponent of 0, a rule grows for its profit alone.
+    variant_exponents: tuple[float, ...] = (0, 0.3)
+    variant_starts: int = 2
     #: Rules are grown at only one in this many prices, since those of one price also serve the next.
     growth_period: int = 2
     #: Rules are swapped in at most this many sweeps.
