@@ -6,8 +6,10 @@ A learner describes the rules that it wants by a `Growth`, and names the prefixe
 from rulewright.models.rules import Body
 from rulewright_engine.growing import Growth
 
-__all__ = ["IN_PAIRS", "Growth", "prefixes_of"]
+__all__ = ["ANY_LENGTH", "IN_PAIRS", "Growth", "prefixes_of"]
 
+#: A `max_conditions` that leaves the length to the user's limit, which `TrainingSet.propose` applies.
+ANY_LENGTH = 1_000_000
 #: How seed conditions grow. They are many, so each gets only its best partner.
 IN_PAIRS = Growth(max_conditions=2, exponents=(0.5,), starts=1)
 

@@ -47,7 +47,7 @@ def test_a_rules_best_position_equals_a_naive_search(seed, n_classes, by_likelih
         return total
 
     chosen, others = bodies[:3], bodies[3:]
-    state = SearchState(rows, Rating(by_likelihood, prior, prior.sum()))
+    state = SearchState(rows, Rating(by_likelihood, prior, prior.sum()), [])
     for position, body in enumerate(chosen):
         state = state.with_rule(body, position, side=0.0)
     assert state.value == pytest.approx(value(chosen), abs=1e-6)

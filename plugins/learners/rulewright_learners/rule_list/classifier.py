@@ -1,6 +1,6 @@
 """The default learner: a short list of rules, of which the first that matches decides."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import attrs
 
@@ -113,7 +113,7 @@ class RuleListClassifier(ListSelector):
 
     learner_name = "rule_list"
     opens_printed = ("list",)
-    _needs_trials: ClassVar[bool] = False
+    _needs_trials = False
 
     def __init__(
         self,

@@ -118,7 +118,7 @@ def _count_matched(bits: Any, rows: Any, matched: Any, is_touched: Any) -> None:
 
 @kernel
 def find_best_positions(
-    bits: Any, rows: Any, counts: Any, sides: Any, rated: Any, rating: Any, all_classes: Any, results: Any
+    bits: Any, rows: Any, counts: Any, sides: Any, rated: Any, rating: Any, results: Any
 ) -> None:
     """Find where in a list each candidate of `bits` gains most.
 
@@ -135,12 +135,11 @@ def find_best_positions(
     left = np.empty(n_classes)
     for candidate in range(len(bits)):
         _count_matched(bits[candidate], rows, matched, is_touched)
-        of_first_class = total = 0.0
-        if contrary_penalty:
-            for position in range(n_rules):
-                of_first_class += matched[position, 0]
-                total += matched[position, 0] + matched[position, 1]
-        side = np.sign(of_first_class * prior_weight - prior[0] * total)
+        side = (
+            np.sign(matched[:, 0].sum() * prior_weight - prior[0] * matched.sum())
+            if contrary_penalty
+            else 0.0
+        )
 
         results[candidate, 0] = -np.inf
         results[candidate, 2] = side
@@ -160,7 +159,7 @@ def find_best_positions(
                 matched[position, label] = 0
             change_in_others += _rule_value(left, present, sides[position], rating) - values[position]
             gain = change_in_others + (
-                _rule_value(taken, all_classes, side, rating) if by_likelihood else largest
+                _rule_value(taken, range(n_classes), side, rating) if by_likelihood else largest
             )
             if weight >= min_weight and gain > results[candidate, 0] + 1e-9:
                 results[candidate, 0] = gain

@@ -1,7 +1,6 @@
 """Local search for the list that has the highest value, less a penalty for each condition."""
 
 import math
-from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -13,7 +12,7 @@ from rulewright_engine.bits import packed
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.problem import case_weights
 from rulewright_engine.selection.thresholds import polish_thresholds
-from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
+from rulewright_learners.growing import IN_PAIRS, prefixes_of
 from rulewright_learners.rule_list.kernels import Rating
 from rulewright_learners.rule_list.settings import SETTINGS
 from rulewright_learners.rule_list.state import RowTargets, SearchState
@@ -52,18 +51,17 @@ class ListSearch:
         self._out_of_time = problem.fitting.out_of_time
         #: The best candidates so far, by the set of their conditions.
         self._pool: dict[object, Body] = {}
+        self._pool_size = min(SETTINGS.pool_size, SETTINGS.max_pool_ratings // self._n_classes)
 
         n_soft_classes = SETTINGS.classes_per_row_for_risks if for_risks else SETTINGS.classes_per_row
         self._rows = RowTargets(training, self._class_weights, n_soft_classes)
         totals = problem.sample.class_totals()
         prior = SETTINGS.prior_rows * (totals / totals.sum() + 1e-9)
-        self._min_support = max(
-            problem.min_support * (1 - 1e-9), 1e-9
-        )  # sums of weights have rounding errors
-        rating = Rating(
-            for_risks, prior, prior.sum(), max(self._min_support * self._class_weights.min(), 1e-9)
-        )
-        self._state = SearchState(self._rows, rating)
+        # Sums of weights have rounding errors, so the least support gets some slack.
+        self._min_support = max(problem.min_support * (1 - 1e-9), 1e-9)
+        min_weight = max(self._min_support * self._class_weights.min(), 1e-9)
+        rating = Rating(for_risks, prior, prior.sum(), min_weight)
+        self._state = SearchState(self._rows, rating, [])
         self._value_without_rules = self._state.value
         self._noise = self._noise_of(
             case_weights(problem.sample) * self._class_weights[problem.sample.labels]
@@ -72,7 +70,7 @@ class ListSearch:
 
     def run(self) -> list[Body]:
         """Search, and give the learned rules in their order."""
-        self._insert(self._training.rules_from_labels, self._room())
+        self._insert(list(self._training.rules_from_labels), self._room())
         for _ in range(SETTINGS.max_passes):
             before = self._state
             self._extend()
@@ -181,49 +179,41 @@ class ListSearch:
             growth = attrs.evolve(IN_PAIRS, signs=signs)
             # Pairs are enough only while a search on the teacher's soft targets is yet to come.
             if training.has_soft_targets or not self._problem.has_teacher:
-                growth = attrs.evolve(growth, max_conditions=SETTINGS.first_length)
+                growth = attrs.evolve(growth, max_conditions=SETTINGS.new_rules.max_conditions)
             return training.propose(objective, growth, seeds)
-        growth = Growth(
-            max_conditions=SETTINGS.first_length,
-            signs=signs,
-            exponents=SETTINGS.exponents,
-            starts=SETTINGS.starts,
-        )
+        growth = attrs.evolve(SETTINGS.new_rules, signs=signs)
         candidates = []
         for position in sorted({0, len(state.rules)}):
             candidates += training.propose(objective, growth, within=packed(state.positions >= position))
         return candidates
 
-    def _insert(self, candidates: Sequence[Body], max_insertions: int) -> None:
+    def _insert(self, candidates: list[Body], max_insertions: int) -> None:
         """Add candidates to the pool, and then insert the pool's best one after another, while they gain."""
         self._pool |= {frozenset(body): body for body in candidates}
         bodies = list(self._pool.values())
         for step in range(min(max_insertions, self._room())):
             ranking = self._rank(self._state, bodies)
             if step == 0:
-                size = (
-                    SETTINGS.pool_size * SETTINGS.many_classes // max(self._n_classes, SETTINGS.many_classes)
-                )
-                self._pool = {frozenset(body): body for body, _ in ranking[:size]}
+                self._pool = {frozenset(body): body for body, _ in ranking[: self._pool_size]}
             if not self._accept_best(self._state, ranking):
                 break
             bodies = [body for body, (gain, *_) in ranking[1 : SETTINGS.pool_size] if gain > 0]
 
-    def _rank(self, base: SearchState, bodies: Sequence[Body]) -> Ranking:
+    def _rank(self, base: SearchState, bodies: list[Body]) -> Ranking:
         """Rank candidates by what each would add to the list `base`, less its penalty."""
         results = base.best_positions(bodies)
         results[:, 0] -= self._penalty * np.array([self._training.rule_cost(body) for body in bodies])
         order = np.argsort(-results[:, 0].round(9), kind="stable")
-        return [(bodies[index], results[index]) for index in order.tolist()]
+        return [(bodies[index], results[index]) for index in order]
 
     def _accept_best(self, base: SearchState, ranking: Ranking) -> bool:
         """Move to `base` with the best candidate that the constraints allow, if that is better. Tell if so."""
         hurdle = self._net_value(self._state) - self._net_value(base)
         n_tries = SETTINGS.pool_size if self._problem.constraints else 1
-        for body, (gain, position, side) in ranking[:n_tries]:
-            if gain > hurdle and self._accept(base.with_rule(body, int(position), side)):
-                return True
-        return False
+        return any(
+            gain > hurdle and self._accept(base.with_rule(body, int(position), side))
+            for body, (gain, position, side) in ranking[:n_tries]
+        )
 
     # --- Deleting and replacing rules
 
@@ -242,9 +232,7 @@ class ListSearch:
         raises_risk = positive is None or state.shares[position, positive] >= state.shares[-1, positive]
         sign = 1 if raises_risk else -1
         objective = Objective(sign * gains, np.abs(gains), centred=False)
-        growth = Growth(
-            max_conditions=self._problem.max_conditions, signs=(sign,), exponents=(0,), starts=1, tidy=False
-        )
+        growth = attrs.evolve(SETTINGS.variants, signs=(sign,))
         variants = self._training.propose(objective, growth, prefixes_of(state.bodies[position]))
         self._accept(rest, min_gain=0)
         self._accept_best(rest, self._rank(rest, variants))
@@ -256,7 +244,7 @@ class ListSearch:
         training = self._training
         rows = RowTargets(training, np.ones(self._n_classes))
         rating = self._state.rating._replace(by_likelihood=True, contrary_penalty=0.0)
-        gain = SearchState(rows, rating, self._state.rules).value - SearchState(rows, rating).value
+        gain = SearchState(rows, rating, self._state.rules).value - SearchState(rows, rating, []).value
         n_conditions = sum(map(training.grower.complexity, self._state.bodies))
         return gain > n_conditions * training.log_n_conditions * self._noise_of(rows.totals)
 

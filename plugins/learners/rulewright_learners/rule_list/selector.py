@@ -6,14 +6,15 @@ import attrs
 import numpy as np
 
 from rulewright.conditions import conjunction_text
-from rulewright.data import Floats, Integers
+from rulewright.data import Floats
 from rulewright.data.targets import class_index
 from rulewright.data.values import match_values
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, ListClassifier
 from rulewright.losses import scores_of
 from rulewright.models import Predictor, Rule
-from rulewright.models.matching import first_match
+from rulewright.models.coverage import FirstMatchCoverage
+from rulewright.models.matching import Bodies, first_match
 from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
@@ -22,6 +23,22 @@ from rulewright_engine.selection.distillation import Selection
 from rulewright_engine.selection.problem import case_weights
 from rulewright_outcomes.classes.decision_list import DecisionList
 from rulewright_outcomes.classes.precision import for_class
+
+
+def scores_by_first_match(training: TrainingSet, bodies: list[Body]) -> Floats:
+    """Score each training row by the mean target of the first rule that matches it, with the pinned rules on top."""
+    bodies = [rule.conditions for rule in training.problem.fitting.pinned] + bodies
+    means = _means_by_rule(bodies, training.examples, training.targets.values)
+    return scores_of(training.loss.link, means)[first_match(bodies, training.examples.table)]
+
+
+def _means_by_rule(bodies: list[Body], examples: Examples, values: Floats) -> Floats:
+    """Give the means of `values[row, k]` among the rows that each rule decides. The default rule is the last."""
+    weights = case_weights(examples)
+    sums = FirstMatchCoverage(Bodies.of(bodies)).sums(examples.table, weights, *(weights * values.T)).T
+    # One imagined average row keeps a pure rule, and one that no row reaches, within bounds.
+    sums += sums.sum(axis=0) / weights.sum()
+    return sums[:, 1:] / sums[:, :1]
 
 
 class ListSelector(Selector, ListClassifier):
@@ -73,8 +90,7 @@ class ListSelector(Selector, ListClassifier):
                 )
         return problem
 
-    def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
-        return scores_by_first_match(training, bodies)
+    _scores = staticmethod(scores_by_first_match)
 
     def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
         problem = selection.training.problem
@@ -87,7 +103,7 @@ class ListSelector(Selector, ListClassifier):
         if self._states_risks(problem):
             risks = None
             if selection.teacher_estimates is not None:
-                means, _ = _means_by_rule(bodies, problem.sample, selection.teacher_estimates)
+                means = _means_by_rule(bodies, problem.sample, selection.teacher_estimates)
                 risks = means[:, 0].clip(1e-6, 1 - 1e-6)
             labels = [problem.positive or 0] * len(rules.bodies)
             return attrs.evolve(rules, labels=labels, teacher_estimates=risks)
@@ -114,17 +130,20 @@ class ListSelector(Selector, ListClassifier):
             rules[position] = attrs.evolve(rules[position], pinned=True, name=rule.name)
 
         class_weights = self._class_weights(problem)
-        fields: dict[str, Any] = {}
+        fields: dict[str, Any] = {"positive": None if positive is None else classes[positive]}
         if self.class_weight is not None:
             fields["class_weights"] = class_weights.tolist()
-        if positive is not None:
-            fields["positive"] = classes[positive]
-            if self._states_risks(problem) or problem.constraints:
-                rules = _with_monotonic_risks([for_class(rule, classes[positive]) for rule in rules], problem)
-                if self._states_risks(problem):
-                    fields["risks"] = [rule.expected for rule in rules]
-                    fields["labelled_by_risk"] = [i for i, rule in enumerate(pinned) if rule.label is None]
-                rules = _labelled_by_risk(rules, problem, positive, class_weights)
+        if positive is not None and (self._states_risks(problem) or problem.constraints):
+            rules = _with_monotonic_risks([for_class(rule, classes[positive]) for rule in rules], problem)
+            risks = [rule.expected for rule in rules]
+            if self._states_risks(problem):
+                fields["risks"] = risks
+                fields["labelled_by_risk"] = [i for i, rule in enumerate(pinned) if rule.label is None]
+            # Each rule gets the label that costs less at its risk.
+            cutoff = class_weights[1 - positive] / class_weights.sum()
+            cheaper = [positive if risk > cutoff else 1 - positive for risk in risks]
+            labels = [classes[label] for label in _with_pinned_labels(cheaper, problem)]
+            rules = list(map(for_class, rules, labels))
         decision_list = DecisionList(tuple(rules[:-1]), rules[-1], classes, **fields)
 
         if problem.constraints:
@@ -157,46 +176,12 @@ class ListSelector(Selector, ListClassifier):
         return np.asarray(weights * totals.sum() / (weights @ totals))
 
 
-def scores_by_first_match(training: TrainingSet, bodies: list[Body]) -> Floats:
-    """Score each training row by the mean target of the first rule that matches it, with the pinned rules on top."""
-    pinned = [rule.conditions for rule in training.problem.fitting.pinned]
-    means, positions = _means_by_rule(pinned + bodies, training.examples, training.targets.values)
-    return np.asarray(scores_of(training.loss.link, means).take(positions, axis=0))
-
-
-def _means_by_rule(bodies: list[Body], examples: Examples, values: Floats) -> tuple[Floats, Integers]:
-    """Give the means of `values[row, k]` among the rows that each rule decides, and the rule of each row.
-
-    The default rule is the last.
-    """
-    n_rules = len(bodies) + 1
-    positions = first_match(bodies, examples.table) % n_rules
-    weights = case_weights(examples)
-    sums = np.column_stack([np.bincount(positions, weights * column, n_rules) for column in values.T])
-    # One imagined average row keeps a pure rule, and one that no row reaches, within bounds.
-    sums += sums.sum(axis=0) / weights.sum()
-    supports = np.bincount(positions, weights, n_rules) + 1
-    return sums / supports[:, None], positions
-
-
 def _with_pinned_labels(labels: list[int], problem: Problem) -> list[int]:
     """Overwrite the labels of those pinned rules to which the user gave one."""
     for position, rule in enumerate(problem.fitting.pinned):
         if rule.label is not None:
             labels[position] = rule.label
     return labels
-
-
-def _labelled_by_risk(rules: list[Rule], problem: Problem, positive: int, weights: Floats) -> list[Rule]:
-    """Give each rule, whose evidence is for the positive class, the label that costs less at its risk."""
-    negative = 1 - positive
-    cutoff = weights[negative] / weights.sum()
-    labels = _with_pinned_labels(
-        [positive if rule.expected > cutoff else negative for rule in rules], problem
-    )
-    return [
-        for_class(rule, problem.fitting.classes[label]) for rule, label in zip(rules, labels, strict=True)
-    ]
 
 
 def _with_monotonic_risks(rules: list[Rule], problem: Problem) -> list[Rule]:
@@ -211,14 +196,10 @@ def _with_monotonic_risks(rules: list[Rule], problem: Problem) -> list[Rule]:
         blocks[blocks == blocks[later]] = blocks[earlier]
         pooled = blocks == blocks[earlier]
         risks[pooled] = np.average(risks[pooled], weights=weights[pooled])
-    return list(map(_with_risk, rules, risks.tolist()))
-
-
-def _with_risk(rule: Rule, risk: float) -> Rule:
-    """Give the rule with this expected precision, and an interval that is widened to hold it."""
-    assert rule.evidence is not None
-    low, high = rule.interval
-    evidence = attrs.evolve(
-        rule.evidence, expected_precision=risk, interval=(min(low, risk), max(high, risk))
-    )
-    return attrs.evolve(rule, evidence=evidence)
+    pooled_rules = []
+    for rule, risk in zip(rules, risks.tolist(), strict=True):
+        assert rule.evidence is not None
+        interval = min(*rule.interval, risk), max(*rule.interval, risk)
+        evidence = attrs.evolve(rule.evidence, expected_precision=risk, interval=interval)
+        pooled_rules.append(attrs.evolve(rule, evidence=evidence))
+    return pooled_rules

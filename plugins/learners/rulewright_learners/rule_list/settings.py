@@ -1,6 +1,11 @@
 """The tuned constants of the rule list. docs/methods.md describes the method that they belong to."""
 
+# A `Growth` is frozen, so it is safe as a default.
+# ruff: noqa: RUF009
+
 import attrs
+
+from rulewright_learners.growing import ANY_LENGTH, Growth
 
 
 @attrs.frozen(kw_only=True)
@@ -30,16 +35,14 @@ class ListSettings:
     min_label_support: float = 2
 
     # --- Candidate rules
-    #: New rules grow with each of these exponents of `Growth`, which give wide, middling and narrow rules.
-    exponents: tuple[float, ...] = (0.3, 0.5, 0.7)
-    #: New rules start on this many columns.
-    starts: int = 2
-    #: New rules have at most this many conditions. They can get more when they are grown again.
-    first_length: int = 4
+    #: How new rules grow. The exponents give wide, middling and narrow rules. For speed, they are short at first.
+    new_rules: Growth = Growth(max_conditions=4, exponents=(0.3, 0.5, 0.7), starts=2)
+    #: How the variants of a rule grow: to any length, and for their gain alone.
+    variants: Growth = Growth(max_conditions=ANY_LENGTH, exponents=(0,), starts=1, tidy=False)
     #: This many candidates are kept from step to step.
     pool_size: int = 100
-    #: With more classes than this the pool shrinks in proportion, because it is rated again for each class.
-    many_classes: int = 30
+    #: The pool is rated again for each class, so with many classes it shrinks to this many divided by their number.
+    max_pool_ratings: int = 3000
     #: For speed, a row with soft targets keeps only this many of its likeliest classes: for labels, and for risks.
     classes_per_row: int = 2
     classes_per_row_for_risks: int = 4

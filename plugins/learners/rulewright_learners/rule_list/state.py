@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +24,7 @@ class RowTargets:
     class_weights : ndarray of shape (n_classes,)
         A factor on the weights of each class.
     n_soft_classes : int, default=0
-        Of many classes, how many of its likeliest a row with soft targets keeps. With 0, soft targets are ignored:
+        How many of its likeliest classes a row with soft targets keeps. With 0, soft targets are ignored:
         only the real rows count, each with its label.
 
     Attributes
@@ -39,17 +37,16 @@ class RowTargets:
 
     def __init__(self, training: TrainingSet, class_weights: Floats, n_soft_classes: int = 0) -> None:
         problem = training.problem
-        shares = training.targets.values
-        if not (training.has_soft_targets and n_soft_classes):
-            labels = training.examples.labels[:, None]
-            weights = np.zeros(labels.shape)
-            weights[: len(problem.sample), 0] = case_weights(problem.sample)
-        elif problem.positive is None:
+        if training.has_soft_targets and n_soft_classes:
+            shares = training.targets.values
+            if problem.positive is not None:
+                shares = np.where(np.arange(2) == problem.positive, shares, 1 - shares)
             labels = np.argsort(-shares * class_weights, kind="stable")[:, :n_soft_classes]
             weights = np.take_along_axis(shares, labels, axis=1) * training.weights[:, None]
         else:
-            labels = np.tile([problem.positive, 1 - problem.positive], (len(shares), 1))
-            weights = np.hstack([shares, 1 - shares]) * training.weights[:, None]
+            labels = training.examples.labels[:, None]
+            weights = np.zeros(labels.shape)
+            weights[: len(problem.sample), 0] = case_weights(problem.sample)
         for rule in problem.fitting.pinned:
             weights[training.covers(rule.conditions)] = 0
         self.training = training
@@ -80,7 +77,7 @@ class SearchState:
         The training rows.
     rating : Rating
         How a rule is rated.
-    rules : sequence of ListedRule
+    rules : list of ListedRule
         The rules in their order, without the default.
 
     Attributes
@@ -89,13 +86,15 @@ class SearchState:
         The position of the rule that decides each row. The default has the last.
     counts : ndarray of shape (n_rules + 1, n_classes)
         The weight of each class among the rows that each rule decides.
+    shares : ndarray of shape (n_rules + 1, n_classes)
+        The probability of each class under each rule.
     value : float
         The sum of the rules' values: a log-likelihood, or the weight of the rows that are right.
     cost : float
         The cost of all rules, in conditions.
     """
 
-    def __init__(self, rows: RowTargets, rating: kernels.Rating, rules: Sequence[ListedRule] = ()) -> None:
+    def __init__(self, rows: RowTargets, rating: kernels.Rating, rules: list[ListedRule]) -> None:
         self.rows = rows
         self.rating = rating
         self.rules = rules
@@ -106,6 +105,8 @@ class SearchState:
         self.positions = np.empty(len(rows.labels), np.uint32)
         self.counts = np.zeros((len(bits), len(rating.prior)))
         kernels.assign_rows(bits, rows.labels, rows.weights, self.positions, self.counts)
+        smoothed = self.counts + rating.prior
+        self.shares = smoothed / smoothed.sum(axis=1, keepdims=True)
 
         self._sides = np.array([rule.side for rule in rules] + [0.0])
         values = np.empty(len(bits))
@@ -123,12 +124,6 @@ class SearchState:
         """Give the list without the rule at this position."""
         return SearchState(self.rows, self.rating, [*self.rules[:position], *self.rules[position + 1 :]])
 
-    @cached_property
-    def shares(self) -> Floats:
-        """The probability of each class under each rule: `shares[position, class]`."""
-        counts = self.counts + self.rating.prior
-        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
-
     def row_values(self, rows: RowTargets, position: int | None = None) -> Floats:
         """Give what each row adds to the value under the rule that decides it, or under the one at `position`."""
         positions = self.positions if position is None else np.array([position])
@@ -144,7 +139,7 @@ class SearchState:
         gains = self.row_values(self.rows, position) - rest.row_values(self.rows)
         return np.asarray(gains * (self.positions >= position))
 
-    def best_positions(self, bodies: Sequence[Body]) -> Floats:
+    def best_positions(self, bodies: list[Body]) -> Floats:
         """Give three numbers for each candidate: its gain at its best position, that position, and its side."""
         results = np.zeros((len(bodies), 3))
         kernels.find_best_positions(
@@ -154,7 +149,6 @@ class SearchState:
             self._sides,
             self._rated,
             tuple(self.rating),
-            np.arange(self.counts.shape[1], dtype=np.uint32),
             results,
         )
         return results

@@ -1,7 +1,6 @@
 """Runs the revision of a team's rules, and reports it as a list of changes that a reviewer can approve one by one."""
 
-from collections.abc import Sequence
-from itertools import count, zip_longest
+from itertools import count
 from typing import Any
 
 import attrs
@@ -10,6 +9,7 @@ import pandas as pd
 
 from rulewright.conditions import conjunction_text
 from rulewright.models import Rule
+from rulewright.models.rules import Body
 from rulewright_engine.selection import Problem, TrainingSet
 from rulewright_engine.selection.problem import case_weights
 from rulewright_learners.rule_set.goal import Goal
@@ -66,7 +66,7 @@ def _retire(rules: list[Rule], reasons: dict[int, str]) -> list[Rule]:
 
 
 def describe_changes(
-    start: Sequence[Rule], revised: Sequence[Rule], reasons: dict[int, str], problem: Problem
+    start: list[Rule], revised: list[Rule], reasons: dict[int, str], problem: Problem
 ) -> tuple[pd.DataFrame, str]:
     """Give a frame with a row for each rule, and the changes in words.
 
@@ -78,21 +78,23 @@ def describe_changes(
     n_flagging = sum((rule.covers(rows.table) for rule in start), np.zeros(len(rows), np.int32))
     before = after = terms @ (n_flagging > 0)
     records = []
-    for index, (old, new) in enumerate(zip_longest(start, revised, fillvalue=Rule(()))):
-        if not old.conditions and not new.conditions:
+    for index, rule in enumerate(revised):
+        old = start[index].conditions if index < len(start) else ()
+        new = rule.conditions
+        if not old and not new:
             continue
         previous = after
-        if new.conditions != old.conditions:
-            if old.conditions:
-                n_flagging -= old.covers(rows.table)
-            if new.conditions:
-                n_flagging += new.covers(rows.table)
+        if new != old:
+            if old:
+                n_flagging -= start[index].covers(rows.table)
+            if new:
+                n_flagging += rule.covers(rows.table)
             after = terms @ (n_flagging > 0)
         record = {
-            "name": new.name or (f"rule {index}" if old.conditions else "a new rule"),
+            "name": rule.name or (f"rule {index}" if old else "a new rule"),
             "change": _name_change(old, new),
-            "before": conjunction_text(old.conditions),
-            "after": conjunction_text(new.conditions),
+            "before": conjunction_text(old),
+            "after": conjunction_text(new),
             "reason": reasons.get(index, ""),
         }
         records.append(record | dict(zip(_EFFECTS, after - previous, strict=False)))
@@ -110,14 +112,14 @@ def describe_changes(
     return frame, "\n".join(lines)
 
 
-def _name_change(old: Rule, new: Rule) -> str:
-    if not old.conditions:
+def _name_change(old: Body, new: Body) -> str:
+    if not old:
         return "add rule"
-    if not new.conditions:
+    if not new:
         return "retire"
-    if len(new.conditions) > len(old.conditions):
+    if len(new) > len(old):
         return "add condition"
-    return "keep" if new.conditions == old.conditions else "move threshold"
+    return "keep" if new == old else "move threshold"
 
 
 def _in_words(number: int, change: dict[str, Any]) -> list[str]:

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import attrs
 import numpy as np
 import pandas as pd
 from annotated_types import Gt, Le
 
-from rulewright.data import Floats, Table, Value
+from rulewright.data import Table, Value
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Fitting, ListClassifier, Pinned, PinnedRule, RandomSeed
 from rulewright.estimator.inputs import read_observed
@@ -127,7 +127,7 @@ class RuleSetClassifier(Selector, ListClassifier):
 
     learner_name = "rule_set"
     opens_printed = ("set",)
-    _flags_one_class: ClassVar[bool] = True
+    _flags_one_class = True
 
     max_rules: int
     changes_: pd.DataFrame
@@ -280,8 +280,7 @@ class RuleSetClassifier(Selector, ListClassifier):
     def _select(self, training: TrainingSet) -> list[Body]:
         return SetSearch(training, self._goal(training.problem)).run()
 
-    def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
-        return scores_by_first_match(training, bodies)
+    _scores = staticmethod(scores_by_first_match)
 
     def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
         problem = selection.training.problem
@@ -305,7 +304,7 @@ class RuleSetClassifier(Selector, ListClassifier):
             fitting.warn(
                 f"{base_rate:.0%} of all rows are {label}, so flagging every row meets the goal. Ask for more."
             )
-            return appraiser.build_model(rules, flag_all=True)
+            return appraiser.build_model(rules, [], flag_all=True)
 
         learned = selection.bodies
         if goal.min_precision and goal.max_rules:
@@ -331,7 +330,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         self.changes_, text = describe_changes(rules, revised, reasons, problem)
         problem.fitting.note(text)
         appraiser = SetAppraiser(problem, problem.calibrator(), _bodies(rules))
-        return appraiser.build_model([rule for rule in revised if rule.conditions])
+        return appraiser.build_model([rule for rule in revised if rule.conditions], [])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -358,7 +357,7 @@ def _meet_floor_on_new_rows(
         lack = goal.min_precision - appraiser.assured_precision(pinned + sets[-1])
         if not sets[-1] or -SETTINGS.floor_tolerance < lack <= 0:
             break
-        training_floor = float(np.clip(training_floor + lack + SETTINGS.floor_tolerance / 2, 0.001, 0.999))
+        training_floor = np.clip(training_floor + lack + SETTINGS.floor_tolerance / 2, 0.001, 0.999)
         sets.append(SetSearch(training, attrs.evolve(goal, min_precision=training_floor)).run(grow=False))
     sets.append(SetSearch(training, goal).most_precise())
 

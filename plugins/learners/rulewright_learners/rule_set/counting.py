@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +32,7 @@ class Counts(NamedTuple):
 
     def plus(self, other: Counts) -> Counts:
         """Give the counts of these rows together with some others."""
-        return Counts(*map(add, self, other))
+        return Counts(*map(np.add, self, other))
 
 
 class AlertCounter:

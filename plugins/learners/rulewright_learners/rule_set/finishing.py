@@ -1,6 +1,5 @@
 """Says what to expect of a set's rules on new rows, each alone and all together, and makes the model of them."""
 
-from collections.abc import Sequence
 from typing import TypeVar
 
 import attrs
@@ -58,21 +57,19 @@ class SetAppraiser:
 
     def sort_by_precision(self, bodies: list[Body]) -> list[Body]:
         """Put the rules in the order of their expected precision, the highest first."""
-        if not bodies:
-            return []
         expected = self._calibrator.estimates(self.uncalibrated(bodies, UncalibratedRules)).expected
         return [bodies[index] for index in np.argsort(-expected, kind="stable")]
 
     def build_model(
-        self, rules: Sequence[Rule], alternatives: Sequence[list[Body]] = (), flag_all: bool = False
+        self, rules: list[Rule], alternatives: list[list[Body]], flag_all: bool = False
     ) -> Predictor:
         """Make the rule set, with its probabilities and all its evidence.
 
         Parameters
         ----------
-        rules : sequence of Rule
+        rules : list of Rule
             The rules in their printed order, still without labels and evidence.
-        alternatives : sequence of sequence of tuple of Condition
+        alternatives : list of list of tuple of Condition
             Other sets, which show the trade-off between precision and recall.
         flag_all : bool, default=False
             Whether the default rule flags its rows too.
@@ -90,9 +87,7 @@ class SetAppraiser:
             others[self._positive] = -1
             default = int(others.argmax())
             whole = self.expected(bodies)
-        alone = []
-        if bodies:
-            alone = expected_performance(self._calibrator, self.uncalibrated(bodies, EachRuleAlone))
+        alone = expected_performance(self._calibrator, self.uncalibrated(bodies, EachRuleAlone))
         trade_off = _trade_off(whole, [self.expected(other) for other in alternatives if other])
 
         label = self._classes[self._positive]

@@ -3,9 +3,6 @@
 Changes are judged by their profit at a price for each alert. The price rises until the revised rules meet the goal.
 """
 
-from collections.abc import Sequence
-from itertools import islice
-
 import attrs
 import numpy as np
 
@@ -13,7 +10,7 @@ from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Mask
 from rulewright.models import Rule
 from rulewright.models.rules import Body
-from rulewright_engine.bits import Bits, packed, unpacked
+from rulewright_engine.bits import packed, unpacked
 from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection import TrainingSet
 from rulewright_engine.selection.thresholds import is_fixed, move_threshold, polish_thresholds
@@ -32,13 +29,13 @@ class Revision:
     ----------
     training : TrainingSet
         The real rows, with their labels.
-    rules : sequence of Rule
+    rules : list of Rule
         The given rules. The pinned ones are never changed.
     goal : Goal
         The limits that the revised rules must meet.
     """
 
-    def __init__(self, training: TrainingSet, rules: Sequence[Rule], goal: Goal) -> None:
+    def __init__(self, training: TrainingSet, rules: list[Rule], goal: Goal) -> None:
         self._training = training
         self._problem = training.problem
         self._table = training.examples.table
@@ -48,15 +45,16 @@ class Revision:
         self._counter = AlertCounter(training)
         self._out_of_time = training.problem.fitting.out_of_time
         self._is_held_out = np.zeros(len(self._table), dtype=bool)
-        for _, held_out in islice(trial_folds(training.examples, 2, training.problem.seed % 2**32), 1):
+        for _, held_out in trial_folds(training.examples, 2, training.problem.seed % 2**32):
             self._is_held_out[held_out] = True
+            break  # there is no fold at all if the rows are very few
 
     def run(self) -> list[Body]:
         """Give the revised bodies of the given rules in their order, and then those of any new rules."""
         # The first price lies between what an alert is worth now and what any other row is worth.
-        flagged = self._flagged(self._start)
-        inside = _value_per_alert(self._counter.count(flagged))
-        outside = _value_per_alert(self._counter.count(~flagged))
+        flagged = self._flagged(*self._start)
+        inside = _value_per_alert(self._count(flagged))
+        outside = _value_per_alert(self._count(~flagged))
         first_price = np.sqrt(inside * outside)
 
         prices = PriceSearch(level=0)
@@ -72,8 +70,9 @@ class Revision:
         self._retire_until_goal_is_met(best)
 
         # If the price had to rise, the given rules may be the better way to meet the goal.
-        is_worse = self._held_out_value(best) < self._held_out_value(self._start)
-        if len(revisions) > 1 and is_worse and self._meets_goal(self._start):
+        caught_before = self._count(flagged & self._is_held_out).value
+        caught_after = self._count(self._flagged(*best) & self._is_held_out).value
+        if len(revisions) > 1 and caught_after < caught_before and self._meets_goal(self._start):
             return self._start
         return best
 
@@ -87,7 +86,7 @@ class Revision:
             for index in self._changeable(bodies):
                 if not self._out_of_time():
                     others = bodies[:index] + bodies[index + 1 :]
-                    bodies[index] = self._revise_rule(bodies[index], self._unflagged(others))
+                    bodies[index] = self._revise_rule(bodies[index], ~self._flagged(*others))
             if bodies == before:
                 self._add_rules(bodies)
             if bodies == before:
@@ -113,7 +112,7 @@ class Revision:
             return moved
 
         longer = self._propose(body, unflagged)
-        if profits @ self._covers(longer) > 0 and self._is_proven(body, longer, unflagged):
+        if profits @ self._flagged(longer) > 0 and self._is_proven(body, longer, unflagged):
             added = [
                 move_threshold(condition, list(body), self._table, profits, self._price)
                 for condition in longer
@@ -126,7 +125,7 @@ class Revision:
         """Append new rules for the unflagged rows, for as long as they prove themselves."""
         cut_points = self._problem.constraints.cut_points
         while len(bodies) < len(self._start) + self._goal.max_rules and not self._out_of_time():
-            unflagged = self._unflagged(bodies)
+            unflagged = ~self._flagged(*bodies)
             body = self._propose((), unflagged)
             if not self._is_proven((), body, unflagged):
                 break
@@ -142,28 +141,26 @@ class Revision:
         rows = unflagged & ~self._is_held_out
         length = len(prefix) + 1 if prefix else self._problem.max_conditions
         growth = Growth(
-            max_conditions=length,
-            signs=(1,),
-            exponents=(0,),
-            starts=SETTINGS.revision_starts,
-            tidy=False,
+            max_conditions=length, signs=(1,), exponents=(0,), starts=SETTINGS.revision_starts, tidy=False
         )
         grown = training.grower.grow(self._objective, growth, packed(rows), [prefix])
         candidates = [rule.conditions for rule in grown if set(prefix) <= set(rule.conditions)]
         if not prefix:
             centred = attrs.evolve(self._objective, centred=True)
-            varied = attrs.evolve(growth, exponents=SETTINGS.exponents)
+            varied = attrs.evolve(growth, exponents=SETTINGS.new_rules.exponents)
             candidates += training.propose(centred, varied, within=packed(rows))
         profits = self._objective.gains * rows
-
-        def net_profit(body: Body) -> float:
-            return float(profits @ self._covers(body)) - SETTINGS.condition_penalty * training.rule_cost(body)
-
-        return max(candidates, key=net_profit, default=())
+        return max(
+            candidates,
+            key=lambda body: (
+                profits @ self._flagged(body) - SETTINGS.condition_penalty * training.rule_cost(body)
+            ),
+            default=(),
+        )
 
     def _is_proven(self, old: Body, new: Body, unflagged: Mask) -> bool:
         """Tell whether a change of one rule gains more on the held-out rows than chance would."""
-        change = (self._covers(new).astype(float) - self._covers(old)) * (unflagged & self._is_held_out)
+        change = (self._flagged(new).astype(float) - self._flagged(old)) * (unflagged & self._is_held_out)
         # At the break-even point a row is positive with the probability of the price. Large amounts vary more.
         values = self._counter.values
         large_variances = np.where(values > 1, (values - self._price) ** 2, 0)
@@ -181,23 +178,18 @@ class Revision:
             bodies[min(self._changeable(bodies), key=merits.item)] = ()
 
     def _meets_goal(self, bodies: list[Body]) -> bool:
-        return not self._goal.shortfall(self._counter.count(self._flagged(bodies)))
-
-    def _held_out_value(self, bodies: list[Body]) -> float:
-        return float(self._counter.count(self._flagged(bodies), packed(self._is_held_out)).value)
+        return not self._goal.shortfall(self._count(self._flagged(*bodies)))
 
     def _changeable(self, bodies: list[Body]) -> list[int]:
         """List the indices of the rules that are neither retired nor pinned."""
         return [index for index, body in enumerate(bodies) if body and index not in self._pinned]
 
-    def _flagged(self, bodies: list[Body]) -> Bits:
-        return union(self._training.bits(filter(None, bodies)))
+    def _flagged(self, *bodies: Body) -> Mask:
+        """Give the rows that any of these rules flags."""
+        return unpacked(union(self._training.bits(filter(None, bodies))), len(self._table))
 
-    def _unflagged(self, bodies: list[Body]) -> Mask:
-        return ~unpacked(self._flagged(bodies), len(self._table))
-
-    def _covers(self, body: Body) -> Mask:
-        return self._training.covers(body) if body else np.zeros(len(self._table), bool)
+    def _count(self, rows: Mask) -> Counts:
+        return self._counter.count(packed(rows))
 
 
 def _value_per_alert(counts: Counts) -> Floats:

@@ -17,7 +17,7 @@ from rulewright.data import Floats, Mask
 from rulewright.models.rules import Body
 from rulewright_engine.bits import Bits
 from rulewright_engine.selection import TrainingSet
-from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
+from rulewright_learners.growing import IN_PAIRS, prefixes_of
 from rulewright_learners.rule_set.counting import AlertCounter, Counts, alone, ratio, union
 from rulewright_learners.rule_set.goal import Goal, PriceSearch
 from rulewright_learners.rule_set.pool import Pool, cut_to_size
@@ -71,10 +71,8 @@ class SetSearch:
         self._sweep_until_stable(self._profit)
 
         # From a set that misses the goal by far, swaps may not lead back to one that met it. So both are finished.
-        starts = [self._members]
-        for members in sorted(feasible_sets, key=self._net_value)[-1:]:
-            if members != self._members:
-                starts.append(members)
+        best_feasible = max(reversed(feasible_sets), key=self._net_value, default=self._members)
+        starts = [self._members] if best_feasible == self._members else [self._members, best_feasible]
         self._members = max((self._fit_to_goal(members, grow) for members in starts), key=self._net_value)
         return self._bodies()
 
@@ -140,25 +138,18 @@ class SetSearch:
         training = self._training
         unflagged = self._unflagged()
         objective = self._counter.profit_objective(self._price(), training.problem.min_support)
-        growth = Growth(
-            max_conditions=training.problem.max_conditions,
-            signs=(1,),
-            exponents=SETTINGS.variant_exponents,
-            starts=SETTINGS.variant_starts,
-        )
         candidates = []
         prefixes = prefixes_of(body)
         if not body:
             # At first no condition may make a profit, so new rules seek rows that are better than the rest.
             centred = attrs.evolve(objective, centred=True)
-            varied = attrs.evolve(growth, exponents=SETTINGS.exponents, starts=SETTINGS.starts)
-            candidates = training.propose(centred, varied, within=unflagged)
+            candidates = training.propose(centred, SETTINGS.new_rules, within=unflagged)
             prefixes = [candidate for candidate in candidates if len(candidate) == 1]
             if not self._has_grown_seeds:
                 self._has_grown_seeds = True
                 in_pairs = attrs.evolve(IN_PAIRS, signs=(1,))
                 candidates += training.propose(centred, in_pairs, training.next_seeds(), unflagged)
-        candidates += training.propose(objective, growth, prefixes, unflagged)
+        candidates += training.propose(objective, SETTINGS.variants, prefixes, unflagged)
         self._pool.add(candidates, training)
 
     def _fit_to_goal(self, members: list[int], grow: bool) -> list[int]:
@@ -168,10 +159,11 @@ class SetSearch:
         self._drop_weak_rules()
         if self._goal.has_budget and grow:
             for member in members.copy():
-                if not self._out_of_time():
-                    members.remove(member)
-                    self._fill_budget(self._pool.bodies[member])
-            if len(members) < self._goal.max_rules and not self._out_of_time():
+                if self._out_of_time():
+                    return members
+                members.remove(member)
+                self._fill_budget(self._pool.bodies[member])
+            if len(members) < self._goal.max_rules:
                 self._fill_budget(())
         return members
 

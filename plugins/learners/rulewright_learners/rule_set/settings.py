@@ -1,6 +1,11 @@
 """The tuned constants of the rule set. docs/methods.md describes the method that they belong to."""
 
+# A `Growth` is frozen, so it is safe as a default.
+# ruff: noqa: RUF009
+
 import attrs
+
+from rulewright_learners.growing import ANY_LENGTH, Growth
 
 
 @attrs.frozen(kw_only=True)
@@ -41,13 +46,10 @@ class SetSettings:
     min_net_share: float = 0.25
 
     # --- The search for a new set
-    #: New rules grow with each of these exponents of `Growth`, which give wide, middling and narrow rules.
-    exponents: tuple[float, ...] = (0.3, 0.5, 0.7)
-    #: New rules start on this many columns.
-    starts: int = 4
-    #: The same two for the variants of a rule. With an exponent of 0, a rule grows for its profit alone.
-    variant_exponents: tuple[float, ...] = (0, 0.3)
-    variant_starts: int = 2
+    #: How new rules grow. The exponents give wide, middling and narrow rules.
+    new_rules: Growth = Growth(max_conditions=ANY_LENGTH, signs=(1,), exponents=(0.3, 0.5, 0.7), starts=4)
+    #: How the variants of a rule grow. With an exponent of 0, a rule grows for its profit alone.
+    variants: Growth = Growth(max_conditions=ANY_LENGTH, signs=(1,), exponents=(0, 0.3), starts=2)
     #: Rules are grown at only one in this many prices, since those of one price also serve the next.
     growth_period: int = 2
     #: Rules are swapped in at most this many sweeps.
