@@ -18,8 +18,7 @@ from rulewright.hooks.parameters import (
 from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_engine.selection import Problem, TrainingSet
-from rulewright_engine.selection.selector import CutPoints, Teacher
+from rulewright_engine.selection import CutPoints, Problem, Teacher, TrainingSet
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.rule_list.selector import ListSelector
 from rulewright_learners.rule_list.settings import SETTINGS

@@ -9,8 +9,7 @@ from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_engine.bits import packed
-from rulewright_engine.selection import TrainingSet
-from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection import TrainingSet, case_weights
 from rulewright_engine.selection.thresholds import polish_thresholds
 from rulewright_learners.growing import IN_PAIRS, prefixes_of
 from rulewright_learners.rule_list.kernels import Rating

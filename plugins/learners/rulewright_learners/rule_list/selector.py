@@ -18,9 +18,7 @@ from rulewright.models.matching import Bodies, first_match
 from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
-from rulewright_engine.selection import Problem, Selector, TrainingSet
-from rulewright_engine.selection.distillation import Selection
-from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection import Problem, Selection, Selector, TrainingSet, case_weights
 from rulewright_outcomes.classes.decision_list import DecisionList
 from rulewright_outcomes.classes.precision import for_class
 

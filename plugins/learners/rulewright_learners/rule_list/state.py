@@ -9,8 +9,7 @@ import numpy as np
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright_engine.bits import Bits
-from rulewright_engine.selection import TrainingSet
-from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection import TrainingSet, case_weights
 from rulewright_learners.rule_list import kernels
 
 

@@ -10,8 +10,7 @@ import pandas as pd
 from rulewright.conditions import conjunction_text
 from rulewright.models import Rule
 from rulewright.models.rules import Body
-from rulewright_engine.selection import Problem, TrainingSet
-from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection import Problem, TrainingSet, case_weights
 from rulewright_learners.rule_set.goal import Goal
 from rulewright_learners.rule_set.revision import Revision
 from rulewright_outcomes.flags.audit import audit_rules

@@ -31,9 +31,7 @@ from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.parsing.pinned import read_pinned
-from rulewright_engine.selection import Problem, Selector, TrainingSet
-from rulewright_engine.selection.distillation import Selection
-from rulewright_engine.selection.selector import CutPoints, Teacher
+from rulewright_engine.selection import CutPoints, Problem, Selection, Selector, Teacher, TrainingSet
 from rulewright_learners.rule_list.selector import scores_by_first_match
 from rulewright_learners.rule_set.changes import describe_changes, revise_rules
 from rulewright_learners.rule_set.finishing import SetAppraiser

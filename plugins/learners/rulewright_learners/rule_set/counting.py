@@ -10,8 +10,7 @@ from scipy.special import rel_entr
 from rulewright.data import Floats
 from rulewright.search import Examples, Objective
 from rulewright_engine.bits import Bits, packed, sums
-from rulewright_engine.selection import TrainingSet
-from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection import TrainingSet, case_weights
 from rulewright_outcomes.flags.performance import alert_terms
 
 

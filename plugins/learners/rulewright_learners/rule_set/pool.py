@@ -8,8 +8,7 @@ from rulewright.conditions import without_redundant
 from rulewright.models.rules import Body
 from rulewright_engine.bits import Bits, unpacked
 from rulewright_engine.rounding import short_between
-from rulewright_engine.selection import TrainingSet
-from rulewright_engine.selection.problem import case_weights
+from rulewright_engine.selection import TrainingSet, case_weights
 from rulewright_engine.selection.thresholds import is_fixed
 from rulewright_learners.rule_set.counting import AlertCounter, Counts
 from rulewright_learners.rule_set.settings import SETTINGS
