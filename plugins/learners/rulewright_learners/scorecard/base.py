@@ -87,7 +87,8 @@ class CardBuilder:
             )
         if rule.points is None:
             return FREE
-        return rule.points * self.point_value, rule.points * self.point_value
+        coefficient = rule.points * self.point_value
+        return coefficient, coefficient
 
     def adapt_to_noise(self, noise: float) -> None:
         """Choose `point_value` before any rounding, if it depends on how well the rules fit. By default it does not.

@@ -214,7 +214,7 @@ class _ClassBuilder(CardBuilder):
 
     def _fixed_bounds(self, rule: PinnedRule, points: Any) -> Bounds:
         """Check the points that a pinned rule has for each total, and give bounds that fix them."""
-        points = np.array(points, dtype=np.float64)
+        points = np.array(points, float)
         if not len(points) or np.any(points % 1) or np.abs(points).max() > _MAX_PINNED_POINTS:
             raise ConfigError(
                 f"The pinned rule `{conjunction_text(rule.conditions)}` should end with `THEN target = label`, or "
@@ -222,7 +222,8 @@ class _ClassBuilder(CardBuilder):
                 "`THEN +5 for label`.",
                 ("pinned",),
             )
-        return points * self.point_value, points * self.point_value
+        coefficients = points * self.point_value
+        return coefficients, coefficients
 
 
 class _MulticlassBuilder(_ClassBuilder):
