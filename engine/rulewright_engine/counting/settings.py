@@ -14,7 +14,7 @@ class SearchSettings:
     min_category_weight
         No set names a category that has less weight than this among the rule's rows.
     max_bins
-        The grower cuts a numeric column into at most this many bins.
+        A numeric column is cut into at most this many bins, for the grower or for a searcher in its place.
     min_bins, rows_per_bin, ample_bins
         A wide table of few rows gets fewer bins: one for each `rows_per_bin` rows, but at least `min_bins`,
         and at least the column's share of `ample_bins` for the whole table.

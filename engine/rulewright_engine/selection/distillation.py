@@ -1,7 +1,8 @@
 """Distillation: a learner selects its rules on a teacher's smooth estimates, for real rows and for synthetic ones.
 
 The labels are tried first. If their rules leave nothing that the teacher knows, as where a few rules are the
-truth or there is only noise, those rules stand.
+truth or there is only noise, those rules stand. A teacher that the user gave is put to that test only if the labels
+gave no rule.
 """
 
 from collections.abc import Callable
@@ -98,8 +99,8 @@ def _ask_teacher(
         held_out[rows] = fold_scores[rows]
     noise = problem.noise(loss, targets, held_out)
 
-    # A user's teacher is trusted unless the labels look like noise. A fitted one cannot then prove itself, since
-    # it may have seen every row.
+    # The built-in teacher must beat the labels' rules on held-out rows. A user's teacher must do so only if the labels
+    # gave no rule. One that came already fitted then fails, since it may have seen the held-out rows.
     if is_built_in or not from_labels.bodies:
         teacher_loss = loss.value(targets, held_out)
         if not from_labels.bodies:

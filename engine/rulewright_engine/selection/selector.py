@@ -67,9 +67,9 @@ class Selector(RuleEstimator):
     cut_points : dict, optional
         The only thresholds that rules may use on some columns.
     missing : {"learn", "worst"}, default="learn"
-        Whether a missing value may lower the prediction.
-    refiners : sequence of str or Refiner, default=READABLE_REFINERS
-        The kinds of condition.
+        With "learn", the data decides what a missing value means. With "worst", it never lowers the prediction.
+    refiners : sequence of str or Refiner, optional
+        The kinds of condition. The default is `rulewright_engine.growing.READABLE_REFINERS`.
     heuristics, searcher : optional
         If either is given, that searcher proposes rules by each heuristic, in place of the grower.
     random_state : int, RandomState, Generator or None, default=0

@@ -15,12 +15,11 @@ from rulewright.losses import Loss, Targets
 from rulewright.models.rules import Body
 from rulewright.search import Examples, Objective, SearchSpace
 from rulewright_engine.bits import Bits, unpacked
+from rulewright_engine.counting.settings import SETTINGS as SEARCH_SETTINGS
 from rulewright_engine.growing import Grower, Growth
 from rulewright_engine.selection.problem import Problem, case_weights
 from rulewright_engine.selection.settings import SETTINGS
 
-# A user's searcher gets the numeric columns in at most so many bins.
-_SEARCHER_BINS = 64
 # An exact fit has no noise, but a condition that gains nothing must still cost something.
 _MIN_PENALTY = 1e-9
 
@@ -63,7 +62,7 @@ class TrainingSet:
 
     @classmethod
     def of(cls, problem: Problem, examples: Examples) -> Self:
-        """Encode some rows, and take their labels as the targets."""
+        """Encode some rows, and take the targets that `Problem.targets` makes of their labels."""
         grower = Grower(examples, problem.refiners, problem.constraints, problem.fitting.out_of_time)
         targets = problem.targets(examples)
         return cls(problem, grower, *problem.loss.by_row(targets, np.zeros_like(targets.values)))
@@ -189,7 +188,7 @@ class TrainingSet:
         space = SearchSpace(
             self.examples,
             constraints.refiners(self.problem.refiners),
-            max_bins=_SEARCHER_BINS,
+            max_bins=SEARCH_SETTINGS.max_bins,
             short_thresholds=True,
             out_of_time=self.problem.fitting.out_of_time,
         )

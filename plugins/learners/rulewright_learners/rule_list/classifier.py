@@ -50,8 +50,8 @@ class RuleListClassifier(ListSelector):
     max_conditions : int or None, default=10
         The most conditions of a learned rule. None allows two for each column.
     min_support : float, optional
-        The fewest training rows that a learned rule must decide. The default is 10 for risks and 2 for labels, but
-        no more than a twentieth of all rows.
+        The fewest training rows that a learned rule must decide. The default is 10 for risks and 2 for labels, or 5%
+        of the rows if that is fewer.
     class_weight : "balanced" or dict, optional
         What an error on each class costs, as in `{"fraud": 20}`. "balanced" gives all classes the same total weight.
         In a list of risks it only moves the cutoff between the labels. The evidence is always in real rows.
@@ -69,7 +69,8 @@ class RuleListClassifier(ListSelector):
         without THEN gets its label from the data.
     heuristics : list of str or heuristics, optional
         The heuristics by which `searcher` proposes candidate rules. If only `searcher` is given, they are "wra",
-        "correlation" and "m_estimate". If neither is given, the quicker built-in grower proposes the candidates.
+        "correlation" and "m_estimate". If neither is given, the learner's own, quicker search proposes the
+        candidates.
     searcher : str, dict or searcher, optional
         A searcher that proposes the candidate rules. If only `heuristics` is given, it is "best_rule".
     refiners : list of str or refiners

@@ -6,7 +6,8 @@ The kernels share these arrays. A position is a rule's index in the list, and th
 - `labels[row, entry]` and `weights[row, entry]`: a few classes for each row, and its weight in each of them.
 - `positions[row]`: the first rule that matches the row, and so decides it.
 - `counts[position, class]`: the weight of each class among the rows that a rule decides.
-- `sides[position]`: 1 if all rows that a rule matches hold more of class 0 than the prior does, -1 if less, or 0.
+- `directions[position]`: what a rule says when read alone, without the rules above it. It is 1 if the rows that it
+  matches hold more of class 0 than the prior does, and -1 if less. It is 0 where contrary rules cost nothing extra.
 - `rated`: three arrays. `values[position]` is each rule's value. The rule decides rows of just the classes
   `classes[starts[position] : starts[position + 1]]`, which saves time where there are many.
 """
@@ -54,7 +55,7 @@ def assign_rows(bits: Any, labels: Any, weights: Any, positions: Any, counts: An
 
 
 @kernel
-def _rule_value(counts: Any, classes: Any, side: float, rating: Any) -> float:
+def _rule_value(counts: Any, classes: Any, direction: float, rating: Any) -> float:
     """Rate one rule by its `counts[class]`, which are 0 for all but these `classes`."""
     by_likelihood, prior, prior_weight, _, contrary_penalty = rating
     total = largest = value = 0.0
@@ -63,7 +64,7 @@ def _rule_value(counts: Any, classes: Any, side: float, rating: Any) -> float:
         largest = max(largest, counts[label])
     if not by_likelihood:
         return largest
-    if side * (counts[0] * prior_weight - prior[0] * total) < 0:
+    if direction * (counts[0] * prior_weight - prior[0] * total) < 0:
         value -= contrary_penalty
     for label in classes:
         if counts[label] > 1e-12:
@@ -72,7 +73,7 @@ def _rule_value(counts: Any, classes: Any, side: float, rating: Any) -> float:
 
 
 @kernel
-def rate_rules(counts: Any, sides: Any, rating: Any, rated: Any) -> None:
+def rate_rules(counts: Any, directions: Any, rating: Any, rated: Any) -> None:
     """Rate all rules of a list. This fills the arrays of `rated`."""
     values, classes, starts = rated
     end = starts[0] = 0
@@ -83,7 +84,7 @@ def rate_rules(counts: Any, sides: Any, rating: Any, rated: Any) -> None:
                 end += 1
         starts[position + 1] = end
         values[position] = _rule_value(
-            counts[position], classes[starts[position] : end], sides[position], rating
+            counts[position], classes[starts[position] : end], directions[position], rating
         )
 
 
@@ -118,13 +119,13 @@ def _count_matched(bits: Any, rows: Any, matched: Any, is_touched: Any) -> None:
 
 @kernel
 def find_best_positions(
-    bits: Any, rows: Any, counts: Any, sides: Any, rated: Any, rating: Any, results: Any
+    bits: Any, rows: Any, counts: Any, directions: Any, rated: Any, rating: Any, results: Any
 ) -> None:
     """Find where in a list each candidate of `bits` gains most.
 
     A candidate starts at the end of the list and moves up. It takes the rows that it matches from each rule that it
     passes. `rows` are the labels, the weights and the positions. `results[candidate]` gets the candidate's best gain,
-    the position of that gain, and its side.
+    the position of that gain, and its direction.
     """
     values, classes, starts = rated
     by_likelihood, prior, prior_weight, min_weight, contrary_penalty = rating
@@ -135,14 +136,14 @@ def find_best_positions(
     left = np.empty(n_classes)
     for candidate in range(len(bits)):
         _count_matched(bits[candidate], rows, matched, is_touched)
-        side = (
+        direction = (
             np.sign(matched[:, 0].sum() * prior_weight - prior[0] * matched.sum())
             if contrary_penalty
             else 0.0
         )
 
         results[candidate, 0] = -np.inf
-        results[candidate, 2] = side
+        results[candidate, 2] = direction
         change_in_others = weight = largest = 0.0
         taken[:] = 0
         for position in range(n_rules - 1, -1, -1):
@@ -157,9 +158,9 @@ def find_best_positions(
                 largest = max(largest, taken[label])
                 left[label] = counts[position, label] - matched[position, label]
                 matched[position, label] = 0
-            change_in_others += _rule_value(left, present, sides[position], rating) - values[position]
+            change_in_others += _rule_value(left, present, directions[position], rating) - values[position]
             gain = change_in_others + (
-                _rule_value(taken, range(n_classes), side, rating) if by_likelihood else largest
+                _rule_value(taken, range(n_classes), direction, rating) if by_likelihood else largest
             )
             if weight >= min_weight and gain > results[candidate, 0] + 1e-9:
                 results[candidate, 0] = gain

@@ -16,7 +16,7 @@ from rulewright_learners.rule_list.kernels import Rating
 from rulewright_learners.rule_list.settings import SETTINGS
 from rulewright_learners.rule_list.state import RowTargets, SearchState
 
-#: Candidates from the best down, each with its net gain, its best position and its side.
+#: Candidates from the best down, each with its net gain, its best position and its direction.
 Ranking = list[tuple[Body, Floats]]
 
 
@@ -31,21 +31,26 @@ class ListSearch:
         Whether a list's value is the log-likelihood of its risks. If not, it is the weight of the right labels.
     class_weights : ndarray of shape (n_classes,)
         What a right label of each class is worth. Risks do not depend on it.
-    rule_cost : float
-        A factor on the penalty.
+    penalty_factor : float
+        A factor on the penalty. It is the user's `rule_cost`.
     max_rules : int
         The most rules to learn.
     """
 
     def __init__(
-        self, training: TrainingSet, for_risks: bool, class_weights: Floats, rule_cost: float, max_rules: int
+        self,
+        training: TrainingSet,
+        for_risks: bool,
+        class_weights: Floats,
+        penalty_factor: float,
+        max_rules: int,
     ) -> None:
         self._training = training
         self._problem = problem = training.problem
         self._for_risks = for_risks
         self._n_classes = len(class_weights)
         self._class_weights = np.ones(self._n_classes) if for_risks else class_weights
-        self._rule_cost = rule_cost
+        self._penalty_factor = penalty_factor
         self._max_rules = max_rules
         self._out_of_time = problem.fitting.out_of_time
         #: The best candidates so far, by the set of their conditions.
@@ -109,7 +114,7 @@ class ListSearch:
             penalty *= math.sqrt(max(1, errors / SETTINGS.errors_per_class))
             if not self._training.has_soft_targets:
                 penalty *= SETTINGS.hard_label_factor
-        self._penalty = self._rule_cost * penalty
+        self._penalty = self._penalty_factor * penalty
 
         if self._for_risks and self._n_classes == 2:
             rating = state.rating._replace(contrary_penalty=SETTINGS.contrary_penalty * self._penalty)
@@ -210,8 +215,8 @@ class ListSearch:
         hurdle = self._net_value(self._state) - self._net_value(base)
         n_tries = SETTINGS.pool_size if self._problem.constraints else 1
         return any(
-            gain > hurdle and self._accept(base.with_rule(body, int(position), side))
-            for body, (gain, position, side) in ranking[:n_tries]
+            gain > hurdle and self._accept(base.with_rule(body, int(position), direction))
+            for body, (gain, position, direction) in ranking[:n_tries]
         )
 
     # --- Deleting and replacing rules
@@ -258,7 +263,7 @@ class ListSearch:
             gains = self._state.row_gains(position, rest)
             body = polish_thresholds(rule.body, table, gains, tolerance, self._problem.constraints.cut_points)
             if body != rule.body:
-                polished = rest.with_rule(body, position, rule.side)
+                polished = rest.with_rule(body, position, rule.direction)
                 self._accept(polished, min_gain=-SETTINGS.rounding_tolerance * len(rule.body))
 
     def _drop_unsupported_rules(self) -> None:

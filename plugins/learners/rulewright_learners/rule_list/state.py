@@ -59,12 +59,12 @@ class RowTargets:
 
 
 class ListedRule(NamedTuple):
-    """A rule's body, the rows that it matches, its cost in conditions, and its side as `kernels` defines it."""
+    """A rule's body, the rows that it matches, its cost in conditions, and its direction when read alone."""
 
     body: Body
     bits: Bits
     cost: float
-    side: float
+    direction: float
 
 
 class SearchState:
@@ -107,16 +107,16 @@ class SearchState:
         smoothed = self.counts + rating.prior
         self.shares = smoothed / smoothed.sum(axis=1, keepdims=True)
 
-        self._sides = np.array([rule.side for rule in rules] + [0.0])
+        self._directions = np.array([rule.direction for rule in rules] + [0.0])
         values = np.empty(len(bits))
         self._rated = values, np.empty(self.counts.size, np.uint32), np.empty(len(bits) + 1, np.uint32)
-        kernels.rate_rules(self.counts, self._sides, tuple(rating), self._rated)
+        kernels.rate_rules(self.counts, self._directions, tuple(rating), self._rated)
         self.value = float(values.sum())
 
-    def with_rule(self, body: Body, position: int, side: float) -> SearchState:
+    def with_rule(self, body: Body, position: int, direction: float) -> SearchState:
         """Give the list with one more rule, at this position."""
         training = self.rows.training
-        rule = ListedRule(body, training.grower.bits(body), training.rule_cost(body), side)
+        rule = ListedRule(body, training.grower.bits(body), training.rule_cost(body), direction)
         return SearchState(self.rows, self.rating, [*self.rules[:position], rule, *self.rules[position:]])
 
     def without_rule(self, position: int) -> SearchState:
@@ -139,13 +139,13 @@ class SearchState:
         return np.asarray(gains * (self.positions >= position))
 
     def best_positions(self, bodies: list[Body]) -> Floats:
-        """Give three numbers for each candidate: its gain at its best position, that position, and its side."""
+        """Give three numbers for each candidate: its gain at its best position, that position, and its direction."""
         results = np.zeros((len(bodies), 3))
         kernels.find_best_positions(
             self.rows.training.bits(bodies),
             (self.rows.labels, self.rows.weights, self.positions),
             self.counts,
-            self._sides,
+            self._directions,
             self._rated,
             tuple(self.rating),
             results,

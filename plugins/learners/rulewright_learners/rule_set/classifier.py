@@ -61,11 +61,11 @@ class RuleSetClassifier(Selector, ListClassifier):
     max_conditions : int, default=4
         The most conditions of a learned rule.
     min_support : float, optional
-        The fewest training rows that a learned rule must add to those that the others flag. The default is 10, but no
-        more than a twentieth of all rows.
+        The fewest training rows that a learned rule must add to those that the others flag. The default is 10, or 5%
+        of the rows if that is fewer.
     start : str or Path, optional
-        Rules to improve, as text with one rule a line, or as the Path of such a file. The fit may move a threshold,
-        add a condition, retire a rule or add one. Each change must prove itself on held-out rows.
+        Rules to improve, one a line: as a string that holds the rules, or as the `pathlib.Path` of a file. The fit
+        may move a threshold, add a condition, retire a rule or add one. Each change must prove itself on held-out rows.
     pinned : str or Path, optional
         Rules to keep untouched, in the same form. It is an error if they alone exceed the budget.
     teacher : "auto", None, str or estimator, default="auto"
@@ -82,7 +82,8 @@ class RuleSetClassifier(Selector, ListClassifier):
         values, ordered categories and flags.
     heuristics : list of str or heuristics, optional
         The heuristics by which `searcher` proposes candidate rules. If only `searcher` is given, they are "wra",
-        "correlation" and "m_estimate". If neither is given, the quicker built-in grower proposes the candidates.
+        "correlation" and "m_estimate". If neither is given, the learner's own, quicker search proposes the
+        candidates.
     searcher : str, dict or searcher, optional
         A searcher that proposes the candidate rules. If only `heuristics` is given, it is "best_rule".
     precision_estimator : str or PrecisionEstimator, default="optimism"
@@ -103,8 +104,8 @@ class RuleSetClassifier(Selector, ListClassifier):
         The rule for the rows that are not flagged. They get the commonest other class.
     changes_ : DataFrame
         Only after a fit with `start`. It has a row for each rule, with its `name`, the kind of `change`, its conditions
-        `before` and `after`, and the `reason` if it was idle. `alerts`, `caught` and, with amounts, `value` are the
-        effects of the change on the training rows, after the changes above it.
+        `before` and `after`, and the `reason` if it was retired because it adds nothing. `alerts`, `caught` and, with
+        amounts, `value` are the effects of the change on the training rows, after the changes above it.
     rule_list_ : Predictor
         The rules and their default, as one value.
     model_ : Model
@@ -189,9 +190,9 @@ class RuleSetClassifier(Selector, ListClassifier):
         sample_weight : array-like or str, optional
             A row of weight 2 counts as two rows. This and the next three may each name a column of `X`.
         groups : array-like or str, optional
-            Rows of one group, such as a customer, stay on one side of the learner's own trials.
+            Rows of one group, such as a customer, are held out together when the learner tests its rules.
         times : array-like or str, optional
-            When each row happened. The learner's own trials then hold out the later rows.
+            When each row happened. The learner then tests its rules on the later rows.
         amounts : array-like or str, optional
             What each case is worth. The set then seeks the most value among the positives, while the floor, the
             budget and the support stay in cases. If this names a column, rules may test that column too.

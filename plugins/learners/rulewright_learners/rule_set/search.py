@@ -180,7 +180,10 @@ class SetSearch:
             del self._members[merits.argmin()]
 
     def _fill_budget(self, body: Body) -> None:
-        """Add the best rule, after cutting variants of `body` and the best oversized candidates to the alerts left."""
+        """Add the best rule, after moving a threshold in some candidates so that each just uses the alerts left.
+
+        Those are the prefixes of `body`, which may be loosened, and the best of the candidates that flag too much.
+        """
         unflagged = self._unflagged()
         alerts_left = self._alerts_left()
         added = self._pool.count_within(unflagged)

@@ -55,7 +55,7 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
     max_conditions : int, default=3
         The most conditions of a learned rule.
     min_support : float, optional
-        The fewest rows that a learned rule matches. The default is 10, or a twentieth of fewer than 200 rows.
+        The fewest rows that a learned rule matches. The default is 10, or 5% of the rows if that is fewer.
     positive : str, number or bool, optional
         Of two classes, the one whose risk is scored. The default is the last in sorted order. If that has over 60%
         of the rows and there is no `monotonic_cst`, it is the other.
@@ -87,7 +87,7 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         flags, and tests for missing values.
     heuristics : sequence of str or Heuristic, optional
         If these or `searcher` are given, the searcher proposes candidate rules by each heuristic, in place of the
-        quicker built-in grower. With only `searcher`, they are "wra", "correlation" and "m_estimate".
+        learner's own, quicker search. With only `searcher`, they are "wra", "correlation" and "m_estimate".
     searcher : str or Searcher, optional
         The search that uses `heuristics`. With only `heuristics`, it is "best_rule".
     precision_estimator : str or PrecisionEstimator, default="optimism"

@@ -53,7 +53,7 @@ class ScorecardRegressor(SumRegressor):
     max_conditions : int, default=3
         The most conditions of a learned rule.
     min_support : float, optional
-        The fewest rows that a learned rule matches. The default is 10, or a twentieth of fewer than 200 rows.
+        The fewest rows that a learned rule matches. The default is 10, or 5% of the rows if that is fewer.
     loss : str or Loss, default="squared_error"
         With "squared_error", the rules' amounts add up. "poisson" for counts and "gamma" for costs give a tariff,
         whose factors multiply. A plugin's loss will do too, if its link is "identity" or "log".
@@ -76,12 +76,12 @@ class ScorecardRegressor(SumRegressor):
         flags, and tests for missing values.
     heuristics : sequence of str or Heuristic, optional
         If these or `searcher` are given, the searcher proposes candidate rules by each heuristic, in place of the
-        quicker built-in grower. With only `searcher`, they are "wra", "correlation" and "m_estimate".
+        learner's own, quicker search. With only `searcher`, they are "wra", "correlation" and "m_estimate".
     searcher : str or Searcher, optional
         The search that uses `heuristics`. With only `heuristics`, it is "best_rule".
     precision_estimator : str or PrecisionEstimator, default="optimism"
-        What corrects each rule's training figure to the one expected on new rows: a registered name, such as
-        "optimism" or "m_estimate", or a `rulewright.precision.PrecisionEstimator`.
+        What corrects each rule's training figure to the one expected on new rows: a registered name, or a
+        `rulewright.precision.PrecisionEstimator`. "m_estimate" is for classes, and is refused here.
     time_limit : float, optional
         The seconds after which the fit ends with the best model so far.
     random_state : int, RandomState, Generator or None, default=0
@@ -161,11 +161,12 @@ class ScorecardRegressor(SumRegressor):
         y : array-like of shape (rows,)
             The numbers to estimate. Rows without one are left out, with a warning.
         sample_weight : array-like or str, optional
-            A row of weight 2 counts as two rows.
+            A row of weight 2 counts as two rows. This and the parameters below take a value for each row, or the
+            name of a column of `X`, which rules then do not test.
         groups : array-like or str, optional
-            Rows of one group, such as a customer, stay on one side of the learner's own trials.
+            Rows of one group, such as a customer, are held out together when the learner tests its rules.
         times : array-like or str, optional
-            When each row happened. The learner's own trials then hold out the later rows.
+            When each row happened. The learner then tests its rules on the later rows.
         exposure : array-like or str, optional
             For a tariff, how long each row was observed for its count. `predict` then gives the rate for one unit.
 
@@ -173,10 +174,6 @@ class ScorecardRegressor(SumRegressor):
         -------
         self
             The fitted estimator.
-
-        Notes
-        -----
-        Each of the last four is a value a row, or the name of a column of `X`, which rules then do not test.
         """
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, exposure=exposure)
 

@@ -13,7 +13,8 @@ from rulewright_learners.growing import IN_PAIRS, Growth, prefixes_of
 from rulewright_learners.scorecard.settings import SETTINGS
 from rulewright_learners.scorecard.sums import FittedSum, Term
 
-#: The bounds of a rule's coefficient for each `Constraints.direction`. None lies within the last.
+#: The bounds of a rule's coefficient for each `Constraints.direction`. A direction of None means that the rule breaks
+#: the constraints whatever its sign, so no number lies within its bounds.
 BOUNDS_BY_DIRECTION = {1: (0, np.inf), -1: (-np.inf, 0), 0: (-np.inf, np.inf), None: (np.inf, -np.inf)}
 # Ranks are taken from values with so many decimals, so that rounding errors do not break ties.
 _DECIMALS = 6
@@ -167,16 +168,16 @@ class SumSearch:
         return self._better(best, self._prune(longer))
 
     def _add_new_rule(self, best: FittedSum) -> FittedSum:
-        """Grow candidates for the totals that are fitted worst, and add the best one if it pays."""
+        """Grow candidates and add the best one if it pays. With many classes, grow for those fitted worst."""
         gradients, _ = best.row_derivatives
         misfits = np.square(gradients).sum(axis=0).round(_DECIMALS)
-        worst_totals = np.argsort(-misfits, kind="stable")[: SETTINGS.n_classes_grown]
-        for total in worst_totals:
-            self._grow(best, total, [()], self._growth)
+        worst_scores = np.argsort(-misfits, kind="stable")[: SETTINGS.n_classes_grown]
+        for score_index in worst_scores:
+            self._grow(best, score_index, [()], self._growth)
         longer = self._add_from_pool(best, best)
         if longer is best or not best.terms:
             # Perhaps two columns tell only together.
-            self._grow(best, worst_totals[0], self._training.next_seeds(), IN_PAIRS)
+            self._grow(best, worst_scores[0], self._training.next_seeds(), IN_PAIRS)
             longer = self._add_from_pool(best, longer)
         return longer
 
@@ -185,12 +186,11 @@ class SumSearch:
         index = [term.body for term in best.terms].index(body)
         others = best.without_term(index)
         coefficients = best.coefficients[1 + index]
-        total = np.abs(coefficients).argmax()
-        sign = 1 if coefficients[total] >= 0 else -1
-        growth = attrs.evolve(
-            self._growth, signs=[sign], exponents=[0.5]
-        )  # at 0.5, a rule's score follows its gain
-        self._grow(others, total, prefixes_of(body), growth)
+        score_index = np.abs(coefficients).argmax()
+        sign = 1 if coefficients[score_index] >= 0 else -1
+        # At an exponent of 0.5, a rule's score follows its gain.
+        growth = attrs.evolve(self._growth, signs=[sign], exponents=[0.5])
+        self._grow(others, score_index, prefixes_of(body), growth)
         return self._add_from_pool(others, self._better(best, others))
 
     # --- The pool of candidates
@@ -209,12 +209,12 @@ class SumSearch:
                 to_beat = self._better(to_beat, base.with_term(candidates[index]))
         return to_beat
 
-    def _grow(self, base: FittedSum, total: np.intp, prefixes: Sequence[Body], growth: Growth) -> None:
-        """Add to the pool the rules that grow from the prefixes, on the gradients of one total of `base`."""
+    def _grow(self, base: FittedSum, score_index: np.intp, prefixes: Sequence[Body], growth: Growth) -> None:
+        """Add to the pool the rules that grow from the prefixes, on the gradients of one score of `base`."""
         gradients, curvatures = base.row_derivatives
         objective = Objective(
-            -gradients[:, total],
-            curvatures[:, total],
+            -gradients[:, score_index],
+            curvatures[:, score_index],
             self._training.weights,
             min_support=self._problem.min_support,
             ridge=0,
