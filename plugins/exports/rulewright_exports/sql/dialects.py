@@ -4,6 +4,9 @@ Every method takes and gives pieces of SQL, unless it says otherwise. `Dialect` 
 overrides those that its database does in another way.
 """
 
+# Older versions of sqlglot lack `exp.Expr`, so the annotations must not be evaluated.
+from __future__ import annotations
+
 import math
 import sys
 from datetime import datetime, timedelta
