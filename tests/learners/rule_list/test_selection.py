@@ -49,7 +49,7 @@ def test_a_rules_best_position_equals_a_naive_search(seed, n_classes, by_likelih
     chosen, others = bodies[:3], bodies[3:]
     state = SearchState(rows, Rating(by_likelihood, prior, prior.sum()), [])
     for position, body in enumerate(chosen):
-        state = state.with_rule(body, position, side=0.0)
+        state = state.with_rule(body, position, direction=0.0)
     assert state.value == pytest.approx(value(chosen), abs=1e-6)
     for body, (gain, *_) in zip(others, state.best_positions(others), strict=True):
         best = max(value([*chosen[:at], body, *chosen[at:]]) for at in range(4))
