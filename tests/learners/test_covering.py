@@ -105,7 +105,9 @@ def test_the_five_heuristics_come_out_as_in_table_4(shared):
     for name in ("precision", "laplace", "accuracy", "wra", "correlation"):
         folds = StratifiedKFold(10, shuffle=True, random_state=0)
         runs = [
-            cross_validate(CoveringClassifier(name), d.X, d.y, cv=folds, return_estimator=True)
+            cross_validate(
+                CoveringClassifier(name, estimate_precision=False), d.X, d.y, cv=folds, return_estimator=True
+            )
             for d in datasets
         ]
         accuracy[name] = 100 * np.mean([run["test_score"] for run in runs])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 from sklearn.metrics import log_loss, recall_score, roc_auc_score
 
 from rulewright import RuleListClassifier, RulewrightError, load_model
@@ -213,3 +214,9 @@ def test_balanced_weights_find_a_two_percent_class(rows):
     # The evidence is in real rows, not in weighted ones.
     expected = model.explain(X[rows:][predicted])["expected_precision"].mean()
     assert expected == pytest.approx(y[rows:][predicted].mean(), abs=0.07)
+
+
+def test_the_rules_do_not_depend_on_how_the_classes_sort():
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    lists = [RuleListClassifier(teacher=None).fit(X, (y + shift) % 3) for shift in range(3)]
+    assert len({tuple(rule.conditions for rule in model.rules_) for model in lists}) == 1

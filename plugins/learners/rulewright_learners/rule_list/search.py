@@ -155,10 +155,12 @@ class ListSearch:
         return self._max_rules + SETTINGS.surplus_rules - len(self._state.rules)
 
     def _target_classes(self) -> list[int]:
-        """List the classes for which rules are grown."""
+        """List the classes for which rules are grown. The rarest come first, so that their names do not matter."""
         if self._for_risks and self._problem.positive is not None:
             return [self._problem.positive]
-        return np.flatnonzero(self._state.counts.sum(axis=0)).tolist() or [0]
+        totals = self._state.counts.sum(axis=0)
+        rarest_first = np.argsort(totals, kind="stable").tolist()
+        return [label for label in rarest_first if totals[label] > 0] or [0]
 
     def _grow(self, label: int, seeds: list[Body] | None = None) -> list[Body]:
         """Grow candidates for one class, for the top and the end of the list. From seeds, only for the top."""
