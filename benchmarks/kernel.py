@@ -18,7 +18,8 @@ def strangers_laplace(p, n, P, N):
 
 def step_seconds(space: SearchSpace) -> float:
     rows = space.examples.rows()
-    space.candidates(space.examples.against_rest(1, rows[:10]))  # or it would subtract from its last counts
+    # The counter subtracts from its last large step if that had all these rows, so take a step with fewer first.
+    space.candidates(space.examples.against_rest(1, rows[:-1]))
     root = space.examples.against_rest(1, rows)
     return seconds(partial(space.candidates, root, skip_dominated=True), repeats=1)
 
