@@ -226,7 +226,9 @@ class ListSearch:
     def _prune(self) -> None:
         """Delete the rules that are missed least, until the list keeps to `max_rules`."""
         while len(self._state.rules) > self._max_rules:
-            shorter_lists = map(self._state.without_rule, range(len(self._state.rules)))
+            sizes = self._state.counts[:-1].max(axis=1)
+            smallest = np.argsort(sizes, kind="stable")[: SETTINGS.pruning_candidates]
+            shorter_lists = map(self._state.without_rule, sorted(smallest.tolist()))
             self._state = max(shorter_lists, key=self._net_value)
 
     def _replace(self, position: int) -> None:

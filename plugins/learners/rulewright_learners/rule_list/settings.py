@@ -54,6 +54,8 @@ class ListSettings:
     insertions_per_growth: int = 2
     #: The list may exceed `max_rules` by this many before it is pruned, as a later rule can make an earlier needless.
     surplus_rules: int = 3
+    #: Only this many of the smallest rules are tried for pruning, since trying all of a long list is slow.
+    pruning_candidates: int = 25
     #: Without `max_rules`, a list has at most one rule a class and this many more.
     max_extra_rules: int = 400
     #: A rounder threshold may lose this share of the penalty.
