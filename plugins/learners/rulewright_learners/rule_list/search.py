@@ -141,7 +141,8 @@ class ListSearch:
             if before.rules and self._out_of_time():
                 break
             for label in self._target_classes():
-                self._insert(self._grow(label), SETTINGS.insertions_per_growth)
+                in_long_list = int(SETTINGS.insertion_share * len(self._state.rules))
+                self._insert(self._grow(label), max(SETTINGS.insertions_per_growth, in_long_list))
                 if self._out_of_time():
                     break
             if self._state is before:  # some columns tell something only together

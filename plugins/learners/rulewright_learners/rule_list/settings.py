@@ -52,6 +52,8 @@ class ListSettings:
     max_passes: int = 3
     #: After this many insertions, new candidates are grown.
     insertions_per_growth: int = 2
+    #: For speed, a long list takes as many insertions as this share of its length.
+    insertion_share: float = 0.125
     #: The list may exceed `max_rules` by this many before it is pruned, as a later rule can make an earlier needless.
     surplus_rules: int = 3
     #: Only this many of the smallest rules are tried for pruning, since trying all of a long list is slow.
