@@ -141,8 +141,7 @@ class ListSearch:
             if before.rules and self._out_of_time():
                 break
             for label in self._target_classes():
-                in_long_list = int(SETTINGS.insertion_share * len(self._state.rules))
-                self._insert(self._grow(label), max(SETTINGS.insertions_per_growth, in_long_list))
+                self._insert(self._grow(label), self._max_insertions())
                 if self._out_of_time():
                     break
             if self._state is before:  # some columns tell something only together
@@ -150,6 +149,11 @@ class ListSearch:
             if self._state is before:
                 break
             self._update_penalty()
+
+    def _max_insertions(self) -> int:
+        """Give how many rules may be inserted before new candidates are grown. A long list allows more."""
+        share_of_length = int(SETTINGS.insertion_share * len(self._state.rules))
+        return max(SETTINGS.insertions_per_growth, share_of_length)
 
     def _room(self) -> int:
         """Give how many more rules the list may take before it is pruned."""
