@@ -34,7 +34,10 @@ def cli(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments):
-        status = invoke([str(argument) for argument in arguments])
+        with monkeypatch.context() as patch:
+            if "--jobs" not in arguments:  # a worker would spend seconds on its imports
+                patch.setenv("LOKY_MAX_CPU_COUNT", "1")
+            status = invoke([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
         return SimpleNamespace(status=status, out=out, err=err)
 

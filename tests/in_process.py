@@ -7,8 +7,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from rulewright.experiment import Outcome
-from rulewright_app.experiments.processes import ProcessPool
-from rulewright_app.experiments.worker import outcome_line
+from rulewright_app.workers.main import outcome_line
+from rulewright_app.workers.pool import ProcessPool
 
 
 @pytest.fixture

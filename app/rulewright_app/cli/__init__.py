@@ -5,21 +5,23 @@ import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from rulewright.errors import RulewrightError, RulewrightWarning
+from rulewright_app import OBJECTS_BETWEEN_COLLECTIONS
 from rulewright_app.cli import check, experiments, fit, generate, inspect, predict, score, show
 from rulewright_app.cli.options import Command, input_options, with_reading
+from rulewright_app.cli.streams import guard_streams, write_errors
 
 BAD_INPUT = 2
 INTERRUPTED = 130
 _SECONDS_TO_CLEAN_UP = 2
-# Imports make many objects and no garbage; at Python's usual pace, looking for it takes a fifth of a short command.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 _COMMANDS: tuple[Command, ...] = (
     fit.fit,
@@ -35,9 +37,22 @@ _COMMANDS: tuple[Command, ...] = (
 _TAKE_ROW_INPUTS = ("fit", "score", "check", "inspect")
 
 
+class _Commands(TyperGroup):
+    """Keeps from typer the exceptions that it would answer with status 1, which is for a command's findings."""
+
+    def invoke(self, context: Any) -> Any:
+        try:
+            return super().invoke(context)
+        except OSError as error:
+            raise RulewrightError(str(error)) from error
+        except (EOFError, SystemExit) as error:
+            raise RulewrightError(_describe_unexpected(error)) from error
+
+
 def _build_app(invoked: Sequence[str]) -> typer.Typer:
     """Only the invoked command gets the outcome kinds' options, since finding those loads the plugins."""
     app = typer.Typer(
+        cls=_Commands,
         help="Learn readable rules, and how precise each will be on new data.",
         no_args_is_help=True,
         add_completion=False,
@@ -66,7 +81,7 @@ class _Interrupted(BaseException):
 
 def main() -> NoReturn:
     """Run the command line, and leave with its exit status. Ctrl-C always ends it within a few seconds."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     interrupted = threading.Event()
 
     def interrupt(*_: Any) -> None:
@@ -77,25 +92,34 @@ def main() -> NoReturn:
 
     signal.signal(signal.SIGINT, interrupt)
     signal.signal(signal.SIGTERM, interrupt)
-    for stream in filter(None, (sys.stdout, sys.stderr)):  # a closed one is None
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    guard_streams()
     try:
         status = invoke(sys.argv[1:], interrupted.is_set)
-        _flush_output()
-        gc.freeze()
-        sys.exit(status)
-    except BaseException:
+        if not _flush_output():
+            status = BAD_INPUT
+    except BaseException as error:  # Python's own status would be 1
+        status = BAD_INPUT
         if not interrupted.is_set():
-            raise
-    _leave()
+            _say(f"Error: {_describe_unexpected(error)}")
+    if interrupted.is_set():
+        _leave()
+    gc.freeze()
+    sys.exit(status)
 
 
-def _flush_output() -> None:
-    """A reader that has left is no error. Python would complain of it on its way out."""
-    try:
-        print(end="", flush=True)
-    except BrokenPipeError:
-        sys.stdout = None
+def _flush_output() -> bool:
+    """Tell whether all output was written, and else say why not. A reader that has left is no error."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    failures = {name: error for name, error in write_errors.items() if not isinstance(error, BrokenPipeError)}
+    for name, error in failures.items():
+        _say(f"Error: cannot write to {name}: {error.strerror}.")
+    return not failures
+
+
+def _describe_unexpected(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"unexpected {type(error).__name__} in {frame.filename}, line {frame.lineno}: {error}"
 
 
 def _leave() -> NoReturn:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 import warnings
 from pathlib import Path
@@ -28,9 +27,10 @@ from rulewright_app.cli.options import (
 
 if TYPE_CHECKING:
     from rulewright.data import Dataset, Value
-    from rulewright_app.forking import SharedJobs
+    from rulewright_app.workers.shared_jobs import SharedJobs
     from rulewright_engine.evaluation.validation import CrossValidation, Fold
 
+_MODULES_OF_A_FOLD = ("rulewright_engine.evaluation.validation", "rulewright_engine.selection")
 _PINNED_CAVEAT = (
     "The given rules were the same in every test. If they came from these rows, the figures are too high."
 )
@@ -38,6 +38,7 @@ _PINNED_CAVEAT = (
 
 @with_reading(COLUMN_OPTIONS | FILE_OPTIONS)
 def fit(
+    context: typer.Context,
     data: DataArgument,
     learner: Annotated[
         str | None,
@@ -68,15 +69,19 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Learn rules from a data file, and cross-validate them."""
-    from threadpoolctl import threadpool_limits
-
-    from rulewright.outcomes import outcome_for_data
-    from rulewright_app.forking import SharedJobs
-    from rulewright_engine.evaluation.fitting import learns_rules
-    from rulewright_engine.evaluation.validation import CrossValidation
+    from rulewright_app.workers.shared_jobs import SharedJobs
 
     refuse_overwriting([out, report], [data, keep_rules, start_rules])
     _check_numbers(folds, jobs, time_limit)
+    # The workers start first, so that their imports run beside those below.
+    tests = context.with_resource(SharedJobs(folds, jobs, _MODULES_OF_A_FOLD))
+
+    from threadpoolctl import threadpool_limits
+
+    from rulewright.outcomes import outcome_for_data
+    from rulewright_engine.evaluation.fitting import learns_rules
+    from rulewright_engine.evaluation.validation import CrossValidation
+
     if start_rules and not learner:
         learner = learners.FOR_START_RULES
     estimator = build_with_settings("learner", learner, settings) if learner else None
@@ -103,14 +108,15 @@ def fit(
     deadline = None if time_limit is None else time.monotonic() + time_limit
     plan = CrossValidation(estimator, dataset, folds, deadline)
     # The cores go to the folds. Threads of linear algebra would only spin beside them.
-    with threadpool_limits(1, "blas"), SharedJobs(plan.run_fold, folds, jobs) as tests:
+    with threadpool_limits(1, "blas"), tests:
+        tests.begin(plan.run_fold)
         with about(data, dataset.lines), blaming(f"The learner {learner!r}"):
             fitted = _fit_with_progress(estimator, dataset)
-        _say(str(fitted))
+        print(fitted, flush=True)
         if out:
             fitted.save(out)
         with blaming(f"The learner {learner!r}"):
-            finished = _finish_folds(tests, folds)
+            finished = _finish_folds(tests, folds, deadline)
     used = {"data": data.name, **reading, "learner": learner, **learners.parameters(estimator)}
     _show_results(fitted, plan, finished, label, used, report)
 
@@ -175,7 +181,7 @@ def _fit_with_progress(estimator: Any, dataset: Dataset) -> Any:
         return fit_dataset(estimator, dataset)
 
 
-def _finish_folds(tests: SharedJobs[Any], folds: int) -> list[Fold]:
+def _finish_folds(tests: SharedJobs, folds: int, deadline: float | None) -> list[Fold]:
     from rulewright_app.pages.terminal import new_console, progress_bar
 
     with (
@@ -183,7 +189,7 @@ def _finish_folds(tests: SharedJobs[Any], folds: int) -> list[Fold]:
         warnings.catch_warnings(action="ignore", category=RulewrightWarning),
         progress_bar(new_console(stderr=True), "Cross-validating", folds) as advance,
     ):
-        return [fold for fold in tests.results(advance) if fold]
+        return [fold for fold in tests.results(advance, deadline) if fold]
 
 
 def _caveats(n_planned: int, n_finished: int, settings: dict[str, Any]) -> list[str]:
@@ -205,10 +211,4 @@ def _comment(lines: list[str]) -> None:
     from rulewright.literals import printable
 
     for line in lines:
-        _say("# " + printable(line).replace("\n", "\n# "))
-
-
-def _say(text: str) -> None:
-    """If nobody reads on, as after `| head`, the files are still wanted."""
-    with contextlib.suppress(OSError):
-        print(text, flush=True)
+        print("# " + printable(line).replace("\n", "\n# "), flush=True)

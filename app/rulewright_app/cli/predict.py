@@ -9,6 +9,7 @@ import typer
 from rulewright_app.cli.data import as_file
 from rulewright_app.cli.models import Force, ModelArgument, NewData, emit, expected_by, open_model
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
+from rulewright_app.cli.streams import STDOUT, write_errors
 
 
 @with_reading(FILE_OPTIONS)
@@ -52,5 +53,7 @@ def predict(
         else:
             for text in csv_texts(frames):
                 emit(text)
+                if STDOUT in write_errors:  # as after `| head`
+                    return
     if summary := prediction.finish(data):
         print(summary, file=sys.stderr)

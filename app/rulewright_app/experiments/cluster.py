@@ -11,7 +11,7 @@ from typing import Any
 
 from rulewright.errors import RulewrightError
 from rulewright.experiment import Outcome, Task
-from rulewright_app.experiments.processes import Cancelled, OnDone, ProcessPool, pack
+from rulewright_app.workers.pool import Cancelled, OnDone, ProcessPool, pack
 
 _CONNECT_SECONDS = 10
 _WAIT_FOR_WORKERS_SECONDS = 60

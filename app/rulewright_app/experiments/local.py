@@ -4,7 +4,7 @@ import joblib
 
 from rulewright.errors import RulewrightError
 from rulewright.experiment import Task
-from rulewright_app.experiments.processes import OnDone, ProcessPool, pack
+from rulewright_app.workers.pool import OnDone, ProcessPool, pack
 
 #: Each process costs some seconds and 300 MB.
 _MAX_DEFAULT_JOBS = 8

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from puppet import fits, write_experiment
-from rulewright_app.experiments.processes import ProcessPool
+from rulewright_app.workers.pool import ProcessPool
 from support import COMMAND, environment
 
 

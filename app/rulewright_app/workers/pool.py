@@ -1,9 +1,11 @@
-"""Starts worker processes, hands them tasks, and stops them. `worker.py` is the other side.
+"""Starts worker processes, hands them tasks, and stops them. `main.py` is the other side.
 
 Every task runs in such a process, so that a time limit or Ctrl-C can stop any code, and a crash costs one task.
-joblib's process pools cannot kill a single worker.
+joblib's process pools cannot kill a single worker. A worker is a fresh interpreter and no fork, which would hang
+once OpenMP has run. Tasks reach it through a pipe, so no data is written to disk.
 """
 
+import io
 import json
 import os
 import pickle
@@ -12,7 +14,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -40,29 +42,44 @@ class Cancelled(Exception):
     """The pool was closed before or during this task."""
 
 
-class _WorkerDied(Exception):
+class WorkerDied(Exception):
     """The worker process ended without an answer."""
 
 
 def pack(task: Task) -> bytes:
     """Pickle a task together with the user's modules, which the worker needs before it can unpickle the call."""
+    payload = io.BytesIO()
+    pickle.dump(local_modules.served(), payload)
     try:
-        call = cloudpickle.dumps((task.function, task.arguments))
+        cloudpickle.dump((task.function, task.arguments), payload)
     except Exception as error:
         raise RulewrightError(f"The task {task.key} cannot be sent to a worker: {error}") from error
-    return pickle.dumps((local_modules.served(), call))
+    return payload.getvalue()
 
 
-class _Worker:
-    """One worker process, which may use `cores` cores."""
+class Worker:
+    """One worker process.
 
-    def __init__(self, cores: int) -> None:
-        environment = os.environ | dict.fromkeys(_CORE_LIMITS, str(cores)) | _ONE_BLAS_THREAD
+    Parameters
+    ----------
+    cores : int, optional
+        How many cores it may use. By default, as many as this process.
+    preload : sequence of str
+        Modules that it imports while it waits for its first task.
+    quiet : bool, default=False
+        Whether to drop what it prints.
+    """
+
+    def __init__(self, cores: int | None = None, preload: Sequence[str] = (), quiet: bool = False) -> None:
+        environment = os.environ | _ONE_BLAS_THREAD
+        if cores:
+            environment |= dict.fromkeys(_CORE_LIMITS, str(cores))
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         self.process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rulewright_app.experiments.worker"],
+            [sys.executable, "-P", "-m", "rulewright_app.workers.main", *preload],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None,
             env=environment,
             # Ctrl-C goes to the parent alone: by the first of these on POSIX, by the second on Windows.
             start_new_session=True,
@@ -72,7 +89,7 @@ class _Worker:
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def run(self, payload: bytes, time_limit: float | None) -> Outcome:
+    def run(self, payload: bytes, time_limit: float | None = None) -> Outcome:
         """Send a packed task and wait for its outcome. If it passes the time limit, the process is killed."""
         with suppress(OSError, ValueError):  # that the process is dead shows below
             self.process.stdin.writelines([len(payload).to_bytes(LENGTH_BYTES), payload])
@@ -87,7 +104,7 @@ class _Worker:
             if not line.endswith(b"\n"):
                 status = self.process.wait()
                 self.kill()
-                raise _WorkerDied(
+                raise WorkerDied(
                     f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
                 )
             message = json.loads(line)
@@ -118,8 +135,8 @@ class ProcessPool:
     def __init__(self, cores: int) -> None:
         self._cores = cores
         self._lock = threading.Lock()
-        self._workers: list[_Worker] = []
-        self._idle: list[_Worker] = []
+        self._workers: list[Worker] = []
+        self._idle: list[Worker] = []
         self._closed = False
 
     def run(self, payload: bytes, time_limit: float | None) -> Outcome:
@@ -129,7 +146,7 @@ class ProcessPool:
             try:
                 outcome = worker.run(payload, time_limit)
                 break
-            except _WorkerDied as death:
+            except WorkerDied as death:
                 outcome = Outcome("failed", cause=f"the worker process {death}")
         with self._lock:
             if self._closed:
@@ -144,7 +161,7 @@ class ProcessPool:
             for worker in self._workers:
                 worker.kill()
 
-    def _borrow(self) -> _Worker:
+    def _borrow(self) -> Worker:
         """Take an idle worker that is still alive, or else start one."""
         with self._lock:
             if self._closed:
@@ -153,6 +170,6 @@ class ProcessPool:
                 worker = self._idle.pop()
                 if worker.process.poll() is None:
                     return worker
-            worker = _Worker(self._cores)
+            worker = Worker(self._cores)
             self._workers.append(worker)
             return worker

@@ -1,9 +1,12 @@
-"""The main program of a worker process. `processes.py` is the other side.
+"""The main program of a worker process. `pool.py` is the other side.
 
 It reads packed tasks from standard input, each after its length, and answers in lines of JSON. An object is the
 outcome of the task. A list `[seconds used, whether the clock runs]` lets the parent enforce the time limit.
+Its arguments are modules to import at once.
 """
 
+import gc
+import io
 import json
 import os
 import pickle
@@ -12,14 +15,15 @@ import sys
 import threading
 import warnings
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from numba.core import event
 
 from rulewright.errors import RulewrightWarning
-from rulewright_app import local_modules
-from rulewright_app.experiments.processes import LENGTH_BYTES
+from rulewright_app import OBJECTS_BETWEEN_COLLECTIONS, local_modules
 from rulewright_app.failures import explain_failure
+from rulewright_app.workers.pool import LENGTH_BYTES
 from rulewright_engine.timing import CLOCK
 
 #: A worker ends after so long without a task, because on a cluster it cannot know that a killed run is over.
@@ -56,9 +60,9 @@ def _unpack(payload: bytes) -> Any:
     """Unpickle the call, and then start its clock: unpickling imports libraries, which is not the task's time."""
     CLOCK.pause()
     try:
-        sources, call = pickle.loads(payload)  # it comes from the parent process, never from a file
-        local_modules.serve(sources)
-        return pickle.loads(call)
+        pickles = io.BytesIO(payload)  # they come from the parent process, never from a file
+        local_modules.serve(pickle.load(pickles))
+        return pickle.load(pickles)
     finally:
         CLOCK.restart()
         CLOCK.resume()
@@ -72,6 +76,7 @@ def _array_as_list(value: Any) -> Any:
 
 def main() -> None:
     """Run tasks until the parent is gone or sends no more."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # The pipes move to new descriptors, so that what a plugin reads or prints cannot disturb them.
     requests = os.fdopen(os.dup(0), "rb")
     answers = os.fdopen(os.dup(1), "w", buffering=1)
@@ -85,6 +90,8 @@ def main() -> None:
         os._exit(0)  # the parent is gone, perhaps killed: stop even in the middle of a task
 
     threading.Thread(target=listen, daemon=True).start()
+    for module in sys.argv[1:]:
+        import_module(module)
     CLOCK.on_change = lambda seconds, running: print(json.dumps([seconds, running]), file=answers)
     event.register("numba:compiler_lock", _CompileListener())
     with suppress(queue.Empty, BrokenPipeError):

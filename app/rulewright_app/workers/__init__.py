@@ -1,0 +1,1 @@
+"""Worker processes, which run the tasks of an experiment and the folds of `fit`."""
