@@ -27,7 +27,7 @@ from rulewright.precision import (
     Trials,
 )
 from rulewright.search import Examples
-from rulewright_engine.rows.repeats import Observations, observations
+from rulewright_engine.rows.observations import Observations, observations
 from rulewright_engine.rows.splits import Split, trial_folds
 
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn

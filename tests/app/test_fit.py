@@ -123,6 +123,16 @@ def test_fit_says_what_was_tested_and_how_to_flag_a_rare_class(cli, cases, tmp_p
     assert "The tests held" not in printed and "predict --proba" not in printed
 
 
+def test_the_meaning_of_weights_can_be_set_for_the_model_and_its_folds(cli, tmp_path):
+    doses = np.arange(12)
+    pd.DataFrame({"dose": doses, "n": 100 + doses, "team": doses % 3 == 0}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    command = ["fit", tmp_path / "t.csv", "--weight", "n", "--folds", "2", "--jobs", "1"]
+    assert "set repeats=counts" in " ".join(cli(*command).out.replace("#", "").split())
+    assert "Accuracy 100.0% by 2-fold" in cli(*command, "--set", "repeats=counts").out
+
+
 def test_copies_do_not_flatter_the_cross_validation(cli, tmp_path):
     rng = np.random.default_rng(0)
     flips = pd.DataFrame(rng.random((150, 4)).round(4)).add_prefix("x").assign(y=rng.choice(["h", "t"], 150))

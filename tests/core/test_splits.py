@@ -6,7 +6,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from rulewright.data import Attribute, Dataset, Table
 from rulewright.errors import DataError
 from rulewright.search import Examples
-from rulewright_engine.rows.repeats import observations, spread_counts
+from rulewright_engine.rows.observations import observations, spread_counts
 from rulewright_engine.rows.splits import folds, trial_folds
 
 
@@ -61,16 +61,94 @@ def test_copies_stay_on_one_side_and_are_one_observation(most):
 def test_rows_that_are_equal_by_chance_are_separate_until_the_table_is_copied(kind):
     data = crowded(kind)
     assert observations(data).rows.total_weight == 2000
-    assert "by chance" in observations(data).notes[0]
+    assert "separate observations" in observations(data).notes[0]
     expected = StratifiedKFold(5, shuffle=True, random_state=0).split(data.labels, data.labels)
     np.testing.assert_equal(folds(data, 5, 0), list(expected))
     tripled = observations(data.take(np.tile(np.arange(2000), 3)))
     assert (tripled.rows.total_weight, tripled.scale) == (2000, 3)
 
 
-def test_a_target_that_follows_from_one_column_does_not_make_its_rows_copies():
-    values = np.random.default_rng(0).integers(20, size=(500, 1))
-    assert len(observations(examples(values, values[:, 0] // 2, 10)).rows) == 500
+def lookup(n_keys, n_rows, columns, drawn):
+    """Rows whose outcome, and all of whose columns but `size`, follow from a key."""
+    rng = np.random.default_rng(0)
+    key = {
+        "evenly": np.arange(n_rows) % n_keys,
+        "at random": rng.integers(n_keys, size=n_rows),
+        "with a long tail": rng.zipf(1.5, n_rows) % n_keys,
+    }[drawn]
+    known = {
+        "key": key,
+        "family": key % 4,
+        "price": rng.random(n_keys)[key],
+        "weight": rng.random(n_keys)[key],
+        "size": rng.integers(3, size=n_rows),
+    }
+    return examples(np.column_stack([known[name] for name in columns.split()]), key % 7, 7)
+
+
+@pytest.mark.parametrize("drawn", ["evenly", "at random", "with a long tail"])
+@pytest.mark.parametrize(
+    ("n_keys", "n_rows", "columns"),
+    [
+        (12, 4800, "key"),
+        (12, 36, "key"),
+        (200, 1000, "key"),
+        (100, 500, "key family"),
+        (40, 400, "key family size"),
+        (20, 400, "key price weight"),
+        (20, 400, "price"),
+        (150, 5000, "key price weight"),
+    ],
+)
+def test_the_rows_of_a_lookup_are_observations(n_keys, n_rows, columns, drawn):
+    assert observations(lookup(n_keys, n_rows, columns, drawn)).rows.total_weight == n_rows
+
+
+def test_redundant_columns_and_a_common_case_make_no_copies():
+    rng = np.random.default_rng(0)
+    age, region = rng.integers(18, 80, 1000), rng.integers(5, size=1000)
+    redundant = examples(np.c_[age, 2020 - age, age // 10, region, region * 3], rng.integers(2, size=1000))
+    assert observations(redundant).rows.total_weight == 1000
+    active = np.arange(240) >= 40
+    idle = examples(rng.random((240, 9)) * active[:, None], rng.integers(2, size=240) * active)
+    assert observations(idle).rows.total_weight == 240
+
+
+@pytest.mark.parametrize("copied", ["twice", "50 times", "1 to 9 times", "by a bootstrap", "to balance"])
+@pytest.mark.parametrize("columns", ["one measure", "a measure and a flag", "categories"])
+def test_real_copies_are_found(columns, copied):
+    rng = np.random.default_rng(0)
+    values = {
+        "one measure": rng.random((300, 1)),
+        "a measure and a flag": np.c_[rng.integers(10**6, size=300), rng.integers(2, size=300)],
+        "categories": rng.integers(4, size=(300, 10)),
+    }[columns]
+    labels = (np.arange(300) < 15).astype(int)
+    origin = {
+        "twice": np.arange(300).repeat(2),
+        "50 times": np.arange(300).repeat(50),
+        "1 to 9 times": np.arange(300).repeat(rng.integers(1, 10, 300)),
+        "by a bootstrap": rng.integers(300, size=300),
+        "to balance": np.r_[np.arange(300), rng.integers(15, size=270)],
+    }[copied]
+    assert len(observations(examples(values, labels).take(origin)).rows) <= len(set(origin))
+
+
+@pytest.mark.parametrize("data", [coin_flips().take(np.arange(300).repeat(2)), crowded("categories")])
+def test_the_user_overrules_the_guess(data):
+    n_distinct = len(np.unique(np.c_[data.table.values, data.labels], axis=0))
+    data = attrs.evolve(data, weights=1.0 + np.arange(len(data)) % 2)
+    sizes = {"copies": n_distinct, "observations": len(data), "counts": 1.5 * len(data)}
+    for repeats, size in sizes.items():
+        assert len(observations(attrs.evolve(data, repeats=repeats)).rows) == size
+
+
+@pytest.mark.parametrize("rows", [100, 2000])
+def test_weights_in_days_add_no_evidence(rows):
+    days = np.random.default_rng(0).integers(20, 366, rows).astype(float)
+    for data in (crowded("categories"), crowded("counts"), coin_flips(rows)):
+        found = observations(attrs.evolve(data.take(slice(rows)), weights=days))
+        assert found.rows.total_weight == pytest.approx(days.sum() ** 2 / (days @ days))
 
 
 def test_an_oversampled_class_is_seen_among_rows_that_are_equal_by_chance():
@@ -79,13 +157,14 @@ def test_an_oversampled_class_is_seen_among_rows_that_are_equal_by_chance():
     assert len(observations(data.take(rows)).rows) == 2000
 
 
-@pytest.mark.parametrize("data", [coin_flips(), crowded("categories")])
-def test_a_weight_equals_as_many_copies(data):
+def test_a_weight_equals_as_many_copies():
+    data = coin_flips()
     weights = np.random.default_rng(2).integers(1, 4, len(data))
     weighted = observations(attrs.evolve(data, weights=weights.astype(float)))
     copied = observations(data.take(np.repeat(np.arange(len(data)), weights)[::-1]))
+    weighted, copied = (found.take(found.rows.order) for found in (weighted, copied))
     np.testing.assert_array_equal(weighted.rows.table.values, copied.rows.table.values)
-    np.testing.assert_array_equal(weighted.variances, copied.variances)
+    np.testing.assert_allclose(weighted.variances, copied.variances)
 
 
 def test_a_table_of_counts_is_spread_into_rows():

@@ -114,7 +114,8 @@ def test_the_seed_alone_decides(model):
 def test_weights_count_as_rows(learner):
     (X, y), weights = loans(120), np.random.default_rng(0).integers(0, 4, 120)
     repeated = X.index.repeat(weights)
-    assert str(learner().fit(X, y, sample_weight=weights)) == str(learner().fit(X.loc[repeated], y[repeated]))
+    weighted, copied = learner().fit(X, y, sample_weight=weights), learner().fit(X.loc[repeated], y[repeated])
+    assert str(weighted).partition("# Note:")[0] == str(copied).partition("# Note:")[0]
 
 
 def test_expected_precision_is_near_the_truth_and_below_training_precision(learner):

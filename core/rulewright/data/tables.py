@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 import numpy as np
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+#: What equal rows and weights are taken for. `RuleEstimator` explains the choices.
+RepeatsMeaning = Literal["auto", "observations", "counts", "copies"]
 
 
 @attrs.frozen
@@ -212,6 +214,8 @@ class Dataset:
         Each row's text in the column by whose values results are broken down.
     lines : ndarray of int of shape (n_rows,), optional
         The line of the file on which each row stands, for error messages.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        What equal rows and weights are taken for when the rows are split, as in `RuleEstimator`.
     """
 
     name: str
@@ -228,6 +232,7 @@ class Dataset:
     inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict, kw_only=True)
     segments: NDArray[Any] | None = attrs.field(default=None, kw_only=True)
     lines: Integers | None = attrs.field(default=None, kw_only=True)
+    repeats: RepeatsMeaning = attrs.field(default="auto", kw_only=True)
 
     def __len__(self) -> int:
         return len(self.table)

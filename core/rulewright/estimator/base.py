@@ -19,6 +19,7 @@ from rulewright.components import build, plain_setting, restored_setting, under
 from rulewright.conditions import Condition
 from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.targets import read_numbers
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, ModelFileError
@@ -41,8 +42,11 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     A subclass must set `learner_name` and provide `_learn`. Its constructor stores each parameter under the same
     name; they are checked against their annotations. The base reads the parameters `pinned`, `time_limit`,
-    `n_jobs`, `estimate_precision` and `precision_estimator`, which have defaults here for a subclass that lacks
-    them. Most learners subclass `RuleClassifier`, `ListClassifier` or `RuleRegressor`.
+    `n_jobs`, `estimate_precision`, `precision_estimator` and `repeats`, which have defaults here for a subclass that
+    lacks them. Most learners subclass `RuleClassifier`, `ListClassifier` or `RuleRegressor`.
+
+    `repeats` says how much evidence equal rows and weights are. With "observations" each row is one case, with
+    "counts" each is as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses.
 
     Attributes
     ----------
@@ -64,6 +68,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     n_jobs: int | None = None
     estimate_precision: bool = True
     precision_estimator: Any = "optimism"
+    repeats: RepeatsMeaning = "auto"
 
     model_: Model
 
@@ -131,7 +136,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         by_row = {argument: values for argument, values in by_row.items() if values is not None}
         examples, input_columns = read_examples(table, labels, len(classes), by_row)
         self._check_rows(examples)
-        examples = usable_examples(examples)
+        examples = attrs.evolve(usable_examples(examples), repeats=self.repeats)
 
         # `read_dataset` leaves on its frames the options that it read the file with, for the model to remember.
         frame_attrs = {"reading": X.reading} if isinstance(X, Table) else getattr(X, "attrs", {})

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers, Mask, Table
-from rulewright.data.tables import taken_by_row
+from rulewright.data.tables import RepeatsMeaning, taken_by_row
 from rulewright.runtime.jit import kernel
 
 #: Indices of rows, in the type that the kernels take.
@@ -73,6 +73,8 @@ class Examples:
         Each row's time. A split holds out the later rows.
     inputs : mapping of str to ndarray, optional
         What the outcome kind takes for each row beside the target, by `RowInput.name`.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        What equal rows and weights are taken for, as in `RuleEstimator`.
     """
 
     table: Table
@@ -82,6 +84,7 @@ class Examples:
     groups: Integers | None = None
     times: Floats | None = None
     inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict, kw_only=True)
+    repeats: RepeatsMeaning = attrs.field(default="auto", kw_only=True)
 
     def __len__(self) -> int:
         return len(self.labels)

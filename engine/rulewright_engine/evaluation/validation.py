@@ -16,7 +16,7 @@ from rulewright.data import Dataset, Table, Value
 from rulewright.errors import DataError
 from rulewright.models import Model
 from rulewright.outcomes import Evaluation, Observed, Predictions, outcome_for_data, outcome_of
-from rulewright_engine.evaluation.fitting import fit_dataset, predict_dataset
+from rulewright_engine.evaluation.fitting import fit_dataset, learns_rules, predict_dataset
 from rulewright_engine.rows import splits
 
 
@@ -124,7 +124,8 @@ class CrossValidation:
     @cached_property
     def _splits(self) -> tuple[Dataset, Sequence[splits.Split]]:
         """The rows to split, and as many of the folds as they allow."""
-        dataset, _ = splits.splittable_rows(self.dataset)
+        repeats = self.estimator.repeats if learns_rules(self.estimator) else "auto"
+        dataset, _ = splits.splittable_rows(attrs.evolve(self.dataset, repeats=repeats))
         for count in range(min(self.folds, len(dataset)), 1, -1):
             with contextlib.suppress(DataError):
                 return dataset, splits.folds(dataset, count, seed=0)

@@ -1,95 +1,31 @@
-"""Tells copies of a row from rows that are equal by chance, and says how much evidence each row is.
+"""Finds the equal rows of a table, and says how many separate observations they are.
 
-A whole-number weight counts as that many equal rows. Equal rows are separate observations where the table is
-crowded: where changing one cell of a repeated row often gives another of its rows. Elsewhere they are copies,
-which add weight but no evidence.
+Equal rows are separate observations unless chance cannot explain them. Then they are copies, which add weight but
+no evidence. Weights add no evidence either, unless they are the counts of a frequency table. The parameter `repeats`
+overrules both guesses.
 """
 
 from __future__ import annotations
 
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from rulewright.data.tables import Dataset, Floats, Integers, Mask
 from rulewright.search import Examples
-from rulewright_engine.rows.crowding import crowding, row_hashes, thin_out
+from rulewright_engine.rows.hashing import cell_hashes, row_hashes
 
 Labelled = Dataset | Examples
-Data = TypeVar("Data", Dataset, Examples)
 
-#: Counts are spread out over at most this many rows, or as many as the table has.
-_MAX_SPREAD_ROWS = 200_000
-#: A larger table keeps its copies if at least this share of its rows are separate observations.
-_NEARLY_ALL = 0.999
+#: "Many times", wherever two figures are compared here: an order of magnitude.
+_MANY_TIMES = 10
+#: Fewer distinct rows than this may well have been designed or typed, round counts and all.
+_FEW_ROWS = 30
 #: Weights are counts only while their sum stays below this, since larger floats skip whole numbers.
 _MAX_EXACT_COUNT = 2**53
-#: Fewer distinct rows than this say nothing of copying, not even by a common factor of their counts.
-_MIN_DISTINCT_ROWS = 8
-#: The columns settle the label if this share of the distinct rows still differ once the label is left out.
-_SETTLED_SHARE = 0.9
-#: A single column with more values than this is a measure, and not the levels of a designed experiment.
-_MAX_DESIGN_LEVELS = 30
-#: A row that is this many times as frequent as the median row is a common case, such as all zeros, and no copy.
-_COMMON_CASE_RATIO = 50
-#: Crowding is measured on about this many cells of repeated rows, but on no fewer than so many rows.
-_PROBED_CELLS = 10_000
-_MIN_PROBED_ROWS = 50
-#: A class's rows are equal by chance if their crowding is at least this part of the share that is repeated.
-_MIN_CROWDING = 0.5
-#: In the effective number of rows, no weight counts for more than this many times this quantile of the weights.
-_MAX_WEIGHT_RATIO = 50
-_LARGE_WEIGHT_QUANTILE = 0.99
-#: The likeness within groups is measured on this many columns, and this quantile of theirs stands for all.
-_MAX_COLUMNS_COMPARED = 50
-_LIKENESS_QUANTILE = 0.75
-#: The user gets a note if less than this share of the rows is left.
-_NOTEWORTHY_SHARE = 0.95
-
-
-@attrs.frozen(eq=False)
-class Observations(Generic[Data]):
-    """The rows to learn from, weighted by the evidence that they hold.
-
-    Attributes
-    ----------
-    rows : Dataset or Examples
-        Each observation once. The weights add up to the effective number of rows.
-    scale : float
-        What a weight of 1 in `rows` is in the user's rows or weights.
-    dependence : ndarray or None
-        For each row, how many rows of its group say the same thing. None stands for ones.
-    notes : tuple of str
-        Sentences that tell the user what was found.
-    """
-
-    rows: Data
-    scale: float = 1.0
-    dependence: Floats | None = None
-    notes: tuple[str, ...] = ()
-
-    def take(self, rows: Integers | Mask) -> Observations[Data]:
-        """Give some of the rows, without the notes."""
-        dependence = None if self.dependence is None else self.dependence[rows]
-        return Observations(self.rows.take(rows), self.scale, dependence)
-
-    def in_given_units(self, weights: Floats) -> Floats:
-        """Convert weights, or sums of them, to the user's rows or weights. They are whole again if they were."""
-        scaled = weights * self.scale
-        whole = np.rint(scaled)
-        return np.where(np.abs(scaled - whole) < 1e-9 * scaled, whole, scaled)
-
-    def as_given(self) -> Data:
-        """Give the rows with the user's weights."""
-        return _with_weights(self.rows, self.in_given_units(_weights(self.rows)))
-
-    @property
-    def variances(self) -> Floats:
-        """Each row's variance. Any set of rows is worth (sum of weights)² / (sum of these) independent rows."""
-        squares = _weights(self.rows) ** 2
-        return squares if self.dependence is None else squares * self.dependence
 
 
 @attrs.frozen(eq=False)
@@ -117,7 +53,7 @@ class Repeats:
         """Number the rows so that copies of one another, and only those, have the same number."""
         order = np.argsort(self.distinct_index, kind="stable")
         distinct = self.distinct_index[order]
-        earlier_equals = _offsets(self.multiples[order]) - _offsets(self.counts)[distinct]
+        earlier_equals = offsets(self.multiples[order]) - offsets(self.counts)[distinct]
         observation = earlier_equals // (self.counts / self.separate)[distinct]
         is_new = (np.diff(distinct) != 0) | (np.diff(observation) != 0)
         numbers = np.zeros_like(order)
@@ -125,99 +61,127 @@ class Repeats:
         return numbers
 
     def describe(self) -> str:
-        """Tell the user how the equal rows are counted."""
+        """Tell the user how the equal rows are counted, and how to overrule that."""
         start = f"The {self.counts.sum():,.0f} rows hold"
         if self.separate.sum() == self.counts.sum():
             return (
-                f"{start} {len(self.counts):,} different ones. In such a table rows are equal by chance, "
-                "so each counts as an observation."
+                f"{start} {len(self.counts):,} different ones. Equal rows count as separate observations; "
+                "if they are copies, set repeats=copies."
             )
         return (
-            f"{start} {self.separate.sum():,.0f} observations and copies of them. "
-            "Copies add weight but no evidence, and stay on one side of every split."
+            f"{start} {self.separate.sum():,.0f} observations and copies of them, which add weight but no "
+            "evidence. If equal rows are separate cases, set repeats=observations."
         )
 
 
-def observations(data: Data) -> Observations[Data]:
-    """Merge copies into one heavier row, spread counts of separate observations out as rows, and scale the weights.
+def find_repeats(data: Labelled) -> Repeats | None:
+    """Find the equal rows, and which are copies. Gives None if no row is repeated, even by a count as its weight."""
+    case_hashes = row_hashes(data.table.values)
+    outcomes = _outcomes(data)
+    hashes = case_hashes + cell_hashes(outcomes, len(data.table.attributes))
+    has_equal_rows = not np.all(np.diff(np.sort(hashes)))
+    has_counts = data.repeats == "counts"
+    if data.repeats == "auto" and not has_equal_rows:
+        has_counts = _is_frequency_table(data, case_hashes, outcomes)
+
+    multiples = np.ones(len(hashes))
+    if has_counts and data.weights is not None:
+        multiples = data.weights.round().clip(1, _MAX_EXACT_COUNT // len(hashes))
+    elif not has_equal_rows:
+        return None
+    _, first_rows, distinct_index = np.unique(hashes, return_index=True, return_inverse=True)
+    counts: Any = np.bincount(distinct_index, multiples)
+
+    if data.repeats == "auto":
+        is_mixed = _has_other_outcome(case_hashes[first_rows])
+        separate = _guess_separate(data, first_rows, counts, is_mixed)
+    elif data.repeats == "copies":
+        separate = np.ones_like(counts)
+    else:
+        separate = counts
+    return Repeats(distinct_index, multiples, counts, separate)
+
+
+def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, is_mixed: Mask) -> Floats:
+    """Guess how many separate observations each distinct row stands for.
 
     Parameters
     ----------
     data : Dataset or Examples
-        The rows. Any weights must be above zero.
-
-    Returns
-    -------
-    Observations
-        What to learn from. Without weights, equal rows or groups, its `rows` are `data` itself.
+        All rows.
+    first_rows : ndarray of shape (n_distinct,)
+        Where each distinct row first occurs.
+    counts : ndarray of shape (n_distinct,)
+        How often it occurs.
+    is_mixed : ndarray of shape (n_distinct,)
+        Whether its cells also occur with another outcome. Copying cannot cause that, so chance has.
     """
-    notes = []
-    if repeats := find_repeats(data):
-        # A stray copy is not worth a second copy of a large table.
-        too_many_to_merge = max(_MAX_SPREAD_ROWS, _NEARLY_ALL * len(data.labels))
-        if data.weights is not None or repeats.separate.sum() < too_many_to_merge:
-            data = _one_row_per_observation(data, repeats)
-        if len(repeats.counts) < _NOTEWORTHY_SHARE * repeats.counts.sum():
-            notes.append(repeats.describe())
-    dependence = _dependence(data)
-    if data.weights is None and dependence is None:
-        return Observations(data, notes=tuple(notes))
+    # It is often one class that was oversampled, so counts are compared within their class.
+    classes = np.zeros(len(counts)) if has_numeric_target(data) else data.labels[first_rows]
+    by_class = pd.Series(counts.astype(np.int64)).groupby(classes)
+    table_factor = _common_factor(counts.astype(np.int64))
+    factors = np.maximum(by_class.transform(_common_factor).to_numpy(), table_factor)
+    mean_count = counts.mean() / table_factor
 
-    weights = _weights(data)
-    scale = _weight_of_independent_row(weights, 1 if dependence is None else dependence)
-    effective_rows = weights.sum() / scale
-    if effective_rows < _NOTEWORTHY_SHARE * len(weights):
-        cause = "their weights" if dependence is None else "the likeness of rows within a group"
-        notes.append(f"Given {cause}, the rows are worth {effective_rows:,.0f} independent ones.")
-    is_uniform = np.allclose(weights, scale, rtol=1e-12, atol=0)
-    data = attrs.evolve(data, weights=None if is_uniform else weights / scale)
-    return Observations(data, scale, dependence, tuple(notes))
-
-
-def spread_counts(data: Data) -> Data:
-    """Turn a row whose weight counts separate observations into that many rows, so that a split can part them."""
-    repeats = None if data.weights is None else find_repeats(data)
-    if repeats is None or np.all(repeats.separate <= np.bincount(repeats.distinct_index)):
-        return data
-    return _one_row_per_observation(data, repeats)
+    needed_chance = np.mean(counts > 1) / _MANY_TIMES
+    _, label_counts = np.unique(data.labels[first_rows], return_counts=True)
+    chance_to_differ = 1 - np.square(label_counts / len(counts)).sum()
+    is_by_chance = (
+        mean_count >= _MANY_TIMES  # rows are drawn again and again from a short list, as in a lookup
+        or is_mixed.mean() > needed_chance * chance_to_differ
+        or _has_chance_equals(data.table.values, first_rows, needed_chance)
+    )
+    if is_by_chance:
+        # Chance gives counts no common factor. A design does, but not to the counts of outcomes that vary.
+        divided: Floats = counts / factors if is_mixed.any() else counts
+        return divided
+    # Even among copies, a row such as all zeros may be a common case.
+    relative_counts = counts // by_class.transform("median").to_numpy()
+    return np.where(relative_counts >= _MANY_TIMES, relative_counts, 1)
 
 
-def find_repeats(data: Labelled) -> Repeats | None:
-    """Find the equal rows, and guess which are copies. Gives None if no row is repeated, even by its weight."""
-    weights = _weights(data)
-    has_counts = 1 < weights.max(initial=0) < _MAX_EXACT_COUNT / len(weights) and not np.any(weights % 1)
-    outcomes = _outcomes(data)
-    hashes = row_hashes(data.table.values, outcomes)
-    if not has_counts and np.all(np.diff(np.sort(hashes))):
-        return None
-    hashes, first_rows, distinct_index = np.unique(hashes, return_index=True, return_inverse=True)
-    multiples = np.maximum(weights, 1) if has_counts else np.ones_like(weights)
-    counts: Any = np.bincount(distinct_index, multiples)
-    cells = data.table.values[first_rows]
-    labels = data.labels[first_rows]
-    n_unlabelled = len(np.unique(row_hashes(cells, np.zeros(len(cells)))))
-    label_is_settled = n_unlabelled > _SETTLED_SHARE * len(cells)
+def _common_factor(counts: Any) -> int:
+    """Give the number of times that some rows were copied as a whole, or 1 if they are too few to tell."""
+    return int(np.gcd.reduce(counts)) if len(counts) >= _FEW_ROWS else 1
 
-    if len(cells) < _MIN_DISTINCT_ROWS:
-        separate = counts
-    elif label_is_settled and (has_counts or len(np.unique(labels)) > len(cells) / 2):
-        # Separate cases would not all agree on the label, so each row sums up its cases.
-        relative_counts = counts / np.median(counts)
-        separate = np.where(relative_counts >= _COMMON_CASE_RATIO, relative_counts // 1, 1)
-    elif label_is_settled and _is_full_design(cells, n_unlabelled):
-        separate = counts
-    else:
-        # Each class is judged by itself, as it is often one class that was oversampled or weighted.
-        classes = _dense_ranks(np.zeros(len(cells)) if has_numeric_target(data) else labels)
-        separate = counts / _common_factors(counts, classes)[classes]
-        if separate.max() > 1:
-            n_probes = max(_MIN_PROBED_ROWS, _PROBED_CELLS // (cells.shape[1] + 1))
-            probes = thin_out(np.flatnonzero(separate > 1), n_probes)
-            chances = crowding(cells, outcomes[first_rows], hashes, probes)
-            is_crowded = _are_crowded(classes, separate > 1, classes[probes], chances)
-            is_common = separate >= _COMMON_CASE_RATIO * np.median(separate)
-            separate = np.where(is_crowded[classes] | is_common, separate, 1)
-    return Repeats(distinct_index, multiples, counts, separate)
+
+def _has_chance_equals(values: Floats, rows: Integers, needed: float) -> bool:
+    """Tell whether each of these rows would have `needed` equals on average if every column were shuffled."""
+    expected = float(len(rows))
+    for column in values.T:
+        expected *= _chance_of_tie(column[rows])
+        if expected < needed:
+            return False
+    return True
+
+
+def _chance_of_tie(column: Floats) -> float:
+    """Give the chance that two rows have the same value in a column."""
+    distinct, counts = np.unique(column, return_counts=True)
+    chance = np.square(counts / len(column)).sum()
+    steps = np.diff(distinct[np.isfinite(distinct)])
+    if not len(steps):
+        return float(chance)
+    # A fine measure could also have taken the values between those that it shows.
+    return float(chance * steps.min() / np.median(steps))
+
+
+def _is_frequency_table(data: Labelled, case_hashes: NDArray[Any], outcomes: NDArray[Any]) -> bool:
+    """Tell whether the weights of a table without equal rows count how often each row occurred."""
+    weights = data.weights
+    if weights is None or np.any(weights % 1) or not np.ptp(weights):
+        return False
+    if has_numeric_target(data):
+        if 2 * len(np.unique(outcomes)) > len(outcomes):  # such outcomes are measured, and not tallied
+            return False
+    elif len(weights) < _FEW_ROWS and all(attribute.is_nominal for attribute in data.table.attributes):
+        return True
+    return bool(2 * weights[_has_other_outcome(case_hashes)].sum() > weights.sum())
+
+
+def _has_other_outcome(case_hashes: NDArray[Any]) -> Mask:
+    """Mark the distinct rows whose cells also occur with another outcome."""
+    return np.asarray(pd.Index(case_hashes).duplicated(keep=False))
 
 
 def has_numeric_target(data: Labelled) -> bool:
@@ -230,101 +194,10 @@ def _outcomes(data: Labelled) -> NDArray[Any]:
     if not data.inputs:
         return data.labels
     inputs = [data.inputs[name] for name in sorted(data.inputs, reverse=True)]
-    return _dense_ranks(row_hashes(np.column_stack(inputs), data.labels))
+    hashes = row_hashes(np.column_stack([*inputs, data.labels]))
+    return np.unique(hashes, return_inverse=True)[1]
 
 
-def _is_full_design(cells: Floats, n_distinct: int) -> bool:
-    """Tell whether every combination of values occurs, as in a balanced design, whose equal counts are no copies."""
-    n_combinations = 1
-    for column in cells.T:
-        n_combinations *= len(np.unique(column))
-        if n_combinations > n_distinct:
-            return False
-    return n_distinct <= _MAX_DESIGN_LEVELS or cells.shape[1] > 1
-
-
-def _common_factors(counts: Floats, classes: Integers) -> Integers:
-    """Give the factor by which each class was copied as a whole. A small class gets the factor that all share."""
-    factors = np.zeros(classes.max() + 1, dtype=np.int64)
-    np.gcd.at(factors, classes, counts.astype(np.int64))
-    return np.where(np.bincount(classes) >= _MIN_DISTINCT_ROWS, factors, np.gcd.reduce(factors))
-
-
-def _are_crowded(classes: Integers, is_repeated: Mask, probe_classes: Integers, chances: Floats) -> Any:
-    """Tell for each class whether the `crowding` of its probes, in some column, explains its repeated rows."""
-    repeated_share = np.bincount(classes, is_repeated) / np.bincount(classes)
-    excess = np.zeros((len(repeated_share), chances.shape[1]))
-    np.add.at(excess, probe_classes, chances - _MIN_CROWDING * repeated_share[probe_classes, None])
-    return excess.max(axis=1) >= 0
-
-
-def _one_row_per_observation(data: Data, repeats: Repeats) -> Data:
-    """Rebuild the rows, in an order that depends on their content alone. Of very many, several share a row."""
-    max_rows = max(_MAX_SPREAD_ROWS, len(data.labels))
-    n_new_rows = np.ceil(repeats.separate * min(1, max_rows / repeats.separate.sum())).astype(np.int64)
-    distinct = np.repeat(np.arange(len(n_new_rows)), n_new_rows)
-
-    # With all occurrences laid end to end, the new rows are taken at even steps among their equals.
-    sort_keys = data.weights, data.groups, data.times, repeats.distinct_index
-    order = np.lexsort([key for key in sort_keys if key is not None])
-    earlier_equals = np.arange(len(distinct)) - _offsets(n_new_rows)[distinct]
-    occurrences = (
-        _offsets(repeats.counts)[distinct] + earlier_equals * (repeats.counts / n_new_rows)[distinct]
-    )
-    rows = order[repeats.multiples[order].cumsum().searchsorted(occurrences, "right")]
-
-    shared_weights = np.bincount(repeats.distinct_index, data.weights) / n_new_rows
-    unit_weights = _weights(data) / repeats.multiples
-    none_merged = n_new_rows == repeats.counts
-    weights = np.where(none_merged[distinct], unit_weights[rows], shared_weights[distinct])
-    return _with_weights(data.take(rows), weights)
-
-
-def _weight_of_independent_row(weights: Floats, dependence: Floats | int) -> float:
-    """Give the total weight divided by Kish's effective number of rows."""
-    # One huge weight must not make all other rows count for nothing.
-    capped = np.minimum(weights, _MAX_WEIGHT_RATIO * np.quantile(weights, _LARGE_WEIGHT_QUANTILE))
-    relative = capped / capped.max()
-    return float(capped.max() * np.average(relative * dependence, weights=relative))
-
-
-def _dependence(data: Labelled) -> Floats | None:
-    """Give Moulton's factor: 1 + (rows in the group - 1) * likeness of their targets * likeness of their columns."""
-    if data.groups is None:
-        return None
-    _, groups, sizes = np.unique(data.groups, return_inverse=True, return_counts=True)
-    if not 1 < len(sizes) < len(groups):
-        return None
-    by_column = [_likeness(column, groups) for column in thin_out(data.table.values.T, _MAX_COLUMNS_COMPARED)]
-    varying = [likeness for likeness in by_column if not np.isnan(likeness)]
-    likeness = _likeness(data.labels, groups) * np.quantile(varying or [1], _LIKENESS_QUANTILE)
-    return 1 + (sizes[groups] - 1) * likeness if likeness > 0 else None
-
-
-def _likeness(column: NDArray[Any], groups: Integers) -> float:
-    """Give the intraclass correlation of the column's ranks, or NaN if it is constant."""
-    ranks = _dense_ranks(column)
-    if not ranks.any():
-        return np.nan
-    sizes = np.bincount(groups)
-    residuals = ranks - (np.bincount(groups, ranks) / sizes)[groups]
-    variance_within = residuals @ residuals / (len(ranks) - len(sizes))
-    return max(0.0, float(1 - variance_within / ranks.var(ddof=1)))
-
-
-def _dense_ranks(values: NDArray[Any]) -> Integers:
-    """Number the distinct values from 0 in sorted order, and give each value's number."""
-    return np.unique(values, return_inverse=True)[1]
-
-
-def _offsets(sizes: NDArray[Any]) -> Any:
+def offsets(sizes: NDArray[Any]) -> Any:
     """Give the position at which each block starts if blocks of these sizes are laid end to end."""
     return sizes.cumsum() - sizes
-
-
-def _weights(data: Labelled) -> Floats:
-    return np.ones(len(data.labels)) if data.weights is None else data.weights
-
-
-def _with_weights(data: Data, weights: Floats) -> Data:
-    return attrs.evolve(data, weights=None if np.all(weights == 1) else weights)

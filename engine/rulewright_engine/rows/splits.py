@@ -12,7 +12,8 @@ import pandas as pd
 
 from rulewright.data.tables import Dataset, Floats, Integers, Mask
 from rulewright.errors import DataError
-from rulewright_engine.rows.repeats import Labelled, find_repeats, has_numeric_target, spread_counts
+from rulewright_engine.rows.observations import spread_counts
+from rulewright_engine.rows.repeats import Labelled, find_repeats, has_numeric_target
 
 #: The numbers of the training rows, and of the test rows.
 Split = tuple[Integers, Integers]

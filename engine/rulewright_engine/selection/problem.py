@@ -17,7 +17,7 @@ from rulewright_engine.boosting.settings import MANY_CLASSES
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.constraints import Constraints
 from rulewright_engine.finders import FindRule
-from rulewright_engine.rows.repeats import Observations
+from rulewright_engine.rows.observations import Observations
 from rulewright_engine.rows.splits import Split
 from rulewright_engine.selection.settings import SETTINGS
 

@@ -9,6 +9,7 @@ import pandas as pd
 from annotated_types import Ge, Le
 
 from rulewright.components import build, build_all
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.hooks.parameters import (
     Bins,
@@ -70,6 +71,9 @@ class CoveringClassifier(ListClassifier):
         Whether to estimate each rule's precision on new rows. False skips the trials for that, and is quicker.
     precision_estimator : str, dict or PrecisionEstimator, default="optimism"
         Estimates each rule's precision on new rows, such as "optimism" or "m_estimate". It changes no rule.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
+        as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses, and notes its guess.
     time_limit : float, optional
         Seconds, after which the rules so far are kept.
     n_jobs : int, optional
@@ -113,6 +117,7 @@ class CoveringClassifier(ListClassifier):
         max_bins: Bins | None = None,
         estimate_precision: bool = True,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
+        repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -125,6 +130,7 @@ class CoveringClassifier(ListClassifier):
         self.max_bins = max_bins
         self.estimate_precision = estimate_precision
         self.precision_estimator = precision_estimator
+        self.repeats = repeats
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state

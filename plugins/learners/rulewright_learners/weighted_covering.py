@@ -12,6 +12,7 @@ from scipy.special import log_softmax, logit
 from rulewright.components import build_all
 from rulewright.conditions import without_redundant
 from rulewright.data import Floats, Integers, Mask, Value
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
 from rulewright.hooks.parameters import (
     Bins,
@@ -29,7 +30,7 @@ from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
 from rulewright_engine.calibration import Calibrator, UncalibratedRules, run_trials
 from rulewright_engine.finders import rule_finder
-from rulewright_engine.rows.repeats import observations
+from rulewright_engine.rows.observations import observations
 from rulewright_learners.lists import classes_by_rarity
 from rulewright_outcomes.votes.ensemble import Ensemble
 from rulewright_outcomes.votes.packed import PackedRules, whole_votes
@@ -78,6 +79,9 @@ class WeightedCoveringClassifier(RuleClassifier):
         conditions that each exclude a few outliers.
     precision_estimator : str, dict or PrecisionEstimator, default="optimism"
         Estimates each rule's precision on new rows, such as "optimism" or "m_estimate". The votes follow it.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
+        as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses, and notes its guess.
     time_limit : float, optional
         Seconds, after which the rules so far are kept.
     n_jobs : int, optional
@@ -114,6 +118,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         refiners: RefinerSpecs = DEFAULT_REFINERS,
         max_bins: Bins | None = 32,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
+        repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -126,6 +131,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         self.refiners = refiners
         self.max_bins = max_bins
         self.precision_estimator = precision_estimator
+        self.repeats = repeats
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state

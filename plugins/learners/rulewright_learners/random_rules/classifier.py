@@ -9,6 +9,7 @@ from annotated_types import Ge, Le
 from scipy.special import entr
 
 from rulewright.components import build, build_all, under
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.values import plain_value
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
 from rulewright.hooks.parameters import (
@@ -28,7 +29,7 @@ from rulewright_engine.boosting.kernels import RuleBatch
 from rulewright_engine.boosting.settings import MANY_CLASSES
 from rulewright_engine.finders import rule_finder
 from rulewright_engine.growing.columns import MAX_BINS
-from rulewright_engine.rows.repeats import observations
+from rulewright_engine.rows.observations import observations
 from rulewright_learners.random_rules.assembly import assemble, class_prior
 from rulewright_learners.random_rules.committee import class_targets, form_committee
 from rulewright_learners.random_rules.compiled_search import CompiledSearch
@@ -61,6 +62,9 @@ class RandomRulesClassifier(RuleClassifier):
         Finds each rule on that sample. The default is compiled into the ensemble, and is by far the fastest.
     precision_estimator : str, dict or PrecisionEstimator, default="m_estimate"
         Estimates each rule's precision on new rows. It changes no vote.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
+        as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses, and notes its guess.
     time_limit : float, optional
         Seconds, after which the rules so far are kept.
     n_jobs : int, optional
@@ -96,6 +100,7 @@ class RandomRulesClassifier(RuleClassifier):
         heuristic: HeuristicSpec = "m_estimate",
         searcher: SearcherSpec = "seeded_rule",
         precision_estimator: PrecisionEstimatorSpec = "m_estimate",
+        repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -105,6 +110,7 @@ class RandomRulesClassifier(RuleClassifier):
         self.heuristic = heuristic
         self.searcher = searcher
         self.precision_estimator = precision_estimator
+        self.repeats = repeats
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state

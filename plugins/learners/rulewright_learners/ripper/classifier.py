@@ -5,6 +5,7 @@ from typing import Annotated
 from annotated_types import Ge, Le
 
 from rulewright.components import build_all
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.estimator import Fitting, ListClassifier, RandomSeed, make_rng
 from rulewright.hooks.parameters import (
     Bins,
@@ -20,7 +21,7 @@ from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples
 from rulewright_engine.finders import rule_finder
-from rulewright_engine.rows.repeats import observations
+from rulewright_engine.rows.observations import observations
 from rulewright_learners.lists import classes_by_rarity, make_rule_list
 from rulewright_learners.ripper.class_rules import ClassRules
 from rulewright_learners.ripper.sampling import SampledSpace, Splitter
@@ -52,6 +53,9 @@ class RipperClassifier(ListClassifier):
         Whether to estimate each rule's precision on new rows. False skips the trials for that, and is quicker.
     precision_estimator : str, dict or PrecisionEstimator, default="optimism"
         Estimates each rule's precision on new rows, such as "optimism" or "m_estimate". It changes no rule.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
+        as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses, and notes its guess.
     time_limit : float, optional
         Seconds, after which the rules so far are kept.
     n_jobs : int, optional
@@ -91,6 +95,7 @@ class RipperClassifier(ListClassifier):
         max_bins: Bins | None = None,
         estimate_precision: bool = True,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
+        repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -104,6 +109,7 @@ class RipperClassifier(ListClassifier):
         self.max_bins = max_bins
         self.estimate_precision = estimate_precision
         self.precision_estimator = precision_estimator
+        self.repeats = repeats
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import attrs
 
 from rulewright.data import Value
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.estimator import Fitting, Pinned, RandomSeed
 from rulewright.hooks.parameters import (
     Count,
@@ -79,6 +80,9 @@ class RuleListClassifier(ListSelector):
     precision_estimator : str or PrecisionEstimator, default="optimism"
         What turns a rule's figures on the training rows into those to expect on new rows: a registered name, such as
         "optimism" or "m_estimate", or a `rulewright.precision.PrecisionEstimator`.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
+        as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses, and notes its guess.
     time_limit : float, optional
         The seconds after which the fit ends with the list so far, and warns.
     n_jobs : int, optional
@@ -133,6 +137,7 @@ class RuleListClassifier(ListSelector):
         searcher: SearcherSpec = None,
         refiners: RefinerSpecs = _REFINERS,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
+        repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,
         random_state: RandomSeed = 0,
@@ -152,6 +157,7 @@ class RuleListClassifier(ListSelector):
         self.searcher = searcher
         self.refiners = refiners
         self.precision_estimator = precision_estimator
+        self.repeats = repeats
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.random_state = random_state

@@ -10,6 +10,7 @@ import pandas as pd
 from annotated_types import Gt, Le
 
 from rulewright.data import Table, Value
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Fitting, ListClassifier, Pinned, PinnedRule, RandomSeed
 from rulewright.estimator.inputs import read_observed
@@ -89,6 +90,9 @@ class RuleSetClassifier(Selector, ListClassifier):
     precision_estimator : str or PrecisionEstimator, default="optimism"
         What turns the rules' figures on the training rows into those to expect on new rows: a registered name, such
         as "optimism" or "m_estimate", or a `rulewright.precision.PrecisionEstimator`. The floor rests on it too.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
+        as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses, and notes its guess.
     time_limit : float, optional
         The seconds after which the fit ends with the set so far, and warns.
     random_state : int, Generator, RandomState or None, default=0
@@ -149,6 +153,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
+        repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
@@ -167,6 +172,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         self.heuristics = heuristics
         self.searcher = searcher
         self.precision_estimator = precision_estimator
+        self.repeats = repeats
         self.time_limit = time_limit
         self.random_state = random_state
 

@@ -9,6 +9,7 @@ from scipy.special import logit
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Value
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Pinned, PinnedRule, RandomSeed, RuleClassifier
 from rulewright.hooks.parameters import (
@@ -93,6 +94,9 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
     precision_estimator : str or PrecisionEstimator, default="optimism"
         What corrects each rule's training figure to the one expected on new rows: a registered name, such as
         "optimism" or "m_estimate", or a `rulewright.precision.PrecisionEstimator`.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
+        as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses, and notes its guess.
     time_limit : float, optional
         The seconds after which the fit ends with the best model so far.
     random_state : int, RandomState, Generator or None, default=0
@@ -141,6 +145,7 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
+        repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
@@ -161,6 +166,7 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         self.heuristics = heuristics
         self.searcher = searcher
         self.precision_estimator = precision_estimator
+        self.repeats = repeats
         self.time_limit = time_limit
         self.random_state = random_state
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from rulewright.data import Floats
+from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.targets import read_flags, read_numbers, read_weights
 from rulewright.errors import DataError
 from rulewright.estimator import Pinned, RandomSeed
@@ -83,6 +84,9 @@ class ScorecardSurvival(RiskSelector):
     precision_estimator : str or PrecisionEstimator, default="optimism"
         What corrects each rule's training figure to the one expected on new rows: a registered name, or a
         `rulewright.precision.PrecisionEstimator`. "m_estimate" is for classes, and is refused here.
+    repeats : {"auto", "observations", "counts", "copies"}, default="auto"
+        How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
+        as many cases as its weight, and with "copies" equal rows are one case. "auto" guesses, and notes its guess.
     time_limit : float, optional
         The seconds after which the fit ends with the best model so far.
     random_state : int, RandomState, Generator or None, default=0
@@ -125,6 +129,7 @@ class ScorecardSurvival(RiskSelector):
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
+        repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         random_state: RandomSeed = 0,
     ) -> None:
@@ -140,6 +145,7 @@ class ScorecardSurvival(RiskSelector):
         self.heuristics = heuristics
         self.searcher = searcher
         self.precision_estimator = precision_estimator
+        self.repeats = repeats
         self.time_limit = time_limit
         self.random_state = random_state
 
