@@ -177,6 +177,8 @@ class ComponentBuilder:
             if isinstance(value, Path):
                 settings[name] = self.prepare_path(value.expanduser())
             elif parameter and parameter.component and not (value is None and parameter.default is None):
+                if value in parameter.component.besides:
+                    continue
                 with under(name):
                     settings[name] = self.prepare_nested(parameter.component, value, name)
         return settings

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 
+from in_process import in_process, undrawn  # noqa: F401
 from rulewright import RulewrightError, load_model
 from rulewright_app import local_modules
 from rulewright_app.experiments.loading import load_experiment
@@ -98,6 +99,40 @@ def test_a_model_file_imports_nothing_even_when_fitted_again(cli, folder, monkey
     with pytest.raises(RulewrightError, match="pass the object itself"):
         load_model("m.json").fit([[0], [1]], [0, 1])
     assert not (folder / "imported").exists()
+
+
+@pytest.mark.parametrize("teacher", ["mine:ready", "{use: sklearn.dummy:DummyClassifier, strategy: uniform}"])
+def test_a_teacher_is_imported_by_the_command_and_never_by_its_model(cli, folder, teacher):
+    (folder / "d.csv").write_text("a,y\n" + "1,yes\n2,no\n" * 20)
+    fitted = cli("fit", "d.csv", "--set", f"teacher={teacher}", "--folds", 0, "--out", "m.json")
+    assert fitted.status == 0, fitted.err
+    stored = json.loads((folder / "m.json").read_text())
+    assert stored["parameters"]["teacher"] == "DummyClassifier(strategy='uniform')"
+    stored["parameters"]["teacher"] = "mine:ready"
+    (folder / "m.json").write_text(json.dumps(stored))
+    (folder / "imported").unlink(missing_ok=True)
+    local_modules.serve({})
+    with pytest.raises(RulewrightError, match="pass the object itself"):
+        load_model("m.json").fit([[0], [1]], [0, 1])
+    assert not (folder / "imported").exists()
+
+
+@pytest.mark.usefixtures("in_process", "undrawn")
+def test_an_experiment_takes_every_form_of_teacher(cli, folder):
+    (folder / "d.csv").write_text("a,y\n" + "1,yes\n2,no\n" * 20)
+    (folder / "seeded.py").write_text(
+        "from sklearn.dummy import DummyClassifier\n"
+        "class Three(DummyClassifier):\n"
+        "    def fit(self, X, y):\n"
+        "        assert self.random_state == 3\n"
+        "        return super().fit(X, y)\n"
+    )
+    (folder / "e.yaml").write_text(
+        "datasets: [{use: file, path: d.csv}]\nevaluation: {use: cross_validation, folds: 2}\n"
+        "learners: [{use: rule_list, grid: {teacher: [auto, null, {use: seeded:Three, random_state: 3}]}}]"
+    )
+    result = cli("run", "e.yaml")
+    assert result.status == 0, result.out + result.err
 
 
 def test_components_and_plugins_load_no_heavy_library():

@@ -54,10 +54,13 @@ class Component:
         The kind of that component, such as "heuristic".
     many : bool, default=False
         Whether the parameter also takes a list of them.
+    besides : tuple, default=()
+        Values that the parameter takes too, and that name no component, such as "auto".
     """
 
     kind: str
     many: bool = False
+    besides: tuple[str | None, ...] = ()
 
 
 HeuristicSpec = Annotated[Any, Component("heuristic")]

@@ -10,6 +10,7 @@ from rulewright.components import build, build_all, under
 from rulewright.data import Floats
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, RuleEstimator, make_rng
+from rulewright.hooks.parameters import Component
 from rulewright.literals import value_text
 from rulewright.losses import Loss, Targets
 from rulewright.models import Predictor
@@ -27,7 +28,7 @@ from rulewright_engine.selection.settings import SETTINGS
 from rulewright_engine.selection.teachers import is_fitted
 from rulewright_engine.selection.training_set import TrainingSet
 
-Teacher = Annotated[Any, '"auto", None, the name of a learner, or an estimator']
+Teacher = Annotated[Any, Component("learner", besides=("auto", None))]
 CutPoints = dict[str, list[float]] | None
 
 _DEFAULT_HEURISTICS = ("wra", "correlation", "m_estimate")

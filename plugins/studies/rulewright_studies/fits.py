@@ -83,8 +83,9 @@ class PlannedFit:
         """Clone an entry's learner, and fill in the settings that the experiment file leaves open."""
         learner = clone(entry.component)
         for name in learner.get_params():
-            setting = name.rpartition("__")[2]  # the steps of a pipeline are seeded too
-            if setting in self.learner.spec or setting in entry.spec:
+            part, _, setting = name.rpartition("__")  # a teacher and the steps of a pipeline are seeded too
+            spec = {**self.learner.spec, **entry.spec}
+            if setting in spec or (isinstance(spec.get(part), dict) and setting in spec[part]):
                 continue
             if setting == "random_state":
                 learner.set_params(**{name: seed})
