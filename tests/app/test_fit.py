@@ -60,7 +60,7 @@ def test_a_numeric_target_gets_the_regressor(cli, cases, tmp_path):
     )
     assert "is a number, so the learner is scorecard_regressor" in result.out and "R² 0.9" in result.out
     assert load_model(tmp_path / "m.json").score(cases, cases["price"]) > 0.9
-    assert "An estimate is off by" in words(tmp_path / "r.html")
+    assert "this model's estimates are off by" in words(tmp_path / "r.html")
 
 
 def test_kept_rules_and_the_positive_class_reach_the_learner(cli, cases, tmp_path):

@@ -36,18 +36,19 @@ def test_figures_are_scikit_learns(classes, weighted):
     assert scores.ranking.average_precision == pytest.approx(
         metrics.average_precision_score(labels, ranks, **by)
     )
-    text = Validation(scores).lines()[-1]
+    text = Validation(scores, "").lines()[-1]
     assert ("counts once" in text, "row weights" in text) == (not weighted, weighted)
 
 
 def test_missing_and_unknown_labels_are_told():
     scores = measure(["no", "yes.", None, "no"], ["no"] * 4, ["no", "yes"], weights=np.array([1, 2, 5, 1.0]))
-    assert Validation(scores, " on new rows").lines("count") == [
-        "Accuracy 50.0% on new rows; majority baseline 50.0%.",
-        "Balanced accuracy 50.0%.",
+    assert Validation(scores, "A model", " on new rows").lines("count") == [
+        "A model:",
+        "  Accuracy 50.0% on new rows; majority baseline 50.0%.",
+        "  Balanced accuracy 50.0%.",
         "  no: recall 100.0%, precision 50.0%",
         "  yes: in no row, never predicted",
-        "50.0% of the rows have a label that is no class of the model: 'yes.'.",
+        "  50.0% of the rows have a label that is no class of the model: 'yes.'.",
         "The 3 rows count by the column 'count', 4 in all. 1 more have no true value.",
     ]
     with pytest.raises(DataError, match="no row has"):

@@ -129,39 +129,42 @@ def _show_results(
     settings: dict[str, Any],
     report: Path | None,
 ) -> None:
-    """Print the cross-validated figures, and write any report. Without folds, that is of the training rows."""
+    """Print the figures of the refits and of the model, if any folds were tested, and write any report."""
     from rulewright.outcomes import Fit
-    from rulewright_app.pages.segments import result_tables, table_texts
-    from rulewright_engine.evaluation.validation import at_base_rate, model_of, on_training_rows
+    from rulewright_app.pages.segments import result_tables, segment_tables, table_texts
+    from rulewright_engine.evaluation.validation import at_base_rate, model_of
 
+    caveats = _caveats(plan.n_planned, len(finished), settings) if plan.folds else []
+    if not (finished or report):
+        _comment(caveats)
+        return
     model = model_of(fitted)
     dataset = plan.dataset
     if model and positive is None:
         positive = model.predictor.positive
-    caveats = _caveats(plan.n_planned, len(finished), settings) if plan.folds else []
-    if finished:
-        validation = plan.validation(finished, model, positive)
-        if rate := settings.get("base_rate"):
-            validation, dataset = at_base_rate(validation, dataset, rate)
-            caveats.append(f"In these figures, the classes are weighted to the base rate of {100 * rate:g}%.")
-        _comment(validation.lines(settings.get("weight")))
-    elif report:
-        validation = on_training_rows(fitted, dataset, positive)
-    _comment(caveats)
-    if not (finished or report):
-        return
+    validation = plan.validation(finished, fitted, positive)
+    rate_notes = []
+    if rate := settings.get("base_rate"):
+        validation, dataset = at_base_rate(validation, dataset, rate)
+        rate_notes = [f"In these figures, the classes are weighted to the base rate of {100 * rate:g}%."]
 
     fit = Fit(model, dataset, [fold.model for fold in finished if fold.model])
     evaluation = validation.evaluation
-    tables = result_tables(evaluation, dataset.table, dataset.weights, settings.get("by"))
+    by = settings.get("by")
+    tables = result_tables(evaluation, dataset.table, by, ", on the training rows")
+    refit_tables = segment_tables(evaluation, by if finished else None, ", of the refits")
     if finished:
-        _comment([*evaluation.remarks(fit), *table_texts(tables), *evaluation.advice(settings)])
+        _comment([*validation.lines(settings.get("weight")), *rate_notes, *caveats, *evaluation.remarks(fit)])
+        _comment([*table_texts(tables | refit_tables), *evaluation.advice(settings)])
+    else:
+        _comment(caveats)
     if report:
         from rulewright_app.pages.fit_page import fit_report
         from rulewright_app.pages.html import write_report
 
         notes = [*dataset.warnings, *getattr(fitted, "notes", ())]
-        write_report(report, fit_report(fit, validation, tables, settings, caveats, notes))
+        page = fit_report(fit, validation, tables, refit_tables, settings, rate_notes + caveats, notes)
+        write_report(report, page)
 
 
 def _check_numbers(folds: int, jobs: int, time_limit: float | None) -> None:
@@ -199,6 +202,8 @@ def _caveats(n_planned: int, n_finished: int, settings: dict[str, Any]) -> list[
     if not n_finished:
         return ["The time limit left no time to cross-validate. Raise it, or run `score` on other rows."]
     caveats = [_PINNED_CAVEAT] if settings.get("pinned") or settings.get("start") else []
+    if settings.get("start"):
+        caveats.append("Each refit revised them anew, and may have made other changes than this model did.")
     if n_finished < n_planned:
         caveats.append(
             f"The time limit allowed {n_finished} of the {n_planned} tests; the figures rest on those."

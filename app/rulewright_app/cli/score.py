@@ -35,8 +35,6 @@ def score(
     reading: dict[str, Any],
 ) -> None:
     """Score a model on labelled rows, and count each rule's evidence on them. A set's rules are audited."""
-    import pandas as pd
-
     from rulewright.literals import printable
     from rulewright.models import storage
     from rulewright.runtime.files import write_text
@@ -65,12 +63,10 @@ def score(
         is_weighted = rows.weights is not None
         validation = on_given_rows(loaded, rows.table, observed, is_weighted, label, rows.kept.get(by or ""))
         lines = validation.lines(loaded.reading.get("weight"))
-        labelled_weights = observed.weights * pd.notna(observed.y)
-        tables = result_tables(validation.evaluation, rows.table, labelled_weights, by)
+        tables = result_tables(validation.evaluation, rows.table, by)
         if loaded.predictor.is_editable:
             loaded, recount_tables = recount_with_tables(loaded, rows.table, observed)
             print(loaded)
-            print("# Counted on these rows, with no correction: too high if the rules were chosen on them.")
             lines += table_texts(recount_tables)
         elif out:
             warn(f"This {loaded.predictor.noun} keeps the evidence of its fit, so it is saved as it was.")

@@ -14,14 +14,13 @@ from rulewright_engine.reporting.words import amount
 _MAX_RULES_LISTED = 50
 _MAX_RULES_PLOTTED = 25
 _COLOURS = {"decayed": "C3", "shifted": "C1", "too few": "grey", "ok": "C0"}
-# The usual bands of the population stability index, by their lower ends.
-_PSI_BANDS = {0.25: "moved far", 0.1: "moved", -np.inf: "stable"}
 _METHOD = (
     "Decayed: the rule's outcome is worse than stated. Shifted: it applies to another share of the rows, or a "
     "column that it tests has changed. Too few: too few rows to tell. The tests allow for chance in the new rows "
     "and in the stated figures, and for the number of rules: if rows are independent and nothing has changed, "
     f"at most {FALSE_ALARMS:.0%} of batches should raise an alarm. PSI compares the shares of rows by decile or "
-    "category with those of the fit: under 0.1 is stable, and over 0.25 has moved far. It raises no alarm itself."
+    "category with the stated ones: under 0.1 is stable, and over 0.25 has moved far, once what chance adds is "
+    "taken off. Within chance: so few rows can give that PSI although nothing has changed. It raises no alarm itself."
 )
 
 
@@ -32,8 +31,8 @@ def check_report(check: Check, target: str, subject: str, with_plot: bool) -> Re
     if check.comparison.labelled:
         figures[check.figure] = check.comparison.are_shares
     sentences = [_verdict(check, target)]
-    if not np.isnan(check.psi):
-        sentences.append(f"Population stability index (PSI) of the score: {_psi_text(check.psi)}.")
+    if check.stability.verdict:
+        sentences.append(f"Population stability index (PSI) of the score: {_psi_text(*check.stability)}.")
     if check.comparison.summary:
         sentences.append(check.comparison.summary)
     blocks: list[Block] = [Text(sentence, in_terminal=True) for sentence in sentences]
@@ -83,8 +82,8 @@ def _names(rules: pd.DataFrame) -> pd.Series:
     return rules["name"].fillna(numbers) if "name" in rules else numbers
 
 
-def _psi_text(psi: float) -> str:
-    return next((f"{psi:.3f} ({band})" for lowest, band in _PSI_BANDS.items() if psi >= lowest), "-")
+def _psi_text(psi: float, verdict: str) -> str:
+    return f"{psi:.3f} ({verdict})" if verdict else "-"
 
 
 def _share_text(share: float) -> str:
@@ -108,8 +107,8 @@ def _column_table(columns: pd.DataFrame) -> pd.DataFrame:
         {
             "column": columns["column"],
             "status": columns["status"],
-            "PSI": columns["psi"].map(_psi_text),
-            "missing at fit": columns["stated_missing"].map(_share_text),
+            "PSI": list(map(_psi_text, columns["psi"], columns["psi_verdict"])),
+            "missing before": columns["stated_missing"].map(_share_text),
             "missing now": columns["observed_missing"].map(_share_text),
             "unseen categories": columns["unseen"].map(_share_text),
             "most frequent unseen": [", ".join(map(repr, values)) for values in columns["unseen_values"]],

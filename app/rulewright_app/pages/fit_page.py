@@ -1,6 +1,7 @@
 """The report on a fitted model, for a reader who knows the business and not the method."""
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import Any
 
 import pandas as pd
@@ -15,11 +16,15 @@ def fit_report(
     fit: Fit,
     validation: Validation,
     tables: Mapping[str, pd.DataFrame],
+    refit_tables: Mapping[str, pd.DataFrame],
     settings: Mapping[str, Any],
     caveats: Sequence[str],
     warnings: Sequence[str],
 ) -> Report:
-    """Put together what the outcome kind says, with the `caveats` on its figures, the warnings and the settings."""
+    """Put together what the outcome kind says, with the `caveats` on its figures, the warnings and the settings.
+
+    The `tables` are about the delivered model, and the `refit_tables` about the models of the folds.
+    """
     model = fit.model
     warnings = list(dict.fromkeys([*warnings, *(model.notes if model else ())]))
     pointer = ["Please read the notes at the end."] if warnings else []
@@ -31,11 +36,12 @@ def fit_report(
     ]
     if model:
         blocks += [Heading("The rules"), *outcome_of(model.predictor).rule_blocks(model, fit)]
-    blocks += [
-        Heading("How well it works"),
-        *detail,
-        *(Grid(title, table) for title, table in tables.items()),
-    ]
+    on_past_cases = [*validation.evaluation.training_blocks(fit), *starmap(Grid, tables.items())]
+    if on_past_cases or not validation.folds:
+        blocks += [Heading("How well it works on the past cases"), *on_past_cases]
+    if validation.folds:
+        blocks.append(Heading("How well refits work on cases that they did not see"))
+    blocks += [*detail, *starmap(Grid, refit_tables.items())]
     rows = [(name, "not set" if value is None else describe(value)) for name, value in settings.items()]
     blocks += [
         Heading("Warnings and settings"),
@@ -49,10 +55,14 @@ def fit_report(
 
 
 def _how_tested(validation: Validation) -> str:
-    if validation.dataset is None:
+    if not validation.folds:
         return (
             "These figures are from the cases that the rules were learned on, so new cases will look worse."
         )
-    held_back = "another part of the cases" if validation.dataset.times is None else "a later period"
-    how = "once more, and" if validation.folds == 1 else f"{validation.folds} times over, and each time"
-    return f"These figures are from cases that the rules had not seen: rules were learned {how} tested on {held_back}."
+    is_timed = validation.dataset and validation.dataset.times is not None
+    how_often = "once" if validation.folds == 1 else f"{validation.folds} times"
+    return (
+        "Past cases flatter the rules that were learned on them. The test of what new cases will show uses refits: "
+        f"rules were learned again on part of the cases, {how_often}, and tested on "
+        f"{'a later period' if is_timed else 'the others'}. A refit's rules can differ from this model's."
+    )

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
-from rulewright.data import Floats, Table
+from rulewright.data import Table
 from rulewright.outcomes import Evaluation
 from rulewright_engine.reporting.words import amount
 
@@ -12,16 +13,24 @@ _MAX_SEGMENTS = 30
 
 
 def result_tables(
-    evaluation: Evaluation, cells: Table, weights: Floats | None, by: str | None
+    evaluation: Evaluation, cells: Table, by: str | None, rows: str = ""
 ) -> dict[str, pd.DataFrame]:
-    """Give the outcome kind's tables, and the results by the values of the column `by`.
+    """Give the delivered model's tables: the outcome kind's, and the results by the values of the column `by`.
 
-    `cells` and `weights` are the rows on which the model's own scores are counted.
+    `cells` are the rows on which that model was measured, and `rows` are words for them that end each title.
     """
-    tables = evaluation.tables(cells, weights)
-    if by and evaluation.counted.segments is not None:
-        tables[f"Results by {by}"] = _by_segment(evaluation, by)
-    return tables
+    delivered = evaluation.delivered
+    weights = np.zeros(len(cells))
+    weights[delivered.is_counted] = delivered.weights
+    tables = evaluation.tables(cells, weights) | segment_tables(delivered, by)
+    return {title + rows: table for title, table in tables.items()}
+
+
+def segment_tables(evaluation: Evaluation, by: str | None, rows: str = "") -> dict[str, pd.DataFrame]:
+    """Give the results by the values of the column `by` under their title, if the rows have such values."""
+    if not by or evaluation.counted.segments is None:
+        return {}
+    return {f"Results by {by}{rows}": _by_segment(evaluation, by)}
 
 
 def _by_segment(evaluation: Evaluation, name: str) -> pd.DataFrame:

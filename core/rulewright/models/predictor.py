@@ -97,6 +97,11 @@ class Predictor(ABC):
         """Whether every rule has evidence."""
         return all(rule.evidence for rule in self.listed_rules())
 
+    @property
+    def is_recounted(self) -> bool:
+        """Whether the evidence was counted on other rows than by the fit. That holds for all rules or for none."""
+        return any(rule.evidence and rule.evidence.held_out for rule in (self.default, *self.rules[:1]))
+
     def label_indices(self) -> list[int]:
         """Give the index in `classes` of the label of each of `listed_rules`."""
         return [self.classes.index(rule.label) for rule in self.listed_rules()]
@@ -182,6 +187,8 @@ class Predictor(ABC):
         )
         if any(rule.name for rule in rules):
             frame.insert(1, "name", pd.array([rule.name for rule in rules], dtype="string"))
+        if self.is_recounted:  # `support` and `training_precision` are then not of the training rows
+            frame["recounted"] = True
         return frame if self.classes else frame.drop(columns=["label", "training_precision", "thin"])
 
     def constants(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self, cast
 
 import attrs
 import numpy as np
@@ -126,21 +126,34 @@ class Evaluation(ABC):
         The delivered model, or None if the learner gives no rules. The predictions may be those of its refits.
     positive : str, number, bool or None
         The class of interest.
+    training : Evaluation or None
+        If the predictions are those of refits: the evaluation of the delivered model on its training rows.
     """
 
     predictions: Predictions
     model: Model | None = None
     positive: Value | None = None
+    training: Evaluation | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def delivered(self) -> Self:
+        """The evaluation whose predictions are those of the delivered model itself."""
+        return cast(Self, self.training or self)
 
     @cached_property
-    def counted(self) -> Predictions:
-        """The predictions of the rows that have a label and a weight above zero."""
-        rows = pd.notna(self.predictions.labels)
+    def is_counted(self) -> Mask:
+        """Whether each row has a label and a weight above zero."""
+        rows: Mask = pd.notna(self.predictions.labels)
         if self.predictions.weights is not None:
             rows &= self.predictions.weights > 0
         if not rows.any():
             raise DataError("no row has both a label and a weight above zero")
-        return self.predictions.take(rows)
+        return rows
+
+    @cached_property
+    def counted(self) -> Predictions:
+        """The predictions of those rows."""
+        return self.predictions.take(self.is_counted)
 
     @cached_property
     def weights(self) -> Floats:
@@ -185,5 +198,9 @@ class Evaluation(ABC):
         return {}
 
     def report(self, fit: Fit) -> tuple[list[Block], list[Block]]:
-        """Give the blocks of a report's two sections, "In short" and "How well it works"."""
+        """Give the blocks of a report's section "In short", and those of its section on these predictions."""
         return [], []
+
+    def training_blocks(self, fit: Fit) -> list[Block]:
+        """Give the blocks of a report that are about the `delivered` model, whether or not there are refits."""
+        return []

@@ -19,6 +19,8 @@ from rulewright.outcomes import Evaluation, Observed, Predictions, outcome_for_d
 from rulewright_engine.evaluation.fitting import fit_dataset, learns_rules, predict_dataset
 from rulewright_engine.rows import splits
 
+_ON_TRAINING_ROWS = "This model, on its training rows"
+
 
 @attrs.frozen(eq=False)
 class Validation:
@@ -28,24 +30,30 @@ class Validation:
     ----------
     evaluation : Evaluation
         The measures of the tested rows.
+    title : str
+        Whose predictions they are, and for which rows.
     how : str
         Words that follow the first figure, such as " by 5-fold cross-validation".
     folds : int
         The number of folds that were tested. With none, the rows are those that the model was given.
     dataset : Dataset or None
-        The rows that the folds were drawn from.
+        The rows of the fit, from which any folds were drawn.
     tested_share : float
         The share of their weight that was tested. The earliest period never is, and a time limit may skip folds.
     """
 
     evaluation: Evaluation
+    title: str
     how: str = ""
     folds: int = 0
     dataset: Dataset | None = None
     tested_share: float = 1.0
 
     def lines(self, weight_name: str | None = None) -> list[str]:
-        """Give the figures for the terminal, and a sentence on how the rows were counted."""
+        """Give the figures for the terminal, under whose they are, and a sentence on how the rows were counted."""
+        lines = _section(self.title, self.evaluation.figures(self.how))
+        if training := self.evaluation.training:
+            lines += _section(_ON_TRAINING_ROWS, training.figures())
         # Folds may have spread the data's rows over more rows, so the data is what is described.
         rows = self.evaluation.counted if self.dataset is None else self.dataset
         counting = f"Each of the {len(rows.labels):,} rows counts once."
@@ -56,7 +64,11 @@ class Validation:
             counting += f" {n_unlabelled:,} more have no true value."
         if not math.isclose(self.tested_share, 1):
             counting += f" The tests held {self.tested_share:.0%} of them."
-        return [*self.evaluation.figures(self.how), counting]
+        return [*lines, counting]
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    return [f"{title}:", *(f"  {line}" for line in lines)]
 
 
 class Fold(NamedTuple):
@@ -109,14 +121,25 @@ class CrossValidation:
             return None
         return Fold(predict_dataset(fitted, dataset.take(test)), model_of(fitted))
 
-    def validation(self, finished: Sequence[Fold], model: Model | None, positive: Value | None) -> Validation:
-        """Measure the test rows of the finished folds together. `model` is the one fitted on all rows."""
+    def validation(self, finished: Sequence[Fold], fitted: Any, positive: Value | None) -> Validation:
+        """Measure `fitted` on its training rows, and the refits of any finished folds on all their test rows."""
         dataset = self.dataset
+        model = model_of(fitted)
+        outcome = outcome_of(model.predictor) if model else outcome_for_data(dataset)
+        predictions = predict_dataset(fitted, dataset).with_classes(dataset.classes)
+        training = outcome.evaluate(predictions, model, positive)
+        if not finished:
+            return Validation(training, _ON_TRAINING_ROWS, dataset=dataset)
         pooled = Predictions.pool([fold.predictions.with_classes(dataset.classes) for fold in finished])
-        evaluation = _evaluate(pooled, dataset, model, positive)
-        total_weight = len(dataset) if dataset.weights is None else dataset.weights.sum()
-        how = f" by {splits.describe_folds(dataset, self.n_planned)}"
-        return Validation(evaluation, how, len(finished), dataset, evaluation.weights.sum() / total_weight)
+        evaluation = attrs.evolve(outcome.evaluate(pooled, model, positive), training=training)
+        return Validation(
+            evaluation,
+            "Refits, tested on rows that they did not see",
+            f" by {splits.describe_folds(dataset, self.n_planned)}",
+            len(finished),
+            dataset,
+            evaluation.weights.sum() / training.weights.sum(),
+        )
 
     def _seconds_left(self) -> float:
         return math.inf if self.deadline is None else self.deadline - time.monotonic()
@@ -133,29 +156,28 @@ class CrossValidation:
 
 
 def at_base_rate(validation: Validation, dataset: Dataset, rate: float) -> tuple[Validation, Dataset]:
-    """Reweight the tested rows and the data, so that the class of interest has the share `rate` of the data."""
-    evaluation = validation.evaluation
-    is_positive = dataset.y.to_numpy() == evaluation.positive
-    share = float(np.average(is_positive, weights=dataset.weights))
-    factors = rate / share, (1 - rate) / (1 - share)
-    tested_weights = evaluation.weights * np.where(evaluation.counted.labels == evaluation.positive, *factors)
-    evaluation = attrs.evolve(
-        evaluation, predictions=attrs.evolve(evaluation.counted, weights=tested_weights)
-    )
-    weights = np.where(is_positive, *factors) * (1 if dataset.weights is None else dataset.weights)
-    return attrs.evolve(validation, evaluation=evaluation), attrs.evolve(dataset, weights=weights)
+    """Reweight the measured rows and the data, so that the class of interest has the share `rate` of the data."""
+    positive = validation.evaluation.positive
+    share = float(np.average(dataset.y.to_numpy() == positive, weights=dataset.weights))
+
+    def reweighted(evaluation: Evaluation) -> Evaluation:
+        predictions = evaluation.predictions
+        factors = np.where(predictions.labels == positive, rate / share, (1 - rate) / (1 - share))
+        weights = factors if predictions.weights is None else factors * predictions.weights
+        training = evaluation.training and reweighted(evaluation.training)
+        return attrs.evolve(
+            evaluation, predictions=attrs.evolve(predictions, weights=weights), training=training
+        )
+
+    evaluation = reweighted(validation.evaluation)
+    dataset = attrs.evolve(dataset, weights=evaluation.delivered.predictions.weights)
+    return attrs.evolve(validation, evaluation=evaluation), dataset
 
 
 def model_of(fitted: Any) -> Model | None:
     """Give a fitted learner's model, if it is one of rules."""
     model = getattr(fitted, "model_", None)
     return model if isinstance(model, Model) else None
-
-
-def on_training_rows(fitted: Any, dataset: Dataset, positive: Value | None) -> Validation:
-    """Measure a fitted learner on the rows that it was fitted on."""
-    predictions = predict_dataset(fitted, dataset).with_classes(dataset.classes)
-    return Validation(_evaluate(predictions, dataset, model_of(fitted), positive), " on the training rows")
 
 
 def on_given_rows(
@@ -188,11 +210,5 @@ def on_given_rows(
         None if segments is None else segments.to_numpy(dtype=object, na_value=None),
     )
     positive = model.predictor.positive if positive is None else positive
-    return Validation(outcome_of(model.predictor).evaluate(predictions, model, positive))
-
-
-def _evaluate(
-    predictions: Predictions, dataset: Dataset, model: Model | None, positive: Value | None
-) -> Evaluation:
-    outcome = outcome_of(model.predictor) if model else outcome_for_data(dataset)
-    return outcome.evaluate(predictions, model, positive)
+    evaluation = outcome_of(model.predictor).evaluate(predictions, model, positive)
+    return Validation(evaluation, "The model as it was given, on these rows")

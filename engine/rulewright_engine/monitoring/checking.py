@@ -16,11 +16,12 @@ from rulewright.outcomes import Observed, RuleComparison, outcome_of
 from rulewright_engine.monitoring.significance import (
     COLUMN_RISK,
     COVERAGE_RISK,
+    STABILITY_RISK,
     Proportion,
     critical_value,
     signed_root,
 )
-from rulewright_engine.profiles import bin_shares
+from rulewright_engine.monitoring.stability import Stability, measure_stability
 
 #: From the most urgent down.
 STATUSES = ("decayed", "shifted", "too few", "ok")
@@ -34,6 +35,7 @@ _COLUMN_HEADINGS = [
     "unseen",
     "unseen_values",
     "psi",
+    "psi_verdict",
     "reason",
 ]
 
@@ -48,8 +50,8 @@ class Check:
         A row for each rule, and for each tested column.
     rows : int
         The number of new rows.
-    psi : float
-        The population stability index of the score.
+    stability : Stability
+        The population stability index of the score, and what it says.
     comparison : RuleComparison
         What the outcome kind found.
     figure : str
@@ -59,7 +61,7 @@ class Check:
     rules: pd.DataFrame
     columns: pd.DataFrame
     rows: int
-    psi: float
+    stability: Stability
     comparison: RuleComparison
     figure: str
 
@@ -72,9 +74,12 @@ class Check:
 def check_rules(model: Model, X: Any, observed: Observed) -> pd.DataFrame:
     """Give the table of rules of `check_model`, with the stability indices in its `attrs`."""
     check = check_model(model, X, observed)
+    columns = check.columns.set_index("column")
     check.rules.attrs = {
-        "psi": check.psi,
-        "psi_by_column": check.columns.set_index("column")["psi"].to_dict(),
+        "psi": check.stability.psi,
+        "psi_verdict": check.stability.verdict,
+        "psi_by_column": columns["psi"].to_dict(),
+        "psi_verdict_by_column": columns["psi_verdict"].to_dict(),
     }
     return check.rules
 
@@ -120,17 +125,10 @@ def check_model(model: Model, X: Any, observed: Observed) -> Check:
         **comparison.amounts,
         reason=["; ".join(filter(None, parts)) for parts in zip(*reasons, strict=True)],
     )
-    psi = stability_index(model.score, predictor.scores(table), observed.weights)
-    return Check(rules, columns, len(table), psi, comparison, figure)
-
-
-def stability_index(profile: ColumnProfile | None, cells: Floats, weights: Floats) -> float:
-    """Give the PSI over the bins of the fit. Half a row stands in for an empty bin."""
-    if profile is None or not profile.shares:
-        return math.nan
-    shares = np.array([profile.shares, bin_shares(profile, cells, weights, len(profile.shares))])
-    before, now = np.maximum(shares, 0.5 / len(cells))
-    return float((now - before) @ np.log(now / before))
+    stability = measure_stability(
+        model.score, before.rows, predictor.scores(table), observed.effective_weights, STABILITY_RISK
+    )
+    return Check(rules, columns, len(table), stability, comparison, figure)
 
 
 def _stated_coverage(model: Model, support: Floats, observed: Floats, row_weight: float) -> Proportion:
@@ -167,9 +165,11 @@ def _check_columns(model: Model, cells: Table, weights: Floats, rows_before: flo
             by_chance = max(len(attributes[name].codes) / rows_before, profile.novelty or 0)
             if excess(min(by_chance, 1), unseen) > limit:
                 reasons.append(f"{name} has an unseen category in {unseen:.1%} of rows")
-        psi = stability_index(profile, cells.column(name), weights)
+        stability = measure_stability(
+            profile, rows_before, cells.column(name), weights, STABILITY_RISK / len(names)
+        )
         status = "shifted" if reasons else "ok"
-        rows.append((name, status, gaps_before, gaps, unseen, examples, psi, "; ".join(reasons)))
+        rows.append((name, status, gaps_before, gaps, unseen, examples, *stability, "; ".join(reasons)))
     return pd.DataFrame(rows, columns=_COLUMN_HEADINGS)
 
 

@@ -28,15 +28,22 @@ def recount_with_tables(
     table = model.table(cells)
     recount = outcome_of(model.predictor).recount(model.predictor, table, observed)
     _warn_of_absent_categories(model.predictor, table)
+    scores = recount.predictor.scores(table)
+    note = (
+        f"The rules' figures were counted anew on {np.count_nonzero(recount.weights):,} rows, with no correction: "
+        "too high if the rules were chosen on them."
+    )
+    if not np.array_equal(scores, model.predictor.scores(table)):
+        note += " The probabilities were estimated anew with them; each row's predicted class is as before."
     # A plain model, even from printed rules: with evidence, they must not be read again.
     fields = {field.name: getattr(model, field.name) for field in attrs.fields(Model)}
     counted = attrs.evolve(
         Model(**fields),
         predictor=recount.predictor,
-        notes=recount.notes,
+        notes=(note, *recount.notes),
         rows=float(recount.weights.sum()),
         schema=_counted_schema(model, cells, recount.weights),
-        score=profile_numbers(recount.predictor.scores(table), recount.weights),
+        score=profile_numbers(scores, recount.weights),
     )
     return counted, recount.tables
 

@@ -22,7 +22,7 @@ def gains_plot(
     axes.plot(*curve, linewidth=2, label="with the rules")
     axes.plot([0, 1], [0, 1], "--", color="grey", label="at random")
     if flagged:
-        axes.plot(*flagged, "o", color="C3", label="as flagged")
+        axes.plot(*flagged, "o", color="C3", label="this model's workload")
     axes.set(xlabel="Cases reviewed, highest first", ylabel=plot_text(caught), xlim=(0, 1), ylim=(0, 1.02))
     return with_legend(figure)
 

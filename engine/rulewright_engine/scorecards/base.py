@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from annotated_types import Ge, Le
 
-from rulewright.data import Floats, Table, Value
+from rulewright.data import Floats, Mask, Table, Value
 from rulewright.hooks.parameters import Share
 from rulewright.literals import Token, number_text, value_text
 from rulewright.models import Rule, Sum
@@ -29,7 +29,6 @@ Doubling = Annotated[float, Ge(1e-6), Le(1e12)]
 #: Beyond so many doublings, a double would overflow.
 MAX_DOUBLINGS = 1000.0
 _BANDS = 8
-_BANDED_ROWS = 100_000
 
 
 class Scorecard(Sum):
@@ -196,7 +195,7 @@ class Scorecard(Sum):
                 frame[name] = np.array(totals, dtype=np.float64)
         return frame
 
-    def with_bands(self, table: Table, weights: Floats) -> Self:
+    def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
         """Give a copy that states how these rows spread over its scores. Only a `RiskScorecard` does."""
         return self
 
@@ -218,12 +217,16 @@ class Scorecard(Sum):
 
 
 class Band(Stored):
-    """Totals from `low` to `high`, with their share of the training rows, and those rows' mean prediction."""
+    """Totals from `low` to `high`, with their share of the rows, and those rows' mean prediction.
+
+    Of two classes, `observed` is the share of the positive one among those rows.
+    """
 
     low: int
     high: int
     share: Share
     mean: float
+    observed: Share | None = None
 
     def __str__(self) -> str:
         return f"{self.low} to {self.high}" if self.low < self.high else str(self.low)
@@ -238,7 +241,7 @@ class RiskScorecard(Scorecard):
     doubling : float
         The points that double the odds or the hazard.
     bands : list of Band
-        The training rows by their total.
+        The rows on which the evidence was counted, by their total.
     risk_direction : int
         1 if more points are worse for a case, and -1 if they are better.
     """
@@ -249,25 +252,28 @@ class RiskScorecard(Scorecard):
     doubling: Doubling
     bands: list[Band] = attrs.field(factory=list)
 
-    def with_bands(self, table: Table, weights: Floats) -> Self:
+    def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
         """Give a copy whose bands are a few runs of totals that hold like shares of these rows."""
-        thinned = slice(None, None, len(table) // _BANDED_ROWS + 1)
-        table = table.take(thinned)
-        weights = weights[thinned]
-        totals, indices = np.unique(self.totals(table)[:, 0], return_inverse=True)
-        shares = np.bincount(indices, weights) / weights.sum()
-        score_sums = np.bincount(indices, weights * self.scores(table)) / weights.sum()
+        counted = weights > 0
+        totals, indices = np.unique(self.totals(table)[counted, 0], return_inverse=True)
+        sizes = np.bincount(indices, weights[counted])
         starts = np.arange(len(totals))
         if len(totals) > _BANDS:
-            band_of_total = np.floor((shares.cumsum() - shares / 2) * _BANDS)
+            band_of_total = np.floor((sizes.cumsum() - sizes / 2) / sizes.sum() * _BANDS)
             starts = np.flatnonzero(np.diff(band_of_total, prepend=-1))
-        highs = np.append(totals[starts[1:]] - 1, totals[-1])
-        columns = totals[starts], highs, np.add.reduceat(shares, starts), np.add.reduceat(score_sums, starts)
-        bands = [
-            Band(low=low, high=high, share=min(share, 1.0), mean=score_sum / share)
-            for low, high, share, score_sum in zip(*(column.tolist() for column in columns), strict=True)
-        ]
-        return attrs.evolve(self, bands=bands)
+        band_sizes = np.add.reduceat(sizes, starts)
+
+        def means(values: Floats | Mask) -> Floats:
+            return np.add.reduceat(np.bincount(indices, (weights * values)[counted]), starts) / band_sizes
+
+        columns = {
+            "low": totals[starts],
+            "high": np.append(totals[starts[1:]] - 1, totals[-1]),
+            "share": band_sizes / band_sizes.sum(),
+            "mean": means(self.scores(table)),
+            "observed": None if is_positive is None else means(is_positive),
+        }
+        return attrs.evolve(self, bands=[Band(**band) for band in pd.DataFrame(columns).to_dict("records")])
 
     def explaining_figures(self, table: Table) -> dict[str, Any]:
         return {"points": self.totals(table)[:, 0]}

@@ -102,7 +102,9 @@ def describe_changes(
         frame = frame.drop(columns="value")
 
     changes = frame[frame["change"] != "keep"].to_dict("records")
-    lines = [f"Changes to the given rules, with their effects on these rows: {len(changes) or 'none'}."]
+    lines = [
+        f"Changes to the given rules, with their effects on the training rows: {len(changes) or 'none'}."
+    ]
     for number, change in enumerate(changes, start=1):
         lines += _in_words(number, change)
     for title, sums in ("Before", before), ("After", after):

@@ -164,7 +164,9 @@ class CardBuilder:
             The finished card.
         """
         card = card.with_evidence(calibrator.evidence(UncalibratedRules.of(card)))
-        return card.with_bands(calibrator.observed.rows.table, calibrator.weights)
+        examples = calibrator.observed.rows
+        is_positive = None if self.problem.positive is None else examples.labels == self.problem.positive
+        return card.with_bands(examples.table, calibrator.weights, is_positive)
 
 
 class SumSelector(Selector):

@@ -15,7 +15,7 @@ from rulewright.outcomes import Evaluation, Fit, Observed, OutcomeKind, Predicti
 from rulewright.report import Block
 from rulewright_outcomes.classes.decision_list import DecisionList
 from rulewright_outcomes.classes.multiclass import MulticlassScorecard
-from rulewright_outcomes.classes.scorecards import OddsScorecard, ScaledScorecard
+from rulewright_outcomes.classes.scorecards import BinaryScorecard, OddsScorecard, ScaledScorecard
 
 
 class Classes(OutcomeKind):
@@ -41,9 +41,13 @@ class Classes(OutcomeKind):
     def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
         from rulewright_outcomes.classes.evidence import recount_classes
 
-        predictor, _, weights = recount_classes(predictor, table, observed)
+        predictor, labels, weights = recount_classes(predictor, table, observed)
         if isinstance(predictor, DecisionList):
             predictor = predictor.with_counted_risks()
+        elif isinstance(predictor, BinaryScorecard):
+            predictor = predictor.with_bands(
+                table, weights, labels == predictor.classes.index(predictor.positive)
+            )
         return Recount(predictor, weights)
 
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:

@@ -91,11 +91,11 @@ class DecisionList(FirstMatch):
         return np.array([rule.evidence.counts if rule.evidence else none for rule in self.listed_rules()])
 
     def lifts(self) -> Floats:
-        """Give each rule's risk over that of all rows."""
-        risks = np.array(self.risks, np.float64)
-        support = np.array([rule.support for rule in self.listed_rules()])
+        """Give each rule's risk over the positive class's share of all counted rows."""
+        totals = self._counts().sum(axis=0)
         with np.errstate(invalid="ignore", divide="ignore"):
-            return np.asarray(risks * support.sum() / (risks * support).sum())
+            base_rate = totals[self.classes.index(self.positive)] / totals.sum()
+            return np.asarray(np.array(self.risks, np.float64) / (base_rate or np.nan))
 
     def to_frame(self) -> pd.DataFrame:
         frame = super().to_frame()
@@ -159,7 +159,8 @@ class DecisionList(FirstMatch):
         if self.risks is None:
             return precision_comment(index, rule)
         comment = precision_comment(index, for_class(rule, self.positive))
-        return f"{comment}, lift {self.lifts()[index]:.1f}" if comment and rule.support else comment
+        lift = self.lifts()[index]
+        return f"{comment}, lift {lift:.1f}" if rule.support > 0 and lift >= 0 else comment
 
     def lines(self, target: str) -> list[Line]:
         last = len(self.rules)

@@ -11,15 +11,15 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from rulewright.data import Dataset, Floats, Integers, Mask, Table, Value
+from rulewright.data import Floats, Integers, Mask, Table, Value
 from rulewright.data.targets import class_codes, rarest_class
 from rulewright.data.values import match_values
 from rulewright.literals import value_text
-from rulewright.models import Model
 from rulewright.models.printing import percent
-from rulewright.outcomes import Evaluation, Fit
+from rulewright.outcomes import Evaluation
 from rulewright_engine.evaluation.ranking import gains_curve
 from rulewright_engine.reporting.words import three_decimals
+from rulewright_outcomes.classes.decision_list import DecisionList
 from rulewright_outcomes.classes.scorecards import BinaryScorecard
 
 _MAX_CLASSES_SHOWN = 12
@@ -45,7 +45,7 @@ class Ranking(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """The share of the rows that the delivered model flags, and what the tested rows gave at that share."""
+    """The share of the rows that is flagged, and what that brings. `value` is None if there are no amounts."""
 
     share: float
     precision: float
@@ -102,6 +102,8 @@ class ClassMeasures(Evaluation):
     @cached_property
     def focus(self) -> int:
         """The index of the class of interest, or else of the rarest."""
+        if self.training:
+            return self.delivered.focus
         classes = self.counted.classes
         index = None if self.positive is None else match_values([self.positive], classes)[0]
         if index is not None:
@@ -144,29 +146,53 @@ class ClassMeasures(Evaluation):
     def caught_within(self, share: Any, by_value: bool = False) -> Any:
         """Give the share of the class of interest, or of its amounts, within this share of the likeliest rows."""
         assert self.counted.probabilities is not None
-        values = (self.truths == self.focus) * (self.counted.inputs["amounts"] if by_value else 1.0)
+        values = self._values(by_value)
         return np.interp(share, *gains_curve(self.counted.probabilities[:, self.focus], values, self.weights))
+
+    @property
+    def stated_risks(self) -> Floats:
+        """Each row's risk of the class of interest as printed. A list's probabilities also hold its class weights."""
+        probabilities = np.asarray(self.counted.probabilities)
+        predictor = self.model and self.model.predictor
+        if isinstance(predictor, DecisionList) and predictor.class_weights:
+            costs = dict(zip(predictor.classes, predictor.class_weights, strict=True))
+            probabilities = probabilities / [costs.get(label) or 1 for label in self.counted.classes]
+        return np.asarray(probabilities[:, self.focus] / probabilities.sum(axis=1))
+
+    def _values(self, by_value: bool) -> Floats:
+        """Give what catching each row is worth: nothing unless it has the class of interest."""
+        return np.asarray((self.truths == self.focus) * (self.counted.inputs["amounts"] if by_value else 1.0))
 
     @property
     def has_amounts(self) -> bool:
         """Whether the rows say what each case is worth."""
         return "amounts" in self.counted.inputs
 
-    def flagged_share(self, model: Model, dataset: Dataset) -> float:
-        """Give the share of these rows to which a model gives the class of interest."""
-        return float(np.average(model.predict(dataset.table) == self.focus_label, weights=dataset.weights))
+    @cached_property
+    def workload(self) -> Workload:
+        """What these predictions flag, by giving it the class of interest."""
+        is_flagged = self.counted.predicted == self.focus_label
+        score = self.by_class[self.focus]
+        value = None
+        if self.has_amounts:
+            values = self.weights * self._values(by_value=True)
+            value = float(values @ is_flagged / (values.sum() or 1))
+        share = float(np.average(is_flagged, weights=self.weights))
+        return Workload(share, score.precision, score.recall, value)
 
-    def workload(self, fit: Fit) -> Workload | None:
-        """Give the delivered model's workload, or None if it flags no row or nothing ranks the rows."""
-        share = self.flagged_share(fit.model, fit.dataset) if fit.model else self._tested_flagged_share()
-        if not share or self.counted.probabilities is None:
+    @property
+    def matched_workload(self) -> Workload | None:
+        """What refits achieve if they flag the same share as the delivered model, from the likeliest row down.
+
+        Left to themselves they may flag quite another share, so their precision and recall say little about that
+        model's. It is None without refits, if that model flags no row, or if nothing ranks the rows.
+        """
+        share = self.delivered.workload.share
+        if not (self.training and share) or self.counted.probabilities is None:
             return None
         recall = float(self.caught_within(share))
         value = float(self.caught_within(share, by_value=True)) if self.has_amounts else None
         return Workload(share, min(recall * self.base_rate / share, 1), recall, value)
-
-    def _tested_flagged_share(self) -> float:
-        return float(np.average(self.counted.predicted == self.focus_label, weights=self.weights))
 
     def take(self, rows: Mask) -> Evaluation:
         return attrs.evolve(
@@ -178,10 +204,8 @@ class ClassMeasures(Evaluation):
         lines = [
             f"Accuracy {self.accuracy:.1%}{how}; majority baseline {self.majority:.1%}.",
             f"Balanced accuracy {self.balanced_accuracy:.1%}{self._ranking_text()}.",
-            *map(_class_line, self.by_class[: min(n_classes, _MAX_CLASSES_SHOWN)]),
+            *(self._refit_lines() if self.training else self._class_lines()),
         ]
-        if n_classes > _MAX_CLASSES_SHOWN:
-            lines.append(f"  ... and {n_classes - _MAX_CLASSES_SHOWN} more classes")
         if unknown := self._codes[1][n_classes:]:
             shown = ", ".join(map(repr, unknown[:_MAX_UNKNOWN_SHOWN]))
             more = ", ..." if len(unknown) > _MAX_UNKNOWN_SHOWN else ""
@@ -190,6 +214,28 @@ class ClassMeasures(Evaluation):
                 f"{share:.1%} of the rows have a label that is no class of the model: {shown}{more}."
             )
         return lines
+
+    def _class_lines(self) -> list[str]:
+        n_classes = len(self.counted.classes)
+        lines = list(map(_class_line, self.by_class[: min(n_classes, _MAX_CLASSES_SHOWN)]))
+        if n_classes > _MAX_CLASSES_SHOWN:
+            lines.append(f"... and {n_classes - _MAX_CLASSES_SHOWN} more classes")
+        return lines
+
+    def _refit_lines(self) -> list[str]:
+        """Give the refits' precision and recall: of two classes at the delivered model's workload, else by class."""
+        if self._is_binary and (load := self.matched_workload):
+            value = "" if load.value is None else f", value caught {load.value:.1%}"
+            return [
+                f"They flag {self.workload.share:.1%} of the rows as {value_text(self.focus_label)}. Made to flag "
+                f"this model's {load.share:.1%}, they give precision {load.precision:.1%}, recall "
+                f"{load.recall:.1%}{value}."
+            ]
+        scores = (
+            f"{value_text(score.label)} {percent(score.recall) or '-'} / {percent(score.precision) or '-'}"
+            for score in self.by_class[:_MAX_CLASSES_SHOWN]
+        )
+        return [f"Recall / precision: {', '.join(scores)}."]
 
     def _ranking_text(self) -> str:
         auc, average_precision, ks = self.ranking
@@ -203,64 +249,54 @@ class ClassMeasures(Evaluation):
     def segment_figures(self) -> dict[str, str]:
         figures = {"Observed": f"{self.base_rate:.1%}"}
         if self.counted.probabilities is not None:
-            figures["Stated"] = (
-                f"{np.average(self.counted.probabilities[:, self.focus], weights=self.weights):.1%}"
-            )
+            figures["Stated"] = f"{np.average(self.stated_risks, weights=self.weights):.1%}"
         return figures | {
-            "Flagged": f"{self._tested_flagged_share():.1%}",
+            "Flagged": f"{self.workload.share:.1%}",
             "Accuracy": f"{self.accuracy:.1%}",
             "Gini": three_decimals(2 * self.ranking.auc - 1),
             "KS": three_decimals(self.ranking.ks),
         }
 
-    def remarks(self, fit: Fit) -> list[str]:
-        load = self.workload(fit) if fit.model and self._is_binary else None
-        if load is None:
-            return []
-        value = "" if load.value is None else f", value caught {load.value:.1%}"
-        return [
-            f"This model flags {load.share:.1%} of the rows as {value_text(self.focus_label)}. At that workload, "
-            f"held-out rows give precision {load.precision:.1%}, recall {load.recall:.1%}{value}."
-        ]
-
     def advice(self, parameters: Mapping[str, Any]) -> list[str]:
         """Say how to flag a class that is too rare to be the likelier one anywhere."""
         could_weigh_classes = "class_weight" in parameters and parameters["class_weight"] is None
-        if not (self.model and self._is_binary and could_weigh_classes) or self._tested_flagged_share():
+        if not (self.model and self._is_binary and could_weigh_classes) or self.delivered.workload.share:
             return []
         return [
-            f"No test row was predicted to be {value_text(self.focus_label)}. To rank rows, use `predict --proba`. "
+            f"No training row is predicted to be {value_text(self.focus_label)}. To rank rows, use `predict --proba`. "
             "To flag some, fit",
             "with --set class_weight=balanced, or with --learner rule_set.",
         ]
 
     def tables(self, cells: Table, weights: Floats | None) -> dict[str, pd.DataFrame]:
-        """Give a scorecard's cut-offs. The shares are its own, and the bad rates those of the tested rows."""
+        """Give a scorecard's cut-offs, and beside them the bad rate of any refits that accept the same share."""
         card = self.model and self.model.predictor
         if not (self.model and isinstance(card, BinaryScorecard) and card.rules):
             return {}
-        tested = attrs.evolve(self, positive=card.positive)
+        delivered = attrs.evolve(self.delivered, positive=card.positive)
         direction = card.risk_direction
-        risk_ranks, indices = np.unique(
-            card.totals(self.model.table(cells))[:, 0] * direction, return_inverse=True
-        )
-        up_to = np.bincount(indices, weights).cumsum()
-        up_to = up_to / up_to[-1]
-        chosen = np.unique(np.abs(up_to - np.array(_ACCEPTED_SHARES)[:, None]).argmin(axis=1))
-        accepted = up_to[chosen]
-        declined_bad = tested.caught_within(1 - accepted)
-        bad_rates = (1 - declined_bad) * tested.base_rate / accepted
+        totals = card.totals(self.model.table(cells))[delivered.is_counted, 0]
+        risk_ranks, indices = np.unique(totals * direction, return_inverse=True)
+        rows_up_to = np.bincount(indices, delivered.weights).cumsum()
+        bad_up_to = np.bincount(indices, delivered.weights * (delivered.truths == delivered.focus)).cumsum()
+        shares = rows_up_to / rows_up_to[-1]
+        chosen = np.unique(np.abs(shares - np.array(_ACCEPTED_SHARES)[:, None]).argmin(axis=1))
         side = "or less" if direction > 0 else "or more"
         columns = {
             "Accept a score of": [f"{rank * direction} {side}" for rank in risk_ranks[chosen].tolist()],
-            "Accepted": map(percent, accepted),
-            "Bad rate among accepted": [f"{rate:.1%}" for rate in bad_rates],
-            "Bad cases declined": map(percent, declined_bad),
+            "Accepted": map(percent, shares[chosen]),
+            "Bad rate among accepted": map("{:.1%}".format, bad_up_to[chosen] / rows_up_to[chosen]),
+            "Bad cases declined": [
+                percent(1 - bad / bad_up_to[-1]) if bad_up_to[-1] else "-" for bad in bad_up_to[chosen]
+            ],
         }
+        if self.training:
+            accepted_bad = (1 - self.caught_within(1 - shares[chosen])) * self.base_rate
+            columns["Bad rate of refits on unseen rows"] = map("{:.1%}".format, accepted_bad / shares[chosen])
         return {"Cut-offs": pd.DataFrame(columns)}
 
 
 def _class_line(score: ClassScore) -> str:
     recall = "in no row" if math.isnan(score.recall) else f"recall {score.recall:.1%}"
     precision = "never predicted" if math.isnan(score.precision) else f"precision {score.precision:.1%}"
-    return f"  {value_text(score.label)}: {recall}, {precision}"
+    return f"{value_text(score.label)}: {recall}, {precision}"

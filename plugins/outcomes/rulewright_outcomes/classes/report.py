@@ -15,6 +15,8 @@ from rulewright_outcomes.classes.measures import ClassMeasures, Workload
 _REVIEWED_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
 _MAX_CLASSES = 40
 _MAX_CLASSES_CROSSED = 6
+# Below this share, whole cases in a thousand are too coarse.
+_FEW_FLAGS = 0.01
 
 
 class ClassEvaluation(ClassMeasures):
@@ -25,63 +27,80 @@ class ClassEvaluation(ClassMeasures):
 
         target = fit.dataset.target
         outcome = outcome_in_words(target, self.focus_label)
-        summary = self._accuracy_blocks(fit, outcome)
+        summary: list[Block] = [
+            Text(self._introduction(fit, outcome)),
+            Text(self.delivered._past_text(target, outcome)),
+        ]
+        load = self.matched_workload
+        if self.training:
+            summary.append(Text(self._refits_text(load)))
+        # Of two classes, the refits' answers would pass for the model's, although they flag another share.
+        shows_answers = self.training and not (load and self._is_binary)
+        answers: list[Block] = [self._confusion_grid(target, "the refits")] if shows_answers else []
         probabilities = self.counted.probabilities
         if probabilities is None or len(np.unique(self.truths)) < 2:
-            return summary, [self._confusion_grid(target)]
-        load = self.workload(fit)
-        summary += [
+            return summary, answers
+        ranker = "the refits" if self.training else "this model"
+        summary.append(
             Text(
-                self._workload_text(load, fit, outcome)
-                if load
-                else f"This model gives no case the answer that {outcome}."
-            ),
-            Text(
-                f"Reviewing the tenth of all cases with the highest chance that {outcome} would catch "
-                f"{percent(float(self.caught_within(0.1)))} of them, against 10% at random."
-            ),
-        ]
+                f"Reviewing the tenth of all cases with the highest chance that {outcome}, according to {ranker}, "
+                f"would catch {percent(float(self.caught_within(0.1)))} of them, against 10% at random."
+            )
+        )
         ranked = probabilities[:, self.focus], (self.truths == self.focus).astype(np.float64), self.weights
-        flagged = (load.share, load.recall) if load else None
+        marked = load if self.training else self.workload
+        flagged = (marked.share, marked.recall) if marked and marked.share else None
         return summary, [
             Grid(f"Finding the cases where {outcome}", self._review_table()),
             Plot("What each workload catches", gains_plot(gains_curve(*ranked), "Cases caught", flagged)),
             Plot(
                 "Do the stated chances come true?",
-                calibration_plot(*ranked, f"chance that {outcome}", shares=True),
+                calibration_plot(self.stated_risks, *ranked[1:], f"chance that {outcome}", shares=True),
             ),
-            self._confusion_grid(target),
+            *answers,
         ]
 
-    def _accuracy_blocks(self, fit: Fit, outcome: str) -> list[Block]:
-        dataset = fit.dataset
-        present = [score for score in self.by_class if score.support]
-        commonest = outcome_in_words(dataset.target, max(present, key=lambda score: score.support).label)
-        share = float(np.average(dataset.labels == self.focus, weights=dataset.weights))
+    def training_blocks(self, fit: Fit) -> list[Block]:
+        return [self.delivered._confusion_grid(fit.dataset.target, "this model")]
+
+    def _introduction(self, fit: Fit, outcome: str) -> str:
+        n_present = sum(score.support > 0 for score in self.delivered.by_class)
         aim = (
             f"whether {outcome}"
-            if len(present) <= 2
-            else f"which of {len(present)} values {dataset.target} has"
+            if n_present <= 2
+            else f"which of {n_present} values {fit.dataset.target} has"
         )
-        accuracy = (
-            f"In the test, the answer was right in {self.accuracy:.1%} of cases. With no rules at all, always "
-            f"answering that {commonest} would be right in {self.majority:.1%}."
-        )
-        if len(present) == 2 and not math.isnan(self.ranking.auc):
-            accuracy += f" Gini is {2 * self.ranking.auc - 1:.2f}, and KS {self.ranking.ks:.2f}."
-        return [Text(f"{introduce(fit, aim)} In {percent(share)} of them {outcome}."), Text(accuracy)]
+        return f"{introduce(fit, aim)} In {percent(self.delivered.base_rate)} of them {outcome}."
 
-    def _workload_text(self, load: Workload, fit: Fit, outcome: str) -> str:
-        value = "" if load.value is None else f", and {percent(load.value)} of their value"
-        text = (
-            f"Of every 1,000 cases, {1000 * load.share:,.0f} are flagged by this model with the answer that {outcome}. "
-            f"At that workload, the test had {1000 * load.share * load.precision:,.0f} of them right. That catches "
-            f"{percent(load.recall)} of all such cases{value}; flagging as many at random would catch "
-            f"{percent(load.share)}."
+    def _past_text(self, target: str, outcome: str) -> str:
+        """Say what the delivered model does on its training rows."""
+        commonest = outcome_in_words(target, max(self.by_class, key=lambda score: score.support).label)
+        accuracy = (
+            f"On these past cases, this model's answer is right in {self.accuracy:.1%}{self._gini_text()}. With no "
+            f"rules at all, always answering that {commonest} would be right in {self.majority:.1%}."
         )
-        if flagged := [1000 * self.flagged_share(refit, fit.dataset) for refit in fit.refits]:
-            text += f" Refits on part of the cases flag {min(flagged):,.0f} to {max(flagged):,.0f}."
+        load = self.workload
+        if not load.share:
+            return f"{accuracy} This model gives no case the answer that {outcome}."
+        return (
+            f"{accuracy} Of every 1,000 cases, it flags {_per_thousand(load.share)} with the answer that {outcome}. "
+            f"{_yield_text(load)}; flagging as many at random would catch {percent(load.share)}."
+        )
+
+    def _refits_text(self, load: Workload | None) -> str:
+        accuracy = f"{self.accuracy:.1%}{self._gini_text()}"
+        text = f"On cases that they did not see, refits (explained below) were right in {accuracy}."
+        if load:
+            text += (
+                f" They flag {_per_thousand(self.workload.share)} of every 1,000, and were made to flag this model's "
+                f"{_per_thousand(load.share)} for comparison. {_yield_text(load)}."
+            )
         return text
+
+    def _gini_text(self) -> str:
+        if not self._is_binary or math.isnan(self.ranking.auc):
+            return ""
+        return f" (Gini {2 * self.ranking.auc - 1:.2f}, KS {self.ranking.ks:.2f})"
 
     def _review_table(self) -> pd.DataFrame:
         caught = self.caught_within(_REVIEWED_SHARES)
@@ -95,7 +114,7 @@ class ClassEvaluation(ClassMeasures):
             columns["Value caught"] = map(percent, self.caught_within(_REVIEWED_SHARES, by_value=True))
         return pd.DataFrame(columns)
 
-    def _confusion_grid(self, target: str) -> Grid:
+    def _confusion_grid(self, target: str, whose: str) -> Grid:
         rows = []
         for score, answers in zip(self.by_class[:_MAX_CLASSES], self.confusion, strict=False):
             row = {"In truth": outcome_in_words(target, score.label), "Cases": amount(score.support)}
@@ -105,4 +124,14 @@ class ClassEvaluation(ClassMeasures):
             row["Caught (recall)"] = percent(score.recall) or "-"
             row["That answer is right (precision)"] = percent(score.precision) or "-"
             rows.append(row)
-        return Grid("Right and wrong answers in the test", pd.DataFrame(rows))
+        return Grid(f"Right and wrong answers of {whose}", pd.DataFrame(rows))
+
+
+def _per_thousand(share: float) -> str:
+    return f"{1000 * share:,.0f}" if share >= _FEW_FLAGS else f"{1000 * share:.2g}"
+
+
+def _yield_text(load: Workload) -> str:
+    value = "" if load.value is None else f" and {percent(load.value)} of their value"
+    caught = f"{percent(load.recall)} of all such cases{value}"
+    return f"Of those flags {percent(load.precision)} are right, which catches {caught}"

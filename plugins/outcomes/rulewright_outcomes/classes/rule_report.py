@@ -96,5 +96,5 @@ def _when_read_alone(model: Model, fit: Fit) -> list[str]:
         matched = weights * rule.covers(table)
         label = rule.label if predictor.positive is None else predictor.positive
         total = matched.sum()
-        cells.append(f"{percent(matched @ (labels == label) / total)} of {total:,.0f}" if total else "-")
+        cells.append(f"{percent(matched @ (labels == label) / total)} of {amount(total)}" if total else "-")
     return [*cells, "-"]

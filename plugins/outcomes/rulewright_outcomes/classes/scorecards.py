@@ -77,9 +77,20 @@ class BinaryScorecard(RiskScorecard):
         return {"positive": self.positive, **super().constants(), "points_to_double": self.doubling, **scale}
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        rows = [(str(band), percent(band.share), f"{figure(100 * band.mean)}%") for band in self.bands]
-        headings = ["Score", "Share of cases", f"Risk of {value_text(self.positive)}"]
-        return {"Score bands": pd.DataFrame(rows, columns=headings)} if rows else {}
+        if not (self.bands and self.rules):
+            return {}
+        columns = {
+            "Score": map(str, self.bands),
+            "Share of cases": [percent(band.share) for band in self.bands],
+            f"Stated risk of {value_text(self.positive)}": [
+                f"{figure(100 * band.mean)}%" for band in self.bands
+            ],
+        }
+        # Older files lack the observed risks, and kept their training bands through a recount.
+        observed = [f"{figure(100 * band.observed)}%" for band in self.bands if band.observed is not None]
+        rows = "recounted" if observed and self.is_recounted else "training"
+        table = pd.DataFrame(columns | ({"Observed": observed} if observed else {}))
+        return {f"Score bands, on the {rows} rows": table}
 
     def suits_classes(self) -> bool:
         return len(self.classes) == 2 and self.positive is not None

@@ -64,8 +64,8 @@ class Flags(Classes):
             return [Text(f"There is no rule, so the answer for every case is: {answer}.")]
         frame = model.predictor.to_frame()
         headings = {
-            "alone_recall": "Caught by this rule alone",
-            "alone_value": "Value caught by this rule alone",
+            "alone_recall": "Expected catch of this rule alone",
+            "alone_value": "Expected value of this rule alone",
         }
         rows = [
             precision_cells(model, rule)

@@ -90,6 +90,8 @@ class RuleSet(FirstMatch):
             if option.value is not None:
                 row["Value caught"] = percent(option.value)
             rows.append(row)
+        if self.is_recounted:
+            return {"All rules together, on the recounted rows": pd.DataFrame(rows)}
         return {"What to expect of all rules together, and of other choices": pd.DataFrame(rows)}
 
     def legend(self) -> list[str]:
@@ -101,7 +103,7 @@ class RuleSet(FirstMatch):
         return [
             how,
             f"Expected: the precision on new rows that match the rule, {WITH_INTERVAL}. "
-            "Alone: the recall that no other rule brings, and its precision.",
+            "Alone: the recall to expect that no other rule brings, and its precision.",
         ]
 
     def consequent(self, index: int, target: str) -> str:
@@ -126,7 +128,8 @@ class RuleSet(FirstMatch):
             return lines
         whole = self.outlook.whole
         if self.rules:
-            lines.append(Line(f"# The whole set, expected on new rows: {whole}."))
+            rows = "on the recounted rows" if self.is_recounted else "expected on new rows"
+            lines.append(Line(f"# The whole set, {rows}: {whole}."))
         fewer = [option for option in self.outlook.trade_off if option.share < whole.share]
         more = [option for option in self.outlook.trade_off if option.share > whole.share]
         lines += [Line(f"#   Flagging fewer: {option}.") for option in fewer[-_ALTERNATIVES_PRINTED:]]

@@ -24,6 +24,7 @@ from rulewright.outcomes import (
     exposure_of,
 )
 from rulewright.report import Block
+from rulewright_engine.scorecards.base import Scorecard
 from rulewright_outcomes.numbers.means import RuleMeans, rule_means
 from rulewright_outcomes.numbers.scorecard import AmountScorecard
 
@@ -76,7 +77,10 @@ class Numbers(OutcomeKind):
 
         means = self.means(predictor, table, observed, observed.weights)
         weights = weights_of_labelled(observed.weights, means.labelled)
-        return Recount(predictor.with_evidence(held_out_evidence(means, self.is_ratio)), weights)
+        predictor = predictor.with_evidence(held_out_evidence(means, self.is_ratio))
+        if isinstance(predictor, Scorecard):
+            predictor = predictor.with_bands(table, weights)
+        return Recount(predictor, weights)
 
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
         from rulewright_outcomes.numbers.evidence import compare_means

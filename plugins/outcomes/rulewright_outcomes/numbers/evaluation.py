@@ -81,15 +81,17 @@ class NumberEvaluation(Evaluation):
         from rulewright_engine.reporting.plots import calibration_plot, gains_plot
 
         target = fit.dataset.target
-        errors = (
-            f"An estimate is off by {amount(self.mae(self.estimates))} on average. With no rules at all, always "
-            f"giving the average would be off by {amount(self.mae(self.mean * self.exposure))}."
-        )
-        if self.rmse(self.mean * self.exposure) > 0:
-            share, measure = self.explained()
-            errors += f" The estimates account for {max(share, 0):.0%} of the {measure}."
+        delivered = self.delivered
         average = f"Their average {target} is {_average_text(fit)}."
-        summary: list[Block] = [Text(f"{introduce(fit, target)} {average}"), Text(errors)]
+        summary: list[Block] = [
+            Text(f"{introduce(fit, target)} {average}"),
+            Text(
+                f"On these past cases, this model's {delivered._errors_text()} With no rules at all, always giving "
+                f"the average would be off by {amount(delivered.mae(delivered.mean * delivered.exposure))}."
+            ),
+        ]
+        if self.training:
+            summary.append(Text(f"On cases that they did not see, the refits' {self._errors_text()}"))
 
         exposed = self.exposure > 0
         rates = self.truths[exposed] / self.exposure[exposed]
@@ -101,6 +103,13 @@ class NumberEvaluation(Evaluation):
             plot = gains_plot(gains_curve(*ranked), f"Share of all {target}")
             detail.append(Plot("What the highest estimates hold", plot))
         return summary, detail
+
+    def _errors_text(self) -> str:
+        text = f"estimates are off by {amount(self.mae(self.estimates))} on average"
+        share, measure = self.explained()
+        if self.rmse(self.mean * self.exposure) > 0 and not math.isnan(share):
+            text += f", and account for {f'{share:.0%}' if share > 0 else 'none'} of the {measure}"
+        return f"{text}."
 
 
 def _average_text(fit: Fit) -> str:
