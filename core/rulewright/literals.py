@@ -16,7 +16,7 @@ import numpy as np
 #: A category or a class label.
 Value = str | bool | int | float
 
-KEYWORDS = frozenset({"if", "and", "then", "else", "true", "false", "or", "not", "between"})
+KEYWORDS = frozenset({"if", "and", "then", "else", "true", "false", "or", "not", "between", "null"})
 
 _BARE_WORD = re.compile(r"[^\W\d][\w.\-/]*")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import base64
+import decimal
+import sys
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
@@ -17,23 +19,31 @@ from rulewright.models.schema import (
     bloom_positions,
     confusable,
     named_categories,
+    sizes_of,
     tests_of,
     typical_sizes,
 )
 from rulewright.search import Examples
+from rulewright_engine.rounding import short_between
 from rulewright_engine.screening import warn_of_transient_columns
 
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn
     from rulewright.estimator import Fitting
 
-#: Of a column with more categories than this, a model keeps only those that its rules name.
+#: Of a column with more categories than this, a model keeps only those that its rules name. Of any other, it keeps
+#: all but those of a single row.
 MANY_VALUES = 30
 #: Stands for a usual value that no rule names, and that the model therefore does not keep.
 ANOTHER = "(another value)"
+# A fill lies this near to the median, as a share of the rows.
+_FILL_MARGIN = 0.05
 _PROFILED_ROWS = 20_000
 # More rules than this are slow to apply, and a tenth of the rows tell their scores' deciles well enough.
 _MANY_RULES = 100
 _DECILES = np.linspace(0.1, 0.9, 9)
+# An edge is rounded to a power of ten that fits this often into the bins on both sides.
+_STEPS_A_BIN = 5
+_WIDTH_OF_ONLY_BIN = 0.001
 # A Bloom filter this small takes one new value in ten for an old one, so it cannot confirm that a value was seen.
 _BITS_A_VALUE = 5
 
@@ -56,7 +66,9 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
             attribute, profile = _profile_categories(attribute, cells, examples.weights, named.get(name, ()))
         else:
             profile = profile_numbers(cells, examples.weights)
-            profile.fill = _median(cells, examples.weights)
+            profile.size_range = size_range(cells)
+            if not profile.gaps:
+                profile.fill = _round_median(cells, examples.weights, attribute.is_date)
         if not fills_gaps or profile.gaps or name in tested_for_gaps:
             profile.fill = None
         attributes[name] = attribute
@@ -82,10 +94,13 @@ def profile_numbers(cells: Floats, weights: Floats | None) -> ColumnProfile:
         cells = np.sort(cells)  # all that follows is then quicker
     present = np.sort(cells[np.isfinite(cells)])
     edges = np.unique(present[(_DECILES * (len(present) - 1)).astype(np.intp)] if len(present) else present)
-    # Rounded up, so that no one row's value is stored, and equal values stay in one bin.
-    unit = 10.0 ** (np.floor(np.log10(np.ptp(edges) if len(edges) > 1 else 1)) - 4)
-    with np.errstate(over="ignore"):
-        edges = np.unique([float(f"{edge:.15g}") for edge in (np.floor(edges / unit) + 1) * unit])
+    # Each is rounded up within its bins, so that no one row's value is stored, and equal values stay in one bin.
+    with np.errstate(all="ignore"):
+        widths = np.diff(edges, prepend=np.nan, append=np.nan)
+        narrower = np.nan_to_num(np.fmin(widths[:-1], widths[1:]), nan=_WIDTH_OF_ONLY_BIN)
+        units = 10.0 ** np.floor(np.log10(narrower / _STEPS_A_BIN))
+        steps = np.floor(np.round(edges / units, 6)) + 1
+        edges = np.unique([float(f"{edge:.15g}") for edge in steps * units])
     profile = ColumnProfile(gaps=gaps, edges=edges[np.isfinite(edges)].tolist(), sizes=typical_sizes(present))
     return with_shares(profile, cells, weights, len(profile.edges))
 
@@ -115,9 +130,25 @@ def _thinned(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats | No
     return cells[::step], None if weights is None else weights[::step]
 
 
-def _median(cells: Floats, weights: Floats | None) -> float:
+def _round_median(cells: Floats, weights: Floats | None, is_date: bool) -> float:
+    """Give the roundest number near the median, or the median itself where many rows share it."""
     cells, weights = _thinned(cells, weights)
-    return float(np.quantile(cells, 0.5, method="inverted_cdf", weights=weights))
+    margin = min(max(_FILL_MARGIN, 1 / len(cells)), 0.5)
+    shares = [0.5 - margin, 0.5, 0.5 + margin]
+    low, median, high = np.quantile(cells, shares, method="inverted_cdf", weights=weights).tolist()
+    if np.mean(cells == median) > margin:
+        return float(median)
+    return short_between(low, high, is_date)
+
+
+def size_range(cells: Floats) -> list[float]:
+    """Give `ColumnProfile.size_range`, rounded outwards to one digit."""
+    sizes = sizes_of(cells)
+    if not len(sizes):
+        return []
+    low = decimal.Context(1, decimal.ROUND_FLOOR).create_decimal(str(sizes.min()))
+    high = decimal.Context(1, decimal.ROUND_CEILING).create_decimal(str(sizes.max()))
+    return [float(low), min(float(high), sys.float_info.max)]
 
 
 def _profile_categories(
@@ -129,11 +160,15 @@ def _profile_categories(
     codes = cells[present].astype(np.intp)
     counts = np.bincount(codes, None if weights is None else weights[present], len(values))
     usual = values[int(counts.argmax())] if values else None
-    novelty = float(np.sum(np.bincount(codes) == 1)) / max(len(codes), 1)
+    is_single = np.bincount(codes, minlength=len(values)) == 1
+    novelty = float(is_single.sum()) / max(len(codes), 1)
     profile = ColumnProfile(gaps=gap_share(cells, weights), novelty=novelty, fill=usual)
-    if len(values) > MANY_VALUES and not attribute.ordered:
-        named = set(named)
-        kept = dict.fromkeys([*(value for value in values if value in named), *confusable(values, named)])
+    is_private = is_single | (len(values) > MANY_VALUES)
+    if is_private.any() and not attribute.ordered:
+        needed = {*named, *confusable(values, set(named))}
+        kept = dict.fromkeys(
+            value for code, value in enumerate(values) if value in needed or not is_private[code]
+        )
         profile.sketch = _bloom_filter([value for value in values if value not in kept])
         if usual not in kept:
             profile.fill = ANOTHER

@@ -115,7 +115,6 @@ def test_in_a_database(seed, folder, engine, dialect):
     ("change", "cause"),
     [
         ({"rate": np.nan}, "'rate'"),
-        ({"region": "Mars"}, "'region'"),
         ({"months": lambda X: X["months"] / 1000}, "scale"),
     ],
 )

@@ -25,7 +25,7 @@ NewData = Annotated[
 ]
 Target = Annotated[str | None, typer.Option(help="The column of true values. Default: the model's target.")]
 Force = Annotated[
-    bool, typer.Option("--force", help="Go on although a tested column is empty, unseen or on another scale.")
+    bool, typer.Option("--force", help="Go on although a column has doubtful gaps, or another scale.")
 ]
 
 

@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -19,16 +20,7 @@ import numpy as np
 import pandas as pd
 
 from rulewright.data.tables import Attribute, Floats, Integers, Value
-from rulewright.data.values import (
-    BLANK_WORDS,
-    BOOLEANS,
-    GAP_WORDS,
-    MISSING_WORDS,
-    folded,
-    plain_value,
-    tidy,
-    usual_spellings,
-)
+from rulewright.data.values import BOOLEANS, MISSING_WORDS, folded, look_alikes, plain_value, tidy
 from rulewright.errors import DataError, warn
 
 #: From here on, a float cannot tell each whole number from the next.
@@ -62,13 +54,13 @@ def infer_column(name: str, column: pd.Series) -> tuple[Attribute, Floats]:
     """Give the attribute that a training column is, and its cells.
 
     Numbers, dates and durations are numeric, also when written as text. Categoricals, booleans and all other
-    text are nominal.
+    text are nominal. Blank text is missing. The other categories of a Categorical are taken as they are.
     """
     if isinstance(column.dtype, pd.CategoricalDtype):
         categorical = column.array
-        values = tuple(map(plain_value, categorical.categories.to_numpy(dtype=object)))
-        attribute = Attribute(name, values, ordered=bool(categorical.ordered))
-        return attribute, np.where(categorical.codes < 0, np.nan, categorical.codes)
+        declared = list(map(plain_value, categorical.categories.to_numpy(dtype=object)))
+        attribute = Attribute(name, tuple(filter(folded, declared)), ordered=bool(categorical.ordered))
+        return attribute, encode_categories(attribute, declared, categorical.codes)
     kind = column.dtype.kind
     if kind == "c":
         raise DataError(f"Column {name!r} has the type {column.dtype}; convert it to real numbers first")
@@ -88,11 +80,22 @@ def infer_column(name: str, column: pd.Series) -> tuple[Attribute, Floats]:
         return Attribute(name, is_duration=True), to_floats(pd.to_timedelta(column))
     elif measure := _measure_in_text(name, distinct):
         return conform_column(measure, column)
-    elif BOOLEANS.keys() & map(folded, distinct[:FEW_VALUES]):
-        words = list(map(folded, distinct))
-        if set(words) <= BOOLEANS.keys() | MISSING_WORDS:
-            return Attribute(name, (False, True)), spread([BOOLEANS.get(word) for word in words], codes)
-    return infer_categories(name, list(map(plain_value, distinct)), codes)
+    elif are_booleans(word for word in map(str, distinct) if not _is_missing_word(word)):
+        flags = [BOOLEANS.get(folded(value)) for value in distinct]
+        return Attribute(name, (False, True)), spread(flags, codes)
+    values = [tidy(value) if isinstance(value, str) else value for value in map(plain_value, distinct)]
+    if pair := look_alikes(map(str, values[:TRIED_VALUES])):
+        warn(
+            f"Column {name!r}: {pair[0]!r} and {pair[1]!r} are kept apart. If they mean the same, write them the "
+            "same; if not, give the column the type category."
+        )
+    return infer_categories(name, values, codes)
+
+
+def are_booleans(texts: Iterable[str]) -> bool:
+    """Tell whether some different texts are true, false or both, in any letter case but each in only one."""
+    words = list(map(folded, islice(texts, len(BOOLEANS) + 1)))
+    return 0 < len(words) == len(BOOLEANS.keys() & words)
 
 
 def _all_are(values: Sequence[Any], kind: Any) -> bool:
@@ -123,8 +126,8 @@ def _measure_in_text(name: str, distinct: Sequence[Any]) -> Attribute | None:
 
 
 def infer_categories(name: str, distinct: Sequence[Value], codes: Integers) -> tuple[Attribute, Floats]:
-    """Give a nominal attribute with these values in sorted order, and its cells."""
-    values = sorted(set(distinct), key=lambda value: (type(value).__name__, value))
+    """Give a nominal attribute with these values in sorted order, and its cells. Empty text is missing."""
+    values = sorted(set(distinct) - {""}, key=lambda value: (type(value).__name__, value))
     attribute = Attribute(name, tuple(values))
     return attribute, encode_categories(attribute, distinct, codes)
 
@@ -132,28 +135,6 @@ def infer_categories(name: str, distinct: Sequence[Value], codes: Integers) -> t
 def encode_categories(attribute: Attribute, distinct: Sequence[Value], codes: Integers) -> Floats:
     """Give each row the index of its value in a nominal attribute. A value that it lacks is missing."""
     return spread(list(map(attribute.codes.get, distinct)), codes)
-
-
-def merge_spellings(attribute: Attribute, cells: Floats) -> tuple[Attribute, Floats]:
-    """Give each category of a training column its most frequent spelling, and make blank text missing.
-
-    The arguments themselves are returned if there is nothing to change.
-    """
-    values = attribute.values or ()
-    blanks = {value for value in values if folded(value) in BLANK_WORDS}
-    trimmed = [tidy(value) if isinstance(value, str) else value for value in values]
-    codes = np.where(np.isnan(cells), -1, cells).astype(np.intp)
-    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
-    usual = usual_spellings(trimmed, counts.tolist())
-    if usual == list(values) and not blanks:
-        return attribute, cells
-    for value, old, new in zip(values, trimmed, usual, strict=True):
-        if old != new and value not in blanks:
-            warn(f"Column {attribute.name!r}: {old!r} is taken for {new!r}, as is any such spelling")
-            break
-    kept = dict.fromkeys(new for value, new in zip(values, usual, strict=True) if value not in blanks)
-    merged = attrs.evolve(attribute, values=tuple(kept))
-    return merged, encode_categories(merged, usual, codes)
 
 
 def codes_for_missing(missing: Sequence[str], name: str) -> list[str]:
@@ -255,7 +236,7 @@ def conform_categories(
 ) -> tuple[Attribute, Floats]:
     """Match a column with the categories of a model's attribute. Unseen ones are appended to its values."""
     known = attribute.values or ()
-    gap_words = GAP_WORDS if known and isinstance(known[0], str) else MISSING_WORDS
+    gap_words = attribute.matcher.gap_words
     unseen: dict[Value, int] = {}
     indices = []
     for value in distinct:

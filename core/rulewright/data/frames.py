@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulewright.data.columns import LONG_CODE, conform_column, infer_column, merge_spellings
+from rulewright.data.columns import LONG_CODE, conform_column, infer_column
 from rulewright.data.tables import Attribute, Floats, Table
 from rulewright.errors import DataError, suggest
 
@@ -116,11 +116,11 @@ def infer_table(X: Any) -> Table:
     Returns
     -------
     Table
-        Each category has one spelling in it, and each number is finite or missing.
+        Each number in it is finite or missing.
     """
     X = as_matrix(X)
     if isinstance(X, Table):
-        return _clean(X)
+        return _without_infinity(X)
     if 0 in X.shape:
         raise DataError(f"X has {X.shape[0]} rows and {X.shape[1]} columns; at least one of each is needed")
     names = _column_names(X)
@@ -133,27 +133,21 @@ def infer_table(X: Any) -> Table:
     for position, (_, column) in enumerate(pd.DataFrame(X).items()):
         attribute, values[:, position] = infer_column(names[position], column)
         attributes.append(attribute)
-    return _clean(Table(tuple(attributes), values))
+    return _without_infinity(Table(tuple(attributes), values))
 
 
-def _clean(table: Table) -> Table:
-    """Merge the spellings of categories, and replace infinity, so that every threshold is finite."""
-    attributes = list(table.attributes)
-    values = table.values
-    has_infinity = np.isinf(_magnitudes(values))
-    for position, attribute in enumerate(table.attributes):
-        cells = original = values[:, position]
-        if attribute.is_nominal:
-            attributes[position], cells = merge_spellings(attribute, cells)
-        elif has_infinity[position]:
-            largest = float(np.abs(cells[np.isfinite(cells)]).max(initial=1))
-            bound = min(_INFINITY_FACTOR * largest, sys.float_info.max)
-            cells = cells.clip(-bound, bound)
-        if cells is not original:
-            if values is table.values:  # which may be the user's array
-                values = values.copy(order="K")
-            values[:, position] = cells
-    return table if values is table.values else Table(tuple(attributes), values)
+def _without_infinity(table: Table) -> Table:
+    """Replace infinity, so that every threshold is finite."""
+    infinite_columns = np.flatnonzero(np.isinf(_magnitudes(table.values)))
+    if not len(infinite_columns):
+        return table
+    values = table.values.copy(order="K")  # these may be the user's array
+    for position in infinite_columns:
+        cells = values[:, position]
+        largest = float(np.abs(cells[np.isfinite(cells)]).max(initial=1))
+        bound = min(_INFINITY_FACTOR * largest, sys.float_info.max)
+        values[:, position] = cells.clip(-bound, bound)
+    return Table(table.attributes, values)
 
 
 def conform_table(

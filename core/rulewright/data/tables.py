@@ -256,7 +256,9 @@ class Dataset:
         import pandas as pd
 
         values = pd.Series(self.classes).to_numpy()[self.labels] if self.classes else self.labels
-        return pd.Series(values, name=self.target)
+        series = pd.Series(values, name=self.target)
+        series.attrs["checked"] = True  # so that a fit does not doubt the labels' spellings again
+        return series
 
     def take(self, rows: Integers | Mask | slice) -> Dataset:
         """Give some of the rows.

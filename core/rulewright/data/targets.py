@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulewright.data.tables import Floats, Integers, Mask, Value
-from rulewright.data.values import BLANK_WORDS, GAP_WORDS, folded, match_values, plain_value, usual_spellings
+from rulewright.data.values import GAP_WORDS, folded, look_alikes, match_values, plain_value
 from rulewright.errors import ConfigError, DataError, suggest, warn
 
 # Beyond this, squares and sums could overflow.
@@ -18,16 +18,14 @@ _LABELS_SHOWN = 5
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
-    """Give the index of each row's class, or -1 where it has none, and the sorted classes."""
+    """Give the index of each row's class, or -1 where it has none, and the sorted classes. Blank text is none."""
     codes, distinct = pd.factorize(_one_a_row(y, n_rows, "y"))
     classes = _checked_classes(np.asarray(distinct))
     if classes.dtype.kind in "OU" and len(classes):
-        counts = np.bincount(codes + 1, minlength=len(classes) + 1)[1:]
-        usual = label_places(classes.tolist(), counts.tolist())
-        kept = np.flatnonzero(usual == np.arange(len(usual)))
-        new_codes = np.where(usual < 0, -1, kept.searchsorted(usual))
+        is_class = np.array([bool(folded(label)) for label in classes])
+        new_codes = np.where(is_class, np.cumsum(is_class) - 1, -1)
         codes = np.append(new_codes, -1)[codes]
-        classes = classes[kept]
+        classes = classes[is_class]
     n_unlabelled = int(np.sum(codes < 0))
     if len(classes) and n_unlabelled:
         warn(f"{n_unlabelled} row(s) have no label and are left out")
@@ -53,19 +51,19 @@ def _checked_classes(classes: NDArray[Any]) -> NDArray[Any]:
     return classes
 
 
-def label_places(labels: Sequence[Value], counts: Sequence[float]) -> Integers:
-    """Give, for each of some different labels, the index of its usual spelling, or -1 if it stands for no label.
-
-    NA is a class only if it has one rival or none, or if all the others are such codes too, as EU is.
-    """
-    others = [str(label) for label in labels if folded(label) not in GAP_WORDS]
-    are_codes = all(len(other) == 2 and other.isupper() for other in others)
-    gaps = BLANK_WORDS if len(others) < 2 or are_codes else GAP_WORDS
-    usual = usual_spellings(labels, counts)
-    if merged := [(old, new) for old, new in zip(labels, usual, strict=True) if old != new]:
-        warn(f"The label {merged[0][0]!r} is taken for {merged[0][1]!r}, as is any such spelling")
-    indices = {label: index for index, label in enumerate(labels)}
-    return np.array([-1 if folded(label) in gaps else indices[label] for label in usual])
+def warn_of_doubtful_labels(y: Any, classes: Sequence[Value]) -> None:
+    """Warn of classes that look alike, or like a missing value, unless they are declared or come from a file."""
+    if str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum")) or "checked" in getattr(
+        y, "attrs", ()
+    ):
+        return
+    if pair := look_alikes(map(str, classes)):
+        warn(
+            f"The labels {pair[0]!r} and {pair[1]!r} are two classes. If they mean the same, write them the same."
+        )
+    for label in classes:
+        if folded(label) in GAP_WORDS:
+            warn(f"The label {label!r} is a class. If it means that a row has no label, replace it by None.")
 
 
 def class_index(label: Value, classes: Sequence[Value], setting: str) -> int:
@@ -85,16 +83,17 @@ def rarest_class(totals: NDArray[Any]) -> int:
 def class_codes(labels: Any, classes: Sequence[Value]) -> tuple[Integers, list[Value]]:
     """Give each label's index among `classes`, or -1 where it is missing, and the classes with new ones appended.
 
-    The label "1" of a file matches the class 1.
+    The label "1" of a file matches the class 1. A word such as NA is missing unless it is a class.
     """
     codes, distinct = pd.factorize(np.asarray(labels, dtype=object))
     values = [*map(plain_value, distinct)]
     extended = list(classes)
     indices = []
     for value, index in zip(values, match_values(values, classes), strict=True):
-        indices.append(len(extended) if index is None else index)
-        if index is None:
+        if index is None and folded(value) not in GAP_WORDS:
+            index = len(extended)
             extended.append(value)
+        indices.append(-1 if index is None else index)
     return np.array([*indices, -1])[codes], extended
 
 

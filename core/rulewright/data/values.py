@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cached_property
 from typing import Any
@@ -14,20 +14,18 @@ from rulewright.literals import Value
 BOOLEANS = {"true": True, "false": False}
 #: The characters that are trimmed from a cell, alike in every export.
 BLANKS = " \t\r\n\u00a0"
-#: These are missing among categories, in any letter case.
-BLANK_WORDS = ("", "?", "null")
-#: These are missing among new categories, unless the model knows them as values.
-GAP_WORDS = (*BLANK_WORDS, "na", "n/a", "nan")
+#: These are missing among new categories, in any letter case, unless the model knows them as values.
+GAP_WORDS = ("", "?", "null", "na", "n/a", "nan")
 #: These are missing among numbers, dates and booleans.
 MISSING_WORDS = frozenset(
     {*GAP_WORDS, "n.a.", "#n/a", "<na>", "nat", "none", "\\n", "<null>", "-", "--", "\u2013", "\u2014", "."}
 )
+#: By default, pandas reads these as missing, even where they are categories.
+PANDAS_GAPS = frozenset({"None", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan"})
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0+)?", re.ASCII)
 _YES_AND_NO = {"yes": "true", "no": "false"}
 _BOOLEAN_SYNONYMS = ({"true", "yes", "1", "1.0"}, {"false", "no", "0", "0.0"})
-#: In shorter texts, letter case may well tell values apart, as in the genotypes AA, Aa and aa.
-_MIN_LETTERS_TO_IGNORE_CASE = 3
 
 
 def tidy(text: str) -> str:
@@ -108,6 +106,12 @@ class Matcher:
         return [key, *sorted(set(map(self.key, forms)) - {key})]
 
     @cached_property
+    def gap_words(self) -> Sequence[str]:
+        """The folded texts that mean a missing value, unless they stand for a known one."""
+        holds_text = any(isinstance(value, str) for value in self._known)
+        return GAP_WORDS if holds_text else sorted(MISSING_WORDS)
+
+    @cached_property
     def has_codes(self) -> bool:
         """Whether any known value is a whole number, which may gain or lose zeros in front."""
         return any(_WHOLE_NUMBER.fullmatch(folded(value)) for value in self._known)
@@ -137,24 +141,13 @@ def match_values(values: Sequence[Value], known: Sequence[Value]) -> list[int | 
     return list(map(Matcher(known).find, values))
 
 
-def usual_spellings(values: Sequence[Value], counts: Sequence[float]) -> list[Value]:
-    """Replace each of a column's distinct values by the most frequent of those that are plainly the same."""
-    keys = list(map(_spelling_key, values))
-    if len(set(keys)) == len(keys):
-        return list(values)
-    usual: dict[Value, Value] = {}
-    for index in sorted(range(len(values)), key=lambda index: (-counts[index], str(values[index]))):
-        usual.setdefault(keys[index], values[index])
-    return [usual[key] for key in keys]
-
-
-def _spelling_key(value: Value) -> Value:
-    """Give what two training values share if they are plainly the same. This is stricter than `Matcher.key`."""
-    if not isinstance(value, str):
-        return str(value).lower().removesuffix(".0")
-    text = tidy(value).replace("  ", " ")
-    if text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
-        return whole[1]
-    lower = _YES_AND_NO.get(text.lower(), text.lower())
-    has_digits = not text.isalpha() and any(map(str.isdigit, text))
-    return text if has_digits or len(lower) < _MIN_LETTERS_TO_IGNORE_CASE else lower
+def look_alikes(texts: Iterable[str]) -> tuple[str, str] | None:
+    """Find the first two texts that differ only in letter case, spaces, a full stop or a trailing ".0"."""
+    seen: dict[str, str] = {}
+    for text in texts:
+        key = "".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+        whole = _WHOLE_NUMBER.fullmatch(key)
+        first = seen.setdefault(whole[1] if whole else key, text)
+        if first != text and len(text) > 1:  # single letters are codes, in which case often counts
+            return first, text
+    return None

@@ -20,7 +20,7 @@ from rulewright.conditions import Condition
 from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table
 from rulewright.data.tables import RepeatsMeaning
-from rulewright.data.targets import read_numbers
+from rulewright.data.targets import read_numbers, warn_of_doubtful_labels
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, ModelFileError
 from rulewright.estimator.engine import engine
@@ -133,6 +133,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         X = as_matrix(X)
         table = infer_table(X)
         labels, classes = self._read_target(y, len(table))
+        warn_of_doubtful_labels(y, classes.tolist())
         by_row = {argument: values for argument, values in by_row.items() if values is not None}
         examples, input_columns = read_examples(table, labels, len(classes), by_row)
         self._check_rows(examples)
@@ -239,7 +240,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         top : int, optional
             For an ensemble, how many of the strongest rules to give. The default is three.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------
@@ -291,7 +292,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         sample_weight : array-like, optional
             Their weights.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
         **by_row : array-like or str
             The per-row inputs that `fit` takes, such as `exposure`. By default they are the columns of the fit.
 

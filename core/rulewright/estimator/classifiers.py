@@ -36,7 +36,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         X : DataFrame, array or dict
             The cases. Columns match by name where both sides have names, and else by position.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------
@@ -54,7 +54,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         X : DataFrame, array or dict
             The cases.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------
@@ -111,7 +111,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
         X : DataFrame, array or dict
             The cases. Columns match by name where both sides have names, and else by position.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------
@@ -143,7 +143,7 @@ class ListClassifier(RuleClassifier):
         X : DataFrame, array or dict
             The cases.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------

@@ -1,18 +1,19 @@
-"""Tells a batch that is plainly not what a model learnt from one that has only drifted."""
+"""Refuses a batch that the training rows show to be misread. No part of those rows is ever refused."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import attrs
 import numpy as np
 
-from rulewright.data import Attribute, Table, Value
+from rulewright.data import Attribute, Floats, Table, Value
+from rulewright.data.values import PANDAS_GAPS
 from rulewright.errors import DataError, warn
-from rulewright.models.schema import ColumnProfile, typical_sizes
+from rulewright.models.schema import ColumnProfile, sizes_of, typical_sizes
 
-#: Fewer rows than this are never refused.
+#: Fewer rows than this show neither an empty column nor another unit.
 MIN_REFUSED_ROWS = 30
 # The smallest change of unit, 60 minutes or 100 per cent, is twice this factor, and no drift comes near it.
 _UNIT_CHANGE = 30
@@ -32,13 +33,17 @@ class BatchCheck:
         What training saw in them.
     knows_categories : bool
         False for printed rules, which list only the categories that they name.
+    percent_columns : collection of str
+        The columns that had per cent signs in training.
     """
 
     tested: Sequence[Attribute]
     profiles: Mapping[str, ColumnProfile]
     knows_categories: bool
-    #: By column: what is wrong with it, or None once it is cleared.
-    _complaints: dict[str, str | None] = attrs.field(factory=dict, init=False)
+    percent_columns: Collection[str] = ()
+    #: By column and kind of fault: what is wrong, or None once it is cleared.
+    _complaints: dict[tuple[str, str], str | None] = attrs.field(factory=dict, init=False)
+    _doubts: dict[str, str] = attrs.field(factory=dict, init=False)
     _unseen_rows: Counter[str] = attrs.field(factory=Counter, init=False)
     _unseen_values: dict[str, list[Value]] = attrs.field(factory=dict, init=False)
 
@@ -46,10 +51,12 @@ class BatchCheck:
         """Look at one more part of the batch."""
         for attribute in self.tested:
             profile = self.profiles.get(attribute.name, ColumnProfile())
-            n_unseen = self._count_unseen(attribute, profile, cells)
-            is_cleared = self._complaints.get(attribute.name, "") is None
-            if len(cells) >= MIN_REFUSED_ROWS and not is_cleared:
-                self._complaints[attribute.name] = self._complaint(attribute, profile, cells, n_unseen)
+            values = cells.column(attribute.name)
+            self._count_unseen(attribute, profile, cells)
+            if profile.had_no_gaps:
+                self._check_gaps(attribute, values)
+            if len(cells) >= MIN_REFUSED_ROWS and len(profile.sizes) == 3 and not attribute.is_date:
+                self._check_unit(attribute.name, profile, values)
 
     @property
     def would_refuse(self) -> bool:
@@ -58,49 +65,67 @@ class BatchCheck:
 
     def finish(self, force: bool) -> None:
         """Refuse the batch unless it is forced, and warn of its unseen categories."""
-        for name, complaint in self._complaints.items():
+        for (name, _), complaint in self._complaints.items():
             if complaint and not force:
                 raise DataError(
-                    f"Column {name!r} {complaint}, so the predictions would be wrong. Mend the column; if it is "
-                    "right as it is, overrule this with force=True or --force."
+                    f"Column {name!r} {complaint}. If it is right as it is, overrule this with force=True or --force."
                 )
+        for name, doubt in self._doubts.items():
+            warn(f"Column {name!r} {doubt}")
         for name, values in self._unseen_values.items():
             count = self._unseen_rows[name]
             warn(f"Column {name!r}: {count} row(s) have a category unseen in training: {_listed(values)}")
 
-    def _count_unseen(self, attribute: Attribute, profile: ColumnProfile, cells: Table) -> int:
+    def _count_unseen(self, attribute: Attribute, profile: ColumnProfile, cells: Table) -> None:
         name = attribute.name
         values = cells.attribute(name).values or ()
         if not self.knows_categories or values == (attribute.values or ()):
-            return 0
+            return
         codes = cells.column(name)[profile.unseen(attribute, cells)]
         if len(codes):
             examples = [values[int(code)] for code in np.unique(codes)[: _VALUES_SHOWN + 1]]
             examples = [*dict.fromkeys(self._unseen_values.get(name, []) + examples)]
             self._unseen_values[name] = examples[: _VALUES_SHOWN + 1]
             self._unseen_rows[name] += len(codes)
-        return len(codes)
 
-    def _complaint(
-        self, attribute: Attribute, profile: ColumnProfile, cells: Table, n_unseen: int
-    ) -> str | None:
-        values = cells.column(attribute.name)
-        sample = values[:: len(values) // _SAMPLE_ROWS + 1]
-        if np.isnan(sample).all() and np.isnan(values).all():
-            gaps = 0.0 if profile.gaps is None and profile.fill is not None else profile.gaps
-            if gaps is not None and gaps < 0.5:
-                return f"is empty in every row, against {gaps:.0%} in training"
-        elif n_unseen >= MIN_REFUSED_ROWS and (profile.novelty or 0) < 0.5:
-            least_share = 0.75 if profile.sketch else 1  # a sketch takes some new values for old ones
-            if n_unseen >= least_share * np.sum(~np.isnan(values)):
-                return f"has no category that training had: {_listed(self._unseen_values[attribute.name])}"
-        elif (
-            len(profile.sizes) == 3
-            and not attribute.is_date
-            and np.sum(np.abs(sample) > 0) >= MIN_REFUSED_ROWS
-        ):
-            return _unit_complaint(profile.sizes, typical_sizes(sample))
-        return None
+    def _record(self, name: str, fault: str, complaint: str | None) -> None:
+        is_cleared = self._complaints.get((name, fault), "") is None
+        if not is_cleared:
+            self._complaints[name, fault] = complaint
+
+    def _check_gaps(self, attribute: Attribute, values: Floats) -> None:
+        """Look at the gaps in a column that had none in training."""
+        name = attribute.name
+        is_gap = np.isnan(values)
+        if len(values) >= MIN_REFUSED_ROWS:
+            complaint = "is empty in every row, though it had no gaps in training"
+            self._record(name, "empty", complaint if is_gap.all() else None)
+        words = sorted(word for word in PANDAS_GAPS if word in attribute.codes)
+        if not words:
+            return
+        if np.isin(values, [attribute.codes[word] for word in words]).any():
+            self._record(name, "word", None)  # the word has come through, so the gaps are real
+        elif is_gap.any():
+            self._record(
+                name,
+                "word",
+                f"has gaps. In training it had none, but it had the category {words[0]!r}, which pandas reads as a "
+                f"gap. If that is meant, fill the gaps with {words[0]!r}, or read the file with keep_default_na=False",
+            )
+
+    def _check_unit(self, name: str, profile: ColumnProfile, values: Floats) -> None:
+        """Complain of numbers that have all moved alike, mostly to sizes that no training row had."""
+        sizes = sizes_of(values[:: len(values) // _SAMPLE_ROWS + 1])
+        if len(sizes) < MIN_REFUSED_ROWS:
+            return
+        outside = 1.0  # for a model of release 3, which has no range
+        if profile.size_range:
+            outside = np.mean((sizes < min(profile.size_range)) | (sizes > max(profile.size_range)))
+        complaint = _unit_complaint(profile.sizes, typical_sizes(sizes)) if outside else None
+        if complaint and outside <= 0.5 and name not in self.percent_columns:
+            self._doubts[name] = f"may be {complaint}"
+            complaint = None
+        self._record(name, "unit", complaint and f"is {complaint}")
 
 
 def _unit_complaint(before: list[float], now: list[float]) -> str | None:
@@ -116,7 +141,9 @@ def _unit_complaint(before: list[float], now: list[float]) -> str | None:
     cause = (
         "0.12 for 12%, or 1.250 for 1250" if now[1] < before[1] else "12 for 0.12, or cents for whole units"
     )
-    return f"is on another scale: its usual size is {now[1]:g}, against {before[1]:g} in training (such as {cause})"
+    return (
+        f"on another scale: its usual size is {now[1]:g}, against {before[1]:g} in training (such as {cause})"
+    )
 
 
 def _listed(values: list[Value]) -> str:

@@ -16,7 +16,7 @@ from rulewright.conditions import expressions as tree
 from rulewright.conditions.base import tested_names
 from rulewright.data import Attribute, Value
 from rulewright.data.columns import codes_for_missing, numbers_among
-from rulewright.data.values import GAP_WORDS, MISSING_WORDS, tidy
+from rulewright.data.values import tidy
 from rulewright.models.formulas import Foreign, Formula, Number, Text, call
 from rulewright.models.matching import Bodies
 from rulewright.models.schema import ColumnProfile, Snaps
@@ -115,8 +115,7 @@ class RawCells:
     def _gap_keys(self, name: str) -> list[str]:
         """List the keys that mean a missing value, and are not those of a category. There is at least one."""
         attribute = self._attributes[name]
-        holds_text = attribute.values and isinstance(attribute.values[0], str)
-        words = [*(GAP_WORDS if holds_text else sorted(MISSING_WORDS)), *self._missing_codes(name)]
+        words = [*attribute.matcher.gap_words, *self._missing_codes(name)]
         keys = self._keys_of(name, words)
         return [key for key in keys if key not in attribute.matcher.claims] or ["(gap)"]
 

@@ -114,7 +114,8 @@ class Model:
 
     def batch_check(self) -> BatchCheck:
         """Start the check of whether a batch is plainly not what the model learnt."""
-        return BatchCheck(self.tested, self.schema, knows_categories=self.columns != "partial")
+        knows_categories = self.columns != "partial"
+        return BatchCheck(self.tested, self.schema, knows_categories, self.reading.get("percent_columns", ()))
 
     def checked_cells(self, X: Any, force: bool = False, owner: str = "the model") -> Table:
         """Give the `cells`, but refuse a batch that is plainly wrong, unless it is forced or is a `Table`."""

@@ -60,7 +60,7 @@ def reading_lines(
             fills.append(f"{value_text(name)} = {_fill_text(attribute, fill)}")
         elif holds_text(attribute) and name in sensitive and attribute.matcher.find("NA") is None:
             options.append(_pair("na_is_missing", name))
-        else:
+        elif any(isinstance(value, str) for value in named.get(name, ())):
             others = [value for value in others if value not in ASSUMED_CATEGORIES]
         known += [_pair(name, value) for value in others]
         if attribute.is_duration:

@@ -12,7 +12,7 @@ import numpy as np
 from rulewright.conditions import Condition
 from rulewright.conditions import expressions as tree
 from rulewright.data import Attribute, Floats, Integers, Mask, Table, Value
-from rulewright.data.values import GAP_WORDS, folded
+from rulewright.data.values import PANDAS_GAPS, Matcher, folded
 from rulewright.hooks.parameters import Positive, Share
 from rulewright.literals import single_precision
 from rulewright.runtime.stored import Stored
@@ -39,6 +39,8 @@ class ColumnProfile(Stored):
         The share of the rows in each bin or listed category, then with other values, then with a gap.
     sizes : list of float
         The first decile, the median and the last decile of the absolute values, without zeros.
+    size_range : list of float
+        Two round numbers between which all those absolute values lie.
     novelty : float or None
         For categories, the share of rows whose category occurred once. That is how often to expect a new one.
     sketch : str or None
@@ -50,8 +52,14 @@ class ColumnProfile(Stored):
     edges: list[float] = []  # noqa: RUF012
     shares: list[Share] = []  # noqa: RUF012
     sizes: list[Positive] = []  # noqa: RUF012
+    size_range: list[Positive] = []  # noqa: RUF012
     novelty: Share | None = None
     sketch: str | None = None
+
+    @property
+    def had_no_gaps(self) -> bool:
+        """Whether every training row is known to have had a value."""
+        return self.fill is not None if self.gaps is None else self.gaps == 0
 
     def unseen(self, attribute: Attribute, table: Table) -> Mask:
         """Tell which rows have a category that training did not. `attribute` is the model's own."""
@@ -64,13 +72,18 @@ class ColumnProfile(Stored):
         return np.isin(table.column(attribute.name), n_listed + np.flatnonzero(is_new))
 
 
+def sizes_of(cells: Floats) -> Floats:
+    """Give the absolute values of the cells that are finite and not zero."""
+    return np.abs(cells[np.isfinite(cells) & (cells != 0)])
+
+
 def typical_sizes(cells: Floats) -> list[float]:
     """Give `ColumnProfile.sizes` for these cells, or nothing if they have no such sizes."""
-    ordered = np.sort(np.abs(cells[np.isfinite(cells) & (cells != 0)]))
+    ordered = np.sort(sizes_of(cells))
     if not len(ordered):
         return []
     ranks = (np.array([0.1, 0.5, 0.9]) * (len(ordered) - 1)).round().astype(np.intp)
-    sizes = [float(f"{size:.3g}") for size in ordered[ranks]]
+    sizes = [float(f"{size:.2g}") for size in ordered[ranks]]
     return sizes if all(0 < size < np.inf for size in sizes) else []
 
 
@@ -97,9 +110,19 @@ def named_categories(conditions: Iterable[Condition]) -> dict[str, list[Value]]:
 
 def confusable(values: Sequence[Value], named: Collection[Value]) -> list[Value]:
     """Give the other values that, were they not known, would pass for a gap or for a spelling of a named one."""
-    matcher = Attribute("", tuple(dict.fromkeys(named))).matcher
-    others = (value for value in values if value not in named)
-    return [value for value in others if folded(value) in GAP_WORDS or matcher.key(value) in matcher.claims]
+    matcher = Matcher(list(dict.fromkeys(named)))
+    gap_words = set(matcher.gap_words)
+    return [
+        value
+        for value in values
+        if value not in named
+        and (
+            folded(value) in gap_words
+            or value in PANDAS_GAPS
+            or matcher.key(value) in matcher.claims
+            or matcher.find(value) is not None
+        )
+    ]
 
 
 def float32_snaps(conditions: Iterable[Condition]) -> dict[str, Snaps]:

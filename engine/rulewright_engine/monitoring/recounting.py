@@ -13,7 +13,7 @@ from rulewright.literals import value_text
 from rulewright.models import Model, Predictor
 from rulewright.models.schema import ColumnProfile
 from rulewright.outcomes import Observed, outcome_of
-from rulewright_engine.profiles import gap_share, profile_numbers, with_shares
+from rulewright_engine.profiles import gap_share, profile_numbers, size_range, with_shares
 
 
 def recount_model(model: Model, cells: Table, observed: Observed) -> Model:
@@ -69,6 +69,7 @@ def _counted_schema(model: Model, cells: Table, weights: Floats) -> dict[str, Co
         else:
             profile = profile_numbers(values, weights)
             profile.fill = old.fill
+            profile.size_range = size_range(np.append(values, old.size_range))
         schema[attribute.name] = profile
     return schema
 

@@ -1,13 +1,14 @@
 """Nominal columns and labels of a training file: their values, and the order of those."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
-from rulewright.data import Attribute, Floats, Value
-from rulewright.data.columns import encode_categories, infer_categories
+from rulewright.data import Attribute, Floats, Integers, Table, Value
+from rulewright.data.columns import TRIED_VALUES, are_booleans, encode_categories, infer_categories
 from rulewright.data.values import BOOLEANS, tidy
 from rulewright.errors import suggest
 from rulewright_formats.cells import FileCells, Texts, merge_texts
@@ -15,19 +16,64 @@ from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import WITH_POINT, is_missing_word, is_number
 from rulewright_formats.options import Names
 
+#: The most rows of each label on which it is tested whether two labels can be told apart.
+_ROWS_A_LABEL = 500
+#: With fewer rows than this in all, the test has no power, so they stay apart.
+_FEWEST_ROWS = 20
+#: The level of that test.
+_CHANCE = 0.01
+
 
 def label_texts(cells: FileCells, is_nominal: bool) -> Texts:
-    """Give a column's texts, with words such as NA missing among booleans, and among numbers unless `is_nominal`."""
+    """Give a column's texts, with words such as NA missing among booleans and numbers, unless `is_nominal`.
+
+    A question mark among numbers is missing in any case.
+    """
     texts = cells.texts
-    gap_words = set(filter(is_missing_word, texts.values))
+    gap_words = set() if is_nominal else set(filter(is_missing_word, texts.values))
+    if "?" in cells.part.gaps:
+        gap_words |= {"?"}.intersection(texts.values)
     others = set(texts.values) - gap_words
-    if gap_words and others and (_are_booleans(others) or (not is_nominal and all(map(is_number, others)))):
+    if gap_words and others and ((not is_nominal and are_booleans(others)) or all(map(is_number, others))):
         return merge_texts(texts.codes, [None if text in gap_words else text for text in texts.values])
     return texts
 
 
-def _are_booleans(texts: Iterable[str]) -> bool:
-    return all(text.lower() in BOOLEANS for text in texts)
+def join_letter_cases(target: FileCells, table: Table) -> None:
+    """Give labels that differ only in letter case their commonest spelling, unless the table tells them apart."""
+    texts = target.texts
+    commonest: dict[str, int] = {}
+    for index in np.argsort(-texts.counts(), kind="stable").tolist():
+        commonest.setdefault(texts.values[index].casefold(), index)
+    if len(commonest) == 1:  # then letter case is all that there is to predict
+        return
+    usual = [commonest[text.casefold()] for text in texts.values]
+    pairs = [pair for pair in enumerate(usual) if pair[0] != pair[1]]
+    if pairs and not any(_are_told_apart(table, texts.codes, pair) for pair in pairs):
+        variant, label = (texts.values[index] for index in pairs[0])
+        target.warn(
+            f"the label {quoted(variant)} is taken for {quoted(label)}, since no column tells them apart. If letter "
+            f"case counts, set {option('nominal', target.name)}.",
+            variant,
+        )
+        target.texts = merge_texts(texts.codes, [texts.values[index] for index in usual])
+
+
+def _are_told_apart(table: Table, labels: Integers, pair: tuple[int, int]) -> bool:
+    """Test whether a forest gives the rows of two labels different scores, where it has not learnt from them."""
+    from scipy.stats import mannwhitneyu  # both are slow to load, and few files need them
+    from sklearn.ensemble import RandomForestClassifier
+
+    generator = np.random.default_rng(0)
+    samples = [generator.permutation(np.flatnonzero(labels == label))[:_ROWS_A_LABEL] for label in pair]
+    rows = np.concatenate(samples)
+    if len(rows) < _FEWEST_ROWS:
+        return True
+    is_first = labels[rows] == pair[0]
+    ranks = pd.DataFrame(table.values[rows]).rank()  # which a forest's float32 can hold
+    forest = RandomForestClassifier(max_features=0.5, oob_score=True, random_state=0).fit(ranks, is_first)
+    scores = forest.oob_decision_function_[:, 1]
+    return bool(mannwhitneyu(scores[is_first], scores[~is_first], alternative="greater").pvalue < _CHANCE)
 
 
 def read_categories(cells: FileCells, sort: bool = True) -> tuple[Attribute, Floats]:
@@ -38,9 +84,11 @@ def read_categories(cells: FileCells, sort: bool = True) -> tuple[Attribute, Flo
     """
     if cells.declared is not None:
         return _read_declared(cells, cells.declared)
-    texts = label_texts(cells, is_nominal=True)
+    # Numbers that are read as categories are codes, and NA may be one of them.
+    is_nominal = cells.is_chosen or any(map(is_number, cells.texts.values[:TRIED_VALUES]))
+    texts = label_texts(cells, is_nominal)
     values: Sequence[Value] = texts.values
-    if _are_booleans(texts.values):
+    if are_booleans(texts.values):
         values = [BOOLEANS[text.lower()] for text in texts.values]
     if sort:
         return infer_categories(cells.name, values, texts.codes)
@@ -83,7 +131,7 @@ def put_in_order(cells: FileCells, attribute: Attribute, order: Names) -> tuple[
     ranked: Sequence[Value] = values
     if order:
         splits = [order.split(","), order.split("<")] if isinstance(order, str) else [order]
-        candidates = [[_match_value(text, attribute) for text in split] for split in splits]
+        candidates = [_match_values(split, attribute) for split in splits]
         ranked = max(candidates, key=lambda candidate: len(attribute.codes.keys() & candidate))
     elif cells.declared is None:
         numbers: dict[Value, Any] = {value: WITH_POINT.parse(str(value)) for value in values}
@@ -99,7 +147,11 @@ def put_in_order(cells: FileCells, attribute: Attribute, order: Names) -> tuple[
     return ordered, encode_categories(ordered, values, np.nan_to_num(cells.numbers, nan=-1).astype(int))
 
 
-def _match_value(text: str, attribute: Attribute) -> Value:
-    """Give the attribute's value that a text stands for, or else the text as a new value."""
-    index = attribute.matcher.find(text)
-    return tidy(text) if index is None else (attribute.values or ())[index]
+def _match_values(texts: Sequence[str], attribute: Attribute) -> list[Value]:
+    """Give the attribute's value that each text stands for, or else the text as a new value."""
+    listed_values: list[Value] = list(map(tidy, texts))
+    matched = listed_values.copy()
+    for position, index in enumerate(map(attribute.matcher.find, texts)):
+        if index is not None and (value := (attribute.values or ())[index]) not in listed_values:
+            matched[position] = value
+    return matched

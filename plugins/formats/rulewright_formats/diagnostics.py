@@ -1,7 +1,6 @@
 """Warnings about training data that can be read, but is probably not what the user means to learn from."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 from typing import Any
 
@@ -10,10 +9,11 @@ import numpy as np
 from rulewright.data import Attribute, Table
 from rulewright.data.columns import is_code
 from rulewright.data.targets import are_counts
+from rulewright.data.values import GAP_WORDS, folded, look_alikes
 from rulewright_engine.identifiers import IDENTIFIER_NAME, is_identifier, names_rows
 from rulewright_formats.cells import FileCells
 from rulewright_formats.messages import listed, option, quoted
-from rulewright_formats.numbers import WITH_POINT, is_number, split_unit
+from rulewright_formats.numbers import is_number
 from rulewright_formats.reading import Reading
 
 #: Fewer rows or values than this show no pattern.
@@ -179,6 +179,11 @@ def check_labels(target: FileCells) -> None:
     _check_spellings(target, "labels")
     if target.is_chosen or target.column.values is not None:
         return
+    for text in target.texts.values:
+        if folded(text) in GAP_WORDS:
+            target.warn(
+                f"{quoted(text)} is a class. If it means no label, set {option('missing', text)}.", text
+            )
     n_labels = len(target.texts.values)
     n_rows = len(target.texts.codes)
     advice = f"Each distinct value is taken as a class. To predict another column, set {option('target')}"
@@ -198,17 +203,9 @@ def _check_spellings(cells: FileCells, noun: str) -> None:
             f"{quoted(garbled)} looks garbled. Set {option('encoding')}, or save the whole file as UTF-8.",
             garbled,
         )
-    seen: dict[str, str] = {}
-    for text in cells.texts.values:
-        if len(text) <= 1 and noun == "values":  # single letters are codes, in which case often counts
-            continue
-        key = "".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
-        if WITH_POINT.parse(key) is not None and not split_unit(key)[1]:
-            key = re.sub(r"\.0+$", "", key)
-        if seen.setdefault(key, text) != text:
-            cells.warn(
-                f"the {noun} {quoted(seen[key])} and {quoted(text)} differ only in letter case, spaces or "
-                "spelling, and are kept apart. If they mean the same, write them the same.",
-                text,
-            )
-            return
+    if not cells.is_chosen and (pair := look_alikes(cells.texts.values)):
+        cells.warn(
+            f"the {noun} {quoted(pair[0])} and {quoted(pair[1])} differ only in letter case, spaces or "
+            "spelling, and are kept apart. If they mean the same, write them the same.",
+            pair[1],
+        )

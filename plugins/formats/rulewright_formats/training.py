@@ -12,7 +12,7 @@ from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
 from rulewright_engine.identifiers import names_rows
 from rulewright_formats import diagnostics
-from rulewright_formats.categories import label_texts, put_in_order, read_categories
+from rulewright_formats.categories import join_letter_cases, label_texts, put_in_order, read_categories
 from rulewright_formats.cells import FileCells
 from rulewright_formats.measures import read_measures
 from rulewright_formats.messages import option
@@ -178,11 +178,15 @@ def read_dataset(
 
 def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type: str | None) -> Dataset:
     """Convert the columns to a data set. It starts again wherever it finds rows to leave out."""
-    columns = [FileCells(part, position, reading, roles.kinds.get(position)) for position in roles.attributes]
-    by_role = {
-        role: FileCells(part, position, reading, roles.kinds.get(position))
-        for role, position in roles.by_role.items()
-    }
+
+    def cells_at(position: int) -> FileCells:
+        kind = roles.kinds.get(position)
+        # A question mark is a value among declared categories, unless their order leaves it out.
+        known = ["?"] if kind == "nominal" and "?" in roles.orders.get(position, "?") else []
+        return FileCells(part, position, reading, kind, known=known)
+
+    columns = list(map(cells_at, roles.attributes))
+    by_role = {role: cells_at(position) for role, position in roles.by_role.items()}
 
     # Leave out the rows without a label, and settle what the target holds.
     target = by_role["target"]
@@ -220,7 +224,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
     weights, inputs = read_row_values(by_role, part)
     times = checked_numbers("time", by_role["time"]) if "time" in by_role else None
     table = Table(tuple(_read_attribute(cells, roles) for cells in columns), matrix[:, : len(columns)])
-    classes, labels = ((), checked_numbers("target", target)) if is_number else _read_classes(target)
+    classes, labels = ((), checked_numbers("target", target)) if is_number else _read_classes(target, table)
     chosen = {part.names[position] for position in roles.kinds}
     diagnostics.check_attributes(table, chosen, reading)
     diagnostics.check_leaks(table, labels > np.median(labels) if is_number else labels, reading)
@@ -273,8 +277,10 @@ def _read_attribute(cells: FileCells, roles: ColumnRoles) -> Attribute:
     return attribute
 
 
-def _read_classes(target: FileCells) -> tuple[tuple[Value, ...], Any]:
+def _read_classes(target: FileCells, table: Table) -> tuple[tuple[Value, ...], Any]:
     """Give the classes, and the index of each row's class."""
+    if target.kind != "nominal":  # which the user or the file would have declared
+        join_letter_cases(target, table)
     attribute, indices = read_categories(target, sort=False)
     classes = attribute.values or ()
     if isinstance(classes[0], str):

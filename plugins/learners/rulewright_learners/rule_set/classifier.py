@@ -226,7 +226,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         amounts : array-like or str, optional
             What each case is worth, or the name of the column that says so.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------

@@ -306,7 +306,7 @@ class RiskSelector(SumSelector):
         X : DataFrame, array or dict
             The cases.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------
@@ -328,7 +328,7 @@ class RiskSelector(SumSelector):
         n : int, default=4
             The most reasons for one case.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------

@@ -192,7 +192,7 @@ class ScorecardSurvival(RiskSelector):
         X : DataFrame, array or dict
             The cases.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------
@@ -212,7 +212,7 @@ class ScorecardSurvival(RiskSelector):
         times : float or array-like of shape (n_times,), optional
             The times, in the unit of `y`. The default is those of the printed table.
         force : bool, default=False
-            Go on although a tested column is empty, wholly unseen or on another scale.
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
         Returns
         -------
