@@ -1,79 +1,68 @@
-"""Guesses whether a column names the rows, as a customer number does, or describes them."""
+"""Tells whether a column names the rows, as a customer number does, or describes them.
+
+Nothing here depends on the order of the rows.
+"""
 
 import re
 
 import numpy as np
-import pandas as pd
 
 from rulewright.data.tables import Attribute, Floats
 
-#: Matches the names that identifiers have, such as "id", "order_no" and "CustomerID".
+#: Matches a name with the word "id", as in "order_id" and "CustomerID", and the usual names of a row number.
 IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|index|no|nr|row|code)\W*$|(num|number|nbr|uuid)\W*$|^id[\W_])|[a-z](I[dD]|No|Nr|Key)$|[A-Z]ID$"
+    r"(?i:(^|[\W_])id([\W_]|$)|^(index|row.?(names?|number)?|unnamed: 0)$)|[a-z]I[dD]$"
 )
-#: Of numbers, this many at the top must be whole and all different. That rules out nearly every column at once.
-_TOP_ROWS = 10
-#: The least share of the rows that have a value of their own, in text and in numbers.
-_UNIQUE_TEXT_SHARE = 0.9
-_UNIQUE_NUMBER_SHARE = 0.98
-#: The weaker a sign is, the more rows it needs: a telling name; values alone; long numbers; a rising order.
-_MIN_ROWS_BY_NAME = 4
-_MIN_ROWS_BY_VALUES = 10
-_MIN_ROWS_OF_SERIALS = 20
-_MIN_ROWS_TO_BE_SURE = 30
-#: Rows that were held out, or have no label, leave gaps in a count. So it may span this many numbers a row, or
-#: the second figure if it rises all the way.
-_MAX_COUNT_SPAN = 1.2
-_MAX_RISING_COUNT_SPAN = 2.2
-#: Numbers from this size on that all have the same length are serial numbers.
+#: Fewer rows than this may all differ by chance.
+_MIN_ROWS = 30
+#: An identifier has at least this many distinct values for each row, which allows for some copies.
+_DISTINCT_SHARE = 0.9
+#: A value or a gap in more than this share of the rows, and in more than two, may say something about them.
+_COMMON_SHARE = 0.01
+#: Numbers from this size on that all have the same length look like serial numbers.
 _SMALLEST_SERIAL = 1e7
 
 
 def names_rows(attribute: Attribute, cells: Floats) -> bool:
-    """Tell whether a column is surely an identifier: it looks like one, and is text, is named so, or counts up."""
-    if len(cells) < _MIN_ROWS_TO_BE_SURE or not is_identifier(attribute, cells):
-        return False
-    if attribute.is_nominal:
-        return not attribute.ordered
-    counts_rows = np.ptp(cells) < _MAX_RISING_COUNT_SPAN * len(cells) and _rises(cells)
-    return bool(counts_rows or IDENTIFIER_NAME.search(attribute.name))
+    """Tell whether a column is surely an identifier, which no rule may test.
 
-
-def is_identifier(attribute: Attribute, cells: Floats) -> bool:
-    """Tell whether a column looks like an identifier.
-
-    Nearly every row must have a value of its own. Numbers must also be named so, or run as serial numbers do.
+    Text is one if hardly any value recurs. Numbers must both count the rows and be named so: a day counts rows
+    too, and a measure can have any name.
     """
-    n_rows = len(cells)
-    if attribute.values is not None:
-        needed = _UNIQUE_TEXT_SHARE * n_rows
-        return (
-            n_rows >= _MIN_ROWS_BY_VALUES
-            and len(attribute.values) >= needed
-            and len(pd.unique(cells)) >= needed
-        )
-    top = cells[:_TOP_ROWS].tolist()
-    if attribute.is_date or n_rows < _MIN_ROWS_BY_NAME or len(set(top)) < len(top):
+    if attribute.is_nominal:
+        return _is_distinct_text(attribute, cells)
+    return bool(IDENTIFIER_NAME.search(attribute.name)) and _counts_rows(_distinct_whole(attribute, cells))
+
+
+def may_name_rows(attribute: Attribute, cells: Floats) -> bool:
+    """Tell whether a column has any one sign of an identifier, which is enough for a warning."""
+    if attribute.is_nominal:
+        return _is_distinct_text(attribute, cells)
+    numbers = _distinct_whole(attribute, cells)
+    if not len(numbers):
         return False
-    if any(cell % 1 for cell in top):
+    are_serials = numbers[0] >= _SMALLEST_SERIAL and len(f"{numbers[0]:.0f}") == len(f"{numbers[-1]:.0f}")
+    return bool(are_serials or IDENTIFIER_NAME.search(attribute.name) or _counts_rows(numbers))
+
+
+def _is_distinct_text(attribute: Attribute, cells: Floats) -> bool:
+    needed = _DISTINCT_SHARE * len(cells)
+    if attribute.ordered or len(cells) < _MIN_ROWS or len(attribute.values or ()) < needed:
         return False
-    is_likely = IDENTIFIER_NAME.search(attribute.name) or _runs_like_serial_numbers(cells)
-    return bool(is_likely) and len(pd.unique(cells)) >= _UNIQUE_NUMBER_SHARE * n_rows
+    _, counts = np.unique(cells, return_counts=True)  # the gaps count as one value
+    return bool(len(counts) >= needed and counts.max() <= max(2, _COMMON_SHARE * len(cells)))
 
 
-def _runs_like_serial_numbers(cells: Floats) -> bool:
-    """Tell whether the numbers fill a range, rise all the way, or are long and of one length."""
-    n_rows = len(cells)
-    low = cells.min()
-    high = cells.max()
-    if n_rows >= _MIN_ROWS_BY_VALUES and high - low < n_rows:
-        return True
-    if n_rows >= _MIN_ROWS_TO_BE_SURE and (high - low < _MAX_COUNT_SPAN * n_rows or _rises(cells)):
-        return True
-    return (
-        n_rows >= _MIN_ROWS_OF_SERIALS and low >= _SMALLEST_SERIAL and len(f"{low:.0f}") == len(f"{high:.0f}")
-    )
+def _distinct_whole(attribute: Attribute, cells: Floats) -> Floats:
+    """Give the sorted values of a column of whole numbers that nearly all differ, and none for any other column."""
+    needed = _DISTINCT_SHARE * len(cells)
+    # The first cell or the range rules out nearly every column, which spares the sorting.
+    if attribute.is_date or len(cells) < _MIN_ROWS or cells[0] % 1 > 0 or np.ptp(cells) + 1 < needed:
+        return np.empty(0)
+    numbers = np.unique(cells[np.isfinite(cells)])
+    return numbers if len(numbers) >= needed and not np.any(numbers % 1) else np.empty(0)
 
 
-def _rises(cells: Floats) -> bool:
-    return bool(np.all(cells[1:] > cells[:-1]))
+def _counts_rows(numbers: Floats) -> bool:
+    """Tell whether sorted numbers mostly follow one another. Rows that were held out may take every second one."""
+    return len(numbers) > 0 and bool(np.median(np.diff(numbers)) <= 2)

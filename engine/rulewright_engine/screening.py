@@ -14,7 +14,7 @@ from rulewright.literals import date_text
 from rulewright.models import Rule
 from rulewright.models.matching import Bodies
 from rulewright.search import Examples
-from rulewright_engine.identifiers import is_identifier, names_rows
+from rulewright_engine.identifiers import may_name_rows, names_rows
 
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn
     from rulewright.estimator import Fitting
@@ -62,8 +62,8 @@ def warn_of_transient_columns(tested: list[str], table: Table, fitting: Fitting)
                 f"A rule tests the date {name!r}, which ends at {date_text(np.nanmax(cells))}. If new rows are later, "
                 "they will all fall on one side: give the column as the time (times=, --time), or leave it out."
             )
-        elif is_identifier(attribute, cells):
+        elif may_name_rows(attribute, cells):
             fitting.warn(
-                f"A rule tests {name!r}, which looks like an identifier, so new rows will have other values. "
-                "Leave the column out (--ignore), or give it as the group (groups=, --group)."
+                f"A rule tests {name!r}, which may be an identifier. If so, new rows will have other values: "
+                "leave the column out (--ignore), or give it as the group (groups=, --group)."
             )

@@ -122,6 +122,7 @@ def test_dates(read, cells, texts):
         ("a,y\n1,p\noops,q\n2,p", "line 3, column 'a': 'oops'.*--missing oops", {"missing": "oops"}, 1),
         ("a,y\n1,p\n2,q\n5more,p", "--nominal a", {"nominal": "a"}, 0),
         (b"a,y\n1,\x81\n", "line 2.*--encoding", {"encoding": "latin-1"}, 1),
+        ("oops,2.5,7\n1,3.5,0\n2,1.5,1\n", "line 1.*--no-header", {"header": True}, 1),
         ("a:y\n1:p\n", "--separator", {"separator": ":"}, 1),
     ],
 )
@@ -175,7 +176,7 @@ def rows(pattern):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (rows("{i},{odd}"), "'a': looks like an identifier"),
+        (rows("{i},{odd}"), "'a': may be an identifier"),
         (rows("name{i},{odd}"), "--ignore a"),
         (rows("{odd},{tenth}"), "looks continuous"),
         ("a,y\n1,жизнь\n".encode("cp1251"), "garbled.*--encoding"),
@@ -185,8 +186,7 @@ def rows(pattern):
         ("a,y\n1,p\n2,p\nmore,q\nmore,q\n", "read as categories"),
         ("a,a,y\n1,2,p\n", "'a_2'"),
         ("150,rows\n\na,y\n1,p\n2,q\n", "line 3.*passed over"),
-        ("oops,2.5,7\n1,3.5,0\n2,1.5,1\n", "line 1.*--no-header"),
-        ("a,y\nu,p\na,y\nv,q\n", "line 3: the header is repeated"),
+        ("a,y\n1,p\na,y\n2,q\n", "line 3: the header is repeated"),
         ("a,b,y\nu,1,1\nv,2,0\nu,3,1\nv,4,0\nTotal,10,2\n", "line 6.*totals"),
         ("a,b,y\nu,1,1\nv,2,0\nTotal,3,1\n", "line 4.*totals"),
     ],

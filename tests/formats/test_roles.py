@@ -85,7 +85,7 @@ def warnings_on(read, name, make, rows=200):
         ("a", lambda rng, label: label + rng.random() * 0.9, "gives the target away"),
         ("a", lambda rng, label: rng.choice(["b", "d"] if label else ["a", "c"]), "gives the target away"),
         ("a", lambda rng, label: rng.random() if label else "", "gives the target away"),
-        ("ACCTNUM", lambda rng, _: rng.integers(10**6), "--ignore ACCTNUM"),
+        ("ACCT_ID", lambda rng, _: rng.integers(10**6), "--ignore ACCT_ID"),
         ("a", lambda rng, _: rng.integers(10**8, 10**9), "--ignore a"),
         ("patient_id", lambda rng, _: rng.integers(60), "--group patient_id"),
         ("a", lambda rng, _: f"{rng.integers(10**5):06}", "--numeric a"),

@@ -40,6 +40,10 @@ FILE_OPTIONS = {
     "date_format": Option(str, "PATTERN", "How dates are written, such as %d/%m/%Y."),
     "sheet": Option(str, "NAME", "The sheet of a workbook."),
     "percent": Option(str, "SCALE", "Whether 12% is 12 (points, the default) or 0.12 (fraction)."),
+    "quote": Option(str, "MARK", "The character around cells."),
+    "all_rows": Option(
+        bool, None, "Whether every row is data, and none a total, a note or a repeated header."
+    ),
 }
 COLUMN_OPTIONS = {
     "target": Option(str, "COLUMN", "The column to predict. Default: the last."),

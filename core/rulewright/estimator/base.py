@@ -143,7 +143,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         frame_attrs = {"reading": X.reading} if isinstance(X, Table) else getattr(X, "attrs", {})
         reading = {**frame_attrs.get("reading", {}), **input_columns}
         # These are columns that the user wants tested even if they look like identifiers.
-        kept = [*reading.pop("keep", ()), *frame_attrs.get("keep", ())]
+        kept = [*reading.pop("keep", ()), *np.atleast_1d(frame_attrs.get("keep", ())).tolist()]
         target = y.name if isinstance(getattr(y, "name", None), str) else None
         fitting = Fitting(
             tuple(map(plain_value, classes)), time_limit=self.time_limit, reading=reading, target=target

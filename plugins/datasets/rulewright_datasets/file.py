@@ -64,6 +64,8 @@ class File(DataSource):
         date_format: str | None = None,
         sheet: str | int | None = None,
         percent: Literal["points", "fraction"] | None = None,
+        quote: str | None = None,
+        all_rows: bool | None = None,
         **input_columns: str | None,
     ) -> None:
         _check_input_columns(path, input_columns)
@@ -92,6 +94,8 @@ class File(DataSource):
             date_format=date_format,
             sheet=sheet,
             percent=percent,
+            quote=quote,
+            all_rows=all_rows,
             **input_columns,
         )
 

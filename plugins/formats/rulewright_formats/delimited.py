@@ -60,7 +60,7 @@ class Csv(Format):
                 separator = separator or declared[1].decode()
         text = block.decode()
         separator = separator or guess_separator(text, options)
-        dialect = guess_quoting(text, separator)
+        dialect = CsvDialect(separator, options.quote) if options.quote else guess_quoting(text, separator)
         if options.separator is None:
             options.guesses["separator"] = separator
         options.usual_decimal = options.decimal_for(separator)
@@ -94,7 +94,8 @@ def _read_table(blocks: Iterator[Block], dialect: CsvDialect, reading: Reading) 
     sheet = find_table(_whole_rows(dialect, text, start), reading, starts_quoted or dialect.separator == "\t")
     *above, text = text.split("\n", sheet.first_line - start)
     header = above[-1] if sheet.header else ""
-    dialect = dialect.with_bare_missing(header, "\n".join(first_lines(text, _QUOTING_ROWS)), reading)
+    if reading.quote is None:
+        dialect = dialect.with_bare_missing(header, "\n".join(first_lines(text, _QUOTING_ROWS)), reading)
     body: Iterable[Block] = chain([(sheet.first_line, text.encode())], blocks)
     if numeric := _plain_columns(sheet, dialect):
         body = list(body)

@@ -10,7 +10,7 @@ from rulewright.data import Attribute, Table
 from rulewright.data.columns import is_code
 from rulewright.data.targets import are_counts
 from rulewright.data.values import GAP_WORDS, folded, look_alikes
-from rulewright_engine.identifiers import IDENTIFIER_NAME, is_identifier, names_rows
+from rulewright_engine.identifiers import IDENTIFIER_NAME, may_name_rows, names_rows
 from rulewright_formats.cells import FileCells
 from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import is_number
@@ -40,7 +40,8 @@ _LEAK_ROWS = 2000
 #: A leak leaves at most this share of the changes of class that a random column would.
 _LEAK_DISORDER = 0.02
 
-_GROUP_NAME = re.compile(r"(?i:(^|[\W_])(id|nbr)$)|[a-z]I[dD]$")
+#: A whole number of zero or more, also as a column of floats writes it.
+_COUNT = re.compile(r"(\d+)([.,]0*)?", re.ASCII)
 _GARBLED = re.compile("Ã[\xa0-\xbf]|â€|[\xa1-\xff]{4}")
 _NUMBER_WITH_UNIT = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[A-Z]{3} [\d.,]++")
 
@@ -63,11 +64,11 @@ def check_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
             continue
         elif names_rows(attribute, cells):
             untested.append(attribute)
-        elif is_identifier(attribute, cells) and not _has_padded_numbers(attribute):
+        elif may_name_rows(attribute, cells):
             identifiers.append(name)
         elif (
             starts_whole[position]
-            and _GROUP_NAME.search(name)
+            and IDENTIFIER_NAME.search(name)
             and len(np.unique(cells)) > max(_MIN_GROUPS, len(cells) / _MAX_GROUP_SIZE)
         ):
             reading.warn(
@@ -84,8 +85,8 @@ def check_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
         )
     for name in identifiers[:_MAX_WARNINGS_OF_A_KIND]:
         reading.warn(
-            "looks like an identifier: nearly every row has a value of its own, so rules on it will not "
-            f"hold on new data. Leave it out with {option('ignore', name)}.",
+            "may be an identifier, since nearly every row has a number of its own. If so, rules on it will not "
+            f"hold on new data: leave it out with {option('ignore', name)}.",
             column=name,
         )
     if empty:
@@ -166,8 +167,11 @@ def is_quantity(target: FileCells) -> bool:
     tried = labels[:_MAX_COMPARED_VALUES]
     if sum(map(is_number, tried)) < _NUMBER_SHARE * len(tried) or any(map(is_code, tried)):
         return False
-    if all(map(str.isdigit, labels)) and are_counts(np.array(labels, dtype=float)[target.texts.codes]):
-        return True
+    counts = [_COUNT.fullmatch(label) for label in tried]
+    if all(counts) and len(tried) == len(labels):
+        numbers = np.array([count[1] for count in counts if count], dtype=float)
+        if are_counts(numbers[target.texts.codes]):
+            return True
     # With few rows, it is enough that most of them have a label to themselves.
     if any(re.search(r"[.,]\d*[1-9]", label) for label in tried):
         return len(labels) > min(max(n_rows / 2, _FEW_FRACTIONS), _ENOUGH)

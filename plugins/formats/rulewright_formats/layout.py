@@ -6,14 +6,15 @@ All functions here look only at the first rows of a file that are not blank.
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from statistics import mode
 
 import attrs
 
 from rulewright_formats.dates import is_date
-from rulewright_formats.messages import header_option, option
+from rulewright_formats.messages import header_option, listed, option
 from rulewright_formats.names import Expected
-from rulewright_formats.numbers import is_missing_word, is_number
+from rulewright_formats.numbers import WITH_POINT, is_missing_word, is_number
 from rulewright_formats.parts import GAPS
 from rulewright_formats.reading import Reading
 
@@ -166,35 +167,53 @@ def _pass_details(rows: Sequence[Row], lines: Sequence[int], start: int, stop: i
 
 
 def _is_header(row: Row, below: Sequence[Row], line: int, reading: Reading) -> bool:
-    """Judge whether the first row of a training table holds the names, and warn if that is a close call."""
+    """Judge whether the first row of a training table holds the names. Where nothing settles that, ask."""
     votes = _count_votes(row, below, reading)
-    n_repeated = votes.repeated_below
-    numbers = list(filter(is_measure, row))
-    are_distinct = len(set(numbers)) == len(numbers)
-    if are_distinct and len(numbers) > 1 and all(map(_is_period, numbers)) and not n_repeated:
+    if any(map(is_measure, row)):
+        is_header = _is_header_with_numbers(row, below, votes)
+    else:
+        is_header = _is_header_of_words(row, below, votes)
+    if is_header is None:
+        raise reading.error(
+            f"this row may be the header or data: {listed(row)}. Set --header or {header_option(False)}.",
+            line,
+        )
+    return is_header
+
+
+def _is_header_of_words(row: Row, below: Sequence[Row], votes: _Votes) -> bool | None:
+    """Judge a row without numbers or dates. Give None if it can be either."""
+    if votes.word_over_numbers:
+        return True
+    lead = votes.new_over_repeated - votes.repeated_below
+    if lead < -1:
+        return False
+    # A row that recurs may be a repeated header, or the only combination in which its values occur.
+    return True if lead >= 0 and row not in below else None
+
+
+def _is_header_with_numbers(row: Row, below: Sequence[Row], votes: _Votes) -> bool | None:
+    """Judge a row with numbers or dates, which may be names as years are. Give None if it can be either."""
+    names = list(filter(is_measure, row))
+    are_distinct = len(set(names)) == len(names)
+    # Numbers that are names often go in equal steps, as 0, 1, 2 and 400, 410, 420 do.
+    numbers = [WITH_POINT.parse(name) or 0 for name in names]
+    steps = {round(later - earlier, 6) for earlier, later in pairwise(numbers)}
+    are_series = len(names) > 2 and len(steps) == 1 and 0 not in steps
+    if votes.word_over_numbers > votes.repeated_below:
+        # A single word beside fractions or repeats may be a faulty cell.
+        could_be_names = are_series or (are_distinct and "." not in "".join(names))
+        return True if could_be_names or votes.word_over_numbers > 1 else None
+
+    n_new_words = votes.word_over_numbers + votes.new_over_repeated
+    if not are_distinct or votes.repeated_below > n_new_words:
+        return False
+    if len(names) + n_new_words > 1 and all(map(_is_period, names)):
         pairs = (pair for other in below[:_JUDGED_ROWS] for pair in zip(row, other, strict=False))
         under = [cell for name, cell in pairs if is_measure(name)]
         if sum(map(_is_period, under)) < len(under) / 2:
             return True  # years or dates stand over other values
-
-    if not numbers:
-        if votes.word_over_numbers or not n_repeated:
-            return True
-        is_header = votes.new_over_repeated > n_repeated
-        is_sure = n_repeated > 1 and not votes.new_over_repeated
-    elif votes.word_over_numbers:
-        is_header = votes.word_over_numbers > n_repeated
-        # Years are usual as names; fractions and repeats are not.
-        is_sure = is_header and are_distinct and "." not in "".join(numbers)
-    else:
-        # Names such as 0, 1, 2 or 2019, 2020 count up.
-        whole = [int(cell) for cell in numbers if re.fullmatch("[0-9]{1,4}", cell)]
-        counts_up = len(whole) > 1 and whole == list(range(whole[0], whole[0] + len(numbers)))
-        has_new_word = votes.new_over_repeated > 0
-        is_header = counts_up and not n_repeated and (has_new_word or whole[:3] == [0, 1, 2])
-        is_sure = counts_up == has_new_word or n_repeated > 0
-    if not is_sure:
-        taken_for = "the header" if is_header else "data"
-        advice = f"If that is wrong, set {header_option(not is_header)}."
-        reading.warn(f"this row is read as {taken_for}, but that is a close call. {advice}", line)
-    return is_header
+    if are_series:
+        counts_from_zero = numbers[:2] == [0, 1] and (len(numbers) > 3 or row not in below)
+        return True if n_new_words or counts_from_zero else None
+    return None if n_new_words and all(map(str.isdigit, names)) and row not in below else False

@@ -47,6 +47,8 @@ class FileOptions:
     date_format: str | None = None
     sheet: str | int | None = None
     percent: str | None = None
+    quote: str | None = None
+    all_rows: bool | None = None
 
     def __attrs_post_init__(self) -> None:
         if isinstance(self.format, str):
@@ -64,6 +66,8 @@ class FileOptions:
             "a point, comma, space or apostrophe, and not the decimal mark",
         )
         self._require("header", self.header in (True, False), "true or false")
+        self._require("all_rows", self.all_rows in (True, False), "true or false")
+        self._require("quote", self.quote in ('"', "'"), "a double or a single quote")
         self._require(
             "skip_rows", isinstance(self.skip_rows, int) and self.skip_rows >= 0, "a whole number from 0 up"
         )

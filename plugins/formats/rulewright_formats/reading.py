@@ -21,8 +21,9 @@ TEXT_RATIO = 8
 #: A file that is streamed may have this many cells for each of its bytes, however many that makes.
 STREAMED_CELLS_PER_BYTE = 100
 
-#: The options that a model remembers. It needs no `header`, since its column names show where that is.
-_REMEMBERED_OPTIONS = [name for name in attrs.fields_dict(FileOptions) if name not in ("path", "header")]
+#: A model remembers the options but for these, which speak of one file only. Its names show where a header is.
+_FORGOTTEN_OPTIONS = ("path", "header", "quote", "all_rows")
+_REMEMBERED_OPTIONS = [name for name in attrs.fields_dict(FileOptions) if name not in _FORGOTTEN_OPTIONS]
 
 
 @attrs.define(kw_only=True, slots=False)

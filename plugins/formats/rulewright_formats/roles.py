@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
-import numpy as np
 
 from rulewright.errors import suggest
 from rulewright_formats.cells import FileCells
@@ -18,12 +17,7 @@ from rulewright_formats.reading import Reading
 _KIND_BY_OPTION: dict[str, ColumnKind] = {"nominal": "nominal", "numeric": "numeric", "dates": "date"}
 #: The names under which pandas saves an index.
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
-_FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*")
-#: A column is no index if one of this many of its first values is a fraction.
-_TRIED_INDEX_VALUES = 100
-#: An index that repeats itself has more values than this, and this share of its steps go up by one.
-_FEW_INDEX_VALUES = 5
-_INDEX_STEP_SHARE = 0.75
+_FRACTION = re.compile(r"^-?\d*[.,]0*[1-9]\d*$", re.MULTILINE)
 
 
 @attrs.frozen
@@ -171,14 +165,13 @@ def _is_left_out(cells: FileCells) -> bool:
 
 
 def _is_index(cells: FileCells) -> bool:
-    """Tell whether the values of a column just name or count the rows."""
-    codes = cells.texts.codes
-    values = cells.texts.values
-    if (codes < 0).any() or any(map(_FRACTION.fullmatch, values[:_TRIED_INDEX_VALUES])):
+    """Tell whether the values of a column just name or count the rows, in whatever order those stand."""
+    texts = cells.texts
+    if (texts.codes < 0).any() or _FRACTION.search("\n".join(texts.values)):
         return False
-    # Frames that were stacked count from 0 more than once.
-    return len(values) == len(codes) or (
-        all(map(str.isdigit, values))
-        and len(values) > _FEW_INDEX_VALUES
-        and np.mean(np.diff(codes) == 1) > _INDEX_STEP_SHARE
-    )
+    if len(texts.values) == len(texts.codes):
+        return True
+    # Frames that were stacked each count from 0, so no number is in more rows than the one before it.
+    count_of = dict(zip(texts.values, texts.counts().tolist(), strict=True))
+    counts = [count_of.get(str(number), 0) for number in range(len(count_of))]
+    return min(counts) > 0 and counts[0] < len(counts) and counts == sorted(counts, reverse=True)

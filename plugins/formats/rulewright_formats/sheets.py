@@ -15,6 +15,7 @@ from rulewright_formats.names import positional_name
 from rulewright_formats.orange import find_orange_head
 from rulewright_formats.parts import FileColumn, Part
 from rulewright_formats.reading import Reading
+from rulewright_formats.unpacking import without_compression
 
 #: The layout is judged from as many rows as hold `_HEAD_CELLS` cells, within these bounds.
 _HEAD_CELLS = 30_000
@@ -74,6 +75,11 @@ class Sheet:
         self._held: list[NumberedRow] = []
         self._repeated_headers: list[int] = []
         self._last_data_line = 0
+        # A row like the header is data if each of its cells is a value of its column, as under the names 0, 1, 2.
+        others = [row for row in sample if row != header]
+        values = zip(header, zip(*others, strict=False), strict=False)
+        could_be_data = bool(others) and all(name in column for name, column in values)
+        self._skips_header = bool(header) and not (reading.all_rows or could_be_data)
 
     def is_all_data(self, last: Row) -> bool:
         """Tell whether the next rows, of which this is the last, can be taken as data without a look at each."""
@@ -92,7 +98,7 @@ class Sheet:
             if _is_blank(row) or (self._held and self._is_note(row)):
                 if row or not self._held:
                     self._held.append((line, row))
-            elif header and tidy(row[0]) == header[0] and list(map(tidy, row)) == header:
+            elif self._skips_header and tidy(row[0]) == header[0] and list(map(tidy, row)) == header:
                 self._repeated_headers.append(line)
             else:
                 for held_line, held in self._held:
@@ -112,13 +118,17 @@ class Sheet:
         It has no rows, unless a file for a model has nothing but rows of missing values.
         """
         reading = self.reading
+        advice = f"If that is data, set {option('all_rows')}."
         if repeats := self._repeated_headers:
-            reading.warn(f"the header is repeated {len(repeats)} time(s), and left out there", repeats[0])
+            reading.warn(
+                f"the header is repeated {len(repeats)} time(s), and left out there. {advice}", repeats[0]
+            )
         notes = [(line, row[0]) for line, row in self._held if not _is_blank(row)]
         empty_rows = []
         if notes:
             line, note = notes[0]
-            reading.warn(f"{len(notes)} line(s) below the table are passed over: {quoted(tidy(note))}", line)
+            cause = f"{len(notes)} line(s) below the table are passed over: {quoted(tidy(note))}."
+            reading.warn(f"{cause} {advice}", line)
         elif reading.expected:
             empty_rows = [line for line, row in self._held if row]
         if empty_rows and self._last_data_line:
@@ -148,6 +158,8 @@ class Sheet:
 
     def _is_note(self, row: Row) -> bool:
         """Tell whether a row has only a text in its first cell, in a table where that is not enough for data."""
+        if self.reading.all_rows:
+            return False
         is_narrow = len(row) < self._width or self._width > 2
         return is_narrow and _used_width(row) == 1 and not is_measure(tidy(row[0]))
 
@@ -186,7 +198,9 @@ def find_table(all_rows: Iterable[NumberedRow], reading: Reading, like_r: bool =
             break
     if not rows:
         raise reading.error("the file has no rows" + (" after those skipped" if reading.skip_rows else ""))
-    if reading.header is not False and (orange := find_orange_head(rows, ".tab" in reading.path.lower())):
+    is_tab_file = without_compression(reading.path).suffix.lower() == ".tab"
+    may_be_orange = reading.header is not False and not reading.all_rows
+    if may_be_orange and (orange := find_orange_head(rows, is_tab_file)):
         header = rows[orange.first]
         columns = orange.declare(_name_columns(header, lines[orange.first], reading))
         return Sheet(reading, columns, header, lines[orange.last] + 1, [])

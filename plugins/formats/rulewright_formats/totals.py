@@ -1,4 +1,4 @@
-"""Finding the rows of totals that a report puts among and below its data."""
+"""Finding the rows of totals that a report puts among its data, wherever they stand."""
 
 import re
 from collections.abc import Sequence
@@ -8,20 +8,19 @@ import numpy as np
 from rulewright.data import Floats, Mask
 from rulewright_formats.cells import FileCells
 
-_MENTIONS_TOTAL = re.compile(r"\b(((grand|sub)[ -]?)?totals?|sum|summe|gesamt|all)\b", re.IGNORECASE)
-_IS_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?:?|sum:?|summe:?|gesamt:?", re.IGNORECASE)
+_SAYS_TOTAL = re.compile(r"\b((sub)?totals?|summe|gesamt)\b|^(sum|all):?$", re.IGNORECASE | re.MULTILINE)
 #: A total sums at least this many rows, since a sum of one number and zeros is just an equal number.
-_MIN_SUMMED_ROWS = 3
-_MAX_TOTALS = 10_000
+_MIN_SUMMED_ROWS = 2
 _SUM_TOLERANCE = 1e-6
+#: A lone total may be this far from the sum, since it also covers the rows that were left out for lack of a label.
+_LONE_TOLERANCE = 0.1
 
 
 def find_total_rows(columns: Sequence[FileCells], matrix: Floats, target: FileCells | None) -> Mask:
     """Mark the rows of totals.
 
-    A row is one if most of its numbers are the sums of those above, and if a word in it says so or it is the last
-    and repeats no category. A last row that alone is called "Total" is one whatever it holds, since some of its
-    cells may be means.
+    Rows that say "Total" are such if, in some column, they add up to what the other rows do. Failing those, one
+    row is if it repeats no category, and most of its numbers are the sums of all the others.
 
     Parameters
     ----------
@@ -30,41 +29,43 @@ def find_total_rows(columns: Sequence[FileCells], matrix: Floats, target: FileCe
     target : FileCells or None
         The target, if it holds classes.
     """
-    is_numeric = [cells.kind == "numeric" for cells in columns]
-    n_rows = len(matrix)
-    is_total = np.zeros(n_rows, dtype=bool)
-    if n_rows < _MIN_SUMMED_ROWS or not any(is_numeric):
-        return is_total
-
-    is_candidate = is_total.copy()
-    last_row_is_new = True
+    is_numeric = np.array([cells.kind == "numeric" for cells in columns])
     nominal = [cells.texts for cells in columns if cells.kind == "nominal"]
     if target:
         nominal.append(target.texts)
-    for texts in nominal:
-        last = texts.codes[-1]
-        if last >= 0 and texts.counts()[last] > 1:
-            last_row_is_new = False
-        elif last >= 0 and _IS_TOTAL.fullmatch(texts.values[last]):
-            is_total[-1] = True
-        if _MENTIONS_TOTAL.search("\n".join(texts.values)):
-            is_candidate |= texts.by_row(map(_MENTIONS_TOTAL.search, texts.values)).astype(bool)
-    is_candidate[-1] |= last_row_is_new
-    if not 0 < is_candidate.sum() <= min(_MAX_TOTALS, n_rows / _MIN_SUMMED_ROWS):
-        return is_total
 
-    numbers = matrix if all(is_numeric) else matrix[:, is_numeric]
-    start = 0  # the row after the previous candidate
-    grand_sums = np.zeros(numbers.shape[1])
-    for row in np.flatnonzero(is_candidate).tolist():
-        candidate = np.nan_to_num(numbers[row])
-        sub_sums = np.nansum(numbers[start:row], axis=0)
-        grand_sums += sub_sums
-        for sums, first in ((sub_sums, start), (grand_sums, 0)):
-            is_sum = np.isclose(numbers[row], sums, rtol=_SUM_TOLERANCE, atol=0) & (candidate != 0)
-            n_summed = np.count_nonzero(np.nan_to_num(numbers[first:row, is_sum]), axis=0)
-            is_total[row] |= np.sum(n_summed >= _MIN_SUMMED_ROWS) > np.count_nonzero(candidate) / 2
-        if not is_total[row]:
-            grand_sums += candidate
-        start = row + 1
-    return is_total
+    says_total = np.zeros(len(matrix), dtype=bool)
+    repeats_category = says_total.copy()
+    for texts in nominal:
+        repeats_category |= np.append(texts.counts() > 1, False)[texts.codes]
+        if _SAYS_TOTAL.search("\n".join(texts.values)):
+            says_total |= texts.by_row(map(_SAYS_TOTAL.search, texts.values)).astype(bool)
+    numeric = [cells.numbers for cells in columns if cells.kind == "numeric"]
+    tolerance = _LONE_TOLERANCE if says_total.sum() == 1 else _SUM_TOLERANCE
+    if says_total.any() and any(_sum_the_rest(says_total, numbers, tolerance) for numbers in numeric):
+        return says_total
+
+    # Without the word, only the row with the largest numbers can be the sum of the others.
+    is_largest = np.zeros(len(matrix), dtype=bool)
+    if numeric and not repeats_category.all():
+        peaks = [np.fmax(np.abs(numbers), 0).argmax() for numbers in numeric]
+        row = np.bincount(peaks).argmax()
+        is_largest[row] = not repeats_category[row]
+        summed = [numbers for numbers, peak in zip(numeric, peaks, strict=True) if peak == row]
+        n_sums = sum(_sum_the_rest(is_largest, numbers, _SUM_TOLERANCE) for numbers in summed)
+        is_largest &= n_sums > np.count_nonzero(np.nan_to_num(matrix[row, is_numeric])) / 2
+    return is_largest
+
+
+def _sum_the_rest(rows: Mask, numbers: Floats, tolerance: float) -> bool:
+    """Tell whether the marked rows of a column are totals of its other rows."""
+    numbers = np.nan_to_num(numbers, posinf=0, neginf=0)
+    totals = numbers[rows]
+    rest = numbers[~rows]
+    if not 0 < _MIN_SUMMED_ROWS * len(totals) <= np.count_nonzero(rest):
+        return False
+    if np.abs(totals).max() <= np.abs(rest).max():  # as in a column of flags, whose sums may agree by chance
+        return False
+    # Each level of subtotals, and the grand total, counts every row once more.
+    levels = np.arange(1, min(len(totals), 3) + 1)
+    return bool(np.isclose(totals.sum(), levels * rest.sum(), rtol=tolerance, atol=0).any())

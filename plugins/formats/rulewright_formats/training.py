@@ -10,7 +10,6 @@ import pyarrow as pa
 from rulewright.data import Attribute, Dataset, Integers, Table, Value
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
-from rulewright_engine.identifiers import names_rows
 from rulewright_formats import diagnostics
 from rulewright_formats.categories import join_letter_cases, label_texts, put_in_order, read_categories
 from rulewright_formats.cells import FileCells
@@ -52,6 +51,8 @@ def read_dataset(
     date_format: str | None = None,
     sheet: str | int | None = None,
     percent: str | None = None,
+    quote: str | None = None,
+    all_rows: bool | None = None,
     **input_columns: str | None,
 ) -> Dataset:
     """Read a data file of any registered format as a data set to learn from.
@@ -109,6 +110,10 @@ def read_dataset(
         a table.
     percent : {"points", "fraction"}, optional
         Whether 12% is read as 12, which is the default, or as 0.12.
+    quote : {'"', "'"}, optional
+        The character around the cells of a text file. If it is given, a cell means the same with and without it.
+    all_rows : bool, optional
+        Whether every row below the header is data, so that none is left out as a total, a note or a repeated header.
     **input_columns : str
         Further columns with a special role, as in ``exposure="years"``. The built-in roles are ``amount`` (what each
         case is worth; it stays in `X`), ``exposure`` (how long a count was observed) and ``event`` (whether a time
@@ -165,6 +170,8 @@ def read_dataset(
         date_format=date_format,
         sheet=sheet,
         percent=percent,
+        quote=quote,
+        all_rows=all_rows,
         ignored=[name for name in as_names(ignore) if name not in by_role.values()],
         named=texts + [text.partition("=")[0] for text in texts],
     )
@@ -214,11 +221,12 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
         elif role == "time":
             measured.append(cells)
     matrix = read_measures(measured, part, reading)
-    is_total = find_total_rows(measured, matrix, None if is_number else target)
-    if is_total.any():
-        cause = f"{is_total.sum()} row(s) of totals are left out; this is the first."
-        reading.warn(cause, target.line(is_total))
-        return _make_dataset(part.take(~is_total), reading, roles, target_type)
+    if not reading.all_rows:
+        is_total = find_total_rows(measured, matrix, None if is_number else target)
+        if is_total.any():
+            cause = f"{is_total.sum()} row(s) of totals are left out; this is the first."
+            reading.warn(f"{cause} If they are data, set {option('all_rows')}.", target.line(is_total))
+            return _make_dataset(part.take(~is_total), reading, roles, target_type)
 
     # The rows are final now, so convert the rest and look for signs of trouble.
     weights, inputs = read_row_values(by_role, part)
@@ -257,7 +265,7 @@ def _to_remember(
     remembered = reading.to_remember()
     remembered |= {role: cells.name for role, cells in by_role.items() if role in remembered_roles()}
     # A learner would pass over an identifier, but not one whose type the user chose.
-    if kept := [a.name for a in table.attributes if a.name in chosen and names_rows(a, table.column(a.name))]:
+    if kept := [name for name in table.positions if name in chosen]:
         remembered["keep"] = kept
     return remembered
 
@@ -286,7 +294,8 @@ def _read_classes(target: FileCells, table: Table) -> tuple[tuple[Value, ...], A
     if isinstance(classes[0], str):
         diagnostics.check_labels(target)
     # In the test files of C4.5, a full stop ends each row.
-    if not target.part.named and all(str(label)[1:].endswith(".") for label in classes):
+    may_be_c45 = not (target.part.named or target.is_chosen)
+    if may_be_c45 and all(str(label)[1:].endswith(".") for label in classes):
         classes = tuple(str(label)[:-1] for label in classes)
     return classes, indices.astype(np.intp)
 
