@@ -53,11 +53,11 @@ def test_a_plugin_brings_its_inputs(plugin, read, save):
     ("content", "options", "message"),
     [
         (SHOTS.replace("5", "-5"), {"trials": "shots"}, "line 3, column 'shots': the trials is negative"),
-        (SHOTS.replace("yes", "maybe"), {"audit": "seen"}, "line 2, column 'seen': the audit is 'maybe'"),
+        (SHOTS.replace("yes", "maybe"), {"audit": "seen"}, "line 2, column 'seen': 'maybe' is neither"),
         (SHOTS, {"audit": "hits"}, "both the audit and the target"),
         (SHOTS, {"amount": "hits"}, "both the amount and the target"),
         (SHOTS, {"exposure": "hits"}, "both the exposure and the target"),
-        (SHOTS, {"event": "range"}, "the event is 'near'. It has two values"),
+        (SHOTS, {"event": "range"}, "'near' is neither.*--event 'range=VALUE'"),
         (SHOTS, {"trials": "shot"}, "no column 'shot' for --trials"),
     ],
 )

@@ -11,7 +11,7 @@ import typer
 
 from rulewright.errors import DataError, ModelFileError, RulewrightError, warn
 from rulewright_app.cli.data import as_file
-from rulewright_app.cli.options import about, input_options
+from rulewright_app.cli.options import about
 
 if TYPE_CHECKING:
     from rulewright.models import Model
@@ -34,9 +34,15 @@ def open_model(model: Path, data: Path, reading: dict[str, Any]) -> Model:
     import attrs
 
     from rulewright_engine.parsing.models import PrintedModel, read_model
+    from rulewright_formats.names import inputs_by_option
     from rulewright_formats.prediction import first_rows
 
-    columns = {option: reading.pop(option) for option in input_options() if option in reading}
+    columns = {}
+    for option, row_input in inputs_by_option().items():
+        if option in reading:
+            columns[option] = reading.pop(option)
+            if doubt := row_input.doubt(columns[option]):
+                raise DataError(f"{data}: {doubt}")
     try:
         loaded = read_model(model)
     except ModelFileError as error:
@@ -81,7 +87,12 @@ def read_for(
         return rows, Observed(None, weights)
     for name, row_input in row_inputs().items():
         column = model.reading.get(row_input.option)
-        if column and name not in rows.inputs and not row_input.numeric_target:  # the others give an error
+        if column and name not in rows.inputs:
+            if row_input.numeric_target:
+                raise DataError(
+                    f"{data} lacks the model's {row_input.option}, {column!r}. If the column has another name here, "
+                    f"give that with --{row_input.option}."
+                )
             warn(
                 f"{data} has no column {column!r}, so the figures that need the {row_input.option} are left out."
             )

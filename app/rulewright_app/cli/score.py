@@ -83,6 +83,7 @@ def _with_classes_of_data(
     import attrs
     import pandas as pd
 
+    from rulewright.data.targets import is_balanced, refuse_backward_class
     from rulewright.models import FirstMatch
     from rulewright_app.cli.data import as_file
     from rulewright_formats.prediction import read_for_model
@@ -92,11 +93,18 @@ def _with_classes_of_data(
         labels = read_for_model(file, expected, **reading).labels
     if labels is None:
         raise models.no_true_values(target)
-    classes = tuple(pd.Series(labels).value_counts().index)
+    counts = pd.Series(labels).value_counts()
+    classes = tuple(counts.index)
     if len(classes) != 2:
         raise RulewrightError(
             f"Rules without THEN need a target of two classes, and {target!r} has {len(classes)}."
         )
+    if positive is None and is_balanced(counts.to_numpy()):
+        raise RulewrightError(
+            "The classes are about equally common. Name the one that the rules flag with --positive."
+        )
+    if positive is None:
+        refuse_backward_class(classes[1], classes[0], target)
     flagged = classes[1] if positive is None else positive_class(positive, classes)
     renamed = {1: flagged, 0: classes[1 - classes.index(flagged)]}
     return attrs.evolve(model, predictor=cast(FirstMatch, model.predictor).relabelled(renamed), target=target)

@@ -1,5 +1,6 @@
 """Checks what `fit` and `score` are given for each row: labels, numbers, weights, groups and times."""
 
+import re
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -15,6 +16,12 @@ from rulewright.errors import ConfigError, DataError, suggest, warn
 # Beyond this, squares and sums could overflow.
 _LARGEST = 1e100
 _LABELS_SHOWN = 5
+#: Two classes count as balanced if the smaller has at least this share.
+_BALANCED_SHARE = 0.4
+#: These words never choose a class. They are only a reason to ask, where the other class would be taken as the bad one.
+_BAD_WORD = re.compile(
+    r"bad|default|fraud|churn|delinq|fail|poor|dead|died|(charged?|writ(e|ten)).?off", re.IGNORECASE
+)
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
@@ -78,6 +85,31 @@ def class_index(label: Value, classes: Sequence[Value], setting: str) -> int:
 def rarest_class(totals: NDArray[Any]) -> int:
     """Give the index of the class with the least weight above zero. Of equals, it is the last."""
     return len(totals) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())
+
+
+def is_balanced(totals: NDArray[Any]) -> bool:
+    """Tell whether two classes with these weights are about equally common."""
+    return bool(totals.min() >= _BALANCED_SHARE * totals.sum())
+
+
+def is_yes(label: Value) -> bool:
+    """Tell whether a label is 1, true or yes."""
+    return match_values([label], (False, True)) == [1]
+
+
+def refuse_backward_class(positive: Value, other: Value, target: str | None, advice: str = "Name") -> None:
+    """Ask for the bad class, if the words say that it is the `other` one and not the one guessed as `positive`."""
+    if _BAD_WORD.search(str(target if is_yes(other) else other)) and not _BAD_WORD.search(str(positive)):
+        raise ask_for_bad_class(
+            f"By default {positive!r} is taken as the bad class, but it may be {other!r}", advice
+        )
+
+
+def ask_for_bad_class(cause: str, advice: str = "Name") -> ConfigError:
+    """Make the error that asks for the positive class, where a direction depends on it."""
+    return ConfigError(
+        f"{cause}. {advice} the bad class with --positive (positive= in Python).", ("positive",)
+    )
 
 
 def class_codes(labels: Any, classes: Sequence[Value]) -> tuple[Integers, list[Value]]:
@@ -174,7 +206,7 @@ def read_flags(values: Any, n_rows: int, name: str) -> Mask:
     if wrong.any():
         raise DataError(
             f"{name} must have two values, 1 or True for yes and 0 or False for no, but is "
-            f"{_first_fault(series, wrong)}."
+            f"{_first_fault(series, wrong)}. Other values can be compared first, as in status == 'dead'."
         )
     return np.asarray(codes == 1)
 

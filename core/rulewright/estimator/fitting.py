@@ -12,8 +12,15 @@ import attrs
 import numpy as np
 
 from rulewright.data import Value
-from rulewright.data.targets import class_index, rarest_class
-from rulewright.errors import ConfigError, warn
+from rulewright.data.targets import (
+    ask_for_bad_class,
+    class_index,
+    is_balanced,
+    is_yes,
+    rarest_class,
+    refuse_backward_class,
+)
+from rulewright.errors import warn
 from rulewright.hooks.parameters import Seed
 from rulewright.models.rules import Body
 from rulewright.search import Examples
@@ -21,8 +28,6 @@ from rulewright.search import Examples
 RandomSeed = Seed | np.random.RandomState | np.random.Generator | None
 #: Rules in the printed syntax: text, lines of text, or the path of a file.
 Pinned = Annotated[str | list[str] | Path | None, "text is never taken for a path"]
-# Two classes count as balanced if the smaller has at least this share.
-_BALANCED_SHARE = 0.4
 
 
 @attrs.frozen
@@ -116,7 +121,12 @@ class Fitting:
         return self._stopped
 
     def positive(
-        self, label: Value | None, examples: Examples, monotonic: bool = False, flags: bool = True
+        self,
+        label: Value | None,
+        examples: Examples,
+        monotonic: bool = False,
+        flags: bool = True,
+        is_bad: bool = False,
     ) -> int:
         """Choose the class of interest: the one that the user named, or else the rarest.
 
@@ -131,26 +141,41 @@ class Fitting:
         flags : bool
             Whether the learner flags cases. If not, it states risks. Of two classes, it then takes the last
             where they are balanced or there are constraints.
+        is_bad : bool
+            Whether a setting treats the class as the bad one, as the credit scale does. It is then the rarer of two,
+            and must be named if they are balanced, unless a learner flags it and it is 1, true or yes.
 
         Returns
         -------
         int
             The index of the class. Of equally rare classes, it is the last.
+
+        Raises
+        ------
+        ConfigError
+            If a direction depends on the class, and the rows do not settle which it is.
         """
         if label is not None:
             return class_index(label, self.classes, "positive")
         totals = examples.class_totals()
         rarest = rarest_class(totals)
-        if len(totals) != 2 or rarest == 1:
+        if len(totals) != 2:
             return rarest
-        if monotonic and flags:
-            raise ConfigError(
-                f"monotonic_cst could speak of the rarer class {self.classes[0]!r}, which a set flags by default, or "
-                f"of the last class {self.classes[1]!r}, as for other learners. Name the class with positive.",
-                ("positive",),
+        if not (flags or is_bad):
+            return 1 if monotonic or is_balanced(totals) else rarest
+
+        first, last = self.classes
+        if is_bad and is_balanced(totals) and not (flags and is_yes(self.classes[rarest])):
+            raise ask_for_bad_class(
+                f"{first!r} and {last!r} are about equally common, so either may be the bad class"
             )
-        is_balanced = totals[0] >= _BALANCED_SHARE * totals.sum()
-        return int(not flags and (monotonic or is_balanced))
+        if monotonic and rarest == 0:
+            raise ask_for_bad_class(
+                f"monotonic_cst could speak of the rarer class {first!r}, or of the last class {last!r}, as it does "
+                "in scikit-learn"
+            )
+        refuse_backward_class(self.classes[rarest], self.classes[1 - rarest], self.target)
+        return rarest
 
 
 def make_rng(random_state: RandomSeed) -> np.random.Generator:

@@ -9,11 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulewright.data import Table
+from rulewright.data.columns import spread
 from rulewright.data.frames import as_matrix
-from rulewright.data.targets import read_groups, read_times, read_weights
-from rulewright.errors import DataError, suggest
+from rulewright.data.targets import read_flags, read_groups, read_times, read_weights
+from rulewright.data.values import plain_value
+from rulewright.errors import DataError, suggest, warn
 from rulewright.models import Model
-from rulewright.outcomes import Observed, exposure_of, outcome_of, row_inputs
+from rulewright.outcomes import Observed, RowInput, exposure_of, outcome_of, row_inputs
 from rulewright.outcomes.inputs import read_inputs
 from rulewright.search import Examples
 
@@ -31,12 +33,23 @@ def read_examples(
     excluded = set()
     columns = {}
     for argument, given in by_row.items():
-        values[argument] = _column(table, given, argument) if isinstance(given, str) else given
-        name = getattr(values[argument], "name", None)
-        if argument in known:
-            is_testable = known[argument].testable
-            if isinstance(name, str):
-                columns[known[argument].option] = name
+        row_input = known.get(argument)
+        if isinstance(given, str):
+            name = row_input.split(given, table.positions)[0] if row_input else given
+            _need_column(name, list(table.positions), argument)
+            values[argument] = _column(table, name)
+        else:
+            values[argument] = given
+            name = getattr(given, "name", None)
+        if row_input:
+            is_testable = row_input.testable
+            if isinstance(given, str):
+                values[argument] = _input_in(
+                    values[argument].to_frame(), given, row_input, is_remembered=False
+                )
+                columns[row_input.option] = given
+            elif isinstance(name, str) and (source := _source_of(given, table, row_input)):
+                columns[row_input.option] = source
         else:  # weights that were only computed from a column leave that column to the rules
             is_testable = argument == "sample_weight" and not isinstance(given, str)
         if not is_testable:
@@ -56,9 +69,45 @@ def read_examples(
     return examples, columns
 
 
-def _column(table: Table, name: str, argument: str) -> pd.Series:
-    _need_column(name, list(table.positions), argument)
+def _column(table: Table, name: str) -> pd.Series:
     return table.select([name]).to_frame()[name]
+
+
+def _input_in(frame: pd.DataFrame, given: str, row_input: RowInput, is_remembered: bool) -> pd.Series:
+    """Take a per-row input from the column that a text names. If the model remembers the text, it raises no doubt."""
+    name, value = row_input.split(given, frame.columns)
+    _need_column(name, frame.columns.tolist(), row_input.name)
+    if row_input.type != "flag":
+        return frame[name]
+    if not is_remembered and (doubt := row_input.doubt(given)):
+        raise DataError(doubt)
+    codes, distinct = pd.factorize(frame[name])
+    return pd.Series(spread(row_input.flags(list(map(plain_value, distinct)), name, value), codes))
+
+
+def _source_of(series: Any, table: Table, row_input: RowInput) -> str | None:
+    """Give the text by which a model finds a per-row input again, or None if the name of this series may mislead.
+
+    A series that was computed from a column, as `status == 0` is, keeps the name of that column.
+    """
+    name: str = series.name
+    doubt = row_input.doubt(name)
+    if name not in table.positions or len(series) != len(table):
+        if doubt:
+            warn(
+                f"{row_input.name} is named {name!r}, but 1 is taken as the {row_input.option}, and 0 as none."
+            )
+        return None if doubt else name
+    column = _column(table, name).to_numpy(dtype=object)
+    if np.array_equal(column, np.asarray(series, dtype=object)):
+        if doubt:
+            raise DataError(doubt)
+        return name
+    if row_input.type == "flag":
+        is_set = read_flags(series, len(table), row_input.name)
+        if is_set.any() and np.array_equal(column == column[is_set][0], is_set):
+            return f"{name}={str(column[is_set][0]).removesuffix('.0')}"
+    return None
 
 
 def _need_column(name: str, columns: list[Any], argument: str) -> None:
@@ -90,13 +139,18 @@ def read_observed(model: Model, X: Any, y: Any, sample_weight: Any, by_row: Mapp
     that it was at the fit, if `X` has that.
     """
     frame = as_matrix(X)
-    columns = frame.columns.tolist() if isinstance(frame, pd.DataFrame) else []
+    named = frame if isinstance(frame, pd.DataFrame) else pd.DataFrame()
     inputs = {name: given for name, given in by_row.items() if given is not None}
-    for row_input in outcome_of(model.predictor).row_inputs:
-        if model.reading.get(row_input.option) in columns:
-            inputs.setdefault(row_input.name, model.reading[row_input.option])
-    for name, given in inputs.items():
-        if isinstance(given, str):
-            _need_column(given, columns, name)
-            inputs[name] = frame[given]
+    for name, row_input in row_inputs().items():
+        remembered = row_input in outcome_of(model.predictor).row_inputs and model.reading.get(
+            row_input.option
+        )
+        if isinstance(inputs.get(name), str):
+            inputs[name] = _input_in(named, inputs[name], row_input, is_remembered=False)
+        elif (
+            name not in inputs
+            and remembered
+            and row_input.split(remembered, named.columns)[0] in named.columns
+        ):
+            inputs[name] = _input_in(named, remembered, row_input, is_remembered=True)
     return Observed.read(y, sample_weight, inputs, len(frame))

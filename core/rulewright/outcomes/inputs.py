@@ -1,13 +1,15 @@
 """Values that go with each row beside its target, such as the exposure of a count."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
 from numpy.typing import NDArray
 
-from rulewright.data import Floats
+from rulewright.data import Floats, Value
 from rulewright.data.targets import read_flags, read_nonnegative
+from rulewright.data.values import GAP_WORDS, folded, match_values
 from rulewright.errors import ConfigError, DataError, suggest
 from rulewright.hooks.registry import installed
 
@@ -26,7 +28,10 @@ class RowInput:
     help : str
         What the command line says of the option.
     type : {"number", "flag"}
-        A number is zero or more. A flag is written 1, true or yes, and else 0, false or no.
+        A number is zero or more. A flag is written 1, true or yes, and else 0, false or no, unless its column is
+        given with the value that means yes, as in "status=dead".
+    opposite : str or None
+        For a flag, a regular expression for the names of columns that may say the opposite. Their value must be given.
     numeric_target : bool
         Whether giving it means that the target is a number. Such an input is part of the target, so a learner
         that does not take it is refused.
@@ -42,6 +47,7 @@ class RowInput:
     option: str
     help: str
     type: Literal["number", "flag"] = "number"
+    opposite: str | None = None
     numeric_target: bool = True
     divides_target: bool = False
     testable: bool = False
@@ -70,6 +76,91 @@ class RowInput:
                 f"This model needs each row's {self.name}: {self.name}=, or the column of --{self.option}."
             )
         return inputs[self.name]
+
+    def split(self, given: str, columns: Collection[str]) -> tuple[str, str | None]:
+        """Split a text such as "status=dead".
+
+        Parameters
+        ----------
+        given : str
+            What the user gave for this input, or a model remembers of it.
+        columns : collection of str
+            The names of the columns, which may have an equals sign themselves.
+
+        Returns
+        -------
+        column : str
+            The name of the column.
+        value : str or None
+            The value that means yes, if this is a flag and the text has one.
+        """
+        if self.type != "flag" or given in columns or "=" not in given:
+            return given, None
+        column, _, value = given.rpartition("=")
+        return column, value
+
+    def doubt(self, given: str) -> str | None:
+        """Word the question that the name of a flag's column raises.
+
+        Parameters
+        ----------
+        given : str
+            What the user gave for this input.
+
+        Returns
+        -------
+        str or None
+            None if the text says which value means yes, or the name leaves no doubt of that.
+        """
+        if "=" in given or not (self.opposite and re.search(self.opposite, given)):
+            return None
+        return (
+            f"In a column named {given!r}, 1 may mean that there was no {self.option}. {self._advice(given)}"
+        )
+
+    def flags(self, distinct: Sequence[Value], column: str, value: str | None) -> list[bool | None]:
+        """Say what the values of a flag's column mean.
+
+        Parameters
+        ----------
+        distinct : sequence
+            The distinct values of the column.
+        column, value
+            The result of `split`.
+
+        Returns
+        -------
+        list
+            For each value whether it means yes, or None if it is a word for a missing value.
+
+        Raises
+        ------
+        DataError
+            If it is not clear which value means yes.
+        """
+        matches = match_values(distinct, (False, True) if value is None else (value,))
+        flags: list[bool | None] = []
+        for cell, match in zip(distinct, matches, strict=True):
+            if match is not None:
+                flags.append(value is not None or match == 1)
+            elif folded(cell) in GAP_WORDS:
+                flags.append(None)
+            elif value is None:
+                raise DataError(
+                    f"{cell!r} is neither 1, true or yes, nor 0, false or no. {self._advice(column)}"
+                )
+            else:
+                flags.append(False)
+        # Rows may well lack the value. But if they differ otherwise, it is spelt or coded in another way.
+        if flags.count(False) > 1 and True not in flags and value is not None:
+            raise DataError(f"No row has the {self.option} {value!r}. {suggest(value, map(str, distinct))}")
+        return flags
+
+    def _advice(self, column: str) -> str:
+        given = f"{column}=VALUE"
+        return (
+            f"Say which value means the {self.option}: --{self.option} {given!r}, or {self.name}={given!r}."
+        )
 
 
 def row_inputs() -> dict[str, RowInput]:

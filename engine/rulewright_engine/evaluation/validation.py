@@ -115,6 +115,8 @@ class CrossValidation:
             learner.set_params(time_limit=seconds)
         if "n_jobs" in learner.get_params():
             learner.set_params(n_jobs=1)
+        if dataset.classes and hasattr(learner, "set_positive_of"):
+            learner.set_positive_of(dataset.y, dataset.weights)
         training, test = planned[index]
         fitted = fit_dataset(learner, dataset.take(training))
         if self._seconds_left() <= 0:  # a fit that was cut short would understate the user's model

@@ -13,7 +13,8 @@ import pandas as pd
 from rulewright.conditions import Condition, Missing
 from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, IsMissing
-from rulewright.data import Floats, Table
+from rulewright.data import Floats, Table, Value
+from rulewright.data.targets import refuse_backward_class
 from rulewright.errors import ConfigError, RulewrightError
 from rulewright.models import Model, Rule
 from rulewright_engine.reporting.words import conditions_in_words
@@ -44,6 +45,9 @@ def risk_scorecard(model: Model) -> RiskScorecard:
 def average_points(model: Model) -> Floats:
     """Give the points that each rule of a scorecard adds for the average training case."""
     card = risk_scorecard(model)
+    if len(card.classes) == 2 and model.learner and model.parameters.get("positive") is None:
+        (other,) = set(card.classes) - {card.positive}
+        refuse_backward_class(cast(Value, card.positive), other, model.target, "Fit again, and name")
     if not model.rows or not card.has_evidence:
         raise RulewrightError(
             "Printed rules do not know the average case, against which reasons are ranked. Use the JSON file of the "

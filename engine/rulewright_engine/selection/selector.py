@@ -8,6 +8,8 @@ import numpy as np
 
 from rulewright.components import build, build_all, under
 from rulewright.data import Floats
+from rulewright.data.targets import rarest_class
+from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, RuleEstimator, make_rng
 from rulewright.hooks.parameters import Component
@@ -116,6 +118,10 @@ class Selector(RuleEstimator):
 
     # --- What a subclass may adapt
 
+    def _needs_bad_class(self) -> bool:
+        """Tell whether a setting would act the wrong way round if the positive class were the good one."""
+        return self.missing == "worst"
+
     def _runs_trials(self, problem: Problem) -> bool:
         """Tell whether trials on held-out rows must measure the optimism of the search."""
         examples = problem.observed.rows
@@ -142,6 +148,21 @@ class Selector(RuleEstimator):
         super().check_parameters()
         self._build_finders()
         self._build_teacher()
+
+    def set_positive_of(self, y: Any, sample_weight: Any = None) -> None:
+        """Fix the class that a fit on all rows takes for the bad one, so that a fit on some of them takes it too.
+
+        Parameters
+        ----------
+        y : array-like of shape (rows,)
+            The class of each row. Nothing changes unless there are two, and the choice sets a direction.
+        sample_weight : array-like of shape (rows,), optional
+            The weights of the rows.
+        """
+        if self.positive is None and (self._flags_one_class or self._needs_bad_class()):
+            classes, labels = np.unique(y, return_inverse=True)
+            if len(classes) == 2:
+                self.positive = plain_value(classes[rarest_class(np.bincount(labels, sample_weight))])
 
     def _check_rows(self, examples: Examples) -> None:
         if self.loss is not None:
@@ -187,7 +208,11 @@ class Selector(RuleEstimator):
         subject = "The estimate"
         if n_classes == 2:
             positive = fitting.positive(
-                self.positive, examples, bool(constraints.trends), self._flags_one_class
+                self.positive,
+                examples,
+                bool(constraints.trends),
+                self._flags_one_class,
+                self._needs_bad_class(),
             )
             subject = f"The probability of {value_text(fitting.classes[positive])}"
         elif self.positive is not None:

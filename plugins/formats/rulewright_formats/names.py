@@ -83,7 +83,10 @@ class Expected:
     @cached_property
     def _used_keys(self) -> set[str]:
         used = *self.needed, *self.kept, self.target, *map(self.remembered.get, remembered_roles())
-        return {_name_key(name) for name in used if isinstance(name, str)}
+        texts = [text for text in used if isinstance(text, str)]
+        return {
+            _name_key(name) for text in texts for name in (text, text.rpartition("=")[0])
+        }  # as in "status=dead"
 
     def uses(self, name: str) -> bool:
         """Tell whether a column of this name must be parsed."""

@@ -19,7 +19,7 @@ from rulewright_formats.categories import label_texts, read_categories
 from rulewright_formats.cells import FileCells
 from rulewright_formats.measures import read_measures
 from rulewright_formats.messages import listed, option, quoted
-from rulewright_formats.names import Expected, find_name, positional_name, remembered_roles
+from rulewright_formats.names import Expected, find_name, inputs_by_option, positional_name, remembered_roles
 from rulewright_formats.numbers import is_missing_word
 from rulewright_formats.opening import read_parts, read_whole, reporting
 from rulewright_formats.parts import ColumnKind, Part, holds_text
@@ -162,8 +162,12 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
     is_number = expected.classes is not None and not len(expected.classes)
     by_role = {}
     if target:
+        row_inputs = inputs_by_option()
         for role in remembered_roles():
-            if cells := find(expected.remembered.get(role), "numeric"):
+            name = expected.remembered.get(role)
+            if isinstance(name, str) and role in row_inputs:
+                name, _ = row_inputs[role].split(name, positions)
+            if cells := find(name, "numeric"):
                 by_role[role] = cells
         columns += [by_role[role] for role in numeric_roles() if role in by_role]
         if is_number:
@@ -178,7 +182,7 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
     labels = None
     if target:
         labels = target.numbers if is_number else _match_labels(target, expected.classes or ())
-    weights, inputs = read_row_values(by_role, part, pd.notna(labels))
+    weights, inputs = read_row_values(by_role, part, expected.remembered, pd.notna(labels))
     kept = {name: _as_it_stands(require(name, "which is to be kept")) for name in expected.kept}
     return NewRows(Table(tuple(attributes), matrix[:, : len(attributes)]), labels, weights, kept, inputs)
 

@@ -35,12 +35,15 @@ class ColumnRoles:
         The types that the user chose.
     orders : dict of int to str or sequence of str
         For each column that the user called ordered, the values that were listed for it, if any.
+    given : mapping
+        The options that name columns, as the user gave them.
     """
 
     attributes: list[int]
     by_role: dict[str, int]
     kinds: dict[int, ColumnKind]
     orders: dict[int, Names]
+    given: Mapping[str, Any]
 
 
 def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> ColumnRoles:
@@ -48,9 +51,14 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
 
     `choices` holds the options of `read_dataset` that name columns. They overrule what the file declares.
     """
+    inputs = inputs_by_option()
 
     def find(option_name: str, column: object) -> int:
         name = str(column)
+        if row_input := inputs.get(option_name):
+            if doubt := row_input.doubt(name):
+                raise reading.error(doubt)
+            name, _ = row_input.split(name, part.positions)
         position = find_name(name, part.positions)
         if position is None:
             hint = suggest(name, part.names)
@@ -69,7 +77,6 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
                 raise reading.error(f"cannot be both {earlier_kind} and {kind}", column=name)
 
     # The roles that take a column away from the attributes.
-    inputs = inputs_by_option()
     testable = [role for role in inputs if inputs[role].testable]
     taken = {find("ignore", name): "ignored" for name in as_names(choices["ignore"])}
     by_role = {}
@@ -121,7 +128,7 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
         by_role["by"] = find("by", choices["by"])
     if choices["target"] is None:
         reading.guesses["target"] = part.names[target]
-    return ColumnRoles([position for position in free if position != target], by_role, kinds, orders)
+    return ColumnRoles([position for position in free if position != target], by_role, kinds, orders, choices)
 
 
 def _split_orders(ordered: Any, part: Part) -> dict[str, Names]:

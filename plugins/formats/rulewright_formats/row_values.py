@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rulewright.data import Floats, Mask
 from rulewright.data.columns import spread
-from rulewright.data.values import match_values
+from rulewright.errors import DataError
+from rulewright.outcomes import RowInput
 from rulewright_formats.cells import FileCells
-from rulewright_formats.messages import option, quoted
+from rulewright_formats.messages import option
 from rulewright_formats.names import inputs_by_option
 from rulewright_formats.parts import Part
 
@@ -20,7 +22,7 @@ def numeric_roles() -> list[str]:
 
 
 def read_row_values(
-    by_role: Mapping[str, FileCells], part: Part, labelled: Any = True
+    by_role: Mapping[str, FileCells], part: Part, given: Mapping[str, Any], labelled: Any = True
 ) -> tuple[Floats | None, dict[str, Any]]:
     """Read and check the weights of the rows, and the inputs of outcome kinds.
 
@@ -30,6 +32,8 @@ def read_row_values(
         The column of each role that the file has. Those of `numeric_roles` have been through `read_measures`.
     part : Part
         The rows. Any weights that the format gives them are multiplied in.
+    given : mapping of str to str
+        What the user gave for each role. For a flag, that may hold the value that means yes.
     labelled : ndarray of shape (n_rows,) or True
         The rows that must have these values. In the others, a missing one counts as zero.
 
@@ -45,9 +49,10 @@ def read_row_values(
         weights = factors if weights is None else factors * weights
     inputs = {}
     for role, row_input in inputs_by_option().items():
-        if role in by_role:
-            read = _read_flags if row_input.type == "flag" else checked_numbers
-            inputs[row_input.name] = read(role, by_role[role], labelled)
+        if role in by_role and row_input.type == "flag":
+            inputs[row_input.name] = _read_flags(row_input, by_role[role], given[role], labelled)
+        elif role in by_role:
+            inputs[row_input.name] = checked_numbers(role, by_role[role], labelled)
     return weights, inputs
 
 
@@ -70,15 +75,16 @@ def checked_numbers(role: str, cells: FileCells, labelled: Any = True) -> Floats
     return numbers
 
 
-def _read_flags(role: str, cells: FileCells, labelled: Any) -> Mask:
-    texts = cells.texts
-    flags = spread(match_values(texts.values, (False, True)), texts.codes)
-    wrong = np.isnan(flags) & labelled
-    if wrong.any():
-        code = texts.codes[wrong.argmax()]
-        fault = "missing" if code < 0 else quoted(texts.values[code])
-        raise cells.error(
-            f"the {role} is {fault}. It has two values: 1, true or yes for the {role}, and else 0, false or no.",
-            wrong,
-        )
+def _read_flags(row_input: RowInput, cells: FileCells, given: str, labelled: Any) -> Mask:
+    _, value = row_input.split(given, cells.part.positions)
+    codes, used = pd.factorize(np.where(labelled, cells.texts.codes, -1))
+    texts = [cells.texts.values[code] if code >= 0 else "" for code in used]
+    try:
+        flags = spread(row_input.flags(texts, cells.name, value), codes)
+    except DataError as error:
+        stray = next((text for text in texts if str(error).startswith(repr(text))), None)
+        raise cells.error(str(error), stray) from None
+    is_missing = np.isnan(flags) & labelled
+    if is_missing.any():
+        raise cells.error(f"the {row_input.option} is missing. Correct it, or delete the row.", is_missing)
     return flags > 0

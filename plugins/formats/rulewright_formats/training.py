@@ -117,7 +117,8 @@ def read_dataset(
     **input_columns : str
         Further columns with a special role, as in ``exposure="years"``. The built-in roles are ``amount`` (what each
         case is worth; it stays in `X`), ``exposure`` (how long a count was observed) and ``event`` (whether a time
-        ended in the event). A plugin adds a role by a `rulewright.outcomes.RowInput`.
+        ended in the event). ``event="status=dead"`` also says which value means the event. A plugin adds a role by a
+        `rulewright.outcomes.RowInput`.
 
     Returns
     -------
@@ -229,7 +230,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
             return _make_dataset(part.take(~is_total), reading, roles, target_type)
 
     # The rows are final now, so convert the rest and look for signs of trouble.
-    weights, inputs = read_row_values(by_role, part)
+    weights, inputs = read_row_values(by_role, part, roles.given)
     times = checked_numbers("time", by_role["time"]) if "time" in by_role else None
     table = Table(tuple(_read_attribute(cells, roles) for cells in columns), matrix[:, : len(columns)])
     classes, labels = ((), checked_numbers("target", target)) if is_number else _read_classes(target, table)
@@ -251,7 +252,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
         warnings=tuple(reading.warnings),
         groups=_read_groups(by_role["group"]) if "group" in by_role else None,
         times=times,
-        reading=_to_remember(table, chosen, by_role, reading),
+        reading=_to_remember(table, chosen, by_role, roles, reading),
         inputs=inputs,
         lines=part.lines,
         segments=by.texts.by_row(by.texts.values) if by else None,
@@ -259,11 +260,16 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
 
 
 def _to_remember(
-    table: Table, chosen: set[str], by_role: dict[str, FileCells], reading: Reading
+    table: Table, chosen: set[str], by_role: dict[str, FileCells], roles: ColumnRoles, reading: Reading
 ) -> dict[str, Any]:
     """Give `Dataset.reading`: what a model must know of this file, where the user has `chosen` some types."""
     remembered = reading.to_remember()
     remembered |= {role: cells.name for role, cells in by_role.items() if role in remembered_roles()}
+    for role, row_input in inputs_by_option().items():
+        if role in by_role and (
+            value := row_input.split(str(roles.given[role]), by_role[role].part.positions)[1]
+        ):
+            remembered[role] += f"={value}"
     # A learner would pass over an identifier, but not one whose type the user chose.
     if kept := [name for name in table.positions if name in chosen]:
         remembered["keep"] = kept

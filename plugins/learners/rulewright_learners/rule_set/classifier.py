@@ -255,6 +255,9 @@ class RuleSetClassifier(Selector, ListClassifier):
             raise ConfigError("start holds no rule.", ("start",))
         return self._revise(self._build_problem(examples, fitting), start)
 
+    def _needs_bad_class(self) -> bool:
+        return bool(self.max_share or self.start)
+
     def _needed_columns(self, table: Table, fitting: Fitting) -> list[str]:
         return Bodies.of(_bodies(read_pinned(self.start, table, fitting, "start"))).attribute_names
 

@@ -59,7 +59,8 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         The fewest rows that a learned rule matches. The default is 10, or 5% of the rows if that is fewer.
     positive : str, number or bool, optional
         Of two classes, the one whose risk is scored. The default is the last in sorted order. If that has over 60%
-        of the rows and there is no `monotonic_cst`, it is the other.
+        of the rows and there is no `monotonic_cst`, it is the other. With the credit scale, `base_rate` or
+        `missing="worst"`, it is the bad class: by default the rarer, and you must name it if the two are balanced.
     base_points : float, optional
         The score at which the odds are `base_odds`. Giving this or one of the next two chooses the scale of credit
         scoring, on which a higher score is safer. Those of the three that are not given are 600, 50 and 20.
@@ -182,6 +183,12 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         for name in ("positive", "base_rate", *_USUAL_SCALE):
             if n_classes > 2 and parameters[name] is not None:
                 raise ConfigError(f"{name} needs two classes, but there are {n_classes}.", (name,))
+
+    def _needs_bad_class(self) -> bool:
+        parameters = self._settings()
+        return super()._needs_bad_class() or any(
+            parameters[name] is not None for name in ("base_rate", *_USUAL_SCALE)
+        )
 
     def _card_builder(self, problem: Problem) -> CardBuilder:
         if problem.positive is None:

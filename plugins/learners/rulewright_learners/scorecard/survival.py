@@ -175,6 +175,7 @@ class ScorecardSurvival(RiskSelector):
             When each row was recorded. This is not its duration, which is `y`.
         events : array-like or str, optional
             Whether each row ended in the event (1) or was censored (0). It is needed unless `y` holds it.
+            "status=dead" names a column of `X` and the value in it that means the event.
 
         Returns
         -------

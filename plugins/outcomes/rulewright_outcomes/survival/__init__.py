@@ -18,8 +18,9 @@ from rulewright_outcomes.survival.scorecard import SurvivalScorecard
 _EVENTS = RowInput(
     name="events",
     option="event",
-    help="For a target of times: the column that says whether the event happened.",
+    help="For a target of times: the column that says whether the event happened, or COLUMN=VALUE.",
     type="flag",
+    opposite=r"(?i)censor|cnsr|alive|surviv|ongoing|retained|event.?free|(?<![a-z])(cens(?!us)|active|living|no.?event)",
 )
 
 
@@ -65,7 +66,9 @@ def split_survival(y: Any, events: Any) -> tuple[Any, Any]:
     """Give the durations and the events, which scikit-survival keeps in one structured array. Events are needed."""
     fields = list(getattr(getattr(y, "dtype", None), "names", None) or ())
     if len(fields) == 2 and events is None:
-        return pd.Series(y[fields[1]], name=fields[1]), pd.Series(y[fields[0]], name=fields[0])
+        # There, True is the event whatever the field is called.
+        name = None if _EVENTS.doubt(fields[0]) else fields[0]
+        return pd.Series(y[fields[1]], name=fields[1]), pd.Series(y[fields[0]], name=name)
     _need_events(events)
     return y, events
 
