@@ -143,7 +143,7 @@ def test_the_print_and_the_file_predict_as_the_model(fit, tmp_path):
         (["--exposure", "z"], "3,0,2", "exposure"),
         (["--learner", "scorecard_regressor", "--set", "loss=gamma", "--ignore", "z"], "3,1,0", "gamma"),
         (["--event", "z"], "3,1,-1", "negative"),
-        (["--event", "z"], "3,2,1", "two values"),
+        (["--event", "z"], "3,2,1", "which value means the event"),
     ],
 )
 def test_bad_input_names_its_line_and_cause(cli, tmp_path, options, row, cause):

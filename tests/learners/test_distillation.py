@@ -76,5 +76,5 @@ def test_one_large_target_and_a_large_offset_change_little():
 
 def test_a_set_asks_which_class_a_constraint_speaks_of():
     X, y = spread_signal(300, 0)
-    with pytest.raises(ValueError, match="Name the class with positive"):
+    with pytest.raises(ValueError, match="Name the bad class with --positive"):
         RuleSetClassifier(monotonic_cst={"x0": 1}).fit(X, 1 - y)
