@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from rulewright.data import Attribute, Table
-from rulewright.data.columns import is_code
+from rulewright.data.columns import is_code, spread
 from rulewright.data.targets import are_counts
 from rulewright.data.values import GAP_WORDS, folded, look_alikes
 from rulewright_engine.identifiers import IDENTIFIER_NAME, may_name_rows, names_rows
 from rulewright_formats.cells import FileCells
 from rulewright_formats.messages import listed, option, quoted
-from rulewright_formats.numbers import is_number
+from rulewright_formats.numbers import WITH_POINT, is_number
 from rulewright_formats.reading import Reading
 
 #: Fewer rows or values than this show no pattern.
@@ -40,8 +40,6 @@ _LEAK_ROWS = 2000
 #: A leak leaves at most this share of the changes of class that a random column would.
 _LEAK_DISORDER = 0.02
 
-#: A whole number of zero or more, also as a column of floats writes it.
-_COUNT = re.compile(r"(\d+)([.,]0*)?", re.ASCII)
 _GARBLED = re.compile("Ã[\xa0-\xbf]|â€|[\xa1-\xff]{4}")
 _NUMBER_WITH_UNIT = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[A-Z]{3} [\d.,]++")
 
@@ -167,10 +165,9 @@ def is_quantity(target: FileCells) -> bool:
     tried = labels[:_MAX_COMPARED_VALUES]
     if sum(map(is_number, tried)) < _NUMBER_SHARE * len(tried) or any(map(is_code, tried)):
         return False
-    counts = [_COUNT.fullmatch(label) for label in tried]
-    if all(counts) and len(tried) == len(labels):
-        numbers = np.array([count[1] for count in counts if count], dtype=float)
-        if are_counts(numbers[target.texts.codes]):
+    if len(tried) == len(labels):
+        numbers = spread([WITH_POINT.parse(label.replace(",", ".")) for label in labels], target.texts.codes)
+        if are_counts(numbers):
             return True
     # With few rows, it is enough that most of them have a label to themselves.
     if any(re.search(r"[.,]\d*[1-9]", label) for label in tried):
