@@ -206,7 +206,7 @@ def random_model(kind, attributes, conditions, rng, rules=8):
     two, three = LABELS[rng.integers(len(LABELS))], ("a", "it's", "z\\")
     points, counts = rng.integers(-9, 10, (rules + 1, 3)).tolist(), rng.integers(1, 30, (rules + 1, 3)) * 1.0
     if kind == "list":
-        evidence = held_out_evidence(counts[:, :2], counts[np.arange(rules + 1), np.arange(rules + 1) % 2])
+        evidence = held_out_evidence(counts[:, :2], counts[np.arange(rules + 1), np.arange(rules + 1) % 2], 1)
         *listed, default = map(Rule, [*bodies, ()], two * (rules + 1), evidence)
         predictor = RuleList(tuple(listed), default, two)
     elif kind == "set":

@@ -67,7 +67,7 @@ class StreamedPrediction:
         if not weight or (self.model.classes and not self._has_known_label):
             return None
         score = outcome_of(self.model.predictor).mean_score_format.format(total / weight)
-        return f"{score} on {n_rows:.0f} labelled rows."
+        return f"{score} on {n_rows:.0f} labelled rows{'' if weight == n_rows else ', by their weights'}."
 
     def _frame(self, rows: NewRows) -> pd.DataFrame:
         predictor = self.model.predictor

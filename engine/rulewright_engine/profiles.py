@@ -26,6 +26,7 @@ from rulewright.models.schema import (
 from rulewright.search import Examples
 from rulewright_engine.rounding import short_between
 from rulewright_engine.screening import warn_of_transient_columns
+from rulewright_engine.seeds import sample_rows
 
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn
     from rulewright.estimator import Fitting
@@ -52,6 +53,11 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
     """Add the fit's notes and a profile of each tested column, and drop the categories that are not needed."""
     bodies = model.predictor.bodies
     warn_of_transient_columns(bodies.attribute_names, examples.table, fitting)
+    if fitting.class_factors is not None:
+        factors = fitting.class_factors[examples.labels]
+        examples = attrs.evolve(
+            examples, weights=factors if examples.weights is None else factors * examples.weights
+        )
     named = named_categories(bodies.conditions)
     tested_for_gaps = {test.name for test in tests_of(bodies.conditions) if isinstance(test, IsMissing)}
     attributes = {
@@ -74,7 +80,7 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
         attributes[name] = attribute
         schema[name] = profile
     n_scored = _PROFILED_ROWS // 10 if len(bodies) > _MANY_RULES else _PROFILED_ROWS
-    scored = examples.take(slice(None, None, len(examples) // n_scored + 1))
+    scored = examples.take(sample_rows(len(examples), n_scored))
     return attrs.evolve(
         model,
         attributes=tuple(attributes.values()),
@@ -126,8 +132,8 @@ def bin_shares(profile: ColumnProfile, cells: Floats, weights: Floats | None, n_
 
 
 def _thinned(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:
-    step = len(cells) // _PROFILED_ROWS + 1
-    return cells[::step], None if weights is None else weights[::step]
+    rows = sample_rows(len(cells), _PROFILED_ROWS)
+    return cells[rows], None if weights is None else weights[rows]
 
 
 def _round_median(cells: Floats, weights: Floats | None, is_date: bool) -> float:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import attrs
 import numpy as np
 
-from rulewright.data import Value
+from rulewright.data import Floats, Value
 from rulewright.data.targets import (
     ask_for_bad_class,
     class_index,
@@ -81,6 +81,8 @@ class Fitting:
         The name of the target, if it has one.
     is_trial : bool
         Whether this fit only serves to measure the optimism of the real one. A trial gives no warnings.
+    class_factors : ndarray or None
+        If the model is for other shares of the classes than the examples have: the factor on each class's weights.
     """
 
     classes: tuple[Value, ...]
@@ -90,6 +92,7 @@ class Fitting:
     reading: Mapping[str, Any] = attrs.field(factory=dict)
     target: str | None = None
     is_trial: bool = False
+    class_factors: Floats | None = None
     _began: float = attrs.field(factory=time.monotonic)
     _stopped: bool = False
 

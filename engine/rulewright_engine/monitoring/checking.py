@@ -97,6 +97,7 @@ def check_model(model: Model, X: Any, observed: Observed) -> Check:
         )
     if not len(table):
         raise DataError("there are no rows to check")
+    observed = observed.for_model(model)
     comparison = outcome_of(predictor).compare(model, stated, table, observed)
 
     (covered,) = predictor.coverage.sums(table, observed.weights)

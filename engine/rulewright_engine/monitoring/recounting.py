@@ -26,7 +26,7 @@ def recount_with_tables(
 ) -> tuple[Model, Mapping[str, pd.DataFrame]]:
     """Give the recounted model, and any tables that its outcome kind has for the user."""
     table = model.table(cells)
-    recount = outcome_of(model.predictor).recount(model.predictor, table, observed)
+    recount = outcome_of(model.predictor).recount(model.predictor, table, observed.for_model(model))
     _warn_of_absent_categories(model.predictor, table)
     scores = recount.predictor.scores(table)
     note = (

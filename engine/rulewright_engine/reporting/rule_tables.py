@@ -10,6 +10,7 @@ from rulewright.models import Model, Rule
 from rulewright.outcomes import Fit
 from rulewright.report import Block, Grid, Text
 from rulewright_engine.reporting.words import conditions_in_words, quoted
+from rulewright_engine.seeds import sample_rows
 
 _COMPARED_ROWS = 20_000
 # Two rules pick out mostly the same rows if more than this share of the rows of either are rows of both.
@@ -107,7 +108,7 @@ def _on_gaps(model: Model) -> list[str]:
 
 def _times_found(model: Model, fit: Fit, complements_count: bool) -> list[int]:
     """Count, for each rule, the refits that have one for mostly the same rows."""
-    cells = fit.dataset.table.take(slice(None, None, len(fit.dataset) // _COMPARED_ROWS + 1))
+    cells = fit.dataset.table.take(sample_rows(len(fit.dataset), _COMPARED_ROWS))
 
     def matches(rules: Model) -> Mask:
         return rules.predictor.bodies.mask(rules.table(cells))

@@ -179,7 +179,12 @@ class RandomRulesClassifier(RuleClassifier):
         shares = gain_shares(rules.bodies, gains, attributes).tolist()
         importances = {attribute.name: share for attribute, share in zip(attributes, shares, strict=True)}
         # A rule is counted on its member's rows, which stand for all.
-        row_weight *= float(len(examples) / np.mean([len(member.rows) for member in members]))
+        seen_share = float(np.mean([len(member.rows) for member in members]) / len(examples))
+        if seen_share < 1:
+            fitting.note(
+                f"Each rule was counted on {seen_share:.0%} of the rows, and its support is scaled up."
+            )
+        row_weight /= seen_share
         rules = attrs.evolve(rules, classes=fitting.classes, importances=importances, row_weight=row_weight)
         return Ensemble.of(rules, np.log(prior) + shifts, learning_curve=curve)
 

@@ -297,10 +297,10 @@ class _OddsBuilder(_ClassBuilder):
         )
         examples = calibrator.observed.rows
         rate = self._training_rate()
-        factors = np.where(
-            examples.labels == self.positive, self.base_rate / rate, (1 - self.base_rate) / (1 - rate)
-        )
-        examples = attrs.evolve(examples, weights=calibrator.weights * factors)
+        factors = np.full(2, (1 - self.base_rate) / (1 - rate))
+        factors[self.positive] = self.base_rate / rate
+        self.problem.fitting.class_factors = factors
+        examples = attrs.evolve(examples, weights=calibrator.weights * factors[examples.labels])
         observed = attrs.evolve(calibrator.observed, rows=examples)
         card = super().add_evidence(card, attrs.evolve(calibrator, observed=observed), unshrunk)
         evidence = [

@@ -26,13 +26,18 @@ def beta_evidence(counts: Floats, correct: Floats, expected: Floats, rows: Float
     return class_evidence(counts, correct, np.column_stack([expected, estimates.low, estimates.high]))
 
 
-def held_out_evidence(counts: Floats, correct: Floats) -> list[Evidence]:
-    """Make evidence from rows that played no part in choosing the rules: Jeffreys' estimate, and no correction."""
-    rows = counts.sum(axis=1) + 1
-    expected = np.where(counts.any(axis=1), (correct + 0.5) / rows, math.nan)
-    return [
-        attrs.evolve(evidence, held_out=True) for evidence in beta_evidence(counts, correct, expected, rows)
-    ]
+def held_out_evidence(counts: Floats, correct: Floats, row_weight: float) -> list[Evidence]:
+    """Make evidence from rows that played no part in choosing the rules: Jeffreys' estimate, and no correction.
+
+    The intervals are those of the independent rows, each of which has the weight `row_weight`.
+    """
+    support = np.where(counts.any(axis=1), counts.sum(axis=1), math.nan)
+    expected = (correct + 0.5) / (support + 1)
+    rows = support / row_weight + 1
+    estimates = Estimates(BINOMIAL, (correct / row_weight + 0.5) / rows, rows)
+    figures = expected, np.minimum(estimates.low, expected), np.maximum(estimates.high, expected)
+    all_evidence = class_evidence(counts, correct, np.column_stack(figures))
+    return [attrs.evolve(evidence, held_out=True) for evidence in all_evidence]
 
 
 def recount_classes(
@@ -50,7 +55,7 @@ def recount_classes(
     labels = labels.clip(0, n_classes - 1)
     counts = predictor.coverage.class_counts(table, labels, weights, n_classes)
     correct = counts[np.arange(len(counts)), predictor.label_indices()]
-    return predictor.with_evidence(held_out_evidence(counts, correct)), labels, weights
+    return predictor.with_evidence(held_out_evidence(counts, correct, observed.row_weight)), labels, weights
 
 
 def _with_classes(rules: FirstMatch, labels: list[Value]) -> tuple[FirstMatch, list[int]]:

@@ -39,7 +39,7 @@ class Flags(Classes):
         comparison = super().compare(model, stated, table, observed)
         rule_set = model.predictor
         assert isinstance(rule_set, RuleSet)
-        if not comparison.labelled:
+        if not comparison.labelled or rule_set.flags_every_row:
             return comparison
         labels = read_known_labels(observed.y, len(table), model.classes)
         is_positive = labels == model.classes.index(rule_set.positive)

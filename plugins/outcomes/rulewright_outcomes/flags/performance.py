@@ -56,6 +56,8 @@ class Performance(Stored):
         return self.model_copy(update={"value": value, "value_interval": [min(low, value), max(high, value)]})
 
     def __str__(self) -> str:
+        if not self.share:
+            return "flags no row"
         value = "" if self.value is None else f", value caught {percent(self.value)}"
         if self.value_interval:
             value += f" ({' to '.join(map(percent, self.value_interval))})"

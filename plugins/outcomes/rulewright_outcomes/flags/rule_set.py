@@ -51,6 +51,11 @@ class RuleSet(FirstMatch):
     def coverage(self) -> Coverage:
         return CoverageWithDefault(self.bodies)
 
+    @property
+    def flags_every_row(self) -> bool:
+        """Whether the default flags too, so that the rules decide nothing."""
+        return self.default.label == self.positive
+
     @cached_property
     def rule_probabilities(self) -> Floats | None:
         return np.array(self.probabilities) if self.probabilities else None
@@ -127,7 +132,7 @@ class RuleSet(FirstMatch):
         if self.outlook is None:
             return lines
         whole = self.outlook.whole
-        if self.rules:
+        if self.rules and not self.flags_every_row:
             rows = "on the recounted rows" if self.is_recounted else "expected on new rows"
             lines.append(Line(f"# The whole set, {rows}: {whole}."))
         fewer = [option for option in self.outlook.trade_off if option.share < whole.share]

@@ -77,7 +77,7 @@ class Numbers(OutcomeKind):
 
         means = self.means(predictor, table, observed, observed.weights)
         weights = weights_of_labelled(observed.weights, means.labelled)
-        predictor = predictor.with_evidence(held_out_evidence(means, self.is_ratio))
+        predictor = predictor.with_evidence(held_out_evidence(means, self.is_ratio, observed.row_weight))
         if isinstance(predictor, Scorecard):
             predictor = predictor.with_bands(table, weights)
         return Recount(predictor, weights)

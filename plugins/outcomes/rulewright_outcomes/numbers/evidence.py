@@ -16,10 +16,13 @@ _NEGLIGIBLE_DEVIATIONS = 0.05
 _MAX_VARIANCE_RATIO = 4
 
 
-def held_out_evidence(counted: RuleMeans, is_ratio: bool) -> list[Evidence]:
-    """Give each rule its mean with a t-interval. A ratio's is on the log scale, and its totals are kept."""
+def held_out_evidence(counted: RuleMeans, is_ratio: bool, row_weight: float) -> list[Evidence]:
+    """Give each rule its mean with a t-interval. A ratio's is on the log scale, and its totals are kept.
+
+    The intervals are those of the independent rows, each of which has the weight `row_weight`.
+    """
     has_interval = counted.rows >= 2
-    freedom = np.where(has_interval, counted.rows - 1, np.nan)
+    freedom = np.where(has_interval, np.maximum(counted.rows / row_weight - 1, 1), np.nan)
     means = np.where(has_interval, counted.means, np.nan)
     margins = special.stdtrit(freedom, (1 + INTERVAL_LEVEL) / 2) * np.sqrt(counted.variances / freedom)
     offsets = np.outer([-1, 1], margins)
