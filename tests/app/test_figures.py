@@ -11,8 +11,13 @@ from sklearn import metrics
 
 from in_process import undrawn  # noqa: F401
 from rulewright import RuleListClassifier, ScorecardClassifier, ScorecardRegressor, load_model
+from rulewright.data import Dataset
+from rulewright.data.frames import infer_table
+from rulewright.outcomes import Fit
 from rulewright_engine.monitoring.stability import measure_stability
+from rulewright_engine.parsing.models import parse_model
 from rulewright_engine.profiles import profile_numbers
+from rulewright_engine.reporting.rule_tables import rule_table_blocks
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 QUICK = "--set teacher=null --set max_rules=4"
@@ -120,6 +125,24 @@ def test_a_regressor_and_its_refits_are_told_apart(cli):
     assert re.search(
         rf"Refits.*\n.*R² \S+ by 2-fold.*\n# This model, on its training rows:\n.*R² {r2:.3f};", printed
     )
+
+
+def test_stated_risks_are_the_printed_ones_whatever_the_class_weights(cli):
+    frame = cases(0)
+    model = RuleListClassifier(teacher=None, class_weight={"yes": 5, "no": 1})
+    model.fit(frame[["debt", "town"]], frame["late"]).save("m.json")
+    frame.assign(site="all").to_csv("cases.csv", index=False)
+    printed = cli("score", "m.json", "cases.csv", "--by", "site").out
+    assert re.search(rf"all +400 +\S+ +{model.explain(frame)['risk'].mean():.1%}", printed)
+
+
+def test_a_rule_of_a_list_is_found_again_by_the_rows_that_it_decides():
+    dataset = Dataset("cases", infer_table(cases(0)), "late", ("no", "yes"), np.zeros(400, int))
+    rules = "IF debt > 0.5 THEN late = yes\n{}ELSE late = no"
+    model = parse_model(rules.format("IF debt > 0.45 THEN late = yes\n"), "model")
+    fit = Fit(model, dataset, [parse_model(rules.format(""), "refit")])
+    _, table, _ = rule_table_blocks(model, fit, [{}] * 3, "")
+    assert table.frame["Found again in refits"].tolist() == ["1 of 1", "0 of 1", "-"]
 
 
 def test_a_recount_says_what_it_changed():

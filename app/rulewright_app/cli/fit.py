@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _MODULES_OF_A_FOLD = ("rulewright_engine.evaluation.validation", "rulewright_engine.selection")
 _PINNED_CAVEAT = (
-    "The given rules were the same in every test. If they came from these rows, the figures are too high."
+    "Every refit was given your rules. If they came from these rows, the refits' figures are too high."
 )
 
 

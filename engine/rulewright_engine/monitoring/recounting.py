@@ -35,6 +35,8 @@ def recount_with_tables(
     )
     if not np.array_equal(scores, model.predictor.scores(table)):
         note += " The probabilities were estimated anew with them; each row's predicted class is as before."
+    if rate := model.parameters.get("base_rate"):
+        note += f" The stated risks are still for the base rate of {100 * rate:g}%, whatever these rows have."
     # A plain model, even from printed rules: with evidence, they must not be read again.
     fields = {field.name: getattr(model, field.name) for field in attrs.fields(Model)}
     counted = attrs.evolve(

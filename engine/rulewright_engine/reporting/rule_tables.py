@@ -116,12 +116,17 @@ def _times_found(model: Model, fit: Fit, complements_count: bool) -> list[int]:
     ours = matches(model)
     if complements_count:  # the smaller sides are compared
         ours ^= ours.mean(axis=1, keepdims=True) > 0.5
+    # In a list, rules are compared on the rows that reach ours.
+    reaching = np.ones(ours.shape, dtype=np.float32)
+    if model.predictor.coverage.is_partition:
+        reaching[1:] = ~np.logical_or.accumulate(ours[:-1])
+    picked = ours * reaching
     counts = np.zeros(len(ours), dtype=np.int64)
     for refit in fit.refits:
         theirs = matches(refit)
         if complements_count:
             theirs = np.vstack([theirs, ~theirs])
-        both = ours.astype(np.float32) @ theirs.T.astype(np.float32)
-        either = ours.sum(axis=1)[:, None] + theirs.sum(axis=1) - both
+        both = picked @ theirs.T
+        either = picked.sum(axis=1)[:, None] + reaching @ theirs.T - both
         counts += (both > _MOSTLY * either).any(axis=1)
     return list(counts.tolist())
