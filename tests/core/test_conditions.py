@@ -107,7 +107,7 @@ def test_conditions_merge_and_print_as_people_write(written, printed):
 
 @pytest.mark.parametrize(
     ("written", "printed"),
-    [("0.4 < a/b", "a / b > 0.4"), ("2 >= a-b", "a - b <= 2"), ("1 < 2*a", "2 * a > 1")],
+    [("0.4 < a/b", "a / b > 0.4"), ("2 >= a-b", "(a - b) <= 2"), ("1 < 2*a", "2 * a > 1")],
 )
 def test_a_number_may_stand_before_arithmetic_without_spaces(written, printed):
     model = parse_model(f"IF {written} THEN y = 1\nELSE y = 0", "m", {name: Attribute(name) for name in "ab"})

@@ -177,7 +177,26 @@ class Comparison(Condition):
         return attrs.evolve(self, right=right)
 
     def __str__(self) -> str:
-        return f"{_quantity_text(self.left)} {self.operator} {_quantity_text(self.right)}"
+        left = _quantity_text(self.left)
+        if self._bounded_difference():
+            left = (
+                f"({left})"  # without brackets it reads as the learners' condition, which forgives rounding
+            )
+        return f"{left} {self.operator} {_quantity_text(self.right)}"
+
+    def trend(self, name: str) -> int | None:
+        """Give the trend of a bound on a difference. That of other arithmetic is not worked out."""
+        if names := self._bounded_difference():
+            slope = (name == names[0]) - (name == names[1])
+            return slope if ">" in self.operator else -slope
+        return super().trend(name)
+
+    def _bounded_difference(self) -> tuple[str, str] | None:
+        """Give the two columns, if the condition is like `a - b > 1`."""
+        match self.left, self.right:
+            case Arithmetic(Cell(first), "-", Cell(second)), Constant() if self.operator in OPERATORS:
+                return first, second
+        return None
 
     def opposite(self) -> tuple[Condition, ...]:
         """Give a copy with the opposite operator."""
@@ -238,7 +257,8 @@ def _quantity_text(quantity: Quantity, min_precedence: int = 0) -> str:
     """Print arithmetic, in brackets if its operator binds less tightly than `min_precedence`."""
     match quantity:
         case Cell(name):
-            return value_text(name)
+            text = value_text(name)
+            return f'"{text}"' if text.endswith(("-", "/")) else text  # that sign would read as an operator
         case Constant(value):
             return number_text(value)
         case Magnitude(inner):

@@ -3,8 +3,8 @@
 The grammar is::
 
     sum      = [sum ("+" | "-")] product
-    product  = [product ("*" | "/")] factor
-    factor   = ("+" | "-" | ABS) factor | "(" sum ")" | NULLIF "(" sum "," "0" ")" | number | column
+    product  = [product ("*" | "/")] factor | product "/" NULLIF "(" sum "," "0" ")"
+    factor   = ("+" | "-" | ABS) factor | "(" sum ")" | number | column
 
 The parser works from the top down. It splits the tokens at the last operator outside brackets that binds least
 tightly, and parses the two sides.
@@ -12,11 +12,13 @@ tightly, and parses the two sides.
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 from rulewright.conditions.expressions import Arithmetic, Cell, Constant, Magnitude, Quantity
 from rulewright.data import Attribute
 from rulewright.literals import Token
 from rulewright_engine.parsing.tokens import Tokens, is_bracketed, is_literal, top_level
+from rulewright_engine.parsing.unsupported import UnsupportedError
 
 #: Deeper nesting is refused, which keeps the parsers and the exports within Python's limit on recursion.
 MAX_DEPTH = 50
@@ -47,10 +49,13 @@ class ArithmeticParser:
     def parse(self, tokens: Tokens) -> Quantity:
         """Give the quantity that the tokens state, or raise a `NotArithmeticError`."""
         pieces: list[Token] = []
-        for token in tokens:
+        for token, following in pairwise([*tokens, Token("")]):
             # In `a -b` or `a* b`, the sign at the end of a word stands between two operands.
             has_outer_sign = len(tokens) > 1 and not token.quoted and token.text != token.text.strip(_SIGNS)
-            if has_outer_sign or self.holds_arithmetic(token):
+            ends_with_function = following.is_symbol("(") and not token.quoted  # as in `a+abs(b)`
+            if has_outer_sign or ends_with_function or self.holds_arithmetic(token):
+                if "--" in token.text:
+                    raise UnsupportedError(f"put a space before the comment in {token.text[:40]!r}")
                 pieces += map(Token, _PIECES.findall(token.text))
             else:
                 pieces.append(token)
@@ -66,7 +71,7 @@ class ArithmeticParser:
             return False
         names = {piece for piece in pieces if piece not in _SIGNS and Token(piece).number() is None}
         self._ambiguous_identifiers |= names
-        return bool(names) and (names.issubset(self._columns) or "*" in pieces)
+        return names.issubset(self._columns) or "*" in pieces
 
     def _parse_sum(self, tokens: Tokens, depth: int) -> Quantity:
         """Parse a sum or a product."""
@@ -77,8 +82,9 @@ class ArithmeticParser:
                 # A sign that comes first, or after another sign, belongs to a factor.
                 if index and tokens[index].is_symbol(*operators) and not tokens[index - 1].is_symbol(*_SIGNS):
                     left = self._parse_sum(tokens[:index], depth + 1)
-                    right = self._parse_sum(tokens[index + 1 :], depth + 1)
-                    return Arithmetic(left, tokens[index].text, right)
+                    operator = tokens[index].text
+                    right = _unguarded(tokens[index + 1 :]) if operator == "/" else tokens[index + 1 :]
+                    return Arithmetic(left, operator, self._parse_sum(right, depth + 1))
         return self._parse_factor(tokens, depth + 1)
 
     def _parse_factor(self, tokens: Tokens, depth: int) -> Quantity:
@@ -95,9 +101,10 @@ class ArithmeticParser:
             return self._parse_sum(rest[:-1], depth)
         if first.is_symbol("abs"):
             return Magnitude(self._parse_sum(rest, depth))
-        if first.is_symbol("nullif") and [token.text for token in rest[-3:]] == [",", "0", ")"]:
-            # This is SQL's usual guard of a divisor, and every division here has it already.
-            return self._parse_sum(rest[1:-3], depth)
+        if first.is_symbol("nullif"):
+            raise UnsupportedError(
+                "NULLIF is read only as a divisor, as in `a / NULLIF(b, 0)`. Elsewhere, add `AND b != 0`"
+            )
         raise NotArithmeticError
 
     def _parse_operand(self, token: Token) -> Quantity:
@@ -110,3 +117,12 @@ class ArithmeticParser:
             raise NotArithmeticError
         self._ambiguous_identifiers.add(name)
         return Cell(name, name in self._columns and self._columns[name].is_date)
+
+
+def _unguarded(divisor: Tokens) -> Tokens:
+    """Take SQL's usual `NULLIF(..., 0)` off a divisor, since every division here has that guard already."""
+    match divisor:
+        case [name, _, *inner, comma, zero, _] if name.is_symbol("nullif") and is_bracketed(divisor[1:]):
+            if comma.is_symbol(",") and zero.number() == 0:
+                return inner
+    return divisor

@@ -8,7 +8,7 @@ The grammar is below. Keywords may be in any case, and `sum` is the start of the
     test        = comparison
                 | sum order sum order sum                      2 < age <= 5
                 | sum [NOT] BETWEEN sum AND sum
-                | column [NOT] IN "(" value {"," value} ")"
+                | sum [NOT] IN "(" sum {"," sum} ")"
                 | column                                       a flag, if the data has that column
                 | whatever the `parse` of a condition takes    region in {east, north}, income is missing
     comparison  = column relation value
@@ -25,6 +25,9 @@ text and must be given all tokens of one test.
 Names and values need no quotes, which makes the language ambiguous in two ways. A keyword beside a relation is a
 name or a value, as in `state = OR`. And in `now != before`, the second word is a column only if the data has one
 of that name.
+
+Where a printed rule and SQL differ, the caller says which is meant. In a printed rule `a - b > 1` is the learners'
+condition, which forgives binary rounding; dates are seconds; and any bare word may be a value.
 """
 
 from collections.abc import Iterator, Mapping
@@ -46,7 +49,7 @@ from rulewright.conditions import (
 )
 from rulewright.conditions.categories import category_of
 from rulewright.conditions.compound import opposite_of
-from rulewright.conditions.expressions import Cell, Constant, cells_in
+from rulewright.conditions.expressions import Cell, Constant, Quantity, cells_in
 from rulewright.data import Attribute, Value
 from rulewright.literals import Token
 from rulewright.models.fields import condition_types
@@ -55,6 +58,7 @@ from rulewright_engine.parsing.arithmetic import MAX_DEPTH, ArithmeticParser, No
 from rulewright_engine.parsing.tokens import (
     Tokens,
     is_bracketed,
+    is_constant,
     is_literal,
     join_punctuation,
     split_at,
@@ -63,9 +67,10 @@ from rulewright_engine.parsing.tokens import (
     split_punctuation,
     top_level,
 )
+from rulewright_engine.parsing.unsupported import UnsupportedError, refuse_functions, refuse_other_sql
 
 _SYNONYMS = {"==": "=", "<>": "!="}
-_RELATIONS = (*OPERATORS, "=", "!=", *_SYNONYMS)
+RELATIONS = (*OPERATORS, "=", "!=", *_SYNONYMS)
 #: Turns a relation into the one that holds when its two sides are swapped.
 _MIRROR = str.maketrans("<>", "><")
 #: The kinds that are tried after those of plugins. A plugin may have printed `x in {...}` before they existed.
@@ -91,14 +96,18 @@ class ConditionParser:
     def __init__(self, columns: Mapping[str, Attribute], orders: Mapping[str, tuple[Value, ...]]) -> None:
         self._columns = columns
         self._orders = orders
+        self._is_sql = False
         self.ambiguous_identifiers: set[str] = set()
         self._arithmetic = ArithmeticParser(columns, self.ambiguous_identifiers)
         self._types = sorted(condition_types().values(), key=lambda kind: kind in _TRIED_LAST)
 
-    def parse(self, tokens: Tokens) -> Body:
-        """Give the conditions, all of which must hold, that the tokens between IF and THEN state."""
+    def parse(self, tokens: Tokens, is_sql: bool) -> Body:
+        """Give the conditions, all of which must hold, that the tokens between IF or WHERE and THEN state."""
+        self._is_sql = is_sql
         try:
-            return self._parse_disjunction(split_punctuation(tokens), 0)
+            return self._parse_disjunction(split_punctuation(tokens), 0, is_negated=False)
+        except UnsupportedError:
+            raise
         except ValueError:
             # A bracket without its partner may be part of a value. So try again, with no brackets that group.
             conditions: list[Any] = list(map(self._parse_by_class, split_at_word(tokens, "and")))
@@ -106,40 +115,40 @@ class ConditionParser:
                 raise
             return tuple(conditions)
 
-    def _parse_disjunction(self, tokens: Tokens, depth: int) -> Body:
+    def _parse_disjunction(self, tokens: Tokens, depth: int, is_negated: bool) -> Body:
         if depth > MAX_DEPTH:
             raise ValueError(f"brackets and NOT are nested more than {MAX_DEPTH} deep")
         alternatives = []
         for conjunction in split_at(tokens, _joining_ors(tokens)):
             body: Body = ()
             for term in split_at(conjunction, _joining_ands(conjunction)):
-                body += self._parse_term(term, depth + 1)
+                body += self._parse_term(term, depth + 1, is_negated)
             alternatives.append(body)
         return AnyOf.of(alternatives)
 
-    def _parse_term(self, tokens: Tokens, depth: int) -> Body:
-        if len(tokens) > 1 and tokens[0].is_symbol("not") and not tokens[1].is_symbol(*_RELATIONS):
-            return opposite_of(self._parse_disjunction(tokens[1:], depth))
+    def _parse_term(self, tokens: Tokens, depth: int, is_negated: bool) -> Body:
+        """Parse a term. `is_negated` says whether it stands within a NOT."""
+        if len(tokens) > 1 and tokens[0].is_symbol("not") and not tokens[1].is_symbol(*RELATIONS):
+            return opposite_of(self._parse_disjunction(tokens[1:], depth, is_negated=True))
         if len(tokens) > 2 and is_bracketed(tokens):
-            return self._parse_disjunction(tokens[1:-1], depth)
+            return self._parse_disjunction(tokens[1:-1], depth, is_negated)
         if len(tokens) > 3 and tokens[-2].is_symbol("or") and tokens[-1].is_symbol("missing"):
-            if condition := self._parse_by_class(tokens):
+            # The opposite of the single condition does not mention gaps, so a second NOT would lose them.
+            if not is_negated and (condition := self._parse_by_class(tokens)):
                 return (condition,)
-            body = self._parse_term(tokens[:-2], depth + 1)
+            body = self._parse_term(tokens[:-2], depth + 1, is_negated)
             return AnyOf.of([body, (Missing(body[0].attributes()[0].name),)])
         return self._parse_test(tokens)
 
     def _parse_test(self, tokens: Tokens) -> Body:
         """Parse one test. A range gives two conditions."""
         condition = None
-        match [index for index, token in enumerate(tokens) if token.is_symbol(*_RELATIONS)]:
+        match [index for index, token in enumerate(tokens) if token.is_symbol(*RELATIONS)]:
             case []:
                 if body := self._parse_keyword_test(tokens):
                     return body
             case [index]:
-                condition = self._parse_by_class(tokens, skipped=BUILT_IN) or self._parse_comparison(
-                    tokens[:index], tokens[index].text, tokens[index + 1 :]
-                )
+                condition = self._parse_relation(tokens, index)
             case [first, second] if tokens[first].text in OPERATORS and tokens[second].text in OPERATORS:
                 mirrored = Token(tokens[first].text.translate(_MIRROR))
                 first_half = [*tokens[first + 1 : second], mirrored, *tokens[:first]]
@@ -147,6 +156,7 @@ class ConditionParser:
         condition = condition or self._parse_by_class(tokens)
         if condition:
             return (condition,)
+        refuse_other_sql(tokens, self._columns)
         written = " ".join(token.text for token in join_punctuation(tokens))
         raise ValueError(
             f"cannot read the condition {written[:80]!r}. Write it like `age <= 30`, `2 < age <= 5`, "
@@ -154,13 +164,29 @@ class ConditionParser:
             "join conditions by AND, OR and NOT"
         )
 
+    def _parse_relation(self, tokens: Tokens, index: int) -> Condition | None:
+        """Parse a test whose one relation has this index, as a plugin's condition or as a comparison."""
+        left = tokens[:index]
+        right = tokens[index + 1 :]
+        by_plugin = self._parse_by_class(tokens, skipped=BUILT_IN)
+        if by_plugin:
+            # A plugin may have taken `a/b` for a name, and its arithmetic need not be exactly that of SQL.
+            if len(left) > 1 and (self._is_sql or any(map(self._arithmetic.holds_arithmetic, left))):
+                return self._compare_quantities(left, tokens[index].text, right) or by_plugin
+            return by_plugin
+        if self._is_sql:
+            refuse_other_sql(tokens, self._columns)
+        else:  # without data, `weight(kg)` on the left may well be a name
+            refuse_functions(tokens if self._columns else right, self._columns)
+        return self._parse_comparison(left, tokens[index].text, right)
+
     def _parse_keyword_test(self, tokens: Tokens) -> Body:
         """Parse a flag that stands alone, or SQL's BETWEEN or IN. Give no conditions for anything else."""
-        if len(tokens) == 1 and (flag := self._columns.get(tokens[0].text)):
-            return (Equals(flag.name, True if flag.is_nominal else 1),)
+        if len(tokens) == 1 and not is_constant(tokens[0]) and (flag := self._columns.get(tokens[0].text)):
+            return (Equals(flag.name, True) if flag.is_nominal else Equals(flag.name, 0, negated=True),)
         for index, keyword in enumerate(tokens[1:], start=1):
             if keyword.is_symbol("between", "in"):
-                parse = self._parse_between if keyword.is_symbol("between") else _parse_in
+                parse = self._parse_between if keyword.is_symbol("between") else self._parse_in
                 if index > 1 and tokens[index - 1].is_symbol("not"):
                     body = parse(tokens[: index - 1], tokens[index + 1 :])
                     return body and opposite_of(body)
@@ -174,6 +200,17 @@ class ConditionParser:
                 return lower_bound + self._parse_test([*subject, Token("<="), *high])
         return ()
 
+    def _parse_in(self, subject: Tokens, listed: Tokens) -> Body:
+        """Parse what stands before and after SQL's IN, or give no conditions if the latter is no list."""
+        if len(listed) < 3 or not is_bracketed(listed):
+            return ()
+        refuse_other_sql(listed, self._columns)
+        tests = [self._parse_test([*subject, Token("="), *item]) for item in split_at_commas(listed[1:-1])]
+        values = [test[0].value for test in tests if isinstance(test[0], Equals) and len(test) == 1]
+        if len(values) == len(tests) and not is_constant(subject[0]):
+            return (InSet.simplest(subject[0].text, values),)
+        return AnyOf.of(tests)
+
     def _parse_comparison(self, left: Tokens, relation: str, right: Tokens) -> Condition | None:
         relation = _SYNONYMS.get(relation, relation)
         match right:
@@ -183,7 +220,12 @@ class ConditionParser:
                 right = [_unquoted(word)]
         condition = None
         if len(left) == len(right) == 1:
-            if is_literal(left[0]) and left[0].text not in self._columns and not is_literal(right[0]):
+            if is_constant(left[0]) and is_constant(right[0]):
+                raise UnsupportedError(
+                    f"{left[0].text[:40]!r} and {right[0].text[:40]!r} are both values, but a test needs a column. "
+                    "If one is the name of a column, put it in double quotes"
+                )
+            if is_constant(left[0]):
                 left, right = right, left
                 relation = relation.translate(_MIRROR)
             condition = self._compare_words(left[0], relation, right[0])
@@ -196,13 +238,21 @@ class ConditionParser:
         if relation not in OPERATORS:
             if self._names_other_column(column.text, word):
                 return SameAs(column.text, word.text, negated=relation == "!=")
-            if self._arithmetic.holds_arithmetic(word) and self._columns:
+            if self._is_computed(column.text, word):
                 return None
         elif word.role == "column":
             return None
         elif word.role == "value" and column.text not in self._orders and is_literal(_unquoted(word)):
             word = _unquoted(word)  # SQL has its dates in quotes
         return self._parse_by_class([column, Token(relation), word])
+
+    def _is_computed(self, name: str, word: Token) -> bool:
+        """Tell whether the word in `name = word` is arithmetic, as `-b` and `1e3` are for a column of numbers."""
+        is_number = word.number() is not None and not word.text.isdigit()  # 01 is a code
+        if self._arithmetic.holds_arithmetic(word) or (is_number and isinstance(category_of(word), str)):
+            self.ambiguous_identifiers.add(name)
+            return name in self._columns and not self._columns[name].is_nominal
+        return False
 
     def _names_other_column(self, name: str, word: Token) -> bool:
         """Tell whether the word in `name = word` is a column, and not a value of the column `name`."""
@@ -211,12 +261,19 @@ class ConditionParser:
         self.ambiguous_identifiers.add(word.text)
         column = self._columns.get(name)
         other = self._columns.get(word.text)
-        if column is None or other is None or column is other:
+        if column is None or other is None or (column is other and not self._is_sql):
             return False
         if not column.is_nominal:
             return True
-        share_a_category = any(column.matcher.find(value) is not None for value in other.codes)
-        return share_a_category and column.matcher.find(word.text) is None
+        is_category = column.matcher.find(word.text) is not None
+        if not (self._is_sql and other.is_nominal):
+            return not is_category and any(column.matcher.find(value) is not None for value in other.codes)
+        if is_category:
+            raise UnsupportedError(
+                f"{word.text!r} is both a column and a category of {name!r}. "
+                "Put single quotes around a category, or `column` before a column"
+            )
+        return True
 
     def _compare_quantities(
         self, left_tokens: Tokens, relation: Any, right_tokens: Tokens
@@ -227,7 +284,9 @@ class ConditionParser:
             right = self._arithmetic.parse(right_tokens)
         except NotArithmeticError:
             return None
-        if isinstance(left, Constant):
+        if self._is_sql:
+            _refuse_dates_as_numbers(left, right)
+        if not any(cells_in(left)):
             left, right = right, left
             relation = relation.translate(_MIRROR)
         match left, right:
@@ -243,18 +302,20 @@ class ConditionParser:
         for words in (join_punctuation(tokens), split_punctuation(tokens)):
             words = [attrs.evolve(word, order=self._orders.get(word.text, ())) for word in words]
             for kind in self._types:
+                if kind in BUILT_IN and is_constant(words[0]):  # each of them begins with a column
+                    continue
                 if kind not in skipped and (condition := kind.parse(words)):
                     return condition
         return None
 
 
-def _parse_in(subject: Tokens, listed: Tokens) -> Body:
-    """Parse what stands before and after SQL's IN, or give no conditions if they are no column and list."""
-    if len(subject) == 1 and len(listed) > 2 and listed[0].is_symbol("(") and listed[-1].is_symbol(")"):
-        items = split_at_commas(listed[1:-1])
-        if all(len(item) == 1 for item in items):
-            return (InSet.simplest(subject[0].text, [category_of(value) for (value,) in items]),)
-    return ()
+def _refuse_dates_as_numbers(*sides: Quantity) -> None:
+    """Refuse arithmetic on dates, which are seconds here, but days, text or an error in databases."""
+    dates = [cell for side in sides for cell in cells_in(side) if cell.is_date]
+    if dates and list(sides) != dates:
+        raise UnsupportedError(
+            f"the date {dates[0].name!r} can be compared only with a date, with no arithmetic"
+        )
 
 
 def _joining_ors(tokens: Tokens) -> Iterator[int]:
@@ -282,7 +343,7 @@ def _joining_ands(tokens: Tokens) -> Iterator[int]:
 
 
 def _is_beside_relation(tokens: Tokens, index: int) -> bool:
-    return any(token.is_symbol(*_RELATIONS) for token in tokens[max(index - 1, 0) : index + 2])
+    return any(token.is_symbol(*RELATIONS) for token in tokens[max(index - 1, 0) : index + 2])
 
 
 def _unquoted(token: Token) -> Token:

@@ -10,6 +10,7 @@ The grammar is below. Keywords may be in any case, and `disjunction` is the star
     rule      = [name ":"] (IF | WHERE) disjunction [THEN token {token}]
               | [name ":"] disjunction
 
+A rule that does not begin with IF is never printed, so where SQL and the print differ, it is read as SQL.
 A statement ends with its line, unless the next line begins with AND, OR or THEN, or it is plainly unfinished.
 What follows THEN or a model's keyword is left as tokens.
 """
@@ -17,19 +18,21 @@ What follows THEN or a model's keyword is left as tokens.
 import re
 from collections.abc import Iterator, Mapping
 
-from rulewright.conditions import OPERATORS, Condition
+from rulewright.conditions import OPERATORS, AnyOf, Comparison, Condition
 from rulewright.conditions.base import tested_names
+from rulewright.conditions.expressions import Cell
 from rulewright.data import Attribute
 from rulewright.literals import Token
 from rulewright.models.kinds import predictor_types
 from rulewright.models.schema import named_categories
 from rulewright.models.statements import RULE_SHAPE, Printed, Statement
-from rulewright_engine.parsing.conditions import ConditionParser
+from rulewright_engine.parsing.conditions import RELATIONS, ConditionParser
 from rulewright_engine.parsing.tokens import Tokens, split_at_word, split_punctuation, tokenize
 from rulewright_engine.parsing.values import items_of
 
 _RULE_KEYWORDS = ("if", "where")
 _JOINING_KEYWORDS = ("and", "or", "then")
+_AFTER_COLUMN = ("between", "in", "is", "not", "like", "and", "or", "+", "-", "*", "/")
 
 
 class StatementReader:
@@ -74,7 +77,9 @@ class StatementReader:
         """Infer the type and the categories of each tested column from the conditions on it."""
         attributes = {name: self._infer_attribute(name) for name in self._tests}
         for name, lines in self._tests.items():
-            if not all(condition.fits(attributes) for condition in lines):
+            # Whether `day < due` compares dates is known only once the data is at hand.
+            typed = [condition for condition in lines if self._columns or not _compares_columns(condition)]
+            if not all(condition.fits(attributes) for condition in typed):
                 with self.printed.at(max(lines.values())):
                     raise ValueError(
                         f"{name!r} is tested as two of: category, number, date. "
@@ -83,7 +88,7 @@ class StatementReader:
         return tuple(attributes.values())
 
     def _infer_attribute(self, name: str) -> Attribute:
-        for condition in self._tests[name]:
+        for condition in sorted(self._tests[name], key=_compares_columns):
             for attribute in condition.attributes():
                 if attribute.name == name and not attribute.is_nominal:
                     return attribute
@@ -99,9 +104,11 @@ class StatementReader:
         statement: list[Token] = []
         first_line = 0
         is_unfinished = False
-        for number, line in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
+        lines = enumerate(re.split(r"\r\n|\r|\n", text), start=1)
+        later_lines = (line for _, line in lines)
+        for number, line in lines:
             with self.printed.at(number):
-                tokens = list(tokenize(line))
+                tokens = list(tokenize(line, later_lines))
             if not tokens:
                 continue
             has_semicolon = not tokens[-1].quoted and tokens[-1].text.endswith(";")
@@ -143,8 +150,7 @@ class StatementReader:
     def _parse_statement(self, line: int, tokens: Tokens) -> None:
         name, tokens = self._split_name(tokens)
         rest = tokens[1:]
-        begins_with_column = rest and rest[0].is_symbol("=", "!=", "<>", *OPERATORS)
-        keyword = "" if not tokens or tokens[0].quoted or begins_with_column else tokens[0].text.lower()
+        keyword = "" if not tokens or self._begins_with_column(tokens) else tokens[0].text.lower()
         if keyword == "order":
             if len(rest) < 3 or len(rest) % 2 == 0 or not all(sign.is_symbol("<") for sign in rest[3::2]):
                 raise ValueError("an order is written like `ORDER size AS small < medium < large`")
@@ -156,18 +162,30 @@ class StatementReader:
             self.printed.statements.append(Statement(line, keyword, rest))
         else:
             has_if = keyword in _RULE_KEYWORDS
-            self._parse_rule(line, name, rest if has_if else tokens, has_if)
+            self._parse_rule(line, name, rest if has_if else tokens, keyword if has_if else None)
 
-    def _parse_rule(self, line: int, name: str | None, tokens: Tokens, has_if: bool) -> None:
+    def _begins_with_column(self, tokens: Tokens) -> bool:
+        """Tell whether the first word is a column though it may spell a keyword, as in `score BETWEEN 1 AND 5`."""
+        first, *rest = split_punctuation(tokens)
+        if first.quoted or (rest and rest[0].is_symbol(*RELATIONS)):
+            return True
+        if first.is_symbol(*_RULE_KEYWORDS):
+            return False
+        if first.text in self._columns and not first.text.isupper():
+            return True
+        # In `ELSE in = yes` and `ORDER is AS a < b`, the second word is a name.
+        return len(rest) > 1 and rest[0].is_symbol(*_AFTER_COLUMN) and not rest[1].is_symbol("=", "as")
+
+    def _parse_rule(self, line: int, name: str | None, tokens: Tokens, keyword: str | None) -> None:
         """Parse the tokens that follow a rule's name and its IF or WHERE, either of which it may lack."""
         antecedent, *consequents = split_at_word(tokens, "then")
         consequent = consequents[0] if consequents else ()
-        if consequents and not (len(consequents) == 1 and consequent and has_if):
+        if consequents and not (len(consequents) == 1 and consequent and keyword):
             raise ValueError(RULE_SHAPE)
         try:
-            body = self.conditions.parse(antecedent)
+            body = self.conditions.parse(antecedent, is_sql=keyword != "if")
         except ValueError:
-            if name is None and not has_if and len(antecedent) < 3:  # this was hardly meant as a condition
+            if name is None and not keyword and len(antecedent) < 3:  # this was hardly meant as a condition
                 raise ValueError(RULE_SHAPE) from None
             raise
         if name is not None and any(earlier.name == name for earlier in self.printed.statements):
@@ -176,3 +194,10 @@ class StatementReader:
             for column in tested_names(condition):
                 self._tests.setdefault(column, {}).setdefault(condition, line)
         self.printed.statements.append(Statement(line, "if", consequent, body, name))
+
+
+def _compares_columns(condition: Condition) -> bool:
+    """Tell whether a condition, or a part of it, compares one column with another by order."""
+    if isinstance(condition, AnyOf):
+        return any(map(_compares_columns, condition.parts))
+    return isinstance(condition, Comparison) and type(condition.left) is type(condition.right) is Cell

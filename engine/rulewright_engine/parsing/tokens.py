@@ -7,7 +7,8 @@ Quotes say what a text is::
     'dark red'      a value, as in SQL
     `net income`    a column, as is [net income]
 
-A comment runs from # or from -- and a space to the end of the line.
+A comment runs from # or -- to the end of the line, or from /* to */. A # within a word is part of it, and so is a --
+within a word that begins with a letter, since `grade = A--` is printed so.
 
 Brackets and commas may be part of a bare value, as in `bin = (0,5]`. So `tokenize` leaves them inside words,
 `split_punctuation` makes tokens of them, and `join_punctuation` undoes that.
@@ -16,7 +17,7 @@ Brackets and commas may be part of a bare value, as in `bin = (0,5]`. So `tokeni
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from rulewright.literals import Token
 
@@ -24,20 +25,24 @@ Tokens = Sequence[Token]
 
 _TOKEN = re.compile(
     r"""\s*(?:
-      (?P<comment> \#.* | --(?:\s.*|$) )
+      (?P<comment> \#.* | --.* )
+    | (?P<block> /\* )
     | (?P<double> "(?:[^"\\]|\\.)*+" )
     | '(?P<single> (?:[^']|'')*+ )'
     | [\u201c\u2018] (?P<curly> [^\u201d\u2019]* ) [\u201d\u2019]
     | `(?P<ticks> [^`]* )`
     | \[ (?P<square> [^\]<>=]* ) \]
-    | (?P<bare> <= | >= | != | <> | == | [<>=] | [^\s<>=!"'`\u201c\u2018]+ )
+    | (?P<bare> <= | >= | != | <> | == | [<>=]
+        | (?: (?<![\w.]) [^\W\d] (?: [\w.\-] | /(?!\*) )*+    # a name, which may hold --
+            | (?! -- | /\* | (?<=[-+*/(]) \[ [^\]<>=]* \] ) [^\s<>=!"'`\u201c\u2018]
+          )++ )
     )""",
     re.VERBOSE,
 )
 
 
-def tokenize(line: str) -> Iterator[Token]:
-    """Yield the tokens of one line, without its comment. Raise a `ValueError` if it cannot be read."""
+def tokenize(line: str, later_lines: Iterator[str]) -> Iterator[Token]:
+    """Yield the tokens of one line, or raise a `ValueError`. A comment may use up some of the later lines."""
     line = line.rstrip()
     position = 0
     while position < len(line):
@@ -47,6 +52,9 @@ def tokenize(line: str) -> Iterator[Token]:
         position = lexeme.end()
         text = lexeme[lexeme.lastgroup or 0]
         match lexeme.lastgroup:
+            case "block":
+                line = _after_block_comment(chain([line[position:]], later_lines))
+                position = 0
             case "bare":
                 yield Token(text)
             case "curly":
@@ -60,6 +68,17 @@ def tokenize(line: str) -> Iterator[Token]:
                     yield Token(json.loads(text, strict=False), quoted=True)
                 except json.JSONDecodeError:
                     raise ValueError(f"a backslash in {text[:40]} must be written twice") from None
+
+
+def _after_block_comment(lines: Iterable[str]) -> str:
+    """Pass over the lines up to the first */, and give the rest of that line."""
+    for line in lines:
+        comment, end, rest = line.partition("*/")
+        if "/*" in comment:
+            raise ValueError("a comment holds another /*, which databases read in different ways")
+        if end:
+            return rest.rstrip()
+    raise ValueError("a comment begins with /*, but no */ ends it")
 
 
 def split_punctuation(tokens: Tokens) -> list[Token]:
@@ -87,6 +106,11 @@ def join_punctuation(tokens: Tokens) -> list[Token]:
 def is_literal(token: Token) -> bool:
     """Tell whether a token is a number, a date, true or false."""
     return token.number() is not None or token.date() is not None or token.is_symbol("true", "false")
+
+
+def is_constant(token: Token) -> bool:
+    """Tell whether a token cannot name a column, being a literal or in single quotes."""
+    return token.role == "value" or is_literal(token)
 
 
 def top_level(tokens: Tokens, opening: str = "({", closing: str = ")}") -> Iterator[int]:

@@ -100,7 +100,12 @@ class DifferenceThreshold(Bound):
         if len(tokens) != 5 or not tokens[1].is_symbol("-") or not tokens[3].is_symbol(*OPERATORS):
             return None
         value = tokens[4].number()
-        if value is None:
+        # A name is printed bare only if it is a plain word, so `abs(a` and `1` are none.
+        are_names = all(
+            name.role != "value" if name.quoted else value_text(name.text) == name.text
+            for name in tokens[0:3:2]
+        )
+        if value is None or not are_names:
             return None
         return cls(tokens[0].text, tokens[2].text, cast(Operator, tokens[3].text), value)
 
