@@ -208,4 +208,4 @@ def test_rows_that_differ_only_in_exposure_or_event_are_no_copies():
     years, ones = np.repeat([1.0, 3.0], 200), np.ones(400)
     assert ScorecardRegressor(loss="poisson").fit(X, ones, exposure=years).predict(X[:1]) == [0.5]
     lasted = ScorecardSurvival().fit(X, ones, events=years > 2).predict_survival(X[:1], [1])
-    assert 0.49 < lasted.item() < 0.62
+    assert lasted.item() == pytest.approx(0.5, abs=1e-3)

@@ -140,10 +140,12 @@ def read_known_labels(y: Any, n_rows: int, classes: tuple[Value, ...]) -> Intege
 
 
 def read_numbers(y: Any, n_rows: int) -> Floats:
-    """Give a numeric target, with NaN where a row has none."""
+    """Give a numeric target, with NaN where a row has none. Durations become seconds."""
     values = pd.Series(_one_a_row(y, n_rows, "y"))
+    if holds_durations(values):
+        values = pd.to_timedelta(values).dt.total_seconds()
     try:
-        if values.dtype.kind in "cmM":
+        if values.dtype.kind in "cM":
             raise TypeError(f"its type is {values.dtype}")
         numbers: Floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
     except (ValueError, TypeError) as error:
@@ -157,6 +159,11 @@ def read_numbers(y: Any, n_rows: int) -> Floats:
     if 0 < n_unlabelled < n_rows:
         warn(f"{n_unlabelled} row(s) have no target and are left out")
     return numbers
+
+
+def holds_durations(values: Any) -> bool:
+    """Tell whether some values are durations, such as end dates less start dates."""
+    return pd.api.types.infer_dtype(np.ravel(values)) in ("timedelta", "timedelta64")
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:

@@ -20,7 +20,7 @@ from rulewright.conditions import Condition
 from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table
 from rulewright.data.tables import RepeatsMeaning
-from rulewright.data.targets import read_numbers, warn_of_doubtful_labels
+from rulewright.data.targets import holds_durations, read_numbers, warn_of_doubtful_labels
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, ModelFileError
 from rulewright.estimator.engine import engine
@@ -142,6 +142,8 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         # `read_dataset` leaves on its frames the options that it read the file with, for the model to remember.
         frame_attrs = {"reading": X.reading} if isinstance(X, Table) else getattr(X, "attrs", {})
         reading = {**frame_attrs.get("reading", {}), **input_columns}
+        if not len(classes) and holds_durations(y):
+            reading["target_unit"] = "seconds"
         # These are columns that the user wants tested even if they look like identifiers.
         kept = [*reading.pop("keep", ()), *np.atleast_1d(frame_attrs.get("keep", ())).tolist()]
         target = y.name if isinstance(getattr(y, "name", None), str) else None

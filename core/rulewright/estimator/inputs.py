@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rulewright.data import Table
 from rulewright.data.columns import spread
 from rulewright.data.frames import as_matrix
-from rulewright.data.targets import read_flags, read_groups, read_times, read_weights
+from rulewright.data.targets import holds_durations, read_flags, read_groups, read_times, read_weights
 from rulewright.data.values import plain_value
 from rulewright.errors import DataError, suggest, warn
 from rulewright.models import Model
@@ -138,6 +138,10 @@ def read_observed(model: Model, X: Any, y: Any, sample_weight: Any, by_row: Mapp
     Each of `by_row` is a value a row, or the name of a column. A per-row input that is not given is the column
     that it was at the fit, if `X` has that.
     """
+    if not model.classes and "target_unit" not in model.reading and holds_durations(y):
+        raise DataError(
+            "The model was fitted on plain numbers, so give y in their unit, and not as durations."
+        )
     frame = as_matrix(X)
     named = frame if isinstance(frame, pd.DataFrame) else pd.DataFrame()
     inputs = {name: given for name, given in by_row.items() if given is not None}

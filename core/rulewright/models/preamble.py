@@ -21,7 +21,7 @@ def text_options() -> list[str]:
     """Give the reading options that hold one text: they change what a cell means, or name a per-row input."""
     outcomes: list[Any] = [entry.factory for entry in installed().components("outcome").values()]
     inputs = [row_input.option for outcome in outcomes for row_input in outcome.row_inputs]
-    return ["decimal", "thousands", "date_format", "percent", *dict.fromkeys(inputs)]
+    return ["decimal", "thousands", "date_format", "percent", "target_unit", *dict.fromkeys(inputs)]
 
 
 def order_lines(conditions: Sequence[Condition]) -> list[Line]:

@@ -42,6 +42,8 @@ class Predictions:
         The `decision_function` of a classifier that has no probabilities. Only experiments keep it.
     rows : ndarray or None
         Each row's number in its data set. Only experiments keep it.
+    folds : ndarray or None
+        If the predictions were pooled, the index of each row's fold.
     """
 
     labels: NDArray[Any]
@@ -53,6 +55,7 @@ class Predictions:
     segments: NDArray[Any] | None = None
     decisions: Floats | None = None
     rows: Integers | None = None
+    folds: Integers | None = None
 
     @property
     def estimates(self) -> NDArray[Any]:
@@ -64,6 +67,7 @@ class Predictions:
     def pool(parts: Sequence[Predictions]) -> Predictions:
         """Join the predictions of several folds, which have the same classes. An array that any lacks is dropped."""
         arrays = _concatenate([part.arrays() for part in parts])
+        arrays["folds"] = np.repeat(np.arange(len(parts)), [len(part.labels) for part in parts])
         inputs = _concatenate([part.inputs for part in parts])
         return Predictions(classes=parts[0].classes, inputs=inputs, **arrays)
 

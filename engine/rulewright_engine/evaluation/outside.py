@@ -11,9 +11,10 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from scipy import linalg
 from sklearn.base import clone
 
-from rulewright.data import Attribute, Floats, Table
+from rulewright.data import Attribute, Floats, Integers, Table
 from rulewright.data.frames import conform_table
 from rulewright.errors import RulewrightError
 
@@ -39,6 +40,8 @@ class OutsideModel:
         Turns the table into numbers. With None, the estimator gets a DataFrame.
     fills_gaps : bool
         Whether missing numbers are replaced by the medians.
+    kept_columns : ndarray of int or None
+        The encoded columns that the estimator gets, if not all.
     """
 
     estimator: Any
@@ -46,6 +49,7 @@ class OutsideModel:
     medians: Floats
     encoder: Any = None
     fills_gaps: bool = False
+    kept_columns: Integers | None = None
 
     @property
     def notes(self) -> list[str]:
@@ -67,7 +71,8 @@ class OutsideModel:
         """Give the table in the form that the estimator takes."""
         if self.fills_gaps:
             table = Table(table.attributes, np.where(np.isnan(table.values), self.medians, table.values))
-        return self.encoder.transform(table.values) if self.encoder else table.to_frame()
+        encoded = self.encoder.transform(table.values) if self.encoder else table.to_frame()
+        return encoded if self.kept_columns is None else np.asarray(encoded)[:, self.kept_columns]
 
     def __getattr__(self, name: str) -> Any:
         if name == "estimator" or name.startswith("__"):  # as asked by pickle, before there is an estimator
@@ -93,7 +98,7 @@ class OutsideModel:
         return method(self.encode(table))
 
 
-def fit_outside(estimator: Any, table: Table, y: pd.Series, fit_params: Mapping[str, Any]) -> OutsideModel:
+def fit_outside(estimator: Any, table: Table, y: Any, fit_params: Mapping[str, Any]) -> OutsideModel:
     """Fit an estimator to the first encoding of the table that it takes. `fit_params` go to its `fit`."""
     attempts = _encodings(estimator, table, y)
     failures = []
@@ -116,7 +121,7 @@ def fit_outside(estimator: Any, table: Table, y: pd.Series, fit_params: Mapping[
     ) from failures[-1]
 
 
-def _encodings(estimator: Any, table: Table, y: pd.Series) -> list[OutsideModel]:
+def _encodings(estimator: Any, table: Table, y: Any) -> list[OutsideModel]:
     """List what to try: the table as it is, then as numbers, then with the missing numbers filled in."""
     is_nominal = [attribute.is_nominal for attribute in table.attributes]
     with warnings.catch_warnings(action="ignore"):  # of a column with no value
@@ -135,10 +140,24 @@ def _encodings(estimator: Any, table: Table, y: pd.Series) -> list[OutsideModel]
             del attempts[0]
     if attempts[0].has_missing_numbers(table):
         attempts.append(attrs.evolve(attempts[-1], fills_gaps=True))
+    if getattr(y.dtype, "names", None):  # times with events: Cox's regression fails on redundant columns
+        kept = _independent_columns(np.asarray(attempts[-1].encode(table), np.float64))
+        attempts = [attempt for attempt in attempts if not attempt.encoder] + [
+            attrs.evolve(attempts[-1], kept_columns=kept)
+        ]
     return attempts
 
 
-def _mistakes_codes_for_numbers(estimator: Any, table: Table, y: pd.Series) -> bool:
+def _independent_columns(values: Floats) -> Integers:
+    """Choose columns of which none is constant, or a weighted sum of the others."""
+    standardised = (
+        (values - values.mean(axis=0)) * (np.ptp(values, axis=0) > 0) / (values.std(axis=0) + 1e-300)
+    )
+    _, order = linalg.qr(standardised, mode="r", pivoting=True)
+    return np.sort(order[: np.linalg.matrix_rank(standardised)])
+
+
+def _mistakes_codes_for_numbers(estimator: Any, table: Table, y: Any) -> bool:
     """Tell whether the estimator would take the categories 1, 2 and 3 for numbers. If so, it fails on words."""
     coded_columns = [
         attribute.name
@@ -153,7 +172,7 @@ def _mistakes_codes_for_numbers(estimator: Any, table: Table, y: pd.Series) -> b
         sample[name] = sample[name].cat.rename_categories("code {}".format)
     try:
         with warnings.catch_warnings(action="ignore"):
-            clone(estimator, safe=False).fit(sample, y.iloc[rows])
+            clone(estimator, safe=False).fit(sample, y.take(rows))
     except Exception as error:
         return "to float" in str(error)  # and not for another cause, such as too few rows
     return False

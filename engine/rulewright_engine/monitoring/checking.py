@@ -17,6 +17,7 @@ from rulewright_engine.monitoring.significance import (
     COLUMN_RISK,
     COVERAGE_RISK,
     STABILITY_RISK,
+    TOO_FEW_ROWS,
     Proportion,
     critical_value,
     signed_root,
@@ -25,7 +26,6 @@ from rulewright_engine.monitoring.stability import Stability, measure_stability
 
 #: From the most urgent down.
 STATUSES = ("decayed", "shifted", "too few", "ok")
-_TOO_FEW_ROWS = 20
 _UNSEEN_SHOWN = 5
 _COLUMN_HEADINGS = [
     "column",
@@ -108,7 +108,7 @@ def check_model(model: Model, X: Any, observed: Observed) -> Check:
     column_changes = _column_changes_by_rule(model, columns, len(stated))
 
     n_rows = np.fmax(before.share, now.share) * now.rows if observed.y is None else comparison.rows
-    findings = [comparison.decayed, has_moved | (column_changes != ""), n_rows < _TOO_FEW_ROWS]
+    findings = [comparison.decayed, has_moved | (column_changes != ""), n_rows < TOO_FEW_ROWS]
     movements = np.where(now.share > before.share, "covers more rows", "covers fewer rows")
     reasons = (
         np.where(comparison.decayed, comparison.reasons, ""),

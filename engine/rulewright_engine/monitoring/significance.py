@@ -19,6 +19,8 @@ COLUMN_RISK = 0.01
 FALSE_ALARMS = OUTCOME_RISK + COVERAGE_RISK + COLUMN_RISK
 #: The chance that the score of an unchanged batch is said to have moved. The columns divide as much among them.
 STABILITY_RISK = FALSE_ALARMS / 2
+#: So few rows of a rule tell too little.
+TOO_FEW_ROWS = 20
 # A share's change is not worth an alarm below this many log-odds.
 _NEGLIGIBLE_LOG_ODDS = 0.1
 _ERRORS_IN_INTERVAL = 2 * special.ndtri((1 + INTERVAL_LEVEL) / 2)

@@ -13,10 +13,15 @@ _MAX_FACTOR = 1e100
 
 def items_of(tokens: Tokens, word: str, shape: str) -> list[tuple[Token, Token]]:
     """Parse pairs that `word` joins, as in `a = 1, b = 2`. An error shows `shape` as an example of the line."""
+    return [(first, second) for first, _, second in split_items(tokens, [word], shape)]
+
+
+def split_items(tokens: Tokens, words: Sequence[str], shape: str) -> Sequence[Tokens]:
+    """Split at commas into items of three tokens, the second of which is one of these `words`."""
     items = split_at_commas(split_punctuation(tokens))
-    if not all(len(item) == 3 and item[1].is_symbol(word) for item in items):
+    if not all(len(item) == 3 and any(map(item[1].is_symbol, words)) for item in items):
         raise ValueError(f"this line should be like {shape}")
-    return [(first, second) for first, _, second in items]
+    return items
 
 
 def factor_of(tokens: Tokens) -> float:

@@ -32,6 +32,7 @@ def rule_table_blocks(
     instructions: str,
     column_help: str = "",
     complements_count: bool = False,
+    figure_help: str = "",
 ) -> list[Block]:
     """Give the table of rules, with what a reader needs above and below it.
 
@@ -47,6 +48,8 @@ def rule_table_blocks(
         A sentence on any of those columns that needs one.
     complements_count : bool
         Whether a refit has found a rule again if it has one for just the other rows, as in a sum.
+    figure_help : str
+        What the rules' figure means, if it is not the one to expect on new cases.
     """
     predictor = model.predictor
     table = pd.DataFrame(
@@ -57,7 +60,7 @@ def rule_table_blocks(
         }
         for index, (rule, row) in enumerate(zip(predictor.listed_rules(), rows, strict=False))
     )
-    helps = [_EXPECTED, column_help]
+    helps = [figure_help or _EXPECTED, column_help]
     if fit.refits:
         cells = [f"{count} of {len(fit.refits)}" for count in _times_found(model, fit, complements_count)]
         table["Found again in refits"] = [*cells, "-"][: len(table)]
@@ -70,14 +73,16 @@ def rule_table_blocks(
     ]
 
 
-def scorecard_blocks(model: Model, fit: Fit, rows: Sequence[Mapping[str, str]], heading: str) -> list[Block]:
+def scorecard_blocks(
+    model: Model, fit: Fit, rows: Sequence[Mapping[str, str]], heading: str, figure_help: str = ""
+) -> list[Block]:
     """Give `rule_table_blocks` for a scorecard. Its points come first, under this heading."""
     predictor = model.predictor
     texts = (line.text for line in predictor.lines(model.target))
     constants = [f"{text}." for text in texts if text.startswith(("START ", "LIMIT "))]
     instructions = " ".join([predictor.legend()[0], *constants])
     rows = [{heading: predictor.consequent(index, model.target), **row} for index, row in enumerate(rows)]
-    return rule_table_blocks(model, fit, rows, instructions, complements_count=True)
+    return rule_table_blocks(model, fit, rows, instructions, complements_count=True, figure_help=figure_help)
 
 
 def rule_name(index: int, rule: Rule) -> str:

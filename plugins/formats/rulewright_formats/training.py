@@ -270,6 +270,8 @@ def _to_remember(
             value := row_input.split(str(roles.given[role]), by_role[role].part.positions)[1]
         ):
             remembered[role] += f"={value}"
+    if pa.types.is_duration(by_role["target"].array.type):
+        remembered["target_unit"] = "seconds"
     # A learner would pass over an identifier, but not one whose type the user chose.
     if kept := [name for name in table.positions if name in chosen]:
         remembered["keep"] = kept

@@ -1,14 +1,14 @@
 """The scorecard for a time to an event, and the builder of its card."""
 
 import math
+from decimal import ROUND_FLOOR, Context
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from rulewright.data import Floats
 from rulewright.data.tables import RepeatsMeaning
-from rulewright.data.targets import read_flags, read_numbers, read_weights
-from rulewright.errors import DataError
+from rulewright.data.targets import read_flags, read_numbers
 from rulewright.estimator import Pinned, RandomSeed
 from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import (
@@ -21,7 +21,8 @@ from rulewright.hooks.parameters import (
     SearcherSpec,
 )
 from rulewright.losses import Targets
-from rulewright.models import Evidence, Rule
+from rulewright.models import Rule
+from rulewright.outcomes import Predictions
 from rulewright.precision import GAUSSIAN, RuleStatistics, Trials
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator
@@ -29,27 +30,38 @@ from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.selection import CutPoints, Problem, Teacher, case_weights
 from rulewright_learners.scorecard.base import CardBuilder, MaxRules, RiskSelector
-from rulewright_learners.scorecard.settings import SETTINGS
 from rulewright_learners.scorecard.sums import FittedSum
 from rulewright_outcomes.survival import split_survival
-from rulewright_outcomes.survival.measures import concordance, risk_sets
-from rulewright_outcomes.survival.scorecard import SurvivalScorecard
+from rulewright_outcomes.survival.cox import RiskSets
+from rulewright_outcomes.survival.evaluation import SurvivalEvaluation
+from rulewright_outcomes.survival.evidence import SurvivalRows
+from rulewright_outcomes.survival.functions import CumulativeHazardFunction, SurvivalFunction
+from rulewright_outcomes.survival.scorecard import SECONDS, SurvivalScorecard, Unit
 
 # So many points double the hazard.
 _DOUBLING = 10.0
-# Where events happen at over twice so many times, the baseline hazard is stated at so many quantiles of them.
-_N_KNOTS = 16
+# The baseline keeps every step if it has at most so many.
+_FEW_STEPS = 32
+# Otherwise it gets at least so many knots, and more until no stated survival is off by more than the tolerance.
+_MIN_KNOTS = 16
+# The steps of single events are mostly chance, so only tied times raise the most knots from the first to the second.
+_MAX_KNOTS_UNTIED = 24
+_MAX_KNOTS = 100
+_SURVIVAL_TOLERANCE = 0.01
+# A knot's time is rounded down, so that a jump has happened by the time of its events.
+_KNOT_ROUNDING = Context(prec=6, rounding=ROUND_FLOOR)
 # The printed table gives the survival at up to so many round times, which reach to this quantile of the durations.
 _N_SHOWN_TIMES = 4
 _SHOWN_QUANTILE = 0.9
-# The logarithms of hazard ratios are clipped to this size, which keeps the ratios finite.
-_MAX_LOG_RATIO = 50
+# Durations are shown in the largest unit of which that quantile holds at least so many.
+_MIN_UNITS = 2
 
 
 class ScorecardSurvival(RiskSelector):
     """A few short rules whose whole points multiply the hazard of an event. Ten points double it.
 
-    This is a proportional hazards model, fitted by Cox's partial likelihood.
+    This is a proportional hazards model, whose baseline takes a step at each time of an event. It suits tied times,
+    such as whole years, as well as others.
 
     Parameters
     ----------
@@ -61,7 +73,8 @@ class ScorecardSurvival(RiskSelector):
         The fewest rows that a learned rule matches. The default is 10, or 5% of the rows if that is fewer.
     teacher : "auto", None, str or estimator, default="auto"
         The model whose smooth estimates the rules are distilled from. "auto" is a boosted ensemble of rules, and
-        None learns from the labels alone. A registered learner's name or any estimator, fitted or not, will do too.
+        None learns from the labels alone. A registered learner's name or any estimator, fitted or not, will do too,
+        such as one of scikit-survival. Only the order of its predictions counts, and not their scale.
     monotonic_cst : dict or array-like, optional
         A direction for some columns, such as `{"debt": 1}`, or one for each column. With 1 the hazard never falls
         as the column rises, with -1 it never rises, and 0 leaves it free.
@@ -108,6 +121,8 @@ class ScorecardSurvival(RiskSelector):
         The number of columns at the fit.
     feature_names_in_ : ndarray of str
         Their names, if they had any.
+    unique_times_ : ndarray of shape (n_times,)
+        The times at which the survival functions give their values.
     """
 
     learner_name = "scorecard_survival"
@@ -166,6 +181,7 @@ class ScorecardSurvival(RiskSelector):
             The cases. Text, categories, dates and missing values need no preparation.
         y : array-like of shape (rows,)
             How long each row lasted, or scikit-survival's structured array, which holds the events too.
+            Durations, such as end dates less start dates, count as seconds.
         sample_weight : array-like or str, optional
             A row of weight 2 counts as two rows. This and the parameters below take a value for each row, or the
             name of a column of `X`, which rules then do not test.
@@ -210,8 +226,9 @@ class ScorecardSurvival(RiskSelector):
         ----------
         X : DataFrame, array or dict
             The cases.
-        times : float or array-like of shape (n_times,), optional
-            The times, in the unit of `y`. The default is those of the printed table.
+        times : float, duration or array-like of shape (n_times,), optional
+            The times, in the unit of `y`. If that held durations, they are durations too, or numbers of seconds.
+            The default is the times of the printed table.
         force : bool, default=False
             Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
 
@@ -229,47 +246,53 @@ class ScorecardSurvival(RiskSelector):
         card: Any = self.model_.predictor
         if times is None:
             times = card.shown or card.times
-        times = np.array(times, dtype=np.float64, ndmin=1)
-        if not np.all(times >= 0):
-            raise DataError("times must be numbers of 0 or more.")
-        if np.any(times > card.times[-1]):
-            raise DataError(
-                f"The training rows end at {card.times[-1]:g}, so nothing is known of {times.max():g}."
-            )
-        return card.survival(hazards, times)
+        return card.survival(hazards, card.read_times(times))
 
-    def predict_survival_function(self, X: Any) -> Any:
-        """Give each row's survival function, as scikit-survival's scorers take it.
+    @property
+    def unique_times_(self) -> Floats:
+        """The times at which the survival functions give their values."""
+        card: Any = self._fitted().predictor
+        return np.array(card.unique_times)
 
-        Parameters
-        ----------
-        X : DataFrame, array or dict
-            The cases.
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-            For each row, a function from times to its chance of lasting past them.
-        """
-        functions = self.predict_cumulative_hazard_function(X)
-        return np.array([lambda time, hazard=hazard: np.exp(-hazard(time)) for hazard in functions])
-
-    def predict_cumulative_hazard_function(self, X: Any) -> Any:
-        """Give each row's cumulative hazard function, as scikit-survival's scorers take it.
+    def predict_survival_function(self, X: Any, return_array: bool = False) -> Any:
+        """Give each row's survival function, as scikit-survival's estimators do.
 
         Parameters
         ----------
         X : DataFrame, array or dict
             The cases.
+        return_array : bool, default=False
+            Whether to give the values at `unique_times_`, in place of functions.
 
         Returns
         -------
-        ndarray of shape (rows,)
-            For each row, a function from times to its cumulative hazard.
+        ndarray of shape (rows,), or (rows, n_times)
+            For each row, a function from times to its chance of lasting past them, with `x`, `y` and `domain`.
         """
-        ratios = self.predict(X)
+        return self._functions(SurvivalFunction, X, return_array)
+
+    def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> Any:
+        """Give each row's cumulative hazard function, as scikit-survival's estimators do.
+
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        return_array : bool, default=False
+            Whether to give the values at `unique_times_`, in place of functions.
+
+        Returns
+        -------
+        ndarray of shape (rows,), or (rows, n_times)
+            For each row, a function from times to its cumulative hazard, with `x`, `y` and `domain`.
+        """
+        return self._functions(CumulativeHazardFunction, X, return_array)
+
+    def _functions(self, function_type: type[CumulativeHazardFunction], X: Any, return_array: bool) -> Any:
+        hazards, indices = np.unique(self.predict(X), return_inverse=True)
         card: Any = self.model_.predictor
-        return np.array([lambda time, ratio=ratio: ratio * card.cumulative_hazard(time) for ratio in ratios])
+        functions = [function_type(card, hazard) for hazard in hazards]
+        return np.array([function.y for function in functions] if return_array else functions)[indices]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, events: Any = None) -> float:
         """Measure how well the model ranks some rows.
@@ -292,10 +315,11 @@ class ScorecardSurvival(RiskSelector):
         """
         hazards = self.predict(X)
         n_rows = len(hazards)
-        observed = read_observed(self.model_, X, y, None, {"events": events})
+        observed = read_observed(self.model_, X, y, sample_weight, {"events": events})
         y, events = split_survival(y, observed.inputs.get("events"))
-        events = read_flags(events, n_rows, "events")
-        return concordance(read_numbers(y, n_rows), events, hazards, read_weights(sample_weight, n_rows))
+        inputs = {"events": read_flags(events, n_rows, "events")}
+        predictions = Predictions(read_numbers(y, n_rows), hazards, weights=observed.weights, inputs=inputs)
+        return SurvivalEvaluation(predictions).concordance
 
     def _number_targets(self, examples: Examples) -> Targets:
         events = examples.inputs["events"][:, None].astype(np.float64)
@@ -318,54 +342,76 @@ class _SurvivalBuilder(CardBuilder):
     """Builds the survival scorecard, which has a baseline hazard in place of a start."""
 
     def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Scorecard:
-        """The baseline is Breslow's estimate at the times shown, at times of events, and at the last time."""
-        examples = self.problem.observed.rows
-        weights = case_weights(examples)
-        durations = examples.labels
-        events = examples.inputs["events"]
+        """The baseline is the likeliest one for the rounded points."""
+        risk_sets = self._risk_sets()
         hazards = np.exp(fitted.scores[:, 0] - fitted.coefficients[0, 0])
-        times, n_events, at_risk = risk_sets(durations, weights * events, weights * hazards)
-
-        event_times = times[n_events > 0]
-        if len(event_times) > 2 * _N_KNOTS:
-            quantiles = np.quantile(durations[events], np.linspace(0, 1, _N_KNOTS)[1:])
-            event_times = np.array(_round_to_digits(quantiles, 2))
-        shown = _round_times(np.quantile(durations, _SHOWN_QUANTILE) or times[-1] or 1.0)
-        knots = np.unique([*shown, *event_times[event_times < times[-1]], times[-1]])
-        cumulative_hazards = np.append(0, np.cumsum(n_events / at_risk))
-        baseline = _round_to_digits(cumulative_hazards[times.searchsorted(knots, "right")], 4)
+        times, baseline = _baseline_knots(risk_sets, hazards)
+        horizon = np.quantile(risk_sets.durations, _SHOWN_QUANTILE) or times[-1] or 1.0
+        unit: Unit | None = None
+        if "target_unit" in self.problem.fitting.reading:
+            unit = next((unit for unit in SECONDS if horizon >= _MIN_UNITS * SECONDS[unit]), "seconds")
+        seconds = SECONDS[unit] if unit else 1
+        shown = [time * seconds for time in _round_times(horizon / seconds)]
         start = Rule((), points=(0,))
         return self.card_type(
-            rules, start, doubling=_DOUBLING, times=knots.tolist(), baseline=baseline, shown=shown
+            rules, start, doubling=_DOUBLING, times=times, baseline=baseline, shown=shown, shown_unit=unit
         )
 
     def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
-        """A rule's evidence is its hazard ratio, beside the numbers of its rows and of their events."""
-        observed = calibrator.observed
-        table = observed.rows.table
-        weights = calibrator.weights
-        counts = observed.scale * card.coverage.sums(table, weights, weights * observed.rows.inputs["events"])
-        bodies = [term.body for term in unshrunk.terms]
-        ratios = self._hazard_ratios(unshrunk)[[bodies.index(rule.conditions) for rule in card.rules]]
-        evidence = [
-            Evidence((n_rows,), None, ratio, (low, high), events=n_events)
-            for n_rows, n_events, ratio, low, high in np.hstack([counts.T.round(6), ratios]).tolist()
-        ]
-        return card.with_evidence(evidence).with_bands(table, weights)
+        """A rule's hazard ratio is that of its points. Its interval is what the rows say, corrected for the search.
 
-    def _hazard_ratios(self, fitted: FittedSum) -> Any:
-        """Give a row for each term: its hazard ratio with the others held equal, and the ends of its interval.
-
-        They are what the rows say, also where the user fixed the points.
+        The interval reaches at least to learned points. Points that the user fixed may lie outside it.
         """
-        terms = tuple(term._replace(lowest=-np.inf, highest=np.inf) for term in fitted.terms)
-        fitted = fitted.refit(SETTINGS.final_tolerance, terms=terms)
-        precisions = 1 / (fitted.noise * fitted.variances()[:, 0])
-        n_searched = np.array([0 if term.pinned else len(term.body) for term in terms], dtype=np.float64)
-        statistics = RuleStatistics(fitted.coefficients[1:, 0], precisions, np.zeros(len(terms)), n_searched)
+        assert isinstance(card, SurvivalScorecard)
+        observed = calibrator.observed
+        rows = SurvivalRows(card, observed.rows.table, self._risk_sets(), observed.variances)
+        stated = card.log_ratios()
+        is_learned = np.array([not rule.pinned for rule in card.rules])
+        n_searched = np.array([len(rule.conditions) for rule in card.rules]) * is_learned
+        measured = rows.log_ratios
+        # Where other rules could stand in for a rule, the rows leave its ratio open, with a wide interval.
+        log_ratios = np.where(np.isnan(measured.expected), stated, measured.expected)
+        statistics = RuleStatistics(log_ratios, measured.rows, np.zeros(len(stated)), n_searched)
         estimates = self.problem.precision_estimator.fit(Trials(), GAUSSIAN).estimate(statistics, GAUSSIAN)
-        log_ratios = np.column_stack([estimates.expected, estimates.low, estimates.high])
-        return np.exp(log_ratios.clip(-_MAX_LOG_RATIO, _MAX_LOG_RATIO))
+        low = np.where(is_learned, np.minimum(estimates.low, stated), estimates.low)
+        high = np.where(is_learned, np.maximum(estimates.high, stated), estimates.high)
+        evidence = rows.evidence(stated, low, high, observed.scale)
+        return card.with_evidence(evidence).with_bands(rows.table, calibrator.weights)
+
+    def _risk_sets(self) -> RiskSets:
+        examples = self.problem.observed.rows
+        return RiskSets(examples.labels, examples.inputs["events"], case_weights(examples))
+
+
+def _baseline_knots(risk_sets: RiskSets, hazards: Floats) -> tuple[list[float], list[float]]:
+    """Give a few times and cumulative hazards, between which straight lines follow the steps of the baseline.
+
+    Each step has two corners, its foot and its top. The corner at which the lines are furthest off joins the knots,
+    until they are close enough. Times with many events keep both corners, and so their jump.
+    """
+    levels = np.append(0, risk_sets.steps(hazards).cumsum()).repeat(2)
+    times = np.concatenate([[0], risk_sets.times.repeat(2), [risk_sets.durations.max()]])
+    # Interpolation needs each foot to come before its top.
+    positions = times.copy()
+    positions[1:-1:2] = np.nextafter(risk_sets.times, -1)
+    positions[0] = min(positions[1], 0)
+    # An error in the baseline matters most for the rows whose cumulative hazard is nearest to 1.
+    most_affected = np.clip(1 / np.maximum(levels, 1e-300), hazards.min(), hazards.max())
+    survival = np.exp(-most_affected * levels)
+    event_weights = risk_sets.sum_over_events(risk_sets.weights[risk_sets.events])
+    n_tied = int(np.sum(event_weights > np.median(risk_sets.weights)))
+    knots = np.arange(len(times)) if len(risk_sets.times) <= _FEW_STEPS else np.array([0, len(times) - 1])
+    for _ in range(len(knots), min(_MAX_KNOTS_UNTIED + 2 * n_tied, _MAX_KNOTS)):
+        lines = np.interp(positions, positions[knots], levels[knots])
+        errors = np.abs(np.exp(-most_affected * lines) - survival)
+        if errors.max() <= (0 if len(knots) < _MIN_KNOTS else _SURVIVAL_TOLERANCE):
+            break
+        knots = np.union1d(knots, [errors.argmax()])
+    rounded = [float(_KNOT_ROUNDING.create_decimal(repr(time))) for time in times[knots[:-1]].tolist()]
+    pairs = dict.fromkeys(zip([*rounded, float(times[-1])], _round_to_digits(levels[knots], 4), strict=True))
+    # The origin goes without saying.
+    knot_times, baseline = zip(*list(pairs)[bool(len(pairs) > 1) :], strict=True)
+    return list(knot_times), list(baseline)
 
 
 def _round_times(horizon: float) -> list[float]:

@@ -25,6 +25,7 @@ from rulewright.outcomes import (
 )
 from rulewright.report import Block
 from rulewright_engine.scorecards.base import Scorecard
+from rulewright_outcomes.numbers.effects import RuleEffects, regression_effects
 from rulewright_outcomes.numbers.means import RuleMeans, rule_means
 from rulewright_outcomes.numbers.scorecard import AmountScorecard
 
@@ -39,6 +40,8 @@ class Numbers(OutcomeKind):
         and its evidence holds the totals.
     points_heading, figure_heading : str
         What a report calls a rule's points and its figure.
+    figure_help : str
+        What it says of that figure, if this is not the one to expect on new cases.
     """
 
     predictors: ClassVar[tuple[type[Predictor], ...]] = (AmountScorecard,)
@@ -47,6 +50,7 @@ class Numbers(OutcomeKind):
     is_ratio: ClassVar[bool] = False
     points_heading: ClassVar[str] = "Effect"
     figure_heading: ClassVar[str] = "Expected average"
+    figure_help: ClassVar[str] = ""
 
     def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:
         reason = f"The target {dataset.target!r} is a number, so the learner is {self.learner}"
@@ -85,10 +89,18 @@ class Numbers(OutcomeKind):
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
         from rulewright_outcomes.numbers.evidence import compare_means
 
-        means = RuleMeans.of_no_rows(len(stated))
-        if observed.y is not None:
-            means = self.means(model.predictor, table, observed, observed.effective_weights)
-        return compare_means(model, stated, means, self.is_ratio)
+        if observed.y is None:
+            return compare_means(model, stated, RuleMeans.of_no_rows(len(stated)), self.is_ratio)
+        means = self.means(model.predictor, table, observed, observed.effective_weights)
+        effects = self._effects(model.predictor, table, observed)
+        return compare_means(model, stated, means, self.is_ratio, effects)
+
+    def _effects(self, predictor: Predictor, table: Table, observed: Observed) -> RuleEffects | None:
+        """Fit the rules' effects anew on these rows. A subclass's own kind of card is checked by its means alone."""
+        if not isinstance(predictor, AmountScorecard):
+            return None
+        amounts = [predictor.amount(rule.points[0]) for rule in (predictor.default, *predictor.rules)]
+        return regression_effects(predictor, np.array(amounts), "squared_error", table, observed)
 
     def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
         from rulewright_engine.reporting.rule_tables import scorecard_blocks
@@ -103,7 +115,7 @@ class Numbers(OutcomeKind):
             row[self.figure_heading] = amount(rule.expected)
             row["Likely range"] = " to ".join(map(amount, rule.interval))
             rows.append(row)
-        return scorecard_blocks(model, fit, rows, self.points_heading)
+        return scorecard_blocks(model, fit, rows, self.points_heading, self.figure_help)
 
     def _require_inputs(self, inputs: Mapping[str, Any]) -> None:
         """Raise an error if the rows lack a per-row input that is required."""

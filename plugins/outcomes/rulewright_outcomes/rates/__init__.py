@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from rulewright.data import Dataset, Floats, Table, Value
 from rulewright.data.targets import are_counts
 from rulewright.errors import DataError
@@ -9,6 +11,7 @@ from rulewright.models import Model, Predictor
 from rulewright.outcomes import Evaluation, LearnerChoice, Observed, Predictions, RowInput
 from rulewright_outcomes.classes import Classes
 from rulewright_outcomes.numbers import Numbers
+from rulewright_outcomes.numbers.effects import RuleEffects, regression_effects
 from rulewright_outcomes.numbers.means import RuleMeans
 from rulewright_outcomes.rates.tariff import Tariff
 
@@ -43,12 +46,26 @@ class Rates(Numbers):
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.rates.evaluation import RateEvaluation
 
-        return RateEvaluation(predictions, model) if model else super().evaluate(predictions, model, positive)
+        if model is None:
+            return super().evaluate(predictions, model, positive)
+        _need_exposure(model.predictor, predictions.inputs)
+        return RateEvaluation(predictions, model)
 
     def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
-        assert isinstance(predictor, Tariff)
-        if predictor.per and _EXPOSURE.name not in observed.inputs:
-            raise DataError(
-                "This tariff states rates, so it needs each row's exposure: exposure=, or the column of --exposure."
-            )
+        _need_exposure(predictor, observed.inputs)
         return super().means(predictor, table, observed, weights)
+
+    def _effects(self, predictor: Predictor, table: Table, observed: Observed) -> RuleEffects | None:
+        assert isinstance(predictor, Tariff)
+        log_factors = np.log([rule.points[0] for rule in (predictor.default, *predictor.rules)])
+        loss = "poisson" if predictor.power == 1 else "gamma"
+        return regression_effects(predictor, log_factors, loss, table, observed)
+
+
+def _need_exposure(tariff: Predictor, inputs: Collection[str]) -> None:
+    assert isinstance(tariff, Tariff)
+    if tariff.per and _EXPOSURE.name not in inputs:
+        raise DataError(
+            "This tariff states rates, so it needs each row's exposure: exposure=, or the column of --exposure. "
+            "In cross_val_score or a search, keep it as a column of X, and give fit that column's name."
+        )

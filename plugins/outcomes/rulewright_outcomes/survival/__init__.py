@@ -1,19 +1,31 @@
 """Survival: the target is a time, which ends in an event or is censored. Its model is the survival scorecard."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
 from rulewright.data import Dataset, Floats, Table, Value
 from rulewright.data.targets import read_flags, read_numbers
 from rulewright.errors import DataError
+from rulewright.losses import refuse_rows
 from rulewright.models import Model, Predictor
-from rulewright.outcomes import Evaluation, LearnerChoice, Observed, Predictions, RowInput
+from rulewright.outcomes import (
+    Evaluation,
+    LearnerChoice,
+    Observed,
+    Predictions,
+    Recount,
+    RowInput,
+    RuleComparison,
+)
 from rulewright_outcomes.numbers import Numbers
-from rulewright_outcomes.numbers.means import RuleMeans, rule_means
 from rulewright_outcomes.survival.scorecard import SurvivalScorecard
+
+if TYPE_CHECKING:
+    from rulewright_outcomes.survival.evidence import SurvivalRows
 
 _EVENTS = RowInput(
     name="events",
@@ -33,6 +45,10 @@ class Survival(Numbers):
     is_ratio = True
     points_heading = "Points"
     figure_heading = "Hazard ratio"
+    figure_help = (
+        "The hazard ratio is the factor by which a rule's points multiply the rate of the event. The likely range is "
+        "what the past cases say of the true factor, which should lie in it nine times in ten."
+    )
 
     def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:
         return LearnerChoice(self.learner)
@@ -46,20 +62,37 @@ class Survival(Numbers):
     def row_scores(self, predictions: Predictions) -> Floats | None:
         return None
 
-    def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
-        """A rule's hazard ratio is its rows' events over those that they would have had without its points."""
-        assert isinstance(predictor, SurvivalScorecard)
-        y, events = split_survival(observed.y, observed.inputs.get(_EVENTS.name))
-        times = read_numbers(y, len(table))
-        happened = read_flags(events, len(table), _EVENTS.name) & (times <= predictor.times[-1])
-        expected_events = predictor.cumulative_hazard(np.nan_to_num(times)) * predictor.predict(table)
-        counted = rule_means(
-            predictor, table, np.where(np.isnan(times), np.nan, happened), expected_events, weights
-        )
-        stated = np.exp2([rule.points[0] / predictor.doubling for rule in predictor.rules])
-        return counted._replace(
-            means=stated * counted.means, variances=stated**2 * counted.variances, exposure=None
-        )
+    def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
+        rows = _known_rows(predictor, table, observed)
+        ratios = rows.log_ratios
+        evidence = [
+            attrs.evolve(counted, held_out=True)
+            for counted in rows.evidence(ratios.expected, ratios.low, ratios.high)
+        ]
+        durations, _ = split_survival(observed.y, observed.inputs.get(_EVENTS.name))
+        weights = observed.weights * np.asarray(pd.notna(durations))
+        recounted = rows.card.with_evidence(evidence).with_bands(rows.table, rows.risk_sets.weights)
+        tables = {
+            "Survival of these rows: stated / observed": attrs.evolve(rows, card=recounted).band_table()
+        }
+        return Recount(recounted, weights, (rows.baseline_text(),), tables)
+
+    def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
+        if observed.y is None:
+            return super().compare(model, stated, table, observed)
+        return _known_rows(model.predictor, table, observed).comparison(stated)
+
+
+def _known_rows(card: Predictor, table: Table, observed: Observed) -> "SurvivalRows":
+    from rulewright_outcomes.survival.evidence import SurvivalRows
+
+    assert isinstance(card, SurvivalScorecard)
+    y, events = split_survival(observed.y, observed.inputs.get(_EVENTS.name))
+    durations = read_numbers(y, len(table))
+    refuse_rows(durations < 0, "The time is negative")
+    return SurvivalRows.of(
+        card, table, durations, read_flags(events, len(table), _EVENTS.name), observed.weights
+    )
 
 
 def split_survival(y: Any, events: Any) -> tuple[Any, Any]:

@@ -1,29 +1,135 @@
-"""Cox's partial likelihood, with Breslow's handling of ties."""
+"""The likelihood of proportional hazards, with a step of the baseline at each time of an event.
+
+A case with the relative hazard r survives a step h with the chance exp(-r h). This is the model of Kalbfleisch and
+Prentice. It holds however many times are tied, and without rules its survival is that of Kaplan and Meier.
+"""
 
 from functools import cached_property
 
+import attrs
 import numpy as np
+from scipy import special
 
 from rulewright.components import build
-from rulewright.data import Floats
+from rulewright.data import Floats, Integers, Mask
 from rulewright.losses import Loss, Targets, means_of, refuse_rows
-from rulewright_outcomes.survival.measures import risk_sets
+from rulewright_outcomes.numbers.effects import Derivatives, cross_products
+
+_MAX_NEWTON_STEPS = 50
+_RELATIVE_TOLERANCE = 1e-6
+# Where every row at risk has its event, the step is infinite. This one leaves any row less than exp(-10).
+_FINAL_STEP = 10.0
+_MIN_EXPOSURE = 1e-9
+
+
+@attrs.frozen(eq=False, slots=False)
+class RiskSets:
+    """Some rows, by the times of events that each survives.
+
+    Parameters
+    ----------
+    durations, events, weights : ndarray of shape (n_rows,)
+        When each row ended, whether that was in the event, and its weight, which is above zero.
+    """
+
+    durations: Floats
+    events: Mask
+    weights: Floats
+
+    @cached_property
+    def times(self) -> Floats:
+        """The different times of events."""
+        return np.unique(self.durations[self.events])
+
+    @cached_property
+    def n_survived(self) -> Integers:
+        """How many of `times` each row survives. For a row with an event, this is the index of its time."""
+        return self.times.searchsorted(self.durations, "right") - self.events
+
+    def sum_over_survivors(self, by_row: Floats) -> Floats:
+        """Sum, for each of `times`, over the rows that survive it."""
+        return np.bincount(self.n_survived, by_row, len(self.times) + 1)[:0:-1].cumsum()[::-1]
+
+    def sum_over_events(self, by_event: Floats) -> Floats:
+        """Sum, for each of `times`, over the rows that have their event then."""
+        return np.bincount(self.n_survived[self.events], by_event, len(self.times)).astype(np.float64)
+
+    def steps(self, hazards: Floats) -> Floats:
+        """Give the likeliest step of the baseline at each of `times`, for rows with these relative hazards."""
+        survivors = self.sum_over_survivors(self.weights * hazards)
+        weights = self.weights[self.events]
+        event_hazards = hazards[self.events]
+        steps = np.where(survivors > 0, 0, _FINAL_STEP / hazards.min())
+        for _ in range(_MAX_NEWTON_STEPS):
+            slopes, shares_lived = _event_terms(event_hazards * steps[self.n_survived[self.events]])
+            excess = self.sum_over_events(weights * slopes) - steps * survivors
+            decline = self.sum_over_events(weights * event_hazards * slopes * (1 - shares_lived)) + survivors
+            changes = np.divide(excess, decline, out=np.zeros_like(steps), where=survivors > 0)
+            steps += changes
+            if np.all(changes <= _RELATIVE_TOLERANCE * steps):
+                break
+        return steps
+
+    def exposures(self, hazards: Floats) -> Floats:
+        """Give the baseline that each row lived through. A row with an event lived through a part of its step."""
+        steps = self.steps(hazards)
+        exposures = np.append(0, steps.cumsum())[self.n_survived]
+        last_steps = steps[self.n_survived[self.events]]
+        _, shares_lived = _event_terms(hazards[self.events] * last_steps)
+        exposures[self.events] += shares_lived * last_steps
+        return exposures
+
+    def derivatives(self, matches: Mask, scores: Floats) -> Derivatives:
+        """Differentiate the log-likelihood by the coefficients of rules, with the baseline fitted to these scores."""
+        hazards = means_of("log", scores)
+        steps = self.steps(hazards)
+        weighted_hazards = self.weights * hazards
+        survived = weighted_hazards * np.append(0, steps.cumsum())[self.n_survived]
+        last_hazards = hazards[self.events] * steps[self.n_survived[self.events]]
+        slopes, shares_lived = _event_terms(last_hazards)
+        event_curvatures = self.weights[self.events] * slopes * last_hazards * (1 - shares_lived)
+        gradients = -survived
+        gradients[self.events] += self.weights[self.events] * slopes
+        curvatures = survived
+        curvatures[self.events] += event_curvatures
+
+        def overlap_with_steps(rows: Mask) -> Floats:
+            of_survivors = steps * self.sum_over_survivors(weighted_hazards * rows)
+            return of_survivors + self.sum_over_events(event_curvatures * rows[self.events])
+
+        # What the steps could explain as well as a rule is no information on that rule.
+        overlaps = np.array([overlap_with_steps(rows) for rows in matches]).reshape(len(matches), len(steps))
+        overlaps /= np.sqrt(overlap_with_steps(np.ones_like(self.events)) + _MIN_EXPOSURE)
+        information = cross_products(matches, curvatures) - overlaps @ overlaps.T
+        return np.einsum("rn,n->r", matches, gradients), information
+
+
+def _event_terms(last_hazards: Floats) -> tuple[Floats, Floats]:
+    """For rows that fail in a step, give the slope of the log of that chance, and the share of the step they lived.
+
+    `last_hazards` is the step times each row's relative hazard. The slope is by the logarithm of that.
+    """
+    last_hazards = np.maximum(last_hazards, _MIN_EXPOSURE)
+    slopes = 1 / special.exprel(last_hazards)
+    return slopes, (1 - slopes) / last_hazards
 
 
 class Cox(Loss):
-    """The Poisson loss in which a row's exposure is the baseline's cumulative hazard at its time."""
+    """The Poisson loss in which a row's exposure is the baseline that it lived through."""
 
     link = "log"
 
     def by_row(self, targets: Targets, scores: Floats) -> tuple[Loss, Targets]:
-        times, happened, at_risk = self._risk_sets(targets, scores)
-        baseline = np.cumsum(happened / at_risk)
-        exposure = baseline[times.searchsorted(np.asarray(targets.durations))] + 1e-9
+        exposure = _risk_sets(targets).exposures(means_of(self.link, scores[:, 0])) + _MIN_EXPOSURE
         return self._poisson, Targets(targets.values / exposure[:, None], targets.weights * exposure)
 
     def value(self, targets: Targets, scores: Floats) -> float:
-        _, happened, at_risk = self._risk_sets(targets, scores)
-        return float(happened @ np.log(at_risk) - (targets.weights * targets.values[:, 0]) @ scores[:, 0])
+        rows = _risk_sets(targets)
+        hazards = means_of(self.link, scores[:, 0])
+        steps = rows.steps(hazards)
+        chances = -np.expm1(-hazards[rows.events] * steps[rows.n_survived[rows.events]])
+        survived = steps @ rows.sum_over_survivors(rows.weights * hazards)
+        return float(survived - rows.weights[rows.events] @ np.log(chances))
 
     def derivatives(self, targets: Targets, scores: Floats) -> tuple[Floats, Floats]:
         loss, rows = self.by_row(targets, scores)
@@ -34,14 +140,11 @@ class Cox(Loss):
         all_censored = np.full(len(targets.values), not targets.values.any())
         refuse_rows(all_censored, "There are no events at all: the time is censored")
 
-    def _risk_sets(self, targets: Targets, scores: Floats) -> tuple[Floats, Floats, Floats]:
-        """Give the different times, the events at each, and the summed hazard of the rows at risk."""
-        events = targets.weights * targets.values[:, 0]
-        hazards = targets.weights * means_of(self.link, scores[:, 0])
-        times, happened, at_risk = risk_sets(np.asarray(targets.durations), events, hazards)
-        return times, happened, np.maximum(at_risk, 1e-300)
-
     @cached_property
     def _poisson(self) -> Loss:
         loss: Loss = build("loss", "poisson")
         return loss
+
+
+def _risk_sets(targets: Targets) -> RiskSets:
+    return RiskSets(np.asarray(targets.durations), targets.values[:, 0] > 0, targets.weights)

@@ -1,4 +1,4 @@
-"""Estimates and measures for times that may be censored."""
+"""How well hazards order times that may be censored."""
 
 from typing import Any
 
@@ -8,26 +8,12 @@ from rulewright.data import Floats, Mask
 from rulewright.runtime.jit import kernel
 
 
-def risk_sets(times: Floats, events: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Give the different times, the sum of `events` at each, and the weight of the rows that last at least until it."""
-    distinct, indices = np.unique(times, return_inverse=True)
-    at_risk = np.bincount(indices, weights)[::-1].cumsum()[::-1]
-    return distinct, np.bincount(indices, events).astype(np.float64), at_risk
-
-
-def kaplan_meier(times: Floats, events: Mask, weights: Floats) -> tuple[Floats, Floats]:
-    """Give the different times, and the share that survives past each."""
-    distinct, happened, at_risk = risk_sets(times, events * weights, weights)
-    return distinct, np.cumprod(1 - np.minimum(happened / at_risk, 1))
-
-
-def concordance(times: Floats, events: Mask, hazards: Floats, weights: Floats | None = None) -> float:
-    """Give Harrell's C: of the pairs in which one row is known to fail first, the share where its hazard is higher."""
+def concordant_pairs(times: Floats, events: Mask, hazards: Floats, weights: Floats) -> tuple[float, float]:
+    """Weigh the pairs in which the row that is known to fail first has the higher hazard, and all with such a row."""
     order = np.lexsort([events, -times])
     _, ranks = np.unique(hazards, return_inverse=True)
-    weights = np.ones(len(times)) if weights is None else weights
     concordant, comparable = _count_pairs(times[order], events[order], ranks[order], weights[order])
-    return float(concordant / comparable) if comparable else np.nan
+    return float(concordant), float(comparable)
 
 
 @kernel

@@ -4,22 +4,36 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.data import Floats, Integers
-from rulewright.hooks.parameters import NonNegative
+from rulewright.data import Floats, Integers, Mask, Table
+from rulewright.data.targets import holds_durations, read_numbers
+from rulewright.errors import DataError
+from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.literals import number_text
 from rulewright.models import Rule
 from rulewright.models.formulas import Formula, Output, call
-from rulewright.models.printing import WITH_INTERVAL, Line, listing, percent, table_lines
+from rulewright.models.printing import WITH_INTERVAL, Line, figure, listing, percent, table_lines
 from rulewright.models.statements import Printed, Statement
-from rulewright_engine.parsing.values import items_of, number_of
+from rulewright_engine.parsing.values import number_of, split_items
 from rulewright_engine.scorecards.base import MAX_DOUBLINGS, RiskScorecard
+
+Unit = Literal["days", "hours", "minutes", "seconds"]
+#: The units in which durations are shown, from the largest down, with their seconds.
+SECONDS: dict[Unit, int] = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+# In `unique_times`, a straight line of the baseline has so many times.
+_TIMES_PER_LINE = 9
+_BASELINE_EXAMPLE = "`BASELINE 0.05 AT 12, 0.11 FROM 24`"
+_RECOUNTED_MEANING = (
+    f"Hazard ratio: measured on the counted rows, against a case that differs only in this rule, {WITH_INTERVAL}. "
+    "Predictions use the points."
+)
 
 
 @attrs.frozen(slots=False, kw_only=True)
@@ -30,8 +44,13 @@ class SurvivalScorecard(RiskScorecard):
     ----------
     times, baseline : list of float
         A case with no points has the cumulative hazard `baseline[i]` at `times[i]`, in straight lines between.
+        A time that stands twice is a jump, and the second value holds at that time.
     shown : list of float
         The times at which the printed table gives the survival.
+    band_survival : list of list of float or None
+        For each band, its rows' mean survival at the shown times. If None, the table gives that of its mean hazard.
+    shown_unit : {"days", "hours", "minutes", "seconds"} or None
+        If the target held durations, all times are seconds, and are shown in this unit.
     """
 
     kind = "survival_scorecard"
@@ -40,7 +59,10 @@ class SurvivalScorecard(RiskScorecard):
     keywords = ("survival", "hazard", "baseline")
     repeatable_keywords = ("baseline",)
     instructions = "Add the points of every rule that matches; more points mean that the event comes sooner."
-    meaning = f"Hazard ratio: against a case that differs only in this rule, {WITH_INTERVAL}."
+    meaning = (
+        "Hazard ratio: that of the points, against a case that differs only in this rule, "
+        f"{WITH_INTERVAL} from the training rows."
+    )
     always_starts = False
     scale_line = "HAZARD DOUBLES EVERY {doubling} POINTS"
     scale_example = "HAZARD DOUBLES EVERY 10 POINTS"
@@ -48,6 +70,8 @@ class SurvivalScorecard(RiskScorecard):
     times: list[NonNegative]
     baseline: list[NonNegative]
     shown: list[NonNegative] = attrs.field(factory=list)
+    band_survival: list[list[Share]] | None = None
+    shown_unit: Unit | None = None
 
     def inverse_link(self, totals: Integers) -> NDArray[Any]:
         return np.exp2(np.clip(totals[:, 0] / self.doubling, -MAX_DOUBLINGS, MAX_DOUBLINGS))
@@ -58,6 +82,38 @@ class SurvivalScorecard(RiskScorecard):
             return total
         return call("exp", call("*", call("double", total), math.log(2) / self.doubling))
 
+    def log_ratios(self) -> Floats:
+        """Give the logarithm of the hazard ratio that each rule's points stand for."""
+        return np.array([rule.points[0] * math.log(2) / self.doubling for rule in self.rules])
+
+    def read_times(self, times: Any) -> Floats:
+        """Check one or more times that a user asks about, and give them as numbers."""
+        times = np.atleast_1d(times)
+        if holds_durations(times):
+            if self.shown_unit is None:
+                raise DataError("The model was fitted on plain numbers, so give times in their unit.")
+            times = read_numbers(times, len(times))
+        if times.dtype.kind == "M" or not np.all((numbers := times.astype(np.float64)) >= 0):
+            raise DataError("times must be numbers or durations of 0 or more.")
+        if np.any(numbers > self.times[-1]):
+            end = self.time_text(self.times[-1])
+            raise DataError(
+                f"The training rows end at {end}, so nothing is known of {self.time_text(numbers.max())}."
+            )
+        return np.asarray(numbers)
+
+    def time_text(self, time: float) -> str:
+        """Write a time, with its unit if that is known."""
+        if self.shown_unit is None:
+            return figure(time, 10)
+        return f"{figure(time / SECONDS[self.shown_unit], 6)} {self.shown_unit}"
+
+    @cached_property
+    def unique_times(self) -> Floats:
+        """The times of the baseline, and enough others that steps at them follow its straight lines."""
+        along_lines = np.linspace([0, *self.times[:-1]], self.times, _TIMES_PER_LINE)[1:]
+        return np.union1d(self.times, along_lines[:, np.diff([0, *self.baseline]) > 0])
+
     def cumulative_hazard(self, times: Any) -> Floats:
         """Give that of a case with no points. Nothing is known past the last time, where it stays as it was."""
         origin = [0.0] if self.times[0] > 0 else []
@@ -67,6 +123,24 @@ class SurvivalScorecard(RiskScorecard):
         """Give `survival[row, time]` for rows with these relative hazards."""
         return np.exp(-np.outer(hazards, self.cumulative_hazard(times)))
 
+    def mean_survival(self, hazards: Floats, weights: Floats) -> list[float]:
+        """Give the share of rows with these relative hazards that survives each of the shown times."""
+        return list(
+            np.average(self.survival(hazards, self.shown), axis=0, weights=weights).clip(0, 1).tolist()
+        )
+
+    def band_indices(self, table: Table) -> Integers:
+        """Give the index of each row's band. A total beyond the bands goes to the nearest."""
+        return np.searchsorted([band.high for band in self.bands[:-1]], self.totals(table)[:, 0])
+
+    def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
+        card = super().with_bands(table, weights)
+        hazards = card.predict(table)
+        bands = card.band_indices(table)
+        by_band = (bands == band for band in range(len(card.bands)))
+        survival = [card.mean_survival(hazards[rows], weights[rows]) for rows in by_band]
+        return attrs.evolve(card, band_survival=survival)
+
     def constants(self) -> dict[str, Any]:
         (base_survival,) = self.survival(np.ones(1), self.shown)
         by_time = {
@@ -75,35 +149,58 @@ class SurvivalScorecard(RiskScorecard):
         return {"points_to_double": self.doubling} | by_time
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        survival = self.survival(np.array([band.mean for band in self.bands]), self.shown).tolist()
+        mean_hazards = np.array([band.mean for band in self.bands])
+        survival = self.band_survival or self.survival(mean_hazards, self.shown).tolist()
         rows = [
             (str(band), *map(percent, (band.share, *shares)))
             for band, shares in zip(self.bands, survival, strict=True)
         ]
-        headings = ["Score", "Share of cases", *(f"at {number_text(time)}" for time in self.shown)]
+        headings = ["Score", "Share of cases", *(f"at {self.time_text(time)}" for time in self.shown)]
         return {"Survival by score band": pd.DataFrame(rows, columns=headings)} if rows else {}
 
     def validate(self) -> None:
         super().validate()
         _check_baseline(self.times, self.baseline)
+        if self.band_survival and list(map(len, self.band_survival)) != [len(self.shown)] * len(self.bands):
+            raise ValueError("each band needs a survival for each shown time")
+
+    def legend(self) -> list[str]:
+        is_recounted = any(rule.evidence and rule.evidence.held_out for rule in self.rules)
+        return [self.instructions, _RECOUNTED_MEANING] if is_recounted else super().legend()
+
+    def heading(self, target: str) -> str:
+        return super().heading(target) + (" IN SECONDS" if self.shown_unit else "")
 
     def estimate_text(self, rule: Rule) -> str:
         return super().estimate_text(rule).replace("expected", "hazard ratio")
 
     def closing_lines(self) -> list[Line]:
-        pairs = zip(self.baseline, self.times, strict=True)
-        knots = [f"{number_text(hazard)} AT {number_text(time)}" for hazard, time in pairs]
+        knots: list[str] = []
+        for index, (hazard, time) in enumerate(zip(self.baseline, self.times, strict=True)):
+            word = "AT"
+            # A level stretch that ends in a jump is one item: the foot of the jump goes without saying.
+            if (
+                index
+                and time == self.times[index - 1]
+                and self.baseline[index - 1] == [0, *self.baseline][index - 1]
+            ):
+                knots.pop()
+                word = "FROM"
+            knots.append(f"{number_text(hazard)} {word} {number_text(time)}")
         baseline = listing("BASELINE", knots, "the cumulative hazard of a case with 0 points")
         return table_lines(self.tables()) + super().closing_lines() + baseline
 
     @classmethod
     def read_fields(cls, printed: Printed, lines: dict[str, Statement]) -> dict[str, Any]:
         times = []
-        baseline = []
+        baseline: list[float] = []
         for statement in printed.statements:
             if statement.keyword == "baseline":
                 with printed.at(statement.line):
-                    for hazard, time in items_of(statement.rest, "at", "`BASELINE 0.05 AT 12, 0.11 AT 24`"):
+                    for hazard, word, time in split_items(statement.rest, ("at", "from"), _BASELINE_EXAMPLE):
+                        if word.is_symbol("from"):
+                            baseline.append(baseline[-1] if baseline else 0.0)
+                            times.append(abs(number_of(time)))
                         baseline.append(abs(number_of(hazard)))
                         times.append(abs(number_of(time)))
         if "baseline" not in lines:
@@ -111,7 +208,11 @@ class SurvivalScorecard(RiskScorecard):
                 raise ValueError("a line BASELINE is lacking")
         with printed.at(lines["baseline"].line):
             _check_baseline(times, baseline)
-        return super().read_fields(printed, lines) | {"times": times, "baseline": baseline}
+        heading = lines["survival"]
+        has_unit = [token.text.lower() for token in heading.rest[1:]] == ["in", "seconds"]
+        with printed.at(heading.line):
+            printed.name_target(heading.rest[:1] if has_unit else heading.rest)
+        return {"times": times, "baseline": baseline, "shown_unit": "seconds" if has_unit else None}
 
 
 def _check_baseline(times: list[float], baseline: list[float]) -> None:

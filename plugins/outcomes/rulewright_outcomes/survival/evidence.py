@@ -1,0 +1,156 @@
+"""What some rows say of a survival scorecard: of its hazard ratios, its baseline and its bands."""
+
+import math
+from functools import cached_property, partial
+from typing import Self
+
+import attrs
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from rulewright.data import Floats, Mask, Table
+from rulewright.models import Evidence
+from rulewright.models.printing import figure, percent
+from rulewright.outcomes import RuleComparison
+from rulewright.precision import GAUSSIAN, Estimates
+from rulewright_engine.monitoring.recounting import weights_of_labelled
+from rulewright_engine.monitoring.significance import stated_errors, tail_risks
+from rulewright_outcomes.numbers.effects import fit_effects
+from rulewright_outcomes.survival.cox import RiskSets
+from rulewright_outcomes.survival.scorecard import SurvivalScorecard
+
+# A change in the logarithm of a hazard ratio is not worth an alarm below this, which is less than a point.
+_NEGLIGIBLE_CHANGE = 0.05
+# The baseline is compared at this quantile of the durations, where enough rows are still at risk.
+_HORIZON_QUANTILE = 0.75
+
+
+@attrs.frozen(eq=False, slots=False)
+class SurvivalRows:
+    """A card, and rows whose fate is known.
+
+    Parameters
+    ----------
+    card : SurvivalScorecard
+        The model.
+    table : Table
+        The rows, as the rules see them.
+    risk_sets : RiskSets
+        What became of them.
+    variances : ndarray of shape (n_rows,)
+        What each row adds to the variance of a weighted sum.
+    """
+
+    card: SurvivalScorecard
+    table: Table
+    risk_sets: RiskSets
+    variances: Floats
+
+    @classmethod
+    def of(
+        cls, card: SurvivalScorecard, table: Table, durations: Floats, events: Mask, weights: Floats
+    ) -> Self:
+        """Take the rows that have a duration and a weight, as independent ones."""
+        known = weights_of_labelled(weights, ~np.isnan(durations)) > 0
+        risk_sets = RiskSets(durations[known], events[known], weights[known])
+        return cls(card, table.take(known), risk_sets, risk_sets.weights**2)
+
+    @cached_property
+    def row_weight(self) -> float:
+        """The weight that is worth one independent row."""
+        return float(self.variances.sum() / self.risk_sets.weights.sum())
+
+    @cached_property
+    def totals(self) -> Floats:
+        """The weight of each rule's rows, and that of their events."""
+        weights = self.risk_sets.weights
+        return self.card.coverage.sums(self.table, weights, weights * self.risk_sets.events)
+
+    @cached_property
+    def log_ratios(self) -> Estimates:
+        """The logarithm of each rule's hazard ratio, with the other rules held equal and a baseline of these rows."""
+        matches = self.card.bodies.mask(self.table)
+        independent = attrs.evolve(self.risk_sets, weights=self.risk_sets.weights / self.row_weight)
+        derivatives = partial(independent.derivatives, matches)
+        log_ratios, variances, _ = fit_effects(matches, self.card.log_ratios(), derivatives, max_step=1)
+        return Estimates(GAUSSIAN, log_ratios, 1 / variances)
+
+    def evidence(self, log_ratios: Floats, low: Floats, high: Floats, scale: float = 1) -> list[Evidence]:
+        """Give each rule a hazard ratio with its interval, and its totals. A weight of 1 is `scale` of the user's."""
+        figures = np.vstack([(scale * self.totals).round(6), np.exp([log_ratios, low, high])])
+        return [
+            Evidence((n_rows,), None, ratio, (lowest, highest), events=n_events)
+            for n_rows, n_events, ratio, lowest, highest in figures.T.tolist()
+        ]
+
+    def comparison(self, stated: pd.DataFrame) -> RuleComparison:
+        """Test on both sides whether each rule's hazard ratio has moved."""
+        ratios = stated[self.card.statistic].to_numpy(np.float64)
+        changes = self.log_ratios.expected - np.log(ratios)
+        errors_before = stated_errors(np.log(stated[["interval_low", "interval_high"]]))
+        limits = -special.ndtri(tail_risks(stated, two_sided=True))
+        by_chance = limits * np.hypot(errors_before, self.log_ratios.error)
+        return RuleComparison(
+            stated=ratios,
+            observed=np.exp(self.log_ratios.expected),
+            # Rows that cannot tell a rule's hazard ratio are too few, however many they are.
+            rows=np.where(np.isnan(changes), 0, self.totals[0] / self.row_weight),
+            decayed=np.abs(changes) - _NEGLIGIBLE_CHANGE > by_chance,
+            reasons=np.where(changes < 0, "hazard ratio fell", "hazard ratio rose"),
+            labelled=len(self.table),
+            summary=self.baseline_text(),
+        )
+
+    def baseline_text(self) -> str:
+        """Compare the card's baseline with the one that these rows have under the same points."""
+        card = self.card
+        rows = self.risk_sets
+        horizon = min(np.quantile(rows.durations, _HORIZON_QUANTILE, method="higher"), card.times[-1])
+        hazards = card.predict(self.table)
+        stated = float(card.cumulative_hazard(horizon))
+        observed = rows.steps(hazards)[rows.times <= horizon].sum()
+        stated_share, observed_share = (
+            percent(np.average(np.exp(-baseline * hazards), weights=rows.weights))
+            for baseline in (stated, observed)
+        )
+        return (
+            f"By {card.time_text(horizon)}, the baseline hazard of these rows is {figure(observed)}, against the "
+            f"stated {figure(stated)}: {observed_share} of them survive, against the stated {stated_share}."
+        )
+
+    @cached_property
+    def rows_by_band(self) -> dict[str, Mask]:
+        """The rows of each band that has any, by its name."""
+        bands = self.card.band_indices(self.table)
+        return {str(self.card.bands[band]): bands == band for band in np.unique(bands) if self.card.bands}
+
+    def kaplan_meier(self, rows: Mask) -> tuple[Floats, Floats]:
+        """Give the share of some rows that survives past each time: 0, those of events, and the last."""
+        risk_sets = RiskSets(*(column[rows] for column in attrs.astuple(self.risk_sets)))
+        happened = risk_sets.sum_over_events(risk_sets.weights[risk_sets.events])
+        survivors = risk_sets.sum_over_survivors(risk_sets.weights)
+        shares = np.cumprod([1, *(survivors / (survivors + happened)), 1])
+        return np.array([0, *risk_sets.times, risk_sets.durations.max()]), shares
+
+    def survival_by_band(self) -> tuple[Floats, Floats]:
+        """Give `survival[band, shown time]` as stated, and as observed or else NaN if no row lasted so long."""
+        hazards = self.card.predict(self.table)
+        shown = self.card.shown
+        stated = []
+        observed = []
+        for rows in self.rows_by_band.values():
+            stated.append(self.card.mean_survival(hazards[rows], self.risk_sets.weights[rows]))
+            times, shares = self.kaplan_meier(rows)
+            is_known = np.less_equal(shown, times[-1]) | (shares[-1] == 0)
+            observed.append(np.where(is_known, shares[times.searchsorted(shown, "right") - 1], math.nan))
+        return np.array(stated), np.array(observed)
+
+    def band_table(self) -> pd.DataFrame:
+        """Give each band's survival as stated and as observed."""
+        table = {"Score": list(self.rows_by_band)}
+        stated, observed = self.survival_by_band()
+        for time, *pair in zip(self.card.shown, stated.T, observed.T, strict=False):
+            cells = [f"{percent(said)} / {percent(seen) or '-'}" for said, seen in zip(*pair, strict=True)]
+            table[f"at {self.card.time_text(time)}"] = cells
+        return pd.DataFrame(table)
