@@ -18,7 +18,8 @@ _NEGLIGIBLE_DEVIATIONS = 0.05
 # The variance that a mean's interval implies is believed up to so many times that of the new rows.
 _MAX_VARIANCE_RATIO = 4
 # A rule whose mean holds has decayed all the same if it has lost this share of its effect, beyond chance.
-_LOST_SHARE = 0.5
+# Points that a person wrote may always have been rough, so less is no alarm.
+_LOST_SHARE = 0.75
 
 
 def held_out_evidence(counted: RuleMeans, is_ratio: bool, row_weight: float) -> list[Evidence]:
