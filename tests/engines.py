@@ -1,4 +1,4 @@
-"""Real databases for the tests. Each loads an Arrow table, and evaluates expressions on its rows."""
+"""Real databases for the tests, and JPMML. A database loads an Arrow table, and evaluates expressions on its rows."""
 
 import math
 import os
@@ -33,6 +33,9 @@ class Engine:
         listed = ", ".join(f"{own} AS result_{place}" for place, own in enumerate(expressions))
         rows = sorted(self._fetch(f"SELECT row_place, {listed} FROM cases"))
         return [list(column) for column in zip(*rows, strict=True)][1:]
+
+    def execute(self, statement):
+        self.connection.execute(statement)
 
     def _fetch(self, query):
         return self.connection.execute(query).fetchall()
@@ -109,6 +112,9 @@ class MySQL(Engine):
         self.cursor.executemany(
             f"INSERT INTO cases VALUES ({', '.join(['%s'] * table.num_columns)})", list(rows)
         )
+
+    def execute(self, statement):
+        self.cursor.execute(statement)
 
     def _fetch(self, query):
         self.cursor.execute(query)
@@ -245,6 +251,37 @@ def spark():
         }
         with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
             yield Spark(session, folder)
+
+
+@contextmanager
+def jpmml():
+    """Gives a function that evaluates PMML on a frame. Java has a process of its own, so that tests can still fork."""
+    if not shutil.which("java"):
+        raise Unavailable("needs Java: apt-get install default-jre-headless")
+    import jpmml_evaluator
+    from jpmml_evaluator.py4j import Py4JBackend
+    from py4j.java_gateway import JavaGateway
+
+    jars = Path(jpmml_evaluator.__file__).parent.rglob("*.jar")
+    gateway = JavaGateway.launch_gateway(
+        classpath=os.pathsep.join(map(str, jars)),
+        javaopts=["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"],
+        die_on_exit=True,
+    )
+    backend = Py4JBackend(gateway)
+
+    def evaluate(document, X):
+        evaluator = jpmml_evaluator.make_evaluator(document.encode(), backend)
+        found = evaluator.evaluateAll(X.astype(object).where(X.notna(), None), parallelism=1)
+        assert "errors" not in found, set(found["errors"].dropna())
+        return found
+
+    try:
+        yield evaluate
+    finally:
+        gateway.shutdown()
+        gateway.java_process.stdin.close()
+        gateway.java_process.wait()
 
 
 ENGINES = {"sqlite": sqlite, "duckdb": duckdb, "postgres": postgres, "mysql": mysql, "spark": spark}

@@ -2,7 +2,7 @@
 
 import datetime
 import decimal
-from functools import partial
+from functools import cache, partial
 from typing import ClassVar
 
 import attrs
@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from rulewright import ScorecardClassifier
 from rulewright.conditions import (
     OPERATORS,
     Condition,
@@ -246,6 +247,46 @@ def one_bit_each(attributes, conditions):
             [[2**bit] for bit in range(30)],
         )
         yield Model(summed(bodies, bits, [0], AmountScorecard), "bits", tuple(attributes), "named")
+
+
+def card_of_bits(attributes, conditions):
+    """A scorecard whose total tells the outcome of every condition, and whose risk rises with it."""
+    bodies = [(condition,) for condition in conditions]
+    bits = [[2**bit] for bit in range(len(conditions))]
+    card = summed(bodies, bits, [0], partial(OddsScorecard, doubling=4, even=5.0), ("a", "b"), "b")
+    return Model(card, "y", tuple(attributes), "named")
+
+
+def categories(known, others=()):
+    """A card with a bit for each known category and for a gap, and rows of those, of the others and of a gap."""
+    card = card_of_bits([Attribute("x", known)], [*(Equals("x", value) for value in known), Missing("x")])
+    return card, column(*known, *others, None)
+
+
+def thresholds(limits, cells, **form):
+    """A card with a bit for each limit and for a gap, and rows of the cells and of a gap."""
+    conditions = [Threshold("x", ">", limit, form.get("is_date", False)) for limit in limits]
+    return card_of_bits([Attribute("x", **form)], [*conditions, Missing("x")]), column(*cells, None)
+
+
+def column(*cells):
+    return pd.DataFrame({"x": pd.Series(cells, dtype=object)})
+
+
+@cache
+def arithmetic():
+    """A card with a bit for each of some expressions, and rows with gaps and zeros. Only x has a fill."""
+    tests = ["x / z > 2.2", "x / 2 > 2.2", "x - z < 0", "x > 1 / 3 * 10", "x != z", "x / (x / z) > 1"]
+    tests += ["x * 100000 > 100000 * 100000 / 30000", "x NOT IN (1, 7)"]
+    pinned = [f"IF {test} THEN +{2**bit}" for bit, test in enumerate(tests)]
+    X = pd.DataFrame({"x": [5, 1, 7, 3, 5, 0, 9] * 4, "z": [2, 3, 2, 0, 2, 4, None] * 4})
+    card = ScorecardClassifier(len(tests), pinned=pinned, teacher=None, positive="b").fit(X, ["a", "b"] * 14)
+    rows = {"x": [5, 1, None, 3, 0, None, 7], "z": [2, 3, None, 0, 4, 2, None]}
+    return card.model_, pd.DataFrame(rows, dtype=object)
+
+
+def totals(model, X):
+    return model.predictor.totals(model.table(X))[:, 0].tolist()
 
 
 def expected_outputs(model, X):

@@ -1,17 +1,26 @@
 import pytest
 
-from engines import ENGINES, Unavailable
+import engines
 
 
-@pytest.fixture(scope="session", params=ENGINES)
+@pytest.fixture(scope="session", params=engines.ENGINES)
 def dialect(request):
     return request.param
 
 
+def running(start):
+    try:
+        with start() as started:
+            yield started
+    except engines.Unavailable as reason:
+        pytest.skip(str(reason))
+
+
 @pytest.fixture(scope="session")
 def engine(dialect):
-    try:
-        with ENGINES[dialect]() as started:
-            yield started
-    except Unavailable as reason:
-        pytest.skip(str(reason))
+    yield from running(engines.ENGINES[dialect])
+
+
+@pytest.fixture(scope="session")
+def jpmml():
+    yield from running(engines.jpmml)

@@ -192,6 +192,12 @@ class DuckDB(Dialect):
     without_nan = "NULLIF({0}, 'NaN')"
     trimmed = "TRIM({0}, E' \\t\\r\\n' || CHR(160))"
     instant = "EXTRACT(EPOCH FROM {0})"
+    #: It replaces the collation of the column or the session, which may ignore case or accents.
+    collation = "C"
+
+    def text(self, sql: str) -> str:
+        """Cast to text that compares letter by letter."""
+        return f'{super().text(sql)} COLLATE "{self.collation}"'
 
     def seconds(self, date: str) -> str:
         """Extract the seconds."""
@@ -207,6 +213,7 @@ class Postgres(DuckDB):
 
     is_case_sensitive = True
     subquery_fence = " LIMIT 1 OFFSET 0"
+    collation = "default"  # a database's own is always exact, and "C" would know no lower case beyond ASCII
 
 
 class MySQL(Dialect):
@@ -215,7 +222,8 @@ class MySQL(Dialect):
     is_case_sensitive = False
     can_name_values = True
     trimmed = "REGEXP_REPLACE({0}, '^[[:space:]]+|[[:space:]]+$', '')"
-    exact = "CAST({0} AS BINARY)"  # even the binary collation ignores spaces at the end
+    # Even the binary collation ignores spaces at the end. In the mode ORACLE, functions give NULL for empty text.
+    exact = "CAST(COALESCE({0}, '') AS BINARY)"
 
     def literal(self, value: Value) -> str:
         """Write text with a backslash in hexadecimal, since what that means depends on the server's mode."""
@@ -232,8 +240,8 @@ class MySQL(Dialect):
         return f"CAST({sql} AS DOUBLE)"
 
     def text(self, sql: str) -> str:
-        """Convert to Unicode, whatever the character set of the column."""
-        return f"CONVERT({sql} USING utf8mb4)"
+        """Convert to Unicode, whatever the column's character set. COALESCE turns a BIT from bytes into digits."""
+        return f"CONVERT(COALESCE({sql}) USING utf8mb4)"
 
     def timestamp(self, text: str) -> str:
         """Keep the milliseconds, which a plain DATETIME drops."""
@@ -241,7 +249,11 @@ class MySQL(Dialect):
 
     def number(self, column: str) -> str:
         """Cast only a cell with a digit. A blank, or any word, would become 0."""
-        return f"CAST(IF({column} REGEXP '[0-9]', {column}, NULL) AS DOUBLE)"
+        return f"CAST(IF(COALESCE({column}) REGEXP '[0-9]', {column}, NULL) AS DOUBLE)"
+
+    def duration(self, column: str) -> str:
+        """Take a TIME too, which as a number would be its digits: 13000 for 01:30:00."""
+        return f"IF({column} LIKE '%:%', {self.double(f'TIME_TO_SEC({column})')}, {self.number(column)})"
 
     def seconds(self, date: str) -> str:
         """Subtract the start of 1970, which involves no time zone."""
@@ -256,7 +268,11 @@ class MySQL(Dialect):
         return f"{date} {operator} {self.timestamp(self.literal(_moment_text(milliseconds)))}"
 
     def let(self, layers: Layers, body: str) -> str:
-        """Use JSON_TABLE, which sees the row, whereas a subquery in FROM does not."""
+        """Use JSON_TABLE, which sees the row, whereas a subquery in FROM does not.
+
+        RAND() is always below 1, and keeps the subquery out of MariaDB's cache. That cache looks rows up by their
+        columns' collation, and so would give Peru the result of Perú.
+        """
         tables = []
         for alias, layer in layers.items():
             columns = []
@@ -266,7 +282,7 @@ class MySQL(Dialect):
                 columns.append(f"{name} {kind} PATH '$[{index}]'")
             values = ", ".join(layer.values())
             tables.append(f"JSON_TABLE(JSON_ARRAY({values}), '$' COLUMNS ({', '.join(columns)})) AS {alias}")
-        return f"(SELECT {body} FROM {', '.join(tables)})"
+        return f"(SELECT {body} FROM {', '.join(tables)} WHERE RAND() < 1)"
 
 
 class Spark(Dialect):

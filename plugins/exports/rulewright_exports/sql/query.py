@@ -181,6 +181,9 @@ class Query:
         """Write an operator around the SQL of its arguments."""
         dialect = self._dialect
         operands = list(map(self._translate, arguments))
+        # A constant or a fill would be a whole number or a decimal, which divide, round and overflow otherwise.
+        if operator == "/" or (operator in ("+", "-", "*") and isinstance(arguments[0], float)):
+            operands[0] = dialect.double(operands[0])
         match operator, operands:
             case "in" | "not in", [cell, *values]:
                 if is_text(arguments[0]):
