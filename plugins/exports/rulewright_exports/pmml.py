@@ -1,6 +1,12 @@
-"""Exports a scorecard of two classes, a list or a set as PMML 4.4."""
+"""Exports a scorecard of two classes, a list or a set as PMML 4.4.
+
+The standard leaves open what most functions do with a missing argument, and JPMML throws. So no function here ever
+gets one, apart from `isMissing` and `isNotMissing`.
+"""
 
 import re
+from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from itertools import pairwise
 from typing import Any
@@ -8,35 +14,54 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Value
+from rulewright.data.values import MISSING_WORDS
 from rulewright.errors import RulewrightError
-from rulewright.models import Model
-from rulewright.models.formulas import Call, Formula, Named, Number, Text, call, split_steps
-from rulewright_engine.scorecards.reasons import average_points, factors, risk_scorecard
+from rulewright.models import FirstMatch, Model
+from rulewright.models.formulas import (
+    Call,
+    Formula,
+    Named,
+    Number,
+    Text,
+    call,
+    is_text,
+    parts_of,
+    split_steps,
+)
+from rulewright_engine.scorecards.base import RiskScorecard
+from rulewright_engine.scorecards.reasons import average_points, factors
 
 #: The number of reason codes that a scorecard gives.
 _N_REASONS = 4
 #: The operators of formulas that have another name in PMML.
-_OPERATOR_NAMES = {
+_COMPARISONS = {
     "<": "lessThan",
     "<=": "lessOrEqual",
     ">": "greaterThan",
     ">=": "greaterOrEqual",
     "=": "equal",
     "!=": "notEqual",
+}
+_OPERATOR_NAMES = _COMPARISONS | {
     "missing": "isMissing",
     "present": "isNotMissing",
     "in": "isIn",
     "not in": "isNotIn",
     "cases": "if",
-    "greatest": "max",
-    "least": "min",
 }
 _DATA_TYPES = {str: "string", bool: "boolean", int: "integer", float: "double"}
 _NUMBER_FIELD = {"optype": "continuous", "dataType": "double"}
 _TEXT_FIELD = {"optype": "categorical", "dataType": "string"}
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-#: PMML's engines differ on empty text, so this takes its place. It is a gap wherever empty text is.
-_GAP = "?"
+#: PMML's engines differ on empty text, so this takes its place.
+_EMPTY = "(empty text)"
+#: A field lists its missing values letter by letter, so each word stands here in its usual spellings.
+_GAP_SPELLINGS = sorted(
+    {" ", "NaN", "NaT"}.union(*({word, word.upper(), word.title()} for word in MISSING_WORDS))
+)
+_LONG_CODE = re.compile("[1-9][0-9]{7,14}")
+#: A pattern whose one group is a text without the blanks around it. PMML4S cannot read one with square brackets.
+_TRIMMED = r"(?s)^(?:\s|\xa0)*(.*?)(?:\s|\xa0)*$"
 
 
 def pmml(model: Model) -> str:
@@ -59,10 +84,10 @@ def pmml(model: Model) -> str:
         condition that has no `expression`.
     """
     predictor = model.predictor
-    if "score" in predictor.details and model.classes:
-        root = _Document(model).scorecard()
-    elif "rule" in predictor.details:
-        root = _Document(model).first_match()
+    if isinstance(predictor, RiskScorecard) and model.classes:
+        root = _Document(model).scorecard(predictor)
+    elif isinstance(predictor, FirstMatch) and model.classes:
+        root = _Document(model).first_match(predictor)
     else:
         of_classes = f" of {len(model.classes)} classes" if len(model.classes) > 2 else ""
         raise RulewrightError(
@@ -82,45 +107,45 @@ class _Document:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._input_types: dict[str, dict[str, str]] = {}
+        self._inputs: dict[str, Element] = {}
         self._derived_fields: dict[Formula, Element] = {}
+        self._class_field = {"optype": "categorical", "dataType": _data_type(model.classes)}
         self._outputs = _element("Output")
-        self._used_names = {model.target, *model.needed_attributes()}
+        self._new_name = partial(_claim, used={model.target, *model.needed_attributes()})
         self._score_name = self._new_name("score")
         self._predicates = list(map(self._predicate, model.tests))
 
     # --- The two kinds of document
 
-    def first_match(self) -> Element:
+    def first_match(self, predictor: FirstMatch) -> Element:
         """Give a tree of depth one, whose first true child decides. A RuleSetModel could not hold all probabilities."""
         classes = self._model.classes
-        predictor: Any = self._model.predictor
-        root = _element("Node", _element("True"), id="root")
+        root = _element("Node", _element("True"))
+        ids: set[str] = set()  # JPMML refuses a tree in which two are the same
         for index, rule in enumerate(predictor.listed_rules()):
             predicate = self._predicates[index] if rule.conditions else _element("True")
             number = index if rule.conditions else -1
-            node = _element("Node", predicate, id=rule.name or number, score=rule.label)
-            if predictor.has_probabilities:
+            node = _element("Node", predicate, id=_claim(rule.name or str(number), ids), score=rule.label)
+            if predictor.rule_probabilities is not None:
                 for label, share in zip(classes, predictor.rule_probabilities[index], strict=True):
                     node.append(
                         _element("ScoreDistribution", value=label, recordCount=share, probability=share)
                     )
             root.append(node)
+        root.set("id", _claim("root", ids))
 
-        class_type = _category_field(classes[0])
-        self._add_output("prediction", "predictedValue", **class_type)
+        self._add_output("prediction", "predictedValue", **self._class_field)
         if predictor.has_probabilities:
             for label in classes:
                 self._add_output(f"probability_{label}", "probability", value=label, **_NUMBER_FIELD)
         self._add_output("rule", "entityId", **_TEXT_FIELD)
         values = [_element("Value", value=label) for label in classes]
-        target = _element("DataField", *values, name=self._model.target, **class_type)
+        target = _element("DataField", *values, name=self._model.target, **self._class_field)
         return self._assemble("TreeModel", target, root, functionName="classification")
 
-    def scorecard(self) -> Element:
+    def scorecard(self, card: RiskScorecard) -> Element:
         """Give a characteristic for each rule. Those on the same columns share a reason code, and so add up."""
         model = self._model
-        card = risk_scorecard(model)
         has_reasons = bool(model.rows and card.rules)
         baselines = average_points(model) if has_reasons else [0] * len(card.rules)
         reason_codes = {
@@ -130,7 +155,8 @@ class _Document:
         characteristics = [
             _element(
                 "Characteristic",
-                _element("Attribute", self._predicates[index], partialScore=rule.points[0]),
+                # JPMML would cut an integer to 32 bits.
+                _element("Attribute", self._predicates[index], partialScore=float(rule.points[0])),
                 no_points,
                 name=rule.name or f"rule {index}: {conjunction_text(rule.conditions)}",
                 reasonCode=reason_codes[index],
@@ -144,9 +170,7 @@ class _Document:
         self._outputs.append(
             _element("OutputField", name=self._score_name, feature="predictedValue", **_NUMBER_FIELD)
         )
-        self._add_output(
-            "prediction", "transformedValue", model.expression(), **_category_field(model.classes[0])
-        )
+        self._add_output("prediction", "transformedValue", model.expression(), **self._class_field)
         for index, label in enumerate(model.classes):
             probability = model.expression("probability", index)
             self._add_output(f"probability_{label}", "transformedValue", probability, **_NUMBER_FIELD)
@@ -158,7 +182,7 @@ class _Document:
             _element("DataField", name=model.target, **_NUMBER_FIELD),
             _element("Characteristics", *characteristics),
             functionName="regression",
-            initialScore=card.default.points[0],
+            initialScore=float(card.default.points[0]),
             useReasonCodes=has_reasons,
             reasonCodeAlgorithm="pointsAbove" if card.risk_direction > 0 else "pointsBelow",
             baselineMethod="mean",
@@ -166,10 +190,10 @@ class _Document:
 
     def _assemble(self, tag: str, target: Element, rules: Element, **attributes: Any) -> Element:
         """Put the rules into a model element of this tag, and that into the document, with all fields declared."""
-        inputs = [_element("DataField", name=name, **types) for name, types in self._input_types.items()]
+        inputs = self._inputs.values()
         schema = _element(
             "MiningSchema",
-            *(_element("MiningField", name=name) for name in self._input_types),
+            *(_element("MiningField", name=name) for name in self._inputs),
             _element("MiningField", name=self._model.target, usageType="target"),
         )
         transformations = _element("LocalTransformations", *self._derived_fields.values())
@@ -188,13 +212,6 @@ class _Document:
             _element("OutputField", *expressions, name=self._new_name(name), feature=feature, **attributes)
         )
 
-    def _new_name(self, name: str) -> str:
-        """Claim a field's name, with underscores after it if it is in use."""
-        while name in self._used_names:
-            name += "_"
-        self._used_names.add(name)
-        return name
-
     # --- Formulas
 
     def _predicate(self, test: Formula) -> Element:
@@ -204,7 +221,7 @@ class _Document:
                 return _element("CompoundPredicate", *map(self._predicate, tests), booleanOperator=operator)
             case Call("in" | "not in" as operator, (cell, *values)):
                 relation, connective = ("=", "or") if operator == "in" else ("!=", "and")
-                constants = dict.fromkeys(_GAP if value == "" else value for value in values)
+                constants = _spelt_out(values)
                 return self._predicate(
                     call(connective, *(call(relation, cell, value) for value in constants))
                 )
@@ -225,29 +242,51 @@ class _Document:
 
     def _field(self, node: Formula) -> str:
         """Give the name of a field that holds a node's value. Unless that is a column as it is, derive one."""
-        types = _TEXT_FIELD if isinstance(node, Text) else _NUMBER_FIELD
         if node in self._derived_fields:
             return self._derived_fields[node].attrib["name"]
         match node:
             case Named():  # the only named value is the score
                 return self._score_name
             case Number(column) | Text(column):
-                self._input_types[column] = types
+                self._inputs[column] = _input_field(node)
                 if node == Number(column):
                     return column
                 name = self._new_name(f"{column} as read")
-                definition = _read_text(node) if isinstance(node, Text) else _read_number(node)
+                definition = _read_text(node) if isinstance(node, Text) else self._read_number(node)
             case _:
                 name = self._new_name("quantity")
                 definition = self._expression(node)
+        types = _TEXT_FIELD if is_text(node) else _NUMBER_FIELD
         self._derived_fields[node] = _element("DerivedField", definition, name=name, **types)
         return name
+
+    def _read_number(self, cell: Number) -> Element:
+        if cell.form != "number":
+            raise RulewrightError(
+                f"PMML has no exact way to test the {cell.form} {cell.name!r}. Turn it into a number before the fit."
+            )
+        number = raw = _element("FieldRef", field=cell.name)
+        signed = Number(cell.name, per_cent=cell.per_cent)
+        if cell.per_cent and cell != signed:  # only a field can turn text into a number
+            number = raw = self._reference(signed)
+        elif cell.per_cent:
+            # The sign becomes a power of ten in the text, since 12.3 / 100 is not quite 0.123.
+            number = _apply("replace", raw, r"\s*%", "e-2" if cell.per_cent > 1 else "e0")
+        for single, threshold in cell.snaps:
+            number = _apply("if", _apply("=", raw, single), threshold, number)
+        if cell.codes:  # without a fill this has no else, and then gives a missing value
+            number = _apply("if", _apply("not in", raw, *cell.codes), number, cell.fill)
+        return _apply("if", _apply("present", raw), number, cell.fill)
+
+    def _reference(self, node: Formula) -> Element:
+        """Refer to the field that holds a node's value. A constant stands for itself."""
+        if isinstance(node, str | int | float):
+            return _constant(node)
+        return _element("FieldRef", field=self._field(node))
 
     def _expression(self, node: Any) -> Element:
         """Translate a formula that gives a value."""
         match node:
-            case Named() | Number() | Text():
-                return _element("FieldRef", field=self._field(node))
             case Call("double", (number,)):
                 return self._expression(number)
             case Call("steps", arguments):
@@ -256,58 +295,83 @@ class _Document:
                 for (low, high), value in zip(pairwise([None, *limits, None]), values, strict=True):
                     interval = _element("Interval", closure="openClosed", leftMargin=low, rightMargin=high)
                     bins.append(_element("DiscretizeBin", interval, binValue=value))
-                return _element(
-                    "Discretize", *bins, field=self._field(number), dataType=_DATA_TYPES[type(values[-1])]
-                )
-            case Call("/", (left, right)):
-                divisor = self._expression(right)
-                ratio = _apply("/", self._expression(left), divisor)
-                return _apply("if", _apply("notEqual", divisor, 0.0), ratio)
+                return _element("Discretize", *bins, field=self._field(number), dataType=_data_type(values))
+            case Call(operator, arguments) if operator == "cases" or Named in map(type, parts_of(node)):
+                # Neither a score nor a test is ever missing.
+                return _apply(operator, *map(self._expression, arguments))
+            case Call("in" | "not in" as operator, (text, *values)):
+                return _apply(operator, self._reference(text), *_spelt_out(values))
             case Call(operator, arguments):
-                return _apply(_OPERATOR_NAMES.get(operator, operator), *map(self._expression, arguments))
-        return _constant(node)
+                return self._guarded(operator, *map(self._reference, arguments))
+        return self._reference(node)
+
+    def _guarded(self, operator: str, *operands: Element) -> Element:
+        """Apply an operator. A missing operand fails a comparison, and makes arithmetic missing, as `/ 0` does."""
+        otherwise = False if operator in _COMPARISONS else None
+        result = _apply(operator, *operands)
+        result.set("invalidValueTreatment", "asMissing")  # infinity minus infinity
+        if operator == "/":
+            result = _apply("if", _apply("!=", operands[1], 0.0), result)
+        for operand in operands:
+            if operand.tag == "FieldRef":
+                result = _apply("if", _apply("present", operand), result, otherwise)
+        return result
+
+
+def _claim(name: str, used: set[str]) -> str:
+    """Add a name to those in use, with underscores after it if it is among them."""
+    while name in used:
+        name += "_"
+    used.add(name)
+    return name
+
+
+def _input_field(cell: Number | Text) -> Element:
+    """Declare a column. One whose numbers may have a per cent sign arrives as text."""
+    if isinstance(cell, Text):
+        return _element("DataField", name=cell.name, **_TEXT_FIELD)
+    gaps = [_element("Value", value=word, property="missing") for word in _GAP_SPELLINGS]
+    return _element("DataField", *gaps, name=cell.name, **(_TEXT_FIELD if cell.per_cent else _NUMBER_FIELD))
 
 
 def _read_text(cell: Text) -> Element:
     text = raw = _element("FieldRef", field=cell.name)
     if cell.trimmed:
-        text = _apply("trimBlanks", text)
+        text = _apply("replace", text, _TRIMMED, "$1")
     if cell.folded:
         text = _apply("lowercase", _apply("replace", text, " {2}", " "))
     if cell.without_zeros:
         text = _apply("replace", text, "^0+(.)", "$1")
-    return _apply("if", _apply("isMissing", raw), cell.gap or _GAP, _apply("replace", text, "^$", _GAP))
+    return _apply("if", _apply("missing", raw), cell.gap or _EMPTY, _apply("replace", text, r"^\z", _EMPTY))
 
 
-def _read_number(cell: Number) -> Element:
-    if cell.form != "number":
-        raise RulewrightError(
-            f"PMML has no exact way to test the {cell.form} {cell.name!r}. Turn it into a number before the fit."
-        )
-    number = raw = _element("FieldRef", field=cell.name)
-    for single, threshold in cell.snaps:
-        number = _apply("if", _apply("equal", raw, single), threshold, number)
-    if cell.codes:  # without a fill this has no else, and then gives a missing value
-        number = _apply("if", _apply("isNotIn", raw, *cell.codes), number, cell.fill)
-    return number if cell.fill is None else _apply("if", _apply("isMissing", raw), cell.fill, number)
+def _spelt_out(values: Sequence[Value]) -> list[Value]:
+    """List the constants of `in` as a field has them. Java writes the double 12345678 as 1.2345678E7."""
+    constants = [_EMPTY if value == "" else value for value in values]
+    for value in values:
+        if isinstance(value, str) and _LONG_CODE.fullmatch(value):
+            constants.append(f"{value[0]}.{value[1:].rstrip('0') or 0}e{len(value) - 1}")
+    return constants
 
 
-def _category_field(example: Value) -> dict[str, str]:
-    """Give the attributes of a field whose categories have the type of this one."""
-    return {"optype": "categorical", "dataType": _DATA_TYPES[type(example)]}
+def _data_type(values: Sequence[Value]) -> str:
+    """Name the type of these values. Whole numbers beyond JPMML's 32 bits become text."""
+    if any(isinstance(value, int) and abs(value) >= 2**31 for value in values):
+        return "string"
+    return _DATA_TYPES[type(values[0])]
 
 
 def _apply(function: str, *arguments: Element | Value | None) -> Element:
-    """Call a function of PMML on elements and constants. An argument that is None is left out."""
+    """Call an operator or a function of PMML on elements and constants. An argument that is None is left out."""
     elements = [_constant(argument) for argument in arguments if argument is not None]
-    return _element("Apply", *elements, function=function)
+    return _element("Apply", *elements, function=_OPERATOR_NAMES.get(function, function))
 
 
 def _constant(value: Element | Value) -> Element:
     """Wrap a plain value in an element. An element stays as it is."""
     if isinstance(value, Element):
         return value
-    element = _element("Constant", dataType="string" if isinstance(value, str) else "double")
+    element = _element("Constant", dataType="double" if type(value) is int else _DATA_TYPES[type(value)])
     element.text = _xml_text(value)
     return element
 
