@@ -1,16 +1,20 @@
-"""An outside PMML engine, and LibreOffice, predict what the model does."""
+"""JPMML and LibreOffice predict what the model does."""
 
+import datetime
 import io
 import os
 import shutil
 import subprocess
+from contextlib import closing
 from functools import cache
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from openpyxl.formula import Tokenizer
 
+import export_cases as cases
 from rulewright import (
     RulewrightError,
     ScorecardClassifier,
@@ -19,6 +23,11 @@ from rulewright import (
     read_dataset,
 )
 from rulewright.components import build
+from rulewright.conditions import Equals, InSet, Threshold
+from rulewright.data import Attribute
+from rulewright.models import Model, Rule, RuleList
+from rulewright_engine.parsing.models import parse_model
+from rulewright_engine.scorecards.reasons import average_points, factors
 from support import loans
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulewright.RulewrightWarning")
@@ -37,6 +46,12 @@ LEARNERS = {
     },
 }
 FORMULA = '=1+1&"<b>'
+N_ROWS = None if os.environ.get("RULEWRIGHT_TEST_SEEDS") else 300
+# Each is in Excel 2007, and has no argument that depends on the language.
+FUNCTIONS = """ABS AND CHAR DATE EXACT EXP FIND IF IFERROR INDEX ISBLANK ISLOGICAL ISNUMBER ISTEXT LEFT LEN LOWER MAX
+MID MIN NA NOT OR RIGHT ROUND SUBSTITUTE SUMPRODUCT TRIM VALUE"""
+GERMAN = """<oor:items xmlns:oor="http://openoffice.org/2001/registry"><item oor:path="/org.openoffice.Setup/L10N">
+<prop oor:name="ooSetupSystemLocale"><value>de-DE</value></prop></item></oor:items>"""
 
 
 @cache
@@ -44,7 +59,8 @@ def fitted(folder, name, learner):
     """On a third of the rows, so that the others bring unseen values and gaps."""
     target, positive = TABLES[name]
     data = read_dataset(folder / f"tables/{name}.csv.gz", target=target)
-    return build("learner", LEARNERS[learner] | {"positive": positive}).fit(data.X[::3], data.y[::3]), data.X
+    estimator = build("learner", LEARNERS[learner] | {"positive": positive}).fit(data.X[::3], data.y[::3])
+    return estimator.model_, data.X[:N_ROWS]
 
 
 def awkward():
@@ -55,69 +71,126 @@ def awkward():
     return X, np.where((X[FORMULA] == FORMULA) | (X["x"] > 0.7), "=2+2", "+no")
 
 
-def in_pmml(model, X):
-    pypmml = pytest.importorskip("pypmml")
-    if not shutil.which("java"):
-        pytest.skip("needs Java")
-    engine = pypmml.Model.fromString(model.model_.export("pmml"))
-    return engine.predict(X[model.model_.needed_attributes()])
+def per_cents(folder, percent):
+    """A list that was fitted on per cent signs, and on a code for missing values."""
+    cells = [f"{tenths / 10}%" for tenths in range(200)]
+    pd.DataFrame({"x": cells, "y": ["a"] * 124 + ["b"] * 76}).to_csv(folder / "shares.csv", index=False)
+    data = read_dataset(folder / "shares.csv", percent=percent, missing=["-999"])
+    return build("learner", {"use": "rule_list", "teacher": None}).fit(data.X, data.y).model_
 
 
-def in_libreoffice(cases, folder):
-    """For each model and its rows, the sheet of scores after the rows were pasted in."""
-    if not shutil.which("soffice"):
-        pytest.skip("needs LibreOffice: apt-get install libreoffice-calc")
-    for place, (model, X) in enumerate(cases):
-        book = openpyxl.load_workbook(io.BytesIO(model.model_.export("xlsx", rows=len(X))))
-        for column, heading in enumerate(book["Score"][1][: len(model.model_.tested)], start=1):
-            for row, value in enumerate(X[heading.value].tolist(), start=2):
-                if pd.notna(value):
-                    cell = book["Score"].cell(row, column, value)
-                    cell.data_type = "s" if isinstance(value, str) else cell.data_type
-        book.save(folder / f"{place}.xlsx")
-    command = [
-        "soffice",
-        f"-env:UserInstallation={(folder / 'profile').as_uri()}",
-        "--headless",
-        "--convert-to",
+def messy_cells():
+    """Models, with rows that spell their cells in many ways."""
+    known = ("Münster", "Munster", "AA", "aa", "a   b", "a\u00a0b", "a b", "*")
+    return [
+        cases.categories(
+            known, ["MÜNSTER", "Munster\u00a0", "\taa", "aa\n", " a  b ", "", " NA ", "Aa", "new"]
+        ),
+        cases.categories(("?", "x"), ["", "na"]),
+        cases.categories((False, True), ["yes", "FALSE", 1, 0.0]),
+        cases.categories(("1.5", "7", "12345678", "n"), [1.5, 7, "007", 12345678.0]),
+        cases.thresholds(
+            [1.25, 30.0], [1.5, "1.5", " 31 ", "1e3", "", " ", "NA", "n/a", "None", "NaN", "#N/A", "-"]
+        ),
+        cases.arithmetic(),
     ]
-    files = [f"{place}.xlsx" for place in range(len(cases))]
-    subprocess.run([*command, "xlsx", "--outdir", "done", *files], cwd=folder, check=True, timeout=240)
-    return [pd.read_excel(folder / "done" / file, sheet_name="Score") for file in files]
 
 
 def assert_agrees(found, model, X):
-    if not hasattr(model, "classes_"):
-        return np.testing.assert_allclose(found["prediction"], model.predict(X), rtol=1e-9)
-    # Both programs' results come back through pandas, which reads "1" as a number.
-    assert [str(label).removesuffix(".0") for label in found["prediction"]] == list(
-        map(str, model.predict(X))
-    )
-    chances = found[[f"probability_{label}" for label in model.classes_]]
-    np.testing.assert_allclose(chances.astype(float), model.predict_proba(X), atol=1e-9)
+    table = model.table(X)
+    if "score" in found:
+        assert found["score"].tolist() == cases.totals(model, table)
+    if not model.classes:
+        return np.testing.assert_allclose(found["prediction"], model.predict(table), rtol=1e-9)
+    assert found["prediction"].tolist() == model.predict(table).tolist()
+    if model.predictor.has_probabilities:
+        chances = found[[f"probability_{label}" for label in model.classes]]
+        np.testing.assert_allclose(chances.astype(float), model.predictor.predict_proba(table), atol=1e-9)
+
+
+# --- PMML
+
+
+def assert_agrees_in(jpmml, model, X):
+    assert_agrees(jpmml(model.export("pmml"), X), model, X)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize("name", TABLES)
-def test_pmml_on_real_tables(shared, name, learner):
-    model, X = fitted(shared, name, learner)
-    assert_agrees(in_pmml(model, X), model, X)
+def test_pmml_on_real_tables(jpmml, shared, name, learner):
+    assert_agrees_in(jpmml, *fitted(shared, name, learner))
 
 
-def test_pmml_ranks_its_reason_codes_as_the_model_does(shared):
-    data = read_dataset(shared / "tables/hmeq.csv.gz", target="BAD")
-    model = build("learner", LEARNERS["scaled"] | {"max_conditions": 1}).fit(data.X, data.y)
-    found, reasons = in_pmml(model, data.X[:500]), model.reasons(data.X[:500], n=2)
-    assert len(reasons) > 500
-    for reason in reasons.itertuples():
-        assert reason.reason.startswith(found[f"reason_{reason.rank}"][reason.row])
+def test_pmml_of_every_condition_and_kind(jpmml):
+    rng = np.random.default_rng(0)
+    table = cases.awkward_table(rng, 50)
+    attributes, conditions = cases.conditions_on(table, rng)
+    conditions = [
+        condition
+        for condition in conditions
+        if not isinstance(condition, cases.OnlySql) and condition.attributes()[0].name not in cases.DATES
+    ]
+    # JPMML's Python package can pass no dates, decimals or integers of 65 bits.
+    X = cases.as_frame(table).drop(columns=cases.DATES).astype({"price": float, "a.b `c`": float})
+    for start in range(0, len(conditions), 50):
+        assert_agrees_in(jpmml, cases.card_of_bits(attributes, conditions[start : start + 50]), X)
+    for kind in ("list", "set", "scorecard", "scaled"):
+        for n_rules in (8, 0):
+            assert_agrees_in(jpmml, cases.random_model(kind, attributes, conditions, rng, n_rules), X)
+
+
+def test_pmml_reads_cells_as_the_model_does(jpmml, tmp_path):
+    for model, X in messy_cells():
+        assert_agrees_in(jpmml, model, X)
+    for percent in ("points", "fraction"):
+        X = cases.column("12.3%", "12.4 %", 0.1, 0.2, 13, "NA", -999, None)
+        assert_agrees_in(jpmml, per_cents(tmp_path, percent), X)
+
+
+def test_pmml_takes_no_other_text_for_a_gap(jpmml):
+    model, _ = cases.thresholds([1.0], [])
+    with pytest.raises(AssertionError, match="invalid value"):
+        jpmml(model.export("pmml"), cases.column("1,5"))
+
+
+def test_pmml_takes_any_names_of_rules_and_any_labels(jpmml):
+    rules = [Rule((Equals("x", x),), 2**40, name=name) for x, name in enumerate(["root", "2", None])]
+    model = Model(RuleList(tuple(rules), Rule((), 5), (5, 2**40)), "y", (Attribute("x"),), "named")
+    found = jpmml(model.export("pmml"), cases.column(0, 1, 2, 3))
+    assert found["rule"].tolist() == ["root", "2", "2_", "-1"]
+    assert found["prediction"].tolist() == [str(2**40)] * 3 + ["5"]
+
+
+@pytest.mark.parametrize("learner", ["card", "scaled"])
+def test_pmml_gives_the_factors_that_lost_most_points_as_reasons(jpmml, shared, learner):
+    model, X = fitted(shared, "hmeq", learner)
+    card = model.predictor
+    points = np.array([rule.points[0] for rule in card.rules])
+    by_rule = card.risk_direction * (card.bodies.mask(model.table(X)).T * points - average_points(model))
+    losses = pd.DataFrame(
+        {" and ".join(names): by_rule[:, indices].sum(axis=1) for names, indices in factors(card).items()}
+    )
+    for row, codes in jpmml(model.export("pmml"), X).filter(like="reason").iterrows():
+        lost = losses.loc[row]
+        assert lost[codes.dropna()].tolist() == lost[lost > 0].nlargest(4).tolist()
 
 
 @pytest.mark.parametrize("learner", ["list", "card"])
-def test_text_stays_text_in_pmml(learner):
+def test_text_stays_text_in_pmml(jpmml, learner):
     X, y = awkward()
-    model = build("learner", LEARNERS[learner]).fit(X, y)
-    assert_agrees(in_pmml(model, X), model, X)
+    assert_agrees_in(jpmml, build("learner", LEARNERS[learner]).fit(X, y).model_, X[:50])
+
+
+def test_pmml_in_a_second_engine(shared):
+    """The standard leaves much open, and PMML4S reads it otherwise than JPMML."""
+    if not shutil.which("java"):
+        pytest.skip("needs Java")
+    import pypmml
+
+    for model, X in (fitted(shared, "hmeq", "list"), fitted(shared, "hmeq", "card"), cases.arithmetic()):
+        engine = pypmml.Model.fromString(model.export("pmml"))
+        found = engine.predict(X[model.needed_attributes()])
+        assert_agrees(found.astype({"prediction": str}), model, X)  # it reads "1" as a number
 
 
 def test_what_pmml_cannot_state_is_an_error():
@@ -128,28 +201,123 @@ def test_what_pmml_cannot_state_is_an_error():
         ScorecardClassifier().fit(X, y == "won't pay").model_.export("pmml")
 
 
-def test_workbooks_on_real_tables(shared, tmp_path):
-    rows = None if os.environ.get("RULEWRIGHT_TEST_SEEDS") else 500
-    cases = [
-        (model, X[:rows])
-        for model, X in (fitted(shared, name, learner) for name in TABLES for learner in LEARNERS)
+# --- Workbooks
+
+
+def assert_excel_takes(formula):
+    assert len(formula) <= 8192
+    n_arguments = []  # of each open function or array
+    for token in Tokenizer(formula).items:
+        if token.type in ("FUNC", "ARRAY") and token.subtype == "OPEN":
+            assert token.type == "ARRAY" or token.value[:-1] in FUNCTIONS.split()
+            n_arguments.append(1)
+            assert len(n_arguments) <= 64
+        elif token.type in ("FUNC", "ARRAY"):
+            assert n_arguments.pop() <= 255
+        elif token.type == "SEP":
+            n_arguments[-1] += 1
+        elif token.subtype == "TEXT":
+            assert len(token.value) <= 255
+
+
+def in_libreoffice(models_and_rows, folder, in_german=False):
+    """For each model and its rows, the sheet of scores after the rows were pasted in."""
+    for place, (model, X) in enumerate(models_and_rows):
+        book = openpyxl.load_workbook(io.BytesIO(model.export("xlsx", rows=len(X))))
+        sheet = book["Score"]
+        for cell in sheet[2][len(model.tested) :]:
+            assert_excel_takes(cell.value)
+        for column, heading in enumerate(sheet[1][: len(model.tested)], start=1):
+            for row, value in enumerate(X[heading.value].tolist(), start=2):
+                if pd.notna(value):
+                    cell = sheet.cell(row, column, value)
+                    cell.data_type = "s" if isinstance(value, str) else cell.data_type
+        book["Lists"]["B1"] = '=1/2&""'
+        book.save(folder / f"{place}.xlsx")
+    if not shutil.which("soffice"):
+        pytest.skip("needs LibreOffice: apt-get install libreoffice-calc")
+    if in_german:
+        (folder / "profile/user").mkdir(parents=True)
+        (folder / "profile/user/registrymodifications.xcu").write_text(GERMAN)
+    command = ["soffice", f"-env:UserInstallation={(folder / 'profile').as_uri()}", "--headless"]
+    files = [f"{place}.xlsx" for place in range(len(models_and_rows))]
+    subprocess.run(
+        [*command, "--convert-to", "xlsx", "--outdir", "done", *files], cwd=folder, check=True, timeout=240
+    )
+    sheets = []
+    for file in files:
+        with closing(openpyxl.load_workbook(folder / "done" / file, read_only=True, data_only=True)) as book:
+            assert book["Lists"]["B1"].value == ("0,5" if in_german else "0.5")
+            headings, *rows = book["Score"].values
+        sheets.append(pd.DataFrame(rows, columns=headings))
+    return sheets
+
+
+def too_large_for_one_formula():
+    """Models with rows. Written plainly, each would pass one of Excel's limits."""
+    x = [Attribute("x")]
+    names = tuple(f"merchant {number}" for number in range(3000))
+    long_text = "long " * 60 + "text"
+    cuts = [tenths / 10 for tenths in range(900) if float(np.float32(tenths / 10)) > tenths / 10][:70]
+    steps = "".join(f"IF x <= {cut} THEN step{cut}\n" for cut in cuts)
+    many_tests = tuple(Equals("x", number, negated=True) for number in range(260))
+    many_rules = cases.summed([(test,) for test in many_tests], [[1]] * 260, [0], cases.AmountScorecard)
+    one_long_rule = RuleList((Rule(many_tests, long_text),), Rule((), "b"), ("b", long_text))
+    return [
+        (cases.card_of_bits(x, [InSet("x", tuple(range(300)))]), cases.column(0, 299, 300, None)),
+        (
+            cases.card_of_bits([Attribute("x", names)], [InSet("x", names[1:])]),
+            cases.column(*names[:2], names[-1]),
+        ),
+        cases.categories((long_text, "short")),
+        (parse_model(f"{steps}ELSE last", "steps"), cases.column(*map(float, np.float32(cuts[::23])), 99)),
+        (Model(many_rules, "y", tuple(x), "named"), cases.column(0, 259, 260)),
+        (Model(one_long_rule, "y", tuple(x), "named"), cases.column(0, 259, 260)),
+        (cases.card_of_bits(x, [Threshold("x", "<", np.inf)]), cases.column(1e300)),
     ]
-    for found, (model, X) in zip(in_libreoffice(cases, tmp_path), cases, strict=True):
+
+
+def test_workbooks_of_real_tables_and_of_large_models(shared, tmp_path):
+    models_and_rows = [fitted(shared, name, learner) for name in TABLES for learner in LEARNERS]
+    models_and_rows += too_large_for_one_formula()
+    for found, (model, X) in zip(in_libreoffice(models_and_rows, tmp_path), models_and_rows, strict=True):
         assert_agrees(found, model, X)
 
 
-def test_workbooks_of_awkward_text_and_of_every_target(tmp_path):
+def test_workbooks_of_awkward_cells_and_of_every_target_in_german(tmp_path):
     (texts, labels), (X, y), rng = awkward(), loans(), np.random.default_rng(0)
     rates = 1 + 3 * (y == "repaid") + (y == "won't pay")
-    cases = [(build("learner", LEARNERS[learner]).fit(texts, labels), texts) for learner in ("list", "card")]
-    cases += [
+    estimators = [
+        (build("learner", LEARNERS[learner]).fit(texts, labels), texts) for learner in ("list", "card")
+    ]
+    estimators += [
         (ScorecardClassifier().fit(X, y), X),
         (ScorecardRegressor().fit(X, rates + rng.random(len(X))), X),
         (ScorecardRegressor(loss="poisson").fit(X, rng.poisson(rates)), X),
         (ScorecardSurvival().fit(X, rng.exponential(1 / rates**2), events=rng.random(len(X)) < 0.9), X),
     ]
-    for found, (model, rows) in zip(in_libreoffice(cases, tmp_path), cases, strict=True):
-        assert model.rules_
+    assert all(estimator.rules_ for estimator, _ in estimators)
+    noon = datetime.datetime(2024, 2, 1, 12, tzinfo=datetime.UTC)
+    days = [noon.replace(tzinfo=None), "2024-02-01", "2024-02-01T12:00:00.5", "2024-02-02 00:00:00"]
+    models_and_rows = [(estimator.model_, rows[:100]) for estimator, rows in estimators]
+    models_and_rows += [*messy_cells(), cases.thresholds([noon.timestamp()], days, is_date=True)]
+    others = [
+        (per_cents(tmp_path, "points"), cases.column(0.123, 0.124, "12.3%", "12.4%")),
+        cases.thresholds([1.0], ["1,5"]),
+        cases.thresholds([noon.timestamp()], ["01/02/2024"], is_date=True),
+    ]
+    *sheets, shares, comma, slashes = in_libreoffice(models_and_rows + others, tmp_path, in_german=True)
+    for found, (model, rows) in zip(sheets, models_and_rows, strict=True):
         assert_agrees(found, model, rows)
-    rules = openpyxl.load_workbook(tmp_path / "1.xlsx")["Rules"]
-    assert not [cell for row in rules.iter_rows() for cell in row if cell.data_type == "f"]
+    assert shares["prediction"].tolist() == ["a", "b", "a", "b"]
+    # Regions read these differently, so they are errors.
+    assert comma["prediction"][0] == "#VALUE!"
+    assert slashes["prediction"][0] == "#N/A"
+    book = openpyxl.load_workbook(tmp_path / "1.xlsx")
+    assert not [cell for row in book["Rules"].iter_rows() for cell in row if cell.data_type == "f"]
+
+
+def test_a_model_wider_than_a_sheet_is_refused(monkeypatch):
+    monkeypatch.setattr("rulewright_exports.workbook._MAX_COLUMNS", 10)
+    with pytest.raises(RulewrightError, match="more than the 10 columns"):
+        cases.arithmetic()[0].export("xlsx")

@@ -1,7 +1,13 @@
-"""Exports a model as a workbook: a sheet of its rules, and a sheet of live formulas that scores pasted rows."""
+"""Exports a model as a workbook: a sheet of its rules, and a sheet of live formulas that scores pasted rows.
+
+The formulas use only functions of Excel 2007, and give the same in every language and region. A model of any size
+keeps within Excel's limits, since a long part of a formula moves to a helper column, and a long list to a sheet.
+"""
 
 import io
 from collections.abc import Sequence
+from functools import cache, lru_cache
+from itertools import starmap
 from typing import Annotated, Any
 
 from annotated_types import Ge, Le
@@ -10,7 +16,7 @@ from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter
 
-from rulewright.data.values import MISSING_WORDS
+from rulewright.data.values import BLANKS, MISSING_WORDS
 from rulewright.errors import RulewrightError
 from rulewright.models import Model
 from rulewright.models.formulas import (
@@ -26,57 +32,71 @@ from rulewright.models.formulas import (
 )
 from rulewright_engine.sheets import literal_row
 
-# Spreadsheets limit the arguments of a function, the letters of a formula and of a text in it, and its nesting.
-_MAX_RULES = 250
-_MAX_FORMULA = 8192
-_MAX_LITERAL = 255
-_MAX_NESTING = 50
-#: The letters by which a formula may grow when the numbers of rows are put in.
-_ROOM_FOR_ROW_NUMBERS = 1000
-#: A spreadsheet counts dates in days, from the end of 1899.
-_DAY_OF_1970 = 25569
-#: Stands for the number of the row in a formula. No literal holds it, since a workbook cannot.
-_ROW = "\0"
+_MAX_COLUMNS = 16_384
+_MAX_CELL_TEXT = 32_767
+_LARGEST_NUMBER = 9.9e307
+# A part of a formula that passes one of these gets a helper column. A formula has at most three parts and a few
+# functions around them, and so stays within Excel's 8,192 characters, 255 arguments and 64 levels.
+_MAX_PART_LENGTH = 1200
+_MAX_PART_COMMAS = 200
+_MAX_PART_BRACKETS = 50
+#: Longer constants stand on the sheet Lists. Excel takes 255 characters between quotes, and counts some letters twice.
+_MAX_CONSTANT_LENGTH = 127
+#: The default number of rows, which is lowered for a model so wide that it would pass that many formulas.
+_DEFAULT_ROWS = 10_000
+_DEFAULT_FORMULAS = 3_000_000
+#: Stands for the number of the row in a formula, and is as long as the largest. No literal holds it.
+_ROW = "\0" * 6
+#: The decimal mark of the region in which the workbook is open.
+_DECIMAL_MARK = 'MID(1/2&"",2,1)'
 _YELLOW = "FFF2CC"
 _GREEN = "D9EAD3"
 _FUNCTIONS = {"greatest": "MAX", "least": "MIN"}
 
 
-def xlsx(model: Model, rows: Annotated[int, Ge(1), Le(100_000)] = 10_000) -> bytes:
+def xlsx(model: Model, rows: Annotated[int, Ge(1), Le(100_000)] | None = None) -> bytes:
     """A workbook with the rules, and formulas that score so many pasted `rows`.
 
     Parameters
     ----------
     model : Model
-        A model that a person could edit, of up to 250 rules.
-    rows : int, default=10000
-        The number of rows of formulas, at most 100,000.
+        A model that a person could edit.
+    rows : int, optional
+        The number of rows of formulas, at most 100,000. The default is 10,000, or as many as make three million
+        formulas.
 
     Returns
     -------
     bytes
-        The content of an .xlsx file with the sheets Rules and Score.
+        The content of an .xlsx file with the sheets Rules, Score and Lists.
 
     Raises
     ------
     RulewrightError
-        If the model is too large for a spreadsheet, or has a plugin's condition without an `expression`.
+        If the model is an ensemble, needs more columns than a sheet has, or has a plugin's condition without
+        an `expression`.
     """
-    if not model.predictor.is_editable or len(model.predictor.rules) > _MAX_RULES:
-        raise RulewrightError(f"A workbook takes a list, a set or a scorecard of up to {_MAX_RULES} rules.")
+    if not model.predictor.is_editable:
+        raise RulewrightError(
+            f"A workbook takes a list, a set or a scorecard, and not this {model.predictor.noun}."
+        )
+    sheet = _ScoreSheet(model)
     book = Workbook(write_only=True)
-    _write_rules(book.create_sheet("Rules"), model)
-    _write_formulas(book.create_sheet("Score"), model, rows)
+    _write_rules(book.create_sheet("Rules"), model, sheet.per_cent_columns)
+    _write_formulas(book.create_sheet("Score"), sheet, rows)
+    lists = book.create_sheet("Lists")
+    for value in ["The sheet Score looks these values up. Do not change them.", *sheet.listed]:
+        lists.append(literal_row(lists, [value]))
     stream = io.BytesIO()
     book.save(stream)
     return stream.getvalue()
 
 
-def _write_rules(sheet: Any, model: Model) -> None:
+def _write_rules(sheet: Any, model: Model, per_cent_columns: set[str]) -> None:
     """Write the legend, the model's constants and tables, and last its printed lines."""
 
     def write(*values: Any, font: Font | None = None) -> None:
-        sheet.append(literal_row(sheet, values, font))
+        sheet.append(literal_row(sheet, map(_shortened, values), font))
 
     predictor = model.predictor
     rules = predictor.to_frame()
@@ -87,6 +107,8 @@ def _write_rules(sheet: Any, model: Model) -> None:
     write(
         "To score rows, paste their values under the yellow headings of the sheet Score, and leave gaps empty."
     )
+    for name in sorted(per_cent_columns):
+        write(f"The column {name} takes per cent cells: 12% is the number 0.12, and not 12.")
     for name, value in predictor.constants().items():
         write(name, value)
     for title, table in {"": rules, **predictor.tables()}.items():
@@ -98,6 +120,13 @@ def _write_rules(sheet: Any, model: Model) -> None:
     for line in str(model).splitlines():
         if not line.startswith("#"):
             write(line)
+
+
+def _shortened(value: Any) -> Any:
+    """Cut off the print of a rule that is longer than a cell. The formulas have all of it."""
+    if isinstance(value, str) and len(value) > _MAX_CELL_TEXT:
+        return value[: _MAX_CELL_TEXT // 2] + " ..."
+    return value
 
 
 def _outputs(model: Model) -> dict[str, Formula]:
@@ -112,143 +141,190 @@ def _outputs(model: Model) -> dict[str, Formula]:
     return outputs
 
 
-def _write_formulas(sheet: Any, model: Model, n_rows: int) -> None:
-    """Write the sheet that scores rows. Its columns are the inputs, the outputs and the helpers, in that order."""
-    inputs = [attribute.name for attribute in model.tested]
-    outputs = _outputs(model)
-    translator = _Translator(inputs, len(outputs))
-    for index, rule in enumerate(model.predictor.rules):
-        translator.helper(model.tests[index], rule.name or f"rule {index}")
-    formulas = list(map(translator.translate, outputs.values()))
-    formulas += translator.formulas
-    if max(map(len, formulas)) > _MAX_FORMULA - _ROOM_FOR_ROW_NUMBERS:
-        raise RulewrightError(
-            f"A formula of this model would pass a spreadsheet's limit of {_MAX_FORMULA:,} letters."
-        )
-
-    headings = literal_row(sheet, [*inputs, *outputs, *translator.headings], Font(bold=True))
+def _write_formulas(sheet: Any, score: "_ScoreSheet", n_rows: int | None) -> None:
+    """Write the sheet that scores rows."""
+    n_rows = n_rows or min(_DEFAULT_ROWS, _DEFAULT_FORMULAS // len(score.formulas))
+    n_inputs = len(score.inputs)
+    headings = literal_row(sheet, score.headings, Font(bold=True))
     for number, cell in enumerate(headings, start=1):
-        sheet.column_dimensions[get_column_letter(number)].width = max(12, min(len(cell.value) + 3, 40))
-        if number <= len(inputs) + len(outputs):
-            cell.fill = PatternFill("solid", fgColor=_YELLOW if number <= len(inputs) else _GREEN)
+        column = sheet.column_dimensions[get_column_letter(number)]
+        column.width = max(12, min(len(cell.value) + 3, 40))
+        if number <= n_inputs + score.n_outputs:
+            cell.fill = PatternFill("solid", fgColor=_YELLOW if number <= n_inputs else _GREEN)
+        if cell.value in score.per_cent_columns:
+            column.number_format = "0.00%"
     sheet.freeze_panes = "A2"
-    if inputs:  # an empty row is scored as a case of gaps, so its results are shown in pale letters
-        results = f"{get_column_letter(len(inputs) + 1)}2:{get_column_letter(len(headings))}{n_rows + 1}"
-        is_empty = f"COUNTA($A2:${get_column_letter(len(inputs))}2)=0"
+    if n_inputs:  # an empty row is scored as a case of gaps, so its results are shown in pale letters
+        results = f"{get_column_letter(n_inputs + 1)}2:{get_column_letter(len(headings))}{n_rows + 1}"
+        is_empty = f"COUNTA($A2:${get_column_letter(n_inputs)}2)=0"
         sheet.conditional_formatting.add(results, FormulaRule([is_empty], font=Font(color="D0D0D0")))
     sheet.append(headings)
-    blanks = [None] * len(inputs)
+    blanks = [None] * n_inputs
     for row in range(2, n_rows + 2):
-        sheet.append(blanks + [f"={formula.replace(_ROW, str(row))}" for formula in formulas])
+        sheet.append(blanks + [f"={formula.replace(_ROW, str(row))}" for formula in score.formulas])
 
 
-class _Translator:
-    """Translates formulas for one row of the sheet, in which a missing number is empty text.
+class _ScoreSheet:
+    """The formulas for one row of the sheet Score, in which a missing number is empty text.
 
-    Each cell as it is read, each rule and each named value gets a helper column.
+    Its columns are the inputs, the outputs and the helpers, in that order. Each cell as it is read, each rule and each
+    named value gets a helper column.
 
     Attributes
     ----------
-    headings, formulas : list of str
-        Those of the helper columns so far.
+    headings : list of str
+        Those of all columns.
+    formulas : list of str
+        Those of the columns after the inputs.
+    listed : list
+        The constants that stand in the first column of the sheet Lists, from its second row on.
+    per_cent_columns : set of str
+        The inputs that had per cent signs in training.
     """
 
-    def __init__(self, inputs: list[str], n_outputs: int) -> None:
-        self._inputs = inputs
-        self._n_columns = len(inputs) + n_outputs
+    def __init__(self, model: Model) -> None:
+        outputs = _outputs(model)
+        self.inputs = [attribute.name for attribute in model.tested]
+        self.n_outputs = len(outputs)
+        self.headings = [*self.inputs, *outputs]
+        self.formulas = [""] * len(outputs)
+        self.listed: list[Formula] = []
+        self.per_cent_columns: set[str] = set()
         self._references: dict[Formula, str] = {}
-        self.headings: list[str] = []
-        self.formulas: list[str] = []
+        self._add_column = cache(self._new_column)
+        self._constants = lru_cache(None, typed=True)(self._new_constants)
+        for index, rule in enumerate(model.predictor.rules):
+            self._helper(model.tests[index], rule.name or f"rule {index}")
+        self.formulas[: len(outputs)] = list(map(self._translate, outputs.values()))
 
-    def translate(self, node: Formula) -> str:
+    def _translate(self, node: Formula) -> str:
         """Give the text for a node within a spreadsheet's formula."""
         match node:
             case Named(name):
-                return self.helper(node, name)
+                return self._helper(node, name)
             case Number(name) | Text(name):
-                return self.helper(node, f"{name} as read")
+                return self._helper(node, f"{name} as read")
             case Call() | Foreign():
-                return self._references.get(node) or self._define(node)
+                return self._references.get(node) or self._part(self._define(node))
             case str():
-                if len(node) > _MAX_LITERAL or any(letter < " " and letter not in "\t\n" for letter in node):
-                    raise RulewrightError(f"A spreadsheet's formula cannot hold the text {node[:40]!r}.")
-                return '"' + node.replace('"', '""') + '"'
-        return repr(node).upper()
+                return self._constants(node)
+        return _literal(node)
 
-    def helper(self, node: Formula, heading: str) -> str:
+    def _helper(self, node: Formula, heading: str) -> str:
         """Give the reference to a node's helper column, which is added under this heading if it is new."""
         key = node.name if isinstance(node, Named) else node
         if key not in self._references:
             self._references[key] = self._add_column(heading, self._define(node))
         return self._references[key]
 
-    def _add_column(self, heading: str, formula: str) -> str:
+    def _new_column(self, heading: str, formula: str) -> str:
+        if len(self.headings) >= _MAX_COLUMNS:
+            raise RulewrightError(
+                f"This model needs more than the {_MAX_COLUMNS:,} columns of a sheet. Export SQL."
+            )
         self.headings.append(heading)
         self.formulas.append(formula)
-        self._n_columns += 1
-        return _reference(self._n_columns)
+        return _reference(len(self.headings))
+
+    def _part(self, formula: str) -> str:
+        """Give a formula in a form that may stand within another: as it is, or as a helper column if it is long."""
+        return self._add_column("part", formula) if _is_long(formula) else formula
+
+    def _new_constants(self, *values: Any) -> str:
+        """Write a constant or an array of them, or refer to their cells on the sheet Lists."""
+        text = ",".join(map(_literal, values))
+        if len(text) <= _MAX_CONSTANT_LENGTH and text.isprintable():
+            return "{" + text + "}" if values[1:] else text
+        first_row = len(self.listed) + 2
+        self.listed += values
+        return f"Lists!$A${first_row}:$A${len(self.listed) + 1}"
 
     def _define(self, node: Formula) -> str:
         """Write out a node, whether or not it has a helper column."""
         match node:
             case Named(_, formula):
-                return self.translate(formula)
+                return self._translate(formula)
             case Number(name) | Text(name):
-                raw = _reference(self._inputs.index(name) + 1)
+                raw = _reference(self.inputs.index(name) + 1)
                 return self._read_text(node, raw) if isinstance(node, Text) else self._read_number(node, raw)
             case Call("steps", arguments):
                 number, limits, values = split_steps(arguments)
-                n_passed = f"SUMPRODUCT(--({self.translate(number)}>{self._array(limits)}))"
-                return f"INDEX({self._array(values)},1,1+{n_passed})"
+                n_passed = f"SUMPRODUCT(--({self._translate(number)}>{self._constants(*limits)}))"
+                return f"INDEX({self._constants(*values)},1+{n_passed})"
+            case Call("in" | "not in" as operator, (cell, *values)):
+                return self._membership(cell, values, ">0" if operator == "in" else "=0")
             case Call(operator, arguments):
                 return self._call(operator, arguments)
         raise RulewrightError("A workbook cannot state a plugin's condition that has no expression().")
 
     def _read_text(self, cell: Text, raw: str) -> str:
-        if cell.gap:
-            raw = f"IF(ISBLANK({raw}),{self.translate(cell.gap)},{raw})"
-        text = f'{raw}&""'
+        # As text, a Boolean would be in the user's language, and a number would have the region's decimal mark.
+        text = f'IF(ISNUMBER({raw}),SUBSTITUTE({raw},{_DECIMAL_MARK},"."),{raw})'
+        text = f'IF(ISLOGICAL({raw}),IF({raw},"True","False"),{text})'
+        text = self._add_column(
+            f"{cell.name} as text", f'IF(ISBLANK({raw}),{self._translate(cell.gap)},{text})&""'
+        )
         if cell.trimmed:
-            text = f'TRIM(SUBSTITUTE(SUBSTITUTE({text},"\u00a0"," "),CHAR(9)," "))'
+            text = self._trimmed(cell.name, text)
         if cell.folded:
-            text = f"LOWER({text})"
+            text = f'LOWER(SUBSTITUTE({text},"  "," "))'
         if not cell.without_zeros:
             return text
-        text = self._add_column(f"{cell.name} as text", text)
+        text = self._add_column(f"{cell.name} with zeros", text)
         others = f'SUBSTITUTE({text},"0","")'
         return f'IF({others}="",LEFT({text}),MID({text},FIND(LEFT({others}),{text}),LEN({text})))'
 
+    def _trimmed(self, name: str, text: str) -> str:
+        """Drop the blanks around a text. TRIM alone knows only spaces, and drops some within the text too."""
+        spaced = self._add_column(f"{name} with spaces", _with_spaces(text))
+        last_letter = f"RIGHT(TRIM({spaced}))"
+        count = f'LEN({spaced})-LEN(SUBSTITUTE({spaced},{last_letter},""))'
+        end = f"FIND(CHAR(9),SUBSTITUTE({spaced},{last_letter},CHAR(9),{count}))"
+        start = f"FIND(LEFT(TRIM({spaced})),{spaced})"
+        return f'IF(TRIM({spaced})="","",MID(LEFT({text},{end}),{start},LEN({text})))'
+
     def _read_number(self, cell: Number, raw: str) -> str:
-        """Read a number. Text that is none gives an error, which shows in the prediction."""
-        value = f"VALUE({raw})"
+        """Read a number. Text that is none, or that regions read differently, gives an error in the prediction."""
+        text = f"TRIM({_with_spaces(raw)})"
+        if cell.form == "date":
+            local = f'IF(MID({text},5,1)="-",SUBSTITUTE({text},"T"," "),NA())'  # only ISO 8601
+        else:
+            local = f'SUBSTITUTE({text},",","?")'
+        value = f'IF(ISTEXT({raw}),VALUE(SUBSTITUTE({local},".",{_DECIMAL_MARK})),{raw}+0)'
         if cell.form != "number":
-            origin = _DAY_OF_1970 if cell.form == "date" else 0
-            value = f"ROUND(({value}-{origin})*86400,3)"
+            origin = "-DATE(1970,1,1)" if cell.form == "date" else ""
+            value = f"ROUND(({value}{origin})*86400,3)"
         elif cell.per_cent == 1:  # a spreadsheet holds 12% as 0.12, and the model means 12
-            value = f'ROUND({value}*IF(OR(LEFT(CELL("format",{raw}))="P",RIGHT({raw})="%"),100,1),12)'
-        gap = '""' if cell.fill is None else repr(cell.fill)
-        number = f"IF({_is_among(value, cell.codes)},{gap},{value})" if cell.codes else value
-        for single, threshold in cell.snaps:
-            number = f"IF({value}={single!r},{threshold!r},{number})"
-        words = self._array(sorted(MISSING_WORDS))
-        return f'IF(SUMPRODUCT(--EXACT(LOWER(TRIM({raw}&"")),{words})),{gap},{number})'
+            self.per_cent_columns.add(cell.name)
+            value = f"ROUND({value}*100,12)"
+        words = self._constants(*sorted(MISSING_WORDS))
+        is_gap = f"SUMPRODUCT(--EXACT(LOWER({text}),{words}))>0"
+        gap = '""' if cell.fill is None else _literal(cell.fill)
+        if cell.codes or cell.snaps:  # it is used several times
+            value = self._add_column(f"{cell.name} as number", f"IF({is_gap},0,{value})")
+        number = value
+        if cell.snaps:
+            singles, thresholds = starmap(self._constants, zip(*cell.snaps, strict=True))
+            matches = f"--({value}={singles})"
+            number = f"IF(SUMPRODUCT({matches})>0,SUMPRODUCT({matches},{thresholds}),{value})"
+        if cell.codes:
+            number = f"IF(SUMPRODUCT(--({value}={self._constants(*cell.codes)}))>0,{gap},{number})"
+        return f"IF({is_gap},{gap},{number})"
 
-    def _array(self, values: Sequence[Formula]) -> str:
-        return "{" + ",".join(map(self.translate, values)) + "}"
+    def _membership(self, cell: Formula, values: Sequence[Formula], verdict: str) -> str:
+        """Count the constants that a cell equals. MATCH and COUNTIF would ignore case, and take wildcards."""
+        value = self._translate(cell)
+        constants = self._constants(*values)
+        if is_text(cell):
+            return f"SUMPRODUCT(--EXACT({value},{constants})){verdict}"
+        return f'IF({value}="",FALSE,SUMPRODUCT(--({value}={constants})){verdict})'
 
-    def _call(self, operator: str, arguments: Sequence[Any]) -> str:
-        operands = list(map(self.translate, arguments))
+    def _call(self, operator: str, arguments: Sequence[Formula]) -> str:
+        operands = list(map(self._translate, arguments))
         first = operands[0]
-        negation = "NOT" if operator in ("!=", "not in") else ""
-        # A spreadsheet's = ignores the case of letters, so texts are compared by EXACT.
         match operator:
-            case "in" | "not in" if is_text(arguments[0]):
-                count = f"SUMPRODUCT(--EXACT({first},{self._array(arguments[1:])}))"
-                return count + ("=0" if negation else ">0")
-            case "=" | "!=" if is_text(arguments[0]):
-                return f"{negation}(EXACT({','.join(operands)}))"
-            case "in" | "not in":
-                return f'IF({first}="",FALSE,{negation}({_is_among(first, arguments[1:])}))'
+            case "=" | "!=" if is_text(arguments[0]):  # a spreadsheet's = ignores the case of letters
+                return f"{'NOT' if operator == '!=' else ''}(EXACT({','.join(operands)}))"
             case "<" | "<=" | ">" | ">=" | "=" | "!=":
                 return self._guard(operator.replace("!=", "<>").join(operands), arguments)
             case "missing":
@@ -256,38 +332,38 @@ class _Translator:
             case "present":
                 return f'{first}<>""'
             case "+" | "-" | "*" | "/":
-                return f"({operator.join(operands)})"
+                return self._join("", operator, operands)
             case "cases":
-                return self._nest_ifs(operands)
+                formula = operands.pop()
+                while operands:
+                    value = operands.pop()
+                    formula = self._part(f"IF({operands.pop()},{value},{formula})")
+                return formula
             case "double":
                 return first
-        return f"{_FUNCTIONS.get(operator, operator.upper())}({','.join(operands)})"
+        return self._join(_FUNCTIONS.get(operator, operator.upper()), ",", operands)
+
+    def _join(self, function: str, separator: str, operands: list[str]) -> str:
+        """Put any number of operands in brackets. Once they get long, those so far become a helper column."""
+        text, *others = operands
+        for operand in others:
+            if _is_long(text):
+                text = self._add_column("part", f"{function}({text})")
+            text += separator + operand
+        return f"{function}({text})"
 
     def _guard(self, comparison: str, sides: Sequence[Formula]) -> str:
         """Make a comparison fail where a number in it is missing or a divisor is zero."""
         if any(isinstance(side, Named) for side in sides):  # a total is never missing
             return comparison
-        gaps = []
-        zeros = []
-        for node in parts_of(*sides):
-            match node:
-                case Number(fill=None):
-                    gaps.append(f'{self.translate(node)}=""')
-                case Call("/", (_, divisor)):
-                    zeros.append(f"{self.translate(divisor)}=0")
-        for failure in reversed(gaps + zeros):
-            comparison = f"IF({failure},FALSE,{comparison})"
-        return comparison
-
-    def _nest_ifs(self, operands: list[str]) -> str:
-        """Write `cases`, from the default outwards. Where the nesting gets too deep, it moves to a helper column."""
-        formula = operands.pop()
-        for depth in range(1, len(operands) // 2 + 1):
-            *operands, test, value = operands
-            formula = f"IF({test},{value},{formula})"
-            if depth % _MAX_NESTING == 0:
-                formula = self._add_column("later rules", formula)
-        return formula
+        nodes = list(parts_of(*sides))
+        divides = any(isinstance(node, Call) and node.operator == "/" for node in nodes)
+        if divides:
+            comparison = f"IFERROR({comparison},FALSE)"
+        # IFERROR would also hide a cell that cannot be read. Testing that cell first lets its error through.
+        cells = [node for node in nodes if isinstance(node, Number) and (node.fill is None or divides)]
+        gaps = [f'{self._translate(cell)}=""' for cell in cells]
+        return f"IF({self._part(self._join('OR', ',', gaps))},FALSE,{comparison})" if gaps else comparison
 
 
 def _reference(column_number: int) -> str:
@@ -295,6 +371,24 @@ def _reference(column_number: int) -> str:
     return f"${get_column_letter(column_number)}{_ROW}"
 
 
-def _is_among(number: str, values: Sequence[float]) -> str:
-    tests = ",".join(f"{number}={value!r}" for value in values)
-    return f"OR({tests})"
+def _literal(value: Any) -> str:
+    if isinstance(value, str):
+        return '"' + value.replace('"', '""') + '"'
+    return repr(min(max(value, -_LARGEST_NUMBER), _LARGEST_NUMBER)).upper()
+
+
+def _with_spaces(text: str) -> str:
+    """Replace each blank by a space. CHAR depends on the system beyond ASCII."""
+    for blank in BLANKS.replace(" ", ""):
+        code = f"CHAR({ord(blank)})" if blank.isascii() else _literal(blank)
+        text = f'SUBSTITUTE({text},{code}," ")'
+    return text
+
+
+def _is_long(formula: str) -> bool:
+    """Tell whether a formula is too long to be a part of another. Commas bound arguments, and brackets levels."""
+    return (
+        len(formula) > _MAX_PART_LENGTH
+        or formula.count(",") > _MAX_PART_COMMAS
+        or formula.count("(") > _MAX_PART_BRACKETS
+    )
