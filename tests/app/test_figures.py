@@ -154,6 +154,17 @@ def test_a_recount_says_what_it_changed():
     recounted = model.recount(later, later["late"])
     assert "anew on 300 rows" in str(recounted) and "probabilities were estimated anew" in str(recounted)
     assert recounted.explain(later)["recounted"].all() and "recounted" not in rules
+    assert "just over 50%" in str(model.recount(later, later["late"].map({"yes": "no", "no": "yes"})))
+    assert "just over 50%" not in str(model)
+
+
+def test_a_batch_without_weight_passes_no_check(cli):
+    frame = cases(0)
+    frame.to_csv("cases.csv", index=False)
+    frame.assign(days=0).to_csv("weightless.csv", index=False)
+    cli(*f"fit cases.csv --ignore loss --weight days --folds 0 --out m.json {QUICK}".split())
+    result = cli("check", "m.json", "weightless.csv")
+    assert result.status == 2 and "weight above zero" in result.err
 
 
 @pytest.mark.parametrize(("learner", "target"), [(RuleListClassifier, "late"), (ScorecardRegressor, "loss")])

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from in_process import undrawn  # noqa: F401
 from rulewright import load_model
 from rulewright_app.cli import fit
 from rulewright_engine.evaluation import validation
@@ -32,6 +33,7 @@ def words(path):
     )
 
 
+@pytest.mark.usefixtures("undrawn")
 @pytest.mark.parametrize("learner", ["rule_list", "rule_set", "scorecard", "random_rules", "random_forest"])
 def test_the_report_answers_a_managers_questions(cli, cases, tmp_path, learner):
     result = cli(

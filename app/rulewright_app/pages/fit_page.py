@@ -37,11 +37,15 @@ def fit_report(
     if model:
         blocks += [Heading("The rules"), *outcome_of(model.predictor).rule_blocks(model, fit)]
     on_past_cases = [*validation.evaluation.training_blocks(fit), *starmap(Grid, tables.items())]
-    if on_past_cases or not validation.folds:
-        blocks += [Heading("How well it works on the past cases"), *on_past_cases]
+    on_unseen_cases: list[Block] = [*starmap(Grid, refit_tables.items())]
     if validation.folds:
-        blocks.append(Heading("How well refits work on cases that they did not see"))
-    blocks += [*detail, *starmap(Grid, refit_tables.items())]
+        on_unseen_cases = detail + on_unseen_cases
+    else:
+        on_past_cases += detail
+    if on_past_cases:
+        blocks += [Heading("How well it works on the past cases"), *on_past_cases]
+    if on_unseen_cases:
+        blocks += [Heading("How well refits work on cases that they did not see"), *on_unseen_cases]
     rows = [(name, "not set" if value is None else describe(value)) for name, value in settings.items()]
     blocks += [
         Heading("Warnings and settings"),

@@ -95,8 +95,8 @@ def check_model(model: Model, X: Any, observed: Observed) -> Check:
             "These rules state no figures to check against. Check the JSON file of the fit, or count the figures "
             "on labelled rows first: rulewright score RULES DATA --out model.json"
         )
-    if not len(table):
-        raise DataError("there are no rows to check")
+    if not observed.weights.any():
+        raise DataError("there are no rows to check, or none with a weight above zero")
     observed = observed.for_model(model)
     comparison = outcome_of(predictor).compare(model, stated, table, observed)
 

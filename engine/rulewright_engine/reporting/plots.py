@@ -19,7 +19,7 @@ def gains_plot(
 ) -> Figure:
     """Plot a gains curve, whose vertical axis is `caught`. `flagged` marks the model's own workload on it."""
     figure, axes = new_axes(4, percent="xy")
-    axes.plot(*curve, linewidth=2, label="with the rules")
+    axes.plot(*curve, linewidth=2, label="as ranked")
     axes.plot([0, 1], [0, 1], "--", color="grey", label="at random")
     if flagged:
         axes.plot(*flagged, "o", color="C3", label="this model's workload")

@@ -134,6 +134,8 @@ class DecisionList(FirstMatch):
             return [how]
         if self.risks is None:
             return [how, f"Expected: the precision on new rows that reach the rule, {WITH_INTERVAL}."]
+        if any(map(self._goes_against_risk, range(len(self.risks)))):
+            how += " Where a rule keeps a class against its P, predict_proba gives that class just over 50%."
         return [
             how,
             f"P and expected: the share of {value_text(self.positive)} among new rows that reach the rule, "
@@ -148,9 +150,7 @@ class DecisionList(FirstMatch):
             return label
         probability = f"P({class_text(target, self.positive)})"
         is_positive = rule.label == self.positive
-        # After a recount, a rule may keep a label that its new risk would not give.
-        excess = risk - self.cutoff if is_positive else self.cutoff - risk
-        if excess > -_MARGIN and (not rule.pinned or index in self.labelled_by_risk):
+        if not self._goes_against_risk(index) and (not rule.pinned or index in self.labelled_by_risk):
             return f"{probability} = {_risk_text(100 * risk, float(self._cutoff_text()), is_positive)}%"
         return f"{label} WITH {probability} = {100 * risk:.3g}%"
 
@@ -173,6 +173,14 @@ class DecisionList(FirstMatch):
 
     def _rule(self, index: int) -> Rule:
         return self.rules[index] if index < len(self.rules) else self.default
+
+    def _goes_against_risk(self, index: int) -> bool:
+        """Tell whether a rule has a label that its risk would not give, as it may if pinned or recounted."""
+        risk = self.risks[index] if self.risks else None
+        if risk is None:
+            return False
+        excess = risk - self.cutoff if self._rule(index).label == self.positive else self.cutoff - risk
+        return excess <= -_MARGIN
 
     def _cutoff_text(self) -> str:
         return f"{100 * self.cutoff:.4g}"
