@@ -103,7 +103,10 @@ class StreamedPrediction:
             self._has_known_label |= any(label in classes for label in labels)
             if len(self._unknown_labels) < _LABELS_KEPT:
                 self._unknown_labels |= dict.fromkeys(label for label in labels if label not in classes)
-        scores = outcome_of(self.model.predictor).row_scores(labelled)
+        outcome = outcome_of(self.model.predictor)
+        if not outcome.needed_inputs(self.model.predictor).issubset(labelled.inputs):
+            return  # predicting needs no per-row input, so its lack is no error here
+        scores = outcome.row_scores(labelled)
         if scores is not None:
             weights = np.ones(len(scores)) if labelled.weights is None else labelled.weights
             self._totals += len(scores), weights.sum(), weights @ scores

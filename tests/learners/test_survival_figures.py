@@ -114,16 +114,16 @@ def test_on_new_rows_a_hazard_ratio_does_not_move_with_the_baseline(card, level)
     assert dead["reason"].tolist() == ["hazard ratio fell", ""]
 
 
-def test_a_changed_baseline_is_reported_and_a_rule_of_all_rows_is_not_judged(card, cli):
+def test_a_changed_baseline_is_reported_and_a_rule_of_all_rows_is_not_judged(card, cli, tmp_path):
     X, y = followed(1, level=0.9)
     card.save("card.json")
     X.assign(time=y["time"], event=y["event"]).to_csv("new.csv", index=False)
     result = cli("check", "card.json", "new.csv")
-    words = (
-        result.out.partition("baseline hazard of these rows is")[2].replace(",", "").replace(":", "").split()
-    )
-    assert result.status == 0 and float(words[0]) / float(words[4]) == pytest.approx(3, rel=0.15)
-    assert "stated / observed" in cli("score", "card.json", "new.csv").out
+    multiple = float(result.out.partition("baseline hazard of these rows is")[2].split()[0])
+    assert result.status == 0 and multiple == pytest.approx(3, rel=0.15)
+    assert f"is {multiple} times" in card.check(X, y).attrs["summary"]
+    (tmp_path / "card.txt").write_text(str(card))
+    assert "% / " in cli("score", "card.txt", "new.csv").out.partition("stated / observed")[2]
     segment = (X["a"] == 1).to_numpy()
     assert np.isnan(card.check(X[segment], y[segment])["observed_hazard_ratio"]).tolist() == [True, False]
 
@@ -148,12 +148,16 @@ def test_folds_with_different_baselines_are_not_compared():
     assert SurvivalEvaluation(Predictions.pool(folds)).concordance == 1
 
 
-def test_a_tariff_is_never_scored_without_its_exposure():
+def test_a_tariff_is_never_scored_without_its_exposure(cli):
     X, rates, _, years = cohort(rows=600)
     claims = np.random.default_rng(0).poisson(rates * years)
     tariff = ScorecardRegressor(2, loss="poisson", pinned=RULES)
     with pytest.raises(DataError, match="exposure"):
         tariff.fit(X, claims, exposure=years).score(X, claims)
+    tariff.save("tariff.json")
+    X.assign(target=claims).to_csv("rows.csv", index=False)
+    predicted = cli("predict", "tariff.json", "rows.csv")
+    assert predicted.status == 0 and "error" not in predicted.err + predicted.out
     by_name = cross_val_score(tariff, X.assign(years=years), claims, cv=2, params={"exposure": "years"})
     with sklearn.config_context(enable_metadata_routing=True):
         tariff.set_fit_request(exposure=True).set_score_request(exposure=True)

@@ -62,6 +62,10 @@ class OutcomeKind(ABC):
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         """Give this kind's `Evaluation` of some predictions. The arguments are those of that class."""
 
+    def needed_inputs(self, predictor: Predictor) -> set[str]:
+        """Name the per-row inputs without which this model cannot be compared with a target."""
+        return {row_input.name for row_input in self.row_inputs if row_input.required}
+
     def row_scores(self, predictions: Predictions) -> Floats | None:
         """Give a score for each labelled row, whose mean `rulewright predict` reports. None if there is none."""
         return None

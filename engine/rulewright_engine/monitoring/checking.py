@@ -76,6 +76,7 @@ def check_rules(model: Model, X: Any, observed: Observed) -> pd.DataFrame:
     check = check_model(model, X, observed)
     columns = check.columns.set_index("column")
     check.rules.attrs = {
+        "summary": check.comparison.summary,
         "psi": check.stability.psi,
         "psi_verdict": check.stability.verdict,
         "psi_by_column": columns["psi"].to_dict(),

@@ -36,7 +36,7 @@ from rulewright_outcomes.survival.cox import RiskSets
 from rulewright_outcomes.survival.evaluation import SurvivalEvaluation
 from rulewright_outcomes.survival.evidence import SurvivalRows
 from rulewright_outcomes.survival.functions import CumulativeHazardFunction, SurvivalFunction
-from rulewright_outcomes.survival.scorecard import SECONDS, SurvivalScorecard, Unit
+from rulewright_outcomes.survival.scorecard import SECONDS, SurvivalScorecard, Unit, round_times
 
 # So many points double the hazard.
 _DOUBLING = 10.0
@@ -50,8 +50,7 @@ _MAX_KNOTS = 100
 _SURVIVAL_TOLERANCE = 0.01
 # A knot's time is rounded down, so that a jump has happened by the time of its events.
 _KNOT_ROUNDING = Context(prec=6, rounding=ROUND_FLOOR)
-# The printed table gives the survival at up to so many round times, which reach to this quantile of the durations.
-_N_SHOWN_TIMES = 4
+# The times of the printed table reach to this quantile of the durations.
 _SHOWN_QUANTILE = 0.9
 # Durations are shown in the largest unit of which that quantile holds at least so many.
 _MIN_UNITS = 2
@@ -245,7 +244,7 @@ class ScorecardSurvival(RiskSelector):
         hazards = self.predict(X, force=force)
         card: Any = self.model_.predictor
         if times is None:
-            times = card.shown or card.times
+            times = card.shown or np.unique(card.times)
         return card.survival(hazards, card.read_times(times))
 
     @property
@@ -351,7 +350,7 @@ class _SurvivalBuilder(CardBuilder):
         if "target_unit" in self.problem.fitting.reading:
             unit = next((unit for unit in SECONDS if horizon >= _MIN_UNITS * SECONDS[unit]), "seconds")
         seconds = SECONDS[unit] if unit else 1
-        shown = [time * seconds for time in _round_times(horizon / seconds)]
+        shown = [time * seconds for time in round_times(horizon / seconds)]
         start = Rule((), points=(0,))
         return self.card_type(
             rules, start, doubling=_DOUBLING, times=times, baseline=baseline, shown=shown, shown_unit=unit
@@ -408,20 +407,8 @@ def _baseline_knots(risk_sets: RiskSets, hazards: Floats) -> tuple[list[float], 
             break
         knots = np.union1d(knots, [errors.argmax()])
     rounded = [float(_KNOT_ROUNDING.create_decimal(repr(time))) for time in times[knots[:-1]].tolist()]
-    pairs = dict.fromkeys(zip([*rounded, float(times[-1])], _round_to_digits(levels[knots], 4), strict=True))
+    rounded_levels = [float(f"{level:.4g}") for level in levels[knots]]
+    pairs = dict.fromkeys(zip([*rounded, float(times[-1])], rounded_levels, strict=True))
     # The origin goes without saying.
     knot_times, baseline = zip(*list(pairs)[bool(len(pairs) > 1) :], strict=True)
     return list(knot_times), list(baseline)
-
-
-def _round_times(horizon: float) -> list[float]:
-    """Give a few times up to the horizon, in equal steps of 1, 2 or 5 times a power of ten."""
-    magnitude = math.log10(horizon)
-    steps = np.outer(10.0 ** np.arange(math.floor(magnitude) - 1, magnitude + 1), [1, 2, 5])
-    step = steps[steps * (_N_SHOWN_TIMES + 1) > horizon].min()
-    times = step * np.arange(1, _N_SHOWN_TIMES + 1)
-    return _round_to_digits(times[times <= horizon], 10)
-
-
-def _round_to_digits(numbers: Floats, digits: int) -> list[float]:
-    return [float(f"{number:.{digits}g}") for number in numbers]

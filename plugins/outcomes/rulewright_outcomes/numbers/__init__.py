@@ -63,10 +63,6 @@ class Numbers(OutcomeKind):
         return NumberEvaluation(predictions, model)
 
     def row_scores(self, predictions: Predictions) -> Floats | None:
-        if any(
-            row_input.required and row_input.name not in predictions.inputs for row_input in self.row_inputs
-        ):
-            return None  # predicting needs no per-row input, so its lack is no error here
         return np.asarray(np.abs(predictions.labels - predictions.estimates))
 
     def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:

@@ -48,11 +48,11 @@ class Rates(Numbers):
 
         if model is None:
             return super().evaluate(predictions, model, positive)
-        _need_exposure(model.predictor, predictions.inputs)
+        self._need_exposure(model.predictor, predictions.inputs)
         return RateEvaluation(predictions, model)
 
     def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
-        _need_exposure(predictor, observed.inputs)
+        self._need_exposure(predictor, observed.inputs)
         return super().means(predictor, table, observed, weights)
 
     def _effects(self, predictor: Predictor, table: Table, observed: Observed) -> RuleEffects | None:
@@ -61,11 +61,13 @@ class Rates(Numbers):
         loss = "poisson" if predictor.power == 1 else "gamma"
         return regression_effects(predictor, log_factors, loss, table, observed)
 
+    def needed_inputs(self, predictor: Predictor) -> set[str]:
+        assert isinstance(predictor, Tariff)
+        return {_EXPOSURE.name} if predictor.per else set()
 
-def _need_exposure(tariff: Predictor, inputs: Collection[str]) -> None:
-    assert isinstance(tariff, Tariff)
-    if tariff.per and _EXPOSURE.name not in inputs:
-        raise DataError(
-            "This tariff states rates, so it needs each row's exposure: exposure=, or the column of --exposure. "
-            "In cross_val_score or a search, keep it as a column of X, and give fit that column's name."
-        )
+    def _need_exposure(self, predictor: Predictor, inputs: Collection[str]) -> None:
+        if not self.needed_inputs(predictor).issubset(inputs):
+            raise DataError(
+                "This tariff states rates, so it needs each row's exposure: exposure=, or the column of --exposure. "
+                "For cross_val_score, keep it as a column of X, and give fit that column's name."
+            )

@@ -46,9 +46,8 @@ class SurvivalEvaluation(Evaluation):
         return {"concordance": self.concordance}
 
     def figures(self, how: str = "") -> list[str]:
-        return [
-            f"Harrell's C {self.concordance:.3f}{how}, against 0.5 for chance; {self.events.sum():,} events."
-        ]
+        concordance = three_decimals(self.concordance)
+        return [f"Harrell's C {concordance}{how}, against 0.5 for chance; {self.events.sum():,} events."]
 
     def segment_figures(self) -> dict[str, str]:
         return {"Events": f"{self.events.sum():,}", "Harrell's C": three_decimals(self.concordance)}

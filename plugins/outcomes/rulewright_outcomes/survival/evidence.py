@@ -115,8 +115,9 @@ class SurvivalRows:
             for baseline in (stated, observed)
         )
         return (
-            f"By {card.time_text(horizon)}, the baseline hazard of these rows is {figure(observed)}, against the "
-            f"stated {figure(stated)}: {observed_share} of them survive, against the stated {stated_share}."
+            f"Up to the time {card.time_text(horizon)}, the baseline hazard of these rows is "
+            f"{figure(observed / stated) if stated else '-'} times the stated one: {observed_share} of them survive, "
+            f"where the model states {stated_share}."
         )
 
     @cached_property

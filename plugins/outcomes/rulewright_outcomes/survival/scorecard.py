@@ -29,6 +29,8 @@ Unit = Literal["days", "hours", "minutes", "seconds"]
 SECONDS: dict[Unit, int] = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 # In `unique_times`, a straight line of the baseline has so many times.
 _TIMES_PER_LINE = 9
+# The printed table gives the survival at up to so many round times.
+_N_SHOWN_TIMES = 4
 _BASELINE_EXAMPLE = "`BASELINE 0.05 AT 12, 0.11 FROM 24`"
 _RECOUNTED_MEANING = (
     f"Hazard ratio: measured on the counted rows, against a case that differs only in this rule, {WITH_INTERVAL}. "
@@ -134,7 +136,8 @@ class SurvivalScorecard(RiskScorecard):
         return np.searchsorted([band.high for band in self.bands[:-1]], self.totals(table)[:, 0])
 
     def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
-        card = super().with_bands(table, weights)
+        shown = self.shown or round_times(self.times[-1] or 1.0)  # printed rules have none
+        card = attrs.evolve(super().with_bands(table, weights), shown=shown)
         hazards = card.predict(table)
         bands = card.band_indices(table)
         by_band = (bands == band for band in range(len(card.bands)))
@@ -213,6 +216,15 @@ class SurvivalScorecard(RiskScorecard):
         with printed.at(heading.line):
             printed.name_target(heading.rest[:1] if has_unit else heading.rest)
         return {"times": times, "baseline": baseline, "shown_unit": "seconds" if has_unit else None}
+
+
+def round_times(horizon: float) -> list[float]:
+    """Give a few times up to the horizon, in equal steps of 1, 2 or 5 times a power of ten."""
+    magnitude = math.log10(horizon)
+    steps = np.outer(10.0 ** np.arange(math.floor(magnitude) - 1, magnitude + 1), [1, 2, 5])
+    step = steps[steps * (_N_SHOWN_TIMES + 1) > horizon].min()
+    times = step * np.arange(1, _N_SHOWN_TIMES + 1)
+    return [float(f"{time:.10g}") for time in times[times <= horizon]]
 
 
 def _check_baseline(times: list[float], baseline: list[float]) -> None:
