@@ -24,7 +24,8 @@ _PRIOR_INFORMATION = 0.5
 _UNKNOWN_SHARE = 0.4
 _MAX_NEWTON_STEPS = 50
 # A fit ends with a step that gains less than this, in the units of the loss.
-_TOLERANCE = 1e-3
+_TOLERANCE = 0.1
+_ROWS_A_BLOCK = 4096
 
 
 class RuleEffects(NamedTuple):
@@ -112,6 +113,10 @@ def regression_effects(
 
 
 def cross_products(matches: Mask, by_row: Floats) -> Floats:
-    """Sum a number over the rows that each pair of rules shares, with no copy of `matches` as floats."""
-    sums = [np.einsum("rn,n->r", matches[:, rows], by_row[rows]) for rows in matches]
-    return np.reshape(sums, (len(matches), len(matches)))
+    """Sum a number over the rows that each pair of rules shares, with no whole copy of `matches` as floats."""
+    sums = np.zeros((len(matches), len(matches)))
+    for first in range(0, len(by_row), _ROWS_A_BLOCK):
+        rows = slice(first, first + _ROWS_A_BLOCK)
+        block = matches[:, rows].astype(np.float64)
+        sums += (block * by_row[rows]) @ block.T
+    return sums

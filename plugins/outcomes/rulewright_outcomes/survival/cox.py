@@ -16,7 +16,8 @@ from rulewright.losses import Loss, Targets, means_of, refuse_rows
 from rulewright_outcomes.numbers.effects import Derivatives, cross_products
 
 _MAX_NEWTON_STEPS = 50
-_RELATIVE_TOLERANCE = 1e-6
+# Newton's method squares the error, so a change of this share leaves far less.
+_RELATIVE_TOLERANCE = 1e-3
 # Where every row at risk has its event, the step is infinite. This one leaves any row less than exp(-10).
 _FINAL_STEP = 10.0
 _MIN_EXPOSURE = 1e-9
@@ -39,12 +40,25 @@ class RiskSets:
     @cached_property
     def times(self) -> Floats:
         """The different times of events."""
-        return np.unique(self.durations[self.events])
+        return np.unique(self.durations[self.event_rows])
 
     @cached_property
     def n_survived(self) -> Integers:
-        """How many of `times` each row survives. For a row with an event, this is the index of its time."""
-        return self.times.searchsorted(self.durations, "right") - self.events
+        """How many of `times` each row survives."""
+        distinct, indices = np.unique(
+            self.durations, return_inverse=True
+        )  # a search for sorted values is faster
+        return self.times.searchsorted(distinct, "right")[indices] - self.events
+
+    @cached_property
+    def event_rows(self) -> Integers:
+        """The indices of the rows with an event."""
+        return np.flatnonzero(self.events)
+
+    @cached_property
+    def event_steps(self) -> Integers:
+        """For each of those, the index of its time."""
+        return self.n_survived[self.event_rows]
 
     def sum_over_survivors(self, by_row: Floats) -> Floats:
         """Sum, for each of `times`, over the rows that survive it."""
@@ -52,16 +66,16 @@ class RiskSets:
 
     def sum_over_events(self, by_event: Floats) -> Floats:
         """Sum, for each of `times`, over the rows that have their event then."""
-        return np.bincount(self.n_survived[self.events], by_event, len(self.times)).astype(np.float64)
+        return np.bincount(self.event_steps, by_event, len(self.times)).astype(np.float64)
 
     def steps(self, hazards: Floats) -> Floats:
         """Give the likeliest step of the baseline at each of `times`, for rows with these relative hazards."""
         survivors = self.sum_over_survivors(self.weights * hazards)
-        weights = self.weights[self.events]
-        event_hazards = hazards[self.events]
+        weights = self.weights[self.event_rows]
+        event_hazards = hazards[self.event_rows]
         steps = np.where(survivors > 0, 0, _FINAL_STEP / hazards.min())
         for _ in range(_MAX_NEWTON_STEPS):
-            slopes, shares_lived = _event_terms(event_hazards * steps[self.n_survived[self.events]])
+            slopes, shares_lived = _event_terms(event_hazards * steps[self.event_steps])
             excess = self.sum_over_events(weights * slopes) - steps * survivors
             decline = self.sum_over_events(weights * event_hazards * slopes * (1 - shares_lived)) + survivors
             changes = np.divide(excess, decline, out=np.zeros_like(steps), where=survivors > 0)
@@ -74,9 +88,9 @@ class RiskSets:
         """Give the baseline that each row lived through. A row with an event lived through a part of its step."""
         steps = self.steps(hazards)
         exposures = np.append(0, steps.cumsum())[self.n_survived]
-        last_steps = steps[self.n_survived[self.events]]
-        _, shares_lived = _event_terms(hazards[self.events] * last_steps)
-        exposures[self.events] += shares_lived * last_steps
+        last_steps = steps[self.event_steps]
+        _, shares_lived = _event_terms(hazards[self.event_rows] * last_steps)
+        exposures[self.event_rows] += shares_lived * last_steps
         return exposures
 
     def derivatives(self, matches: Mask, scores: Floats) -> Derivatives:
@@ -85,17 +99,17 @@ class RiskSets:
         steps = self.steps(hazards)
         weighted_hazards = self.weights * hazards
         survived = weighted_hazards * np.append(0, steps.cumsum())[self.n_survived]
-        last_hazards = hazards[self.events] * steps[self.n_survived[self.events]]
+        last_hazards = hazards[self.event_rows] * steps[self.event_steps]
         slopes, shares_lived = _event_terms(last_hazards)
-        event_curvatures = self.weights[self.events] * slopes * last_hazards * (1 - shares_lived)
+        event_curvatures = self.weights[self.event_rows] * slopes * last_hazards * (1 - shares_lived)
         gradients = -survived
-        gradients[self.events] += self.weights[self.events] * slopes
+        gradients[self.event_rows] += self.weights[self.event_rows] * slopes
         curvatures = survived
-        curvatures[self.events] += event_curvatures
+        curvatures[self.event_rows] += event_curvatures
 
         def overlap_with_steps(rows: Mask) -> Floats:
             of_survivors = steps * self.sum_over_survivors(weighted_hazards * rows)
-            return of_survivors + self.sum_over_events(event_curvatures * rows[self.events])
+            return of_survivors + self.sum_over_events(event_curvatures * rows[self.event_rows])
 
         # What the steps could explain as well as a rule is no information on that rule.
         overlaps = np.array([overlap_with_steps(rows) for rows in matches]).reshape(len(matches), len(steps))
@@ -127,7 +141,7 @@ class Cox(Loss):
         rows = _risk_sets(targets)
         hazards = means_of(self.link, scores[:, 0])
         steps = rows.steps(hazards)
-        chances = -np.expm1(-hazards[rows.events] * steps[rows.n_survived[rows.events]])
+        chances = -np.expm1(-hazards[rows.events] * steps[rows.event_steps])
         survived = steps @ rows.sum_over_survivors(rows.weights * hazards)
         return float(survived - rows.weights[rows.events] @ np.log(chances))
 
