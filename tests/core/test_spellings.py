@@ -96,3 +96,14 @@ def test_look_alikes_are_named_unless_they_are_declared():
     assert all(names in said for names in ("'North' and 'north'", "'Bad' and 'bad'", "'NA' is a class"))
     with warnings.catch_warnings(action="error"):
         CoveringClassifier().fit(X.astype("category"), y.astype("category"))
+
+
+@pytest.mark.parametrize("values", [["1", "1.0", "01"], ["true", "false", "none"]], ids=str)
+@pytest.mark.parametrize("file", ["d.dta", "d.parquet"])
+def test_a_file_that_declares_its_values_is_predicted_as_it_was_learnt(values, file, cli):
+    frame = pd.DataFrame({"c": values * 4, "y": values * 4}, dtype="category")
+    frame.to_stata("d.dta", write_index=False)
+    frame.to_parquet("d.parquet")
+    data = read_dataset(file)
+    CoveringClassifier().fit(data.X, data.y).save("m.json")
+    assert cli("predict", "m.json", file).out.split()[1:] == values * 4

@@ -50,7 +50,7 @@ def test_rows_may_hold_the_values_of_pandas_numpy_or_a_csv_file():
 
 
 def test_a_lacking_column_is_an_error_and_the_rules_can_be_read():
-    model = parse_model("IF debt > 2 AND town != Rome THEN late\nELSE repaid", "rules")
+    model = parse_model("IF debt > 2 AND town != Rome THEN late\nELSE repaid\nKNOWN town = Oslo", "rules")
     assert "    if x['debt'] > 2.0 and x['town'] not in {'rome', '', " in model.export("python")
     with pytest.raises(KeyError, match="town"):
         cases.as_module(model)["predict"]({"debt": 3})

@@ -244,10 +244,6 @@ def _lets_pass(condition: Condition, value: Value) -> bool:
 
 def category_of(token: Token) -> Value:
     """Read the token after `=` or in a set, or raise a `ValueError` if it was hardly meant as a category."""
-    if token.date() is not None:
-        raise ValueError(
-            "a date is tested by a range, as in `2024-01-31 <= day < 2024-02-01`; quote it if it is a category"
-        )
     if token.is_symbol("true", "false"):
         return token.is_symbol("true")
     if token.text == "NULL" and not token.quoted:

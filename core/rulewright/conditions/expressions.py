@@ -30,6 +30,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewright.data import Floats, Mask, Table, Value
+from rulewright.data.values import Matcher
 
 #: An operator that compares by order.
 Operator = Literal["<=", ">", "<", ">="]
@@ -293,7 +294,7 @@ class IsMissing:
 
 @attrs.frozen
 class SameValue:
-    """The test that two columns of any one type hold the same value.
+    """The test that two columns of any one type hold the same value. Texts are compared letter by letter.
 
     Parameters
     ----------
@@ -316,7 +317,8 @@ class SameValue:
         present = ~np.isnan(cells) & ~np.isnan(others)
         if second.values is not None:
             # Each column has codes of its own, so the second's are translated into what the first holds.
-            translated = map(first.matcher.find, second.values) if first.is_nominal else second.values
+            matcher = Matcher(first.values or (), exact=True)
+            translated = map(matcher.find, second.values) if first.is_nominal else second.values
             others = _as_numbers([*translated, None])[np.nan_to_num(others, nan=-1).astype(int)]
         return np.asarray(present & ((cells == others) != self.negated))
 

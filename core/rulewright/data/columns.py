@@ -8,7 +8,7 @@ The readers of files use the same rules for codes, stray words and categories.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from itertools import islice
@@ -31,6 +31,7 @@ FEW_VALUES = 10
 TRIED_VALUES = 1000
 
 _NUMBER = re.compile(r"([+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)) ?(%?)", re.ASCII)
+_MEASURE = re.compile(r"\W*\d[\d\Wetz]*")
 _PADDED_CODE = re.compile(r"0\d+", re.ASCII)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([t ]\d\d:\d\d.*)?", re.ASCII)
 
@@ -182,6 +183,11 @@ def conform_column(
         column = column.mask(_is_coded_missing(name, column, missing_codes))
     if attribute.is_nominal:
         codes, distinct = _factorize(name, column)
+        if attribute.exact and attribute.values and distinct and _all_are(distinct, date):
+            raise DataError(
+                f"Column {name!r} holds dates, but a rule compares it with {attribute.values[0]!r}. Write a date "
+                "like 2024-01-31 or '2024-01-31 09:30:00'."
+            )
         return conform_categories(attribute, list(map(plain_value, distinct)), codes)
     kind = column.dtype.kind
     try:
@@ -236,7 +242,9 @@ def conform_categories(
 ) -> tuple[Attribute, Floats]:
     """Match a column with the categories of a model's attribute. Unseen ones are appended to its values."""
     known = attribute.values or ()
-    gap_words = attribute.matcher.gap_words
+    gap_words: Collection[str] = attribute.matcher.gap_words
+    if attribute.exact and not known and _are_measures(distinct):  # IS NULL, on a column of any type
+        gap_words = MISSING_WORDS
     unseen: dict[Value, int] = {}
     indices = []
     for value in distinct:
@@ -249,6 +257,12 @@ def conform_categories(
         object.__setattr__(extended, "codes", attribute.codes | unseen)  # far quicker than building it anew
         attribute = extended
     return attribute, spread(indices, codes)
+
+
+def _are_measures(distinct: Sequence[Value]) -> bool:
+    """Tell whether some values look like numbers or dates, and all others are words for a missing one."""
+    texts = set(map(folded, distinct[:TRIED_VALUES])) - MISSING_WORDS
+    return bool(texts) and all(map(_MEASURE.fullmatch, texts))
 
 
 def spread(numbers: Iterable[Any], codes: Integers) -> Floats:

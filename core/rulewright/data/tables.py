@@ -40,6 +40,8 @@ class Attribute:
         Whether the categories have an order. `values` then go from the lowest to the highest.
     is_duration : bool, default=False
         Whether it holds durations, as seconds. This does not count when attributes are compared.
+    exact : bool, default=False
+        Whether text is compared letter by letter, as it is for rules that a person wrote. Nor does this count.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Attribute:
     is_date: bool = False
     ordered: bool = False
     is_duration: bool = attrs.field(default=False, eq=False)
+    exact: bool = attrs.field(default=False, eq=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)
@@ -67,7 +70,7 @@ class Attribute:
     @cached_property
     def matcher(self) -> Matcher:
         """Finds a category among `values`, also if it is spelt differently."""
-        return Matcher(self.values or ())
+        return Matcher(self.values or (), self.exact)
 
 
 @attrs.frozen(eq=False)

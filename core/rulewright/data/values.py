@@ -69,21 +69,32 @@ class Matcher:
     ----------
     known : sequence of values
         The categories or classes that a model was trained on.
+    exact : bool, default=False
+        Whether a text stands only for itself, apart from spaces around it. Numbers and booleans have no spelling.
     """
 
-    def __init__(self, known: Sequence[Value]) -> None:
+    def __init__(self, known: Sequence[Value], exact: bool = False) -> None:
         self._known = known
-        self._exact = {value: index for index, value in enumerate(known)}
+        self._is_exact = exact
+        self._indices = {value: index for index, value in enumerate(known)}
 
     def find(self, value: Value) -> int | None:
         """Give the index of the known value that `value` stands for, or None if there is none or several."""
-        if value in self._exact:
-            return self._exact[value]
+        if value in self._indices:
+            return self._indices[value]
         text = tidy(str(value))
         if text in self._by_text:
             return self._by_text[text]
         candidates = self.claims.get(self.key(_unquoted(text)), [])
-        return candidates[0] if len(candidates) == 1 else None
+        if len(candidates) != 1:
+            return None
+        return (
+            None if isinstance(value, str) and self.is_literal(self._known[candidates[0]]) else candidates[0]
+        )
+
+    def is_literal(self, value: Value) -> bool:
+        """Tell whether no other text stands for a known value. A quoted 'true' or 'false' is still a boolean."""
+        return self._is_exact and isinstance(value, str) and folded(value) not in BOOLEANS
 
     def key(self, value: Value) -> str:
         """Give the text by which a cell is looked up: folded, and among codes without its zeros in front."""
@@ -109,6 +120,8 @@ class Matcher:
     def gap_words(self) -> Sequence[str]:
         """The folded texts that mean a missing value, unless they stand for a known one."""
         holds_text = any(isinstance(value, str) for value in self._known)
+        if self._is_exact and (holds_text or not self._known):
+            return ("", "nan")  # the second is a missing float, written as text
         return GAP_WORDS if holds_text else sorted(MISSING_WORDS)
 
     @cached_property

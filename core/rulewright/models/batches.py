@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from rulewright.data import Attribute, Floats, Table, Value
-from rulewright.data.values import PANDAS_GAPS
+from rulewright.data.values import PANDAS_GAPS, Matcher
 from rulewright.errors import DataError, warn
 from rulewright.models.schema import ColumnProfile, sizes_of, typical_sizes
 
@@ -53,8 +53,10 @@ class BatchCheck:
             profile = self.profiles.get(attribute.name, ColumnProfile())
             values = cells.column(attribute.name)
             self._count_unseen(attribute, profile, cells)
+            if attribute.exact:
+                self._check_spellings(attribute, cells.attribute(attribute.name))
             if profile.had_no_gaps:
-                self._check_gaps(attribute, values)
+                self._check_gaps(attribute, profile, values)
             if len(cells) >= MIN_REFUSED_ROWS and len(profile.sizes) == 3 and not attribute.is_date:
                 self._check_unit(attribute.name, profile, values)
 
@@ -93,7 +95,18 @@ class BatchCheck:
         if not is_cleared:
             self._complaints[name, fault] = complaint
 
-    def _check_gaps(self, attribute: Attribute, values: Floats) -> None:
+    def _check_spellings(self, attribute: Attribute, found: Attribute) -> None:
+        """Name a text that a person's rules take as it stands, though its writer may not expect that."""
+        known = attribute.values or ()
+        lenient = Matcher(known)
+        for value in (found.values or ())[len(known) :][:_SAMPLE_ROWS]:
+            index = lenient.find(value)
+            if index is not None or value in PANDAS_GAPS:
+                other = "a missing value" if index is None else repr(known[index])
+                self._doubts[attribute.name] = f"holds {value!r}, which these rules do not take for {other}"
+                return
+
+    def _check_gaps(self, attribute: Attribute, profile: ColumnProfile, values: Floats) -> None:
         """Look at the gaps in a column that had none in training."""
         name = attribute.name
         is_gap = np.isnan(values)
@@ -101,6 +114,8 @@ class BatchCheck:
             complaint = "is empty in every row, though it had no gaps in training"
             self._record(name, "empty", complaint if is_gap.all() else None)
         words = sorted(word for word in PANDAS_GAPS if word in attribute.codes)
+        if profile.shares:  # a category may be listed and yet have had no rows
+            words = [word for word in words if profile.shares[attribute.codes[word]]]
         if not words:
             return
         if np.isin(values, [attribute.codes[word] for word in words]).any():
@@ -120,7 +135,8 @@ class BatchCheck:
             return
         outside = 1.0  # for a model of release 3, which has no range
         if profile.size_range:
-            outside = np.mean((sizes < min(profile.size_range)) | (sizes > max(profile.size_range)))
+            is_outside = (sizes < min(profile.size_range)) | (sizes > max(profile.size_range))
+            outside = float(is_outside.mean())
         complaint = _unit_complaint(profile.sizes, typical_sizes(sizes)) if outside else None
         if complaint and outside <= 0.5 and name not in self.percent_columns:
             self._doubts[name] = f"may be {complaint}"

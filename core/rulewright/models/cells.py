@@ -133,7 +133,9 @@ class RawCells:
         fill = self._fills.get(name)
         gap_keys = self._gap_keys(name)
         # A key counts only if it stands for one of these values, and for nothing else.
-        sole_claims = [[attribute.codes[value]] for value in values]
+        sole_claims = [
+            [attribute.codes[value]] for value in values if not attribute.matcher.is_literal(value)
+        ]
         keys = [key for key in self._keys_of(name, values) if attribute.matcher.claims[key] in sole_claims]
         # A gap must fare as its fill does. Without a fill it must fail, and so a negated test lists it.
         if fill in values or (fill is None and negated):
@@ -152,16 +154,19 @@ class RawCells:
         """Test two columns by = or !=."""
         if not all(map(self._is_text, names)):
             return call(operator, *map(self._number, names))
+        # Numbers and booleans have no spelling, so only they are compared by their keys.
+        by_key = not all(isinstance(value, str) for name in names for value in self._attributes[name].codes)
         guards = []
         sides = []
         for name in names:
-            side: Formula = Text(name, without_zeros=True)
+            side: Formula = Text(name, folded=by_key, without_zeros=by_key)
             is_present = self._gap_test(name, negated=True)
             fill = self._fills.get(name)
             if fill is None:
                 guards.append(is_present)
             else:
-                side = call("cases", is_present, side, self._attributes[name].matcher.key(fill))
+                fill_text = self._attributes[name].matcher.key(fill) if by_key else fill
+                side = call("cases", is_present, side, fill_text)
             sides.append(side)
         return call("and", *guards, call(operator, *sides))
 
@@ -174,7 +179,11 @@ def _exact_texts(attribute: Attribute, values: Sequence[Value], trimmed: bool) -
     """List the texts that must be compared letter by letter for a cell to be found among these values."""
     matcher = attribute.matcher
     # Values such as AA and aa share a key.
-    twins = [str(value) for value in values if len(matcher.claims[matcher.key(value)]) > 1]
+    twins = [
+        str(value)
+        for value in values
+        if matcher.is_literal(value) or len(matcher.claims[matcher.key(value)]) > 1
+    ]
     texts = list(map(tidy, twins)) if trimmed else twins
     # Some databases know the lower case of ASCII letters only, so other capitals are spelt out.
     codes = {attribute.codes[value] for value in values}

@@ -12,7 +12,7 @@ from rulewright.models.printing import Line, listing
 from rulewright.models.schema import ColumnProfile, confusable, named_categories, tests_of
 
 #: The reading options that change what a cell means, and that hold a list.
-LIST_OPTIONS = ("missing", "percent_columns")
+LIST_OPTIONS = ("missing", "percent_columns", "date_formats", "quoted_words")
 #: Printed rules do not list all categories. So these are values, unless the column is filled or says otherwise.
 ASSUMED_CATEGORIES = ("NA", "N/A")
 
@@ -21,7 +21,8 @@ def text_options() -> list[str]:
     """Give the reading options that hold one text: they change what a cell means, or name a per-row input."""
     outcomes: list[Any] = [entry.factory for entry in installed().components("outcome").values()]
     inputs = [row_input.option for outcome in outcomes for row_input in outcome.row_inputs]
-    return ["decimal", "thousands", "date_format", "percent", "target_unit", *dict.fromkeys(inputs)]
+    marks = ["decimal", "thousands", "separator"]
+    return [*marks, "date_format", "percent", "target_unit", *dict.fromkeys(inputs)]
 
 
 def order_lines(conditions: Sequence[Condition]) -> list[Line]:
@@ -54,14 +55,22 @@ def reading_lines(
     known = []
     for attribute in tested:
         name = attribute.name
+        matcher = attribute.matcher
         fill = profiles.get(name, ColumnProfile()).fill
         others = confusable(attribute.values or (), named.get(name, ()))
         if fill is not None:
             fills.append(f"{value_text(name)} = {_fill_text(attribute, fill)}")
-        elif holds_text(attribute) and name in sensitive and attribute.matcher.find("NA") is None:
+        elif (
+            holds_text(attribute)
+            and name in sensitive
+            and "na" in matcher.gap_words
+            and matcher.find("NA") is None
+        ):
             options.append(_pair("na_is_missing", name))
-        elif any(isinstance(value, str) for value in named.get(name, ())):
+        elif not attribute.exact and any(isinstance(value, str) for value in named.get(name, ())):
             others = [value for value in others if value not in ASSUMED_CATEGORIES]
+        if attribute.exact:
+            options.append(_pair("exact", name))
         known += [_pair(name, value) for value in others]
         if attribute.is_duration:
             options.append(_pair("duration", name))

@@ -74,7 +74,8 @@ class ColumnProfile(Stored):
 
 def sizes_of(cells: Floats) -> Floats:
     """Give the absolute values of the cells that are finite and not zero."""
-    return np.abs(cells[np.isfinite(cells) & (cells != 0)])
+    sizes: Floats = np.abs(cells[np.isfinite(cells) & (cells != 0)])
+    return sizes
 
 
 def typical_sizes(cells: Floats) -> list[float]:

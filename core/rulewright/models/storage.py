@@ -18,6 +18,7 @@ from rulewright.models.fields import ReadCondition, StoredRule, dump_rule, resto
 from rulewright.models.kinds import predictor_type
 from rulewright.models.migrations import migrate
 from rulewright.models.model import ColumnMatching, Model, class_array
+from rulewright.models.preamble import LIST_OPTIONS
 from rulewright.models.predictor import Predictor
 from rulewright.models.schema import ColumnProfile
 from rulewright.runtime.files import PathLike, parse_stored
@@ -31,10 +32,11 @@ class _StoredAttribute(Stored):
     name: str
     type: Literal["numeric", "nominal", "ordered", "date", "duration"]
     values: list[Value] = []  # noqa: RUF012
+    exact: bool = False
 
     def restore(self) -> Attribute:
         if self.type in ("nominal", "ordered"):
-            return Attribute(self.name, tuple(self.values), ordered=self.type == "ordered")
+            return Attribute(self.name, tuple(self.values), ordered=self.type == "ordered", exact=self.exact)
         return Attribute(self.name, is_date=self.type == "date", is_duration=self.type == "duration")
 
 
@@ -123,7 +125,7 @@ def _restore_model(stored: _StoredModel, read: ReadCondition) -> Model:
     for name, profile in stored.tested.items():
         if name not in predictor.bodies.attribute_names or not _suits(profile, attributes[name]):
             raise ValueError(f"what is stored of the column {name!r} does not fit the rules and attributes")
-    for option in ("missing", "percent_columns"):
+    for option in LIST_OPTIONS:
         texts = stored.reading.get(option, [])
         if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             raise ValueError("the reading options are not lists of text")
@@ -173,7 +175,8 @@ def _suits(profile: ColumnProfile, attribute: Attribute) -> bool:
 def _dump_attribute(attribute: Attribute) -> dict[str, Any]:
     if attribute.is_nominal:
         kind = "ordered" if attribute.ordered else "nominal"
-        return {"name": attribute.name, "type": kind, "values": attribute.values}
+        stored = {"name": attribute.name, "type": kind, "values": attribute.values}
+        return stored | {"exact": True} if attribute.exact else stored
     kind = "duration" if attribute.is_duration else "numeric"
     return {"name": attribute.name, "type": "date" if attribute.is_date else kind}
 

@@ -49,7 +49,7 @@ from rulewright.conditions import (
 )
 from rulewright.conditions.categories import category_of
 from rulewright.conditions.compound import opposite_of
-from rulewright.conditions.expressions import Cell, Constant, Quantity, cells_in
+from rulewright.conditions.expressions import Cell, Constant, OneOf, Quantity, cells_in
 from rulewright.data import Attribute, Value
 from rulewright.literals import Token
 from rulewright.models.fields import condition_types
@@ -86,6 +86,8 @@ class ConditionParser:
         The columns of the data by name, or none if no data is at hand.
     orders : mapping of str to tuple
         The categories of each ordered column, from the lowest up. The caller may add to it between rules.
+    is_print : bool
+        Whether the text is a printed model, in which a date in double quotes is a category.
 
     Attributes
     ----------
@@ -93,7 +95,10 @@ class ConditionParser:
         The words so far whose meaning depends on whether the data has a column of that name.
     """
 
-    def __init__(self, columns: Mapping[str, Attribute], orders: Mapping[str, tuple[Value, ...]]) -> None:
+    def __init__(
+        self, columns: Mapping[str, Attribute], orders: Mapping[str, tuple[Value, ...]], is_print: bool
+    ) -> None:
+        self._is_print = is_print
         self._columns = columns
         self._orders = orders
         self._is_sql = False
@@ -155,7 +160,7 @@ class ConditionParser:
                 return self._parse_test(first_half) + self._parse_test(tokens[first + 1 :])
         condition = condition or self._parse_by_class(tokens)
         if condition:
-            return (condition,)
+            return self._on_dates(condition, tokens) or (condition,)
         refuse_other_sql(tokens, self._columns)
         written = " ".join(token.text for token in join_punctuation(tokens))
         raise ValueError(
@@ -163,6 +168,25 @@ class ConditionParser:
             '`colour = "dark red"`, `region in {north, east}`, `income is missing` or `debt / income > 0.4`, and '
             "join conditions by AND, OR and NOT"
         )
+
+    def _on_dates(self, condition: Condition, tokens: Tokens) -> Body:
+        """Give the ranges that `=`, `!=` or a set stands for if its values are dates, or else no conditions."""
+        test = condition.expression()
+        if not isinstance(condition, Equals | InSet) or not isinstance(test, OneOf):
+            return ()
+        dates = [_unquoted(Token(str(value))).date() for value in test.values]
+        if None in dates or (self._is_print and any(token.quoted and not token.role for token in tokens[1:])):
+            return ()
+        self.ambiguous_identifiers.add(test.name)
+        if test.name in self._columns and self._columns[test.name].is_nominal:
+            return ()
+        ranges = [
+            (Threshold(test.name, ">=", date, is_date=True), Threshold(test.name, "<=", date, is_date=True))
+            for date in dates
+            if date is not None
+        ]
+        body = AnyOf.of(ranges)
+        return opposite_of(body) if test.negated else body
 
     def _parse_relation(self, tokens: Tokens, index: int) -> Condition | None:
         """Parse a test whose one relation has this index, as a plugin's condition or as a comparison."""

@@ -100,11 +100,11 @@ def _read_schema(
             reading[key] = token.text
         elif key == "na_is_missing":
             na_is_missing.add(token.text)
-        elif key != "duration":
+        elif key not in ("duration", "exact"):
             with reader.printed.at(line):
                 keys = ", ".join((*text_options(), *LIST_OPTIONS))
-                raise ValueError(f"READ takes {keys}, na_is_missing or duration, not {key!r}")
-        elif token.text in attributes:
+                raise ValueError(f"READ takes {keys}, na_is_missing, exact or duration, not {key!r}")
+        elif key == "duration" and token.text in attributes:
             attributes[token.text] = attrs.evolve(attributes[token.text], is_duration=True)
     schema = {}
     for line, name, token in reader.pairs["fill"]:
@@ -112,7 +112,11 @@ def _read_schema(
             with reader.printed.at(line):
                 schema[name] = ColumnProfile(fill=_read_fill(attributes[name], token))
     for name, attribute in attributes.items():
-        if holds_text(attribute) and not attribute.ordered and name not in {*schema, *na_is_missing}:
+        if (
+            holds_text(attribute)
+            and not (attribute.ordered or attribute.exact)
+            and name not in {*schema, *na_is_missing}
+        ):
             assumed = (value for value in ASSUMED_CATEGORIES if attribute.matcher.find(value) is None)
             attributes[name] = attrs.evolve(attribute, values=(*(attribute.values or ()), *assumed))
     return tuple(attributes.values()), schema, reading

@@ -31,6 +31,10 @@ from rulewright_engine.parsing.tokens import Tokens, split_at_word, split_punctu
 from rulewright_engine.parsing.values import items_of
 
 _RULE_KEYWORDS = ("if", "where")
+#: The legend of a printed model, or a line that only a model with training rows has.
+_SIGN_OF_PRINT = re.compile(
+    r"unseen[\s#]+category[\s#]+satisfies|^(FILL|KNOWN|READ na_is_missing) ", re.MULTILINE
+)
 _JOINING_KEYWORDS = ("and", "or", "then")
 _AFTER_COLUMN = ("between", "in", "is", "not", "like", "and", "or", "+", "-", "*", "/")
 
@@ -64,7 +68,10 @@ class StatementReader:
         self._orders = {
             name: column.values for name, column in self._columns.items() if column.ordered and column.values
         }
-        self.conditions = ConditionParser(self._columns, self._orders)
+        self._is_print = _SIGN_OF_PRINT.search(text) is not None
+        self.conditions = ConditionParser(self._columns, self._orders, self._is_print)
+        # The columns that a person's rules test, in which text is compared letter by letter.
+        self._exact: set[str] = set()
         self._model_keywords = [keyword for kind in predictor_types().values() for keyword in kind.keywords]
         # For each column, the conditions that test it, and the line on which each first stands.
         self._tests: dict[str, dict[Condition, int]] = {}
@@ -97,7 +104,16 @@ class StatementReader:
         column = self._columns.get(name)
         if not values and column and not column.is_nominal:
             return column
-        return Attribute(name, tuple(dict.fromkeys(values)), ordered=name in self._orders)
+        is_exact = name in self._exact or any(
+            key == "exact" and token.text == name for _, key, token in self.pairs["read"]
+        )
+        if (
+            name not in self._orders
+            and float in map(type, values)
+            and all(type(value) in (int, float) for value in values)
+        ):
+            return Attribute(name)  # 0.5 is a number, however a cell writes it
+        return Attribute(name, tuple(dict.fromkeys(values)), ordered=name in self._orders, exact=is_exact)
 
     def _split_statements(self, text: str) -> Iterator[tuple[int, Tokens]]:
         """Yield the number of the first line of each statement, and its tokens."""
@@ -190,10 +206,18 @@ class StatementReader:
             raise
         if name is not None and any(earlier.name == name for earlier in self.printed.statements):
             raise ValueError(f"an earlier rule has the name {name!r} too")
+        is_learnt = self._is_print and keyword == "if" and not _has_words_of_sql(antecedent)
         for condition in body:
             for column in tested_names(condition):
                 self._tests.setdefault(column, {}).setdefault(condition, line)
+                if not is_learnt:
+                    self._exact.add(column)
         self.printed.statements.append(Statement(line, "if", consequent, body, name))
+
+
+def _has_words_of_sql(tokens: Tokens) -> bool:
+    """Tell whether a rule has single quotes or NULL, neither of which is ever printed."""
+    return any(token.role == "value" or token == Token("NULL") for token in split_punctuation(tokens))
 
 
 def _compares_columns(condition: Condition) -> bool:

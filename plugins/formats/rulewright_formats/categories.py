@@ -18,7 +18,7 @@ from rulewright_formats.options import Names
 
 #: The most rows of each label on which it is tested whether two labels can be told apart.
 _ROWS_A_LABEL = 500
-#: With fewer rows than this in all, the test has no power, so they stay apart.
+#: With fewer rows than this in all, the test has no power, so they stay apart, unless they are booleans.
 _FEWEST_ROWS = 20
 #: The level of that test.
 _CHANCE = 0.01
@@ -42,13 +42,17 @@ def label_texts(cells: FileCells, is_nominal: bool) -> Texts:
 def join_letter_cases(target: FileCells, table: Table) -> None:
     """Give labels that differ only in letter case their commonest spelling, unless the table tells them apart."""
     texts = target.texts
+    counts = texts.counts()
     commonest: dict[str, int] = {}
-    for index in np.argsort(-texts.counts(), kind="stable").tolist():
+    for index in np.argsort(-counts, kind="stable").tolist():
         commonest.setdefault(texts.values[index].casefold(), index)
     if len(commonest) == 1:  # then letter case is all that there is to predict
         return
     usual = [commonest[text.casefold()] for text in texts.values]
     pairs = [pair for pair in enumerate(usual) if pair[0] != pair[1]]
+    has_few_rows = any(counts[list(pair)].sum() < _FEWEST_ROWS for pair in pairs)
+    if has_few_rows and not are_booleans(commonest):
+        return
     if pairs and not any(_are_told_apart(table, texts.codes, pair) for pair in pairs):
         variant, label = (texts.values[index] for index in pairs[0])
         target.warn(
@@ -67,8 +71,6 @@ def _are_told_apart(table: Table, labels: Integers, pair: tuple[int, int]) -> bo
     generator = np.random.default_rng(0)
     samples = [generator.permutation(np.flatnonzero(labels == label))[:_ROWS_A_LABEL] for label in pair]
     rows = np.concatenate(samples)
-    if len(rows) < _FEWEST_ROWS:
-        return True
     is_first = labels[rows] == pair[0]
     ranks = pd.DataFrame(table.values[rows]).rank()  # which a forest's float32 can hold
     forest = RandomForestClassifier(max_features=0.5, oob_score=True, random_state=0).fit(ranks, is_first)
@@ -76,21 +78,22 @@ def _are_told_apart(table: Table, labels: Integers, pair: tuple[int, int]) -> bo
     return bool(mannwhitneyu(scores[is_first], scores[~is_first], alternative="greater").pvalue < _CHANCE)
 
 
-def read_categories(cells: FileCells, sort: bool = True) -> tuple[Attribute, Floats]:
+def read_categories(cells: FileCells, are_labels: bool = False) -> tuple[Attribute, Floats]:
     """Give the nominal attribute that a column is, and the index of each row's value in it.
 
     Its values are the declared ones. If the file declares none, they are those in the cells, which are sorted,
-    or without `sort` are in the order of their first appearance.
+    or for labels are in the order of their first appearance. Rows without a label must have been left out.
     """
     if cells.declared is not None:
         return _read_declared(cells, cells.declared)
     # Numbers that are read as categories are codes, and NA may be one of them.
-    is_nominal = cells.is_chosen or any(map(is_number, cells.texts.values[:TRIED_VALUES]))
-    texts = label_texts(cells, is_nominal)
+    has_codes = any(map(is_number, cells.texts.values[:TRIED_VALUES]))
+    is_declared = cells.is_chosen or cells.column.kind == "nominal"
+    texts = label_texts(cells, is_nominal=are_labels or is_declared or has_codes)
     values: Sequence[Value] = texts.values
     if are_booleans(texts.values):
         values = [BOOLEANS[text.lower()] for text in texts.values]
-    if sort:
+    if not are_labels:
         return infer_categories(cells.name, values, texts.codes)
     attribute = Attribute(cells.name, tuple(dict.fromkeys(values)))
     return attribute, encode_categories(attribute, values, texts.codes)

@@ -157,7 +157,7 @@ def settle_date_style(cells: FileCells, date_columns: Iterable[FileCells]) -> Da
     reading = cells.reading
     if reading.date_format is not None:
         return _style_of(reading.date_format)
-    hint = _style_of(reading.hints.date_format)
+    hint = _style_of(reading.date_format_for(cells.name))
     open_dates = _open_dates(cells)
     if not open_dates:
         return hint
@@ -189,6 +189,7 @@ def settle_date_style(cells: FileCells, date_columns: Iterable[FileCells]) -> Da
 
     if len(orders) == 1:
         day_first = reading.day_first[cells.name] = orders.pop()
+        reading.date_formats[cells.name] = patterns[day_first]
         if (not day_first) in reading.day_first.values():  # no one pattern fits all columns
             reading.guesses.pop("date_format", None)
         else:

@@ -134,12 +134,17 @@ class CsvDialect:
         unquoted = {bare.strip() for quote, _, bare in pieces if not quote}
         if not all(is_gap(cell) or cell.lower() in BOOLEANS or is_measure(cell) for cell in unquoted):
             return self
-        # A model may have learnt such a word as a category.
-        attributes = reading.expected.attributes if reading.expected else ()
+        # A model may have learnt such a word as a category, from a file that did not tell it from a gap.
+        expected = reading.expected
+        attributes = expected.attributes if expected else ()
+        remembered = expected.remembered.get("quoted_words", ()) if expected else ()
+        reading.quoted_words = [
+            word for word in _BARE_MISSING if f"{self.quote}{word}{self.quote}" in rows or word in remembered
+        ]
         words = tuple(
             word
             for word in _BARE_MISSING
-            if f"{self.quote}{word}{self.quote}" in rows or not any(word in a.codes for a in attributes)
+            if word in reading.quoted_words or not any(word in a.codes for a in attributes)
         )
         return attrs.evolve(self, bare_missing=words)
 

@@ -56,8 +56,12 @@ class Reading(FileOptions):
         Whether the format itself wrote numbers with that mark, so that other numbers cannot overrule it.
     day_first : dict of str to bool
         For each column of dates, whether the parts so far had the day before the month.
+    date_formats : dict of str to str
+        For each of those columns, a pattern with that order.
     percent_columns : list of str
         The columns that had per cent signs.
+    quoted_words : list of str
+        The words, such as NA, that are categories in quotes and missing without them.
     """
 
     expected: Expected | None = None
@@ -79,14 +83,17 @@ class Reading(FileOptions):
         self.usual_decimal: str | None = "."
         self.firm_decimal = False
         self.day_first: dict[str, bool] = {}
+        self.date_formats: dict[str, str] = {}
         self.percent_columns: list[str] = []
+        self.quoted_words: list[str] = []
         self._n_cells = 0
 
     def to_remember(self) -> dict[str, Any]:
         """Give what a model keeps: the options that were set, and the guesses that a shorter file may not allow."""
         guesses = self.guesses
         kept: dict[str, Any] = {name: guesses[name] for name in ("date_format", "percent") if name in guesses}
-        if "," in (guesses.get("decimal"), guesses.get("thousands")):
+        has_unusual_mark = "," in (guesses.get("decimal"), guesses.get("thousands"))
+        if has_unusual_mark or ("decimal" in guesses and guesses.get("separator") == ";"):
             kept["decimal"] = guesses.get("decimal", ".")
         for name in _REMEMBERED_OPTIONS:
             value = getattr(self, name)
@@ -96,6 +103,10 @@ class Reading(FileOptions):
             kept["separator"] = guesses["separator"]  # the marks hold only for files of this kind
         if not isinstance(self.format, str):
             kept.pop("format", None)
+        if len(set(self.date_formats.values())) > 1:
+            kept["date_formats"] = [f"{name}={pattern}" for name, pattern in self.date_formats.items()]
+        if self.quoted_words:
+            kept["quoted_words"] = self.quoted_words
         if self.percent_columns:
             kept["percent_columns"] = list(dict.fromkeys(self.percent_columns))
         return kept
@@ -105,6 +116,14 @@ class Reading(FileOptions):
         if self.hints.separator == separator and self.hints.decimal_mark:
             return self.hints.decimal_mark
         return None if separator == ";" else "."
+
+    def date_format_for(self, column: str) -> str | None:
+        """Give the pattern that a column's dates had in the model's training file, if it is remembered."""
+        for entry in self.expected.remembered.get("date_formats", ()) if self.expected else ():
+            name, _, pattern = entry.rpartition("=")
+            if name == column:
+                return str(pattern)
+        return self.hints.date_format
 
     def note_guess(self, name: str, column: str) -> None:
         """Add a column to the guess for an option that lists columns, such as `dates`."""

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from rulewright.data import Value
 from rulewright.data.frames import MAX_IMPLIED_CELLS
 from rulewright.data.values import tidy
 from rulewright.formats import Format
@@ -111,7 +112,8 @@ def _labelled_part(
     declared = []
     for name, by_code in labels.items():
         codes = frame[name].dropna().unique().tolist()
-        if _reads_labels(name, fmean(code in by_code for code in codes or by_code), reading):
+        labelled_share = fmean(code in by_code for code in codes or by_code)
+        if _reads_labels(name, set(map(tidy, by_code.values())), labelled_share, reading):
             all_codes = sorted({*by_code, *codes} - {""})
             texts = {code: tidy(by_code.get(code, "")) or cell_text(code) for code in all_codes}
             frame[name] = frame[name].map(texts).astype("string")
@@ -124,12 +126,16 @@ def _labelled_part(
     return part
 
 
-def _reads_labels(name: str, labelled_share: float, reading: Reading) -> bool:
+def _reads_labels(name: str, labels: Collection[str], labelled_share: float, reading: Reading) -> bool:
     """Tell whether a column is read as labels: as the model learnt it, or else if most codes have one."""
+
+    def are_labels(values: Iterable[Value]) -> bool:
+        return any(value in labels or not is_number(str(value)) for value in values)
+
     if expected := reading.expected:
         if name == expected.target and expected.classes is not None:
-            return not all(map(is_number, map(str, expected.classes)))
+            return are_labels(expected.classes)
         for attribute in expected.attributes:
             if attribute.name == name and name in expected.needed:
-                return attribute.is_nominal and not all(map(is_number, map(str, attribute.values or [""])))
+                return attribute.is_nominal and are_labels(attribute.values or [""])
     return labelled_share > _LABELLED_SHARE

@@ -297,7 +297,7 @@ def _read_classes(target: FileCells, table: Table) -> tuple[tuple[Value, ...], A
     """Give the classes, and the index of each row's class."""
     if target.kind != "nominal":  # which the user or the file would have declared
         join_letter_cases(target, table)
-    attribute, indices = read_categories(target, sort=False)
+    attribute, indices = read_categories(target, are_labels=True)
     classes = attribute.values or ()
     if isinstance(classes[0], str):
         diagnostics.check_labels(target)

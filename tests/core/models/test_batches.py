@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulewright import CoveringClassifier, RuleListClassifier, RulewrightWarning, load_model, read_dataset
+from rulewright import (
+    CoveringClassifier,
+    RuleListClassifier,
+    RulewrightWarning,
+    ScorecardSurvival,
+    load_model,
+    read_dataset,
+)
 from rulewright.errors import DataError
 
 
@@ -41,6 +48,26 @@ def test_fractions_are_refused_even_among_small_percentages(tmp_path):
         CoveringClassifier().fit(data.X, data.y).predict(data.X / 100)
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["a;y", "1.250;p", "2.5;q"],
+        ["a\ty", "1.250\tp", "2,5\tq", "1.300,5\tp"],
+        ["a,b,y", "01/02/2024,01/02/2024,p", "20/01/2024,01/02/2024,q", "01/02/2024,01/20/2024,q"],
+        ['"a","y"', 'NA,"p"', '"NA","q"', '"EU","r"'],
+    ],
+    ids=["point", "thousands", "two orders of dates", "R"],
+)
+def test_a_row_of_the_training_file_is_read_alone_as_in_the_whole(lines, cli, tmp_path):
+    header, *rows = lines
+    (tmp_path / "whole.csv").write_text("\n".join([header, *rows * 20]))
+    (tmp_path / "row.csv").write_text("\n".join(lines[:2]))
+    printed = cli("fit", "whole.csv", "--set", "teacher=null", "--folds", "0", "--out", "m.json").out
+    (tmp_path / "m.txt").write_text(printed)
+    for model in ("m.json", "m.txt"):
+        assert cli("predict", model, "row.csv").out.split() == ["prediction", "p"]
+
+
 def test_a_batch_of_a_new_category_is_predicted():
     X = pd.DataFrame({"region": ["north", "south", "south"] * 20})
     model = CoveringClassifier().fit(X, X["region"] == "north")
@@ -60,6 +87,11 @@ def test_a_gap_that_may_be_a_category_is_asked_about(word, n_others, tmp_path):
         assert len(each.predict({"cover": [None, word]})) == 2
 
 
+def test_a_gap_is_not_asked_about_for_a_category_without_rows():
+    X = pd.DataFrame({"cover": pd.Categorical(["Gold", "Silver"] * 5, ["Gold", "Silver", "None"])})
+    assert len(CoveringClassifier().fit(X, X["cover"] == "Gold").predict({"cover": [None]})) == 1
+
+
 @pytest.mark.parametrize("n_rows", [9, 400])
 def test_a_model_shows_no_value_of_a_single_row(n_rows):
     rng = np.random.default_rng(0)
@@ -74,3 +106,10 @@ def test_a_model_shows_no_value_of_a_single_row(n_rows):
     assert "bishop" not in text
     low, high = np.quantile(salary, [0.3, 0.7])
     assert low < model.model_.schema["salary"].fill < high
+
+
+def test_a_baseline_shows_no_single_duration():
+    rng = np.random.default_rng(0)
+    durations = rng.uniform(1000, 9000, 60).round(1) + 0.05
+    model = ScorecardSurvival(teacher=None).fit(np.zeros((60, 1)), durations, events=np.arange(60) % 4 > 0)
+    assert not set(model.model_.predictor.times) & set(durations.round(2))

@@ -130,7 +130,6 @@ def test_a_list_learned_from_an_array_reads_back(load_text):
         ("IF x <= 1", "a line is"),
         ('IF kind = "open THEN a', "quote"),
         ("IF x = red THEN a", "tested as two"),
-        ("IF day = 2024-01-31 THEN a", "by a range"),
         ("IF when > 2021-13-01 THEN a", "month"),
         ("IF x > 1 THEN other = a", "predicts 'other'"),
     ],

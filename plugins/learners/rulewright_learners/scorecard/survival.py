@@ -1,7 +1,7 @@
 """The scorecard for a time to an event, and the builder of its card."""
 
 import math
-from decimal import ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -48,8 +48,8 @@ _MIN_KNOTS = 16
 _MAX_KNOTS_UNTIED = 24
 _MAX_KNOTS = 100
 _SURVIVAL_TOLERANCE = 0.01
-# A knot's time is rounded down, so that a jump has happened by the time of its events.
-_KNOT_ROUNDING = Context(prec=6, rounding=ROUND_FLOOR)
+# A knot's time has at most so many digits. One that is a single row's has the fewest that will do.
+_KNOT_DIGITS = range(3, 7)
 # The times of the printed table reach to this quantile of the durations.
 _SHOWN_QUANTILE = 0.9
 # Durations are shown in the largest unit of which that quantile holds at least so many.
@@ -406,9 +406,23 @@ def _baseline_knots(risk_sets: RiskSets, hazards: Floats) -> tuple[list[float], 
         if errors.max() <= (0 if len(knots) < _MIN_KNOTS else _SURVIVAL_TOLERANCE):
             break
         knots = np.union1d(knots, [errors.argmax()])
-    rounded = [float(_KNOT_ROUNDING.create_decimal(repr(time))) for time in times[knots[:-1]].tolist()]
+    rounded = [_round_knot(time, risk_sets) for time in times[knots[:-1]].tolist()]
+    end = float(times[-1])
+    if np.sum(risk_sets.durations == end) == 1:
+        end = float(Context(_KNOT_DIGITS[0], ROUND_CEILING).create_decimal(repr(end)))
     rounded_levels = [float(f"{level:.4g}") for level in levels[knots]]
-    pairs = dict.fromkeys(zip([*rounded, float(times[-1])], rounded_levels, strict=True))
+    pairs = dict.fromkeys(zip([*rounded, end], rounded_levels, strict=True))
     # The origin goes without saying.
     knot_times, baseline = zip(*list(pairs)[bool(len(pairs) > 1) :], strict=True)
     return list(knot_times), list(baseline)
+
+
+def _round_knot(time: float, risk_sets: RiskSets) -> float:
+    """Round a time down, so that a jump has happened by the time of its events, but not by that of earlier ones."""
+    is_shared = np.sum(risk_sets.durations == time) > 1
+    earlier = risk_sets.times[risk_sets.times < time].max(initial=-1)
+    for digits in _KNOT_DIGITS:
+        rounded = float(Context(digits, ROUND_FLOOR).create_decimal(repr(time)))
+        if rounded > earlier and not is_shared:
+            break
+    return rounded
