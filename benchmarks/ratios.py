@@ -19,7 +19,7 @@ GENERATED_ROWS = 40_000
 SURVIVAL_TABLES = {
     "serum": ("futime", "death"),
     "breast_surgery": ("dtime", "death"),
-    "jobless": ("spell", "censor1"),
+    "jobless": ("spell", "censor1=1"),
     "wilms": ("edrel", "rel"),
 }
 COUNT_TABLES = {"arrests": "narr86", "office_visits": "visits", "doctor_contacts": "mdu"}
