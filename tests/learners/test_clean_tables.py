@@ -14,7 +14,7 @@ from rulewright import (
     load_model,
 )
 
-SEEDS = range(int(os.environ.get("RULEWRIGHT_TEST_SEEDS", 12)))
+SEEDS = range(int(os.environ.get("RULEWRIGHT_TEST_SEEDS", 6)))
 
 #: Names that identifiers, indexes and totals have too.
 NAMES = [

@@ -149,8 +149,10 @@ class CrossValidation:
     @cached_property
     def _splits(self) -> tuple[Dataset, Sequence[splits.Split]]:
         """The rows to split, and as many of the folds as they allow."""
-        repeats = self.estimator.repeats if learns_rules(self.estimator) else "auto"
-        dataset, _ = splits.splittable_rows(attrs.evolve(self.dataset, repeats=repeats))
+        dataset = self.dataset
+        if learns_rules(self.estimator):
+            dataset = attrs.evolve(dataset, repeats=self.estimator.repeats)
+        dataset, _ = splits.splittable_rows(dataset)
         for count in range(min(self.folds, len(dataset)), 1, -1):
             with contextlib.suppress(DataError):
                 return dataset, splits.folds(dataset, count, seed=0)

@@ -53,8 +53,9 @@ class RuleSetClassifier(Selector, ListClassifier):
     positive : str, number or bool, optional
         The class to flag. Of two classes, the default is the rarer. Of more, it must be named.
     min_precision : float, optional
-        The floor: the least share of flagged new rows that should be positive. It is 0.5 if `max_share` is not given
-        either. If it cannot be met, a warning gives the highest floor that can, and the model meets that one.
+        The floor: the least share of flagged new rows that should be positive. If `max_share` is not given either, it
+        is 0.5, or halfway from the class's share to 1 if that share is 0.5 or more. If it cannot be met, a warning
+        gives the highest floor that can, and the model meets that one.
     max_share : float, optional
         The budget: the largest share of all rows to flag.
     max_rules : int, default=12
@@ -280,7 +281,7 @@ class RuleSetClassifier(Selector, ListClassifier):
 
     def _goal(self, problem: Problem) -> Goal:
         """Give the user's limits, in the terms of the search."""
-        default_floor = 0 if self.max_share else SETTINGS.default_floor
+        default_floor = 0 if self.max_share else _default_floor(_base_rate(problem))
         max_alerts = (self.max_share or math.inf) * problem.sample.total_weight
         n_taken = 0 if self.start else len(problem.fitting.pinned)
         return Goal(self.min_precision or default_floor, max_alerts, self.max_rules - n_taken)
@@ -306,7 +307,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         rules = [Rule(rule.conditions, pinned=True, name=rule.name) for rule in fitting.pinned]
         label = value_text(fitting.classes[problem.positive or 0])
 
-        base_rate = problem.sample.class_totals()[problem.positive] / problem.sample.total_weight
+        base_rate = _base_rate(problem)
         standard_error = math.sqrt(base_rate * (1 - base_rate) / len(problem.sample))
         if self.max_share in (None, 1) and base_rate - standard_error >= goal.min_precision:
             fitting.warn(
@@ -390,6 +391,15 @@ def _check_user_rules(rules: Sequence[PinnedRule], problem: Problem, parameter: 
                 f"the {parameter} rule `{shown}` goes against monotonic_cst; for a flag, write `> 0`.",
                 (parameter,),
             )
+
+
+def _base_rate(problem: Problem) -> float:
+    return float(problem.sample.class_totals()[problem.positive] / problem.sample.total_weight)
+
+
+def _default_floor(base_rate: float) -> float:
+    """Give the floor on precision for a user who sets no goal. Flagging every row must not meet it."""
+    return SETTINGS.default_floor if base_rate < SETTINGS.default_floor else (1 + base_rate) / 2
 
 
 def _describe_miss(goal: Goal, bodies: list[Body], appraiser: SetAppraiser, label: str) -> str:
