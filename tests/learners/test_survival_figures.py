@@ -237,3 +237,5 @@ def test_durations_are_a_target_in_every_container(card, cli, tmp_path):
         card.predict_survival(X, [pd.Timedelta("1D")])
     with pytest.raises(DataError, match="plain numbers"):
         card.check(X, lasted, events=events)
+    with pytest.raises(DataError, match="subtract"):
+        pinned_card().fit(X, lasted + pd.Timestamp("2020"), events=events)

@@ -144,8 +144,10 @@ def read_numbers(y: Any, n_rows: int) -> Floats:
     values = pd.Series(_one_a_row(y, n_rows, "y"))
     if holds_durations(values):
         values = pd.to_timedelta(values).dt.total_seconds()
+    if values.dtype.kind == "M":
+        raise DataError("y holds dates. For the time until each, subtract the date on which its row began.")
     try:
-        if values.dtype.kind in "cM":
+        if values.dtype.kind == "c":
             raise TypeError(f"its type is {values.dtype}")
         numbers: Floats = values.to_numpy(dtype=np.float64, na_value=np.nan)
     except (ValueError, TypeError) as error:

@@ -44,7 +44,7 @@ _DOUBLING = 10.0
 _FEW_STEPS = 32
 # Otherwise it gets at least so many knots, and more until no stated survival is off by more than the tolerance.
 _MIN_KNOTS = 16
-# The steps of single events are mostly chance, so only tied times raise the most knots from the first to the second.
+# Small steps are mostly chance, so only heavily tied times raise the most knots from the first to the second.
 _MAX_KNOTS_UNTIED = 24
 _MAX_KNOTS = 100
 _SURVIVAL_TOLERANCE = 0.01
@@ -398,7 +398,8 @@ def _baseline_knots(risk_sets: RiskSets, hazards: Floats) -> tuple[list[float], 
     most_affected = np.clip(1 / np.maximum(levels, 1e-300), hazards.min(), hazards.max())
     survival = np.exp(-most_affected * levels)
     event_weights = risk_sets.sum_over_events(risk_sets.weights[risk_sets.events])
-    n_tied = int(np.sum(event_weights > np.median(risk_sets.weights)))
+    untied_weight = max(float(np.median(risk_sets.weights)), _SURVIVAL_TOLERANCE * event_weights.sum())
+    n_tied = int(np.sum(event_weights > untied_weight))
     knots = np.arange(len(times)) if len(risk_sets.times) <= _FEW_STEPS else np.array([0, len(times) - 1])
     for _ in range(len(knots), min(_MAX_KNOTS_UNTIED + 2 * n_tied, _MAX_KNOTS)):
         lines = np.interp(positions, positions[knots], levels[knots])

@@ -90,19 +90,20 @@ class SurvivalScorecard(RiskScorecard):
 
     def read_times(self, times: Any) -> Floats:
         """Check one or more times that a user asks about, and give them as numbers."""
-        times = np.atleast_1d(times)
+        times = np.ravel(times)
         if holds_durations(times):
             if self.shown_unit is None:
                 raise DataError("The model was fitted on plain numbers, so give times in their unit.")
             times = read_numbers(times, len(times))
-        if times.dtype.kind == "M" or not np.all((numbers := times.astype(np.float64)) >= 0):
+        numbers = np.asarray(pd.to_numeric(times, errors="coerce"), np.float64)
+        if times.dtype.kind == "M" or not np.all(numbers >= 0):
             raise DataError("times must be numbers or durations of 0 or more.")
         if np.any(numbers > self.times[-1]):
             end = self.time_text(self.times[-1])
             raise DataError(
                 f"The training rows end at {end}, so nothing is known of {self.time_text(numbers.max())}."
             )
-        return np.asarray(numbers)
+        return numbers
 
     def time_text(self, time: float) -> str:
         """Write a time, with its unit if that is known."""
