@@ -114,3 +114,11 @@ def test_the_commands_find_the_classes_in_a_file_and_predict_its_parts(cli, seed
         predicted = cli("predict", "model.json", "part.csv", "--out", "predicted.parquet")
         assert predicted.status == 0, predicted.err
         assert list(pd.read_parquet("predicted.parquet")["prediction"]) == list(y[rows])
+
+
+def test_a_year_is_the_header_of_the_only_column_in_a_file_to_predict(cli):
+    X = pd.DataFrame({"2024": ["on", "off"] * 20})
+    X.assign(outcome=["a", "b"] * 20).to_csv("whole.csv", index=False)
+    X.to_csv("part.csv", index=False)
+    cli("fit", "whole.csv", "--folds", "0", "--out", "model.json")
+    assert cli("predict", "model.json", "part.csv").out.split() == ["prediction", *"ab" * 20]

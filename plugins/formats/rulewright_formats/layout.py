@@ -133,6 +133,8 @@ def _could_be_data(row: Row, expected: Expected) -> bool:
     """Tell whether a row has any cell that fits the model's attribute at its position."""
     cells = dict(zip(expected.by_position(len(row)) or expected.names, row, strict=False))
     filled = [(a, cells[a.name]) for a in expected.attributes if not is_gap(cells.get(a.name, ""))]
+    if any(cell == a.name and cell not in (a.values or ()) for a, cell in filled):  # a name such as 2024
+        return False
     if measure_cells := [cell for attribute, cell in filled if not attribute.is_nominal]:
         return any(map(is_measure, measure_cells))
     return not filled or any(is_measure(cell) or a.matcher.find(cell) is not None for a, cell in filled)
