@@ -12,9 +12,12 @@ from typing import NamedTuple
 import pandas as pd
 import pytest
 
+from in_process import in_process
 from rulewright.hooks import registry
 from rulewright.outcomes import row_inputs
 from rulewright_app.experiments.loading import load_experiment
+
+__all__ = ["in_process"]
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests/samples"
@@ -165,8 +168,10 @@ def check_page(page, run_block):
     [page for page in pages_with("sh", "python") if page != EXPERIMENTS_PAGE],
     ids=lambda page: page.name,
 )
-def test_a_page_runs_and_prints_what_it_shows(page, run_block):
+def test_a_page_runs_and_prints_what_it_shows(page, run_block, request):
     """With RULEWRIGHT_UPDATE_DOCS=1, the tests of this file rewrite the pages' blocks with today's output."""
+    if page.name == "README.md":  # the experiments page runs the same study in real workers
+        request.getfixturevalue("in_process")
     check_page(page, run_block)
 
 
@@ -260,8 +265,10 @@ def plugins(*releases):
 
 
 @pytest.mark.parametrize(("source", "experiments"), plugins(2, 3))
-def test_the_plugin_page_is_a_working_plugin(cli, install_plugin, tmp_path, source, experiments):
+def test_the_plugin_page_is_a_working_plugin(cli, install_plugin, tmp_path, source, experiments, request):
     install_plugin("from_the_docs", source)
+    if request.node.callspec.id != "today":  # one plugin in real workers shows that they find it
+        request.getfixturevalue("in_process")
     for text, expected in zip(experiments, ["boosting", "disc(examples=50)"], strict=True):
         (tmp_path / "e.yaml").write_text(text)
         result = cli("run", "e.yaml", "--restart", "--jobs", 1)
