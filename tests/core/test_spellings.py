@@ -72,6 +72,13 @@ def test_a_question_mark_is_missing_among_codes_and_outside_an_order(tmp_path):
     assert data.X.isna().sum().tolist() == [1, 1]
 
 
+def test_a_question_mark_that_only_a_test_file_declares_is_a_gap(tmp_path):
+    model = CoveringClassifier().fit({"age": ["10-19", "20-29"]}, ["p", "q"]).model_
+    (tmp_path / "d.csv").write_text("age,y\n10-19,p\n20-29,q\n?,q\n")
+    table = read_dataset(tmp_path / "d.csv", nominal="age").table
+    assert np.isnan(model.cells(table).column("age")).tolist() == [False, False, True]
+
+
 def test_an_order_keeps_a_value_that_the_file_lacks(tmp_path):
     (tmp_path / "d.csv").write_text("c,y\naa,p\nb,q\n")
     assert read_dataset(tmp_path / "d.csv", ordered="c=AA,b,aa").attributes[0].values == ("AA", "b", "aa")

@@ -212,6 +212,8 @@ def _extends(new: Attribute, known: Attribute) -> bool:
     """Tell whether the cells of `new` mean what those of `known` do. It may list further categories."""
     if new.values is None or known.values is None:
         return new == known
+    if "?" in new.codes and "?" not in known.codes:  # a test file declared it, but to the model it is a gap
+        return False
     return new is known or new.values[: len(known.values)] == known.values
 
 
