@@ -4,8 +4,10 @@ Nothing here depends on the order of the rows.
 """
 
 import re
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulewright.data.tables import Attribute, Floats
 
@@ -19,50 +21,67 @@ _MIN_ROWS = 30
 _DISTINCT_SHARE = 0.9
 #: A value or a gap in more than this share of the rows, and in more than two, may say something about them.
 _COMMON_SHARE = 0.01
+#: The level of the test of that.
+_CHANCE = 0.001
+#: Numbers count the rows if most follow one another. Rows that were held out may take every second one.
+_MAX_STEP = 2
 #: Numbers from this size on that all have the same length look like serial numbers.
 _SMALLEST_SERIAL = 1e7
 
 
-def names_rows(attribute: Attribute, cells: Floats) -> bool:
+def names_rows(attribute: Attribute, cells: Floats, labels: NDArray[Any]) -> bool:
     """Tell whether a column is surely an identifier, which no rule may test.
 
-    Text is one if hardly any value recurs. Numbers must both count the rows and be named so: a day counts rows
-    too, and a measure can have any name.
+    Text is one if nearly all rows differ, unless a common value or the gaps tell of the `labels`, which are numbers
+    or the indices of classes. Numbers must both count the rows and be named so: a day counts rows too, and a
+    measure can have any name.
     """
     if attribute.is_nominal:
-        return _is_distinct_text(attribute, cells)
-    return bool(IDENTIFIER_NAME.search(attribute.name)) and _counts_rows(_distinct_whole(attribute, cells))
+        return _is_distinct_text(attribute, cells) and not _common_values_tell(cells, labels)
+    if not (IDENTIFIER_NAME.search(attribute.name) and _could_be_numbered(attribute, cells)):
+        return False
+    numbers = np.unique(cells[np.isfinite(cells)])
+    return _are_distinct_whole(numbers, len(cells)) and bool(np.median(np.diff(numbers)) <= _MAX_STEP)
 
 
 def may_name_rows(attribute: Attribute, cells: Floats) -> bool:
     """Tell whether a column has any one sign of an identifier, which is enough for a warning."""
     if attribute.is_nominal:
         return _is_distinct_text(attribute, cells)
-    numbers = _distinct_whole(attribute, cells)
-    if not len(numbers):
+    if not _could_be_numbered(attribute, cells):
         return False
-    are_serials = numbers[0] >= _SMALLEST_SERIAL and len(f"{numbers[0]:.0f}") == len(f"{numbers[-1]:.0f}")
-    return bool(are_serials or IDENTIFIER_NAME.search(attribute.name) or _counts_rows(numbers))
+    low = cells.min()
+    high = cells.max()
+    are_serials = low >= _SMALLEST_SERIAL and len(f"{low:.0f}") == len(f"{high:.0f}")
+    could_count_rows = _DISTINCT_SHARE * len(cells) <= high - low + 1 <= _MAX_STEP * len(cells)
+    has_sign = are_serials or could_count_rows or IDENTIFIER_NAME.search(attribute.name)
+    return bool(has_sign) and _are_distinct_whole(np.unique(cells[np.isfinite(cells)]), len(cells))
 
 
 def _is_distinct_text(attribute: Attribute, cells: Floats) -> bool:
     needed = _DISTINCT_SHARE * len(cells)
     if attribute.ordered or len(cells) < _MIN_ROWS or len(attribute.values or ()) < needed:
         return False
-    _, counts = np.unique(cells, return_counts=True)  # the gaps count as one value
-    return bool(len(counts) >= needed and counts.max() <= max(2, _COMMON_SHARE * len(cells)))
+    return len(np.unique(cells)) >= needed
 
 
-def _distinct_whole(attribute: Attribute, cells: Floats) -> Floats:
-    """Give the sorted values of a column of whole numbers that nearly all differ, and none for any other column."""
-    needed = _DISTINCT_SHARE * len(cells)
-    # The first cell or the range rules out nearly every column, which spares the sorting.
-    if attribute.is_date or len(cells) < _MIN_ROWS or cells[0] % 1 > 0 or np.ptp(cells) + 1 < needed:
-        return np.empty(0)
-    numbers = np.unique(cells[np.isfinite(cells)])
-    return numbers if len(numbers) >= needed and not np.any(numbers % 1) else np.empty(0)
+def _common_values_tell(cells: Floats, labels: NDArray[Any]) -> bool:
+    """Test whether the labels differ between the rows of each common value and the others. Gaps are one value."""
+    _, codes, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    is_common = counts[codes] > max(2, _COMMON_SHARE * len(cells))
+    if not is_common.any():
+        return False
+    from scipy.stats import contingency  # slow to load, and seldom needed
+
+    classes = labels > np.median(labels) if labels.dtype.kind == "f" else labels
+    table = contingency.crosstab(np.where(is_common, codes, -1), classes).count
+    return bool(contingency.chi2_contingency(table).pvalue < _CHANCE)
 
 
-def _counts_rows(numbers: Floats) -> bool:
-    """Tell whether sorted numbers mostly follow one another. Rows that were held out may take every second one."""
-    return len(numbers) > 0 and bool(np.median(np.diff(numbers)) <= 2)
+def _could_be_numbered(attribute: Attribute, cells: Floats) -> bool:
+    """Rule out dates, short tables, and most columns of fractions, without a pass over the cells."""
+    return not attribute.is_date and len(cells) >= _MIN_ROWS and not float(cells[0]) % 1 > 0
+
+
+def _are_distinct_whole(distinct: Floats, n_rows: int) -> bool:
+    return len(distinct) >= _DISTINCT_SHARE * n_rows and not np.any(distinct % 1)

@@ -38,7 +38,8 @@ def blank_identifiers(examples: Examples, fitting: Fitting, kept: Collection[str
     identifiers = [
         attribute.name
         for attribute in table.attributes
-        if attribute.name not in needed and names_rows(attribute, table.column(attribute.name))
+        if attribute.name not in needed
+        and names_rows(attribute, table.column(attribute.name), examples.labels)
     ]
     if len(identifiers) in (0, len(table.attributes)):
         return examples

@@ -40,6 +40,11 @@ def test_a_row_number_is_left_out_in_any_order_unless_it_is_kept(name):
     assert columns_used(name, numbers, keep=name) == [name]
 
 
+def test_gaps_that_tell_nothing_do_not_keep_an_identifier():
+    emails = pd.Series([f"p{row}@example.com" for row in range(N)]).mask(np.arange(N) % 15 == 0)
+    assert columns_used("email", emails) == []
+
+
 def test_a_chosen_type_keeps_an_identifier(read):
     text = pd.DataFrame({"id": range(N), "other": 0, "y": LATE}).to_csv(index=False)
     for options, used in [({}, []), ({"numeric": "id"}, ["id"])]:
@@ -79,6 +84,15 @@ def test_totals_are_left_out_wherever_they_stand(read, totals):
     for text in shuffles(pd.concat([frame, sums]), index=False):
         assert len(read(text, target_type="number")) == 20
         assert len(read(text, target_type="number", all_rows=True)) == 20 + len(totals)
+
+
+def test_a_row_of_means_is_known_by_its_label(read):
+    assert read("shop,x,y\nTotal,2.5,0.5\n" + "a,2,1\nb,3,0\n" * 3).classes == ("1", "0")
+    assert len(read("x,y\n1,total loss\n" + "2,dent\n3,scratch\n" * 3)) == 7
+
+
+def test_a_header_above_an_index_is_no_title(read):
+    assert read(",a,y\nr0,odd,rare\n" + "".join(f"r{row},u,p\n" for row in range(1, 9))).target == "y"
 
 
 def test_an_index_of_stacked_frames_is_left_out_in_any_order(read):

@@ -91,7 +91,7 @@ def read_for(
             if row_input.numeric_target:
                 raise DataError(
                     f"{data} lacks the model's {row_input.option}, {column!r}. If the column has another name here, "
-                    f"give that with --{row_input.option}."
+                    f"give that as the column of --{row_input.option}."
                 )
             warn(
                 f"{data} has no column {column!r}, so the figures that need the {row_input.option} are left out."

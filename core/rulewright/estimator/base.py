@@ -140,7 +140,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         examples = attrs.evolve(usable_examples(examples), repeats=self.repeats)
 
         # `read_dataset` leaves on its frames the options that it read the file with, for the model to remember.
-        frame_attrs = {"reading": X.reading} if isinstance(X, Table) else getattr(X, "attrs", {})
+        frame_attrs: Any = {"reading": X.reading} if isinstance(X, Table) else getattr(X, "attrs", {})
         reading = {**frame_attrs.get("reading", {}), **input_columns}
         if not len(classes) and holds_durations(y):
             reading["target_unit"] = "seconds"

@@ -34,6 +34,7 @@ def read_examples(
     columns = {}
     for argument, given in by_row.items():
         row_input = known.get(argument)
+        name: Any
         if isinstance(given, str):
             name = row_input.split(given, table.positions)[0] if row_input else given
             _need_column(name, list(table.positions), argument)
@@ -99,7 +100,7 @@ def _source_of(series: Any, table: Table, row_input: RowInput) -> str | None:
             )
         return None if doubt else name
     column = _column(table, name).to_numpy(dtype=object)
-    if np.array_equal(column, np.asarray(series, dtype=object)):
+    if pd.Index(column, dtype=object).equals(pd.Index(np.asarray(series), dtype=object)):
         if doubt:
             raise DataError(doubt)
         return name

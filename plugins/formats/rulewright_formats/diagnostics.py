@@ -44,7 +44,7 @@ _GARBLED = re.compile("Ã[\xa0-\xbf]|â€|[\xa1-\xff]{4}")
 _NUMBER_WITH_UNIT = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[A-Z]{3} [\d.,]++")
 
 
-def check_attributes(table: Table, chosen: Collection[str], reading: Reading) -> None:
+def check_attributes(table: Table, labels: Any, chosen: Collection[str], reading: Reading) -> None:
     """Warn of empty columns, and of identifiers unless the user has `chosen` their type."""
     untested = []
     identifiers = []
@@ -60,7 +60,7 @@ def check_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
             empty.append(name)
         elif name in chosen or attribute.is_date:
             continue
-        elif names_rows(attribute, cells):
+        elif names_rows(attribute, cells, labels):
             untested.append(attribute)
         elif may_name_rows(attribute, cells):
             identifiers.append(name)
@@ -83,7 +83,7 @@ def check_attributes(table: Table, chosen: Collection[str], reading: Reading) ->
         )
     for name in identifiers[:_MAX_WARNINGS_OF_A_KIND]:
         reading.warn(
-            "may be an identifier, since nearly every row has a number of its own. If so, rules on it will not "
+            "may be an identifier, since nearly every row has a value of its own. If so, rules on it will not "
             f"hold on new data: leave it out with {option('ignore', name)}.",
             column=name,
         )

@@ -152,7 +152,9 @@ def _pass_details(rows: Sequence[Row], lines: Sequence[int], start: int, stop: i
         votes = _count_votes(rows[index], below, reading)
         if not votes.are_all_for:
             continue
-        if is_fuller and (votes.word_over_numbers or most_above <= max(2, n_filled / 2)):
+        # A header may leave its first column, the index, without a name.
+        most_names = max(count_filled(row[1:]) + 1 for row in rows[start:index])
+        if is_fuller and (votes.word_over_numbers or most_names <= max(2, n_filled / 2)):
             return index
         if (
             votes.word_over_numbers

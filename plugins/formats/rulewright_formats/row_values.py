@@ -47,7 +47,7 @@ def read_row_values(
     if "weight" in by_role:
         factors = checked_numbers("weight", by_role["weight"], labelled)
         weights = factors if weights is None else factors * weights
-    inputs = {}
+    inputs: dict[str, Any] = {}
     for role, row_input in inputs_by_option().items():
         if role in by_role and row_input.type == "flag":
             inputs[row_input.name] = _read_flags(row_input, by_role[role], given[role], labelled)

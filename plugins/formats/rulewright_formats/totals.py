@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulewright.data import Floats, Mask
-from rulewright_formats.cells import FileCells
+from rulewright_formats.cells import FileCells, Texts
+from rulewright_formats.numbers import is_number
 
 _SAYS_TOTAL = re.compile(r"\b((sub)?totals?|summe|gesamt)\b|^(sum|all):?$", re.IGNORECASE | re.MULTILINE)
 #: A total sums at least this many rows, since a sum of one number and zeros is just an equal number.
@@ -19,8 +20,9 @@ _LONE_TOLERANCE = 0.1
 def find_total_rows(columns: Sequence[FileCells], matrix: Floats, target: FileCells | None) -> Mask:
     """Mark the rows of totals.
 
-    Rows that say "Total" are such if, in some column, they add up to what the other rows do. Failing those, one
-    row is if it repeats no category, and most of its numbers are the sums of all the others.
+    Rows that say "Total" are such if, in some column, they add up to what the other rows do. So is a lone one
+    whose label is a number and the only one that does not recur. Failing those, one row is if it repeats
+    no category, and most of its numbers are the sums of all the others.
 
     Parameters
     ----------
@@ -41,7 +43,10 @@ def find_total_rows(columns: Sequence[FileCells], matrix: Floats, target: FileCe
         if _SAYS_TOTAL.search("\n".join(texts.values)):
             says_total |= texts.by_row(map(_SAYS_TOTAL.search, texts.values)).astype(bool)
     numeric = [cells.numbers for cells in columns if cells.kind == "numeric"]
-    tolerance = _LONE_TOLERANCE if says_total.sum() == 1 else _SUM_TOLERANCE
+    is_lone = says_total.sum() == 1
+    if is_lone and target and _is_odd_number(target.texts, int(says_total.argmax())):
+        return says_total
+    tolerance = _LONE_TOLERANCE if is_lone else _SUM_TOLERANCE
     if says_total.any() and any(_sum_the_rest(says_total, numbers, tolerance) for numbers in numeric):
         return says_total
 
@@ -55,6 +60,12 @@ def find_total_rows(columns: Sequence[FileCells], matrix: Floats, target: FileCe
         n_sums = sum(_sum_the_rest(is_largest, numbers, _SUM_TOLERANCE) for numbers in summed)
         is_largest &= n_sums > np.count_nonzero(np.nan_to_num(matrix[row, is_numeric])) / 2
     return is_largest
+
+
+def _is_odd_number(labels: Texts, row: int) -> bool:
+    """Tell whether a row's label is a number, and the only label that stands just once, as a sum or a mean does."""
+    code = labels.codes[row]
+    return np.flatnonzero(labels.counts() == 1).tolist() == [code] and is_number(labels.values[code])
 
 
 def _sum_the_rest(rows: Mask, numbers: Floats, tolerance: float) -> bool:

@@ -235,7 +235,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
     table = Table(tuple(_read_attribute(cells, roles) for cells in columns), matrix[:, : len(columns)])
     classes, labels = ((), checked_numbers("target", target)) if is_number else _read_classes(target, table)
     chosen = {part.names[position] for position in roles.kinds}
-    diagnostics.check_attributes(table, chosen, reading)
+    diagnostics.check_attributes(table, labels, chosen, reading)
     diagnostics.check_leaks(table, labels > np.median(labels) if is_number else labels, reading)
     if is_number and target_type == "auto":
         reading.guesses["target_type"] = "number"
