@@ -29,6 +29,7 @@ TYPES = {
         ("flags", "BIT(1)"),
         ("numbers", "BIT(1)"),
         ("codes", "BIT(8)"),
+        ("codes", "INT(4) ZEROFILL"),
         ("durations", "TIME"),
         ("arithmetic", "INT UNSIGNED"),
     ],

@@ -249,7 +249,8 @@ class MySQL(Dialect):
 
     def number(self, column: str) -> str:
         """Cast only a cell with a digit. A blank, or any word, would become 0."""
-        return f"CAST(IF(COALESCE({column}) REGEXP '[0-9]', {column}, NULL) AS DOUBLE)"
+        value = f"COALESCE({column})"  # or else a BIT would be bytes, and in MySQL an ENUM its position
+        return f"CAST(IF({value} REGEXP '[0-9]', {value}, NULL) AS DOUBLE)"
 
     def duration(self, column: str) -> str:
         """Take a TIME too, which as a number would be its digits: 13000 for 01:30:00."""
