@@ -1,4 +1,7 @@
-"""Brings model files of versions 1 and 2 into today's form."""
+"""Brings model files of versions 1 and 2 into today's form.
+
+Version 3 needs no step: version 4 only adds fields, and the absence of each means what version 3 did.
+"""
 
 from typing import Any
 

@@ -25,7 +25,7 @@ from rulewright.runtime.files import PathLike, parse_stored
 from rulewright.runtime.stored import Stored, damaged
 
 FORMAT = "rulewright-model"
-VERSION = 3
+VERSION = 4
 
 
 class _StoredAttribute(Stored):

@@ -1,4 +1,4 @@
-"""Files of model formats 2 and 3, which every later release must open."""
+"""Files of model formats 2 and later, which every later release must open."""
 
 import json
 import pickle

@@ -30,7 +30,7 @@ def test_parameters_survive(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 4', "newer"),
+        ('"version": 1', '"version": 5', "newer"),
         ('"rulewright-model"', '"other"', "not a rulewright-model"),
         ('"classes":', '"classes"', "line"),
         ('"kind": "threshold"', '"kind": "mystery"', "no installed plugin.*mystery"),
