@@ -11,7 +11,7 @@ import attrs
 import numpy as np
 from scipy import special
 
-from rulewright.data import Floats
+from rulewright.data import Floats, Integers
 from rulewright.losses import LinkName
 from rulewright.models.rules import INTERVAL_LEVEL
 
@@ -37,12 +37,20 @@ class Family(NamedTuple):
     quantile: Callable[[Floats, Floats, float], Floats]
 
 
+def _share_quantile(mean: Floats, rows: Floats, level: float) -> Floats:
+    """Give a quantile of the beta distribution. With less than one miss, or hit, the interval reaches to that end."""
+    hits = mean * rows
+    misses = (1 - mean) * rows
+    quantile = special.betaincinv(hits, misses, level)
+    return np.where(misses < 1, 1.0, quantile) if level > 0.5 else np.where(hits < 1, 0.0, quantile)
+
+
 #: For the share of a class.
 BINOMIAL = Family(
     "logit",
     lambda mean: mean * (1 - mean),
     lambda observed, mean: special.kl_div(observed, mean) + special.kl_div(1 - observed, 1 - mean),
-    lambda mean, rows, level: special.betaincinv(mean * rows, (1 - mean) * rows, level),
+    _share_quantile,
 )
 #: For a rate.
 POISSON = Family(
@@ -72,16 +80,24 @@ class RuleStatistics(NamedTuple):
     baseline : ndarray
         The mean that a rule of no merit would have.
     conditions : ndarray
-        How many of its conditions a search chose. It is 0 for a rule that the user gave.
+        How many of its conditions a search chose. It is 0 for a rule that the user gave. It is a fraction where only
+        a part of that search bears on the estimate, as for a default rule.
+    share : ndarray or float, default=0
+        The rule's share of the rows behind its baseline.
     """
 
     mean: Floats
     rows: Floats
     baseline: Floats
     conditions: Floats
+    share: Floats | float = 0.0
+
+    def take(self, rules: Integers | slice) -> RuleStatistics:
+        """Give the statistics of some of the rules, by their indices."""
+        return RuleStatistics(*(field[rules] for field in np.broadcast_arrays(*self)))
 
 
-_NO_RULES = RuleStatistics(*np.empty((4, 0)))
+_NO_RULES = RuleStatistics(*np.empty((len(RuleStatistics._fields), 0)))
 
 
 class Trials(NamedTuple):

@@ -50,7 +50,9 @@ class CalibrationSettings:
     #: A rule's variance is that of its rows, blended with that of so many typical rows.
     typical_rows: float = 2
     #: A teacher's estimate for a rule weighs as much as so many of the rule's rows.
-    teacher_rows: float = 100
+    teacher_rows: float = 150
+    #: The teacher learned from the same rows, so at full weight it takes only this share off an estimate's variance.
+    teacher_gain: float = 0.2
 
 
 SETTINGS = CalibrationSettings()
@@ -91,18 +93,21 @@ class UncalibratedRules:
         pinned = [index for index, rule in enumerate(rules) if rule.pinned]
         return cls([rule.conditions for rule in rules], labels, predictor.coverage.is_partition, pinned)
 
+    @property
+    def has_default(self) -> bool:
+        """Whether the last body is empty."""
+        return bool(self.bodies) and not self.bodies[-1]
+
     @cached_property
     def matcher(self) -> Bodies:
         """The bodies without any default."""
-        has_default = self.bodies and not self.bodies[-1]
-        return Bodies.of(self.bodies[:-1] if has_default else self.bodies)
+        return Bodies.of(self.bodies[:-1] if self.has_default else self.bodies)
 
     def coverage(self) -> Coverage:
         """Give the sets of rows for which figures are wanted."""
         if self.first_match:
             return FirstMatchCoverage(self.matcher)
-        has_default = len(self.bodies) > len(self.matcher)
-        return CoverageWithDefault(self.matcher) if has_default else Coverage(self.matcher)
+        return CoverageWithDefault(self.matcher) if self.has_default else Coverage(self.matcher)
 
     def searched_conditions(self) -> list[int]:
         """Give, for each set of rows, how many conditions a search chose. A default rests on them all."""
@@ -209,17 +214,16 @@ class Calibrator:
         """Give what to expect of the rules on new rows, and their sums on the training rows."""
         labels = self.observed.rows.labels
         ((statistics, sums),) = self._statistics(rules, [np.arange(len(labels))])
-        estimates = self._fitted_estimator(type(rules)).estimate(statistics, self._family)
-        expected = estimates.expected
-        if rules.teacher_estimates is not None:
-            teacher_share = SETTINGS.teacher_rows / (SETTINGS.teacher_rows + statistics.rows)
-            expected = expected + teacher_share * (rules.teacher_estimates - expected)
+        estimator = self._fitted_estimator(type(rules))
+        if rules.teacher_estimates is None:
+            estimates = estimator.estimate(statistics, self._family)
+        else:
+            estimates = self._blend_with_teacher(estimator, statistics, rules.teacher_estimates)
         if self._family is not GAUSSIAN:
-            return attrs.evolve(estimates, expected=expected), sums
+            return estimates, sums
         bounds = labels.min(), labels.max()
-        return attrs.evolve(
-            estimates, expected=np.clip(expected + self._centre, *bounds), bounds=bounds
-        ), sums
+        expected = np.clip(estimates.expected + self._centre, *bounds)
+        return attrs.evolve(estimates, expected=expected, bounds=bounds), sums
 
     def evidence(self, rules: UncalibratedRules) -> list[Evidence]:
         """Give each rule's evidence."""
@@ -244,6 +248,18 @@ class Calibrator:
         rows = self.observed.rows
         return np.ones(len(rows)) if rows.weights is None else rows.weights
 
+    def _blend_with_teacher(
+        self, estimator: PrecisionEstimator, statistics: RuleStatistics, teacher_estimates: Floats
+    ) -> Estimates:
+        """Move the estimates toward the teacher's, the further the fewer rows a rule has."""
+        teacher_share = SETTINGS.teacher_rows / (SETTINGS.teacher_rows + statistics.rows)
+        # That move undoes its share of the search's luck, which must not be corrected twice.
+        conditions = statistics.conditions * (1 - teacher_share)
+        estimates = estimator.estimate(statistics._replace(conditions=conditions), self._family)
+        expected = estimates.expected + teacher_share * (teacher_estimates - estimates.expected)
+        rows = estimates.rows / (1 - SETTINGS.teacher_gain * teacher_share)
+        return attrs.evolve(estimates, expected=expected, rows=rows)
+
     def _fitted_estimator(self, kind: type[UncalibratedRules]) -> PrecisionEstimator:
         """Give the estimator, fitted to what the trials' rules did on the sets of rows of this kind."""
         if kind not in self._fitted:
@@ -266,8 +282,8 @@ class Calibrator:
         self, rules: UncalibratedRules, sides: Sequence[Integers]
     ) -> list[tuple[RuleStatistics, RuleSums]]:
         """Count the same rules on each of some disjoint sets of rows."""
-        conditions = np.array(rules.searched_conditions(), dtype=np.float64)
-        labels = np.array(rules.labels[: len(conditions)], dtype=np.int64)
+        lengths = rules.searched_conditions()
+        labels = np.array(rules.labels[: len(lengths)], dtype=np.int64)
         all_sums = self._sums(rules.coverage(), labels, sides)
         dispersion = self._dispersion(RuleSums(*all_sums.sum(axis=1)))
         results = []
@@ -275,11 +291,17 @@ class Calibrator:
             sums = RuleSums(*all_sums[:, side])
             mean = sums.mean.clip(0, 1) if self._family is BINOMIAL else sums.mean
             effective_rows = sums.we**2 / np.maximum(sums.ve * dispersion, _TINY)
+            overall = self._overall(rows)
+            share = np.minimum(sums.we / np.maximum(overall.we, _TINY), 1)
+            conditions = np.array(lengths, dtype=np.float64)
+            if rules.has_default and share[-1] < 0.5:
+                # A default with fewer rows than the rules bears only so much of their luck.
+                conditions[-1] *= share[-1] / (1 - share[-1])
             if self.observed.rows.n_classes:
-                baseline = self._class_baselines(rules, labels, rows)
+                baseline, share = self._class_baselines(rules, labels, rows, share)
             else:
-                baseline = np.full(len(conditions), self._overall(rows).mean)
-            results.append((RuleStatistics(mean, effective_rows, baseline, conditions), sums))
+                baseline = np.full(len(conditions), overall.mean)
+            results.append((RuleStatistics(mean, effective_rows, baseline, conditions, share), sums))
         return results
 
     def _sums(self, coverage: Coverage, labels: Integers, sides: Sequence[Integers]) -> Floats:
@@ -296,21 +318,25 @@ class Calibrator:
                 total += np.bincount(cells, terms, total.size).reshape(total.shape)
         return sums[:, :-1]
 
-    def _class_baselines(self, rules: UncalibratedRules, labels: Integers, rows: Integers) -> Floats:
-        """Give the precision that each rule would have on the `rows` if it had no merit.
+    def _class_baselines(
+        self, rules: UncalibratedRules, labels: Integers, rows: Integers, share_of_all: Floats
+    ) -> tuple[Floats, Floats]:
+        """Give the precision that each rule would have on the `rows` if it had no merit, and its share of them.
 
         That is its class's share of the rows; in a list, of those that no earlier rule takes. With times, it is always
         the share of all rows, since the estimator measures how much of the distance from that lasts into later periods.
         """
         examples = self.observed.rows
         baselines: Floats = examples.class_totals(rows)[labels] / self.weights[rows].sum()
-        if rules.first_match and examples.times is None:
-            weights = np.zeros(len(examples))
-            weights[rows] = self.weights[rows]
-            reaching = np.cumsum(count_rules(rules, examples, weights)[::-1], axis=0)[::-1]
-            shares = reaching[np.arange(len(labels)), labels] / np.maximum(reaching.sum(axis=1), _TINY)
-            baselines[:-1] = shares[:-1]
-        return baselines
+        if not rules.first_match or examples.times is not None:
+            return baselines, share_of_all
+        weights = np.zeros(len(examples))
+        weights[rows] = self.weights[rows]
+        counts = count_rules(rules, examples, weights)
+        reaching = np.cumsum(counts[::-1], axis=0)[::-1]
+        reaching[-1] = reaching[0]  # the default is what all rules leave of all rows
+        n_reaching = np.maximum(reaching.sum(axis=1), _TINY)
+        return reaching[np.arange(len(labels)), labels] / n_reaching, counts.sum(axis=1) / n_reaching
 
     def _dispersion(self, sums: RuleSums) -> Floats:
         """Give how many times as much each rule's rows vary as the family says, which divides their effective number.

@@ -39,8 +39,7 @@ def test_stated_precision_holds_when_rows_repeat(learner, how):
         covered = np.array([rule.covers(infer_table(X)) for rule in rules])
     right = covered & (np.array([[rule.label] for rule in rules]) == y.to_numpy())
     stated = covered.sum(axis=1) @ [rule.expected_precision for rule in rules]
-    margin = 0.08 if learner == "covering" else 0.05
-    assert abs(stated - right.sum()) < margin * covered.sum()
+    assert abs(stated - right.sum()) < 0.05 * covered.sum()
     assert "Note:" in str(model) and rules[0].support > 20
 
 

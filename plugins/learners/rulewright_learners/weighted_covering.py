@@ -220,7 +220,8 @@ def _give_votes(rules: UncalibratedRules, calibrator: Calibrator, fitting: Fitti
     row_weight = calibrator.observed.scale
     prior = np.maximum(examples.class_totals() / examples.total_weight, 1e-12)
     labels = np.array(rules.labels, np.int64)
-    expected = calibrator.estimates(rules).expected.clip(1e-6, 1 - 1e-6)
+    estimates = calibrator.estimates(rules)
+    expected = estimates.expected.clip(1e-6, 1 - 1e-6)
     kept = np.flatnonzero(expected > prior[labels])
     bodies = Bodies.of([rules.bodies[index] for index in kept.tolist()])
     labels = labels[kept]
@@ -232,7 +233,17 @@ def _give_votes(rules: UncalibratedRules, calibrator: Calibrator, fitting: Fitti
         log_odds *= factors[labels]
     votes = np.maximum(whole_votes(log_odds), 1)
     counts = calibrator.counts(rules)[kept] / row_weight
-    packed = PackedRules(bodies, labels, votes, counts, expected.round(6), fitting.classes, {}, row_weight)
+    packed = PackedRules(
+        bodies,
+        labels,
+        votes,
+        counts,
+        expected.round(6),
+        fitting.classes,
+        {},
+        row_weight,
+        estimates.rows[kept],
+    )
     return Ensemble.of(packed, base, shown=len(kept))
 
 

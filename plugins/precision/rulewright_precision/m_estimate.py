@@ -33,9 +33,9 @@ class MEstimate(PrecisionEstimator):
             raise ConfigError("m_estimate is for classes, and not for a number.", ("precision_estimator",))
         if self.m is not None:
             return self
-        step = len(trials.training.mean) // _MAX_RULES + 1
-        training, held_out = (RuleStatistics(*np.array(side)[:, ::step]) for side in trials[:2])
-        predicted = _m_estimates(training, _CANDIDATES[:, None])
+        sample = slice(None, None, len(trials.training.mean) // _MAX_RULES + 1)
+        held_out = trials.held_out.take(sample)
+        predicted = _m_estimates(trials.training.take(sample), _CANDIDATES[:, None])
         # The Brier score, less what does not depend on m. Rules count about equally, unless they have few rows.
         errors = held_out.rows * (predicted**2 - 2 * held_out.mean * predicted) / (held_out.rows + 1)
         return attrs.evolve(self, m=float(_CANDIDATES[errors.sum(axis=1).argmin()]))

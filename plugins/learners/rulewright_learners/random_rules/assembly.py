@@ -73,11 +73,13 @@ def assemble(
     lengths = np.sum(bodies.members >= 0, axis=1)
 
     def statistics(correct: Floats, covered: Floats) -> RuleStatistics:
-        return RuleStatistics(correct / np.maximum(covered, 1e-300), covered, baselines, lengths)
+        shares = np.minimum(covered / examples.total_weight, 1)
+        return RuleStatistics(correct / np.maximum(covered, 1e-300), covered, baselines, lengths, shares)
 
     training, held_out = map(statistics, correct.T, covered.T)
     estimator = estimator.fit(Trials(training, held_out), BINOMIAL)
-    expected = estimator.estimate(statistics(correct.sum(axis=1), covered.sum(axis=1)), BINOMIAL).expected
+    estimates = estimator.estimate(statistics(correct.sum(axis=1), covered.sum(axis=1)), BINOMIAL)
+    expected = estimates.expected
 
     kept = np.arange(len(labels))
     if merge:
@@ -95,5 +97,6 @@ def assemble(
         np.maximum(whole_votes(scale * votes[order]), 1),
         counts[kept].sum(axis=1).round(8).astype(count_type),
         expected[order].round(6).clip(1e-6, 1 - 1e-6),
+        effective_rows=estimates.rows[kept],
     )
     return rules, scale * np.bincount(outputs, shifts, examples.n_classes), gains[order]

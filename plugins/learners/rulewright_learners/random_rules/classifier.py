@@ -60,7 +60,7 @@ class RandomRulesClassifier(RuleClassifier):
         Chooses among the drawn conditions, on a sample of 256 positive and 256 negative rows.
     searcher : str, dict or callable, default="seeded_rule"
         Finds each rule on that sample. The default is compiled into the ensemble, and is by far the fastest.
-    precision_estimator : str, dict or PrecisionEstimator, default="m_estimate"
+    precision_estimator : str, dict or PrecisionEstimator, default="optimism"
         Estimates each rule's precision on new rows. It changes no vote.
     repeats : {"auto", "observations", "counts", "copies"}, default="auto"
         How much evidence equal rows and weights are. With "observations" each row is one case, with "counts" each is
@@ -99,7 +99,7 @@ class RandomRulesClassifier(RuleClassifier):
         refiners: RefinerSpecs = _REFINERS,
         heuristic: HeuristicSpec = "m_estimate",
         searcher: SearcherSpec = "seeded_rule",
-        precision_estimator: PrecisionEstimatorSpec = "m_estimate",
+        precision_estimator: PrecisionEstimatorSpec = "optimism",
         repeats: RepeatsMeaning = "auto",
         time_limit: Positive | None = None,
         n_jobs: int | None = None,

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 import pydantic
 from annotated_types import Ge, Le
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from rulewright.data import Floats, Integers, Table, Value
 from rulewright.hooks.parameters import OpenShare, Positive, Share
@@ -29,6 +29,11 @@ def whole_votes(log_odds: Floats) -> Integers:
     return np.rint(log_odds * VOTE_UNIT).astype(np.int64)
 
 
+def _round_rows(rows: ArrayLike) -> Floats:
+    """Round numbers of rows to hundredths, which keeps a file short, and never to 0."""
+    return np.asarray(rows, np.float64).round(2).clip(0.01)
+
+
 class _StoredRule(Stored):
     conditions: list[Annotated[int, Ge(0), Le(10**12)]] = pydantic.Field(
         min_length=1, max_length=_MAX_CONDITIONS
@@ -44,6 +49,7 @@ class _StoredRules(Stored):
     rules: list[_StoredRule]
     importances: dict[str, Share]
     row_weight: Positive
+    effective_rows: list[Positive] | None = None
 
 
 @attrs.frozen(eq=False)
@@ -67,6 +73,9 @@ class PackedRules(Sequence[Rule]):
         The attributes' importances, if the learner knows them better than the votes tell.
     row_weight : float
         How many of the user's rows one counted row stands for.
+    effective_rows : ndarray or None
+        Each expected precision is as certain as a share of so many rows, which sets the width of its interval.
+        Without this, they are the rule's counted rows and one more.
     """
 
     bodies: Bodies
@@ -77,6 +86,9 @@ class PackedRules(Sequence[Rule]):
     classes: tuple[Value, ...] = ()
     importances: Mapping[str, float] = attrs.field(factory=dict)
     row_weight: float = 1.0
+    effective_rows: Floats | None = attrs.field(
+        default=None, converter=attrs.converters.optional(_round_rows)
+    )
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -99,7 +111,8 @@ class PackedRules(Sequence[Rule]):
         if not by_class:
             counts = np.column_stack([correct, support - correct])
         counts, correct = ((rows * np.float64(self.row_weight)).round(4) for rows in (counts, correct))
-        all_evidence = beta_evidence(counts, correct, self.expected[indices], support + 1)
+        rows = support + 1 if self.effective_rows is None else self.effective_rows[indices]
+        all_evidence = beta_evidence(counts, correct, self.expected[indices], rows)
         return [
             Rule(self.bodies.body(index), self.classes[label], evidence)
             for index, label, evidence in zip(indices, labels, all_evidence, strict=True)
@@ -126,6 +139,7 @@ class PackedRules(Sequence[Rule]):
             "rules": [dict(zip(_StoredRule.model_fields, rule, strict=True)) for rule in rules],
             "importances": dict(self.importances),
             "row_weight": self.row_weight,
+            "effective_rows": None if self.effective_rows is None else self.effective_rows.tolist(),
         }
 
     @classmethod
@@ -133,6 +147,8 @@ class PackedRules(Sequence[Rule]):
         """Make the rules from JSON data, or raise a `ValueError` if they do not fit these classes."""
         stored = _StoredRules.model_validate(data)
         rules = stored.rules
+        if stored.effective_rows is not None and len(stored.effective_rows) != len(rules):
+            raise ValueError("the effective rows do not fit the listed rules")
         class_indices = {label: index for index, label in enumerate(classes)}
         members = np.full((len(rules), max((len(rule.conditions) for rule in rules), default=1)), -1)
         for index, rule in enumerate(rules):
@@ -150,6 +166,7 @@ class PackedRules(Sequence[Rule]):
             classes,
             stored.importances,
             stored.row_weight,
+            stored.effective_rows,
         )
 
 
