@@ -104,6 +104,15 @@ def test_the_rows_of_a_lookup_are_observations(n_keys, n_rows, columns, drawn):
     assert observations(lookup(n_keys, n_rows, columns, drawn)).rows.total_weight == n_rows
 
 
+def test_a_short_list_that_is_run_through_evenly_is_a_lookup():
+    assert observations(lookup(40, 4000, "key price weight", "evenly")).rows.total_weight == 4000
+
+
+def test_measured_rows_are_copies_however_often_they_recur():
+    origin = np.arange(300).repeat(np.random.default_rng(0).integers(1, 40, 300))
+    assert len(observations(coin_flips().take(origin)).rows) == 300
+
+
 def test_redundant_columns_and_a_common_case_make_no_copies():
     rng = np.random.default_rng(0)
     age, region = rng.integers(18, 80, 1000), rng.integers(5, size=1000)

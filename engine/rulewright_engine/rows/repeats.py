@@ -121,13 +121,14 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, is_mix
     by_class = pd.Series(counts.astype(np.int64)).groupby(classes)
     table_factor = _common_factor(counts.astype(np.int64))
     factors = np.maximum(by_class.transform(_common_factor).to_numpy(), table_factor)
-    mean_count = counts.mean() / table_factor
+    # A short list may also be run through evenly, which makes the factor exceed its length.
+    is_frequent = counts.mean() / table_factor >= _MANY_TIMES or table_factor > len(counts)
 
     needed_chance = np.mean(counts > 1) / _MANY_TIMES
     _, label_counts = np.unique(data.labels[first_rows], return_counts=True)
     chance_to_differ = 1 - np.square(label_counts / len(counts)).sum()
     is_by_chance = (
-        mean_count >= _MANY_TIMES  # rows are drawn again and again from a short list, as in a lookup
+        (is_frequent and _could_be_lookup(data.table.values[first_rows]))
         or is_mixed.mean() > needed_chance * chance_to_differ
         or _has_chance_equals(data.table.values, first_rows, needed_chance)
     )
@@ -143,6 +144,14 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, is_mix
 def _common_factor(counts: Any) -> int:
     """Give the number of times that some rows were copied as a whole, or 1 if they are too few to tell."""
     return int(np.gcd.reduce(counts)) if len(counts) >= _FEW_ROWS else 1
+
+
+def _could_be_lookup(rows: Floats) -> bool:
+    """Tell whether distinct rows could be a lookup: they are few, have one column, or differ without fractions."""
+    if len(rows) < _FEW_ROWS or rows.shape[1] == 1:
+        return True
+    keys = rows[:, ~np.any(rows % 1 > 0, axis=0)]
+    return len(np.unique(row_hashes(keys))) == len(np.unique(row_hashes(rows)))
 
 
 def _has_chance_equals(values: Floats, rows: Integers, needed: float) -> bool:
