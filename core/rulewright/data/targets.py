@@ -28,16 +28,14 @@ def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
     """Give the index of each row's class, or -1 where it has none, and the sorted classes. Blank text is none."""
     codes, distinct = pd.factorize(_one_a_row(y, n_rows, "y"))
     classes = _checked_classes(np.asarray(distinct))
-    if classes.dtype.kind in "OU" and len(classes):
-        is_class = np.array([bool(folded(label)) for label in classes])
-        new_codes = np.where(is_class, np.cumsum(is_class) - 1, -1)
-        codes = np.append(new_codes, -1)[codes]
-        classes = classes[is_class]
-    n_unlabelled = int(np.sum(codes < 0))
-    if len(classes) and n_unlabelled:
+    order = [index for index in np.argsort(classes) if folded(classes[index])]
+    ranks = np.full(len(classes) + 1, -1, dtype=np.int32)  # the last is for the code -1
+    ranks[order] = range(len(order))
+    labels = ranks[codes]
+    n_unlabelled = np.sum(labels < 0)
+    if order and n_unlabelled:
         warn(f"{n_unlabelled} row(s) have no label and are left out")
-    order = np.argsort(classes)
-    return np.append(np.argsort(order), -1).astype(np.int32)[codes], classes[order]
+    return labels, classes[order]
 
 
 def _checked_classes(classes: NDArray[Any]) -> NDArray[Any]:
@@ -60,9 +58,8 @@ def _checked_classes(classes: NDArray[Any]) -> NDArray[Any]:
 
 def warn_of_doubtful_labels(y: Any, classes: Sequence[Value]) -> None:
     """Warn of classes that look alike, or like a missing value, unless they are declared or come from a file."""
-    if str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum")) or "checked" in getattr(
-        y, "attrs", ()
-    ):
+    is_declared = str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum"))
+    if is_declared or "checked" in getattr(y, "attrs", ()):
         return
     if pair := look_alikes(map(str, classes)):
         warn(

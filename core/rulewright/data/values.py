@@ -85,14 +85,12 @@ class Matcher:
         text = tidy(str(value))
         if text in self._by_text:
             return self._by_text[text]
-        candidates = self.claims.get(self.key(_unquoted(text)), [])
-        if len(candidates) != 1:
-            return None
-        return (
-            None if isinstance(value, str) and self.is_literal(self._known[candidates[0]]) else candidates[0]
-        )
+        match self.claims.get(self.key(_unquoted(text))):
+            case [index] if not (isinstance(value, str) and self.has_one_spelling(self._known[index])):
+                return index
+        return None
 
-    def is_literal(self, value: Value) -> bool:
+    def has_one_spelling(self, value: Value) -> bool:
         """Tell whether no other text stands for a known value. A quoted 'true' or 'false' is still a boolean."""
         return self._is_exact and isinstance(value, str) and folded(value) not in BOOLEANS
 
@@ -119,10 +117,14 @@ class Matcher:
     @cached_property
     def gap_words(self) -> Sequence[str]:
         """The folded texts that mean a missing value, unless they stand for a known one."""
-        holds_text = any(isinstance(value, str) for value in self._known)
-        if self._is_exact and (holds_text or not self._known):
+        if self._is_exact and (self.holds_text or not self._known):
             return ("", "nan")  # the second is a missing float, written as text
-        return GAP_WORDS if holds_text else sorted(MISSING_WORDS)
+        return GAP_WORDS if self.holds_text else sorted(MISSING_WORDS)
+
+    @cached_property
+    def holds_text(self) -> bool:
+        """Whether any known value is text."""
+        return any(isinstance(value, str) for value in self._known)
 
     @cached_property
     def has_codes(self) -> bool:

@@ -9,10 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulewright.data import Table
-from rulewright.data.columns import spread
 from rulewright.data.frames import as_matrix
 from rulewright.data.targets import holds_durations, read_flags, read_groups, read_times, read_weights
-from rulewright.data.values import plain_value
 from rulewright.errors import DataError, suggest, warn
 from rulewright.models import Model
 from rulewright.outcomes import Observed, RowInput, exposure_of, outcome_of, row_inputs
@@ -37,7 +35,7 @@ def read_examples(
         name: Any
         if isinstance(given, str):
             name = row_input.split(given, table.positions)[0] if row_input else given
-            _need_column(name, list(table.positions), argument)
+            _need_column(name, table.positions, argument)
             values[argument] = _column(table, name)
         else:
             values[argument] = given
@@ -45,9 +43,7 @@ def read_examples(
         if row_input:
             is_testable = row_input.testable
             if isinstance(given, str):
-                values[argument] = _input_in(
-                    values[argument].to_frame(), given, row_input, is_remembered=False
-                )
+                values[argument] = _input_in(values[argument].to_frame(), given, row_input)
                 columns[row_input.option] = given
             elif isinstance(name, str) and (source := _source_of(given, table, row_input)):
                 columns[row_input.option] = source
@@ -74,16 +70,15 @@ def _column(table: Table, name: str) -> pd.Series:
     return table.select([name]).to_frame()[name]
 
 
-def _input_in(frame: pd.DataFrame, given: str, row_input: RowInput, is_remembered: bool) -> pd.Series:
+def _input_in(frame: pd.DataFrame, given: str, row_input: RowInput, is_remembered: bool = False) -> Any:
     """Take a per-row input from the column that a text names. If the model remembers the text, it raises no doubt."""
     name, value = row_input.split(given, frame.columns)
-    _need_column(name, frame.columns.tolist(), row_input.name)
+    _need_column(name, frame.columns, row_input.name)
     if row_input.type != "flag":
         return frame[name]
     if not is_remembered and (doubt := row_input.doubt(given)):
         raise DataError(doubt)
-    codes, distinct = pd.factorize(frame[name])
-    return pd.Series(spread(row_input.flags(list(map(plain_value, distinct)), name, value), codes))
+    return row_input.flags(frame[name], name, value)
 
 
 def _source_of(series: Any, table: Table, row_input: RowInput) -> str | None:
@@ -111,7 +106,7 @@ def _source_of(series: Any, table: Table, row_input: RowInput) -> str | None:
     return None
 
 
-def _need_column(name: str, columns: list[Any], argument: str) -> None:
+def _need_column(name: str, columns: Any, argument: str) -> None:
     if name not in columns:
         raise DataError(f"{argument} is {name!r}, which is not a column. {suggest(name, map(str, columns))}")
 
@@ -147,15 +142,14 @@ def read_observed(model: Model, X: Any, y: Any, sample_weight: Any, by_row: Mapp
     named = frame if isinstance(frame, pd.DataFrame) else pd.DataFrame()
     inputs = {name: given for name, given in by_row.items() if given is not None}
     for name, row_input in row_inputs().items():
-        remembered = row_input in outcome_of(model.predictor).row_inputs and model.reading.get(
-            row_input.option
-        )
         if isinstance(inputs.get(name), str):
-            inputs[name] = _input_in(named, inputs[name], row_input, is_remembered=False)
-        elif (
-            name not in inputs
+            inputs[name] = _input_in(named, inputs[name], row_input)
+    for row_input in outcome_of(model.predictor).row_inputs:
+        remembered = model.reading.get(row_input.option)
+        if (
+            row_input.name not in inputs
             and remembered
-            and row_input.split(remembered, named.columns)[0] in named.columns
+            and row_input.split(remembered, named.columns)[0] in named
         ):
-            inputs[name] = _input_in(named, remembered, row_input, is_remembered=True)
+            inputs[row_input.name] = _input_in(named, remembered, row_input, is_remembered=True)
     return Observed.read(y, sample_weight, inputs, len(frame))

@@ -43,7 +43,7 @@ class BatchCheck:
     percent_columns: Collection[str] = ()
     #: By column and kind of fault: what is wrong, or None once it is cleared.
     _complaints: dict[tuple[str, str], str | None] = attrs.field(factory=dict, init=False)
-    _doubts: dict[str, str] = attrs.field(factory=dict, init=False)
+    _warnings: dict[str, str] = attrs.field(factory=dict, init=False)
     _unseen_rows: Counter[str] = attrs.field(factory=Counter, init=False)
     _unseen_values: dict[str, list[Value]] = attrs.field(factory=dict, init=False)
 
@@ -72,8 +72,8 @@ class BatchCheck:
                 raise DataError(
                     f"Column {name!r} {complaint}. If it is right as it is, overrule this with force=True or --force."
                 )
-        for name, doubt in self._doubts.items():
-            warn(f"Column {name!r} {doubt}")
+        for name, warning in self._warnings.items():
+            warn(f"Column {name!r} {warning}")
         for name, values in self._unseen_values.items():
             count = self._unseen_rows[name]
             warn(f"Column {name!r}: {count} row(s) have a category unseen in training: {_listed(values)}")
@@ -103,7 +103,7 @@ class BatchCheck:
             index = lenient.find(value)
             if index is not None or value in PANDAS_GAPS:
                 other = "a missing value" if index is None else repr(known[index])
-                self._doubts[attribute.name] = f"holds {value!r}, which these rules do not take for {other}"
+                self._warnings[attribute.name] = f"holds {value!r}, which these rules do not take for {other}"
                 return
 
     def _check_gaps(self, attribute: Attribute, profile: ColumnProfile, values: Floats) -> None:
@@ -139,7 +139,7 @@ class BatchCheck:
             outside = float(is_outside.mean())
         complaint = _unit_complaint(profile.sizes, typical_sizes(sizes)) if outside else None
         if complaint and outside <= 0.5 and name not in self.percent_columns:
-            self._doubts[name] = f"may be {complaint}"
+            self._warnings[name] = f"may be {complaint}"
             complaint = None
         self._record(name, "unit", complaint and f"is {complaint}")
 

@@ -134,7 +134,7 @@ class RawCells:
         gap_keys = self._gap_keys(name)
         # A key counts only if it stands for one of these values, and for nothing else.
         sole_claims = [
-            [attribute.codes[value]] for value in values if not attribute.matcher.is_literal(value)
+            [attribute.codes[value]] for value in values if not attribute.matcher.has_one_spelling(value)
         ]
         keys = [key for key in self._keys_of(name, values) if attribute.matcher.claims[key] in sole_claims]
         # A gap must fare as its fill does. Without a fill it must fail, and so a negated test lists it.
@@ -182,7 +182,7 @@ def _exact_texts(attribute: Attribute, values: Sequence[Value], trimmed: bool) -
     twins = [
         str(value)
         for value in values
-        if matcher.is_literal(value) or len(matcher.claims[matcher.key(value)]) > 1
+        if matcher.has_one_spelling(value) or len(matcher.claims[matcher.key(value)]) > 1
     ]
     texts = list(map(tidy, twins)) if trimmed else twins
     # Some databases know the lower case of ASCII letters only, so other capitals are spelt out.

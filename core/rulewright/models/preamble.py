@@ -61,7 +61,7 @@ def reading_lines(
         if fill is not None:
             fills.append(f"{value_text(name)} = {_fill_text(attribute, fill)}")
         elif (
-            holds_text(attribute)
+            matcher.holds_text
             and name in sensitive
             and "na" in matcher.gap_words
             and matcher.find("NA") is None
@@ -79,11 +79,6 @@ def reading_lines(
         *listing("KNOWN", known, "values of their own, and no gaps or other spellings"),
         *listing("READ", options, "as the training file was read"),
     ]
-
-
-def holds_text(attribute: Attribute) -> bool:
-    """Tell whether any category of the attribute is text."""
-    return any(isinstance(value, str) for value in attribute.values or ())
 
 
 def _pair(name: str, value: Value) -> str:

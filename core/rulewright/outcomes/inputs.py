@@ -1,15 +1,15 @@
 """Values that go with each row beside its target, such as the exposure of a count."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 import attrs
+import numpy as np
 from numpy.typing import NDArray
 
-from rulewright.data import Floats, Value
-from rulewright.data.targets import read_flags, read_nonnegative
-from rulewright.data.values import GAP_WORDS, folded, match_values
+from rulewright.data import Floats
+from rulewright.data.targets import class_codes, read_flags, read_nonnegative
 from rulewright.errors import ConfigError, DataError, suggest
 from rulewright.hooks.registry import installed
 
@@ -118,43 +118,36 @@ class RowInput:
             f"In a column named {given!r}, 1 may mean that there was no {self.option}. {self._advice(given)}"
         )
 
-    def flags(self, distinct: Sequence[Value], column: str, value: str | None) -> list[bool | None]:
-        """Say what the values of a flag's column mean.
+    def flags(self, cells: Any, column: str, value: str | None) -> Floats:
+        """Say what the cells of a flag's column mean.
 
         Parameters
         ----------
-        distinct : sequence
-            The distinct values of the column.
+        cells : array-like of shape (rows,)
+            The column.
         column, value
             The result of `split`.
 
         Returns
         -------
-        list
-            For each value whether it means yes, or None if it is a word for a missing value.
+        ndarray of shape (rows,)
+            1 for yes, 0 for no, and NaN for a gap or a word for one.
 
         Raises
         ------
         DataError
             If it is not clear which value means yes.
         """
-        matches = match_values(distinct, (False, True) if value is None else (value,))
-        flags: list[bool | None] = []
-        for cell, match in zip(distinct, matches, strict=True):
-            if match is not None:
-                flags.append(value is not None or match == 1)
-            elif folded(cell) in GAP_WORDS:
-                flags.append(None)
-            elif value is None:
-                raise DataError(
-                    f"{cell!r} is neither 1, true or yes, nor 0, false or no. {self._advice(column)}"
-                )
-            else:
-                flags.append(False)
+        codes, values = class_codes(cells, (False, True) if value is None else (value,))
+        if value is None and values[2:]:
+            raise DataError(
+                f"{values[2]!r} is neither 1, true or yes, nor 0, false or no. {self._advice(column)}"
+            )
+        is_yes = codes == (1 if value is None else 0)
         # Rows may well lack the value. But if they differ otherwise, it is spelt or coded in another way.
-        if flags.count(False) > 1 and True not in flags and value is not None:
-            raise DataError(f"No row has the {self.option} {value!r}. {suggest(value, map(str, distinct))}")
-        return flags
+        if values[2:] and not is_yes.any():
+            raise DataError(f"No row has the {self.option} {value!r}. {suggest(value, map(str, values[1:]))}")
+        return np.where(codes < 0, np.nan, is_yes)
 
     def _advice(self, column: str) -> str:
         given = f"{column}=VALUE"

@@ -14,7 +14,7 @@ from rulewright.errors import RulewrightWarning
 from rulewright.literals import Token
 from rulewright.models import Model
 from rulewright.models.kinds import predictor_type, predictor_types
-from rulewright.models.preamble import ASSUMED_CATEGORIES, LIST_OPTIONS, holds_text, text_options
+from rulewright.models.preamble import ASSUMED_CATEGORIES, LIST_OPTIONS, text_options
 from rulewright.models.schema import ColumnProfile
 from rulewright.models.storage import from_json
 from rulewright.runtime.files import PathLike, read_stored_text
@@ -113,7 +113,7 @@ def _read_schema(
                 schema[name] = ColumnProfile(fill=_read_fill(attributes[name], token))
     for name, attribute in attributes.items():
         if (
-            holds_text(attribute)
+            attribute.matcher.holds_text
             and not (attribute.ordered or attribute.exact)
             and name not in {*schema, *na_is_missing}
         ):

@@ -84,9 +84,8 @@ class Expected:
     def _used_keys(self) -> set[str]:
         used = *self.needed, *self.kept, self.target, *map(self.remembered.get, remembered_roles())
         texts = [text for text in used if isinstance(text, str)]
-        return {
-            _name_key(name) for text in texts for name in (text, text.rpartition("=")[0])
-        }  # as in "status=dead"
+        columns = [text.rpartition("=")[0] for text in texts]  # as in "status=dead"
+        return set(map(_name_key, texts + columns))
 
     def uses(self, name: str) -> bool:
         """Tell whether a column of this name must be parsed."""

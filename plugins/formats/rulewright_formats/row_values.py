@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rulewright.data import Floats, Mask
-from rulewright.data.columns import spread
 from rulewright.errors import DataError
 from rulewright.outcomes import RowInput
 from rulewright_formats.cells import FileCells
@@ -77,12 +75,11 @@ def checked_numbers(role: str, cells: FileCells, labelled: Any = True) -> Floats
 
 def _read_flags(row_input: RowInput, cells: FileCells, given: str, labelled: Any) -> Mask:
     _, value = row_input.split(given, cells.part.positions)
-    codes, used = pd.factorize(np.where(labelled, cells.texts.codes, -1))
-    texts = [cells.texts.values[code] if code >= 0 else "" for code in used]
+    texts = cells.texts
     try:
-        flags = spread(row_input.flags(texts, cells.name, value), codes)
+        flags = row_input.flags(np.where(labelled, texts.by_row(texts.values), None), cells.name, value)
     except DataError as error:
-        stray = next((text for text in texts if str(error).startswith(repr(text))), None)
+        stray = next((text for text in texts.values if str(error).startswith(repr(text))), None)
         raise cells.error(str(error), stray) from None
     is_missing = np.isnan(flags) & labelled
     if is_missing.any():
