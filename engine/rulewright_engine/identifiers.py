@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 
 from rulewright.data.tables import Attribute, Floats
 
-#: Matches a name with the word "id", as in "order_id" and "CustomerID", and the usual names of a row number.
+#: Matches a name with the word "id", as in "order_id" and "CustomerID", and the usual names of a serial number.
 IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])id([\W_]|$)|^(index|row.?(names?|number)?|unnamed: 0)$)|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|key)([\W_]|$)|^(index|row.?(names?)?|n[or]\.?|unnamed: 0)$"
+    r"|(row|serial|record|case|cust(omer)?|client|user|patient|account|order|invoice)[\W_]*(id|n[or]|num|number)\.?$)"
+    r"|[a-z]I[dD]$"
 )
 #: Fewer rows than this may all differ by chance.
 _MIN_ROWS = 30
@@ -23,13 +25,13 @@ _DISTINCT_SHARE = 0.9
 _COMMON_SHARE = 0.01
 #: The level of the test of that.
 _CHANCE = 0.001
-#: Numbers count the rows if most follow one another. Rows that were held out may take every second one.
+#: Numbers count the rows if most follow in equal steps. Rows that were held out may take every second one.
 _MAX_STEP = 2
 #: Numbers from this size on that all have the same length look like serial numbers.
 _SMALLEST_SERIAL = 1e7
 
 
-def names_rows(attribute: Attribute, cells: Floats, labels: NDArray[Any]) -> bool:
+def is_identifier(attribute: Attribute, cells: Floats, labels: NDArray[Any]) -> bool:
     """Tell whether a column is surely an identifier, which no rule may test.
 
     Text is one if nearly all rows differ, unless a common value or the gaps tell of the `labels`, which are numbers
@@ -37,32 +39,30 @@ def names_rows(attribute: Attribute, cells: Floats, labels: NDArray[Any]) -> boo
     measure can have any name.
     """
     if attribute.is_nominal:
-        return _is_distinct_text(attribute, cells) and not _common_values_tell(cells, labels)
-    if not (IDENTIFIER_NAME.search(attribute.name) and _could_be_numbered(attribute, cells)):
+        return may_be_identifier(attribute, cells) and not _common_values_tell(cells, labels)
+    if not (IDENTIFIER_NAME.search(attribute.name) and may_be_identifier(attribute, cells)):
         return False
-    numbers = np.unique(cells[np.isfinite(cells)])
-    return _are_distinct_whole(numbers, len(cells)) and bool(np.median(np.diff(numbers)) <= _MAX_STEP)
+    steps = np.diff(np.unique(cells[np.isfinite(cells)]))
+    return bool(np.median(steps) <= _MAX_STEP * steps.min())
 
 
-def may_name_rows(attribute: Attribute, cells: Floats) -> bool:
+def may_be_identifier(attribute: Attribute, cells: Floats) -> bool:
     """Tell whether a column has any one sign of an identifier, which is enough for a warning."""
-    if attribute.is_nominal:
-        return _is_distinct_text(attribute, cells)
-    if not _could_be_numbered(attribute, cells):
+    if attribute.is_date or attribute.ordered or len(cells) < _MIN_ROWS:
+        return False
+    needed = _DISTINCT_SHARE * len(cells)
+    if attribute.values is not None:
+        return len(attribute.values) >= needed and len(np.unique(cells)) >= needed
+    if float(cells[0]) % 1 > 0:  # this rules out most columns of fractions without a pass over the cells
         return False
     low = cells.min()
     high = cells.max()
     are_serials = low >= _SMALLEST_SERIAL and len(f"{low:.0f}") == len(f"{high:.0f}")
-    could_count_rows = _DISTINCT_SHARE * len(cells) <= high - low + 1 <= _MAX_STEP * len(cells)
-    has_sign = are_serials or could_count_rows or IDENTIFIER_NAME.search(attribute.name)
-    return bool(has_sign) and _are_distinct_whole(np.unique(cells[np.isfinite(cells)]), len(cells))
-
-
-def _is_distinct_text(attribute: Attribute, cells: Floats) -> bool:
-    needed = _DISTINCT_SHARE * len(cells)
-    if attribute.ordered or len(cells) < _MIN_ROWS or len(attribute.values or ()) < needed:
+    could_count_rows = needed <= high - low + 1 <= _MAX_STEP * len(cells)
+    if not (are_serials or could_count_rows or IDENTIFIER_NAME.search(attribute.name)):
         return False
-    return len(np.unique(cells)) >= needed
+    distinct = np.unique(cells[np.isfinite(cells)])
+    return len(distinct) >= needed and not np.any(distinct % 1)
 
 
 def _common_values_tell(cells: Floats, labels: NDArray[Any]) -> bool:
@@ -76,12 +76,3 @@ def _common_values_tell(cells: Floats, labels: NDArray[Any]) -> bool:
     classes = labels > np.median(labels) if labels.dtype.kind == "f" else labels
     table = contingency.crosstab(np.where(is_common, codes, -1), classes).count
     return bool(contingency.chi2_contingency(table).pvalue < _CHANCE)
-
-
-def _could_be_numbered(attribute: Attribute, cells: Floats) -> bool:
-    """Rule out dates, short tables, and most columns of fractions, without a pass over the cells."""
-    return not attribute.is_date and len(cells) >= _MIN_ROWS and not float(cells[0]) % 1 > 0
-
-
-def _are_distinct_whole(distinct: Floats, n_rows: int) -> bool:
-    return len(distinct) >= _DISTINCT_SHARE * n_rows and not np.any(distinct % 1)

@@ -14,7 +14,7 @@ from rulewright.literals import date_text
 from rulewright.models import Rule
 from rulewright.models.matching import Bodies
 from rulewright.search import Examples
-from rulewright_engine.identifiers import may_name_rows, names_rows
+from rulewright_engine.identifiers import is_identifier, may_be_identifier
 
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn
     from rulewright.estimator import Fitting
@@ -39,7 +39,7 @@ def blank_identifiers(examples: Examples, fitting: Fitting, kept: Collection[str
         attribute.name
         for attribute in table.attributes
         if attribute.name not in needed
-        and names_rows(attribute, table.column(attribute.name), examples.labels)
+        and is_identifier(attribute, table.column(attribute.name), examples.labels)
     ]
     if len(identifiers) in (0, len(table.attributes)):
         return examples
@@ -63,7 +63,7 @@ def warn_of_transient_columns(tested: list[str], table: Table, fitting: Fitting)
                 f"A rule tests the date {name!r}, which ends at {date_text(np.nanmax(cells))}. If new rows are later, "
                 "they will all fall on one side: give the column as the time (times=, --time), or leave it out."
             )
-        elif may_name_rows(attribute, cells):
+        elif may_be_identifier(attribute, cells):
             fitting.warn(
                 f"A rule tests {name!r}, which may be an identifier. If so, new rows will have other values: "
                 "leave the column out (--ignore), or give it as the group (groups=, --group)."

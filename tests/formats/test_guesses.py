@@ -25,7 +25,7 @@ def columns_used(name, column, **attrs):
     ("name", "column"),
     [
         *((name, MEASURE) for name in ("AMOUNT_PAID", "price_index", "id")),
-        *((name, np.arange(N) + 1) for name in ("day", "week_number", "BID")),
+        *((name, np.arange(N) + 1) for name in ("day", "week_number", "number", "BID")),
         ("referral", np.where(LATE & (np.arange(N) % 4 == 0), "none", np.arange(N).astype(str) + "r")),
     ],
 )
@@ -33,9 +33,12 @@ def test_neither_a_name_nor_counting_up_makes_an_identifier(name, column):
     assert columns_used(name, column) == [name]
 
 
-@pytest.mark.parametrize("name", ["id", "CustomerID", "order_id", "Unnamed: 0"])
-def test_a_row_number_is_left_out_in_any_order_unless_it_is_kept(name):
-    numbers = np.concatenate([RNG.permutation(80), 5000 + RNG.permutation(40)])
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [("id", 10), *((name, 1) for name in ("CustomerID", "order_id", "Unnamed: 0", "CUSTID", "Serial No."))],
+)
+def test_a_row_number_is_left_out_in_any_order_unless_it_is_kept(name, step):
+    numbers = step * np.concatenate([RNG.permutation(80), 5000 + RNG.permutation(40)])
     assert columns_used(name, numbers) == []
     assert columns_used(name, numbers, keep=name) == [name]
 
@@ -68,14 +71,20 @@ def test_a_category_that_says_total_is_data(read, word, share):
     assert [len(read(text)) for text in shuffles(frame, index=False)] == [300] * 4
 
 
-def test_flags_whose_sums_agree_are_no_totals(read):
-    assert (
-        len(read("kind,flag,y\n" + "total loss,1,p\n" * 2 + "dent,1,q\n" * 4 + "total loss,1,p\n" * 2)) == 8
-    )
+@pytest.mark.parametrize(("amount", "n_others"), [(1, 4), (3, 12)])
+def test_set_amounts_whose_sums_agree_are_no_totals(read, amount, n_others):
+    assert len(read("kind,x,y\n" + f"total loss,{amount},p\n" * 4 + "dent,1,q\n" * n_others)) == 4 + n_others
 
 
 @pytest.mark.parametrize(
-    "totals", [["Total"], [""], ["North total", "South total"], ["Subtotal", "Subtotal", "Total"]]
+    "totals",
+    [
+        ["Total"],
+        [""],
+        ["North total", "South total"],
+        ["Subtotal", "Subtotal", "Total"],
+        ["a Sum", "b Sum", "All"],
+    ],
 )
 def test_totals_are_left_out_wherever_they_stand(read, totals):
     frame = pd.DataFrame({"shop": ["a", "b"] * 10, "stock": range(20), "sold": np.arange(20) % 7})
@@ -86,8 +95,13 @@ def test_totals_are_left_out_wherever_they_stand(read, totals):
         assert len(read(text, target_type="number", all_rows=True)) == 20 + len(totals)
 
 
+def test_one_sum_beside_zeros_makes_no_total(read):
+    assert len(read("kind,x,y\nrare,0,2\nu,1,0\nu,3,1\nu,0,1\n", target_type="number")) == 4
+
+
 def test_a_row_of_means_is_known_by_its_label(read):
     assert read("shop,x,y\nTotal,2.5,0.5\n" + "a,2,1\nb,3,0\n" * 3).classes == ("1", "0")
+    assert read("shop,x,y\nTotal,2.5,-\n" + "a,2,p\nb,3,q\n" * 3).classes == ("p", "q")
     assert len(read("x,y\n1,total loss\n" + "2,dent\n3,scratch\n" * 3)) == 7
 
 
@@ -117,9 +131,27 @@ def test_any_names_are_a_header_and_no_row_is_lost(read, header, rows):
     assert ([*dataset.X, dataset.target], len(dataset)) == (header.split(","), 4)
 
 
+def test_a_row_that_has_the_name_of_the_target_is_the_header(read):
+    content = "smoker,married,default\n" + "smoker,single,paid\nnever,married,default\n" * 3
+    assert list(read(content, target="default").X) == ["smoker", "married"]
+
+
+@pytest.mark.parametrize(("labels", "classes"), [("None 1 2", ("None", "1", "2")), ("None 0 1", ("0", "1"))])
+def test_the_label_none_is_a_class_where_it_stands_for_zero(read, labels, classes):
+    content = "a,y\n" + "".join(f"5,{label}\n" for label in labels.split() * 3)
+    dataset = read(content)
+    assert dataset.classes == classes
+    assert ("--missing None" if "None" in classes else "--nominal y") in dataset.warnings[0]
+
+
 @pytest.mark.parametrize(
     "content",
-    ["bills,desk 1\nbugs,desk 2\n" * 4, "1,2,3\n7,4,0\n3,9,1\n", "7,rare,a\n" + "1,u,a\n2,v,b\n" * 3],
+    [
+        "bills,desk 1\nbugs,desk 2\n" * 4,
+        "1,2,3\n7,4,0\n3,9,1\n",
+        "7,rare,a\n" + "1,u,a\n2,v,b\n" * 3,
+        "sex,smoker,married,default\n" + "m,smoker,single,paid\nf,never,married,default\n" * 3,
+    ],
 )
 def test_a_first_row_that_may_be_either_is_asked_about(read, content):
     with pytest.raises(DataError, match=r"line 1.*--header or --no-header"):

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rulewright.data import Attribute, Table
+from rulewright.data import Attribute, Floats, Table
 from rulewright.data.columns import is_code, spread
 from rulewright.data.targets import are_counts
 from rulewright.data.values import GAP_WORDS, folded, look_alikes
-from rulewright_engine.identifiers import IDENTIFIER_NAME, may_name_rows, names_rows
+from rulewright_engine.identifiers import IDENTIFIER_NAME, is_identifier, may_be_identifier
 from rulewright_formats.cells import FileCells
 from rulewright_formats.messages import listed, option, quoted
 from rulewright_formats.numbers import WITH_POINT, is_number
@@ -46,49 +46,44 @@ _NUMBER_WITH_UNIT = re.compile(r"[-+(]?[\d.,]++ ?([^\W\d_]{1,5}|°[CF]?|[-)])?|[
 
 def check_attributes(table: Table, labels: Any, chosen: Collection[str], reading: Reading) -> None:
     """Warn of empty columns, and of identifiers unless the user has `chosen` their type."""
-    untested = []
-    identifiers = []
+    identifiers = {}
     empty = []
     # The first rows rule out nearly every column, which spares a pass over the table.
-    head = table.values[:_ENOUGH]
-    starts_whole = (head == np.floor(head)).all(axis=0)
-    starts_empty: Any = np.isnan(head).all(axis=0)
+    starts_empty: Any = np.isnan(table.values[:_ENOUGH]).all(axis=0)
     for position, attribute in enumerate(table.attributes):
         cells = table.values[:, position]
         name = attribute.name
         if starts_empty[position] and np.isnan(cells).all():
             empty.append(name)
-        elif name in chosen or attribute.is_date:
-            continue
-        elif names_rows(attribute, cells, labels):
-            untested.append(attribute)
-        elif may_name_rows(attribute, cells):
-            identifiers.append(name)
-        elif (
-            starts_whole[position]
-            and IDENTIFIER_NAME.search(name)
-            and len(np.unique(cells)) > max(_MIN_GROUPS, len(cells) / _MAX_GROUP_SIZE)
-        ):
-            reading.warn(
-                "looks like an identifier that several rows share. Keep the rows of each together with "
-                f"{option('group', name)}, or set --ignore.",
-                column=name,
-            )
-    for attribute in untested[:_MAX_WARNINGS_OF_A_KIND]:
-        kind = "nominal" if attribute.is_nominal else "numeric"
-        reading.warn(
-            "looks like an identifier, so no rule will test it. Confirm that with "
-            f"{option('ignore', attribute.name)}, or keep it with {option(kind, attribute.name)}.",
-            column=attribute.name,
-        )
-    for name in identifiers[:_MAX_WARNINGS_OF_A_KIND]:
-        reading.warn(
-            "may be an identifier, since nearly every row has a value of its own. If so, rules on it will not "
-            f"hold on new data: leave it out with {option('ignore', name)}.",
-            column=name,
-        )
+        elif name not in chosen and (warning := _identifier_warning(attribute, cells, labels)):
+            identifiers[name] = warning
+    for name in list(identifiers)[:_MAX_WARNINGS_OF_A_KIND]:
+        reading.warn(identifiers[name], column=name)
     if empty:
         reading.warn(f"{len(empty)} column(s) have no values: {listed(empty)}")
+
+
+def _identifier_warning(attribute: Attribute, cells: Floats, labels: Any) -> str | None:
+    """Word the warning for a column that seems to name rows, or groups of them."""
+    name = attribute.name
+    if is_identifier(attribute, cells, labels):
+        kind = "nominal" if attribute.is_nominal else "numeric"
+        return (
+            "looks like an identifier, so no rule will test it. Confirm that with "
+            f"{option('ignore', name)}, or keep it with {option(kind, name)}."
+        )
+    if may_be_identifier(attribute, cells):
+        return (
+            "may be an identifier, since nearly every row has a value of its own. If so, rules on it will not "
+            f"hold on new data: leave it out with {option('ignore', name)}."
+        )
+    is_named_so = IDENTIFIER_NAME.search(name) and not attribute.is_date and cells[0].is_integer()
+    if is_named_so and len(np.unique(cells)) > max(_MIN_GROUPS, len(cells) / _MAX_GROUP_SIZE):
+        return (
+            "looks like an identifier that several rows share. Keep the rows of each together with "
+            f"{option('group', name)}, or set --ignore."
+        )
+    return None
 
 
 def _has_padded_numbers(attribute: Attribute) -> bool:
@@ -181,7 +176,7 @@ def check_labels(target: FileCells) -> None:
     if target.is_chosen or target.column.values is not None:
         return
     for text in target.texts.values:
-        if folded(text) in GAP_WORDS:
+        if folded(text) in GAP_WORDS or (text == "None" and "1" in target.texts.values):
             target.warn(
                 f"{quoted(text)} is a class. If it means no label, set {option('missing', text)}.", text
             )

@@ -22,6 +22,8 @@ MAX_TITLE_ROWS = 40
 #: A row is judged by this many columns at each of its ends, and a column's type by this many of its cells.
 _JUDGED_COLUMNS = 30
 _JUDGED_ROWS = 20
+#: A name is often a value of its column too, as "smoker" is. So a word that is none outweighs this many that are.
+_NEW_WORD_VOTES = 4
 
 Row = list[str]
 #: The line on which a row starts, and its cells. An empty line has none.
@@ -172,6 +174,8 @@ def _pass_details(rows: Sequence[Row], lines: Sequence[int], start: int, stop: i
 
 def _is_header(row: Row, below: Sequence[Row], line: int, reading: Reading) -> bool:
     """Judge whether the first row of a training table holds the names. Where nothing settles that, ask."""
+    if any(name in row and not is_measure(name) for name in filter(None, reading.named)):
+        return True  # an option calls a column by it
     votes = _count_votes(row, below, reading)
     if any(map(is_measure, row)):
         is_header = _is_header_with_numbers(row, below, votes)
@@ -189,11 +193,10 @@ def _is_header_of_words(row: Row, below: Sequence[Row], votes: _Votes) -> bool |
     """Judge a row without numbers or dates. Give None if it can be either."""
     if votes.word_over_numbers:
         return True
-    lead = votes.new_over_repeated - votes.repeated_below
-    if lead < -1:
+    if votes.repeated_below > 1 + _NEW_WORD_VOTES * votes.new_over_repeated:
         return False
     # A row that recurs may be a repeated header, or the only combination in which its values occur.
-    return True if lead >= 0 and row not in below else None
+    return True if votes.new_over_repeated >= votes.repeated_below and row not in below else None
 
 
 def _is_header_with_numbers(row: Row, below: Sequence[Row], votes: _Votes) -> bool | None:

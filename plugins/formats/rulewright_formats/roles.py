@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 
+from rulewright.data.frames import arrow_series
 from rulewright.errors import suggest
 from rulewright_formats.cells import FileCells
 from rulewright_formats.messages import listed, option, quoted
@@ -17,7 +18,7 @@ from rulewright_formats.reading import Reading
 _KIND_BY_OPTION: dict[str, ColumnKind] = {"nominal": "nominal", "numeric": "numeric", "dates": "date"}
 #: The names under which pandas saves an index.
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
-_FRACTION = re.compile(r"^-?\d*[.,]0*[1-9]\d*$", re.MULTILINE)
+_FRACTION = r" *-?\d*[.,]0*[1-9]\d* *"
 
 
 @attrs.frozen
@@ -156,10 +157,11 @@ def _check_missing_codes(part: Part, reading: Reading) -> None:
 def _is_left_out(cells: FileCells) -> bool:
     """Tell whether a column is mere layout, holds an index or row names, or is set aside by the file itself."""
     role = cells.column.role
-    if role == "unnamed" and not cells.texts.values:
-        return True
-    if (role == "unnamed" and cells.position == 0 and cells.part.named) or _SAVED_INDEX.fullmatch(cells.name):
-        role = "index" if _is_index(cells) else None
+    may_be_index = role == "unnamed" and cells.position == 0 and cells.part.named
+    if (may_be_index or _SAVED_INDEX.fullmatch(cells.name)) and _is_index(cells):
+        role = "index"
+    if role == "unnamed":
+        return not cells.texts.values
     if role not in ("index", "ignore"):
         return False
     if role == "index" and not cells.name.startswith("__"):
@@ -173,12 +175,12 @@ def _is_left_out(cells: FileCells) -> bool:
 
 def _is_index(cells: FileCells) -> bool:
     """Tell whether the values of a column just name or count the rows, in whatever order those stand."""
-    texts = cells.texts
-    if (texts.codes < 0).any() or _FRACTION.search("\n".join(texts.values)):
+    # Most indexes differ in every row, which would make `cells.texts` slow.
+    count_of = arrow_series(cells.array).astype("string").fillna("").value_counts()
+    if "" in count_of or count_of.index.str.fullmatch(_FRACTION).any():
         return False
-    if len(texts.values) == len(texts.codes):
+    if count_of.max() == 1:
         return True
     # Frames that were stacked each count from 0, so no number is in more rows than the one before it.
-    count_of = dict(zip(texts.values, texts.counts().tolist(), strict=True))
-    counts = [count_of.get(str(number), 0) for number in range(len(count_of))]
-    return min(counts) > 0 and counts[0] < len(counts) and counts == sorted(counts, reverse=True)
+    counts = count_of.reindex(map(str, range(len(count_of))), fill_value=0)
+    return bool(counts.all() and counts.max() < len(counts) and counts.is_monotonic_decreasing)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from rulewright.data import Attribute, Dataset, Integers, Table, Value
+from rulewright.data.columns import FEW_VALUES
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
 from rulewright_formats import diagnostics
@@ -198,13 +199,15 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
 
     # Leave out the rows without a label, and settle what the target holds.
     target = by_role["target"]
-    labelled = label_texts(target, target.kind == "nominal" and target_type != "number").codes >= 0
+    are_words_classes = target_type != "number" and (target.kind == "nominal" or _counts_from_none(target))
+    labelled = label_texts(target, are_words_classes).codes >= 0
     if not labelled.any():
         raise target.error(f"no row has a label. To predict another column, set {option('target')}.")
     if not labelled.all():
-        target.warn(
-            f"{np.sum(~labelled)} row(s) have no label and are left out; this is the first.", ~labelled
-        )
+        cause = f"{np.sum(~labelled)} row(s) have no label and are left out; this is the first."
+        if target_type != "number" and np.any(target.texts.codes[~labelled] >= 0):
+            cause += f" If a word such as NA is a class, set {option('nominal', target.name)}."
+        target.warn(cause, ~labelled)
         return _make_dataset(part.take(labelled), reading, roles, target_type)
     is_number = target_type == "number" or (
         target_type == "auto"
@@ -223,7 +226,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
             measured.append(cells)
     matrix = read_measures(measured, part, reading)
     if not reading.all_rows:
-        is_total = find_total_rows(measured, matrix, None if is_number else target)
+        is_total = find_total_rows(measured, len(matrix), None if is_number else target)
         if is_total.any():
             cause = f"{is_total.sum()} row(s) of totals are left out; this is the first."
             reading.warn(f"{cause} If they are data, set {option('all_rows')}.", target.line(is_total))
@@ -259,6 +262,13 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
     )
 
 
+def _counts_from_none(target: FileCells) -> bool:
+    """Tell whether the labels are a few such as None, 1, 2, in which the word stands where 0 would."""
+    labels = target.texts.values
+    are_few = len(labels) <= FEW_VALUES and not target.is_chosen
+    return are_few and "None" in labels and "1" in labels and "0" not in labels
+
+
 def _to_remember(
     table: Table, chosen: set[str], by_role: dict[str, FileCells], roles: ColumnRoles, reading: Reading
 ) -> dict[str, Any]:
@@ -266,9 +276,7 @@ def _to_remember(
     remembered = reading.to_remember()
     remembered |= {role: cells.name for role, cells in by_role.items() if role in remembered_roles()}
     for role, row_input in inputs_by_option().items():
-        if role in by_role and (
-            value := row_input.split(str(roles.given[role]), by_role[role].part.positions)[1]
-        ):
+        if role in by_role and (value := row_input.split(roles.given[role], by_role[role].part.positions)[1]):
             remembered[role] += f"={value}"
     if pa.types.is_duration(by_role["target"].array.type):
         remembered["target_unit"] = "seconds"
