@@ -41,8 +41,8 @@ def open_model(model: Path, data: Path, reading: dict[str, Any]) -> Model:
     for option, row_input in inputs_by_option().items():
         if option in reading:
             columns[option] = reading.pop(option)
-            if doubt := row_input.doubt(columns[option]):
-                raise DataError(f"{data}: {doubt}")
+            if question := row_input.question_about(columns[option]):
+                raise DataError(f"{data}: {question}")
     try:
         loaded = read_model(model)
     except ModelFileError as error:

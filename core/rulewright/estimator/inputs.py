@@ -32,20 +32,17 @@ def read_examples(
     columns = {}
     for argument, given in by_row.items():
         row_input = known.get(argument)
-        name: Any
+        values[argument] = given
+        name: Any = getattr(given, "name", None)
         if isinstance(given, str):
             name = row_input.split(given, table.positions)[0] if row_input else given
             _need_column(name, table.positions, argument)
-            values[argument] = _column(table, name)
-        else:
-            values[argument] = given
-            name = getattr(given, "name", None)
+            frame = table.select([name]).to_frame()
+            values[argument] = _input_in(frame, given, row_input) if row_input else frame[name]
         if row_input:
             is_testable = row_input.testable
-            if isinstance(given, str):
-                values[argument] = _input_in(values[argument].to_frame(), given, row_input)
-                columns[row_input.option] = given
-            elif isinstance(name, str) and (source := _source_of(given, table, row_input)):
+            source = given if isinstance(given, str) else _source_of(given, table, row_input)
+            if source:
                 columns[row_input.option] = source
         else:  # weights that were only computed from a column leave that column to the rules
             is_testable = argument == "sample_weight" and not isinstance(given, str)
@@ -66,18 +63,14 @@ def read_examples(
     return examples, columns
 
 
-def _column(table: Table, name: str) -> pd.Series:
-    return table.select([name]).to_frame()[name]
-
-
 def _input_in(frame: pd.DataFrame, given: str, row_input: RowInput, is_remembered: bool = False) -> Any:
     """Take a per-row input from the column that a text names. If the model remembers the text, it raises no doubt."""
     name, value = row_input.split(given, frame.columns)
     _need_column(name, frame.columns, row_input.name)
     if row_input.type != "flag":
         return frame[name]
-    if not is_remembered and (doubt := row_input.doubt(given)):
-        raise DataError(doubt)
+    if not is_remembered and (question := row_input.question_about(given)):
+        raise DataError(question)
     return row_input.flags(frame[name], name, value)
 
 
@@ -86,18 +79,20 @@ def _source_of(series: Any, table: Table, row_input: RowInput) -> str | None:
 
     A series that was computed from a column, as `status == 0` is, keeps the name of that column.
     """
-    name: str = series.name
-    doubt = row_input.doubt(name)
+    name = getattr(series, "name", None)
+    if not isinstance(name, str):
+        return None
+    question = row_input.question_about(name)
     if name not in table.positions or len(series) != len(table):
-        if doubt:
+        if question:
             warn(
                 f"{row_input.name} is named {name!r}, but 1 is taken as the {row_input.option}, and 0 as none."
             )
-        return None if doubt else name
-    column = _column(table, name).to_numpy(dtype=object)
+        return None if question else name
+    column = table.select([name]).to_frame()[name].to_numpy(dtype=object)
     if pd.Index(column, dtype=object).equals(pd.Index(np.asarray(series), dtype=object)):
-        if doubt:
-            raise DataError(doubt)
+        if question:
+            raise DataError(question)
         return name
     if row_input.type == "flag":
         is_set = read_flags(series, len(table), row_input.name)

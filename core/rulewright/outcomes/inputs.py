@@ -99,7 +99,7 @@ class RowInput:
         column, _, value = given.rpartition("=")
         return column, value
 
-    def doubt(self, given: str) -> str | None:
+    def question_about(self, given: str) -> str | None:
         """Word the question that the name of a flag's column raises.
 
         Parameters

@@ -57,8 +57,8 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
     def find(option_name: str, column: object) -> int:
         name = str(column)
         if row_input := inputs.get(option_name):
-            if doubt := row_input.doubt(name):
-                raise reading.error(doubt)
+            if question := row_input.question_about(name):
+                raise reading.error(question)
             name, _ = row_input.split(name, part.positions)
         position = find_name(name, part.positions)
         if position is None:

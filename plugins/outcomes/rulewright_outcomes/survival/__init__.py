@@ -100,7 +100,7 @@ def split_survival(y: Any, events: Any) -> tuple[Any, Any]:
     fields = list(getattr(getattr(y, "dtype", None), "names", None) or ())
     if len(fields) == 2 and events is None:
         # There, True is the event whatever the field is called.
-        name = None if _EVENTS.doubt(fields[0]) else fields[0]
+        name = None if _EVENTS.question_about(fields[0]) else fields[0]
         return pd.Series(y[fields[1]], name=fields[1]), pd.Series(y[fields[0]], name=name)
     _need_events(events)
     return y, events
