@@ -162,7 +162,7 @@ def read_numbers(y: Any, n_rows: int) -> Floats:
 
 def holds_durations(values: Any) -> bool:
     """Tell whether some values are durations, such as end dates less start dates."""
-    return pd.api.types.infer_dtype(np.ravel(values)) in ("timedelta", "timedelta64")
+    return pd.api.types.infer_dtype(np.asarray(values).ravel()) in ("timedelta", "timedelta64")
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
