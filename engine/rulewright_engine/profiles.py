@@ -25,6 +25,7 @@ from rulewright.models.schema import (
 )
 from rulewright.search import Examples
 from rulewright_engine.rounding import short_between
+from rulewright_engine.rows.observations import spread_counts
 from rulewright_engine.screening import warn_of_transient_columns
 from rulewright_engine.seeds import sample_rows
 
@@ -53,6 +54,10 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
     """Add the fit's notes and a profile of each tested column, and drop the categories that are not needed."""
     bodies = model.predictor.bodies
     warn_of_transient_columns(bodies.attribute_names, examples.table, fitting)
+    reading = dict(fitting.reading)
+    # Of new rows only the tested columns are read, which cannot show that their weights are counts.
+    if spread_counts(examples) is not examples:
+        reading["repeats"] = "counts"
     if fitting.class_factors is not None:
         factors = fitting.class_factors[examples.labels]
         examples = attrs.evolve(
@@ -85,7 +90,7 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
         model,
         attributes=tuple(attributes.values()),
         notes=tuple(fitting.notes),
-        reading=fitting.reading,
+        reading=reading,
         rows=examples.total_weight,
         schema=schema,
         score=profile_numbers(model.predictor.scores(scored.table), scored.weights),

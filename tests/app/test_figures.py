@@ -10,7 +10,13 @@ import pytest
 from sklearn import metrics
 
 from in_process import undrawn  # noqa: F401
-from rulewright import RuleListClassifier, ScorecardClassifier, ScorecardRegressor, load_model
+from rulewright import (
+    RuleListClassifier,
+    ScorecardClassifier,
+    ScorecardRegressor,
+    ScorecardSurvival,
+    load_model,
+)
 from rulewright.data import Dataset
 from rulewright.data.frames import infer_table
 from rulewright.outcomes import Fit
@@ -210,3 +216,34 @@ def test_a_small_batch_is_within_chance_and_a_cycle_in_the_rows_is_no_move(cli):
     assert "(within chance)" in printed and "(moved" not in printed
     hours = np.arange(48_000.0) % 6
     assert measure_stability(profile_numbers(hours, None), 48_000, hours, np.ones(48_000), 0.025).psi < 0.01
+
+
+def intervals(model):
+    return model.to_frame().filter(like="interval")
+
+
+@pytest.mark.parametrize("learner", [RuleListClassifier, ScorecardRegressor, ScorecardSurvival])
+def test_copies_add_no_evidence_to_a_recount_or_a_check(learner):
+    def arguments(frame):
+        y = frame["late"] if learner is RuleListClassifier else frame["loss"].abs()
+        inputs = {"events": frame["days"] > 40} if learner is ScorecardSurvival else {}
+        return {"X": frame[["debt", "town"]], "y": y, **inputs}
+
+    model = learner(teacher=None, pinned=["debt > 0.5"], max_rules=1).fit(**arguments(cases(0)))
+    once = cases(1, 100)
+    copied = pd.concat([once] * 30)
+    np.testing.assert_allclose(
+        *(intervals(model.recount(**arguments(frame))) for frame in (once, copied)), rtol=1e-6
+    )
+    assert set(model.check(**arguments(copied))["status"]) == {"ok"}
+
+
+def test_a_frequency_table_is_recounted_as_its_rows_are():
+    rows = cases(0, 2000).assign(debt=lambda frame: frame["debt"].round(1))[["debt", "town", "late"]]
+    table = rows.value_counts().reset_index()
+    model = RuleListClassifier(teacher=None, pinned=["debt > 0.5"], max_rules=1)
+    model.fit(table[["debt", "town"]], table["late"], table["count"])
+    np.testing.assert_allclose(
+        intervals(model.recount(table, table["late"], table["count"])),
+        intervals(model.recount(rows, rows["late"])),
+    )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from rulewright.data import Floats, Mask
 from rulewright.data.targets import read_weights
-from rulewright.models import Model, Predictor
+from rulewright.models import Predictor
 from rulewright.outcomes.inputs import read_inputs
 
 
@@ -26,14 +26,14 @@ class Observed:
         Each row's weight.
     inputs : mapping of str to ndarray
         The per-row inputs, by name.
-    has_counts : bool
-        Whether the weights count separate cases. If not, a row is one observation whatever its weight.
+    row_weight : float
+        How much weight is worth one independent row, given the weights and any copies.
     """
 
     y: Any
     weights: Floats
     inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict)
-    has_counts: bool = False
+    row_weight: float = 1.0
 
     @classmethod
     def read(cls, y: Any, sample_weight: Any, inputs: Mapping[str, Any], n_rows: int) -> Self:
@@ -41,20 +41,6 @@ class Observed:
         weights = read_weights(sample_weight, n_rows)
         checked = {} if y is None else read_inputs(inputs, n_rows)
         return cls(y, np.ones(n_rows) if weights is None else weights, checked)
-
-    def for_model(self, model: Model) -> Self:
-        """Give the same with the weights as the model's fit takes them.
-
-        Weights that average less than one, such as shares, are scaled up, since they would pass for tiny data.
-        """
-        mean_weight = self.weights.sum() / max(np.count_nonzero(self.weights), 1)
-        has_counts = model.parameters.get("repeats") == "counts"
-        return attrs.evolve(self, weights=self.weights / min(1.0, mean_weight or 1), has_counts=has_counts)
-
-    @property
-    def row_weight(self) -> float:
-        """How much weight is worth one independent row, by Kish's formula."""
-        return 1.0 if self.has_counts else float(self.weights @ self.weights / self.weights.sum())
 
     @property
     def effective_weights(self) -> Floats:

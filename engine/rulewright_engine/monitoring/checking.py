@@ -9,7 +9,7 @@ import pandas as pd
 
 from rulewright.conditions.base import tested_names
 from rulewright.data import Attribute, Floats, Table
-from rulewright.errors import DataError, RulewrightError
+from rulewright.errors import RulewrightError
 from rulewright.models import Model
 from rulewright.models.schema import ColumnProfile
 from rulewright.outcomes import Observed, RuleComparison, outcome_of
@@ -23,6 +23,7 @@ from rulewright_engine.monitoring.significance import (
     signed_root,
 )
 from rulewright_engine.monitoring.stability import Stability, measure_stability
+from rulewright_engine.monitoring.weighing import with_row_weight
 
 #: From the most urgent down.
 STATUSES = ("decayed", "shifted", "too few", "ok")
@@ -96,9 +97,7 @@ def check_model(model: Model, X: Any, observed: Observed) -> Check:
             "These rules state no figures to check against. Check the JSON file of the fit, or count the figures "
             "on labelled rows first: rulewright score RULES DATA --out model.json"
         )
-    if not observed.weights.any():
-        raise DataError("there are no rows to check, or none with a weight above zero")
-    observed = observed.for_model(model)
+    observed = with_row_weight(observed, model, table)
     comparison = outcome_of(predictor).compare(model, stated, table, observed)
 
     (covered,) = predictor.coverage.sums(table, observed.weights)

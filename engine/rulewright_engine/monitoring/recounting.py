@@ -13,6 +13,7 @@ from rulewright.literals import value_text
 from rulewright.models import Model, Predictor
 from rulewright.models.schema import ColumnProfile
 from rulewright.outcomes import Observed, outcome_of
+from rulewright_engine.monitoring.weighing import with_row_weight
 from rulewright_engine.profiles import gap_share, profile_numbers, size_range, with_shares
 
 
@@ -26,7 +27,8 @@ def recount_with_tables(
 ) -> tuple[Model, Mapping[str, pd.DataFrame]]:
     """Give the recounted model, and any tables that its outcome kind has for the user."""
     table = model.table(cells)
-    recount = outcome_of(model.predictor).recount(model.predictor, table, observed.for_model(model))
+    observed = with_row_weight(observed, model, table)
+    recount = outcome_of(model.predictor).recount(model.predictor, table, observed)
     _warn_of_absent_categories(model.predictor, table)
     scores = recount.predictor.scores(table)
     note = (

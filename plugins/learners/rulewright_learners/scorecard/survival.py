@@ -363,7 +363,8 @@ class _SurvivalBuilder(CardBuilder):
         """
         assert isinstance(card, SurvivalScorecard)
         observed = calibrator.observed
-        rows = SurvivalRows(card, observed.rows.table, self._risk_sets(), observed.variances)
+        row_weight = observed.variances.sum() / observed.rows.total_weight
+        rows = SurvivalRows(card, observed.rows.table, self._risk_sets(), row_weight)
         stated = card.log_ratios()
         is_learned = np.array([not rule.pinned for rule in card.rules])
         n_searched = np.array([len(rule.conditions) for rule in card.rules]) * is_learned

@@ -29,14 +29,11 @@ def beta_evidence(counts: Floats, correct: Floats, expected: Floats, rows: Float
 def held_out_evidence(counts: Floats, correct: Floats, row_weight: float) -> list[Evidence]:
     """Make evidence from rows that played no part in choosing the rules: Jeffreys' estimate, and no correction.
 
-    The intervals are those of the independent rows, each of which has the weight `row_weight`.
+    The figures are those of the independent rows, each of which has the weight `row_weight`.
     """
-    support = np.where(counts.any(axis=1), counts.sum(axis=1), math.nan)
-    expected = (correct + 0.5) / (support + 1)
-    rows = support / row_weight + 1
-    estimates = Estimates(BINOMIAL, (correct / row_weight + 0.5) / rows, rows)
-    figures = expected, np.minimum(estimates.low, expected), np.maximum(estimates.high, expected)
-    all_evidence = class_evidence(counts, correct, np.column_stack(figures))
+    rows = counts.sum(axis=1) / row_weight + 1
+    expected = np.where(counts.any(axis=1), (correct / row_weight + 0.5) / rows, math.nan)
+    all_evidence = beta_evidence(counts, correct, expected, rows)
     return [attrs.evolve(evidence, held_out=True) for evidence in all_evidence]
 
 

@@ -63,14 +63,12 @@ class Survival(Numbers):
         return None
 
     def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
-        rows = _known_rows(predictor, table, observed)
+        rows, weights = _known_rows(predictor, table, observed)
         ratios = rows.log_ratios
         evidence = [
             attrs.evolve(counted, held_out=True)
             for counted in rows.evidence(ratios.expected, ratios.low, ratios.high)
         ]
-        durations, _ = split_survival(observed.y, observed.inputs.get(_EVENTS.name))
-        weights = observed.weights * np.asarray(pd.notna(durations))
         recounted = rows.card.with_evidence(evidence).with_bands(rows.table, rows.risk_sets.weights)
         tables = {
             "Survival of these rows: stated / observed": attrs.evolve(rows, card=recounted).band_table()
@@ -80,19 +78,26 @@ class Survival(Numbers):
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
         if observed.y is None:
             return super().compare(model, stated, table, observed)
-        return _known_rows(model.predictor, table, observed).comparison(stated)
+        rows, _ = _known_rows(model.predictor, table, observed)
+        return rows.comparison(stated)
 
 
-def _known_rows(card: Predictor, table: Table, observed: Observed) -> "SurvivalRows":
+def _known_rows(card: Predictor, table: Table, observed: Observed) -> tuple["SurvivalRows", Floats]:
+    """Give the rows that have a duration and a weight, and the weights of all rows, with 0 for the others."""
+    from rulewright_engine.monitoring.recounting import weights_of_labelled
+    from rulewright_outcomes.survival.cox import RiskSets
     from rulewright_outcomes.survival.evidence import SurvivalRows
 
     assert isinstance(card, SurvivalScorecard)
     y, events = split_survival(observed.y, observed.inputs.get(_EVENTS.name))
     durations = read_numbers(y, len(table))
     refuse_rows(durations < 0, "The time is negative")
-    return SurvivalRows.of(
-        card, table, durations, read_flags(events, len(table), _EVENTS.name), observed.weights
+    weights = weights_of_labelled(observed.weights, ~np.isnan(durations))
+    known = weights > 0
+    risk_sets = RiskSets(
+        durations[known], read_flags(events, len(table), _EVENTS.name)[known], weights[known]
     )
+    return SurvivalRows(card, table.take(known), risk_sets, observed.row_weight), weights
 
 
 def split_survival(y: Any, events: Any) -> tuple[Any, Any]:

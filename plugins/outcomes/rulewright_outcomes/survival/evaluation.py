@@ -9,6 +9,7 @@ from rulewright.data import Floats, Mask
 from rulewright.outcomes import Evaluation, Fit
 from rulewright.report import Block, Grid, Plot, Text
 from rulewright_engine.reporting.words import introduce, three_decimals
+from rulewright_outcomes.survival.cox import RiskSets
 from rulewright_outcomes.survival.evidence import SurvivalRows
 from rulewright_outcomes.survival.measures import concordant_pairs
 from rulewright_outcomes.survival.scorecard import SECONDS, SurvivalScorecard
@@ -53,18 +54,16 @@ class SurvivalEvaluation(Evaluation):
         return {"Events": f"{self.events.sum():,}", "Harrell's C": three_decimals(self.concordance)}
 
     def report(self, fit: Fit) -> tuple[list[Block], list[Block]]:
-        whose = (
-            "Refits were tested on rows that they did not see"
-            if self.training
-            else "These are the training rows"
+        text = (
+            f"{self.delivered.events.sum():,} of them had the event. Of two past cases, the one whose event came "
+            f"first has the higher score {self.delivered.concordance:.0%} of the time (Harrell's C); guessing would "
+            "give 50%."
         )
-        return [
-            Text(introduce(fit, f"{fit.dataset.target}, the time to an event")),
-            Text(
-                f"{whose}, with {self.events.sum():,} events. Of two cases, the one whose event came first had the "
-                f"higher score {self.concordance:.0%} of the time (Harrell's C); guessing would give 50%."
-            ),
-        ], []
+        if self.training:
+            text += (
+                f" On cases that they did not see, refits (explained below) reached {self.concordance:.0%}."
+            )
+        return [Text(introduce(fit, f"{fit.dataset.target}, the time to an event")), Text(text)], []
 
     def training_blocks(self, fit: Fit) -> list[Block]:
         card = fit.model and fit.model.predictor
@@ -72,7 +71,7 @@ class SurvivalEvaluation(Evaluation):
             return []
         delivered = self.delivered
         table = fit.model.table(fit.dataset.table).take(delivered.is_counted)
-        rows = SurvivalRows.of(card, table, delivered.times, delivered.events, delivered.weights)
+        rows = SurvivalRows(card, table, RiskSets(delivered.times, delivered.events, delivered.weights))
         curves = {f"{name} points": rows.kaplan_meier(band) for name, band in rows.rows_by_band.items()}
         names = [f"at {card.time_text(time)}" for time in card.shown]
         return [

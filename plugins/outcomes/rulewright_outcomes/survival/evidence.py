@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property, partial
-from typing import Self
 
 import attrs
 import numpy as np
@@ -14,7 +13,6 @@ from rulewright.models import Evidence
 from rulewright.models.printing import figure, percent
 from rulewright.outcomes import RuleComparison
 from rulewright.precision import GAUSSIAN, Estimates
-from rulewright_engine.monitoring.recounting import weights_of_labelled
 from rulewright_engine.monitoring.significance import stated_errors, tail_risks
 from rulewright_outcomes.numbers.effects import fit_effects
 from rulewright_outcomes.survival.cox import RiskSets
@@ -38,28 +36,14 @@ class SurvivalRows:
         The rows, as the rules see them.
     risk_sets : RiskSets
         What became of them.
-    variances : ndarray of shape (n_rows,)
-        What each row adds to the variance of a weighted sum.
+    row_weight : float
+        The weight that is worth one independent row.
     """
 
     card: SurvivalScorecard
     table: Table
     risk_sets: RiskSets
-    variances: Floats
-
-    @classmethod
-    def of(
-        cls, card: SurvivalScorecard, table: Table, durations: Floats, events: Mask, weights: Floats
-    ) -> Self:
-        """Take the rows that have a duration and a weight, as independent ones."""
-        known = weights_of_labelled(weights, ~np.isnan(durations)) > 0
-        risk_sets = RiskSets(durations[known], events[known], weights[known])
-        return cls(card, table.take(known), risk_sets, risk_sets.weights**2)
-
-    @cached_property
-    def row_weight(self) -> float:
-        """The weight that is worth one independent row."""
-        return float(self.variances.sum() / self.risk_sets.weights.sum())
+    row_weight: float = 1.0
 
     @cached_property
     def totals(self) -> Floats:
