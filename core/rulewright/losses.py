@@ -40,6 +40,27 @@ class Targets(NamedTuple):
     weights: Floats
     durations: Floats | None = None
 
+    @classmethod
+    def per_unit(cls, numbers: Floats, weights: Floats, exposure: Floats | None) -> Targets:
+        """Make the targets for a number, which is taken for one unit of any exposure.
+
+        Parameters
+        ----------
+        numbers, weights : ndarray of shape (n_rows,)
+            Each row's target and weight.
+        exposure : ndarray of shape (n_rows,) or None
+            How long each row was observed.
+
+        Returns
+        -------
+        Targets
+            The rates, weighted by the exposure too.
+        """
+        if exposure is None:
+            return cls(numbers[:, None], weights)
+        rates = numbers / np.where(exposure > 0, exposure, 1)
+        return cls(rates[:, None], weights * exposure)
+
     def take(self, rows: np.ndarray | slice) -> Targets:
         """Select some rows.
 

@@ -92,6 +92,7 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
         notes=tuple(fitting.notes),
         reading=reading,
         rows=examples.total_weight,
+        row_weight=fitting.row_weight,
         schema=schema,
         score=profile_numbers(model.predictor.scores(scored.table), scored.weights),
     )

@@ -247,3 +247,14 @@ def test_a_frequency_table_is_recounted_as_its_rows_are():
         intervals(model.recount(table, table["late"], table["count"])),
         intervals(model.recount(rows, rows["late"])),
     )
+
+
+def test_weights_in_days_do_not_make_the_stated_coverage_exact(tmp_path):
+    frame = cases(0, 100)
+    model = ScorecardRegressor(1, pinned=["debt > 0.5"]).fit(
+        frame[["debt"]], frame["loss"], 10 * frame["days"]
+    )
+    model.save(tmp_path / "m.json")
+    share = np.average(frame["debt"] > 0.5, weights=frame["days"])
+    later = pd.DataFrame({"debt": np.linspace(0, 1, 5000) + share + 0.08 - 0.5})
+    assert load_model(tmp_path / "m.json").check(later)["status"].tolist() == ["ok"]

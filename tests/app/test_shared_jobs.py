@@ -23,11 +23,13 @@ def wait_for(file):
 
 def test_a_fresh_worker_takes_jobs_and_those_that_it_loses_are_done_again(tmp_path, capfd, monkeypatch):
     parent = os.getpid()
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
     monkeypatch.setattr(os, "set_in_the_parent", True, raising=False)
 
     def job(index):
         if os.getpid() != parent:
             print("noise")
+            assert os.environ["OMP_NUM_THREADS"] == "1"
             if index == 1:
                 raise ValueError
             if index == 2:

@@ -12,11 +12,12 @@ from sklearn.linear_model import PoissonRegressor
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.linear_model import CoxPHSurvivalAnalysis, IPCRidge
 from sksurv.nonparametric import kaplan_meier_estimator
+from sksurv.svm import FastSurvivalSVM
 from sksurv.util import Surv
 
-from rulewright import ScorecardRegressor, ScorecardSurvival, load_model
+from rulewright import ScorecardClassifier, ScorecardRegressor, ScorecardSurvival, load_model
 from rulewright.errors import DataError
 from rulewright.outcomes import Predictions
 from rulewright_outcomes.survival.evaluation import SurvivalEvaluation
@@ -141,6 +142,19 @@ def test_a_dead_rule_is_found_although_its_rows_keep_their_mean(loss, name):
     assert dead[f"refitted_{name}"][0] == pytest.approx(1 if loss == "poisson" else 0, abs=0.1)
 
 
+@pytest.mark.parametrize("scale", [{}, {"base_points": 600}])
+def test_a_dead_rule_of_two_classes_is_found_although_its_rows_keep_their_risk(scale):
+    def cases(**settings):
+        X, odds, *_ = cohort(**settings)
+        return X, np.random.default_rng(9).random(len(X)) < odds / (1 + odds)
+
+    model = ScorecardClassifier(2, pinned=RULES, positive=True, **scale).fit(*cases())
+    assert model.check(*cases(seed=1))["status"].tolist() == ["ok", "ok"]
+    dead = model.check(*cases(seed=1, ratio_of_a=1, level=0.9))
+    assert dead["reason"][0] == "factor is lost"
+    assert dead["refitted_factor"][0] == pytest.approx(1, abs=0.2) and dead["factor"][0] > 1.8
+
+
 def test_folds_with_different_baselines_are_not_compared():
     times = np.array([1.0, 2.0])
     inputs = {"events": np.ones(2, bool)}
@@ -154,6 +168,8 @@ def test_a_tariff_is_never_scored_without_its_exposure(cli):
     tariff = ScorecardRegressor(2, loss="poisson", pinned=RULES)
     with pytest.raises(DataError, match="exposure"):
         tariff.fit(X, claims, exposure=years).score(X, claims)
+    with pytest.raises(DataError, match="negative"):
+        tariff.recount(X, -claims, exposure=years)
     tariff.save("tariff.json")
     X.assign(target=claims).to_csv("rows.csv", index=False)
     predicted = cli("predict", "tariff.json", "rows.csv")
@@ -179,6 +195,8 @@ def test_a_survival_teacher_counts_by_its_order_and_needs_no_preparation():
     assert rules(CoxPHSurvivalAnalysis().fit(X, y)) == rules(Lifetime().fit(X, y)) != []
     assert rules(make_pipeline(StandardScaler(), CoxPHSurvivalAnalysis())) == rules(Lifetime())
     assert rules(ScorecardSurvival(2, teacher=None))
+    assert rules(IPCRidge())  # it calls itself a regressor
+    assert rules(make_pipeline(StandardScaler(), FastSurvivalSVM()))  # it looks fitted from the start
     assert rules(CoxPHSurvivalAnalysis(), X.assign(a=X["a"].map({0: "no", 1: "some"}), fixed=1.0))
 
 
@@ -232,6 +250,7 @@ def test_durations_are_a_target_in_every_container(card, cli, tmp_path):
     for model in [*models, load_model("card.txt")]:
         for times in (datetime.timedelta(100), [pd.Timedelta("100D")], np.timedelta64(100, "D"), 8_640_000):
             np.testing.assert_allclose(model.predict_survival(X[:4], times), in_days, atol=1e-3)
+    assert "00 days at" in str(load_model("card.txt").recount(X, lasted, events=events))
     assert models[1].check(X, lasted, events=events)["status"].tolist() == ["ok", "ok"]
     with pytest.raises(DataError, match="plain numbers"):
         card.predict_survival(X, [pd.Timedelta("1D")])

@@ -107,8 +107,8 @@ def fit(
 
     deadline = None if time_limit is None else time.monotonic() + time_limit
     plan = CrossValidation(estimator, dataset, folds, deadline)
-    # The cores go to the folds. Threads of linear algebra would only spin beside them.
-    with threadpool_limits(1, "blas"), tests:
+    # The cores go to the folds. Threads of linear algebra, or of an outside learner, would only spin beside them.
+    with threadpool_limits(1, None if folds else "blas"), tests:
         tests.begin(plan.run_fold)
         with about(data, dataset.lines), blaming(f"The learner {learner!r}"):
             fitted = _fit_with_progress(estimator, dataset)
@@ -135,9 +135,10 @@ def _show_results(
     from rulewright_engine.evaluation.validation import at_base_rate, model_of
 
     caveats = _caveats(plan.n_planned, len(finished), settings) if plan.folds else []
-    if not (finished or report):
+    if not finished:
         _comment(caveats)
-        return
+        if not report:
+            return
     model = model_of(fitted)
     dataset = plan.dataset
     if model and positive is None:
@@ -148,20 +149,18 @@ def _show_results(
         validation, dataset = at_base_rate(validation, dataset, rate)
         rate_notes = [f"In these figures, the classes are weighted to the base rate of {100 * rate:g}%."]
 
-    fit = Fit(model, dataset, [fold.model for fold in finished if fold.model])
     evaluation = validation.evaluation
     by = settings.get("by")
     tables = result_tables(evaluation, dataset.table, by, ", on the training rows")
     refit_tables = segment_tables(evaluation, by if finished else None, ", of the refits")
     if finished:
-        _comment([*validation.lines(settings.get("weight")), *rate_notes, *caveats, *evaluation.remarks(fit)])
+        _comment([*validation.lines(settings.get("weight")), *rate_notes, *caveats])
         _comment([*table_texts(tables | refit_tables), *evaluation.advice(settings)])
-    else:
-        _comment(caveats)
     if report:
         from rulewright_app.pages.fit_page import fit_report
         from rulewright_app.pages.html import write_report
 
+        fit = Fit(model, dataset, [fold.model for fold in finished if fold.model])
         notes = [*dataset.warnings, *getattr(fitted, "notes", ())]
         page = fit_report(fit, validation, tables, refit_tables, settings, rate_notes + caveats, notes)
         write_report(report, page)

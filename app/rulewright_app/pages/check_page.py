@@ -15,12 +15,13 @@ _MAX_RULES_LISTED = 50
 _MAX_RULES_PLOTTED = 25
 _COLOURS = {"decayed": "C3", "shifted": "C1", "too few": "grey", "ok": "C0"}
 _METHOD = (
-    "Decayed: the rule's outcome is worse than stated. Shifted: it applies to another share of the rows, or a "
-    "column that it tests has changed. Too few: too few rows to tell. The tests allow for chance in the new rows "
-    "and in the stated figures, and for the number of rules: if rows are independent and nothing has changed, "
-    f"at most {FALSE_ALARMS:.0%} of batches should raise an alarm. PSI compares the shares of rows by decile or "
-    "category with the stated ones: under 0.1 is stable, and over 0.25 has moved far, once what chance adds is "
-    "taken off. Within chance: so few rows can give that PSI although nothing has changed. It raises no alarm itself."
+    "Decayed: the rule's figure is no longer as stated, or it has lost its effect. Shifted: it applies to another "
+    "share of the rows, or a column that it tests has changed. Too few: too few rows to tell. The tests allow for "
+    "chance in the new rows and in the stated figures, and for the number of rules: if rows are independent and "
+    f"nothing has changed, at most {FALSE_ALARMS:.0%} of batches should raise an alarm. PSI compares the shares of "
+    "rows by decile or category with the stated ones: under 0.1 is stable, and over 0.25 has moved far, once what "
+    "chance adds is taken off. Within chance: so few rows can give that PSI although nothing has changed. The PSI "
+    "raises no alarm itself."
 )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from rulewright.data import Table
@@ -13,24 +12,21 @@ _MAX_SEGMENTS = 30
 
 
 def result_tables(
-    evaluation: Evaluation, cells: Table, by: str | None, rows: str = ""
+    evaluation: Evaluation, cells: Table, by: str | None, title_end: str = ""
 ) -> dict[str, pd.DataFrame]:
     """Give the delivered model's tables: the outcome kind's, and the results by the values of the column `by`.
 
-    `cells` are the rows on which that model was measured, and `rows` are words for them that end each title.
+    `cells` are the rows on which that model was measured. `title_end` names them in each title.
     """
-    delivered = evaluation.delivered
-    weights = np.zeros(len(cells))
-    weights[delivered.is_counted] = delivered.weights
-    tables = evaluation.tables(cells, weights) | segment_tables(delivered, by)
-    return {title + rows: table for title, table in tables.items()}
+    tables = evaluation.tables(cells) | segment_tables(evaluation.delivered, by)
+    return {title + title_end: table for title, table in tables.items()}
 
 
-def segment_tables(evaluation: Evaluation, by: str | None, rows: str = "") -> dict[str, pd.DataFrame]:
+def segment_tables(evaluation: Evaluation, by: str | None, title_end: str = "") -> dict[str, pd.DataFrame]:
     """Give the results by the values of the column `by` under their title, if the rows have such values."""
     if not by or evaluation.counted.segments is None:
         return {}
-    return {f"Results by {by}{rows}": _by_segment(evaluation, by)}
+    return {f"Results by {by}{title_end}": _by_segment(evaluation, by)}
 
 
 def _by_segment(evaluation: Evaluation, name: str) -> pd.DataFrame:

@@ -62,18 +62,16 @@ class Worker:
 
     Parameters
     ----------
-    cores : int, optional
-        How many cores it may use. By default, as many as this process.
+    cores : int
+        How many cores it may use.
     preload : sequence of str
         Modules that it imports while it waits for its first task.
     quiet : bool, default=False
         Whether to drop what it prints.
     """
 
-    def __init__(self, cores: int | None = None, preload: Sequence[str] = (), quiet: bool = False) -> None:
-        environment = os.environ | _ONE_BLAS_THREAD
-        if cores:
-            environment |= dict.fromkeys(_CORE_LIMITS, str(cores))
+    def __init__(self, cores: int, preload: Sequence[str] = (), quiet: bool = False) -> None:
+        environment = os.environ | _ONE_BLAS_THREAD | dict.fromkeys(_CORE_LIMITS, str(cores))
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", "rulewright_app.workers.main", *preload],

@@ -26,7 +26,7 @@ _kept: list[Job] = []
 
 
 class SharedJobs:
-    """Jobs that workers begin on while this process does other work. The workers end with the `with` block.
+    """Jobs that workers begin on while this process does other work. Each has one core, and ends with the `with` block.
 
     Parameters
     ----------
@@ -46,7 +46,7 @@ class SharedJobs:
         self._workers: list[Worker] = []
         with suppress(OSError):  # if the system allows no process, the jobs are done here
             for _ in range(min(Threads.allowed(n_jobs) - 1, count)):
-                self._workers.append(Worker(preload=preload, quiet=True))
+                self._workers.append(Worker(1, preload, quiet=True))
 
     def __enter__(self) -> Self:
         return self

@@ -83,6 +83,8 @@ class Fitting:
         Whether this fit only serves to measure the optimism of the real one. A trial gives no warnings.
     class_factors : ndarray or None
         If the model is for other shares of the classes than the examples have: the factor on each class's weights.
+    row_weight : float
+        How much of the examples' weight is worth one independent row, if the learner has found that.
     """
 
     classes: tuple[Value, ...]
@@ -93,6 +95,7 @@ class Fitting:
     target: str | None = None
     is_trial: bool = False
     class_factors: Floats | None = None
+    row_weight: float = 1.0
     _began: float = attrs.field(factory=time.monotonic)
     _stopped: bool = False
 

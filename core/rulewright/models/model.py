@@ -60,6 +60,8 @@ class Model:
         What they held in each tested column.
     score : ColumnProfile or None
         How `Predictor.scores` were spread among them.
+    row_weight : float
+        How much of `rows` is worth one independent row. It is 1 if that is not known.
     """
 
     predictor: Predictor
@@ -73,6 +75,7 @@ class Model:
     rows: float | None = None
     schema: Mapping[str, ColumnProfile] = attrs.field(factory=dict)
     score: ColumnProfile | None = None
+    row_weight: float = 1.0
 
     @property
     def classes(self) -> tuple[Value, ...]:

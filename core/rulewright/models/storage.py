@@ -56,6 +56,7 @@ class _StoredModel(Stored):
     notes: list[str]
     reading: dict[str, Any]
     rows: NonNegative | None
+    row_weight: NonNegative = 1.0
     #: The fields that the kind of model adds to those of `Predictor`.
     link: dict[str, Any]
     default: StoredRule
@@ -95,6 +96,7 @@ def to_json(model: Model) -> str:
         "notes": model.notes,
         "reading": dict(model.reading),
         "rows": model.rows,
+        "row_weight": model.row_weight,
         "link": link.model_dump(exclude_none=True),
         "default": dump_rule(predictor.default),
         **predictor.dump_rules(),
@@ -141,6 +143,7 @@ def _restore_model(stored: _StoredModel, read: ReadCondition) -> Model:
         stored.rows,
         stored.tested,
         stored.score,
+        stored.row_weight,
     )
 
 

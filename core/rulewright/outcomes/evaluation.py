@@ -189,16 +189,12 @@ class Evaluation(ABC):
         """
         return {}
 
-    def remarks(self, fit: Fit) -> list[str]:
-        """Give further lines for the terminal, on what the held-out figures mean for the delivered model."""
-        return []
-
     def advice(self, parameters: Mapping[str, Any]) -> list[str]:
         """Give lines that suggest other settings than these `parameters` of the learner, if the results need it."""
         return []
 
-    def tables(self, cells: Table, weights: Floats | None) -> dict[str, pd.DataFrame]:
-        """Give further tables by title. `cells` and `weights` are the rows on which the model's scores are counted."""
+    def tables(self, cells: Table) -> dict[str, pd.DataFrame]:
+        """Give further tables by title. `cells` are the rows of the `delivered` model's predictions."""
         return {}
 
     def report(self, fit: Fit) -> tuple[list[Block], list[Block]]:

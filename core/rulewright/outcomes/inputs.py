@@ -73,7 +73,8 @@ class RowInput:
         """
         if self.name not in inputs:
             raise DataError(
-                f"This model needs each row's {self.name}: {self.name}=, or the column of --{self.option}."
+                f"This model needs each row's {self.name}: {self.name}=, or the column of --{self.option}. "
+                "For cross_val_score, keep it as a column of X, and give fit that column's name."
             )
         return inputs[self.name]
 

@@ -138,7 +138,7 @@ def _stated_coverage(model: Model, support: Floats, observed: Floats, row_weight
         seen = observed > 0
         implied = np.median(support[seen] / observed[seen]) if seen.any() else 0
         total = max(implied, support.max(initial=1))
-    return Proportion(np.minimum(support / total, 1), total / row_weight)
+    return Proportion(np.minimum(support / total, 1), total / max(row_weight, model.row_weight))
 
 
 def _check_columns(model: Model, cells: Table, weights: Floats, rows_before: float) -> pd.DataFrame:

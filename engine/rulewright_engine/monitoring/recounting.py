@@ -46,6 +46,7 @@ def recount_with_tables(
         predictor=recount.predictor,
         notes=(note, *recount.notes),
         rows=float(recount.weights.sum()),
+        row_weight=observed.row_weight,
         schema=_counted_schema(model, cells, recount.weights),
         score=profile_numbers(scores, recount.weights),
     )

@@ -1,5 +1,7 @@
 """Tells how much evidence the rows given to `score` or `check` hold, in the way of a fit."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 import pandas as pd
@@ -22,7 +24,7 @@ def with_row_weight(observed: Observed, model: Model, table: Table) -> Observed:
         raise DataError("there are no rows, or none with a weight above zero")
     weights = observed.weights / min(1.0, observed.weights[counted].mean())
     labels, _ = pd.factorize(np.ravel(observed.y))
-    repeats = model.reading.get("repeats") or model.parameters.get("repeats")
+    repeats: Any = model.reading.get("repeats") or model.parameters.get("repeats")
     if repeats not in ("counts", "observations"):
         # Only the tested columns are at hand. Rows that are equal in those need not be copies, whatever the
         # parameter says, and without labels nothing can show that they are.

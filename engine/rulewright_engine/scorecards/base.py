@@ -199,6 +199,13 @@ class Scorecard(Sum):
         """Give a copy that states how these rows spread over its scores. Only a `RiskScorecard` does."""
         return self
 
+    def stated_effects(self) -> tuple[str, Floats] | None:
+        """Give the name of a loss, and the start and each rule's effect on the scale of its link.
+
+        With them, `check` also finds a rule that has lost its effect while its mean holds. By default there are none.
+        """
+        return None
+
     def constants(self) -> dict[str, Any]:
         return {"start": self.default.points[0]}
 
@@ -251,6 +258,11 @@ class RiskScorecard(Scorecard):
 
     doubling: Doubling
     bands: list[Band] = attrs.field(factory=list)
+
+    def log_ratios(self) -> Floats:
+        """Give the logarithm of the factor by which each rule's points multiply the odds or the hazard."""
+        points: Floats = np.array([rule.points[0] for rule in self.rules])
+        return points * self.risk_direction * math.log(2) / self.doubling
 
     def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
         """Give a copy whose bands are a few runs of totals that hold like shares of these rows."""

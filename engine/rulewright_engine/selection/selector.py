@@ -129,12 +129,7 @@ class Selector(RuleEstimator):
 
     def _number_targets(self, examples: Examples) -> Targets:
         """Give what the loss is fitted to, where the target is a number: that number, for one unit of any exposure."""
-        weights = case_weights(examples)
-        exposure = exposure_of(examples.inputs)
-        if exposure is None:
-            return Targets(examples.labels[:, None], weights)
-        rates = examples.labels / np.where(exposure > 0, exposure, 1)
-        return Targets(rates[:, None], weights * exposure)
+        return Targets.per_unit(examples.labels, case_weights(examples), exposure_of(examples.inputs))
 
     def _check_pinned_count(self, n_pinned: int) -> None:
         """Refuse more pinned rules than `max_rules` allows."""
@@ -198,6 +193,7 @@ class Selector(RuleEstimator):
         """Check the parameters against the data, and note for the user what they imply."""
         self._check_pinned_count(len(fitting.pinned))
         observed = observations(examples)
+        fitting.row_weight = observed.scale
         attributes = examples.table.attributes
         n_classes = 2 if self._flags_one_class else examples.n_classes
         constraints = Constraints.of(

@@ -32,7 +32,12 @@ def is_fitted(teacher: Any) -> bool:
         check_is_fitted(teacher)
     except (NotFittedError, TypeError):
         return False
-    return True
+    # Some, such as scikit-survival's support vector machines, have a `coef_` of None from the start.
+    return getattr(_final_step(teacher), "coef_", True) is not None
+
+
+def _final_step(teacher: Any) -> Any:
+    return teacher[-1] if isinstance(teacher, Pipeline) else teacher
 
 
 def ask_users_teacher(problem: Problem, table: Table, targets: Targets, splits: list[Split]) -> Floats:
@@ -64,12 +69,14 @@ def ask_users_teacher(problem: Problem, table: Table, targets: Targets, splits: 
 def _fit_teacher(problem: Problem, targets: Targets, rows: Integers) -> Any:
     """Fit a copy of the teacher to some rows of the sample, with the target in the form that it takes."""
     teacher = clone(problem.teacher)
-    final_step = teacher[-1] if isinstance(teacher, Pipeline) else teacher
+    final_step = _final_step(teacher)
     sample = problem.sample.take(rows)
     takes_weights = has_fit_parameter(final_step, "sample_weight")
     given = problem.targets(sample)
     # For times to an event, a plain regressor gets the events over their exposures, and any other the times.
-    if given.durations is not None and learner_kind(teacher) != "regressor":
+    # All estimators of scikit-survival have this attribute, also those that call themselves regressors.
+    takes_times = hasattr(final_step, "_predict_risk_score") or learner_kind(teacher) != "regressor"
+    if given.durations is not None and takes_times:
         if not learns_rules(final_step):
             y = np.empty(len(sample), [("event", bool), ("time", float)])
             y["event"] = given.values[:, 0]

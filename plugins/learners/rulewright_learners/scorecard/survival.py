@@ -8,7 +8,6 @@ import numpy as np
 
 from rulewright.data import Floats
 from rulewright.data.tables import RepeatsMeaning
-from rulewright.data.targets import read_flags, read_numbers
 from rulewright.estimator import Pinned, RandomSeed
 from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import (
@@ -31,12 +30,12 @@ from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.selection import CutPoints, Problem, Teacher, case_weights
 from rulewright_learners.scorecard.base import CardBuilder, MaxRules, RiskSelector
 from rulewright_learners.scorecard.sums import FittedSum
-from rulewright_outcomes.survival import split_survival
+from rulewright_outcomes.survival import read_survival, split_survival
 from rulewright_outcomes.survival.cox import RiskSets
 from rulewright_outcomes.survival.evaluation import SurvivalEvaluation
 from rulewright_outcomes.survival.evidence import SurvivalRows
 from rulewright_outcomes.survival.functions import CumulativeHazardFunction, SurvivalFunction
-from rulewright_outcomes.survival.scorecard import SECONDS, SurvivalScorecard, Unit, round_times
+from rulewright_outcomes.survival.scorecard import SurvivalScorecard
 
 # So many points double the hazard.
 _DOUBLING = 10.0
@@ -52,8 +51,6 @@ _SURVIVAL_TOLERANCE = 0.01
 _KNOT_DIGITS = range(3, 7)
 # The times of the printed table reach to this quantile of the durations.
 _SHOWN_QUANTILE = 0.9
-# Durations are shown in the largest unit of which that quantile holds at least so many.
-_MIN_UNITS = 2
 
 
 class ScorecardSurvival(RiskSelector):
@@ -313,11 +310,9 @@ class ScorecardSurvival(RiskSelector):
             Harrell's C: the share of comparable pairs in which the row with the higher hazard has the event first.
         """
         hazards = self.predict(X)
-        n_rows = len(hazards)
         observed = read_observed(self.model_, X, y, sample_weight, {"events": events})
-        y, events = split_survival(y, observed.inputs.get("events"))
-        inputs = {"events": read_flags(events, n_rows, "events")}
-        predictions = Predictions(read_numbers(y, n_rows), hazards, weights=observed.weights, inputs=inputs)
+        durations, events = read_survival(observed, len(hazards))
+        predictions = Predictions(durations, hazards, weights=observed.weights, inputs={"events": events})
         return SurvivalEvaluation(predictions).concordance
 
     def _number_targets(self, examples: Examples) -> Targets:
@@ -345,16 +340,12 @@ class _SurvivalBuilder(CardBuilder):
         risk_sets = self._risk_sets()
         hazards = np.exp(fitted.scores[:, 0] - fitted.coefficients[0, 0])
         times, baseline = _baseline_knots(risk_sets, hazards)
-        horizon = np.quantile(risk_sets.durations, _SHOWN_QUANTILE) or times[-1] or 1.0
-        unit: Unit | None = None
-        if "target_unit" in self.problem.fitting.reading:
-            unit = next((unit for unit in SECONDS if horizon >= _MIN_UNITS * SECONDS[unit]), "seconds")
-        seconds = SECONDS[unit] if unit else 1
-        shown = [time * seconds for time in round_times(horizon / seconds)]
+        unit = self.problem.fitting.reading.get("target_unit")
         start = Rule((), points=(0,))
-        return self.card_type(
-            rules, start, doubling=_DOUBLING, times=times, baseline=baseline, shown=shown, shown_unit=unit
+        card = SurvivalScorecard(
+            rules, start, doubling=_DOUBLING, times=times, baseline=baseline, shown_unit=unit
         )
+        return card.with_shown_times(float(np.quantile(risk_sets.durations, _SHOWN_QUANTILE)))
 
     def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
         """A rule's hazard ratio is that of its points. Its interval is what the rows say, corrected for the search.
@@ -398,9 +389,10 @@ def _baseline_knots(risk_sets: RiskSets, hazards: Floats) -> tuple[list[float], 
     # An error in the baseline matters most for the rows whose cumulative hazard is nearest to 1.
     most_affected = np.clip(1 / np.maximum(levels, 1e-300), hazards.min(), hazards.max())
     survival = np.exp(-most_affected * levels)
-    event_weights = risk_sets.sum_over_events(risk_sets.weights[risk_sets.events])
-    untied_weight = max(float(np.median(risk_sets.weights)), _SURVIVAL_TOLERANCE * event_weights.sum())
-    n_tied = int(np.sum(event_weights > untied_weight))
+    untied_weight = max(
+        float(np.median(risk_sets.weights)), _SURVIVAL_TOLERANCE * risk_sets.event_weights.sum()
+    )
+    n_tied = int(np.sum(risk_sets.event_weights > untied_weight))
     knots = np.arange(len(times)) if len(risk_sets.times) <= _FEW_STEPS else np.array([0, len(times) - 1])
     for _ in range(len(knots), min(_MAX_KNOTS_UNTIED + 2 * n_tied, _MAX_KNOTS)):
         lines = np.interp(positions, positions[knots], levels[knots])

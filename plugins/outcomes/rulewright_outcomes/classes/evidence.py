@@ -12,12 +12,15 @@ from rulewright.data import Floats, Integers, Table, Value
 from rulewright.data.targets import read_known_labels, read_labels
 from rulewright.data.values import match_values, plain_value
 from rulewright.errors import suggest, warn
+from rulewright.losses import Targets
 from rulewright.models import Evidence, FirstMatch, Predictor
 from rulewright.outcomes import Observed, RuleComparison
 from rulewright.precision import BINOMIAL, Estimates
 from rulewright_engine.calibration import class_evidence
+from rulewright_engine.monitoring.effects import with_effects
 from rulewright_engine.monitoring.recounting import weights_of_labelled
 from rulewright_engine.monitoring.significance import Proportion, signed_root, stated_errors, tail_risks
+from rulewright_outcomes.classes.scorecards import BinaryScorecard
 
 
 def beta_evidence(counts: Floats, correct: Floats, expected: Floats, rows: Floats) -> list[Evidence]:
@@ -81,7 +84,7 @@ def _with_classes(rules: FirstMatch, labels: list[Value]) -> tuple[FirstMatch, l
 def compare_precisions(
     predictor: Predictor, stated: pd.DataFrame, table: Table, observed: Observed
 ) -> RuleComparison:
-    """Test whether each rule's precision has fallen."""
+    """Test whether each rule's precision has fallen, and whether a scorecard's rule has lost its effect."""
     classes = predictor.classes
     support = stated["support"].to_numpy(np.float64)
     precision = stated["expected_precision"].to_numpy(np.float64)
@@ -97,22 +100,21 @@ def compare_precisions(
     rule_labels = np.where(two_sided, 1 - rule_labels, rule_labels)
     before = Proportion(np.where(two_sided, 1 - precision, precision), rows_behind)
 
-    correct, rows = np.zeros((2, len(stated)))
-    labels = np.full(len(table), -1)
-    if observed.y is not None:
-        labels = read_known_labels(observed.y, len(table), classes)
-        weights = observed.effective_weights * (labels >= 0)
-        # One more class takes the labels that the model does not know.
-        counts = predictor.coverage.class_counts(table, labels.clip(0), weights, len(classes) + 1)
-        correct = counts[np.arange(len(counts)), rule_labels]
-        rows = counts.sum(axis=1)
+    labels = (
+        np.full(len(table), -1) if observed.y is None else read_known_labels(observed.y, len(table), classes)
+    )
+    weights = observed.effective_weights * (labels >= 0)
+    # One more class takes the labels that the model does not know.
+    counts = predictor.coverage.class_counts(table, labels.clip(0), weights, len(classes) + 1)
+    correct = counts[np.arange(len(counts)), rule_labels]
+    rows = counts.sum(axis=1)
     with np.errstate(invalid="ignore"):
         now = Proportion(correct / rows, rows)
     excess = signed_root(before, now)
     limit = -special.ndtri(tail_risks(stated, two_sided))
     # Weights and copies count in the support, but the intervals know what the rows were worth.
     row_weights = (support / rows_behind)[support >= support.max(initial=0) / 4]
-    return RuleComparison(
+    comparison = RuleComparison(
         stated=before.share,
         observed=now.share,
         rows=rows,
@@ -122,4 +124,13 @@ def compare_precisions(
         are_shares=True,
         row_weight=max(1.0, min(row_weights, default=1)),
         labels=[classes[index] for index in rule_labels],
+    )
+    if not isinstance(predictor, BinaryScorecard):
+        return comparison
+    risks = predictor.scores(table)
+    (information,) = predictor.coverage.sums(table, weights * risks * (1 - risks))
+    by_chance = limit * np.sqrt((1 + rows / rows_behind) / np.maximum(information, 1e-18))
+    is_positive = labels[:, None] == classes.index(predictor.positive)
+    return with_effects(
+        comparison, by_chance, predictor, table, Targets(is_positive.astype(np.float64), weights)
     )

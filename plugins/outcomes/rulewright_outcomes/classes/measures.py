@@ -195,9 +195,8 @@ class ClassMeasures(Evaluation):
         return Workload(share, min(recall * self.base_rate / share, 1), recall, value)
 
     def take(self, rows: Mask) -> Evaluation:
-        return attrs.evolve(
-            super().take(rows), positive=self.focus_label
-        )  # which a part might find not the rarest
+        # In a part, another class may be the rarest.
+        return attrs.evolve(super().take(rows), positive=self.focus_label)
 
     def figures(self, how: str = "") -> list[str]:
         n_classes = len(self.counted.classes)
@@ -268,7 +267,7 @@ class ClassMeasures(Evaluation):
             "with --set class_weight=balanced, or with --learner rule_set.",
         ]
 
-    def tables(self, cells: Table, weights: Floats | None) -> dict[str, pd.DataFrame]:
+    def tables(self, cells: Table) -> dict[str, pd.DataFrame]:
         """Give a scorecard's cut-offs, and beside them the bad rate of any refits that accept the same share."""
         card = self.model and self.model.predictor
         if not (self.model and isinstance(card, BinaryScorecard) and card.rules):

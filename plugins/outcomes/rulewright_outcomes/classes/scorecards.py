@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from rulewright.data import Floats, Integers, Table, Value
 from rulewright.hooks.parameters import Positive
 from rulewright.literals import number_text, value_text
+from rulewright.losses import scores_of
 from rulewright.models.formulas import Formula, Output, call
 from rulewright.models.printing import WITH_INTERVAL, Line, figure, percent, table_lines
 from rulewright.models.statements import Printed, Statement
@@ -49,6 +50,10 @@ class BinaryScorecard(RiskScorecard):
 
     def inverse_link(self, totals: Integers) -> NDArray[Any]:
         return np.asarray(self.class_probabilities(totals).argmax(axis=1))
+
+    def stated_effects(self) -> tuple[str, Floats]:
+        start = scores_of("logit", self.risk(np.array(self.default.points)))
+        return "logistic", np.append(start, self.log_ratios())
 
     def class_probabilities(self, totals: Integers) -> Floats:
         distinct, indices = np.unique(totals[:, 0], return_inverse=True)

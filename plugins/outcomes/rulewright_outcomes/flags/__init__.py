@@ -65,7 +65,7 @@ class Flags(Classes):
         frame = model.predictor.to_frame()
         headings = {
             "alone_recall": "Expected catch of this rule alone",
-            "alone_value": "Expected value of this rule alone",
+            "alone_value": "Expected catch by value",
         }
         rows = [
             precision_cells(model, rule)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from rulewright.data import Dataset, Floats, Table, Value
 from rulewright.data.targets import read_numbers
+from rulewright.losses import Targets
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import (
     Evaluation,
@@ -25,7 +26,6 @@ from rulewright.outcomes import (
 )
 from rulewright.report import Block
 from rulewright_engine.scorecards.base import Scorecard
-from rulewright_outcomes.numbers.effects import RuleEffects, regression_effects
 from rulewright_outcomes.numbers.means import RuleMeans, rule_means
 from rulewright_outcomes.numbers.scorecard import AmountScorecard
 
@@ -59,7 +59,8 @@ class Numbers(OutcomeKind):
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.numbers.evaluation import NumberEvaluation
 
-        self._require_inputs(predictions.inputs)
+        if model:
+            self._require_inputs(model.predictor, predictions.inputs)
         return NumberEvaluation(predictions, model)
 
     def row_scores(self, predictions: Predictions) -> Floats | None:
@@ -67,7 +68,7 @@ class Numbers(OutcomeKind):
 
     def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
         """Count each rule's figure on these rows, with these weights."""
-        self._require_inputs(observed.inputs)
+        self._require_inputs(predictor, observed.inputs)
         values = read_numbers(observed.y, len(table))
         return rule_means(predictor, table, values, exposure_of(observed.inputs), weights)
 
@@ -83,20 +84,20 @@ class Numbers(OutcomeKind):
         return Recount(predictor, weights)
 
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
+        from rulewright_engine.monitoring.effects import with_effects
         from rulewright_outcomes.numbers.evidence import compare_means
 
-        if observed.y is None:
-            return compare_means(model, stated, RuleMeans.of_no_rows(len(stated)), self.is_ratio)
-        means = self.means(model.predictor, table, observed, observed.effective_weights)
-        effects = self._effects(model.predictor, table, observed)
-        return compare_means(model, stated, means, self.is_ratio, effects)
-
-    def _effects(self, predictor: Predictor, table: Table, observed: Observed) -> RuleEffects | None:
-        """Fit the rules' effects anew on these rows. A subclass's own kind of card is checked by its means alone."""
-        if not isinstance(predictor, AmountScorecard):
-            return None
-        amounts = [predictor.amount(rule.points[0]) for rule in (predictor.default, *predictor.rules)]
-        return regression_effects(predictor, np.array(amounts), "squared_error", table, observed)
+        card = model.predictor
+        means = RuleMeans.of_no_rows(len(stated))
+        if observed.y is not None:
+            means = self.means(card, table, observed, observed.effective_weights)
+        comparison, by_chance = compare_means(model, stated, means, self.is_ratio)
+        if not comparison.labelled:
+            return comparison
+        values = np.nan_to_num(read_numbers(observed.y, len(table)))
+        weights = observed.effective_weights * means.labelled
+        targets = Targets.per_unit(values, weights, exposure_of(observed.inputs))
+        return with_effects(comparison, by_chance, card, table, targets)
 
     def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
         from rulewright_engine.reporting.rule_tables import scorecard_blocks
@@ -113,8 +114,8 @@ class Numbers(OutcomeKind):
             rows.append(row)
         return scorecard_blocks(model, fit, rows, self.points_heading, self.figure_help)
 
-    def _require_inputs(self, inputs: Mapping[str, Any]) -> None:
-        """Raise an error if the rows lack a per-row input that is required."""
+    def _require_inputs(self, predictor: Predictor, inputs: Mapping[str, Any]) -> None:
+        """Raise an error if the rows lack a per-row input that this model needs."""
         for row_input in self.row_inputs:
-            if row_input.required:
+            if row_input.name in self.needed_inputs(predictor):
                 row_input.values_in(inputs)

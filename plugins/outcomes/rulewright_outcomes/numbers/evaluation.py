@@ -31,7 +31,14 @@ class NumberEvaluation(Evaluation):
     @property
     def estimates(self) -> Floats:
         """Each row's prediction for its whole exposure."""
-        return np.asarray(self.counted.predicted * self.exposure, dtype=np.float64)
+        return self.counted.estimates
+
+    @property
+    def exposed_rows(self) -> tuple[Floats, Floats, Floats]:
+        """Of the rows that have any exposure: the predicted and the true rates, and their weights."""
+        exposed = self.exposure > 0
+        rates = self.truths[exposed] / self.exposure[exposed]
+        return self.counted.predicted[exposed], rates, (self.weights * self.exposure)[exposed]
 
     @property
     def mean(self) -> float:
@@ -82,9 +89,12 @@ class NumberEvaluation(Evaluation):
 
         target = fit.dataset.target
         delivered = self.delivered
-        average = f"Their average {target} is {_average_text(fit)}."
+        average = amount(delivered.mean)
+        for name, row_input in row_inputs().items():
+            if row_input.divides_target and name in fit.dataset.inputs:
+                average += f" for each unit of {fit.dataset.reading.get(row_input.option, name)}"
         summary: list[Block] = [
-            Text(f"{introduce(fit, target)} {average}"),
+            Text(f"{introduce(fit, target)} Their average {target} is {average}."),
             Text(
                 f"On these past cases, this model's {delivered._errors_text()} With no rules at all, always giving "
                 f"the average would be off by {amount(delivered.mae(delivered.mean * delivered.exposure))}."
@@ -93,13 +103,11 @@ class NumberEvaluation(Evaluation):
         if self.training:
             summary.append(Text(f"On cases that they did not see, the refits' {self._errors_text()}"))
 
-        exposed = self.exposure > 0
-        rates = self.truths[exposed] / self.exposure[exposed]
-        ranked = self.counted.predicted[exposed], rates, (self.weights * self.exposure)[exposed]
+        ranked = self.exposed_rows
         detail: list[Block] = [
             Plot("Do the estimates come true?", calibration_plot(*ranked, target, shares=False))
         ]
-        if rates.min() >= 0 and self.mean > 0:
+        if self.truths.min() >= 0 and self.mean > 0:
             plot = gains_plot(gains_curve(*ranked), f"Share of all {target}")
             detail.append(Plot("What the highest estimates hold", plot))
         return summary, detail
@@ -110,14 +118,3 @@ class NumberEvaluation(Evaluation):
         if self.rmse(self.mean * self.exposure) > 0 and not math.isnan(share):
             text += f", and account for {f'{share:.0%}' if share > 0 else 'none'} of the {measure}"
         return f"{text}."
-
-
-def _average_text(fit: Fit) -> str:
-    """Write the target's average in the whole data, for one unit of any exposure."""
-    dataset = fit.dataset
-    average = np.average(dataset.labels, weights=dataset.weights)
-    for name, row_input in row_inputs().items():
-        if row_input.divides_target and name in dataset.inputs:
-            average /= np.average(dataset.inputs[name], weights=dataset.weights)
-            return f"{amount(average)} for each unit of {dataset.reading.get(row_input.option, name)}"
-    return amount(average)

@@ -1,25 +1,20 @@
 """Makes evidence of rules' means on new rows, and compares them with what the rules state."""
 
-import attrs
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from rulewright.data import Floats
 from rulewright.models import Evidence, Model
 from rulewright.models.rules import INTERVAL_LEVEL
 from rulewright.outcomes import RuleComparison
-from rulewright_engine.monitoring.significance import TOO_FEW_ROWS, stated_errors, tail_risks
-from rulewright_engine.reporting.words import amount
-from rulewright_outcomes.numbers.effects import RuleEffects
+from rulewright_engine.monitoring.significance import stated_errors, tail_risks
 from rulewright_outcomes.numbers.means import RuleMeans
 
 # A change in a mean is not worth an alarm below this many standard deviations.
 _NEGLIGIBLE_DEVIATIONS = 0.05
 # The variance that a mean's interval implies is believed up to so many times that of the new rows.
 _MAX_VARIANCE_RATIO = 4
-# A rule whose mean holds has decayed all the same if it has lost this share of its effect, beyond chance.
-# Points that a person wrote may always have been rough, so less is no alarm.
-_LOST_SHARE = 0.75
 
 
 def held_out_evidence(counted: RuleMeans, is_ratio: bool, row_weight: float) -> list[Evidence]:
@@ -42,9 +37,12 @@ def held_out_evidence(counted: RuleMeans, is_ratio: bool, row_weight: float) -> 
 
 
 def compare_means(
-    model: Model, stated: pd.DataFrame, counted: RuleMeans, is_ratio: bool, effects: RuleEffects | None = None
-) -> RuleComparison:
-    """Test, by a t-test on both sides, whether each rule's mean has moved, and whether any `effects` are lost."""
+    model: Model, stated: pd.DataFrame, counted: RuleMeans, is_ratio: bool
+) -> tuple[RuleComparison, Floats]:
+    """Test, by a t-test on both sides, whether each rule's mean has moved.
+
+    The second result is how far each may move by chance. For a ratio, that is on the log scale.
+    """
     statistic = model.predictor.statistic
     expected = stated[statistic].to_numpy(np.float64)
     errors = stated_errors(stated)
@@ -68,20 +66,4 @@ def compare_means(
         reasons=np.where(counted.means < expected, f"{figure} fell", f"{figure} rose"),
         labelled=int(counted.labelled.sum()),
     )
-    if effects is None:
-        return comparison
-    # Under a log link, an error in an effect is a relative error in the mean.
-    margins = np.sqrt(effects.inflation) * by_chance / (expected if is_ratio else 1)
-    lost = np.sign(effects.stated) * (effects.stated - effects.refitted)
-    has_faded = lost > np.maximum(margins, _LOST_SHARE * np.abs(effects.stated))
-    has_faded &= counted.rows >= TOO_FEW_ROWS
-    name = "factor" if is_ratio else "effect"
-    both = np.array([effects.stated, effects.refitted])
-    return attrs.evolve(
-        comparison,
-        decayed=comparison.decayed | has_faded,
-        reasons=np.where(comparison.decayed, comparison.reasons, f"{name} is lost"),
-        amounts=dict(zip([name, f"refitted_{name}"], np.exp(both) if is_ratio else both, strict=True)),
-        summary=f"Over all rows, the {figure} is {amount(effects.observed_mean)} where the model predicts "
-        f"{amount(effects.predicted_mean)}. A rule's refitted {name} is free of that level, and of the other rules.",
-    )
+    return comparison, by_chance / (expected if is_ratio else 1)

@@ -12,7 +12,7 @@ import pydantic
 from annotated_types import Ge, Le
 from numpy.typing import NDArray
 
-from rulewright.data import Integers, Table, Value
+from rulewright.data import Floats, Integers, Table, Value
 from rulewright.literals import Token
 from rulewright.models import Rule
 from rulewright.models.formulas import Formula, Output, call
@@ -50,6 +50,11 @@ class AmountScorecard(Scorecard):
     def amount(self, points: Any) -> Any:
         """Give points in the target's units. Dividing keeps three tenths at 0.3."""
         return points * 10.0**self.exponent if self.exponent >= 0 else points / 10.0**-self.exponent
+
+    def stated_effects(self) -> tuple[str, Floats]:
+        return "squared_error", self.amount(
+            np.array([rule.points[0] for rule in (self.default, *self.rules)])
+        )
 
     def inverse_link(self, totals: Integers) -> NDArray[Any]:
         points = totals[:, 0].clip(self.limits[0], self.limits[1]) if self.limits else totals[:, 0]

@@ -2,16 +2,13 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from rulewright.data import Dataset, Floats, Table, Value
-from rulewright.data.targets import are_counts
-from rulewright.errors import DataError
+from rulewright.data.targets import are_counts, read_numbers
+from rulewright.losses import refuse_rows
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import Evaluation, LearnerChoice, Observed, Predictions, RowInput
 from rulewright_outcomes.classes import Classes
 from rulewright_outcomes.numbers import Numbers
-from rulewright_outcomes.numbers.effects import RuleEffects, regression_effects
 from rulewright_outcomes.numbers.means import RuleMeans
 from rulewright_outcomes.rates.tariff import Tariff
 
@@ -48,26 +45,13 @@ class Rates(Numbers):
 
         if model is None:
             return super().evaluate(predictions, model, positive)
-        self._need_exposure(model.predictor, predictions.inputs)
+        self._require_inputs(model.predictor, predictions.inputs)
         return RateEvaluation(predictions, model)
 
     def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
-        self._need_exposure(predictor, observed.inputs)
+        refuse_rows(read_numbers(observed.y, len(table)) < 0, "A count or a cost is negative")
         return super().means(predictor, table, observed, weights)
-
-    def _effects(self, predictor: Predictor, table: Table, observed: Observed) -> RuleEffects | None:
-        assert isinstance(predictor, Tariff)
-        log_factors = np.log([rule.points[0] for rule in (predictor.default, *predictor.rules)])
-        loss = "poisson" if predictor.power == 1 else "gamma"
-        return regression_effects(predictor, log_factors, loss, table, observed)
 
     def needed_inputs(self, predictor: Predictor) -> set[str]:
         assert isinstance(predictor, Tariff)
         return {_EXPOSURE.name} if predictor.per else set()
-
-    def _need_exposure(self, predictor: Predictor, inputs: Collection[str]) -> None:
-        if not self.needed_inputs(predictor).issubset(inputs):
-            raise DataError(
-                "This tariff states rates, so it needs each row's exposure: exposure=, or the column of --exposure. "
-                "For cross_val_score, keep it as a column of X, and give fit that column's name."
-            )

@@ -20,12 +20,8 @@ class RateEvaluation(NumberEvaluation):
         lowest = self.truths.min()
         if lowest < 0 or (lowest == 0 and power > 1) or not self.truths.any():
             return math.nan
-        exposed = self.exposure > 0
-        rates = self.truths[exposed] / self.exposure[exposed]
-        weights = (self.weights * self.exposure)[exposed]
-        return float(
-            d2_tweedie_score(rates, self.counted.predicted[exposed], sample_weight=weights, power=power)
-        )
+        predicted, rates, weights = self.exposed_rows
+        return float(d2_tweedie_score(rates, predicted, sample_weight=weights, power=power))
 
     def explained(self) -> tuple[float, str]:
         return self.deviance_explained, "deviance"

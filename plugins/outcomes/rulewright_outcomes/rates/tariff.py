@@ -10,7 +10,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from rulewright.data import Integers, Table, Value
+from rulewright.data import Floats, Integers, Table, Value
 from rulewright.literals import Token, number_text, value_text
 from rulewright.models.formulas import Formula, Output, call
 from rulewright.models.printing import WITH_INTERVAL
@@ -50,6 +50,10 @@ class Tariff(Scorecard):
     def inverse_link(self, totals: Integers) -> NDArray[Any]:
         distinct, indices = np.unique(totals[:, 0], return_inverse=True)
         return np.array([float(f"{rate:.11g}") for rate in np.exp(distinct / _LOG_UNIT)])[indices]
+
+    def stated_effects(self) -> tuple[str, Floats]:
+        log_factors = np.log([rule.points[0] for rule in (self.default, *self.rules)])
+        return "poisson" if self.power == 1 else "gamma", log_factors
 
     def total_formula(self, tests: Sequence[Formula], index: int = 0) -> Formula:
         pairs = zip(tests, self.rules, strict=True)

@@ -7,9 +7,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from rulewright.data import Dataset, Floats, Table, Value
+from rulewright.data import Dataset, Floats, Mask, Table, Value
 from rulewright.data.targets import read_flags, read_numbers
-from rulewright.errors import DataError
 from rulewright.losses import refuse_rows
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import (
@@ -56,7 +55,7 @@ class Survival(Numbers):
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.survival.evaluation import SurvivalEvaluation
 
-        _need_events(predictions.inputs.get(_EVENTS.name))
+        _EVENTS.values_in(predictions.inputs)
         return SurvivalEvaluation(predictions, model)
 
     def row_scores(self, predictions: Predictions) -> Floats | None:
@@ -89,15 +88,19 @@ def _known_rows(card: Predictor, table: Table, observed: Observed) -> tuple["Sur
     from rulewright_outcomes.survival.evidence import SurvivalRows
 
     assert isinstance(card, SurvivalScorecard)
-    y, events = split_survival(observed.y, observed.inputs.get(_EVENTS.name))
-    durations = read_numbers(y, len(table))
-    refuse_rows(durations < 0, "The time is negative")
+    durations, events = read_survival(observed, len(table))
     weights = weights_of_labelled(observed.weights, ~np.isnan(durations))
     known = weights > 0
-    risk_sets = RiskSets(
-        durations[known], read_flags(events, len(table), _EVENTS.name)[known], weights[known]
-    )
+    risk_sets = RiskSets(durations, events, weights).take(known)
     return SurvivalRows(card, table.take(known), risk_sets, observed.row_weight), weights
+
+
+def read_survival(observed: Observed, n_rows: int) -> tuple[Floats, Mask]:
+    """Check each row's duration, which is NaN if unknown, and whether it ended in the event."""
+    y, events = split_survival(observed.y, observed.inputs.get(_EVENTS.name))
+    durations = read_numbers(y, n_rows)
+    refuse_rows(durations < 0, "The time is negative")
+    return durations, read_flags(events, n_rows, _EVENTS.name)
 
 
 def split_survival(y: Any, events: Any) -> tuple[Any, Any]:
@@ -107,13 +110,4 @@ def split_survival(y: Any, events: Any) -> tuple[Any, Any]:
         # There, True is the event whatever the field is called.
         name = None if _EVENTS.question_about(fields[0]) else fields[0]
         return pd.Series(y[fields[1]], name=fields[1]), pd.Series(y[fields[0]], name=name)
-    _need_events(events)
-    return y, events
-
-
-def _need_events(events: Any) -> None:
-    if events is None:
-        raise DataError(
-            "A survival model needs the events beside the times, which say whose time ended in the event: "
-            "events=, or the column of --event."
-        )
+    return y, _EVENTS.values_in({} if events is None else {_EVENTS.name: events})

@@ -13,7 +13,7 @@ from scipy import special
 from rulewright.components import build
 from rulewright.data import Floats, Integers, Mask
 from rulewright.losses import Loss, Targets, means_of, refuse_rows
-from rulewright_outcomes.numbers.effects import Derivatives, cross_products
+from rulewright_engine.monitoring.effects import Derivatives, cross_products
 
 _MAX_NEWTON_STEPS = 50
 # Newton's method squares the error, so a change of this share leaves far less.
@@ -21,6 +21,9 @@ _RELATIVE_TOLERANCE = 1e-3
 # Where every row at risk has its event, the step is infinite. This one leaves any row less than exp(-10).
 _FINAL_STEP = 10.0
 _MIN_EXPOSURE = 1e-9
+
+#: Some times, and the share of rows that survives past each.
+Curve = tuple[Floats, Floats]
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -45,9 +48,8 @@ class RiskSets:
     @cached_property
     def n_survived(self) -> Integers:
         """How many of `times` each row survives."""
-        distinct, indices = np.unique(
-            self.durations, return_inverse=True
-        )  # a search for sorted values is faster
+        # A search for sorted values is faster.
+        distinct, indices = np.unique(self.durations, return_inverse=True)
         return self.times.searchsorted(distinct, "right")[indices] - self.events
 
     @cached_property
@@ -67,6 +69,21 @@ class RiskSets:
     def sum_over_events(self, by_event: Floats) -> Floats:
         """Sum, for each of `times`, over the rows that have their event then."""
         return np.bincount(self.event_steps, by_event, len(self.times)).astype(np.float64)
+
+    @cached_property
+    def event_weights(self) -> Floats:
+        """For each of `times`, the weight of the rows that have their event then."""
+        return self.sum_over_events(self.weights[self.event_rows])
+
+    def take(self, rows: Mask) -> "RiskSets":
+        """Give the same for some of the rows."""
+        return RiskSets(self.durations[rows], self.events[rows], self.weights[rows])
+
+    def kaplan_meier(self) -> Curve:
+        """Give the share of the rows that survives past each time: 0, those of events, and the last."""
+        survivors = self.sum_over_survivors(self.weights)
+        shares = np.cumprod([1, *(survivors / (survivors + self.event_weights)), 1])
+        return np.array([0, *self.times, self.durations.max()]), shares
 
     def steps(self, hazards: Floats) -> Floats:
         """Give the likeliest step of the baseline at each of `times`, for rows with these relative hazards."""

@@ -9,14 +9,12 @@ from rulewright.data import Floats, Mask
 from rulewright.outcomes import Evaluation, Fit
 from rulewright.report import Block, Grid, Plot, Text
 from rulewright_engine.reporting.words import introduce, three_decimals
-from rulewright_outcomes.survival.cox import RiskSets
+from rulewright_outcomes.survival.cox import Curve, RiskSets
 from rulewright_outcomes.survival.evidence import SurvivalRows
 from rulewright_outcomes.survival.measures import concordant_pairs
 from rulewright_outcomes.survival.scorecard import SECONDS, SurvivalScorecard
 
 _MAX_STEPS_DRAWN = 300
-#: The different times, and the share that survives past each.
-Curve = tuple[Floats, Floats]
 
 
 class SurvivalEvaluation(Evaluation):
@@ -72,16 +70,14 @@ class SurvivalEvaluation(Evaluation):
         delivered = self.delivered
         table = fit.model.table(fit.dataset.table).take(delivered.is_counted)
         rows = SurvivalRows(card, table, RiskSets(delivered.times, delivered.events, delivered.weights))
-        curves = {f"{name} points": rows.kaplan_meier(band) for name, band in rows.rows_by_band.items()}
-        names = [f"at {card.time_text(time)}" for time in card.shown]
         return [
-            _curves_plot(curves, fit.dataset.target, card),
-            _calibration_plot(names, *rows.survival_by_band()),
+            _curves_plot(rows.curves, fit.dataset.target, card),
+            _calibration_plot(card, rows.observed_survival()),
             Grid("Survival of the training rows: stated / observed", rows.band_table()),
         ]
 
 
-def _curves_plot(curves: dict[str, Curve], time_name: str, card: SurvivalScorecard) -> Plot:
+def _curves_plot(curves: list[Curve], time_name: str, card: SurvivalScorecard) -> Plot:
     from matplotlib import colormaps
 
     from rulewright_engine.reporting.figures import plot_text
@@ -93,20 +89,19 @@ def _curves_plot(curves: dict[str, Curve], time_name: str, card: SurvivalScoreca
         time_name += f" in {card.shown_unit}"
     figure, axes = new_axes(4.4, percent="y")
     colours = colormaps["viridis"](np.linspace(0, 0.9, len(curves)))
-    for (name, (times, shares)), colour in zip(curves.items(), colours, strict=True):
+    for band, (times, shares), colour in zip(card.bands, curves, colours, strict=True):
         drawn = np.unique(np.linspace(0, len(times) - 1, _MAX_STEPS_DRAWN).astype(int))
-        axes.step(times[drawn] / unit, shares[drawn], where="post", label=name, color=colour)
+        axes.step(times[drawn] / unit, shares[drawn], where="post", label=f"{band} points", color=colour)
     axes.set(xlabel=plot_text(time_name), ylabel="Still without the event", xlim=(0, None), ylim=(0, 1.02))
     return Plot("Survival of the training rows, by score band (Kaplan-Meier)", with_legend(figure))
 
 
-def _calibration_plot(time_names: list[str], stated: Floats, observed: Floats) -> Plot:
+def _calibration_plot(card: SurvivalScorecard, observed: Floats) -> Plot:
     """Plot, for each time, the stated and the observed survival of each band."""
     from rulewright_engine.reporting.plots import new_axes, with_legend
 
     figure, axes = new_axes(4.4, percent="xy")
-    for index, name in enumerate(time_names):
-        axes.plot(stated[:, index], observed[:, index], "o-", label=name)
+    axes.plot(np.array(card.band_survival), observed, "o-", label=card.time_headings)
     axes.plot([0, 1], [0, 1], "--", color="grey", label="as stated")
     axes.set(xlabel="Stated survival", ylabel="What happened")
     return Plot("Does the stated survival fit the training rows?", with_legend(figure))

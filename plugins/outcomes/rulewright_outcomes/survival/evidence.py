@@ -1,6 +1,5 @@
 """What some rows say of a survival scorecard: of its hazard ratios, its baseline and its bands."""
 
-import math
 from functools import cached_property, partial
 
 import attrs
@@ -8,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from rulewright.data import Floats, Mask, Table
+from rulewright.data import Floats, Table
 from rulewright.models import Evidence
 from rulewright.models.printing import figure, percent
 from rulewright.outcomes import RuleComparison
 from rulewright.precision import GAUSSIAN, Estimates
+from rulewright_engine.monitoring.effects import fit_effects
 from rulewright_engine.monitoring.significance import stated_errors, tail_risks
-from rulewright_outcomes.numbers.effects import fit_effects
-from rulewright_outcomes.survival.cox import RiskSets
+from rulewright_outcomes.survival.cox import Curve, RiskSets
 from rulewright_outcomes.survival.scorecard import SurvivalScorecard
 
 # A change in the logarithm of a hazard ratio is not worth an alarm below this, which is less than a point.
@@ -105,37 +104,25 @@ class SurvivalRows:
         )
 
     @cached_property
-    def rows_by_band(self) -> dict[str, Mask]:
-        """The rows of each band that has any, by its name."""
+    def curves(self) -> list[Curve]:
+        """The Kaplan-Meier curve of each band. The card's bands must have been counted on these rows."""
         bands = self.card.band_indices(self.table)
-        return {str(self.card.bands[band]): bands == band for band in np.unique(bands) if self.card.bands}
+        return [self.risk_sets.take(bands == band).kaplan_meier() for band in range(len(self.card.bands))]
 
-    def kaplan_meier(self, rows: Mask) -> tuple[Floats, Floats]:
-        """Give the share of some rows that survives past each time: 0, those of events, and the last."""
-        risk_sets = RiskSets(*(column[rows] for column in attrs.astuple(self.risk_sets)))
-        happened = risk_sets.sum_over_events(risk_sets.weights[risk_sets.events])
-        survivors = risk_sets.sum_over_survivors(risk_sets.weights)
-        shares = np.cumprod([1, *(survivors / (survivors + happened)), 1])
-        return np.array([0, *risk_sets.times, risk_sets.durations.max()]), shares
-
-    def survival_by_band(self) -> tuple[Floats, Floats]:
-        """Give `survival[band, shown time]` as stated, and as observed or else NaN if no row lasted so long."""
-        hazards = self.card.predict(self.table)
+    def observed_survival(self) -> Floats:
+        """Give `survival[band, shown time]`, which is NaN where no row was followed for so long."""
         shown = self.card.shown
-        stated = []
         observed = []
-        for rows in self.rows_by_band.values():
-            stated.append(self.card.mean_survival(hazards[rows], self.risk_sets.weights[rows]))
-            times, shares = self.kaplan_meier(rows)
+        for times, shares in self.curves:
             is_known = np.less_equal(shown, times[-1]) | (shares[-1] == 0)
-            observed.append(np.where(is_known, shares[times.searchsorted(shown, "right") - 1], math.nan))
-        return np.array(stated), np.array(observed)
+            observed.append(np.where(is_known, shares[times.searchsorted(shown, "right") - 1], np.nan))
+        return np.array(observed)
 
     def band_table(self) -> pd.DataFrame:
         """Give each band's survival as stated and as observed."""
-        table = {"Score": list(self.rows_by_band)}
-        stated, observed = self.survival_by_band()
-        for time, *pair in zip(self.card.shown, stated.T, observed.T, strict=False):
-            cells = [f"{percent(said)} / {percent(seen) or '-'}" for said, seen in zip(*pair, strict=True)]
-            table[f"at {self.card.time_text(time)}"] = cells
-        return pd.DataFrame(table)
+        card = self.card
+        stated = pd.DataFrame(card.band_survival, columns=card.time_headings).map(percent)
+        observed = pd.DataFrame(self.observed_survival(), columns=card.time_headings).map(percent)
+        table = stated + " / " + observed.replace("", "-")
+        table.insert(0, "Score", list(map(str, card.bands)))
+        return table

@@ -19,9 +19,8 @@ def concordant_pairs(times: Floats, events: Mask, hazards: Floats, weights: Floa
 @kernel
 def _count_pairs(times: Any, events: Any, ranks: Any, weights: Any) -> tuple[float, float]:
     """Weigh the concordant and the comparable pairs. Rows come from the latest to the earliest."""
-    fenwick = np.zeros(
-        ranks.max() + 2
-    )  # a Fenwick tree of the later rows' weight, by the rank of their hazard
+    # This is a Fenwick tree of the later rows' weight, by the rank of their hazard.
+    fenwick = np.zeros(ranks.max() + 2)
     at_rank = np.zeros(ranks.max() + 1)
     concordant = comparable = later_weight = 0.0
     n_later = 0

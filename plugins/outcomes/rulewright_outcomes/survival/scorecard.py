@@ -31,6 +31,8 @@ SECONDS: dict[Unit, int] = {"days": 86_400, "hours": 3600, "minutes": 60, "secon
 _TIMES_PER_LINE = 9
 # The printed table gives the survival at up to so many round times.
 _N_SHOWN_TIMES = 4
+# Durations are shown in the largest unit of which the table spans at least so many.
+_MIN_UNITS = 2
 _BASELINE_EXAMPLE = "`BASELINE 0.05 AT 12, 0.11 FROM 24`"
 _RECOUNTED_MEANING = (
     f"Hazard ratio: measured on the counted rows, against a case that differs only in this rule, {WITH_INTERVAL}. "
@@ -84,10 +86,6 @@ class SurvivalScorecard(RiskScorecard):
             return total
         return call("exp", call("*", call("double", total), math.log(2) / self.doubling))
 
-    def log_ratios(self) -> Floats:
-        """Give the logarithm of the hazard ratio that each rule's points stand for."""
-        return np.array([rule.points[0] * math.log(2) / self.doubling for rule in self.rules])
-
     def read_times(self, times: Any) -> Floats:
         """Check one or more times that a user asks about, and give them as numbers."""
         times = np.ravel(times)
@@ -111,6 +109,11 @@ class SurvivalScorecard(RiskScorecard):
             return figure(time, 10)
         return f"{figure(time / SECONDS[self.shown_unit], 6)} {self.shown_unit}"
 
+    @property
+    def time_headings(self) -> list[str]:
+        """What a table calls the shown times."""
+        return [f"at {self.time_text(time)}" for time in self.shown]
+
     @cached_property
     def unique_times(self) -> Floats:
         """The times of the baseline, and enough others that steps at them follow its straight lines."""
@@ -126,24 +129,31 @@ class SurvivalScorecard(RiskScorecard):
         """Give `survival[row, time]` for rows with these relative hazards."""
         return np.exp(-np.outer(hazards, self.cumulative_hazard(times)))
 
-    def mean_survival(self, hazards: Floats, weights: Floats) -> list[float]:
-        """Give the share of rows with these relative hazards that survives each of the shown times."""
-        return list(
-            np.average(self.survival(hazards, self.shown), axis=0, weights=weights).clip(0, 1).tolist()
-        )
-
     def band_indices(self, table: Table) -> Integers:
         """Give the index of each row's band. A total beyond the bands goes to the nearest."""
         return np.searchsorted([band.high for band in self.bands[:-1]], self.totals(table)[:, 0])
 
+    def with_shown_times(self, horizon: float) -> Self:
+        """Give a copy whose table is for a few round times up to this one. Durations get a unit that suits it."""
+        horizon = horizon or self.times[-1] or 1.0
+        unit = self.shown_unit
+        if unit:
+            unit = next((unit for unit in SECONDS if horizon >= _MIN_UNITS * SECONDS[unit]), "seconds")
+        seconds = SECONDS[unit] if unit else 1
+        shown = [time * seconds for time in _round_times(horizon / seconds)]
+        return attrs.evolve(self, shown=shown, shown_unit=unit)
+
     def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
-        shown = self.shown or round_times(self.times[-1] or 1.0)  # printed rules have none
-        card = attrs.evolve(super().with_bands(table, weights), shown=shown)
-        hazards = card.predict(table)
+        card = super().with_bands(table, weights)
+        if not card.shown:  # as in printed rules
+            card = card.with_shown_times(self.times[-1])
+        survival = card.survival(card.predict(table), card.shown)
         bands = card.band_indices(table)
-        by_band = (bands == band for band in range(len(card.bands)))
-        survival = [card.mean_survival(hazards[rows], weights[rows]) for rows in by_band]
-        return attrs.evolve(card, band_survival=survival)
+        means = [
+            np.average(survival[bands == band], axis=0, weights=weights[bands == band]).clip(0, 1).tolist()
+            for band in range(len(card.bands))
+        ]
+        return attrs.evolve(card, band_survival=means)
 
     def constants(self) -> dict[str, Any]:
         (base_survival,) = self.survival(np.ones(1), self.shown)
@@ -159,7 +169,7 @@ class SurvivalScorecard(RiskScorecard):
             (str(band), *map(percent, (band.share, *shares)))
             for band, shares in zip(self.bands, survival, strict=True)
         ]
-        headings = ["Score", "Share of cases", *(f"at {self.time_text(time)}" for time in self.shown)]
+        headings = ["Score", "Share of cases", *self.time_headings]
         return {"Survival by score band": pd.DataFrame(rows, columns=headings)} if rows else {}
 
     def validate(self) -> None:
@@ -169,8 +179,7 @@ class SurvivalScorecard(RiskScorecard):
             raise ValueError("each band needs a survival for each shown time")
 
     def legend(self) -> list[str]:
-        is_recounted = any(rule.evidence and rule.evidence.held_out for rule in self.rules)
-        return [self.instructions, _RECOUNTED_MEANING] if is_recounted else super().legend()
+        return [self.instructions, _RECOUNTED_MEANING] if self.is_recounted else super().legend()
 
     def heading(self, target: str) -> str:
         return super().heading(target) + (" IN SECONDS" if self.shown_unit else "")
@@ -219,7 +228,7 @@ class SurvivalScorecard(RiskScorecard):
         return {"times": times, "baseline": baseline, "shown_unit": "seconds" if has_unit else None}
 
 
-def round_times(horizon: float) -> list[float]:
+def _round_times(horizon: float) -> list[float]:
     """Give a few times up to the horizon, in equal steps of 1, 2 or 5 times a power of ten."""
     magnitude = math.log10(horizon)
     steps = np.outer(10.0 ** np.arange(math.floor(magnitude) - 1, magnitude + 1), [1, 2, 5])

@@ -4,16 +4,18 @@ A rule's mean moves with that level and with the other rules. Its effect does no
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
+import attrs
 import numpy as np
 
 from rulewright.components import build
 from rulewright.data import Floats, Mask, Table
-from rulewright.data.targets import read_numbers
 from rulewright.losses import Targets
 from rulewright.models import Predictor
-from rulewright.outcomes import Observed, exposure_of
+from rulewright.outcomes import RuleComparison
+from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
+from rulewright_engine.reporting.words import amount
+from rulewright_engine.scorecards.base import Scorecard
 
 #: The gradient of a log-likelihood by the coefficients, and the information on them.
 Derivatives = tuple[Floats, Floats]
@@ -26,26 +28,9 @@ _MAX_NEWTON_STEPS = 50
 # A fit ends with a step that gains less than this, in the units of the loss.
 _TOLERANCE = 0.1
 _ROWS_A_BLOCK = 4096
-
-
-class RuleEffects(NamedTuple):
-    """Each rule's effect on the scale of the link, as stated and as fitted to new rows.
-
-    Attributes
-    ----------
-    stated, refitted : ndarray
-        The two effects. The second is NaN where the rows cannot tell it.
-    inflation : ndarray
-        How many times as large the variance of the effect is as that of the rule's mean.
-    predicted_mean, observed_mean : float
-        The model's mean prediction for all the rows, and their mean target, for one unit of any exposure.
-    """
-
-    stated: Floats
-    refitted: Floats
-    inflation: Floats
-    predicted_mean: float
-    observed_mean: float
+# A rule whose mean holds has decayed all the same if it has lost this share of its effect, beyond chance.
+# Points that a person wrote may always have been rough, so less is no alarm.
+_LOST_SHARE = 0.75
 
 
 def fit_effects(
@@ -85,31 +70,58 @@ def fit_effects(
     return np.where(is_known, effects, np.nan), variances, information.diagonal()
 
 
-def regression_effects(
-    predictor: Predictor, stated: Floats, loss_name: str, table: Table, observed: Observed
-) -> RuleEffects | None:
-    """Fit a start and the rules' effects, which are `stated` in that order. Gives None if no row has a target."""
-    values = read_numbers(observed.y, len(table))
-    exposure = exposure_of(observed.inputs)
-    exposure = np.ones(len(table)) if exposure is None else exposure
-    weights = observed.effective_weights * exposure
-    known = ~np.isnan(values) & (weights > 0)
-    if not known.any():
-        return None
-    table = table.take(known)
-    targets = Targets((values[known] / exposure[known])[:, None], weights[known])
-    design = np.vstack([np.ones(len(table), dtype=bool), predictor.bodies.mask(table)])
+def with_effects(
+    comparison: RuleComparison,
+    by_chance: Floats,
+    card: Predictor,
+    table: Table,
+    targets: Targets,
+) -> RuleComparison:
+    """Add each rule's refitted effect to a comparison of means, and call it decayed if that effect is lost.
+
+    Parameters
+    ----------
+    comparison : RuleComparison
+        What was found of the rules' means.
+    by_chance : ndarray of shape (n_rules,)
+        How far each of those may move by chance, on the scale of the link.
+    card : Predictor
+        The rules. Nothing is added unless they are a scorecard that has `stated_effects`.
+    table, targets : Table, Targets
+        The new rows, and their targets for one unit of any exposure. A row without a target has no weight.
+    """
+    effects = card.stated_effects() if isinstance(card, Scorecard) else None
+    if effects is None or not targets.weights.any():
+        return comparison
+    loss_name, stated = effects
+    design = np.vstack([np.ones(len(table), dtype=bool), card.bodies.mask(table)])
     loss = build("loss", loss_name)
+    are_factors = loss.link != "identity"
 
     def derivatives(scores: Floats) -> Derivatives:
         gradients, curvatures = loss.derivatives(targets, scores[:, None])
         return -np.einsum("rn,n->r", design, gradients[:, 0]), cross_products(design, curvatures[:, 0])
 
-    effects, variances, information = fit_effects(
-        design, stated, derivatives, np.inf if loss.link == "identity" else 1
+    refitted, variances, information = fit_effects(design, stated, derivatives, 1 if are_factors else np.inf)
+    # An effect is less sure than its rule's mean, since the start and the other rules are fitted too.
+    margins = np.sqrt(variances * information)[1:] * by_chance
+    lost = (np.sign(stated) * (stated - refitted))[1:]
+    is_lost = (lost > np.maximum(margins, _LOST_SHARE * np.abs(stated[1:]))) & (
+        comparison.rows >= TOO_FEW_ROWS
     )
-    means = np.average([predictor.predict(table), targets.values[:, 0]], axis=1, weights=targets.weights)
-    return RuleEffects(stated[1:], effects[1:], (variances * information)[1:], *means.tolist())
+
+    name = "factor" if are_factors else "effect"
+    both = np.array([stated, refitted])[:, 1:]
+    observed, predicted = np.average([targets.values[:, 0], card.scores(table)], 1, targets.weights)
+    figure = "risk" if card.classes else card.statistic.removeprefix("expected_")
+    return attrs.evolve(
+        comparison,
+        decayed=comparison.decayed | is_lost,
+        reasons=np.where(comparison.decayed, comparison.reasons, f"{name} is lost"),
+        amounts=dict(zip([name, f"refitted_{name}"], np.exp(both) if are_factors else both, strict=True)),
+        summary=f"Over all rows, the {figure} is {amount(observed)} where the model predicts {amount(predicted)}. "
+        f"A rule's refitted {name} is free of that level, and of the other rules.",
+    )
 
 
 def cross_products(matches: Mask, by_row: Floats) -> Floats:
