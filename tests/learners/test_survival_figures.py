@@ -162,6 +162,13 @@ def test_folds_with_different_baselines_are_not_compared():
     assert SurvivalEvaluation(Predictions.pool(folds)).concordance == 1
 
 
+def test_events_count_by_their_weights():
+    rows = Predictions(
+        np.arange(3.0), np.ones(3), weights=np.array([5, 7, 9.0]), inputs={"events": np.arange(3) < 2}
+    )
+    assert SurvivalEvaluation(rows).figures()[0].endswith("; 12 events.")
+
+
 def test_a_tariff_is_never_scored_without_its_exposure(cli):
     X, rates, _, years = cohort(rows=600)
     claims = np.random.default_rng(0).poisson(rates * years)

@@ -70,7 +70,7 @@ class Survival(Numbers):
         ]
         recounted = rows.card.with_evidence(evidence).with_bands(rows.table, rows.risk_sets.weights)
         tables = {
-            "Survival of these rows: stated / observed": attrs.evolve(rows, card=recounted).band_table()
+            "Survival of these rows (stated / observed)": attrs.evolve(rows, card=recounted).band_table()
         }
         return Recount(recounted, weights, (rows.baseline_text(),), tables)
 

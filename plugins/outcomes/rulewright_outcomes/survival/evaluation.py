@@ -8,7 +8,7 @@ import numpy as np
 from rulewright.data import Floats, Mask
 from rulewright.outcomes import Evaluation, Fit
 from rulewright.report import Block, Grid, Plot, Text
-from rulewright_engine.reporting.words import introduce, three_decimals
+from rulewright_engine.reporting.words import amount, introduce, three_decimals
 from rulewright_outcomes.survival.cox import Curve, RiskSets
 from rulewright_outcomes.survival.evidence import SurvivalRows
 from rulewright_outcomes.survival.measures import concordant_pairs
@@ -30,6 +30,11 @@ class SurvivalEvaluation(Evaluation):
         """Whether it then had the event."""
         return self.counted.inputs["events"]
 
+    @property
+    def events_text(self) -> str:
+        """The number of events as text. As in the rules' figures, each counts by its weight."""
+        return amount(self.weights[self.events].sum())
+
     @cached_property
     def concordance(self) -> float:
         """Harrell's C. Each fold's hazards have a baseline of their own, so only rows of one fold make a pair."""
@@ -46,14 +51,14 @@ class SurvivalEvaluation(Evaluation):
 
     def figures(self, how: str = "") -> list[str]:
         concordance = three_decimals(self.concordance)
-        return [f"Harrell's C {concordance}{how}, against 0.5 for chance; {self.events.sum():,} events."]
+        return [f"Harrell's C {concordance}{how}, against 0.5 for chance; {self.events_text} events."]
 
     def segment_figures(self) -> dict[str, str]:
-        return {"Events": f"{self.events.sum():,}", "Harrell's C": three_decimals(self.concordance)}
+        return {"Events": self.events_text, "Harrell's C": three_decimals(self.concordance)}
 
     def report(self, fit: Fit) -> tuple[list[Block], list[Block]]:
         text = (
-            f"{self.delivered.events.sum():,} of them had the event. Of two past cases, the one whose event came "
+            f"{self.delivered.events_text} of them had the event. Of two past cases, the one whose event came "
             f"first has the higher score {self.delivered.concordance:.0%} of the time (Harrell's C); guessing would "
             "give 50%."
         )
@@ -72,7 +77,6 @@ class SurvivalEvaluation(Evaluation):
         rows = SurvivalRows(card, table, RiskSets(delivered.times, delivered.events, delivered.weights))
         return [
             _curves_plot(rows.curves, fit.dataset.target, card),
-            _calibration_plot(card, rows.observed_survival()),
             Grid("Survival of the training rows: stated / observed", rows.band_table()),
         ]
 
@@ -94,14 +98,3 @@ def _curves_plot(curves: list[Curve], time_name: str, card: SurvivalScorecard) -
         axes.step(times[drawn] / unit, shares[drawn], where="post", label=f"{band} points", color=colour)
     axes.set(xlabel=plot_text(time_name), ylabel="Still without the event", xlim=(0, None), ylim=(0, 1.02))
     return Plot("Survival of the training rows, by score band (Kaplan-Meier)", with_legend(figure))
-
-
-def _calibration_plot(card: SurvivalScorecard, observed: Floats) -> Plot:
-    """Plot, for each time, the stated and the observed survival of each band."""
-    from rulewright_engine.reporting.plots import new_axes, with_legend
-
-    figure, axes = new_axes(4.4, percent="xy")
-    axes.plot(np.array(card.band_survival), observed, "o-", label=card.time_headings)
-    axes.plot([0, 1], [0, 1], "--", color="grey", label="as stated")
-    axes.set(xlabel="Stated survival", ylabel="What happened")
-    return Plot("Does the stated survival fit the training rows?", with_legend(figure))

@@ -109,20 +109,17 @@ class SurvivalRows:
         bands = self.card.band_indices(self.table)
         return [self.risk_sets.take(bands == band).kaplan_meier() for band in range(len(self.card.bands))]
 
-    def observed_survival(self) -> Floats:
-        """Give `survival[band, shown time]`, which is NaN where no row was followed for so long."""
-        shown = self.card.shown
-        observed = []
-        for times, shares in self.curves:
-            is_known = np.less_equal(shown, times[-1]) | (shares[-1] == 0)
-            observed.append(np.where(is_known, shares[times.searchsorted(shown, "right") - 1], np.nan))
-        return np.array(observed)
-
     def band_table(self) -> pd.DataFrame:
-        """Give each band's survival as stated and as observed."""
+        """Give each band's survival as stated, and as observed if any of its rows was followed for so long."""
         card = self.card
-        stated = pd.DataFrame(card.band_survival, columns=card.time_headings).map(percent)
-        observed = pd.DataFrame(self.observed_survival(), columns=card.time_headings).map(percent)
-        table = stated + " / " + observed.replace("", "-")
-        table.insert(0, "Score", list(map(str, card.bands)))
-        return table
+        rows = []
+        for band, stated, (times, shares) in zip(
+            card.bands, card.band_survival or (), self.curves, strict=True
+        ):
+            row = {"Score": str(band)}
+            for time, stated_share in zip(card.shown, stated, strict=True):
+                is_known = time <= times[-1] or shares[-1] == 0
+                observed = percent(shares[times <= time][-1]) if is_known else "-"
+                row[f"at {card.time_text(time)}"] = f"{percent(stated_share)} / {observed}"
+            rows.append(row)
+        return pd.DataFrame(rows)

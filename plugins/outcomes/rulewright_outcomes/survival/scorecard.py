@@ -109,11 +109,6 @@ class SurvivalScorecard(RiskScorecard):
             return figure(time, 10)
         return f"{figure(time / SECONDS[self.shown_unit], 6)} {self.shown_unit}"
 
-    @property
-    def time_headings(self) -> list[str]:
-        """What a table calls the shown times."""
-        return [f"at {self.time_text(time)}" for time in self.shown]
-
     @cached_property
     def unique_times(self) -> Floats:
         """The times of the baseline, and enough others that steps at them follow its straight lines."""
@@ -169,7 +164,7 @@ class SurvivalScorecard(RiskScorecard):
             (str(band), *map(percent, (band.share, *shares)))
             for band, shares in zip(self.bands, survival, strict=True)
         ]
-        headings = ["Score", "Share of cases", *self.time_headings]
+        headings = ["Score", "Share of cases", *(f"at {self.time_text(time)}" for time in self.shown)]
         return {"Survival by score band": pd.DataFrame(rows, columns=headings)} if rows else {}
 
     def validate(self) -> None:
