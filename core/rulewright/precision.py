@@ -109,11 +109,14 @@ class Trials(NamedTuple):
         What those rules did on the rows that chose them, and on the other rows.
     later : bool
         Whether the held-out rows are later in time.
+    greedy : bool
+        Whether the learner's search, like covering's, charges its conditions no penalty for what chance can gain.
     """
 
     training: RuleStatistics = _NO_RULES
     held_out: RuleStatistics = _NO_RULES
     later: bool = False
+    greedy: bool = False
 
 
 @attrs.frozen(eq=False, slots=False)

@@ -189,12 +189,15 @@ class Calibrator:
         What `run_trials` gave, for the estimator to learn from.
     link : {"identity", "log", "logit"}
         For a numeric target, the scale on which its rules add up.
+    greedy : bool
+        Whether the search charged its conditions no penalty for what chance can gain.
     """
 
     observed: Observations[Examples]
     estimator: PrecisionEstimator
     trials: Sequence[tuple[UncalibratedRules, Split]] = ()
     link: LinkName = "identity"
+    greedy: bool = False
     _fitted: dict[type[UncalibratedRules], PrecisionEstimator] = attrs.field(factory=dict, init=False)
 
     @property
@@ -274,7 +277,7 @@ class Calibrator:
                 )
             training, held_out = np.concatenate(both_sides, axis=2)
             later = self.observed.rows.times is not None and bool(self.trials)
-            trials = Trials(RuleStatistics(*training), RuleStatistics(*held_out), later)
+            trials = Trials(RuleStatistics(*training), RuleStatistics(*held_out), later, self.greedy)
             self._fitted[kind] = self.estimator.fit(trials, self._family)
         return self._fitted[kind]
 
@@ -421,5 +424,5 @@ def add_evidence(
 
     observed = observations(examples)
     fitting.note(*observed.notes)
-    calibrator = Calibrator(observed, estimator, run_trials(observed, learn_trial, fitting))
+    calibrator = Calibrator(observed, estimator, run_trials(observed, learn_trial, fitting), greedy=True)
     return predictor.with_evidence(calibrator.evidence(rules))

@@ -154,7 +154,8 @@ class WeightedCoveringClassifier(RuleClassifier):
         trials = run_trials(
             observed, lambda part: self._find_rules(part.rows, labels, fitting.for_trial()), fitting
         )
-        return _give_votes(rules, Calibrator(observed, self._build_precision_estimator(), trials), fitting)
+        calibrator = Calibrator(observed, self._build_precision_estimator(), trials, greedy=True)
+        return _give_votes(rules, calibrator, fitting)
 
     def _find_rules(self, examples: Examples, labels: list[int], fitting: Fitting) -> UncalibratedRules:
         """Find rules for these classes. They take turns, so that a time limit treats them alike."""

@@ -41,19 +41,19 @@ class OptimismSettings:
 
     optimisms: Floats = attrs.field(default=np.geomspace(0.5, 8, 21))
     retentions: Floats = attrs.field(default=np.array([1, 0.9, 0.75, 0.6, 0.4, 0.2, 0]))
-    #: The prior of the optimism is log-normal with this median. The luckiest of 100 normal draws is about as far out.
-    median_optimism: float = 2.6
+    #: The prior of the optimism is log-normal with this median.
+    median_optimism: float = 2.0
     #: The standard deviation of its logarithm.
     optimism_spread: float = 0.25
     #: True means scatter around their estimates by so many standard errors.
-    scatter: float = 1.12
-    #: The same two without trials. Only a search with a strong penalty skips them, and luck helps its rules less.
-    median_optimism_without_trials: float = 2.0
-    scatter_without_trials: float = 1.08
+    scatter: float = 1.09
+    #: The median and the scatter for a greedy search, which keeps conditions that a penalty would refuse.
+    greedy_median_optimism: float = 2.6
+    greedy_scatter: float = 1.18
     #: A correction is itself uncertain, by this share of its size.
-    correction_error: float = 0.25
+    correction_error: float = 0.2
     #: A share that was shrunk varies as if its rule also had so many rows of the baseline.
-    baseline_rows: float = 8
+    baseline_rows: float = 7
     #: In the standard error behind c they are so many. That keeps a large, pure rule from passing for very uncertain.
     baseline_rows_in_chance: float = 0.5
     #: The prior log-odds of full retention against each lower one.
@@ -79,14 +79,14 @@ class Optimism(PrecisionEstimator):
         return float(np.average(SETTINGS.retentions[: len(marginal)], weights=marginal))
 
     def fit(self, trials: Trials, family: Family) -> Self:
-        tested = np.flatnonzero(trials.held_out.rows > 0)
         fitted = type(self)()
-        fitted.scatter = SETTINGS.scatter if len(tested) else SETTINGS.scatter_without_trials
-        median = SETTINGS.median_optimism if len(tested) else SETTINGS.median_optimism_without_trials
+        fitted.scatter = SETTINGS.greedy_scatter if trials.greedy else SETTINGS.scatter
+        median = SETTINGS.greedy_median_optimism if trials.greedy else SETTINGS.median_optimism
         optimism, retention = _grid(len(SETTINGS.retentions) if trials.later else 1)
         log_prior = -((np.log(optimism / median) / SETTINGS.optimism_spread) ** 2) / 2
         log_prior = log_prior + SETTINGS.full_retention_log_odds * (retention == 1)
 
+        tested = np.flatnonzero(trials.held_out.rows > 0)
         tested = tested[:: len(tested) // SETTINGS.max_rules + 1]
         training = trials.training.take(tested)
         held_out = trials.held_out.take(tested)

@@ -77,7 +77,7 @@ def assemble(
         return RuleStatistics(correct / np.maximum(covered, 1e-300), covered, baselines, lengths, shares)
 
     training, held_out = map(statistics, correct.T, covered.T)
-    estimator = estimator.fit(Trials(training, held_out), BINOMIAL)
+    estimator = estimator.fit(Trials(training, held_out, greedy=True), BINOMIAL)
     estimates = estimator.estimate(statistics(correct.sum(axis=1), covered.sum(axis=1)), BINOMIAL)
     expected = estimates.expected
 
