@@ -20,7 +20,7 @@ REGRESSOR = "scorecard_regressor"
 #: How many samples of each table a learner is fitted on. One with few rules needs more, and a slow one gets fewer.
 SAMPLES = {
     "rule_list": 4,
-    "rule_set": 5,
+    "rule_set": 8,
     "scorecard": 4,
     REGRESSOR: 8,
     "covering": 6,
