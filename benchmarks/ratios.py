@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from rulewright import ScorecardRegressor, ScorecardSurvival
+from timing import Setup, table
 
 SIZES = (500, 1500)
 GENERATED_ROWS = 40_000
@@ -92,6 +93,19 @@ def measure(folder: Path, seed: int, repeats: int) -> pd.DataFrame:
     return rules.groupby(["learner", "data"]).agg(
         rules=("holds", "size"), holds=("holds", "mean"), high_over_low=("high_over_low", "median")
     )
+
+
+def on_samples(setup: Setup) -> str:
+    results = measure(setup.data_dir.parent / "wide-tables", seed=0, repeats=8)
+    names = {"ScorecardRegressor": "Rates of a tariff", "ScorecardSurvival": "Hazard ratios"}
+    rows = [
+        [names[learner], data, f"{row.rules:.0f}", f"**{row.holds:.1%}**", f"{row.high_over_low:.2f}"]
+        for (learner, data), row in results.iterrows()
+    ]
+    return (
+        "Default cards are fitted on samples of 500 and 1,500 rows, from the wide tables of counts and times, and from "
+        "generated rates that follow a few rules or a smooth sum. A rule's true figure is that of the whole table.\n\n"
+    ) + table(["Figure", "Data", "Rules", "90% interval holds", "Median of high over low"], rows)
 
 
 if __name__ == "__main__":

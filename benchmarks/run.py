@@ -18,6 +18,7 @@ import intervals
 import kernel
 import peers
 import quality
+import ratios
 import reading
 import scaling
 import shapes
@@ -64,6 +65,7 @@ SECTIONS = {
     "flags": ("Flag rules", flags.on_tables),
     "quality": ("Accuracy and size", quality.on_ten_sets),
     "intervals": ("Intervals", intervals.on_samples),
+    "ratios": ("Intervals of rates and hazard ratios", ratios.on_samples),
     "checking": ("Checking new rows", checking.alarms_and_finds),
     "waiting": ("Waiting", waiting.waits),
     "command": ("The command line, on one core and on two", command.on_two_cores),
