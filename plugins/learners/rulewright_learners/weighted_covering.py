@@ -154,7 +154,8 @@ class WeightedCoveringClassifier(RuleClassifier):
         trials = run_trials(
             observed, lambda part: self._find_rules(part.rows, labels, fitting.for_trial()), fitting
         )
-        calibrator = Calibrator(observed, self._build_precision_estimator(), trials, greedy=True)
+        # WRA charges a condition for each row that it loses, so luck helps no more than under a penalty.
+        calibrator = Calibrator(observed, self._build_precision_estimator(), trials)
         return _give_votes(rules, calibrator, fitting)
 
     def _find_rules(self, examples: Examples, labels: list[int], fitting: Fitting) -> UncalibratedRules:
