@@ -113,6 +113,32 @@ def test_measured_rows_are_copies_however_often_they_recur():
     assert len(observations(coin_flips().take(origin)).rows) == 300
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "noise"), [(100, 16, 0.06), (400, 30, 0.05), (2000, 20, 0.1)]
+)
+def test_traits_that_go_together_make_no_copies_until_the_table_is_copied(n_rows, n_columns, noise, seed):
+    rng = np.random.default_rng(seed)
+    kinds = rng.integers(6, size=n_rows)
+    traits = (rng.random((6, n_columns)) < 0.5)[kinds] ^ (rng.random((n_rows, n_columns)) < noise)
+    data = examples(traits, kinds, 6)
+    assert len(np.unique(traits, axis=0)) < 0.9 * n_rows
+    assert observations(data).rows.total_weight == n_rows
+    for origin in (np.arange(n_rows).repeat(3), rng.integers(n_rows, size=5 * n_rows)):
+        assert len(observations(data.take(origin)).rows) <= n_rows
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(300, 8), (2000, 20)])
+def test_grades_that_rise_together_make_no_copies(n_rows, n_columns, seed):
+    rng = np.random.default_rng(seed)
+    severity = rng.exponential(size=n_rows) ** 2
+    grades = rng.poisson(severity[:, None], size=(n_rows, n_columns)).clip(max=9)
+    data = examples(grades, (grades.sum(axis=1) > n_columns).astype(int))
+    assert len(np.unique(grades, axis=0)) < 0.9 * n_rows
+    assert observations(data).rows.total_weight == n_rows
+
+
 def test_redundant_columns_and_a_common_case_make_no_copies():
     rng = np.random.default_rng(0)
     age, region = rng.integers(18, 80, 1000), rng.integers(5, size=1000)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from rulewright.data.tables import Dataset, Floats, Integers, Mask
 from rulewright.search import Examples
-from rulewright_engine.rows.hashing import cell_hashes, row_hashes
+from rulewright_engine.rows.hashing import Hashes, cell_hashes, row_hashes
 
 Labelled = Dataset | Examples
 
@@ -93,8 +93,7 @@ def find_repeats(data: Labelled) -> Repeats | None:
     counts: Any = np.bincount(distinct_index, multiples)
 
     if data.repeats == "auto":
-        is_mixed = _has_other_outcome(case_hashes[first_rows])
-        separate = _guess_separate(data, first_rows, counts, is_mixed)
+        separate = _guess_separate(data, first_rows, counts, case_hashes)
     elif data.repeats == "copies":
         separate = np.ones_like(counts)
     else:
@@ -102,7 +101,7 @@ def find_repeats(data: Labelled) -> Repeats | None:
     return Repeats(distinct_index, multiples, counts, separate)
 
 
-def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, is_mixed: Mask) -> Floats:
+def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, case_hashes: Hashes) -> Floats:
     """Guess how many separate observations each distinct row stands for.
 
     Parameters
@@ -113,9 +112,11 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, is_mix
         Where each distinct row first occurs.
     counts : ndarray of shape (n_distinct,)
         How often it occurs.
-    is_mixed : ndarray of shape (n_distinct,)
-        Whether its cells also occur with another outcome. Copying cannot cause that, so chance has.
+    case_hashes : ndarray of shape (n_rows,)
+        The hash of each row's cells, without its outcome.
     """
+    # Copying cannot give the same cells another outcome, so chance has.
+    is_mixed = _has_equal(case_hashes[first_rows])
     # It is often one class that was oversampled, so counts are compared within their class.
     classes = np.zeros(len(counts)) if has_numeric_target(data) else data.labels[first_rows]
     by_class = pd.Series(counts.astype(np.int64)).groupby(classes)
@@ -132,9 +133,12 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, is_mix
         or is_mixed.mean() > needed_chance * chance_to_differ
         or _has_chance_equals(data.table.values, first_rows, needed_chance)
     )
+    divided: Floats = counts / factors
     if is_by_chance:
         # Chance gives counts no common factor. A design does, but not to the counts of outcomes that vary.
-        divided: Floats = counts / factors if is_mixed.any() else counts
+        return divided if is_mixed.any() else counts
+    chance_equals = _equals_if_one_column_is_shuffled(data.table.values, first_rows, divided, case_hashes)
+    if _MANY_TIMES * chance_equals >= divided.mean() - 1:
         return divided
     # Even among copies, a row such as all zeros may be a common case.
     relative_counts = counts // by_class.transform("median").to_numpy()
@@ -164,6 +168,38 @@ def _has_chance_equals(values: Floats, rows: Integers, needed: float) -> bool:
     return True
 
 
+def _equals_if_one_column_is_shuffled(
+    values: Floats, rows: Integers, counts: Floats, case_hashes: Hashes
+) -> float:
+    """Give the number of equals that a row would then have on average. The distinct `rows` occur `counts` times.
+
+    Columns that go together, such as the symptoms of a disease, make rows equal far more often than shuffling them
+    all suggests. That shows in a row's neighbours: the distinct rows that differ from it in one cell alone.
+    """
+    # Neighbours agree in one half of the columns, which rules out most measured rows at once.
+    agree_in_half = [_has_equal(row_hashes(values[:, start::2])[rows]) for start in (0, 1)]
+    is_near = np.any(agree_in_half, axis=0)
+    near_rows = rows[is_near]
+    hashes = case_hashes[near_rows]
+    n_same_cells = _count_equals(hashes)
+    n_neighbours = np.zeros(len(near_rows))
+    for index, column in enumerate(values.T):
+        other_cells = hashes - cell_hashes(column[near_rows], index)
+        n_neighbours += _count_equals(other_cells) - n_same_cells
+    if not n_neighbours.any():
+        return 0.0
+    mean_neighbours = n_neighbours @ counts[is_near] / counts.sum()
+    odds_to_differ = sum(1 / _chance_of_tie(column[rows]) - 1 for column in values.T)
+    return float(mean_neighbours / odds_to_differ)
+
+
+def _count_equals(hashes: Hashes) -> Integers:
+    """Give for each row the number of rows that have its hash."""
+    codes, _ = pd.factorize(hashes)
+    sizes: Integers = np.bincount(codes)[codes]
+    return sizes
+
+
 def _chance_of_tie(column: Floats) -> float:
     """Give the chance that two rows have the same value in a column."""
     distinct, counts = np.unique(column, return_counts=True)
@@ -175,7 +211,7 @@ def _chance_of_tie(column: Floats) -> float:
     return float(chance * steps.min() / np.median(steps))
 
 
-def _is_frequency_table(data: Labelled, case_hashes: NDArray[Any], outcomes: NDArray[Any]) -> bool:
+def _is_frequency_table(data: Labelled, case_hashes: Hashes, outcomes: NDArray[Any]) -> bool:
     """Tell whether the weights of a table without equal rows count how often each row occurred."""
     weights = data.weights
     if weights is None or np.any(weights % 1) or not np.ptp(weights):
@@ -185,12 +221,12 @@ def _is_frequency_table(data: Labelled, case_hashes: NDArray[Any], outcomes: NDA
             return False
     elif len(weights) < _FEW_ROWS and all(attribute.is_nominal for attribute in data.table.attributes):
         return True
-    return bool(2 * weights[_has_other_outcome(case_hashes)].sum() > weights.sum())
+    return bool(2 * weights[_has_equal(case_hashes)].sum() > weights.sum())
 
 
-def _has_other_outcome(case_hashes: NDArray[Any]) -> Mask:
-    """Mark the distinct rows whose cells also occur with another outcome."""
-    return np.asarray(pd.Index(case_hashes).duplicated(keep=False))
+def _has_equal(hashes: Hashes) -> Mask:
+    """Mark the rows whose hash another row has too."""
+    return np.asarray(pd.Index(hashes).duplicated(keep=False))
 
 
 def has_numeric_target(data: Labelled) -> bool:
