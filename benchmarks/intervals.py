@@ -24,7 +24,7 @@ SAMPLES = {
     "scorecard": 4,
     REGRESSOR: 8,
     "covering": 6,
-    "weighted_covering": 4,
+    "weighted_covering": 12,
     "ripper": 12,
     "random_rules": 3,
 }
