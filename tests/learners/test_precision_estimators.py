@@ -139,3 +139,15 @@ def test_the_m_estimate_equals_a_naive_search(seed):
         result = estimator.fit(evidence, BINOMIAL).estimate(training, BINOMIAL)
         assert result.expected == pytest.approx(estimates(m))
         assert (result.low <= result.expected).all() and (result.expected <= result.high).all()
+
+
+def test_a_rules_estimate_does_not_depend_on_how_many_rules_come_with_it():
+    rng = np.random.default_rng(0)
+    size = 25_000
+    rules = RuleStatistics(rng.random(size), rng.integers(1, 500, size), np.full(size, 0.3), np.full(size, 2))
+    estimator = build("precision_estimator", "optimism").fit(Trials(), BINOMIAL)
+    together = estimator.estimate(rules, BINOMIAL)
+    few = slice(None, None, 97)
+    alone = estimator.estimate(rules.take(few), BINOMIAL)
+    np.testing.assert_allclose(together.expected[few], alone.expected)
+    np.testing.assert_allclose(together.rows[few], alone.rows)

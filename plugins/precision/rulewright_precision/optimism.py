@@ -33,6 +33,8 @@ from rulewright.precision import (
 _TINY = 1e-300
 # A share stays so far from 0 and 1.
 _LEAST_SHARE = 1e-9
+# Rules are estimated in blocks of this many, since each takes memory for the whole grid.
+_BLOCK_RULES = 10_000
 
 
 @attrs.frozen(kw_only=True)
@@ -99,9 +101,15 @@ class Optimism(PrecisionEstimator):
         return fitted
 
     def estimate(self, rules: RuleStatistics, family: Family) -> Estimates:
-        means, variances = self._true_means(family, rules, rules.baseline, *_grid(self.posterior.shape[1]))
-        expected = np.tensordot(self.posterior, means)
-        variance = np.tensordot(self.posterior, variances + (means - expected) ** 2)
+        grid = _grid(self.posterior.shape[1])
+        expected = np.empty(len(rules.mean))
+        variance = np.empty(len(rules.mean))
+        for start in range(0, len(expected), _BLOCK_RULES):
+            block = slice(start, start + _BLOCK_RULES)
+            part = rules.take(block)
+            means, variances = self._true_means(family, part, part.baseline, *grid)
+            expected[block] = np.tensordot(self.posterior, means)
+            variance[block] = np.tensordot(self.posterior, variances + (means - expected[block]) ** 2)
         return Estimates(family, expected, family.variance(expected) / variance)
 
     def _true_means(
