@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.data.tables import Dataset, Floats, Integers, Mask
+from rulewright.data.tables import Dataset, Floats, Integers
 from rulewright.search import Examples
 from rulewright_engine.rows.hashing import Hashes, cell_hashes, row_hashes
 
@@ -116,7 +116,7 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, case_h
         The hash of each row's cells, without its outcome.
     """
     # Copying cannot give the same cells another outcome, so chance has.
-    is_mixed = _has_equal(case_hashes[first_rows])
+    is_mixed = _count_equals(case_hashes[first_rows]) > 1
     # It is often one class that was oversampled, so counts are compared within their class.
     classes = np.zeros(len(counts)) if has_numeric_target(data) else data.labels[first_rows]
     by_class = pd.Series(counts.astype(np.int64)).groupby(classes)
@@ -133,13 +133,17 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, case_h
         or is_mixed.mean() > needed_chance * chance_to_differ
         or _has_chance_equals(data.table.values, first_rows, needed_chance)
     )
-    divided: Floats = counts / factors
+    counts_before_copying: Floats = counts / factors
     if is_by_chance:
         # Chance gives counts no common factor. A design does, but not to the counts of outcomes that vary.
-        return divided if is_mixed.any() else counts
-    chance_equals = _equals_if_one_column_is_shuffled(data.table.values, first_rows, divided, case_hashes)
-    if _MANY_TIMES * chance_equals >= divided.mean() - 1:
-        return divided
+        return counts_before_copying if is_mixed.any() else counts
+    # Designs are settled above, so from here on a common factor always means copies.
+    observed_equals = counts_before_copying.mean() - 1
+    chance_equals = _equals_if_one_column_is_shuffled(
+        data.table.values, first_rows, counts_before_copying, case_hashes
+    )
+    if _MANY_TIMES * chance_equals >= observed_equals:
+        return counts_before_copying
     # Even among copies, a row such as all zeros may be a common case.
     relative_counts = counts // by_class.transform("median").to_numpy()
     return np.where(relative_counts >= _MANY_TIMES, relative_counts, 1)
@@ -171,14 +175,16 @@ def _has_chance_equals(values: Floats, rows: Integers, needed: float) -> bool:
 def _equals_if_one_column_is_shuffled(
     values: Floats, rows: Integers, counts: Floats, case_hashes: Hashes
 ) -> float:
-    """Give the number of equals that a row would then have on average. The distinct `rows` occur `counts` times.
+    """Estimate how many equals a row would have on average if one column were shuffled.
 
     Columns that go together, such as the symptoms of a disease, make rows equal far more often than shuffling them
     all suggests. That shows in a row's neighbours: the distinct rows that differ from it in one cell alone.
+    `rows` are the distinct rows, and `counts` says how often each occurs.
     """
     # Neighbours agree in one half of the columns, which rules out most measured rows at once.
-    agree_in_half = [_has_equal(row_hashes(values[:, start::2])[rows]) for start in (0, 1)]
-    is_near = np.any(agree_in_half, axis=0)
+    even_hashes = row_hashes(values[:, 0::2])[rows]
+    odd_hashes = row_hashes(values[:, 1::2])[rows]
+    is_near = (_count_equals(even_hashes) > 1) | (_count_equals(odd_hashes) > 1)
     near_rows = rows[is_near]
     hashes = case_hashes[near_rows]
     n_same_cells = _count_equals(hashes)
@@ -194,7 +200,7 @@ def _equals_if_one_column_is_shuffled(
 
 
 def _count_equals(hashes: Hashes) -> Integers:
-    """Give for each row the number of rows that have its hash."""
+    """Give for each row the number of rows that have its hash, itself included."""
     codes, _ = pd.factorize(hashes)
     sizes: Integers = np.bincount(codes)[codes]
     return sizes
@@ -221,12 +227,8 @@ def _is_frequency_table(data: Labelled, case_hashes: Hashes, outcomes: NDArray[A
             return False
     elif len(weights) < _FEW_ROWS and all(attribute.is_nominal for attribute in data.table.attributes):
         return True
-    return bool(2 * weights[_has_equal(case_hashes)].sum() > weights.sum())
-
-
-def _has_equal(hashes: Hashes) -> Mask:
-    """Mark the rows whose hash another row has too."""
-    return np.asarray(pd.Index(hashes).duplicated(keep=False))
+    is_mixed = _count_equals(case_hashes) > 1
+    return bool(2 * weights[is_mixed].sum() > weights.sum())
 
 
 def has_numeric_target(data: Labelled) -> bool:
