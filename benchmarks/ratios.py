@@ -74,6 +74,8 @@ def checked_rules(population: Population, size: int, rng: np.random.Generator) -
     model = learner.fit(X.iloc[sample], y[sample], **inputs)
     for rule, true in zip(model.rules_, model.recount(X, y, force=True).rules_, strict=True):
         low, high = rule.interval
+        if low == high:  # a base level
+            continue
         yield {
             "learner": type(learner).__name__,
             "holds": low <= true.expected <= high,

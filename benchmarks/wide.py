@@ -24,7 +24,7 @@ from timing import Setup, table
 OURS = {
     "Rule list": ({"use": "rule_list"}, "binary"),
     "Scorecard": ({"use": "scorecard"}, "binary"),
-    "Scorecard of single conditions": ({"use": "scorecard", "max_conditions": 1}, "binary"),
+    "Scorecard of bins alone": ({"use": "scorecard", "slopes": False, "max_interactions": 0}, "binary"),
     "Rule set, a tenth of the rows": ({"use": "rule_set", "positive": 1, "max_share": 0.1}, "binary"),
     "Random rules": ({"use": "random_rules"}, "binary"),
     "Scorecard of a number": ({"use": "scorecard_regressor"}, "regression"),

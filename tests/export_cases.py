@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from rulewright import ScorecardClassifier
+from rulewright import ScorecardClassifier, ScorecardRegressor, ScorecardSurvival
 from rulewright.conditions import (
     OPERATORS,
     Condition,
@@ -342,3 +342,30 @@ def assert_module_agrees(model, X, rows=None):
         np.testing.assert_allclose(
             list(map(module["predict_proba"], rows)), model.predict_proba(X, force=True), atol=1e-15
         )
+
+
+@cache
+def cards_with_slopes():
+    """A fitted card of each kind with one total, and rows with gaps and with values at the ends of steps."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "share": rng.integers(100, size=2000) / 100,
+            "age": np.where(rng.random(2000) < 0.1, 999, rng.integers(18, 80, 2000)),
+            "debt": np.where(rng.random(2000) < 0.1, np.nan, rng.normal(0, 10, 2000).round(1)),
+            "job": rng.choice(["clerk", "cook", "none"], 2000),
+        }
+    )
+    scores = 2 * X["share"] - X["age"].mask(X["age"] == 999, 0) / 40 + X["debt"].fillna(9) / 20
+    scores += 3 * (X["job"] == "none") * (X["share"] - 0.5)
+    estimators = [
+        ScorecardClassifier(positive=True, cutoff=490).fit(X, rng.logistic(size=2000) < 2 * scores),
+        ScorecardRegressor().fit(X, scores + rng.normal(0, 0.3, 2000)),
+        ScorecardRegressor(loss="poisson").fit(X, rng.poisson(np.exp(scores))),
+        ScorecardSurvival().fit(X, rng.exponential(np.exp(-scores)), events=rng.random(2000) < 0.9),
+    ]
+    for estimator in estimators:
+        assert any(rule.slope and rule.slope.step % 1 for rule in estimator.rules_)
+    rows = X[:150].assign(share=np.arange(-25, 125) / 100)
+    rows = rows.mask(rng.random(rows.shape) < 0.05)
+    return [(estimator.model_, rows) for estimator in estimators]

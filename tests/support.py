@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from contextlib import closing
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -87,3 +88,20 @@ def run_command(*arguments, plugins=(), **options):
 
 def results_without_times(folder):
     return pd.read_csv(folder / "results.csv").drop(columns="fit_seconds")
+
+
+def rules_with_points(model):
+    """A scorecard's rules without its base levels."""
+    return [rule for rule in model.rules_ if rule.slope or model.model_.predictor.has_points(rule)]
+
+
+def points_by_hand(rule, table):
+    """What a rule of a card of points adds to each row, worked out in decimals as a person would."""
+    points = np.full(len(table), rule.points[0])
+    if slope := rule.slope:
+        low, high, step = (Decimal(repr(number)) for number in (slope.low, slope.high, slope.step))
+        cells = np.nan_to_num(table.column(slope.attribute)).tolist()
+        points += [
+            slope.points[0] * int((min(max(Decimal(repr(cell)), low), high) - low) / step) for cell in cells
+        ]
+    return points * rule.covers(table)

@@ -12,7 +12,7 @@ from rulewright.data import Table
 from rulewright.errors import RulewrightError, warn
 from rulewright.models.model import Model, class_array
 from rulewright.outcomes import Predictions, outcome_of
-from rulewright_engine.scorecards.reasons import average_points, reasons, risk_scorecard
+from rulewright_engine.scorecards.reasons import reason_plan, reasons, risk_scorecard
 from rulewright_formats.prediction import NewRows, strange_labels
 
 _LABELS_KEPT = 6
@@ -43,7 +43,7 @@ class StreamedPrediction:
                 raise RulewrightError("--proba needs classes, and this model predicts a number.")
             self.model.predictor.need_probabilities()
         if self.reasons:
-            average_points(self.model)  # refuses a model that has no reasons, before any row is read
+            reason_plan(self.model)  # refuses a model that has no reasons, before any row is read
 
     def frames(self, parts: Iterable[NewRows]) -> Iterator[pd.DataFrame]:
         """Yield the output for each part. Nothing comes out of a batch that is refused."""

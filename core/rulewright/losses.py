@@ -90,17 +90,13 @@ class Loss(ABC):
         How a predicted mean becomes a score. With "log" the rules multiply, as in a tariff.
     is_likelihood : bool, default=False
         Whether `value` is a negative log-likelihood as it stands. If not, the noise is measured on the rows.
-    pools : bool, default=False
-        Whether `value` is linear in the targets' values. Rows that have the same score can then be fitted as
-        one row with their mean, which is faster.
-    power : int, default=1
+    power : float, default=1
         For the link "log": the power of the mean by which the variance grows, 1 for Poisson and 2 for gamma.
     """
 
     link: ClassVar[LinkName] = "identity"
     is_likelihood: ClassVar[bool] = False
-    pools: ClassVar[bool] = False
-    power: ClassVar[int] = 1
+    power: float = 1
 
     @abstractmethod
     def value(self, targets: Targets, scores: Floats) -> float:

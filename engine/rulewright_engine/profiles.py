@@ -12,8 +12,9 @@ import attrs
 import numpy as np
 
 from rulewright.conditions.expressions import IsMissing
-from rulewright.data import Attribute, Floats, Value
+from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.models import Model
+from rulewright.models.matching import Bodies
 from rulewright.models.schema import (
     ColumnProfile,
     bloom_positions,
@@ -64,6 +65,8 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
             examples, weights=factors if examples.weights is None else factors * examples.weights
         )
     named = named_categories(bodies.conditions)
+    for name, fill in fitting.fills.items():
+        named.setdefault(name, []).append(fill)
     tested_for_gaps = {test.name for test in tests_of(bodies.conditions) if isinstance(test, IsMissing)}
     attributes = {
         attribute.name: attrs.evolve(attribute, values=()) if attribute.is_nominal else attribute
@@ -82,6 +85,7 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
                 profile.fill = _round_median(cells, examples.weights, attribute.is_date)
         if not fills_gaps or profile.gaps or name in tested_for_gaps:
             profile.fill = None
+        profile.fill = fitting.fills.get(name, profile.fill)
         attributes[name] = attribute
         schema[name] = profile
     n_scored = _PROFILED_ROWS // 10 if len(bodies) > _MANY_RULES else _PROFILED_ROWS
@@ -135,6 +139,30 @@ def bin_shares(profile: ColumnProfile, cells: Floats, weights: Floats | None, n_
     bins = np.searchsorted(profile.edges, cells) if profile.novelty is None else np.fmin(cells, n_bins - 2)
     counts = np.bincount(np.where(np.isnan(cells), n_bins - 1, bins).astype(np.intp), weights, n_bins)
     return np.asarray(counts / (counts.sum() or 1))
+
+
+def fill_rare_gaps(examples: Examples, fitting: Fitting, enough: float) -> Examples:
+    """Put a typical value in the gaps of each column whose gaps weigh less than `enough`, and tell the `fitting`.
+
+    The columns of pinned rules stay as they are.
+    """
+    table = examples.table
+    kept = Bodies.of([rule.conditions for rule in fitting.pinned]).attribute_names
+    weights = np.ones(len(table)) if examples.weights is None else examples.weights
+    values = table.values
+    for position, attribute in enumerate(table.attributes):
+        is_gap = np.isnan(values[:, position])
+        if attribute.name in kept or not is_gap.any() or is_gap.all() or weights[is_gap].sum() >= enough:
+            continue
+        cells = values[~is_gap, position]
+        if attribute.values:
+            code = int(np.bincount(cells.astype(np.intp), weights[~is_gap]).argmax())
+            fitting.fills[attribute.name] = attribute.values[code]
+        else:
+            fitting.fills[attribute.name] = _round_median(cells, weights[~is_gap], attribute.is_date)
+        values = values.copy(order="K") if values is table.values else values
+        values[is_gap, position] = code if attribute.values else fitting.fills[attribute.name]
+    return attrs.evolve(examples, table=Table(table.attributes, values))
 
 
 def _thinned(cells: Floats, weights: Floats | None) -> tuple[Floats, Floats | None]:

@@ -15,6 +15,7 @@ import pytest
 from openpyxl.formula import Tokenizer
 
 import export_cases as cases
+from export_cases import cards_with_slopes
 from rulewright import (
     RulewrightError,
     ScorecardClassifier,
@@ -27,7 +28,7 @@ from rulewright.conditions import Equals, InSet, Threshold
 from rulewright.data import Attribute
 from rulewright.models import Model, Rule, RuleList
 from rulewright_engine.parsing.models import parse_model
-from rulewright_engine.scorecards.reasons import average_points, factors
+from rulewright_engine.scorecards.reasons import reasons
 from support import loans
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulewright.RulewrightWarning")
@@ -48,8 +49,8 @@ LEARNERS = {
 FORMULA = '=1+1&"<b>'
 N_ROWS = None if os.environ.get("RULEWRIGHT_TEST_SEEDS") else 300
 # Each is in Excel 2007, and has no argument that depends on the language.
-FUNCTIONS = """ABS AND CHAR DATE EXACT EXP FIND IF IFERROR INDEX ISBLANK ISLOGICAL ISNUMBER ISTEXT LEFT LEN LOWER MAX
-MID MIN NA NOT OR RIGHT ROUND SUBSTITUTE SUMPRODUCT TRIM VALUE"""
+FUNCTIONS = """ABS AND CHAR DATE EXACT EXP FIND IF IFERROR INDEX INT ISBLANK ISLOGICAL ISNUMBER ISTEXT LARGE LEFT LEN
+LOWER MATCH MAX MID MIN NA NOT OR RIGHT ROUND SUBSTITUTE SUMPRODUCT TRIM VALUE"""
 GERMAN = """<oor:items xmlns:oor="http://openoffice.org/2001/registry"><item oor:path="/org.openoffice.Setup/L10N">
 <prop oor:name="ooSetupSystemLocale"><value>de-DE</value></prop></item></oor:items>"""
 
@@ -96,10 +97,15 @@ def messy_cells():
     ]
 
 
-def assert_agrees(found, model, X):
+def assert_agrees(found, model, X, with_reasons=True):
     table = model.table(X)
     if "score" in found:
         assert found["score"].tolist() == cases.totals(model, table)
+    if with_reasons and "score" in model.predictor.details and model.rows and model.predictor.rules:
+        expected = reasons(model, model.cells(X), 4).pivot(index="row", columns="rank", values="reason")
+        given = found.filter(like="reason_").fillna("")
+        expected = expected.reindex(index=range(len(X)), columns=range(1, given.shape[1] + 1)).fillna("")
+        assert given.size and given.to_numpy().tolist() == expected.to_numpy().tolist()
     if not model.classes:
         return np.testing.assert_allclose(found["prediction"], model.predict(table), rtol=1e-9)
     assert found["prediction"].tolist() == model.predict(table).tolist()
@@ -161,18 +167,9 @@ def test_pmml_takes_any_names_of_rules_and_any_labels(jpmml):
     assert found["prediction"].tolist() == [str(2**40)] * 3 + ["5"]
 
 
-@pytest.mark.parametrize("learner", ["card", "scaled"])
-def test_pmml_gives_the_factors_that_lost_most_points_as_reasons(jpmml, shared, learner):
-    model, X = fitted(shared, "hmeq", learner)
-    card = model.predictor
-    points = np.array([rule.points[0] for rule in card.rules])
-    by_rule = card.risk_direction * (card.bodies.mask(model.table(X)).T * points - average_points(model))
-    losses = pd.DataFrame(
-        {" and ".join(names): by_rule[:, indices].sum(axis=1) for names, indices in factors(card).items()}
-    )
-    for row, codes in jpmml(model.export("pmml"), X).filter(like="reason").iterrows():
-        lost = losses.loc[row]
-        assert lost[codes.dropna()].tolist() == lost[lost > 0].nlargest(4).tolist()
+def test_pmml_of_tariffs_amounts_and_survival(jpmml):
+    for model, X in cards_with_slopes():
+        assert_agrees_in(jpmml, model, X)
 
 
 @pytest.mark.parametrize("learner", ["list", "card"])
@@ -190,7 +187,8 @@ def test_pmml_in_a_second_engine(shared):
     for model, X in (fitted(shared, "hmeq", "list"), fitted(shared, "hmeq", "card"), cases.arithmetic()):
         engine = pypmml.Model.fromString(model.export("pmml"))
         found = engine.predict(X[model.needed_attributes()])
-        assert_agrees(found.astype({"prediction": str}), model, X)  # it reads "1" as a number
+        # It reads "1" as a number, and repeats the last reason of a case that has fewer than four.
+        assert_agrees(found.astype({"prediction": str}), model, X, with_reasons=False)
 
 
 def test_what_pmml_cannot_state_is_an_error():
@@ -279,7 +277,7 @@ def too_large_for_one_formula():
 
 def test_workbooks_of_real_tables_and_of_large_models(shared, tmp_path):
     models_and_rows = [fitted(shared, name, learner) for name in TABLES for learner in LEARNERS]
-    models_and_rows += too_large_for_one_formula()
+    models_and_rows += too_large_for_one_formula() + cards_with_slopes()
     for found, (model, X) in zip(in_libreoffice(models_and_rows, tmp_path), models_and_rows, strict=True):
         assert_agrees(found, model, X)
 

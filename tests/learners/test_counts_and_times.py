@@ -4,12 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from sklearn.linear_model import TweedieRegressor
+from sklearn.metrics import d2_tweedie_score
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import as_integrated_brier_score_scorer, concordance_index_censored
 from sksurv.util import Surv
 
 from rulewright import ScorecardRegressor, ScorecardSurvival, load_model
-from rulewright.losses import Loss
+from rulewright.components import build
+from rulewright.losses import Loss, Targets
+from support import rules_with_points
 
 TRUE_RULES = "IF age <= 25\nIF area = a"
 
@@ -43,7 +47,7 @@ def indicators(X):
 
 
 def bodies(model):
-    return sorted(" AND ".join(map(str, rule.conditions)) for rule in model.rules_)
+    return sorted(" AND ".join(map(str, rule.conditions)) for rule in rules_with_points(model))
 
 
 @pytest.mark.parametrize("fit", [tariff, survival])
@@ -57,14 +61,20 @@ def test_the_true_rules_are_found_and_noise_gives_none(fit, seed):
 def test_the_intervals_hold():
     X_new, _, rates, _ = policies(100_000, 99)
     held = {"rate": [], "hazard ratio": []}
-    for seed in range(25):
+    for seed in range(50):
         model = tariff(seed, teacher=None)[0]
         for rule in model.rules_:
             truth = rates[rule.covers(model.model_.table(X_new))].mean()
             held["rate"].append(rule.interval[0] <= truth <= rule.interval[1])
-        for rule in survival(seed, teacher=None)[0].rules_:
-            truth = 2.5 if "age" in str(rule.conditions[0]) else 1.6
-            held["hazard ratio"].append(rule.interval[0] <= truth <= rule.interval[1])
+        model = survival(seed, teacher=None)[0]
+        table = model.model_.table(X_new)
+        bins = model.bins().assign(truth=[np.log(rates[rule.covers(table)]).mean() for rule in model.rules_])
+        for _, block in bins.groupby("column"):
+            if (block["points"] == 0).any() and "FOR EACH" not in "".join(block["bin"]):
+                ratios = np.exp(block["truth"] - block["truth"][block["points"] == 0].iloc[0])
+                held["hazard ratio"] += ratios.between(block["low"], block["high"])[
+                    block["points"] != 0
+                ].tolist()
     assert min(map(np.mean, held.values())) > 0.8, {name: np.mean(own) for name, own in held.items()}
 
 
@@ -209,3 +219,83 @@ def test_rows_that_differ_only_in_exposure_or_event_are_no_copies():
     assert ScorecardRegressor(loss="poisson").fit(X, ones, exposure=years).predict(X[:1]) == [0.5]
     lasted = ScorecardSurvival().fit(X, ones, events=years > 2).predict_survival(X[:1], [1])
     assert lasted.item() == pytest.approx(0.5, abs=1e-3)
+
+
+def tariff_of_cells(seed, years=400):
+    """Three factors of four levels with main effects only: the cells, their claims and years, and the true rates."""
+    rng = np.random.default_rng(seed)
+    X = pd.MultiIndex.from_product([list("abcd")] * 3, names=["zone", "car", "driver"]).to_frame(index=False)
+    rates = 0.15 * np.exp(pd.get_dummies(X).to_numpy(float) @ rng.normal(0, 0.3, 12))
+    exposure = years * rng.lognormal(0, 0.7, 64)
+    return X, rng.poisson(rates * exposure), exposure, rates
+
+
+def test_a_small_tariff_does_as_well_as_a_poisson_regression():
+    errors = []
+    for seed in range(12):
+        X, claims, years, rates = tariff_of_cells(seed)
+        model = ScorecardRegressor(loss="poisson").fit(X, claims, exposure=years)
+        assert set(model.bins()["column"]) <= set(X)
+        design = sm.add_constant(pd.get_dummies(X, drop_first=True).astype(float))
+        outside = sm.GLM(claims, design, sm.families.Poisson(), exposure=years).fit().predict(design)
+        errors.append(
+            [
+                d2_tweedie_score(rates, ours, sample_weight=years, power=1)
+                for ours in (model.predict(X), outside)
+            ]
+        )
+    ours, theirs = np.mean(errors, axis=0)
+    # Against the true rates. Levels that differ very little share a bin, which costs a little.
+    assert 1 - ours < 1.15 * (1 - theirs)
+
+
+def test_a_factor_has_the_interval_of_a_poisson_regression():
+    model, X, claims, years = tariff(pinned=TRUE_RULES + "\nIF age > 25 THEN x 1", max_rules=3)
+    outside = sm.GLM(claims, sm.add_constant(indicators(X)), sm.families.Poisson(), exposure=years).fit()
+    bins = model.bins().set_index("bin")
+    ends = bins.loc[["age <= 25", "area = a"], ["low", "high"]]
+    np.testing.assert_allclose(ends, np.exp(outside.conf_int(0.1)[1:]), rtol=0.03)
+    assert bins.loc["age > 25", ["factor", "low", "high"]].tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("kind", ["tariff", "survival"])
+def test_each_factor_agrees_with_the_points_and_lies_in_its_interval(kind):
+    X, years, rates, rng = policies()
+    rates *= np.exp(1.5 * X["power"].to_numpy())
+    lasted = rng.exponential(1 / rates)
+    if kind == "tariff":
+        model = ScorecardRegressor(loss="poisson").fit(X, rng.poisson(years * rates), exposure=years)
+    else:
+        model = ScorecardSurvival().fit(X, np.minimum(lasted, years), events=lasted < years)
+    bins = model.bins()
+    np.testing.assert_allclose(
+        bins["factor"], bins["points"] if kind == "tariff" else 2 ** (bins["points"] / 10)
+    )
+    assert bins["factor"].between(bins["low"] - 1e-9, bins["high"] + 1e-9).all()
+    slope = bins[bins["column"] == "power"].dropna(subset="step").iloc[0]
+    assert slope["low"] < np.exp(1.5 * slope["step"]) < slope["high"]
+
+
+def test_a_pure_premium_gets_the_factors_of_a_tweedie_regression():
+    X, years, rates, rng = policies()
+    costs = rng.gamma(2 * rng.poisson(years * rates), 500)
+    model = ScorecardRegressor(loss="tweedie").fit(X, costs, exposure=years)
+    assert {"age <= 25", "area = a"} <= set(bodies(model))
+    assert 0 < model.score(X, costs, exposure=years) < 0.1
+    assert ", total " in str(model) and "events" not in str(model)
+    assert (model.check(X, costs, exposure=years)["status"] == "ok").all()
+    fixed = ScorecardRegressor(2, loss={"use": "tweedie", "power": 1.7}, pinned=TRUE_RULES).fit(
+        X, costs, exposure=years
+    )
+    outside = TweedieRegressor(power=1.7, alpha=0, tol=1e-8).fit(indicators(X), costs / years, years)
+    np.testing.assert_allclose([rule.points[0] for rule in fixed.rules_], np.exp(outside.coef_), rtol=0.005)
+
+
+@pytest.mark.parametrize(("power", "name"), [(1, "poisson"), (2, "gamma")])
+def test_at_its_ends_the_tweedie_loss_is_another(power, name):
+    rng = np.random.default_rng(0)
+    targets = Targets(rng.random((9, 1)), rng.random(9))
+    first, second = rng.normal(size=(2, 9, 1))
+    losses = build("loss", {"use": "tweedie", "power": power}), build("loss", name)
+    np.testing.assert_allclose(*(loss.value(targets, first) - loss.value(targets, second) for loss in losses))
+    np.testing.assert_allclose(*(loss.derivatives(targets, first) for loss in losses))

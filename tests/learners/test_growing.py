@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rulewright.components import build_all
-from rulewright.conditions import Equals, Threshold, without_redundant
+from rulewright.conditions import Equals, InSet, Threshold, without_redundant
 from rulewright.data import Attribute
 from rulewright.data.frames import infer_table
 from rulewright.errors import ConfigError
@@ -73,6 +73,13 @@ def test_finds_a_gap_with_a_round_threshold_and_stops_there():
     X.loc[rng.random(4000) < 0.3, "income"] = np.nan
     rules = grown_for(X, X["income"].isna() & (X["amount"] > 70), signs=[1], starts=1, exponents=[0.5])
     assert texts(rules[-1:]) == {"amount > 70 AND income is missing"}
+
+
+def test_a_set_of_a_thousand_categories_has_a_complexity():
+    names = [f"c{code}" for code in range(2000)]
+    grower = Grower(Examples(infer_table(pd.DataFrame({"code": names * 2})), np.arange(4000) % 2, 2), [])
+    few, many = (grower.complexity([InSet.simplest("code", names[:size])]) for size in (10, 1000))
+    assert 1 < few < many < np.inf
 
 
 def test_sets_cost_more_and_never_name_the_bin_of_rare_values():

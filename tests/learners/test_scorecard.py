@@ -4,18 +4,16 @@ import attrs
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rulewright import RulewrightError, ScorecardClassifier, ScorecardRegressor, load_model
-from rulewright.components import build
+from rulewright.data.frames import infer_table
 from rulewright.errors import ConfigError, RulewrightWarning
-from rulewright.losses import Targets
-from rulewright_engine.bits import packed
 from rulewright_engine.selection import problem, training_set
-from rulewright_learners.scorecard import search
-from rulewright_learners.scorecard.sums import FittedSum, Term
-from support import loans
+from rulewright_learners.scorecard import base
+from rulewright_losses.classes import Softmax
+from support import loans, points_by_hand, rules_with_points
 
 
 def cases(rows=2000, seed=0):
@@ -35,7 +33,7 @@ def cases(rows=2000, seed=0):
 
 
 def bodies(model):
-    return {" AND ".join(map(str, rule.conditions)) for rule in model.rules_}
+    return {" AND ".join(map(str, rule.conditions)) for rule in rules_with_points(model)}
 
 
 def tuned(monkeypatch, module, **constants):
@@ -50,7 +48,7 @@ def test_scikit_learn_accepts_it(estimator, check):
 def test_finds_the_true_rules_and_their_risks():
     X, total, y = cases(4000)
     model = ScorecardClassifier().fit(X, y)
-    assert model.size() == (3, 3)
+    assert bodies(model) == {"debt > 30", "region in {a, b}", "income is missing"}
     assert np.abs(model.predict_proba(X)[:, 1] - 1 / (1 + np.exp(-total))).mean() < 0.02
 
 
@@ -58,7 +56,7 @@ def test_a_case_scored_by_hand_gets_what_predict_proba_gives():
     X, _, y = cases()
     model = ScorecardClassifier().fit(X, y)
     table = {int(total): float(risk) / 100 for total, risk in re.findall(r"(-?\d+): ([\d.]+)%", str(model))}
-    totals = sum(rule.points[0] * rule.covers(model.model_.table(X)) for rule in model.rules_)
+    totals = sum(points_by_hand(rule, model.model_.table(X)) for rule in model.rules_)
     np.testing.assert_allclose([table[total] for total in totals], model.predict_proba(X)[:, 1], atol=1e-12)
     assert model.explain(X)["points"].tolist() == totals.tolist()
 
@@ -66,7 +64,7 @@ def test_a_case_scored_by_hand_gets_what_predict_proba_gives():
 def test_amounts_are_exact_where_the_data_is():
     X, total, _ = cases(500)
     model = ScorecardRegressor().fit(X, 100.25 + total)
-    assert model.size() == (3, 3)
+    assert len(rules_with_points(model)) == 3
     np.testing.assert_allclose(model.predict(X), 100.25 + total)
     assert re.search(r"THEN [+-]2.50 ", str(model))
 
@@ -74,7 +72,7 @@ def test_amounts_are_exact_where_the_data_is():
 @pytest.mark.parametrize("kind", ["two", "three", "number"])
 def test_prints_and_saves_what_it_predicts(kind, tmp_path):
     X, y = loans(400)
-    y = {"two": y == "late", "three": y, "number": (y == "late") * 7 + np.arange(400) % 3}[kind]
+    y = {"two": y == "late", "three": y, "number": (y == "won't pay") * 9 + np.arange(400) % 3}[kind]
     model = (ScorecardRegressor if kind == "number" else ScorecardClassifier)().fit(X, y)
     assert model.score(X, y) > 0.85
     model.save(tmp_path / "model.json")
@@ -95,7 +93,7 @@ def test_noise_gives_no_rules(copies):
             (ScorecardClassifier(), rng.permutation(y)),
             (ScorecardRegressor(), rng.normal(size=600)),
         ]:
-            found += model.fit(X.iloc[rows], noise[rows]).size()[0]
+            found += len(rules_with_points(model.fit(X.iloc[rows], noise[rows])))
     assert found <= 1
 
 
@@ -144,32 +142,6 @@ def test_limits_hold():
     model = ScorecardClassifier(3, max_conditions=2, min_support=150).fit(X, y)
     assert len(model.rules_) == 3
     assert all(len(rule.conditions) <= 2 and rule.support >= 150 for rule in model.rules_)
-
-
-def test_replacing_rules_beats_adding_them(monkeypatch):
-    rng = np.random.default_rng(0)
-    X = rng.random((1500, 4))
-    y = np.sin(6 * X[:, 0]) + 2 * X[:, 1] * X[:, 2]
-    replaced = ScorecardRegressor(6).fit(X, y).score(X, y)
-    tuned(monkeypatch, search, max_passes=0)
-    assert replaced > ScorecardRegressor(6).fit(X, y).score(X, y) + 0.005
-
-
-def test_a_candidates_estimated_gain_is_the_gain_after_refitting():
-    rng = np.random.default_rng(0)
-    masks, y, weights = rng.random((5, 300)) < 0.4, rng.normal(size=300), rng.random(300) + 0.5
-    masks[4] = masks[0] & masks[1]
-    terms = [Term((), packed(mask)) for mask in masks]
-    fitted = FittedSum.fit(
-        build("loss", "squared_error"), Targets(y[:, None], weights), terms[:3], noise=1e-6
-    )
-
-    def squares(rules):
-        design = masks[rules].T
-        return weights @ (y - LinearRegression().fit(design, y, weights).predict(design)) ** 2
-
-    expected = [(squares([0, 1, 2]) - squares([0, 1, 2, new])) / 2 for new in (3, 4, 0)]
-    np.testing.assert_allclose(fitted.candidate_gains([*terms[3:], terms[0]]), expected, atol=1e-4)
 
 
 def test_large_data_is_searched_in_a_sample_and_counted_whole(monkeypatch):
@@ -239,20 +211,34 @@ def test_the_time_limit_gives_the_best_so_far():
     X, _, y = cases()
     with pytest.warns(RulewrightWarning, match="time limit"):
         model = ScorecardClassifier(time_limit=1e-9).fit(X, y)
-    assert model.size()[0] == 1
+    assert len(rules_with_points(model)) == 1
     assert "time limit" in str(model)
 
 
-def test_past_the_time_limit_the_rules_are_not_refitted_one_by_one(monkeypatch):
-    X, _, y = cases()
-    pinned = [line for line in str(ScorecardClassifier(4).fit(X, y)).splitlines() if line.startswith("IF")]
-    monkeypatch.setattr(
-        "rulewright_learners.scorecard.sums.FittedSum.without_term",
-        lambda self, index: pytest.fail("refitted"),
-    )
+def test_with_many_classes_the_time_limit_also_ends_the_fits_of_the_points(monkeypatch):
+    X, y = make_blobs(600, 4, centers=12, random_state=0)
+    passes = []
+    derivatives = Softmax.derivatives
+    monkeypatch.setattr(Softmax, "derivatives", lambda *given: passes.append(1) or derivatives(*given))
     with pytest.warns(RulewrightWarning, match="time limit"):
-        model = ScorecardClassifier(pinned=pinned, time_limit=1e-9).fit(X, y)
-    assert model.size()[0] == len(pinned)
+        model = ScorecardClassifier(time_limit=1e-9).fit(X, y)
+    assert model.score(X, y) > 1.5 / 12
+    assert len(passes) <= 6
+
+
+def test_with_too_many_scores_the_points_come_from_the_sample_and_the_counts_from_all_rows(monkeypatch):
+    X, y = make_blobs(3000, 4, centers=3, random_state=0)
+    tuned(monkeypatch, problem, sample_rows=500)
+    tuned(monkeypatch, base, max_scores=8999)
+    n_rows = []
+    derivatives = Softmax.derivatives
+    monkeypatch.setattr(
+        Softmax, "derivatives", lambda *given: n_rows.append(len(given[-1])) or derivatives(*given)
+    )
+    model = ScorecardClassifier(teacher=None).fit(X, y)
+    assert max(n_rows) < 600
+    assert model.score(X, y) > 0.95
+    assert all(rule.support == rule.covers(infer_table(X)).sum() for rule in model.model_.predictor.rules)
 
 
 def test_too_many_classes_are_refused_at_once():

@@ -96,7 +96,7 @@ def test_a_hazard_ratio_is_that_of_the_points_and_a_band_states_its_rows_mean():
     model = ScorecardSurvival().fit(X, y)
     for rule in model.rules_:
         assert rule.interval[0] <= rule.expected <= rule.interval[1]
-        assert rule.expected == pytest.approx(2 ** (rule.points[0] / 10))
+        assert rule.expected == pytest.approx(2 ** ((rule.slope or rule).points[0] / 10))
     many = ScorecardSurvival(9, pinned=[f"IF x > 0.{tenth} THEN +9" for tenth in range(1, 10)]).fit(X, y)
     assert many.rules_[0].interval[1] < many.rules_[0].expected == 2**0.9
     card = many.model_.predictor

@@ -49,12 +49,14 @@ def model(learner):
 def test_it_finds_the_planted_effects(model):
     X, y, shares = mailings(1)
     assert [str(condition) for rule in model.rules_ for condition in rule.conditions] == [
+        "hour <= 17",
         "hour > 17",
         "channel = web",
+        "channel in {app, mail}",
     ]
     assert np.abs(model.predict(X) - shares).max() < 0.02
     assert model.score(X, y) > 0.75
-    low, high = model.rules_[0].interval
+    low, high = model.rules_[1].interval
     assert low - 0.02 < np.average(shares, weights=X["sent"] * (X["hour"] > 17)) < high + 0.02
 
 
@@ -72,7 +74,7 @@ def test_a_pinned_rule_keeps_its_points(learner):
 
 def test_it_comes_back_from_its_print_its_file_and_its_pickle(model, tmp_path):
     X, _, _ = mailings(1)
-    assert "SHARE opened\nSTART -20\nIF hour > 17 THEN +" in str(model)
+    assert "SHARE opened\nSTART -20\n\n# hour\nIF hour <= 17 THEN +0 " in str(model)
     (tmp_path / "model.txt").write_text(str(model))
     model.save(tmp_path / "model.json")
     printed = load_model(tmp_path / "model.txt")
@@ -116,7 +118,7 @@ def test_the_commands_take_its_option_and_choose_its_learner(learner, cli, tmp_p
     assert "No alarm" in check.out
     check = cli("check", "m.json", write_mailings(tmp_path / "changed.csv", 2, 0.0))
     assert check.status == 1
-    assert "rule 0 decayed: share fell" in check.out
+    assert "rule 1 decayed: share fell" in check.out
 
 
 def test_only_predicting_does_without_the_trials(model, cli, tmp_path):

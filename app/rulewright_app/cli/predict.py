@@ -27,7 +27,7 @@ def predict(
     reasons: Annotated[
         int,
         typer.Option(
-            min=0, max=100, metavar="N", help="For a scorecard: add the N factors that cost the most points."
+            min=0, max=100, metavar="N", help="For a scorecard: add the N columns that cost the most points."
         ),
     ] = 0,
     force: Force = False,

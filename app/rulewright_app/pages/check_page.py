@@ -54,6 +54,7 @@ def check_report(check: Check, target: str, subject: str, with_plot: bool) -> Re
         )
         if with_plot:
             blocks.append(_plot(_most_urgent(check.rules, _MAX_RULES_PLOTTED), figures))
+    blocks += [Grid(title, table, in_terminal=True) for title, table in check.comparison.tables.items()]
     if len(check.columns):
         blocks.append(Grid("Columns that the rules test", _column_table(check.columns), in_terminal=True))
     return Report(f"Check of {subject}", [*blocks, Text(_METHOD)])
@@ -100,7 +101,10 @@ def _rule_table(check: Check, rules: pd.DataFrame, figures: dict[str, bool]) -> 
         columns["for"] = rules["label"].map(str)
     for name in check.comparison.amounts:
         columns[name.partition("_")[0]] = rules[name].map(amount)
-    return pd.DataFrame(columns | {"if": rules["conditions"]})
+    columns["if"] = rules["conditions"]
+    if "slope" in rules:
+        columns["if"] = (rules["conditions"] + ": " + rules["slope"]).str.removesuffix(": ")
+    return pd.DataFrame(columns)
 
 
 def _column_table(columns: pd.DataFrame) -> pd.DataFrame:

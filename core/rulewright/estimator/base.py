@@ -274,7 +274,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             Its `attrs` hold the population stability index of the score under "psi", and of each tested column
             under "psi_by_column". A small batch has a high index by chance alone, so go by "psi_verdict" and
             "psi_verdict_by_column": stable, within chance, moved or moved far. "summary" is a sentence on all rows
-            together, such as how the baseline has changed.
+            together, such as how the baseline has changed. A scorecard of two classes adds "gini" and "stated_gini".
         """
         model = self._fitted().for_data(X)
         return engine().check_rules(model, X, read_observed(model, X, y, sample_weight, by_row))

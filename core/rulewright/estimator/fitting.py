@@ -22,7 +22,7 @@ from rulewright.data.targets import (
 )
 from rulewright.errors import warn
 from rulewright.hooks.parameters import Seed
-from rulewright.models.rules import Body
+from rulewright.models.rules import Body, Slope
 from rulewright.search import Examples
 
 RandomSeed = Seed | np.random.RandomState | np.random.Generator | None
@@ -50,6 +50,10 @@ class PinnedRule:
         The number of `THEN x 1.4`.
     name : str or None
         The rule's name.
+    slope : Slope or None
+        The limits and the step of its slope. A rule with a slope has no other points, unless it states them.
+    per_step : PinnedRule or None
+        The same rule, as if it ended with the points of one step.
     """
 
     conditions: Body
@@ -59,6 +63,8 @@ class PinnedRule:
     about: int | None = None
     factor: float | None = None
     name: str | None = None
+    slope: Slope | None = None
+    per_step: PinnedRule | None = None
 
 
 @attrs.define
@@ -85,6 +91,8 @@ class Fitting:
         If the model is for other shares of the classes than the examples have: the factor on each class's weights.
     row_weight : float
         How much of the examples' weight is worth one independent row, if the learner has found that.
+    fills : dict
+        For columns whose few gaps the learner has filled, the value that it took.
     """
 
     classes: tuple[Value, ...]
@@ -96,6 +104,7 @@ class Fitting:
     is_trial: bool = False
     class_factors: Floats | None = None
     row_weight: float = 1.0
+    fills: dict[str, Value] = attrs.field(factory=dict)
     _began: float = attrs.field(factory=time.monotonic)
     _stopped: bool = False
 

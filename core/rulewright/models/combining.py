@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -122,6 +122,10 @@ class Sum(Predictor):
         points = [self.whole_points(rule.points) for rule in self.rules]
         return Terms.of(points, self.whole_points(self.default.points))
 
+    def chunk_totals(self, table: Table) -> Iterator[tuple[slice, Integers]]:
+        """Yield chunks of rows, each with `totals[row, total]`."""
+        return totals_by_chunk(self.bodies, self.terms, table)
+
     def totals(self, table: Table) -> Integers:
         """Give `totals[row, total]`."""
         return self.map_totals(table, np.asarray)
@@ -129,7 +133,7 @@ class Sum(Predictor):
     def map_totals(self, table: Table, function: Callable[[Integers], NDArray[Any]]) -> NDArray[Any]:
         """Apply a function of `totals[row, total]` to all rows, a chunk at a time."""
         results = None
-        for rows, totals in totals_by_chunk(self.bodies, self.terms, table):
+        for rows, totals in self.chunk_totals(table):
             part = function(totals)
             if results is None:
                 results = np.empty((len(table), *part.shape[1:]), part.dtype)

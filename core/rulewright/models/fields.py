@@ -14,13 +14,14 @@ from rulewright.conditions import BUILT_IN, Condition
 from rulewright.data import Value
 from rulewright.hooks.parameters import NonNegative
 from rulewright.hooks.registry import Registry, installed
-from rulewright.models.rules import Evidence, Rule
+from rulewright.models.rules import Evidence, Rule, Slope
 from rulewright.runtime.stored import Stored
 
 #: Makes a condition from its JSON data.
 ReadCondition = Callable[[Mapping[str, Any]], Condition]
 # Far above what is learned, and low enough that no sum overflows.
 _MAX_POINTS = 10**15
+_Points = list[Annotated[int, Ge(-_MAX_POINTS), Le(_MAX_POINTS)] | float]
 
 
 def condition_types() -> dict[str, type[Condition]]:
@@ -72,13 +73,25 @@ class _StoredEvidence(Stored):
         return Evidence(tuple(self.counts), self.training_precision, expected, (low, high), **others)
 
 
+class _StoredSlope(Stored):
+    attribute: str
+    low: float
+    high: float
+    step: float
+    points: _Points
+
+    def restore(self) -> Slope:
+        return Slope(self.attribute, self.low, self.high, self.step, tuple(self.points))
+
+
 class StoredRule(Stored):
     """A rule in a model file."""
 
     name: str | None = None
     conditions: list[dict[str, Any]]
     label: Value | None = None
-    points: list[Annotated[int, Ge(-_MAX_POINTS), Le(_MAX_POINTS)] | float] = []  # noqa: RUF012
+    points: _Points = []  # noqa: RUF012
+    slope: _StoredSlope | None = None
     pinned: bool = False
     evidence: _StoredEvidence | None = None
 
@@ -90,7 +103,8 @@ class StoredRule(Stored):
             raise ValueError("a rule has too many points")
         conditions = tuple(map(read, self.conditions))
         evidence = self.evidence.restore(len(classes)) if self.evidence else None
-        return Rule(conditions, self.label, evidence, self.pinned, tuple(self.points), self.name)
+        slope = self.slope.restore() if self.slope else None
+        return Rule(conditions, self.label, evidence, self.pinned, tuple(self.points), self.name, slope)
 
 
 def dump_rule(rule: Rule) -> dict[str, Any]:
@@ -103,6 +117,7 @@ def dump_rule(rule: Rule) -> dict[str, Any]:
         "conditions": list(map(dump_condition, rule.conditions)),
         "label": rule.label,
         "points": list(rule.points) or None,
+        "slope": rule.slope and attrs.asdict(rule.slope),
         "pinned": rule.pinned or None,
         "evidence": evidence,
     }

@@ -27,6 +27,7 @@ and, or           Two or more tests.
 ``+ *``           Two or more numbers, which are combined from left to right.
 ``- /``           Two numbers. A division by zero gives a missing number.
 abs, exp          One number.
+floor             A number that is neither missing nor negative. The result is its whole part.
 greatest, least   Two or more numbers.
 double            A whole number. The result is the same number as a double.
 cases             A test, a value, a test, a value and so on, and last a default. The result is the value
@@ -272,7 +273,7 @@ def combines_rules(node: Call) -> bool:
     -------
     bool
         Whether it is `+` or `*` of a start and then only `cases`. Each of those has a rule's test, its points or
-        factor, and 0 or 1.
+        factor, and 0 or 1. Those of a slope are a formula, and all others are constants.
     """
     return node.operator in ("+", "*") and all(
         isinstance(term, Call) and term.operator == "cases" for term in node.arguments[1:]

@@ -22,6 +22,7 @@ from rulewright.literals import printable
 from rulewright.models.batches import BatchCheck
 from rulewright.models.cells import RawCells
 from rulewright.models.formulas import Formula, Output
+from rulewright.models.matching import Bodies
 from rulewright.models.preamble import order_lines, reading_lines
 from rulewright.models.predictor import Predictor
 from rulewright.models.printing import aligned
@@ -152,8 +153,13 @@ class Model:
     @cached_property
     def tests(self) -> list[Formula]:
         """For each rule, its conditions as one formula over raw cells."""
-        cells = RawCells(self.tested, self.schema, self.reading, self._snaps, self._percent_divisor)
-        return cells.rules(self.predictor.bodies)
+        return self.tests_of(self.predictor.bodies)
+
+    def tests_of(self, bodies: Bodies) -> list[Formula]:
+        """Give a formula over raw cells for each of these bodies, which test only the model's columns."""
+        return RawCells(self.tested, self.schema, self.reading, self._snaps, self._percent_divisor).rules(
+            bodies
+        )
 
     def expression(self, output: Output = "prediction", class_index: int = -1) -> Formula:
         """Give one output as a formula over raw cells, which is what an export translates.
@@ -209,7 +215,8 @@ class Model:
         n_filled = sum(profile.fill is not None for profile in self.schema.values())
         gaps = f"A missing value satisfies no condition{unless}"
         if n_filled:
-            gaps = "A gap in a column that had none in training counts as a typical value"
+            had_some = any(profile.gaps and profile.fill is not None for profile in self.schema.values())
+            gaps = f"A gap in a column that had {'next to ' * had_some}none in training counts as a typical value"
             if n_filled < len(self.tested):
                 gaps += f"; any other satisfies no condition{unless}"
         excludes_sets = any(isinstance(test, OneOf) and test.negated and test.values[1:] for test in tests)

@@ -9,14 +9,18 @@ import attrs
 import numpy as np
 
 from rulewright.conditions import Condition, conjunction_text
-from rulewright.data import Mask, Table, Value
-from rulewright.literals import value_text
+from rulewright.data import Integers, Mask, Table, Value
+from rulewright.literals import number_text, value_text
 
 #: The share of true figures that a rule's interval should hold.
 INTERVAL_LEVEL = 0.9
 # Evidence is thin with fewer rows than this, or with an interval wider than this.
 _THIN_SUPPORT = 10
 _THIN_WIDTH = 0.4
+_MAX_STEPS = 1000
+# A number in single precision is off by less than this share, which may forgive at most so much of a step.
+_SINGLE_ERROR = 1e-7
+_MAX_TOLERANCE = 1e-3
 
 #: The conditions of a rule, all of which must hold.
 Body = tuple[Condition, ...]
@@ -60,6 +64,69 @@ class Evidence:
 
 
 @attrs.frozen
+class Slope:
+    """Points for each full step by which a column exceeds `low`, up to `high`. It is flat outside these limits.
+
+    Attributes
+    ----------
+    attribute : str
+        The name of a column of numbers.
+    low, high : float
+        The limits.
+    step : float
+        The width of a step.
+    points : tuple of float
+        What one step adds to each total. In a tariff, its factor.
+    """
+
+    attribute: str
+    low: float
+    high: float
+    step: float
+    points: tuple[float, ...] = ()
+
+    def __attrs_post_init__(self) -> None:
+        if not (self.step > 0 and 0.99 < (self.high - self.low) / self.step <= _MAX_STEPS):
+            raise ValueError(
+                f"a slope needs from 1 to {_MAX_STEPS:,} steps between its limits, the lower first"
+            )
+
+    @property
+    def tolerance(self) -> float:
+        """The share of a step that a value may lack. As a computer has them, 0.3 is less than three times 0.1."""
+        if self.low % 1 == self.step % 1 == 0:
+            return 0.0
+        error = _SINGLE_ERROR * max(-self.low, self.high) / self.step
+        return min(float(f"{error:.0e}"), _MAX_TOLERANCE)
+
+    @property
+    def n_steps(self) -> int:
+        """The number of steps at the upper limit."""
+        return int((self.high - self.low) / self.step + self.tolerance)
+
+    def steps(self, table: Table) -> Integers:
+        """Count the full steps of each row.
+
+        Parameters
+        ----------
+        table : Table
+            The rows, with the slope's column.
+
+        Returns
+        -------
+        ndarray of int
+            For each row, a number from 0 to `n_steps`. A missing value has 0.
+        """
+        values = np.fmin(np.fmax(table.column(self.attribute), self.low), self.high)
+        steps: Integers = ((values - self.low) / self.step + self.tolerance).astype(np.int64)
+        return steps
+
+    def __str__(self) -> str:
+        step, low, high = map(number_text, (self.step, self.low, self.high))
+        return f"FOR EACH {step} OF {value_text(self.attribute)} FROM {low} TO {high}"
+
+
+@attrs.frozen
 class Rule:
     """Conditions, and what follows if they all hold.
 
@@ -77,6 +144,8 @@ class Rule:
         In a sum of rules, what it adds to each total. In a tariff, its factor.
     name : str or None
         The name that the user gave it.
+    slope : Slope or None
+        In a scorecard, what it adds beyond its `points`.
     """
 
     conditions: Body
@@ -85,6 +154,7 @@ class Rule:
     pinned: bool = False
     points: tuple[float, ...] = ()
     name: str | None = None
+    slope: Slope | None = None
 
     @property
     def support(self) -> float:
@@ -142,7 +212,8 @@ class Rule:
     def __str__(self) -> str:
         if self.label is not None:
             return self.text(value_text(self.label))
-        return self.text(", ".join(f"{points:+.15g}" for points in self.points) + " points")
+        slope = f" AND {self.slope.points[0]:+.15g} {self.slope}" if self.slope else ""
+        return self.text(", ".join(f"{points:+.15g}" for points in self.points) + " points" + slope)
 
     def __getstate__(self) -> dict[str, Any]:
         return attrs.asdict(self, recurse=False)

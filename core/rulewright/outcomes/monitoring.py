@@ -96,6 +96,10 @@ class RuleComparison:
         Further numbers for each rule, by the name of their column.
     summary : str
         A sentence on all rules together.
+    figures : mapping
+        Measures of all rules together, by name.
+    tables : mapping of str to DataFrame
+        Further tables for the user, by title.
     """
 
     stated: Floats
@@ -109,3 +113,5 @@ class RuleComparison:
     labels: list[Any] | None = None
     amounts: Mapping[str, Floats] = attrs.field(factory=dict)
     summary: str = ""
+    figures: Mapping[str, float | None] = attrs.field(factory=dict)
+    tables: Mapping[str, pd.DataFrame] = attrs.field(factory=dict)

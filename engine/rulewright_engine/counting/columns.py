@@ -34,12 +34,15 @@ class MergedColumn:
         Whether the values are times in seconds.
     forms : int
         The mask of the forms of test on offer.
+    attribute : str or None
+        The name of the table's column, if the values are just its own.
     """
 
     values: Callable[[], Floats]
     builders: dict[int, Callable[[Any, Any], Condition]]
     is_date: bool
     forms: int
+    attribute: str | None = None
 
     @property
     def has_categories(self) -> bool:
@@ -61,4 +64,5 @@ def _merge(columns: list[Column]) -> MergedColumn:
     offered = forms.mask_of(*builders)
     if offered & forms.BOUNDS:  # categories that have an order are grouped by it, not in free sets
         offered &= ~forms.SETS
-    return MergedColumn(columns[0].values, builders, any(column.is_date for column in columns), offered)
+    is_date = any(column.is_date for column in columns)
+    return MergedColumn(columns[0].values, builders, is_date, offered, columns[0].attribute)

@@ -166,9 +166,14 @@ def _encode_column(column: MergedColumn, bins: int | Binning | None) -> tuple[In
         if bins is not None and len(ends) >= bins:
             ends = ends[: _keep_quantiles(ends, len(known), bins)]
         levels, successors = levels_at(known, ends)
+    return ranks_among(levels, values), levels, successors
+
+
+def ranks_among(levels: Floats, values: Floats) -> Integers:
+    """Give the index of the first level that each value does not exceed, or else the last. NaN gets one more."""
     ranks = np.empty(len(values), np.min_scalar_type(len(levels)))
-    _rank(values, levels, ranks, np.empty(_VALUES_PER_BLOCK, np.uint32))
-    return ranks, levels, successors
+    _rank(np.ascontiguousarray(values), levels, ranks, np.empty(_VALUES_PER_BLOCK, np.uint32))
+    return ranks
 
 
 def distinct_ends(ordered: Floats) -> tuple[Floats, Integers]:

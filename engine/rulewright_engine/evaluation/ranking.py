@@ -14,3 +14,12 @@ def gains_curve(scores: Floats, values: Floats, weights: Floats) -> tuple[Floats
     rows = np.append(0, np.bincount(ranks, weights).cumsum())
     gained = np.append(0, np.bincount(ranks, weights * values).cumsum())
     return rows / rows[-1], gained / (gained[-1] or 1)
+
+
+def gini(scores: Floats, positive_shares: Floats, weights: Floats) -> float | None:
+    """Give twice the AUC less 1, or None unless both classes occur."""
+    rate = np.average(positive_shares, weights=weights)
+    if not 0 < rate < 1:
+        return None
+    rows, caught = gains_curve(scores, positive_shares, weights)
+    return float((2 * np.trapezoid(caught, rows) - 1) / (1 - rate))

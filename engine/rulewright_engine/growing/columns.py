@@ -34,7 +34,7 @@ def encode_refiners(
         else:
             columns += listed(examples, refiner)
     pooled = list(map(with_few_categories, merge_columns(columns)))
-    encoded = encoding.encode(pooled, len(examples), partial(_round_bins, max_bins), Threads())
+    encoded = encoding.encode(pooled, len(examples), partial(round_bins, max_bins), Threads())
     has_rare = [
         column.has_categories and _RARE in levels[:1]
         for column, levels in zip(pooled, encoded.levels, strict=True)
@@ -42,7 +42,7 @@ def encode_refiners(
     return encoded, np.array(has_rare, np.int64)
 
 
-def _round_bins(max_bins: int, ordered: Floats, is_date: bool) -> tuple[Floats, Floats]:
+def round_bins(max_bins: int, ordered: Floats, is_date: bool) -> tuple[Floats, Floats]:
     """Cut near each quantile, at the number with the fewest digits. A frequent value gets a bin to itself."""
     known, ends = encoding.distinct_ends(ordered)
     if len(ends) >= max_bins:

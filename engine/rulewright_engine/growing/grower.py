@@ -257,7 +257,9 @@ def _complexity_of(table: Table, condition: Condition) -> float:
         return 1
     n_named = len(expression.values)
     n_categories = max(len(table.attribute(expression.name).values or ()), n_named + 1)
-    return 1 + math.log(math.comb(n_categories, n_named) / n_categories) / SETTINGS.nats_per_condition
+    # The number of sets may be too large for a float, so its logarithm is taken first.
+    extra_nats = math.log(math.comb(n_categories, n_named)) - math.log(n_categories)
+    return 1 + extra_nats / SETTINGS.nats_per_condition
 
 
 class _Extender:

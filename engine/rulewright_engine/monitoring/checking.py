@@ -78,6 +78,7 @@ def check_rules(model: Model, X: Any, observed: Observed) -> pd.DataFrame:
     columns = check.columns.set_index("column")
     check.rules.attrs = {
         "summary": check.comparison.summary,
+        **check.comparison.figures,
         "psi": check.stability.psi,
         "psi_verdict": check.stability.verdict,
         "psi_by_column": columns["psi"].to_dict(),
@@ -116,7 +117,7 @@ def check_model(model: Model, X: Any, observed: Observed) -> Check:
         column_changes,
     )
     figure = predictor.statistic.removeprefix("expected_")
-    rules = stated.filter(["rule", "name", "conditions"]).assign(
+    rules = stated.filter(["rule", "name", "conditions", "slope"]).assign(
         **({} if comparison.labels is None else {"label": comparison.labels}),
         status=np.select(findings, STATUSES[:3], "ok"),
         rows=covered,

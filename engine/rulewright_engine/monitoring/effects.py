@@ -4,15 +4,18 @@ A rule's mean moves with that level and with the other rules. Its effect does no
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import attrs
 import numpy as np
 
 from rulewright.components import build
-from rulewright.data import Floats, Mask, Table
-from rulewright.losses import Targets
+from rulewright.data import Floats, Table
+from rulewright.losses import Loss, Targets, scores_of
 from rulewright.models import Predictor
 from rulewright.outcomes import RuleComparison
+from rulewright.precision import GAUSSIAN, Estimates
 from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
 from rulewright_engine.reporting.words import amount
 from rulewright_engine.scorecards.base import Scorecard
@@ -24,6 +27,8 @@ Derivatives = tuple[Floats, Floats]
 _PRIOR_INFORMATION = 0.5
 # The rows say nothing of an effect if its variance is still this share of the prior's. Twin rules keep a half.
 _UNKNOWN_SHARE = 0.4
+# A base level is certain. This variance leaves its factor exactly 1.
+_VARIANCE_OF_BASE = 1e-40
 _MAX_NEWTON_STEPS = 50
 # A fit ends with a step that gains less than this, in the units of the loss.
 _TOLERANCE = 0.1
@@ -33,41 +38,84 @@ _ROWS_A_BLOCK = 4096
 _LOST_SHARE = 0.75
 
 
-def fit_effects(
-    matches: Mask, stated: Floats, derivatives: Callable[[Floats], Derivatives], max_step: float
-) -> tuple[Floats, Floats, Floats]:
+def stated_effects(card: Scorecard) -> Floats:
+    """Give each rule's effect on the scale of the link: that of its points, or of one step if it has a slope."""
+    scale = card.link_scale()
+    assert scale
+    effects: Floats = scale.point * np.array(
+        [card.whole_points((rule.slope or rule).points)[0] for rule in card.rules]
+    )
+    return effects
+
+
+def measure_effects(
+    card: Scorecard,
+    table: Table,
+    derivatives: Callable[[Floats, Floats], Derivatives],
+    has_start: bool = True,
+) -> Estimates:
     """Maximise a likelihood by Newton's method, from the stated effects.
 
     Parameters
     ----------
-    matches : ndarray of bool of shape (n_effects, n_rows)
-        The rows to whose score each effect is added.
-    stated : ndarray of shape (n_effects,)
-        The model's effects, on the scale of the link.
+    card : Scorecard
+        The rules, which must have a `link_scale`.
+    table : Table
+        The rows.
     derivatives : callable
-        It gives those of the log-likelihood, from each row's score.
-    max_step : float
-        No step changes an effect by more than this.
+        It gives those of the log-likelihood, from `design[coefficient, row]` and each row's score.
+    has_start : bool, default=True
+        Whether to fit an overall level.
 
     Returns
     -------
-    effects, variances : ndarray of shape (n_effects,)
+    Estimates
+        What the rows say of `stated_effects`. A bin without points is the base level, whose effect is exactly 0.
         An effect is NaN if the rows cannot tell it, as when its rule matches all of them or none.
-    information : ndarray of shape (n_effects,)
-        What the rows would tell of each effect if the others were known.
     """
-    effects = stated
+    scale = card.link_scale()
+    assert scale
+    features: list[Any] = [np.ones(len(table), dtype=bool)] * has_start
+    coefficients = [scale.start] * has_start
+    coefficient_of_rule = np.full(len(card.rules), -1)
+    for index, (rule, matches) in enumerate(zip(card.rules, card.bodies.mask(table), strict=True)):
+        points = card.possible_points(rule)[:, 0]
+        parts = [(matches, points[0])] if points[0] else []
+        if rule.slope:  # its coefficient is its whole rise, which is of the size of the others
+            parts.append(
+                (
+                    (matches * rule.slope.steps(table) / rule.slope.n_steps).astype(np.float32),
+                    points[-1] - points[0],
+                )
+            )
+        for feature, whole_points in parts:
+            coefficient_of_rule[index] = len(features)
+            features.append(feature)
+            coefficients.append(scale.point * whole_points)
+    design = np.reshape(features, (-1, len(table)))
+
+    stated = effects = np.array(coefficients, np.float64)
+    max_step = np.inf if build("loss", scale.loss).link == "identity" else 1
     for _ in range(_MAX_NEWTON_STEPS):
-        gradient, information = derivatives(np.einsum("r,rn->n", effects, matches))
+        gradient, information = derivatives(design, np.einsum("r,rn->n", effects, design))
         gradient = gradient - _PRIOR_INFORMATION * (effects - stated)
         covariance = np.linalg.inv(information + _PRIOR_INFORMATION * np.eye(len(stated)))
         step = covariance @ gradient
         effects = effects + step / max(1, np.abs(step).max(initial=0) / max_step)
         if step @ gradient < _TOLERANCE:
             break
-    variances = covariance.diagonal().astype(np.float64)
-    is_known = variances * _PRIOR_INFORMATION < _UNKNOWN_SHARE
-    return np.where(is_known, effects, np.nan), variances, information.diagonal()
+    variances = covariance.diagonal()
+    effects = np.where(variances * _PRIOR_INFORMATION < _UNKNOWN_SHARE, effects, np.nan)
+    n_steps = np.array([rule.slope.n_steps if rule.slope else 1 for rule in card.rules])
+    effects = np.append(effects, 0)[coefficient_of_rule] / n_steps
+    variances = np.append(variances, _VARIANCE_OF_BASE)[coefficient_of_rule] / n_steps**2
+    return Estimates(GAUSSIAN, effects, 1 / variances)
+
+
+def loss_derivatives(loss: Loss, targets: Targets, design: Floats, scores: Floats) -> Derivatives:
+    """Give what `measure_effects` needs, for a loss whose rows do not depend on one another."""
+    gradients, curvatures = loss.derivatives(targets, scores[:, None])
+    return -np.einsum("rn,n->r", design, gradients[:, 0]), cross_products(design, curvatures[:, 0])
 
 
 def with_effects(
@@ -86,33 +134,27 @@ def with_effects(
     by_chance : ndarray of shape (n_rules,)
         How far each of those may move by chance, on the scale of the link.
     card : Predictor
-        The rules. Nothing is added unless they are a scorecard that has `stated_effects`.
+        The rules. Nothing is added unless they are a scorecard that has a `link_scale`.
     table, targets : Table, Targets
         The new rows, and their targets for one unit of any exposure. A row without a target has no weight.
     """
-    effects = card.stated_effects() if isinstance(card, Scorecard) else None
-    if effects is None or not targets.weights.any():
+    if not (isinstance(card, Scorecard) and (scale := card.link_scale()) and targets.weights.any()):
         return comparison
-    loss_name, stated = effects
-    design = np.vstack([np.ones(len(table), dtype=bool), card.bodies.mask(table)])
-    loss = build("loss", loss_name)
-    are_factors = loss.link != "identity"
-
-    def derivatives(scores: Floats) -> Derivatives:
-        gradients, curvatures = loss.derivatives(targets, scores[:, None])
-        return -np.einsum("rn,n->r", design, gradients[:, 0]), cross_products(design, curvatures[:, 0])
-
-    refitted, variances, information = fit_effects(design, stated, derivatives, 1 if are_factors else np.inf)
+    loss = build("loss", scale.loss)
+    stated = stated_effects(card)
+    refitted = measure_effects(card, table, partial(loss_derivatives, loss, targets))
     # An effect is less sure than its rule's mean, since the start and the other rules are fitted too.
-    margins = np.sqrt(variances * information)[1:] * by_chance
-    lost = (np.sign(stated) * (stated - refitted))[1:]
-    is_lost = (lost > np.maximum(margins, _LOST_SHARE * np.abs(stated[1:]))) & (
-        comparison.rows >= TOO_FEW_ROWS
-    )
+    predictions = card.scores(table)
+    _, curvatures = loss.derivatives(targets, scores_of(loss.link, predictions)[:, None])
+    (information,) = card.coverage.sums(table, curvatures[:, 0])
+    margins = refitted.error * np.sqrt(information) * by_chance
+    lost = np.sign(stated) * (stated - refitted.expected)
+    is_lost = (lost > np.maximum(margins, _LOST_SHARE * np.abs(stated))) & (comparison.rows >= TOO_FEW_ROWS)
 
+    are_factors = loss.link != "identity"
     name = "factor" if are_factors else "effect"
-    both = np.array([stated, refitted])[:, 1:]
-    observed, predicted = np.average([targets.values[:, 0], card.scores(table)], 1, targets.weights)
+    both = np.array([stated, refitted.expected])
+    observed, predicted = np.average([targets.values[:, 0], predictions], 1, targets.weights)
     figure = "risk" if card.classes else card.statistic.removeprefix("expected_")
     return attrs.evolve(
         comparison,
@@ -124,11 +166,11 @@ def with_effects(
     )
 
 
-def cross_products(matches: Mask, by_row: Floats) -> Floats:
-    """Sum a number over the rows that each pair of rules shares, with no whole copy of `matches` as floats."""
-    sums = np.zeros((len(matches), len(matches)))
+def cross_products(design: Floats, by_row: Floats) -> Floats:
+    """Sum a number times each pair of features of `design[feature, row]`, with no whole copy of that as doubles."""
+    sums = np.zeros((len(design), len(design)))
     for first in range(0, len(by_row), _ROWS_A_BLOCK):
         rows = slice(first, first + _ROWS_A_BLOCK)
-        block = matches[:, rows].astype(np.float64)
+        block = design[:, rows].astype(np.float64, copy=False)
         sums += (block * by_row[rows]) @ block.T
     return sums

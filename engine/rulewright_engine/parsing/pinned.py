@@ -1,6 +1,7 @@
 """Parses the rules that a user gives a learner to keep or to start from, and checks them against the data."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from rulewright.models.statements import Printed
 from rulewright.runtime.files import read_stored_text
 from rulewright_engine.parsing.statements import StatementReader
 from rulewright_engine.parsing.tokens import Tokens, split_punctuation
-from rulewright_engine.parsing.values import factor_of, points_by_class, whole_points
+from rulewright_engine.parsing.values import factor_of, points_by_class, split_slope, whole_points
 
 
 def read_pinned(pinned: Any, table: Table, fitting: Fitting, key: str = "pinned") -> list[PinnedRule]:
@@ -71,7 +72,11 @@ def _pinned_rules(printed: Printed, columns: dict[str, Attribute], fitting: Fitt
                 scored_class = _parse_class(statement.rest[:3], printed, fitting.classes)
             if statement.conditions:
                 body = tuple(_adapt_to_data(condition, columns) for condition in statement.conditions)
-                rule = _parse_consequent(body, statement.rest, printed, fitting.classes, scored_class)
+                parse = partial(_parse_consequent, body, printed, fitting.classes, scored_class)
+                fixed_points, per_step, slope = split_slope(statement.rest, body)
+                rule = parse(fixed_points)
+                if slope:
+                    rule = attrs.evolve(rule, slope=slope, per_step=parse(per_step))
                 yield attrs.evolve(rule, name=statement.name)
             if fitting.target is not None and printed.target not in (None, fitting.target):
                 raise ValueError(
@@ -80,7 +85,7 @@ def _pinned_rules(printed: Printed, columns: dict[str, Attribute], fitting: Fitt
 
 
 def _parse_consequent(
-    body: Body, tokens: Tokens, printed: Printed, classes: tuple[Value, ...], scored_class: int | None
+    body: Body, printed: Printed, classes: tuple[Value, ...], scored_class: int | None, tokens: Tokens
 ) -> PinnedRule:
     """Make a rule of its body and what follows THEN. `scored_class` is the one that a line SCORE has named."""
     if not tokens:

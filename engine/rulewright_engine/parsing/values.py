@@ -1,9 +1,12 @@
 """Parses the numbers and labels of a printed line. Each function raises a `ValueError` that says what it expected."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
+from rulewright.conditions import Threshold
 from rulewright.data import Value
 from rulewright.literals import Token
+from rulewright.models.rules import Body, Slope
 from rulewright_engine.parsing.tokens import Tokens, split_at_commas, split_at_word, split_punctuation
 
 # These limits are far beyond any real model, and keep its sums and products from overflowing.
@@ -22,6 +25,36 @@ def split_items(tokens: Tokens, words: Sequence[str], shape: str) -> Sequence[To
     if not all(len(item) == 3 and any(map(item[1].is_symbol, words)) for item in items):
         raise ValueError(f"this line should be like {shape}")
     return items
+
+
+def split_slope(tokens: Tokens, body: Body) -> tuple[Tokens, Tokens, Slope | None]:
+    """Parse what follows THEN, as in `+8 AND -1 FOR EACH 5 OF age FROM 50 TO 70`.
+
+    The result is the tokens of the rule's own points, those of one step's points, and the slope without any points.
+    The rule's `body` must keep gaps out of a slope.
+    """
+    if not any(
+        first.is_symbol("for") and second.is_symbol("each") for first, second in pairwise(tokens[:-2])
+    ):
+        return tokens, (), None
+    keywords = [token.text.lower() for token in (*tokens[-9:-7], *tokens[-6::2])]
+    *fixed_points, per_step = split_at_word(tokens[:-9], "and")
+    if keywords != ["for", "each", "of", "from", "to"] or not per_step or fixed_points[1:]:
+        raise ValueError("write a slope like `+2 FOR EACH 5 OF age FROM 30 TO 70`")
+    step, name, low, high = tokens[-7::2]
+    slope = Slope(name.text, number_of(low), number_of(high), number_of(step))
+    check_slope(slope, body)
+    return fixed_points[0] if fixed_points else (), per_step, slope
+
+
+def check_slope(slope: Slope, body: Body) -> None:
+    """Refuse a slope unless its rule has a plain threshold on its column, which is then a number and no gap."""
+    thresholds = [
+        condition for condition in body if isinstance(condition, Threshold) and not condition.is_date
+    ]
+    if slope.attribute not in [threshold.attribute for threshold in thresholds]:
+        example = Threshold(slope.attribute, ">", slope.low)
+        raise ValueError(f"a rule with a slope must compare its column with a number, as in `{example}`")
 
 
 def factor_of(tokens: Tokens) -> float:

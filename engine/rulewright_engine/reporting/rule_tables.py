@@ -15,7 +15,7 @@ from rulewright_engine.seeds import sample_rows
 _COMPARED_ROWS = 20_000
 # Two rules pick out mostly the same rows if more than this share of the rows of either are rows of both.
 _MOSTLY = 0.5
-_EXPECTED = (
+EXPECTED = (
     "\u201cExpected\u201d is what new cases should show. It is corrected for the optimism of having picked these "
     "rules from many. The true figure should lie in the likely range nine times in ten."
 )
@@ -31,8 +31,6 @@ def rule_table_blocks(
     rows: Sequence[Mapping[str, str]],
     instructions: str,
     column_help: str = "",
-    complements_count: bool = False,
-    figure_help: str = "",
 ) -> list[Block]:
     """Give the table of rules, with what a reader needs above and below it.
 
@@ -46,10 +44,6 @@ def rule_table_blocks(
         How to apply the rules.
     column_help : str
         A sentence on any of those columns that needs one.
-    complements_count : bool
-        Whether a refit has found a rule again if it has one for just the other rows, as in a sum.
-    figure_help : str
-        What the rules' figure means, if it is not the one to expect on new cases.
     """
     predictor = model.predictor
     table = pd.DataFrame(
@@ -60,29 +54,17 @@ def rule_table_blocks(
         }
         for index, (rule, row) in enumerate(zip(predictor.listed_rules(), rows, strict=False))
     )
-    helps = [figure_help or _EXPECTED, column_help]
+    helps = [EXPECTED, column_help]
     if fit.refits:
-        cells = [f"{count} of {len(fit.refits)}" for count in _times_found(model, fit, complements_count)]
+        cells = [f"{count} of {len(fit.refits)}" for count in _times_found(model, fit)]
         table["Found again in refits"] = [*cells, "-"][: len(table)]
         helps.append(_FOUND_AGAIN)
     return [
-        Text(" ".join([instructions, *_on_gaps(model)])),
+        Text(" ".join([instructions, *on_gaps(model)])),
         Grid("", table),
         Text(" ".join(filter(None, helps))),
         *(Grid(title, frame) for title, frame in predictor.tables().items()),
     ]
-
-
-def scorecard_blocks(
-    model: Model, fit: Fit, rows: Sequence[Mapping[str, str]], heading: str, figure_help: str = ""
-) -> list[Block]:
-    """Give `rule_table_blocks` for a scorecard. Its points come first, under this heading."""
-    predictor = model.predictor
-    texts = (line.text for line in predictor.lines(model.target))
-    constants = [f"{text}." for text in texts if text.startswith(("START ", "LIMIT "))]
-    instructions = " ".join([predictor.legend()[0], *constants])
-    rows = [{heading: predictor.consequent(index, model.target), **row} for index, row in enumerate(rows)]
-    return rule_table_blocks(model, fit, rows, instructions, complements_count=True, figure_help=figure_help)
 
 
 def rule_name(index: int, rule: Rule) -> str:
@@ -93,7 +75,8 @@ def rule_name(index: int, rule: Rule) -> str:
     return f"{name} (yours)" if rule.pinned else name
 
 
-def _on_gaps(model: Model) -> list[str]:
+def on_gaps(model: Model) -> list[str]:
+    """Give sentences on how the model treats missing values."""
     fills = []
     for attribute in model.tested:
         profile = model.schema.get(attribute.name)
@@ -111,7 +94,7 @@ def _on_gaps(model: Model) -> list[str]:
     return sentences
 
 
-def _times_found(model: Model, fit: Fit, complements_count: bool) -> list[int]:
+def _times_found(model: Model, fit: Fit) -> list[int]:
     """Count, for each rule, the refits that have one for mostly the same rows."""
     cells = fit.dataset.table.take(sample_rows(len(fit.dataset), _COMPARED_ROWS))
 
@@ -119,8 +102,6 @@ def _times_found(model: Model, fit: Fit, complements_count: bool) -> list[int]:
         return rules.predictor.bodies.mask(rules.table(cells))
 
     ours = matches(model)
-    if complements_count:  # the smaller sides are compared
-        ours ^= ours.mean(axis=1, keepdims=True) > 0.5
     # In a list, rules are compared on the rows that reach ours.
     reaching = np.ones(ours.shape, dtype=np.float32)
     if model.predictor.coverage.is_partition:
@@ -129,8 +110,6 @@ def _times_found(model: Model, fit: Fit, complements_count: bool) -> list[int]:
     counts = np.zeros(len(ours), dtype=np.int64)
     for refit in fit.refits:
         theirs = matches(refit)
-        if complements_count:
-            theirs = np.vstack([theirs, ~theirs])
         both = picked @ theirs.T
         either = picked.sum(axis=1)[:, None] + reaching @ theirs.T - both
         counts += (both > _MOSTLY * either).any(axis=1)

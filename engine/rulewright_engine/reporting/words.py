@@ -9,7 +9,7 @@ from rulewright.data import Value
 from rulewright.literals import date_text, number_text
 from rulewright.outcomes import Fit
 
-_OR_MISSING = ", or missing"
+OR_MISSING = ", or missing"
 _NUMBER_WORDS = {"<=": "at most", "<": "below", ">": "above", ">=": "at least"}
 _DATE_WORDS = {"<=": "on or before", "<": "before", ">": "after", ">=": "on or after"}
 
@@ -30,8 +30,8 @@ def _clause(subject: str, phrases: list[str]) -> str:
     """Join what is said of one column. A missing value passes only if it passes each phrase."""
     if not any(phrases):
         return subject
-    clause = f"{subject} is " + " and ".join(phrase.removesuffix(_OR_MISSING) for phrase in phrases)
-    return clause + _OR_MISSING if all(phrase.endswith(_OR_MISSING) for phrase in phrases) else clause
+    clause = f"{subject} is " + " and ".join(phrase.removesuffix(OR_MISSING) for phrase in phrases)
+    return clause + OR_MISSING if all(phrase.endswith(OR_MISSING) for phrase in phrases) else clause
 
 
 def _describe(test: Expression) -> tuple[str, str] | None:
@@ -52,7 +52,7 @@ def _describe(test: Expression) -> tuple[str, str] | None:
         case Either(first, IsMissing(name, negated=False)):
             subject, phrase = _describe(first) or (None, "")
             if subject == name:
-                return name, phrase + _OR_MISSING
+                return name, phrase + OR_MISSING
     return None
 
 

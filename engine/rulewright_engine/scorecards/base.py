@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
-from functools import partial
-from typing import Annotated, Any, ClassVar, Self
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from itertools import groupby
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import attrs
 import numpy as np
 import pandas as pd
 from annotated_types import Ge, Le
 
-from rulewright.data import Floats, Mask, Table, Value
-from rulewright.hooks.parameters import Share
-from rulewright.literals import Token, number_text, value_text
+from rulewright.data import Floats, Integers, Mask, Table, Value
+from rulewright.errors import warn
+from rulewright.literals import Token, number_text, printable, value_text
 from rulewright.models import Rule, Sum
-from rulewright.models.formulas import Output
+from rulewright.models.formulas import Formula, Named, Number, Output, call, parts_of
 from rulewright.models.printing import Line, figure
+from rulewright.models.rules import Slope
 from rulewright.models.statements import Printed, Statement
 from rulewright.models.storage import link_schema
-from rulewright.runtime.stored import Stored
-from rulewright_engine.parsing.values import number_of, whole_points
+from rulewright_engine.evaluation.ranking import gini
+from rulewright_engine.parsing.values import check_slope, number_of, split_slope, whole_points
+from rulewright_engine.scorecards.blocks import Block, blocks_of
+from rulewright_engine.scorecards.figures import Band, BinFigures, bin_figures
 
 #: The points that double the odds or the hazard.
 Doubling = Annotated[float, Ge(1e-6), Le(1e12)]
@@ -31,13 +35,21 @@ MAX_DOUBLINGS = 1000.0
 _BANDS = 8
 
 
+class LinkScale(NamedTuple):
+    """A card's score under the link of `loss` is `start`, plus `point` for each of the rules' whole points."""
+
+    loss: Any
+    start: float
+    point: float
+
+
+@attrs.frozen(slots=False, kw_only=True)
 class Scorecard(Sum):
-    """A sum of a few rules, which prints as a heading, a line START, the rules, and a line that gives the scale.
+    """A sum of rules and slopes, which prints as a heading, a line START, the blocks, and a line that gives the scale.
 
     A subclass must provide `inverse_link` and `inverse_link_formula`, and set `kind`, `noun`, `keywords`,
     `instructions` and `meaning`. It then prints, parses and is stored as a card of whole points for a numeric target.
-    The other
-    attributes and methods adapt that.
+    The other attributes and methods adapt that.
 
     Attributes
     ----------
@@ -55,6 +67,10 @@ class Scorecard(Sum):
         The template of a line that states some fields, such as "ODDS DOUBLE EVERY {doubling} POINTS".
     scale_example : str
         What an error shows as an example of that line.
+    no_points : float
+        The points that change nothing.
+    figures : list of BinFigures or None
+        Those of each rule, on the rows on which the evidence was counted.
     """
 
     repeatable_keywords: ClassVar[tuple[str, ...]] = ()
@@ -63,6 +79,77 @@ class Scorecard(Sum):
     always_starts: ClassVar[bool] = True
     scale_line: ClassVar[str] = ""
     scale_example: ClassVar[str] = ""
+    no_points: ClassVar[float] = 0
+
+    figures: list[BinFigures] | None = None
+
+    # --- Blocks and slopes
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The rules, grouped into the bins of each column."""
+        return blocks_of(self.rules)
+
+    def has_points(self, rule: Rule) -> bool:
+        """Tell whether a rule adds anything, apart from its slope."""
+        return set(rule.points) != {self.no_points}
+
+    def possible_points(self, rule: Rule) -> Integers:
+        """Give `points[step, total]`: the whole points of a rule after each number of steps of its slope."""
+        points = np.array([self.whole_points(rule.points)], np.int64)
+        if rule.slope:
+            points = points + np.outer(range(rule.slope.n_steps + 1), self.whole_points(rule.slope.points))
+        return points
+
+    def possible_block_points(self, block: Block) -> Integers:
+        """Give all that a block can add to the totals, a row for each possibility."""
+        by_rule = [self.possible_points(self.rules[index]) for index in block.indices]
+        return np.vstack([*by_rule, 0 * self.terms.start])
+
+    def total_range(self) -> tuple[int, int]:
+        """Give the least and the most that any total can be."""
+        by_block = list(map(self.possible_block_points, self.blocks))
+        lowest = sum((points.min(axis=0) for points in by_block), self.terms.start)
+        highest = sum((points.max(axis=0) for points in by_block), self.terms.start)
+        return int(lowest.min()), int(highest.max())
+
+    def block_points(self, block: Block, table: Table) -> Integers:
+        """Give `points[row, total]`: what one block adds."""
+        rules = tuple(self.rules[index] for index in block.indices)
+        return attrs.evolve(self, rules=rules).totals(table) - self.terms.start
+
+    def chunk_totals(self, table: Table) -> Iterator[tuple[slice, Integers]]:
+        for rows, totals in super().chunk_totals(table):
+            chunk = table.take(rows)
+            for rule in self.rules:
+                if slope := rule.slope:
+                    totals += np.outer(
+                        slope.steps(chunk) * rule.covers(chunk), self.whole_points(slope.points)
+                    )
+            yield rows, totals
+
+    def block_formula(self, tests: Sequence[Formula], block: Block) -> Formula:
+        """State what one block adds to the first total."""
+        return call("+", 0, *self._addends(tests, block.indices, 0))
+
+    def _addends(self, tests: Sequence[Formula], indices: Sequence[int], total: int) -> Iterator[Formula]:
+        """Yield what the rules of these indices add to one total. Those that add nothing are left out."""
+        for index in indices:
+            rule = self.rules[index]
+            if points := int(rule.points[total]):
+                yield call("cases", tests[index], points, 0)
+            if rule.slope and (points := int(rule.slope.points[total])):
+                yield call(
+                    "cases", tests[index], call("*", steps_formula(rule.slope, tests[index]), points), 0
+                )
+
+    def total_formula(self, tests: Sequence[Formula], index: int = 0) -> Formula:
+        addends = self._addends(tests, range(len(tests)), index)
+        name = "total" if self.n_totals() == 1 else f"total_{index}"
+        return Named(name, call("+", int(self.default.points[index]), *addends))
+
+    def gains(self) -> Floats:
+        return np.array([figures.variance for figures in self.figures]) if self.figures else super().gains()
 
     # --- Printing
 
@@ -78,8 +165,9 @@ class Scorecard(Sum):
         """Give what follows START."""
         return self.points_text(self.default.points)
 
-    def estimate_text(self, rule: Rule) -> str:
-        """Give a rule's expected figure, with its interval."""
+    def estimate_text(self, index: int) -> str:
+        """Give the expected figure of the rule of this index, with its interval."""
+        rule = self.rules[index]
         return "expected {} ({} to {})".format(*map(figure, (rule.expected, *rule.interval)))
 
     def closing_lines(self) -> list[Line]:
@@ -94,19 +182,45 @@ class Scorecard(Sum):
 
     def legend(self) -> list[str]:
         states_figures = not all(math.isnan(rule.expected) for rule in self.rules)
-        return [self.instructions, self.meaning] if states_figures else [self.instructions]
+        how = self.instructions
+        if any(rule.slope for rule in self.rules):
+            how += " FOR EACH counts full steps only, and none past TO."
+        return [how, self.meaning] if states_figures else [how]
 
     def consequent(self, index: int, target: str) -> str:
-        return self.points_text(self.rules[index].points)
+        rule = self.rules[index]
+        if not rule.slope:
+            return self.points_text(rule.points)
+        slope = f"{self.points_text(rule.slope.points)} {rule.slope}"
+        return f"{self.points_text(rule.points)} AND {slope}" if self.has_points(rule) else slope
+
+    def rule_lines(self, target: str, count: int | None = None) -> list[Line]:
+        """Give the rules, with a heading for each block, unless no column has several bins."""
+        lines = super().rule_lines(target)
+        if len(self.blocks) == len(lines):
+            return lines
+        in_blocks = []
+        for block in self.blocks:
+            in_blocks += [
+                Line(""),
+                Line(f"# {printable(block.name)}"),
+                *(lines[index] for index in block.indices),
+            ]
+        return [*in_blocks, Line("")]
+
+    @property
+    def events_name(self) -> str:
+        """What the print calls the sum of the target over a rule's rows."""
+        return "events"
 
     def comment(self, index: int) -> str:
         rule = self.rules[index]
         if rule.evidence is None or not math.isfinite(rule.expected):
             return ""
         pinned = " (pinned)" if rule.pinned else ""
-        text = f"rule {index}{pinned}: {self.estimate_text(rule)}, support {rule.support:.10g}"
+        text = f"rule {index}{pinned}: {self.estimate_text(index)}, support {rule.support:.10g}"
         if rule.evidence.events is not None:
-            text += f", events {figure(rule.evidence.events, 7)}"
+            text += f", {self.events_name} {figure(rule.evidence.events, 7)}"
         if rule.evidence.exposure is not None:
             text += f", exposure {figure(rule.evidence.exposure, 6)}"
         return text
@@ -163,9 +277,30 @@ class Scorecard(Sum):
         rules = []
         for statement in printed.statements:
             if statement.conditions:
-                points = printed.read(statement, partial(cls.read_points, classes=classes))
-                rules.append(statement.rule(card.label_of(points), *points))
-        return card.with_listed_rules(rules)
+                with printed.at(statement.line):
+                    rules.append(card._read_rule(statement))
+        card = card.with_listed_rules(rules)
+        for column in card._columns_with_overlapping_bins():
+            warn(f"{printed.source}: the bins of {column} overlap, so some cases get the points of two.")
+        return card
+
+    def _columns_with_overlapping_bins(self) -> Iterator[str]:
+        """Rules on one column may be meant to add up. But a base level among them shows that they are bins."""
+        for (name, columns), run in groupby(self.blocks, lambda block: (block.name, block.columns)):
+            rules = [self.rules[block.indices[0]] for block in run]
+            if len(columns) == 1 < len(rules) and not all(
+                rule.slope or self.has_points(rule) for rule in rules
+            ):
+                yield name
+
+    def _read_rule(self, statement: Statement) -> Rule:
+        fixed_points, per_step, slope = split_slope(statement.rest, statement.conditions)
+        points = (self.no_points,) * self.n_totals()
+        if fixed_points or not slope:
+            points = self.read_points(fixed_points, self.classes)
+        slope = slope and attrs.evolve(slope, points=self.read_points(per_step, self.classes))
+        label = self.label_of(slope.points if slope and not fixed_points else points)
+        return attrs.evolve(statement.rule(label, *points), slope=slope)
 
     @classmethod
     def _read_scale_line(cls, tokens: Sequence[Token]) -> dict[str, float]:
@@ -181,28 +316,44 @@ class Scorecard(Sum):
 
     # --- Tables and storage
 
-    def point_columns(self) -> dict[str, list[float]]:
-        """Give the columns of `to_frame` that hold the rules' points."""
-        return {"points": [rule.points[0] for rule in self.rules]}
+    def amount(self, points: Any) -> Any:
+        """Give whole points as a reader sees them: as they are, as amounts or as factors."""
+        return points
+
+    def point_columns(self, points: Sequence[Sequence[float]]) -> dict[str, list[float]]:
+        """Give the columns of a table that hold `points[rule][total]`."""
+        return {"points": [first for first, *_ in points]}
 
     def to_frame(self) -> pd.DataFrame:
         frame = super().to_frame()
-        for name, points in self.point_columns().items():
-            frame.insert(frame.columns.get_loc("support"), name, points)
+        columns: dict[str, Any] = self.point_columns([rule.points for rule in self.rules])
+        if any(rule.slope for rule in self.rules):
+            columns["slope"] = [
+                f"{self.points_text(rule.slope.points)} {rule.slope}" if rule.slope else ""
+                for rule in self.rules
+            ]
+        for name, cells in columns.items():
+            frame.insert(frame.columns.get_loc("support"), name, cells)
         for name in ("events", "exposure"):
             totals = [getattr(rule.evidence, name, None) for rule in self.rules]
             if any(total is not None for total in totals):
                 frame[name] = np.array(totals, dtype=np.float64)
         return frame
 
-    def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
-        """Give a copy that states how these rows spread over its scores. Only a `RiskScorecard` does."""
-        return self
+    def bin_columns(self) -> dict[str, Any]:
+        """Give the columns of `bins` that are particular to this kind of card. By default it is the rules' means."""
+        means = [rule.expected if self.is_recounted else rule.training_precision for rule in self.rules]
+        return {"outcome": means}
 
-    def stated_effects(self) -> tuple[str, Floats] | None:
-        """Give the name of a loss, and the start and each rule's effect on the scale of its link.
+    def with_figures(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
+        """Give a copy that states how these rows spread over its bins and its scores."""
+        points = list(map(self.possible_points, self.rules))
+        return attrs.evolve(self, figures=list(bin_figures(self, points, table, weights, is_positive)))
 
-        With them, `check` also finds a rule that has lost its effect while its mean holds. By default there are none.
+    def link_scale(self) -> LinkScale | None:
+        """Say how the points stand for the coefficients of a regression.
+
+        With that, `check` also finds a rule that has lost its effect while its mean holds. By default it is not known.
         """
         return None
 
@@ -218,25 +369,27 @@ class Scorecard(Sum):
         return 1
 
     def validate(self) -> None:
-        for rule in (self.default, *self.rules):
-            if not self.suits_classes() or len(rule.points) != self.n_totals() or rule.points[0] % 1:
-                raise ValueError("the points do not fit the listed classes")
+        all_points = [rule.points for rule in (self.default, *self.rules)]
+        for rule in self.rules:
+            if rule.slope:
+                check_slope(rule.slope, rule.conditions)
+                all_points.append(rule.slope.points)
+        if not self.suits_classes() or not all(map(self.can_state, all_points)):
+            raise ValueError("the points do not fit this kind of scorecard, or the listed classes")
+        if self.figures and len(self.figures) != len(self.rules):
+            raise ValueError("the figures do not fit the rules")
+
+    def can_state(self, points: Sequence[float]) -> bool:
+        """Tell whether a rule of this card may have these points."""
+        return len(points) == self.n_totals() and not points[0] % 1
 
 
-class Band(Stored):
-    """Totals from `low` to `high`, with their share of the rows, and those rows' mean prediction.
-
-    Of two classes, `observed` is the share of the positive one among those rows.
-    """
-
-    low: int
-    high: int
-    share: Share
-    mean: float
-    observed: Share | None = None
-
-    def __str__(self) -> str:
-        return f"{self.low} to {self.high}" if self.low < self.high else str(self.low)
+def steps_formula(slope: Slope, test: Formula) -> Formula:
+    """State `Slope.steps` for the rows that pass the test of its rule, which reads the same cell."""
+    cell = next(node for node in parts_of(test) if isinstance(node, Number) and node.name == slope.attribute)
+    within_limits = call("least", call("greatest", cell, float(slope.low)), float(slope.high))
+    steps = call("/", call("-", within_limits, float(slope.low)), float(slope.step))
+    return call("floor", call("+", steps, slope.tolerance) if slope.tolerance else steps)
 
 
 @attrs.frozen(slots=False, kw_only=True)
@@ -249,6 +402,8 @@ class RiskScorecard(Scorecard):
         The points that double the odds or the hazard.
     bands : list of Band
         The rows on which the evidence was counted, by their total.
+    gini : float or None
+        Of two classes, the Gini coefficient on those rows.
     risk_direction : int
         1 if more points are worse for a case, and -1 if they are better.
     """
@@ -258,34 +413,45 @@ class RiskScorecard(Scorecard):
 
     doubling: Doubling
     bands: list[Band] = attrs.field(factory=list)
+    gini: float | None = None
 
-    def log_ratios(self) -> Floats:
-        """Give the logarithm of the factor by which each rule's points multiply the odds or the hazard."""
-        points: Floats = np.array([rule.points[0] for rule in self.rules])
-        return points * self.risk_direction * math.log(2) / self.doubling
+    def risk(self, totals: Integers) -> Floats:
+        """Give what ranks the cases with these totals: a probability, or a relative hazard."""
+        return self.inverse_link(totals[:, None])
 
-    def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
-        """Give a copy whose bands are a few runs of totals that hold like shares of these rows."""
+    @property
+    def point_value(self) -> float:
+        """The logarithm of the factor by which one point multiplies the odds or the hazard."""
+        return self.risk_direction * math.log(2) / self.doubling
+
+    def with_figures(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
+        """Give a copy that also has bands: a few runs of totals that hold like shares of these rows."""
         counted = weights > 0
         totals, indices = np.unique(self.totals(table)[counted, 0], return_inverse=True)
-        sizes = np.bincount(indices, weights[counted])
+        sizes: Any = np.bincount(indices, weights[counted])
         starts = np.arange(len(totals))
         if len(totals) > _BANDS:
             band_of_total = np.floor((sizes.cumsum() - sizes / 2) / sizes.sum() * _BANDS)
             starts = np.flatnonzero(np.diff(band_of_total, prepend=-1))
         band_sizes = np.add.reduceat(sizes, starts)
 
-        def means(values: Floats | Mask) -> Floats:
-            return np.add.reduceat(np.bincount(indices, (weights * values)[counted]), starts) / band_sizes
-
+        positives = None if is_positive is None else np.bincount(indices, (weights * is_positive)[counted])
         columns = {
             "low": totals[starts],
             "high": np.append(totals[starts[1:]] - 1, totals[-1]),
             "share": band_sizes / band_sizes.sum(),
-            "mean": means(self.scores(table)),
-            "observed": None if is_positive is None else means(is_positive),
+            "mean": np.add.reduceat(sizes * self.risk(totals), starts) / band_sizes,
+            "observed": None if positives is None else np.add.reduceat(positives, starts) / band_sizes,
         }
-        return attrs.evolve(self, bands=[Band(**band) for band in pd.DataFrame(columns).to_dict("records")])
+        bands = [Band(**band) for band in pd.DataFrame(columns).to_dict("records")]
+        gini_coefficient = (
+            None
+            if positives is None
+            else gini(self.risk_direction * totals.astype(np.float64), positives / sizes, sizes)
+        )
+        return attrs.evolve(
+            super().with_figures(table, weights, is_positive), bands=bands, gini=gini_coefficient
+        )
 
     def explaining_figures(self, table: Table) -> dict[str, Any]:
         return {"points": self.totals(table)[:, 0]}

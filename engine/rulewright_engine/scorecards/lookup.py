@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from rulewright.data import Floats, Integers
 from rulewright.models.formulas import Formula, call
 from rulewright.models.printing import Line
-from rulewright.models.totals import Terms
 
 #: A table's values have three significant digits and at most six decimals, and are never quite 0.
 MAX_DECIMALS = 6
@@ -41,15 +40,6 @@ def lookup_lines(title: str, table: dict[int, str]) -> list[Line]:
     for start in range(0, len(entries), _ENTRIES_A_LINE):
         lines.append(Line("#" + "".join(entries[start : start + _ENTRIES_A_LINE]).rstrip()))
     return lines
-
-
-def total_range(terms: Terms) -> tuple[int, int]:
-    """Give the least and the most that any total can be."""
-    lowest = terms.start.copy()
-    highest = lowest.copy()
-    np.add.at(lowest, terms.totals, np.minimum(terms.amounts, 0))
-    np.add.at(highest, terms.totals, np.maximum(terms.amounts, 0))
-    return int(lowest.min()), int(highest.max())
 
 
 def step_formula(

@@ -1,36 +1,78 @@
-"""Explains why a case scored worse than the average one, by the factors of a scorecard on which it lost points.
+"""Explains why a case scored worse than the average one, by the columns of a scorecard on which it lost points.
 
-A factor is all rules that test the same columns. An adverse rule is one whose points raise the risk, and the
-others are favourable.
+Each block's points, less those of the average case, are charged to one column. For an interaction that is the
+first column whose test the case fails, or else the last. `predict` and the exports all work from a `ReasonPlan`.
 """
 
-from itertools import compress
-from typing import cast
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple, cast
 
+import attrs
 import numpy as np
 import pandas as pd
 
-from rulewright.conditions import Condition, Missing
+from rulewright.conditions import Missing, Operator, Threshold
 from rulewright.conditions.base import tested_names
-from rulewright.conditions.expressions import Either, IsMissing
-from rulewright.data import Floats, Table, Value
+from rulewright.data import Table, Value
 from rulewright.data.targets import refuse_backward_class
 from rulewright.errors import ConfigError, RulewrightError
 from rulewright.models import Model, Rule
-from rulewright_engine.reporting.words import conditions_in_words
+from rulewright.models.formulas import Formula
+from rulewright.models.matching import Bodies, first_match
+from rulewright.models.rules import Body
+from rulewright_engine.reporting.words import OR_MISSING, conditions_in_words
 from rulewright_engine.scorecards.base import RiskScorecard
+from rulewright_engine.scorecards.blocks import Block
 
-#: A loss of fewer points than this is an error of rounding, and no reason.
-_MIN_LOSS = 1e-9
+#: The number of reasons that an export gives.
+N_EXPORTED_REASONS = 4
+# Each block's baseline is moved by another multiple of this. So no loss is 0 and no two are equal, and programs
+# that break ties in different ways give the same reasons.
+_TIE_BREAKER = 1e-9
 
 
-def factors(card: RiskScorecard) -> dict[tuple[str, ...], list[int]]:
-    """Give the indices of each factor's rules, by the sorted names of its columns."""
-    rules_by_columns: dict[tuple[str, ...], list[int]] = {}
-    for index, rule in enumerate(card.rules):
-        names = sorted({name for condition in rule.conditions for name in tested_names(condition)})
-        rules_by_columns.setdefault(tuple(names), []).append(index)
-    return rules_by_columns
+class Charge(NamedTuple):
+    """How one block's loss is measured, and which column gets it.
+
+    Attributes
+    ----------
+    block : Block
+        The rules.
+    baseline : float
+        Their points for the average case, but no better than a value can get.
+    columns : dict of str to tuple of Condition
+        The loss goes to the first of these columns whose conditions hold. The last has none.
+    """
+
+    block: Block
+    baseline: float
+    columns: dict[str, Body]
+
+
+class ReasonPlan(NamedTuple):
+    """All that it takes to give a scorecard's reasons.
+
+    Attributes
+    ----------
+    charges : list of Charge
+        One for each block.
+    wordings : dict
+        For each column, texts by their conditions. A case gets the first that is true of it. The first is for a gap,
+        whether or not the model fills it, and the last has no conditions.
+    """
+
+    charges: list[Charge]
+    wordings: dict[str, dict[Body, str]]
+
+
+class _Fact(NamedTuple):
+    """A case that passes `test` loses about `loss` points. `stated` is the part of the test that is on one column."""
+
+    loss: float
+    test: Body
+    stated: Body
 
 
 def risk_scorecard(model: Model) -> RiskScorecard:
@@ -42,8 +84,8 @@ def risk_scorecard(model: Model) -> RiskScorecard:
     return cast(RiskScorecard, model.predictor)
 
 
-def average_points(model: Model) -> Floats:
-    """Give the points that each rule of a scorecard adds for the average training case."""
+def reason_plan(model: Model) -> ReasonPlan:
+    """Work out how a model gives reasons, or raise an error that says why it cannot."""
     card = risk_scorecard(model)
     if len(card.classes) == 2 and model.learner and model.parameters.get("positive") is None:
         (other,) = set(card.classes) - {card.positive}
@@ -53,11 +95,87 @@ def average_points(model: Model) -> Floats:
             "Printed rules do not know the average case, against which reasons are ranked. Use the JSON file of the "
             "fit, or count the rules on labelled rows first: rulewright score RULES DATA --out model.json"
         )
-    return np.array([rule.points[0] * rule.support / model.rows for rule in card.rules])
+    averages = [figures.average for figures in card.figures or ()] or [
+        rule.points[0] * rule.support / model.rows for rule in card.rules
+    ]
+    charges = []
+    facts: dict[str, list[_Fact]] = {}
+    for number, block in enumerate(card.blocks, 1):
+        baseline = _baseline(card, block, sum(averages[index] for index in block.indices))
+        reaching: dict[str, Body] = {}
+        for rule in (card.rules[index] for index in block.indices):
+            passed: Body = ()
+            for column, body in _by_column(rule).items():
+                reaching[column] = passed
+                facts.setdefault(column, [])
+                if len(block.indices) == 1:
+                    facts[column] += _facts_of_failing(body, passed, -card.risk_direction * baseline)
+                passed += body
+            facts[column] += _facts_of_matching(card, rule, baseline)
+        baseline += card.risk_direction * number * _TIE_BREAKER
+        charges.append(Charge(block, baseline, dict(reversed(reaching.items()))))
+    return ReasonPlan(charges, {column: _wording(column, facts[column]) for column in facts})
+
+
+def _baseline(card: RiskScorecard, block: Block, average: float) -> float:
+    """Give the average points of a block, or those of its best value if only favoured gaps make the average better."""
+    rules = (card.rules[index] for index in block.indices)
+    of_values = [
+        card.possible_points(rule) for rule in rules if rule.conditions != (Missing(block.columns[0]),)
+    ]
+    least_risk = np.min(card.risk_direction * np.vstack([0, *of_values]))
+    return card.risk_direction * float(max(card.risk_direction * average, least_risk))
+
+
+def _facts_of_failing(body: Body, passed: Body, loss: float) -> Iterator[_Fact]:
+    """Yield the ways to miss a favourable rule by its conditions on one column, after those in `passed`."""
+    for condition in body if loss > 0 else ():
+        with suppress(ValueError):  # a plugin's condition may have no opposite
+            yield _Fact(loss, passed + condition.opposite(), condition.opposite())
+
+
+def _facts_of_matching(card: RiskScorecard, rule: Rule, baseline: float) -> Iterator[_Fact]:
+    """Yield that a case matches a rule, and that it is at the worse end of its slope. Both are on its last column."""
+    *_, body = _by_column(rule).values()
+    losses = card.risk_direction * (card.possible_points(rule) - baseline)
+    if worse_end := _worse_end(rule, baseline, card.risk_direction):
+        yield _Fact(losses.max() / 2, rule.conditions + worse_end, body + worse_end)
+    yield _Fact(losses.min() if worse_end else losses.mean(), rule.conditions, body)
+
+
+def _wording(column: str, facts: list[_Fact]) -> dict[Body, str]:
+    """Word a column's facts. After a gap, those that cost most come first."""
+    gap = _Fact(math.inf, (Missing(column),), (Missing(column),))
+    ranked = sorted([gap, *facts], key=lambda fact: -fact.loss)
+    texts = {fact.test: conditions_in_words(fact.stated).removesuffix(OR_MISSING) for fact in ranked}
+    return texts | {(): f"{column} has another value"}
+
+
+def _by_column(rule: Rule) -> dict[str, Body]:
+    """Group a rule's conditions by the first column that each tests. That of its slope comes last."""
+    bodies: dict[str, Body] = {}
+    for condition in rule.conditions:
+        column = tested_names(condition)[0]
+        bodies[column] = (*bodies.get(column, ()), condition)
+    if rule.slope:
+        bodies[rule.slope.attribute] = bodies.pop(rule.slope.attribute)
+    return bodies
+
+
+def _worse_end(rule: Rule, baseline: float, risk_direction: int) -> Body:
+    """Give the condition for the part of a slope that is worse than the baseline, if only a part is."""
+    slope = rule.slope
+    if not slope or not slope.points[0]:
+        return ()
+    n_steps = math.ceil((baseline - rule.points[0]) / slope.points[0])
+    if not 0 < n_steps <= slope.n_steps:
+        return ()
+    operator: Operator = ">=" if slope.points[0] * risk_direction > 0 else "<"
+    return (Threshold(slope.attribute, operator, float(f"{slope.low + n_steps * slope.step:.12g}")),)
 
 
 def reasons(model: Model, cells: Table, n: int) -> pd.DataFrame:
-    """Give the main reasons for each case's score.
+    """Give the main reasons for each case's score, at most one for each column.
 
     Parameters
     ----------
@@ -72,99 +190,45 @@ def reasons(model: Model, cells: Table, n: int) -> pd.DataFrame:
     -------
     DataFrame
         A row for each reason, with the position of its case as "row", its "rank" from 1, the "reason" in words,
-        and the "points_lost" against the average case.
+        the "points_lost" against the average case, and the "column".
     """
     if not isinstance(n, int | np.integer) or n < 1:
         raise ConfigError(f"the number of reasons must be 1 or more, not {n!r}.", ("n",))
-    losses, texts = _losses_by_factor(model, cells)
+    card = risk_scorecard(model)
+    plan = reason_plan(model)
+    table = model.table(cells)
+    columns = list(plan.wordings)
+    losses = np.zeros((len(table), len(columns)))
+    for block, baseline, reaching in plan.charges:
+        charged = np.array(list(map(columns.index, reaching)))[first_match(list(reaching.values()), table)]
+        points = card.block_points(block, table)[:, 0]
+        losses[np.arange(len(table)), charged] += card.risk_direction * (points - baseline)
+    unfilled = _without_fills(model).table(cells)
+    texts = np.empty(losses.shape, dtype=object)
+    for index, (column, wording) in enumerate(plan.wordings.items()):
+        places = np.where(np.isnan(unfilled.column(column)), 0, first_match(list(wording), table))
+        texts[:, index] = np.array(list(wording.values()), object)[places]
+
     worst_first = np.argsort(-losses, axis=1, kind="stable")[:, :n]
-    rows, ranks = np.nonzero(np.take_along_axis(losses, worst_first, axis=1) > _MIN_LOSS)
-    chosen = rows, worst_first[rows, ranks]
+    rows, ranks = np.nonzero(np.take_along_axis(losses, worst_first, axis=1) > 0)
+    chosen = worst_first[rows, ranks]
     return pd.DataFrame(
         {
             "row": rows,
             "rank": ranks + 1,
-            "reason": pd.array(texts[chosen], "string"),
-            "points_lost": losses[chosen],
+            "reason": pd.array(texts[rows, chosen], "string"),
+            "points_lost": losses[rows, chosen],
+            "column": pd.array(columns, "string")[chosen],
         }
     )
 
 
-def _losses_by_factor(model: Model, cells: Table) -> tuple[Floats, np.ndarray]:
-    """Give `losses[row, factor]` in points, and `texts[row, factor]` with the cause of each loss in words."""
-    card = risk_scorecard(model)
-    average = average_points(model)
-    table = model.table(cells)
-    covers = card.bodies.mask(table)
-    points = np.array([rule.points[0] for rule in card.rules])
-    losses = np.zeros((len(table), len(factors(card))))
-    texts = np.empty(losses.shape, dtype=object)
-    for factor, (names, indices) in enumerate(factors(card).items()):
-        losses[:, factor] = card.risk_direction * (points[indices] @ covers[indices] - average[indices].sum())
-        rows = np.flatnonzero(losses[:, factor] > _MIN_LOSS)
-        rules = [card.rules[index] for index in indices]
-        texts[rows, factor] = _causes(rules, card.risk_direction, names, cells.take(rows), table.take(rows))
-        # One fact may cost points in several factors. It is given once, with their sum.
-        is_repeat = (texts[rows, :factor] == texts[rows, factor, None]) & (losses[rows, :factor] > 0)
-        repeats, earlier_factors = np.nonzero(is_repeat)
-        rows = rows[repeats]
-        losses[rows, earlier_factors] += losses[rows, factor]
-        losses[rows, factor] = 0
-    return losses, texts
+def wording_tests(model: Model, wording: dict[Body, str]) -> list[Formula]:
+    """State the conditions of a column's texts for an export, but for the last, which has none."""
+    is_gap, *others, _ = wording
+    return _without_fills(model).tests_of(Bodies.of([is_gap])) + model.tests_of(Bodies.of(others))
 
 
-def _causes(
-    rules: list[Rule], risk_direction: int, names: tuple[str, ...], cells: Table, table: Table
-) -> list[str]:
-    """Say for each row which adverse rules of one factor it meets, and why it misses the favourable ones.
-
-    `names` are the factor's columns. `cells` and `table` hold the rows before and after their gaps are filled.
-    """
-    conditions = list(dict.fromkeys(condition for rule in rules for condition in rule.conditions))
-    passes = [condition.covers(table) for condition in conditions]
-    # Rows that pass the same conditions and have the same gaps share one text.
-    facts = np.column_stack([*passes, np.isnan(cells.select(names).values)])
-    patterns, pattern_of_row = np.unique(facts, axis=0, return_inverse=True)
-    texts = []
-    for pattern in patterns:
-        passed = set(compress(conditions, pattern))
-        gaps = set(compress(names, pattern[len(conditions) :]))
-        causes: list[Condition] = []
-        for rule in rules:
-            failed = [condition for condition in rule.conditions if condition not in passed]
-            if rule.points[0] * risk_direction <= 0:
-                causes += _negate(failed, gaps)
-            elif not failed:
-                causes += rule.conditions
-        texts.append(conditions_in_words([part for cause in causes for part in _as_told(cause, gaps)]))
-    return [texts[index] for index in pattern_of_row.ravel()]
-
-
-def _as_told(condition: Condition, gaps: set[str]) -> list[Condition]:
-    """Restate a condition that a row passes, so that it speaks of a gap just where the row has one."""
-    if missing := _gaps_in(condition, gaps):
-        return missing
-    match condition.expression():
-        case Either(_, IsMissing()):
-            # NOT twice drops the `or missing`.
-            twice_negated = _negate(_negate([condition], gaps), gaps)
-            return [part for part in twice_negated if not isinstance(part, Missing)]
-    return [condition]
-
-
-def _negate(conditions: list[Condition], gaps: set[str]) -> list[Condition]:
-    """Give what is true of a row that fails each of the conditions: its gaps there, or else their opposites."""
-    facts: list[Condition] = []
-    for condition in conditions:
-        try:
-            facts += _gaps_in(condition, gaps) or condition.opposite()
-        except ValueError as error:
-            raise RulewrightError(
-                f"`{condition}` has no opposite, so it cannot be given as a reason."
-            ) from error
-    return facts
-
-
-def _gaps_in(condition: Condition, gaps: set[str]) -> list[Condition]:
-    """Give `is missing` for each of the condition's columns that is among the `gaps`."""
-    return [Missing(name) for name in tested_names(condition) if name in gaps]
+def _without_fills(model: Model) -> Model:
+    """Give the model as it would be if it filled no gap, which is how a reason knows of a gap."""
+    return attrs.evolve(model, schema={})

@@ -74,7 +74,8 @@ def _ask_teacher(
     splits = list(trial_folds(attrs.evolve(real, times=None), SETTINGS.teacher_folds, problem.seed % 2**32))
     if not splits:
         return None
-    loss, targets = problem.loss.by_row(problem.targets(real), scores(from_labels.bodies))
+    rules_scores = scores(from_labels.bodies)
+    loss, targets = problem.loss.by_row(problem.targets(real), rules_scores)
 
     # The teacher's share of the weight is spread over all rows, and the labels' share over the real ones.
     rng = np.random.default_rng(problem.seed)
@@ -105,8 +106,10 @@ def _ask_teacher(
         teacher_loss = loss.value(targets, held_out)
         if not from_labels.bodies:
             teacher_loss += noise * np.log(SETTINGS.min_bayes_factor)
+        # A poor teacher's errors are no measure of what chance can give the rules.
+        least_noise = min(noise, problem.noise(loss, targets, rules_scores))
         knows_more = _is_beaten(
-            from_labels, lambda bodies: loss.value(targets, scores(bodies)), teacher_loss, noise
+            from_labels, lambda bodies: loss.value(targets, scores(bodies)), teacher_loss, least_noise
         )
         if not knows_more or not np.ptp(by_fold, axis=1).any() or is_fitted(problem.teacher):
             return None

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import attrs
 import numpy as np
 
-from rulewright.data import Floats
+from rulewright.data import Floats, Table
 from rulewright.estimator import Fitting
 from rulewright.losses import Loss, Targets
 from rulewright.outcomes import exposure_of
@@ -69,6 +69,8 @@ class Problem:
         The seed of all random choices.
     n_jobs : int or None
         The threads that the built-in teacher may use.
+    cache : dict
+        Anything that a learner keeps from one search on this problem for the next.
     """
 
     observed: Observations[Examples]
@@ -85,6 +87,7 @@ class Problem:
     min_support: float
     seed: int
     n_jobs: int | None
+    cache: dict[object, Any] = attrs.field(factory=dict, init=False)
 
     def for_trial(self, part: Observations[Examples]) -> Self:
         """Give the same problem on a part of the rows. It has a teacher only if the whole has."""
@@ -120,7 +123,7 @@ class Problem:
         affordable = max(SETTINGS.sample_cells // len(examples.table.attributes), SETTINGS.augmented_rows)
         size = max(min(SETTINGS.sample_rows, affordable), SETTINGS.sample_rows_per_class * examples.n_classes)
         if len(order) <= size:
-            return examples.take(order)
+            return _by_column(examples.take(order))
 
         # The strata are the classes, or else the rows with events and those without.
         outcomes = examples.labels if examples.n_classes else self.number_targets(examples).values[:, 0] != 0
@@ -129,7 +132,7 @@ class Problem:
         balanced = SETTINGS.balanced_share / (np.count_nonzero(counts) * counts[strata])
         chances = np.minimum(1, size * (balanced + (1 - SETTINGS.balanced_share) / len(order)))
         drawn = np.random.default_rng(self.seed).random(len(order)) < chances
-        sample = examples.take(order[drawn])
+        sample = _by_column(examples.take(order[drawn]))
         return attrs.evolve(sample, weights=case_weights(sample) / chances[drawn])
 
     def targets(self, examples: Examples) -> Targets:
@@ -183,6 +186,12 @@ class Problem:
         largest = np.abs(distances).max() or 1  # dividing by it keeps the squares from overflowing
         spread = float(largest * np.std(distances / largest))
         return TargetScale(median, spread or 1.0, low, high)
+
+
+def _by_column(examples: Examples) -> Examples:
+    """Give the same rows with each column unbroken in memory, since the searches read them column by column."""
+    table = examples.table
+    return attrs.evolve(examples, table=Table(table.attributes, np.asfortranarray(table.values)))
 
 
 def case_weights(examples: Examples) -> Floats:

@@ -1,18 +1,17 @@
-"""Exports a scorecard of two classes, a list or a set as PMML 4.4.
+"""Exports a scorecard with one total, a tariff, a list or a set as PMML 4.4.
 
 The standard leaves open what most functions do with a missing argument, and JPMML throws. So no function here ever
 gets one, apart from `isMissing` and `isNotMissing`.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.metadata import version
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 from xml.etree.ElementTree import Element, indent, tostring
 
-from rulewright.conditions import conjunction_text
 from rulewright.data import Value
 from rulewright.data.values import MISSING_WORDS
 from rulewright.errors import RulewrightError
@@ -24,15 +23,24 @@ from rulewright.models.formulas import (
     Number,
     Text,
     call,
+    combines_rules,
     is_text,
     parts_of,
     split_steps,
 )
-from rulewright_engine.scorecards.base import RiskScorecard
-from rulewright_engine.scorecards.reasons import average_points, factors
+from rulewright.models.matching import Bodies
+from rulewright.models.rules import Body
+from rulewright.models.schema import ColumnProfile
+from rulewright_engine.scorecards.base import RiskScorecard, Scorecard
+from rulewright_engine.scorecards.blocks import Block
+from rulewright_engine.scorecards.reasons import (
+    N_EXPORTED_REASONS,
+    Charge,
+    ReasonPlan,
+    reason_plan,
+    wording_tests,
+)
 
-#: The number of reason codes that a scorecard gives.
-_N_REASONS = 4
 #: The operators of formulas that have another name in PMML.
 _COMPARISONS = {
     "<": "lessThan",
@@ -48,6 +56,8 @@ _OPERATOR_NAMES = _COMPARISONS | {
     "in": "isIn",
     "not in": "isNotIn",
     "cases": "if",
+    "greatest": "max",
+    "least": "min",
 }
 _DATA_TYPES = {str: "string", bool: "boolean", int: "integer", float: "double"}
 _NUMBER_FIELD = {"optype": "continuous", "dataType": "double"}
@@ -65,17 +75,18 @@ _TRIMMED = r"(?s)^(?:\s|\xa0)*(.*?)(?:\s|\xa0)*$"
 
 
 def pmml(model: Model) -> str:
-    """PMML 4.4, for a scorecard of two classes with its reason codes, a list or a set.
+    """PMML 4.4, for a scorecard with its reason codes, a tariff, a list or a set.
 
     Parameters
     ----------
     model : Model
-        A model of classes that has one score, or in which the first rule that matches decides.
+        A scorecard that has one total, or a model of classes in which the first rule that matches decides.
 
     Returns
     -------
     str
-        The XML document, with a `Scorecard` or a `TreeModel`.
+        The XML document: a `Scorecard` for a card of risks, a `RegressionModel` for a tariff or a card of amounts,
+        and else a `TreeModel`.
 
     Raises
     ------
@@ -84,14 +95,17 @@ def pmml(model: Model) -> str:
         condition that has no `expression`.
     """
     predictor = model.predictor
-    if isinstance(predictor, RiskScorecard) and model.classes:
+    if isinstance(predictor, RiskScorecard):
         root = _Document(model).scorecard(predictor)
+    elif isinstance(predictor, Scorecard) and not model.classes:
+        root = _Document(model).regression()
     elif isinstance(predictor, FirstMatch) and model.classes:
         root = _Document(model).first_match(predictor)
     else:
         of_classes = f" of {len(model.classes)} classes" if len(model.classes) > 2 else ""
         raise RulewrightError(
-            f"PMML can state a list, a set, or a scorecard of two classes, and not this {predictor.noun}{of_classes}."
+            f"PMML can state a list, a set, a tariff, or a scorecard with one total, "
+            f"and not this {predictor.noun}{of_classes}."
         )
     indent(root)
     text = tostring(root, "unicode")
@@ -109,13 +123,14 @@ class _Document:
         self._model = model
         self._inputs: dict[str, Element] = {}
         self._derived_fields: dict[Formula, Element] = {}
-        self._class_field = {"optype": "categorical", "dataType": _data_type(model.classes)}
+        self._prediction_field = _NUMBER_FIELD
+        if model.classes:
+            self._prediction_field = {"optype": "categorical", "dataType": _data_type(model.classes)}
         self._outputs = _element("Output")
         self._new_name = partial(_claim, used={model.target, *model.needed_attributes()})
         self._score_name = self._new_name("score")
-        self._predicates = list(map(self._predicate, model.tests))
 
-    # --- The two kinds of document
+    # --- The kinds of document
 
     def first_match(self, predictor: FirstMatch) -> Element:
         """Give a tree of depth one, whose first true child decides. A RuleSetModel could not hold all probabilities."""
@@ -123,7 +138,7 @@ class _Document:
         root = _element("Node", _element("True"))
         ids: set[str] = set()  # JPMML refuses a tree in which two are the same
         for index, rule in enumerate(predictor.listed_rules()):
-            predicate = self._predicates[index] if rule.conditions else _element("True")
+            predicate = self._predicate(self._model.tests[index]) if rule.conditions else _element("True")
             number = index if rule.conditions else -1
             node = _element("Node", predicate, id=_claim(rule.name or str(number), ids), score=rule.label)
             if predictor.rule_probabilities is not None:
@@ -134,48 +149,53 @@ class _Document:
             root.append(node)
         root.set("id", _claim("root", ids))
 
-        self._add_output("prediction", "predictedValue", **self._class_field)
+        self._add_output("prediction", "predictedValue", **self._prediction_field)
         if predictor.has_probabilities:
             for label in classes:
                 self._add_output(f"probability_{label}", "probability", value=label, **_NUMBER_FIELD)
         self._add_output("rule", "entityId", **_TEXT_FIELD)
         values = [_element("Value", value=label) for label in classes]
-        target = _element("DataField", *values, name=self._model.target, **self._class_field)
+        target = _element("DataField", *values, name=self._model.target, **self._prediction_field)
         return self._assemble("TreeModel", target, root, functionName="classification")
 
+    def regression(self) -> Element:
+        """Give a regression on one derived field, which multiplies the card's factors or adds its amounts."""
+        prediction = self._model.expression()
+        self._score_name = ""  # a total is worked out in its place
+        name = self._field(call("double", prediction))
+        table = _element(
+            "RegressionTable", _element("NumericPredictor", name=name, coefficient=1), intercept=0
+        )
+        self._add_output("prediction", "predictedValue", **_NUMBER_FIELD)
+        target = _element("DataField", name=self._model.target, **_NUMBER_FIELD)
+        return self._assemble("RegressionModel", target, table, functionName="regression")
+
     def scorecard(self, card: RiskScorecard) -> Element:
-        """Give a characteristic for each rule. Those on the same columns share a reason code, and so add up."""
+        """Give a characteristic for each block. Those that cost a column points share its reason code, and add up."""
         model = self._model
-        has_reasons = bool(model.rows and card.rules)
-        baselines = average_points(model) if has_reasons else [0] * len(card.rules)
-        reason_codes = {
-            index: " and ".join(names) for names, indices in factors(card).items() for index in indices
-        }
-        no_points = _element("Attribute", _element("True"), partialScore=0)
+        plan = reason_plan(model) if model.rows and card.rules else None
+        charges = plan.charges if plan else [Charge(block, 0, {}) for block in card.blocks]
         characteristics = [
             _element(
                 "Characteristic",
-                # JPMML would cut an integer to 32 bits.
-                _element("Attribute", self._predicates[index], partialScore=float(rule.points[0])),
-                no_points,
-                name=rule.name or f"rule {index}: {conjunction_text(rule.conditions)}",
-                reasonCode=reason_codes[index],
-                baselineScore=baselines[index],
+                *self._attributes(card, block, reaching, plan),
+                name=block.name,
+                baselineScore=baseline,
             )
-            for index, rule in enumerate(card.rules)
+            for block, baseline, reaching in charges
         ]
         if not characteristics:  # PMML requires one
-            characteristics = [_element("Characteristic", no_points)]
+            characteristics = [_element("Characteristic", self._attribute([], 0))]
 
         self._outputs.append(
             _element("OutputField", name=self._score_name, feature="predictedValue", **_NUMBER_FIELD)
         )
-        self._add_output("prediction", "transformedValue", model.expression(), **self._class_field)
+        self._add_output("prediction", "transformedValue", model.expression(), **self._prediction_field)
         for index, label in enumerate(model.classes):
             probability = model.expression("probability", index)
             self._add_output(f"probability_{label}", "transformedValue", probability, **_NUMBER_FIELD)
-        if has_reasons:
-            for rank in range(1, _N_REASONS + 1):
+        if plan:
+            for rank in range(1, N_EXPORTED_REASONS + 1):
                 self._add_output(f"reason_{rank}", "reasonCode", rank=rank, **_TEXT_FIELD)
         return self._assemble(
             "Scorecard",
@@ -183,10 +203,38 @@ class _Document:
             _element("Characteristics", *characteristics),
             functionName="regression",
             initialScore=float(card.default.points[0]),
-            useReasonCodes=has_reasons,
+            useReasonCodes=bool(plan),
             reasonCodeAlgorithm="pointsAbove" if card.risk_direction > 0 else "pointsBelow",
             baselineMethod="mean",
         )
+
+    def _attributes(
+        self, card: RiskScorecard, block: Block, reaching: dict[str, Body], plan: ReasonPlan | None
+    ) -> Iterator[Element]:
+        """Yield an attribute for each wording of each column that the block can cost points."""
+        model = self._model
+        formula = card.block_formula(model.tests, block)
+        if not plan:
+            yield self._attribute([], formula)
+            return
+        rules = [card.rules[index] for index in block.indices]
+        for place, (column, passed) in enumerate(reaching.items()):
+            wording = plan.wordings[column]
+            # A gap that is filled is in another bin than its wording says.
+            bins = {rule.conditions: rule.points[0] for rule in rules if not rule.slope}
+            if model.schema.get(column, ColumnProfile()).fill is not None:
+                bins.pop(next(iter(wording)), None)
+            earlier = model.tests_of(Bodies.of([passed] if passed else []))
+            for (body, text), test in zip_longest(wording.items(), wording_tests(model, wording)):
+                points = 0 if place else bins.get(body, formula)  # only a case that passes the rest can match
+                yield self._attribute(earlier + [test] * bool(body), points, text)
+
+    def _attribute(self, tests: list[Formula], points: Formula, reason: str | None = None) -> Element:
+        predicate = self._predicate(call("and", *tests)) if tests else _element("True")
+        if isinstance(points, int | float):  # JPMML would cut an integer to 32 bits
+            return _element("Attribute", predicate, partialScore=float(points), reasonCode=reason)
+        score = _element("ComplexPartialScore", self._reference(points))
+        return _element("Attribute", predicate, score, reasonCode=reason)
 
     def _assemble(self, tag: str, target: Element, rules: Element, **attributes: Any) -> Element:
         """Put the rules into a model element of this tag, and that into the document, with all fields declared."""
@@ -245,8 +293,8 @@ class _Document:
         if node in self._derived_fields:
             return self._derived_fields[node].attrib["name"]
         match node:
-            case Named():  # the only named value is the score
-                return self._score_name
+            case Named(_, total):  # the only named value is the score
+                return self._score_name or self._field(total)
             case Number(column) | Text(column):
                 self._inputs[column] = _input_field(node)
                 if node == Number(column):
@@ -296,11 +344,20 @@ class _Document:
                     interval = _element("Interval", closure="openClosed", leftMargin=low, rightMargin=high)
                     bins.append(_element("DiscretizeBin", interval, binValue=value))
                 return _element("Discretize", *bins, field=self._field(number), dataType=_data_type(values))
-            case Call(operator, arguments) if operator == "cases" or Named in map(type, parts_of(node)):
+            case Call("+" | "*" as operator, arguments) if combines_rules(node):
+                return _apply("sum" if operator == "+" else "product", *map(self._expression, arguments))
+            case Call("missing" | "present" as operator, (cell,)):
+                return _apply(operator, self._reference(cell))
+            case Call(operator, arguments) if operator in ("cases", "and", "or") or Named in map(
+                type, parts_of(node)
+            ):
                 # Neither a score nor a test is ever missing.
                 return _apply(operator, *map(self._expression, arguments))
             case Call("in" | "not in" as operator, (text, *values)):
-                return _apply(operator, self._reference(text), *_spelt_out(values))
+                cell = self._reference(text)
+                return _apply(
+                    "if", _apply("present", cell), _apply(operator, cell, *_spelt_out(values)), False
+                )
             case Call(operator, arguments):
                 return self._guarded(operator, *map(self._reference, arguments))
         return self._reference(node)

@@ -6,6 +6,7 @@ keeps within Excel's limits, since a long part of a formula moves to a helper co
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import starmap
 from typing import Annotated, Any
@@ -19,6 +20,7 @@ from openpyxl.utils import get_column_letter
 from rulewright.data.values import BLANKS, MISSING_WORDS
 from rulewright.errors import RulewrightError
 from rulewright.models import Model
+from rulewright.models.combining import cases
 from rulewright.models.formulas import (
     Call,
     Foreign,
@@ -26,9 +28,19 @@ from rulewright.models.formulas import (
     Named,
     Number,
     Text,
+    call,
     is_text,
     parts_of,
     split_steps,
+)
+from rulewright.models.matching import Bodies
+from rulewright_engine.scorecards.base import Scorecard
+from rulewright_engine.scorecards.bins import bins_frame
+from rulewright_engine.scorecards.reasons import (
+    N_EXPORTED_REASONS,
+    reason_plan,
+    risk_scorecard,
+    wording_tests,
 )
 from rulewright_engine.sheets import literal_row
 
@@ -51,7 +63,7 @@ _ROW = "\0" * 6
 _DECIMAL_MARK = 'MID(1/2&"",2,1)'
 _YELLOW = "FFF2CC"
 _GREEN = "D9EAD3"
-_FUNCTIONS = {"greatest": "MAX", "least": "MIN"}
+_FUNCTIONS = {"greatest": "MAX", "least": "MIN", "floor": "INT"}
 
 
 def xlsx(model: Model, rows: Annotated[int, Ge(1), Le(100_000)] | None = None) -> bytes:
@@ -100,8 +112,11 @@ def _write_rules(sheet: Any, model: Model, per_cent_columns: set[str]) -> None:
 
     predictor = model.predictor
     rules = predictor.to_frame()
+    if isinstance(predictor, Scorecard):
+        bins = bins_frame(model)
+        rules = bins.join(rules.drop(columns=["conditions", "slope", *bins], errors="ignore"))
     for number, name in enumerate(rules, start=1):
-        sheet.column_dimensions[get_column_letter(number)].width = 70 if name == "conditions" else 18
+        sheet.column_dimensions[get_column_letter(number)].width = 70 if name in ("conditions", "bin") else 18
     for sentence in model.legend():
         write(sentence)
     write(
@@ -168,7 +183,7 @@ class _ScoreSheet:
     """The formulas for one row of the sheet Score, in which a missing number is empty text.
 
     Its columns are the inputs, the outputs and the helpers, in that order. Each cell as it is read, each rule and each
-    named value gets a helper column.
+    named value gets a helper column. A scorecard that gives reasons has one for each block, and not for each rule.
 
     Attributes
     ----------
@@ -185,17 +200,53 @@ class _ScoreSheet:
     def __init__(self, model: Model) -> None:
         outputs = _outputs(model)
         self.inputs = [attribute.name for attribute in model.tested]
-        self.n_outputs = len(outputs)
-        self.headings = [*self.inputs, *outputs]
-        self.formulas = [""] * len(outputs)
+        n_reasons = 0
+        with suppress(RulewrightError):  # only some scorecards give reasons
+            n_reasons = min(N_EXPORTED_REASONS, len(reason_plan(model).wordings))
+        self.n_outputs = len(outputs) + n_reasons
+        self.headings = [*self.inputs, *outputs, *(f"reason_{rank + 1}" for rank in range(n_reasons))]
+        self.formulas = [""] * self.n_outputs
         self.listed: list[Formula] = []
         self.per_cent_columns: set[str] = set()
         self._references: dict[Formula, str] = {}
         self._add_column = cache(self._new_column)
         self._constants = lru_cache(None, typed=True)(self._new_constants)
-        for index, rule in enumerate(model.predictor.rules):
-            self._helper(model.tests[index], rule.name or f"rule {index}")
+        if n_reasons:
+            self.formulas[len(outputs) : self.n_outputs] = self._reasons(model, n_reasons)
+        else:
+            for index, rule in enumerate(model.predictor.rules):
+                self._helper(model.tests[index], rule.name or f"rule {index}")
         self.formulas[: len(outputs)] = list(map(self._translate, outputs.values()))
+
+    def _reasons(self, model: Model, n_reasons: int) -> list[str]:
+        """Add columns for each block's points and their total, and for each column's loss and its wording."""
+        card = risk_scorecard(model)
+        plan = reason_plan(model)
+        points = [str(card.default.points[0])]
+        losses: dict[str, list[str]] = {column: [] for column in plan.wordings}
+        for number, (block, baseline, reaching) in enumerate(plan.charges):
+            block_points = Named(f"block_{number}", card.block_formula(model.tests, block))
+            points.append(self._helper(block_points, f"points for {block.name}"))
+            loss = call("*", card.risk_direction, call("-", block_points, baseline))
+            tests = model.tests_of(Bodies.of(list(reaching.values())[:-1]))
+            for column in reaching:
+                losses[column].append(
+                    self._translate(cases(tests, [loss if other == column else 0 for other in reaching]))
+                )
+        self._references["total"] = self._add_column("total", self._join("", "+", points))
+
+        # The two runs of columns must each be unbroken, so all their parts come first.
+        formulas = {
+            f"points lost on {column}": self._join("", "+", terms) for column, terms in losses.items()
+        }
+        for column, wording in plan.wordings.items():
+            formulas[f"{column} in words"] = self._translate(
+                cases(wording_tests(model, wording), [*wording.values()])
+            )
+        cells = list(starmap(self._new_column, formulas.items()))
+        lost, words = (f"{run[0]}:{run[-1]}" for run in (cells[: len(losses)], cells[len(losses) :]))
+        largest = (f"LARGE({lost},{rank + 1})" for rank in range(n_reasons))
+        return [f'IF({loss}>0,INDEX({words},MATCH({loss},{lost},0)),"")' for loss in largest]
 
     def _translate(self, node: Formula) -> str:
         """Give the text for a node within a spreadsheet's formula."""

@@ -16,7 +16,6 @@ class Logistic(Loss):
 
     link: ClassVar[LinkName] = "logit"
     is_likelihood = True
-    pools = True
 
     def value(self, targets: Targets, scores: Floats) -> float:
         """Add up log(1 + exp(score)) - share * score, in a form that cannot overflow."""

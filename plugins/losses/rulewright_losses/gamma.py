@@ -10,7 +10,6 @@ class Gamma(Loss):
     """The gamma loss, for amounts above zero whose spread grows with their mean."""
 
     link = "log"
-    pools = True
     power = 2
 
     def value(self, targets: Targets, scores: Floats) -> float:
@@ -26,5 +25,5 @@ class Gamma(Loss):
         """Refuse an amount that is not above zero, unless its row has no weight."""
         wrong = (targets.values[:, 0] <= 0) & (targets.weights > 0)
         refuse_rows(
-            wrong, 'The gamma loss needs costs above zero (for zeros, use loss="poisson"), but one is not'
+            wrong, 'The gamma loss needs costs above zero (for zeros, use loss="tweedie"), but one is not'
         )

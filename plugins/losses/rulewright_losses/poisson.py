@@ -8,7 +8,6 @@ class Poisson(Loss):
     """The Poisson loss, for counts. The targets' values are rates, and their weights hold the exposure."""
 
     link = "log"
-    pools = True
 
     def value(self, targets: Targets, scores: Floats) -> float:
         """Add up predicted rate - observed rate * log(predicted rate)."""

@@ -9,8 +9,6 @@ from rulewright.losses import Loss, Targets
 class SquaredError(Loss):
     """Half the squared error, for a number."""
 
-    pools = True
-
     def value(self, targets: Targets, scores: Floats) -> float:
         """Add up half the squared errors, less half the squared targets, which no score changes."""
         return float((targets.weights @ (scores * (scores / 2 - targets.values))).sum())

@@ -23,3 +23,12 @@ def test_it_predicts_as_it_did(file):
     assert [str(rule) for rule in model.rules_] == expected["rules"]
     if file.suffix != ".txt" and "probabilities" in expected:
         np.testing.assert_allclose(model.predict_proba(X), expected["probabilities"], atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["scorecard", "scaled_scorecard", "survival"])
+def test_a_card_of_overlapping_rules_has_bins_and_one_reason_for_each_column(name):
+    card = load_model(SAMPLES / f"models.v3/{name}.v3.json")
+    assert card.bins()["points"].tolist() == [rule.points[0] for rule in card.rules_]
+    reasons = card.reasons(loans(200)[0])
+    assert len(reasons) > 50 and not reasons.duplicated(["row", "column"]).any()
+    assert not reasons["reason"].str.contains("another value").any()

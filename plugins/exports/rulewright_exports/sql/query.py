@@ -201,6 +201,8 @@ class Query:
                 return "(" + f" {operator.upper()} ".join(operands) + ")"
             case "abs" | "exp", [number]:
                 return f"{operator.upper()}({number})"
+            case "floor", [number]:
+                return dialect.standard("CAST(FLOOR(cell) AS BIGINT)", number)
             case "double", [number]:
                 return dialect.double(number)
             case "greatest" | "least", _:
@@ -245,8 +247,9 @@ class Query:
         return test
 
     def _combine_rules(self, operator: str, start: Any, *rules: Call) -> str:
-        """Write a sum or a product with a line for each rule, which is `cases` of a test and two constants."""
-        if self._rows and operator == "+" and isinstance(start, int):
+        """Write a sum or a product with a line for each rule, which is `cases` of a test and two values."""
+        constants = [rule.arguments[1] for rule in rules if not isinstance(rule.arguments[1], Call)]
+        if self._rows and operator == "+" and isinstance(start, int) and len(constants) == len(rules):
             return self._rows.total(start, rules)
         first = self._translate(start)
         terms = [
@@ -255,7 +258,7 @@ class Query:
         ]
         if operator == "+":
             zero = "0"
-            if abs(start) + sum(abs(rule.arguments[1]) for rule in rules) >= _LARGE_TOTAL:
+            if abs(start) + sum(map(abs, constants)) >= _LARGE_TOTAL:
                 first = self._dialect.standard("CAST(cell AS BIGINT)", first)
                 zero = self._dialect.standard("CAST(cell AS BIGINT)", zero)
             if len(terms) >= _TERMS_A_GROUP:

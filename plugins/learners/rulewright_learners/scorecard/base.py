@@ -1,7 +1,7 @@
 """What all scorecard learners share: `SumSelector` learns the rules, and a `CardBuilder` gives them their points."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 import attrs
@@ -9,257 +9,194 @@ import numpy as np
 import pandas as pd
 from annotated_types import Ge, Le
 
-from rulewright.conditions import conjunction_text
+from rulewright.conditions import Equals, conjunction_text
 from rulewright.data import Floats
 from rulewright.data.targets import read_numbers
 from rulewright.errors import ConfigError
-from rulewright.estimator import PinnedRule, RuleRegressor
+from rulewright.estimator import Fitting, PinnedRule, RuleRegressor
 from rulewright.estimator.inputs import read_observed
-from rulewright.models.rules import Body, Rule
+from rulewright.models import Predictor
+from rulewright.models.rules import Body
 from rulewright.outcomes import Predictions, outcome_of
-from rulewright_engine.bits import packed
+from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
+from rulewright_engine.growing import READABLE_REFINERS
+from rulewright_engine.profiles import fill_rare_gaps
 from rulewright_engine.scorecards.base import Scorecard
+from rulewright_engine.scorecards.bins import bins_frame
 from rulewright_engine.scorecards.gaps import columns_where_a_gap_helps
 from rulewright_engine.scorecards.reasons import reasons
 from rulewright_engine.selection import Problem, Selection, Selector, TrainingSet
-from rulewright_learners.scorecard.fitting import (
-    drop_unsupported,
-    fit_to_labels,
-    printed_order,
-    round_coefficients,
-    shrink,
-)
-from rulewright_learners.scorecard.search import BOUNDS_BY_DIRECTION, SumSearch, make_terms
+from rulewright_learners.scorecard.assembly import make_card
+from rulewright_learners.scorecard.builder import CardBuilder
+from rulewright_learners.scorecard.fitting import fit_to_labels, shrink
+from rulewright_learners.scorecard.number_column import NumberColumn, Ramp
+from rulewright_learners.scorecard.prices import Limits
+from rulewright_learners.scorecard.search import CardSearch
 from rulewright_learners.scorecard.settings import SETTINGS
-from rulewright_learners.scorecard.sums import FittedSum, Term
-from rulewright_learners.scorecard.wording import reword
+from rulewright_learners.scorecard.sums import FittedSum
+from rulewright_learners.scorecard.terms import BOUNDS_BY_DIRECTION, Term, card_column
 
-MaxRules = Annotated[int, Ge(1), Le(100)]
-#: The lowest and the highest coefficient of a rule. Each is one number, or an array with one for each total.
-Bounds = tuple[Any, Any]
-FREE = BOUNDS_BY_DIRECTION[0]
+__all__ = [
+    "CARD_REFINERS",
+    "CardBuilder",
+    "MaxInteractions",
+    "MaxRules",
+    "RiskSelector",
+    "SumRegressor",
+    "SumSelector",
+]
 
-
-@attrs.define
-class CardBuilder:
-    """Turns the coefficients of a sum into the points of a scorecard, and the points of pinned rules back.
-
-    As it stands, it builds a card of whole points for a numeric target. A subclass overrides what differs for its
-    kind of card.
-
-    Parameters
-    ----------
-    problem : Problem
-        What is being fitted.
-    card_type : callable
-        A subclass of `Scorecard`, or anything that makes one from the rules and the default rule.
-    point_value : float
-        What one point adds to the score, on the scale of the loss's link.
-    """
-
-    problem: Problem
-    card_type: Callable[..., Scorecard]
-    point_value: float
-
-    def pinned_bounds(self, rule: PinnedRule) -> Bounds:
-        """Translate what follows a pinned rule's THEN.
-
-        Parameters
-        ----------
-        rule : PinnedRule
-            The rule as the user gave it.
-
-        Returns
-        -------
-        tuple
-            Its lowest and its highest coefficient, which are equal if the user fixed its points.
-
-        Raises
-        ------
-        ConfigError
-            If the rule's ending does not suit this kind of card.
-        """
-        if rule.factor is not None or (rule.points or 0) % 1:
-            raise ConfigError(
-                f"`{conjunction_text(rule.conditions)}` should end with whole points, as in `THEN +7`.",
-                ("pinned",),
-            )
-        if rule.points is None:
-            return FREE
-        coefficient = rule.points * self.point_value
-        return coefficient, coefficient
-
-    def adapt_to_noise(self, noise: float) -> None:
-        """Choose `point_value` before any rounding, if it depends on how well the rules fit. By default it does not.
-
-        Parameters
-        ----------
-        noise : float
-            The variance of the targets around the fitted sum, as a multiple of the loss's own.
-        """
-
-    def nearest(self, coefficients: Floats) -> Floats:
-        """Round a rule's coefficients.
-
-        Parameters
-        ----------
-        coefficients : ndarray of shape (n_totals,)
-            The coefficients as they were fitted.
-
-        Returns
-        -------
-        ndarray of shape (n_totals,)
-            The nearest coefficients that the card can state.
-        """
-        return np.rint(coefficients / self.point_value) * self.point_value
-
-    def points(self, coefficients: Floats) -> tuple[float, ...]:
-        """Express a rule's coefficients as the card states them.
-
-        Parameters
-        ----------
-        coefficients : ndarray of shape (n_totals,)
-            The coefficients, on the scale of the loss's link.
-
-        Returns
-        -------
-        tuple
-            The rule's `points`.
-        """
-        return tuple(map(round, coefficients / self.point_value))
-
-    def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Scorecard:
-        """Make the card.
-
-        Parameters
-        ----------
-        rules : tuple of Rule
-            The rules with their points, in the printed order.
-        fitted : FittedSum
-            The rounded sum. Its first row of `coefficients` holds the intercepts.
-
-        Returns
-        -------
-        Scorecard
-            The card, without evidence.
-        """
-        return self.card_type(rules, Rule((), points=self.points(fitted.coefficients[0])))
-
-    def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
-        """State what to expect of each rule, and how the training rows spread over the scores.
-
-        Parameters
-        ----------
-        card : Scorecard
-            What `build` gave.
-        calibrator : Calibrator
-            It counts the rules, and corrects their figures for the search.
-        unshrunk : FittedSum
-            The rules as fitted to all training rows, before any shrinking, for evidence that comes from coefficients.
-
-        Returns
-        -------
-        Scorecard
-            The finished card.
-        """
-        card = card.with_evidence(calibrator.evidence(UncalibratedRules.of(card)))
-        examples = calibrator.observed.rows
-        is_positive = None if self.problem.positive is None else examples.labels == self.problem.positive
-        return card.with_bands(examples.table, calibrator.weights, is_positive)
+#: Gaps have a bin of their own, so no condition joins them to a range.
+CARD_REFINERS = tuple(name for name in READABLE_REFINERS if name != "threshold_or_missing")
+MaxInteractions = Annotated[int, Ge(0)]
+MaxRules = Annotated[int, Ge(1), Le(100)] | None
 
 
 class SumSelector(Selector):
     """The base of learners whose model is a scorecard.
 
-    A subclass must set `learner_name`, have the parameter `max_rules`, and provide `_card_builder`. Unless its target
-    is a class, it also sets `loss`. It may have any other parameter that `Selector` reads. For a numeric target,
-    subclass `SumRegressor`.
+    A subclass must set `learner_name` and provide `_card_builder`. Unless its target is a class, it also sets `loss`.
+    It may have the parameters below, and any that `Selector` reads. For a numeric target, subclass `SumRegressor`.
+
+    Parameters
+    ----------
+    max_columns : int, default=12
+        The most columns that the card tests.
+    max_interactions : int, default=4
+        The most rules on two columns.
+    slopes : bool, default=True
+        Whether a smooth effect may be a slope.
     """
 
-    max_rules: int
+    max_columns: int = 12
+    max_interactions: int = 4
+    slopes: bool = True
+    refiners: Any = CARD_REFINERS
     _needs_trials = False
 
     @abstractmethod
     def _card_builder(self, problem: Problem) -> CardBuilder:
         """Give a new builder, which knows the kind of card and the worth of its points."""
 
+    def bins(self) -> pd.DataFrame:
+        """Give the card as a table, with the figures of the rows on which it was fitted or recounted.
+
+        Returns
+        -------
+        DataFrame
+            A row for each bin, slope or interaction, in the printed order. It has the `column`, the `bin`, its `share`
+            of the rows, their mean `outcome`, and the `points`. Two classes add `woe` and `iv`, and a tariff or a
+            survival scorecard adds `factor`, `low` and `high`. Those of a slope are for one `step`, and its rows also
+            get the points in `start`.
+        """
+        return bins_frame(self._fitted())
+
+    def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
+        problem = super()._build_problem(examples, fitting)
+        if self.missing == "worst":
+            return problem
+        # Gaps need enough rows for a bin of their own, also in the sample that the search reads.
+        rows = problem.observed.rows
+        enough = problem.min_support * len(rows) / len(problem.sample)
+        filled = attrs.evolve(problem.observed, rows=fill_rare_gaps(rows, fitting, enough))
+        return attrs.evolve(problem, observed=filled) if fitting.fills else problem
+
     def _select(self, training: TrainingSet) -> list[Body]:
-        best = SumSearch(training, self._terms(training, []), self.max_rules).run()
-        return reword(training, drop_unsupported(training, best))
+        """A search on soft targets goes on from the one on the labels."""
+        shared = training.problem.cache
+        searched = self._search(training).run(shared.get("searched"))
+        training.cache["searched"] = shared["searched"] = searched
+        return [term.body for term in searched.terms if not term.pinned]
 
     def _scores(self, training: TrainingSet, bodies: list[Body]) -> Floats:
-        return self._fit_to_sample(training, bodies).scores
+        """The bodies are those of the search on the labels, or all but one of them."""
+        if "refitted" not in training.cache:
+            searched = training.cache["searched"]
+            problem = training.problem
+            training.cache["refitted"] = fit_to_labels(
+                problem, problem.sample, searched.terms, searched.coefficients, SETTINGS.search_rounds
+            )
+        fitted: FittedSum = training.cache["refitted"]
+        for index, term in enumerate(fitted.terms):
+            if not (term.pinned or term.body in bodies):
+                return fitted.without_term(index).scores
+        return fitted.scores
 
     def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
-        fitted = self._fit_to_sample(selection.training, selection.bodies)
-        builder = self._card_builder(selection.training.problem)
-        builder.adapt_to_noise(fitted.noise)
-        return UncalibratedRules.of(_make_card(fitted, builder))
+        card, _, _ = self._make_card(selection, 1.0)
+        return UncalibratedRules.of(card)
 
-    def _finish(self, selection: Selection, calibrator: Calibrator) -> Scorecard:
-        """Fit the rules on all rows, shrink and round their coefficients, and make a card of them."""
+    def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
+        card, builder, unshrunk = self._make_card(selection, calibrator.retention)
+        fitting = builder.problem.fitting
+        for name in card.bodies.attribute_names:
+            column = card_column(builder.problem, name, self.slopes)
+            for value in column.suspected_codes if isinstance(column, NumberColumn) else ():
+                code = Equals(name, value)
+                has_bin = code in card.bodies.conditions
+                advice = "It has its own bin." if has_bin else "If it is no quantity, make it a gap."
+                fitting.note(f"`{code}` may be a code: many rows share it, far from the rest. {advice}")
+        if not card.rules:
+            fitting.note("No rule tells more than chance would, so every row gets the same prediction.")
+        return builder.add_evidence(card, calibrator, unshrunk)
+
+    def _make_card(self, selection: Selection, retention: float) -> tuple[Scorecard, CardBuilder, FittedSum]:
+        """Fit the terms on all rows, shrink and round their coefficients, and make a card without evidence.
+
+        Learned terms keep the share `retention` of their effect. The last result is the sum before any shrinking.
+        """
         training = selection.training
         problem = training.problem
+        searched: FittedSum = training.cache.get("searched") or self._search(training).start
         examples = problem.observed.rows
-        terms = [
-            term._replace(bits=packed(Rule(term.body).covers(examples.table)))
-            for term in self._terms(training, selection.bodies)
-        ]
-        unshrunk = fit_to_labels(problem, examples, terms, SETTINGS.final_rounds)
+        if searched.n_totals > 1 and len(examples) * searched.n_totals > SETTINGS.max_scores:
+            examples = problem.sample
+        names = sorted({name for term in searched.terms for name in term.names})
+        examples = attrs.evolve(examples, table=examples.table.select(names))
+        unshrunk = fit_to_labels(
+            problem, examples, searched.terms, searched.coefficients, SETTINGS.final_rounds
+        )
         builder = self._card_builder(problem)
-        builder.adapt_to_noise(unshrunk.noise)
-        rounded = round_coefficients(shrink(unshrunk, training), builder.nearest, calibrator.retention)
-        card = builder.add_evidence(_make_card(rounded, builder), calibrator, unshrunk)
-        if not card.rules:
-            problem.fitting.note(
-                "No rule tells more than chance would, so every row gets the same prediction."
-            )
-        return card
+        builder.adapt_to_noise(problem.noise(unshrunk.loss, unshrunk.targets, unshrunk.scores))
+        distilled = searched.coefficients if training.has_soft_targets else None
+        coefficients = shrink(unshrunk, distilled).coefficients
+        shares = [1.0, *(1.0 if term.pinned else retention for term in searched.terms)]
+        fitted = attrs.evolve(unshrunk, coefficients=(shares * coefficients.T).T)
+        card = make_card(fitted, searched.coefficients, examples.table, builder, self.max_rules or math.inf)
+        return card, builder, unshrunk
 
-    def _fit_to_sample(self, training: TrainingSet, bodies: list[Body]) -> FittedSum:
-        """Fit the pinned rules and these to the labels of the real rows that the search reads."""
-        terms = self._terms(training, bodies)
-        return fit_to_labels(training.problem, training.problem.sample, terms, SETTINGS.search_rounds)
+    def _search(self, training: TrainingSet) -> CardSearch:
+        limits = Limits(self.max_rules or math.inf, self.max_columns, self.max_interactions, self.slopes)
+        return CardSearch(training, self._pinned_terms(training.problem), limits)
 
-    def _terms(self, training: TrainingSet, bodies: list[Body]) -> list[Term]:
-        """Make terms of the pinned rules, within both their endings and the constraints, and then of these bodies."""
-        problem = training.problem
+    def _pinned_terms(self, problem: Problem) -> list[Term]:
+        """Make terms of the pinned rules and of their slopes, within both their endings and the constraints."""
+        builder = self._card_builder(problem)
         terms = []
         for rule in problem.fitting.pinned:
-            body = rule.conditions
-            lowest, highest = self._card_builder(problem).pinned_bounds(rule)
-            floor, ceiling = BOUNDS_BY_DIRECTION[problem.constraints.direction(body)]
-            lowest = np.maximum(lowest, floor)
-            highest = np.minimum(highest, ceiling)
-            if np.any(lowest > highest):
-                in_force = {"monotonic_cst": self.monotonic_cst, 'missing="worst"': self.missing == "worst"}
-                names = " or ".join(name for name in in_force if in_force[name])
-                raise ConfigError(
-                    f"The pinned rule `{conjunction_text(body)}` goes against {names}.", ("pinned",)
-                )
-            terms.append(Term(body, training.grower.bits(body), 0.0, lowest, highest, pinned=True))
-        return terms + make_terms(training, bodies)
+            has_only_slope = rule.slope and (rule.points, rule.factor, rule.by_class) == (None, None, None)
+            lowest, highest = (0, 0) if has_only_slope else builder.pinned_bounds(rule)
+            terms.append(self._constrained(problem, rule, Term(rule.conditions, lowest, highest)))
+            if rule.slope and rule.per_step:
+                lowest, highest = builder.pinned_bounds(rule.per_step)
+                body = (*rule.conditions, Ramp(rule.slope.attribute, rule.slope.low, rule.slope.high))
+                terms.append(self._constrained(problem, rule, Term(body, lowest, highest, slope=rule.slope)))
+        return terms
 
-
-def _make_card(fitted: FittedSum, builder: CardBuilder) -> Scorecard:
-    """Make a card without evidence. With classes, a rule's label is the one that its points favour."""
-    fitting = builder.problem.fitting
-    positive = builder.problem.positive
-    rules = []
-    for index in printed_order(fitted):
-        term = fitted.terms[index]
-        coefficients = fitted.coefficients[1 + index]
-        label = None
-        if positive is not None:
-            label = fitting.classes[positive if coefficients[0] >= 0 else 1 - positive]
-        elif fitting.classes:
-            label = fitting.classes[coefficients.argmax()]
-        name = fitting.pinned[index].name if term.pinned else None
-        rules.append(
-            Rule(term.body, label, pinned=term.pinned, points=builder.points(coefficients), name=name)
-        )
-    return builder.build(tuple(rules), fitted)
+    def _constrained(self, problem: Problem, rule: PinnedRule, term: Term) -> Term:
+        """Pin a term of this rule, and narrow its bounds to the constraints. One without points suits any."""
+        has_points = np.any(term.lowest) or np.any(term.highest)
+        floor, ceiling = BOUNDS_BY_DIRECTION[problem.constraints.direction(term.body) if has_points else 0]
+        lowest = np.maximum(term.lowest, floor)
+        highest = np.minimum(term.highest, ceiling)
+        if np.any(lowest > highest):
+            in_force = {"monotonic_cst": self.monotonic_cst, 'missing="worst"': self.missing == "worst"}
+            names = " or ".join(name for name in in_force if in_force[name])
+            raise ConfigError(
+                f"The pinned rule `{conjunction_text(rule.conditions)}` goes against {names}.", ("pinned",)
+            )
+        return attrs.evolve(term, lowest=lowest, highest=highest, pinned=True)
 
 
 class SumRegressor(SumSelector, RuleRegressor):
@@ -319,7 +256,7 @@ class RiskSelector(SumSelector):
         return totals[:, 0] if totals.shape[1] == 1 else totals
 
     def reasons(self, X: Any, n: int = 4, *, force: bool = False) -> pd.DataFrame:
-        """Name the factors on which each row lost points against the average case, the largest first.
+        """Name the columns on which each row lost points against the average case, the largest loss first.
 
         Parameters
         ----------
@@ -333,7 +270,8 @@ class RiskSelector(SumSelector):
         Returns
         -------
         DataFrame
-            A row for each reason, with `row` (the case's position in `X`), `rank`, `reason` and `points_lost`.
+            A row for each reason, with `row` (the case's position in `X`), `rank`, `reason`, `points_lost` and
+            `column`. No case has two reasons for one column.
         """
         model = self._fitted().for_data(X)
         return reasons(model, model.checked_cells(X, force), n)

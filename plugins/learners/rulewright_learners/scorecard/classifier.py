@@ -26,10 +26,10 @@ from rulewright.literals import value_text
 from rulewright.models import Rule
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator
-from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.selection import CutPoints, Problem, Teacher
-from rulewright_learners.scorecard.base import FREE, Bounds, CardBuilder, MaxRules, RiskSelector
+from rulewright_learners.scorecard.base import CARD_REFINERS, MaxInteractions, MaxRules, RiskSelector
+from rulewright_learners.scorecard.builder import FREE, Bounds, CardBuilder
 from rulewright_learners.scorecard.sums import FittedSum
 from rulewright_outcomes.classes.multiclass import MulticlassScorecard
 from rulewright_outcomes.classes.scorecards import OddsScorecard, ScaledScorecard
@@ -44,17 +44,25 @@ _MAX_CLASSES = 100
 
 
 class ScorecardClassifier(RiskSelector, RuleClassifier):
-    """A few short rules whose whole points add up to a score, from which the probability follows.
+    """A block of bins or slopes for each of a few columns, whose whole points add up to a score and give the risk.
 
     With two classes there is one total, and five points double the odds of `positive`. With more, each rule has
     points for each class, and the class with the highest total is predicted.
 
     Parameters
     ----------
-    max_rules : int, default=12
-        The most rules, from 1 to 100, the pinned ones among them. A rule that may be chance is left out.
+    max_rules : int, optional
+        The most rules, from 1 to 100. Each bin, interaction and pinned rule is one. Bins without points are listed
+        only if there is room. By default only the next two parameters limit the card.
+    max_columns : int, default=12
+        The most columns that the card tests. A column that may be chance is left out.
+    max_interactions : int, default=4
+        The most rules on two columns. Each must gain more than a main effect.
+    slopes : bool, default=True
+        Whether a smooth effect may be a slope, such as +2 for each 5 years of age from 30 to 70. If not, the card has
+        only bins.
     max_conditions : int, default=3
-        The most conditions of a learned rule.
+        The most conditions of an interaction, of which a range has two. With 1 there are no interactions.
     min_support : float, optional
         The fewest rows that a learned rule matches. The default is 10, or 5% of the rows if that is fewer.
     positive : str, number or bool, optional
@@ -68,6 +76,9 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         The odds against `positive` at `base_points`.
     points_to_double : float, optional
         The points that double those odds.
+    cutoff : int, optional
+        The lowest score that is accepted: `predict` and the exports give `positive` for just the scores below it.
+        Giving it chooses the credit scale too. By default, the likelier class is predicted.
     base_rate : float, optional
         The share of `positive` among the cases to be scored, if the training rows were sampled by class.
     teacher : "auto", None, str or estimator, default="auto"
@@ -84,11 +95,11 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
     pinned : str, list of str or Path, optional
         Rules to keep, in the printed syntax: as text, or in the file at a `Path`.
         `THEN +5` fixes a rule's points. `THEN target = label`, or no THEN at all, leaves them to be learned.
-    refiners : sequence of str or Refiner, default=READABLE_REFINERS
-        The kinds of condition that rules may have. The default has thresholds, categories and sets of them, orders,
-        flags, and tests for missing values.
+    refiners : sequence of str or Refiner, default=CARD_REFINERS
+        The kinds of condition that interactions may have. The default has thresholds, categories and sets of them,
+        orders, flags, and tests for missing values.
     heuristics : sequence of str or Heuristic, optional
-        If these or `searcher` are given, the searcher proposes candidate rules by each heuristic, in place of the
+        If these or `searcher` are given, the searcher proposes interactions by each heuristic, in place of the
         learner's own, quicker search. With only `searcher`, they are "wra", "correlation" and "m_estimate".
     searcher : str or Searcher, optional
         The search that uses `heuristics`. With only `heuristics`, it is "best_rule".
@@ -128,21 +139,25 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
 
     def __init__(
         self,
-        max_rules: MaxRules = 12,
+        max_rules: MaxRules = None,
         *,
+        max_columns: Count = 12,
+        max_interactions: MaxInteractions = 4,
+        slopes: bool = True,
         max_conditions: Count = 3,
         min_support: NonNegative | None = None,
         positive: Value | None = None,
         base_points: float | None = None,
         base_odds: Positive | None = None,
         points_to_double: Positive | None = None,
+        cutoff: int | None = None,
         base_rate: OpenShare | None = None,
         teacher: Teacher = "auto",
         monotonic_cst: Any = None,
         cut_points: CutPoints = None,
         missing: Literal["learn", "worst"] = "learn",
         pinned: Pinned = None,
-        refiners: RefinerSpecs = READABLE_REFINERS,
+        refiners: RefinerSpecs = CARD_REFINERS,
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
@@ -151,12 +166,16 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
         random_state: RandomSeed = 0,
     ) -> None:
         self.max_rules = max_rules
+        self.max_columns = max_columns
+        self.max_interactions = max_interactions
+        self.slopes = slopes
         self.max_conditions = max_conditions
         self.min_support = min_support
         self.positive = positive
         self.base_points = base_points
         self.base_odds = base_odds
         self.points_to_double = points_to_double
+        self.cutoff = cutoff
         self.base_rate = base_rate
         self.teacher = teacher
         self.monotonic_cst = monotonic_cst
@@ -180,14 +199,14 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
                 "ScorecardRegressor."
             )
         parameters = self._settings()
-        for name in ("positive", "base_rate", *_USUAL_SCALE):
+        for name in ("positive", "cutoff", "base_rate", *_USUAL_SCALE):
             if n_classes > 2 and parameters[name] is not None:
                 raise ConfigError(f"{name} needs two classes, but there are {n_classes}.", (name,))
 
     def _needs_bad_class(self) -> bool:
         parameters = self._settings()
         return super()._needs_bad_class() or any(
-            parameters[name] is not None for name in ("base_rate", *_USUAL_SCALE)
+            parameters[name] is not None for name in ("cutoff", "base_rate", *_USUAL_SCALE)
         )
 
     def _card_builder(self, problem: Problem) -> CardBuilder:
@@ -195,14 +214,21 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
             return _MulticlassBuilder(problem, MulticlassScorecard, math.log(2) / _MULTICLASS_DOUBLING)
         parameters = self._settings()
         scale = {name: float(parameters[name]) for name in _USUAL_SCALE if parameters[name] is not None}
-        if not scale:
+        if not scale and self.cutoff is None:
             return _OddsBuilder(
                 problem, OddsScorecard, math.log(2) / _DOUBLING, problem.positive, self.base_rate
             )
         scale = _USUAL_SCALE | scale
         scale["doubling"] = scale.pop("points_to_double")
         point_value = -math.log(2) / scale["doubling"]
-        return _ScaledBuilder(problem, ScaledScorecard, point_value, problem.positive, self.base_rate, scale)
+        return _ScaledBuilder(
+            problem,
+            ScaledScorecard,
+            point_value,
+            problem.positive,
+            self.base_rate,
+            scale | {"cutoff": self.cutoff},
+        )
 
 
 class _ClassBuilder(CardBuilder):
@@ -325,7 +351,7 @@ class _OddsBuilder(_ClassBuilder):
 class _ScaledBuilder(_OddsBuilder):
     """Builds the card on the scale of credit scoring. `scale` holds the card's fields that state that scale."""
 
-    scale: dict[str, float]
+    scale: dict[str, Any]
 
     def _start_and_scale(self, log_odds: float) -> tuple[int, Any]:
         points_from_base = (log_odds + math.log(self.scale["base_odds"])) / self.point_value

@@ -1,86 +1,70 @@
-"""Fits the coefficients of chosen rules to the real labels, shrinks them for the search, and rounds them."""
+"""Fits the coefficients of the chosen terms to the real labels, and shrinks them for the search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+import attrs
 import numpy as np
 
 from rulewright.data import Floats
 from rulewright.search import Examples
-from rulewright_engine.selection import Problem, TrainingSet, case_weights
+from rulewright_engine.selection import Problem
 from rulewright_learners.scorecard.settings import SETTINGS
-from rulewright_learners.scorecard.sums import FittedSum, Term
+from rulewright_learners.scorecard.sums import FittedSum
+from rulewright_learners.scorecard.terms import Features, Term
 
 # A loss that couples its rows is fitted this closely in each round, until no coefficient moves by the second number.
 _ROUND_TOLERANCE = 1e-6
 _SETTLED_CHANGE = 0.002
+# A design of more cells than this is held in single precision.
+_MANY_CELLS = 1 << 23
 
 
-def drop_unsupported(training: TrainingSet, fitted: FittedSum) -> FittedSum:
-    """Remove the learned rules that match too few real rows."""
-    weights = case_weights(training.problem.sample)
-    for index in reversed(fitted.learned):
-        support = weights @ training.covers(fitted.terms[index].body)[: len(weights)]
-        if support < training.problem.min_support * (1 - 1e-9):  # a sum of weights may fall just short
-            fitted = fitted.without_term(index)
-    return fitted
-
-
-def fit_to_labels(problem: Problem, examples: Examples, terms: Sequence[Term], max_rounds: int) -> FittedSum:
-    """Fit the terms to the labels of `examples`, which are the first rows of the terms' bits.
+def fit_to_labels(
+    problem: Problem, examples: Examples, terms: Sequence[Term], coefficients: Floats, max_rounds: int
+) -> FittedSum:
+    """Fit the terms to the labels of `examples`, starting from these coefficients.
 
     A loss that couples its rows, as Cox's does, is approximated anew at the fitted scores up to `max_rounds` times.
     """
-    targets = problem.targets(examples)
-    fitted = FittedSum.fit(*problem.loss.by_row(targets, np.zeros_like(targets.values)), terms)
-    if fitted.loss is not problem.loss:
-        for _ in range(max_rounds):
-            before = fitted.coefficients
-            fitted = FittedSum.fit(*problem.loss.by_row(targets, fitted.scores), terms).refit(
-                _ROUND_TOLERANCE
-            )
-            if np.all(np.abs(fitted.coefficients - before)[1:] < _SETTLED_CHANGE):
-                break
-    noise = problem.noise(fitted.loss, fitted.targets, fitted.scores)
-    return fitted.refit(SETTINGS.final_tolerance, noise=noise)
-
-
-def shrink(fitted: FittedSum, training: TrainingSet) -> FittedSum:
-    """Shrink the coefficients, which are too large because their rules were chosen for their gain.
-
-    A rule loses about the share `shrinkage` times its penalty over its gain. A teacher's rules owe less to chance,
-    so their ridge is capped.
-    """
-    penalty = training.log_n_conditions * fitted.noise
-    costs = np.array([term.cost for term in fitted.terms])
-    squares = np.maximum((fitted.coefficients[1:] ** 2).sum(axis=1), 1e-12)
-    ridges = 2 * SETTINGS.shrinkage * penalty * costs / squares
-    if training.has_soft_targets:
-        ridges = np.minimum(ridges, SETTINGS.shrinkage / fitted.variances().mean(axis=1))
-    terms = tuple(term._replace(ridge=ridge) for term, ridge in zip(fitted.terms, ridges, strict=True))
-    return fitted.refit(SETTINGS.final_tolerance, terms=terms)
-
-
-def round_coefficients(fitted: FittedSum, nearest: Callable[[Floats], Floats], retention: float) -> FittedSum:
-    """Fix each rule's coefficients at the `nearest` that a card can state, and refit the intercepts.
-
-    Learned rules are first scaled by `retention`, the share of their effect that held on later rows.
-    """
-    terms = []
-    for term, coefficients in zip(fitted.terms, fitted.coefficients[1:], strict=True):
-        rounded = nearest(coefficients if term.pinned else retention * coefficients)
-        terms.append(term._replace(lowest=rounded, highest=rounded))
-    return fitted.refit(SETTINGS.final_tolerance, terms=tuple(terms))
-
-
-def printed_order(fitted: FittedSum) -> list[int]:
-    """Give the indices of the terms that a card lists.
-
-    The pinned ones come first, as given. The learned ones that have points follow, the highest first, and with many
-    classes class by class.
-    """
-    coefficients = fitted.coefficients[1:]
-    pinned = [index for index, term in enumerate(fitted.terms) if term.pinned]
-    learned = [index for index in fitted.learned if coefficients[index].any()]
-    return pinned + sorted(
-        learned, key=lambda index: (coefficients[index].argmax(), -coefficients[index].max())
+    design = Features(examples.table).of(
+        terms, np.float32 if len(terms) * len(examples) > _MANY_CELLS else np.float64
     )
+    targets = problem.targets(examples)
+    fitted = FittedSum(
+        problem.loss,
+        targets,
+        1.0,
+        tuple(terms),
+        design,
+        coefficients,
+        out_of_time=problem.fitting.out_of_time,
+    )
+    for _ in range(max_rounds):
+        before = fitted
+        loss, by_row = problem.loss.by_row(targets, fitted.scores)
+        noise = problem.noise(loss, by_row, fitted.scores)
+        tolerance = SETTINGS.final_tolerance if loss is problem.loss else _ROUND_TOLERANCE
+        fitted = fitted.refit(tolerance, loss=loss, targets=by_row, noise=noise)
+        if loss is problem.loss or np.all(
+            np.abs(fitted.coefficients - before.coefficients)[1:] < _SETTLED_CHANGE
+        ):
+            break
+    return fitted
+
+
+def shrink(fitted: FittedSum, distilled: Floats | None) -> FittedSum:
+    """Shrink the coefficients, which are too large because their terms were chosen for their gain.
+
+    They move toward 0, or toward the `distilled` ones if there was a teacher. The less a term gains beside what
+    chance can, the further it moves.
+    """
+    centres = np.zeros_like(fitted.coefficients) if distilled is None else distilled
+    strength = SETTINGS.shrinkage if distilled is None else SETTINGS.distilled_shrinkage
+    squares = np.maximum(
+        np.square(fitted.coefficients if distilled is None else distilled).sum(axis=1), 1e-12
+    )
+    terms = tuple(
+        attrs.evolve(term, ridge=2 * strength * fitted.noise * term.nats / square, centre=centre)
+        for term, square, centre in zip(fitted.terms, squares[1:], centres[1:], strict=True)
+    )
+    return fitted.refit(SETTINGS.final_tolerance, terms=terms)

@@ -2,6 +2,7 @@
 
 import math
 from decimal import Decimal
+from functools import partial
 from typing import Any, Literal, Self
 
 import attrs
@@ -25,10 +26,12 @@ from rulewright.hooks.parameters import (
 from rulewright.losses import Loss, refuse_rows
 from rulewright.models import Rule
 from rulewright.search import Examples
-from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_engine.scorecards.lookup import total_range
+from rulewright_engine.calibration import Calibrator
+from rulewright_engine.monitoring.effects import loss_derivatives, measure_effects
+from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.selection import CutPoints, Problem, Teacher
-from rulewright_learners.scorecard.base import FREE, Bounds, CardBuilder, MaxRules, SumRegressor
+from rulewright_learners.scorecard.base import CARD_REFINERS, MaxInteractions, MaxRules, SumRegressor
+from rulewright_learners.scorecard.builder import FREE, Bounds, CardBuilder
 from rulewright_learners.scorecard.settings import SETTINGS
 from rulewright_learners.scorecard.sums import FittedSum
 from rulewright_outcomes.numbers.scorecard import MAX_EXPONENT, AmountScorecard
@@ -39,20 +42,27 @@ _MAX_DIGITS = 14
 # An exact fit is rounded as if it erred by this share of the target's spread, or of the value of a constant target.
 _MIN_ERROR = 1e-3
 _MIN_ERROR_OF_CONSTANT = 1e-6
-# Factors have two digits. From 1 up to this, where that is coarse, they go in so many steps a unit.
-_FINE_FACTORS_END = 1.5
-_FINE_STEPS = 20
+# The logarithms of two neighbouring factors, which have three digits, differ by at most this.
+_FACTOR_POINT = 0.01
 
 
 class ScorecardRegressor(SumRegressor):
-    """A few short rules that estimate a number: by amounts that add up, or by factors that multiply.
+    """A block of bins or slopes for each of a few columns, whose amounts add up to a number, or whose factors multiply.
 
     Parameters
     ----------
-    max_rules : int, default=12
-        The most rules, from 1 to 100, the pinned ones among them. A rule that may be chance is left out.
+    max_rules : int, optional
+        The most rules, from 1 to 100. Each bin, interaction and pinned rule is one. Bins without points are listed
+        only if there is room. By default only the next two parameters limit the card.
+    max_columns : int, default=12
+        The most columns that the card tests. A column that may be chance is left out.
+    max_interactions : int, default=4
+        The most rules on two columns. Each must gain more than a main effect.
+    slopes : bool, default=True
+        Whether a smooth effect may be a slope, such as +2 for each 5 years of age from 30 to 70. If not, the card has
+        only bins.
     max_conditions : int, default=3
-        The most conditions of a learned rule.
+        The most conditions of an interaction, of which a range has two. With 1 there are no interactions.
     min_support : float, optional
         The fewest rows that a learned rule matches. The default is 10, or 5% of the rows if that is fewer.
     loss : str or Loss, default="squared_error"
@@ -72,11 +82,11 @@ class ScorecardRegressor(SumRegressor):
     pinned : str, list of str or Path, optional
         Rules to keep, in the printed syntax: as text, or in the file at a `Path`.
         `THEN +250` fixes a rule's amount, and `THEN x 1.4` its factor in a tariff. Without THEN, that is learned.
-    refiners : sequence of str or Refiner, default=READABLE_REFINERS
-        The kinds of condition that rules may have. The default has thresholds, categories and sets of them, orders,
-        flags, and tests for missing values.
+    refiners : sequence of str or Refiner, default=CARD_REFINERS
+        The kinds of condition that interactions may have. The default has thresholds, categories and sets of them,
+        orders, flags, and tests for missing values.
     heuristics : sequence of str or Heuristic, optional
-        If these or `searcher` are given, the searcher proposes candidate rules by each heuristic, in place of the
+        If these or `searcher` are given, the searcher proposes interactions by each heuristic, in place of the
         learner's own, quicker search. With only `searcher`, they are "wra", "correlation" and "m_estimate".
     searcher : str or Searcher, optional
         The search that uses `heuristics`. With only `heuristics`, it is "best_rule".
@@ -114,8 +124,11 @@ class ScorecardRegressor(SumRegressor):
 
     def __init__(
         self,
-        max_rules: MaxRules = 12,
+        max_rules: MaxRules = None,
         *,
+        max_columns: Count = 12,
+        max_interactions: MaxInteractions = 4,
+        slopes: bool = True,
         max_conditions: Count = 3,
         min_support: NonNegative | None = None,
         loss: LossSpec = "squared_error",
@@ -124,7 +137,7 @@ class ScorecardRegressor(SumRegressor):
         cut_points: CutPoints = None,
         missing: Literal["learn", "worst"] = "learn",
         pinned: Pinned = None,
-        refiners: RefinerSpecs = READABLE_REFINERS,
+        refiners: RefinerSpecs = CARD_REFINERS,
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
@@ -133,6 +146,9 @@ class ScorecardRegressor(SumRegressor):
         random_state: RandomSeed = 0,
     ) -> None:
         self.max_rules = max_rules
+        self.max_columns = max_columns
+        self.max_interactions = max_interactions
+        self.slopes = slopes
         self.max_conditions = max_conditions
         self.min_support = min_support
         self.loss = loss
@@ -217,18 +233,20 @@ class ScorecardRegressor(SumRegressor):
     def _check_rows(self, examples: Examples) -> None:
         if "exposure" in examples.inputs:
             if self._build_loss().link != "log":
-                raise ConfigError('exposure goes with counts: set loss="poisson".', ("loss",))
+                raise ConfigError(
+                    'exposure goes with a tariff: set loss="poisson", or for costs "tweedie".', ("loss",)
+                )
             is_impossible = (examples.inputs["exposure"] == 0) & (examples.labels > 0)
             refuse_rows(is_impossible, "There are events but no exposure")
         super()._check_rows(examples)
 
     def _card_builder(self, problem: Problem) -> CardBuilder:
         builder_type, card_type = _CARDS_BY_LINK[problem.loss.link]
-        return builder_type(problem, card_type, 1.0)  # neither has a point whose value is known beforehand
+        return builder_type(problem, card_type, _FACTOR_POINT)  # amounts choose their point later
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss in ("poisson", "gamma")
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
         return tags
 
 
@@ -248,7 +266,7 @@ class _AmountBuilder(CardBuilder):
     def adapt_to_noise(self, noise: float) -> None:
         """Choose a point that is small beside the errors, and of which the pinned amounts are whole multiples."""
         labels = self.problem.observed.rows.labels
-        pinned = [rule.points for rule in self.problem.fitting.pinned if rule.points]
+        pinned = [rule.points for rule in _with_slopes(self.problem.fitting.pinned) if rule.points]
         largest = np.abs(np.append(labels, pinned)).max() or 1.0
         finest = math.ceil(math.log10(largest)) - _MAX_DIGITS
         if not -MAX_EXPONENT < finest < MAX_EXPONENT - _MAX_DIGITS:
@@ -274,12 +292,11 @@ class _AmountBuilder(CardBuilder):
         start = round(
             self.problem.target_scale.centre / 10.0**exponent + fitted.coefficients.item(0) / self.point_value
         )
-        # Drop the decimal places in which all amounts have a zero.
-        while exponent < 0 and start % 10 == 0 and not any(rule.points[0] % 10 for rule in rules):
-            exponent += 1
-            start //= 10
-            rules = tuple(attrs.evolve(rule, points=(rule.points[0] // 10,)) for rule in rules)
         card = AmountScorecard(rules, Rule((), points=(start,)), exponent=exponent)
+        # Drop the decimal places in which all amounts have a zero.
+        while exponent < 0 and not any(points % 10 for points in card.all_points()):
+            exponent += 1
+            card = card.with_points(lambda points: points // 10, exponent=exponent)
         pinned = self.problem.fitting.pinned
         if len(rules) == len(pinned) and any(rule.points is not None for rule in pinned):
             return card  # it is the user's own
@@ -288,7 +305,7 @@ class _AmountBuilder(CardBuilder):
         labels = self.problem.observed.rows.labels
         low = math.ceil(Decimal(str(labels.min())).scaleb(-exponent))
         high = math.floor(Decimal(str(labels.max())).scaleb(-exponent))
-        lowest_total, highest_total = total_range(card.terms)
+        lowest_total, highest_total = card.total_range()
         if low > high or low <= lowest_total <= highest_total <= high:
             return card
         return attrs.evolve(card, limits=[low, high])
@@ -307,12 +324,9 @@ class _TariffBuilder(CardBuilder):
     def nearest(self, coefficients: Floats) -> Floats:
         """A factor that the user pinned keeps all its digits."""
         coefficient = coefficients.item()
-        if any(coefficient in self.pinned_bounds(rule) for rule in self.problem.fitting.pinned):
+        if any(coefficient in self.pinned_bounds(rule) for rule in _with_slopes(self.problem.fitting.pinned)):
             return coefficients
-        factor = math.exp(coefficient)
-        if 1 < factor < _FINE_FACTORS_END:
-            return np.log([round(_FINE_STEPS * factor) / _FINE_STEPS])
-        return np.log([float(f"{factor:.2g}")])
+        return np.log([float(f"{math.exp(coefficient):.3g}")])
 
     def points(self, coefficients: Floats) -> tuple[float, ...]:
         return (float(f"{math.exp(coefficients.item()):.12g}"),)
@@ -323,6 +337,22 @@ class _TariffBuilder(CardBuilder):
         has_exposure = "exposure" in problem.observed.rows.inputs
         per = str(problem.fitting.reading.get("exposure", "exposure")) if has_exposure else None
         return Tariff(rules, Rule((), points=(start,)), per=per, power=problem.loss.power)
+
+    def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
+        """Each factor also gets an interval, which allows for the dispersion of the rows."""
+        noise = self.problem.noise(unshrunk.loss, unshrunk.targets, unshrunk.scores)
+        targets = unshrunk.targets._replace(weights=unshrunk.targets.weights / noise)
+        derivatives = partial(loss_derivatives, unshrunk.loss, targets)
+        measured = measure_effects(card, calibrator.observed.rows.table, derivatives)
+        intervals = np.exp(self.effect_intervals(card, measured)).T.tolist()
+        finished: Any = super().add_evidence(card, calibrator, unshrunk)
+        tariff: Tariff = attrs.evolve(finished, factor_intervals=intervals)
+        return tariff
+
+
+def _with_slopes(pinned: list[PinnedRule]) -> list[PinnedRule]:
+    """List the pinned rules, and then one step of each of their slopes."""
+    return pinned + [rule.per_step for rule in pinned if rule.per_step]
 
 
 def _wrong_ending(rule: PinnedRule, example: str) -> ConfigError:

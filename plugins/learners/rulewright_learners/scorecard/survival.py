@@ -22,13 +22,13 @@ from rulewright.hooks.parameters import (
 from rulewright.losses import Targets
 from rulewright.models import Rule
 from rulewright.outcomes import Predictions
-from rulewright.precision import GAUSSIAN, RuleStatistics, Trials
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator
-from rulewright_engine.growing import READABLE_REFINERS
+from rulewright_engine.monitoring.effects import stated_effects
 from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.selection import CutPoints, Problem, Teacher, case_weights
-from rulewright_learners.scorecard.base import CardBuilder, MaxRules, RiskSelector
+from rulewright_learners.scorecard.base import CARD_REFINERS, MaxInteractions, MaxRules, RiskSelector
+from rulewright_learners.scorecard.builder import CardBuilder
 from rulewright_learners.scorecard.sums import FittedSum
 from rulewright_outcomes.survival import read_survival, split_survival
 from rulewright_outcomes.survival.cox import RiskSets
@@ -61,10 +61,18 @@ class ScorecardSurvival(RiskSelector):
 
     Parameters
     ----------
-    max_rules : int, default=12
-        The most rules, from 1 to 100, the pinned ones among them. A rule that may be chance is left out.
+    max_rules : int, optional
+        The most rules, from 1 to 100. Each bin, interaction and pinned rule is one. Bins without points are listed
+        only if there is room. By default only the next two parameters limit the card.
+    max_columns : int, default=12
+        The most columns that the card tests. A column that may be chance is left out.
+    max_interactions : int, default=4
+        The most rules on two columns. Each must gain more than a main effect.
+    slopes : bool, default=True
+        Whether a smooth effect may be a slope, such as +2 for each 5 years of age from 30 to 70. If not, the card has
+        only bins.
     max_conditions : int, default=3
-        The most conditions of a learned rule.
+        The most conditions of an interaction, of which a range has two. With 1 there are no interactions.
     min_support : float, optional
         The fewest rows that a learned rule matches. The default is 10, or 5% of the rows if that is fewer.
     teacher : "auto", None, str or estimator, default="auto"
@@ -82,11 +90,11 @@ class ScorecardSurvival(RiskSelector):
     pinned : str, list of str or Path, optional
         Rules to keep, in the printed syntax: as text, or in the file at a `Path`.
         `THEN +7` fixes a rule's points. Without THEN, they are learned.
-    refiners : sequence of str or Refiner, default=READABLE_REFINERS
-        The kinds of condition that rules may have. The default has thresholds, categories and sets of them, orders,
-        flags, and tests for missing values.
+    refiners : sequence of str or Refiner, default=CARD_REFINERS
+        The kinds of condition that interactions may have. The default has thresholds, categories and sets of them,
+        orders, flags, and tests for missing values.
     heuristics : sequence of str or Heuristic, optional
-        If these or `searcher` are given, the searcher proposes candidate rules by each heuristic, in place of the
+        If these or `searcher` are given, the searcher proposes interactions by each heuristic, in place of the
         learner's own, quicker search. With only `searcher`, they are "wra", "correlation" and "m_estimate".
     searcher : str or Searcher, optional
         The search that uses `heuristics`. With only `heuristics`, it is "best_rule".
@@ -127,8 +135,11 @@ class ScorecardSurvival(RiskSelector):
 
     def __init__(
         self,
-        max_rules: MaxRules = 12,
+        max_rules: MaxRules = None,
         *,
+        max_columns: Count = 12,
+        max_interactions: MaxInteractions = 4,
+        slopes: bool = True,
         max_conditions: Count = 3,
         min_support: NonNegative | None = None,
         teacher: Teacher = "auto",
@@ -136,7 +147,7 @@ class ScorecardSurvival(RiskSelector):
         cut_points: CutPoints = None,
         missing: Literal["learn", "worst"] = "learn",
         pinned: Pinned = None,
-        refiners: RefinerSpecs = READABLE_REFINERS,
+        refiners: RefinerSpecs = CARD_REFINERS,
         heuristics: HeuristicSpecs = None,
         searcher: SearcherSpec = None,
         precision_estimator: PrecisionEstimatorSpec = "optimism",
@@ -145,6 +156,9 @@ class ScorecardSurvival(RiskSelector):
         random_state: RandomSeed = 0,
     ) -> None:
         self.max_rules = max_rules
+        self.max_columns = max_columns
+        self.max_interactions = max_interactions
+        self.slopes = slopes
         self.max_conditions = max_conditions
         self.min_support = min_support
         self.teacher = teacher
@@ -338,7 +352,7 @@ class _SurvivalBuilder(CardBuilder):
     def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Scorecard:
         """The baseline is the likeliest one for the rounded points."""
         risk_sets = self._risk_sets()
-        hazards = np.exp(fitted.scores[:, 0] - fitted.coefficients[0, 0])
+        hazards = np.exp(fitted.offset[:, 0])
         times, baseline = _baseline_knots(risk_sets, hazards)
         unit = self.problem.fitting.reading.get("target_unit")
         start = Rule((), points=(0,))
@@ -348,26 +362,14 @@ class _SurvivalBuilder(CardBuilder):
         return card.with_shown_times(float(np.quantile(risk_sets.durations, _SHOWN_QUANTILE)))
 
     def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
-        """A rule's hazard ratio is that of its points. Its interval is what the rows say, corrected for the search.
-
-        The interval reaches at least to learned points. Points that the user fixed may lie outside it.
-        """
+        """A rule's hazard ratio is that of its points. Its interval is what the rows say, corrected for the search."""
         assert isinstance(card, SurvivalScorecard)
         observed = calibrator.observed
         row_weight = observed.variances.sum() / observed.rows.total_weight
         rows = SurvivalRows(card, observed.rows.table, self._risk_sets(), row_weight)
-        stated = card.log_ratios()
-        is_learned = np.array([not rule.pinned for rule in card.rules])
-        n_searched = np.array([len(rule.conditions) for rule in card.rules]) * is_learned
-        measured = rows.log_ratios
-        # Where other rules could stand in for a rule, the rows leave its ratio open, with a wide interval.
-        log_ratios = np.where(np.isnan(measured.expected), stated, measured.expected)
-        statistics = RuleStatistics(log_ratios, measured.rows, np.zeros(len(stated)), n_searched)
-        estimates = self.problem.precision_estimator.fit(Trials(), GAUSSIAN).estimate(statistics, GAUSSIAN)
-        low = np.where(is_learned, np.minimum(estimates.low, stated), estimates.low)
-        high = np.where(is_learned, np.maximum(estimates.high, stated), estimates.high)
-        evidence = rows.evidence(stated, low, high, observed.scale)
-        return card.with_evidence(evidence).with_bands(rows.table, calibrator.weights)
+        low, high = self.effect_intervals(card, rows.log_ratios)
+        evidence = rows.evidence(stated_effects(card), low, high, observed.scale)
+        return card.with_evidence(evidence).with_figures(rows.table, calibrator.weights)
 
     def _risk_sets(self) -> RiskSets:
         examples = self.problem.observed.rows

@@ -45,7 +45,7 @@ class Classes(OutcomeKind):
         if isinstance(predictor, DecisionList):
             predictor = predictor.with_counted_risks()
         elif isinstance(predictor, BinaryScorecard):
-            predictor = predictor.with_bands(
+            predictor = predictor.with_figures(
                 table, weights, labels == predictor.classes.index(predictor.positive)
             )
         return Recount(predictor, weights)

@@ -20,6 +20,7 @@ from rulewright_engine.calibration import class_evidence
 from rulewright_engine.monitoring.effects import with_effects
 from rulewright_engine.monitoring.recounting import weights_of_labelled
 from rulewright_engine.monitoring.significance import Proportion, signed_root, stated_errors, tail_risks
+from rulewright_engine.reporting.words import three_decimals
 from rulewright_outcomes.classes.scorecards import BinaryScorecard
 
 
@@ -130,7 +131,18 @@ def compare_precisions(
     risks = predictor.scores(table)
     (information,) = predictor.coverage.sums(table, weights * risks * (1 - risks))
     by_chance = limit * np.sqrt((1 + rows / rows_behind) / np.maximum(information, 1e-18))
-    is_positive = labels[:, None] == classes.index(predictor.positive)
-    return with_effects(
-        comparison, by_chance, predictor, table, Targets(is_positive.astype(np.float64), weights)
+    is_positive = labels == classes.index(predictor.positive)
+    targets = Targets(is_positive[:, None].astype(np.float64), weights)
+    comparison = with_effects(comparison, by_chance, predictor, table, targets)
+    if not weights.any():
+        return comparison
+    counted = predictor.with_figures(table, weights, is_positive)
+    ginis = {"gini": counted.gini, "stated_gini": predictor.gini}
+    gini_now, gini_before = (three_decimals(math.nan if gini is None else gini) for gini in ginis.values())
+    rows_before = "recounted" if predictor.is_recounted else "training"
+    return attrs.evolve(
+        comparison,
+        summary=f"Gini is {gini_now}, against {gini_before} on the {rows_before} rows. {comparison.summary}",
+        figures=ginis,
+        tables={"Score bands of these rows": counted.band_table()},
     )

@@ -88,23 +88,27 @@ class MulticlassScorecard(Softmax, Scorecard):
         return np.where(behind > 0, np.minimum(lookup.as_printed(np.exp2(-behind / self.doubling)), 0.999), 1)
 
     def weight_formula(self, behind: Formula) -> Formula:
-        lowest, highest = lookup.total_range(self.terms)
-        return lookup.step_formula(behind, self.weight, 0, highest - lowest)
+        return lookup.step_formula(behind, self.weight, 0, int(np.ptp(self.total_range())))
 
     def weight_table(self) -> dict[int, str]:
         """Give the weight for each number of points by which a class can be behind."""
-        spans = np.abs([rule.points for rule in (self.default, *self.rules)]).sum(axis=0)
-        furthest = min(np.sort(spans)[-2:].sum(), _HALVINGS_IN_TABLE * self.doubling, lookup.MAX_ENTRIES)
+        furthest = min(np.ptp(self.total_range()), _HALVINGS_IN_TABLE * self.doubling, lookup.MAX_ENTRIES)
         behind = np.arange(furthest + 1, dtype=np.int64)
         return lookup.table_entries(behind, self.weight(behind), lookup.MAX_DECIMALS)
 
     def explaining_figures(self, table: Table) -> dict[str, Any]:
         return super().explaining_figures(table) | {"points": self.totals(table).max(axis=1)}
 
-    def point_columns(self) -> dict[str, list[float]]:
+    def point_columns(self, points: Sequence[Sequence[float]]) -> dict[str, list[float]]:
+        return {f"points_{label}": [row[index] for row in points] for index, label in enumerate(self.classes)}
+
+    def bin_columns(self) -> dict[str, Any]:
+        """Give the class that each bin speaks for, with its share and its points."""
+        rules = zip(self.rules, self.label_indices(), strict=True)
         return {
-            f"points_{label}": [rule.points[index] for rule in self.rules]
-            for index, label in enumerate(self.classes)
+            "outcome": [rule.training_precision for rule in self.rules],
+            "points": [(rule.slope or rule).points[index] for rule, index in rules],
+            "label": [rule.label for rule in self.rules],
         }
 
     def constants(self) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from rulewright.outcomes import Fit
 from rulewright.report import Block, Plot
 from rulewright_engine.reporting.figures import plot_text
 from rulewright_engine.reporting.plots import new_axes, with_legend
-from rulewright_engine.reporting.rule_tables import rule_name, rule_table_blocks, scorecard_blocks
+from rulewright_engine.reporting.rule_tables import rule_name, rule_table_blocks
 from rulewright_engine.reporting.words import amount, outcome_in_words
+from rulewright_engine.scorecards.report import scorecard_blocks
 from rulewright_outcomes.classes.precision import for_class
 
 _MAX_RULES_PLOTTED = 40
@@ -35,9 +36,8 @@ def list_blocks(model: Model, fit: Fit) -> list[Block]:
 
 def class_scorecard_blocks(model: Model, fit: Fit) -> list[Block]:
     """Give the section on the rules of a scorecard."""
-    rules = model.predictor.listed_rules()
-    rows = [precision_cells(model, rule) for rule in rules]
-    return scorecard_blocks(model, fit, rows, "Points") + interval_plot(model, rules)
+    rows = [precision_cells(model, rule) for rule in model.predictor.rules]
+    return scorecard_blocks(model, fit, rows, "Points")
 
 
 def precision_cells(model: Model, rule: Rule) -> dict[str, str]:

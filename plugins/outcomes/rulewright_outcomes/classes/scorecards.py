@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -19,9 +19,9 @@ from rulewright.losses import scores_of
 from rulewright.models.formulas import Formula, Output, call
 from rulewright.models.printing import WITH_INTERVAL, Line, figure, percent, table_lines
 from rulewright.models.statements import Printed, Statement
-from rulewright_engine.parsing.values import of_one_type
+from rulewright_engine.parsing.values import of_one_type, whole_points
 from rulewright_engine.scorecards import lookup
-from rulewright_engine.scorecards.base import MAX_DOUBLINGS, RiskScorecard
+from rulewright_engine.scorecards.base import MAX_DOUBLINGS, LinkScale, RiskScorecard
 from rulewright_outcomes.classes.precision import class_text, for_class, precision_comment
 
 HEADING_SHAPE = "write `SCORE target = label AGAINST other`, or `SCORE target` and a line START"
@@ -51,9 +51,16 @@ class BinaryScorecard(RiskScorecard):
     def inverse_link(self, totals: Integers) -> NDArray[Any]:
         return np.asarray(self.class_probabilities(totals).argmax(axis=1))
 
-    def stated_effects(self) -> tuple[str, Floats]:
+    def link_scale(self) -> LinkScale:
         start = scores_of("logit", self.risk(np.array(self.default.points)))
-        return "logistic", np.append(start, self.log_ratios())
+        return LinkScale("logistic", start.item(), self.point_value)
+
+    def bin_columns(self) -> dict[str, Any]:
+        columns = {"outcome": [for_class(rule, self.positive).training_precision for rule in self.rules]}
+        for name in ("woe", "iv"):
+            by_rule = [getattr(figures, name) for figures in self.figures or ()]
+            columns[name] = np.array(by_rule or [None] * len(self.rules), np.float64).tolist()
+        return columns
 
     def class_probabilities(self, totals: Integers) -> Floats:
         distinct, indices = np.unique(totals[:, 0], return_inverse=True)
@@ -66,7 +73,7 @@ class BinaryScorecard(RiskScorecard):
             return total
         if output == "prediction":
             labels = np.array(self.classes, dtype=object)
-            ends = lookup.total_range(self.terms)
+            ends = self.total_range()
             return lookup.step_formula(
                 total, lambda totals: labels[self.inverse_link(totals[:, None])], *ends
             )
@@ -81,20 +88,23 @@ class BinaryScorecard(RiskScorecard):
         scale = {name: getattr(self, name) for name in self.scale_fields() if name != "doubling"}
         return {"positive": self.positive, **super().constants(), "points_to_double": self.doubling, **scale}
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        if not (self.bands and self.rules):
-            return {}
+    def band_table(self) -> pd.DataFrame:
+        """Give each band's share of the rows, with its stated and its observed risk."""
+        stated = [f"{figure(100 * band.mean)}%" for band in self.bands]
+        observed = [f"{figure(100 * band.observed)}%" for band in self.bands if band.observed is not None]
         columns = {
             "Score": map(str, self.bands),
             "Share of cases": [percent(band.share) for band in self.bands],
-            f"Stated risk of {value_text(self.positive)}": [
-                f"{figure(100 * band.mean)}%" for band in self.bands
-            ],
+            f"Stated risk of {value_text(self.positive)}": stated,
         }
+        return pd.DataFrame(columns | ({"Observed": observed} if observed else {}))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        if not (self.bands and self.rules):
+            return {}
+        table = self.band_table()
         # Older files lack the observed risks, and kept their training bands through a recount.
-        observed = [f"{figure(100 * band.observed)}%" for band in self.bands if band.observed is not None]
-        rows = "recounted" if observed and self.is_recounted else "training"
-        table = pd.DataFrame(columns | ({"Observed": observed} if observed else {}))
+        rows = "recounted" if "Observed" in table and self.is_recounted else "training"
         return {f"Score bands, on the {rows} rows": table}
 
     def suits_classes(self) -> bool:
@@ -143,25 +153,34 @@ class OddsScorecard(BinaryScorecard):
         return np.asarray(risks.round(lookup.MAX_DECIMALS))
 
     def risk_formula(self, total: Formula) -> Formula:
-        return lookup.step_formula(total, self.risk, *lookup.total_range(self.terms))
+        return lookup.step_formula(total, self.risk, *self.total_range())
 
     def risk_table(self) -> dict[int, str]:
         """Give the risk for the totals that can occur. Beyond its ends, the nearest holds."""
         totals = {self.default.points[0]}
-        for rule in self.rules:
+        for block in self.blocks:
             if len(totals) <= lookup.MAX_ENTRIES:
-                totals |= {total + rule.points[0] for total in totals}
+                totals = set(np.add.outer(list(totals), self.possible_block_points(block)).flat)
         points = np.array(sorted(totals), dtype=np.int64)
         entries = lookup.table_entries(points, 100 * self.risk(points), lookup.MAX_DECIMALS - 2)
         return {total: f"{text}%" for total, text in entries.items()}
 
     def closing_lines(self) -> list[Line]:
         title = f"Total: probability of {value_text(self.positive)}"
-        return super().closing_lines() + lookup.lookup_lines(title, self.risk_table())
+        bands = table_lines(super().tables())
+        return super().closing_lines() + lookup.lookup_lines(title, self.risk_table()) + bands
 
     def tables(self) -> dict[str, pd.DataFrame]:
         headings = ["Total", f"Risk of {value_text(self.positive)}"]
         return super().tables() | {lookup.TITLE: pd.DataFrame(self.risk_table().items(), columns=headings)}
+
+    @classmethod
+    def parse(cls, printed: Printed) -> Self:
+        for statement in printed.statements:
+            if statement.keyword == "cutoff":
+                with printed.at(statement.line):
+                    raise ValueError("a cut-off needs the credit scale: fit again with `cutoff`")
+        return super().parse(printed)
 
     @classmethod
     def migrate(cls, document: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
@@ -174,10 +193,13 @@ class OddsScorecard(BinaryScorecard):
 
 @attrs.frozen(slots=False, kw_only=True)
 class ScaledScorecard(BinaryScorecard):
-    """More points are safer: at `base_points`, the odds against the positive class are `base_odds` to 1."""
+    """More points are safer: at `base_points`, the odds against the positive class are `base_odds` to 1.
+
+    With a `cutoff`, the positive class is predicted for just the scores below it.
+    """
 
     kind = "scaled_scorecard"
-    keywords = ("score", "scale", "start")
+    keywords = ("score", "scale", "start", "cutoff")
     risk_direction = -1
     instructions = "Begin with START, and add the points of every rule that matches; a higher score is safer."
     scale_line = "SCALE {base_points} POINTS AT ODDS OF {base_odds} TO 1 WITH {doubling} TO DOUBLE"
@@ -185,6 +207,15 @@ class ScaledScorecard(BinaryScorecard):
 
     base_points: float
     base_odds: Positive
+    cutoff: int | None = None
+
+    def inverse_link(self, totals: Integers) -> NDArray[Any]:
+        if self.cutoff is None:
+            return super().inverse_link(totals)
+        return np.where(totals[:, 0] < self.cutoff, *map(self.classes.index, (self.positive, self.negative)))
+
+    def constants(self) -> dict[str, Any]:
+        return super().constants() | ({} if self.cutoff is None else {"cutoff": self.cutoff})
 
     def risk(self, totals: Integers) -> Floats:
         doublings = np.clip((totals - self.base_points) / self.doubling, -MAX_DOUBLINGS, MAX_DOUBLINGS)
@@ -202,7 +233,16 @@ class ScaledScorecard(BinaryScorecard):
         return [f"{how} The risk of {value_text(self.positive)} is {risk}.", *meaning]
 
     def closing_lines(self) -> list[Line]:
-        return super().closing_lines() + table_lines(self.tables())
+        lines = super().closing_lines()
+        if self.cutoff is not None:
+            meaning = f"a lower score is declined, and gets the prediction {value_text(self.positive)}"
+            lines.append(Line(f"CUTOFF {self.cutoff}", meaning))
+        return lines + table_lines(self.tables())
+
+    @classmethod
+    def read_fields(cls, printed: Printed, lines: dict[str, Statement]) -> dict[str, Any]:
+        cutoff = printed.read(lines["cutoff"], whole_points) if "cutoff" in lines else None
+        return super().read_fields(printed, lines) | {"cutoff": cutoff}
 
     @classmethod
     def reads(cls, printed: Printed) -> bool:

@@ -80,7 +80,7 @@ class Numbers(OutcomeKind):
         weights = weights_of_labelled(observed.weights, means.labelled)
         predictor = predictor.with_evidence(held_out_evidence(means, self.is_ratio, observed.row_weight))
         if isinstance(predictor, Scorecard):
-            predictor = predictor.with_bands(table, weights)
+            predictor = predictor.with_figures(table, weights)
         return Recount(predictor, weights)
 
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
@@ -100,8 +100,8 @@ class Numbers(OutcomeKind):
         return with_effects(comparison, by_chance, card, table, targets)
 
     def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
-        from rulewright_engine.reporting.rule_tables import scorecard_blocks
         from rulewright_engine.reporting.words import amount
+        from rulewright_engine.scorecards.report import scorecard_blocks
 
         rows = []
         for rule in model.predictor.rules:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Self
 
@@ -12,14 +12,13 @@ import pydantic
 from annotated_types import Ge, Le
 from numpy.typing import NDArray
 
-from rulewright.data import Floats, Integers, Table, Value
+from rulewright.data import Integers, Table, Value
 from rulewright.literals import Token
-from rulewright.models import Rule
 from rulewright.models.formulas import Formula, Output, call
 from rulewright.models.printing import WITH_INTERVAL, Line
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.values import number_of
-from rulewright_engine.scorecards.base import Scorecard
+from rulewright_engine.scorecards.base import LinkScale, Scorecard
 
 MAX_EXPONENT = 290
 _MAX_DIGITS = 15
@@ -51,10 +50,8 @@ class AmountScorecard(Scorecard):
         """Give points in the target's units. Dividing keeps three tenths at 0.3."""
         return points * 10.0**self.exponent if self.exponent >= 0 else points / 10.0**-self.exponent
 
-    def stated_effects(self) -> tuple[str, Floats]:
-        return "squared_error", self.amount(
-            np.array([rule.points[0] for rule in (self.default, *self.rules)])
-        )
+    def link_scale(self) -> LinkScale:
+        return LinkScale("squared_error", self.amount(self.default.points[0]), self.amount(1))
 
     def inverse_link(self, totals: Integers) -> NDArray[Any]:
         points = totals[:, 0].clip(self.limits[0], self.limits[1]) if self.limits else totals[:, 0]
@@ -72,8 +69,23 @@ class AmountScorecard(Scorecard):
     def explaining_figures(self, table: Table) -> dict[str, Any]:
         return {"start": self.amount(self.default.points[0])}
 
-    def point_columns(self) -> dict[str, list[float]]:
-        return {"points": [self.amount(rule.points[0]) for rule in self.rules]}
+    def point_columns(self, points: Sequence[Sequence[float]]) -> dict[str, list[float]]:
+        return {"points": [self.amount(whole) for (whole,) in points]}
+
+    def with_points(self, convert: Callable[[float], float], **fields: Any) -> Self:
+        """Give a copy with these fields, in which the points of all rules and slopes and of the start are converted."""
+
+        def converted(rule: Any) -> Any:
+            return attrs.evolve(rule, points=(convert(rule.points[0]),))
+
+        rules = [
+            attrs.evolve(converted(rule), slope=rule.slope and converted(rule.slope)) for rule in self.rules
+        ]
+        return attrs.evolve(self, rules=tuple(rules), default=converted(self.default), **fields)
+
+    def all_points(self) -> list[float]:
+        """Give the points of the start, of the rules and of their slopes."""
+        return [part.points[0] for rule in (self.default, *self.rules) for part in (rule, rule.slope) if part]
 
     def constants(self) -> dict[str, Any]:
         amounts = map(self.amount, [self.default.points[0], *(self.limits or ())])
@@ -89,7 +101,8 @@ class AmountScorecard(Scorecard):
     def start_text(self) -> str:
         return super().start_text().lstrip("+")
 
-    def estimate_text(self, rule: Rule) -> str:
+    def estimate_text(self, index: int) -> str:
+        rule = self.rules[index]
         decimals = max(0, -self.exponent)
         low, high = rule.interval
         return f"expected {rule.expected:.{decimals}f} ({low:.{decimals}f} to {high:.{decimals}f})"
@@ -116,16 +129,21 @@ class AmountScorecard(Scorecard):
     def parse(cls, printed: Printed) -> Self:
         """Read the amounts as they stand, and then turn them into whole points of the finest decimal place."""
         card = super().parse(printed)
-        amounts = [card.default.points[0], *(rule.points[0] for rule in card.rules), *(card.limits or ())]
-        decimals = [Decimal(repr(amount)).normalize() for amount in amounts]
-        exponent = min(int(decimal.as_tuple().exponent) for decimal in decimals)
-        if abs(exponent) > MAX_EXPONENT or max(map(abs, decimals)).scaleb(-exponent) > 10**_MAX_DIGITS:
+        decimals = {
+            amount: Decimal(repr(amount)).normalize() for amount in card.all_points() + (card.limits or [])
+        }
+        exponent = min(
+            (int(decimal.as_tuple().exponent) for decimal in decimals.values() if decimal), default=0
+        )
+        if (
+            abs(exponent) > MAX_EXPONENT
+            or max(map(abs, decimals.values())).scaleb(-exponent) > 10**_MAX_DIGITS
+        ):
             with printed.at(printed.last_line):
                 raise ValueError(f"the amounts need more than {_MAX_DIGITS} digits to add up")
-        start, *points = (int(decimal.scaleb(-exponent)) for decimal in decimals)
-        rules = (attrs.evolve(rule, points=(whole,)) for rule, whole in zip(card.rules, points, strict=False))
-        limits = points[len(card.rules) :] or None
-        return cls(tuple(rules), Rule((), points=(start,)), exponent=exponent, limits=limits)
+        points = {amount: int(decimal.scaleb(-exponent)) for amount, decimal in decimals.items()}
+        limits = card.limits and [points[limit] for limit in card.limits]
+        return card.with_points(points.__getitem__, exponent=exponent, limits=limits)
 
     @classmethod
     def migrate(cls, document: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class Rates(Numbers):
     predictors = (Tariff,)
     row_inputs = (_EXPOSURE,)
     is_ratio = True
+    points_heading = "Factor"
     figure_heading = "Expected"
 
     def suits(self, dataset: Dataset) -> bool:

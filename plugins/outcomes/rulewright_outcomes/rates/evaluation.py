@@ -18,7 +18,7 @@ class RateEvaluation(NumberEvaluation):
         assert self.model and isinstance(self.model.predictor, Tariff)
         power = self.model.predictor.power
         lowest = self.truths.min()
-        if lowest < 0 or (lowest == 0 and power > 1) or not self.truths.any():
+        if lowest < 0 or (lowest == 0 and power >= 2) or not self.truths.any():
             return math.nan
         predicted, rates, weights = self.exposed_rows
         return float(d2_tweedie_score(rates, predicted, sample_weight=weights, power=power))

@@ -10,13 +10,14 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from rulewright.data import Floats, Integers, Table, Value
+from rulewright.data import Integers, Table, Value
+from rulewright.hooks.parameters import NonNegative
 from rulewright.literals import Token, number_text, value_text
 from rulewright.models.formulas import Formula, Output, call
-from rulewright.models.printing import WITH_INTERVAL
+from rulewright.models.printing import WITH_INTERVAL, figure
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.values import factor_of
-from rulewright_engine.scorecards.base import Scorecard
+from rulewright_engine.scorecards.base import LinkScale, Scorecard, steps_formula
 
 # The logarithms of factors are added up as whole numbers of this unit, which leaves a rate 11 exact digits.
 _LOG_UNIT = 1e13
@@ -30,8 +31,10 @@ class Tariff(Scorecard):
     ----------
     per : str or None
         The name of the exposure, for one unit of which the estimate is.
-    power : int
-        The power of the mean by which the variance grows: 1 for counts, and 2 for costs.
+    power : float
+        The power of the mean by which the variance grows: 1 for counts, 2 for costs, and between for pure premiums.
+    factor_intervals : list of list of float or None
+        For each rule, what the training rows say of its factor, or of that of one step of its slope.
     """
 
     kind = "tariff"
@@ -40,24 +43,34 @@ class Tariff(Scorecard):
     keywords = ("tariff", "start")
     instructions = "Begin with START, and multiply by the factor of every rule that matches."
     meaning = f"Expected: the mean among new rows that match the rule, {WITH_INTERVAL}."
+    no_points = 1.0
 
     per: str | None = None
-    power: int = 1
+    power: NonNegative = 1
+    factor_intervals: list[list[NonNegative]] | None = None
 
     def whole_points(self, points: Sequence[float]) -> Sequence[int]:
         return [round(math.log(factor) * _LOG_UNIT) for factor in points]
 
     def inverse_link(self, totals: Integers) -> NDArray[Any]:
         distinct, indices = np.unique(totals[:, 0], return_inverse=True)
-        return np.array([float(f"{rate:.11g}") for rate in np.exp(distinct / _LOG_UNIT)])[indices]
+        return np.array([float(f"{rate:.11g}") for rate in self.amount(distinct)])[indices]
 
-    def stated_effects(self) -> tuple[str, Floats]:
-        log_factors = np.log([rule.points[0] for rule in (self.default, *self.rules)])
-        return "poisson" if self.power == 1 else "gamma", log_factors
+    def amount(self, points: Any) -> Any:
+        return np.exp(points / _LOG_UNIT)
+
+    def link_scale(self) -> LinkScale:
+        loss = {"use": "tweedie", "power": self.power}
+        return LinkScale(loss, math.log(self.default.points[0]), 1 / _LOG_UNIT)
 
     def total_formula(self, tests: Sequence[Formula], index: int = 0) -> Formula:
-        pairs = zip(tests, self.rules, strict=True)
-        factors = (call("cases", test, float(rule.points[0]), 1.0) for test, rule in pairs)
+        factors = []
+        for test, rule in zip(tests, self.rules, strict=True):
+            if self.has_points(rule):
+                factors.append(call("cases", test, float(rule.points[0]), 1.0))
+            if rule.slope:
+                logarithm = call("*", math.log(rule.slope.points[0]), steps_formula(rule.slope, test))
+                factors.append(call("cases", test, call("exp", logarithm), 1.0))
         return call("*", call("double", self.default.points[0]), *factors)
 
     def inverse_link_formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
@@ -66,19 +79,47 @@ class Tariff(Scorecard):
     def explaining_figures(self, table: Table) -> dict[str, Any]:
         return self.constants()
 
-    def point_columns(self) -> dict[str, list[float]]:
-        return {"factor": [rule.points[0] for rule in self.rules]}
+    def point_columns(self, points: Sequence[Sequence[float]]) -> dict[str, list[float]]:
+        return {"factor": [factor for (factor,) in points]}
+
+    def bin_columns(self) -> dict[str, Any]:
+        factors = [(rule.slope or rule).points[0] for rule in self.rules]
+        low, high = np.reshape(self.factor_intervals or [math.nan] * 2 * len(factors), (-1, 2)).T
+        return super().bin_columns() | {"points": factors, "factor": factors, "low": low, "high": high}
+
+    def can_state(self, points: Sequence[float]) -> bool:
+        return len(points) == 1 and points[0] > 0
 
     def validate(self) -> None:
-        rules = (self.default, *self.rules)
-        if self.classes or any(len(rule.points) != 1 or rule.points[0] <= 0 for rule in rules):
-            raise ValueError("a tariff has no classes, and each rule has one factor above zero")
+        super().validate()
+        if self.factor_intervals and np.shape(self.factor_intervals) != (len(self.rules), 2):
+            raise ValueError("each rule needs an interval of its factor")
+
+    def estimate_text(self, index: int) -> str:
+        text = super().estimate_text(index)
+        if not self.factor_intervals:
+            return text
+        low, high = self.factor_intervals[index]
+        per_step = " a step" if self.rules[index].slope else ""
+        return (
+            f"factor {figure(low)} to {figure(high)}{per_step}, {text}"
+            if low < high
+            else f"base level, {text}"
+        )
+
+    @property
+    def events_name(self) -> str:
+        return "events" if self.power == 1 else "total"
 
     def legend(self) -> list[str]:
         sentences = super().legend()
         if self.per:
             sentences[0] += f" The result is for one unit of {value_text(self.per)}."
             sentences[1:] = [sentence.replace("the mean", "the rate") for sentence in sentences[1:]]
+        if self.factor_intervals:
+            sentences.append(
+                f"Factor: against the column's base level, {WITH_INTERVAL} from the training rows."
+            )
         return sentences
 
     def heading(self, target: str) -> str:

@@ -68,7 +68,7 @@ class Survival(Numbers):
             attrs.evolve(counted, held_out=True)
             for counted in rows.evidence(ratios.expected, ratios.low, ratios.high)
         ]
-        recounted = rows.card.with_evidence(evidence).with_bands(rows.table, rows.risk_sets.weights)
+        recounted = rows.card.with_evidence(evidence).with_figures(rows.table, rows.risk_sets.weights)
         tables = {
             "Survival of these rows (stated / observed)": attrs.evolve(rows, card=recounted).band_table()
         }

@@ -110,7 +110,7 @@ class RiskSets:
         exposures[self.event_rows] += shares_lived * last_steps
         return exposures
 
-    def derivatives(self, matches: Mask, scores: Floats) -> Derivatives:
+    def derivatives(self, design: Floats, scores: Floats) -> Derivatives:
         """Differentiate the log-likelihood by the coefficients of rules, with the baseline fitted to these scores."""
         hazards = means_of("log", scores)
         steps = self.steps(hazards)
@@ -124,15 +124,15 @@ class RiskSets:
         curvatures = survived
         curvatures[self.event_rows] += event_curvatures
 
-        def overlap_with_steps(rows: Mask) -> Floats:
+        def overlap_with_steps(rows: Floats) -> Floats:
             of_survivors = steps * self.sum_over_survivors(weighted_hazards * rows)
             return of_survivors + self.sum_over_events(event_curvatures * rows[self.event_rows])
 
         # What the steps could explain as well as a rule is no information on that rule.
-        overlaps = np.array([overlap_with_steps(rows) for rows in matches]).reshape(len(matches), len(steps))
-        overlaps /= np.sqrt(overlap_with_steps(np.ones_like(self.events)) + _MIN_EXPOSURE)
-        information = cross_products(matches, curvatures) - overlaps @ overlaps.T
-        return np.einsum("rn,n->r", matches, gradients), information
+        overlaps = np.array([overlap_with_steps(rows) for rows in design]).reshape(len(design), len(steps))
+        overlaps /= np.sqrt(overlap_with_steps(np.ones_like(scores)) + _MIN_EXPOSURE)
+        information = cross_products(design, curvatures) - overlaps @ overlaps.T
+        return np.einsum("rn,n->r", design, gradients), information
 
 
 def _event_terms(last_hazards: Floats) -> tuple[Floats, Floats]:

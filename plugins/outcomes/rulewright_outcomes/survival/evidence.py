@@ -1,6 +1,6 @@
 """What some rows say of a survival scorecard: of its hazard ratios, its baseline and its bands."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import attrs
 import numpy as np
@@ -11,8 +11,8 @@ from rulewright.data import Floats, Table
 from rulewright.models import Evidence
 from rulewright.models.printing import figure, percent
 from rulewright.outcomes import RuleComparison
-from rulewright.precision import GAUSSIAN, Estimates
-from rulewright_engine.monitoring.effects import fit_effects
+from rulewright.precision import Estimates
+from rulewright_engine.monitoring.effects import measure_effects
 from rulewright_engine.monitoring.significance import stated_errors, tail_risks
 from rulewright_outcomes.survival.cox import Curve, RiskSets
 from rulewright_outcomes.survival.scorecard import SurvivalScorecard
@@ -53,11 +53,8 @@ class SurvivalRows:
     @cached_property
     def log_ratios(self) -> Estimates:
         """The logarithm of each rule's hazard ratio, with the other rules held equal and a baseline of these rows."""
-        matches = self.card.bodies.mask(self.table)
         independent = attrs.evolve(self.risk_sets, weights=self.risk_sets.weights / self.row_weight)
-        derivatives = partial(independent.derivatives, matches)
-        log_ratios, variances, _ = fit_effects(matches, self.card.log_ratios(), derivatives, max_step=1)
-        return Estimates(GAUSSIAN, log_ratios, 1 / variances)
+        return measure_effects(self.card, self.table, independent.derivatives, has_start=False)
 
     def evidence(self, log_ratios: Floats, low: Floats, high: Floats, scale: float = 1) -> list[Evidence]:
         """Give each rule a hazard ratio with its interval, and its totals. A weight of 1 is `scale` of the user's."""

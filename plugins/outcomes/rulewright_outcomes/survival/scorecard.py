@@ -17,12 +17,11 @@ from rulewright.data.targets import holds_durations, read_numbers
 from rulewright.errors import DataError
 from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.literals import number_text
-from rulewright.models import Rule
 from rulewright.models.formulas import Formula, Output, call
 from rulewright.models.printing import WITH_INTERVAL, Line, figure, listing, percent, table_lines
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.values import number_of, split_items
-from rulewright_engine.scorecards.base import MAX_DOUBLINGS, RiskScorecard
+from rulewright_engine.scorecards.base import MAX_DOUBLINGS, LinkScale, RiskScorecard
 
 Unit = Literal["days", "hours", "minutes", "seconds"]
 #: The units in which durations are shown, from the largest down, with their seconds.
@@ -35,8 +34,8 @@ _N_SHOWN_TIMES = 4
 _MIN_UNITS = 2
 _BASELINE_EXAMPLE = "`BASELINE 0.05 AT 12, 0.11 FROM 24`"
 _RECOUNTED_MEANING = (
-    f"Hazard ratio: measured on the counted rows, against a case that differs only in this rule, {WITH_INTERVAL}. "
-    "Predictions use the points."
+    f"Hazard ratio: measured on the counted rows, against a like case with 0 points in this block, "
+    f"{WITH_INTERVAL}. Predictions use the points."
 )
 
 
@@ -64,7 +63,7 @@ class SurvivalScorecard(RiskScorecard):
     repeatable_keywords = ("baseline",)
     instructions = "Add the points of every rule that matches; more points mean that the event comes sooner."
     meaning = (
-        "Hazard ratio: that of the points, against a case that differs only in this rule, "
+        "Hazard ratio: that of the points, against a like case with 0 points in this block, "
         f"{WITH_INTERVAL} from the training rows."
     )
     always_starts = False
@@ -138,8 +137,8 @@ class SurvivalScorecard(RiskScorecard):
         shown = [time * seconds for time in _round_times(horizon / seconds)]
         return attrs.evolve(self, shown=shown, shown_unit=unit)
 
-    def with_bands(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
-        card = super().with_bands(table, weights)
+    def with_figures(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
+        card = super().with_figures(table, weights)
         if not card.shown:  # as in printed rules
             card = card.with_shown_times(self.times[-1])
         survival = card.survival(card.predict(table), card.shown)
@@ -179,8 +178,25 @@ class SurvivalScorecard(RiskScorecard):
     def heading(self, target: str) -> str:
         return super().heading(target) + (" IN SECONDS" if self.shown_unit else "")
 
-    def estimate_text(self, rule: Rule) -> str:
-        return super().estimate_text(rule).replace("expected", "hazard ratio")
+    def estimate_text(self, index: int) -> str:
+        rule = self.rules[index]
+        if not (rule.slope or self.has_points(rule)):
+            return "base level"
+        return super().estimate_text(index).replace("expected", "hazard ratio") + " a step" * bool(rule.slope)
+
+    def link_scale(self) -> LinkScale:
+        return LinkScale("cox", 0, self.point_value)
+
+    def bin_columns(self) -> dict[str, Any]:
+        """Give the share of each bin's rows that had the event, and the hazard ratio of its points."""
+        frame = self.to_frame()
+        points = np.array([(rule.slope or rule).points[0] for rule in self.rules])
+        return {
+            "outcome": frame.get("events", math.nan) / frame["support"],
+            "factor": np.exp(self.point_value * points),
+            "low": frame["interval_low"],
+            "high": frame["interval_high"],
+        }
 
     def closing_lines(self) -> list[Line]:
         knots: list[str] = []
