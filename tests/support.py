@@ -92,7 +92,7 @@ def results_without_times(folder):
 
 def rules_with_points(model):
     """A scorecard's rules without its base levels."""
-    return [rule for rule in model.rules_ if rule.slope or model.model_.predictor.has_points(rule)]
+    return [rule for rule in model.rules_ if not model.model_.predictor.is_base_level(rule)]
 
 
 def points_by_hand(rule, table):

@@ -167,14 +167,18 @@ class Sum(Predictor):
         joined = {rules: "; ".join(texts[rule] for rule in rules) for rules in set(matching)}
         return {"rules": matching, "matches": [joined[rules] for rules in matching]}
 
-    def total_formula(self, tests: Sequence[Formula], index: int = 0) -> Formula:
-        """Give the total of this index as a formula."""
+    def addend_formulas(self, tests: Sequence[Formula], index: int) -> Iterator[Formula]:
+        """Yield what the rules add to the total of this index."""
         terms = self.terms
         chosen = terms.totals == index
         pairs = zip(terms.rules[chosen].tolist(), terms.amounts[chosen].tolist(), strict=True)
-        addends = (call("cases", tests[rule], amount, 0) for rule, amount in pairs)
-        name = "total" if len(terms.start) == 1 else f"total_{index}"
-        return Named(name, call("+", int(terms.start[index]), *addends))
+        return (call("cases", tests[rule], amount, 0) for rule, amount in pairs)
+
+    def total_formula(self, tests: Sequence[Formula], index: int = 0) -> Formula:
+        """Give the total of this index as a formula."""
+        starts = self.terms.start
+        name = "total" if len(starts) == 1 else f"total_{index}"
+        return Named(name, call("+", int(starts[index]), *self.addend_formulas(tests, index)))
 
     def formula(self, tests: Sequence[Formula], output: Output, class_index: int) -> Formula:
         if output == "rule":

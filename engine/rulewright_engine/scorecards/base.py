@@ -18,7 +18,7 @@ from rulewright.data import Floats, Integers, Mask, Table, Value
 from rulewright.errors import warn
 from rulewright.literals import Token, number_text, printable, value_text
 from rulewright.models import Rule, Sum
-from rulewright.models.formulas import Formula, Named, Number, Output, call, parts_of
+from rulewright.models.formulas import Formula, Number, Output, call, parts_of
 from rulewright.models.printing import Line, figure
 from rulewright.models.rules import Slope
 from rulewright.models.statements import Printed, Statement
@@ -26,7 +26,7 @@ from rulewright.models.storage import link_schema
 from rulewright_engine.evaluation.ranking import gini
 from rulewright_engine.parsing.values import check_slope, number_of, split_slope, whole_points
 from rulewright_engine.scorecards.blocks import Block, blocks_of
-from rulewright_engine.scorecards.figures import Band, BinFigures, bin_figures
+from rulewright_engine.scorecards.figures import Band, BinFigures, bin_figures, starts_of_like_runs
 
 #: The points that double the odds or the hazard.
 Doubling = Annotated[float, Ge(1e-6), Le(1e12)]
@@ -94,6 +94,10 @@ class Scorecard(Sum):
         """Tell whether a rule adds anything, apart from its slope."""
         return set(rule.points) != {self.no_points}
 
+    def is_base_level(self, rule: Rule) -> bool:
+        """Tell whether a rule has neither points nor a slope."""
+        return not (rule.slope or self.has_points(rule))
+
     def possible_points(self, rule: Rule) -> Integers:
         """Give `points[step, total]`: the whole points of a rule after each number of steps of its slope."""
         points = np.array([self.whole_points(rule.points)], np.int64)
@@ -123,9 +127,8 @@ class Scorecard(Sum):
             chunk = table.take(rows)
             for rule in self.rules:
                 if slope := rule.slope:
-                    totals += np.outer(
-                        slope.steps(chunk) * rule.covers(chunk), self.whole_points(slope.points)
-                    )
+                    steps = slope.steps(chunk) * rule.covers(chunk)
+                    totals += np.outer(steps, self.whole_points(slope.points))
             yield rows, totals
 
     def block_formula(self, tests: Sequence[Formula], block: Block) -> Formula:
@@ -139,14 +142,11 @@ class Scorecard(Sum):
             if points := int(rule.points[total]):
                 yield call("cases", tests[index], points, 0)
             if rule.slope and (points := int(rule.slope.points[total])):
-                yield call(
-                    "cases", tests[index], call("*", steps_formula(rule.slope, tests[index]), points), 0
-                )
+                steps = steps_formula(rule.slope, tests[index])
+                yield call("cases", tests[index], call("*", steps, points), 0)
 
-    def total_formula(self, tests: Sequence[Formula], index: int = 0) -> Formula:
-        addends = self._addends(tests, range(len(tests)), index)
-        name = "total" if self.n_totals() == 1 else f"total_{index}"
-        return Named(name, call("+", int(self.default.points[index]), *addends))
+    def addend_formulas(self, tests: Sequence[Formula], index: int) -> Iterator[Formula]:
+        return self._addends(tests, range(len(tests)), index)
 
     def gains(self) -> Floats:
         return np.array([figures.variance for figures in self.figures]) if self.figures else super().gains()
@@ -191,8 +191,11 @@ class Scorecard(Sum):
         rule = self.rules[index]
         if not rule.slope:
             return self.points_text(rule.points)
-        slope = f"{self.points_text(rule.slope.points)} {rule.slope}"
+        slope = self._slope_text(rule.slope)
         return f"{self.points_text(rule.points)} AND {slope}" if self.has_points(rule) else slope
+
+    def _slope_text(self, slope: Slope) -> str:
+        return f"{self.points_text(slope.points)} {slope}"
 
     def rule_lines(self, target: str, count: int | None = None) -> list[Line]:
         """Give the rules, with a heading for each block, unless no column has several bins."""
@@ -288,9 +291,7 @@ class Scorecard(Sum):
         """Rules on one column may be meant to add up. But a base level among them shows that they are bins."""
         for (name, columns), run in groupby(self.blocks, lambda block: (block.name, block.columns)):
             rules = [self.rules[block.indices[0]] for block in run]
-            if len(columns) == 1 < len(rules) and not all(
-                rule.slope or self.has_points(rule) for rule in rules
-            ):
+            if len(columns) == 1 and len(rules) > 1 and any(map(self.is_base_level, rules)):
                 yield name
 
     def _read_rule(self, statement: Statement) -> Rule:
@@ -328,10 +329,7 @@ class Scorecard(Sum):
         frame = super().to_frame()
         columns: dict[str, Any] = self.point_columns([rule.points for rule in self.rules])
         if any(rule.slope for rule in self.rules):
-            columns["slope"] = [
-                f"{self.points_text(rule.slope.points)} {rule.slope}" if rule.slope else ""
-                for rule in self.rules
-            ]
+            columns["slope"] = [self._slope_text(rule.slope) if rule.slope else "" for rule in self.rules]
         for name, cells in columns.items():
             frame.insert(frame.columns.get_loc("support"), name, cells)
         for name in ("events", "exposure"):
@@ -348,7 +346,8 @@ class Scorecard(Sum):
     def with_figures(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
         """Give a copy that states how these rows spread over its bins and its scores."""
         points = list(map(self.possible_points, self.rules))
-        return attrs.evolve(self, figures=list(bin_figures(self, points, table, weights, is_positive)))
+        figures = bin_figures(self, self.blocks, points, table, weights, is_positive)
+        return attrs.evolve(self, figures=list(figures))
 
     def link_scale(self) -> LinkScale | None:
         """Say how the points stand for the coefficients of a regression.
@@ -429,29 +428,24 @@ class RiskScorecard(Scorecard):
         counted = weights > 0
         totals, indices = np.unique(self.totals(table)[counted, 0], return_inverse=True)
         sizes: Any = np.bincount(indices, weights[counted])
-        starts = np.arange(len(totals))
-        if len(totals) > _BANDS:
-            band_of_total = np.floor((sizes.cumsum() - sizes / 2) / sizes.sum() * _BANDS)
-            starts = np.flatnonzero(np.diff(band_of_total, prepend=-1))
+        starts = starts_of_like_runs(sizes, _BANDS) if len(totals) > _BANDS else np.arange(len(totals))
         band_sizes = np.add.reduceat(sizes, starts)
 
-        positives = None if is_positive is None else np.bincount(indices, (weights * is_positive)[counted])
+        observed = gini_coefficient = None
+        if is_positive is not None:
+            positives = np.bincount(indices, (weights * is_positive)[counted])
+            observed = np.add.reduceat(positives, starts) / band_sizes
+            gini_coefficient = gini(self.risk_direction * totals.astype(np.float64), positives / sizes, sizes)
         columns = {
             "low": totals[starts],
             "high": np.append(totals[starts[1:]] - 1, totals[-1]),
             "share": band_sizes / band_sizes.sum(),
             "mean": np.add.reduceat(sizes * self.risk(totals), starts) / band_sizes,
-            "observed": None if positives is None else np.add.reduceat(positives, starts) / band_sizes,
+            "observed": observed,
         }
         bands = [Band(**band) for band in pd.DataFrame(columns).to_dict("records")]
-        gini_coefficient = (
-            None
-            if positives is None
-            else gini(self.risk_direction * totals.astype(np.float64), positives / sizes, sizes)
-        )
-        return attrs.evolve(
-            super().with_figures(table, weights, is_positive), bands=bands, gini=gini_coefficient
-        )
+        card = super().with_figures(table, weights, is_positive)
+        return attrs.evolve(card, bands=bands, gini=gini_coefficient)
 
     def explaining_figures(self, table: Table) -> dict[str, Any]:
         return {"points": self.totals(table)[:, 0]}

@@ -8,7 +8,7 @@ from rulewright.data import Floats, Integers, Mask, Table
 from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.models import Sum
 from rulewright.runtime.stored import Stored
-from rulewright_engine.scorecards.blocks import blocks_of
+from rulewright_engine.scorecards.blocks import Block
 
 # For its information value, a slope is cut into so many parts of like size.
 _PARTS_OF_SLOPE = 5
@@ -51,8 +51,20 @@ class BinFigures(Stored):
     iv: NonNegative | None = None
 
 
+def starts_of_like_runs(sizes: Floats, n_runs: int) -> Integers:
+    """Divide some items into at most so many runs of like total size, and give the index at which each starts."""
+    middles = sizes.cumsum() - sizes / 2
+    run_of_item = np.floor(middles / sizes.sum() * n_runs)
+    return np.flatnonzero(np.diff(run_of_item, prepend=-1))
+
+
 def bin_figures(
-    card: Sum, points: Sequence[Integers], table: Table, weights: Floats, is_positive: Mask | None
+    card: Sum,
+    blocks: Sequence[Block],
+    points: Sequence[Integers],
+    table: Table,
+    weights: Floats,
+    is_positive: Mask | None,
 ) -> Iterator[BinFigures]:
     """Count the figures of each rule on these rows. `points[rule][step, total]` are what it can add."""
     shares = weights / weights.sum()
@@ -69,7 +81,7 @@ def bin_figures(
             else:
                 sums[:, 0] += chunk @ covers
 
-    for block in blocks_of(card.rules):
+    for block in blocks:
         block_points = [points[index].astype(np.float64) for index in block.indices]
         step_shares = [all_sums[index][0] for index in block.indices]
         averages = list(map(np.matmul, step_shares, block_points))
@@ -86,9 +98,7 @@ def bin_figures(
 def _woe_and_iv(sums: Floats, class_totals: Floats, floor: float) -> tuple[float, float]:
     """Compare a bin's share of the negative rows with its share of the positive ones."""
     shares, *by_class = sums[:, sums[0] > 0]
-    part_of_step = np.floor((shares.cumsum() - shares / 2) / shares.sum() * _PARTS_OF_SLOPE)
-    starts = np.flatnonzero(np.diff(part_of_step, prepend=-1))
-    parts = np.add.reduceat(by_class, starts, axis=1)
+    parts = np.add.reduceat(by_class, starts_of_like_runs(shares, _PARTS_OF_SLOPE), axis=1)
     parts = np.column_stack([parts, parts.sum(axis=1)])
     negative, positive = np.where(parts > 0, parts, floor) / class_totals[:, None]
     woes = np.log(negative / positive)

@@ -38,6 +38,7 @@ from rulewright_engine.scorecards.base import Scorecard
 from rulewright_engine.scorecards.bins import bins_frame
 from rulewright_engine.scorecards.reasons import (
     N_EXPORTED_REASONS,
+    ReasonPlan,
     reason_plan,
     risk_scorecard,
     wording_tests,
@@ -200,9 +201,10 @@ class _ScoreSheet:
     def __init__(self, model: Model) -> None:
         outputs = _outputs(model)
         self.inputs = [attribute.name for attribute in model.tested]
-        n_reasons = 0
+        plan = ReasonPlan([], {})
         with suppress(RulewrightError):  # only some scorecards give reasons
-            n_reasons = min(N_EXPORTED_REASONS, len(reason_plan(model).wordings))
+            plan = reason_plan(model)
+        n_reasons = min(N_EXPORTED_REASONS, len(plan.wordings))
         self.n_outputs = len(outputs) + n_reasons
         self.headings = [*self.inputs, *outputs, *(f"reason_{rank + 1}" for rank in range(n_reasons))]
         self.formulas = [""] * self.n_outputs
@@ -212,16 +214,15 @@ class _ScoreSheet:
         self._add_column = cache(self._new_column)
         self._constants = lru_cache(None, typed=True)(self._new_constants)
         if n_reasons:
-            self.formulas[len(outputs) : self.n_outputs] = self._reasons(model, n_reasons)
+            self.formulas[len(outputs) : self.n_outputs] = self._reasons(model, plan, n_reasons)
         else:
             for index, rule in enumerate(model.predictor.rules):
                 self._helper(model.tests[index], rule.name or f"rule {index}")
         self.formulas[: len(outputs)] = list(map(self._translate, outputs.values()))
 
-    def _reasons(self, model: Model, n_reasons: int) -> list[str]:
+    def _reasons(self, model: Model, plan: ReasonPlan, n_reasons: int) -> list[str]:
         """Add columns for each block's points and their total, and for each column's loss and its wording."""
         card = risk_scorecard(model)
-        plan = reason_plan(model)
         points = [str(card.default.points[0])]
         losses: dict[str, list[str]] = {column: [] for column in plan.wordings}
         for number, (block, baseline, reaching) in enumerate(plan.charges):

@@ -67,15 +67,16 @@ class Prices:
         names = {name for term in terms for name in term.names}
         n_interactions = sum(term.is_interaction for term in terms)
         pinned_names = {name for term in terms if term.pinned for name in term.names}
+        n_pinned_rules = sum(term.pinned and not term.slope for term in terms)
         if (
-            len(learned) + sum(term.pinned and not term.slope for term in terms) > self.limits.max_rules
+            len(learned) + n_pinned_rules > self.limits.max_rules
             or len(names) > max(self.limits.max_columns, len(pinned_names))
             or n_interactions > self.limits.max_interactions
         ):
             return math.inf
-        price = self.column * len(names) + sum(
-            max(term.nats * self.nat, term.size * self.step) for term in learned
-        )
+        nats = np.array([term.nats for term in learned])
+        sizes = np.array([term.size for term in learned])
+        price = self.column * len(names) + sum(self.of_part(nats, sizes).tolist())
         price += n_interactions * self.interaction
         for column, indices in main_effects(terms).items():
             price += self.of_irregularity(column, [terms[index] for index in indices], coefficients[indices])

@@ -180,9 +180,10 @@ class SurvivalScorecard(RiskScorecard):
 
     def estimate_text(self, index: int) -> str:
         rule = self.rules[index]
-        if not (rule.slope or self.has_points(rule)):
+        if self.is_base_level(rule):
             return "base level"
-        return super().estimate_text(index).replace("expected", "hazard ratio") + " a step" * bool(rule.slope)
+        text = super().estimate_text(index).replace("expected", "hazard ratio")
+        return f"{text} a step" if rule.slope else text
 
     def link_scale(self) -> LinkScale:
         return LinkScale("cox", 0, self.point_value)
