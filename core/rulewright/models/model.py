@@ -157,9 +157,8 @@ class Model:
 
     def tests_of(self, bodies: Bodies) -> list[Formula]:
         """Give a formula over raw cells for each of these bodies, which test only the model's columns."""
-        return RawCells(self.tested, self.schema, self.reading, self._snaps, self._percent_divisor).rules(
-            bodies
-        )
+        cells = RawCells(self.tested, self.schema, self.reading, self._snaps, self._percent_divisor)
+        return cells.rules(bodies)
 
     def expression(self, output: Output = "prediction", class_index: int = -1) -> Formula:
         """Give one output as a formula over raw cells, which is what an export translates.
@@ -216,7 +215,8 @@ class Model:
         gaps = f"A missing value satisfies no condition{unless}"
         if n_filled:
             had_some = any(profile.gaps and profile.fill is not None for profile in self.schema.values())
-            gaps = f"A gap in a column that had {'next to ' * had_some}none in training counts as a typical value"
+            how_many = "next to none" if had_some else "none"
+            gaps = f"A gap in a column that had {how_many} in training counts as a typical value"
             if n_filled < len(self.tested):
                 gaps += f"; any other satisfies no condition{unless}"
         excludes_sets = any(isinstance(test, OneOf) and test.negated and test.values[1:] for test in tests)

@@ -11,14 +11,14 @@ import attrs
 import numpy as np
 
 from rulewright.components import build
-from rulewright.data import Floats, Table
+from rulewright.data import Floats, Integers, Table
 from rulewright.losses import Loss, Targets, scores_of
 from rulewright.models import Predictor
 from rulewright.outcomes import RuleComparison
 from rulewright.precision import GAUSSIAN, Estimates
 from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
 from rulewright_engine.reporting.words import amount
-from rulewright_engine.scorecards.base import Scorecard
+from rulewright_engine.scorecards.base import LinkScale, Scorecard
 
 #: The gradient of a log-likelihood by the coefficients, and the information on them.
 Derivatives = tuple[Floats, Floats]
@@ -75,26 +75,8 @@ def measure_effects(
     """
     scale = card.link_scale()
     assert scale
-    features: list[Any] = [np.ones(len(table), dtype=bool)] * has_start
-    coefficients = [scale.start] * has_start
-    coefficient_of_rule = np.full(len(card.rules), -1)
-    for index, (rule, matches) in enumerate(zip(card.rules, card.bodies.mask(table), strict=True)):
-        points = card.possible_points(rule)[:, 0]
-        parts = [(matches, points[0])] if points[0] else []
-        if rule.slope:  # its coefficient is its whole rise, which is of the size of the others
-            parts.append(
-                (
-                    (matches * rule.slope.steps(table) / rule.slope.n_steps).astype(np.float32),
-                    points[-1] - points[0],
-                )
-            )
-        for feature, whole_points in parts:
-            coefficient_of_rule[index] = len(features)
-            features.append(feature)
-            coefficients.append(scale.point * whole_points)
-    design = np.reshape(features, (-1, len(table)))
-
-    stated = effects = np.array(coefficients, np.float64)
+    design, stated, coefficient_of_rule = _as_regression(card, scale, table, has_start)
+    effects = stated
     max_step = np.inf if build("loss", scale.loss).link == "identity" else 1
     for _ in range(_MAX_NEWTON_STEPS):
         gradient, information = derivatives(design, np.einsum("r,rn->n", effects, design))
@@ -110,6 +92,29 @@ def measure_effects(
     effects = np.append(effects, 0)[coefficient_of_rule] / n_steps
     variances = np.append(variances, _VARIANCE_OF_BASE)[coefficient_of_rule] / n_steps**2
     return Estimates(GAUSSIAN, effects, 1 / variances)
+
+
+def _as_regression(
+    card: Scorecard, scale: LinkScale, table: Table, has_start: bool
+) -> tuple[Floats, Floats, Integers]:
+    """Give `design[coefficient, row]`, the stated coefficients, and the index of each rule's (-1 if it has none)."""
+    features: list[Any] = []
+    coefficients = []
+    if has_start:
+        features.append(np.ones(len(table), dtype=bool))
+        coefficients.append(scale.start)
+    coefficient_of_rule = np.full(len(card.rules), -1)
+    for index, (rule, matches) in enumerate(zip(card.rules, card.bodies.mask(table), strict=True)):
+        points = card.possible_points(rule)[:, 0]
+        parts = [(matches, points[0])] if points[0] else []
+        if rule.slope:  # its coefficient is its whole rise, which is of the size of the others
+            share_of_rise = matches * rule.slope.steps(table) / rule.slope.n_steps
+            parts.append((share_of_rise.astype(np.float32), points[-1] - points[0]))
+        for feature, whole_points in parts:
+            coefficient_of_rule[index] = len(features)
+            features.append(feature)
+            coefficients.append(scale.point * whole_points)
+    return np.reshape(features, (-1, len(table))), np.array(coefficients, np.float64), coefficient_of_rule
 
 
 def loss_derivatives(loss: Loss, targets: Targets, design: Floats, scores: Floats) -> Derivatives:

@@ -31,7 +31,6 @@ def bins_frame(model: Model) -> pd.DataFrame:
     if any(rule.slope for rule in rules):
         frame["step"] = [rule.slope.step if rule.slope else math.nan for rule in rules]
         for name, points in card.point_columns([rule.points for rule in rules]).items():
-            frame["start" + name.removeprefix("points").removeprefix("factor")] = pd.Series(points).where(
-                frame["step"] > 0
-            )
+            class_suffix = name.removeprefix("points").removeprefix("factor")
+            frame[f"start{class_suffix}"] = pd.Series(points).where(frame["step"] > 0)
     return frame

@@ -36,7 +36,8 @@ class Block(NamedTuple):
     @property
     def name(self) -> str:
         """What tables and plots call the block."""
-        return " x ".join(sorted(self.columns)) + " (pinned)" * self.pinned
+        name = " x ".join(sorted(self.columns))
+        return f"{name} (pinned)" if self.pinned else name
 
 
 def blocks_of(rules: Sequence[Rule]) -> list[Block]:

@@ -42,13 +42,13 @@ class Charge(NamedTuple):
         The rules.
     baseline : float
         Their points for the average case, but no better than a value can get.
-    columns : dict of str to tuple of Condition
+    charged_if : dict of str to tuple of Condition
         The loss goes to the first of these columns whose conditions hold. The last has none.
     """
 
     block: Block
     baseline: float
-    columns: dict[str, Body]
+    charged_if: dict[str, Body]
 
 
 class ReasonPlan(NamedTuple):
@@ -95,25 +95,26 @@ def reason_plan(model: Model) -> ReasonPlan:
             "Printed rules do not know the average case, against which reasons are ranked. Use the JSON file of the "
             "fit, or count the rules on labelled rows first: rulewright score RULES DATA --out model.json"
         )
-    averages = [figures.average for figures in card.figures or ()] or [
-        rule.points[0] * rule.support / model.rows for rule in card.rules
-    ]
+    if card.figures:
+        averages = [figures.average for figures in card.figures]
+    else:  # a card of an earlier format, which has no slopes
+        averages = [rule.points[0] * rule.support / model.rows for rule in card.rules]
     charges = []
     facts: dict[str, list[_Fact]] = {}
     for number, block in enumerate(card.blocks, 1):
         baseline = _baseline(card, block, sum(averages[index] for index in block.indices))
-        reaching: dict[str, Body] = {}
+        charged_if: dict[str, Body] = {}
         for rule in (card.rules[index] for index in block.indices):
             passed: Body = ()
             for column, body in _by_column(rule).items():
-                reaching[column] = passed
+                charged_if[column] = passed
                 facts.setdefault(column, [])
                 if len(block.indices) == 1:
                     facts[column] += _facts_of_failing(body, passed, -card.risk_direction * baseline)
                 passed += body
             facts[column] += _facts_of_matching(card, rule, baseline)
         baseline += card.risk_direction * number * _TIE_BREAKER
-        charges.append(Charge(block, baseline, dict(reversed(reaching.items()))))
+        charges.append(Charge(block, baseline, dict(reversed(charged_if.items()))))
     return ReasonPlan(charges, {column: _wording(column, facts[column]) for column in facts})
 
 
@@ -199,8 +200,9 @@ def reasons(model: Model, cells: Table, n: int) -> pd.DataFrame:
     table = model.table(cells)
     columns = list(plan.wordings)
     losses = np.zeros((len(table), len(columns)))
-    for block, baseline, reaching in plan.charges:
-        charged = np.array(list(map(columns.index, reaching)))[first_match(list(reaching.values()), table)]
+    for block, baseline, charged_if in plan.charges:
+        candidates = np.array(list(map(columns.index, charged_if)))
+        charged = candidates[first_match(list(charged_if.values()), table)]
         points = card.block_points(block, table)[:, 0]
         losses[np.arange(len(table)), charged] += card.risk_direction * (points - baseline)
     unfilled = _without_fills(model).table(cells)

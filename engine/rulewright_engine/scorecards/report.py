@@ -1,6 +1,7 @@
 """What a report shows of a scorecard: a table and a plot for each column, and then the interactions."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, cast
 
 import numpy as np
@@ -71,11 +72,7 @@ def scorecard_blocks(
         table["WoE"] = bins["woe"].map(three_decimals)
         helps.append(_ON_EVIDENCE)
     if "low" in bins and not figure_help:
-        table.insert(
-            3,
-            "Likely factor",
-            [" to ".join(map(digits, dict.fromkeys(ends))) for ends in bins[["low", "high"]].to_numpy()],
-        )
+        table.insert(3, "Likely factor", list(map(_range_text, bins["low"], bins["high"])))
     blocks: list[ReportBlock] = [
         Text(" ".join([card.legend()[0], *constants, *on_gaps(model)])),
         Text(" ".join(helps)),
@@ -83,19 +80,23 @@ def scorecard_blocks(
 
     cells = model.table(fit.dataset.table.take(sample_rows(len(fit.dataset), _PLOTTED_ROWS)))
     for block in card.blocks:
+        has_several_bins = len(block.indices) > 1
         facts = []
-        if "iv" in bins and block.indices[1:]:
+        if "iv" in bins and has_several_bins:
             share, iv = bins.loc[block.indices, ["share", "iv"]].sum()
             facts.append(f"IV {iv:.3f}" if round(share, 3) == 1 else f"IV at least {iv:.3f}")
         if fit.refits:
             n_found = sum(_has_block(refit, block) for refit in fit.refits)
             facts.append(f"found again in {n_found} of {len(fit.refits)} refits")
-        blocks.append(
-            Grid(f"{block.name} ({'; '.join(facts)})".removesuffix(" ()"), table.iloc[block.indices])
-        )
-        if block.indices[1:] and card.n_totals() == 1:
+        title = f"{block.name} ({'; '.join(facts)})" if facts else block.name
+        blocks.append(Grid(title, table.iloc[block.indices]))
+        if has_several_bins and card.n_totals() == 1:
             blocks.append(Plot(f"{heading} by {block.name}", _plot(card, block, cells, heading)))
     return blocks + [Grid(title, frame) for title, frame in card.tables().items()]
+
+
+def _range_text(low: float, high: float) -> str:
+    return digits(low) if low == high else f"{digits(low)} to {digits(high)}"
 
 
 def _has_block(refit: Model, block: Block) -> bool:
@@ -124,9 +125,7 @@ def _plot(card: Scorecard, block: Block, cells: Table, heading: str) -> Figure:
         axes.set(xlabel=heading, xlim=limits, ylim=(len(rules) - 0.5, -0.5))
         return figure
 
-    in_ranges = np.any(
-        [rule.covers(cells) for rule, is_one in zip(rules, is_range, strict=True) if is_one], axis=0
-    )
+    in_ranges = np.any([rule.covers(cells) for rule in compress(rules, is_range)], axis=0)
     cuts: Any = [cut.value for rule in rules for condition in rule.conditions if (cut := condition.cut())]
     cuts += [rule.slope.high for rule in rules if rule.slope]
     values = cells.column(attribute.name)
@@ -136,9 +135,9 @@ def _plot(card: Scorecard, block: Block, cells: Table, heading: str) -> Figure:
     grid = np.linspace(low - (high - low) / 50, high + (high - low) / 50, 500)
     curve = card.block_points(block, Table((attribute,), grid[:, None]))
     axes.plot(grid, card.amount(curve[:, 0]), linewidth=2)
-    for colour, (label, level, is_one) in enumerate(zip(labels, levels, is_range, strict=True)):
-        if not is_one:
-            axes.axhline(level, linestyle=":", color=f"C{1 + colour % 9}", label=label)
+    for index, (label, level) in enumerate(zip(labels, levels, strict=True)):
+        if not is_range[index]:
+            axes.axhline(level, linestyle=":", color=f"C{1 + index % 9}", label=label)
     if not all(is_range):
         axes.legend(frameon=False)
     axes.set(xlabel=plot_text(attribute.name), ylabel=heading, ylim=limits)

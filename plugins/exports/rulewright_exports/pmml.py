@@ -12,6 +12,7 @@ from itertools import pairwise, zip_longest
 from typing import Any
 from xml.etree.ElementTree import Element, indent, tostring
 
+from rulewright.conditions import Missing
 from rulewright.data import Value
 from rulewright.data.values import MISSING_WORDS
 from rulewright.errors import RulewrightError
@@ -178,11 +179,11 @@ class _Document:
         characteristics = [
             _element(
                 "Characteristic",
-                *self._attributes(card, block, reaching, plan),
+                *self._attributes(card, block, charged_if, plan),
                 name=block.name,
                 baselineScore=baseline,
             )
-            for block, baseline, reaching in charges
+            for block, baseline, charged_if in charges
         ]
         if not characteristics:  # PMML requires one
             characteristics = [_element("Characteristic", self._attribute([], 0))]
@@ -209,7 +210,7 @@ class _Document:
         )
 
     def _attributes(
-        self, card: RiskScorecard, block: Block, reaching: dict[str, Body], plan: ReasonPlan | None
+        self, card: RiskScorecard, block: Block, charged_if: dict[str, Body], plan: ReasonPlan | None
     ) -> Iterator[Element]:
         """Yield an attribute for each wording of each column that the block can cost points."""
         model = self._model
@@ -218,16 +219,17 @@ class _Document:
             yield self._attribute([], formula)
             return
         rules = [card.rules[index] for index in block.indices]
-        for place, (column, passed) in enumerate(reaching.items()):
+        for place, (column, passed) in enumerate(charged_if.items()):
             wording = plan.wordings[column]
+            fixed_points = {rule.conditions: rule.points[0] for rule in rules if not rule.slope}
             # A gap that is filled is in another bin than its wording says.
-            bins = {rule.conditions: rule.points[0] for rule in rules if not rule.slope}
             if model.schema.get(column, ColumnProfile()).fill is not None:
-                bins.pop(next(iter(wording)), None)
+                fixed_points.pop((Missing(column),), None)
             earlier = model.tests_of(Bodies.of([passed] if passed else []))
             for (body, text), test in zip_longest(wording.items(), wording_tests(model, wording)):
-                points = 0 if place else bins.get(body, formula)  # only a case that passes the rest can match
-                yield self._attribute(earlier + [test] * bool(body), points, text)
+                # A case that is not charged to the first column has failed a test of the rule, and has no points.
+                points = fixed_points.get(body, formula) if place == 0 else 0
+                yield self._attribute([*earlier, test] if body else earlier, points, text)
 
     def _attribute(self, tests: list[Formula], points: Formula, reason: str | None = None) -> Element:
         predicate = self._predicate(call("and", *tests)) if tests else _element("True")
@@ -348,9 +350,7 @@ class _Document:
                 return _apply("sum" if operator == "+" else "product", *map(self._expression, arguments))
             case Call("missing" | "present" as operator, (cell,)):
                 return _apply(operator, self._reference(cell))
-            case Call(operator, arguments) if operator in ("cases", "and", "or") or Named in map(
-                type, parts_of(node)
-            ):
+            case Call(operator, arguments) if operator in ("cases", "and", "or") or _uses_score(node):
                 # Neither a score nor a test is ever missing.
                 return _apply(operator, *map(self._expression, arguments))
             case Call("in" | "not in" as operator, (text, *values)):
@@ -416,6 +416,10 @@ def _data_type(values: Sequence[Value]) -> str:
     if any(isinstance(value, int) and abs(value) >= 2**31 for value in values):
         return "string"
     return _DATA_TYPES[type(values[0])]
+
+
+def _uses_score(node: Formula) -> bool:
+    return any(isinstance(part, Named) for part in parts_of(node))
 
 
 def _apply(function: str, *arguments: Element | Value | None) -> Element:

@@ -225,15 +225,14 @@ class _ScoreSheet:
         card = risk_scorecard(model)
         points = [str(card.default.points[0])]
         losses: dict[str, list[str]] = {column: [] for column in plan.wordings}
-        for number, (block, baseline, reaching) in enumerate(plan.charges):
+        for number, (block, baseline, charged_if) in enumerate(plan.charges):
             block_points = Named(f"block_{number}", card.block_formula(model.tests, block))
             points.append(self._helper(block_points, f"points for {block.name}"))
             loss = call("*", card.risk_direction, call("-", block_points, baseline))
-            tests = model.tests_of(Bodies.of(list(reaching.values())[:-1]))
-            for column in reaching:
-                losses[column].append(
-                    self._translate(cases(tests, [loss if other == column else 0 for other in reaching]))
-                )
+            tests = model.tests_of(Bodies.of(list(charged_if.values())[:-1]))
+            for column in charged_if:
+                loss_if_charged = cases(tests, [loss if other == column else 0 for other in charged_if])
+                losses[column].append(self._translate(loss_if_charged))
         self._references["total"] = self._add_column("total", self._join("", "+", points))
 
         # The two runs of columns must each be unbroken, so all their parts come first.
@@ -241,9 +240,8 @@ class _ScoreSheet:
             f"points lost on {column}": self._join("", "+", terms) for column, terms in losses.items()
         }
         for column, wording in plan.wordings.items():
-            formulas[f"{column} in words"] = self._translate(
-                cases(wording_tests(model, wording), [*wording.values()])
-            )
+            text = cases(wording_tests(model, wording), [*wording.values()])
+            formulas[f"{column} in words"] = self._translate(text)
         cells = list(starmap(self._new_column, formulas.items()))
         lost, words = (f"{run[0]}:{run[-1]}" for run in (cells[: len(losses)], cells[len(losses) :]))
         largest = (f"LARGE({lost},{rank + 1})" for rank in range(n_reasons))

@@ -6,11 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from rulewright.conditions import (
-    Condition,
-    InSet,
-    Missing,
-)
+from rulewright.conditions import Condition, InSet, Missing
 from rulewright.data import Attribute, Floats, Integers, Mask, Table
 from rulewright.models.rules import Body
 from rulewright_engine.counting.settings import SETTINGS as SEARCH_SETTINGS

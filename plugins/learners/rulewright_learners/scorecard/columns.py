@@ -13,10 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulewright.conditions import (
-    Condition,
-    Missing,
-)
+from rulewright.conditions import Condition, Missing
 from rulewright.data import Attribute, Floats, Integers, Mask, Table
 from rulewright.models.rules import Body
 from rulewright_engine.selection import Problem, case_weights

@@ -26,9 +26,8 @@ def fit_to_labels(
 
     A loss that couples its rows, as Cox's does, is approximated anew at the fitted scores up to `max_rounds` times.
     """
-    design = Features(examples.table).of(
-        terms, np.float32 if len(terms) * len(examples) > _MANY_CELLS else np.float64
-    )
+    dtype = np.float32 if len(terms) * len(examples) > _MANY_CELLS else np.float64
+    design = Features(examples.table).of(terms, dtype)
     targets = problem.targets(examples)
     fitted = FittedSum(
         problem.loss,
@@ -45,9 +44,8 @@ def fit_to_labels(
         noise = problem.noise(loss, by_row, fitted.scores)
         tolerance = SETTINGS.final_tolerance if loss is problem.loss else _ROUND_TOLERANCE
         fitted = fitted.refit(tolerance, loss=loss, targets=by_row, noise=noise)
-        if loss is problem.loss or np.all(
-            np.abs(fitted.coefficients - before.coefficients)[1:] < _SETTLED_CHANGE
-        ):
+        changes = np.abs(fitted.coefficients - before.coefficients)[1:]
+        if loss is problem.loss or np.all(changes < _SETTLED_CHANGE):
             break
     return fitted
 
@@ -58,11 +56,14 @@ def shrink(fitted: FittedSum, distilled: Floats | None) -> FittedSum:
     They move toward 0, or toward the `distilled` ones if there was a teacher. The less a term gains beside what
     chance can, the further it moves.
     """
-    centres = np.zeros_like(fitted.coefficients) if distilled is None else distilled
-    strength = SETTINGS.shrinkage if distilled is None else SETTINGS.distilled_shrinkage
-    squares = np.maximum(
-        np.square(fitted.coefficients if distilled is None else distilled).sum(axis=1), 1e-12
-    )
+    if distilled is None:
+        centres = np.zeros_like(fitted.coefficients)
+        effects = fitted.coefficients
+        strength = SETTINGS.shrinkage
+    else:
+        centres = effects = distilled
+        strength = SETTINGS.distilled_shrinkage
+    squares = np.maximum(np.square(effects).sum(axis=1), 1e-12)
     terms = tuple(
         attrs.evolve(term, ridge=2 * strength * fitted.noise * term.nats / square, centre=centre)
         for term, square, centre in zip(fitted.terms, squares[1:], centres[1:], strict=True)

@@ -89,10 +89,8 @@ def _most_promising(
 ) -> list[Term]:
     """Keep the new terms that enough real rows match, and that would gain most if no other term changed."""
     present = {frozenset(term.body) for term in fitted.terms}
-    terms = [
-        term for key, term in {frozenset(term.body): term for term in terms}.items() if key not in present
-    ]
-    terms = [term for term in terms if term.lowest <= term.highest]
+    distinct = {frozenset(term.body): term for term in terms}
+    terms = [term for body, term in distinct.items() if body not in present and term.lowest <= term.highest]
     gradients, curvatures = fitted.row_derivatives
     # Synthetic rows are no support.
     support = np.zeros(len(gradients))
@@ -110,9 +108,8 @@ def _most_promising(
             values *= term.shape.take(features.bins(term.column))
             sums = by_row @ values
             squares = by_row @ values**2
-        slopes, weights = sums[1:].reshape(2, -1)
-        variances = squares[-len(weights) :] - weights**2 / total_curvatures
-        gains[term] = round(
-            np.sum(slopes**2 / (np.abs(variances) + fitted.noise)) / fitted.noise / term.size, 3
-        )
+        gradient_sums, curvature_sums = sums[1:].reshape(2, -1)
+        variances = squares[-len(curvature_sums) :] - curvature_sums**2 / total_curvatures
+        gain = np.sum(gradient_sums**2 / (np.abs(variances) + fitted.noise)) / fitted.noise
+        gains[term] = round(gain / term.size, 3)
     return sorted(gains, key=gains.__getitem__, reverse=True)[: SETTINGS.n_interactions]

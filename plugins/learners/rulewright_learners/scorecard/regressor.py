@@ -66,8 +66,9 @@ class ScorecardRegressor(SumRegressor):
     min_support : float, optional
         The fewest rows that a learned rule matches. The default is 10, or 5% of the rows if that is fewer.
     loss : str or Loss, default="squared_error"
-        With "squared_error", the rules' amounts add up. "poisson" for counts and "gamma" for costs give a tariff,
-        whose factors multiply. A plugin's loss will do too, if its link is "identity" or "log".
+        With "squared_error", the rules' amounts add up. "poisson" for counts, "gamma" for costs and "tweedie" for
+        pure premiums give a tariff, whose factors multiply. A plugin's loss will do too, if its link is "identity" or
+        "log".
     teacher : "auto", None, str or estimator, default="auto"
         The model whose smooth estimates the rules are distilled from. "auto" is a boosted ensemble of rules, and
         None learns from the labels alone. A registered learner's name or any estimator, fitted or not, will do too.

@@ -64,7 +64,7 @@ def block_rules(
     support = column.support[: column.n_ordinary]
     groups = column.groups(ordinary_conditions(column, terms))
     if isinstance(column, NumberColumn):
-        bins = _bins_in_order(column, terms, np.array([coefficients, searched]), builder, compact)
+        bins = _bins_in_order(column, terms, coefficients, searched, builder, compact)
         # A slope that steps at each whole number has no row at its start, so that cannot be the base level.
         has_start = [not (part.slope and column.is_whole and part.slope.step == 1) for part in bins]
         base = int(np.argmax(np.multiply(has_start, [support @ part.members for part in bins])))
@@ -105,40 +105,40 @@ def _rule(body: Any, points: Any, slope: Slope | None = None) -> Rule:
 
 
 def _bins_in_order(
-    column: NumberColumn, terms: Sequence[Term], both_fits: Floats, builder: CardBuilder, compact: bool
+    column: NumberColumn,
+    terms: Sequence[Term],
+    coefficients: Floats,
+    searched: Floats,
+    builder: CardBuilder,
+    compact: bool,
 ) -> list[_Bin]:
-    """Walk along the column, and round each jump and each slope so that it makes up for the errors so far."""
+    """Walk along the column, and round each jump and each slope so that it makes up for the errors so far.
+
+    The final `coefficients` give the heights, and the `searched` ones the directions in which they may change.
+    """
     conditions = ordinary_conditions(column, terms)
     edges = [-math.inf, *column.edges(conditions), math.inf]
     groups = column.groups(conditions)
     support = column.support[: column.n_ordinary] / column.support.sum()
     bins: list[_Bin] = []
-    reached = np.zeros_like(both_fits[:, 0])
+    searched_so_far = np.zeros_like(searched[0])
     for group in range(groups.max() + 1):
         members = groups == group
         low, high = edges[group : group + 2]
-        heights = [
-            [
-                column.rise(term.body[0], value)
-                if isinstance(term.body[0], Ramp)
-                else term.shape[members.argmax()]
-                for term in terms
-            ]
-            for value in (low, high)
-        ]
-        start, end = np.einsum("vt,ftc->vfc", heights, both_fits)
-        if np.count_nonzero(members) == 1:  # a slope over one value is a jump
-            start = end = np.einsum("t,ftc->fc", [term.shape[members.argmax()] for term in terms], both_fits)
-        before = bins[-1].end if bins else start[0]
-        jump = (start - reached)[1]
-        level = before + builder.nearest(_towards(start[0] - before, jump))
-        rise = _towards(end[0] - level, (end - start)[1])
+        ends = _values_at_ends(column, terms, members, low, high)
+        start, end = np.einsum("et,tc->ec", ends, coefficients)
+        searched_start, searched_end = np.einsum("et,tc->ec", ends, searched)
+        searched_jump = searched_start - searched_so_far
+        searched_so_far = searched_end
+
+        before = bins[-1].end if bins else start
+        level = before + builder.nearest(_towards(start - before, searched_jump))
+        rise = _towards(end - level, searched_end - searched_start)
         slope = _round_slope(column, low, high, rise, builder) if rise.any() else None
         if slope:  # full steps lag behind a straight line, and a jump can make up for that
-            errors = _step_errors(column, low, high, (end - start)[0], slope.step, slope.points)
+            errors = _step_errors(column, low, high, end - start, slope.step, slope.points)
             lag = -np.average(errors, axis=0, weights=support * (groups >= group))
-            level = before + builder.nearest(_towards(start[0] + lag - before, jump))
-        reached = end
+            level = before + builder.nearest(_towards(start + lag - before, searched_jump))
         # A stretch that changes nothing joins the bin before it. After a slope, a long one is worth showing.
         is_shown = bins and bins[-1].slope and not compact and support @ members >= SETTINGS.min_tail_share
         if bins and not (slope or is_shown) and np.allclose(level, bins[-1].end, 0, 1e-12):
@@ -146,6 +146,19 @@ def _bins_in_order(
         else:
             bins.append(_Bin(members, level, slope))
     return bins
+
+
+def _values_at_ends(
+    column: NumberColumn, terms: Sequence[Term], members: Mask, low: float, high: float
+) -> Floats:
+    """Give `values[end, term]` at the two ends of a run of ordinary bins. A slope over one bin is a jump."""
+    in_first_bin = [term.shape[members.argmax()] for term in terms]
+    values = np.array([in_first_bin, in_first_bin])
+    if np.count_nonzero(members) > 1:
+        for index, term in enumerate(terms):
+            if isinstance(ramp := term.body[0], Ramp):
+                values[:, index] = column.rise(ramp, low), column.rise(ramp, high)
+    return values
 
 
 def _towards(change: Floats, direction: Floats) -> Floats:

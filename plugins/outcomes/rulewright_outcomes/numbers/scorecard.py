@@ -129,16 +129,12 @@ class AmountScorecard(Scorecard):
     def parse(cls, printed: Printed) -> Self:
         """Read the amounts as they stand, and then turn them into whole points of the finest decimal place."""
         card = super().parse(printed)
-        decimals = {
-            amount: Decimal(repr(amount)).normalize() for amount in card.all_points() + (card.limits or [])
-        }
-        exponent = min(
-            (int(decimal.as_tuple().exponent) for decimal in decimals.values() if decimal), default=0
-        )
-        if (
-            abs(exponent) > MAX_EXPONENT
-            or max(map(abs, decimals.values())).scaleb(-exponent) > 10**_MAX_DIGITS
-        ):
+        amounts = card.all_points() + (card.limits or [])
+        decimals = {amount: Decimal(repr(amount)).normalize() for amount in amounts}
+        exponents = [int(decimal.as_tuple().exponent) for decimal in decimals.values() if decimal]
+        exponent = min(exponents, default=0)
+        largest = max(map(abs, decimals.values()))
+        if abs(exponent) > MAX_EXPONENT or largest.scaleb(-exponent) > 10**_MAX_DIGITS:
             with printed.at(printed.last_line):
                 raise ValueError(f"the amounts need more than {_MAX_DIGITS} digits to add up")
         points = {amount: int(decimal.scaleb(-exponent)) for amount, decimal in decimals.items()}
