@@ -4,10 +4,15 @@ All text is plain. It is escaped wherever it is shown: in the terminal, in HTML 
 """
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
+
+# A number with any words after it, a factor, a dash or the mark X. A condition may begin with a number too.
+_FIGURE = re.compile(r"(x )?[-+.\d][^<>=]*|X?")
+_LONG_LOOKUP = 15
 
 
 @attrs.frozen
@@ -94,7 +99,11 @@ class Grid:
         """Tell for each column whether all its cells are figures, and so are aligned on the right."""
         rows = self.rows()
         columns = range(self.frame.shape[1])
-        return [all(row[column][:1] in "0123456789+-X." for row in rows) for column in columns]
+        return [all(_FIGURE.fullmatch(row[column]) for row in rows) for column in columns]
+
+    def is_long_lookup(self) -> bool:
+        """Tell whether this is many pairs of figures, which are best shown side by side."""
+        return len(self.frame) > _LONG_LOOKUP and self.holds_figures() == [True, True]
 
     def _cell_text(self, cell: Any) -> str:
         if isinstance(cell, float):

@@ -76,8 +76,6 @@ class Shares(Numbers):
     predictors = (ShareCard,)
     row_inputs = (TRIALS,)
     learner = ShareRegressor.learner_name
-    points_heading = "Points"
-    figure_heading = "Expected share"
 
 
 @hookimpl

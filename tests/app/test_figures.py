@@ -147,8 +147,8 @@ def test_a_rule_of_a_list_is_found_again_by_the_rows_that_it_decides():
     rules = "IF debt > 0.5 THEN late = yes\n{}ELSE late = no"
     model = parse_model(rules.format("IF debt > 0.45 THEN late = yes\n"), "model")
     fit = Fit(model, dataset, [parse_model(rules.format(""), "refit")])
-    _, table, _ = rule_table_blocks(model, fit, [{}] * 3, "")
-    assert table.frame["Found again in refits"].tolist() == ["1 of 1", "0 of 1", "-"]
+    _, table, *_ = rule_table_blocks(model, fit)
+    assert table.frame["Found again in refits"].tolist() == ["1 of 1", "0 of 1", ""]
 
 
 def test_a_recount_says_what_it_changed():

@@ -4,7 +4,7 @@ from rulewright import RulewrightError
 from rulewright.experiment import Outcome
 from rulewright.report import Grid, Plot
 from rulewright_app.experiments.loading import load_experiment
-from rulewright_app.pages.html import report_html
+from rulewright_engine.pages.html import report_html
 from rulewright_studies.random_rules import published
 
 TINY = """

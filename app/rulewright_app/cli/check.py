@@ -1,7 +1,6 @@
 """The command `check`."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -13,7 +12,7 @@ from rulewright_app.cli.models import (
     open_model,
     read_for,
 )
-from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
+from rulewright_app.cli.options import FILE_OPTIONS, ReportFile, about, refuse_overwriting, with_reading
 
 ALARM = 1
 
@@ -23,7 +22,7 @@ def check(
     model: ModelArgument,
     data: NewData,
     target: Target = None,
-    report: Annotated[Path | None, typer.Option(help="Write a one-page HTML report here.")] = None,
+    report: ReportFile = None,
     *,
     reading: dict[str, Any],
 ) -> None:
@@ -31,10 +30,11 @@ def check(
 
     The exit status is 0 if nothing has decayed or shifted, 1 if something has, and 2 on bad input.
     """
-    from rulewright_app.pages.check_page import check_report
-    from rulewright_app.pages.html import write_report
-    from rulewright_app.pages.terminal import new_console, show
+    from rulewright.report import Report, Text
+    from rulewright_app.pages.check_page import METHOD, check_blocks
+    from rulewright_app.pages.terminal import show
     from rulewright_engine.monitoring.checking import check_model
+    from rulewright_engine.pages.html import write_report
 
     refuse_overwriting([report], [model, data])
     loaded = open_model(model, data, reading)
@@ -43,12 +43,9 @@ def check(
         if target and observed.y is None:
             raise no_true_values(target)
         result = check_model(loaded, rows.table, observed)
-    page = check_report(result, loaded.target, f"{model.name} on {data.name}", with_plot=bool(report))
+    blocks = check_blocks(result, loaded.target, with_plot=bool(report))
     if report:
-        write_report(report, page)
-    console = new_console()
-    for block in page.blocks:
-        if getattr(block, "in_terminal", False):
-            show(console, block)
+        write_report(report, Report(f"Check of {model.name} on {data.name}", [*blocks, Text(METHOD)]))
+    show(blocks)
     if result.alarms:
         raise typer.Exit(ALARM)

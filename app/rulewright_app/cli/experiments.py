@@ -35,7 +35,7 @@ def run(
     from rulewright_app.experiments.loading import load_experiment, missing_text
     from rulewright_app.experiments.runner import run_experiment
     from rulewright_app.experiments.store import open_result_folder
-    from rulewright_app.pages.terminal import new_console, show
+    from rulewright_app.pages.terminal import show
 
     if data_dir is not None and not data_dir.is_dir():
         raise RulewrightError(f"--data-dir {data_dir}: there is no such folder.")
@@ -44,12 +44,9 @@ def run(
         warn(f"Going on with part of the data. {missing_text(loaded.missing)}")
     with open_result_folder(out or Path("results", experiment.stem), loaded, restart) as folder:
         report, n_failed = run_experiment(loaded, folder, jobs, scheduler)
-    console = new_console()
-    for block in report.blocks:
-        if getattr(block, "in_terminal", False):
-            show(console, block)
+    show(block for block in report.blocks if getattr(block, "in_terminal", False))
     failures = f"{n_failed} task(s) gave no result; the causes are at the top.\n" if n_failed else ""
-    show(console, Text(f"{failures}Report: {folder.path / 'report.html'}"))
+    show([Text(f"{failures}Report: {folder.path / 'report.html'}")])
     if n_failed:
         raise typer.Exit(INCOMPLETE)
 
@@ -62,9 +59,8 @@ def plugins() -> None:
     from rulewright.hooks.registry import installed
     from rulewright.hooks.specs import HOOKS
     from rulewright.report import Grid
-    from rulewright_app.pages.terminal import new_console, show
+    from rulewright_app.pages.terminal import show
 
-    console = new_console()
     for kind, hook in HOOKS.items():
         rows = []
         for name, registration in installed().components(kind).items():
@@ -75,4 +71,4 @@ def plugins() -> None:
             )
             rows.append((name, registration.owner.package, f"{summary}\n{parameters}".strip()))
         title = hook.removeprefix("rulewright_").replace("_", " ").capitalize()
-        show(console, Grid(title, pd.DataFrame(rows, columns=["name", "package", "about"])))
+        show([Grid(title, pd.DataFrame(rows, columns=["name", "package", "about"]))])

@@ -16,6 +16,7 @@ from rulewright_app.cli.learners import FOR_CLASSES, FOR_NUMBERS
 from rulewright_app.cli.options import (
     COLUMN_OPTIONS,
     FILE_OPTIONS,
+    ReportFile,
     Settings,
     about,
     blaming,
@@ -26,8 +27,7 @@ from rulewright_app.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from rulewright.data import Dataset, Value
-    from rulewright_app.workers.shared_jobs import SharedJobs
+    from rulewright.data import Value
     from rulewright_engine.evaluation.validation import CrossValidation, Fold
 
 _MODULES_OF_A_FOLD = ("rulewright_engine.evaluation.validation", "rulewright_engine.selection")
@@ -62,7 +62,7 @@ def fit(
         typer.Option(help="Seconds for the model, which is then the best so far, and for its folds."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Save the model here, as JSON.")] = None,
-    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    report: ReportFile = None,
     folds: Annotated[int, typer.Option(min=0, help="Folds of the cross-validation; 0 skips it.")] = 5,
     jobs: Annotated[int, typer.Option(help="Fits to run at a time; -1 for one a core.")] = -1,
     *,
@@ -79,8 +79,10 @@ def fit(
     from threadpoolctl import threadpool_limits
 
     from rulewright.outcomes import outcome_for_data
-    from rulewright_engine.evaluation.fitting import learns_rules
-    from rulewright_engine.evaluation.validation import CrossValidation
+    from rulewright_app.cli.output import print_results, print_rules
+    from rulewright_app.pages.terminal import progress_bar
+    from rulewright_engine.evaluation.fitting import fit_dataset, learns_rules
+    from rulewright_engine.evaluation.validation import CrossValidation, model_of
 
     if start_rules and not learner:
         learner = learners.FOR_START_RULES
@@ -94,7 +96,11 @@ def fit(
         learner, defaults, reason = outcome_for_data(dataset).choose_learner(dataset, setting_names(settings))
         estimator = build_with_settings("learner", learner, [*defaults, *(settings or ())])
         if reason:
-            _comment([reason])
+            print_results([reason])
+    if reading.get("by") and not reading.get("keep_by"):
+        print_results(
+            [f"No rule may test {reading['by']!r}, the column of --by. To allow that, add --keep-by."]
+        )
     label = learners.positive_class(positive, dataset.classes)
     flags = {
         "--keep-rules": ("pinned", keep_rules),
@@ -110,13 +116,19 @@ def fit(
     # The cores go to the folds. Threads of linear algebra, or of an outside learner, would only spin beside them.
     with threadpool_limits(1, None if folds else "blas"), tests:
         tests.begin(plan.run_fold)
-        with about(data, dataset.lines), blaming(f"The learner {learner!r}"):
-            fitted = _fit_with_progress(estimator, dataset)
-        print(fitted, flush=True)
+        learning = f"The learner {learner!r}"
+        with about(data, dataset.lines), blaming(learning), progress_bar("Fitting", None):
+            fitted = fit_dataset(estimator, dataset)
+        print_rules(model_of(fitted) or fitted)
         if out:
             fitted.save(out)
-        with blaming(f"The learner {learner!r}"):
-            finished = _finish_folds(tests, folds, deadline)
+        with (
+            blaming(learning),
+            # The warnings of a fold are not about the user's model.
+            warnings.catch_warnings(action="ignore", category=RulewrightWarning),
+            progress_bar("Cross-validating", folds) as advance,
+        ):
+            finished = [fold for fold in tests.results(advance, deadline) if fold]
     used = {"data": data.name, **reading, "learner": learner, **learners.parameters(estimator)}
     _show_results(fitted, plan, finished, label, used, report)
 
@@ -129,41 +141,40 @@ def _show_results(
     settings: dict[str, Any],
     report: Path | None,
 ) -> None:
-    """Print the figures of the refits and of the model, if any folds were tested, and write any report."""
-    from rulewright.outcomes import Fit
-    from rulewright_app.pages.segments import result_tables, segment_tables, table_texts
+    """Print the figures, if any folds were tested or groups are to be compared, and write any report."""
+    from rulewright_app.cli.output import print_details, print_results
     from rulewright_engine.evaluation.validation import at_base_rate, model_of
+    from rulewright_engine.pages.results import Results
 
+    model = model_of(fitted)
+    by = settings.get("by")
     caveats = _caveats(plan.n_planned, len(finished), settings) if plan.folds else []
-    if not finished:
-        _comment(caveats)
+    if not (finished or by):
+        print_results(caveats)
+        print_details(model)
         if not report:
             return
-    model = model_of(fitted)
     dataset = plan.dataset
     if model and positive is None:
         positive = model.predictor.positive
     validation = plan.validation(finished, fitted, positive)
-    rate_notes = []
     if rate := settings.get("base_rate"):
         validation, dataset = at_base_rate(validation, dataset, rate)
-        rate_notes = [f"In these figures, the classes are weighted to the base rate of {100 * rate:g}%."]
+        caveats.insert(0, f"In these figures, the classes are weighted to the base rate of {100 * rate:g}%.")
 
-    evaluation = validation.evaluation
-    by = settings.get("by")
-    tables = result_tables(evaluation, dataset.table, by, ", on the training rows")
-    refit_tables = segment_tables(evaluation, by if finished else None, ", of the refits")
-    if finished:
-        _comment([*validation.lines(settings.get("weight")), *rate_notes, *caveats])
-        _comment([*table_texts(tables | refit_tables), *evaluation.advice(settings)])
+    refits = [fold.model for fold in finished if fold.model]
+    results = Results(model, dataset, validation, by, refits, caveats)
+    if finished or by:
+        lines = results.lines() + validation.evaluation.advice(settings)
+        print_results(lines, results.model_tables + results.refit_tables)
+        print_details(model)
     if report:
-        from rulewright_app.pages.fit_page import fit_report
-        from rulewright_app.pages.html import write_report
+        from rulewright_engine.pages.html import write_report
+        from rulewright_engine.pages.model_page import results_report
 
-        fit = Fit(model, dataset, [fold.model for fold in finished if fold.model])
-        notes = [*dataset.warnings, *getattr(fitted, "notes", ())]
-        page = fit_report(fit, validation, tables, refit_tables, settings, rate_notes + caveats, notes)
-        write_report(report, page)
+        write_report(
+            report, results_report(results, settings, [*dataset.warnings, *getattr(fitted, "notes", ())])
+        )
 
 
 def _check_numbers(folds: int, jobs: int, time_limit: float | None) -> None:
@@ -173,25 +184,6 @@ def _check_numbers(folds: int, jobs: int, time_limit: float | None) -> None:
         raise RulewrightError("--jobs cannot be 0.")
     if time_limit is not None and not time_limit > 0:
         raise RulewrightError("--time-limit is a number of seconds above 0.")
-
-
-def _fit_with_progress(estimator: Any, dataset: Dataset) -> Any:
-    from rulewright_app.pages.terminal import new_console, progress_bar
-    from rulewright_engine.evaluation.fitting import fit_dataset
-
-    with progress_bar(new_console(stderr=True), "Fitting", None):
-        return fit_dataset(estimator, dataset)
-
-
-def _finish_folds(tests: SharedJobs, folds: int, deadline: float | None) -> list[Fold]:
-    from rulewright_app.pages.terminal import new_console, progress_bar
-
-    with (
-        # The warnings of a fold are not about the user's model.
-        warnings.catch_warnings(action="ignore", category=RulewrightWarning),
-        progress_bar(new_console(stderr=True), "Cross-validating", folds) as advance,
-    ):
-        return [fold for fold in tests.results(advance, deadline) if fold]
 
 
 def _caveats(n_planned: int, n_finished: int, settings: dict[str, Any]) -> list[str]:
@@ -208,11 +200,3 @@ def _caveats(n_planned: int, n_finished: int, settings: dict[str, Any]) -> list[
             f"The time limit allowed {n_finished} of the {n_planned} tests; the figures rest on those."
         )
     return caveats
-
-
-def _comment(lines: list[str]) -> None:
-    """Print lines as comments, so that the whole output loads as a model."""
-    from rulewright.literals import printable
-
-    for line in lines:
-        print("# " + printable(line).replace("\n", "\n# "), flush=True)

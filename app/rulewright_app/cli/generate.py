@@ -27,7 +27,7 @@ def generate(
 ) -> None:
     """Write a generated data set, or a whole group of them."""
     from rulewright.writing import write_dataset
-    from rulewright_app.pages.terminal import new_console, progress_bar
+    from rulewright_app.pages.terminal import progress_bar
     from rulewright_engine.seeds import group_seed
 
     source = build_with_settings("dataset", name, settings)
@@ -38,7 +38,7 @@ def generate(
         raise RulewrightError(f"--group needs a generator, and {name} always gives the same rows.")
     if out.suffix.lower() in (".arff", ".csv", ".parquet"):
         raise RulewrightError(f"With --group, --out is a folder, not {out}; --format chooses the format.")
-    with progress_bar(new_console(stderr=True), "Writing", _GROUP_SIZE + 1) as advance:
+    with progress_bar("Writing", _GROUP_SIZE + 1) as advance:
         for member in [*range(_GROUP_SIZE), None]:
             dataset = load_source(name, source, group_seed(seed, member))
             file = f"{Path(dataset.name).name}_s{'T' if member is None else member}.{Path(file_format).name}"

@@ -55,36 +55,34 @@ def _print_tables(dataset: Dataset, source: object) -> None:
     import numpy as np
     import pandas as pd
 
-    from rulewright.report import Grid, Text
-    from rulewright_app.pages.terminal import new_console, show
+    from rulewright.report import Block, Grid, Text
+    from rulewright_app.pages.terminal import show
 
-    console = new_console()
     columns = [
         _column_summary(attribute, dataset.table.column(attribute.name)) for attribute in dataset.attributes
     ]
     weighted = "" if dataset.weights is None else " with weights"
-    show(
-        console,
+    blocks: list[Block] = [
         Text(
             f"{source}: {len(dataset)} rows{weighted}, {len(columns)} attributes, target {dataset.target!r}"
         ),
-    )
-    show(console, Grid("Attributes", pd.DataFrame(columns, columns=["name", "type", "missing", "values"])))
+        Grid("Attributes", pd.DataFrame(columns, columns=["name", "type", "missing", "values"])),
+    ]
     if dataset.classes:
         counts = np.bincount(dataset.labels, minlength=len(dataset.classes))
         classes = pd.DataFrame({"class": [*map(str, dataset.classes)], "rows": counts})
-        show(console, Grid(f"Classes ({len(classes)})", classes.head(_CLASSES_SHOWN)))
+        blocks.append(Grid(f"Classes ({len(classes)})", classes.head(_CLASSES_SHOWN)))
     else:
-        show(
-            console,
-            Text(f"The target is a number, from {dataset.labels.min():g} to {dataset.labels.max():g}."),
+        blocks.append(
+            Text(f"The target is a number, from {dataset.labels.min():g} to {dataset.labels.max():g}.")
         )
     guesses = [
         (f"--{option.replace('_', '-')}", json.dumps(guess, ensure_ascii=False))
         for option, guess in dataset.guesses.items()
     ]
     if guesses:
-        show(console, Grid("Guessed", pd.DataFrame(guesses, columns=["option that overrides it", "guess"])))
+        blocks.append(Grid("Guessed", pd.DataFrame(guesses, columns=["option that overrides it", "guess"])))
+    show(blocks)
 
 
 def _column_summary(attribute: Attribute, cells: Floats) -> tuple[str, str, int, str]:

@@ -16,6 +16,7 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A parameter; the value is YAML. Repeatable."),
 ]
+ReportFile = Annotated[Path | None, typer.Option(help="Write a one-page HTML report here.")]
 
 
 class Option(NamedTuple):
@@ -58,7 +59,8 @@ COLUMN_OPTIONS = {
     "weight": Option(str, "COLUMN", "The column that says how many rows each row counts as."),
     "group": Option(str, "COLUMN", "The column, such as a customer, whose rows stay on one side of a split."),
     "time": Option(str, "COLUMN", "The column that puts rows in order, so that later ones are tested."),
-    "by": Option(str, "COLUMN", "Give the results for each value of this column too. It may be ignored."),
+    "by": Option(str, "COLUMN", "Give the results for each value of this column too. No rule tests it."),
+    "keep_by": Option(bool, None, "Whether rules may test the column of --by after all."),
 }
 
 

@@ -11,7 +11,7 @@ from rulewright.errors import RulewrightError, warn
 from rulewright_app.cli import models
 from rulewright_app.cli.learners import positive_class
 from rulewright_app.cli.models import Force, ModelArgument, NewData, Target
-from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
+from rulewright_app.cli.options import FILE_OPTIONS, ReportFile, about, refuse_overwriting, with_reading
 
 if TYPE_CHECKING:
     from rulewright.models import Model
@@ -23,6 +23,7 @@ def score(
     data: NewData,
     target: Target = None,
     out: Annotated[Path | None, typer.Option(help="Save the model here, with the new evidence.")] = None,
+    report: ReportFile = None,
     positive: Annotated[
         str | None,
         typer.Option(help="Of two classes, the one of interest. Default: the model's, or the rarer."),
@@ -35,15 +36,14 @@ def score(
     reading: dict[str, Any],
 ) -> None:
     """Score a model on labelled rows, and count each rule's evidence on them. A set's rules are audited."""
-    from rulewright.literals import printable
     from rulewright.models import storage
     from rulewright.runtime.files import write_text
-    from rulewright_app.pages.segments import result_tables, table_texts
-    from rulewright_engine.evaluation.validation import on_given_rows
-    from rulewright_engine.monitoring.recounting import recount_with_tables
+    from rulewright_app.cli.output import print_details, print_results, print_rules
+    from rulewright_engine.pages.results import score_rows
     from rulewright_engine.parsing.models import PrintedModel
 
-    refuse_overwriting([out], [data] if model.suffix == ".json" else [data, model])
+    refuse_overwriting([out, report], [data] if model.suffix == ".json" else [data, model])
+    refuse_overwriting([report], [model])
     loaded = models.open_model(model, data, reading)
     target = target or loaded.target
     with about(data):
@@ -60,20 +60,28 @@ def score(
         batch = loaded.batch_check()
         batch.add(rows.table)
         batch.finish(force)
-        is_weighted = rows.weights is not None
-        validation = on_given_rows(loaded, rows.table, observed, is_weighted, label, rows.kept.get(by or ""))
-        lines = validation.lines(loaded.reading.get("weight"))
-        tables = result_tables(validation.evaluation, rows.table, by)
-        if loaded.predictor.is_editable:
-            loaded, recount_tables = recount_with_tables(loaded, rows.table, observed)
-            print(loaded)
-            lines += table_texts(recount_tables)
-        elif out:
-            warn(f"This {loaded.predictor.noun} keeps the evidence of its fit, so it is saved as it was.")
-    for line in lines + table_texts(tables):
-        print(f"# {printable(line)}")
+        segments = rows.kept[by].rename(by) if by else None
+        results = score_rows(
+            loaded, rows.table, observed, rows.weights is not None, segments, label, data.name
+        )
+        lines = results.lines()
+    scored = cast("Model", results.model)
+    is_recounted = scored.predictor.is_editable
+    if is_recounted:
+        print_rules(scored)
+    elif out:
+        warn(f"This {scored.predictor.noun} keeps the evidence of its fit, so it is saved as it was.")
+    print_results(lines, results.model_tables)
+    print_details(scored if is_recounted else None)
     if out:
-        write_text(out, storage.to_json(loaded))
+        write_text(out, storage.to_json(scored))
+    if report:
+        from rulewright_engine.pages.html import write_report
+        from rulewright_engine.pages.model_page import results_report, settings_of
+
+        write_report(
+            report, results_report(results, {"model": model.name, "data": data.name} | settings_of(scored))
+        )
 
 
 def _with_classes_of_data(

@@ -1,8 +1,10 @@
 """The command `show`."""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,18 +12,22 @@ from rulewright.errors import RulewrightError, suggest
 from rulewright_app.cli.models import ModelArgument, emit
 from rulewright_app.cli.options import Settings, blaming, build_with_settings, refuse_overwriting
 
+if TYPE_CHECKING:
+    from rulewright.models import Model
+
 _BUILT_IN = ("text", "csv", "json")
 
 
 def show(
     model: ModelArgument,
     show_format: Annotated[
-        str,
+        str | None,
         typer.Option(
             "--format",
-            help="text, csv, json, or an export: sql, python, pmml, xlsx, html, a plugin's, module:name.",
+            help="text, csv, json, or an export: sql, python, pmml, xlsx, html, a plugin's, module:name. "
+            "Default: a table in a terminal, and else text.",
         ),
-    ] = "text",
+    ] = None,
     dialect: Annotated[
         str | None,
         typer.Option(help="For sql: sqlite, duckdb, postgres, mysql or spark; untested, sqlglot's others."),
@@ -37,19 +43,28 @@ def show(
 ) -> None:
     """Print a model as rules, CSV, JSON, SQL, Python or PMML, or write it as a workbook."""
     from rulewright.runtime.files import atomic_path
+    from rulewright_engine.parsing.models import read_model
 
     refuse_overwriting([out], [model])
+    as_table = not (show_format or out) and sys.stdout.isatty()
+    show_format = show_format or "text"
     if show_format == "xlsx" and not out and sys.stdout.isatty():
         raise RulewrightError("A workbook is no text. Name its file with --out, such as --out model.xlsx.")
     given = {"dialect": dialect, "output": output, "label": label}
     flags = {name: value for name, value in given.items() if value is not None}
     if (flags or settings) and show_format in _BUILT_IN:
         raise RulewrightError(f"--{next(iter(flags), 'set')} goes with an export, such as --format sql.")
-    text = (
-        _built_in(model, show_format)
-        if show_format in _BUILT_IN
-        else _exported(model, show_format, settings, flags)
-    )
+    loaded = read_model(model)
+    if as_table:
+        from rulewright_app.cli.output import print_details, print_rules
+
+        print_rules(loaded)
+        print_details(loaded)
+        return
+    if show_format in _BUILT_IN:
+        text: str | bytes = _built_in(loaded, model, show_format)
+    else:
+        text = _exported(loaded, show_format, settings, flags)
     content = text if isinstance(text, bytes) else text.removesuffix("\n") + "\n"
     if out:
         with atomic_path(out) as partial:
@@ -65,12 +80,10 @@ def show(
         )
 
 
-def _built_in(path: Path, name: str) -> str:
+def _built_in(model: Model, path: Path, name: str) -> str:
     from rulewright.models import storage
-    from rulewright_engine.parsing.models import read_model
     from rulewright_formats.results import csv_text
 
-    model = read_model(path)
     if name == "text":
         return str(model)
     if name == "csv":
@@ -85,15 +98,13 @@ def _built_in(path: Path, name: str) -> str:
     return storage.to_json(model)
 
 
-def _exported(path: Path, name: str, settings: list[str] | None, flags: dict[str, str]) -> str | bytes:
+def _exported(model: Model, name: str, settings: list[str] | None, flags: dict[str, str]) -> str | bytes:
     from rulewright.hooks.registry import installed
-    from rulewright_engine.parsing.models import read_model
 
     exports = installed().components("export")
     if name not in exports and not {":", "."} & set(name):
         raise RulewrightError(f"unknown format {name!r}. {suggest(name, [*_BUILT_IN, *exports])}")
     export = build_with_settings("export", name, settings, **flags)
-    model = read_model(path)
     with blaming(f"The export {name!r}"):
         text = export(model)
     if not isinstance(text, str | bytes):

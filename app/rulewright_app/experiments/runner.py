@@ -1,6 +1,7 @@
 """Runs an experiment, and writes its report into the result folder."""
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any
@@ -17,8 +18,8 @@ from rulewright_app.experiments.local import LocalExecutor
 from rulewright_app.experiments.paper import paper_files
 from rulewright_app.experiments.store import ResultFolder
 from rulewright_app.failures import explaining
-from rulewright_app.pages.html import report_html
-from rulewright_app.pages.terminal import new_console, progress_bar
+from rulewright_app.pages.terminal import progress_bar
+from rulewright_engine.pages.html import report_html
 from rulewright_formats.results import csv_text
 
 #: The most rows in the report's tables of failures and of warnings.
@@ -47,11 +48,10 @@ class Runner:
             raise RulewrightError(f"The study gave two tasks the same key, in {description!r}.")
         pending = [task for task in tasks if outcomes[task.key] is None]
         n_done = len(tasks) - len(pending)
-        console = new_console(stderr=True)
         if n_done:
-            console.print(f"{description}: {n_done} of {len(tasks)} tasks were already done.")
+            print(f"{description}: {n_done} of {len(tasks)} tasks were already done.", file=sys.stderr)
         if pending:
-            with progress_bar(console, description, len(tasks), n_done) as advance:
+            with progress_bar(description, len(tasks), n_done) as advance:
 
                 def on_done(task: Task, outcome: Outcome) -> None:
                     self._folder.save(task, outcome)

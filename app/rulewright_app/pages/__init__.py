@@ -1,1 +1,1 @@
-"""Reports as web pages, and in the terminal."""
+"""Reports in the terminal, and the page of a check."""

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulewright.report import Block, Code, Grid, Plot, Report, Text
+from rulewright.report import Block, Code, Grid, Plot, Text
 from rulewright_engine.monitoring.checking import STATUSES, Check
 from rulewright_engine.monitoring.significance import FALSE_ALARMS
 from rulewright_engine.reporting.figures import new_figure
-from rulewright_engine.reporting.words import amount
+from rulewright_engine.reporting.overview import grids
+from rulewright_engine.reporting.words import amount, share_text
 
 _MAX_RULES_LISTED = 50
 _MAX_RULES_PLOTTED = 25
 _COLOURS = {"decayed": "C3", "shifted": "C1", "too few": "grey", "ok": "C0"}
-_METHOD = (
+METHOD = (
     "Decayed: the rule's figure is no longer as stated, or it has lost its effect. Shifted: it applies to another "
     "share of the rows, or a column that it tests has changed. Too few: too few rows to tell. The tests allow for "
     "chance in the new rows and in the stated figures, and for the number of rules: if rows are independent and "
@@ -25,8 +26,8 @@ _METHOD = (
 )
 
 
-def check_report(check: Check, target: str, subject: str, with_plot: bool) -> Report:
-    """Make the report. Its blocks for the terminal are marked as such."""
+def check_blocks(check: Check, target: str, with_plot: bool) -> list[Block]:
+    """Give what a check found, for the terminal and the report."""
     # The compared figures, each with whether it is a share.
     figures = {"coverage": True}
     if check.comparison.labelled:
@@ -36,28 +37,24 @@ def check_report(check: Check, target: str, subject: str, with_plot: bool) -> Re
         sentences.append(f"Population stability index (PSI) of the score: {_psi_text(*check.stability)}.")
     if check.comparison.summary:
         sentences.append(check.comparison.summary)
-    blocks: list[Block] = [Text(sentence, in_terminal=True) for sentence in sentences]
+    blocks: list[Block] = list(map(Text, sentences))
 
     listed = _most_urgent(check.rules, _MAX_RULES_LISTED)
     if check.alarms:
         alarms = listed.assign(name=_names(listed))[listed["reason"] != ""].itertuples()
         lines = (f"{alarm.name} {alarm.status}: {alarm.reason}" for alarm in alarms)
-        blocks.append(Code("Alarms", "\n".join(lines), in_terminal=True))
+        blocks.append(Code("Alarms", "\n".join(lines)))
     if len(listed):
         part = (
             ""
             if len(listed) == len(check.rules)
             else f" ({len(listed)} of {len(check.rules):,}, alarms first)"
         )
-        blocks.append(
-            Grid(f"Rules{part}: stated / now", _rule_table(check, listed, figures), in_terminal=True)
-        )
+        blocks.append(Grid(f"Rules{part}: stated / now", _rule_table(check, listed, figures)))
         if with_plot:
             blocks.append(_plot(_most_urgent(check.rules, _MAX_RULES_PLOTTED), figures))
-    blocks += [Grid(title, table, in_terminal=True) for title, table in check.comparison.tables.items()]
-    if len(check.columns):
-        blocks.append(Grid("Columns that the rules test", _column_table(check.columns), in_terminal=True))
-    return Report(f"Check of {subject}", [*blocks, Text(_METHOD)])
+    columns = {"Columns that the rules test": _column_table(check.columns)}
+    return blocks + grids({**check.comparison.tables, **columns})
 
 
 def _verdict(check: Check, target: str) -> str:
@@ -88,14 +85,10 @@ def _psi_text(psi: float, verdict: str) -> str:
     return f"{psi:.3f} ({verdict})" if verdict else "-"
 
 
-def _share_text(share: float) -> str:
-    return "-" if np.isnan(share) else f"{share:.1%}"
-
-
 def _rule_table(check: Check, rules: pd.DataFrame, figures: dict[str, bool]) -> pd.DataFrame:
     columns = {"": _names(rules), "status": rules["status"], "rows": rules["rows"].map("{:,.0f}".format)}
     for name, is_share in figures.items():
-        text = _share_text if is_share else amount
+        text = share_text if is_share else amount
         columns[name] = rules[f"stated_{name}"].map(text) + " / " + rules[f"observed_{name}"].map(text)
     if "label" in rules and check.comparison.labelled:
         columns["for"] = rules["label"].map(str)
@@ -113,9 +106,9 @@ def _column_table(columns: pd.DataFrame) -> pd.DataFrame:
             "column": columns["column"],
             "status": columns["status"],
             "PSI": list(map(_psi_text, columns["psi"], columns["psi_verdict"])),
-            "missing before": columns["stated_missing"].map(_share_text),
-            "missing now": columns["observed_missing"].map(_share_text),
-            "unseen categories": columns["unseen"].map(_share_text),
+            "missing before": columns["stated_missing"].map(share_text),
+            "missing now": columns["observed_missing"].map(share_text),
+            "unseen categories": columns["unseen"].map(share_text),
             "most frequent unseen": [", ".join(map(repr, values)) for values in columns["unseen_values"]],
         }
     )

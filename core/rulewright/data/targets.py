@@ -26,7 +26,7 @@ _BAD_WORD = re.compile(
 
 def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
     """Give the index of each row's class, or -1 where it has none, and the sorted classes. Blank text is none."""
-    codes, distinct = pd.factorize(_one_a_row(y, n_rows, "y"))
+    codes, distinct = pd.factorize(one_a_row(y, n_rows, "y"))
     classes = _checked_classes(np.asarray(distinct))
     order = [index for index in np.argsort(classes) if folded(classes[index])]
     ranks = np.full(len(classes) + 1, -1, dtype=np.int32)  # the last is for the code -1
@@ -138,7 +138,7 @@ def read_known_labels(y: Any, n_rows: int, classes: tuple[Value, ...]) -> Intege
 
 def read_numbers(y: Any, n_rows: int) -> Floats:
     """Give a numeric target, with NaN where a row has none. Durations become seconds."""
-    values = pd.Series(_one_a_row(y, n_rows, "y"))
+    values = pd.Series(one_a_row(y, n_rows, "y"))
     if holds_durations(values):
         values = pd.to_timedelta(values).dt.total_seconds()
     if values.dtype.kind == "M":
@@ -191,7 +191,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 
 def read_nonnegative(values: Any, n_rows: int, name: str) -> Floats:
     """Give a number of zero or more for each row. `name` is what errors call the values."""
-    series = pd.Series(_one_a_row(values, n_rows, name))
+    series = pd.Series(one_a_row(values, n_rows, name))
     if series.dtype.kind in "bcmM":
         raise DataError(f"{name} must be numbers, but the type is {series.dtype}")
     numbers: Floats = pd.to_numeric(series, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
@@ -206,7 +206,7 @@ def read_nonnegative(values: Any, n_rows: int, name: str) -> Floats:
 
 def read_flags(values: Any, n_rows: int, name: str) -> Mask:
     """Give whether each row says 1, True or yes. `name` is what errors call the values."""
-    series = pd.Series(_one_a_row(values, n_rows, name))
+    series = pd.Series(one_a_row(values, n_rows, name))
     codes, _ = class_codes(series, (False, True))
     wrong = (codes < 0) | (codes > 1)
     if wrong.any():
@@ -227,7 +227,7 @@ def read_groups(groups: Any, n_rows: int) -> Integers | None:
     """Give a number for each row's group, or None if none were given. A row without one is a group by itself."""
     if groups is None:
         return None
-    codes, distinct = pd.factorize(_one_a_row(groups, n_rows, "groups"), sort=True)
+    codes, distinct = pd.factorize(one_a_row(groups, n_rows, "groups"), sort=True)
     return np.asarray(np.where(codes < 0, len(distinct) + np.cumsum(codes < 0) - 1, codes))
 
 
@@ -235,7 +235,7 @@ def read_times(times: Any, n_rows: int) -> Floats | None:
     """Give numbers that rise with each row's time, or None if no times were given."""
     if times is None:
         return None
-    values = pd.Series(_one_a_row(times, n_rows, "times"))
+    values = pd.Series(one_a_row(times, n_rows, "times"))
     if values.isna().any():
         raise DataError(f"times is missing in row {np.argmax(values.isna())}")
     if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
@@ -251,7 +251,7 @@ def read_times(times: Any, n_rows: int) -> Floats | None:
     return np.asarray((moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds())
 
 
-def _one_a_row(values: Any, n_rows: int, name: str) -> Any:
+def one_a_row(values: Any, n_rows: int, name: str) -> Any:
     """Give the values as a Series or an array of one dimension, with `n_rows` entries."""
     if values is None:
         raise DataError(f"A learner requires {name} to be passed, but the target {name} is None")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
+import os
 from abc import ABCMeta, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self, SupportsIndex
@@ -311,6 +312,50 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         recounted.__dict__.update(vars(self))
         same_classes = model.classes == self.model_.classes
         return recounted._set_model(model, vars(self).get("classes_") if same_classes else None)
+
+    def report(
+        self,
+        path: PathLike | None = None,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        by: Any = None,
+        force: bool = False,
+        **by_row: Any,
+    ) -> Any:
+        """Describe the model in plain words, on one self-contained web page.
+
+        Without `X`, the page has the rules and their evidence. With labelled rows, it is the page of the command
+        `score`: it also says how well the model works on them, and counts each rule's figures on them as `recount`
+        does. So give rows that played no part in the fit. The model itself does not change.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            The HTML file. An existing one is replaced only once the new one is whole.
+        X : DataFrame, array or dict, optional
+            The cases.
+        y : array-like or str, optional
+            Their true values, or the name of a column of `X`. By default it is the column of the model's target.
+        sample_weight : array-like or str, optional
+            Their weights.
+        by : array-like or str, optional
+            Each case's group. The page then gives each group's errors and its ratio of selection rates.
+        force : bool, default=False
+            Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
+        **by_row : array-like or str
+            The per-row inputs that `fit` takes, such as `exposure`. By default they are the columns of the fit.
+
+        Returns
+        -------
+        object or None
+            Without a `path`, the report, which a notebook displays. Its `str` is the HTML page.
+        """
+        if not isinstance(path, str | os.PathLike | None):
+            raise TypeError("The first argument of report is a file. For rows, write report(X=X, y=y).")
+        by_row |= {"y": y, "sample_weight": sample_weight, "by": by}
+        return engine().report_model(self._fitted(), path, X, force, by_row)
 
     def to_sql(self, dialect: str | None = None, output: str = "prediction", label: Any = None) -> str:
         """Give the model as one SQL expression.

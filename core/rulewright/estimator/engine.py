@@ -1,6 +1,6 @@
 """What an estimator needs of the engine. Core imports nothing from there, and gets these through a hook."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Protocol
 
 import pandas as pd
@@ -43,6 +43,11 @@ class Engine(Protocol):
 
     def recount_model(self, model: Model, cells: Table, observed: Observed) -> Model:
         """Count the rules' evidence anew."""
+
+    def report_model(
+        self, model: Model, path: PathLike | None, X: Any, force: bool, by_row: Mapping[str, Any]
+    ) -> Any:
+        """Write the report, or give it for a notebook. `by_row` holds `y` and whatever else has a value a row."""
 
 
 def engine() -> Engine:

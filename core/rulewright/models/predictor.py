@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -20,8 +21,8 @@ from rulewright.models.coverage import Coverage
 from rulewright.models.fields import ReadCondition, dump_rule
 from rulewright.models.formulas import Formula, Output
 from rulewright.models.matching import Bodies
-from rulewright.models.printing import Line
-from rulewright.models.rules import Evidence, Rule
+from rulewright.models.printing import Cells, Line, figure
+from rulewright.models.rules import Body, Evidence, Rule
 from rulewright.models.statements import Printed
 
 
@@ -30,8 +31,9 @@ class Predictor(ABC):
     """Rules, and the way in which they combine into a prediction.
 
     A kind of model subclasses `FirstMatch` or `Sum`, and an `OutcomeKind` lists it in `predictors`. It must set
-    `kind` and `noun`, and provide `legend`, `consequent`, `comment` and `lines` to print itself. To be read back
-    from its print, it also sets `keywords` and provides `parse`.
+    `kind` and `noun`, and provide `legend`, `consequent` and `lines` to print itself. To be read back from its
+    print, it also sets `keywords` and provides `parse`. Its table for the terminal, notebooks and reports follows
+    from those, and `evidence_cells`, `table_cells` and `closing_sentences` adapt it.
 
     Any further attrs fields of a subclass are stored in model files, and are checked against their annotations
     on loading. The methods take a `Table` in the model's types; `Model` makes that from raw data.
@@ -82,6 +84,10 @@ class Predictor(ABC):
     def listed_rules(self) -> tuple[Rule, ...]:
         """Give the rules that have evidence. A default that takes rows is last, so that the index -1 finds it."""
         return tuple(self.rules)
+
+    def rule_at(self, index: int) -> Rule:
+        """Give the rule of this index. The index after the last rule is the default's."""
+        return self.rules[index] if index < len(self.rules) else self.default
 
     def with_evidence(self, evidence: Sequence[Evidence | None]) -> Self:
         """Give a copy with this evidence, one for each of `listed_rules`."""
@@ -215,21 +221,37 @@ class Predictor(ABC):
 
     @abstractmethod
     def consequent(self, index: int, target: str) -> str:
-        """Give what follows THEN in the rule of this index. `target` is the name of the target."""
+        """Give what follows THEN in the rule of this index among `listed_rules`. `target` is the target's name."""
 
-    @abstractmethod
+    def evidence_cells(self, index: int) -> Cells:
+        """Give the figures of the rule of this index by their names. A name without a figure is a remark."""
+        rule = self.rule_at(index)
+        if not math.isfinite(rule.expected):
+            return {}
+        return {"expected": self.estimate_text(rule), "support": f"{rule.support:.10g}"}
+
+    def estimate_text(self, rule: Rule) -> str:
+        """Write a rule's expected figure, with its interval."""
+        return "{} ({} to {})".format(*map(figure, (rule.expected, *rule.interval)))
+
     def comment(self, index: int) -> str:
         """Give the evidence of the rule of this index as text, or nothing if it has none."""
+        rule = self.rule_at(index)
+        name = f"rule {index}" if rule.conditions else "default"
+        if rule.pinned:
+            name += " (pinned)"
+        figures = ", ".join(" ".join(pair).rstrip() for pair in self.evidence_cells(index).items())
+        return figures and f"{name}: {figures}"
 
     @abstractmethod
     def lines(self, target: str) -> list[Line]:
         """Give the printed lines: `rule_lines`, and whatever else `parse` needs."""
 
-    def rule_lines(self, target: str, count: int | None = None) -> list[Line]:
-        """Give a line for each rule, or for the first `count`."""
+    def rule_lines(self, target: str) -> list[Line]:
+        """Give a line for each rule that is shown."""
         return [
             Line(rule.text(self.consequent(index, target)), self.comment(index))
-            for index, rule in enumerate(self.rules[:count])
+            for index, rule in enumerate(self.rules[: self.n_shown()])
         ]
 
     @classmethod
@@ -241,6 +263,41 @@ class Predictor(ABC):
     def parse(cls, printed: Printed) -> Self:
         """Read back what `lines` gave, without the evidence."""
         raise NotImplementedError
+
+    # --- The table of rules, for the terminal, notebooks and reports
+
+    def table_cells(self, index: int, target: str) -> Cells:
+        """Give the cells that follow the conditions of the rule of this index: what it predicts, and its evidence."""
+        return {"then": self.consequent(index, target)} | self.evidence_cells(index)
+
+    def table_rows(self, target: str, wording: Callable[[Body], str]) -> list[Cells]:
+        """Give the rows of the table. `wording` writes a rule's conditions."""
+        return [self.table_row(index, target, wording) for index in range(self.n_shown())]
+
+    def n_shown(self) -> int:
+        """Tell how many of `listed_rules` the table shows, and the print."""
+        return len(self.listed_rules())
+
+    def table_row(self, index: int, target: str, wording: Callable[[Body], str]) -> Cells:
+        """Give a rule's number, its conditions with its name and any remarks, and its `table_cells`."""
+        rule = self.rule_at(index)
+        row = {"#": str(index) if rule.conditions else "", "if": wording(rule.conditions) or "otherwise"}
+        if rule.name:
+            row["if"] = f"{rule.name}: {row['if']}"
+        if rule.pinned:
+            row["if"] += " (pinned)"
+        for heading, cell in self.table_cells(index, target).items():
+            if cell:
+                row[heading] = cell
+            else:
+                row["if"] += f" ({heading})"
+        if "support" in row:
+            row["support"] = f"{rule.support:,.0f}" if rule.support >= 100 else figure(rule.support)
+        return row
+
+    def closing_sentences(self, target: str) -> list[str]:
+        """Say what else decides a prediction, such as a cutoff, that neither the table nor the `legend` has."""
+        return []
 
     # --- Storing
 

@@ -1,7 +1,7 @@
 """The lines of a printed model, and the way in which its figures are written."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -10,6 +10,8 @@ import pandas as pd
 from rulewright.models.rules import INTERVAL_LEVEL
 
 WITH_INTERVAL = f"with a {INTERVAL_LEVEL:.0%} interval"
+#: A row of a table: the text of each cell, by its heading.
+Cells = dict[str, str]
 # A longer line does not push the other lines' comments to the right.
 _ALIGN_UP_TO = 72
 
@@ -41,12 +43,13 @@ def listing(keyword: str, items: Sequence[str], comment: str = "") -> list[Line]
     return [Line(text, "" if index else comment) for index, text in enumerate(texts)]
 
 
-def table_lines(tables: dict[str, pd.DataFrame]) -> list[Line]:
+def table_lines(tables: Mapping[str, pd.DataFrame]) -> list[Line]:
     """Give tables, each under its title, as comment lines."""
     lines = []
     for title, table in tables.items():
         lines.append(Line(f"# {title}"))
-        lines += [Line(f"#   {row}") for row in table.to_string(index=False).splitlines()]
+        with pd.option_context("display.unicode.east_asian_width", True):
+            lines += [Line(f"#   {row}".rstrip()) for row in table.to_string(index=False).splitlines()]
     return lines
 
 

@@ -6,16 +6,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import ClassVar, NamedTuple
 
+import attrs
+import numpy as np
 import pandas as pd
 
 from rulewright.data import Dataset, Floats, Table, Value
+from rulewright.data.targets import class_codes, read_labels, read_numbers
 from rulewright.errors import RulewrightError
 from rulewright.hooks.registry import installed
 from rulewright.models import Model, Predictor
 from rulewright.outcomes.evaluation import Evaluation, Fit, Predictions
 from rulewright.outcomes.inputs import RowInput
 from rulewright.outcomes.monitoring import Observed, Recount, RuleComparison
-from rulewright.report import Block, Code
+from rulewright.report import Block
 
 
 class LearnerChoice(NamedTuple):
@@ -66,6 +69,16 @@ class OutcomeKind(ABC):
         """Name the per-row inputs without which this model cannot be compared with a target."""
         return {row_input.name for row_input in self.row_inputs if row_input.required}
 
+    def read_target(self, predictor: Predictor, observed: Observed) -> Observed:
+        """Check a `y` as `fit` takes it. Give it as numbers or as the model's classes, with NaN or None for a gap."""
+        n_rows = len(observed.weights)
+        if not predictor.classes:
+            return attrs.evolve(observed, y=read_numbers(observed.y, n_rows))
+        codes, distinct = read_labels(observed.y, n_rows)
+        indices, classes = class_codes(distinct, predictor.classes)
+        labels = np.array([*classes, None], dtype=object)
+        return attrs.evolve(observed, y=labels[np.append(indices, -1)[codes]])
+
     def row_scores(self, predictions: Predictions) -> Floats | None:
         """Give a score for each labelled row, whose mean `rulewright predict` reports. None if there is none."""
         return None
@@ -111,8 +124,8 @@ class OutcomeKind(ABC):
         """
 
     def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
-        """Give the section "The rules" of a report."""
-        return [Code("", str(model))]
+        """Give the section "The rules" of a report. With no blocks, as by default, it is the predictor's table."""
+        return []
 
 
 def outcome_of(predictor: Predictor) -> OutcomeKind:

@@ -108,7 +108,7 @@ class Fit:
     model : Model or None
         The delivered model, or None if the learner gives no rules.
     dataset : Dataset
-        The rows that it was fitted on.
+        The labelled rows that it was fitted or scored on. A report on a model alone has none.
     refits : sequence of Model
         The models of the folds.
     """
@@ -173,8 +173,15 @@ class Evaluation(ABC):
         """Give lines for the terminal. `how`, such as " by 5-fold cross-validation", follows the first figure."""
 
     @abstractmethod
-    def segment_figures(self) -> dict[str, str]:
-        """Give a few figures by their headings, for one row of the table of results by segment."""
+    def segment_figures(self) -> Mapping[str, str | float]:
+        """Give a few figures by their headings, for one row of the table of results by segment.
+
+        Each is text, or else a selection rate, which the table gives as a ratio to the highest segment's.
+        """
+
+    def segment_legend(self) -> str:
+        """Explain those of the `segment_figures` that need it."""
+        return ""
 
     def metrics(self) -> dict[str, float]:
         """Give the figures by which an experiment compares learners, if scikit-learn's scorers do not suit this kind.

@@ -1,4 +1,4 @@
-"""Measures a learner on rows that it did not see, and a model on rows that the user brings."""
+"""Measures a learner on rows that it did not see."""
 
 import contextlib
 import math
@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from rulewright.data import Dataset, Table, Value
+from rulewright.data import Dataset, Value
 from rulewright.errors import DataError
 from rulewright.models import Model
-from rulewright.outcomes import Evaluation, Observed, Predictions, outcome_for_data, outcome_of
+from rulewright.outcomes import Evaluation, Predictions, outcome_for_data, outcome_of
 from rulewright_engine.evaluation.fitting import fit_dataset, learns_rules, predict_dataset
 from rulewright_engine.rows import splits
 
@@ -182,37 +182,3 @@ def model_of(fitted: Any) -> Model | None:
     """Give a fitted learner's model, if it is one of rules."""
     model = getattr(fitted, "model_", None)
     return model if isinstance(model, Model) else None
-
-
-def on_given_rows(
-    model: Model, cells: Table, observed: Observed, is_weighted: bool, positive: Value | None, segments: Any
-) -> Validation:
-    """Measure a model on rows that the user brings.
-
-    Parameters
-    ----------
-    model : Model
-        The model.
-    cells : Table
-        The rows.
-    observed : Observed
-        What became of them.
-    is_weighted : bool
-        Whether the weights in `observed` are the user's.
-    positive : str, number, bool or None
-        The class of interest. By default it is the model's.
-    segments : Series or None
-        The column by whose values results are to be given.
-    """
-    predictions = Predictions(
-        np.asarray(observed.y),
-        model.predict(cells),
-        model.classes,
-        model.predict_proba(cells) if model.predictor.has_probabilities else None,
-        observed.weights if is_weighted else None,
-        observed.inputs,
-        None if segments is None else segments.to_numpy(dtype=object, na_value=None),
-    )
-    positive = model.predictor.positive if positive is None else positive
-    evaluation = outcome_of(model.predictor).evaluate(predictions, model, positive)
-    return Validation(evaluation, "The model as it was given, on these rows")

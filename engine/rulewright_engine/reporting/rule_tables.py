@@ -1,4 +1,4 @@
-"""A model's rules as a table in plain words. Each outcome kind brings the columns on what a rule does."""
+"""A model's table of rules as a report has it: in plain words, and with any further columns."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,18 +6,30 @@ import numpy as np
 import pandas as pd
 
 from rulewright.data import Mask
-from rulewright.models import Model, Rule
+from rulewright.models import Model
+from rulewright.models.printing import Cells
 from rulewright.outcomes import Fit
-from rulewright.report import Block, Grid, Text
-from rulewright_engine.reporting.words import conditions_in_words, quoted
+from rulewright.report import Block, Text
+from rulewright_engine.reporting.overview import grids, how_to_apply, rule_frame
+from rulewright_engine.reporting.words import capitalised, conditions_in_words, quoted
 from rulewright_engine.seeds import sample_rows
+
+#: Further columns of the table by their headings, each with a cell for every rule.
+Columns = Mapping[str, Sequence[str]]
 
 _COMPARED_ROWS = 20_000
 # Two rules pick out mostly the same rows if more than this share of the rows of either are rows of both.
 _MOSTLY = 0.5
-EXPECTED = (
-    "\u201cExpected\u201d is what new cases should show. It is corrected for the optimism of having picked these "
-    "rules from many. The true figure should lie in the likely range nine times in ten."
+_PLAIN_HEADINGS = {
+    "#": "Rule",
+    "if": "When",
+    "support": "Past cases",
+    "training": "Seen in past cases",
+    "observed": "Seen in past cases",
+}
+_EXPECTED = (
+    "What is expected of new cases is corrected for the optimism of having picked these rules from many. The true "
+    "figure should lie within the interval in brackets nine times in ten."
 )
 _FOUND_AGAIN = (
     "\u201cFound again\u201d counts the refits, each on part of the cases, in which some rule picks out mostly the "
@@ -26,11 +38,7 @@ _FOUND_AGAIN = (
 
 
 def rule_table_blocks(
-    model: Model,
-    fit: Fit,
-    rows: Sequence[Mapping[str, str]],
-    instructions: str,
-    column_help: str = "",
+    model: Model, fit: Fit, instructions: str = "", columns: Columns | None = None, column_help: str = ""
 ) -> list[Block]:
     """Give the table of rules, with what a reader needs above and below it.
 
@@ -38,44 +46,47 @@ def rule_table_blocks(
     ----------
     model, fit : Model, Fit
         What the report is about.
-    rows : sequence of mapping
-        For each rule to show, its cells by heading. A row beyond the rules is for the default.
-    instructions : str
-        How to apply the rules.
-    column_help : str
+    instructions : str, optional
+        How to apply the rules, if not as the legend says.
+    columns : mapping of str to sequence of str, optional
+        Further columns by their headings, each with a cell for every rule.
+    column_help : str, optional
         A sentence on any of those columns that needs one.
     """
-    predictor = model.predictor
-    table = pd.DataFrame(
-        {
-            "Rule": rule_name(index, rule),
-            "When": conditions_in_words(rule.conditions) or "no rule above fits",
-            **row,
-        }
-        for index, (rule, row) in enumerate(zip(predictor.listed_rules(), rows, strict=False))
-    )
-    helps = [EXPECTED, column_help]
+    columns = dict(columns or {})
     if fit.refits:
-        cells = [f"{count} of {len(fit.refits)}" for count in _times_found(model, fit)]
-        table["Found again in refits"] = [*cells, "-"][: len(table)]
-        helps.append(_FOUND_AGAIN)
+        columns["Found again in refits"] = [
+            f"{count} of {len(fit.refits)}" for count in _times_found(model, fit)
+        ]
+        column_help += f" {_FOUND_AGAIN}"
+    rows = model.predictor.table_rows(model.target, conditions_in_words)
     return [
-        Text(" ".join([instructions, *on_gaps(model)])),
-        Grid("", table),
-        Text(" ".join(filter(None, helps))),
-        *(Grid(title, frame) for title, frame in predictor.tables().items()),
+        Text(how_to_apply(model, instructions)),
+        *grids({"": plain_table(model, rows, columns)}),
+        Text(f"{on_figures(model)} {column_help}"),
+        Text(on_gaps(model)),
+        *grids(model.predictor.tables()),
     ]
 
 
-def rule_name(index: int, rule: Rule) -> str:
-    """Give what a report calls a rule."""
-    if not rule.conditions:
-        return "Otherwise"
-    name = rule.name or f"Rule {index}"
-    return f"{name} (yours)" if rule.pinned else name
+def plain_table(model: Model, rows: Sequence[Cells], columns: Columns) -> pd.DataFrame:
+    """Give these rows of a predictor's table under plain headings, with their rules' cells of further `columns`."""
+    headings = _PLAIN_HEADINGS | {"expected": model.predictor.statistic.replace("_", " ")}
+    table = rule_frame(rows).rename(columns=lambda name: capitalised(headings.get(name) or name))
+    for heading, cells in columns.items():
+        table[heading] = [cells[int(row["#"])] if row.get("#") else "" for row in rows]
+    return table
 
 
-def on_gaps(model: Model) -> list[str]:
+def on_figures(model: Model, correction: str = "") -> str:
+    """Say what the rules' figures mean. `correction` replaces the usual words on how far to trust them."""
+    _, *sentences = model.predictor.legend()
+    if sentences and not model.predictor.is_recounted:
+        sentences.append(correction or _EXPECTED)
+    return " ".join(sentences)
+
+
+def on_gaps(model: Model) -> str:
     """Give sentences on how the model treats missing values."""
     fills = []
     for attribute in model.tested:
@@ -87,11 +98,11 @@ def on_gaps(model: Model) -> list[str]:
     sentences = []
     if fills:
         sentences.append(
-            f"Where the past cases had no gaps, a gap counts as a typical value: {', '.join(fills)}."
+            f"Where the training data had no gaps, a gap counts as a typical value: {', '.join(fills)}."
         )
     if len(fills) < len(model.tested):
         sentences.append("A missing value meets no condition, unless the condition says so.")
-    return sentences
+    return " ".join(sentences)
 
 
 def _times_found(model: Model, fit: Fit) -> list[int]:

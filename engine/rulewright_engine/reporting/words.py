@@ -66,11 +66,21 @@ def outcome_in_words(target: str, label: Value | None) -> str:
     return f"{target} is {quoted(label)}"
 
 
+def capitalised(text: str) -> str:
+    """Begin a text with a capital, and leave the rest, which may be a user's names."""
+    return text[:1].upper() + text[1:]
+
+
 def amount(number: float) -> str:
     """Write four digits or a whole number, with thousands marked."""
     if math.isnan(number):
         return "-"
     return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
+def share_text(share: float) -> str:
+    """Write a share in per cent with one decimal, or a dash if it is undefined."""
+    return "-" if math.isnan(share) else f"{share:.1%}"
 
 
 def three_decimals(number: float) -> str:
@@ -85,5 +95,7 @@ def introduce(fit: Fit, aim: str) -> str:
         count = len(fit.model.predictor.rules)
         few_rules = {0: "No rule was found to predict", 1: "One rule predicts"}
         subject = few_rules.get(count, f"{count:,} rules predict")
+    if not len(fit.dataset):
+        return f"{subject} {aim}."
     weighted = "" if fit.dataset.weights is None else ", each counted by its weight"
     return f"{subject} {aim}. The data has {len(fit.dataset):,} past cases{weighted}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import groupby
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
@@ -19,8 +19,8 @@ from rulewright.errors import warn
 from rulewright.literals import Token, number_text, printable, value_text
 from rulewright.models import Rule, Sum
 from rulewright.models.formulas import Formula, Number, Output, call, parts_of
-from rulewright.models.printing import Line, figure
-from rulewright.models.rules import Slope
+from rulewright.models.printing import Cells, Line, figure
+from rulewright.models.rules import Body, Slope
 from rulewright.models.statements import Printed, Statement
 from rulewright.models.storage import link_schema
 from rulewright_engine.evaluation.ranking import gini
@@ -32,6 +32,8 @@ from rulewright_engine.scorecards.figures import Band, BinFigures, bin_figures, 
 Doubling = Annotated[float, Ge(1e-6), Le(1e12)]
 #: Beyond so many doublings, a double would overflow.
 MAX_DOUBLINGS = 1000.0
+#: This ends a figure that is for one step of a rule's slope.
+PER_STEP = " a step"
 _BANDS = 8
 
 
@@ -61,6 +63,8 @@ class Scorecard(Sum):
         A sentence on how to get a prediction from the rules.
     meaning : str
         A sentence on the figure that each rule states.
+    points_heading : str
+        What a table calls a rule's points.
     always_starts : bool
         Whether the line START is required. If not, a start of 0 is left out.
     scale_line : str
@@ -76,6 +80,7 @@ class Scorecard(Sum):
     repeatable_keywords: ClassVar[tuple[str, ...]] = ()
     instructions: ClassVar[str]
     meaning: ClassVar[str]
+    points_heading: ClassVar[str] = "points"
     always_starts: ClassVar[bool] = True
     scale_line: ClassVar[str] = ""
     scale_example: ClassVar[str] = ""
@@ -165,11 +170,6 @@ class Scorecard(Sum):
         """Give what follows START."""
         return self.points_text(self.default.points)
 
-    def estimate_text(self, index: int) -> str:
-        """Give the expected figure of the rule of this index, with its interval."""
-        rule = self.rules[index]
-        return "expected {} ({} to {})".format(*map(figure, (rule.expected, *rule.interval)))
-
     def closing_lines(self) -> list[Line]:
         """Give the lines below the rules."""
         numbers = {name: number_text(getattr(self, name)) for name in self.scale_fields()}
@@ -197,7 +197,7 @@ class Scorecard(Sum):
     def _slope_text(self, slope: Slope) -> str:
         return f"{self.points_text(slope.points)} {slope}"
 
-    def rule_lines(self, target: str, count: int | None = None) -> list[Line]:
+    def rule_lines(self, target: str) -> list[Line]:
         """Give the rules, with a heading for each block, unless no column has several bins."""
         lines = super().rule_lines(target)
         if len(self.blocks) == len(lines):
@@ -216,23 +216,62 @@ class Scorecard(Sum):
         """What the print calls the sum of the target over a rule's rows."""
         return "events"
 
-    def comment(self, index: int) -> str:
-        rule = self.rules[index]
-        if rule.evidence is None or not math.isfinite(rule.expected):
-            return ""
-        pinned = " (pinned)" if rule.pinned else ""
-        text = f"rule {index}{pinned}: {self.estimate_text(index)}, support {rule.support:.10g}"
-        if rule.evidence.events is not None:
-            text += f", {self.events_name} {figure(rule.evidence.events, 7)}"
-        if rule.evidence.exposure is not None:
-            text += f", exposure {figure(rule.evidence.exposure, 6)}"
-        return text
+    def evidence_cells(self, index: int) -> Cells:
+        cells = super().evidence_cells(index)
+        evidence = self.rules[index].evidence
+        if cells and evidence:
+            if evidence.events is not None:
+                cells[self.events_name] = figure(evidence.events, 7)
+            if evidence.exposure is not None:
+                cells["exposure"] = figure(evidence.exposure, 6)
+        return cells
+
+    @property
+    def has_start(self) -> bool:
+        """Whether START is shown."""
+        return self.always_starts or any(self.default.points)
 
     def lines(self, target: str) -> list[Line]:
         lines = [Line(f"{self.keywords[0].upper()} {self.heading(target)}")]
-        if self.always_starts or any(self.default.points):
+        if self.has_start:
             lines.append(Line(f"START {self.start_text()}"))
         return lines + self.rule_lines(target) + self.closing_lines()
+
+    # --- The table of rules
+
+    def points_cells(self, points: Sequence[float]) -> Cells:
+        """Give points under their heading."""
+        return {self.points_heading: self.points_text(points)}
+
+    def table_cells(self, index: int, target: str) -> Cells:
+        return self.points_cells(self.rules[index].points) | self.evidence_cells(index)
+
+    def block_rows(self, block: Block, target: str, wording: Callable[[Body], str]) -> list[Cells]:
+        """Give the table's rows for one block. A slope has a row of its own, with the figures for one step."""
+        rows = []
+        for index in block.indices:
+            row = self.table_row(index, target, wording)
+            rows.append(row)
+            if slope := self.rules[index].slope:
+                slope_row = {"if": str(slope)} | self.points_cells(slope.points)
+                for heading in [heading for heading in row if row[heading].endswith(PER_STEP)]:
+                    slope_row[heading] = row.pop(heading).removesuffix(PER_STEP)
+                rows.append(slope_row)
+        return rows
+
+    def table_rows(self, target: str, wording: Callable[[Body], str]) -> list[Cells]:
+        start = {self.points_heading: self.start_text()}
+        if self.n_totals() > 1:
+            start = self.points_cells(self.default.points)
+        rows = [{"#": "", "if": "START"} | start] if self.has_start else []
+        for block in self.blocks:
+            if rows and len(self.blocks) < len(self.rules):
+                rows.append({})
+            rows += self.block_rows(block, target, wording)
+        return rows
+
+    def closing_sentences(self, target: str) -> list[str]:
+        return [f"{line.text.capitalize()}." for line in Scorecard.closing_lines(self)]
 
     # --- Parsing
 

@@ -1,12 +1,13 @@
 """Exports a model as the table that a notebook shows."""
 
-import jinja2
-
 from rulewright.models import Model
+from rulewright.report import Report
+from rulewright_engine.pages.html import report_html
+from rulewright_engine.reporting.overview import detail_blocks, rules_blocks
 
 
 def html(model: Model) -> str:
-    """The printed rules as an HTML table.
+    """The rules as an HTML table.
 
     Parameters
     ----------
@@ -16,9 +17,6 @@ def html(model: Model) -> str:
     Returns
     -------
     str
-        A `<div>` with a row for each printed line, and the legend and the notes below.
+        A `<div>` with the table that a terminal shows, and the legend and the notes below.
     """
-    loader = jinja2.PackageLoader("rulewright_exports")
-    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    lines = model.predictor.lines(model.target)
-    return templates.get_template("rules.html").render(lines=lines, notes=[*model.legend(), *model.notes])
+    return report_html(Report("", rules_blocks(model) + detail_blocks(model)), is_whole_page=False)

@@ -31,7 +31,7 @@ class ColumnRoles:
         The columns that rules may test.
     by_role : dict of str to int
         The column of "target", and of "weight", "group", "time", "by" and each row input's option where there
-        is one. That of "by" or of a testable input may be an attribute too.
+        is one. That of a testable input is an attribute too, and so is that of "by" if it is kept.
     kinds : dict of int to str
         The types that the user chose.
     orders : dict of int to str or sequence of str
@@ -99,6 +99,10 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
                     f"{quoted(part.names[position])} is both the {role} and {taken[position]}"
                 )
             taken[position] = f"the {role}"
+    if choices["by"] is not None:
+        by_role["by"] = find("by", choices["by"])
+        if not choices["keep_by"]:
+            taken.setdefault(by_role["by"], "the column of by")
     _check_missing_codes(part, reading)
     free = [
         position
@@ -125,8 +129,6 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
     target = by_role.setdefault("target", candidates[-1])
     if target in shared:
         raise reading.error(f"{quoted(choices[shared[target]])} is both the {shared[target]} and the target")
-    if choices["by"] is not None:
-        by_role["by"] = find("by", choices["by"])
     if choices["target"] is None:
         reading.guesses["target"] = part.names[target]
     return ColumnRoles([position for position in free if position != target], by_role, kinds, orders, choices)

@@ -41,6 +41,7 @@ def read_dataset(
     group: str | None = None,
     time: str | None = None,
     by: str | None = None,
+    keep_by: bool = False,
     missing: ByColumn = (),
     format: Any = None,
     encoding: str | None = None,
@@ -86,7 +87,9 @@ def read_dataset(
         The column of dates or numbers that puts the rows in order, so that later rows are tested. It is left out of
         `X`.
     by : str, optional
-        A column by whose values results are also given. It stays in `X` unless it is ignored.
+        A column by whose values results are also given. It is left out of `X`, and is in `segments`.
+    keep_by : bool, default=False
+        Whether the column of `by` stays in `X`, so that rules may test it.
     missing : str, list of str or dict
         Further texts that mean a missing value: "-999" in every column, or "age=-1" and ``{"age": -1}`` in one.
     format : str or Format, optional
@@ -181,7 +184,8 @@ def read_dataset(
         raise reading.error(f"{option('target_type')} should be classes, number or auto, not {target_type!r}")
     with reporting(reading):
         part = read_whole(reading)
-        roles = assign_roles(part, reading, {"target": target, "numeric": numeric, **as_typed, **by_role})
+        choices = {"target": target, "numeric": numeric, "keep_by": keep_by, **as_typed, **by_role}
+        roles = assign_roles(part, reading, choices)
         return _make_dataset(part, reading, roles, target_type)
 
 

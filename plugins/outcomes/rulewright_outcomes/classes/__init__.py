@@ -56,8 +56,6 @@ class Classes(OutcomeKind):
         return compare_precisions(model.predictor, stated, table, observed)
 
     def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
-        from rulewright_outcomes.classes import rule_report
+        from rulewright_outcomes.classes.rule_report import list_blocks
 
-        if isinstance(model.predictor, DecisionList):
-            return rule_report.list_blocks(model, fit)
-        return rule_report.class_scorecard_blocks(model, fit)
+        return list_blocks(model, fit) if isinstance(model.predictor, DecisionList) else []

@@ -13,12 +13,12 @@ import pandas as pd
 from rulewright.data import Floats, Value
 from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.literals import Token, value_text
-from rulewright.models import FirstMatch, Rule
-from rulewright.models.printing import WITH_INTERVAL, Line
+from rulewright.models import FirstMatch
+from rulewright.models.printing import WITH_INTERVAL, Cells, Line
 from rulewright.models.statements import RULE_SHAPE, Printed, Statement
 from rulewright_engine.parsing.tokens import split_punctuation
 from rulewright_engine.parsing.values import of_one_type, share_of
-from rulewright_outcomes.classes.precision import class_text, for_class, precision_comment
+from rulewright_outcomes.classes.precision import class_text, for_class, precision_cells, risk_cells
 
 _PREDICT_SHAPE = "a list of risks ends with a line like `PREDICT fraud = yes ABOVE 50% ELSE no`"
 # The least by which a label leads the other classes, and a risk passes the cutoff.
@@ -138,12 +138,12 @@ class DecisionList(FirstMatch):
             how += " Where a rule keeps a class against its P, predict_proba gives that class just over 50%."
         return [
             how,
-            f"P and expected: the share of {value_text(self.positive)} among new rows that reach the rule, "
+            f"Expected risk, or P: the share of {value_text(self.positive)} among new rows that reach the rule, "
             f"{WITH_INTERVAL}. Lift: that over its share of all rows.",
         ]
 
     def consequent(self, index: int, target: str) -> str:
-        rule = self._rule(index)
+        rule = self.rule_at(index)
         label = class_text(target, rule.label)
         risk = self.risks[index] if self.risks else None
         if risk is None:
@@ -154,13 +154,30 @@ class DecisionList(FirstMatch):
             return f"{probability} = {_risk_text(100 * risk, float(self._cutoff_text()), is_positive)}%"
         return f"{label} WITH {probability} = {100 * risk:.3g}%"
 
-    def comment(self, index: int) -> str:
-        rule = self._rule(index)
+    def evidence_cells(self, index: int) -> Cells:
         if self.risks is None:
-            return precision_comment(index, rule)
-        comment = precision_comment(index, for_class(rule, self.positive))
+            return precision_cells(self.rule_at(index))
+        return precision_cells(for_class(self.rule_at(index), self.positive)) | self._lift_cells(index)
+
+    def _lift_cells(self, index: int) -> Cells:
         lift = self.lifts()[index]
-        return f"{comment}, lift {lift:.1f}" if rule.support > 0 and lift >= 0 else comment
+        return {"lift": f"{lift:.1f}"} if self.rule_at(index).support > 0 and lift >= 0 else {}
+
+    def table_cells(self, index: int, target: str) -> Cells:
+        rule = self.rule_at(index)
+        if self.risks is None:
+            return {f"then {target}": value_text(rule.label)} | self.evidence_cells(index)
+        cells = risk_cells(rule, target, self.positive) | self._lift_cells(index)
+        if np.isnan(rule.expected):  # no evidence states the risk
+            return {"then": self.consequent(index, target)} | cells
+        if self._goes_against_risk(index):
+            cells[f"predicts {value_text(rule.label)}"] = ""
+        return cells
+
+    def closing_sentences(self, target: str) -> list[str]:
+        if self.risks is None:
+            return []
+        return [f"A risk above {self._cutoff_text()}% predicts {class_text(target, self.positive)}."]
 
     def lines(self, target: str) -> list[Line]:
         last = len(self.rules)
@@ -171,15 +188,12 @@ class DecisionList(FirstMatch):
             lines.append(Line(f"PREDICT {positive} ABOVE {self._cutoff_text()}% ELSE {negative}"))
         return lines
 
-    def _rule(self, index: int) -> Rule:
-        return self.rules[index] if index < len(self.rules) else self.default
-
     def _goes_against_risk(self, index: int) -> bool:
         """Tell whether a rule has a label that its risk would not give, as it may if pinned or recounted."""
         risk = self.risks[index] if self.risks else None
         if risk is None:
             return False
-        excess = risk - self.cutoff if self._rule(index).label == self.positive else self.cutoff - risk
+        excess = risk - self.cutoff if self.rule_at(index).label == self.positive else self.cutoff - risk
         return excess <= -_MARGIN
 
     def _cutoff_text(self) -> str:

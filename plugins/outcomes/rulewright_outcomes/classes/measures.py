@@ -18,7 +18,7 @@ from rulewright.literals import value_text
 from rulewright.models.printing import percent
 from rulewright.outcomes import Evaluation
 from rulewright_engine.evaluation.ranking import gains_curve
-from rulewright_engine.reporting.words import three_decimals
+from rulewright_engine.reporting.words import share_text, three_decimals
 from rulewright_outcomes.classes.decision_list import DecisionList
 from rulewright_outcomes.classes.scorecards import BinaryScorecard
 
@@ -245,16 +245,33 @@ class ClassMeasures(Evaluation):
             return f"{text}, means over the classes"
         return f"{text}, for {value_text(self.focus_label)}; Gini {2 * auc - 1:.3f} and KS {ks:.3f}"
 
-    def segment_figures(self) -> dict[str, str]:
-        figures = {"Observed": f"{self.base_rate:.1%}"}
+    def segment_figures(self) -> dict[str, str | float]:
+        share = self.workload.share
+        figures: dict[str, str | float] = {"Observed": share_text(self.base_rate)}
         if self.counted.probabilities is not None:
-            figures["Stated"] = f"{np.average(self.stated_risks, weights=self.weights):.1%}"
+            figures["Stated"] = share_text(np.average(self.stated_risks, weights=self.weights))
+        figures["Flagged"] = share_text(share)
+        if self._is_binary:
+            figures["False positive rate"] = share_text(1 - self.by_class[1 - self.focus].recall)
+            figures["False negative rate"] = share_text(1 - self.by_class[self.focus].recall)
         return figures | {
-            "Flagged": f"{self.workload.share:.1%}",
-            "Accuracy": f"{self.accuracy:.1%}",
+            "Ratio flagged": share,
+            "Ratio not flagged": 1 - share,
+            "Accuracy": share_text(self.accuracy),
             "Gini": three_decimals(2 * self.ranking.auc - 1),
             "KS": three_decimals(self.ranking.ks),
         }
+
+    def segment_legend(self) -> str:
+        label = value_text(self.focus_label)
+        legend = (
+            f"Observed, Stated and Flagged: the share that is {label}, its mean stated risk, and the share that is "
+            f"predicted to be {label}. Ratio: the ratio of selection rates, which is a group's share over the highest "
+            "group's. Groups of under 30 rows do not set that standard."
+        )
+        if self._is_binary:
+            legend += f" A false positive is flagged and is not {label}; a false negative is the reverse."
+        return legend
 
     def advice(self, parameters: Mapping[str, Any]) -> list[str]:
         """Say how to flag a class that is too rare to be the likelier one anywhere."""

@@ -16,13 +16,13 @@ from rulewright.literals import Token, value_text
 from rulewright.models import Sum
 from rulewright.models.combining import cases
 from rulewright.models.formulas import Formula, Named, Output, call
-from rulewright.models.printing import Line
+from rulewright.models.printing import Cells, Line
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.tokens import split_punctuation
 from rulewright_engine.parsing.values import of_one_type, points_by_class
 from rulewright_engine.scorecards import lookup
 from rulewright_engine.scorecards.base import Doubling, Scorecard
-from rulewright_outcomes.classes.precision import precision_comment
+from rulewright_outcomes.classes.precision import precision_cells
 from rulewright_outcomes.classes.scorecards import HEADING_SHAPE, MEANING
 
 # After so many halvings, a weight is below the least that a table holds.
@@ -130,11 +130,16 @@ class MulticlassScorecard(Softmax, Scorecard):
         shown = (pair for pair in pairs if pair[0] or with_zeros or not any(points))
         return ", ".join(f"{amount:+.0f} for {value_text(label)}" for amount, label in shown)
 
+    def points_cells(self, points: Sequence[float]) -> Cells:
+        pairs = zip(points, self.classes, strict=True)
+        return {f"for {value_text(label)}": f"{amount:+.0f}" for amount, label in pairs}
+
     def start_text(self) -> str:
         return self.points_text(self.default.points, with_zeros=True)  # it names all classes
 
-    def comment(self, index: int) -> str:
-        return precision_comment(index, self.rules[index], names_class=True)
+    def evidence_cells(self, index: int) -> Cells:
+        rule = self.rules[index]
+        return precision_cells(rule, prefix=f"{value_text(rule.label)} ")
 
     def closing_lines(self) -> list[Line]:
         return super().closing_lines() + lookup.lookup_lines(

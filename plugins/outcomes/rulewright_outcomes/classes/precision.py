@@ -7,7 +7,7 @@ import attrs
 from rulewright.data import Value
 from rulewright.literals import value_text
 from rulewright.models import Rule
-from rulewright.models.printing import percent
+from rulewright.models.printing import Cells, percent
 
 
 def for_class(rule: Rule, label: Value | None) -> Rule:
@@ -28,20 +28,20 @@ def class_text(target: str, label: Value | None) -> str:
     return f"{value_text(target)} = {value_text(label)}"
 
 
-def precision_comment(index: int, rule: Rule, names_class: bool = False) -> str:
-    """Give the printed evidence of the rule of this index, or of the default."""
+def precision_cells(rule: Rule, heading: str = "expected", prefix: str = "") -> Cells:
+    """Give a rule's evidence by name. The expected precision stands under `heading`, and begins with `prefix`."""
     if rule.evidence is None:
-        return ""
-    name = f"rule {index}" if rule.conditions else "default"
-    if rule.pinned:
-        name += " (pinned)"
+        return {}
     if not rule.support:
-        return f"{name}: no row, so no evidence"
-    counted = f"{percent(rule.training_precision)}, support {rule.support:.10g}"
-    if math.isnan(rule.expected):
-        return f"{name}: training {counted}"
-    expected = f"expected {value_text(rule.label)}" if names_class else "expected"
-    interval = " to ".join(map(percent, rule.interval))
+        return {"no row, so no evidence": ""}
     source = "observed" if rule.evidence.held_out else "training"
-    thin = ", thin evidence" if rule.thin else ""
-    return f"{name}: {expected} {percent(rule.expected)} ({interval}), {source} {counted}{thin}"
+    counted = {source: percent(rule.training_precision), "support": f"{rule.support:.10g}"}
+    if math.isnan(rule.expected):
+        return counted
+    expected = "{} ({} to {})".format(*map(percent, (rule.expected, *rule.interval)))
+    return {heading: prefix + expected} | counted | ({"thin evidence": ""} if rule.thin else {})
+
+
+def risk_cells(rule: Rule, target: str, positive: Value | None) -> Cells:
+    """Give a rule's evidence for the positive class, under a heading that names this."""
+    return precision_cells(for_class(rule, positive), f"expected risk of {class_text(target, positive)}")

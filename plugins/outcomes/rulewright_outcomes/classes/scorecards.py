@@ -17,12 +17,12 @@ from rulewright.hooks.parameters import Positive
 from rulewright.literals import number_text, value_text
 from rulewright.losses import scores_of
 from rulewright.models.formulas import Formula, Output, call
-from rulewright.models.printing import WITH_INTERVAL, Line, figure, percent, table_lines
+from rulewright.models.printing import WITH_INTERVAL, Cells, Line, figure, percent, table_lines
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.values import of_one_type, whole_points
 from rulewright_engine.scorecards import lookup
 from rulewright_engine.scorecards.base import MAX_DOUBLINGS, LinkScale, RiskScorecard
-from rulewright_outcomes.classes.precision import class_text, for_class, precision_comment
+from rulewright_outcomes.classes.precision import class_text, for_class, precision_cells, risk_cells
 
 HEADING_SHAPE = "write `SCORE target = label AGAINST other`, or `SCORE target` and a line START"
 MEANING = f"Expected: the share of that class among new rows that match the rule, {WITH_INTERVAL}."
@@ -113,8 +113,14 @@ class BinaryScorecard(RiskScorecard):
     def heading(self, target: str) -> str:
         return f"{class_text(target, self.positive)} AGAINST {value_text(self.negative)}"
 
-    def comment(self, index: int) -> str:
-        return precision_comment(index, for_class(self.rules[index], self.positive), names_class=True)
+    def evidence_cells(self, index: int) -> Cells:
+        return precision_cells(
+            for_class(self.rules[index], self.positive), f"expected {value_text(self.positive)}"
+        )
+
+    def table_cells(self, index: int, target: str) -> Cells:
+        rule = self.rules[index]
+        return self.points_cells(rule.points) | risk_cells(rule, target, self.positive)
 
     @classmethod
     def reads(cls, printed: Printed) -> bool:
@@ -238,6 +244,11 @@ class ScaledScorecard(BinaryScorecard):
             meaning = f"a lower score is declined, and gets the prediction {value_text(self.positive)}"
             lines.append(Line(f"CUTOFF {self.cutoff}", meaning))
         return lines + table_lines(self.tables())
+
+    def closing_sentences(self, target: str) -> list[str]:
+        if self.cutoff is None:
+            return []
+        return [f"A score below the cutoff of {self.cutoff} predicts {class_text(target, self.positive)}."]
 
     @classmethod
     def read_fields(cls, printed: Printed, lines: dict[str, Statement]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from rulewright.data import Table
 from rulewright.data.targets import read_known_labels
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import Fit, Observed, Recount, RowInput, RuleComparison
-from rulewright.report import Block, Text
+from rulewright.report import Block
 from rulewright_outcomes.classes import Classes
 from rulewright_outcomes.flags.audit import audit_rules, recount_set
 from rulewright_outcomes.flags.rule_set import RuleSet
@@ -55,22 +55,9 @@ class Flags(Classes):
 
     def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
         from rulewright_engine.reporting.rule_tables import rule_table_blocks
-        from rulewright_engine.reporting.words import outcome_in_words
-        from rulewright_outcomes.classes.rule_report import interval_plot, precision_cells
+        from rulewright_outcomes.classes.rule_report import interval_plot
 
-        rules = tuple(model.predictor.rules)
-        if not rules:
-            answer = outcome_in_words(model.target, model.predictor.default.label)
-            return [Text(f"There is no rule, so the answer for every case is: {answer}.")]
-        frame = model.predictor.to_frame()
-        headings = {
-            "alone_recall": "Expected catch of this rule alone",
-            "alone_value": "Expected catch by value",
-        }
-        rows = [
-            precision_cells(model, rule)
-            | {heading: f"{frame[name][index]:.1%}" for name, heading in headings.items() if name in frame}
-            for index, rule in enumerate(rules)
-        ]
         instructions = "A case is flagged if any one rule fits it; their order does not matter."
-        return rule_table_blocks(model, fit, rows, instructions) + interval_plot(model, rules)
+        return rule_table_blocks(model, fit, instructions if model.predictor.rules else "") + interval_plot(
+            model
+        )

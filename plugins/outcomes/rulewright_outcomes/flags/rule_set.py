@@ -15,10 +15,10 @@ from rulewright.hooks.parameters import Share
 from rulewright.literals import value_text
 from rulewright.models import FirstMatch, Rule
 from rulewright.models.coverage import Coverage, CoverageWithDefault
-from rulewright.models.printing import WITH_INTERVAL, Line, percent
+from rulewright.models.printing import WITH_INTERVAL, Cells, Line, percent
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.values import of_one_type
-from rulewright_outcomes.classes.precision import class_text, precision_comment
+from rulewright_outcomes.classes.precision import class_text, precision_cells
 from rulewright_outcomes.flags.performance import SetPerformance
 
 _SHAPE = (
@@ -114,20 +114,40 @@ class RuleSet(FirstMatch):
     def consequent(self, index: int, target: str) -> str:
         return class_text(target, self.positive)
 
+    def evidence_cells(self, index: int) -> Cells:
+        return precision_cells(self.rule_at(index))
+
     def comment(self, index: int) -> str:
-        comment = precision_comment(index, self.rules[index])
-        if self.outlook is None:
+        comment = super().comment(index)
+        alone = self._alone_cells(index)
+        if not alone:
             return comment
+        value = f", {alone['value alone']} of value" if "value alone" in alone else ""
+        return f"{comment}; alone {alone['alone']}{value}"
+
+    def _alone_cells(self, index: int) -> Cells:
+        """Give what a rule catches that no other rule does."""
+        if self.outlook is None or index == len(self.rules):
+            return {}
         alone = self.outlook.alone[index]
         if not alone.share:
-            return f"{comment}; alone nothing"
-        value = "" if alone.value is None else f", +{alone.value:.1%} of value"
-        return f"{comment}; alone +{alone.recall:.1%} at {percent(alone.precision)}{value}"
+            return {"alone": "nothing"}
+        cells = {"alone": f"+{alone.recall:.1%} at {percent(alone.precision)}"}
+        return cells if alone.value is None else cells | {"value alone": f"+{alone.value:.1%}"}
+
+    def table_cells(self, index: int, target: str) -> Cells:
+        return self.evidence_cells(index) | self._alone_cells(index)
+
+    def n_shown(self) -> int:
+        return len(self.rules)
+
+    def closing_sentences(self, target: str) -> list[str]:
+        return [f"Any other row gets {value_text(self.default.label)}."] if self.rules else []
 
     def lines(self, target: str) -> list[Line]:
         lines = self.rule_lines(target)
         lines.append(
-            Line(f"OTHERWISE {class_text(target, self.default.label)}", precision_comment(-1, self.default))
+            Line(f"OTHERWISE {class_text(target, self.default.label)}", self.comment(len(self.rules)))
         )
         if self.outlook is None:
             return lines

@@ -15,7 +15,6 @@ from rulewright.losses import Targets
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import (
     Evaluation,
-    Fit,
     LearnerChoice,
     Observed,
     OutcomeKind,
@@ -24,7 +23,6 @@ from rulewright.outcomes import (
     RuleComparison,
     exposure_of,
 )
-from rulewright.report import Block
 from rulewright_engine.scorecards.base import Scorecard
 from rulewright_outcomes.numbers.means import RuleMeans, rule_means
 from rulewright_outcomes.numbers.scorecard import AmountScorecard
@@ -38,19 +36,12 @@ class Numbers(OutcomeKind):
     is_ratio : bool
         Whether that figure is a ratio of two totals, such as a rate. Its interval is then taken on the log scale,
         and its evidence holds the totals.
-    points_heading, figure_heading : str
-        What a report calls a rule's points and its figure.
-    figure_help : str
-        What it says of that figure, if this is not the one to expect on new cases.
     """
 
     predictors: ClassVar[tuple[type[Predictor], ...]] = (AmountScorecard,)
     learner = "scorecard_regressor"
     mean_score_format = "Mean absolute error {:,.6g}"
     is_ratio: ClassVar[bool] = False
-    points_heading: ClassVar[str] = "Effect"
-    figure_heading: ClassVar[str] = "Expected average"
-    figure_help: ClassVar[str] = ""
 
     def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:
         reason = f"The target {dataset.target!r} is a number, so the learner is {self.learner}"
@@ -98,21 +89,6 @@ class Numbers(OutcomeKind):
         weights = observed.effective_weights * means.labelled
         targets = Targets.per_unit(values, weights, exposure_of(observed.inputs))
         return with_effects(comparison, by_chance, card, table, targets)
-
-    def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
-        from rulewright_engine.reporting.words import amount
-        from rulewright_engine.scorecards.report import scorecard_blocks
-
-        rows = []
-        for rule in model.predictor.rules:
-            row = {"Past cases": amount(rule.support)}
-            for total in ("events", "exposure"):
-                if (number := getattr(rule.evidence, total, None)) is not None:
-                    row[total.capitalize()] = amount(number)
-            row[self.figure_heading] = amount(rule.expected)
-            row["Likely range"] = " to ".join(map(amount, rule.interval))
-            rows.append(row)
-        return scorecard_blocks(model, fit, rows, self.points_heading, self.figure_help)
 
     def _require_inputs(self, predictor: Predictor, inputs: Mapping[str, Any]) -> None:
         """Raise an error if the rows lack a per-row input that this model needs."""

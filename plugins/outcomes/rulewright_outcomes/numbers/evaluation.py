@@ -82,6 +82,7 @@ class NumberEvaluation(Evaluation):
             "Observed": figure(self.mean, 4),
             "Stated": figure(stated, 4),
             "MAE": amount(self.mae(self.estimates)),
+            "RMSE": amount(self.rmse(self.estimates)),
         }
 
     def report(self, fit: Fit) -> tuple[list[Block], list[Block]]:

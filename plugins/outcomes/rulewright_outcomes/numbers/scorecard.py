@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from rulewright.data import Integers, Table, Value
 from rulewright.literals import Token
+from rulewright.models import Rule
 from rulewright.models.formulas import Formula, Output, call
 from rulewright.models.printing import WITH_INTERVAL, Line
 from rulewright.models.statements import Printed, Statement
@@ -40,6 +41,7 @@ class AmountScorecard(Scorecard):
     noun = "scorecard of a number"
     statistic = "expected_mean"
     keywords = ("estimate", "start", "limit")
+    points_heading = "amount"
     instructions = "Begin with START, and add the amount of every rule that matches."
     meaning = f"Expected: the mean of the target among new rows that match the rule, {WITH_INTERVAL}."
 
@@ -93,7 +95,9 @@ class AmountScorecard(Scorecard):
 
     def legend(self) -> list[str]:
         how, *meaning = super().legend()
-        return [f"{how} The estimate stays within LIMIT." if self.limits else how, *meaning]
+        if self.limits:
+            how += f" The estimate stays between {self._limits_text(' and ')}."
+        return [how, *meaning]
 
     def points_text(self, points: Sequence[float]) -> str:
         return f"{Decimal(int(points[0])).scaleb(self.exponent):+f}"
@@ -101,15 +105,16 @@ class AmountScorecard(Scorecard):
     def start_text(self) -> str:
         return super().start_text().lstrip("+")
 
-    def estimate_text(self, index: int) -> str:
-        rule = self.rules[index]
+    def estimate_text(self, rule: Rule) -> str:
         decimals = max(0, -self.exponent)
         low, high = rule.interval
-        return f"expected {rule.expected:.{decimals}f} ({low:.{decimals}f} to {high:.{decimals}f})"
+        return f"{rule.expected:.{decimals}f} ({low:.{decimals}f} to {high:.{decimals}f})"
 
     def closing_lines(self) -> list[Line]:
-        limits = [self.points_text([limit]).lstrip("+") for limit in self.limits or ()]
-        return [Line(f"LIMIT {' TO '.join(limits)}")] if limits else []
+        return [Line(f"LIMIT {self._limits_text(' TO ')}")] if self.limits else []
+
+    def _limits_text(self, separator: str) -> str:
+        return separator.join(self.points_text([limit]).lstrip("+") for limit in self.limits or ())
 
     @classmethod
     def read_points(cls, tokens: Sequence[Token], classes: tuple[Value, ...]) -> tuple[float, ...]:

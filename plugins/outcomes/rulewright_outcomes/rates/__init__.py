@@ -26,8 +26,6 @@ class Rates(Numbers):
     predictors = (Tariff,)
     row_inputs = (_EXPOSURE,)
     is_ratio = True
-    points_heading = "Factor"
-    figure_heading = "Expected"
 
     def suits(self, dataset: Dataset) -> bool:
         return not dataset.classes and are_counts(dataset.labels)

@@ -4,7 +4,7 @@ import math
 
 from sklearn.metrics import d2_tweedie_score
 
-from rulewright_engine.reporting.words import amount
+from rulewright_engine.reporting.words import amount, three_decimals
 from rulewright_outcomes.numbers.evaluation import NumberEvaluation
 from rulewright_outcomes.rates.tariff import Tariff
 
@@ -25,6 +25,9 @@ class RateEvaluation(NumberEvaluation):
 
     def explained(self) -> tuple[float, str]:
         return self.deviance_explained, "deviance"
+
+    def segment_figures(self) -> dict[str, str]:
+        return super().segment_figures() | {"Deviance explained": three_decimals(self.deviance_explained)}
 
     def figures(self, how: str = "") -> list[str]:
         mae = amount(self.mae(self.estimates))

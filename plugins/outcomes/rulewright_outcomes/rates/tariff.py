@@ -14,10 +14,10 @@ from rulewright.data import Integers, Table, Value
 from rulewright.hooks.parameters import NonNegative
 from rulewright.literals import Token, number_text, value_text
 from rulewright.models.formulas import Formula, Output, call
-from rulewright.models.printing import WITH_INTERVAL, figure
+from rulewright.models.printing import WITH_INTERVAL, Cells, figure
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.values import factor_of
-from rulewright_engine.scorecards.base import LinkScale, Scorecard, steps_formula
+from rulewright_engine.scorecards.base import PER_STEP, LinkScale, Scorecard, steps_formula
 
 # The logarithms of factors are added up as whole numbers of this unit, which leaves a rate 11 exact digits.
 _LOG_UNIT = 1e13
@@ -43,6 +43,7 @@ class Tariff(Scorecard):
     keywords = ("tariff", "start")
     instructions = "Begin with START, and multiply by the factor of every rule that matches."
     meaning = f"Expected: the mean among new rows that match the rule, {WITH_INTERVAL}."
+    points_heading = "factor"
     no_points = 1.0
 
     per: str | None = None
@@ -95,17 +96,18 @@ class Tariff(Scorecard):
         if self.factor_intervals and np.shape(self.factor_intervals) != (len(self.rules), 2):
             raise ValueError("each rule needs an interval of its factor")
 
-    def estimate_text(self, index: int) -> str:
-        text = super().estimate_text(index)
-        if not self.factor_intervals:
-            return text
+    def evidence_cells(self, index: int, heading: str = "factor") -> Cells:
+        cells = super().evidence_cells(index)
+        if not (cells and self.factor_intervals):
+            return cells
         low, high = self.factor_intervals[index]
-        per_step = " a step" if self.rules[index].slope else ""
-        return (
-            f"factor {figure(low)} to {figure(high)}{per_step}, {text}"
-            if low < high
-            else f"base level, {text}"
-        )
+        if not low < high:
+            return {"base level": ""} | cells
+        per_step = PER_STEP if self.rules[index].slope else ""
+        return {heading: f"{figure(low)} to {figure(high)}{per_step}"} | cells
+
+    def table_cells(self, index: int, target: str) -> Cells:
+        return self.points_cells(self.rules[index].points) | self.evidence_cells(index, "its interval")
 
     @property
     def events_name(self) -> str:

@@ -13,6 +13,7 @@ from rulewright.losses import refuse_rows
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import (
     Evaluation,
+    Fit,
     LearnerChoice,
     Observed,
     Predictions,
@@ -20,6 +21,7 @@ from rulewright.outcomes import (
     RowInput,
     RuleComparison,
 )
+from rulewright.report import Block
 from rulewright_outcomes.numbers import Numbers
 from rulewright_outcomes.survival.scorecard import SurvivalScorecard
 
@@ -33,6 +35,10 @@ _EVENTS = RowInput(
     type="flag",
     opposite=r"(?i)censor|cnsr|alive|surviv|ongoing|retained|event.?free|(?<![a-z])(cens(?!us)|active|living|no.?event)",
 )
+_ON_HAZARD_RATIOS = (
+    "It is the factor by which a rule's points multiply the rate of the event. The true factor should lie within the "
+    "interval in brackets nine times in ten."
+)
 
 
 class Survival(Numbers):
@@ -42,12 +48,6 @@ class Survival(Numbers):
     row_inputs = (_EVENTS,)
     learner = "scorecard_survival"
     is_ratio = True
-    points_heading = "Points"
-    figure_heading = "Hazard ratio"
-    figure_help = (
-        "The hazard ratio is the factor by which a rule's points multiply the rate of the event. The likely range is "
-        "what the past cases say of the true factor, which should lie in it nine times in ten."
-    )
 
     def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:
         return LearnerChoice(self.learner)
@@ -79,6 +79,15 @@ class Survival(Numbers):
             return super().compare(model, stated, table, observed)
         rows, _ = _known_rows(model.predictor, table, observed)
         return rows.comparison(stated)
+
+    def read_target(self, predictor: Predictor, observed: Observed) -> Observed:
+        durations, events = read_survival(observed, len(observed.weights))
+        return attrs.evolve(observed, y=durations, inputs={_EVENTS.name: events})
+
+    def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
+        from rulewright_engine.scorecards.report import scorecard_blocks
+
+        return scorecard_blocks(model, fit, _ON_HAZARD_RATIOS)
 
 
 def _known_rows(card: Predictor, table: Table, observed: Observed) -> tuple["SurvivalRows", Floats]:

@@ -73,12 +73,12 @@ class SurvivalEvaluation(Evaluation):
         if not (fit.model and isinstance(card, SurvivalScorecard)):
             return []
         delivered = self.delivered
-        table = fit.model.table(fit.dataset.table).take(delivered.is_counted)
+        table = fit.model.table(fit.dataset.table)
         rows = SurvivalRows(card, table, RiskSets(delivered.times, delivered.events, delivered.weights))
-        return [
-            _curves_plot(rows.curves, fit.dataset.target, card),
-            Grid("Survival of the training rows: stated / observed", rows.band_table()),
-        ]
+        plot = _curves_plot(rows.curves, fit.dataset.target, card)
+        if card.is_recounted:  # a recount brings this table itself
+            return [plot]
+        return [plot, Grid("Survival of the training rows: stated / observed", rows.band_table())]
 
 
 def _curves_plot(curves: list[Curve], time_name: str, card: SurvivalScorecard) -> Plot:
@@ -97,4 +97,4 @@ def _curves_plot(curves: list[Curve], time_name: str, card: SurvivalScorecard) -
         drawn = np.unique(np.linspace(0, len(times) - 1, _MAX_STEPS_DRAWN).astype(int))
         axes.step(times[drawn] / unit, shares[drawn], where="post", label=f"{band} points", color=colour)
     axes.set(xlabel=plot_text(time_name), ylabel="Still without the event", xlim=(0, None), ylim=(0, 1.02))
-    return Plot("Survival of the training rows, by score band (Kaplan-Meier)", with_legend(figure))
+    return Plot("Survival of the past cases, by score band (Kaplan-Meier)", with_legend(figure))

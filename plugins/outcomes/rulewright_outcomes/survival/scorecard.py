@@ -18,10 +18,10 @@ from rulewright.errors import DataError
 from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.literals import number_text
 from rulewright.models.formulas import Formula, Output, call
-from rulewright.models.printing import WITH_INTERVAL, Line, figure, listing, percent, table_lines
+from rulewright.models.printing import WITH_INTERVAL, Cells, Line, figure, listing, percent, table_lines
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.values import number_of, split_items
-from rulewright_engine.scorecards.base import MAX_DOUBLINGS, LinkScale, RiskScorecard
+from rulewright_engine.scorecards.base import MAX_DOUBLINGS, PER_STEP, LinkScale, RiskScorecard
 
 Unit = Literal["days", "hours", "minutes", "seconds"]
 #: The units in which durations are shown, from the largest down, with their seconds.
@@ -178,12 +178,13 @@ class SurvivalScorecard(RiskScorecard):
     def heading(self, target: str) -> str:
         return super().heading(target) + (" IN SECONDS" if self.shown_unit else "")
 
-    def estimate_text(self, index: int) -> str:
+    def evidence_cells(self, index: int) -> Cells:
         rule = self.rules[index]
-        if self.is_base_level(rule):
-            return "base level"
-        text = super().estimate_text(index).replace("expected", "hazard ratio")
-        return f"{text} a step" if rule.slope else text
+        cells = super().evidence_cells(index)
+        if not cells:
+            return cells
+        ratio = cells.pop("expected") + (PER_STEP if rule.slope else "")
+        return ({"base level": ""} if self.is_base_level(rule) else {"hazard ratio": ratio}) | cells
 
     def link_scale(self) -> LinkScale:
         return LinkScale("cox", 0, self.point_value)

@@ -4,7 +4,7 @@ from rulewright.data import Table
 from rulewright.errors import RulewrightError
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import Fit, Observed, Recount
-from rulewright.report import Block, Code, Text
+from rulewright.report import Block, Text
 from rulewright_outcomes.classes import Classes
 from rulewright_outcomes.votes.ensemble import Ensemble
 
@@ -19,8 +19,8 @@ class Votes(Classes):
         raise RulewrightError("An ensemble keeps the evidence of its fit, and cannot be recounted.")
 
     def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:
+        from rulewright_engine.reporting.overview import rules_blocks
+
         count = f"There are {len(model.predictor.rules):,} rules, and all that fit a case vote on it."
-        return [
-            Text(f"{count} For rules to read, use the rule list."),
-            Code("The rules that matter most", str(model)),
-        ]
+        on_figures = " ".join(model.predictor.legend()[1:])
+        return [Text(f"{count} For rules to read, use the rule list. {on_figures}"), *rules_blocks(model)]

@@ -18,7 +18,7 @@ from rulewright.models import Rule
 from rulewright.models.fields import ReadCondition
 from rulewright.models.formulas import Formula, Output, call
 from rulewright.models.matching import Bodies
-from rulewright.models.printing import Line, percent
+from rulewright.models.printing import Cells, Line, percent
 from rulewright.models.totals import Terms
 from rulewright.runtime.stored import Stored
 from rulewright_outcomes.classes.multiclass import Softmax
@@ -141,18 +141,22 @@ class Ensemble(Softmax):
     def consequent(self, index: int, target: str) -> str:
         return class_text(target, self.classes[self.packed.labels[index]])
 
-    def comment(self, index: int) -> str:
+    def evidence_cells(self, index: int) -> Cells:
         rule = self.rules[index]
         vote = self.packed.votes[index] / VOTE_UNIT
-        return (
-            f"rule {index}: vote {vote:.3g}, expected {percent(rule.expected)}, support {rule.support:.10g}"
-        )
+        return {"vote": f"{vote:.3g}", "expected": percent(rule.expected), "support": f"{rule.support:.10g}"}
 
-    def lines(self, target: str) -> list[Line]:
+    def n_shown(self) -> int:
+        return min(self.shown, len(self.rules))
+
+    def closing_sentences(self, target: str) -> list[str]:
         starts = zip(self.classes, self.default.points, strict=True)
         base = ", ".join(f"{value_text(label)} {start / VOTE_UNIT:.3g}" for label, start in starts)
+        return [f"Base scores: {base}."]
+
+    def lines(self, target: str) -> list[Line]:
         # The last line is no comment, so that this text can never be loaded as a rule list.
-        return [*self.rule_lines(target, self.shown), Line(f"Base scores: {base}")]
+        return [*self.rule_lines(target), Line(self.closing_sentences(target)[0].removesuffix("."))]
 
     def validate(self) -> None:
         if not self.classes or len(self.default.points) != len(self.classes):
