@@ -1,4 +1,8 @@
+import os
+import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -40,6 +44,36 @@ def cli(capsys, tmp_path, monkeypatch):
             status = invoke([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
         return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+def read_all(descriptor):
+    received = b""
+    with suppress(OSError):  # Linux's way to say that the other end is closed
+        while chunk := os.read(descriptor, 1 << 16):
+            received += chunk
+    os.close(descriptor)
+    return received.decode()
+
+
+@pytest.fixture
+def in_terminal(cli, monkeypatch):
+    """Like `cli`, but `out` is what a terminal of this width shows."""
+
+    def run(*arguments, width=80):
+        if not hasattr(os, "openpty"):
+            pytest.skip("needs a pseudo-terminal")
+        screen, device = os.openpty()
+        with monkeypatch.context() as patch, ThreadPoolExecutor(1) as reader:
+            patch.setenv("COLUMNS", str(width))
+            patch.setenv("TERM", "xterm")
+            shown = reader.submit(read_all, screen)
+            with os.fdopen(device, "w", encoding="utf-8") as stream, redirect_stdout(stream):
+                result = cli(*arguments)
+        unstyled = re.sub(r"\x1b\[[01]m", "", shown.result())  # any other escape sequence stays
+        result.out = "".join(line.rstrip() + "\n" for line in unstyled.splitlines())
+        return result
 
     return run
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import pandas as pd
 import pytest
 
-from in_process import in_process
+from in_process import in_process, undrawn
 from rulewright.hooks import registry
 from rulewright.outcomes import row_inputs
 from rulewright_app.experiments.loading import load_experiment
 
-__all__ = ["in_process"]
+__all__ = ["in_process", "undrawn"]
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests/samples"
@@ -73,11 +73,11 @@ def checkout(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run_block(checkout, cli, capsys):
+def run_block(checkout, cli, in_terminal, capsys):
     """Runs one block, and gives what it printed. The Python blocks of a test share their variables."""
     variables = {}
 
-    def run_command(line):
+    def run_command(line, is_terminal):
         command, _, redirected = last_command(line).partition(" > ")
         program, *arguments = shlex.split(command)
         if program == "head":
@@ -86,18 +86,18 @@ def run_block(checkout, cli, capsys):
         if program != "rulewright":
             assert command in read(ROOT / ".ci/run")
             return ""
-        result = cli(*arguments)
+        result = (in_terminal if is_terminal and not redirected else cli)(*arguments)
         assert result.status == 0, result.err
         if redirected:
             (checkout / redirected).write_text(result.out, encoding="utf-8")
             return ""
         return result.out
 
-    def run(block):
+    def run(block, is_terminal=False):
         if block.file:
             (checkout / block.file).write_text(block.text, encoding="utf-8")
         elif block.language == "sh":
-            return "".join(map(run_command, block.text.splitlines()))
+            return "".join(run_command(line, is_terminal) for line in block.text.splitlines())
         elif block.language == "python":
             exec(block.text, variables)
         return capsys.readouterr().out
@@ -145,13 +145,17 @@ def updated_excerpt(shown, printed):
 
 
 def check_page(page, run_block):
-    """Run a page from the top, and compare each block `output` with what the example before it printed."""
+    """Run a page from the top, and compare each block `output` with what the example before it printed.
+
+    A block `terminal` has what a terminal of 80 columns shows.
+    """
     markdown = read(page)
     printed = ""
     stale = []
-    for block in parse_blocks(markdown):
-        if block.language != "output":
-            printed = run_block(block)
+    blocks = parse_blocks(markdown)
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        if block.language not in ("output", "terminal"):
+            printed = run_block(block, is_terminal=following and following.language == "terminal")
         elif not (block.text and is_excerpt(block.text, printed)):
             stale.append((block, updated_excerpt(block.text, printed)))
     if stale and os.environ.get("RULEWRIGHT_UPDATE_DOCS"):

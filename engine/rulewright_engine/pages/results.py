@@ -144,7 +144,7 @@ def _segment_table(evaluation: Evaluation, name: str) -> pd.DataFrame:
     """Give a row for each of the commonest values, then for all others together, and for the gaps."""
     cells = pd.Series(evaluation.counted.segments, dtype=object).fillna("")
     values = cells.map(lambda cell: cell.strip() if isinstance(cell, str) else str(cell).removesuffix(".0"))
-    commonest = values[values != ""].value_counts().sort_index().nlargest(_MAX_SEGMENTS).index
+    commonest = values[values != ""].value_counts().sort_index(key=_sort_keys).nlargest(_MAX_SEGMENTS).index
     labels = values.where(values.isin(commonest), np.where(values == "", _MISSING, _OTHERS))
     in_order = commonest.sort_values(key=_sort_keys)
     sizes = labels.value_counts().reindex([*in_order, _OTHERS, _MISSING]).dropna()

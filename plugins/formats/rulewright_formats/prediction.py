@@ -183,7 +183,7 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
     if target:
         labels = target.numbers if is_number else _match_labels(target, expected.classes or ())
     weights, inputs = read_row_values(by_role, part, expected.remembered, pd.notna(labels))
-    kept = {name: _as_it_stands(require(name, "which is to be kept")) for name in expected.kept}
+    kept = {name: _as_it_stands(require(name, "which an option names")) for name in expected.kept}
     return NewRows(Table(tuple(attributes), matrix[:, : len(attributes)]), labels, weights, kept, inputs)
 
 

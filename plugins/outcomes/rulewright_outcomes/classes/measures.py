@@ -264,14 +264,15 @@ class ClassMeasures(Evaluation):
 
     def segment_legend(self) -> str:
         label = value_text(self.focus_label)
-        legend = (
-            f"Observed, Stated and Flagged: the share that is {label}, its mean stated risk, and the share that is "
-            f"predicted to be {label}. Ratio: the ratio of selection rates, which is a group's share over the highest "
-            "group's. Groups of under 30 rows do not set that standard."
-        )
+        sentences = [
+            f"Observed: the share that is {label}. Stated: the mean risk of that. Flagged: the share predicted so.",
+            "Ratio of selection rates: a group's share over the highest among the groups of 30 rows or more.",
+        ]
         if self._is_binary:
-            legend += f" A false positive is flagged and is not {label}; a false negative is the reverse."
-        return legend
+            sentences.append(
+                f"A false positive is flagged and is not {label}. A false negative is the reverse."
+            )
+        return "\n".join(sentences)
 
     def advice(self, parameters: Mapping[str, Any]) -> list[str]:
         """Say how to flag a class that is too rare to be the likelier one anywhere."""

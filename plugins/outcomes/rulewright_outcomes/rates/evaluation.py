@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from sklearn.metrics import d2_tweedie_score
 
 from rulewright_engine.reporting.words import amount, three_decimals
@@ -14,13 +15,13 @@ class RateEvaluation(NumberEvaluation):
 
     @property
     def deviance_explained(self) -> float:
-        """The share of the deviance around the mean rate that is explained. NaN if the loss cannot take the truths."""
+        """The share of the deviance around the mean rate that is explained. NaN if there is none, or it is undefined."""
         assert self.model and isinstance(self.model.predictor, Tariff)
         power = self.model.predictor.power
         lowest = self.truths.min()
-        if lowest < 0 or (lowest == 0 and power >= 2) or not self.truths.any():
-            return math.nan
         predicted, rates, weights = self.exposed_rows
+        if lowest < 0 or (lowest == 0 and power >= 2) or len(np.unique(rates)) < 2:
+            return math.nan
         return float(d2_tweedie_score(rates, predicted, sample_weight=weights, power=power))
 
     def explained(self) -> tuple[float, str]:
