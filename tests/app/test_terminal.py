@@ -79,7 +79,7 @@ def test_rules_wrap_at_and_and_wide_text_aligns_and_stays_text(in_terminal, risk
         narrow,
     )
     assert len({cell_len(line.partition("P(y")[0]) for line in narrow.splitlines() if "P(y" in line}) == 1
-    assert "A risk above 40% predicts y = bad." in " ".join(narrow.split())
+    assert "A risk above 40% predicts y = bad, and any other ok." in " ".join(narrow.split())
     assert '大阪" AND income <= 38000' in in_terminal("show", "rules.txt", width=140).out
 
 

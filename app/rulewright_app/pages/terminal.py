@@ -20,10 +20,10 @@ from rulewright.report import Block, Code, Grid, Text
 
 # A file or a pipe has no edge to wrap at.
 _WIDTH_OF_FILE = 10_000
-# A column of long text is not squeezed below this share of the terminal.
-_TEXT_SHARE = 0.3
+# Long text is squeezed to the first share of the terminal if all columns then fit, and else only to the second.
+_TEXT_SHARES = (0.3, 0.4)
 _GAP = 2
-_INDENT = "  "
+_INDENT = 2
 _QUOTED_OR_AND = re.compile(r'("(?:\\.|[^"\\])*")| (?=AND )')
 
 
@@ -61,10 +61,10 @@ class _Cell:
         if cell_len(lines) > width:
             lines = _QUOTED_OR_AND.sub(lambda match: match[1] or "\n", lines)
         for line in lines.split("\n"):
-            if cell_len(line) > width > 2 * len(_INDENT):
-                parts = console.render_str(line).wrap(console, width - len(_INDENT))
-                line = f"\n{_INDENT}".join(part.plain.rstrip() for part in parts)
-            yield line
+            first, *others = console.render_str(line).wrap(console, width)
+            yield first
+            if others:
+                yield Padding.indent(line[len(first) :].lstrip(), min(_INDENT, width - 1))
 
 
 def _tables(grid: Grid, width: int) -> Iterator[Table]:
@@ -75,9 +75,13 @@ def _tables(grid: Grid, width: int) -> Iterator[Table]:
     is_tight = sum(_widest(column) + _GAP + 1 for column in columns) > width
     # Where room is tight, headings and long text wrap, and figures do not.
     needed = [_widest([*heading.split(), *cells]) for heading, *cells in columns]
-    least = [min(cells, int(_TEXT_SHARE * width)) for cells in needed]
+    for share in _TEXT_SHARES:
+        least = [min(cells, int(share * width)) for cells in needed]
+        runs = _column_runs(least, width)
+        if len(runs) == 1:
+            break
     is_figure = grid.holds_figures()
-    for part, indices in enumerate(_column_runs(least, width)):
+    for part, indices in enumerate(runs):
         table = Table(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, int(not is_tight), 0, 1)
         )

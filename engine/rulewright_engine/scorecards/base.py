@@ -254,8 +254,10 @@ class Scorecard(Sum):
             rows.append(row)
             if slope := self.rules[index].slope:
                 slope_row = {"if": str(slope)} | self.points_cells(slope.points)
-                for heading in [heading for heading in row if row[heading].endswith(PER_STEP)]:
-                    slope_row[heading] = row.pop(heading).removesuffix(PER_STEP)
+                for heading, cell in row.items():
+                    if cell.endswith(PER_STEP):
+                        slope_row[heading] = cell.removesuffix(PER_STEP)
+                        row[heading] = ""
                 rows.append(slope_row)
         return rows
 

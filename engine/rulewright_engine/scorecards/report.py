@@ -52,7 +52,7 @@ def scorecard_blocks(model: Model, fit: Fit, figure_help: str = "") -> list[Repo
         columns["WoE"] = list(map(three_decimals, bins["woe"]))
         helps.append(_ON_EVIDENCE)
     blocks: list[ReportBlock] = [
-        Text(" ".join([how_to_apply(model), *start, on_gaps(model)])),
+        Text(" ".join([how_to_apply(model), *start])),
         Text(" ".join(helps)),
     ]
 
@@ -71,7 +71,7 @@ def scorecard_blocks(model: Model, fit: Fit, figure_help: str = "") -> list[Repo
         blocks.append(Grid(title, plain_table(model, rows, columns)))
         if has_several_bins and card.n_totals() == 1:
             blocks.append(_plot(model, card, block))
-    return blocks + grids(card.tables())
+    return [*blocks, Text(on_gaps(model)), *grids(card.tables())]
 
 
 def _has_block(refit: Model, block: Block) -> bool:

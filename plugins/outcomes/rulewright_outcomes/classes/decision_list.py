@@ -177,13 +177,19 @@ class DecisionList(FirstMatch):
     def closing_sentences(self, target: str) -> list[str]:
         if self.risks is None:
             return []
-        return [f"A risk above {self._cutoff_text()}% predicts {class_text(target, self.positive)}."]
+        positive = class_text(target, self.positive)
+        return [
+            f"A risk above {self._cutoff_text()}% predicts {positive}, and any other {self._negative_text()}."
+        ]
+
+    def _negative_text(self) -> str:
+        return value_text(self.classes[1 - self.classes.index(self.positive)])
 
     def lines(self, target: str) -> list[Line]:
         last = len(self.rules)
         lines = [*self.rule_lines(target), Line(f"ELSE {self.consequent(last, target)}", self.comment(last))]
         if self.risks is not None:
-            negative = value_text(self.classes[1 - self.classes.index(self.positive)])
+            negative = self._negative_text()
             positive = class_text(target, self.positive)
             lines.append(Line(f"PREDICT {positive} ABOVE {self._cutoff_text()}% ELSE {negative}"))
         return lines

@@ -15,7 +15,7 @@ class RateEvaluation(NumberEvaluation):
 
     @property
     def deviance_explained(self) -> float:
-        """The share of the deviance around the mean rate that is explained. NaN if there is none, or it is undefined."""
+        """The share of the deviance around the mean rate that is explained. NaN if that is undefined."""
         assert self.model and isinstance(self.model.predictor, Tariff)
         power = self.model.predictor.power
         lowest = self.truths.min()
