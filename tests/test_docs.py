@@ -68,7 +68,11 @@ def checkout(tmp_path, monkeypatch):
     for folder in ("examples", "experiments"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("COLUMNS", "120")
+    # No page shows what these sizes change.
+    monkeypatch.setattr("rulewright_exports.workbook._DEFAULT_ROWS", 10)
+    for name in ("quickstart", "rule-precision-small"):
+        file = tmp_path / f"experiments/{name}.yaml"
+        file.write_text(re.sub(r"folds: \d+", "folds: 2", read(file)).replace("repeats: 2", "repeats: 1"))
     return tmp_path
 
 
@@ -174,8 +178,10 @@ def check_page(page, run_block):
 )
 def test_a_page_runs_and_prints_what_it_shows(page, run_block, request):
     """With RULEWRIGHT_UPDATE_DOCS=1, the tests of this file rewrite the pages' blocks with today's output."""
-    if page.name == "README.md":  # the experiments page runs the same study in real workers
+    if "\nrulewright run " in read(page).replace(".venv/bin/", ""):
+        # The experiments page runs a study in real workers, and draws its plots.
         request.getfixturevalue("in_process")
+        request.getfixturevalue("undrawn")
     check_page(page, run_block)
 
 
@@ -239,7 +245,7 @@ def steps(markdown, language):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_the_examples_of_a_released_manual_still_run(release, run_block, checkout, request):
+def test_the_examples_of_a_released_manual_still_run(release, run_block, checkout, request, undrawn):
     """What today's manual or a later release's has to the letter is left to the test of that manual."""
     later_pages = [read(page) for page in EXAMPLE_PAGES]
     for later_release in RELEASES[release:]:
@@ -269,7 +275,9 @@ def plugins(*releases):
 
 
 @pytest.mark.parametrize(("source", "experiments"), plugins(2, 3))
-def test_the_plugin_page_is_a_working_plugin(cli, install_plugin, tmp_path, source, experiments, request):
+def test_the_plugin_page_is_a_working_plugin(
+    cli, install_plugin, tmp_path, source, experiments, request, undrawn
+):
     install_plugin("from_the_docs", source)
     if request.node.callspec.id != "today":  # one plugin in real workers shows that they find it
         request.getfixturevalue("in_process")

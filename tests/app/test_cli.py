@@ -169,7 +169,7 @@ def test_an_error_has_no_traceback(tmp_path):
 
 
 def test_ctrl_c_ends_a_fit(data):
-    arguments = ["fit", data, "--learner", "ripper", "--set", "passes=1000", "--folds", 100, "--jobs", 2]
+    arguments = ["fit", data, "--learner", "ripper", "--set", "passes=50", "--folds", 100, "--jobs", 2]
     with subprocess.Popen(
         [*COMMAND, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:

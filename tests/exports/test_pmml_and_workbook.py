@@ -275,8 +275,22 @@ def too_large_for_one_formula():
     ]
 
 
+def with_telling_rows(model, X):
+    """Keep the first two rows that each condition passes and fails, that each rule matches, and that have each gap."""
+    if N_ROWS is None:
+        return model, X
+    table = model.table(X)
+    bodies = model.predictor.bodies
+    passes = np.array([condition.covers(table) for condition in bodies.conditions])
+    first_matches = bodies.first_match(table) == np.arange(-1, len(bodies))[:, None]
+    kinds = np.vstack([passes, ~passes, bodies.mask(table), first_matches, X.isna().T])
+    return model, X[(kinds & (kinds.cumsum(axis=1) <= 2)).any(axis=0)]
+
+
 def test_workbooks_of_real_tables_and_of_large_models(shared, tmp_path):
-    models_and_rows = [fitted(shared, name, learner) for name in TABLES for learner in LEARNERS]
+    models_and_rows = [
+        with_telling_rows(*fitted(shared, name, learner)) for name in TABLES for learner in LEARNERS
+    ]
     models_and_rows += too_large_for_one_formula() + cards_with_slopes()
     for found, (model, X) in zip(in_libreoffice(models_and_rows, tmp_path), models_and_rows, strict=True):
         assert_agrees(found, model, X)

@@ -58,7 +58,9 @@ def cluster(tmp_path):
         yield address, add_worker, client
 
 
-def test_a_cluster_gives_the_results_of_one_job_and_of_two(cli, cluster, install_plugin, tmp_path, undrawn):
+def test_a_cluster_gives_the_results_of_one_job_and_of_two(
+    cli, cluster, install_plugin, tmp_path, undrawn, request
+):
     address, add_worker, client = cluster
     site = install_plugin("stranger", PLUGIN)
     X, y = loans()
@@ -69,8 +71,9 @@ def test_a_cluster_gives_the_results_of_one_job_and_of_two(cli, cluster, install
     )
     (tmp_path / "costs.py").write_text("ERROR = 3")
     workers = [add_worker(name, "1.0") for name in ("first", "second")]
-    for jobs in (1, 2):
-        assert cli("run", "e.yaml", "--out", f"jobs{jobs}", "--jobs", jobs).status == 0
+    assert cli("run", "e.yaml", "--out", "jobs2", "--jobs", 2).status == 0
+    request.getfixturevalue("in_process")  # the other two runs have real workers
+    assert cli("run", "e.yaml", "--out", "jobs1", "--jobs", 1).status == 0
     client.wait_for_workers(2, timeout=60)
 
     command = [*COMMAND, "run", "e.yaml", "--out", "dask", "--scheduler", address]
