@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from rulewright.data import Floats, Integers
-from rulewright.data.targets import read_known_labels, read_labels
+from rulewright.data.targets import read_known_labels, read_labels, read_numbers
 from rulewright.errors import DataError
 from rulewright.estimator.base import RuleEstimator
+from rulewright.estimator.inputs import read_observed
 from rulewright.models import Predictor, Rule, RuleList
-from rulewright.outcomes import Observed
+from rulewright.outcomes import Observed, Predictions, outcome_of
 
 MAX_CLASSES = 1000
 
@@ -121,9 +122,35 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
         predictor, table = self._read(X, force)
         return predictor.predict(table)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **by_row: Any) -> float:
+        """Measure the predictions as the model's outcome kind does, which by default is by R².
 
-class ListClassifier(RuleClassifier):
-    """The base of classifiers in which the first rule that matches decides. `_learn` may return a `RuleList`."""
+        Parameters
+        ----------
+        X : DataFrame, array or dict
+            The cases.
+        y : array-like of shape (rows,)
+            Their true values.
+        sample_weight : array-like of shape (rows,), optional
+            Their weights.
+        **by_row : array-like or str
+            The per-row inputs that `fit` takes. By default they are the columns of the fit.
+
+        Returns
+        -------
+        float
+            The share of the variance, or of the deviance, that the model explains.
+        """
+        predicted = self.predict(X)
+        observed = read_observed(self.model_, X, y, sample_weight, by_row)
+        labels = read_numbers(y, len(predicted))
+        predictions = Predictions(labels, predicted, weights=observed.weights, inputs=observed.inputs)
+        evaluation: Any = outcome_of(self.model_.predictor).evaluate(predictions, self.model_, None)
+        return float(evaluation.explained()[0])
+
+
+class ListEstimator(RuleEstimator):
+    """The base of learners in which the first rule that matches decides."""
 
     @property
     def default_rule_(self) -> Rule:
@@ -152,6 +179,10 @@ class ListClassifier(RuleClassifier):
         """
         predictor, table = self._read(X, force)
         return predictor.bodies.first_match(table)
+
+
+class ListClassifier(RuleClassifier, ListEstimator):
+    """The base of classifiers in which the first rule that matches decides. `_learn` may return a `RuleList`."""
 
     def _predictor_of_release_1(self, state: dict[str, Any]) -> Predictor:
         old = state.pop("rule_list_")

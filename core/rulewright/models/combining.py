@@ -17,6 +17,7 @@ from rulewright.data import Floats, Integers, Table, Value
 from rulewright.models.coverage import Coverage, FirstMatchCoverage
 from rulewright.models.formulas import Formula, Named, Output, call
 from rulewright.models.predictor import Predictor
+from rulewright.models.printing import Line
 from rulewright.models.rules import Rule
 from rulewright.models.totals import Terms, totals_by_chunk
 
@@ -75,6 +76,13 @@ class FirstMatch(Predictor):
             self.need_probabilities()
             values = np.asarray(self.rule_probabilities)[:, class_index].tolist()
         return cases(tests, values)
+
+    def legend(self) -> list[str]:
+        return ["Rules are tried from the top; the first that matches decides."]
+
+    def lines(self, target: str) -> list[Line]:
+        last = len(self.rules)
+        return [*self.rule_lines(target), Line(f"ELSE {self.consequent(last, target)}", self.comment(last))]
 
     def relabelled(self, renamed: Mapping[Any, Value]) -> Self:
         """Give the same rules for the values of `renamed` as classes, and without any probabilities."""

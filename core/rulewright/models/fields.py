@@ -97,7 +97,7 @@ class StoredRule(Stored):
 
     def restore(self, classes: tuple[Value, ...], read: ReadCondition) -> Rule:
         """Make the rule, or raise a `ValueError` if it does not fit a model of these classes."""
-        if self.label not in (*classes, None):
+        if classes and self.label not in (*classes, None):
             raise ValueError("a rule does not fit the listed classes")
         if any(abs(points) > _MAX_POINTS and points % 1 == 0 for points in self.points):
             raise ValueError("a rule has too many points")

@@ -109,6 +109,20 @@ class Printed:
                     raise ValueError(f"a line {keyword.upper()} is lacking")
         return first
 
+    def as_list(self, n_closing: int = 0) -> list[Statement]:
+        """Give the rules of a list and then its ELSE line, which so many closing lines may follow."""
+        statements = self.statements[: len(self.statements) - n_closing]
+        for index, statement in enumerate(statements):
+            with self.at(statement.line):
+                if index and statements[index - 1].keyword == "else":
+                    raise ValueError("this follows the ELSE line, which must be the last")
+                if statement.keyword not in ("if", "else"):
+                    raise ValueError(RULE_SHAPE)
+        if not self.has("else"):
+            with self.at(self.last_line):
+                raise ValueError("the list must end with a line `ELSE target = label`")
+        return statements
+
     def label(self, tokens: Sequence[Token]) -> Value:
         """Read `target = label`, or a label alone, and give the label."""
         if len(tokens) == 3 and tokens[1].is_symbol("="):

@@ -97,6 +97,14 @@ def number_of(token: Token, what: str = "a number") -> float:
     return number
 
 
+def split_mean(tokens: Tokens) -> list[Token]:
+    """Give the target and the number of `MEAN(target) = 2.5`, or nothing for any other text."""
+    pieces = split_punctuation(tokens)
+    symbols = zip(pieces[:2] + pieces[3:5], ("mean", "(", ")", "="), strict=False)
+    is_mean = len(pieces) == 6 and all(piece.is_symbol(symbol) for piece, symbol in symbols)
+    return pieces[2::3] if is_mean else []
+
+
 def share_of(token: Token) -> float:
     """Parse a percentage, such as `12.5%`, into a share from 0 to 1."""
     percent = Token(token.text[:-1]).number()

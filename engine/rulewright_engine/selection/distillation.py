@@ -81,7 +81,7 @@ def _ask_teacher(
     rng = np.random.default_rng(problem.seed)
     augmented = _add_synthetic_rows(real, rng)
     n_rows = len(augmented)
-    label_share = n_real / (n_real + SETTINGS.teacher_sample_size)
+    label_share = n_real / (n_real + problem.teacher_sample_size)
     teacher_weight = (1 - label_share) * n_real / n_rows
     weights = teacher_weight + label_share * (np.arange(n_rows) < n_real)
     if n_rows > n_real:
@@ -141,7 +141,7 @@ def _is_beaten(
         # All of a marginal rule's gain may be chance, and little of a strong rule's.
         by_chance = training.log_n_conditions * noise * training.rule_cost(body)
         gain = loss_of([other for other in bodies if other != body]) - training_loss
-        expected_loss += by_chance * min(1, SETTINGS.marginal_gain * by_chance / max(gain, 1e-300))
+        expected_loss += by_chance * min(1, training.problem.marginal_gain * by_chance / max(gain, 1e-300))
     return rival_loss < expected_loss
 
 

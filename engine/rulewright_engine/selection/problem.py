@@ -61,6 +61,8 @@ class Problem:
         Searches that propose rules in place of the grower, if the user named any.
     teacher : "auto", None or estimator
         The built-in teacher, none, or the user's.
+    teacher_sample_size, marginal_gain : float
+        How far the teacher is trusted: the settings of these names, unless the learner has its own.
     max_conditions : int
         The most conditions of a learned rule.
     min_support : float
@@ -83,6 +85,8 @@ class Problem:
     refiners: Sequence[Refiner]
     finders: Sequence[FindRule]
     teacher: Any
+    teacher_sample_size: float = SETTINGS.teacher_sample_size
+    marginal_gain: float = SETTINGS.marginal_gain
     max_conditions: int
     min_support: float
     seed: int

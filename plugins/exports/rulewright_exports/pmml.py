@@ -100,7 +100,7 @@ def pmml(model: Model) -> str:
         root = _Document(model).scorecard(predictor)
     elif isinstance(predictor, Scorecard) and not model.classes:
         root = _Document(model).regression()
-    elif isinstance(predictor, FirstMatch) and model.classes:
+    elif isinstance(predictor, FirstMatch):
         root = _Document(model).first_match(predictor)
     else:
         of_classes = f" of {len(model.classes)} classes" if len(model.classes) > 2 else ""
@@ -157,7 +157,9 @@ class _Document:
         self._add_output("rule", "entityId", **_TEXT_FIELD)
         values = [_element("Value", value=label) for label in classes]
         target = _element("DataField", *values, name=self._model.target, **self._prediction_field)
-        return self._assemble("TreeModel", target, root, functionName="classification")
+        return self._assemble(
+            "TreeModel", target, root, functionName="classification" if classes else "regression"
+        )
 
     def regression(self) -> Element:
         """Give a regression on one derived field, which multiplies the card's factors or adds its amounts."""

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from rulewright_learners.covering import CoveringClassifier
     from rulewright_learners.random_rules import RandomRulesClassifier
     from rulewright_learners.ripper import RipperClassifier
-    from rulewright_learners.rule_list import RuleListClassifier
+    from rulewright_learners.rule_list import RuleListClassifier, RuleListRegressor
     from rulewright_learners.rule_set import RuleSetClassifier
     from rulewright_learners.scorecard import ScorecardClassifier, ScorecardRegressor, ScorecardSurvival
     from rulewright_learners.weighted_covering import WeightedCoveringClassifier
@@ -20,6 +20,7 @@ __all__ = [
     "RandomRulesClassifier",
     "RipperClassifier",
     "RuleListClassifier",
+    "RuleListRegressor",
     "RuleSetClassifier",
     "ScorecardClassifier",
     "ScorecardRegressor",
@@ -30,6 +31,7 @@ __all__ = [
 # Each learner's module and class. They load on first use, so that opening a model needs no scikit-learn.
 _LEARNERS = {
     "rule_list": ("rule_list", "RuleListClassifier"),
+    "rule_list_regressor": ("rule_list", "RuleListRegressor"),
     "rule_set": ("rule_set", "RuleSetClassifier"),
     "scorecard": ("scorecard", "ScorecardClassifier"),
     "scorecard_regressor": ("scorecard", "ScorecardRegressor"),

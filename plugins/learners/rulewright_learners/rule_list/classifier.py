@@ -20,6 +20,7 @@ from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.selection import CutPoints, Problem, Teacher, TrainingSet
+from rulewright_learners.rule_list.criteria import Criterion, LikelyRisks, RightLabels
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.rule_list.selector import ListSelector
 from rulewright_learners.rule_list.settings import SETTINGS
@@ -28,7 +29,7 @@ _REFINERS = (*READABLE_REFINERS, "like_difference")
 
 
 class RuleListClassifier(ListSelector):
-    """A short list of rules, of which the first that matches decides.
+    """A short list of rules, of which the first that matches decides. With two classes, the riskiest comes first.
 
     Each rule comes with the risk or the precision to expect of it on new rows. A local search inserts, replaces and
     deletes rules while that gains more than a penalty for each condition. The table may hold text, categories, dates
@@ -42,6 +43,9 @@ class RuleListClassifier(ListSelector):
         What a rule must improve. With "probability" it is the log loss, so a rule may just change the risk. With
         "accuracy" it is the number of rows that get the right label. "auto" is "probability" for two classes, and
         "accuracy" for more.
+    order : {"falling", "free"}, default="falling"
+        With "falling", the risks fall from each learned rule to the next, and the default's is the lowest. With
+        "free", the rules come in whichever order fits best. A list of labels is always free.
     positive : str, number or bool, optional
         Of two classes, the one whose risk the rules state. By default it is the last in sorted order. But if that
         class has over 60% of the rows and there is no `monotonic_cst`, it is the other.
@@ -111,6 +115,7 @@ class RuleListClassifier(ListSelector):
 
     See Also
     --------
+    RuleListRegressor : The same for a number.
     RuleSetClassifier : Unordered rules that flag one class, under a budget or a floor on precision.
     ScorecardClassifier : Rules whose points add up.
     """
@@ -124,6 +129,7 @@ class RuleListClassifier(ListSelector):
         rule_cost: Positive = 1.0,
         *,
         objective: Literal["auto", "accuracy", "probability"] = "auto",
+        order: Literal["falling", "free"] = "falling",
         positive: Value | None = None,
         max_rules: Count | None = None,
         max_conditions: Count | None = 10,
@@ -144,6 +150,7 @@ class RuleListClassifier(ListSelector):
     ) -> None:
         self.rule_cost = rule_cost
         self.objective = objective
+        self.order = order
         self.positive = positive
         self.max_rules = max_rules
         self.max_conditions = max_conditions
@@ -164,9 +171,11 @@ class RuleListClassifier(ListSelector):
 
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._build_problem(examples, fitting)
-        if self.min_support is None and not self._seeks_risks(problem):
-            return attrs.evolve(problem, min_support=min(problem.min_support, SETTINGS.min_label_support))
-        return problem
+        if self._seeks_risks(problem):
+            return LikelyRisks.with_teacher(problem)
+        if self.min_support is None:
+            problem = attrs.evolve(problem, min_support=min(problem.min_support, SETTINGS.min_label_support))
+        return RightLabels.with_teacher(problem)
 
     def _seeks_risks(self, problem: Problem) -> bool:
         """Tell whether the search improves the log loss. With many classes it may, although the rules print labels."""
@@ -174,11 +183,9 @@ class RuleListClassifier(ListSelector):
 
     def _select(self, training: TrainingSet) -> list[Body]:
         problem = training.problem
-        if self.max_rules:
-            max_learned = self.max_rules - len(problem.fitting.pinned)
+        criterion: Criterion
+        if self._seeks_risks(problem):
+            criterion = LikelyRisks(training, self._falls(problem))
         else:
-            max_learned = len(problem.fitting.classes) + SETTINGS.max_extra_rules
-        class_weights = self._class_weights(problem)
-        return ListSearch(
-            training, self._seeks_risks(problem), class_weights, self.rule_cost, max_learned
-        ).run()
+            criterion = RightLabels(training, class_weights=self._class_weights(problem))
+        return ListSearch(criterion, self.rule_cost, self.max_rules).run()

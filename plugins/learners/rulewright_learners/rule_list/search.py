@@ -1,23 +1,27 @@
 """Local search for the list that has the highest value, less a penalty for each condition."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import attrs
 import numpy as np
 
-from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_engine.bits import packed
-from rulewright_engine.selection import TrainingSet, case_weights
 from rulewright_engine.selection.thresholds import polish_thresholds
 from rulewright_learners.growing import IN_PAIRS, prefixes_of
-from rulewright_learners.rule_list.kernels import Rating
+from rulewright_learners.rule_list.criteria import Criterion
+from rulewright_learners.rule_list.gaps import with_gaps_apart
+from rulewright_learners.rule_list.kernels import ACCURACY, LIKELIHOOD
+from rulewright_learners.rule_list.rows import RowTargets
 from rulewright_learners.rule_list.settings import SETTINGS
-from rulewright_learners.rule_list.state import RowTargets, SearchState
+from rulewright_learners.rule_list.simplifying import Simplifier
+from rulewright_learners.rule_list.state import ListedRule, SearchState
 
 #: Candidates from the best down, each with its net gain, its best position and its direction.
-Ranking = list[tuple[Body, Floats]]
+Ranking = list[tuple[ListedRule, list[float]]]
 
 
 class ListSearch:
@@ -25,51 +29,30 @@ class ListSearch:
 
     Parameters
     ----------
-    training : TrainingSet
-        The rows, and the source of candidate rules.
-    for_risks : bool
-        Whether a list's value is the log-likelihood of its risks. If not, it is the weight of the right labels.
-    class_weights : ndarray of shape (n_classes,)
-        What a right label of each class is worth. Risks do not depend on it.
+    criterion : Criterion
+        The rows, and what a list earns on them.
     penalty_factor : float
         A factor on the penalty. It is the user's `rule_cost`.
-    max_rules : int
-        The most rules to learn.
+    max_rules : int or None
+        The most rules, the pinned ones among them.
     """
 
-    def __init__(
-        self,
-        training: TrainingSet,
-        for_risks: bool,
-        class_weights: Floats,
-        penalty_factor: float,
-        max_rules: int,
-    ) -> None:
-        self._training = training
-        self._problem = problem = training.problem
-        self._for_risks = for_risks
-        self._n_classes = len(class_weights)
-        self._class_weights = np.ones(self._n_classes) if for_risks else class_weights
+    def __init__(self, criterion: Criterion, penalty_factor: float, max_rules: int | None) -> None:
+        self._criterion = criterion
+        self._training = criterion.training
+        self._problem = problem = criterion.training.problem
         self._penalty_factor = penalty_factor
-        self._max_rules = max_rules
+        self._max_rules = criterion.n_classes + SETTINGS.max_extra_rules
+        if max_rules:
+            self._max_rules = max_rules - len(problem.fitting.pinned)
         self._out_of_time = problem.fitting.out_of_time
         #: The best candidates so far, by the set of their conditions.
-        self._pool: dict[object, Body] = {}
-        self._pool_size = min(SETTINGS.pool_size, SETTINGS.max_pool_ratings // self._n_classes)
-
-        n_soft_classes = SETTINGS.classes_per_row_for_risks if for_risks else SETTINGS.classes_per_row
-        self._rows = RowTargets(training, self._class_weights, n_soft_classes)
-        totals = problem.sample.class_totals()
-        prior = SETTINGS.prior_rows * (totals / totals.sum() + 1e-9)
-        # Sums of weights have rounding errors, so the least support gets some slack.
-        self._min_support = max(problem.min_support * (1 - 1e-9), 1e-9)
-        min_weight = max(self._min_support * self._class_weights.min(), 1e-9)
-        rating = Rating(for_risks, prior, prior.sum(), min_weight)
-        self._state = SearchState(self._rows, rating, [])
+        self._pool: dict[object, ListedRule] = {}
+        self._pool_size = min(SETTINGS.pool_size, SETTINGS.max_pool_ratings // criterion.n_classes)
+        #: The rules and classes that have been tried, each with a figure of the rows that it was tried on.
+        self._tried: set[object] = set()
+        self._state = SearchState(criterion.rows, criterion.rating)
         self._value_without_rules = self._state.value
-        self._noise = self._noise_of(
-            case_weights(problem.sample) * self._class_weights[problem.sample.labels]
-        )
         self._update_penalty()
 
     def run(self) -> list[Body]:
@@ -79,55 +62,50 @@ class ListSearch:
             before = self._state
             self._extend()
             self._prune()
-            for body in self._state.bodies:
-                if not self._out_of_time():
-                    self._replace(self._state.bodies.index(body))
+            self._for_each_rule(self._replace)
             if self._net_value(self._state) < self._net_value(before) + self._penalty:
                 break
         if not self._training.has_soft_targets and not self._beats_chance():
             return []
-        self._polish_thresholds()
+        simplifier = Simplifier(self._training, self._state.bodies, self._penalty)
+        self._for_each_rule(partial(self._tidy, simplifier))
         self._drop_unsupported_rules()
         return self._state.bodies
+
+    def _for_each_rule(self, step: Callable[[int], None]) -> None:
+        """Call a step with the position of each rule in turn. A step may move or delete any rule."""
+        for rule in self._state.rules:
+            positions = [index for index, other in enumerate(self._state.rules) if other is rule]
+            if positions and not self._out_of_time():
+                step(positions[0])
+
+    def _is_new(self, subject: object, figure: float) -> bool:
+        """Note a try, and tell whether it is the first of its kind. Most moves change few of a long list's rows."""
+        n_tried = len(self._tried)
+        self._tried.add((subject, round(figure, 6)))
+        return len(self._tried) > n_tried
 
     # --- The objective
 
     def _net_value(self, state: SearchState) -> float:
         return state.value - self._penalty * state.cost
 
-    def _noise_of(self, weights: Floats) -> float:
-        """Give the factor by which chance gains rise because rows have these weights, and come in groups."""
-        return float(weights @ weights / max(weights.sum(), 1e-300)) * self._problem.dependence
-
     def _update_penalty(self) -> None:
-        """Set the penalty for a condition, which depends on how good the list is so far."""
+        """Set the penalty for a condition, which depends on how good and how long the list is so far."""
         state = self._state
-        if self._for_risks:
-            discount = min(1, SETTINGS.short_list_rows / len(self._problem.sample))
-            factor = SETTINGS.gain_share_factor * discount**SETTINGS.gain_share_decay
-            penalty = self._training.penalty(self._noise, factor * (state.value - self._value_without_rules))
-            penalty *= math.sqrt(max(self._n_classes - 1, 1))
-        else:
-            # The errors that are left are noise, and chance gains grow with their square root.
-            errors = (self._rows.totals.sum() - state.value) / self._noise / self._n_classes
-            penalty = SETTINGS.label_penalty * self._noise
-            penalty *= math.sqrt(max(1, errors / SETTINGS.errors_per_class))
-            if not self._training.has_soft_targets:
-                penalty *= SETTINGS.hard_label_factor
-        self._penalty = self._penalty_factor * penalty
-
-        if self._for_risks and self._n_classes == 2:
+        criterion = self._criterion
+        self._penalty = self._penalty_factor * criterion.penalty(
+            state, state.value - self._value_without_rules
+        )
+        if criterion.n_classes == 2 and not criterion.falls:
             rating = state.rating._replace(contrary_penalty=SETTINGS.contrary_penalty * self._penalty)
-            self._state = SearchState(self._rows, rating, state.rules)
+            self._state = SearchState(state.rows, rating, state.order)
 
     def _accept(self, state: SearchState, min_gain: float = 1e-6) -> bool:
-        """Move to this list if it gains at least `min_gain` penalties and keeps to the constraints. Tell if so."""
-        constraints = self._problem.constraints
-        if self._net_value(state) < self._net_value(self._state) + min_gain * self._penalty:
-            return False
-        if constraints and not constraints.holds_in_list(
-            state.bodies, state.shares[:, self._problem.positive].tolist()
-        ):
+        """Move to this list if it gains at least `min_gain` penalties and is allowed. Tell if so."""
+        state = state.in_order()
+        gain = self._net_value(state) - self._net_value(self._state)
+        if gain < min_gain * self._penalty or not self._criterion.allows(state):
             return False
         self._state = state
         return True
@@ -136,94 +114,89 @@ class ListSearch:
 
     def _extend(self) -> None:
         """Grow and insert new rules until none pays. The first is sought even if the time is up."""
+        labels = self._criterion.target_classes()
         while self._room() > 0:
             before = self._state
             if before.rules and self._out_of_time():
                 break
-            for label in self._target_classes():
-                self._insert(self._grow(label), self._max_insertions())
+            for label in labels:
+                if bodies := self._grow(label):
+                    self._insert(bodies, self._max_insertions())
                 if self._out_of_time():
                     break
-            if self._state is before:  # some columns tell something only together
-                self._insert(self._grow(self._target_classes()[0], self._training.next_seeds()), 1)
+            if self._state is before:
+                self._insert(self._grow_from_seeds(labels[0]), 1)
             if self._state is before:
                 break
             self._update_penalty()
 
     def _max_insertions(self) -> int:
         """Give how many rules may be inserted before new candidates are grown. A long list allows more."""
-        share_of_length = int(SETTINGS.insertion_share * len(self._state.rules))
-        return max(SETTINGS.insertions_per_growth, share_of_length)
+        least = 1 if self._criterion.falls else SETTINGS.insertions_per_growth
+        return max(least, int(SETTINGS.insertion_share * len(self._state.rules)))
 
     def _room(self) -> int:
         """Give how many more rules the list may take before it is pruned."""
         return self._max_rules + SETTINGS.surplus_rules - len(self._state.rules)
 
-    def _target_classes(self) -> list[int]:
-        """List the classes for which rules are grown. The rarest come first, so that their names do not matter."""
-        if self._for_risks and self._problem.positive is not None:
-            return [self._problem.positive]
-        totals = self._state.counts.sum(axis=0)
-        rarest_first = np.argsort(totals, kind="stable").tolist()
-        return [label for label in rarest_first if totals[label] > 0] or [0]
-
-    def _grow(self, label: int, seeds: list[Body] | None = None) -> list[Body]:
-        """Grow candidates for one class, for the top and the end of the list. From seeds, only for the top."""
+    def _grow(self, label: int) -> list[Body]:
+        """Grow candidates for one class: for the top and the end of the list, and of a falling one for the middle."""
         state = self._state
-        training = self._training
-        positive = self._problem.positive
-        sign = 1 if positive in (None, label) else -1
-        gains = self._rows.of_class(label)
-        if self._for_risks:
-            gains -= self._rows.totals * state.shares[:, label].take(state.positions)
-            objective = Objective(
-                sign * gains, self._rows.totals, training.weights, min_support=self._problem.min_support
-            )
-        else:
-            gains -= state.row_values(self._rows)
-            if np.maximum(gains, 0).sum() < self._penalty * (1 + training.rule_cost(())):
-                return []  # not even a perfect rule of one condition would pay
-            objective = Objective(sign * gains, np.abs(gains), training.weights)
-        signs = (1, -1) if self._for_risks and positive is not None else (sign,)
+        objective, growth = self._criterion.aim(state, label)
+        if state.rating.measure == ACCURACY:
+            perfect_gain = np.maximum(growth.signs[0] * objective.gains, 0).sum()
+            least_cost = 1 + self._criterion.rule_cost(())
+            if perfect_gain < self._penalty * least_cost or not self._is_new(label, perfect_gain):
+                return []
+        depths = (0, 0.5, 1) if self._criterion.falls else (0, 1)
+        bodies = []
+        for position in sorted({round(depth * len(state.rules)) for depth in depths}):
+            bodies += self._training.propose(objective, growth, within=packed(state.positions >= position))
+        return bodies
 
-        if seeds is not None:
-            growth = attrs.evolve(IN_PAIRS, signs=signs)
-            # Pairs are enough only while a search on the teacher's soft targets is yet to come.
-            if training.has_soft_targets or not self._problem.has_teacher:
-                growth = attrs.evolve(growth, max_conditions=SETTINGS.new_rules.max_conditions)
-            return training.propose(objective, growth, seeds)
-        growth = attrs.evolve(SETTINGS.new_rules, signs=signs)
-        candidates = []
-        for position in sorted({0, len(state.rules)}):
-            candidates += training.propose(objective, growth, within=packed(state.positions >= position))
-        return candidates
+    def _grow_from_seeds(self, label: int) -> list[Body]:
+        """Grow candidates from conditions that were chosen without the target. Some columns tell only together."""
+        objective, growth = self._criterion.aim(self._state, label)
+        # Pairs are enough only while a search on the teacher's soft targets is yet to come.
+        is_last_search = self._training.has_soft_targets or not self._problem.has_teacher
+        length = SETTINGS.max_seeded_conditions if is_last_search else IN_PAIRS.max_conditions
+        growth = attrs.evolve(IN_PAIRS, signs=growth.signs, max_conditions=length)
+        return self._training.propose(objective, growth, self._training.next_seeds())
 
-    def _insert(self, candidates: list[Body], max_insertions: int) -> None:
+    def _candidate(self, body: Body, direction: float = 0.0) -> ListedRule:
+        return ListedRule(body, self._training.grower.bits(body), self._criterion.rule_cost(body), direction)
+
+    def _candidates(self, bodies: list[Body]) -> list[ListedRule]:
+        """Make candidates of some bodies. One that joins gaps to a range may be refused, so its parts come too."""
+        return [self._candidate(variant) for body in bodies for variant in with_gaps_apart(body)]
+
+    def _insert(self, bodies: list[Body], max_insertions: int) -> None:
         """Add candidates to the pool, and then insert the pool's best one after another, while they gain."""
-        self._pool |= {frozenset(body): body for body in candidates}
-        bodies = list(self._pool.values())
+        self._pool |= {frozenset(rule.body): rule for rule in self._candidates(bodies)}
+        candidates = list(self._pool.values())
         for step in range(min(max_insertions, self._room())):
-            ranking = self._rank(self._state, bodies)
+            ranking = self._rank(self._state, candidates)
             if step == 0:
-                self._pool = {frozenset(body): body for body, _ in ranking[: self._pool_size]}
+                self._pool = {frozenset(rule.body): rule for rule, _ in ranking[: self._pool_size]}
             if not self._accept_best(self._state, ranking):
                 break
-            bodies = [body for body, (gain, *_) in ranking[1 : SETTINGS.pool_size] if gain > 0]
+            candidates = [rule for rule, (gain, *_) in ranking[1 : SETTINGS.pool_size] if gain > 0]
 
-    def _rank(self, base: SearchState, bodies: list[Body]) -> Ranking:
+    def _rank(self, base: SearchState, candidates: list[ListedRule]) -> Ranking:
         """Rank candidates by what each would add to the list `base`, less its penalty."""
-        results = base.best_positions(bodies)
-        results[:, 0] -= self._penalty * np.array([self._training.rule_cost(body) for body in bodies])
+        results = base.best_positions(candidates)
+        results[:, 0] -= self._penalty * np.array([candidate.cost for candidate in candidates])
         order = np.argsort(-results[:, 0].round(9), kind="stable")
-        return [(bodies[index], results[index]) for index in order]
+        return [
+            (candidates[index], result) for index, result in zip(order, results[order].tolist(), strict=True)
+        ]
 
     def _accept_best(self, base: SearchState, ranking: Ranking) -> bool:
-        """Move to `base` with the best candidate that the constraints allow, if that is better. Tell if so."""
-        hurdle = self._net_value(self._state) - self._net_value(base)
-        n_tries = SETTINGS.pool_size if self._problem.constraints else 1
+        """Move to `base` with the best candidate that is allowed, if that is better. Tell if so."""
+        hurdle = self._net_value(self._state) - self._net_value(base) + 1e-6 * self._penalty
         return any(
-            gain > hurdle and self._accept(base.with_rule(body, int(position), direction))
-            for body, (gain, position, direction) in ranking[:n_tries]
+            gain > hurdle and self._accept(base.with_rule(rule._replace(direction=direction), int(position)))
+            for rule, (gain, position, direction) in ranking
         )
 
     # --- Deleting and replacing rules
@@ -231,63 +204,78 @@ class ListSearch:
     def _prune(self) -> None:
         """Delete the rules that are missed least, until the list keeps to `max_rules`."""
         while len(self._state.rules) > self._max_rules:
-            sizes = self._state.counts[:-1].max(axis=1)
-            smallest = np.argsort(sizes, kind="stable")[: SETTINGS.pruning_candidates]
-            shorter_lists = map(self._state.without_rule, sorted(smallest.tolist()))
+            smallest = np.argsort(self._state.rule_weights[:-1], kind="stable")[: SETTINGS.pruning_candidates]
+            shorter_lists = (
+                self._state.without_rule(position).in_order() for position in sorted(smallest.tolist())
+            )
             self._state = max(shorter_lists, key=self._net_value)
 
     def _replace(self, position: int) -> None:
         """Delete a rule if it does not pay, and put the best of its variants in its stead if that is better."""
         state = self._state
+        body = state.rules[position].body
+        if not self._is_new(body, state.rule_values[position]):
+            return
         rest = state.without_rule(position)
         gains = state.row_gains(position, rest)
-        positive = self._problem.positive
-        raises_risk = positive is None or state.shares[position, positive] >= state.shares[-1, positive]
+        raises_risk = self._criterion.positive is None or state.risks[position] >= state.risks[-1]
         sign = 1 if raises_risk else -1
         objective = Objective(sign * gains, np.abs(gains), centred=False)
         growth = attrs.evolve(SETTINGS.variants, signs=(sign,))
-        variants = self._training.propose(objective, growth, prefixes_of(state.bodies[position]))
+        variants = self._training.propose(objective, growth, prefixes_of(body))
         self._accept(rest, min_gain=0)
-        self._accept_best(rest, self._rank(rest, variants))
+        self._accept_best(rest, self._rank(rest, self._candidates(variants)))
 
     # --- Finishing
 
     def _beats_chance(self) -> bool:
         """Tell whether the list raises the likelihood by more than the luckiest rules of its size would."""
+        state = self._state
         training = self._training
-        rows = RowTargets(training, np.ones(self._n_classes))
-        rating = self._state.rating._replace(by_likelihood=True, contrary_penalty=0.0)
-        gain = SearchState(rows, rating, self._state.rules).value - SearchState(rows, rating, []).value
-        n_conditions = sum(map(training.grower.complexity, self._state.bodies))
-        return gain > n_conditions * training.log_n_conditions * self._noise_of(rows.totals)
+        rows = RowTargets(training, np.ones(self._criterion.n_classes))
+        rating = self._criterion.rating
+        if rating.measure == ACCURACY:
+            rating = rating._replace(measure=LIKELIHOOD)
+        gain = SearchState(rows, rating, state.order).value - SearchState(rows, rating).value
+        n_conditions = sum(map(training.grower.complexity, state.bodies))
+        return gain > n_conditions * training.log_n_conditions * self._criterion.noise(state, rows)
 
-    def _polish_thresholds(self) -> None:
-        """Move thresholds from the edges of bins to short decimals. Each move changes what the next rule gains."""
-        table = self._training.examples.table
+    def _tidy(self, simplifier: Simplifier, position: int) -> None:
+        """Give a rule plainer conditions and rounder thresholds, where that loses next to nothing."""
+        state = self._state
+        rule = state.rules[position]
+        rest = state.without_rule(position)
+        gains = state.row_gains(position, rest)
+        reaching = (state.positions >= position) & (state.rows.totals > 0)
+        plain = simplifier.simplified(rule.body, reaching, gains)
+        if plain != rule.body:
+            # The simplifier has judged by the real rows, so what the synthetic ones lose does not count.
+            self._accept(rest.with_rule(self._candidate(plain, rule.direction), position), -math.inf)
         tolerance = SETTINGS.rounding_tolerance * self._penalty
-        for position, rule in enumerate(self._state.rules):
-            if self._out_of_time():
-                break
-            rest = self._state.without_rule(position)
-            gains = self._state.row_gains(position, rest)
-            body = polish_thresholds(rule.body, table, gains, tolerance, self._problem.constraints.cut_points)
-            if body != rule.body:
-                polished = rest.with_rule(body, position, rule.direction)
-                self._accept(polished, min_gain=-SETTINGS.rounding_tolerance * len(rule.body))
+        cut_points = self._problem.constraints.cut_points
+        rounded = polish_thresholds(plain, self._training.examples.table, gains, tolerance, cut_points)
+        if rounded != plain:
+            polished = rest.with_rule(self._candidate(rounded, rule.direction), position)
+            self._accept(polished, -SETTINGS.rounding_tolerance * len(plain))
 
     def _drop_unsupported_rules(self) -> None:
         """Delete the rules that too few real rows reach, and those of the teacher that the labels contradict."""
-        real = RowTargets(self._training, self._class_weights)
-        weights = real.totals / self._class_weights[real.labels[:, 0]]
+        criterion = self._criterion
+        real = criterion.real_rows
+        weights = real.totals / criterion.class_weights[real.labels[:, 0]]
+        # Neighbours in a falling list differ little, so only labels that object beyond chance count against one.
+        by_chance = (
+            SETTINGS.standard_errors**2 / 2 * criterion.noise(self._state, real) if criterion.falls else 0
+        )
         position = 0
         while position < len(self._state.rules):
             state = self._state
-            is_supported = weights[state.positions == position].sum() >= self._min_support
+            is_supported = weights[state.positions == position].sum() >= criterion.min_support
             if is_supported and self._training.has_soft_targets:
                 # All rows count, since without this rule a later one may change its label.
                 gains = state.row_values(real) - state.without_rule(position).row_values(real)
-                is_supported = gains.sum() > 0
+                is_supported = gains.sum() > -by_chance
             if is_supported:
                 position += 1
             else:
-                self._state = state.without_rule(position)
+                self._state = state.without_rule(position).in_order()

@@ -12,31 +12,48 @@ from rulewright_learners.growing import ANY_LENGTH, Growth
 class ListSettings:
     """The constants of the list's search. "The penalty" is what one condition must gain to be kept."""
 
-    # --- The penalty in a list of risks
-    #: A condition must gain a share of what all rules gain. For a list, that share is multiplied by this factor,
-    #: because a list says less with a condition than a scorecard does, and would grow too long.
-    gain_share_factor: float = 2.55
-    #: More rows than this support a longer list, so the share then falls with this power of their number.
+    # --- The objective of a list of risks or means
+    #: A condition must gain a share of what all rules gain. For a list, that share is multiplied by this factor.
+    gain_share_factor: float = 0.6
+    #: The share rises with the square of the list's cost in conditions, and has doubled at this cost.
+    short_list_cost: float = 17
+    #: More rows than this support a longer list, so that cost then rises with this power of their number.
     short_list_rows: int = 3000
-    gain_share_decay: float = 0.25
-    #: A rule pays this many penalties more if it would mean the opposite when read alone.
+    length_exponent: float = 0.75
+    #: On soft targets, a falling list of risks also earns its Gini coefficient times so many nats a row.
+    ranking_weight: float = 0.5
+    #: In a free list, a rule pays this many penalties more if it would mean the opposite when read alone.
     contrary_penalty: float = 4.0
     #: This many imagined rows, in the shares of the classes, are added to each rule's rows, as in the m-estimate.
     prior_rows: float = 2.0
 
-    # --- The penalty in a list of labels
+    # --- The objective of a list of labels
     #: A condition must get this many more rows right.
-    label_penalty: float = 0.6
+    label_penalty: float = 0.3
+    #: A rule costs so many conditions beyond those that it has.
+    label_rule_overhead: float = 4.0
     #: Where a class has more errors than this on average, the penalty rises with their square root.
     errors_per_class: float = 14
-    #: The penalty is multiplied by this where there are no soft targets.
+    #: Where there are no soft targets, it rises by at least this factor.
     hard_label_factor: float = 1.5
     #: The default `min_support`. A class of three rows may well have a rule, but one row is no evidence.
     min_label_support: float = 2
 
+    # --- The teacher
+    #: For risks and means, these replace the shared settings of the same names.
+    teacher_sample_size: int = 30_000
+    marginal_gain: float = 1.5
+    #: For labels, the teacher weighs so many times as much as the real rows. It knows little of a rare class.
+    teacher_weight_for_labels: float = 1.5
+    #: From so many rows on, a list of labels does as well without the built-in teacher, in a third of the time.
+    max_teacher_rows_for_labels: int = 6000
+
     # --- Candidate rules
-    #: How new rules grow. The exponents give wide, middling and narrow rules. For speed, they are short at first.
-    new_rules: Growth = Growth(max_conditions=4, exponents=(0.3, 0.5, 0.7), starts=2)
+    #: How new rules grow, for risks or means and for labels. The exponents give wide, middling and narrow rules.
+    new_rules: Growth = Growth(max_conditions=3, exponents=(0.3, 0.5, 0.7), starts=3)
+    new_label_rules: Growth = Growth(max_conditions=6, exponents=(0.3, 0.5, 0.7), starts=2)
+    #: A rule that starts from a seed grows to this many conditions.
+    max_seeded_conditions: int = 4
     #: How the variants of a rule grow: to any length, and for their gain alone.
     variants: Growth = Growth(max_conditions=ANY_LENGTH, exponents=(0,), starts=1, tidy=False)
     #: This many candidates are kept from step to step.
@@ -50,7 +67,7 @@ class ListSettings:
     # --- The search
     #: The list is extended, and its rules are replaced, at most this many times.
     max_passes: int = 3
-    #: After this many insertions, new candidates are grown.
+    #: After this many insertions into a free list, new candidates are grown. A falling list takes one at a time.
     insertions_per_growth: int = 2
     #: For speed, a long list takes as many insertions as this share of its length.
     insertion_share: float = 0.125
@@ -60,8 +77,21 @@ class ListSettings:
     pruning_candidates: int = 25
     #: Without `max_rules`, a list has at most one rule a class and this many more.
     max_extra_rules: int = 400
+
+    # --- Plain conditions
     #: A rounder threshold may lose this share of the penalty.
-    rounding_tolerance: float = 0.1
+    rounding_tolerance: float = 0.3
+    #: A rule keeps nearly the same rows if no more than this share of them change.
+    near_share: float = 0.1
+    #: How the conditions grow that may stand in for another: the most alike on each of a few columns.
+    substitutes: Growth = Growth(max_conditions=1, signs=(1,), exponents=(0,), starts=8)
+    #: A negation is as hard to read as so many more named values. So is a column that the list has nowhere else.
+    negation_effort: float = 1.25
+    new_column_effort: float = 0.5
+    #: Gaps are like a range if their means differ by at most so many standard deviations, which is a small effect.
+    like_effect_size: float = 0.2
+    #: A difference of up to so many standard errors may be chance.
+    standard_errors: float = 2.0
 
 
 SETTINGS = ListSettings()

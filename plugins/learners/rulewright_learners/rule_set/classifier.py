@@ -33,7 +33,7 @@ from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.parsing.pinned import read_pinned
 from rulewright_engine.selection import CutPoints, Problem, Selection, Selector, Teacher, TrainingSet
-from rulewright_learners.rule_list.selector import scores_by_first_match
+from rulewright_learners.rule_list.base import scores_by_first_match
 from rulewright_learners.rule_set.changes import describe_changes, revise_rules
 from rulewright_learners.rule_set.finishing import SetAppraiser
 from rulewright_learners.rule_set.goal import Goal

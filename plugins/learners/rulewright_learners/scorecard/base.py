@@ -11,13 +11,10 @@ from annotated_types import Ge, Le
 
 from rulewright.conditions import Equals, conjunction_text
 from rulewright.data import Floats
-from rulewright.data.targets import read_numbers
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, PinnedRule, RuleRegressor
-from rulewright.estimator.inputs import read_observed
 from rulewright.models import Predictor
 from rulewright.models.rules import Body
-from rulewright.outcomes import Predictions, outcome_of
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
@@ -204,32 +201,6 @@ class SumRegressor(SumSelector, RuleRegressor):
 
     If its outcome kind takes a per-row input, it also has a `fit` that names that input and passes it to `_fit`.
     """
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **by_row: Any) -> float:
-        """Measure the predictions as the model's outcome kind does, which by default is by R².
-
-        Parameters
-        ----------
-        X : DataFrame, array or dict
-            The cases.
-        y : array-like of shape (rows,)
-            Their true values.
-        sample_weight : array-like of shape (rows,), optional
-            Their weights.
-        **by_row : array-like or str
-            The per-row inputs that `fit` takes. By default they are the columns of the fit.
-
-        Returns
-        -------
-        float
-            The share of the variance, or of the deviance, that the model explains.
-        """
-        predicted = self.predict(X)
-        observed = read_observed(self.model_, X, y, sample_weight, by_row)
-        labels = read_numbers(y, len(predicted))
-        predictions = Predictions(labels, predicted, weights=observed.weights, inputs=observed.inputs)
-        evaluation: Any = outcome_of(self.model_.predictor).evaluate(predictions, self.model_, None)
-        return float(evaluation.explained()[0])
 
 
 class RiskSelector(SumSelector):

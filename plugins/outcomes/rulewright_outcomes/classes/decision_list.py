@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import attrs
@@ -15,7 +15,7 @@ from rulewright.hooks.parameters import NonNegative, Share
 from rulewright.literals import Token, value_text
 from rulewright.models import FirstMatch
 from rulewright.models.printing import WITH_INTERVAL, Cells, Line
-from rulewright.models.statements import RULE_SHAPE, Printed, Statement
+from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.tokens import split_punctuation
 from rulewright_engine.parsing.values import of_one_type, share_of
 from rulewright_outcomes.classes.precision import class_text, for_class, precision_cells, risk_cells
@@ -129,7 +129,7 @@ class DecisionList(FirstMatch):
     # --- Printing
 
     def legend(self) -> list[str]:
-        how = "Rules are tried from the top; the first that matches decides."
+        (how,) = super().legend()
         if all(np.isnan(rule.expected) for rule in self.listed_rules()):
             return [how]
         if self.risks is None:
@@ -186,8 +186,7 @@ class DecisionList(FirstMatch):
         return value_text(self.classes[1 - self.classes.index(self.positive)])
 
     def lines(self, target: str) -> list[Line]:
-        last = len(self.rules)
-        lines = [*self.rule_lines(target), Line(f"ELSE {self.consequent(last, target)}", self.comment(last))]
+        lines = super().lines(target)
         if self.risks is not None:
             negative = self._negative_text()
             positive = class_text(target, self.positive)
@@ -213,25 +212,15 @@ class DecisionList(FirstMatch):
 
     @classmethod
     def parse(cls, printed: Printed) -> Self:
-        statements = list(printed.statements)
         sides: list[Value] = []
         cutoff = 0.5
-        if statements and statements[-1].keyword == "predict":
-            sides, cutoff = _read_predict_line(printed, statements.pop())
-        labels = []
-        risks = []
-        for index, statement in enumerate(statements):
-            with printed.at(statement.line):
-                if index and statements[index - 1].keyword == "else":
-                    raise ValueError("this follows the ELSE line, which must be the last")
-                if statement.keyword not in ("if", "else"):
-                    raise ValueError(RULE_SHAPE)
-                label, risk = _read_consequent(printed, statement.rest, sides, cutoff)
-            labels.append(label)
-            risks.append(risk)
-        if not printed.has("else"):
-            with printed.at(printed.last_line):
-                raise ValueError("the list must end with a line `ELSE target = label`")
+        if printed.statements and printed.statements[-1].keyword == "predict":
+            sides, cutoff = _read_predict_line(printed, printed.statements[-1])
+        statements = printed.as_list(n_closing=bool(sides))
+        consequents = [
+            printed.read(line, partial(_read_consequent, printed, sides, cutoff)) for line in statements
+        ]
+        labels, risks = map(list, zip(*consequents, strict=True))
         labels = of_one_type([*labels, *sides])
         *rules, default = map(Statement.rule, statements, labels)
         classes = tuple(sorted(set(labels)))
@@ -283,12 +272,12 @@ def _read_predict_line(printed: Printed, statement: Statement) -> tuple[list[Val
 
 
 def _read_consequent(
-    printed: Printed, tokens: Sequence[Token], sides: list[Value], cutoff: float
+    printed: Printed, sides: list[Value], cutoff: float, tokens: Sequence[Token]
 ) -> tuple[Value, float | None]:
     """Give the label and the risk of `P(target = label) = 30%`, of `target = label`, or of both joined by WITH."""
     if len(tokens) > 4 and tokens[3].is_symbol("with"):
-        label, _ = _read_consequent(printed, tokens[:3], sides, cutoff)
-        _, risk = _read_consequent(printed, tokens[4:], sides, cutoff)
+        label, _ = _read_consequent(printed, sides, cutoff, tokens[:3])
+        _, risk = _read_consequent(printed, sides, cutoff, tokens[4:])
         return label, risk
     words = split_punctuation(tokens)
     if len(words) == 8 and words[0].is_symbol("p") and words[1].is_symbol("(") and words[5].is_symbol(")"):

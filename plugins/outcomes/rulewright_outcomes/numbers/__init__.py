@@ -1,4 +1,4 @@
-"""Numbers: the target is a quantity. Its model is the scorecard of amounts.
+"""Numbers: the target is a quantity. Its models are the scorecard of amounts and the list of means.
 
 Any other kind whose rules state a mean can subclass `Numbers`, as rates and survival do.
 """
@@ -24,6 +24,7 @@ from rulewright.outcomes import (
     exposure_of,
 )
 from rulewright_engine.scorecards.base import Scorecard
+from rulewright_outcomes.numbers.mean_list import MeanList
 from rulewright_outcomes.numbers.means import RuleMeans, rule_means
 from rulewright_outcomes.numbers.scorecard import AmountScorecard
 
@@ -38,7 +39,7 @@ class Numbers(OutcomeKind):
         and its evidence holds the totals.
     """
 
-    predictors: ClassVar[tuple[type[Predictor], ...]] = (AmountScorecard,)
+    predictors: ClassVar[tuple[type[Predictor], ...]] = (AmountScorecard, MeanList)
     learner = "scorecard_regressor"
     mean_score_format = "Mean absolute error {:,.6g}"
     is_ratio: ClassVar[bool] = False

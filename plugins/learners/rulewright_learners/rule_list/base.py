@@ -1,0 +1,140 @@
+"""What lists of classes and of numbers share: the pinned rules on top, the evidence, and estimates in order."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from rulewright.conditions import conjunction_text
+from rulewright.data import Floats
+from rulewright.errors import ConfigError
+from rulewright.estimator import Fitting
+from rulewright.losses import scores_of
+from rulewright.models import Evidence, Rule
+from rulewright.models.coverage import FirstMatchCoverage
+from rulewright.models.matching import Bodies, first_match
+from rulewright.models.rules import Body
+from rulewright.search import Examples
+from rulewright_engine.calibration import UncalibratedRules
+from rulewright_engine.selection import Problem, Selection, Selector, TrainingSet, case_weights
+
+
+def scores_by_first_match(training: TrainingSet, bodies: list[Body]) -> Floats:
+    """Score each training row by the mean target of the first rule that matches it, with the pinned rules on top."""
+    bodies = [rule.conditions for rule in training.problem.fitting.pinned] + bodies
+    means = means_by_rule(bodies, training.examples, training.targets.values)
+    return scores_of(training.loss.link, means)[first_match(bodies, training.examples.table)]
+
+
+def means_by_rule(bodies: Sequence[Body], examples: Examples, values: Floats) -> Floats:
+    """Give the means of `values[row, k]` among the rows that each rule decides. The default rule is the last."""
+    weights = case_weights(examples)
+    sums = FirstMatchCoverage(Bodies.of(bodies)).sums(examples.table, weights, *(weights * values.T)).T
+    # One imagined average row keeps a pure rule, and one that no row reaches, within bounds.
+    sums += sums.sum(axis=0) / weights.sum()
+    return sums[:, 1:] / sums[:, :1]
+
+
+class FirstMatchSelector(Selector):
+    """The base of learners whose first matching rule decides. A subclass provides `_select` and `_finish`.
+
+    Attributes
+    ----------
+    order : {"free", "falling"}, default="free"
+        With "falling", `_select` must give rules whose mean targets fall from each to the next, and on to the
+        default. Their estimates are then made to fall too.
+    """
+
+    order: str = "free"
+
+    _scores = staticmethod(scores_by_first_match)
+
+    def _falls(self, problem: Problem) -> bool:
+        """Tell whether the estimates of the learned rules must fall."""
+        return self.order == "falling"
+
+    def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
+        problem = super()._build_problem(examples, fitting)
+        for rule in fitting.pinned:
+            direction = problem.constraints.direction(rule.conditions)
+            wrong_direction = -1 if rule.label == problem.positive else 1
+            if direction is None or (rule.label is not None and direction == wrong_direction):
+                raise ConfigError(
+                    f"the pinned rule `IF {conjunction_text(rule.conditions)}` goes against monotonic_cst.",
+                    ("pinned",),
+                )
+        return problem
+
+    def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
+        problem = selection.training.problem
+        bodies = [rule.conditions for rule in problem.fitting.pinned]
+        pinned = range(len(bodies))
+        bodies += [
+            body for body in selection.bodies if body and problem.constraints.direction(body) is not None
+        ]
+        return UncalibratedRules([*bodies, ()], first_match=True, pinned=pinned)
+
+    def _rules(
+        self,
+        selection: Selection,
+        bodies: Sequence[Body],
+        labels: Sequence[Any],
+        evidence: Sequence[Evidence],
+    ) -> list[Rule]:
+        """Make the rules of the model, with the default last."""
+        fitting = selection.training.problem.fitting
+        rules = list(map(Rule, bodies, labels, evidence))
+        for position, rule in enumerate(fitting.pinned):
+            rules[position] = attrs.evolve(rules[position], pinned=True, name=rule.name)
+        if not selection.bodies and not fitting.pinned:
+            fitting.note("No rule tells more than chance would, so every row gets the same prediction.")
+        return rules
+
+    def _with_ordered_estimates(self, rules: list[Rule], training: TrainingSet) -> list[Rule]:
+        """Move the rules' estimates of the target as little as `order` and `monotonic_cst` demand."""
+        problem = training.problem
+        estimates = np.array([rule.expected for rule in rules])
+        weights = np.array([rule.support + 1e-9 for rule in rules])
+        if self._falls(problem):
+            learned = slice(len(problem.fitting.pinned), None)
+            bodies = [rule.conditions for rule in rules[:-1]]
+            searched = means_by_rule(bodies, training.examples, training.targets.values)[learned, 0]
+            estimates[learned] = _falling(estimates[learned], weights[learned], searched)
+        directions = np.array([problem.constraints.direction(rule.conditions) or 0 for rule in rules])
+        return list(map(_with_estimate, rules, _monotonic(estimates, weights, directions).tolist()))
+
+
+def _falling(estimates: Floats, weights: Floats, searched: Floats) -> Floats:
+    """Make estimates fall, by centred isotonic regression on the means that the search saw.
+
+    Neighbours whose estimates rise are pooled. Interpolating between the pools keeps their rules in order.
+    """
+    places = np.sort(-searched)
+    pooled = isotonic_regression(estimates, weights=weights, increasing=False)
+    starts = pooled.blocks[:-1]
+    centres = np.add.reduceat(weights * places, starts) / pooled.weights
+    return np.asarray(np.interp(places, centres, pooled.x[starts]))
+
+
+def _monotonic(estimates: Floats, weights: Floats, directions: Floats) -> Floats:
+    """Pool the rules whose estimates go against `monotonic_cst`, the worst pair first."""
+    estimates = estimates.copy()
+    blocks = np.arange(len(estimates))
+    # A rule that raises the estimate must not state less than any later rule, and one that lowers it not more.
+    while (violations := np.triu(directions[:, None] * (estimates - estimates[:, None]))).max() > 0:
+        earlier, later = divmod(violations.argmax(), len(estimates))
+        blocks[blocks == blocks[later]] = blocks[earlier]
+        pooled = blocks == blocks[earlier]
+        estimates[pooled] = np.average(estimates[pooled], weights=weights[pooled])
+    return estimates
+
+
+def _with_estimate(rule: Rule, estimate: float) -> Rule:
+    """Give a rule another estimate, and widen its interval as far as to hold that."""
+    assert rule.evidence is not None
+    interval = min(*rule.interval, estimate), max(*rule.interval, estimate)
+    return attrs.evolve(
+        rule, evidence=attrs.evolve(rule.evidence, expected_precision=estimate, interval=interval)
+    )
