@@ -79,9 +79,9 @@ def _ask_teacher(
 
     # The teacher's share of the weight is spread over all rows, and the labels' share over the real ones.
     rng = np.random.default_rng(problem.seed)
-    augmented = _add_synthetic_rows(real, rng)
+    augmented = real if problem.teacher_only else _add_synthetic_rows(real, rng)
     n_rows = len(augmented)
-    label_share = n_real / (n_real + SETTINGS.teacher_sample_size)
+    label_share = 0 if problem.teacher_only else n_real / (n_real + SETTINGS.teacher_sample_size)
     teacher_weight = (1 - label_share) * n_real / n_rows
     weights = teacher_weight + label_share * (np.arange(n_rows) < n_real)
     if n_rows > n_real:

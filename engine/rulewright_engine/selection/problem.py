@@ -69,6 +69,8 @@ class Problem:
         The seed of all random choices.
     n_jobs : int or None
         The threads that the built-in teacher may use.
+    teacher_only : bool
+        Whether the soft targets are just the teacher's estimates for the real rows: no labels, and no synthetic rows.
     cache : dict
         Anything that a learner keeps from one search on this problem for the next.
     """
@@ -87,6 +89,7 @@ class Problem:
     min_support: float
     seed: int
     n_jobs: int | None
+    teacher_only: bool = False
     cache: dict[object, Any] = attrs.field(factory=dict, init=False)
 
     def for_trial(self, part: Observations[Examples]) -> Self:
@@ -110,7 +113,10 @@ class Problem:
         if self.teacher != "auto":
             return self.teacher is not None
         many_classes = self.positive is None and self.observed.rows.n_classes > MANY_CLASSES
-        return len(self.sample) <= SETTINGS.max_teacher_rows and not many_classes
+        # Where a few rows hold most of the amounts, the labels are worth only so many rows of equal amounts.
+        amounts = self.sample.inputs.get("amounts", 1.0)
+        n_rows = len(self.sample) * np.mean(amounts) ** 2 / (np.mean(np.square(amounts)) or 1)
+        return bool(n_rows <= SETTINGS.max_teacher_rows) and not many_classes
 
     @cached_property
     def sample(self) -> Examples:
