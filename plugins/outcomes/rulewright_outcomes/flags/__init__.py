@@ -4,12 +4,11 @@ import attrs
 import pandas as pd
 
 from rulewright.data import Table
-from rulewright.data.targets import read_known_labels
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import Fit, Observed, Recount, RowInput, RuleComparison
 from rulewright.report import Block, Text
 from rulewright_outcomes.classes import Classes
-from rulewright_outcomes.flags.audit import audit_rules, recount_set
+from rulewright_outcomes.flags.audit import recount_set
 from rulewright_outcomes.flags.rule_set import RuleSet
 
 _AMOUNTS = RowInput(
@@ -41,16 +40,13 @@ class Flags(Classes):
         assert isinstance(rule_set, RuleSet)
         if not comparison.labelled or rule_set.flags_every_row:
             return comparison
-        labels = read_known_labels(observed.y, len(table), model.classes)
-        is_positive = labels == model.classes.index(rule_set.positive)
-        amounts = observed.inputs.get("amounts")
-        audit = audit_rules(rule_set.rules, table, is_positive, observed.weights * (labels >= 0), amounts)
+        _, _, audit = recount_set(rule_set, table, observed)
         summary = f"The whole set now: {audit.performance.whole}."
         if rule_set.outlook:
             summary += f" Stated: {rule_set.outlook.whole}."
-        values = (
-            {} if amounts is None else {"value_caught": audit.rules["value"].reindex(stated.index).to_numpy()}
-        )
+        values = {}
+        if "value" in audit.rules:
+            values["value_caught"] = audit.rules["value"].reindex(stated.index).to_numpy()
         return attrs.evolve(comparison, summary=summary, amounts=values)
 
     def rule_blocks(self, model: Model, fit: Fit) -> list[Block]:

@@ -63,8 +63,6 @@ def audit_rules(
     terms = alert_terms(is_positive, weights, amounts)
     shared, n_matching = _overlaps(bodies, table)
     matched, alone = np.split(Coverage(bodies).sums(table, *terms[:3], *(terms * (n_matching == 1))), [3])
-    with np.errstate(invalid="ignore"):
-        precisions = matched[1] / matched[0]
     names = [rule.name or f"rule {index}" for index, rule in enumerate(rules)]
     frame = pd.DataFrame(
         {
@@ -73,7 +71,7 @@ def audit_rules(
             "conditions": [conjunction_text(rule.conditions) for rule in rules],
             "alerts": matched[0],
             "caught": matched[1],
-            "precision": precisions,
+            "precision": pd.Series(matched[1]) / matched[0],  # NaN if the rule never fires
             "value": matched[2],
             "alone_alerts": alone[0],
             "alone_caught": alone[1],

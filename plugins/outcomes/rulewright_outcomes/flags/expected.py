@@ -38,11 +38,8 @@ class EachRuleAlone(UncalibratedRules):
     def coverage(self) -> Coverage:
         return _SoleCoverage(self.matcher)
 
-    def searched_conditions(self) -> list[int]:
-        return self.searched_lengths()
 
-
-def expected_performance(calibrator: Calibrator, alerts: AnyRule | EachRuleAlone) -> list[Performance]:
+def expected_performance(calibrator: Calibrator, alerts: UncalibratedRules) -> list[Performance]:
     """Give the figures of each of these sets of rows, for the class of the first rule."""
     examples = calibrator.observed.rows
     is_positive = examples.labels == alerts.labels[0]
