@@ -1,5 +1,7 @@
 """Sets that seek value, rules as teams write them, their audit and their revision."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,7 +38,8 @@ def test_with_amounts_the_budget_stays_in_cases_and_catches_more_value():
         labels | ((rows["amount"] < 60) & (rows.index % 20 > 0)) for rows, labels in ((X, y), (new, y_new))
     )
     plain, valued = (
-        RuleSetClassifier(max_share=0.05).fit(X, y, amounts=amounts) for amounts in (None, "amount")
+        RuleSetClassifier(max_share=0.05, teacher=None).fit(X, y, amounts=amounts)
+        for amounts in (None, "amount")
     )
     value = new["amount"] * y_new / (new["amount"] @ y_new)
     assert valued.predict(new) @ value > 2 * plain.predict(new) @ value
@@ -100,7 +103,7 @@ def test_moved_thresholds_come_back_and_idle_rules_are_retired(seed):
     A-2: IF speed > 64 AND age <= 24
     A-3: IF speed > 64 AND age <= 24
     A-4: IF amount > 5000"""
-    model = RuleSetClassifier(min_precision=0.7, start=start).fit(*payments(seed))
+    model = RuleSetClassifier(min_precision=0.7, start=start, teacher=None).fit(*payments(seed))
     assert [rule.name for rule in model.rules_] == ["A-1", "A-2"]
     cuts = [test.cut().value for rule in model.rules_ for test in rule.conditions if test.cut()]
     assert cuts == pytest.approx([900, 80, 20], rel=0.06)
@@ -110,12 +113,104 @@ def test_moved_thresholds_come_back_and_idle_rules_are_retired(seed):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("limit", [{"min_precision": 0.7}, {"max_share": 0.1}])
 def test_the_true_rules_stay_as_they_are(seed, limit):
-    assert RuleSetClassifier(start=TRUE, **limit).fit(*payments(seed)).changes_["change"].tolist() == [
-        "keep",
-        "keep",
-    ]
+    model = RuleSetClassifier(start=TRUE, teacher=None, **limit).fit(*payments(seed, 6000))
+    assert model.changes_["change"].tolist() == ["keep", "keep"]
 
 
 def test_pinned_rules_over_the_budget_are_an_error():
     with pytest.raises(ValueError, match="max_share"):
         RuleSetClassifier(max_share=0.01, pinned=TRUE).fit(*payments())
+
+
+def test_a_useless_rule_is_retired_and_not_narrowed_onto_lucky_rows():
+    X, y = payments(rows=4000)
+    y[X.index[(X["age"] == 85) & (X["before"] > 1000)]] = 1
+    start = f"{TRUE}\nA-3: IF age BETWEEN 40 AND 85 AND before > 100"
+    model = RuleSetClassifier(min_precision=0.7, start=start, teacher=None).fit(X, y)
+    assert model.changes_["change"].tolist() == ["keep", "keep", "retire"]
+
+
+def test_a_revision_adds_a_missing_rule_and_says_what_a_fresh_fit_would_catch():
+    X, y = payments(rows=3000)
+    settings = {"max_share": 0.1, "teacher": None}
+    revised = RuleSetClassifier(start=TRUE.splitlines()[0], **settings).fit(X, y)
+    afresh = RuleSetClassifier(**settings).fit(X, y)
+    assert revised.changes_["change"].tolist() == ["keep", "add rule"]
+    assert f"These rules:          {revised.model_.predictor.outlook.whole}." in str(revised)
+    assert f"Rules learned afresh: {afresh.model_.predictor.outlook.whole}." in str(revised)
+
+
+def careless_rules(rng):
+    """The true rules with wrong thresholds and conditions, a copy, a rule within one of them, and useless ones."""
+    speeding = f"speed > {rng.integers(50, 95)} AND age <= {rng.integers(10, 40)}"
+    rules = [
+        f"amount > {rng.integers(600, 1100)}" + rng.choice(["", " AND country in {w, x}"]),
+        speeding,
+        speeding,
+        f"speed > 85 AND age <= {rng.integers(10, 30)} AND before > 600",
+        f"age >= {rng.integers(30, 80)} AND before > {rng.integers(100, 900)}",
+        "amount > 5000",
+    ]
+    return rng.permutation(rules).tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_line_of_the_changes_is_true_of_the_rules_shown(seed):
+    X, y = payments(seed, 3000)
+    given = careless_rules(np.random.default_rng(seed))
+    has_names, has_amounts = seed % 3 > 0, seed % 2 > 0
+    if not has_names:
+        given = list(dict.fromkeys(given))  # a line that is repeated is read once
+    start = "\n".join(f"T{index}: " * has_names + f"IF {rule}" for index, rule in enumerate(given))
+    model = RuleSetClassifier(max_share=0.1, start=start, teacher=None)
+    model.fit(X, y, amounts="before" if has_amounts else None)
+    values = y * (X["before"] if has_amounts else 1)
+
+    def rows(*rules):
+        flagged = pd.Series(False, X.index)
+        for rule in filter(None, rules):
+            query = re.sub(r"\b[v-z]\b", r"'\g<0>'", rule.replace(" = ", " == ").replace("AND", "and"))
+            flagged |= X.eval(query.replace("{", "[").replace("}", "]"))
+        return flagged
+
+    def number(text):
+        return float(re.search(r"\d[\d,.]*", text)[0].replace(",", ""))
+
+    text = str(model)
+    printed = re.findall(r"^(?:(\S+): )?IF (.*) THEN .*# (rule \d+)", text, re.M)
+    shown = {name or position: rule for name, rule, position in printed}
+    price = number(text.partition("catches at least")[2])
+    for name, rule in shown.items():
+        alone = rows(rule) & ~rows(*(shown[other] for other in shown if other != name))
+        assert values[alone].mean() > 0.99 * price and (alone.sum() >= 10 or rule in given)
+
+    changes = model.changes_
+    assert changes["before"][: len(given)].tolist() == given
+    assert {change.name: change.after for change in changes.itertuples() if change.after} == shown
+    for change in changes.itertuples():
+        before = rows(*changes["after"][: change.Index], *changes["before"][change.Index :])
+        after = rows(*changes["after"][: change.Index + 1], *changes["before"][change.Index + 1 :])
+        assert (change.alerts, change.caught) == (after.sum() - before.sum(), y @ after - y @ before)
+        assert (change.change == "keep") == (change.before == change.after)
+        assert change.edits in text and change.reason in text
+        if change.before and change.after:
+            conditions = set(change.before.split(" AND "))
+            for edit in filter(None, change.edits.split("; ")):
+                kind, _, subject = edit.split(" ", 2)
+                if kind != "add":
+                    conditions.remove(subject.split(" to ")[0])
+                if kind != "drop":
+                    conditions.add(subject.split(" to ")[-1])
+            assert rows(" AND ".join(conditions)).equals(rows(change.after))
+        elif change.before:
+            retired = rows(change.before)
+            added = retired & ~rows(*shown.values())
+            if inside := re.fullmatch(r"(?:lies inside|is the same as) (.*)", change.reason):
+                assert (retired <= rows(shown[inside[1]])).all()
+            elif change.reason.startswith("alone would catch"):
+                assert number(change.reason) == pytest.approx(values[added].mean(), rel=0.01)
+            else:
+                assert not {"never fires": retired, "adds no alert to the other rules": added}[
+                    change.reason
+                ].any()
+    assert f"After: {after.sum():,} alerts, {y @ after:,} caught" in text and after.mean() <= 0.1

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
 
 from rulewright import RuleSetClassifier, RulewrightError, RulewrightWarning, load_model
@@ -47,8 +48,8 @@ def test_trials_on_later_rows_notice_a_rule_that_fades():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.random(4000).round(2), "day": np.arange(4000)})
     y = rng.random(4000) < np.where(X["x"] > 0.7, np.linspace(0.95, 0.3, 4000), 0.05)
-    blind = RuleSetClassifier(True).fit(X[["x"]], y)
-    timed = RuleSetClassifier(True).fit(X, y, times="day")
+    blind = RuleSetClassifier(True, teacher=None).fit(X[["x"]], y)
+    timed = RuleSetClassifier(True, teacher=None).fit(X, y, times="day")
     assert "day" not in timed.needed_attributes()
     assert timed.rules_[0].expected_precision < blind.rules_[0].expected_precision - 0.015
 
@@ -93,7 +94,7 @@ def test_copies_and_weights_add_no_evidence():
 
 def test_what_a_rule_alone_adds():
     X, y, _ = risks(5000, 4)
-    model = RuleSetClassifier(min_precision=0.35, min_support=40).fit(X, y)
+    model = RuleSetClassifier(min_precision=0.35, min_support=40, teacher=None).fit(X, y)
     covers = np.array([rule.covers(model.model_.table(X)) for rule in model.rules_])
     alone = covers & (covers.sum(axis=0) == 1)
     counted = (alone & (y == "fraud").to_numpy()).sum(axis=1) / (y == "fraud").sum()
@@ -139,7 +140,7 @@ def test_wrong_settings_are_named(settings, message):
 def test_one_of_several_classes_survives_printing_and_saving(tmp_path):
     X, y, _ = risks(2000, 6)
     y = y.mask((y == "fine") & (X["x2"] > 0.7), "other")
-    model = RuleSetClassifier("fraud").fit(X, y)
+    model = RuleSetClassifier("fraud", teacher=None).fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
     model.save(tmp_path / "m.json")
     (tmp_path / "m.txt").write_text(str(model))
@@ -151,7 +152,7 @@ def test_one_of_several_classes_survives_printing_and_saving(tmp_path):
 def test_a_sample_of_large_data_keeps_the_rare_class_and_the_figures(monkeypatch):
     monkeypatch.setattr("rulewright_engine.selection.problem.SETTINGS", SelectionSettings(sample_rows=4000))
     X, y, _ = risks(20_000, 7)
-    model = RuleSetClassifier(min_precision=0.4).fit(X, y)
+    model = RuleSetClassifier(min_precision=0.4, teacher=None).fit(X, y)
     whole = stated(model)
     assert (whole.precision, whole.recall, whole.share) == pytest.approx(truth(model), abs=0.035)
     assert model.rules_[0].support == model.rules_[0].covers(model.model_.table(X)).sum()
@@ -176,7 +177,7 @@ def test_scikit_learn_accepts_it():
 def test_a_poor_pinned_rule_is_made_up_for_as_far_as_can_be():
     X, y, _ = risks(3000, 0)
     with pytest.warns(RulewrightWarning, match="With the pinned rules the goal cannot be met"):
-        model = RuleSetClassifier(pinned="IF x0 <= 0.3 THEN case = fraud").fit(X, y)
+        model = RuleSetClassifier(pinned="IF x0 <= 0.3 THEN case = fraud", teacher=None).fit(X, y)
     assert stated(model).precision > model.rules_[0].expected_precision + 0.05
 
 
@@ -187,3 +188,33 @@ def test_columns_that_tell_only_together_are_found_and_kept_though_a_lower_price
     flags = RuleSetClassifier(True, min_precision=0.8).fit(X, truth ^ (rng.random(len(X)) < 0.05))
     assert flags.size() == (2, 4)
     assert np.mean(flags.predict(X) == truth) > 0.99
+
+
+def test_a_set_learns_from_its_teacher_on_real_rows_and_spends_its_budget_there():
+    X, y, _ = risks(600, 1, noise=0)
+    asked = []
+
+    class Teacher(LogisticRegression):
+        def predict_proba(self, rows):
+            asked.append(len(rows))
+            return super().predict_proba(rows)
+
+    X = X.drop(columns="plan")
+    model = RuleSetClassifier(max_share=0.1, teacher=Teacher().fit(X, y)).fit(X, y)
+    assert max(asked) == len(X)
+    assert 0.09 < (model.predict(X) == "fraud").mean() <= 0.1
+
+
+@pytest.mark.filterwarnings("ignore:max_share cannot be met")
+def test_a_large_table_keeps_its_teacher_if_few_rows_hold_the_amounts(monkeypatch):
+    monkeypatch.setattr(
+        "rulewright_engine.selection.problem.SETTINGS", SelectionSettings(max_teacher_rows=500)
+    )
+    X, y, _ = risks(1200, 0, noise=0)
+
+    def rules(teacher, amounts):
+        return str(RuleSetClassifier(max_share=0.1, teacher=teacher).fit(X, y, amounts=amounts))
+
+    even, skewed = 1 + X["x2"].to_numpy(), np.exp(8 * X["x0"].to_numpy())
+    assert rules("auto", even) == rules(None, even)
+    assert rules("auto", skewed) != rules(None, skewed)

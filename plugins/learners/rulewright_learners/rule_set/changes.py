@@ -1,135 +1,135 @@
-"""Runs the revision of a team's rules, and reports it as a list of changes that a reviewer can approve one by one."""
+"""Reports the revision of a team's rules as a list of changes that a reviewer can approve one by one."""
 
+from collections.abc import Iterator
 from itertools import count
-from typing import Any
 
 import attrs
-import numpy as np
 import pandas as pd
 
-from rulewright.conditions import conjunction_text
+from rulewright.conditions import conjunction_text, without_redundant
+from rulewright.data import Floats
 from rulewright.models import Rule
 from rulewright.models.rules import Body
-from rulewright_engine.selection import Problem, TrainingSet, case_weights
-from rulewright_learners.rule_set.goal import Goal
-from rulewright_learners.rule_set.revision import Revision
+from rulewright_engine.bits import unpacked
+from rulewright_engine.reporting.words import amount
+from rulewright_learners.rule_set.counting import AlertCounter
 from rulewright_outcomes.flags.audit import audit_rules
 from rulewright_outcomes.flags.performance import Performance, alert_terms
 
-_EFFECTS = ["alerts", "caught", "value"]
 
+class ChangeList:
+    """What a revision changed. All that it says is counted from the given rules and the final ones.
 
-def revise_rules(start: list[Rule], problem: Problem, goal: Goal) -> tuple[list[Rule], dict[int, str]]:
-    """Revise the given rules, and retire those that flag no row that the others do not.
+    Parameters
+    ----------
+    start : list of Rule
+        The given rules.
+    bodies : list of tuple of Condition
+        Their revised bodies, which are empty for the retired ones, and then those of the new rules.
+    counter : AlertCounter
+        What counts the training rows.
 
-    Returns
-    -------
+    Attributes
+    ----------
     rules : list of Rule
-        The given rules as revised, and then the new ones. A retired rule has no conditions.
-    reasons : dict
-        Why each idle rule was retired, by its index.
+        The given rules that stay, as revised, and then the new ones.
+    frame : DataFrame
+        A row for each rule that was given or added. The effect of a change is counted after the changes above it.
     """
-    # A rule inside another may get rows of its own once thresholds have moved, so only copies are retired at first.
-    reasons = {index: reason for index, reason in _idle_rules(start, problem).items() if "the same" in reason}
-    training = TrainingSet.of(problem, problem.sample)
-    bodies = Revision(training, _retire(start, reasons), goal).run()
 
-    names = {rule.name for rule in start}
-    unused_names = (f"NEW-{number}" for number in count(1) if f"NEW-{number}" not in names)
-    rules = [attrs.evolve(rule, conditions=body) for rule, body in zip(start, bodies, strict=False)]
-    for body in bodies[len(start) :]:
-        rules.append(Rule(body, name=next(unused_names) if any(names) else None))
-    reasons |= _idle_rules(rules, problem)
-    return _retire(rules, reasons), reasons
+    def __init__(self, start: list[Rule], bodies: list[Body], counter: AlertCounter) -> None:
+        self._counter = counter
+        self._table = counter.training.examples.table
+        weights = counter.training.problem.observed.scale * counter.training.weights
+        self._outcomes = counter.is_positive, weights, counter.amounts
+        self._terms = alert_terms(*self._outcomes)
+        self._has_amounts = counter.amounts is not None
+        self._effects = ["alerts", "caught", "value"] if self._has_amounts else ["alerts", "caught"]
 
+        names = {rule.name for rule in start}
+        unused_names = (f"NEW-{number}" for number in count(1) if f"NEW-{number}" not in names)
+        revised = [attrs.evolve(rule, conditions=body) for rule, body in zip(start, bodies, strict=False)]
+        for body in filter(None, bodies[len(start) :]):
+            revised.append(Rule(body, name=next(unused_names) if any(names) else None))
+        self.rules = [rule for rule in revised if rule.conditions]
 
-def _idle_rules(rules: list[Rule], problem: Problem) -> dict[int, str]:
-    """Say, by index, which rules never fire, are the same as an earlier one, or lie inside another."""
-    rows = problem.observed.rows
-    active = {index: rule for index, rule in enumerate(rules) if rule.conditions}
-    audit = audit_rules(
-        list(active.values()), rows.table, rows.labels == problem.positive, case_weights(rows), None
-    )
-    return {
-        index: finding
-        for index, finding in zip(active, audit.rules["finding"], strict=True)
-        if finding and not finding.startswith("overlaps") and not rules[index].pinned
-    }
+        records = []
+        present = [rule.conditions for rule in start] + [()] * len(revised)
+        self._before = self._after = self._sums(present)
+        for index, rule in enumerate(revised):
+            record = self._describe(present[index], rule)
+            previous = self._after
+            present[index] = rule.conditions
+            self._after = self._sums(present)
+            records.append(record | dict(zip(self._effects, self._after - previous, strict=False)))
+        self.frame = pd.DataFrame(records)
 
+    def in_words(self, price: float) -> str:
+        """Give the text to print below the rules, which were revised at this price of an alert."""
+        changes = self.frame[self.frame["change"] != "keep"].to_dict("records")
+        lines = [
+            f"Changes to the given rules: {len(changes) or 'none'}. "
+            "The effect of each is on the training rows, after the changes above it."
+        ]
+        for number, change in enumerate(changes, start=1):
+            effects = ", ".join(f"{name} {change[name]:+,.0f}" for name in self._effects)
+            reason = change["reason"] and f", as it {change['reason']}"
+            lines.append(
+                f"{number:>3}. {change['name']}: {change['edits'] or change['change']}{reason} ({effects})"
+            )
+            if change["before"]:
+                lines.append(f"     was {change['before']}")
+            if change["after"]:
+                lines.append(f"     now {change['after']}")
+        least = self._per_alert(price * self._counter.mean_amount)
+        lines.append(f"A rule that is not pinned stays only if it alone catches at least {least}.")
+        for title, sums in ("Before", self._before), ("After", self._after):
+            performance = Performance.counted(sums, self._terms.sum(axis=1), self._has_amounts)
+            lines.append(f"{title}: {sums[0]:,.0f} alerts, {sums[1]:,.0f} caught; {performance}.")
+        return "\n".join(lines)
 
-def _retire(rules: list[Rule], reasons: dict[int, str]) -> list[Rule]:
-    """Take the conditions from the rules for which there is a reason."""
-    return [
-        attrs.evolve(rule, conditions=()) if index in reasons else rule for index, rule in enumerate(rules)
-    ]
-
-
-def describe_changes(
-    start: list[Rule], revised: list[Rule], reasons: dict[int, str], problem: Problem
-) -> tuple[pd.DataFrame, str]:
-    """Give a frame with a row for each rule, and the changes in words.
-
-    The effect of a change is counted on the training rows, after the changes above it.
-    """
-    rows = problem.observed.rows
-    amounts = rows.inputs.get("amounts")
-    terms = alert_terms(rows.labels == problem.positive, problem.observed.scale * case_weights(rows), amounts)
-    n_flagging = sum((rule.covers(rows.table) for rule in start), np.zeros(len(rows), np.int32))
-    before = after = terms @ (n_flagging > 0)
-    records = []
-    for index, rule in enumerate(revised):
-        old = start[index].conditions if index < len(start) else ()
+    def _describe(self, old: Body, rule: Rule) -> dict[str, str]:
+        """Say what became of one rule. One without a name goes by its number in the printed set."""
         new = rule.conditions
-        if not old and not new:
-            continue
-        previous = after
-        if new != old:
-            if old:
-                n_flagging -= start[index].covers(rows.table)
-            if new:
-                n_flagging += rule.covers(rows.table)
-            after = terms @ (n_flagging > 0)
-        record = {
-            "name": rule.name or (f"rule {index}" if old else "a new rule"),
-            "change": _name_change(old, new),
+        edits = list(_edits(without_redundant(old), without_redundant(new))) if old and new else []
+        change = ", ".join(dict(edits)) or "keep"
+        return {
+            "name": rule.name or (f"rule {self.rules.index(rule)}" if new else "a given rule"),
+            "change": (change if old else "add rule") if new else "retire",
+            "edits": "; ".join(map(" ".join, edits)),
             "before": conjunction_text(old),
             "after": conjunction_text(new),
-            "reason": reasons.get(index, ""),
+            "reason": "" if new else self._reason(old),
         }
-        records.append(record | dict(zip(_EFFECTS, after - previous, strict=False)))
-    frame = pd.DataFrame(records)
-    if amounts is None:
-        frame = frame.drop(columns="value")
 
-    changes = frame[frame["change"] != "keep"].to_dict("records")
-    lines = [
-        f"Changes to the given rules, with their effects on the training rows: {len(changes) or 'none'}."
-    ]
-    for number, change in enumerate(changes, start=1):
-        lines += _in_words(number, change)
-    for title, sums in ("Before", before), ("After", after):
-        performance = Performance.counted(sums, terms.sum(axis=1), amounts is not None)
-        lines.append(f"{title}: {sums[0]:,.0f} alerts, {sums[1]:,.0f} caught; {performance}.")
-    return frame, "\n".join(lines)
+    def _reason(self, retired: Body) -> str:
+        """Say what a retired rule would add to the final rules."""
+        audit = audit_rules([*self.rules, Rule(retired)], self._table, *self._outcomes).rules.iloc[-1]
+        if audit["inside"] or not audit["alerts"]:
+            return str(audit["finding"])
+        if not audit["alone_alerts"]:
+            return "adds no alert to the other rules"
+        caught = audit.get("alone_value", audit["alone_caught"])
+        return f"alone would catch {self._per_alert(caught / audit['alone_alerts'])}"
 
+    def _per_alert(self, rate: float) -> str:
+        return f"a value of {amount(rate)} per alert" if self._has_amounts else f"{rate:.3g} cases per alert"
 
-def _name_change(old: Body, new: Body) -> str:
-    if not old:
-        return "add rule"
-    if not new:
-        return "retire"
-    if len(new) > len(old):
-        return "add condition"
-    return "keep" if new == old else "move threshold"
+    def _sums(self, bodies: list[Body]) -> Floats:
+        """Sum `alert_terms` over the rows that these rules flag."""
+        return self._terms @ unpacked(self._counter.flagged(bodies), len(self._table))
 
 
-def _in_words(number: int, change: dict[str, Any]) -> list[str]:
-    """Give the printed lines of one change."""
-    effects = ", ".join(f"{name} {change[name]:+,.0f}" for name in _EFFECTS if name in change)
-    reason = f", as it {change['reason']}" if change["reason"] else ""
-    lines = [f"{number:>3}. {change['name']}: {change['change']}{reason} ({effects})"]
-    if change["before"]:
-        lines.append(f"     was {change['before']}")
-    if change["after"]:
-        lines.append(f"     now {change['after']}")
-    return lines
+def _edits(old: Body, new: Body) -> Iterator[tuple[str, str]]:
+    """Yield the kind and the conditions of each edit that turns one body into the other."""
+    added = [condition for condition in new if condition not in old]
+    for condition in old:
+        # Two conditions that differ only in their threshold are equal once both have the same.
+        moved = [other for other in added if other.moved_to(0) == condition.moved_to(0)]
+        if moved:
+            added.remove(moved[0])
+            yield "move threshold", f"{condition} to {moved[0]}"
+        elif condition not in new:
+            yield "drop condition", str(condition)
+    for condition in added:
+        yield "add condition", str(condition)

@@ -34,9 +34,10 @@ from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.parsing.pinned import read_pinned
 from rulewright_engine.selection import CutPoints, Problem, Selection, Selector, Teacher, TrainingSet
 from rulewright_learners.rule_list.selector import scores_by_first_match
-from rulewright_learners.rule_set.changes import describe_changes, revise_rules
+from rulewright_learners.rule_set.changes import ChangeList
 from rulewright_learners.rule_set.finishing import SetAppraiser
 from rulewright_learners.rule_set.goal import Goal
+from rulewright_learners.rule_set.revision import Revision
 from rulewright_learners.rule_set.search import SetSearch
 from rulewright_learners.rule_set.settings import SETTINGS
 from rulewright_outcomes.flags.audit import recount_set
@@ -67,13 +68,14 @@ class RuleSetClassifier(Selector, ListClassifier):
         of the rows if that is fewer.
     start : str or Path, optional
         Rules to improve, one a line: as a string that holds the rules, or as the `pathlib.Path` of a file. The fit
-        may move a threshold, add a condition, retire a rule or add one. Each change must prove itself on held-out rows.
+        may move a threshold, add a condition, retire a rule or add one. An edit must prove itself on held-out rows,
+        and a rule stays only if what it alone catches earns its alerts.
     pinned : str or Path, optional
         Rules to keep untouched, in the same form. It is an error if they alone exceed the budget.
     teacher : "auto", None, str or estimator, default="auto"
         A larger model, whose smooth estimates the rules are fitted to where it knows more than rules from the
         labels alone. "auto" is a small ensemble of random rules, and None uses only the labels. It may also be the
-        name of a learner, or any estimator, fitted or not. It is not used with `start`.
+        name of a learner, or any estimator, fitted or not. With `start`, it serves only to find new rules.
     monotonic_cst : dict or array-like, optional
         The columns in which the risk may only rise (1) or only fall (-1), as in `{"debt": 1}`, or one of 1, -1 and 0
         for each column.
@@ -97,8 +99,7 @@ class RuleSetClassifier(Selector, ListClassifier):
     time_limit : float, optional
         The seconds after which the fit ends with the set so far, and warns.
     random_state : int, Generator, RandomState or None, default=0
-        The seed for the teacher, for the synthetic rows that it labels, for the sample of a large table, and for the
-        rows that a revision holds out.
+        The seed for the teacher, for the sample of a large table, and for the rows that a revision holds out.
 
     Attributes
     ----------
@@ -108,9 +109,9 @@ class RuleSetClassifier(Selector, ListClassifier):
     default_rule_ : Rule
         The rule for the rows that are not flagged. They get the commonest other class.
     changes_ : DataFrame
-        Only after a fit with `start`. It has a row for each rule, with its `name`, the kind of `change`, its conditions
-        `before` and `after`, and the `reason` if it was retired because it adds nothing. `alerts`, `caught` and, with
-        amounts, `value` are the effects of the change on the training rows, after the changes above it.
+        Only after a fit with `start`. It has a row for each rule, with its `name`, the kinds of `change`, the `edits`
+        to its conditions, those conditions `before` and `after`, and the `reason` if it was retired. `alerts`, `caught`
+        and, with amounts, `value` are the effects of the change on the training rows, after the changes above it.
     rule_list_ : Predictor
         The rules and their default, as one value.
     model_ : Model
@@ -254,7 +255,9 @@ class RuleSetClassifier(Selector, ListClassifier):
         start = read_pinned(self.start, examples.table, fitting, "start")
         if not start:
             raise ConfigError("start holds no rule.", ("start",))
-        return self._revise(self._build_problem(examples, fitting), start)
+        problem = self._build_problem(examples, fitting)
+        _check_user_rules(start, problem, "start")
+        return self._revise(problem, start, super()._learn(examples, fitting.for_trial()))
 
     def _needs_bad_class(self) -> bool:
         return bool(self.max_share or self.start)
@@ -277,7 +280,8 @@ class RuleSetClassifier(Selector, ListClassifier):
                     f"The pinned rules alone flag {share:.1%} of the rows, over max_share of {self.max_share:.1%}.",
                     ("pinned",),
                 )
-        return problem
+        # Synthetic rows lie where real ones are rare, so rules for them would spend the budget in the wrong places.
+        return attrs.evolve(problem, teacher_only=True)
 
     def _goal(self, problem: Problem) -> Goal:
         """Give the user's limits, in the terms of the search."""
@@ -295,7 +299,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         problem = selection.training.problem
         pinned = _bodies(problem.fitting.pinned)
         appraiser = SetAppraiser(problem, problem.calibrator(), pinned)
-        return appraiser.uncalibrated(pinned + selection.bodies, UncalibratedRules)
+        return appraiser.uncalibrated(pinned + selection.bodies)
 
     def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
         training = selection.training
@@ -326,20 +330,32 @@ class RuleSetClassifier(Selector, ListClassifier):
             rules, [pinned + other for other in SetSearch(training, goal).trade_off()]
         )
 
-    def _revise(self, problem: Problem, start: Sequence[PinnedRule]) -> Predictor:
-        """Improve the rules of `start`, and record the changes. A pinned rule that is among them keeps its position."""
-        _check_user_rules(start, problem, "start")
-        pinned = problem.fitting.pinned
-        only_pinned = [rule for rule in pinned if rule.conditions not in _bodies(start)]
+    def _revise(self, problem: Problem, start: Sequence[PinnedRule], afresh: Any) -> Predictor:
+        """Improve the rules of `start`, and record the changes. A pinned rule that is among them keeps its position.
+
+        `afresh` is the rule set that the same fit gives without `start`. New rules are taken from it.
+        """
+        fitting = problem.fitting
+        only_pinned = [rule for rule in fitting.pinned if rule.conditions not in _bodies(start)]
         rules = [
-            Rule(rule.conditions, pinned=rule.conditions in _bodies(pinned), name=rule.name)
+            Rule(rule.conditions, pinned=rule.conditions in _bodies(fitting.pinned), name=rule.name)
             for rule in (*only_pinned, *start)
         ]
-        revised, reasons = revise_rules(rules, problem, self._goal(problem))
-        self.changes_, text = describe_changes(rules, revised, reasons, problem)
-        problem.fitting.note(text)
+        revision = Revision(problem, _bodies(rules), _bodies(afresh.rules), self._goal(problem))
+        bodies, price = revision.run()
+        changes = ChangeList(rules, bodies, revision.whole)
+        self.changes_ = changes.frame
+        fitting.note(changes.in_words(price))
+        if not changes.rules:
+            fitting.warn("No rule earns its alerts within the goal, so no row is flagged.")
         appraiser = SetAppraiser(problem, problem.calibrator(), _bodies(rules))
-        return appraiser.build_model([rule for rule in revised if rule.conditions], [])
+        if not fitting.out_of_time():  # a search that was cut short is no fair comparison
+            fitting.note(
+                "Expected on new rows:\n"
+                f"  These rules:          {appraiser.expected(_bodies(changes.rules))}.\n"
+                f"  Rules learned afresh: {afresh.outlook.whole}."
+            )
+        return appraiser.build_model(changes.rules, [])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,36 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import rel_entr
 
-from rulewright.data import Floats
-from rulewright.search import Examples, Objective
-from rulewright_engine.bits import Bits, packed, sums
-from rulewright_engine.selection import TrainingSet, case_weights
-from rulewright_outcomes.flags.performance import alert_terms
+from rulewright.data import Floats, Mask
+from rulewright.models.rules import Body
+from rulewright.search import Objective
+from rulewright_engine.bits import Bits, sums
+from rulewright_engine.selection import TrainingSet
+from rulewright_learners.rule_set.settings import SETTINGS
 
 
 class Counts(NamedTuple):
     """What flagging some rows brings. Each field is a number, or an array with one for each of several sets of rows.
 
     `alerts` is the weight of the rows, and `caught` that of the positives among them. `value` is the amount of those
-    positives, in which an average positive counts as 1. These three follow the soft targets on all training rows. The
-    other three follow the labels of the real rows.
+    positives, in which an average positive counts as 1. It is the teacher's estimate, if there is a teacher, while
+    `real_value` always follows the labels.
     """
 
     alerts: Floats
     caught: Floats
-    value: Floats
-    real_alerts: Floats
-    real_caught: Floats
     real_value: Floats
+    value: Floats
 
     def plus(self, other: Counts) -> Counts:
         """Give the counts of these rows together with some others."""
         return Counts(*map(np.add, self, other))
+
+    def profit(self, price: float) -> Floats:
+        """Give the value that is caught, less the price of the alerts."""
+        return self.value - price * self.alerts
 
 
 class AlertCounter:
@@ -39,54 +43,104 @@ class AlertCounter:
 
     Attributes
     ----------
+    training : TrainingSet
+        The rows.
+    pinned : list of tuple of Condition
+        The bodies of the pinned rules.
+    is_positive : ndarray of bool, of shape (n_rows,)
+        Whether each row is of the class to flag.
+    amounts : ndarray of shape (n_rows,) or None
+        The user's amounts, if there are any.
+    mean_amount : float
+        That of the positive rows, which is the unit of all values and prices. It is 1 without amounts.
     values : ndarray of shape (n_rows,)
         The value that flagging each row is expected to catch, for one unit of its weight.
-    all_rows : ndarray of uint64
-        All rows, as bits.
     """
 
     def __init__(self, training: TrainingSet) -> None:
+        self.training = training
         problem = training.problem
-        real = problem.sample
-        weights = case_weights(real)
-        is_positive = real.labels == problem.positive
-        positive_weights = weights * is_positive
-        total_amount = np.sum(positive_weights * real.inputs.get("amounts", 1.0))
-        amount_scale = positive_weights.sum() / (total_amount or 1)
+        self.pinned = [rule.conditions for rule in problem.fitting.pinned]
+        weights = training.weights
+        self.is_positive = training.examples.labels == problem.positive
+        self.amounts = training.examples.inputs.get("amounts")
+        positive_weights = weights * self.is_positive
+        amounts = 1.0 if self.amounts is None else self.amounts
+        self.mean_amount = float(ratio(np.sum(positive_weights * amounts), positive_weights.sum())) or 1.0
+        amounts = amounts / self.mean_amount
+        real_values = self.is_positive * amounts
 
-        def row_terms(examples: Examples, targets: Floats) -> Floats:
-            amounts = examples.inputs.get("amounts", 1.0) * amount_scale
-            return alert_terms(targets, case_weights(examples), amounts)[:3].T.copy()
-
-        self._terms = row_terms(training.examples, training.targets.values[:, 0])
-        self._real_terms = row_terms(real, is_positive)
-        self._real_rows = packed(np.arange(len(self._terms)) < len(real))
-        self._weights = training.weights
-        self._has_soft_targets = training.has_soft_targets
-        self._has_amounts = "amounts" in real.inputs
-        self._value_variance = np.cov(self._real_terms[:, 2] / weights, aweights=weights, bias=True)
+        self.values = training.targets.values[:, 0] * amounts
+        terms = [weights, positive_weights, weights * real_values]
+        if training.has_soft_targets:
+            terms.append(weights * self.values)
+        self._terms = np.column_stack(terms)
+        self._value_variance = np.cov(real_values, aweights=weights, bias=True)
         # Rows that weigh more, or come in groups, are less evidence for their weight. The classes may differ in that.
         self._positive_inflation, self._negative_inflation = (
             ratio(weights @ class_weights, class_weights.sum()) * problem.dependence or 1.0
             for class_weights in (positive_weights, weights - positive_weights)
         )
-        self.values = self._terms[:, 2] / self._weights
-        self.all_rows = training.grower.bits(())
+
+    def flagged(self, bodies: Iterable[Body]) -> Bits:
+        """Give the rows that any of these rules flags. An empty body stands for a retired rule, and flags none."""
+        return union(self.training.bits(filter(None, bodies)))
+
+    def unflagged(self, bodies: Iterable[Body]) -> Bits:
+        """Give the rows that none of these rules flags."""
+        return self.training.grower.bits(()) & ~self.flagged(bodies)
 
     def count(self, bits: Bits, within: Bits | None = None) -> Counts:
         """Count one set of rows, or each of several. Only the rows `within` count, if those are given."""
-        sets = np.atleast_2d(bits)
-        if within is None:
-            within = self.all_rows
-        real = sums(sets, self._real_terms, within & self._real_rows)
-        soft = sums(sets, self._terms, within) if self._has_soft_targets else real
-        counts = np.hstack([soft, real])
+        # Without a teacher the last term is the real value, which then serves as the value too.
+        counts = sums(np.atleast_2d(bits), self._terms, within)[:, [0, 1, 2, -1]]
         return Counts(*(counts.T if bits.ndim > 1 else counts[0]))
 
-    def profit_objective(self, price: float, min_support: float) -> Objective:
+    def count_flagged(self, bodies: list[Body]) -> Counts:
+        """Count the rows that any of these rules flags."""
+        return self.count(self.flagged(bodies))
+
+    def count_alone(self, bodies: list[Body]) -> Counts:
+        """Count, for each of these rules, the rows that no other rule flags."""
+        bits = self.training.bits(bodies)
+        bits[[not body for body in bodies]] = 0
+        return self.count(alone(bits))
+
+    def profit_objective(self, price: float) -> Objective:
         """Give the objective for growing rules that catch more value than their alerts cost at this price."""
-        profits = self._terms[:, 2] - price * self._weights
-        return Objective(profits, self._weights, self._weights, min_support=min_support, centred=False)
+        weights = self.training.weights
+        profits = weights * (self.values - price)
+        return Objective(
+            profits, weights, weights, min_support=self.training.problem.min_support, centred=False
+        )
+
+    def earns_alerts(self, added: Counts, reachable: Counts, costs: Floats | float, price: float = 0) -> Mask:
+        """Tell which rules are worth having, by the rows that each adds to the other rules.
+
+        Those rows must catch more value than their alerts cost. What a search chose may owe that to luck. So it must
+        also clear the allowance for chance, have enough rows, and do clearly better than random flags would.
+
+        Parameters
+        ----------
+        added : Counts
+            Of the rows that each rule flags, and no other does.
+        reachable : Counts
+            Of all rows that no other rule flags.
+        costs : ndarray or float
+            How many of each rule's conditions a search chose. It is 0 for a rule that is as the user wrote it.
+        price : float, default=0
+            The price of an alert.
+        """
+        training = self.training
+        by_chance = max(SETTINGS.min_surprise, training.log_n_conditions * training.label_share**2)
+        is_surprising = self._surprise(added, reachable) > by_chance * costs
+        is_significant = is_surprising & (added.alerts >= training.problem.min_support)
+        is_profitable = added.profit(price) > costs * self.allowance(added)
+        return np.asarray(is_profitable & (is_significant | (costs == 0)))
+
+    def allowance(self, added: Counts) -> Floats:
+        """Give the value that chance may bring a rule with these rows, for each condition that a search chose."""
+        return SETTINGS.standard_errors_per_condition * self.training.label_share * self.standard_error(added)
 
     def standard_error(self, counts: Counts) -> Floats:
         """Give the standard error of a rule's value.
@@ -94,23 +148,23 @@ class AlertCounter:
         It is that at a precision of one half, whatever the rule has, since a pure rule may only be the luckiest.
         """
         variance = counts.alerts * self._inflation(0.5) / 4
-        return np.asarray(ratio(counts.value, counts.caught) * np.sqrt(variance))
+        return np.asarray(ratio(counts.real_value, counts.caught) * np.sqrt(variance))
 
-    def surprise(self, part: Counts, whole: Counts) -> Floats:
-        """Give about minus the logarithm of the chance that real rows drawn from `whole` hold as much as `part` does.
+    def _surprise(self, part: Counts, whole: Counts) -> Floats:
+        """Give about minus the logarithm of the chance that rows drawn from `whole` really hold as much as `part` does.
 
         It is 0 where they hold less than is expected. For catches it is half the G statistic, and for amounts half
         the square of a z score.
         """
-        alerts = part.real_alerts
-        if self._has_amounts:
-            excess = np.maximum(part.real_value - alerts * ratio(whole.real_value, whole.real_alerts), 0)
-            variance = np.maximum(alerts * self._value_variance, ratio(part.real_value**2, part.real_caught))
+        alerts = part.alerts
+        if self.amounts is not None:
+            excess = np.maximum(part.real_value - alerts * ratio(whole.real_value, whole.alerts), 0)
+            variance = np.maximum(alerts * self._value_variance, ratio(part.real_value**2, part.caught))
             return ratio(excess**2, 2 * variance * self._positive_inflation)
-        rate = ratio(whole.real_caught, whole.real_alerts)
-        inside = _divergence(part.real_caught, alerts, rate)
-        outside = _divergence(whole.real_caught - part.real_caught, whole.real_alerts - alerts, rate)
-        precision = ratio(part.real_caught, alerts)
+        rate = ratio(whole.caught, whole.alerts)
+        inside = _divergence(part.caught, alerts, rate)
+        outside = _divergence(whole.caught - part.caught, whole.alerts - alerts, rate)
+        precision = ratio(part.caught, alerts)
         return np.where(precision > rate, (inside + outside) / self._inflation(precision), 0)
 
     def _inflation(self, precision: Floats | float) -> Floats | float:

@@ -1,7 +1,5 @@
 """Says what to expect of a set's rules on new rows, each alone and all together, and makes the model of them."""
 
-from typing import TypeVar
-
 import attrs
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -15,8 +13,6 @@ from rulewright_learners.rule_set.settings import SETTINGS
 from rulewright_outcomes.flags.expected import AnyRule, EachRuleAlone, expected_performance
 from rulewright_outcomes.flags.performance import Performance, SetPerformance
 from rulewright_outcomes.flags.rule_set import RuleSet
-
-Rules = TypeVar("Rules", bound=UncalibratedRules)
 
 
 class SetAppraiser:
@@ -38,7 +34,9 @@ class SetAppraiser:
         self._calibrator = calibrator
         self.user_rules = user_rules
 
-    def uncalibrated(self, bodies: list[Body], coverage: type[Rules]) -> Rules:
+    def uncalibrated(
+        self, bodies: list[Body], coverage: type[UncalibratedRules] = UncalibratedRules
+    ) -> UncalibratedRules:
         """Give rules as the calibrator takes them. The class `coverage` says on which sets of rows they count."""
         pinned = [index for index, body in enumerate(bodies) if body in self.user_rules]
         # Even without rules, the rows that any rule flags are a set that needs a label.
@@ -57,7 +55,7 @@ class SetAppraiser:
 
     def sort_by_precision(self, bodies: list[Body]) -> list[Body]:
         """Put the rules in the order of their expected precision, the highest first."""
-        expected = self._calibrator.estimates(self.uncalibrated(bodies, UncalibratedRules)).expected
+        expected = self._calibrator.estimates(self.uncalibrated(bodies)).expected
         return [bodies[index] for index in np.argsort(-expected, kind="stable")]
 
     def build_model(
@@ -75,7 +73,7 @@ class SetAppraiser:
             Whether the default rule flags its rows too.
         """
         bodies = [rule.conditions for rule in rules]
-        with_default = self.uncalibrated([*bodies, ()], UncalibratedRules)
+        with_default = self.uncalibrated([*bodies, ()])
         as_list = attrs.evolve(with_default, first_match=True)
         counts = self._calibrator.counts(as_list)
         if flag_all:

@@ -4,11 +4,14 @@ A goal binds the whole set, which makes it hard to judge one rule. So it is turn
 then pays if it catches more value than its alerts cost. A higher price gives fewer and more precise alerts.
 """
 
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 from rulewright.data import Floats
-from rulewright_learners.rule_set.counting import Counts
+from rulewright.models.rules import Body
+from rulewright_learners.rule_set.counting import AlertCounter, Counts, ratio
 
 
 @attrs.frozen
@@ -20,7 +23,7 @@ class Goal:
     min_precision : float
         The floor on precision, or 0 if there is none.
     max_alerts : float
-        The budget, as the weight of the real rows that may be flagged, or infinity if there is none.
+        The budget, as the weight of the rows that may be flagged, or infinity if there is none.
     max_rules : int
         The most rules to add to the given ones.
     """
@@ -35,10 +38,50 @@ class Goal:
         return self.max_alerts < np.inf
 
     def shortfall(self, flagged: Counts) -> Floats:
-        """Give the catches too few for the floor, or the alerts too many for the budget. It is 0 if the goal is met."""
-        missing_catches = self.min_precision * flagged.alerts - flagged.caught
-        surplus_alerts = flagged.real_alerts - self.max_alerts
-        return np.maximum(np.maximum(missing_catches, surplus_alerts), 0)
+        """Give the catches too few for the floor, or all alerts if they exceed the budget. It is 0 if the goal is met.
+
+        Missing the goal by a fraction must not look cheap, since a whole rule would then have to go.
+        """
+        missing_catches = np.ceil(self.min_precision * flagged.alerts - flagged.caught)
+        return np.maximum(missing_catches, flagged.alerts * (flagged.alerts > self.max_alerts))
+
+    def is_met(self, counter: AlertCounter, bodies: list[Body]) -> bool:
+        """Tell whether these rules together meet the goal."""
+        return not self.shortfall(counter.count_flagged(bodies))
+
+    def prune(
+        self, counter: AlertCounter, bodies: list[Body], cost_of: Callable[[Body], float], price: float = 0
+    ) -> list[Body]:
+        """Retire rules one by one, until each that is left earns its alerts and all together meet the goal.
+
+        Parameters
+        ----------
+        counter : AlertCounter
+            What counts the rows.
+        bodies : list of tuple of Condition
+            The rules, with the pinned ones, which always stay.
+        cost_of : callable
+            It says how many of a rule's conditions a search chose.
+        price : float, default=0
+            The price of an alert.
+
+        Returns
+        -------
+        list of tuple of Condition
+            The same rules, with an empty body for each that is retired.
+        """
+        bodies = bodies.copy()
+        costs = np.array(list(map(cost_of, bodies)))
+        while optional := [index for index, body in enumerate(bodies) if body and body not in counter.pinned]:
+            added = counter.count_alone(bodies)
+            reachable = added.plus(counter.count(counter.unflagged(bodies)))
+            earns = counter.earns_alerts(added, reachable, costs, price)
+            if earns[optional].all() and self.is_met(counter, bodies):
+                break
+            # First goes the rule that loses most, which may give others rows of their own. Then the least precise.
+            merits = np.where(earns, ratio(added.caught, added.alerts), np.minimum(added.profit(price), 0))
+            bodies[min(reversed(optional), key=merits.item)] = ()
+        return bodies
 
 
 @attrs.define

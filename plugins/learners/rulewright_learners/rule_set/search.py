@@ -7,7 +7,7 @@
 4. Under a budget, move thresholds to use the alerts that are left.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import attrs
 import numpy as np
@@ -18,13 +18,15 @@ from rulewright.models.rules import Body
 from rulewright_engine.bits import Bits
 from rulewright_engine.selection import TrainingSet
 from rulewright_learners.growing import IN_PAIRS, prefixes_of
-from rulewright_learners.rule_set.counting import AlertCounter, Counts, alone, ratio, union
+from rulewright_learners.rule_set.counting import AlertCounter, Counts, ratio
 from rulewright_learners.rule_set.goal import Goal, PriceSearch
 from rulewright_learners.rule_set.pool import Pool, cut_to_size
 from rulewright_learners.rule_set.settings import SETTINGS
 
 #: What the search maximises, from the counts of all rows that a set flags.
 Criterion = Callable[[Counts], Floats]
+#: What gives new candidates, from the rule that they may replace or from an empty body.
+Proposer = Callable[[Body], Iterable[Body]]
 
 
 class SetSearch:
@@ -46,52 +48,54 @@ class SetSearch:
         self._training = training
         self._goal = goal
         self._out_of_time = training.problem.fitting.out_of_time
-        #: The learned rules, as indices into the pool.
-        self._members: list[int] = []
-        self._has_grown_seeds = False
+        self._pinned = self._counter.pinned
+        self._rules: list[Body] = []
 
         # No alert pays at a price above the value of the best row. The level is the log-odds of a share of that.
         self._max_price = max(1.0, self._counter.values.max())
         first_price = goal.min_precision or SETTINGS.first_price
-        self._prices = PriceSearch(logit(np.clip(first_price / self._max_price, 1e-9, 0.99)))
+        step = 1.0
+        if training.has_soft_targets and not goal.min_precision:
+            share = SETTINGS.teacher_budget_factor * goal.max_alerts / training.weights.sum()
+            first_price = np.quantile(self._counter.values, max(1 - share, 0))
+            step = SETTINGS.teacher_price_step
+        self._prices = PriceSearch(logit(np.clip(first_price / self._max_price, 1e-9, 0.99)), step)
         if goal.min_precision:
             self._prices.level -= SETTINGS.floor_discount
 
     def run(self, grow: bool = True) -> list[Body]:
         """Search, and give the learned rules. Without `grow`, only the candidates of earlier searches are used."""
-        feasible_sets = []
+        starts = []
         for round_index in range(SETTINGS.price_rounds):
-            self._sweep(self._profit, grow and round_index % SETTINGS.growth_period == 0)
-            is_met = self._meets_goal()
+            is_growing = grow and round_index % SETTINGS.growth_period == 0
+            self._sweep(self._profit, self._grow if is_growing else None)
+            is_met = self._goal.is_met(self._counter, self._rules + self._pinned)
             if is_met:
-                feasible_sets.append(self._members.copy())
+                starts = [self._rules.copy()]
             self._prices.move(is_met)
             if self._out_of_time():
                 break
-        self._sweep_until_stable(self._profit)
 
-        # From a set that misses the goal by far, swaps may not lead back to one that met it. So both are finished.
-        best_feasible = max(reversed(feasible_sets), key=self._net_value, default=self._members)
-        starts = [self._members] if best_feasible == self._members else [self._members, best_feasible]
-        self._members = max((self._fit_to_goal(members, grow) for members in starts), key=self._net_value)
-        return self._bodies()
+        # From a set that misses the goal by far, swaps may not lead back to the last that met it. So both are finished.
+        if not is_met:
+            starts.append(self._rules)
+        return max((self._fit_to_goal(rules, grow) for rules in starts), key=self._net_value)
 
     def trade_off(self) -> Iterator[list[Body]]:
         """Yield the sets that the known candidates give at prices above and below the one that meets the goal."""
-        self.run(grow=False)
-        members = self._members
+        rules = self.run(grow=False)
         level = self._prices.level
         for shifts in SETTINGS.trade_off_shifts:
-            self._members = members.copy()
+            self._rules = rules.copy()
             for shift in shifts:
                 self._prices.level = level + shift
                 self._sweep(self._profit)
-                yield self._bodies()
+                yield self._rules.copy()
 
     def most_precise(self) -> list[Body]:
         """Give the one known candidate within the budget that is surest to be precise, or none if all may be chance."""
         added, is_allowed = self._count_candidates()
-        is_allowed &= added.real_alerts <= self._alerts_left()
+        is_allowed &= added.alerts <= self._alerts_left()
         if not is_allowed.any():
             return []
         assured = ratio(added.value - self._pool.costs * self._counter.standard_error(added), added.alerts)
@@ -99,45 +103,35 @@ class SetSearch:
 
     # --- Moves
 
-    def _sweep(self, criterion: Criterion, grow: bool = False) -> None:
+    def _sweep(self, criterion: Criterion, propose: Proposer | None = None) -> None:
         """Swap each rule for the best candidate, which may be itself or none. Then add rules while they gain."""
-        for member in self._members.copy():
-            self._members.remove(member)
-            if grow:
-                self._grow(self._pool.bodies[member])
-            self._add_best(criterion)
-        while len(self._members) < self._goal.max_rules:
-            if grow:
-                self._grow(())
-            if not self._add_best(criterion):
+        for body in self._rules.copy():
+            self._rules.remove(body)
+            self._add_best(criterion, propose, body)
+        while len(self._rules) < self._goal.max_rules:
+            if not self._add_best(criterion, propose, ()):
                 break
 
-    def _sweep_until_stable(self, criterion: Criterion) -> None:
-        for _ in range(SETTINGS.max_sweeps):
-            before = set(self._members)
-            self._sweep(criterion)
-            if set(self._members) == before:
-                break
-
-    def _add_best(self, criterion: Criterion) -> bool:
-        """Add the candidate that gains most after its penalty. Tell whether any gains."""
-        flagged = self._count_flagged(self._members)
+    def _add_best(self, criterion: Criterion, propose: Proposer | None, replaced: Body) -> bool:
+        """Add the candidate that gains most after its penalty, in place of a rule or none. Tell whether any gains."""
+        # However late it is, a set gets its first rule.
+        if propose and not (self._out_of_time() and self._pool.bodies):
+            self._pool.add(propose(replaced))
+        flagged = self._count_flagged()
         added, is_allowed = self._count_candidates()
         extended = flagged.plus(added)
         gains = criterion(extended) - criterion(flagged) - self._pool.costs * self._penalty(added, extended)
         gains[~is_allowed] = 0
         if gains.max(initial=0) <= 0:
             return False
-        self._members.append(int(gains.argmax()))
+        self._rules.append(self._pool.bodies[gains.argmax()])
         return True
 
-    def _grow(self, body: Body) -> None:
-        """Add variants of a rule to the pool, or new rules if `body` is empty. They are for the unflagged rows."""
-        if self._out_of_time() and len(self._bits(self._members)):
-            return
+    def _grow(self, body: Body) -> list[Body]:
+        """Propose variants of a rule, or new rules if `body` is empty. They are for the unflagged rows."""
         training = self._training
         unflagged = self._unflagged()
-        objective = self._counter.profit_objective(self._price(), training.problem.min_support)
+        objective = self._counter.profit_objective(self._price())
         candidates = []
         prefixes = prefixes_of(body)
         if not body:
@@ -145,53 +139,41 @@ class SetSearch:
             centred = attrs.evolve(objective, centred=True)
             candidates = training.propose(centred, SETTINGS.new_rules, within=unflagged)
             prefixes = [candidate for candidate in candidates if len(candidate) == 1]
-            if not self._has_grown_seeds:
-                self._has_grown_seeds = True
+            if not self._rules:
                 in_pairs = attrs.evolve(IN_PAIRS, signs=(1,))
                 candidates += training.propose(centred, in_pairs, training.next_seeds(), unflagged)
-        candidates += training.propose(objective, SETTINGS.variants, prefixes, unflagged)
-        self._pool.add(candidates, training)
+        return candidates + training.propose(objective, SETTINGS.variants, prefixes, unflagged)
 
-    def _fit_to_goal(self, members: list[int], grow: bool) -> list[int]:
+    def _fit_to_goal(self, rules: list[Body], grow: bool) -> list[Body]:
         """Change a set that was chosen by price until it meets the goal closely, and give it."""
-        self._members = members
-        self._sweep_until_stable(self._value_within_goal)
-        self._drop_weak_rules()
+        self._rules = rules
+        self._settle()
         if self._goal.has_budget and grow:
-            for member in members.copy():
-                if self._out_of_time():
-                    return members
-                members.remove(member)
-                self._fill_budget(self._pool.bodies[member])
-            if len(members) < self._goal.max_rules:
-                self._fill_budget(())
-        return members
+            self._settle(self._cut_to_budget)
+        return self._rules
 
-    def _drop_weak_rules(self) -> None:
-        """Drop the rules that later ones have made useless, and then the least precise until the goal is met."""
-        while self._members:
-            added = self._count_alone(self._members)
-            reachable = added.plus(self._counter.count(self._unflagged()))
-            is_useful = self._is_significant(added, reachable, self._pool.costs[self._members])
-            if is_useful.all() and self._meets_goal():
+    def _settle(self, propose: Proposer | None = None) -> None:
+        """Swap rules for the most value within the goal, and drop any that add too little, until none changes."""
+        for _ in range(SETTINGS.max_sweeps):
+            before = self._rules.copy()
+            self._sweep(self._value_within_goal, propose)
+            pruned = self._goal.prune(self._counter, self._rules + self._pinned, self._training.rule_cost)
+            self._rules = [body for body in self._rules if body in pruned]
+            if self._rules == before:
                 break
-            # A precision is at most 1, so this ranks all useless rules below the useful ones.
-            merits = is_useful + ratio(added.caught, added.alerts)
-            del self._members[merits.argmin()]
 
-    def _fill_budget(self, body: Body) -> None:
-        """Add the best rule, after moving a threshold in some candidates so that each just uses the alerts left.
+    def _cut_to_budget(self, body: Body) -> Iterator[Body]:
+        """Propose rules with a threshold moved, so that each just uses the alerts left.
 
-        Those are the prefixes of `body`, which may be loosened, and the best of the candidates that flag too much.
+        They are the prefixes of `body`, which may be loosened, and the best of the candidates that flag too much.
         """
         unflagged = self._unflagged()
         alerts_left = self._alerts_left()
         added = self._pool.count_within(unflagged)
-        merits = np.where(added.real_alerts > alerts_left, ratio(added.value, added.alerts), 0)
+        merits = np.where(added.alerts > alerts_left, ratio(added.value, added.alerts), 0)
         best = np.argsort(-merits, kind="stable")[: SETTINGS.oversized_candidates]
         for candidate in [self._pool.bodies[index] for index in best] + prefixes_of(body):
-            self._pool.add(cut_to_size(candidate, self._training, unflagged, alerts_left), self._training)
-        self._add_best(self._value_within_goal)
+            yield from cut_to_size(candidate, self._training, unflagged, alerts_left)
 
     # --- Criteria
 
@@ -200,7 +182,7 @@ class SetSearch:
 
     def _profit(self, flagged: Counts) -> Floats:
         """Give the value that is caught, less the price of the alerts."""
-        return flagged.value - self._price() * flagged.alerts
+        return flagged.profit(self._price())
 
     def _value_within_goal(self, flagged: Counts) -> Floats:
         """Give the value that is caught, less a steep penalty for missing the goal. Room to spare earns nothing."""
@@ -211,53 +193,33 @@ class SetSearch:
         shortfall = self._goal.shortfall(flagged)
         return value - SETTINGS.shortfall_penalty * self._max_price * shortfall
 
-    def _net_value(self, members: list[int]) -> float:
+    def _net_value(self, rules: list[Body]) -> float:
         """Give a whole set's value within the goal, less the penalties of its rules."""
-        flagged = self._count_flagged(members)
-        penalties = self._pool.costs[members] * self._penalty(self._count_alone(members), flagged)
-        return float(self._value_within_goal(flagged) - penalties.sum())
+        bodies = rules + self._pinned
+        flagged = self._counter.count_flagged(bodies)
+        penalties = self._penalty(self._counter.count_alone(bodies), flagged)[: len(rules)]
+        return float(
+            self._value_within_goal(flagged) - penalties @ list(map(self._training.rule_cost, rules))
+        )
 
     def _penalty(self, added: Counts, flagged: Counts) -> Floats:
         """Give the penalty for each condition of a rule that adds these rows to a set, which then has `flagged`."""
-        n_errors = SETTINGS.standard_errors_per_condition * self._training.label_share
-        return n_errors * self._counter.standard_error(added) + SETTINGS.min_gain_share * flagged.value
+        return self._counter.allowance(added) + SETTINGS.min_gain_share * flagged.value
 
-    def _is_significant(self, added: Counts, reachable: Counts, costs: Floats) -> Mask:
-        """Tell which rules have enough real rows, and do clearly better than random flags among the reachable ones."""
-        training = self._training
-        by_chance = max(SETTINGS.min_surprise, training.log_n_conditions * training.label_share**2)
-        is_surprising = self._counter.surprise(added, reachable) > by_chance * costs
-        return is_surprising & (added.real_alerts >= training.problem.min_support)
-
-    def _meets_goal(self) -> bool:
-        return not self._goal.shortfall(self._count_flagged(self._members))
-
-    def _alerts_left(self) -> float:
-        return self._goal.max_alerts - float(self._count_flagged(self._members).real_alerts)
-
-    # --- The rules and their rows
-
-    def _bodies(self) -> list[Body]:
-        return [self._pool.bodies[member] for member in self._members]
-
-    def _bits(self, members: list[int]) -> Bits:
-        """Give the rows of each of these rules, and then of each pinned one."""
-        return np.concatenate([self._pool.bits[members], self._pool.pinned_bits])
+    # --- The rows of the present set
 
     def _unflagged(self) -> Bits:
-        """Give the rows that the present set does not flag."""
-        return self._counter.all_rows & ~union(self._bits(self._members))
+        """Give the rows that no learned or pinned rule flags."""
+        return self._counter.unflagged(self._rules + self._pinned)
+
+    def _count_flagged(self) -> Counts:
+        return self._counter.count_flagged(self._rules + self._pinned)
+
+    def _alerts_left(self) -> float:
+        return self._goal.max_alerts - float(self._count_flagged().alerts)
 
     def _count_candidates(self) -> tuple[Counts, Mask]:
-        """Count what each candidate would add to the present set, and tell which of those additions are significant."""
+        """Count what each candidate would add to the present set, and tell which of them would earn their alerts."""
         unflagged = self._unflagged()
         added = self._pool.count_within(unflagged)
-        return added, self._is_significant(added, self._counter.count(unflagged), self._pool.costs)
-
-    def _count_flagged(self, members: list[int]) -> Counts:
-        """Count the rows that these rules or the pinned ones flag."""
-        return self._counter.count(union(self._bits(members)))
-
-    def _count_alone(self, members: list[int]) -> Counts:
-        """Count, for each of these rules, the rows that no other rule flags."""
-        return self._counter.count(alone(self._bits(members))[: len(members)])
+        return added, self._counter.earns_alerts(added, self._counter.count(unflagged), self._pool.costs)

@@ -27,8 +27,12 @@ class SetSettings:
     floor_discount: float = 1.0
     #: Under a budget alone, this is the first price.
     first_price: float = 0.5
+    #: With a teacher, it is the value that this many budgets' worth of rows reach, as rules are coarser than a ranking.
+    teacher_budget_factor: float = 1.5
+    #: That is a close guess, so it moves by only this much in log-odds.
+    teacher_price_step: float = 0.25
     #: The search for a new set tries this many prices.
-    price_rounds: int = 5
+    price_rounds: int = 7
     #: The sets that are shown as "flagging fewer" and "flagging more" are found at these shifts of the log-odds.
     trade_off_shifts: tuple[tuple[float, ...], ...] = (0.4, 0.9, 1.5, 2.2), (-0.5, -1.1)
     #: The shares of rows that two of those sets flag differ by at least this factor.
@@ -38,9 +42,9 @@ class SetSettings:
     #: Each condition of a rule costs this many standard errors of the rule's value, and this share of the set's.
     standard_errors_per_condition: float = 0.35
     min_gain_share: float = 0.0013
-    #: On the real rows, a rule must be at least this surprising for each condition, in nats.
+    #: By the labels, a rule must be at least this surprising for each condition, in nats.
     min_surprise: float = 0.5
-    #: Each catch too few for the floor, or alert too many for the budget, costs this many times the highest price.
+    #: Each unit of the shortfall from the goal costs this many times the highest price.
     shortfall_penalty: float = 20
     #: Under a floor, a catch counts as what is left after the price of its alerts, but at least as this share.
     min_net_share: float = 0.25
@@ -55,19 +59,17 @@ class SetSettings:
     #: Rules are swapped in at most this many sweeps.
     max_sweeps: int = 3
     #: To fill a budget, this many of the best candidates that are too large for it are cut to size.
-    oversized_candidates: int = 4
+    oversized_candidates: int = 12
     #: A threshold that is moved to fill a budget uses at least this share of the room. The rest lets it be round.
     min_budget_use: float = 0.95
 
     # --- The revision of given rules
     #: A change must gain this many standard errors on the held-out rows.
     min_z_score: float = 2.0
-    #: Proposals are ranked by their gain less this much for each condition.
-    condition_penalty: float = 2.0
-    #: Proposals start on this many columns.
-    revision_starts: int = 2
+    #: How the proposals for one more condition grow.
+    added_conditions: Growth = Growth(signs=(1,), exponents=(0,), starts=2, tidy=False)
     #: At one price, all rules are revised at most this many times.
-    revision_passes: int = 4
+    revision_passes: int = 10
     #: The price rises by this factor a step, in at most this many steps, until the rules meet the goal.
     price_factor: float = 1.5
     max_price_steps: int = 12
