@@ -16,13 +16,14 @@ import tables
 from rulewright.components import build
 from timing import Setup, table
 
-REGRESSOR = "scorecard_regressor"
+REGRESSORS = ("scorecard_regressor", "rule_list_regressor")
 #: How many samples of each table a learner is fitted on. One with few rules needs more, and a slow one gets fewer.
 SAMPLES = {
     "rule_list": 4,
     "rule_set": 8,
     "scorecard": 4,
-    REGRESSOR: 8,
+    "scorecard_regressor": 8,
+    "rule_list_regressor": 8,
     "covering": 6,
     "weighted_covering": 12,
     "ripper": 12,
@@ -65,14 +66,14 @@ def checked_rules(learner: str, X: pd.DataFrame, y: np.ndarray, size: int) -> It
     model = build("learner", learner).fit(X[:size], y[:size])
     cells = model.model_.table(X[size : size + NEW_ROWS], force=True)
     outcomes = y[size : size + NEW_ROWS]
-    unit = outcomes.std() if learner == REGRESSOR else 1
+    unit = outcomes.std() if learner in REGRESSORS else 1
     is_left = np.ones(len(cells), dtype=bool)
     for rule in model.rules_[:: len(model.rules_) // MOST_RULES + 1]:
         rows = rule.covers(cells) & is_left
         if model.model_.predictor.coverage.is_partition:
             is_left &= ~rows
         if rows.sum() >= LEAST_NEW_ROWS:
-            truth = np.mean(outcomes[rows] if learner == REGRESSOR else outcomes[rows] == rule.label)
+            truth = np.mean(outcomes[rows] if learner in REGRESSORS else outcomes[rows] == rule.label)
             low, high = rule.interval
             yield {
                 "holds": low <= truth <= high,
@@ -88,7 +89,7 @@ def measure(folder: Path, learner: str, seed: int) -> dict[str, pd.DataFrame]:
         source.__name__: pd.DataFrame(
             figures
             for sample in range(SAMPLES[learner])
-            for X, y in source(folder, learner == REGRESSOR, 100 * seed + sample)
+            for X, y in source(folder, learner in REGRESSORS, 100 * seed + sample)
             for size in SIZES
             for figures in checked_rules(learner, X, y, size)
         )

@@ -22,6 +22,7 @@ OURS = {
     "scorecard": "scorecard",
     "random rules": "random_rules",
     "scorecard regressor": "scorecard_regressor",
+    "list of means": "rule_list_regressor",
 }
 PEERS = ["tree", "FIGS", "LightGBM"]
 #: The columns of the summary: their titles and formats.
@@ -147,7 +148,7 @@ def on_tables(setup: Setup) -> str:
             "stated risk and the held-out rate, averaged over the tenths of the rows by risk.",
             *beside_peers(folder, ["rule list", "scorecard", "random rules"], "binary"),
             "Four tables with a numeric target, measured and used in the same way:",
-            *beside_peers(folder, ["scorecard regressor"], "regression"),
+            *beside_peers(folder, ["scorecard regressor", "list of means"], "regression"),
         ]
     )
 

@@ -23,11 +23,13 @@ from timing import Setup, table
 #: By title: the learner, and the tables that it is for.
 OURS = {
     "Rule list": ({"use": "rule_list"}, "binary"),
+    "Rule list in free order": ({"use": "rule_list", "order": "free"}, "binary"),
     "Scorecard": ({"use": "scorecard"}, "binary"),
     "Scorecard of bins alone": ({"use": "scorecard", "slopes": False, "max_interactions": 0}, "binary"),
     "Rule set, a tenth of the rows": ({"use": "rule_set", "positive": 1, "max_share": 0.1}, "binary"),
     "Random rules": ({"use": "random_rules"}, "binary"),
     "Scorecard of a number": ({"use": "scorecard_regressor"}, "regression"),
+    "List of means": ({"use": "rule_list_regressor"}, "regression"),
     "Tariff": ({"use": "scorecard_regressor", "loss": "poisson"}, "count"),
     "Survival scorecard": ({"use": "scorecard_survival"}, "survival"),
 }

@@ -32,6 +32,7 @@ from rulewright_outcomes.classes.evidence import held_out_evidence
 from rulewright_outcomes.classes.multiclass import MulticlassScorecard
 from rulewright_outcomes.classes.scorecards import OddsScorecard, ScaledScorecard
 from rulewright_outcomes.flags.rule_set import RuleSet
+from rulewright_outcomes.numbers.mean_list import MeanList
 from rulewright_outcomes.numbers.scorecard import AmountScorecard
 from rulewright_outcomes.rates.tariff import Tariff
 from rulewright_outcomes.survival.scorecard import SurvivalScorecard
@@ -55,7 +56,7 @@ TEXTS = [
 ]
 TEXTS += ["'; DROP TABLE cases; --", '"""', "{{ 1 }}"]
 LABELS = [(False, True), (-1, 7), (0.0, 1.0), ("it's", "b\\"), ('"""\n', "${a}")]
-KINDS = ["list", "set", "scorecard", "classes", "number", "ensemble", "scaled", "tariff", "survival"]
+KINDS = ["list", "set", "scorecard", "classes", "number", "ensemble", "scaled", "tariff", "survival", "means"]
 NUMBERS = ["rw_total0", 'it\'s "x"', "select", "a.b `c`", "vote_sum", "tiny", "größe\n%s", "price"]
 DATES = ["day", "naive", "zoned"]
 
@@ -210,6 +211,9 @@ def random_model(kind, attributes, conditions, rng, rules=8):
         evidence = held_out_evidence(counts[:, :2], counts[np.arange(rules + 1), np.arange(rules + 1) % 2], 1)
         *listed, default = map(Rule, [*bodies, ()], two * (rules + 1), evidence)
         predictor = RuleList(tuple(listed), default, two)
+    elif kind == "means":
+        *listed, default = map(Rule, [*bodies, ()], [row[0] / 4 for row in points])
+        predictor = MeanList(tuple(listed), default)
     elif kind == "set":
         link = partial(RuleSet, probabilities=[[risk, 1 - risk] for risk in rng.random(rules + 1).tolist()])
         predictor = link(tuple(Rule(body, two[0]) for body in bodies), Rule((), two[1]), two, two[0])

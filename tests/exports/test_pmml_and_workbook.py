@@ -140,7 +140,7 @@ def test_pmml_of_every_condition_and_kind(jpmml):
     X = cases.as_frame(table).drop(columns=cases.DATES).astype({"price": float, "a.b `c`": float})
     for start in range(0, len(conditions), 50):
         assert_agrees_in(jpmml, cases.card_of_bits(attributes, conditions[start : start + 50]), X)
-    for kind in ("list", "set", "scorecard", "scaled"):
+    for kind in ("list", "set", "scorecard", "scaled", "means"):
         for n_rules in (8, 0):
             assert_agrees_in(jpmml, cases.random_model(kind, attributes, conditions, rng, n_rules), X)
 

@@ -107,8 +107,8 @@ def test_many_classes_get_rules_and_a_time_limit_cuts_every_step_short(monkeypat
     X, y = make_blobs(2400, 6, centers=240, cluster_std=0.3, random_state=0)
     assert RuleListClassifier().fit(X[:1800], y[:1800]).score(X[1800:], y[1800:]) > 0.8
 
-    lists_built, assign_rows = [], kernels.assign_rows
-    monkeypatch.setattr(kernels, "assign_rows", lambda *given: lists_built.append(assign_rows(*given)))
+    lists_built, count_classes = [], kernels.count_classes
+    monkeypatch.setattr(kernels, "count_classes", lambda *given: lists_built.append(count_classes(*given)))
     monkeypatch.setattr(Fitting, "out_of_time", lambda _: len(lists_built) > 100)
     assert RuleListClassifier().fit(X, y).size()[0] > 10
     assert len(lists_built) < 130

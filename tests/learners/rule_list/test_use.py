@@ -70,8 +70,8 @@ def test_rules_speak_of_the_positive_class():
         RuleListClassifier(positive="yess").fit(*segment(100))
 
 
-def test_risks_rank_well_and_rules_mean_the_same_when_read_alone():
-    first, second = (RuleListClassifier(n_jobs=jobs).fit(*smooth()) for jobs in (1, 2))
+def test_free_risks_rank_well_and_rules_mean_the_same_when_read_alone():
+    first, second = (RuleListClassifier(order="free", n_jobs=jobs).fit(*smooth()) for jobs in (1, 2))
     X, y = smooth(20_000, seed=1)
     assert str(first) == str(second)
     table, bad = first.model_.table(X), (y == "yes").to_numpy()

@@ -96,14 +96,27 @@ class Criterion(ABC):
         constraints = self.training.problem.constraints
         return not constraints or constraints.holds_in_list(state.bodies, state.risks.tolist())
 
+    def is_supported(self, state: SearchState, position: int) -> bool:
+        """Tell whether enough real rows reach a rule and, if it is the teacher's, their labels do not contradict it."""
+        real = self.real_rows
+        rows = state.positions == position
+        if np.sum(real.totals[rows] / self.class_weights[real.labels[rows, 0]]) < self.min_support:
+            return False
+        if not self.training.has_soft_targets:
+            return True
+        # All rows count, since without this rule a later one may change its label.
+        gain = np.sum(state.row_values(real) - state.without_rule(position).row_values(real))
+        # Neighbours in a falling list differ little, so there the labels must object beyond chance.
+        by_chance = SETTINGS.standard_errors**2 / 2 * self.noise(state, real) if self.falls else 0
+        return bool(gain > -by_chance)
+
     def noise(self, state: SearchState, rows: RowTargets) -> float:
         """Give the factor by which chance gains rise because these rows have weights, and come in groups."""
-        return self._mean_square(rows.totals, rows)
+        return self._mean_square(rows.totals, rows.totals)
 
-    def _mean_square(self, values: Floats, rows: RowTargets) -> float:
-        return (
-            float(values @ values / max(rows.totals.sum(), _TINY)) * self.training.problem.dependence + _TINY
-        )
+    def _mean_square(self, weighted: Floats, weights: Floats) -> float:
+        mean_square = float(weighted @ weighted / max(weights.sum(), _TINY))
+        return mean_square * self.training.problem.dependence + _TINY
 
     def _rarest_first(self) -> list[int]:
         """List the classes that have rows. The order is by size, so that their names do not matter."""
@@ -180,11 +193,16 @@ class LikelyRisks(Criterion):
         return self._rarest_first() if self.positive is None else [self.positive]
 
     def aim(self, state: SearchState, label: int) -> tuple[Objective, Growth]:
-        rows = self.rows
-        residuals = rows.of_class(label) - rows.totals * state.shares[:, label].take(state.positions)
-        objective = Objective(residuals, rows.totals, self.training.weights, min_support=self.min_support)
+        residuals = self._residuals(state, label)
+        objective = Objective(
+            residuals, self.rows.totals, self.training.weights, min_support=self.min_support
+        )
         may_lower = self.positive is not None and not self.falls
         return objective, attrs.evolve(SETTINGS.new_rules, signs=(1, -1) if may_lower else (1,))
+
+    def _residuals(self, state: SearchState, label: int) -> Floats:
+        """Give each row's weight in a class, less what the list expects."""
+        return self.rows.of_class(label) - self.rows.totals * state.shares[:, label].take(state.positions)
 
     def allows(self, state: SearchState) -> bool:
         """Tell whether a list keeps to the user's constraints, and joins gaps only to a range that is like them."""
@@ -200,4 +218,15 @@ class CloseMeans(LikelyRisks):
         """Give the variance of the targets around the list's means, or around the teacher's."""
         if self.training.has_soft_targets:
             return self.training.noise / rows.span**2
-        return self._mean_square(rows.of_class(1) - rows.totals * state.risks.take(state.positions), rows)
+        return self._mean_square(self._residuals(state, 1), rows.totals)
+
+    def is_supported(self, state: SearchState, position: int) -> bool:
+        """Also ask that a rule beat chance at the variance of its own rows, which one for a few outliers does not."""
+        if not super().is_supported(state, position):
+            return False
+        if self.training.has_soft_targets:
+            return True
+        rows = state.positions == position
+        variance = self._mean_square(self._residuals(state, 1)[rows], self.rows.totals[rows])
+        gain = state.value - state.without_rule(position).value
+        return gain > self.training.log_n_conditions * variance * state.rules[position].cost

@@ -49,7 +49,7 @@ class ListSearch:
         #: The best candidates so far, by the set of their conditions.
         self._pool: dict[object, ListedRule] = {}
         self._pool_size = min(SETTINGS.pool_size, SETTINGS.max_pool_ratings // criterion.n_classes)
-        #: The rules and classes that have been tried, each with a figure of the rows that it was tried on.
+        #: The rules and classes that have been tried, each with figures of the rows that it was tried on.
         self._tried: set[object] = set()
         self._state = SearchState(criterion.rows, criterion.rating)
         self._value_without_rules = self._state.value
@@ -79,10 +79,10 @@ class ListSearch:
             if positions and not self._out_of_time():
                 step(positions[0])
 
-    def _is_new(self, subject: object, figure: float) -> bool:
+    def _is_new(self, subject: object, *figures: float) -> bool:
         """Note a try, and tell whether it is the first of its kind. Most moves change few of a long list's rows."""
         n_tried = len(self._tried)
-        self._tried.add((subject, round(figure, 6)))
+        self._tried.add((subject, *np.round(figures, 6)))
         return len(self._tried) > n_tried
 
     # --- The objective
@@ -146,7 +146,9 @@ class ListSearch:
         if state.rating.measure == ACCURACY:
             perfect_gain = np.maximum(growth.signs[0] * objective.gains, 0).sum()
             least_cost = 1 + self._criterion.rule_cost(())
-            if perfect_gain < self._penalty * least_cost or not self._is_new(label, perfect_gain):
+            if perfect_gain < self._penalty * least_cost or not self._is_new(
+                label, perfect_gain, state.rule_weights[-1]
+            ):
                 return []
         depths = (0, 0.5, 1) if self._criterion.falls else (0, 1)
         bodies = []
@@ -259,23 +261,10 @@ class ListSearch:
             self._accept(polished, -SETTINGS.rounding_tolerance * len(plain))
 
     def _drop_unsupported_rules(self) -> None:
-        """Delete the rules that too few real rows reach, and those of the teacher that the labels contradict."""
-        criterion = self._criterion
-        real = criterion.real_rows
-        weights = real.totals / criterion.class_weights[real.labels[:, 0]]
-        # Neighbours in a falling list differ little, so only labels that object beyond chance count against one.
-        by_chance = (
-            SETTINGS.standard_errors**2 / 2 * criterion.noise(self._state, real) if criterion.falls else 0
-        )
+        """Delete the rules that the real rows do not bear out."""
         position = 0
         while position < len(self._state.rules):
-            state = self._state
-            is_supported = weights[state.positions == position].sum() >= criterion.min_support
-            if is_supported and self._training.has_soft_targets:
-                # All rows count, since without this rule a later one may change its label.
-                gains = state.row_values(real) - state.without_rule(position).row_values(real)
-                is_supported = gains.sum() > -by_chance
-            if is_supported:
+            if self._criterion.is_supported(self._state, position):
                 position += 1
             else:
-                self._state = state.without_rule(position).in_order()
+                self._state = self._state.without_rule(position).in_order()

@@ -16,10 +16,10 @@ class ListSettings:
     #: A condition must gain a share of what all rules gain. For a list, that share is multiplied by this factor.
     gain_share_factor: float = 0.6
     #: The share rises with the square of the list's cost in conditions, and has doubled at this cost.
-    short_list_cost: float = 17
+    short_list_cost: float = 13
     #: More rows than this support a longer list, so that cost then rises with this power of their number.
     short_list_rows: int = 3000
-    length_exponent: float = 0.75
+    length_exponent: float = 1
     #: On soft targets, a falling list of risks also earns its Gini coefficient times so many nats a row.
     ranking_weight: float = 0.5
     #: In a free list, a rule pays this many penalties more if it would mean the opposite when read alone.
@@ -80,9 +80,9 @@ class ListSettings:
 
     # --- Plain conditions
     #: A rounder threshold may lose this share of the penalty.
-    rounding_tolerance: float = 0.3
+    rounding_tolerance: float = 0.15
     #: A rule keeps nearly the same rows if no more than this share of them change.
-    near_share: float = 0.1
+    near_share: float = 0.05
     #: How the conditions grow that may stand in for another: the most alike on each of a few columns.
     substitutes: Growth = Growth(max_conditions=1, signs=(1,), exponents=(0,), starts=8)
     #: A negation is as hard to read as so many more named values. So is a column that the list has nowhere else.
