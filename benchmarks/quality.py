@@ -152,7 +152,7 @@ def on_ten_sets(setup: Setup) -> str:
             "learners alike. Ours are in bold. The peers ran earlier, with default settings on the same folds. "
             "FIGS has 12 or 25 splits, and Tree-11 has 11 leaves; their rules are leaves. mlrl-seco 0.15.6 prunes "
             "nearly every rule to one condition, so 0.12.3 is the fair baseline. Constants were chosen on other "
-            "data, but **these sets prompted two choices for the rule list**: a higher penalty for labels, and "
+            "data, but **these sets prompted two choices for the rule list**: how long it grows, and "
             "differences of like columns, which suit balance-scale. A loss on zoo also prompted a change to "
             "[how copies are guessed](methods.md#copies-and-counts), for columns that go together.",
             "![Accuracy against the number of rules](images/accuracy-and-size.png)",

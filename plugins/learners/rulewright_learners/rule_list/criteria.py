@@ -87,6 +87,10 @@ class Criterion(ABC):
     def aim(self, state: SearchState, label: int) -> tuple[Objective, Growth]:
         """Say what a new rule for this class earns on each row, and how it grows."""
 
+    def chance_gain(self, state: SearchState) -> float:
+        """Give what the luckiest condition would gain on the labels."""
+        return self.training.log_n_conditions * self.noise(state, self.real_rows)
+
     def rule_cost(self, body: Body) -> float:
         """Give the number of penalties that a rule pays."""
         return self.training.rule_cost(body)
@@ -155,6 +159,9 @@ class RightLabels(Criterion):
         gains = self.rows.of_class(label) - state.row_values(self.rows)
         objective = Objective(sign * gains, np.abs(gains), self.training.weights)
         return objective, attrs.evolve(SETTINGS.new_label_rules, signs=(sign,))
+
+    def chance_gain(self, state: SearchState) -> float:
+        return self.penalty(state, 0)
 
     def rule_cost(self, body: Body) -> float:
         return SETTINGS.label_rule_overhead + self.training.grower.complexity(body)

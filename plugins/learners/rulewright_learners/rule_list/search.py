@@ -67,7 +67,8 @@ class ListSearch:
                 break
         if not self._training.has_soft_targets and not self._beats_chance():
             return []
-        simplifier = Simplifier(self._training, self._state.bodies, self._penalty)
+        tolerance = max(self._penalty, self._criterion.chance_gain(self._state))
+        simplifier = Simplifier(self._training, self._state.bodies, tolerance)
         self._for_each_rule(partial(self._tidy, simplifier))
         self._drop_unsupported_rules()
         return self._state.bodies
@@ -132,8 +133,7 @@ class ListSearch:
 
     def _max_insertions(self) -> int:
         """Give how many rules may be inserted before new candidates are grown. A long list allows more."""
-        least = 1 if self._criterion.falls else SETTINGS.insertions_per_growth
-        return max(least, int(SETTINGS.insertion_share * len(self._state.rules)))
+        return max(1, int(SETTINGS.insertion_share * len(self._state.rules)))
 
     def _room(self) -> int:
         """Give how many more rules the list may take before it is pruned."""

@@ -29,7 +29,7 @@ class ListSettings:
 
     # --- The objective of a list of labels
     #: A condition must get this many more rows right.
-    label_penalty: float = 0.3
+    label_penalty: float = 0.28
     #: A rule costs so many conditions beyond those that it has.
     label_rule_overhead: float = 4.0
     #: Where a class has more errors than this on average, the penalty rises with their square root.
@@ -67,9 +67,7 @@ class ListSettings:
     # --- The search
     #: The list is extended, and its rules are replaced, at most this many times.
     max_passes: int = 3
-    #: After this many insertions into a free list, new candidates are grown. A falling list takes one at a time.
-    insertions_per_growth: int = 2
-    #: For speed, a long list takes as many insertions as this share of its length.
+    #: New candidates are grown after each insertion. For speed, a long list first grows by this share of its length.
     insertion_share: float = 0.125
     #: The list may exceed `max_rules` by this many before it is pruned, as a later rule can make an earlier needless.
     surplus_rules: int = 3
