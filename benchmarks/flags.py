@@ -43,8 +43,8 @@ def on_tables(setup: Setup) -> str:
             f"Held-out precision is under it on {len(short)} of them{': ' * bool(len(short))}{', '.join(short)}. "
             f"The set takes **{mean['s'] / mean['LightGBM, s']:.1f}** times as long as LightGBM.",
             table(found.columns, [map(format, mean, formats)]),
-            "With `max_share=0.05`, the share of the positives' money among a twentieth of the test rows. Negative "
-            "amounts count as 0.",
+            "With `max_share=0.05`, the share of the positives' money among a twentieth of the test rows: the "
+            "flagged ones first, and then by risk. Negative amounts count as 0.",
             table(
                 ["Table", "Amount", "Without `amounts`", "With"],
                 [money(folder, *own) for own in AMOUNTS.items()],
@@ -58,5 +58,7 @@ def money(folder: Path, name: str, column: str) -> list[str]:
     for amounts in (None, split.X[column].clip(lower=0)):
         model = RuleSetClassifier(1, max_share=0.05).fit(split.X, split.y, amounts=amounts)
         values = split.X_test[column].clip(lower=0) * split.y_test
-        caught.append(f"{caught_within(0.05, model.predict_proba(split.X_test)[:, 1], values):.3f}")
+        # A rule for large amounts may be no riskier than the default, so the risk alone does not put its alerts first.
+        scores = (model.predict(split.X_test) == 1) + model.predict_proba(split.X_test)[:, 1]
+        caught.append(f"{caught_within(0.05, scores, values):.3f}")
     return [name, column, *caught]
