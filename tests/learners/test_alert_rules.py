@@ -119,7 +119,7 @@ def test_the_true_rules_stay_as_they_are(seed, limit):
 
 def test_pinned_rules_over_the_budget_are_an_error():
     with pytest.raises(ValueError, match="max_share"):
-        RuleSetClassifier(max_share=0.01, pinned=TRUE).fit(*payments())
+        RuleSetClassifier(max_share=0.01, pinned=TRUE).fit(*payments(rows=2000))
 
 
 def test_a_useless_rule_is_retired_and_not_narrowed_onto_lucky_rows():
@@ -138,6 +138,18 @@ def test_a_revision_adds_a_missing_rule_and_says_what_a_fresh_fit_would_catch():
     assert revised.changes_["change"].tolist() == ["keep", "add rule"]
     assert f"These rules:          {revised.model_.predictor.outlook.whole}." in str(revised)
     assert f"Rules learned afresh: {afresh.model_.predictor.outlook.whole}." in str(revised)
+
+
+@pytest.mark.parametrize(
+    ("cases", "max_share", "change"), [(6, 0.3, "keep"), (2, 0.3, "retire"), (6, 0.21, "retire")]
+)
+def test_a_decent_rule_outlasts_a_better_new_one_if_the_rest_of_it_is_useful_and_fits(
+    cases, max_share, change
+):
+    X = pd.DataFrame({"new": np.arange(400) < 80, "old": np.arange(400) // 50 == 1}).astype(int)
+    y = (X.index < 80 + cases) | (X.index > 100) & (X.index % 10 == 0)
+    model = RuleSetClassifier(True, max_share=max_share, start="IF old > 0", teacher=None).fit(X, y)
+    assert model.changes_["change"].tolist() == [change, "add rule"]
 
 
 def careless_rules(rng):

@@ -1,7 +1,7 @@
 """Improves rules that a team already has. An edit is proposed on half of the rows, and must prove itself on the rest.
 
 Rules are judged by their profit at a price for each alert. The price rises until the revised rules meet the goal.
-A rule stays only if the rows that it alone flags earn their alerts.
+A rule stays only if the rows that it alone flags earn their alerts, at a lower price if another has displaced it.
 """
 
 import math
@@ -82,7 +82,24 @@ class Revision:
         price = max(
             feasible, key=lambda price: self.whole.count_flagged(revisions[price]).value, default=price
         )
-        return self._goal.prune(self.whole, revisions[price], self._searched_cost, price), price
+        pruned = self._goal.prune(self.whole, revisions[price], self._searched_cost, price)
+        return self._reprieve(pruned, price)
+
+    def _reprieve(self, bodies: list[Body], price: float) -> tuple[list[Body], float]:
+        """Take back the given rules that were only displaced, as far as the goal allows. Give the price that all earn.
+
+        Such a rule earns the price as a whole, and what it still adds is nearer to the price than to a random flag.
+        """
+        whole = self.whole
+        least = min(price, float(price + _value_per_alert(whole.count(whole.unflagged(bodies)))) / 2)
+        earned = price
+        for index, body in enumerate(self._start):
+            if bodies[index] or whole.count_flagged([body]).profit(price) <= 0:
+                continue
+            restored = [*bodies[:index], body, *bodies[index + 1 :]]
+            if self._goal.prune(whole, restored, self._searched_cost, least) == restored:
+                bodies, earned = restored, least
+        return bodies, earned
 
     def _revise_at(self, price: float) -> list[Body]:
         """Revise the given rules at one price. Whenever none changes any more, try to add rules."""
