@@ -150,6 +150,8 @@ class ListSearch:
                 label, perfect_gain, state.rule_weights[-1]
             ):
                 return []
+        if len(state.rules) > SETTINGS.long_list:
+            growth = attrs.evolve(growth, starts=1)
         depths = (0, 0.5, 1) if self._criterion.falls else (0, 1)
         bodies = []
         for position in sorted({round(depth * len(state.rules)) for depth in depths}):

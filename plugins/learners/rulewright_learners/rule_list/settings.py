@@ -52,6 +52,8 @@ class ListSettings:
     #: How new rules grow, for risks or means and for labels. The exponents give wide, middling and narrow rules.
     new_rules: Growth = Growth(max_conditions=3, exponents=(0.3, 0.5, 0.7), starts=3)
     new_label_rules: Growth = Growth(max_conditions=6, exponents=(0.3, 0.5, 0.7), starts=2)
+    #: For speed, a list of more rules than this grows its new ones from one start.
+    long_list: int = 50
     #: A rule that starts from a seed grows to this many conditions.
     max_seeded_conditions: int = 4
     #: How the variants of a rule grow: to any length, and for their gain alone.
