@@ -39,7 +39,7 @@ def joins_unlike_rows(state: SearchState, real: RowTargets) -> bool:
             if is_gap.all() or not is_gap.any():
                 continue
             weights = real.totals[rows]
-            positives = real.of_class(state.rating.positive)[rows]
+            positives = np.sum(real.weights[rows] * (real.labels[rows] == state.rating.positive), axis=1)
             means = np.bincount(is_gap, positives) / np.bincount(is_gap, weights)
             deviation = np.sqrt(np.cov(positives / weights, aweights=weights, bias=True))
             by_chance = SETTINGS.standard_errors * np.sqrt(np.sum(1 / np.bincount(is_gap)))

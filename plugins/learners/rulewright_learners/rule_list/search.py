@@ -58,12 +58,14 @@ class ListSearch:
     def run(self) -> list[Body]:
         """Search, and give the learned rules in their order."""
         self._insert(list(self._training.rules_from_labels), self._room())
-        for _ in range(SETTINGS.max_passes):
+        for pass_index in range(SETTINGS.max_passes):
             before = self._state
-            self._extend()
+            self._extend(tries_seeds=pass_index == 0)
             self._prune()
             self._for_each_rule(self._replace)
-            if self._net_value(self._state) < self._net_value(before) + self._penalty:
+            gain = self._net_value(self._state) - self._net_value(before)
+            total_gain = self._state.value - self._value_without_rules
+            if gain < max(self._penalty, SETTINGS.min_pass_gain * total_gain):
                 break
         if not self._training.has_soft_targets and not self._beats_chance():
             return []
@@ -113,7 +115,7 @@ class ListSearch:
 
     # --- Inserting rules
 
-    def _extend(self) -> None:
+    def _extend(self, tries_seeds: bool) -> None:
         """Grow and insert new rules until none pays. The first is sought even if the time is up."""
         labels = self._criterion.target_classes()
         while self._room() > 0:
@@ -125,7 +127,7 @@ class ListSearch:
                     self._insert(bodies, self._max_insertions())
                 if self._out_of_time():
                     break
-            if self._state is before:
+            if self._state is before and tries_seeds:
                 self._insert(self._grow_from_seeds(labels[0]), 1)
             if self._state is before:
                 break
@@ -152,7 +154,7 @@ class ListSearch:
                 return []
         if len(state.rules) > SETTINGS.long_list:
             growth = attrs.evolve(growth, starts=1)
-        depths = (0, 0.5, 1) if self._criterion.falls else (0, 1)
+        depths = SETTINGS.falling_depths if self._criterion.falls else (0, 1)
         bodies = []
         for position in sorted({round(depth * len(state.rules)) for depth in depths}):
             bodies += self._training.propose(objective, growth, within=packed(state.positions >= position))

@@ -54,12 +54,14 @@ class ListSettings:
     new_label_rules: Growth = Growth(max_conditions=6, exponents=(0.3, 0.5, 0.7), starts=2)
     #: For speed, a list of more rules than this grows its new ones from one start.
     long_list: int = 50
+    #: New rules are grown for the top (0) and the end (1) of a list, and for a falling one at these depths.
+    falling_depths: tuple[float, ...] = (0.25, 1)
     #: A rule that starts from a seed grows to this many conditions.
     max_seeded_conditions: int = 4
     #: How the variants of a rule grow: to any length, and for their gain alone.
     variants: Growth = Growth(max_conditions=ANY_LENGTH, exponents=(0,), starts=1, tidy=False)
     #: This many candidates are kept from step to step.
-    pool_size: int = 100
+    pool_size: int = 60
     #: The pool is rated again for each class, so with many classes it shrinks to this many divided by their number.
     max_pool_ratings: int = 3000
     #: For speed, a row with soft targets keeps only this many of its likeliest classes: for labels, and for risks.
@@ -69,6 +71,8 @@ class ListSettings:
     # --- The search
     #: The list is extended, and its rules are replaced, at most this many times.
     max_passes: int = 3
+    #: A pass that adds less than this share to what the rules gain is the last.
+    min_pass_gain: float = 0.02
     #: New candidates are grown after each insertion. For speed, a long list first grows by this share of its length.
     insertion_share: float = 0.125
     #: The list may exceed `max_rules` by this many before it is pruned, as a later rule can make an earlier needless.
