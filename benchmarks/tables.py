@@ -95,21 +95,21 @@ def figures(model, split: Split) -> dict[str, float]:
     }
 
 
-def lightgbm_seconds(X, y, task: str = "binary") -> float:
+def lightgbm_seconds(X, y, task: str = "binary", repeats: int = 1) -> float:
     import lightgbm
 
     peer = (lightgbm.LGBMRegressor if task == "regression" else lightgbm.LGBMClassifier)(n_jobs=1, verbose=-1)
-    return seconds(partial(peer.fit, X, y), 1)
+    return seconds(partial(peer.fit, X, y), repeats)
 
 
-def measure(spec, splits: list[Split], timed: bool = False) -> pd.DataFrame:
+def measure(spec, splits: list[Split], timed: bool = False, repeats: int = 1) -> pd.DataFrame:
     """A row for each table. `spec` names a learner as in an experiment, or makes one from a `Split`."""
     make = spec if callable(spec) else lambda _: build("learner", spec)
     make(splits[0]).fit(splits[0].X[:2000], splits[0].y[:2000])  # loads the kernels
     rows = {}
     for split in splits:
         model = make(split)
-        taken = seconds(partial(model.fit, split.X, split.y), 1)
+        taken = seconds(partial(model.fit, split.X, split.y), repeats)
         rows[split.name] = {**figures(model, split), "seconds": taken}
         if timed:
             rows[split.name]["lightgbm_seconds"] = lightgbm_seconds(split.X, split.y, split.task)
@@ -119,8 +119,8 @@ def measure(spec, splits: list[Split], timed: bool = False) -> pd.DataFrame:
 def beside_peers(folder: Path, learners: list[str], task: str) -> tuple[str, str]:
     """A table of means by learner, and one of the main figure by table."""
     splits = [load(folder, name) for name in names(folder, task)]
-    found = {f"**{name}**": measure(OURS[name], splits) for name in learners}
-    theirs = sum(lightgbm_seconds(split.X, split.y, task) for split in splits)
+    found = {f"**{name}**": measure(OURS[name], splits, repeats=3) for name in learners}
+    theirs = sum(lightgbm_seconds(split.X, split.y, task, repeats=3) for split in splits)
     peers = pd.read_csv(folder / "peers.csv", index_col=["learner", "table"])
     found |= {name: peers.loc[name].loc[names(folder, task)] for name in PEERS}
     means = pd.DataFrame({name: own.mean() for name, own in found.items()}).T

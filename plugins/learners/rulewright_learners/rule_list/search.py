@@ -265,10 +265,13 @@ class ListSearch:
             self._accept(polished, -SETTINGS.rounding_tolerance * len(plain))
 
     def _drop_unsupported_rules(self) -> None:
-        """Delete the rules that the real rows do not bear out."""
+        """Delete the rules that the real rows do not bear out.
+
+        The others stay as they are, even if one now rises a little: restoring the order could delete good rules.
+        """
         position = 0
         while position < len(self._state.rules):
             if self._criterion.is_supported(self._state, position):
                 position += 1
             else:
-                self._state = self._state.without_rule(position).in_order()
+                self._state = self._state.without_rule(position)

@@ -55,7 +55,7 @@ class ListSettings:
     #: For speed, a list of more rules than this grows its new ones from one start.
     long_list: int = 50
     #: New rules are grown for the top (0) and the end (1) of a list, and for a falling one at these depths.
-    falling_depths: tuple[float, ...] = (0.25, 1)
+    falling_depths: tuple[float, ...] = (0, 0.5, 1)
     #: A rule that starts from a seed grows to this many conditions.
     max_seeded_conditions: int = 4
     #: How the variants of a rule grow: to any length, and for their gain alone.
