@@ -300,7 +300,8 @@ def expected_outputs(model, X):
     if predictor.kind not in ("tariff", "survival_scorecard"):
         expected = {key: values.tolist() for key, values in expected.items()}
     if isinstance(predictor, FirstMatch) and not predictor.has_probabilities:
-        return expected | {("rule", None): predictor.apply(table).tolist()}
+        scores = {} if model.classes else {("score", None): model.predict(table)}
+        return expected | scores | {("rule", None): predictor.apply(table).tolist()}
     if model.classes:
         chances = predictor.predict_proba(table)
         expected |= {("probability", None): chances[:, -1], ("probability", model.classes[0]): chances[:, 0]}

@@ -70,7 +70,7 @@ class FirstMatch(Predictor):
         values: list[Any]
         if output == "rule":
             values = [*range(len(tests)), -1]
-        elif output == "prediction":
+        elif output == "prediction" or (output == "score" and not self.classes):
             values = [rule.label for rule in self.listed_rules()]
         else:
             self.need_probabilities()

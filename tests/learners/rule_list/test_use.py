@@ -220,3 +220,10 @@ def test_the_rules_do_not_depend_on_how_the_classes_sort():
     X, y = load_wine(return_X_y=True, as_frame=True)
     lists = [RuleListClassifier(teacher=None).fit(X, (y + shift) % 3) for shift in range(3)]
     assert len({tuple(rule.conditions for rule in model.rules_) for model in lists}) == 1
+
+
+@pytest.mark.filterwarnings("ignore::rulewright.RulewrightWarning")
+def test_a_single_class_is_predicted_under_pinned_rules_and_constraints():
+    X = pd.DataFrame({"age": range(20)})
+    model = RuleListClassifier(pinned="age > 5", monotonic_cst={"age": 1}).fit(X, ["yes"] * 20)
+    assert set(model.predict(X)) == {"yes"}

@@ -109,7 +109,7 @@ class ListSelector(FirstMatchSelector, ListClassifier):
             rules = list(map(for_class, rules, labels))
         decision_list = DecisionList(tuple(rules[:-1]), rules[-1], classes, **fields)
 
-        if problem.constraints:
+        if problem.constraints and positive is not None:
             risks = np.asarray(decision_list.rule_probabilities)[:, positive].round(9).tolist()
             if not problem.constraints.holds_in_list(uncalibrated.bodies, risks):
                 raise ConfigError("With the pinned rules, the data goes against monotonic_cst.", ("pinned",))
