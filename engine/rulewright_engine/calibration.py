@@ -51,8 +51,6 @@ class CalibrationSettings:
     typical_rows: float = 2
     #: A teacher's estimate for a rule weighs as much as so many of the rule's rows.
     teacher_rows: float = 150
-    #: The teacher learned from the same rows, so at full weight it takes only this share off an estimate's variance.
-    teacher_gain: float = 0.2
 
 
 SETTINGS = CalibrationSettings()
@@ -221,7 +219,7 @@ class Calibrator:
         if rules.teacher_estimates is None:
             estimates = estimator.estimate(statistics, self._family)
         else:
-            estimates = self._blend_with_teacher(estimator, statistics, rules.teacher_estimates)
+            estimates = self._blend_with_teacher(estimator, statistics, sums, rules.teacher_estimates)
         if self._family is not GAUSSIAN:
             return estimates, sums
         bounds = labels.min(), labels.max()
@@ -252,16 +250,20 @@ class Calibrator:
         return np.ones(len(rows)) if rows.weights is None else rows.weights
 
     def _blend_with_teacher(
-        self, estimator: PrecisionEstimator, statistics: RuleStatistics, teacher_estimates: Floats
+        self,
+        estimator: PrecisionEstimator,
+        statistics: RuleStatistics,
+        sums: RuleSums,
+        teacher_estimates: Floats,
     ) -> Estimates:
         """Move the estimates toward the teacher's, the further the fewer rows a rule has."""
-        teacher_share = SETTINGS.teacher_rows / (SETTINGS.teacher_rows + statistics.rows)
+        independent_rows = sums.we**2 / np.maximum(sums.ve, _TINY)
+        teacher_share = SETTINGS.teacher_rows / (SETTINGS.teacher_rows + independent_rows)
         # That move undoes its share of the search's luck, which must not be corrected twice.
         conditions = statistics.conditions * (1 - teacher_share)
         estimates = estimator.estimate(statistics._replace(conditions=conditions), self._family)
-        expected = estimates.expected + teacher_share * (teacher_estimates - estimates.expected)
-        rows = estimates.rows / (1 - SETTINGS.teacher_gain * teacher_share)
-        return attrs.evolve(estimates, expected=expected, rows=rows)
+        shift = teacher_share * (teacher_estimates - self._centre - estimates.expected)
+        return attrs.evolve(estimates, expected=estimates.expected + shift)
 
     def _fitted_estimator(self, kind: type[UncalibratedRules]) -> PrecisionEstimator:
         """Give the estimator, fitted to what the trials' rules did on the sets of rows of this kind."""

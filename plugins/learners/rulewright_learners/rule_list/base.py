@@ -103,7 +103,11 @@ class FirstMatchSelector(Selector):
             searched = means_by_rule(bodies, training.examples, training.targets.values)[learned, 0]
             estimates[learned] = _falling(estimates[learned], weights[learned], searched)
         directions = np.array([problem.constraints.direction(rule.conditions) or 0 for rule in rules])
-        return list(map(_with_estimate, rules, _monotonic(estimates, weights, directions).tolist()))
+        estimates = _monotonic(estimates, weights, directions)
+        # No interval needs to reach beyond those of all rules, which keeps a risk's between 0 and 1.
+        ends = [end for rule in rules for end in rule.interval]
+        bounds = min(ends), max(ends)
+        return [_with_estimate(*pair, bounds) for pair in zip(rules, estimates.tolist(), strict=True)]
 
 
 def _falling(estimates: Floats, weights: Floats, searched: Floats) -> Floats:
@@ -131,10 +135,12 @@ def _monotonic(estimates: Floats, weights: Floats, directions: Floats) -> Floats
     return estimates
 
 
-def _with_estimate(rule: Rule, estimate: float) -> Rule:
-    """Give a rule another estimate, and widen its interval as far as to hold that."""
+def _with_estimate(rule: Rule, estimate: float, bounds: tuple[float, float]) -> Rule:
+    """Give a rule another estimate. Its interval reaches as much further that way, within the given bounds."""
     assert rule.evidence is not None
-    interval = min(*rule.interval, estimate), max(*rule.interval, estimate)
+    low, high = rule.interval
+    shift = estimate - rule.expected
+    interval = max(bounds[0], min(low, low + shift)), min(bounds[1], max(high, high + shift))
     return attrs.evolve(
         rule, evidence=attrs.evolve(rule.evidence, expected_precision=estimate, interval=interval)
     )

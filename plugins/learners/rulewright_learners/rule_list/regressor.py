@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import attrs
 import numpy as np
 
 from rulewright.conditions import conjunction_text
@@ -12,10 +13,10 @@ from rulewright.hooks.parameters import Count, NonNegative, Positive, PrecisionE
 from rulewright.models import Evidence, Predictor
 from rulewright.models.rules import Body
 from rulewright.search import Examples
-from rulewright_engine.calibration import Calibrator
+from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.selection import CutPoints, Problem, Selection, Teacher, TrainingSet
-from rulewright_learners.rule_list.base import FirstMatchSelector
+from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule
 from rulewright_learners.rule_list.criteria import CloseMeans
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_outcomes.numbers.mean_list import MeanList
@@ -144,6 +145,15 @@ class RuleListRegressor(FirstMatchSelector, RuleRegressor, ListEstimator):
     def _select(self, training: TrainingSet) -> list[Body]:
         criterion = CloseMeans(training, self._falls(training.problem))
         return ListSearch(criterion, self.rule_cost, self.max_rules).run()
+
+    def _uncalibrated(self, selection: Selection) -> UncalibratedRules:
+        rules = super()._uncalibrated(selection)
+        if selection.teacher_estimates is None:
+            return rules
+        problem = selection.training.problem
+        means = means_by_rule(rules.bodies[:-1], problem.sample, selection.teacher_estimates)[:, 0]
+        scale = problem.target_scale
+        return attrs.evolve(rules, teacher_estimates=scale.centre + scale.spread * means)
 
     def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
         uncalibrated = self._uncalibrated(selection)
