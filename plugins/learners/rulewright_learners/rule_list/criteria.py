@@ -191,7 +191,7 @@ class LikelyRisks(Criterion):
 
     def penalty(self, state: SearchState, total_gain: float) -> float:
         size = max(1, len(self.training.problem.sample) / SETTINGS.short_list_rows)
-        length = state.cost / (SETTINGS.short_list_cost * size**SETTINGS.length_exponent)
+        length = state.cost / (SETTINGS.short_list_cost * size)
         factor = SETTINGS.gain_share_factor * (1 + length**2)
         penalty = self.training.penalty(self.noise(state, self.real_rows), factor * total_gain)
         return penalty * math.sqrt(max(self.n_classes - 1, 1))

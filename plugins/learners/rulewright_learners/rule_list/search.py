@@ -84,9 +84,10 @@ class ListSearch:
 
     def _is_new(self, subject: object, *figures: float) -> bool:
         """Note a try, and tell whether it is the first of its kind. Most moves change few of a long list's rows."""
-        n_tried = len(self._tried)
-        self._tried.add((subject, *np.round(figures, 6)))
-        return len(self._tried) > n_tried
+        attempt = (subject, *np.round(figures, 6))
+        is_new = attempt not in self._tried
+        self._tried.add(attempt)
+        return is_new
 
     # --- The objective
 
@@ -148,9 +149,10 @@ class ListSearch:
         if state.rating.measure == ACCURACY:
             perfect_gain = np.maximum(growth.signs[0] * objective.gains, 0).sum()
             least_cost = 1 + self._criterion.rule_cost(())
-            if perfect_gain < self._penalty * least_cost or not self._is_new(
-                label, perfect_gain, state.rule_weights[-1]
-            ):
+            if perfect_gain < self._penalty * least_cost:
+                return []
+            undecided_weight = state.rule_weights[-1]
+            if not self._is_new(label, perfect_gain, undecided_weight):
                 return []
         if len(state.rules) > SETTINGS.long_list:
             growth = attrs.evolve(growth, starts=1)

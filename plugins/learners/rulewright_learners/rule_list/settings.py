@@ -17,9 +17,8 @@ class ListSettings:
     gain_share_factor: float = 0.6
     #: The share rises with the square of the list's cost in conditions, and has doubled at this cost.
     short_list_cost: float = 13
-    #: More rows than this support a longer list, so that cost then rises with this power of their number.
+    #: More rows than this support a longer list, so that cost then rises in proportion to their number.
     short_list_rows: int = 3000
-    length_exponent: float = 1
     #: On soft targets, a falling list of risks also earns its Gini coefficient times so many nats a row.
     ranking_weight: float = 0.5
     #: In a free list, a rule pays this many penalties more if it would mean the opposite when read alone.

@@ -60,7 +60,7 @@ class Simplifier:
             loss = np.where(decided[rows], gains[rows], -gains[rows]) @ self._to_real[rows]
             return bool(loss <= self._tolerance) and direction(other) == direction(body)
 
-        def has_few_others(part: Body) -> bool:
+        def keeps_all_but_a_few(part: Body) -> bool:
             return bool(np.sum(changed_rows(part) & self._is_real) < training.problem.min_support)
 
         plainest = body
@@ -73,7 +73,8 @@ class Simplifier:
             parts = (_exchanged(plainest, condition, part) for part in parts_of(condition))
             rows = reaching & training.covers(others) & self._is_real
             substitutes = (_exchanged(plainest, condition, test) for test in self._plainer(condition, rows))
-            plainest = next(chain(filter(has_few_others, parts), filter(is_as_good, substitutes)), plainest)
+            acceptable = chain(filter(keeps_all_but_a_few, parts), filter(is_as_good, substitutes))
+            plainest = next(acceptable, plainest)
         return plainest
 
     def _plainer(self, condition: Condition, rows: Mask) -> list[Condition]:
