@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         ScorecardClassifier,
         ScorecardRegressor,
         ScorecardSurvival,
+        UpliftRuleList,
     )
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "ScorecardClassifier",
     "ScorecardRegressor",
     "ScorecardSurvival",
+    "UpliftRuleList",
     "heuristic",
     "hookimpl",
     "load_model",

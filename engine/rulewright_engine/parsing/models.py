@@ -73,6 +73,8 @@ def parse_model(text: str, source: object, known: Mapping[str, Attribute] | None
     kind = next((kind for kind in predictor_types().values() if kind.reads(printed)), predictor_type("list"))
     predictor = kind.parse(printed)
     attributes, schema, reading = _read_schema(reader)
+    # A kind of model may print, in lines of its own, more on how to read a file.
+    reading |= getattr(predictor, "reading", {})
     return PrintedModel(
         predictor,
         "class" if printed.target is None else printed.target,

@@ -21,7 +21,13 @@ from rulewright.models.statements import Printed
 from rulewright.runtime.files import read_stored_text
 from rulewright_engine.parsing.statements import StatementReader
 from rulewright_engine.parsing.tokens import Tokens, split_punctuation
-from rulewright_engine.parsing.values import factor_of, points_by_class, split_mean, split_slope, whole_points
+from rulewright_engine.parsing.values import (
+    factor_of,
+    points_by_class,
+    split_figure,
+    split_slope,
+    whole_points,
+)
 
 
 def read_pinned(pinned: Any, table: Table, fitting: Fitting, key: str = "pinned") -> list[PinnedRule]:
@@ -92,8 +98,8 @@ def _parse_consequent(
         return PinnedRule(body)
     number = tokens[0].number()
     if not classes:
-        if mean := split_mean(tokens):  # a list's mean is learned anew
-            printed.name_target(mean[:1])
+        if figure := split_figure(tokens):  # a list's mean or effect is learned anew
+            printed.name_target(figure[:1])
             return PinnedRule(body)
         if tokens[0].text.startswith(("x", "X")):  # x 1.4
             return PinnedRule(body, factor=factor_of(tokens))

@@ -97,12 +97,13 @@ def number_of(token: Token, what: str = "a number") -> float:
     return number
 
 
-def split_mean(tokens: Tokens) -> list[Token]:
-    """Give the target and the number of `MEAN(target) = 2.5`, or nothing for any other text."""
+def split_figure(tokens: Tokens, name: str | None = None) -> list[Token]:
+    """Give the target, the number and any unit of `NAME(target) = 2.5`, or nothing for any other text or `name`."""
     pieces = split_punctuation(tokens)
-    symbols = zip(pieces[:2] + pieces[3:5], ("mean", "(", ")", "="), strict=False)
-    is_mean = len(pieces) == 6 and all(piece.is_symbol(symbol) for piece, symbol in symbols)
-    return pieces[2::3] if is_mean else []
+    if len(pieces) not in (6, 7) or (name and not pieces[0].is_symbol(name)):
+        return []
+    is_figure = all(map(Token.is_symbol, (pieces[1], *pieces[3:5]), "()="))
+    return [pieces[2], *pieces[5:]] if is_figure else []
 
 
 def share_of(token: Token) -> float:

@@ -73,6 +73,8 @@ class Problem:
         The threads that the built-in teacher may use.
     teacher_only : bool
         Whether the soft targets are just the teacher's estimates for the real rows: no labels, and no synthetic rows.
+    sample_factor : int
+        The search reads so many times as many rows as the settings say. A faint signal needs more.
     cache : dict
         Anything that a learner keeps from one search on this problem for the next.
     """
@@ -94,6 +96,7 @@ class Problem:
     seed: int
     n_jobs: int | None
     teacher_only: bool = False
+    sample_factor: int = 1
     cache: dict[object, Any] = attrs.field(factory=dict, init=False)
 
     def for_trial(self, part: Observations[Examples]) -> Self:
@@ -132,6 +135,7 @@ class Problem:
         order = examples.order
         affordable = max(SETTINGS.sample_cells // len(examples.table.attributes), SETTINGS.augmented_rows)
         size = max(min(SETTINGS.sample_rows, affordable), SETTINGS.sample_rows_per_class * examples.n_classes)
+        size *= self.sample_factor
         if len(order) <= size:
             return _by_column(examples.take(order))
 

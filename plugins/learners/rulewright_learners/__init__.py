@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from rulewright_learners.rule_list import RuleListClassifier, RuleListRegressor
     from rulewright_learners.rule_set import RuleSetClassifier
     from rulewright_learners.scorecard import ScorecardClassifier, ScorecardRegressor, ScorecardSurvival
+    from rulewright_learners.uplift import UpliftRuleList
     from rulewright_learners.weighted_covering import WeightedCoveringClassifier
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "ScorecardClassifier",
     "ScorecardRegressor",
     "ScorecardSurvival",
+    "UpliftRuleList",
     "WeightedCoveringClassifier",
 ]
 
@@ -36,6 +38,7 @@ _LEARNERS = {
     "scorecard": ("scorecard", "ScorecardClassifier"),
     "scorecard_regressor": ("scorecard", "ScorecardRegressor"),
     "scorecard_survival": ("scorecard", "ScorecardSurvival"),
+    "uplift_list": ("uplift", "UpliftRuleList"),
     "covering": ("covering", "CoveringClassifier"),
     "weighted_covering": ("weighted_covering", "WeightedCoveringClassifier"),
     "ripper": ("ripper", "RipperClassifier"),

@@ -12,6 +12,7 @@ def rulewright_outcomes() -> Factories:
     from rulewright_outcomes.numbers import Numbers
     from rulewright_outcomes.rates import Rates
     from rulewright_outcomes.survival import Survival
+    from rulewright_outcomes.uplift import Uplift
     from rulewright_outcomes.votes import Votes
 
     return {
@@ -21,6 +22,7 @@ def rulewright_outcomes() -> Factories:
         "numbers": Numbers,
         "rates": Rates,
         "survival": Survival,
+        "uplift": Uplift,
     }
 
 

@@ -15,7 +15,7 @@ from rulewright.literals import Token, number_text, value_text
 from rulewright.models import FirstMatch, Rule
 from rulewright.models.printing import WITH_INTERVAL, Cells
 from rulewright.models.statements import Printed
-from rulewright_engine.parsing.values import number_of, split_mean
+from rulewright_engine.parsing.values import number_of, split_figure
 
 # A figure is written to this many digits of the width of the narrowest interval, and to at most so many of its own.
 _DIGITS_OF_WIDTH = 2
@@ -34,7 +34,7 @@ class MeanList(FirstMatch):
     @classmethod
     def of(cls, rules: Sequence[Rule]) -> Self:
         """Make the list whose rules, the default last, predict their expected means as printed."""
-        decimals = _decimals(rules)
+        decimals = decimals_of(rules)
         *others, default = (attrs.evolve(rule, label=round(rule.expected, decimals)) for rule in rules)
         return cls(tuple(others), default)
 
@@ -74,7 +74,7 @@ class MeanList(FirstMatch):
         return f"MEAN({value_text(target)}) = {number_text(self.means[index])}"
 
     def estimate_text(self, rule: Rule) -> str:
-        decimals = _decimals(self.listed_rules())
+        decimals = decimals_of(self.listed_rules())
         texts = (
             f"{round(number, decimals) + 0.0:.{max(decimals, 0)}f}"
             for number in (rule.expected, *rule.interval)
@@ -89,13 +89,13 @@ class MeanList(FirstMatch):
 
     @classmethod
     def reads(cls, printed: Printed) -> bool:
-        return any(split_mean(statement.rest) for statement in printed.statements)
+        return any(split_figure(statement.rest, "mean") for statement in printed.statements)
 
     @classmethod
     def parse(cls, printed: Printed) -> Self:
         def read_mean(tokens: Sequence[Token]) -> float:
-            parts = split_mean(tokens)
-            if not parts:
+            parts = split_figure(tokens, "mean")
+            if len(parts) != 2:
                 raise ValueError("in a list of means, a rule ends like `MEAN(error) = 2.5`")
             printed.name_target(parts[:1])
             return float(number_of(parts[1]))
@@ -104,7 +104,7 @@ class MeanList(FirstMatch):
         return cls(tuple(rules), default)
 
 
-def _decimals(rules: Sequence[Rule]) -> int:
+def decimals_of(rules: Sequence[Rule]) -> int:
     """Give the decimal places that these rules' means deserve."""
     known = [rule for rule in rules if math.isfinite(rule.interval[0])]
     width = min((rule.interval[1] - rule.interval[0] for rule in known), default=0)

@@ -1,0 +1,135 @@
+"""The arms of an experiment: which two are compared, and which of them each row is in."""
+
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from rulewright.data import Floats, Value
+from rulewright.data.targets import class_codes
+from rulewright.data.values import GAP_WORDS, folded, match_values, plain_value
+from rulewright.errors import DataError, RowError, suggest
+from rulewright.outcomes import RowInput
+
+#: The options that name the two arms, with their help. A model keeps the arms in its `reading`, under these keys.
+ARM_OPTIONS = {
+    "treated": "The arm whose effect is wanted, if there are more than two. Rows of other arms are left out.",
+    "control": "The arm that it is compared with. Default: 0, false, no, control or placebo.",
+}
+_CONTROL_NAMES = (False, "control", "placebo")
+# In a column of such a name, 1 may well mark the control.
+_NAMES_CONTROL = re.compile(r"control|placebo|hold.?out|untreated", re.IGNORECASE)
+_ARMS_SHOWN = 6
+
+
+class ArmInput(RowInput):
+    """A flag whose column names each row's arm. Its target may be a number, or have two classes."""
+
+    def split(self, given: str, columns: Collection[str]) -> tuple[str, None]:
+        """Take the whole text for the name of a column, since `ARM_OPTIONS` give its values."""
+        return given, None
+
+
+class Arms(NamedTuple):
+    """The two values of the treatment that are compared."""
+
+    treated: Value
+    control: Value
+
+    @classmethod
+    def choose(cls, cells: Any, column: object, treated: Value | None, control: Value | None) -> Self:
+        """Find the arms that the user named, and any other that the values leave no doubt about.
+
+        Parameters
+        ----------
+        cells : array-like of shape (rows,)
+            Each row's arm.
+        column : str or None
+            The name of their column.
+        treated, control : str, number, bool or None
+            What the user named.
+
+        Raises
+        ------
+        DataError
+            If there are not two arms, or it is unclear which they are.
+        """
+        arms = _distinct_arms(cells, [name for name in (treated, control) if name is not None])
+        listed = ", ".join(map(repr, arms[:_ARMS_SHOWN])) + (", ..." if arms[_ARMS_SHOWN:] else "")
+        if len(arms) < 2:
+            raise DataError(f"an experiment needs two arms, but the treatment has only {listed or 'gaps'}.")
+        treated = _find_arm(treated, arms, "treated")
+        control = _find_arm(control, arms, "control")
+        others = [arm for arm in arms if arm != treated]
+        if control is None and treated is not None and len(others) == 1:
+            control = others[0]
+        if control is None and not _NAMES_CONTROL.search(str(column)):
+            # Of arms that are numbered 0, 1 and 2, any may be the control.
+            names = (
+                _CONTROL_NAMES
+                if match_values([True], arms) != [None] and len(arms) == 2
+                else _CONTROL_NAMES[1:]
+            )
+            control = next(
+                (others[index] for index in match_values(names, others) if index is not None), None
+            )
+        if control == treated is not None:
+            raise DataError(f"{control!r} cannot be both the treated arm and the control.")
+        others = [arm for arm in others if arm != control]
+        if treated is None and len(others) > 1 + (control is None):
+            raise DataError(
+                f"the treatment has {len(arms):,} arms: {listed}. Choose two, with --treated and --control "
+                "(treated= and control= in Python or YAML)."
+            )
+        if control is None:
+            raise DataError(
+                f"it is unclear which of {listed} is the control. Name it with --control (control= in Python or YAML)."
+            )
+        return cls(others[0] if treated is None else treated, control)
+
+    def flags(self, cells: Any, is_labelled: Any = True) -> Floats:
+        """Give 1 for each treated row, 0 for each control, and NaN for a row of another arm.
+
+        Parameters
+        ----------
+        cells : array-like of shape (rows,)
+            Each row's arm.
+        is_labelled : ndarray of bool or True
+            The rows that must have one.
+
+        Raises
+        ------
+        DataError
+            If such a row has none, or no row is in one of the two arms.
+        """
+        codes, values = class_codes(cells, (self.control, self.treated))
+        is_missing = (codes < 0) & is_labelled
+        if is_missing.any():
+            raise RowError("the treatment is missing", int(is_missing.argmax()), int(is_missing.sum()))
+        for code, role in enumerate(("control", "treated")):
+            if code not in codes:
+                found = [str(values[other]) for other in np.unique(codes[codes >= 0])]
+                raise DataError(
+                    f"no row is in the {role} arm, {values[code]!r}. {suggest(values[code], found)}"
+                )
+        return np.select([codes == 0, codes == 1], [0.0, 1.0], np.nan)
+
+
+def _distinct_arms(cells: Any, named: list[Value]) -> list[Value]:
+    """List the arms, each in its commonest spelling. A word such as NA is one only if the user has `named` it."""
+    arms: dict[str, Value] = {}
+    for value in map(plain_value, pd.Series(cells, dtype=object).value_counts().index):
+        arms.setdefault(folded(value), value)
+    gaps = set(GAP_WORDS) - set(map(folded, named))
+    return [arms[key] for key in sorted(arms) if key not in gaps]
+
+
+def _find_arm(name: Value | None, arms: list[Value], role: str) -> Value | None:
+    if name is None:
+        return None
+    (index,) = match_values([name], arms)
+    if index is None:
+        raise DataError(f"no row is in the {role} arm, {name!r}. {suggest(name, map(str, arms))}")
+    return arms[index]

@@ -1,0 +1,72 @@
+"""Refuses rows whose treatment was not drawn by chance."""
+
+import numpy as np
+from scipy import special
+
+from rulewright.data import Table
+from rulewright.errors import DataError
+from rulewright_learners.uplift.settings import SETTINGS
+from rulewright_learners.uplift.terms import Terms
+from rulewright_outcomes.uplift.effects import Experiment
+
+_COLUMNS_NAMED = 5
+
+
+def check_randomisation(table: Table, experiment: Experiment, has_propensity: bool, seed: int) -> None:
+    """Raise a `DataError` if a column, or a pair of them, tells more about the arms than their chances do."""
+    names = predicting_columns(table, experiment, seed)
+    if not names:
+        return
+    listed = ", ".join(map(repr, names[:_COLUMNS_NAMED])) + (", ..." if names[_COLUMNS_NAMED:] else "")
+    subject = f"The columns {listed} predict" if names[1:] else f"The column {listed} predicts"
+    advice = ["Leave out any column that was recorded after the treatment."]
+    if experiment.groups is None:
+        advice.append(
+            "If whole groups were assigned, such as schools, name them with --group (groups= in Python)."
+        )
+    if not has_propensity:
+        advice.append(
+            "If the chances of treatment differed and are known, give them with --propensity (propensity=)."
+        )
+    raise DataError(
+        f"{subject} the treatment{' beyond its propensity' * has_propensity}, so this is not a randomised experiment: "
+        f"the arms would differ even without the treatment. {' '.join(advice)}"
+    )
+
+
+def predicting_columns(table: Table, experiment: Experiment, seed: int) -> list[str]:
+    """Name the columns on which the arms differ beyond chance, the most telling first. Pairs count if no single one does."""
+    terms = Terms(table)
+    if not len(terms):
+        return []
+    weights = experiment.weights
+    surprises = experiment.is_treated - experiment.chances
+    surprises = weights * (surprises - np.average(surprises, weights=weights))
+    by_design = weights**2 * experiment.chances * (1 - experiment.chances)
+
+    # Beside the constant, the multipliers are the term of each column that splits the rows most evenly.
+    shares = terms.means(weights, np.ones((len(table), 1)))
+    by_evenness = np.argsort(np.abs(shares[:, 0] - 0.5), kind="stable")
+    _, firsts = np.unique(terms.columns[by_evenness], return_index=True)
+    crossed = by_evenness[firsts[: SETTINGS.max_crossed_columns]]
+    multipliers = np.column_stack([np.ones(len(table)), terms.values(crossed)])
+    means = terms.means(weights, multipliers)
+
+    # The variance that the rows show is too low where a small arm is absent, and that of the design where it abounds.
+    variances = np.maximum(
+        *(terms.centred_squares(by_row, multipliers, means) for by_row in (by_design, surprises**2))
+    )
+    if experiment.groups is not None:
+        flipped = terms.flipped_sums(surprises, shares, experiment.groups, seed)
+        inflation = np.maximum(np.mean(flipped**2, axis=1) / variances[:, 0], 1)
+        variances *= np.maximum.outer(inflation, np.append(1, inflation[crossed]))
+    z_scores = np.abs(terms.sums(surprises[:, None] * multipliers)) / np.sqrt(variances)
+
+    # Single terms and products each get half of the risk, for both signs.
+    risk = SETTINGS.refusal_risk / 4
+    by_strength = np.argsort(-z_scores[:, 0], kind="stable")
+    telling = by_strength[z_scores[by_strength, 0] > -special.ndtri(risk / len(terms))].tolist()
+    if not telling and z_scores[:, 1:].max() > -special.ndtri(risk / z_scores.size):
+        term, multiplier = divmod(int(z_scores[:, 1:].argmax()), len(crossed))
+        telling = [term, crossed[multiplier]]
+    return list(dict.fromkeys(table.attributes[column].name for column in terms.columns[telling]))

@@ -1,0 +1,63 @@
+"""Turns the treatment and the outcome, as a user gives them in Python, into flags and numbers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulewright.data import Floats, Table, Value
+from rulewright.data.targets import class_index, is_balanced, is_yes, one_a_row, read_labels, read_numbers
+from rulewright.data.values import plain_value
+from rulewright.errors import ConfigError, DataError, suggest
+
+
+def values_by_row(given: Any, X: Any, argument: str) -> Any:
+    """Give an argument that is a value a row, or the name of a column of `X`. That is what `as_matrix` gave."""
+    if not isinstance(given, str):
+        return one_a_row(given, len(X), argument)
+    columns = X.positions if isinstance(X, Table) else getattr(X, "columns", ())
+    if given not in columns:
+        raise DataError(
+            f"{argument} is {given!r}, which is not a column. {suggest(given, map(str, columns))}"
+        )
+    return X.select([given]).to_frame()[given] if isinstance(X, Table) else X[given]
+
+
+def read_propensity(given: Any, X: Any) -> Any:
+    """Give the chances of treatment. Chances that were only computed from a column leave that column to the rules."""
+    if given is None or isinstance(given, str):
+        return given
+    if np.isscalar(given):
+        return np.full(len(X), given)
+    is_column = isinstance(X, pd.DataFrame) and getattr(given, "name", None) in X.columns
+    return np.asarray(given) if is_column and not np.array_equal(X[given.name], given) else given
+
+
+def read_outcome(y: Any, n_rows: int, positive: Value | None, is_priced: bool) -> tuple[Floats, list[Value]]:
+    """Give the outcomes as numbers. For two classes, also give the one that counts as 0 and the one that counts as 1.
+
+    `is_priced` says that a decision hangs on which is which, so that it must not be guessed.
+    """
+    values = pd.Series(one_a_row(y, n_rows, "y")).dropna()
+    holds_labels = pd.api.types.infer_dtype(np.asarray(values)) in ("string", "boolean")
+    if not holds_labels and positive is None and not values.isin([0, 1]).all():
+        return read_numbers(y, n_rows), []
+    codes, labels = read_labels(y, n_rows)
+    classes = [int(label) if isinstance(label, float) else plain_value(label) for label in labels]
+    if len(classes) != 2:
+        raise DataError(
+            f"The outcome has {len(classes):,} class(es). An effect is measured on two classes, or on a number."
+        )
+    sizes = np.bincount(codes[codes >= 0])
+    index = 1 if is_balanced(sizes) else int(sizes.argmin())
+    if positive is not None:
+        index = class_index(positive, classes, "positive")
+    elif any(map(is_yes, classes)):
+        index = list(map(is_yes, classes)).index(True)
+    elif is_priced:
+        raise ConfigError(
+            f"The value could be that of {classes[0]!r} or of {classes[1]!r}. Name its class with --positive "
+            "(positive= in Python).",
+            ("positive",),
+        )
+    return np.where(codes < 0, np.nan, codes == index), [classes[1 - index], classes[index]]

@@ -1,0 +1,117 @@
+"""Finds the segments of an experiment: tests for any difference, and then distils a teacher into a falling list."""
+
+import math
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from rulewright.components import build
+from rulewright.data import Attribute, Floats, Table
+from rulewright.losses import Targets, means_of
+from rulewright.models.rules import Body
+from rulewright.runtime.threads import Threads
+from rulewright.search import Examples
+from rulewright_engine.boosting.teaching import teach
+from rulewright_engine.rows.splits import trial_folds
+from rulewright_engine.selection import Problem, Selection, TrainingSet
+from rulewright_engine.selection.settings import SETTINGS as SELECTION_SETTINGS
+from rulewright_learners.uplift.settings import SETTINGS
+from rulewright_learners.uplift.teacher import EffectTeacher
+from rulewright_learners.uplift.terms import Terms
+from rulewright_outcomes.uplift.effects import Experiment
+
+
+@attrs.frozen(kw_only=True, eq=False, slots=False)
+class ScoredProblem(Problem):
+    """A problem in which the sample's `scores` take the place of its outcomes, so that a rule's mean is its effect."""
+
+    scores: Targets
+
+    def targets(self, examples: Examples) -> Targets:
+        """Give the scores. The examples must be the sample."""
+        return self.scores
+
+
+def find_segments(
+    problem: Problem, experiment: Experiment, select: Callable[[TrainingSet], list[Body]]
+) -> Selection:
+    """Select the rules, or none if the effect may well be the same for all rows that no pinned rule takes.
+
+    `experiment` holds the rows of the problem's sample, and `select` is the search for a list of means.
+    """
+    training = TrainingSet.of(problem, problem.sample)
+    # Outliers of a number are clipped, as in any search.
+    outcomes = experiment.outcomes if experiment.is_binary else training.targets.values[:, 0]
+    experiment = attrs.evolve(experiment, outcomes=outcomes)
+    baselines = _baselines(training, experiment)
+    scores = experiment.scores(baselines)
+    targets = Targets(scores[:, None], training.weights)
+    fields = attrs.asdict(problem, recurse=False, filter=lambda field, _: field.init)
+    training = attrs.evolve(training, problem=ScoredProblem(scores=targets, **fields), targets=targets)
+
+    weights = training.weights * _precisions(experiment, baselines, scores)
+    for rule in problem.fitting.pinned:
+        weights[training.covers(rule.conditions)] = 0
+    if not (weights.any() and np.ptp(outcomes)):
+        return Selection([], training)
+    rules_from_scores = select(training)
+    terms = _terms(training, baselines, rules_from_scores)
+    if not len(terms):
+        return Selection([], training)
+    teacher = EffectTeacher(terms, scores, weights, experiment.groups, problem.seed)
+    if teacher.p_value() > SETTINGS.significance:
+        return Selection([], training)
+
+    distilled = attrs.evolve(
+        training,
+        targets=Targets(teacher.estimates()[:, None], training.weights),
+        has_soft_targets=True,
+        label_share=math.sqrt(SETTINGS.penalty_share),
+        noise=problem.noise(problem.loss, targets, np.zeros_like(targets.values)),
+        rules_from_labels=rules_from_scores,
+    )
+    return Selection(select(distilled), distilled)
+
+
+def _baselines(training: TrainingSet, experiment: Experiment) -> Floats:
+    """Give the outcome to expect of each row whatever its arm, by an ensemble that has not seen the row."""
+    problem = training.problem
+    rows = attrs.evolve(problem.sample, times=None)
+    splits = list(trial_folds(rows, SELECTION_SETTINGS.teacher_folds, problem.seed % 2**32))
+    loss = build("loss", "logistic") if experiment.is_binary else problem.loss
+    targets = Targets(experiment.outcomes[:, None], training.weights)
+    rng = np.random.default_rng(problem.seed)
+    with Threads(problem.n_jobs) as threads:
+        by_fold = teach(
+            training.grower.encoding, loss, targets, splits, rng, problem.fitting.out_of_time, threads
+        )
+    scores = np.zeros_like(targets.values)
+    for fold_scores, (_, held_out) in zip(by_fold, splits, strict=True):
+        scores[held_out] = fold_scores[held_out]
+    return means_of(loss.link, scores)[:, 0]
+
+
+def _precisions(experiment: Experiment, baselines: Floats, scores: Floats) -> Floats:
+    """Give one over the variance of each row's score, on any scale. The surer its outcome, the more a row tells."""
+    by_design = experiment.chances * (1 - experiment.chances)
+    edges = np.quantile(baselines, np.arange(1, SETTINGS.n_variance_bins) / SETTINGS.n_variance_bins)
+    _, bins = np.unique(edges.searchsorted(baselines), return_inverse=True)
+    squares = experiment.weights * by_design * scores**2
+    variances = np.bincount(bins, squares) / np.bincount(bins, experiment.weights)
+    floor = SETTINGS.variance_floor * squares.sum() / experiment.weights.sum()
+    return np.asarray(by_design / (variances[bins] + (floor or 1)))
+
+
+def _terms(training: TrainingSet, baselines: Floats, rules: list[Body]) -> Terms:
+    """Give the terms of the columns, of the baseline, and of rules that a search has found in the scores.
+
+    Those rules bring exact thresholds, and columns that tell only together. Their prior pays for that search.
+    """
+    table = training.examples.table
+    n_columns = len(table.attributes)
+    priors = [(1 - SETTINGS.baseline_prior) / n_columns] * n_columns + [SETTINGS.baseline_prior]
+    priors += [math.exp(-training.log_n_conditions * len(body)) for body in rules]
+    values = np.column_stack([table.values, baselines, *map(training.covers, rules)])
+    numbers = [Attribute(f"derived {index}") for index in range(1 + len(rules))]
+    return Terms(Table((*table.attributes, *numbers), values), priors)
