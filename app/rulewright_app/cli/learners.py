@@ -23,16 +23,20 @@ def target_type(
     from rulewright.hooks.registry import installed
     from rulewright.outcomes import row_inputs
     from rulewright_engine.evaluation.fitting import learner_kind
+    from rulewright_engine.rows.arms import ArmInput
 
-    if estimator is not None:
-        arguments = inspect.signature(estimator.fit).parameters
-        takes_numbers = any(
-            row_input.numeric_target for name, row_input in row_inputs().items() if name in arguments
-        )
-        return "number" if takes_numbers or learner_kind(estimator) == "regressor" else "classes"
-    given = [row_input for row_input in row_inputs().values() if row_input.option in reading]
-    if given:
-        return "number" if any(row_input.numeric_target for row_input in given) else "classes"
+    arguments = {} if estimator is None else inspect.signature(estimator.fit).parameters
+    inputs = [
+        row_input
+        for name, row_input in row_inputs().items()
+        if (row_input.option in reading if estimator is None else name in arguments)
+    ]
+    if any(isinstance(row_input, ArmInput) for row_input in inputs):
+        return "auto"
+    if any(row_input.numeric_target for row_input in inputs):
+        return "number"
+    if estimator is not None or inputs:
+        return "number" if learner_kind(estimator) == "regressor" else "classes"
     suit_numbers = set(setting_names(settings)) <= installed().find("learner", FOR_NUMBERS).parameters.keys()
     return "auto" if positive is None and suit_numbers else "classes"
 

@@ -30,14 +30,15 @@ Force = Annotated[
 
 
 def open_model(model: Path, data: Path, reading: dict[str, Any]) -> Model:
-    """Read a model. The columns that `reading` names for per-row inputs move into it, in place of the fit's."""
+    """Read a model. The columns and arms that `reading` names for per-row inputs move into it, in place of the fit's."""
     import attrs
 
     from rulewright_engine.parsing.models import PrintedModel, read_model
+    from rulewright_engine.rows.arms import ARM_OPTIONS
     from rulewright_formats.names import inputs_by_option
     from rulewright_formats.prediction import first_rows
 
-    columns = {}
+    columns = {option: reading.pop(option) for option in ARM_OPTIONS if option in reading}
     for option, row_input in inputs_by_option().items():
         if option in reading:
             columns[option] = reading.pop(option)

@@ -65,10 +65,12 @@ COLUMN_OPTIONS = {
 
 
 def input_options() -> dict[str, Option]:
-    """Give an option for each per-row input of the installed outcome kinds, such as --exposure."""
+    """Give an option for each per-row input of the installed outcome kinds, such as --exposure, and for the arms."""
     from rulewright.outcomes import row_inputs
+    from rulewright_engine.rows.arms import ARM_OPTIONS
 
-    return {row_input.option: Option(str, "COLUMN", row_input.help) for row_input in row_inputs().values()}
+    columns = {row_input.option: Option(str, "COLUMN", row_input.help) for row_input in row_inputs().values()}
+    return columns | {name: Option(str, "VALUE", text) for name, text in ARM_OPTIONS.items()}
 
 
 def with_reading(options: Mapping[str, Option]) -> Callable[[Command], Command]:

@@ -15,7 +15,7 @@ from rulewright.data import Dataset
 from rulewright.data.values import plain_value
 from rulewright.errors import DataError
 from rulewright.estimator import RuleEstimator
-from rulewright.outcomes import Predictions, row_inputs
+from rulewright.outcomes import Observed, Predictions, outcome_of, row_inputs
 from rulewright_engine.evaluation.outside import fit_outside
 
 
@@ -105,12 +105,19 @@ def predict_dataset(fitted: Any, dataset: Dataset, with_probabilities: bool = Tr
         Its `classes` are the learner's, which may be fewer than those of the data.
     """
     predicted = np.asarray(fitted.predict(dataset.table)).reshape(len(dataset))
+    labels = dataset.y.to_numpy()
     classes = getattr(fitted, "classes_", np.unique(predicted)) if dataset.classes else ()
+    if (
+        dataset.classes and learns_rules(fitted) and not fitted.model_.classes
+    ):  # as an effect is, of two classes
+        predictor = fitted.model_.predictor
+        labels = outcome_of(predictor).read_target(predictor, Observed(labels, np.ones(len(labels)))).y
+        classes = ()
     probabilities = None
     if with_probabilities and hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_"):
         probabilities = np.asarray(fitted.predict_proba(dataset.table), dtype=np.float64)
     return Predictions(
-        dataset.y.to_numpy(),
+        labels,
         predicted,
         tuple(map(plain_value, classes)),
         probabilities,

@@ -211,7 +211,7 @@ class Selector(RuleEstimator):
                 self._needs_bad_class(),
             )
             subject = f"The probability of {value_text(fitting.classes[positive])}"
-        elif self.positive is not None:
+        elif n_classes and self.positive is not None:
             fitting.positive(self.positive, examples)  # only to refuse a class that does not exist
         fitting.note(*observed.notes, *constraints.sentences(subject))
 

@@ -54,6 +54,8 @@ class File(DataSource):
         time: str | None = None,
         by: str | None = None,
         keep_by: bool = False,
+        treated: Scalar | None = None,
+        control: Scalar | None = None,
         missing: Scalars | dict[str, Scalars] = (),
         format: Annotated[Any, BeforeValidator(_registered_name), Component("format")] = None,
         encoding: str | None = None,
@@ -85,6 +87,8 @@ class File(DataSource):
             time=time,
             by=by,
             keep_by=keep_by,
+            treated=treated,
+            control=control,
             missing=missing,
             format=format,
             encoding=encoding,
@@ -127,6 +131,11 @@ class File(DataSource):
     def load_like(self, training: Dataset, seed: int) -> Dataset:
         """Read the file as a test set, with the target and the column types of `training`."""
         like_training = {
+            **{
+                arm: training.reading[arm]
+                for arm in ("treated", "control")
+                if self.options[arm] is None and arm in training.reading
+            },
             "target": self.options["target"] or training.target,
             "target_type": "classes" if training.classes else "number",
             "nominal": [a.name for a in training.attributes if a.is_nominal],

@@ -6,12 +6,14 @@ from contextlib import closing
 from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.data.columns import conform_categories
+from rulewright.data.targets import class_codes
 from rulewright.data.values import Matcher
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
@@ -24,7 +26,7 @@ from rulewright_formats.numbers import is_missing_word
 from rulewright_formats.opening import read_parts, read_whole, reporting
 from rulewright_formats.parts import ColumnKind, Part, holds_text
 from rulewright_formats.reading import Reading
-from rulewright_formats.row_values import numeric_roles, read_row_values
+from rulewright_formats.row_values import numeric_roles, read_arms, read_row_values
 
 
 @attrs.frozen(eq=False)
@@ -156,10 +158,14 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
     # Find the columns. The weight and the row inputs are read only beside a target.
     attributes = [attribute for attribute in expected.attributes if attribute.name in expected.needed]
     columns = [require(a.name, "which the rules need", _kind_of(a), a.codes) for a in attributes]
-    target = find(expected.target, "numeric", expected.classes or ())
-    if expected.target in expected.needed:  # it is a mere attribute of this model
+    # A model of an experiment predicts a number even if its target has two classes, which then count as 0 and 1.
+    counted_classes = expected.remembered.get("target_classes")
+    classes = counted_classes or expected.classes
+    target = find(expected.target, "numeric", classes or ())
+    # The target may be a mere attribute of this model. And no row's outcome tells how good a predicted effect is.
+    if expected.target in expected.needed or (reading.streamed and "control" in expected.remembered):
         target = None
-    is_number = expected.classes is not None and not len(expected.classes)
+    is_number = classes is not None and not len(classes)
     by_role = {}
     if target:
         row_inputs = inputs_by_option()
@@ -181,7 +187,12 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
             attributes[index], matrix[:, index] = conform_categories(attribute, texts.values, texts.codes)
     labels = None
     if target:
-        labels = target.numbers if is_number else _match_labels(target, expected.classes or ())
+        labels = target.numbers if is_number else _match_labels(target, classes or ())
+        if counted_classes:
+            labels = _as_numbers(labels, counted_classes, target)
+    arms = read_arms(by_role, expected.remembered, pd.notna(labels))
+    if arms and not arms.is_compared.all():
+        return _conform(part.take(arms.is_compared), reading, expected)
     weights, inputs = read_row_values(by_role, part, expected.remembered, pd.notna(labels))
     kept = {name: _as_it_stands(require(name, "which an option names")) for name in expected.kept}
     return NewRows(Table(tuple(attributes), matrix[:, : len(attributes)]), labels, weights, kept, inputs)
@@ -215,6 +226,14 @@ def _match_labels(cells: FileCells, classes: Sequence[Value]) -> Any:
         matches = map(matcher.find, (text, text.removesuffix("."), text + "."))
         labels.append(next((classes[index] for index in matches if index is not None), text))
     return texts.by_row(labels)
+
+
+def _as_numbers(labels: Any, classes: Sequence[Value], cells: FileCells) -> Floats:
+    """Give each row's index among the classes, or NaN. Any other label is an error."""
+    codes, all_labels = class_codes(labels, classes)
+    if complaint := strange_labels(all_labels, classes):
+        raise cells.error(complaint, codes >= len(classes))
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _as_it_stands(cells: FileCells) -> pd.Series:

@@ -1,13 +1,15 @@
 """What each row has beside its attributes and its label: a weight, a time, and the inputs of outcome kinds."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulewright.data import Floats, Mask
-from rulewright.errors import DataError
+from rulewright.data import Floats, Mask, Value
+from rulewright.errors import DataError, RowError
+from rulewright.literals import Token
 from rulewright.outcomes import RowInput
+from rulewright_engine.rows.arms import ArmInput, Arms
 from rulewright_formats.cells import FileCells
 from rulewright_formats.messages import option
 from rulewright_formats.names import inputs_by_option
@@ -47,11 +49,42 @@ def read_row_values(
         weights = factors if weights is None else factors * weights
     inputs: dict[str, Any] = {}
     for role, row_input in inputs_by_option().items():
-        if role in by_role and row_input.type == "flag":
+        if role in by_role and isinstance(row_input, ArmInput):
+            if arms := read_arms(by_role, given, labelled):
+                inputs[row_input.name] = arms.flags == 1
+        elif role in by_role and row_input.type == "flag":
             inputs[row_input.name] = _read_flags(row_input, by_role[role], given[role], labelled)
         elif role in by_role:
             inputs[row_input.name] = checked_numbers(role, by_role[role], labelled)
     return weights, inputs
+
+
+class FileArms(NamedTuple):
+    """The two arms that are compared, by their options, and each row's `Arms.flags`."""
+
+    names: dict[str, Value]
+    flags: Floats
+    is_compared: Mask
+
+
+def read_arms(
+    by_role: Mapping[str, FileCells], given: Mapping[str, Any], labelled: Any = True
+) -> FileArms | None:
+    """Find the arms of an experiment, or give None if the file is none. The arguments are as in `read_row_values`."""
+    roles = [role for role, row_input in inputs_by_option().items() if isinstance(row_input, ArmInput)]
+    cells = next((by_role[role] for role in roles if role in by_role), None)
+    if cells is None or not np.any(labelled):
+        return None
+    values = cells.texts.by_row([Token(text).value() for text in cells.texts.values])
+    try:
+        arms = Arms.choose(values, cells.name, given.get("treated"), given.get("control"))
+        flags = arms.flags(values, labelled)
+    except RowError as error:
+        cause = f"{error.complaint}. Correct it, or delete the row."
+        raise cells.error(cause, np.arange(len(values)) == error.row) from None
+    except DataError as error:
+        raise cells.error(str(error)) from None
+    return FileArms(arms._asdict(), flags, ~np.isnan(flags))
 
 
 def checked_numbers(role: str, cells: FileCells, labelled: Any = True) -> Floats:

@@ -11,6 +11,7 @@ from rulewright.data import Attribute, Dataset, Integers, Table, Value
 from rulewright.data.columns import FEW_VALUES
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
+from rulewright_engine.rows.arms import ArmInput
 from rulewright_formats import diagnostics
 from rulewright_formats.categories import join_letter_cases, label_texts, put_in_order, read_categories
 from rulewright_formats.cells import FileCells
@@ -22,7 +23,7 @@ from rulewright_formats.options import ByColumn, Names, as_names
 from rulewright_formats.parts import Part
 from rulewright_formats.reading import Reading
 from rulewright_formats.roles import ColumnRoles, assign_roles
-from rulewright_formats.row_values import checked_numbers, numeric_roles, read_row_values
+from rulewright_formats.row_values import checked_numbers, numeric_roles, read_arms, read_row_values
 from rulewright_formats.totals import find_total_rows
 from rulewright_formats.unpacking import without_compression
 
@@ -42,6 +43,8 @@ def read_dataset(
     time: str | None = None,
     by: str | None = None,
     keep_by: bool = False,
+    treated: Value | None = None,
+    control: Value | None = None,
     missing: ByColumn = (),
     format: Any = None,
     encoding: str | None = None,
@@ -71,7 +74,7 @@ def read_dataset(
         role. Rows in which it is missing are left out, with a warning.
     target_type : {"classes", "number", "auto"}, optional
         What the target holds. With "auto" it is a number if it has many distinct numbers or is a count. The
-        default is "classes", or "number" if a row input such as `exposure` implies that.
+        default is "classes", or "number" if a row input such as `exposure` implies that, or "auto" with a `treatment`.
     ignore : str or list of str
         Columns to leave out.
     nominal, numeric, dates : str or list of str
@@ -90,6 +93,9 @@ def read_dataset(
         A column by whose values results are also given. It is left out of `X`, and is in `segments`.
     keep_by : bool, default=False
         Whether the column of `by` stays in `X`, so that rules may test it.
+    treated, control : str, number or bool, optional
+        The two arms to compare, of those in the column of ``treatment``. Rows of other arms are left out. The control
+        need not be named if it is 0, false, no, "control" or "placebo", or if it is the only arm beside `treated`.
     missing : str, list of str or dict
         Further texts that mean a missing value: "-999" in every column, or "age=-1" and ``{"age": -1}`` in one.
     format : str or Format, optional
@@ -120,17 +126,18 @@ def read_dataset(
         Whether every row below the header is data, so that none is left out as a total, a note or a repeated header.
     **input_columns : str
         Further columns with a special role, as in ``exposure="years"``. The built-in roles are ``amount`` (what each
-        case is worth; it stays in `X`), ``exposure`` (how long a count was observed) and ``event`` (whether a time
-        ended in the event). ``event="status=dead"`` also says which value means the event. A plugin adds a role by a
+        case is worth; it stays in `X`), ``exposure`` (how long a count was observed), ``event`` (whether a time
+        ended in the event), ``treatment`` (the arm of an experiment) and ``propensity`` (the chance of the treated
+        arm). ``event="status=dead"`` also says which value means the event. A plugin adds a role by a
         `rulewright.outcomes.RowInput`.
 
     Returns
     -------
     Dataset
         `X` holds the columns that rules may test, and `y` the target. `weights`, `groups` and `times` hold the
-        columns that `weight`, `group` and `time` name. `inputs` holds those of `amount`, `exposure` and `event`,
-        under the keys "amounts", "exposure" and "events". Pass these to `fit` yourself. Its `guesses` give the
-        options that were guessed, and its `warnings` the texts of the warnings.
+        columns that `weight`, `group` and `time` name. `inputs` holds those of the further roles, under the keys
+        "amounts", "exposure", "events", "treatment" and "propensity". Pass these to `fit` yourself. Its `guesses`
+        give the options that were guessed, and its `warnings` the texts of the warnings.
 
     Raises
     ------
@@ -157,7 +164,7 @@ def read_dataset(
             known = {*inspect.signature(read_dataset).parameters, *inputs} - {"input_columns"}
             raise TypeError(f"read_dataset has no parameter {keyword!r}. {suggest(keyword, known)}")
         if column is not None and inputs[keyword].numeric_target and target_type in (None, "auto"):
-            target_type = "number"
+            target_type = "auto" if isinstance(inputs[keyword], ArmInput) else "number"
     by_role = {"weight": weight, "group": group, "time": time, "by": by, **input_columns}
     as_typed = {"nominal": nominal, "dates": dates, "ordered": ordered, "ignore": ignore}
     # In "size=S,M,L", the name is what stands before the sign.
@@ -185,7 +192,7 @@ def read_dataset(
     with reporting(reading):
         part = read_whole(reading)
         choices = {"target": target, "numeric": numeric, "keep_by": keep_by, **as_typed, **by_role}
-        roles = assign_roles(part, reading, choices)
+        roles = assign_roles(part, reading, choices | {"treated": treated, "control": control})
         return _make_dataset(part, reading, roles, target_type)
 
 
@@ -213,6 +220,11 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
             cause += f" If a word such as NA is a class, set {option('nominal', target.name)}."
         target.warn(cause, ~labelled)
         return _make_dataset(part.take(labelled), reading, roles, target_type)
+    if arms := read_arms(by_role, roles.given):
+        if not arms.is_compared.all():
+            return _make_dataset(part.take(arms.is_compared), reading, roles, target_type)
+    elif roles.given["treated"] is not None or roles.given["control"] is not None:
+        raise reading.error(f"the arms are named, but not their column. Set {option('treatment')}.")
     is_number = target_type == "number" or (
         target_type == "auto"
         and target.kind != "nominal"
@@ -259,7 +271,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
         warnings=tuple(reading.warnings),
         groups=_read_groups(by_role["group"]) if "group" in by_role else None,
         times=times,
-        reading=_to_remember(table, chosen, by_role, roles, reading),
+        reading=_to_remember(table, chosen, by_role, roles, reading) | (arms.names if arms else {}),
         inputs=inputs,
         lines=part.lines,
         segments=by.texts.by_row(by.texts.values) if by else None,

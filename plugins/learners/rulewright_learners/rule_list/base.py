@@ -50,6 +50,9 @@ class FirstMatchSelector(Selector):
     order: str = "free"
 
     _scores = staticmethod(scores_by_first_match)
+    _notes_without_rules: tuple[str, ...] = (
+        "No rule tells more than chance would, so every row gets the same prediction.",
+    )
 
     def _falls(self, problem: Problem) -> bool:
         """Tell whether the estimates of the learned rules must fall."""
@@ -89,7 +92,7 @@ class FirstMatchSelector(Selector):
         for position, rule in enumerate(fitting.pinned):
             rules[position] = attrs.evolve(rules[position], pinned=True, name=rule.name)
         if not selection.bodies and not fitting.pinned:
-            fitting.note("No rule tells more than chance would, so every row gets the same prediction.")
+            fitting.note(*self._notes_without_rules)
         return rules
 
     def _with_ordered_estimates(self, rules: list[Rule], training: TrainingSet) -> list[Rule]:

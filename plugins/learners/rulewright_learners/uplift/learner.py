@@ -26,12 +26,11 @@ from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.rows.arms import Arms
 from rulewright_engine.selection import CutPoints, Problem, Selection, TrainingSet, case_weights
-from rulewright_learners.rule_list.base import FirstMatchSelector
-from rulewright_learners.rule_list.criteria import CloseMeans
+from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.uplift.randomisation import check_randomisation
 from rulewright_learners.uplift.roles import read_outcome, read_propensity, values_by_row
-from rulewright_learners.uplift.search import find_segments
+from rulewright_learners.uplift.search import CloseEffects, find_segments
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_outcomes.uplift import Uplift
 from rulewright_outcomes.uplift.effect_list import EffectList, Segment
@@ -115,6 +114,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
     learner_name = "uplift_list"
     opens_printed = ("effect_list",)
     loss = "squared_error"
+    _notes_without_rules = ()  # the list says so itself
 
     def __init__(
         self,
@@ -295,7 +295,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         return find_segments(problem, experiment, self._select)
 
     def _select(self, training: TrainingSet) -> list[Body]:
-        criterion = CloseMeans(training, self._falls(training.problem))
+        criterion = CloseEffects(training, self._falls(training.problem))
         return ListSearch(criterion, self.rule_cost, self.max_rules).run()
 
     def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
@@ -305,7 +305,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         by_rule = experiment.contrasts(
             uncalibrated.matcher.first_match(observed.rows.table), len(uncalibrated.bodies)
         )
-        evidence = _corrected_evidence(uncalibrated, by_rule, experiment, calibrator)
+        evidence = _corrected_evidence(uncalibrated, by_rule, experiment, calibrator, selection)
         rules = self._rules(selection, uncalibrated.bodies, [None] * len(evidence), evidence)
         effect_list = EffectList.of(self._with_ordered_estimates(rules, selection.training))
         return attrs.evolve(
@@ -421,7 +421,11 @@ def _experiment(examples: Examples) -> Experiment:
 
 
 def _corrected_evidence(
-    rules: UncalibratedRules, by_rule: Contrasts, experiment: Experiment, calibrator: Calibrator
+    rules: UncalibratedRules,
+    by_rule: Contrasts,
+    experiment: Experiment,
+    calibrator: Calibrator,
+    selection: Selection,
 ) -> list[Evidence]:
     """Move each segment's difference between the arms toward the overall one, by what the search may have gained."""
     (overall_effect,) = experiment.overall.effects
@@ -429,12 +433,16 @@ def _corrected_evidence(
     # A segment that lacks an arm, as a pinned one may, gets the overall effect with an interval as wide as any can be.
     effects = np.where(np.isnan(by_rule.effects), overall_effect, by_rule.effects)
     errors = np.where(np.isnan(by_rule.errors), np.ptp(experiment.outcomes) / 2, by_rule.errors)
+    baselines = np.full(len(rows), overall_effect)
+    if selection.bodies:
+        sample = selection.training.examples
+        baselines += means_by_rule(rules.bodies[:-1], sample, selection.teacher_estimates)[:, 0]
+    baselines = baselines.clip(np.minimum(effects, overall_effect), np.maximum(effects, overall_effect))
     statistics = RuleStatistics(
         effects,
         1 / np.maximum(errors**2, 1e-100),
-        np.full(len(rows), overall_effect),
-        SETTINGS.luck_share * np.array(rules.searched_conditions()),
-        rows / rows.sum(),
+        baselines,
+        np.array(rules.searched_conditions(), np.float64),
     )
     estimates = calibrator.estimator.fit(Trials(), GAUSSIAN).estimate(statistics, GAUSSIAN)
     figures = np.column_stack([rows, estimates.expected, estimates.low, estimates.high]).tolist()

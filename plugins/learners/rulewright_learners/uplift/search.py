@@ -16,6 +16,8 @@ from rulewright_engine.boosting.teaching import teach
 from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection import Problem, Selection, TrainingSet
 from rulewright_engine.selection.settings import SETTINGS as SELECTION_SETTINGS
+from rulewright_learners.rule_list.criteria import CloseMeans
+from rulewright_learners.rule_list.state import SearchState
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_learners.uplift.teacher import EffectTeacher
 from rulewright_learners.uplift.terms import Terms
@@ -33,6 +35,15 @@ class ScoredProblem(Problem):
         return self.scores
 
 
+class CloseEffects(CloseMeans):
+    """The criterion of a list of effects. On the teacher's estimates, which are shrunk already, conditions cost less."""
+
+    def penalty(self, state: SearchState, total_gain: float) -> float:
+        if self.training.has_soft_targets:
+            return max(SETTINGS.min_gain_share * total_gain, SETTINGS.chance_share * self.chance_gain(state))
+        return super().penalty(state, total_gain)
+
+
 def find_segments(
     problem: Problem, experiment: Experiment, select: Callable[[TrainingSet], list[Body]]
 ) -> Selection:
@@ -42,7 +53,8 @@ def find_segments(
     """
     training = TrainingSet.of(problem, problem.sample)
     # Outliers of a number are clipped, as in any search.
-    outcomes = experiment.outcomes if experiment.is_binary else training.targets.values[:, 0]
+    is_binary = experiment.is_binary
+    outcomes = experiment.outcomes if is_binary else training.targets.values[:, 0]
     experiment = attrs.evolve(experiment, outcomes=outcomes)
     baselines = _baselines(training, experiment)
     scores = experiment.scores(baselines)
@@ -63,15 +75,16 @@ def find_segments(
     if teacher.p_value() > SETTINGS.significance:
         return Selection([], training)
 
+    estimates = teacher.estimates(baselines)[:, None]
     distilled = attrs.evolve(
         training,
-        targets=Targets(teacher.estimates()[:, None], training.weights),
+        targets=Targets(estimates, training.weights),
         has_soft_targets=True,
-        label_share=math.sqrt(SETTINGS.penalty_share),
         noise=problem.noise(problem.loss, targets, np.zeros_like(targets.values)),
         rules_from_labels=rules_from_scores,
     )
-    return Selection(select(distilled), distilled)
+    unit = 1 if is_binary else problem.target_scale.spread
+    return Selection(select(distilled), distilled, unit * estimates)
 
 
 def _baselines(training: TrainingSet, experiment: Experiment) -> Floats:

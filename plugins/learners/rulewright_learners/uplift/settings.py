@@ -45,10 +45,10 @@ class UpliftSettings:
     variance_floor: float = 0.3
 
     # --- The list
-    #: A condition pays this share of what the luckiest would gain on the rows' own scores.
-    penalty_share: float = 0.1
-    #: Rules are chosen on the teacher's estimates, and so bear only this share of the luck of a search on the rows.
-    luck_share: float = 0.25
+    #: The teacher has allowed for chance. On its estimates, a condition must gain only this share of what the luckiest
+    #: would gain on the scores, and at least this share of what all rules gain.
+    chance_share: float = 0.02
+    min_gain_share: float = 0.002
 
 
 SETTINGS = UpliftSettings()

@@ -56,29 +56,32 @@ class EffectTeacher:
         evidence = special.logsumexp(log_factors, axis=(0, 1))
         return float(np.mean(evidence >= evidence[0]))
 
-    def estimates(self) -> Floats:
-        """Give by how much each row's effect exceeds the mean. Single terms are fitted first, and then products too."""
-        priors = self._terms.priors[:, None] / self._terms.priors.sum()
-        _, inclusion = self._fit(self._ones, priors, self._inflation)
-        likeliest = np.argsort(-inclusion[:, 0], kind="stable")[: SETTINGS.n_multipliers]
-        values = self._terms.values(likeliest)
-        multipliers = np.hstack([self._ones, values, 1 - values])
+    def estimates(self, baselines: Floats) -> Floats:
+        """Give by how much each row's effect exceeds the mean.
 
-        # A product is as likely as a single term.
-        shares = inclusion[likeliest, 0] / inclusion[likeliest, 0].sum()
-        multiplier_priors = np.concatenate([[1 / 2], shares / 4, shares / 4])
-        multiplier_inflation = np.append(1, np.tile(self._inflation[likeliest, 0], 2))
-        inflation = np.maximum(self._inflation, multiplier_inflation)
-        return self._fit(multipliers, priors * multiplier_priors, inflation)[0]
+        An effect may be in proportion to the row's baseline outcome, or to what that leaves. Effects of single terms
+        are fitted first. The likeliest of those terms may then multiply any other.
+        """
+        levels = (baselines - baselines.min()) / (np.ptp(baselines) or 1)
+        scales, scale_priors = _multipliers(levels[:, None], np.ones(1))
+        priors = self._terms.priors[:, None] / self._terms.priors.sum()
+        _, inclusion = self._fit(scales, priors * scale_priors, self._inflation)
+
+        likeliest = np.argsort(-inclusion, kind="stable")[: SETTINGS.n_multipliers]
+        factors, factor_priors = _multipliers(self._terms.values(likeliest), inclusion[likeliest])
+        products = (factors[:, :, None] * scales[:, None, :]).reshape(len(scales), -1)
+        factor_inflation = np.append(1, np.tile(self._inflation[likeliest, 0], 2))
+        inflation = np.maximum(self._inflation, factor_inflation.repeat(len(scale_priors)))
+        return self._fit(products, priors * np.kron(factor_priors, scale_priors), inflation)[0]
 
     def _fit(self, multipliers: Floats, priors: Floats, inflation: Floats) -> tuple[Floats, Floats]:
-        """Fit effects of each term times each multiplier. Give their sum for each row, and how likely each product is."""
+        """Fit effects of each term times each multiplier. Give their sum for each row, and how likely each term is."""
         terms = self._terms
         means = terms.means(self._weights, multipliers)
         squares = terms.centred_squares(self._weights, multipliers, means)
         log_priors = np.log(np.maximum(priors, 1e-300))
         effects = np.zeros((SETTINGS.n_effects, len(self._scores)))
-        inclusion = np.zeros((SETTINGS.n_effects, *priors.shape))
+        inclusion = np.zeros((SETTINGS.n_effects, len(terms)))
         for effect in np.tile(np.arange(SETTINGS.n_effects), SETTINGS.n_sweeps):
             residuals = self._scores - effects.sum(axis=0) + effects[effect]
             sums = terms.sums((self._weights * residuals)[:, None] * multipliers)
@@ -89,8 +92,16 @@ class EffectTeacher:
             effects[effect] = np.sum(terms.combined(coefficients) * multipliers, axis=1) - np.sum(
                 coefficients * means
             )
-            inclusion[effect] = posterior.sum(axis=0)
+            inclusion[effect] = posterior.sum(axis=(0, 2))
         return effects.sum(axis=0), inclusion.sum(axis=0)
+
+
+def _multipliers(values: Floats, odds: Floats) -> tuple[Floats, Floats]:
+    """Give a constant, `values[row, k]` and their complements, with their priors. The constant has half of those."""
+    shares = odds / odds.sum()
+    return np.column_stack([np.ones(len(values)), values, 1 - values]), np.concatenate(
+        [[2], shares, shares]
+    ) / 4
 
 
 def _log_bayes_factors(z_scores: Floats) -> Floats:
