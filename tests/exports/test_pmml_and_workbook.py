@@ -127,6 +127,12 @@ def test_pmml_on_real_tables(jpmml, shared, name, learner):
     assert_agrees_in(jpmml, *fitted(shared, name, learner))
 
 
+def test_pmml_refuses_a_scorecard_whose_condition_has_no_expression():
+    card = cases.card_of_bits([Attribute("size")], [cases.OnlySql("size", "even")] * 2)
+    with pytest.raises(RulewrightError, match="no expression"):
+        card.export("pmml")
+
+
 def test_pmml_of_every_condition_and_kind(jpmml):
     rng = np.random.default_rng(0)
     table = cases.awkward_table(rng, 50)

@@ -19,6 +19,7 @@ from rulewright.errors import RulewrightError
 from rulewright.models import FirstMatch, Model
 from rulewright.models.formulas import (
     Call,
+    Foreign,
     Formula,
     Named,
     Number,
@@ -124,9 +125,6 @@ class _Document:
         self._model = model
         self._inputs: dict[str, Element] = {}
         self._derived_fields: dict[Formula, Element] = {}
-        self._prediction_field = _NUMBER_FIELD
-        if model.classes:
-            self._prediction_field = {"optype": "categorical", "dataType": _data_type(model.classes)}
         self._outputs = _element("Output")
         self._new_name = partial(_claim, used={model.target, *model.needed_attributes()})
         self._score_name = self._new_name("score")
@@ -150,16 +148,12 @@ class _Document:
             root.append(node)
         root.set("id", _claim("root", ids))
 
-        self._add_output("prediction", "predictedValue", **self._prediction_field)
+        self._add_output("prediction", "predictedValue", **_field_of(classes))
         if predictor.has_probabilities:
             for label in classes:
                 self._add_output(f"probability_{label}", "probability", value=label, **_NUMBER_FIELD)
         self._add_output("rule", "entityId", **_TEXT_FIELD)
-        values = [_element("Value", value=label) for label in classes]
-        target = _element("DataField", *values, name=self._model.target, **self._prediction_field)
-        return self._assemble(
-            "TreeModel", target, root, functionName="classification" if classes else "regression"
-        )
+        return self._assemble("TreeModel", root, classes)
 
     def regression(self) -> Element:
         """Give a regression on one derived field, which multiplies the card's factors or adds its amounts."""
@@ -170,8 +164,7 @@ class _Document:
             "RegressionTable", _element("NumericPredictor", name=name, coefficient=1), intercept=0
         )
         self._add_output("prediction", "predictedValue", **_NUMBER_FIELD)
-        target = _element("DataField", name=self._model.target, **_NUMBER_FIELD)
-        return self._assemble("RegressionModel", target, table, functionName="regression")
+        return self._assemble("RegressionModel", table)
 
     def scorecard(self, card: RiskScorecard) -> Element:
         """Give a characteristic for each block. Those that cost a column points share its reason code, and add up."""
@@ -193,7 +186,7 @@ class _Document:
         self._outputs.append(
             _element("OutputField", name=self._score_name, feature="predictedValue", **_NUMBER_FIELD)
         )
-        self._add_output("prediction", "transformedValue", model.expression(), **self._prediction_field)
+        self._add_output("prediction", "transformedValue", model.expression(), **_field_of(model.classes))
         for index, label in enumerate(model.classes):
             probability = model.expression("probability", index)
             self._add_output(f"probability_{label}", "transformedValue", probability, **_NUMBER_FIELD)
@@ -202,9 +195,7 @@ class _Document:
                 self._add_output(f"reason_{rank}", "reasonCode", rank=rank, **_TEXT_FIELD)
         return self._assemble(
             "Scorecard",
-            _element("DataField", name=model.target, **_NUMBER_FIELD),
             _element("Characteristics", *characteristics),
-            functionName="regression",
             initialScore=float(card.default.points[0]),
             useReasonCodes=bool(plan),
             reasonCodeAlgorithm="pointsAbove" if card.risk_direction > 0 else "pointsBelow",
@@ -240,8 +231,16 @@ class _Document:
         score = _element("ComplexPartialScore", self._reference(points))
         return _element("Attribute", predicate, score, reasonCode=reason)
 
-    def _assemble(self, tag: str, target: Element, rules: Element, **attributes: Any) -> Element:
-        """Put the rules into a model element of this tag, and that into the document, with all fields declared."""
+    def _assemble(
+        self, tag: str, rules: Element, classes: Sequence[Value] = (), **attributes: Any
+    ) -> Element:
+        """Put the rules into a model element of this tag, and that into the document, with all fields declared.
+
+        The element predicts one of the `classes`, or a number if there are none.
+        """
+        values = [_element("Value", value=label) for label in classes]
+        target = _element("DataField", *values, name=self._model.target, **_field_of(classes))
+        function = "classification" if classes else "regression"
         inputs = self._inputs.values()
         schema = _element(
             "MiningSchema",
@@ -253,7 +252,7 @@ class _Document:
             "PMML",
             _element("Header", _element("Application", name="rulewright", version=version("rulewright"))),
             _element("DataDictionary", *inputs, target, numberOfFields=len(inputs) + 1),
-            _element(tag, schema, self._outputs, transformations, rules, **attributes),
+            _element(tag, schema, self._outputs, transformations, rules, functionName=function, **attributes),
             xmlns="http://www.dmg.org/PMML-4_4",
             version="4.4",
         )
@@ -288,9 +287,8 @@ class _Document:
                     operator=_OPERATOR_NAMES[operator],
                     value=value,
                 )
-            case Call():  # a derived field is 1 where the test holds
-                return self._predicate(call(">", call("cases", test, 1.0, 0.0), 0.5))
-        raise RulewrightError("PMML cannot state a plugin's condition that has no expression().")
+        # For any other test, a derived field is 1 where it holds.
+        return self._predicate(call(">", call("cases", test, 1.0, 0.0), 0.5))
 
     def _field(self, node: Formula) -> str:
         """Give the name of a field that holds a node's value. Unless that is a column as it is, derive one."""
@@ -362,6 +360,8 @@ class _Document:
                 )
             case Call(operator, arguments):
                 return self._guarded(operator, *map(self._reference, arguments))
+            case Foreign():
+                raise RulewrightError("PMML cannot state a plugin's condition that has no expression().")
         return self._reference(node)
 
     def _guarded(self, operator: str, *operands: Element) -> Element:
@@ -411,6 +411,11 @@ def _spelt_out(values: Sequence[Value]) -> list[Value]:
         if isinstance(value, str) and _LONG_CODE.fullmatch(value):
             constants.append(f"{value[0]}.{value[1:].rstrip('0') or 0}e{len(value) - 1}")
     return constants
+
+
+def _field_of(classes: Sequence[Value]) -> dict[str, str]:
+    """Give the types of a field that holds one of these classes, or a number if there are none."""
+    return {"optype": "categorical", "dataType": _data_type(classes)} if classes else _NUMBER_FIELD
 
 
 def _data_type(values: Sequence[Value]) -> str:
