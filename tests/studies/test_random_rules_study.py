@@ -82,12 +82,13 @@ def test_the_small_variant_loads(root):
 def test_published_figures_are_the_reports(shared):
     text = (shared / "papers/random-rules-on-synthetic-data.txt").read_text(encoding="utf-8")
     lines = [line.replace("\u0425", "X").strip("\t").split("\t")[-5:] for line in text.splitlines()]
-    printed = [
-        [published.X if cell == "X" else float(cell) for cell in line[1:]]
-        for line in lines
-        if len(line) == 5 and line[0].isdigit()
-    ]
-    assert printed == [row for table in published.TABLES.values() for rows in table.values() for row in rows]
+    printed = [line[1:] for line in lines if len(line) == 5 and line[0].isdigit()]
+    stored = [row for table in published.TABLES.values() for row in table.to_numpy()]
+
+    def figures(rows):
+        return [[cell if cell == "X" else float(cell) for cell in row] for row in rows]
+
+    assert figures(printed) == figures(stored)
 
 
 @pytest.mark.parametrize(

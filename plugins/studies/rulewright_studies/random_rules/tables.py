@@ -14,8 +14,8 @@ from rulewright_engine.reporting.figures import new_figure, plot_text
 from rulewright_studies.random_rules import published
 from rulewright_studies.results import MEASURES, complete_mean, format_figure
 
-#: For each measure: its caption, the factor for our figures, and the format of the published ones.
-_STYLES = {"accuracy": ("accuracy in %", 100, ".2f"), "fit_seconds": ("seconds a fit", 1, ".0f")}
+#: For each measure: its caption, and the factor for our figures.
+_STYLES = {"accuracy": ("accuracy in %", 100), "fit_seconds": ("seconds a fit", 1)}
 
 
 def cell_means(results: pd.DataFrame, cells: Mapping[str, Any]) -> pd.DataFrame:
@@ -50,7 +50,7 @@ def summary(cells: pd.DataFrame) -> Grid:
 
 def grids(cells: pd.DataFrame, measure: str) -> Iterator[Grid]:
     """Yield a table for each function: learners and examples down, attributes across, ours and then the published."""
-    title, factor, published_format = _STYLES[measure]
+    title, factor = _STYLES[measure]
     texts = (factor * cells[measure]).apply(format_figure, spec=".2f").mask(cells["timed_out"], "X")
     for function, of_function in cells.assign(text=texts).groupby("function", sort=False):
         ours = of_function.pivot(index=["learner", "examples"], columns="attributes", values="text")
@@ -59,8 +59,8 @@ def grids(cells: pd.DataFrame, measure: str) -> Iterator[Grid]:
         caption = f"{_title(function)}: {title}, with A attributes"
         key = measure, function
         if key in published.TABLES:
-            theirs = published.table(key).reindex_like(ours).map(format_figure, spec=published_format)
-            table = table.join(theirs.replace(str(published.X), "X").add_prefix("report, "))
+            theirs = published.TABLES[key].reindex_like(ours).map(format_figure, spec="s")
+            table = table.join(theirs.add_prefix("report, "))
             caption = f"Table {list(published.TABLES).index(key) + 1}. {caption}"
         yield Grid(caption, table.reset_index())
 
