@@ -61,9 +61,8 @@ def read_download(path: Path, name: str) -> Dataset:
 
 def without(dataset: Dataset, name: str) -> Dataset:
     """Drop the attribute of this name, if there is one."""
-    kept = [position for position, attribute in enumerate(dataset.attributes) if attribute.name != name]
-    attributes = tuple(dataset.attributes[position] for position in kept)
-    return attrs.evolve(dataset, table=Table(attributes, dataset.table.values[:, kept]))
+    kept = [other for other in dataset.table.positions if other != name]
+    return attrs.evolve(dataset, table=dataset.table.select(kept))
 
 
 def _thyroid_header(name: str) -> str:

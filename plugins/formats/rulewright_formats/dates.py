@@ -6,6 +6,7 @@ silently swaps day and month where the order that it was told does not fit.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -47,19 +48,9 @@ _SHAPES = [
     )
 ]
 _ISO_FORMAT = "{year:0>4}-{month:0>2}-{day:0>2}T{hour:0>2}:{minute:0>2}:{second:0>2}.{fraction:0<6}{zone}"
-_DEFAULT_FIELDS = {
-    "year": "1970",
-    "month": "1",
-    "day": "1",
-    "hour": "",
-    "minute": "",
-    "second": "",
-    "fraction": "",
-    "zone": "",
-    "half": "",
-}
+_DEFAULT_FIELDS: dict[str, Any] = defaultdict(str, year="1970", month="1", day="1")
 
-#: The pieces of a date, by the names in `_DEFAULT_FIELDS`. "half" is AM or PM.
+#: The pieces of a date, by the names in `_ISO_FORMAT`, and AM or PM under "half".
 DateFields = dict[str, Any]
 
 

@@ -48,12 +48,9 @@ def check_attributes(table: Table, labels: Any, chosen: Collection[str], reading
     """Warn of empty columns, and of identifiers unless the user has `chosen` their type."""
     identifiers = {}
     empty = []
-    # The first rows rule out nearly every column, which spares a pass over the table.
-    starts_empty: Any = np.isnan(table.values[:_ENOUGH]).all(axis=0)
-    for position, attribute in enumerate(table.attributes):
-        cells = table.values[:, position]
+    for attribute, cells in zip(table.attributes, table.values.T, strict=True):
         name = attribute.name
-        if starts_empty[position] and np.isnan(cells).all():
+        if np.isnan(cells).all():
             empty.append(name)
         elif name not in chosen and (warning := _identifier_warning(attribute, cells, labels)):
             identifiers[name] = warning

@@ -12,7 +12,7 @@ from statistics import mode
 import attrs
 
 from rulewright_formats.dates import is_date
-from rulewright_formats.messages import header_option, listed, option
+from rulewright_formats.messages import NO_HEADER, listed, option
 from rulewright_formats.names import Expected
 from rulewright_formats.numbers import WITH_POINT, is_missing_word, is_number
 from rulewright_formats.parts import GAPS
@@ -183,7 +183,7 @@ def _is_header(row: Row, below: Sequence[Row], line: int, reading: Reading) -> b
         is_header = _is_header_of_words(row, below, votes)
     if is_header is None:
         raise reading.error(
-            f"this row may be the header or data: {listed(row)}. Set --header or {header_option(False)}.",
+            f"this row may be the header or data: {listed(row)}. Set --header or {NO_HEADER}.",
             line,
         )
     return is_header

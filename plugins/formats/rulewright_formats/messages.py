@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
+#: The option that says that a file has no header.
+NO_HEADER = "--no-header (header= in Python or YAML)"
 _MAX_SHOWN_LETTERS = 60
 _MAX_SHOWN_TEXTS = 5
 
@@ -21,11 +23,6 @@ def _shell_word(value: str) -> str:
     if value in (",", "."):
         return repr(value)
     return value if value.replace("_", "").isalnum() else shlex.quote(value)
-
-
-def header_option(header: bool) -> str:
-    """Show the option that says that a file has a header, or that it has none."""
-    return ("--header" if header else "--no-header") + " (header= in Python or YAML)"
 
 
 def quoted(text: str) -> str:

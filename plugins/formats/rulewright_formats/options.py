@@ -56,39 +56,40 @@ class FileOptions:
         if self.separator is not None:
             mark = str(self.separator)
             self.separator = _SEPARATOR_NAMES.get(mark.lower(), mark)
-            self._require(
-                "separator", _SEPARATOR.fullmatch(self.separator), "one punctuation mark, 'tab' or 'space'"
-            )
-        self._require("decimal", self.decimal in (".", ","), "'.' or ','")
-        self._require(
-            "thousands",
-            self.thousands in ("", ".", ",", " ", "'") and self.thousands != self.decimal,
-            "a point, comma, space or apostrophe, and not the decimal mark",
-        )
-        self._require("header", self.header in (True, False), "true or false")
-        self._require("all_rows", self.all_rows in (True, False), "true or false")
-        self._require("quote", self.quote in ('"', "'"), "a double or a single quote")
-        self._require(
-            "skip_rows", isinstance(self.skip_rows, int) and self.skip_rows >= 0, "a whole number from 0 up"
-        )
-        self._require(
-            "date_format", _is_date_pattern(self.date_format), "a strptime pattern such as '%d/%m/%Y'"
-        )
-        self._require(
-            "percent", self.percent in ("points", "fraction"), "points (12% is 12) or fraction (12% is 0.12)"
-        )
-        self._require("encoding", _is_encoding(self.encoding), "a text encoding such as utf-8")
+        # For each option, whether its value is valid, and the words for those that are.
+        checks = {
+            "separator": (
+                _SEPARATOR.fullmatch(str(self.separator)),
+                "one punctuation mark, 'tab' or 'space'",
+            ),
+            "decimal": (self.decimal in (".", ","), "'.' or ','"),
+            "thousands": (
+                self.thousands in ("", ".", ",", " ", "'") and self.thousands != self.decimal,
+                "a point, comma, space or apostrophe, and not the decimal mark",
+            ),
+            "header": (self.header in (True, False), "true or false"),
+            "all_rows": (self.all_rows in (True, False), "true or false"),
+            "quote": (self.quote in ('"', "'"), "a double or a single quote"),
+            "skip_rows": (
+                isinstance(self.skip_rows, int) and self.skip_rows >= 0,
+                "a whole number from 0 up",
+            ),
+            "date_format": (_is_date_pattern(self.date_format), "a strptime pattern such as '%d/%m/%Y'"),
+            "percent": (
+                self.percent in ("points", "fraction"),
+                "points (12% is 12) or fraction (12% is 0.12)",
+            ),
+            "encoding": (_is_encoding(self.encoding), "a text encoding such as utf-8"),
+        }
+        for name, (is_valid, valid_values) in checks.items():
+            value = getattr(self, name)
+            if value is not None and not is_valid:
+                raise DataError(f"{self.path}: {option(name)} should be {valid_values}, not {value!r}")
 
     @property
     def decimal_mark(self) -> str | None:
         """The decimal mark that `decimal` names or `thousands` implies, if either does."""
         return self.decimal or OTHER_MARK.get(self.thousands)
-
-    def _require(self, name: str, is_valid: object, valid_values: str) -> None:
-        """Raise an error if the option was given and is not valid."""
-        value = getattr(self, name)
-        if value is not None and not is_valid:
-            raise DataError(f"{self.path}: {option(name)} should be {valid_values}, not {value!r}")
 
 
 def _is_date_pattern(pattern: Any) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from rulewright.data.values import tidy
 from rulewright_formats.layout import MAX_TITLE_ROWS, NumberedRow, Row, find_layout, is_measure
-from rulewright_formats.messages import header_option, listed, option, quoted
+from rulewright_formats.messages import NO_HEADER, listed, option, quoted
 from rulewright_formats.names import positional_name
 from rulewright_formats.orange import find_orange_head
 from rulewright_formats.parts import FileColumn, Part
@@ -135,7 +135,7 @@ class Sheet:
             reading.warn("the empty rows after this one are passed over", self._last_data_line)
             empty_rows = []
         if not (self._last_data_line or empty_rows):
-            advice = "" if reading.header else f" If that line is data, set {header_option(False)}."
+            advice = "" if reading.header else f" If that line is data, set {NO_HEADER}."
             raise reading.error(f"there is a header, but no rows of data.{advice}", self.first_line - 1)
         return self._make_part([pa.nulls(len(empty_rows), pa.string())] * self._width, empty_rows)
 
