@@ -389,19 +389,6 @@ def _take_sample(pool: Any, step: int, offset: int, positive_side: int, rows: An
     return np.int64(size)
 
 
-@kernel
-def _draw_column(cumulative_relevance: Any, random: Any) -> int:
-    """Draw a column in proportion to its relevance, by a binary search without branches."""
-    mark = _uniform(random) * cumulative_relevance[-1]
-    column = 0
-    span = len(cumulative_relevance)
-    while span > 1:
-        half = span >> 1
-        column += half * (cumulative_relevance[column + half - 1] <= mark)
-        span -= half
-    return column
-
-
 # --- Growing a rule on a sample
 
 
@@ -434,7 +421,8 @@ def grow_rule(
         # Choose the best test on some drawn columns.
         best_score = -np.inf
         for _ in range(1 if is_blind else int(np.sqrt(cumulative_relevance[-1])) + _MIN_DRAWN_COLUMNS):
-            column = _draw_column(cumulative_relevance, random)
+            mark = _uniform(random) * cumulative_relevance[-1]
+            column = np.searchsorted(cumulative_relevance[:-1], mark, "right")
             ranks = codes[column]
             size = sizes[column]
             offered = forms[column]

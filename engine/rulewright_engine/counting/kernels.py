@@ -67,11 +67,10 @@ class ColumnBlock:
         self._columns = start, encoding.codes[part], sizes, masks, spans[part], category_sums
         max_bins = sizes.max(initial=0) + 1
         self._scratch = (
-            np.empty((2, encoding.codes.shape[1])),  # the weights of each side's rows
             np.zeros((_COLUMNS_PER_PASS, 2, max_bins)),  # the histograms of one pass
             np.empty((2, np.sum(sizes + 1)), np.int32),  # the kept histograms of all columns
             np.empty(_FRONT_SLOTS + 1),  # the front of `_emit_undominated`
-            np.zeros(max_bins // 64 + max_bins // 4096 + 2, np.uint64),  # the bitmap of `_list_ranks_of_rows`
+            np.zeros(max_bins // 64 + 1, np.uint64),  # the bitmap of `_list_ranks_of_rows`
             np.empty(max_bins + 1, _RANK_COUNTS),
         )
         max_candidates = np.maximum(sizes, 1) @ np.bitwise_count(masks) + 1
@@ -113,16 +112,15 @@ def _count_candidates(columns: Any, step: Any, scratch: Any, out: Any) -> Any:
     """Write the candidates to `out`, and return their number. `ColumnBlock` describes the arguments."""
     first_column, codes, sizes, masks, spans, category_sums = columns
     mode, positives, negatives, weights, min_coverage, skip_dominated = step
-    gathered, histograms, kept, front, bitmap, rank_counts = scratch
+    histograms, kept, front, bitmap, rank_counts = scratch
     rows = positives, negatives
-    row_weights = _gather(weights, positives, gathered[0]), _gather(weights, negatives, gathered[1])
     n_rows = len(positives) + len(negatives)
     front.fill(np.inf)
     count = offset = np.int64(0)  # for a literal, numba would compile each callee once more
     for column, size in enumerate(sizes):
         if column % _COLUMNS_PER_PASS == 0:
             for side in range(2):
-                _add_rows(codes[column:], rows[side], row_weights[side], histograms, side)
+                _add_rows(codes[column:], rows[side], weights, histograms, side)
         histogram = histograms[column % _COLUMNS_PER_PASS]
         if mode != COUNT:
             _update_kept(histogram, kept, offset, size + 1, mode)
@@ -155,34 +153,18 @@ def _count_candidates(columns: Any, step: Any, scratch: Any, out: Any) -> Any:
 
 
 @kernel
-def _gather(weights: Any, rows: Any, out: Any) -> Any:
-    """Return `weights[rows]` in the memory of `out`. Empty weights stay empty."""
-    if not len(weights):
-        return out[:0]
-    for index, row in enumerate(rows):
-        out[index] = weights[row]
-    return out
-
-
-@kernel
 def _add_rows(codes: Any, rows: Any, weights: Any, histograms: Any, side: int) -> None:
     """Count the rows into `histograms[column, side]`, for the first four columns of `codes`.
 
-    `weights[i]` belongs to `rows[i]`, and empty weights are all 1. Four columns at once share the work of
-    finding a row, and their additions need not wait for each other.
+    Empty `weights` are all 1. Four columns at once share the work of finding a row, and their additions need not
+    wait for each other.
     """
-    if len(codes) < _COLUMNS_PER_PASS:
-        for column in range(len(codes)):
-            for index in range(len(rows)):
-                histograms[column, side, codes[column, rows[index]]] += (
-                    weights[index] if len(weights) else 1.0
-                )
-        return
     for index in range(len(rows)):
         row = rows[index]
-        weight = weights[index] if len(weights) else 1.0
+        weight = weights[row] if len(weights) else 1.0
         for column in range(_COLUMNS_PER_PASS):  # the compiler unrolls this loop
-            histograms[column, side, codes[column, row]] += weight
+            if column < len(codes):
+                histograms[column, side, codes[column, row]] += weight
 
 
 @kernel
@@ -269,30 +251,22 @@ def _list_ranks_by_scan(histogram: Any, size: int, rank_counts: Any) -> Any:
 
 @kernel
 def _list_ranks_of_rows(codes: Any, rows_by_side: Any, size: int, bitmap: Any, rank_counts: Any) -> int:
-    """Do as `_list_ranks_by_scan` does, at a cost that follows the rows and not `size`.
+    """Do as `_list_ranks_by_scan` does, but more quickly if the rows are few.
 
-    `bitmap` has a bit for each rank, and from the word `summary` on a bit for each word of those. It is
-    cleared as it is read.
+    `bitmap` has a bit for each rank. It is cleared as it is read.
     """
-    summary = size // 64 + 1
     for rows in rows_by_side:
         for index in range(len(rows)):
             rank = np.int64(codes[rows[index]])
             bitmap[rank >> 6] |= _ONE << np.uint64(rank & 63)
-            bitmap[summary + (rank >> 12)] |= _ONE << np.uint64(rank >> 6 & 63)
     n_ranks = 0
-    for group in range(size // 4096 + 1):
-        used_words = bitmap[summary + group]
-        bitmap[summary + group] = 0
-        while used_words:
-            word = group * 64 + np.int64(trailing_zeros(used_words))
-            used_words &= used_words - _ONE
-            bits = bitmap[word]
-            bitmap[word] = 0
-            while bits:
-                rank_counts[n_ranks].rank = rank = word * 64 + np.int64(trailing_zeros(bits))
-                bits &= bits - _ONE
-                n_ranks += int(rank < size)  # the last bin is that of the missing values
+    for word in range(size // 64 + 1):
+        bits = bitmap[word]
+        bitmap[word] = 0
+        while bits:
+            rank_counts[n_ranks].rank = rank = word * 64 + np.int64(trailing_zeros(bits))
+            bits &= bits - _ONE
+            n_ranks += int(rank < size)  # the last bin is that of the missing values
     return n_ranks
 
 
