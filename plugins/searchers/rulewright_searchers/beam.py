@@ -9,7 +9,7 @@ from rulewright.data import Floats, Integers
 from rulewright.heuristics import Heuristic
 from rulewright.hooks.parameters import Count, OpenShare
 from rulewright.search import Cover, SearchSpace
-from rulewright_searchers.limits import LimitsWithPatience, Scorer, refuse_relative
+from rulewright_searchers.limits import LimitsWithPatience, Scorer
 
 #: Rules, each after its score.
 ScoredRules = list[tuple[float, Cover]]
@@ -33,12 +33,10 @@ class Beam(LimitsWithPatience):
         A level such as 0.05. Only a rule that passes the likelihood-ratio test at this level is returned.
     """
 
+    _name = "beam"
+
     width: Count = 5
     significance: OpenShare | None = None
-
-    def check_heuristic(self, heuristic: Heuristic) -> None:
-        """Refuse a relative heuristic, whose scores cannot be compared between steps."""
-        refuse_relative(heuristic, "beam")
 
     def __call__(
         self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator

@@ -5,7 +5,7 @@ import numpy as np
 
 from rulewright.heuristics import Heuristic
 from rulewright.search import Cover, SearchSpace, best_index
-from rulewright_searchers.limits import LimitsWithPatience, Scorer, refuse_relative
+from rulewright_searchers.limits import LimitsWithPatience, Scorer
 
 
 @attrs.frozen(kw_only=True, getstate_setstate=False)
@@ -22,9 +22,7 @@ class BestRule(LimitsWithPatience):
         The search gives up after this many steps without a better rule. With None it never does.
     """
 
-    def check_heuristic(self, heuristic: Heuristic) -> None:
-        """Refuse a relative heuristic, whose scores cannot be compared between steps."""
-        refuse_relative(heuristic, "best_rule")
+    _name = "best_rule"
 
     def __call__(
         self, start: Cover, space: SearchSpace, heuristic: Heuristic, rng: np.random.Generator

@@ -1,6 +1,6 @@
 """What the built-in searchers share: limits on a rule, and the scoring of rules."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -50,7 +50,19 @@ class LimitsWithPatience(Limits):
         The search gives up after this many steps without a better rule. With None it never does.
     """
 
+    #: The searcher's registered name.
+    _name: ClassVar[str]
+
     patience: Count | None = 100
+
+    def check_heuristic(self, heuristic: Heuristic) -> None:
+        """Refuse a relative heuristic, whose scores cannot be compared between steps."""
+        if heuristic.relative:
+            raise ConfigError(
+                f"the heuristic {heuristic.name!r} scores a rule against its parent, so the searcher {self._name!r} "
+                "cannot compare rules by it. Use the searcher 'last_rule'.",
+                ("heuristic",),
+            )
 
     def gives_up(self, rule: Cover, best: Cover, best_score: float, scorer: "Scorer") -> bool:
         """Return whether a rule has gone too far past the best one, or can no longer beat it."""
@@ -85,13 +97,3 @@ class Scorer(NamedTuple):
         if not self.heuristic.monotone:
             return False
         return self.scores(np.array([rule.p]), np.zeros(1), len(rule.conditions) + 1).item() < best_score
-
-
-def refuse_relative(heuristic: Heuristic, searcher: str) -> None:
-    """Raise a `ConfigError` if the heuristic is relative, for a searcher that compares rules of any length."""
-    if heuristic.relative:
-        raise ConfigError(
-            f"the heuristic {heuristic.name!r} scores a rule against its parent, so the searcher {searcher!r} "
-            "cannot compare rules by it. Use the searcher 'last_rule'.",
-            ("heuristic",),
-        )
