@@ -4,7 +4,10 @@ On the way, a condition is one number, its key: `column << 10 | form << 8 | rank
 stored as `255 - rank`, so that of two bounds on one side the tighter always sorts first.
 """
 
+from functools import cache
+
 import numpy as np
+import pandas as pd
 
 from rulewright.conditions import Condition
 from rulewright.data import Integers
@@ -54,27 +57,24 @@ def _condition_of(key: int, encoding: Encoding) -> Condition:
 
 def _find_implied(members: Integers, conditions: list[Condition]) -> tuple[Integers, Integers]:
     """Give the rule and the position of each condition like `colour != red` that stands beside `colour = blue`."""
-    numbers_by_name: dict[str, int] = {}
-    # For each condition, a number for the nominal attribute that it tests, or 0. The last entry serves for -1.
-    attribute_numbers = np.zeros(len(conditions) + 1, np.int32)
-    for index, condition in enumerate(conditions):
-        attribute, *others = condition.attributes()
-        if attribute.is_nominal and not others:
-            attribute_numbers[index] = numbers_by_name.setdefault(attribute.name, len(numbers_by_name) + 1)
-    tested = attribute_numbers[members][:, :, None]
-    share_attribute = (tested == tested.swapaxes(1, 2)) & (tested > 0)
+    # For each condition, a number for the nominal attribute that it tests, or -1. The last entry serves for padding.
+    attribute_numbers, _ = pd.factorize(np.array([*map(_nominal_name, conditions), None]))
+    tested = attribute_numbers.astype(np.int32)[members][:, :, None]
+    share_attribute = (tested == tested.swapaxes(1, 2)) & (tested >= 0)
     rules, positions, rivals = np.nonzero(share_attribute & (members[:, :, None] != members[:, None, :]))
-    # Each pair of conditions is compared once, however many rules it is in.
-    pair_keys = members[rules, positions] * len(conditions) + members[rules, rivals]
-    distinct, indices = np.unique(pair_keys, return_inverse=True)
-    verdicts = [
-        _implies(conditions[key % len(conditions)], conditions[key // len(conditions)])
-        for key in distinct.tolist()
-    ]
-    is_implied = np.array(verdicts, bool)[indices]
+
+    @cache
+    def implies(rival: int, member: int) -> bool:
+        """Tell whether the rival makes the member needless, but not the reverse."""
+        strong = conditions[rival]
+        weak = conditions[member]
+        return strong.intersect(weak) == strong and weak.intersect(strong) != weak
+
+    is_implied = np.fromiter(map(implies, members[rules, rivals], members[rules, positions]), bool)
     return rules[is_implied], positions[is_implied]
 
 
-def _implies(strong: Condition, weak: Condition) -> bool:
-    """Tell whether `strong` makes `weak` needless, but not the reverse."""
-    return strong.intersect(weak) == strong and weak.intersect(strong) != weak
+def _nominal_name(condition: Condition) -> str | None:
+    """Name the attribute that a condition tests, if that is one nominal attribute."""
+    attribute, *others = condition.attributes()
+    return attribute.name if attribute.is_nominal and not others else None

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import count
 
 import attrs
+import numpy as np
 import pandas as pd
 
 from rulewright.conditions import conjunction_text, without_redundant
-from rulewright.data import Floats
 from rulewright.models import Rule
 from rulewright.models.rules import Body
 from rulewright_engine.bits import unpacked
@@ -53,16 +53,15 @@ class ChangeList:
             revised.append(Rule(body, name=next(unused_names) if any(names) else None))
         self.rules = [rule for rule in revised if rule.conditions]
 
-        records = []
-        present = [rule.conditions for rule in start] + [()] * len(revised)
-        self._before = self._after = self._sums(present)
-        for index, rule in enumerate(revised):
-            record = self._describe(present[index], rule)
-            previous = self._after
-            present[index] = rule.conditions
-            self._after = self._sums(present)
-            records.append(record | dict(zip(self._effects, self._after - previous, strict=False)))
-        self.frame = pd.DataFrame(records)
+        old_bodies = [rule.conditions for rule in start] + [()] * (len(revised) - len(start))
+        new_bodies = [rule.conditions for rule in revised]
+        #: The sums over the flagged rows, before any change and after each.
+        self._sums = [
+            self._terms @ unpacked(counter.flagged(new_bodies[:done] + old_bodies[done:]), len(self._table))
+            for done in range(len(revised) + 1)
+        ]
+        self.frame = pd.DataFrame(map(self._describe, old_bodies, revised))
+        self.frame[self._effects] = np.diff(self._sums, axis=0)[:, : len(self._effects)]
 
     def in_words(self, price: float) -> str:
         """Give the text to print below the rules, which were revised at this price of an alert."""
@@ -83,7 +82,7 @@ class ChangeList:
                 lines.append(f"     now {change['after']}")
         least = self._per_alert(price * self._counter.mean_amount)
         lines.append(f"A rule that is not pinned stays only if it alone catches at least {least}.")
-        for title, sums in ("Before", self._before), ("After", self._after):
+        for title, sums in ("Before", self._sums[0]), ("After", self._sums[-1]):
             performance = Performance.counted(sums, self._terms.sum(axis=1), self._has_amounts)
             lines.append(f"{title}: {sums[0]:,.0f} alerts, {sums[1]:,.0f} caught; {performance}.")
         return "\n".join(lines)
@@ -114,10 +113,6 @@ class ChangeList:
 
     def _per_alert(self, rate: float) -> str:
         return f"a value of {amount(rate)} per alert" if self._has_amounts else f"{rate:.3g} cases per alert"
-
-    def _sums(self, bodies: list[Body]) -> Floats:
-        """Sum `alert_terms` over the rows that these rules flag."""
-        return self._terms @ unpacked(self._counter.flagged(bodies), len(self._table))
 
 
 def _edits(old: Body, new: Body) -> Iterator[tuple[str, str]]:
