@@ -10,6 +10,9 @@ from rulewright.data import Floats
 from rulewright.search import Column
 from rulewright_engine.counting import forms
 
+#: Takes a column's sorted values (NaNs last) and `is_date`. Returns its levels and successors, as in `Encoding`.
+Binning = Callable[[Floats, bool], tuple[Floats, Floats]]
+
 _FORMS_OF_TEST = {
     "threshold": (forms.AT_MOST, forms.ABOVE),
     "threshold_or_missing": (forms.AT_MOST_OR_MISSING, forms.ABOVE_OR_MISSING),
@@ -36,6 +39,8 @@ class MergedColumn:
         The mask of the forms of test on offer.
     attribute : str or None
         The name of the table's column, if the values are just its own.
+    binning : Binning or None
+        How its numbers are binned, if not by quantiles.
     """
 
     values: Callable[[], Floats]
@@ -43,6 +48,7 @@ class MergedColumn:
     is_date: bool
     forms: int
     attribute: str | None = None
+    binning: Binning | None = None
 
     @property
     def has_categories(self) -> bool:

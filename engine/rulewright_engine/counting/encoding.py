@@ -17,8 +17,6 @@ from rulewright_engine.rounding import short_between
 
 #: The rank that a test names, or the ranks of a set.
 Ranks = int | tuple[int, ...]
-#: Takes a column's sorted values (NaNs last) and `is_date`. Returns its levels and successors, as in `Encoding`.
-Binning = Callable[[Floats, bool], tuple[Floats, Floats]]
 
 # So many values are ranked side by side.
 _VALUES_PER_BLOCK = 256
@@ -123,9 +121,7 @@ class Catalogue:
         return condition
 
 
-def encode(
-    columns: Sequence[MergedColumn], n_rows: int, bins: int | Binning | None, threads: Threads
-) -> Encoding:
+def encode(columns: Sequence[MergedColumn], n_rows: int, max_bins: int | None, threads: Threads) -> Encoding:
     """Replace the values of some columns by ranks.
 
     Parameters
@@ -134,8 +130,8 @@ def encode(
         The columns.
     n_rows : int
         The length of each.
-    bins : int, callable or None
-        How numbers are binned: in at most this many quantile bins, by a `Binning`, or with None in a bin for
+    max_bins : int or None
+        The numbers of a column that has no `binning` get at most this many quantile bins, or with None a bin for
         each value. Categories always get a bin each.
     threads : Threads
         They share the columns.
@@ -145,7 +141,7 @@ def encode(
     Encoding
         The encoded columns, with all the forms of test that they offer.
     """
-    encoded = threads.map(lambda column: _encode_column(column, bins), columns)
+    encoded = threads.map(lambda column: _encode_column(column, max_bins), columns)
     ranks, levels, successors = zip(*encoded, strict=True) if encoded else ((), (), ())
     sizes = np.fromiter(map(len, levels), np.int64)
     codes = np.array(ranks, np.min_scalar_type(sizes.max(initial=0))).reshape(len(columns), n_rows)
@@ -153,18 +149,16 @@ def encode(
     return Encoding(columns, codes, sizes, masks, levels, successors)
 
 
-def _encode_column(column: MergedColumn, bins: int | Binning | None) -> tuple[Integers, Floats, Floats]:
+def _encode_column(column: MergedColumn, max_bins: int | None) -> tuple[Integers, Floats, Floats]:
     """Return a column's ranks, levels and successors."""
     values = np.ascontiguousarray(column.values(), np.float64)
     ordered = np.sort(values)
-    if column.has_categories:
-        bins = None
-    if callable(bins):
-        levels, successors = bins(ordered, column.is_date)
+    if column.binning and not column.has_categories:
+        levels, successors = column.binning(ordered, column.is_date)
     else:
         known, ends = distinct_ends(ordered)
-        if bins is not None and len(ends) >= bins:
-            ends = ends[: _keep_quantiles(ends, len(known), bins)]
+        if max_bins and len(ends) >= max_bins and not column.has_categories:
+            ends = ends[: _keep_quantiles(ends, len(known), max_bins)]
         levels, successors = levels_at(known, ends)
     return ranks_among(levels, values), levels, successors
 

@@ -5,7 +5,7 @@ and then the bin `size`, which holds the missing values. Whatever its form, a te
 is written as the `edges` of its runs: `edges[0] <= bin < edges[1]`, or `edges[2] <= bin < edges[3]`, and so on.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -42,22 +42,17 @@ def pack_test(column: int, edges: Sequence[int]) -> Integers:
 
 def edges_of(form: int, ranks: Sequence[int], size: int) -> Sequence[int]:
     """Return the edges of a test that names these ranks, on a column whose missing bin is `size`."""
-    if form in (EQUAL, IN):
-        return _toggle(ranks, ())
-    if form in (UNEQUAL, NOT_IN):
-        return _toggle(ranks, (0, size))
-    if form == MISSING:
-        return size, size + 1
-    if form == PRESENT:
-        return 0, size
+    if form in (EQUAL, UNEQUAL, IN, NOT_IN):
+        edges = {0, size} if form in (UNEQUAL, NOT_IN) else set()
+        for rank in ranks:
+            edges ^= {rank, rank + 1}
+        return sorted(edges)
     cut = ranks[0] + 1
-    known = (0, cut) if form in (AT_MOST, AT_MOST_OR_MISSING) else (cut, size)
-    return known if form in (AT_MOST, ABOVE) else _toggle([size], known)
-
-
-def _toggle(bins: Iterable[int], edges: Sequence[int]) -> list[int]:
-    """Add each of the `bins` to the set that has these edges, or remove it if it is there."""
-    toggled = set(edges)
-    for index in bins:
-        toggled ^= {index, index + 1}
-    return sorted(toggled)
+    return {
+        AT_MOST: (0, cut),
+        ABOVE: (cut, size),
+        AT_MOST_OR_MISSING: (0, cut, size, size + 1),
+        ABOVE_OR_MISSING: (cut, size + 1),
+        MISSING: (size, size + 1),
+        PRESENT: (0, size),
+    }[form]

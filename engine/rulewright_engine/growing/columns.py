@@ -1,6 +1,6 @@
 """Turns the conditions of any refiners into columns of few bins, cut at round numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, partial
 
 import attrs
@@ -23,23 +23,36 @@ _ROUND_UNITS = np.array([[1000.0], [100], [10], [5], [1]])
 _SECONDS_PER_DAY = 86_400
 
 
-def encode_refiners(
-    examples: Examples, refiners: Sequence[Refiner], max_bins: int
-) -> tuple[encoding.Encoding, Integers]:
-    """Encode what the refiners offer. Also return, for each column, whether its first bin pools rare categories."""
-    columns: list[Column] = []
+def encode_refiners(examples: Examples, refiners: Sequence[Refiner], max_bins: int) -> encoding.Encoding:
+    """Encode what the refiners offer, with numbers in at most `max_bins` bins."""
+    columns = map(with_few_categories, merge_columns(columns_of(examples, refiners)))
+    rounded = [attrs.evolve(column, binning=partial(round_bins, max_bins)) for column in columns]
+    return encoding.encode(rounded, len(examples), None, Threads())
+
+
+def columns_of(
+    examples: Examples,
+    refiners: Sequence[Refiner],
+    unusable_tests: Collection[str] = (),
+    listed_bins: int | None = None,
+) -> Iterator[Column]:
+    """Yield the columns of any refiners.
+
+    A refiner that has no columns, or offers one of the `unusable_tests`, gets a column for each of its best
+    conditions. Their thresholds come from at most `listed_bins` bins.
+    """
     for refiner in refiners:
-        if isinstance(refiner, ColumnRefiner):
-            columns += refiner.columns(examples)
+        columns = list(refiner.columns(examples)) if isinstance(refiner, ColumnRefiner) else None
+        if columns is None or any(column.test in unusable_tests for column in columns):
+            yield from _listed(examples, refiner, listed_bins)
         else:
-            columns += listed(examples, refiner)
-    pooled = list(map(with_few_categories, merge_columns(columns)))
-    encoded = encoding.encode(pooled, len(examples), partial(round_bins, max_bins), Threads())
-    has_rare = [
-        column.has_categories and _RARE in levels[:1]
-        for column, levels in zip(pooled, encoded.levels, strict=True)
-    ]
-    return encoded, np.array(has_rare, np.int64)
+            yield from columns
+
+
+def first_nameable_ranks(encoded: encoding.Encoding) -> Integers:
+    """Give 1 for each column whose first bin pools its rare categories, and 0 for the others."""
+    pairs = zip(encoded.columns, encoded.levels, strict=True)
+    return np.array([column.has_categories and _RARE in levels[:1] for column, levels in pairs], np.int64)
 
 
 def round_bins(max_bins: int, ordered: Floats, is_date: bool) -> tuple[Floats, Floats]:
@@ -96,7 +109,7 @@ def with_few_categories(column: MergedColumn) -> MergedColumn:
     )
 
 
-def listed(examples: Examples, refiner: Refiner, max_bins: int | None = None) -> Iterator[Column]:
+def _listed(examples: Examples, refiner: Refiner, max_bins: int | None) -> Iterator[Column]:
     """Make a column of each of the conditions of a refiner that tell most about the target.
 
     This lets any refiner take part in a search that reads only columns. It is asked for each class against

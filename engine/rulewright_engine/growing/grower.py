@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
 from itertools import chain, product, zip_longest
 from typing import Any, NamedTuple
 
@@ -11,7 +11,6 @@ import attrs
 import numpy as np
 
 from rulewright.conditions import Condition, without_redundant
-from rulewright.conditions.base import tested_names
 from rulewright.conditions.expressions import Either, OneOf
 from rulewright.data import Table
 from rulewright.models.rules import Body
@@ -22,7 +21,7 @@ from rulewright_engine.counting import forms, value_sets
 from rulewright_engine.counting.encoding import Catalogue
 from rulewright_engine.counting.settings import SETTINGS
 from rulewright_engine.growing import kernels
-from rulewright_engine.growing.columns import encode_refiners
+from rulewright_engine.growing.columns import encode_refiners, first_nameable_ranks
 from rulewright_engine.growing.layout import Layout
 
 # The histograms that are filled in one call have about this many bins in all, which bounds their memory.
@@ -125,29 +124,26 @@ class Grower:
             len(examples) // SETTINGS.rows_per_bin,
             SETTINGS.min_bins,
         )
-        encoding, has_rare = encode_refiners(
+        self.encoding = encoding = encode_refiners(
             examples, constraints.refiners(refiners), min(SETTINGS.max_bins, affordable_bins)
         )
-        self.encoding = encoding
         self._catalogue = Catalogue(encoding, short_thresholds=True)
         masks = [
             encoding.only(constraints.allows(sign)).forms if constraints.trends else encoding.forms
             for sign in (1, -1)
         ]
-        self._lay_out = partial(Layout, encoding, has_rare, np.array(masks))
+        self._lay_out = partial(Layout, encoding, first_nameable_ranks(encoding), np.array(masks))
         self._layout = self._lay_out(slice(None))
         #: How often each column has given a rule its next condition.
         self._wins: Counter[int] = Counter()
         self._all_rows = packed(np.ones(len(examples), bool))
-        self._bits_of = cache(partial(_bits_of, self._catalogue, examples.table))
+        self._bits_of = cache(lambda condition: packed(condition.covers(examples.table)))
         self._complexity_of = cache(partial(_complexity_of, examples.table))
 
     def bits(self, conditions: Iterable[Condition]) -> Bits:
         """Find the rows that satisfy all these conditions, which may be any. Do not change the result."""
-        bits = self._all_rows
-        for passing in map(self._bits_of, conditions):
-            bits = passing if bits is self._all_rows else bits & passing
-        return bits
+        passing = list(map(self._bits_of, conditions))
+        return reduce(np.bitwise_and, passing) if passing else self._all_rows
 
     def complexity(self, conditions: Iterable[Condition]) -> float:
         """Count these conditions. A set of values or `or missing` counts as more than one."""
@@ -236,16 +232,6 @@ class Grower:
                     tests.append((forms.EQUAL, rank))
         seeds = [(self._catalogue.condition(column, *test),) for test in tests]
         return [seed for seed in seeds if not np.array_equal(self.bits(seed), self._all_rows)]
-
-
-def _bits_of(catalogue: Catalogue, table: Table, condition: Condition) -> Bits:
-    """Find the rows that satisfy a condition. For one run of bins, the codes say so faster than the table."""
-    test = catalogue.tests.get(condition)
-    if test is None or len(test) != 4:  # a column, a number of edges, and for one run of bins two edges
-        return packed(condition.covers(table))
-    column, _, low, high = test.tolist()
-    codes = catalogue.encoding.codes[column]
-    return packed((codes >= low) & (codes < high))
 
 
 def _complexity_of(table: Table, condition: Condition) -> float:
@@ -372,10 +358,8 @@ class _Extender:
         """Add a condition to a body, and drop the earlier conditions that it makes needless."""
         child = node.children.get(condition)
         if child is None:
-            body = (*node.body, condition)
+            body = without_redundant((*node.body, condition))
             bits = node.bits & self._grower._bits_of(condition)
-            if len(set(map(tested_names, body))) < len(body):
-                body = without_redundant(body)
             if self._tidy:
                 for earlier in body[:-1]:
                     shorter = tuple(other for other in body if other is not earlier)

@@ -18,8 +18,8 @@ class Layout:
     ----------
     encoding : Encoding
         All columns.
-    has_rare : ndarray of shape (n_all_columns,)
-        1 for a column whose first bin pools its rare categories, and otherwise 0.
+    first_ranks : ndarray of shape (n_all_columns,)
+        The lowest rank that a test may name. It is 1 where rank 0 pools the rare categories.
     masks : ndarray of shape (2, n_all_columns)
         The forms of test that a rule of sign 1 may use on each column, and those for sign -1.
     chosen : ndarray or slice
@@ -44,7 +44,7 @@ class Layout:
     """
 
     def __init__(
-        self, encoding: Encoding, has_rare: Integers, masks: Integers, chosen: Integers | slice
+        self, encoding: Encoding, first_ranks: Integers, masks: Integers, chosen: Integers | slice
     ) -> None:
         sizes = encoding.sizes[chosen]
         codes = encoding.codes[chosen]
@@ -52,7 +52,7 @@ class Layout:
         self.forms = encoding.forms[chosen]
         self.masks = np.ascontiguousarray(masks[:, chosen])
         self.has_sets = np.any(self.forms & forms.SETS)
-        self.spans = value_sets.spans_of(sizes, has_rare[chosen])
+        self.spans = value_sets.spans_of(sizes, first_ranks[chosen])
         self.n_bins = int(np.sum(sizes + 1))
 
         starts = self.spans["start"]

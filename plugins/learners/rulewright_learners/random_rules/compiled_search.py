@@ -16,18 +16,18 @@ from rulewright.data import Floats
 from rulewright.heuristics import Heuristic
 from rulewright.models.matching import Bodies
 from rulewright.runtime.threads import Threads
-from rulewright.search import Column, ColumnRefiner, Examples, Refiner
+from rulewright.search import Column, Examples, Refiner
 from rulewright_engine.boosting.compiled import CompiledGrower, tabulate_heuristic
 from rulewright_engine.boosting.kernels import SearchColumns
 from rulewright_engine.counting.columns import merge_columns
 from rulewright_engine.counting.encoding import Encoding, encode
 from rulewright_engine.counting.forms import BOUNDS
-from rulewright_engine.growing.columns import MAX_BINS, listed, with_few_categories
+from rulewright_engine.growing.columns import MAX_BINS, columns_of, first_nameable_ranks, with_few_categories
 from rulewright_learners.random_rules.bodies import decode_bodies
 from rulewright_learners.random_rules.settings import SETTINGS
 
-# The kinds of `Column` whose tests the kernels can make.
-_KERNEL_TESTS = ("threshold", "equal", "unequal")
+# The kinds of `Column` whose tests the kernels cannot make.
+_UNUSABLE_TESTS = ("threshold_or_missing", "subset", "missing")
 
 
 class CompiledSearch:
@@ -62,22 +62,19 @@ class CompiledSearch:
         margin: float,
         threads: Threads,
     ) -> None:
-        columns = [column for refiner in refiners for column in _columns_of(refiner, examples)]
+        columns = list(columns_of(examples, refiners, _UNUSABLE_TESTS, SETTINGS.listed_bins))
         further = [copy for column in columns for copy in _further_categories(column, examples.n_classes)]
         merged = [*map(with_few_categories, merge_columns(columns)), *merge_columns(further)]
         encoding = encode(merged, len(examples), MAX_BINS, threads)
         self._encoding = encoding = _with_finer_cuts(encoding, examples, threads)
         has_bounds = encoding.forms & BOUNDS > 0
-        has_rare = np.array([-1 in levels[:1] for levels in encoding.levels], bool)
-        margins = np.zeros(len(has_bounds))
-        if margin:
-            margins += margin * _class_spreads(encoding, examples) * has_bounds
+        spreads = _class_spreads(encoding, examples) if margin else 0.0
         self.columns = SearchColumns(
             encoding.codes,
             encoding.sizes,
             encoding.forms,
-            (has_rare & ~has_bounds).astype(np.int64),
-            margins,
+            first_nameable_ranks(encoding) * ~has_bounds,
+            margin * spreads * has_bounds,
             tabulate_heuristic(heuristic, examples.total_weight),
         )
         self.make_grower = partial(CompiledGrower, self.columns)
@@ -85,15 +82,6 @@ class CompiledSearch:
     def decode(self, tests: Any) -> Bodies:
         """Turn `RuleBatch.bodies` into conditions."""
         return decode_bodies(tests, self._encoding)
-
-
-def _columns_of(refiner: Refiner, examples: Examples) -> list[Column]:
-    """Give the refiner's columns if the kernels can test them, and else a column for each of its best conditions."""
-    if isinstance(refiner, ColumnRefiner):
-        columns = list(refiner.columns(examples))
-        if all(column.test in _KERNEL_TESTS for column in columns):
-            return columns
-    return list(listed(examples, refiner, SETTINGS.listed_bins))
 
 
 def _class_spreads(encoding: Encoding, examples: Examples) -> Any:
@@ -132,17 +120,12 @@ def _with_finer_cuts(encoding: Encoding, examples: Examples, threads: Threads) -
     spreads = np.where(has_many_values, _class_spreads(encoding, examples), np.inf)
     sharpest = np.argsort(spreads, kind="stable")[: SETTINGS.max_recut_columns]
     crowded = [encoding.columns[index] for index in sharpest if spreads[index] < SETTINGS.crowded_spread]
-    for copy in range(1, n_copies):
-        recut = encode(crowded, len(examples), partial(_shifted_bins, copy / n_copies), threads)
-        encoding = Encoding(
-            [*encoding.columns, *recut.columns],
-            np.vstack([encoding.codes, recut.codes]),
-            np.append(encoding.sizes, recut.sizes),
-            np.append(encoding.forms, recut.forms),
-            [*encoding.levels, *recut.levels],
-            [*encoding.successors, *recut.successors],
-        )
-    return encoding
+    copies = [
+        attrs.evolve(column, binning=partial(_shifted_bins, copy / n_copies))
+        for copy in range(1, n_copies)
+        for column in crowded
+    ]
+    return encode([*encoding.columns, *copies], len(examples), MAX_BINS, threads)
 
 
 def _shifted_bins(shift: float, ordered: Floats, is_date: bool) -> tuple[Floats, Floats]:
