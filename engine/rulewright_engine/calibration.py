@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import attrs
@@ -230,18 +231,15 @@ class Calibrator:
         """Give each rule's evidence."""
         counts = self.counts(rules)
         estimates, sums = self.estimates_and_sums(rules)
-        figures = np.column_stack([estimates.expected, estimates.low, estimates.high])
+        figures = [estimates.expected, estimates.low, estimates.high]
         if rules.labels:
             return class_evidence(counts, counts[np.arange(len(counts)), rules.labels], figures)
-        figures[counts[:, 0] == 0] = np.nan
-        evidence = _evidence(counts, sums.mean + self._centre, figures)
+        figures = [np.where(counts[:, 0], figure, np.nan) for figure in figures]
+        means = sums.mean + self._centre
         if self._exposure is None:
-            return evidence
-        totals = (np.column_stack([sums.wy, sums.we]) * self.observed.scale).tolist()
-        return [
-            attrs.evolve(counted, events=round(events, 6), exposure=round(exposure, 6))
-            for counted, (events, exposure) in zip(evidence, totals, strict=True)
-        ]
+            return list_evidence(counts, figures, means)
+        events, exposure = np.multiply([sums.wy, sums.we], self.observed.scale).round(6)
+        return list_evidence(counts, figures, means, events, exposure)
 
     @cached_property
     def weights(self) -> Floats:
@@ -390,18 +388,45 @@ class Calibrator:
         return self.observed.variances
 
 
-def class_evidence(counts: Floats, correct: Floats, figures: Floats) -> list[Evidence]:
-    """Make evidence from `counts[rule, class]`, each rule's right rows, and its expected precision with the ends."""
-    precisions = np.minimum(correct / np.maximum(counts.sum(axis=1), _TINY), 1)
-    return _evidence(counts, precisions, figures)
+def list_evidence(
+    counts: Floats,
+    figures: Iterable[Floats],
+    means: Floats | None = None,
+    events: Floats | None = None,
+    exposure: Floats | None = None,
+    held_out: bool = False,
+) -> list[Evidence]:
+    """Make each rule's evidence from arrays with an entry for each rule.
 
-
-def _evidence(counts: Floats, means: Floats, figures: Floats) -> list[Evidence]:
-    columns = zip(counts.tolist(), means.tolist(), figures.tolist(), strict=True)
+    Parameters
+    ----------
+    counts : ndarray of shape (n_rules, n_classes)
+        The weight of each class among the rule's rows. A numeric target has one column.
+    figures : iterable of three ndarray
+        What to expect on new rows, and the lower and the upper end of its interval.
+    means : ndarray, optional
+        The precision or the mean on the counted rows. A rule without rows gets none.
+    events, exposure : ndarray, optional
+        The totals behind a rate or a hazard ratio.
+    held_out : bool, default=False
+        Whether the rows are others than those of the fit.
+    """
+    columns = (
+        repeat(None) if column is None else column.tolist()
+        for column in (counts, *figures, means, events, exposure)
+    )
     return [
-        Evidence(tuple(row), mean if sum(row) else None, expected, (low, high))
-        for row, mean, (expected, low, high) in columns
+        Evidence(tuple(row), mean if any(row) else None, expected, (low, high), held_out, *totals)
+        for row, expected, low, high, mean, *totals in zip(*columns, strict=False)
     ]
+
+
+def class_evidence(
+    counts: Floats, correct: Floats, figures: Iterable[Floats], held_out: bool = False
+) -> list[Evidence]:
+    """Make the evidence of rules for classes, which are right on so many `correct` rows. See `list_evidence`."""
+    precisions = np.minimum(correct / np.maximum(counts.sum(axis=1), _TINY), 1)
+    return list_evidence(counts, figures, precisions, held_out=held_out)
 
 
 def add_evidence(
@@ -414,12 +439,10 @@ def add_evidence(
     """Give bare rules their evidence. With an estimator, `learn` runs again for trials; without, they get counts."""
     rules = UncalibratedRules.of(predictor)
     if estimator is None:
-        counts = count_rules(
-            rules, examples, np.ones(len(examples)) if examples.weights is None else examples.weights
-        )
-        counts = Observations(examples).in_given_units(counts)
+        weights = np.ones(len(examples)) if examples.weights is None else examples.weights
+        counts = Observations(examples).in_given_units(count_rules(rules, examples, weights))
         correct = counts[np.arange(len(counts)), rules.labels]
-        return predictor.with_evidence(class_evidence(counts, correct, np.full((len(counts), 3), np.nan)))
+        return predictor.with_evidence(class_evidence(counts, correct, np.full((3, len(counts)), np.nan)))
 
     def learn_trial(part: Observations[Examples]) -> UncalibratedRules:
         return UncalibratedRules.of(learn(part.as_given(), fitting.for_trial()))

@@ -138,7 +138,7 @@ def bin_shares(profile: ColumnProfile, cells: Floats, weights: Floats | None, n_
     """Give the share of the cells in each of a profile's bins, of which the last holds the gaps."""
     bins = np.searchsorted(profile.edges, cells) if profile.novelty is None else np.fmin(cells, n_bins - 2)
     counts = np.bincount(np.where(np.isnan(cells), n_bins - 1, bins).astype(np.intp), weights, n_bins)
-    return np.asarray(counts / (counts.sum() or 1))
+    return counts / (counts.sum() or 1)
 
 
 def fill_rare_gaps(examples: Examples, fitting: Fitting, enough: float) -> Examples:

@@ -367,9 +367,8 @@ class _SurvivalBuilder(CardBuilder):
         observed = calibrator.observed
         row_weight = observed.variances.sum() / observed.rows.total_weight
         rows = SurvivalRows(card, observed.rows.table, self._risk_sets(), row_weight)
-        low, high = self.effect_intervals(card, rows.log_ratios)
-        evidence = rows.evidence(stated_effects(card), low, high, observed.scale)
-        return card.with_evidence(evidence).with_figures(rows.table, calibrator.weights)
+        intervals = self.effect_intervals(card, rows.log_ratios)
+        return rows.counted_card([stated_effects(card), *intervals], observed.scale)
 
     def _risk_sets(self) -> RiskSets:
         examples = self.problem.observed.rows

@@ -1,7 +1,5 @@
 """A list: the first rule that matches gives its label, or its risk."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Self
@@ -95,7 +93,7 @@ class DecisionList(FirstMatch):
         totals = self._counts().sum(axis=0)
         with np.errstate(invalid="ignore", divide="ignore"):
             base_rate = totals[self.classes.index(self.positive)] / totals.sum()
-            return np.asarray(np.array(self.risks, np.float64) / (base_rate or np.nan))
+            return np.array(self.risks, np.float64) / (base_rate or np.nan)
 
     def to_frame(self) -> pd.DataFrame:
         frame = super().to_frame()

@@ -24,10 +24,12 @@ from rulewright_engine.reporting.words import three_decimals
 from rulewright_outcomes.classes.scorecards import BinaryScorecard
 
 
-def beta_evidence(counts: Floats, correct: Floats, expected: Floats, rows: Floats) -> list[Evidence]:
+def beta_evidence(
+    counts: Floats, correct: Floats, expected: Floats, rows: Floats, held_out: bool = False
+) -> list[Evidence]:
     """Make evidence for rules whose `expected` precision is as certain as if counted on so many `rows`."""
     estimates = Estimates(BINOMIAL, expected, rows)
-    return class_evidence(counts, correct, np.column_stack([expected, estimates.low, estimates.high]))
+    return class_evidence(counts, correct, [expected, estimates.low, estimates.high], held_out)
 
 
 def held_out_evidence(counts: Floats, correct: Floats, row_weight: float) -> list[Evidence]:
@@ -37,8 +39,7 @@ def held_out_evidence(counts: Floats, correct: Floats, row_weight: float) -> lis
     """
     rows = counts.sum(axis=1) / row_weight + 1
     expected = np.where(counts.any(axis=1), (correct / row_weight + 0.5) / rows, math.nan)
-    all_evidence = beta_evidence(counts, correct, expected, rows)
-    return [attrs.evolve(evidence, held_out=True) for evidence in all_evidence]
+    return beta_evidence(counts, correct, expected, rows, held_out=True)
 
 
 def recount_classes(
@@ -91,9 +92,8 @@ def compare_precisions(
     precision = stated["expected_precision"].to_numpy(np.float64)
     rows_behind = precision * (1 - precision) / np.maximum(stated_errors(stated) ** 2, 1e-18)
     rows_behind = np.maximum(np.minimum(rows_behind, support), 1)
-    rule_labels = (
-        stated["label"].map({label: index for index, label in enumerate(classes)}).to_numpy(np.int64)
-    )
+    class_indices = {label: index for index, label in enumerate(classes)}
+    rule_labels = stated["label"].map(class_indices).to_numpy(np.int64)
     # A rule that lifts a risk from 5% to 30% speaks for the class that it does not predict. Both must hold.
     two_sided = np.zeros(len(stated), dtype=bool)
     if "lift" in stated:

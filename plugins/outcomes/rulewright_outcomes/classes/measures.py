@@ -1,7 +1,5 @@
 """How well predicted classes and probabilities meet the truth."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Sums with a total for each class, of which the highest wins."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Scorecards of two classes: one total of whole points gives the odds of the positive class."""
 
-from __future__ import annotations
-
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -156,7 +154,7 @@ class OddsScorecard(BinaryScorecard):
         lesser = lookup.as_printed(odds / (1 + odds))
         # Above even odds, rounding must not bring the risk down to a tie.
         risks = np.where(totals > self.even, np.maximum(1 - lesser, 0.501), lesser)
-        return np.asarray(risks.round(lookup.MAX_DECIMALS))
+        return risks.round(lookup.MAX_DECIMALS)
 
     def risk_formula(self, total: Formula) -> Formula:
         return lookup.step_formula(total, self.risk, *self.total_range())

@@ -1,7 +1,5 @@
 """What each rule of a set does on labelled rows, alone and beside the others."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import attrs

@@ -1,7 +1,5 @@
 """A set of rules for one class: any that matches flags the row."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self

@@ -1,6 +1,6 @@
 """Numbers: the target is a quantity. Its models are the scorecard of amounts and the list of means.
 
-Any other kind whose rules state a mean can subclass `Numbers`, as rates and survival do.
+Any other kind whose rules state a mean can subclass `Numbers`, as rates do.
 """
 
 from collections.abc import Collection, Mapping
@@ -25,7 +25,6 @@ from rulewright.outcomes import (
 )
 from rulewright_engine.scorecards.base import Scorecard
 from rulewright_outcomes.numbers.mean_list import MeanList
-from rulewright_outcomes.numbers.means import RuleMeans, rule_means
 from rulewright_outcomes.numbers.scorecard import AmountScorecard
 
 
@@ -58,17 +57,12 @@ class Numbers(OutcomeKind):
     def row_scores(self, predictions: Predictions) -> Floats | None:
         return np.asarray(np.abs(predictions.labels - predictions.estimates))
 
-    def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
-        """Count each rule's figure on these rows, with these weights."""
-        self._require_inputs(predictor, observed.inputs)
-        values = read_numbers(observed.y, len(table))
-        return rule_means(predictor, table, values, exposure_of(observed.inputs), weights)
-
     def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
         from rulewright_engine.monitoring.recounting import weights_of_labelled
-        from rulewright_outcomes.numbers.evidence import held_out_evidence
+        from rulewright_outcomes.numbers.evidence import RuleMeans, held_out_evidence
 
-        means = self.means(predictor, table, observed, observed.weights)
+        values = self._values(predictor, observed)
+        means = RuleMeans(predictor, table, values, exposure_of(observed.inputs), observed.weights)
         weights = weights_of_labelled(observed.weights, means.labelled)
         predictor = predictor.with_evidence(held_out_evidence(means, self.is_ratio, observed.row_weight))
         if isinstance(predictor, Scorecard):
@@ -77,19 +71,24 @@ class Numbers(OutcomeKind):
 
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
         from rulewright_engine.monitoring.effects import with_effects
-        from rulewright_outcomes.numbers.evidence import compare_means
+        from rulewright_outcomes.numbers.evidence import RuleMeans, compare_means, compare_without_labels
 
+        if observed.y is None:
+            return compare_without_labels(model, stated)
         card = model.predictor
-        means = RuleMeans.of_no_rows(len(stated))
-        if observed.y is not None:
-            means = self.means(card, table, observed, observed.effective_weights)
+        values = self._values(card, observed)
+        exposure = exposure_of(observed.inputs)
+        means = RuleMeans(card, table, values, exposure, observed.effective_weights)
         comparison, by_chance = compare_means(model, stated, means, self.is_ratio)
-        if not comparison.labelled:
-            return comparison
-        values = np.nan_to_num(read_numbers(observed.y, len(table)))
-        weights = observed.effective_weights * means.labelled
-        targets = Targets.per_unit(values, weights, exposure_of(observed.inputs))
+        targets = Targets.per_unit(
+            np.nan_to_num(values), observed.effective_weights * means.labelled, exposure
+        )
         return with_effects(comparison, by_chance, card, table, targets)
+
+    def _values(self, predictor: Predictor, observed: Observed) -> Floats:
+        """Check the rows' targets and per-row inputs, and give the targets, with NaN for a gap."""
+        self._require_inputs(predictor, observed.inputs)
+        return read_numbers(observed.y, len(observed.weights))
 
     def _require_inputs(self, predictor: Predictor, inputs: Mapping[str, Any]) -> None:
         """Raise an error if the rows lack a per-row input that this model needs."""

@@ -1,15 +1,15 @@
-"""Makes evidence of rules' means on new rows, and compares them with what the rules state."""
+"""Counts rules' means on new rows, makes evidence of them, and compares them with what the rules state."""
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from rulewright.data import Floats
-from rulewright.models import Evidence, Model
+from rulewright.data import Floats, Table
+from rulewright.models import Evidence, Model, Predictor
 from rulewright.models.rules import INTERVAL_LEVEL
 from rulewright.outcomes import RuleComparison
+from rulewright_engine.calibration import RuleSums, list_evidence
 from rulewright_engine.monitoring.significance import stated_errors, tail_risks
-from rulewright_outcomes.numbers.means import RuleMeans
 
 # A change in a mean is not worth an alarm below this many standard deviations.
 _NEGLIGIBLE_DEVIATIONS = 0.05
@@ -17,23 +17,81 @@ _NEGLIGIBLE_DEVIATIONS = 0.05
 _MAX_VARIANCE_RATIO = 4
 
 
+class RuleMeans:
+    """What a numeric target does under each rule.
+
+    Parameters
+    ----------
+    predictor : Predictor
+        The rules.
+    table : Table
+        The rows, as the rules see them.
+    values : ndarray of shape (n_rows,)
+        Their targets, with NaN for an unlabelled row.
+    exposure : ndarray of shape (n_rows,) or None
+        What divides the target.
+    weights : ndarray of shape (n_rows,)
+        Their weights.
+
+    Attributes
+    ----------
+    labelled : ndarray of bool
+        For each row, whether it has a target.
+    rows : ndarray
+        For each rule, as are all that follow, the weight of its labelled rows.
+    totals : ndarray
+        The target's total.
+    exposure : ndarray or None
+        The total exposure, if the rows have any.
+    means : ndarray
+        The target's total over that of the exposure.
+    variances : ndarray
+        The variance of one row's part in that mean.
+    """
+
+    def __init__(
+        self, predictor: Predictor, table: Table, values: Floats, exposure: Floats | None, weights: Floats
+    ) -> None:
+        self.labelled = ~np.isnan(values)
+        values = np.nan_to_num(values)
+        weights = weights * self.labelled
+        sizes = np.ones(len(table)) if exposure is None else exposure
+        # The overall mean is taken out before any squaring, so that an offset changes nothing.
+        centre = (weights @ values) / ((weights @ sizes) or 1)
+        terms = RuleSums.terms(values - centre * sizes, sizes, weights, weights)
+        self.rows, self.totals, *fields = predictor.coverage.sums(table, weights, weights * values, *terms)
+        sums = RuleSums(*fields)
+        self.exposure = None if exposure is None else sums.we
+        with np.errstate(all="ignore"):
+            self.means = centre + sums.wy / sums.we
+            self.variances = sums.squared_residuals * self.rows / sums.we**2
+
+
 def held_out_evidence(counted: RuleMeans, is_ratio: bool, row_weight: float) -> list[Evidence]:
     """Give each rule its mean with a t-interval. A ratio's is on the log scale, and its totals are kept.
 
     The intervals are those of the independent rows, each of which has the weight `row_weight`.
     """
-    has_interval = counted.rows >= 2
-    freedom = np.where(has_interval, np.maximum(counted.rows / row_weight - 1, 1), np.nan)
-    means = np.where(has_interval, counted.means, np.nan)
+    freedom = np.maximum(counted.rows / row_weight - 1, 1)
+    means = np.where(counted.rows >= 2, counted.means, np.nan)
     margins = special.stdtrit(freedom, (1 + INTERVAL_LEVEL) / 2) * np.sqrt(counted.variances / freedom)
     offsets = np.outer([-1, 1], margins)
     ends = means * np.exp(offsets / np.maximum(means, 1e-300)) if is_ratio else means + offsets
-    figures = np.column_stack([counted.rows, means, *ends, counted.totals]).tolist()
-    exposures = [None] * len(figures) if counted.exposure is None else counted.exposure.tolist()
-    return [
-        Evidence((rows,), None, mean, (low, high), True, total if is_ratio else None, exposure)
-        for (rows, mean, low, high, total), exposure in zip(figures, exposures, strict=True)
-    ]
+    events = counted.totals if is_ratio else None
+    return list_evidence(counted.rows[:, None], [means, *ends], None, events, counted.exposure, held_out=True)
+
+
+def compare_without_labels(model: Model, stated: pd.DataFrame) -> RuleComparison:
+    """Give the rules' stated figures beside none, for rows whose target is not known."""
+    n_rules = len(stated)
+    return RuleComparison(
+        stated=stated[model.predictor.statistic].to_numpy(np.float64),
+        observed=np.full(n_rules, np.nan),
+        rows=np.zeros(n_rules),
+        decayed=np.full(n_rules, False),
+        reasons=np.full(n_rules, ""),
+        labelled=0,
+    )
 
 
 def compare_means(

@@ -1,7 +1,5 @@
 """A list for a number: the first rule that matches gives its mean."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Self

@@ -1,7 +1,5 @@
 """The scorecard of a number: amounts that add up."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Self

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection
 
-from rulewright.data import Dataset, Floats, Table, Value
-from rulewright.data.targets import are_counts, read_numbers
+from rulewright.data import Dataset, Floats, Value
+from rulewright.data.targets import are_counts
 from rulewright.losses import refuse_rows
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import Evaluation, LearnerChoice, Observed, Predictions, RowInput
 from rulewright_outcomes.classes import Classes
 from rulewright_outcomes.numbers import Numbers
-from rulewright_outcomes.numbers.means import RuleMeans
 from rulewright_outcomes.rates.tariff import Tariff
 
 _EXPOSURE = RowInput(
@@ -42,14 +41,13 @@ class Rates(Numbers):
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.rates.evaluation import RateEvaluation
 
-        if model is None:
-            return super().evaluate(predictions, model, positive)
-        self._require_inputs(model.predictor, predictions.inputs)
-        return RateEvaluation(predictions, model)
+        of_numbers = super().evaluate(predictions, model, positive)
+        return RateEvaluation(predictions, model) if model else of_numbers
 
-    def means(self, predictor: Predictor, table: Table, observed: Observed, weights: Floats) -> RuleMeans:
-        refuse_rows(read_numbers(observed.y, len(table)) < 0, "A count or a cost is negative")
-        return super().means(predictor, table, observed, weights)
+    def _values(self, predictor: Predictor, observed: Observed) -> Floats:
+        values = super()._values(predictor, observed)
+        refuse_rows(values < 0, "A count or a cost is negative")
+        return values
 
     def needed_inputs(self, predictor: Predictor) -> set[str]:
         assert isinstance(predictor, Tariff)

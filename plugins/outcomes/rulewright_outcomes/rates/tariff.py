@@ -1,7 +1,5 @@
 """A tariff: factors that multiply."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

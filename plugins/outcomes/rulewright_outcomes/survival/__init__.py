@@ -1,28 +1,26 @@
 """Survival: the target is a time, which ends in an event or is censored. Its model is the survival scorecard."""
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from rulewright.data import Dataset, Floats, Mask, Table, Value
+from rulewright.data import Floats, Mask, Table, Value
 from rulewright.data.targets import read_flags, read_numbers
 from rulewright.losses import refuse_rows
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import (
     Evaluation,
     Fit,
-    LearnerChoice,
     Observed,
+    OutcomeKind,
     Predictions,
     Recount,
     RowInput,
     RuleComparison,
 )
 from rulewright.report import Block
-from rulewright_outcomes.numbers import Numbers
 from rulewright_outcomes.survival.scorecard import SurvivalScorecard
 
 if TYPE_CHECKING:
@@ -41,16 +39,12 @@ _ON_HAZARD_RATIOS = (
 )
 
 
-class Survival(Numbers):
+class Survival(OutcomeKind):
     """The outcome kind whose rules multiply a hazard."""
 
     predictors = (SurvivalScorecard,)
     row_inputs = (_EVENTS,)
     learner = "scorecard_survival"
-    is_ratio = True
-
-    def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:
-        return LearnerChoice(self.learner)
 
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.survival.evaluation import SurvivalEvaluation
@@ -58,25 +52,20 @@ class Survival(Numbers):
         _EVENTS.values_in(predictions.inputs)
         return SurvivalEvaluation(predictions, model)
 
-    def row_scores(self, predictions: Predictions) -> Floats | None:
-        return None
-
     def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
         rows, weights = _known_rows(predictor, table, observed)
         ratios = rows.log_ratios
-        evidence = [
-            attrs.evolve(counted, held_out=True)
-            for counted in rows.evidence(ratios.expected, ratios.low, ratios.high)
-        ]
-        recounted = rows.card.with_evidence(evidence).with_figures(rows.table, rows.risk_sets.weights)
+        recounted = rows.counted_card([ratios.expected, ratios.low, ratios.high], held_out=True)
         tables = {
             "Survival of these rows (stated / observed)": attrs.evolve(rows, card=recounted).band_table()
         }
         return Recount(recounted, weights, (rows.baseline_text(),), tables)
 
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
+        from rulewright_outcomes.numbers.evidence import compare_without_labels
+
         if observed.y is None:
-            return super().compare(model, stated, table, observed)
+            return compare_without_labels(model, stated)
         rows, _ = _known_rows(model.predictor, table, observed)
         return rows.comparison(stated)
 

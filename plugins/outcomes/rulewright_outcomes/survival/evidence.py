@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import special
 
 from rulewright.data import Floats, Table
-from rulewright.models import Evidence
 from rulewright.models.printing import figure, percent
 from rulewright.outcomes import RuleComparison
 from rulewright.precision import Estimates
+from rulewright_engine.calibration import list_evidence
 from rulewright_engine.monitoring.effects import measure_effects
 from rulewright_engine.monitoring.significance import stated_errors, tail_risks
 from rulewright_outcomes.survival.cox import Curve, RiskSets
@@ -56,13 +56,23 @@ class SurvivalRows:
         independent = attrs.evolve(self.risk_sets, weights=self.risk_sets.weights / self.row_weight)
         return measure_effects(self.card, self.table, independent.derivatives, has_start=False)
 
-    def evidence(self, log_ratios: Floats, low: Floats, high: Floats, scale: float = 1) -> list[Evidence]:
-        """Give each rule a hazard ratio with its interval, and its totals. A weight of 1 is `scale` of the user's."""
-        figures = np.vstack([(scale * self.totals).round(6), np.exp([log_ratios, low, high])])
-        return [
-            Evidence((n_rows,), None, ratio, (lowest, highest), events=n_events)
-            for n_rows, n_events, ratio, lowest, highest in figures.T.tolist()
-        ]
+    def counted_card(
+        self, log_ratios: list[Floats], scale: float = 1, held_out: bool = False
+    ) -> SurvivalScorecard:
+        """Give the card with the evidence and the figures of these rows.
+
+        Parameters
+        ----------
+        log_ratios : list of three ndarray
+            The logarithms of the hazard ratios to state, and of the lower and the upper ends of their intervals.
+        scale : float, default=1
+            What a weight of 1 is in the user's rows or weights.
+        held_out : bool, default=False
+            Whether the rows are others than those of the fit.
+        """
+        rows, events = (scale * self.totals).round(6)
+        evidence = list_evidence(rows[:, None], np.exp(log_ratios), events=events, held_out=held_out)
+        return self.card.with_evidence(evidence).with_figures(self.table, self.risk_sets.weights)
 
     def comparison(self, stated: pd.DataFrame) -> RuleComparison:
         """Test on both sides whether each rule's hazard ratio has moved."""

@@ -1,7 +1,5 @@
 """The scorecard of a time to an event: points multiply the hazard."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import cached_property

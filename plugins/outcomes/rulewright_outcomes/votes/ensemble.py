@@ -1,7 +1,5 @@
 """An ensemble: each matching rule adds its vote to the log-odds of its class."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """The many rules of an ensemble, held as arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Self
 
