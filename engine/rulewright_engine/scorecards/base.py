@@ -1,7 +1,5 @@
 """The one print of a sum of rules, which each kind of scorecard fills in, and its reverse."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence

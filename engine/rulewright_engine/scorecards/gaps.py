@@ -21,32 +21,31 @@ def columns_where_a_gap_helps(model: Model) -> list[str]:
     """
     if "score" not in model.predictor.details:
         return []
-    card = risk_scorecard(model)
-    return [attribute.name for attribute in model.tested if _gap_helps(attribute, card, model)]
+    return [attribute.name for attribute in model.tested if _gap_helps(attribute, model)]
 
 
-def _gap_helps(attribute: Attribute, card: RiskScorecard, model: Model) -> bool:
+def _gap_helps(attribute: Attribute, model: Model) -> bool:
     """Score each value of the column and a gap, with the other columns such that the gap gains most."""
+    card = risk_scorecard(model)
     rules = [rule for rule in card.rules if attribute.name in Bodies.of([rule.conditions]).attribute_names]
     cells = np.array(distinct_cells(attribute, Bodies.of([rule.conditions for rule in rules])))
     fill = model.schema.get(attribute.name, ColumnProfile()).fill
     if fill is not None:
         cells[-1] = attribute.codes[fill] if attribute.is_nominal else fill
     table = Table((attribute,), cells[:, None])
-    return bool(np.sum([_gains_of_gap(rule, table, card.risk_direction) for rule in rules], axis=0).max() > 0)
+    return bool(np.sum([_gains_of_gap(card, rule, table) for rule in rules], axis=0).max() > 0)
 
 
-def _gains_of_gap(rule: Rule, table: Table, risk_direction: int) -> np.ndarray:
+def _gains_of_gap(card: RiskScorecard, rule: Rule, table: Table) -> np.ndarray:
     """Give the most by which one rule adds more risk for each row of the table than for its last."""
     (name,) = table.positions
     on_column = [condition for condition in rule.conditions if name in tested_names(condition)]
     if any(set(tested_names(condition)) != {name} for condition in on_column):
         return np.full(len(table), math.inf)  # what it does to a gap depends on other columns
-    # There is a row for each end of the slope, unless the table says how far along it a case is.
-    points = np.array([[rule.points[0]]])
-    if slope := rule.slope:
-        steps = slope.steps(table) if slope.attribute == name else np.array([[0], [slope.n_steps]])
-        points = points + slope.points[0] * steps
-    risks = risk_direction * points * Rule(tuple(on_column)).covers(table)
+    # There is a row for each step of any slope, unless the table says how far along it a case is.
+    points = card.possible_points(rule)
+    if rule.slope and rule.slope.attribute == name:
+        points = points[rule.slope.steps(table)].T
+    risks = card.risk_direction * points * Rule(tuple(on_column)).covers(table)
     gains: np.ndarray = (risks - risks[:, -1:]).max(axis=0)
     return gains if len(on_column) == len(rule.conditions) else np.maximum(gains, 0)

@@ -34,15 +34,7 @@ from rulewright_learners.scorecard.settings import SETTINGS
 from rulewright_learners.scorecard.sums import FittedSum
 from rulewright_learners.scorecard.terms import BOUNDS_BY_DIRECTION, Term, card_column
 
-__all__ = [
-    "CARD_REFINERS",
-    "CardBuilder",
-    "MaxInteractions",
-    "MaxRules",
-    "RiskSelector",
-    "SumRegressor",
-    "SumSelector",
-]
+__all__ = ["CardBuilder", "SumRegressor", "SumSelector"]
 
 #: Gaps have a bin of their own, so no condition joins them to a range.
 CARD_REFINERS = tuple(name for name in READABLE_REFINERS if name != "threshold_or_missing")

@@ -128,7 +128,8 @@ class CardBuilder:
         Scorecard
             The card, without evidence.
         """
-        return self.card_type(rules, Rule((), points=self.points(fitted.coefficients[0])))
+        start = self.points(self.nearest(fitted.coefficients[0]))
+        return self.card_type(rules, Rule((), points=start))
 
     def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
         """State what to expect of each rule, and how the training rows spread over the scores.

@@ -1,4 +1,4 @@
-"""The scorecard for classes, and the builders of its cards: for many classes, for two, and on the credit scale."""
+"""The scorecard for classes, and the builders of its cards: for many classes, and for two."""
 
 import math
 from typing import Any, Literal
@@ -198,37 +198,35 @@ class ScorecardClassifier(RiskSelector, RuleClassifier):
                 f"{n_classes:,}. Use RandomRulesClassifier or RuleListClassifier, or for a number "
                 "ScorecardRegressor."
             )
-        parameters = self._settings()
-        for name in ("positive", "cutoff", "base_rate", *_USUAL_SCALE):
-            if n_classes > 2 and parameters[name] is not None:
+        for name in self._given("positive", "cutoff", "base_rate", *_USUAL_SCALE):
+            if n_classes > 2:
                 raise ConfigError(f"{name} needs two classes, but there are {n_classes}.", (name,))
 
     def _needs_bad_class(self) -> bool:
-        parameters = self._settings()
-        return super()._needs_bad_class() or any(
-            parameters[name] is not None for name in ("cutoff", "base_rate", *_USUAL_SCALE)
-        )
+        return super()._needs_bad_class() or bool(self._given("cutoff", "base_rate", *_USUAL_SCALE))
 
     def _card_builder(self, problem: Problem) -> CardBuilder:
         if problem.positive is None:
             return _MulticlassBuilder(problem, MulticlassScorecard, math.log(2) / _MULTICLASS_DOUBLING)
-        parameters = self._settings()
-        scale = {name: float(parameters[name]) for name in _USUAL_SCALE if parameters[name] is not None}
-        if not scale and self.cutoff is None:
+        if not self._given("cutoff", *_USUAL_SCALE):
             return _OddsBuilder(
                 problem, OddsScorecard, math.log(2) / _DOUBLING, problem.positive, self.base_rate
             )
-        scale = _USUAL_SCALE | scale
-        scale["doubling"] = scale.pop("points_to_double")
-        point_value = -math.log(2) / scale["doubling"]
-        return _ScaledBuilder(
-            problem,
-            ScaledScorecard,
-            point_value,
-            problem.positive,
-            self.base_rate,
-            scale | {"cutoff": self.cutoff},
+        base_points, base_odds, doubling = map(float, (_USUAL_SCALE | self._given(*_USUAL_SCALE)).values())
+        scale = {
+            "base_points": base_points,
+            "base_odds": base_odds,
+            "doubling": doubling,
+            "cutoff": self.cutoff,
+        }
+        return _OddsBuilder(
+            problem, ScaledScorecard, -math.log(2) / doubling, problem.positive, self.base_rate, scale
         )
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        """Give those of these parameters that are set, by their names."""
+        parameters = self._settings()
+        return {name: parameters[name] for name in names if parameters[name] is not None}
 
 
 class _ClassBuilder(CardBuilder):
@@ -285,13 +283,22 @@ class _MulticlassBuilder(_ClassBuilder):
 
 @attrs.define
 class _OddsBuilder(_ClassBuilder):
-    """Builds the card of two classes that starts at 0, and states the total at which the odds are even.
+    """Builds a card of two classes.
 
-    `positive` is the index of the class whose risk is scored, and `base_rate` is the estimator's parameter.
+    Attributes
+    ----------
+    positive : int
+        The index of the class whose risk is scored.
+    base_rate : float or None
+        The estimator's parameter.
+    scale : dict or None
+        The card's fields that state the scale of credit scoring. Without them, the card starts at 0, and states the
+        total at which the odds are even.
     """
 
     positive: int
     base_rate: float | None
+    scale: dict[str, Any] | None = None
 
     def pinned_bounds(self, rule: PinnedRule) -> Bounds:
         """A rule that is pinned for a class gets at least one point in its favour."""
@@ -309,7 +316,13 @@ class _OddsBuilder(_ClassBuilder):
         log_odds = fitted.coefficients.item(0)
         if self.base_rate:
             log_odds += float(logit(self.base_rate) - logit(self._training_rate()))
-        start, scale = self._start_and_scale(log_odds)
+        if scale := self.scale:
+            points_from_base = (log_odds + math.log(scale["base_odds"])) / self.point_value
+            start = round(scale["base_points"] + points_from_base)
+        else:
+            even = round(-log_odds / self.point_value, 1) + 0.0  # adding zero turns -0.0 into 0.0
+            scale = {"doubling": _DOUBLING, "even": even}
+            start = 0
         classes = self.problem.fitting.classes
         return self.card_type(rules, Rule((), points=(start,)), classes, classes[self.positive], **scale)
 
@@ -336,23 +349,7 @@ class _OddsBuilder(_ClassBuilder):
         ]
         return card.with_evidence(evidence)
 
-    def _start_and_scale(self, log_odds: float) -> tuple[int, Any]:
-        """Give the card's start and the fields of its scale, from the log-odds of a row that matches no rule."""
-        even = round(-log_odds / self.point_value, 1) + 0.0  # adding zero turns -0.0 into 0.0
-        return 0, {"doubling": _DOUBLING, "even": even}
-
     def _training_rate(self) -> float:
         """Give the positive class's share of the training rows, kept away from 0 and 1."""
         examples = self.problem.observed.rows
         return float(np.clip(examples.class_totals()[self.positive] / examples.total_weight, 1e-9, 1 - 1e-9))
-
-
-@attrs.define
-class _ScaledBuilder(_OddsBuilder):
-    """Builds the card on the scale of credit scoring. `scale` holds the card's fields that state that scale."""
-
-    scale: dict[str, Any]
-
-    def _start_and_scale(self, log_odds: float) -> tuple[int, Any]:
-        points_from_base = (log_odds + math.log(self.scale["base_odds"])) / self.point_value
-        return round(self.scale["base_points"] + points_from_base), self.scale

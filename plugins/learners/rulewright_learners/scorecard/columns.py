@@ -127,7 +127,7 @@ class CardColumn(ABC):
 
     def _form(self, conditions: Body) -> Form:
         """Work out the block that these terms make together. No bin may get too few rows."""
-        support = np.bincount(self.groups(conditions), self.support[: self.n_ordinary])
+        support = np.bincount(self.groups(conditions), self.ordinary_support)
         further_size = SETTINGS.piece_size * max(len(support) - 1 - len(conditions), 0)
         if support.min() < self.min_support:
             further_size = math.inf
@@ -137,6 +137,11 @@ class CardColumn(ABC):
     def n_ordinary(self) -> int:
         """The number of ordinary bins."""
         return len(self.typical)
+
+    @property
+    def ordinary_support(self) -> Floats:
+        """The weight of each ordinary bin's real rows."""
+        return self.support[: self.n_ordinary]
 
     def shape(self, condition: Condition) -> Floats:
         """Give the value of a term in each bin."""
@@ -166,6 +171,6 @@ class CardColumn(ABC):
 
     def _with_apart(self, shapes: Floats | Mask) -> Floats:
         """Extend shapes of the ordinary bins by their means."""
-        weights = self.support[: self.n_ordinary]
+        weights = self.ordinary_support
         means = shapes @ weights / (weights.sum() or 1)
         return np.concatenate([shapes, np.multiply.outer(means, np.ones(len(self.apart)))], axis=-1)

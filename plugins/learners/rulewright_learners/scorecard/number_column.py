@@ -182,7 +182,7 @@ class NumberColumn(CardColumn):
         """Give the shapes of slopes. Like a step, each has the mean 1 where it is not 0."""
         is_above = self.typical > lows
         rises = is_above * (self.means.clip(lows, highs) - lows)
-        weights = self.support[: self.n_ordinary, None]
+        weights = self.ordinary_support[:, None]
         return np.asarray(rises * (is_above @ weights) / (rises @ weights))
 
     def _make_ordinary_shape(self, condition: Condition) -> Floats:

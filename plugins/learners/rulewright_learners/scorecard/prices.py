@@ -10,7 +10,7 @@ import numpy as np
 from rulewright.data import Floats
 from rulewright_learners.scorecard.columns import CardColumn
 from rulewright_learners.scorecard.settings import SETTINGS
-from rulewright_learners.scorecard.terms import Term, main_effects, ordinary_conditions
+from rulewright_learners.scorecard.terms import Term, main_effects
 
 
 class Limits(NamedTuple):
@@ -79,17 +79,20 @@ class Prices:
         price = self.column * len(names) + sum(self.of_part(nats, sizes).tolist())
         price += n_interactions * self.interaction
         for column, indices in main_effects(terms).items():
-            price += self.of_irregularity(column, [terms[index] for index in indices], coefficients[indices])
+            price += self.of_irregularity(terms, coefficients, column, indices)
         return float(price)
 
-    def of_irregularity(self, column: CardColumn, terms: Sequence[Term], coefficients: Floats) -> float:
-        """Give what the main effects of one column cost beyond their own prices: for their pieces and their turns."""
-        conditions = ordinary_conditions(column, terms)
-        if len(conditions) < 2:
+    def of_irregularity(
+        self, terms: Sequence[Term], coefficients: Floats, column: CardColumn, indices: list[int]
+    ) -> float:
+        """Give what a column's main effects, the terms of these indices, cost more for their pieces and their turns."""
+        ordinary = [index for index in indices if terms[index].is_ordinary]
+        if len(ordinary) < 2:
             return 0
+        conditions = tuple(terms[index].body[0] for index in ordinary)
         further_size, n_fragments, changes = column.form(conditions)
         price = further_size * self.step + n_fragments * SETTINGS.later_turn_nats * self.noise
-        changes = changes @ coefficients[[term.is_ordinary for term in terms]]
+        changes = changes @ coefficients[ordinary]
         changes = changes[:, np.abs(changes).sum(axis=0).argmax()]  # of the total that changes most
         is_rising = changes[np.abs(changes) > 1e-9] > 0
         if n_turns := np.count_nonzero(is_rising[1:] != is_rising[:-1]):

@@ -3,7 +3,7 @@
 import math
 from decimal import Decimal
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import attrs
 import numpy as np
@@ -226,7 +226,7 @@ class ScorecardRegressor(SumRegressor):
         super().check_parameters()
         loss = self._build_loss()
         couples_rows = type(loss).by_row is not Loss.by_row
-        if loss.link not in _CARDS_BY_LINK or couples_rows:
+        if loss.link not in ("identity", "log") or couples_rows:
             raise ConfigError(
                 f"the loss {self.loss!r} is for classes or for times, not for a number.", ("loss",)
             )
@@ -242,8 +242,11 @@ class ScorecardRegressor(SumRegressor):
         super()._check_rows(examples)
 
     def _card_builder(self, problem: Problem) -> CardBuilder:
-        builder_type, card_type = _CARDS_BY_LINK[problem.loss.link]
-        return builder_type(problem, card_type, _FACTOR_POINT)  # amounts choose their point later
+        if problem.loss.link == "identity":
+            return _AmountBuilder(problem, AmountScorecard, math.nan)  # `adapt_to_noise` chooses the point
+        has_exposure = "exposure" in problem.observed.rows.inputs
+        per = str(problem.fitting.reading.get("exposure", "exposure")) if has_exposure else None
+        return _TariffBuilder(problem, partial(Tariff, per=per, power=problem.loss.power), _FACTOR_POINT)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -332,13 +335,6 @@ class _TariffBuilder(CardBuilder):
     def points(self, coefficients: Floats) -> tuple[float, ...]:
         return (float(f"{math.exp(coefficients.item()):.12g}"),)
 
-    def build(self, rules: tuple[Rule, ...], fitted: FittedSum) -> Tariff:
-        problem = self.problem
-        start = float(f"{math.exp(fitted.coefficients.item(0)):.3g}")
-        has_exposure = "exposure" in problem.observed.rows.inputs
-        per = str(problem.fitting.reading.get("exposure", "exposure")) if has_exposure else None
-        return Tariff(rules, Rule((), points=(start,)), per=per, power=problem.loss.power)
-
     def add_evidence(self, card: Scorecard, calibrator: Calibrator, unshrunk: FittedSum) -> Scorecard:
         """Each factor also gets an interval, which allows for the dispersion of the rows."""
         noise = self.problem.noise(unshrunk.loss, unshrunk.targets, unshrunk.scores)
@@ -346,9 +342,8 @@ class _TariffBuilder(CardBuilder):
         derivatives = partial(loss_derivatives, unshrunk.loss, targets)
         measured = measure_effects(card, calibrator.observed.rows.table, derivatives)
         intervals = np.exp(self.effect_intervals(card, measured)).T.tolist()
-        finished: Any = super().add_evidence(card, calibrator, unshrunk)
-        tariff: Tariff = attrs.evolve(finished, factor_intervals=intervals)
-        return tariff
+        tariff = cast(Tariff, super().add_evidence(card, calibrator, unshrunk))
+        return attrs.evolve(tariff, factor_intervals=intervals)
 
 
 def _with_slopes(pinned: list[PinnedRule]) -> list[PinnedRule]:
@@ -360,6 +355,3 @@ def _wrong_ending(rule: PinnedRule, example: str) -> ConfigError:
     return ConfigError(
         f"Under this loss, `{conjunction_text(rule.conditions)}` should end like `{example}`.", ("pinned",)
     )
-
-
-_CARDS_BY_LINK = {"identity": (_AmountBuilder, AmountScorecard), "log": (_TariffBuilder, Tariff)}

@@ -61,7 +61,7 @@ def block_rules(
         Whether to give as few rules as will do.
     """
     points = np.transpose([term.shape for term in terms]) @ coefficients
-    support = column.support[: column.n_ordinary]
+    support = column.ordinary_support
     groups = column.groups(ordinary_conditions(column, terms))
     if isinstance(column, NumberColumn):
         bins = _bins_in_order(column, terms, coefficients, searched, builder, compact)
@@ -119,7 +119,7 @@ def _bins_in_order(
     conditions = ordinary_conditions(column, terms)
     edges = [-math.inf, *column.edges(conditions), math.inf]
     groups = column.groups(conditions)
-    support = column.support[: column.n_ordinary] / column.support.sum()
+    support = column.ordinary_support / column.support.sum()
     bins: list[_Bin] = []
     searched_so_far = np.zeros_like(searched[0])
     for group in range(groups.max() + 1):
@@ -171,11 +171,12 @@ def _keep_directions(bins: list[_Bin], base: int, builder: CardBuilder) -> None:
     for index in [*range(base, len(bins) - 1), *reversed(range(base))]:
         left, right = bins[index : index + 2]
         overshoot = left.end - right.level
-        if left.slope and np.all(np.abs(overshoot) < 0.99 * abs(builder.point_value)):
-            direction = np.sign(left.slope.points)
-            if np.all(direction * overshoot > 1e-12) and index >= base:
+        is_within_point = np.all(np.abs(overshoot) < 0.99 * abs(builder.point_value))
+        direction = np.sign(left.slope.points) if left.slope else 0
+        if is_within_point and np.all(direction * overshoot > 1e-12):
+            if index >= base:
                 right.level = _not_short_of(left.end, direction, builder)
-            elif np.all(direction * overshoot > 1e-12):
+            else:
                 left.level = _not_short_of(left.level - overshoot, -direction, builder)
 
 
@@ -193,9 +194,10 @@ def _round_slope(
     """Choose the round step and the round points that follow a straight line best. Without points it is no slope."""
     width = high - low
     magnitude = math.floor(math.log10(width))
-    shares = column.support[: column.n_ordinary] / column.support.sum()
+    shares = column.ordinary_support / column.support.sum()
     unit = max(abs(builder.point_value), SETTINGS.slope_tolerance * np.abs(rise).max())
-    best: tuple[float, Any] = (math.inf, None)
+    least_cost = math.inf
+    slope = None
     for exponent, (rank, digits) in product(range(magnitude - 2, magnitude + 1), enumerate(_STEP_DIGITS)):
         step = float(f"{digits}e{exponent}")
         n_steps = round(width / step, 9)
@@ -205,11 +207,11 @@ def _round_slope(
         errors = _step_errors(column, low, high, rise, step, points) / unit
         cost = np.mean(shares @ errors**2 - (shares @ errors) ** 2) + SETTINGS.fewer_steps_worth * n_steps
         cost += SETTINGS.round_step_worth * (rank > 2) + SETTINGS.even_step_worth * (n_steps % 1 > 0)
-        if cost < best[0]:
+        if cost < least_cost:
+            least_cost = cost
             last_step = float(f"{low + math.floor(n_steps) * step:.12g}")
             end = max(high, last_step, key=roundness)  # both give the same points
-            best = cost, Slope(column.name, low, end, step, points) if points.any() else None
-    slope: Slope | None = best[1]
+            slope = Slope(column.name, low, end, step, points) if points.any() else None
     return slope
 
 

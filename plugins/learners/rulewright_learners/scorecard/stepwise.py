@@ -4,7 +4,7 @@ The first axis of each array here is the total, and the last is the candidate.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
@@ -259,13 +259,7 @@ class Stepwise:
     def _refunds(self, terms: list[Term]) -> Floats:
         """Give the price of the pieces and turns that each term adds to its column."""
         refunds = np.zeros(len(terms))
-        coefficients = self._best.coefficients.T
-
-        def price(column: CardColumn, places: list[int]) -> float:
-            return self._prices.of_irregularity(
-                column, [terms[place] for place in places], coefficients[places]
-            )
-
+        price = partial(self._prices.of_irregularity, terms, self._best.coefficients.T)
         for column, places in main_effects(terms).items():
             if whole := price(column, places):
                 refunds[places] = [

@@ -134,10 +134,6 @@ class FittedSum:
         )
         return self.loss.value(self.targets, self.scores) + float(penalties.sum())
 
-    def variances(self) -> Any:
-        """Give the variances of the coefficients by term and total, in units of the noise."""
-        return self._covariances.diagonal(axis1=1, axis2=2).T[1:]
-
     @cached_property
     def _covariances(self) -> Any:
         _, hessians = self._derivatives
@@ -145,7 +141,8 @@ class FittedSum:
 
     def term_gains(self) -> Any:
         """Estimate how much each term lowers the loss, by Wald's statistic."""
-        return (self.coefficients[1:] ** 2 / self.variances()).sum(axis=1) / 2
+        variances = self._covariances.diagonal(axis1=1, axis2=2).T
+        return (self.coefficients**2 / variances)[1:].sum(axis=1) / 2
 
     def _move_to(self, coefficients: Floats) -> Self:
         """Give the same sum at other coefficients, clipped to their bounds."""
