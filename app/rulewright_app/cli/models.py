@@ -30,7 +30,7 @@ Force = Annotated[
 
 
 def open_model(model: Path, data: Path, reading: dict[str, Any]) -> Model:
-    """Read a model. The columns and arms that `reading` names for per-row inputs move into it, in place of the fit's."""
+    """Read a model. Any arms and columns of per-row inputs move from `reading` into it, in place of the fit's."""
     import attrs
 
     from rulewright_engine.parsing.models import PrintedModel, read_model
@@ -38,7 +38,8 @@ def open_model(model: Path, data: Path, reading: dict[str, Any]) -> Model:
     from rulewright_formats.names import inputs_by_option
     from rulewright_formats.prediction import first_rows
 
-    columns = {option: reading.pop(option) for option in ARM_OPTIONS if option in reading}
+    arms = {option: reading.pop(option) for option in ARM_OPTIONS if option in reading}
+    columns = {}
     for option, row_input in inputs_by_option().items():
         if option in reading:
             columns[option] = reading.pop(option)
@@ -57,7 +58,10 @@ def open_model(model: Path, data: Path, reading: dict[str, Any]) -> Model:
             options = {"header": True} | reading
             sample = first_rows(file, loaded.ambiguous_identifiers, loaded.needed_attributes(), **options)
             loaded = loaded if sample is None else loaded.for_data(sample)
-    return attrs.evolve(loaded, reading={**loaded.reading, **columns})
+    if not arms.keys() <= loaded.reading.keys():
+        raise RulewrightError(f"--{next(iter(arms))} names an arm, but {model} is no model of an experiment.")
+    predictor = attrs.evolve(loaded.predictor, **arms) if arms else loaded.predictor
+    return attrs.evolve(loaded, predictor=predictor, reading={**loaded.reading, **columns, **arms})
 
 
 def expected_by(model: Model, target: str, reading: dict[str, Any], kept: Sequence[str] = ()) -> Expected:

@@ -13,28 +13,29 @@ from rulewright.data.frames import as_matrix
 from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.targets import holds_durations
 from rulewright.errors import ConfigError, DataError
-from rulewright.estimator import Fitting, ListEstimator, Pinned, RandomSeed, RuleRegressor
+from rulewright.estimator import Fitting, ListEstimator, Pinned, RandomSeed
 from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import Count, NonNegative, Positive, PrecisionEstimatorSpec, RefinerSpecs
-from rulewright.models import Evidence, Predictor
+from rulewright.models import Predictor
+from rulewright.models.matching import first_match
 from rulewright.models.rules import Body
 from rulewright.outcomes import Observed, Predictions
-from rulewright.precision import GAUSSIAN, RuleStatistics, Trials
 from rulewright.runtime.files import PathLike
 from rulewright.search import Examples
-from rulewright_engine.calibration import Calibrator, UncalibratedRules
+from rulewright_engine.calibration import Calibrator
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.rows.arms import Arms
 from rulewright_engine.selection import CutPoints, Problem, Selection, TrainingSet, case_weights
 from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule
 from rulewright_learners.rule_list.search import ListSearch
+from rulewright_learners.uplift.estimates import conditions_of_default, corrected_evidence
 from rulewright_learners.uplift.randomisation import check_randomisation
 from rulewright_learners.uplift.roles import read_outcome, read_propensity, values_by_row
 from rulewright_learners.uplift.search import CloseEffects, find_segments
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_outcomes.uplift import Uplift
 from rulewright_outcomes.uplift.effect_list import EffectList, Segment
-from rulewright_outcomes.uplift.effects import PROPENSITY, Contrasts, Experiment
+from rulewright_outcomes.uplift.effects import PROPENSITY, Experiment
 
 
 class UpliftRuleList(FirstMatchSelector, ListEstimator):
@@ -272,6 +273,10 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
                     ("pinned",),
                 )
         problem = super()._build_problem(examples, fitting)
+        if (
+            examples.groups is not None
+        ):  # the list states what its groups cost, which is not what they cost a prediction
+            fitting.notes = [note for note in fitting.notes if "within a group" not in note]
         min_support = problem.min_support
         if self.min_support is None:
             arm_rows = _experiment(examples).overall.rows
@@ -299,14 +304,22 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         return ListSearch(criterion, self.rule_cost, self.max_rules).run()
 
     def _finish(self, selection: Selection, calibrator: Calibrator) -> Predictor:
-        observed = calibrator.observed
-        experiment = _experiment(observed.as_given())
+        table = calibrator.observed.rows.table
+        experiment = _experiment(calibrator.observed.as_given())
         uncalibrated = self._uncalibrated(selection)
-        by_rule = experiment.contrasts(
-            uncalibrated.matcher.first_match(observed.rows.table), len(uncalibrated.bodies)
-        )
-        evidence = _corrected_evidence(uncalibrated, by_rule, experiment, calibrator, selection)
+        *bodies, _ = uncalibrated.bodies
+        by_rule = experiment.contrasts(first_match(bodies, table), len(bodies) + 1)
+        excesses: Floats | float = 0
+        if selection.teacher_estimates is not None:
+            excesses = means_by_rule(bodies, selection.training.examples, selection.teacher_estimates)[:, 0]
+        n_conditions = uncalibrated.searched_conditions()
+        evidence = corrected_evidence(by_rule, experiment, excesses, n_conditions, calibrator.estimator)
         rules = self._rules(selection, uncalibrated.bodies, [None] * len(evidence), evidence)
+        # In falling order, a segment that the treatment harms has no rule of its own.
+        if bodies[1:] and rules[-1].expected < 0 and (conditions := conditions_of_default(bodies, table)):
+            selection.training.problem.fitting.note(
+                f"The cases that no rule takes, where the effect is lowest, are those with {conjunction_text(conditions)}."
+            )
         effect_list = EffectList.of(self._with_ordered_estimates(rules, selection.training))
         return attrs.evolve(
             effect_list.with_counts(by_rule, experiment.overall),
@@ -418,32 +431,3 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
 
 def _experiment(examples: Examples) -> Experiment:
     return Experiment.of(examples.labels, case_weights(examples), examples.inputs, examples.groups)
-
-
-def _corrected_evidence(
-    rules: UncalibratedRules,
-    by_rule: Contrasts,
-    experiment: Experiment,
-    calibrator: Calibrator,
-    selection: Selection,
-) -> list[Evidence]:
-    """Move each segment's difference between the arms toward the overall one, by what the search may have gained."""
-    (overall_effect,) = experiment.overall.effects
-    rows = by_rule.rows.sum(axis=1)
-    # A segment that lacks an arm, as a pinned one may, gets the overall effect with an interval as wide as any can be.
-    effects = np.where(np.isnan(by_rule.effects), overall_effect, by_rule.effects)
-    errors = np.where(np.isnan(by_rule.errors), np.ptp(experiment.outcomes) / 2, by_rule.errors)
-    baselines = np.full(len(rows), overall_effect)
-    if selection.bodies:
-        sample = selection.training.examples
-        baselines += means_by_rule(rules.bodies[:-1], sample, selection.teacher_estimates)[:, 0]
-    baselines = baselines.clip(np.minimum(effects, overall_effect), np.maximum(effects, overall_effect))
-    statistics = RuleStatistics(
-        effects,
-        1 / np.maximum(errors**2, 1e-100),
-        baselines,
-        np.array(rules.searched_conditions(), np.float64),
-    )
-    estimates = calibrator.estimator.fit(Trials(), GAUSSIAN).estimate(statistics, GAUSSIAN)
-    figures = np.column_stack([rows, estimates.expected, estimates.low, estimates.high]).tolist()
-    return [Evidence((size,), None, expected, (low, high)) for size, expected, low, high in figures]

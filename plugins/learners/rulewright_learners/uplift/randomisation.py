@@ -6,7 +6,7 @@ from scipy import special
 from rulewright.data import Table
 from rulewright.errors import DataError
 from rulewright_learners.uplift.settings import SETTINGS
-from rulewright_learners.uplift.terms import Terms
+from rulewright_learners.uplift.terms import Terms, with_numbers
 from rulewright_outcomes.uplift.effects import Experiment
 
 _COLUMNS_NAMED = 5
@@ -14,6 +14,8 @@ _COLUMNS_NAMED = 5
 
 def check_randomisation(table: Table, experiment: Experiment, has_propensity: bool, seed: int) -> None:
     """Raise a `DataError` if a column, or a pair of them, tells more about the arms than their chances do."""
+    if has_propensity:  # if it is wrong, it tells which way
+        table = with_numbers(table, {"(the propensity)": experiment.chances})
     names = predicting_columns(table, experiment, seed)
     if not names:
         return
@@ -40,9 +42,8 @@ def predicting_columns(table: Table, experiment: Experiment, seed: int) -> list[
     if not len(terms):
         return []
     weights = experiment.weights
-    surprises = experiment.is_treated - experiment.chances
-    surprises = weights * (surprises - np.average(surprises, weights=weights))
-    by_design = weights**2 * experiment.chances * (1 - experiment.chances)
+    surprises = weights * experiment.surprises
+    by_design = weights**2 * experiment.arm_variances
 
     # Beside the constant, the multipliers are the term of each column that splits the rows most evenly.
     shares = terms.means(weights, np.ones((len(table), 1)))

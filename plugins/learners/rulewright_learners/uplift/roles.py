@@ -43,7 +43,11 @@ def read_outcome(y: Any, n_rows: int, positive: Value | None, is_priced: bool) -
     if not holds_labels and positive is None and not values.isin([0, 1]).all():
         return read_numbers(y, n_rows), []
     codes, labels = read_labels(y, n_rows)
-    classes = [int(label) if isinstance(label, float) else plain_value(label) for label in labels]
+    # A file's "1", and the 1.0 of a column with gaps, are both written 1.
+    classes = [
+        int(label) if label in ("0", "1") or isinstance(label, float) else plain_value(label)
+        for label in labels
+    ]
     if len(classes) != 2:
         raise DataError(
             f"The outcome has {len(classes):,} class(es). An effect is measured on two classes, or on a number."

@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from rulewright.components import build
-from rulewright.data import Attribute, Floats, Table
+from rulewright.data import Floats
 from rulewright.losses import Targets, means_of
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
@@ -20,7 +20,7 @@ from rulewright_learners.rule_list.criteria import CloseMeans
 from rulewright_learners.rule_list.state import SearchState
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_learners.uplift.teacher import EffectTeacher
-from rulewright_learners.uplift.terms import Terms
+from rulewright_learners.uplift.terms import Terms, with_numbers
 from rulewright_outcomes.uplift.effects import Experiment
 
 
@@ -107,7 +107,7 @@ def _baselines(training: TrainingSet, experiment: Experiment) -> Floats:
 
 def _precisions(experiment: Experiment, baselines: Floats, scores: Floats) -> Floats:
     """Give one over the variance of each row's score, on any scale. The surer its outcome, the more a row tells."""
-    by_design = experiment.chances * (1 - experiment.chances)
+    by_design = experiment.arm_variances
     edges = np.quantile(baselines, np.arange(1, SETTINGS.n_variance_bins) / SETTINGS.n_variance_bins)
     _, bins = np.unique(edges.searchsorted(baselines), return_inverse=True)
     squares = experiment.weights * by_design * scores**2
@@ -125,6 +125,5 @@ def _terms(training: TrainingSet, baselines: Floats, rules: list[Body]) -> Terms
     n_columns = len(table.attributes)
     priors = [(1 - SETTINGS.baseline_prior) / n_columns] * n_columns + [SETTINGS.baseline_prior]
     priors += [math.exp(-training.log_n_conditions * len(body)) for body in rules]
-    values = np.column_stack([table.values, baselines, *map(training.covers, rules)])
-    numbers = [Attribute(f"derived {index}") for index in range(1 + len(rules))]
-    return Terms(Table((*table.attributes, *numbers), values), priors)
+    covered = {f"(rule {index})": training.covers(body) for index, body in enumerate(rules)}
+    return Terms(with_numbers(table, {"(baseline)": baselines} | covered), priors)

@@ -1,12 +1,12 @@
 """Simple functions of one column each, and their sums over rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from rulewright.data import Floats, Integers, Table
+from rulewright.data import Attribute, Floats, Integers, Table
 from rulewright_learners.uplift.settings import SETTINGS
 
 # Signs are flipped in so many blocks, which bounds the memory.
@@ -85,6 +85,13 @@ class Terms:
         """
         flipped = (signs * values[:, None] for signs in _random_signs(len(values), groups, seed))
         return np.hstack([self.sums(block) - means * block.sum(axis=0) for block in flipped])
+
+
+def with_numbers(table: Table, columns: Mapping[str, Any]) -> Table:
+    """Give a table with further columns of numbers, by their names."""
+    return Table(
+        (*table.attributes, *map(Attribute, columns)), np.column_stack([table.values, *columns.values()])
+    )
 
 
 def _random_signs(n_rows: int, groups: Integers | None, seed: int) -> Iterator[Any]:

@@ -6,11 +6,12 @@ from typing import cast
 import attrs
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from rulewright.data import Dataset, Table, Value
 from rulewright.data.targets import class_codes, one_a_row
 from rulewright.errors import DataError
-from rulewright.models import Evidence, Model, Predictor
+from rulewright.models import Model, Predictor
 from rulewright.outcomes import (
     Evaluation,
     Fit,
@@ -68,63 +69,57 @@ class Uplift(OutcomeKind):
         return UpliftEvaluation(predictions, model)
 
     def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
+        from rulewright_engine.calibration import list_evidence
+
         effect_list = cast(EffectList, predictor)
-        experiment, by_rule = _count(effect_list, table, observed)
-        figures = zip(
-            by_rule.rows.sum(axis=1).tolist(), by_rule.effects.tolist(), by_rule.intervals, strict=True
-        )
-        evidence = [
-            Evidence((rows,), None, effect, (low, high), True) for rows, effect, (low, high) in figures
-        ]
-        return Recount(
-            effect_list.with_evidence(evidence).with_counts(by_rule, experiment.overall), experiment.weights
-        )
+        by_rule, overall = _count(effect_list, table, observed)
+        evidence = list_evidence(by_rule.rows.sum(axis=1, keepdims=True), by_rule.figures, held_out=True)
+        recounted = effect_list.with_evidence(evidence).with_counts(by_rule, overall)
+        return Recount(recounted, observed.weights * ~np.isnan(observed.y))
 
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
-        from scipy import special
-
         from rulewright_engine.monitoring.significance import stated_errors, tail_risks
+        from rulewright_outcomes.numbers.evidence import compare_without_labels
 
+        if observed.y is None:
+            return compare_without_labels(model, stated)
         effect_list = cast(EffectList, model.predictor)
+        by_rule, overall = _count(effect_list, table, observed)
         expected = stated[effect_list.statistic].to_numpy(np.float64)
-        unknown = np.full((len(stated), 2), np.nan)
-        by_rule = Contrasts(np.zeros_like(unknown), unknown, unknown[:, 0])
-        n_labelled = 0
-        summary = ""
-        if observed.y is not None:
-            experiment, by_rule = _count(effect_list, table, observed)
-            n_labelled = np.count_nonzero(experiment.weights)
-            before = effect_list.effect_text(*effect_list.overall)
-            now = effect_list.effect_text(experiment.overall.effects[0], *experiment.overall.intervals[0])
-            summary = f"The overall effect was {before}, and is now {now}."
-        limits = -special.ndtri(tail_risks(stated, two_sided=True))
+        errors = np.hypot(stated_errors(stated), by_rule.errors)
+        by_chance = -special.ndtri(tail_risks(stated, two_sided=True)) * errors
+        before = effect_list.effect_text(*effect_list.overall)
         return RuleComparison(
             stated=expected,
             observed=by_rule.effects,
             rows=2 * by_rule.rows.min(axis=1) / observed.row_weight,
-            decayed=np.abs(by_rule.effects - expected)
-            > limits * np.hypot(stated_errors(stated), by_rule.errors),
+            decayed=np.abs(by_rule.effects - expected) > by_chance,
             reasons=np.where(by_rule.effects < expected, "effect fell", "effect rose"),
-            labelled=int(n_labelled),
+            labelled=int(np.sum(~np.isnan(observed.y))),
             are_shares=bool(effect_list.classes_of_target),
-            summary=summary,
+            summary=f"The overall effect was {before}, and is now {effect_list.effect_text(*overall.figures[:, 0])}.",
         )
 
 
-def _count(effect_list: EffectList, table: Table, observed: Observed) -> tuple[Experiment, Contrasts]:
-    """Compare the arms in each segment of new rows. Any groups are taken to be like those of the fit."""
+def _count(effect_list: EffectList, table: Table, observed: Observed) -> tuple[Contrasts, Contrasts]:
+    """Compare the arms of new rows, in each segment and in all. Any groups are taken to be like those of the fit."""
     experiment = Experiment.of(
         observed.y, observed.weights, observed.inputs, inflation=effect_list.design_effect
     )
-    experiment.check_size()
     segments = effect_list.apply(table) % len(effect_list.means)
+    if observed.effective_weights.mean() > 1:  # the weights count cases, each of which gets a row
+        n_cases = np.ceil(observed.effective_weights).astype(np.int64)
+        experiment = experiment.spread(n_cases)
+        segments = segments.repeat(n_cases)
+    experiment.check_size()
+
     # Rows that were treated because of these very rules would show effects that are not there.
-    surplus = np.bincount(segments, experiment.weights * (experiment.is_treated - experiment.chances))
-    variances = np.bincount(segments, experiment.weights**2 * experiment.chances * (1 - experiment.chances))
+    surplus = np.bincount(segments, experiment.weights * experiment.surprises)
+    variances = np.bincount(segments, experiment.weights**2 * experiment.arm_variances)
     if effect_list.design_effect == 1 and np.any(surplus**2 > _MAX_IMBALANCE**2 * variances):
         raise DataError(
             f"The tested columns ({', '.join(effect_list.bodies.attribute_names)}) predict the treatment in these "
             "rows, so they are not a randomised experiment. If each row's chance of treatment is known, give it as "
             "--propensity (propensity= in Python)."
         )
-    return experiment, experiment.contrasts(segments, len(effect_list.means))
+    return experiment.contrasts(segments, len(effect_list.means)), experiment.overall

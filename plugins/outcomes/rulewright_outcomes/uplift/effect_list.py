@@ -21,6 +21,7 @@ from rulewright.models.printing import WITH_INTERVAL, Cells, Line, listing
 from rulewright.models.statements import Printed
 from rulewright_engine.parsing.values import items_of, number_of, split_figure
 from rulewright_engine.reporting.words import amount, outcome_in_words, quoted
+from rulewright_engine.rows.arms import ARM_OPTIONS
 from rulewright_outcomes.numbers.mean_list import MeanList, decimals_of
 from rulewright_outcomes.uplift.effects import Contrasts
 
@@ -103,7 +104,7 @@ class EffectList(MeanList):
         """Give a copy with what the arms did in each rule's rows, and in all."""
         figures = np.hstack([by_rule.rows, by_rule.means])
         arms = np.where(np.isnan(figures), None, figures).tolist()  # type: ignore[call-overload]
-        return attrs.evolve(self, arms=arms, overall=[*overall.effects.tolist(), *overall.intervals[0]])
+        return attrs.evolve(self, arms=arms, overall=overall.figures[:, 0].tolist())
 
     @property
     def segments(self) -> list[Segment]:
@@ -196,9 +197,13 @@ class EffectList(MeanList):
         sentences = [f"{subject}, on {self.outcome_text(target)}."]
         if self.overall:
             sentences.append(f"Over all rows it is {self.effect_text(*self.overall)}.")
+        if self.overall and self.design_effect > 1:
+            sentences.append(
+                f"The rows came in groups, which makes its interval {self.design_effect**0.5:.1f} times as wide."
+            )
         if self.overall and not self.rules and not self.is_recounted:
             sentences.append(
-                "The data shows no difference between segments, so that is the effect to expect of all."
+                "The data shows no difference between segments, so expect the overall effect of every case."
             )
         if self.cost is None:
             return sentences
@@ -250,18 +255,21 @@ class EffectList(MeanList):
     # --- Printing and parsing
 
     def lines(self, target: str) -> list[Line]:
-        stated = [
-            f"{name} = {value_text(label)}" for name in _LABELS if (label := getattr(self, name)) is not None
-        ]
         defaults = attrs.fields_dict(EffectList)
-        stated += [
-            f"{name} = {number_text(number)}"
-            for name in _NUMBERS
-            if (number := getattr(self, name)) != defaults[name].default
+        stated = {name: getattr(self, name) for name in _LABELS + _NUMBERS}
+        pairs = [
+            f"{name} = {value_text(value) if name in _LABELS else number_text(value)}"
+            for name, value in stated.items()
+            if name in ARM_OPTIONS or value != defaults[name].default
         ]
         closing = textwrap.wrap(" ".join(self.closing_sentences(target)), _COMMENT_WIDTH)
         comments = [Line(f"# {printable(text)}") for text in closing]
-        return [*listing("EXPERIMENT", stated), *super().lines(target), *comments]
+        return [
+            *listing("EXPERIMENT", pairs[:2]),
+            *listing("EXPERIMENT", pairs[2:]),
+            *super().lines(target),
+            *comments,
+        ]
 
     @classmethod
     def reads(cls, printed: Printed) -> bool:
@@ -277,7 +285,7 @@ class EffectList(MeanList):
                 fields |= printed.read(statement, _read_fields)
         printed.statements = [line for line in printed.statements if line.keyword != "experiment"]
         with printed.at(printed.last_line):
-            if not {"treated", "control"} <= fields.keys():
+            if not ARM_OPTIONS.keys() <= fields.keys():
                 raise ValueError("a line like `EXPERIMENT treated = new, control = old` is lacking")
             if ("positive_class" in fields) != ("negative_class" in fields):
                 raise ValueError(

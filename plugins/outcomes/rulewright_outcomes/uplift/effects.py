@@ -56,9 +56,9 @@ class Contrasts(NamedTuple):
         return np.where(np.isnan(self.errors), np.nan, self.means[:, 1] - self.means[:, 0])
 
     @property
-    def intervals(self) -> list[list[float]]:
-        """The ends of each effect's interval."""
-        return list((self.effects[:, None] + np.outer(self.errors, [-ERRORS_TO_END, ERRORS_TO_END])).tolist())
+    def figures(self) -> Floats:
+        """Three rows: the effects, and the lower and the upper ends of their intervals."""
+        return self.effects + np.outer([0, -ERRORS_TO_END, ERRORS_TO_END], self.errors)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -96,6 +96,8 @@ class Experiment:
         outcomes = np.asarray(y, np.float64)
         weights = weights * ~np.isnan(outcomes)
         is_treated = TREATMENT.values_in(inputs)
+        if not weights.any():
+            raise DataError("No row of the two arms has both an outcome and a weight above zero.")
         chances = inputs.get(PROPENSITY.name, np.average(is_treated, weights=weights))
         chances = np.where(weights > 0, chances, 0.5)
         is_certain = (chances <= 0) | (chances >= 1)
@@ -113,6 +115,23 @@ class Experiment:
         if np.isnan(self.overall.errors[0]):
             units = "rows" if self.groups is None else "groups"
             raise DataError(f"Each arm needs at least two {units} with an outcome and a weight above zero.")
+
+    def spread(self, n_cases: Integers) -> Self:
+        """Turn each row into so many, which share its weight. The rows must have no groups."""
+        by_row = self.outcomes, self.is_treated, self.chances, self.weights / np.maximum(n_cases, 1)
+        outcomes, is_treated, chances, weights = (values.repeat(n_cases) for values in by_row)
+        return type(self)(outcomes, is_treated, chances, weights, None, self.inflation)
+
+    @cached_property
+    def surprises(self) -> Floats:
+        """Whether each row was treated, less its chance of that. Their mean is taken out."""
+        surprises = self.is_treated - self.chances
+        return np.asarray(surprises - np.average(surprises, weights=self.weights))
+
+    @property
+    def arm_variances(self) -> Floats:
+        """The variance of each row's being treated."""
+        return self.chances * (1 - self.chances)
 
     @cached_property
     def arm_weights(self) -> Floats:
@@ -155,17 +174,14 @@ class Experiment:
             widening = special.stdtrit(n_units.min(axis=1) - 1, _LEVEL_OF_END) / ERRORS_TO_END
         return Contrasts(by_arm(self.weights), means, widening * np.sqrt(variances * self.inflation))
 
-    def scores(self, baselines: Floats | None = None) -> Floats:
+    def scores(self, baselines: Floats | float = 0) -> Floats:
         """Give each row a number whose mean over any segment estimates its effect, less the overall effect.
 
         `baselines` are the outcomes to expect of the rows whatever their arm. Good ones take noise out of the scores.
         """
-        surprises = self.is_treated - self.chances
-        residuals = self.outcomes - surprises * self.overall.effects[0]
-        if baselines is not None:
-            residuals = residuals - baselines
-        residuals = residuals - np.average(residuals, weights=self.weights)
-        return np.asarray(residuals * surprises / (self.chances * (1 - self.chances)))
+        residuals = self.outcomes - baselines - self.surprises * self.overall.effects[0]
+        residuals -= np.average(residuals, weights=self.weights)
+        return np.asarray(residuals * self.surprises / self.arm_variances)
 
     @cached_property
     def is_binary(self) -> bool:

@@ -80,7 +80,7 @@ class UpliftEvaluation(Evaluation):
         qini = effect_list.effect_text(*self.qini, extra_decimals=1)
         lines = [f"Qini coefficient {qini}{how}, against 0 for a random order."]
         if not np.ptp(np.round(sum(self.spans), 9)):
-            lines = [f"No ranking to test{how}: all rows get the same effect."]
+            lines = ["All rows get the same effect, so there is no ranking to test."]
         if effect_list.cost is not None:
             effects = self.experiment.scores() + self.experiment.overall.effects[0]
             gains = 1000 * effect_list.net_gain_of(effects)
@@ -97,7 +97,7 @@ class UpliftEvaluation(Evaluation):
 
     def segment_figures(self) -> dict[str, str]:
         overall = self.experiment.overall
-        observed = self.effect_list.effect_text(overall.effects[0], *overall.intervals[0])
+        observed = self.effect_list.effect_text(*overall.figures[:, 0])
         stated = np.average(self.counted.predicted, weights=self.weights)
         return {
             "Observed effect": observed if np.isfinite(overall.errors[0]) else "-",
