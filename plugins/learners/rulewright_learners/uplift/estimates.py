@@ -11,6 +11,7 @@ from rulewright.models.matching import first_match
 from rulewright.models.rules import Body
 from rulewright.precision import GAUSSIAN, PrecisionEstimator, RuleStatistics, Trials
 from rulewright_engine.calibration import list_evidence
+from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_outcomes.uplift.effects import Contrasts, Experiment
 
 
@@ -41,12 +42,13 @@ def corrected_evidence(
     # A segment that lacks an arm, as a pinned one may, gets the overall effect and an interval that says nothing.
     effects = np.nan_to_num(by_rule.effects, nan=overall_effect)
     errors = np.nan_to_num(by_rule.errors, nan=np.ptp(experiment.outcomes) / 2)
-    baselines = np.clip(
-        overall_effect + excesses, np.minimum(effects, overall_effect), np.maximum(effects, overall_effect)
+    errors = np.where(n_conditions, SETTINGS.widening, 1) * errors
+    observed_excesses = effects - overall_effect
+    baselines = overall_effect + np.clip(
+        excesses, observed_excesses.clip(max=0), observed_excesses.clip(min=0)
     )
-    statistics = RuleStatistics(
-        effects, 1 / np.maximum(errors**2, 1e-100), baselines, np.array(n_conditions, np.float64)
-    )
+    precisions = 1 / np.maximum(errors**2, 1e-100)
+    statistics = RuleStatistics(effects, precisions, baselines, np.array(n_conditions, np.float64))
     estimates = estimator.fit(Trials(), GAUSSIAN).estimate(statistics, GAUSSIAN)
     return list_evidence(
         by_rule.rows.sum(axis=1, keepdims=True), [estimates.expected, estimates.low, estimates.high]

@@ -12,6 +12,7 @@ from rulewright.data import Floats, Value
 from rulewright.data.frames import as_matrix
 from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.targets import holds_durations
+from rulewright.data.values import match_values
 from rulewright.errors import ConfigError, DataError
 from rulewright.estimator import Fitting, ListEstimator, Pinned, RandomSeed
 from rulewright.estimator.inputs import read_observed
@@ -30,7 +31,7 @@ from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.uplift.estimates import conditions_of_default, corrected_evidence
 from rulewright_learners.uplift.randomisation import check_randomisation
-from rulewright_learners.uplift.roles import read_outcome, read_propensity, values_by_row
+from rulewright_learners.uplift.roles import arms_of_file, read_outcome, read_propensity, values_by_row
 from rulewright_learners.uplift.search import CloseEffects, find_segments
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_outcomes.uplift import Uplift
@@ -211,17 +212,11 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         outcomes, classes = read_outcome(y, len(X), self.positive, self.cost is not None or self.value != 1)
         cells = values_by_row(treatment, X, "treatment")
         column = getattr(cells, "name", None)
-        # `read_dataset` gives flags, and leaves on its frames the arms that they stand for.
-        read = (
-            getattr(X, "attrs", {}).get("reading", {})
-            if isinstance(X, pd.DataFrame)
-            else getattr(X, "reading", {})
-        )
-        named = Arms(self.treated, self.control)
-        if "control" in read and cells.dtype == bool:
-            named = Arms(*(read[role] if name is None else name for role, name in named._asdict().items()))
-            cells = np.array([read["control"], read["treated"]], dtype=object).take(cells)
-        arms = Arms.choose(cells, column, *named)
+        control = self.control
+        if cells.dtype == bool and (read := arms_of_file(X)):
+            cells = pd.Series(cells).map({True: read.treated, False: read.control})
+            control = read.control if control is None else control
+        arms = Arms.choose(cells, column, self.treated, control)
         flags = arms.flags(cells, ~np.isnan(outcomes))
         self._fit(
             X,
@@ -273,19 +268,13 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
                     ("pinned",),
                 )
         problem = super()._build_problem(examples, fitting)
-        if (
-            examples.groups is not None
-        ):  # the list states what its groups cost, which is not what they cost a prediction
-            fitting.notes = [note for note in fitting.notes if "within a group" not in note]
+        # What groups cost a prediction is not what they cost an effect, which the list states itself.
+        fitting.notes = [note for note in fitting.notes if "within a group" not in note]
         min_support = problem.min_support
         if self.min_support is None:
-            arm_rows = _experiment(examples).overall.rows
-            min_support = (
-                SETTINGS.min_arm_rows
-                * arm_rows.sum()
-                / arm_rows.min()
-                * case_weights(problem.observed.rows).mean()
-            )
+            rows = problem.observed.rows
+            smaller_share = _experiment(rows).overall.rows.min() / rows.total_weight
+            min_support = SETTINGS.min_arm_rows / smaller_share * case_weights(rows).mean()
         return attrs.evolve(
             problem, teacher=None, min_support=min_support, sample_factor=SETTINGS.sample_factor
         )
@@ -318,7 +307,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         # In falling order, a segment that the treatment harms has no rule of its own.
         if bodies[1:] and rules[-1].expected < 0 and (conditions := conditions_of_default(bodies, table)):
             selection.training.problem.fitting.note(
-                f"The cases that no rule takes, where the effect is lowest, are those with {conjunction_text(conditions)}."
+                f"The cases that no rule takes are those with {conjunction_text(conditions)}."
             )
         effect_list = EffectList.of(self._with_ordered_estimates(rules, selection.training))
         return attrs.evolve(
@@ -423,8 +412,10 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
             raise DataError("This model needs each row's arm, as treatment=.")
         cells = values_by_row(treatment, X, "treatment")
         arms = Arms(effect_list.treated, effect_list.control)
-        is_flag = cells.dtype == bool and not isinstance(arms.treated, bool)  # as `read_dataset` gives them
-        flags = np.asarray(cells, np.float64) if is_flag else arms.flags(cells, ~np.isnan(outcomes))
+        # Booleans say who was treated, unless they are the arms' own names.
+        if cells.dtype == bool and (arms_of_file(X) or None in match_values(arms, (False, True))):
+            arms = Arms(True, False)
+        flags = arms.flags(cells, ~np.isnan(outcomes))
         inputs = {"treatment": flags == 1, "propensity": read_propensity(by_row.get("propensity"), X)}
         return np.where(np.isnan(flags), np.nan, outcomes), by_row | inputs
 

@@ -37,7 +37,7 @@ def check_randomisation(table: Table, experiment: Experiment, has_propensity: bo
 
 
 def predicting_columns(table: Table, experiment: Experiment, seed: int) -> list[str]:
-    """Name the columns on which the arms differ beyond chance, the most telling first. Pairs count if no single one does."""
+    """Name the columns on which the arms differ beyond chance, the most telling first, or else such a pair."""
     terms = Terms(table)
     if not len(terms):
         return []

@@ -9,6 +9,7 @@ from rulewright.data import Floats, Table, Value
 from rulewright.data.targets import class_index, is_balanced, is_yes, one_a_row, read_labels, read_numbers
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, DataError, suggest
+from rulewright_engine.rows.arms import Arms
 
 
 def values_by_row(given: Any, X: Any, argument: str) -> Any:
@@ -21,6 +22,12 @@ def values_by_row(given: Any, X: Any, argument: str) -> Any:
             f"{argument} is {given!r}, which is not a column. {suggest(given, map(str, columns))}"
         )
     return X.select([given]).to_frame()[given] if isinstance(X, Table) else X[given]
+
+
+def arms_of_file(X: Any) -> Arms | None:
+    """Give the arms that `read_dataset` has turned into flags, if `X` came from there."""
+    reading = X.reading if isinstance(X, Table) else getattr(X, "attrs", {}).get("reading", {})
+    return Arms(reading["treated"], reading["control"]) if "control" in reading else None
 
 
 def read_propensity(given: Any, X: Any) -> Any:
@@ -43,11 +50,9 @@ def read_outcome(y: Any, n_rows: int, positive: Value | None, is_priced: bool) -
     if not holds_labels and positive is None and not values.isin([0, 1]).all():
         return read_numbers(y, n_rows), []
     codes, labels = read_labels(y, n_rows)
-    # A file's "1", and the 1.0 of a column with gaps, are both written 1.
-    classes = [
-        int(label) if label in ("0", "1") or isinstance(label, float) else plain_value(label)
-        for label in labels
-    ]
+    classes = list(map(plain_value, labels))
+    if classes == ["0", "1"]:  # as a file has them
+        classes = [0, 1]
     if len(classes) != 2:
         raise DataError(
             f"The outcome has {len(classes):,} class(es). An effect is measured on two classes, or on a number."

@@ -16,6 +16,8 @@ from rulewright_engine.boosting.teaching import teach
 from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection import Problem, Selection, TrainingSet
 from rulewright_engine.selection.settings import SETTINGS as SELECTION_SETTINGS
+from rulewright.models.matching import first_match
+from rulewright_learners.rule_list.base import means_by_rule
 from rulewright_learners.rule_list.criteria import CloseMeans
 from rulewright_learners.rule_list.state import SearchState
 from rulewright_learners.uplift.settings import SETTINGS
@@ -36,7 +38,7 @@ class ScoredProblem(Problem):
 
 
 class CloseEffects(CloseMeans):
-    """The criterion of a list of effects. On the teacher's estimates, which are shrunk already, conditions cost less."""
+    """The criterion of a list of effects. The teacher's estimates are shrunk already, so there conditions cost less."""
 
     def penalty(self, state: SearchState, total_gain: float) -> float:
         if self.training.has_soft_targets:
@@ -52,10 +54,10 @@ def find_segments(
     `experiment` holds the rows of the problem's sample, and `select` is the search for a list of means.
     """
     training = TrainingSet.of(problem, problem.sample)
-    # Outliers of a number are clipped, as in any search.
-    is_binary = experiment.is_binary
-    outcomes = experiment.outcomes if is_binary else training.targets.values[:, 0]
-    experiment = attrs.evolve(experiment, outcomes=outcomes)
+    unit = 1.0
+    if not experiment.is_binary:  # as in any search, a number is standardised and its outliers are clipped
+        unit = problem.target_scale.spread
+        experiment = attrs.evolve(experiment, outcomes=training.targets.values[:, 0])
     baselines = _baselines(training, experiment)
     scores = experiment.scores(baselines)
     targets = Targets(scores[:, None], training.weights)
@@ -65,7 +67,7 @@ def find_segments(
     weights = training.weights * _precisions(experiment, baselines, scores)
     for rule in problem.fitting.pinned:
         weights[training.covers(rule.conditions)] = 0
-    if not (weights.any() and np.ptp(outcomes)):
+    if not (weights.any() and np.ptp(experiment.outcomes)):
         return Selection([], training)
     rules_from_scores = select(training)
     terms = _terms(training, baselines, rules_from_scores)
@@ -74,8 +76,18 @@ def find_segments(
     teacher = EffectTeacher(terms, scores, weights, experiment.groups, problem.seed)
     if teacher.p_value() > SETTINGS.significance:
         return Selection([], training)
-
     estimates = teacher.estimates(baselines)[:, None]
+    in_given_units = unit * estimates
+
+    # Where a few rules are the whole truth, the teacher would add only its noise.
+    if rules_from_scores:
+        segments = first_match(rules_from_scores, training.examples.table)
+        means = means_by_rule(
+            rules_from_scores, attrs.evolve(training.examples, weights=weights), targets.values
+        )
+        rest = EffectTeacher(terms, scores - means[segments, 0], weights, experiment.groups, problem.seed)
+        if rest.p_value() > SETTINGS.rest_significance:
+            return Selection(rules_from_scores, training, in_given_units)
     distilled = attrs.evolve(
         training,
         targets=Targets(estimates, training.weights),
@@ -83,8 +95,7 @@ def find_segments(
         noise=problem.noise(problem.loss, targets, np.zeros_like(targets.values)),
         rules_from_labels=rules_from_scores,
     )
-    unit = 1 if is_binary else problem.target_scale.spread
-    return Selection(select(distilled), distilled, unit * estimates)
+    return Selection(select(distilled), distilled, in_given_units)
 
 
 def _baselines(training: TrainingSet, experiment: Experiment) -> Floats:

@@ -15,6 +15,8 @@ class UpliftSettings:
     # --- The tests
     #: The chance that segments are sought although the effect is the same for all.
     significance: float = 0.05
+    #: The chance that the teacher is asked although the rules from the scores are the whole truth.
+    rest_significance: float = 0.3
     #: The chance that a randomised experiment is refused.
     refusal_risk: float = 1e-4
     #: What chance gives is simulated by so many flips of the rows' signs.
@@ -47,8 +49,10 @@ class UpliftSettings:
     # --- The list
     #: The teacher has allowed for chance. On its estimates, a condition must gain only this share of what the luckiest
     #: would gain on the scores, and at least this share of what all rules gain.
-    chance_share: float = 0.02
+    chance_share: float = 0.015
     min_gain_share: float = 0.002
+    #: The teacher saw the same luck as the search, so a learned segment's standard error is widened by this factor.
+    widening: float = 1.15
 
 
 SETTINGS = UpliftSettings()

@@ -51,7 +51,7 @@ class EffectTeacher:
         self._z_scores = np.hstack([terms.sums(residuals[:, None]), flipped]) / np.sqrt(variances)
 
     def p_value(self) -> float:
-        """Give the chance that the terms would speak so strongly for a difference if the effect were the same for all."""
+        """Give the chance of so much evidence for a difference, if the effect were the same for all rows."""
         log_factors = _log_bayes_factors(self._z_scores) + np.log(self._terms.priors[:, None])
         evidence = special.logsumexp(log_factors, axis=(0, 1))
         return float(np.mean(evidence >= evidence[0]))
@@ -105,5 +105,5 @@ def _multipliers(values: Floats, odds: Floats) -> tuple[Floats, Floats]:
 
 
 def _log_bayes_factors(z_scores: Floats) -> Floats:
-    """For each of the prior's sizes of an effect, give how much likelier it makes these z-scores than no effect does."""
+    """For each size of an effect, give how much likelier it makes these z-scores than no effect does."""
     return np.asarray((z_scores**2 * _SHRINKAGES - np.log1p(_PRIOR_VARIANCES)) / 2 - np.log(len(_SHRINKAGES)))

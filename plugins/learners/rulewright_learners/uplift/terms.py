@@ -44,7 +44,7 @@ class Terms:
             n_bins += len(values)
             blocks.append(values)
             priors.append(shares * (1 if column_priors is None else column_priors[position]))
-        starts = np.arange(0, bins.size + 1, bins.shape[1])
+        starts = np.arange(0, bins.size + 1, len(blocks))
         #: Whether each row is in each bin, and each term's value in each bin.
         self._in_bin = sparse.csr_array((np.ones(bins.size), bins.ravel(), starts), (len(table), n_bins))
         self._values = sparse.block_diag(blocks, format="csr")
@@ -76,7 +76,7 @@ class Terms:
 
     def means(self, weights: Floats, multipliers: Floats) -> Floats:
         """Give the weighted mean of each term times `multipliers[row, k]`."""
-        return self.sums(weights[:, None] * multipliers) / weights.sum()
+        return self.sums(weights[:, None] / weights.sum() * multipliers)
 
     def flipped_sums(self, values: Floats, means: Floats, groups: Integers | None, seed: int) -> Floats:
         """Give `sums[term, flip]` of the terms less their `means`, times values whose signs are drawn for each group.

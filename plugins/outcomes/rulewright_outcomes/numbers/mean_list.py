@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar, Self
 
 import attrs
 import numpy as np
@@ -27,7 +27,7 @@ class MeanList(FirstMatch):
     kind = "mean_list"
     noun = "list of means"
     statistic = "expected_mean"
-    keywords = ("else",)
+    keywords: ClassVar[tuple[str, ...]] = ("else",)
 
     @classmethod
     def of(cls, rules: Sequence[Rule]) -> Self:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import attrs
 import numpy as np
@@ -55,7 +55,7 @@ class Segment(Rule):
     @property
     def effect(self) -> float:
         """By how much the treatment is expected to change the outcome of new rows. For two classes it is a share."""
-        return self.expected if self.evidence else float(self.label or 0)
+        return self.expected if self.evidence and self.evidence.held_out else float(self.label or 0)
 
     __getstate__ = Rule.__getstate__
 
@@ -98,7 +98,7 @@ class EffectList(MeanList):
     kind = "effect_list"
     noun = "list of effects"
     statistic = "expected_effect"
-    keywords = ("experiment", "else")
+    keywords: ClassVar[tuple[str, ...]] = ("experiment", "else")
 
     def with_counts(self, by_rule: Contrasts, overall: Contrasts) -> Self:
         """Give a copy with what the arms did in each rule's rows, and in all."""
@@ -152,7 +152,7 @@ class EffectList(MeanList):
         return super().formula(tests, output, class_index)
 
     def policy_gains(self) -> tuple[float, float]:
-        """Give what treating just the segments that pay gains for each case: over treating none, and over treating all."""
+        """Give what treating just the segments that pay gains for each case, over treating none and over all."""
         shares = np.array([rule.support for rule in self.listed_rules()])
         effects = np.array([rule.expected for rule in self.listed_rules()])
         effects = np.where(np.isnan(effects), self.means, effects)
@@ -198,8 +198,9 @@ class EffectList(MeanList):
         if self.overall:
             sentences.append(f"Over all rows it is {self.effect_text(*self.overall)}.")
         if self.overall and self.design_effect > 1:
+            widening = math.sqrt(self.design_effect)
             sentences.append(
-                f"The rows came in groups, which makes its interval {self.design_effect**0.5:.1f} times as wide."
+                f"The rows came in groups, which makes that interval {widening:.1f} times as wide."
             )
         if self.overall and not self.rules and not self.is_recounted:
             sentences.append(
@@ -216,7 +217,7 @@ class EffectList(MeanList):
         if self.has_evidence:
             over_none, over_all = (amount(1000 * gain) for gain in self.policy_gains())
             sentences.append(
-                f"For each 1,000 cases, expect to gain {over_none} over treating none, and {over_all} over treating all."
+                f"Per 1,000 cases, expect to gain {over_none} over treating none, and {over_all} over treating all."
             )
         return sentences
 

@@ -92,7 +92,7 @@ class Experiment:
     def of(
         cls, y: Any, weights: Floats, inputs: Mapping[str, Any], groups: Any = None, inflation: float = 1.0
     ) -> Self:
-        """Take the arms from the per-row inputs. Without a propensity, all rows have the treated share as their chance."""
+        """Take the arms from the per-row inputs. Without a propensity, each row's chance is the treated share."""
         outcomes = np.asarray(y, np.float64)
         weights = weights * ~np.isnan(outcomes)
         is_treated = TREATMENT.values_in(inputs)
@@ -118,9 +118,11 @@ class Experiment:
 
     def spread(self, n_cases: Integers) -> Self:
         """Turn each row into so many, which share its weight. The rows must have no groups."""
-        by_row = self.outcomes, self.is_treated, self.chances, self.weights / np.maximum(n_cases, 1)
-        outcomes, is_treated, chances, weights = (values.repeat(n_cases) for values in by_row)
-        return type(self)(outcomes, is_treated, chances, weights, None, self.inflation)
+        rows = np.arange(len(n_cases)).repeat(n_cases)
+        weights = self.weights[rows] / n_cases[rows]
+        return type(self)(
+            self.outcomes[rows], self.is_treated[rows], self.chances[rows], weights, None, self.inflation
+        )
 
     @cached_property
     def surprises(self) -> Floats:
@@ -150,11 +152,11 @@ class Experiment:
         return max(1.0, round(float(errors[0] / (errors[1] or 1)) ** 2, 2))
 
     def contrasts(self, segments: Integers, n_segments: int) -> Contrasts:
-        """Compare the arms within segments, with cluster-robust errors. `segments` has each row's, or -1 for the last."""
+        """Compare the arms within segments, by cluster-robust errors. The segment -1 is the last."""
         segments = segments % n_segments
         cells = 2 * segments + self.is_treated
 
-        def by_arm(values: Any) -> Floats:
+        def by_arm(values: Floats) -> Any:
             return np.bincount(cells, values, 2 * n_segments).reshape(-1, 2)
 
         # A unit is what is independent: a row, or the rows of a group within a segment.

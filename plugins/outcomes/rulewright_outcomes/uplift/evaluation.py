@@ -90,7 +90,7 @@ class UpliftEvaluation(Evaluation):
                 for factors in (is_chosen, is_chosen - 1)
             )
             lines.append(
-                f"For each 1,000 cases, treating those that pay gains {over_none} over treating none, and "
+                f"Per 1,000 cases, treating those that pay gains {over_none} over treating none, and "
                 f"{over_all} over treating all."
             )
         return lines
