@@ -24,6 +24,7 @@ import scaling
 import shapes
 import tables
 import tenfold
+import uplift
 import waiting
 import wide
 from rulewright.runtime.files import write_text
@@ -34,13 +35,13 @@ INTRODUCTION = """# Benchmarks
 One command regenerates this page, in about half an hour:
 
 ```text
-python benchmarks/run.py DATA_DIR --seco-python PYTHON
+python benchmarks/run.py DATA_DIR --seco-python PYTHON --econml-python PYTHON
 ```
 
 `DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`. Beside it lie the peers' stored results in
-`peers.csv`, and the real tables with theirs in `tables/` and `wide-tables/`; none is
-part of this repository. `PYTHON` is an
-interpreter that has `mlrl-seco==0.12.3`, and JRip needs a JDK and Debian's `weka`. `--only NAME` redoes one section;
+`peers.csv`, the real tables with theirs in `tables/` and `wide-tables/`, and the planted experiments in `experiments/`;
+none is part of this repository. The interpreters have `mlrl-seco==0.12.3` and `econml`, and JRip needs a JDK and
+Debian's `weka`. `--only NAME` redoes one section;
 `checking`, `tenfold`, `million`, `forest`, `big`, `shapes`, `kernel` and `reading` need none of all that.
 
 Times are CPU seconds on one core, the least of a few runs, unless a section says otherwise. Compare them only within
@@ -63,6 +64,7 @@ SECTIONS = {
     "wide": ("Wide tables", wide.on_wide_tables),
     "tables": ("Real tables", tables.on_tables),
     "flags": ("Flag rules", flags.on_tables),
+    "uplift": ("Treatment effects", uplift.beside_forest),
     "quality": ("Accuracy and size", quality.on_ten_sets),
     "intervals": ("Intervals", intervals.on_samples),
     "ratios": ("Intervals of rates and hazard ratios", ratios.on_samples),
@@ -98,10 +100,15 @@ def main() -> None:
     parser.add_argument("data_dir", type=Path)
     parser.add_argument("--weka", type=Path, default=Path("/usr/share/java/weka.jar"))
     parser.add_argument("--seco-python", type=Path)
+    parser.add_argument("--econml-python", type=Path)
     parser.add_argument("--only", action="append", choices=SECTIONS)
     options = parser.parse_args()
     setup = Setup(
-        options.data_dir.resolve(), options.weka, options.seco_python, Path(__file__).parent.parent / "docs"
+        options.data_dir.resolve(),
+        options.weka,
+        options.seco_python,
+        Path(__file__).parent.parent / "docs",
+        options.econml_python,
     )
     warnings.simplefilter("ignore")
     threadpool_limits(1)

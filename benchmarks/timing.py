@@ -13,6 +13,7 @@ class Setup(NamedTuple):
     weka: Path
     seco_python: Path | None
     docs: Path
+    econml_python: Path | None = None
 
 
 class Fit(NamedTuple):

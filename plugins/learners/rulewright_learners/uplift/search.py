@@ -9,6 +9,7 @@ import numpy as np
 from rulewright.components import build
 from rulewright.data import Floats
 from rulewright.losses import Targets, means_of
+from rulewright.models.matching import first_match
 from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
@@ -16,7 +17,6 @@ from rulewright_engine.boosting.teaching import teach
 from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection import Problem, Selection, TrainingSet
 from rulewright_engine.selection.settings import SETTINGS as SELECTION_SETTINGS
-from rulewright.models.matching import first_match
 from rulewright_learners.rule_list.base import means_by_rule
 from rulewright_learners.rule_list.criteria import CloseMeans
 from rulewright_learners.rule_list.state import SearchState
