@@ -129,16 +129,17 @@ def beside_forest(setup: Setup) -> str:
     ours = timed.seconds.mean()
     theirs = timed.forest_seconds.mean()
     return (
-        "`UpliftRuleList` has its default settings. A treatment is drawn at random for the rows of six real tables, and "
-        "changes their outcomes by known effects: in two segments, smoothly along three columns, or not at all. The "
-        "first 70% of the rows are fitted. The gain is the mean true effect in the 30% of the others that rank highest, "
-        "less that in all, in percentage points. An interval holds if it has the mean true effect of its segment's "
-        "other rows. The settings were chosen on the same tables, with other seeds for the effects.\n\n"
+        "`UpliftRuleList` has its default settings. A treatment is drawn at random for the rows of six real tables, "
+        "and changes their outcomes by known effects: in two segments, smoothly along three columns, or not at "
+        "all. The first 70% of the rows are fitted. The gain is the mean true effect in the 30% of the others "
+        "that rank highest, less that in all, in percentage points. An interval holds if it has the mean true "
+        "effect of its segment's other rows. "
+        "The settings were chosen on the same tables, with other seeds for the effects.\n\n"
         f"{list_table(fits)}\n\n"
         "The forest is EconML's `CausalForest` of 200 trees, on one-hot columns and on outcomes less a cross-fitted "
-        f"model's. Without that model it takes {theirs:.1f} s a fit. The list takes {ours:.2f} s with its own, so it is "
-        f"**{theirs / ours:.0f} times** as fast, and at least {(timed.forest_seconds / timed.seconds).min():.0f} times "
-        "in every fit."
+        f"model's. Without that model it takes {theirs:.1f} s a fit. The list takes {ours:.2f} s with its own, "
+        f"so it is **{theirs / ours:.0f} times** as fast, and at least "
+        f"{(timed.forest_seconds / timed.seconds).min():.0f} times in every fit."
     )
 
 

@@ -36,6 +36,7 @@ from rulewright_outcomes.numbers.mean_list import MeanList
 from rulewright_outcomes.numbers.scorecard import AmountScorecard
 from rulewright_outcomes.rates.tariff import Tariff
 from rulewright_outcomes.survival.scorecard import SurvivalScorecard
+from rulewright_outcomes.uplift.effect_list import EffectList
 from rulewright_outcomes.votes.ensemble import Ensemble
 from rulewright_outcomes.votes.packed import VOTE_UNIT, PackedRules
 from rulewright_searchers.difference import DifferenceThreshold
@@ -56,7 +57,19 @@ TEXTS = [
 ]
 TEXTS += ["'; DROP TABLE cases; --", '"""', "{{ 1 }}"]
 LABELS = [(False, True), (-1, 7), (0.0, 1.0), ("it's", "b\\"), ('"""\n', "${a}")]
-KINDS = ["list", "set", "scorecard", "classes", "number", "ensemble", "scaled", "tariff", "survival", "means"]
+KINDS = [
+    "list",
+    "set",
+    "scorecard",
+    "classes",
+    "number",
+    "ensemble",
+    "scaled",
+    "tariff",
+    "survival",
+    "means",
+    "effects",
+]
 NUMBERS = ["rw_total0", 'it\'s "x"', "select", "a.b `c`", "vote_sum", "tiny", "größe\n%s", "price"]
 DATES = ["day", "naive", "zoned"]
 
@@ -214,6 +227,11 @@ def random_model(kind, attributes, conditions, rng, rules=8):
     elif kind == "means":
         *listed, default = map(Rule, [*bodies, ()], [row[0] / 4 for row in points])
         predictor = MeanList(tuple(listed), default)
+    elif kind == "effects":
+        *listed, default = map(Rule, [*bodies, ()], [row[0] / 400 for row in points])
+        predictor = EffectList(
+            tuple(listed), default, treated=TEXTS[0], positive_class=two[0], negative_class=two[1]
+        )
     elif kind == "set":
         link = partial(RuleSet, probabilities=[[risk, 1 - risk] for risk in rng.random(rules + 1).tolist()])
         predictor = link(tuple(Rule(body, two[0]) for body in bodies), Rule((), two[1]), two, two[0])

@@ -34,17 +34,17 @@ class UpliftSettings:
 
     # --- The teacher
     #: It is a sum of so many effects, each of one term. They are refitted in turn, so many times.
-    n_effects: int = 6
+    n_effects: int = 10
     n_sweeps: int = 4
     #: The prior standard deviations of an effect, in standard errors. Each is as likely.
     effect_sizes: tuple[float, ...] = (1.5, 3.0, 6.0)
     #: The prior odds that an effect is absent.
     absent_odds: float = 0.25
     #: Any term may be multiplied by one of so many of the likeliest, or by its complement.
-    n_multipliers: int = 3
+    n_multipliers: int = 4
     #: The outcome's variance is measured in so many bins of its expectation, and gets this share of its mean added.
     n_variance_bins: int = 10
-    variance_floor: float = 0.3
+    variance_floor: float = 0.2
 
     # --- The list
     #: The teacher has allowed for chance. On its estimates, a condition must gain only this share of what the luckiest

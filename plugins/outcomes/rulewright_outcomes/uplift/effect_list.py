@@ -243,7 +243,7 @@ class EffectList(MeanList):
     def _arm_text(self, outcome: float, rows: float) -> str:
         if not rows:
             return "no rows"
-        decimals = max(self._decimals, 2 if self.classes_of_target else 0)
+        decimals = max(self._decimals, 3 if self.classes_of_target else 0)
         mean = f"{outcome:.{decimals - 2}%}" if self.classes_of_target else f"{outcome:.{decimals}f}"
         return f"{mean} of {amount(rows)}"
 
@@ -251,7 +251,8 @@ class EffectList(MeanList):
         cells = self.evidence_cells(index)
         if self.is_recounted or "expected" not in cells:  # the expected effect is then not the prediction
             return {"effect": self.consequent(index, target).rpartition("= ")[2]} | cells
-        return {"expected effect": cells.pop("expected")} | cells
+        heading = "expected effect in points" if self.classes_of_target else "expected effect"
+        return {heading: cells.pop("expected").replace(" points", "")} | cells
 
     # --- Printing and parsing
 
