@@ -59,7 +59,9 @@ def test_every_kind_of_model_fits_and_loses_nothing(in_terminal, file, width):
     words = " ".join(shown.split())
     for index, rule in enumerate(predictor.rules[: predictor.n_shown()]):
         assert conjunction_text(rule.conditions).replace(" ", "") in bodies[str(index)]
-        assert re.search(rf"^ *{index} .* {rule.support:,.0f}\b", shown, re.MULTILINE)
+        # An experiment's rule shows the sizes of its arms in place of their sum.
+        sizes = predictor.arms[index][:2] if hasattr(predictor, "arms") else [rule.support]
+        assert all(re.search(rf"^ *{index} .* {size:,.0f}\b", shown, re.MULTILINE) for size in sizes)
     for part in (*model.notes, *predictor.tables(), *model.legend()):
         assert " ".join(part.split()) in words
     assert ("> rules.txt" in words) == predictor.is_editable

@@ -23,7 +23,7 @@ def target_type(
     from rulewright.hooks.registry import installed
     from rulewright.outcomes import row_inputs
     from rulewright_engine.evaluation.fitting import learner_kind
-    from rulewright_engine.rows.arms import ArmInput
+    from rulewright_engine.rows.arms import implied_target_type
 
     arguments = {} if estimator is None else inspect.signature(estimator.fit).parameters
     inputs = [
@@ -31,10 +31,8 @@ def target_type(
         for name, row_input in row_inputs().items()
         if (row_input.option in reading if estimator is None else name in arguments)
     ]
-    if any(isinstance(row_input, ArmInput) for row_input in inputs):
-        return "auto"
-    if any(row_input.numeric_target for row_input in inputs):
-        return "number"
+    if implied := implied_target_type(inputs):
+        return implied
     if estimator is not None or inputs:
         return "number" if learner_kind(estimator) == "regressor" else "classes"
     suit_numbers = set(setting_names(settings)) <= installed().find("learner", FOR_NUMBERS).parameters.keys()

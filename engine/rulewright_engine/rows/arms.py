@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Collection
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from rulewright.data import Floats, Value
+from rulewright.data import Floats, Integers, Mask, Value
 from rulewright.data.targets import class_codes
 from rulewright.data.values import GAP_WORDS, folded, match_values, plain_value
-from rulewright.errors import DataError, RowError, suggest
+from rulewright.errors import DataError, RowError, suggest, warn
 from rulewright.outcomes import RowInput
 
 #: The options that name the two arms, with their help. A model keeps the arms in its `reading`, under these keys.
@@ -22,6 +22,8 @@ _CONTROL_NAMES = (False, "control", "placebo")
 # In a column of such a name, 1 may well mark the control.
 _NAMES_CONTROL = re.compile(r"control|placebo|hold.?out|untreated", re.IGNORECASE)
 _ARMS_SHOWN = 6
+# The arms' shares of missing outcomes may differ by so many standard errors.
+_UNEVEN_ERRORS = 3
 
 
 class ArmInput(RowInput):
@@ -30,6 +32,13 @@ class ArmInput(RowInput):
     def split(self, given: str, columns: Collection[str]) -> tuple[str, None]:
         """Take the whole text for the name of a column, since `ARM_OPTIONS` give its values."""
         return given, None
+
+
+def implied_target_type(inputs: Collection[RowInput]) -> Literal["auto", "number"] | None:
+    """Say how to read a target that comes with these per-row inputs, if they settle that."""
+    if any(isinstance(row_input, ArmInput) for row_input in inputs):
+        return "auto"
+    return "number" if any(row_input.numeric_target for row_input in inputs) else None
 
 
 class Arms(NamedTuple):
@@ -114,7 +123,20 @@ class Arms(NamedTuple):
                 raise DataError(
                     f"no row is in the {role} arm, {values[code]!r}. {suggest(values[code], found)}"
                 )
+        _warn_of_uneven_gaps(codes, np.broadcast_to(is_labelled, codes.shape))
         return np.select([codes == 0, codes == 1], [0.0, 1.0], np.nan)
+
+
+def _warn_of_uneven_gaps(codes: Integers, is_labelled: Mask) -> None:
+    """Warn if one arm lacks outcomes more often than the other, beyond chance. The codes of the arms are 0 and 1."""
+    gaps = [~is_labelled[codes == code] for code in (0, 1)]
+    control, treated = map(np.mean, gaps)
+    variance = np.var(np.concatenate(gaps)) * (1 / len(gaps[0]) + 1 / len(gaps[1]))
+    if (treated - control) ** 2 > _UNEVEN_ERRORS**2 * variance:
+        warn(
+            f"The outcome is missing in {treated:.1%} of the treated rows, and in {control:.1%} of the controls. If "
+            "those rows are unlike the others, the effects are biased."
+        )
 
 
 def _distinct_arms(cells: Any, named: list[Value]) -> list[Value]:

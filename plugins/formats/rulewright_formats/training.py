@@ -11,7 +11,7 @@ from rulewright.data import Attribute, Dataset, Integers, Table, Value
 from rulewright.data.columns import FEW_VALUES
 from rulewright.errors import suggest
 from rulewright.runtime.files import PathLike
-from rulewright_engine.rows.arms import ArmInput
+from rulewright_engine.rows.arms import implied_target_type
 from rulewright_formats import diagnostics
 from rulewright_formats.categories import join_letter_cases, label_texts, put_in_order, read_categories
 from rulewright_formats.cells import FileCells
@@ -159,12 +159,13 @@ def read_dataset(
     'repaid'
     """
     inputs = inputs_by_option()
-    for keyword, column in input_columns.items():
+    for keyword in input_columns:
         if keyword not in inputs:
             known = {*inspect.signature(read_dataset).parameters, *inputs} - {"input_columns"}
             raise TypeError(f"read_dataset has no parameter {keyword!r}. {suggest(keyword, known)}")
-        if column is not None and inputs[keyword].numeric_target and target_type in (None, "auto"):
-            target_type = "auto" if isinstance(inputs[keyword], ArmInput) else "number"
+    if target_type in (None, "auto"):
+        given = [inputs[keyword] for keyword, column in input_columns.items() if column is not None]
+        target_type = implied_target_type(given) or target_type
     by_role = {"weight": weight, "group": group, "time": time, "by": by, **input_columns}
     as_typed = {"nominal": nominal, "dates": dates, "ordered": ordered, "ignore": ignore}
     # In "size=S,M,L", the name is what stands before the sign.
@@ -214,17 +215,17 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
     labelled = label_texts(target, are_words_classes).codes >= 0
     if not labelled.any():
         raise target.error(f"no row has a label. To predict another column, set {option('target')}.")
+    arms = read_arms(by_role, roles.given, labelled)
+    if arms and not arms.is_compared.all():
+        return _make_dataset(part.take(arms.is_compared), reading, roles, target_type)
+    if not arms and (roles.given["treated"], roles.given["control"]) != (None, None):
+        raise reading.error(f"the arms are named, but not their column. Set {option('treatment')}.")
     if not labelled.all():
         cause = f"{np.sum(~labelled)} row(s) have no label and are left out; this is the first."
         if target_type != "number" and np.any(target.texts.codes[~labelled] >= 0):
             cause += f" If a word such as NA is a class, set {option('nominal', target.name)}."
         target.warn(cause, ~labelled)
         return _make_dataset(part.take(labelled), reading, roles, target_type)
-    if arms := read_arms(by_role, roles.given):
-        if not arms.is_compared.all():
-            return _make_dataset(part.take(arms.is_compared), reading, roles, target_type)
-    elif roles.given["treated"] is not None or roles.given["control"] is not None:
-        raise reading.error(f"the arms are named, but not their column. Set {option('treatment')}.")
     is_number = target_type == "number" or (
         target_type == "auto"
         and target.kind != "nominal"

@@ -74,7 +74,7 @@ def test_without_a_difference_the_p_values_are_not_too_small(group_size):
     for seed in range(100):
         table = random_table(rng).take(groups)
         scores = rng.standard_t(3, size=400)[groups]
-        p_values.append(EffectTeacher(Terms(table), scores, np.ones(400), groups, seed).p_value())
+        p_values.append(EffectTeacher(Terms(table), scores, np.ones(400), scores**2, groups, seed).p_value())
     assert stats.kstest(p_values, "uniform", alternative="greater").pvalue > 0.01
 
 
@@ -98,3 +98,14 @@ def test_the_qini_coefficient_is_the_mean_height_of_the_curve_over_a_random_orde
     # The folds' models differ in their levels, which ranks no row above another.
     folds = (effects > 0).astype(int)
     assert evaluation(effects, folds).qini[0] == pytest.approx(0)
+
+
+def test_the_interval_holds_where_a_few_groups_have_most_of_the_rows():
+    rng = np.random.default_rng(0)
+    held = []
+    for _ in range(300):
+        groups = np.arange(20).repeat(np.ceil(10 * rng.lognormal(0, 1.3, 20)).astype(int))
+        y = rng.normal(size=20)[groups] + rng.normal(size=len(groups))
+        overall = Experiment.of(y, np.ones(len(y)), {"treatment": groups % 2 == 1}, groups).overall
+        held.append(overall.figures[1, 0] < 0 < overall.figures[2, 0])
+    assert np.mean(held) >= 0.87

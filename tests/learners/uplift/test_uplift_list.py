@@ -10,7 +10,7 @@ import pytest
 from sklearn.base import clone
 
 from experiments_with_effects import experiment, schools, two_segments
-from rulewright import RulewrightError, UpliftRuleList, load_model, read_dataset
+from rulewright import RulewrightError, RulewrightWarning, UpliftRuleList, load_model, read_dataset
 
 
 @pytest.fixture(scope="module")
@@ -137,6 +137,75 @@ def test_chances_that_were_computed_from_a_column_leave_it_to_the_rules():
     assert "region" in model.needed_attributes()
 
 
+def test_new_rows_need_their_chances_if_the_fit_had_them(tmp_path):
+    X, y, _ = experiment(2000, 0, 0.05, lambda X: np.where(X["spend"] > 50, 0.7, 0.3))
+    chances = np.where(X["spend"] > 50, 0.7, 0.3)
+    model = UpliftRuleList().fit(X, y, treatment="arm", propensity=chances)
+    (tmp_path / "rules.txt").write_text(str(model), encoding="utf-8")
+    for measure in (model.check, model.score, load_model(tmp_path / "rules.txt").recount):
+        with pytest.raises(RulewrightError, match="needs each row's propensity"):
+            measure(X, y)
+    assert model.recount(X, y, propensity=chances).rule_list_.overall == pytest.approx(
+        model.rule_list_.overall
+    )
+    with pytest.raises(RulewrightError, match="propensities average 30%, but 5"):
+        UpliftRuleList().fit(X, y, treatment="arm", propensity=chances - 0.2)
+
+
+def test_rare_values_that_decide_the_arm_are_refused():
+    X, y, _ = experiment(4000, 0, 0)
+    stores = np.arange(4000) % 400
+    with pytest.raises(RulewrightError, match="'store' predicts"):
+        UpliftRuleList().fit(
+            X.drop(columns="arm").assign(store=stores.astype(str)), y, treatment=stores % 7 % 2
+        )
+    X["vip"] = np.arange(4000) < 30
+    X.loc[X["vip"], "arm"] = "offer"
+    with pytest.raises(RulewrightError, match="'vip' predicts"):
+        UpliftRuleList().fit(X, y, treatment="arm")
+
+
+def test_a_skewed_amount_and_a_small_arm_give_no_false_segments():
+    n_with_rules = 0
+    for seed in range(20):
+        X, _, _ = experiment(2000, seed, 0, 0.1)
+        y = np.random.default_rng(seed).lognormal(2 * (X["age"] > 50))
+        n_with_rules += bool(UpliftRuleList().fit(X, y, treatment="arm").rules_)
+    assert n_with_rules <= 2
+
+
+def test_outcomes_that_are_missing_in_one_arm_give_a_warning():
+    X, y, _ = experiment(600, 0, 0)
+    y[(X["arm"] == "offer") & (X.index % 4 == 0)] = None
+    with pytest.warns(RulewrightWarning) as caught:
+        UpliftRuleList().fit(X, y, treatment="arm")
+    assert any("in 0.0% of the controls" in str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("values", [(1, 2), (0, 50), (1, 3, 5)])
+def test_a_few_numbers_are_a_number_in_a_file_as_in_python(values, tmp_path):
+    X, y, _ = experiment(600, 0, 0.3)
+    y = pd.Series(np.where(y == "yes", values[-1], np.resize(values[:-1], 600)), name="rating")
+    X.assign(rating=y).to_csv(tmp_path / "test.csv", index=False)
+    data = read_dataset(tmp_path / "test.csv", treatment="arm")
+    effect = UpliftRuleList().fit(X, y, treatment="arm").default_rule_.effect
+    assert UpliftRuleList().fit(data.X, data.y, **data.inputs).default_rule_.effect == effect > 0.2
+
+
+def test_a_numbered_column_may_hold_the_treatment():
+    X, y, _ = experiment(300, 0, 0.3)
+    X = X.set_axis(range(6), axis=1)
+    for treatment in (5, X[5]):
+        assert UpliftRuleList().fit(X, y, treatment=treatment).default_rule_.effect > 0.2
+
+
+def test_at_its_time_limit_it_keeps_the_rules_so_far():
+    X, y, _ = experiment()
+    with pytest.warns(RulewrightWarning, match="time limit"):
+        model = UpliftRuleList(time_limit=1e-6).fit(X, y, treatment="arm")
+    assert len(model.rules_) <= 1
+
+
 def test_an_assignment_by_two_columns_together_is_refused():
     X, y, _ = experiment(2000, 0, 0, lambda X: 0.3 + 0.4 * ((X["age"] > 49) ^ (X["visits"] > 49)))
     with pytest.raises(RulewrightError, match=r"columns '(age|visits)', '(age|visits)' predict"):
@@ -151,7 +220,7 @@ def test_it_treats_the_segments_that_pay_and_states_the_gain(model):
     gains = 10 * effects - 1
     expected = np.mean(gains * is_chosen), -np.mean(gains * ~is_chosen)
     assert model.rule_list_.policy_gains() == pytest.approx(expected, abs=0.25)  # two standard errors
-    stated = frame["support"] * (10 * frame["expected_effect"] - 1) / len(X)
+    stated = frame["support"] * (10 * frame["label"] - 1) / len(X)
     assert model.rule_list_.policy_gains() == pytest.approx(
         [stated[frame["treat"]].sum(), -stated[~frame["treat"]].sum()]
     )

@@ -2,6 +2,7 @@
 
 import contextlib
 
+import attrs
 import numpy as np
 
 from rulewright.conditions import Condition, without_redundant
@@ -31,7 +32,7 @@ def corrected_evidence(
     experiment : Experiment
         The rows.
     excesses : ndarray of shape (n_segments,)
-        By how much the teacher puts each segment's effect above the overall one. A difference moves toward that, but
+        By how much any teacher puts each segment's effect above the overall one. A difference moves toward that, but
         only on its way to the overall effect.
     n_conditions : list of int
         How many conditions the search chose for each.
@@ -41,7 +42,7 @@ def corrected_evidence(
     (overall_effect,) = experiment.overall.effects
     # A segment that lacks an arm, as a pinned one may, gets the overall effect and an interval that says nothing.
     effects = np.nan_to_num(by_rule.effects, nan=overall_effect)
-    errors = np.nan_to_num(by_rule.errors, nan=np.ptp(experiment.outcomes) / 2)
+    errors = np.nan_to_num(by_rule.errors, nan=by_rule.span)
     errors = np.where(n_conditions, SETTINGS.widening, 1) * errors
     observed_excesses = effects - overall_effect
     baselines = overall_effect + np.clip(
@@ -50,6 +51,7 @@ def corrected_evidence(
     precisions = 1 / np.maximum(errors**2, 1e-100)
     statistics = RuleStatistics(effects, precisions, baselines, np.array(n_conditions, np.float64))
     estimates = estimator.fit(Trials(), GAUSSIAN).estimate(statistics, GAUSSIAN)
+    estimates = attrs.evolve(estimates, bounds=(-by_rule.span, by_rule.span))
     return list_evidence(
         by_rule.rows.sum(axis=1, keepdims=True), [estimates.expected, estimates.low, estimates.high]
     )

@@ -31,7 +31,13 @@ from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.uplift.estimates import conditions_of_default, corrected_evidence
 from rulewright_learners.uplift.randomisation import check_randomisation
-from rulewright_learners.uplift.roles import arms_of_file, read_outcome, read_propensity, values_by_row
+from rulewright_learners.uplift.roles import (
+    arms_of_file,
+    name_in_model,
+    read_outcome,
+    read_propensity,
+    values_by_row,
+)
 from rulewright_learners.uplift.search import CloseEffects, find_segments
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_outcomes.uplift import Uplift
@@ -211,10 +217,10 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         X = as_matrix(X)
         outcomes, classes = read_outcome(y, len(X), self.positive, self.cost is not None or self.value != 1)
         cells = values_by_row(treatment, X, "treatment")
-        column = getattr(cells, "name", None)
+        column = name_in_model(cells.name, X)
         control = self.control
         if cells.dtype == bool and (read := arms_of_file(X)):
-            cells = pd.Series(cells).map({True: read.treated, False: read.control})
+            cells = cells.map({True: read.treated, False: read.control})
             control = read.control if control is None else control
         arms = Arms.choose(cells, column, self.treated, control)
         flags = arms.flags(cells, ~np.isnan(outcomes))
@@ -233,7 +239,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
             self._effect_list, **arms._asdict(), negative_class=negative_class, positive_class=positive_class
         )
         reading = {**self.model_.reading, **effect_list.reading}
-        if isinstance(column, str):
+        if column:
             reading["treatment"] = column
         if holds_durations(y):
             reading["target_unit"] = "seconds"
@@ -258,7 +264,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
 
     def _check_rows(self, examples: Examples) -> None:
         if not np.isnan(examples.labels).all():
-            _experiment(examples).check_size()
+            _experiment(examples).check()
 
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
         for rule in fitting.pinned:
@@ -314,6 +320,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
             effect_list.with_counts(by_rule, experiment.overall),
             cost=None if self.cost is None else float(self.cost),
             value=float(self.value),
+            has_propensity=PROPENSITY.name in calibrator.observed.rows.inputs,
             design_effect=experiment.design_effect,
         )
 
@@ -347,7 +354,9 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         predictor, table = self._read(X, force)
         return predictor.predict(table)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, **by_row: Any) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, treatment: Any = None, propensity: Any = None
+    ) -> float:
         """Measure how well the predicted effects rank the rows of an experiment.
 
         Parameters
@@ -358,15 +367,15 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
             Their outcomes.
         sample_weight : array-like of shape (rows,), optional
             Their weights.
-        **by_row : array-like or str
-            Their `treatment` and any `propensity`. By default they are the columns of the fit.
+        treatment, propensity : array-like or str, optional
+            As in `fit`. By default they are the columns of the fit.
 
         Returns
         -------
         float
             The Qini coefficient, in the unit of the outcome. A random order has 0.
         """
-        outcomes, by_row = self._as_numbers(X, y, by_row)
+        outcomes, by_row = self._as_numbers(X, y, {"treatment": treatment, "propensity": propensity})
         observed = read_observed(self.model_, X, outcomes, sample_weight, by_row)
         predictions = Predictions(outcomes, self.predict(X), weights=observed.weights, inputs=observed.inputs)
         return Uplift().evaluate(predictions, self.model_, None).metrics()["qini"]
@@ -388,13 +397,16 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         X: Any = None,
         y: Any = None,
         sample_weight: Any = None,
-        **options: Any,
+        *,
+        by: Any = None,
+        force: bool = False,
+        **by_row: Any,
     ) -> Any:
         if X is not None:
             labels = values_by_row(self.target_name_ if y is None else y, as_matrix(X), "y")
-            outcomes, options = self._as_numbers(X, labels, options)
-            y = pd.Series(labels).where(~np.isnan(outcomes))
-        return super().report(path, X, y, sample_weight, **options)
+            outcomes, by_row = self._as_numbers(X, labels, by_row)
+            y = labels.where(~np.isnan(outcomes))
+        return super().report(path, X, y, sample_weight, by=by, force=force, **by_row)
 
     @property
     def _effect_list(self) -> EffectList:

@@ -10,6 +10,9 @@ from rulewright_learners.uplift.terms import Terms, with_numbers
 from rulewright_outcomes.uplift.effects import Experiment
 
 _COLUMNS_NAMED = 5
+# There are four tests: of terms, of their products, of single values, and of all values of a column together.
+_RISK_OF_TEST = SETTINGS.refusal_risk / 4
+_MIN_ROWS_OF_VALUE = 5
 
 
 def check_randomisation(table: Table, experiment: Experiment, has_propensity: bool, seed: int) -> None:
@@ -17,6 +20,8 @@ def check_randomisation(table: Table, experiment: Experiment, has_propensity: bo
     if has_propensity:  # if it is wrong, it tells which way
         table = with_numbers(table, {"(the propensity)": experiment.chances})
     names = predicting_columns(table, experiment, seed)
+    if not names and experiment.groups is None:
+        names = [name for name in table.positions if _has_telling_values(table, name, experiment)]
     if not names:
         return
     listed = ", ".join(map(repr, names[:_COLUMNS_NAMED])) + (", ..." if names[_COLUMNS_NAMED:] else "")
@@ -63,11 +68,32 @@ def predicting_columns(table: Table, experiment: Experiment, seed: int) -> list[
         variances *= np.maximum.outer(inflation, np.append(1, inflation[crossed]))
     z_scores = np.abs(terms.sums(surprises[:, None] * multipliers)) / np.sqrt(variances)
 
-    # Single terms and products each get half of the risk, for both signs.
-    risk = SETTINGS.refusal_risk / 4
+    risk = _RISK_OF_TEST / 2  # for each sign
     by_strength = np.argsort(-z_scores[:, 0], kind="stable")
     telling = by_strength[z_scores[by_strength, 0] > -special.ndtri(risk / len(terms))].tolist()
     if not telling and z_scores[:, 1:].max() > -special.ndtri(risk / z_scores.size):
         term, multiplier = divmod(int(z_scores[:, 1:].argmax()), len(crossed))
         telling = [term, crossed[multiplier]]
     return list(dict.fromkeys(table.attributes[column].name for column in terms.columns[telling]))
+
+
+def _has_telling_values(table: Table, name: str, experiment: Experiment) -> bool:
+    """Tell whether the arms differ in a column's values one by one. That finds those too rare to be terms."""
+    _, values, sizes = np.unique(table.column(name), return_inverse=True, return_counts=True)
+    weights = experiment.weights
+    is_tested = sizes >= _MIN_ROWS_OF_VALUE
+    if not is_tested.any():
+        return False
+    totals, squares, treated, expected = (
+        np.bincount(values, weights * factors)[is_tested]
+        for factors in (1, weights, experiment.is_treated, experiment.chances)
+    )
+    # Pearson's statistic is too high for a rare arm, and the deviance for many small values, so the lower counts.
+    pearson = (treated - expected) ** 2 / (expected * (totals - expected) / totals)
+    deviance = 2 * (
+        special.kl_div(treated, expected) + special.kl_div((totals - treated).clip(0), totals - expected)
+    )
+    statistics = np.array([pearson, deviance]) * totals / squares
+    risk = _RISK_OF_TEST / len(table.attributes)
+    has_one = statistics.min(axis=0).max() > special.chdtri(1, risk / len(totals))
+    return bool(has_one or statistics.sum(axis=1).min() > special.chdtri(len(totals), risk))

@@ -6,22 +6,30 @@ import numpy as np
 import pandas as pd
 
 from rulewright.data import Floats, Table, Value
+from rulewright.data.frames import has_names
 from rulewright.data.targets import class_index, is_balanced, is_yes, one_a_row, read_labels, read_numbers
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, DataError, suggest
 from rulewright_engine.rows.arms import Arms
 
+_CLASSES_SHOWN = 5
+
 
 def values_by_row(given: Any, X: Any, argument: str) -> Any:
-    """Give an argument that is a value a row, or the name of a column of `X`. That is what `as_matrix` gave."""
-    if not isinstance(given, str):
-        return one_a_row(given, len(X), argument)
-    columns = X.positions if isinstance(X, Table) else getattr(X, "columns", ())
-    if given not in columns:
-        raise DataError(
-            f"{argument} is {given!r}, which is not a column. {suggest(given, map(str, columns))}"
-        )
-    return X.select([given]).to_frame()[given] if isinstance(X, Table) else X[given]
+    """Give an argument that is a value a row, or the label of a column of `X`. That is what `as_matrix` gave."""
+    if not np.isscalar(given):
+        return pd.Series(one_a_row(given, len(X), argument), name=getattr(given, "name", None))
+    frame = X.to_frame() if isinstance(X, Table) else pd.DataFrame(X)
+    if given not in frame:
+        raise DataError(f"{argument} is {given!r}, which is not a column. {suggest(given, map(repr, frame))}")
+    return frame[given]
+
+
+def name_in_model(label: Any, X: Any) -> str | None:
+    """Give the name under which a model knows the column of this label. Numbered columns are x0, x1 and so on."""
+    if label is None:
+        return None
+    return str(label) if has_names(X) or isinstance(label, str) else f"x{label}"
 
 
 def arms_of_file(X: Any) -> Arms | None:
@@ -46,16 +54,23 @@ def read_outcome(y: Any, n_rows: int, positive: Value | None, is_priced: bool) -
     `is_priced` says that a decision hangs on which is which, so that it must not be guessed.
     """
     values = pd.Series(one_a_row(y, n_rows, "y")).dropna()
-    holds_labels = pd.api.types.infer_dtype(np.asarray(values)) in ("string", "boolean")
-    if not holds_labels and positive is None and not values.isin([0, 1]).all():
+    if values.nunique() < 2:
+        raise DataError("The outcome is the same in every row, so there is no effect to measure.")
+    # A file gives a few distinct numbers as classes, in text.
+    numbers = pd.to_numeric(pd.Series(values.unique().tolist()), errors="coerce")
+    is_flag = set(numbers) == {0, 1}
+    if positive is None and numbers.notna().all() and not is_flag:
         return read_numbers(y, n_rows), []
     codes, labels = read_labels(y, n_rows)
     classes = list(map(plain_value, labels))
-    if classes == ["0", "1"]:  # as a file has them
+    if classes == ["0", "1"]:
         classes = [0, 1]
     if len(classes) != 2:
+        listed = ", ".join(map(repr, classes[:_CLASSES_SHOWN])) + (
+            ", ..." if classes[_CLASSES_SHOWN:] else ""
+        )
         raise DataError(
-            f"The outcome has {len(classes):,} class(es). An effect is measured on two classes, or on a number."
+            f"The outcome must be a number or have two classes, but has {len(classes):,}: {listed}."
         )
     sizes = np.bincount(codes[codes >= 0])
     index = 1 if is_balanced(sizes) else int(sizes.argmin())

@@ -64,38 +64,38 @@ def find_segments(
     fields = attrs.asdict(problem, recurse=False, filter=lambda field, _: field.init)
     training = attrs.evolve(training, problem=ScoredProblem(scores=targets, **fields), targets=targets)
 
-    weights = training.weights * _precisions(experiment, baselines, scores)
+    variances = experiment.residuals(baselines) ** 2 / experiment.arm_variances
+    weights = training.weights * _precisions(experiment, baselines, variances)
     for rule in problem.fitting.pinned:
         weights[training.covers(rule.conditions)] = 0
-    if not (weights.any() and np.ptp(experiment.outcomes)):
+    if not weights.any():
         return Selection([], training)
-    rules_from_scores = select(training)
-    terms = _terms(training, baselines, rules_from_scores)
-    if not len(terms):
+    bodies = select(training)
+    if problem.fitting.out_of_time():
+        return Selection(bodies, training)
+    terms = _terms(training, baselines, bodies)
+
+    def teacher_of(values: Floats) -> EffectTeacher:
+        return EffectTeacher(terms, values, weights, variances, experiment.groups, problem.seed)
+
+    if not len(terms) or (teacher := teacher_of(scores)).p_value() > SETTINGS.significance:
         return Selection([], training)
-    teacher = EffectTeacher(terms, scores, weights, experiment.groups, problem.seed)
-    if teacher.p_value() > SETTINGS.significance:
-        return Selection([], training)
-    estimates = teacher.estimates(baselines)[:, None]
-    in_given_units = unit * estimates
+    estimates = teacher.estimates(baselines, problem.fitting.out_of_time)[:, None]
 
     # Where a few rules are the whole truth, the teacher would add only its noise.
-    if rules_from_scores:
-        segments = first_match(rules_from_scores, training.examples.table)
-        means = means_by_rule(
-            rules_from_scores, attrs.evolve(training.examples, weights=weights), targets.values
-        )
-        rest = EffectTeacher(terms, scores - means[segments, 0], weights, experiment.groups, problem.seed)
-        if rest.p_value() > SETTINGS.rest_significance:
-            return Selection(rules_from_scores, training, in_given_units)
+    if bodies:
+        means = means_by_rule(bodies, attrs.evolve(training.examples, weights=weights), targets.values)
+        rest = scores - means[first_match(bodies, training.examples.table), 0]
+        if problem.fitting.out_of_time() or teacher_of(rest).p_value() > SETTINGS.rest_significance:
+            return Selection(bodies, training, unit * estimates)
     distilled = attrs.evolve(
         training,
         targets=Targets(estimates, training.weights),
         has_soft_targets=True,
         noise=problem.noise(problem.loss, targets, np.zeros_like(targets.values)),
-        rules_from_labels=rules_from_scores,
+        rules_from_labels=bodies,
     )
-    return Selection(select(distilled), distilled, in_given_units)
+    return Selection(select(distilled), distilled, unit * estimates)
 
 
 def _baselines(training: TrainingSet, experiment: Experiment) -> Floats:
@@ -116,15 +116,15 @@ def _baselines(training: TrainingSet, experiment: Experiment) -> Floats:
     return means_of(loss.link, scores)[:, 0]
 
 
-def _precisions(experiment: Experiment, baselines: Floats, scores: Floats) -> Floats:
-    """Give one over the variance of each row's score, on any scale. The surer its outcome, the more a row tells."""
+def _precisions(experiment: Experiment, baselines: Floats, variances: Floats) -> Floats:
+    """Give one over the scores' `variances`, smoothed and on any scale. The surer its outcome, the more a row tells."""
     by_design = experiment.arm_variances
     edges = np.quantile(baselines, np.arange(1, SETTINGS.n_variance_bins) / SETTINGS.n_variance_bins)
     _, bins = np.unique(edges.searchsorted(baselines), return_inverse=True)
-    squares = experiment.weights * by_design * scores**2
-    variances = np.bincount(bins, squares) / np.bincount(bins, experiment.weights)
+    squares = experiment.weights * by_design * variances
+    by_bin = np.bincount(bins, squares) / np.bincount(bins, experiment.weights)
     floor = SETTINGS.variance_floor * squares.sum() / experiment.weights.sum()
-    return np.asarray(by_design / (variances[bins] + (floor or 1)))
+    return np.asarray(by_design / (by_bin[bins] + (floor or 1)))
 
 
 def _terms(training: TrainingSet, baselines: Floats, rules: list[Body]) -> Terms:

@@ -4,6 +4,8 @@ The model is a sum of single effects (Wang, Sarkar, Carbonetto and Stephens, 202
 and is averaged over the terms by how likely each is to be the one. That suits a signal which is faint beside its noise.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -26,6 +28,8 @@ class EffectTeacher:
         Numbers whose mean over any rows estimates their effect.
     weights : ndarray of shape (n_rows,)
         How precise each score is, on any scale.
+    variances : ndarray of shape (n_rows,)
+        The variance that each score has from the draw of its arm.
     groups : ndarray of int or None
         Rows of one group are not independent.
     seed : int
@@ -33,22 +37,32 @@ class EffectTeacher:
     """
 
     def __init__(
-        self, terms: Terms, scores: Floats, weights: Floats, groups: Integers | None, seed: int
+        self,
+        terms: Terms,
+        scores: Floats,
+        weights: Floats,
+        variances: Floats,
+        groups: Integers | None,
+        seed: int,
     ) -> None:
         self._terms = terms
         self._scores = scores - np.average(scores, weights=weights)
         # On this scale, a weight is one over the variance of its score.
-        self._weights = weights * weights.sum() / max(np.sum((weights * self._scores) ** 2), 1e-300)
+        self._weights = weights * weights.sum() / max(weights**2 @ variances, 1e-300)
         self._ones = np.ones((len(scores), 1))
         means = terms.means(self._weights, self._ones)
         residuals = self._weights * self._scores
         flipped = terms.flipped_sums(residuals, means, groups, seed)
 
-        # Groups and outliers make some terms' sums vary more than the weights say.
-        nominal = terms.centred_squares(self._weights, self._ones, means)
-        variances = np.maximum(nominal, np.mean(flipped**2, axis=1, keepdims=True))
-        self._inflation = variances / nominal
-        self._z_scores = np.hstack([terms.sums(residuals[:, None]), flipped]) / np.sqrt(variances)
+        # The flips know of groups, and the design knows of outliers that a small arm happens to lack.
+        by_flips = np.mean(flipped**2, axis=1, keepdims=True) + 1e-300
+        by_design = terms.centred_squares(self._weights**2 * variances, self._ones, means)
+        sum_variances = np.maximum(by_flips, by_design)
+        self._inflation = np.maximum(
+            sum_variances / terms.centred_squares(self._weights, self._ones, means), 1
+        )
+        z_scores = terms.sums(residuals[:, None]) / np.sqrt(sum_variances)
+        self._z_scores = np.hstack([z_scores, flipped / np.sqrt(by_flips)])
 
     def p_value(self) -> float:
         """Give the chance of so much evidence for a difference, if the effect were the same for all rows."""
@@ -56,7 +70,7 @@ class EffectTeacher:
         evidence = special.logsumexp(log_factors, axis=(0, 1))
         return float(np.mean(evidence >= evidence[0]))
 
-    def estimates(self, baselines: Floats) -> Floats:
+    def estimates(self, baselines: Floats, out_of_time: Callable[[], bool]) -> Floats:
         """Give by how much each row's effect exceeds the mean.
 
         An effect may be in proportion to the row's baseline outcome, or to what that leaves. Effects of single terms
@@ -65,16 +79,18 @@ class EffectTeacher:
         levels = (baselines - baselines.min()) / (np.ptp(baselines) or 1)
         scales, scale_priors = _multipliers(levels[:, None], np.ones(1))
         priors = self._terms.priors[:, None] / self._terms.priors.sum()
-        _, inclusion = self._fit(scales, priors * scale_priors, self._inflation)
+        _, inclusion = self._fit(scales, priors * scale_priors, self._inflation, out_of_time)
 
         likeliest = np.argsort(-inclusion, kind="stable")[: SETTINGS.n_multipliers]
         factors, factor_priors = _multipliers(self._terms.values(likeliest), inclusion[likeliest])
         products = (factors[:, :, None] * scales[:, None, :]).reshape(len(scales), -1)
         factor_inflation = np.append(1, np.tile(self._inflation[likeliest, 0], 2))
         inflation = np.maximum(self._inflation, factor_inflation.repeat(len(scale_priors)))
-        return self._fit(products, priors * np.kron(factor_priors, scale_priors), inflation)[0]
+        return self._fit(products, priors * np.kron(factor_priors, scale_priors), inflation, out_of_time)[0]
 
-    def _fit(self, multipliers: Floats, priors: Floats, inflation: Floats) -> tuple[Floats, Floats]:
+    def _fit(
+        self, multipliers: Floats, priors: Floats, inflation: Floats, out_of_time: Callable[[], bool]
+    ) -> tuple[Floats, Floats]:
         """Fit effects of each term times each multiplier. Give their sum for each row, and how likely each term is."""
         terms = self._terms
         means = terms.means(self._weights, multipliers)
@@ -93,6 +109,8 @@ class EffectTeacher:
                 coefficients * means
             )
             inclusion[effect] = posterior.sum(axis=(0, 2))
+            if out_of_time():
+                break
         return effects.sum(axis=0), inclusion.sum(axis=0)
 
 

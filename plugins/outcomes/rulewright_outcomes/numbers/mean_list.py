@@ -33,7 +33,7 @@ class MeanList(FirstMatch):
     def of(cls, rules: Sequence[Rule]) -> Self:
         """Make the list whose rules, the default last, predict their expected means as printed."""
         decimals = decimals_of(rules)
-        *others, default = (attrs.evolve(rule, label=round(rule.expected, decimals)) for rule in rules)
+        *others, default = (attrs.evolve(rule, label=round(rule.expected, decimals) + 0.0) for rule in rules)
         return cls(tuple(others), default)
 
     @property

@@ -6,7 +6,6 @@ from typing import cast
 import attrs
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from rulewright.data import Dataset, Table, Value
 from rulewright.data.targets import class_codes, one_a_row
@@ -24,10 +23,7 @@ from rulewright.outcomes import (
 )
 from rulewright.report import Block, Plot
 from rulewright_outcomes.uplift.effect_list import EffectList
-from rulewright_outcomes.uplift.effects import PROPENSITY, TREATMENT, Contrasts, Experiment
-
-# New rows are refused if a segment's number of treated rows is so many standard errors from what chance gives.
-_MAX_IMBALANCE = 5.0
+from rulewright_outcomes.uplift.effects import MAX_IMBALANCE, PROPENSITY, TREATMENT, Contrasts
 
 
 class Uplift(OutcomeKind):
@@ -78,6 +74,8 @@ class Uplift(OutcomeKind):
         return Recount(recounted, observed.weights * ~np.isnan(observed.y))
 
     def compare(self, model: Model, stated: pd.DataFrame, table: Table, observed: Observed) -> RuleComparison:
+        from scipy import special
+
         from rulewright_engine.monitoring.significance import stated_errors, tail_risks
         from rulewright_outcomes.numbers.evidence import compare_without_labels
 
@@ -102,21 +100,19 @@ class Uplift(OutcomeKind):
 
 
 def _count(effect_list: EffectList, table: Table, observed: Observed) -> tuple[Contrasts, Contrasts]:
-    """Compare the arms of new rows, in each segment and in all. Any groups are taken to be like those of the fit."""
-    experiment = Experiment.of(
-        observed.y, observed.weights, observed.inputs, inflation=effect_list.design_effect
-    )
+    """Compare the arms of new rows, in each segment and in all."""
+    experiment = effect_list.experiment_of(observed.y, observed.weights, observed.inputs)
     segments = effect_list.apply(table) % len(effect_list.means)
     if observed.effective_weights.mean() > 1:  # the weights count cases, each of which gets a row
         n_cases = np.ceil(observed.effective_weights).astype(np.int64)
         experiment = experiment.spread(n_cases)
         segments = segments.repeat(n_cases)
-    experiment.check_size()
+    experiment.check()
 
     # Rows that were treated because of these very rules would show effects that are not there.
     surplus = np.bincount(segments, experiment.weights * experiment.surprises)
     variances = np.bincount(segments, experiment.weights**2 * experiment.arm_variances)
-    if effect_list.design_effect == 1 and np.any(surplus**2 > _MAX_IMBALANCE**2 * variances):
+    if effect_list.design_effect == 1 and np.any(surplus**2 > MAX_IMBALANCE**2 * variances):
         raise DataError(
             f"The tested columns ({', '.join(effect_list.bodies.attribute_names)}) predict the treatment in these "
             "rows, so they are not a randomised experiment. If each row's chance of treatment is known, give it as "

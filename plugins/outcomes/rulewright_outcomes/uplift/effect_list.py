@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 import attrs
@@ -23,14 +23,14 @@ from rulewright_engine.parsing.values import items_of, number_of, split_figure
 from rulewright_engine.reporting.words import amount, outcome_in_words, quoted
 from rulewright_engine.rows.arms import ARM_OPTIONS
 from rulewright_outcomes.numbers.mean_list import MeanList, decimals_of
-from rulewright_outcomes.uplift.effects import Contrasts
+from rulewright_outcomes.uplift.effects import PROPENSITY, Contrasts, Experiment
 
 #: The weight of a segment's controls and of its treated rows, and then their mean outcomes, if they have any rows.
 ArmFigures = Annotated[list[float | None], Len(4, 4)]
 
 _ARM_COLUMNS = ["control_rows", "treated_rows", "control_outcome", "treated_outcome"]
 # What the line EXPERIMENT states: values of the data, and numbers.
-_LABELS = ("treated", "control", "positive_class", "negative_class")
+_LABELS = ("treated", "control", "positive_class", "negative_class", "has_propensity")
 _NUMBERS = ("cost", "value", "design_effect")
 _COMMENT_WIDTH = 116
 
@@ -77,6 +77,8 @@ class EffectList(MeanList):
         What treating a case costs. Without it, the list does not say whom to treat.
     value : float
         What one unit of the outcome is worth, or one case of the positive class.
+    has_propensity : bool
+        Whether the rows' chances of treatment were given. Those of new rows must then be given too.
     design_effect : float
         How many times as large the variance of the overall effect was, because rows came in groups.
     arms : list
@@ -91,6 +93,7 @@ class EffectList(MeanList):
     negative_class: Value | None = None
     cost: float | None = None
     value: float = 1.0
+    has_propensity: bool = False
     design_effect: Annotated[float, Ge(1)] = 1.0
     arms: list[ArmFigures] = attrs.field(factory=list)
     overall: list[float] = attrs.field(factory=list)
@@ -99,6 +102,12 @@ class EffectList(MeanList):
     noun = "list of effects"
     statistic = "expected_effect"
     keywords: ClassVar[tuple[str, ...]] = ("experiment", "else")
+
+    def experiment_of(self, y: Any, weights: Floats, inputs: Mapping[str, Any]) -> Experiment:
+        """Take new rows for an experiment of the same design. Any groups are taken to be like those of the fit."""
+        if self.has_propensity:
+            PROPENSITY.values_in(inputs)
+        return Experiment.of(y, weights, inputs, inflation=self.design_effect)
 
     def with_counts(self, by_rule: Contrasts, overall: Contrasts) -> Self:
         """Give a copy with what the arms did in each rule's rows, and in all."""
@@ -154,7 +163,7 @@ class EffectList(MeanList):
     def policy_gains(self) -> tuple[float, float]:
         """Give what treating just the segments that pay gains for each case, over treating none and over all."""
         shares = np.array([rule.support for rule in self.listed_rules()])
-        effects = np.array([rule.expected for rule in self.listed_rules()])
+        effects = np.array([segment.effect for segment in self.segments])
         effects = np.where(np.isnan(effects), self.means, effects)
         gains = shares / shares.sum() * self.net_gain_of(effects)
         is_treated = self.net_gains > 0
@@ -317,6 +326,6 @@ def _read_fields(tokens: Sequence[Token]) -> dict[str, Any]:
         if name.text not in _LABELS + _NUMBERS:
             raise ValueError(f"EXPERIMENT takes {', '.join(_LABELS + _NUMBERS)}, not {name.text!r}")
         fields[name.text] = token.value() if name.text in _LABELS else number_of(token)
-    if fields.get("design_effect", 1) < 1:
-        raise ValueError("the design_effect is 1 or more")
+    if fields.get("design_effect", 1) < 1 or not isinstance(fields.get("has_propensity", True), bool):
+        raise ValueError("design_effect is 1 or more, and has_propensity is True or False")
     return fields

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
 import attrs
 import numpy as np
-from scipy import special
 
 from rulewright.data import Floats, Integers, Mask
 from rulewright.errors import DataError, RowError
@@ -25,13 +25,16 @@ PROPENSITY = RowInput(
     name="propensity",
     option="propensity",
     help="The column of each row's known chance of treatment, if that was not the same for all.",
-    numeric_target=False,
 )
 _LEVEL_OF_END = (1 + INTERVAL_LEVEL) / 2
 #: An interval reaches so many standard errors to each side.
-ERRORS_TO_END = float(special.ndtri(_LEVEL_OF_END))
+ERRORS_TO_END = NormalDist().inv_cdf(_LEVEL_OF_END)
 # Each arm's variance is that of its rows and of so many typical ones, so that an arm without events is not certain.
 _TYPICAL_ROWS = 2
+#: A number of treated rows is not chance if it is so many standard errors from that to expect.
+MAX_IMBALANCE = 5.0
+# Propensities may have been rounded, so their mean may be off by this much.
+_PROPENSITY_TOLERANCE = 0.01
 
 
 class Contrasts(NamedTuple):
@@ -44,11 +47,14 @@ class Contrasts(NamedTuple):
     errors : ndarray of shape (n_segments,)
         The standard error of the difference, widened as Student's t demands. It is NaN unless each arm has two rows,
         or two groups.
+    span : float
+        The distance from the least outcome to the greatest, which no effect exceeds.
     """
 
     rows: Floats
     means: Floats
     errors: Floats
+    span: float
 
     @property
     def effects(self) -> Floats:
@@ -58,7 +64,8 @@ class Contrasts(NamedTuple):
     @property
     def figures(self) -> Floats:
         """Three rows: the effects, and the lower and the upper ends of their intervals."""
-        return self.effects + np.outer([0, -ERRORS_TO_END, ERRORS_TO_END], self.errors)
+        margins = np.outer([0, -ERRORS_TO_END, ERRORS_TO_END], self.errors)
+        return np.clip(self.effects + margins, -self.span, self.span)
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -110,11 +117,21 @@ class Experiment:
             raise RowError(complaint, row, int(is_certain.sum()))
         return cls(np.nan_to_num(outcomes), is_treated, chances, weights, groups, inflation)
 
-    def check_size(self) -> None:
-        """Raise a `DataError` unless the arms can be compared."""
+    def check(self) -> None:
+        """Raise a `DataError` unless the arms can be compared, and are about as large as their chances say."""
         if np.isnan(self.overall.errors[0]):
             units = "rows" if self.groups is None else "groups"
             raise DataError(f"Each arm needs at least two {units} with an outcome and a weight above zero.")
+        shares = self.weights / self.weights.sum()
+        treated = shares @ self.is_treated
+        stated = shares @ self.chances
+        deviations = np.bincount(self._units, shares * np.sqrt(self.arm_variances))
+        by_chance = MAX_IMBALANCE * np.sqrt(deviations @ deviations * self.inflation)
+        if abs(treated - stated) > by_chance + _PROPENSITY_TOLERANCE:
+            raise DataError(
+                f"The propensities average {stated:.0%}, but {treated:.0%} of the rows were treated. A propensity is "
+                "the chance of the treated arm among the two arms that are compared."
+            )
 
     def spread(self, n_cases: Integers) -> Self:
         """Turn each row into so many, which share its weight. The rows must have no groups."""
@@ -153,37 +170,60 @@ class Experiment:
 
     def contrasts(self, segments: Integers, n_segments: int) -> Contrasts:
         """Compare the arms within segments, by cluster-robust errors. The segment -1 is the last."""
+        from scipy import special  # predicting does not need it
+
         segments = segments % n_segments
         cells = 2 * segments + self.is_treated
 
         def by_arm(values: Floats) -> Any:
             return np.bincount(cells, values, 2 * n_segments).reshape(-1, 2)
 
-        # A unit is what is independent: a row, or the rows of a group within a segment.
-        groups = np.arange(len(cells)) if self.groups is None else self.groups
-        unit_keys, units = np.unique(groups * n_segments + segments, return_inverse=True)
-        units_in_arms = np.unique((2 * unit_keys[units] + self.is_treated)[self.weights > 0])
-        n_units = np.bincount(units_in_arms % (2 * n_segments), minlength=2 * n_segments).reshape(-1, 2)
+        keys, clusters = np.unique(self._units * n_segments + segments, return_inverse=True)
         with np.errstate(all="ignore"):
             totals = by_arm(self.arm_weights)
             means = by_arm(self.arm_weights * self.outcomes) / totals
+            residuals = np.nan_to_num(self.outcomes - means.take(cells))
             shares = np.nan_to_num(self.arm_weights / totals.take(cells))
-            small_sample = np.sqrt(n_units / (n_units - 1)).take(cells)
-            residuals = np.nan_to_num(self.outcomes - means.take(cells)) * np.where(self.is_treated, 1, -1)
-            influences = np.bincount(units, shares * residuals * small_sample)
-            variances = np.bincount(unit_keys % n_segments, influences**2, n_segments)
-            variances += _TYPICAL_ROWS * self._typical_variance * np.sum(by_arm(shares**2) ** 2, axis=1)
-            widening = special.stdtrit(n_units.min(axis=1) - 1, _LEVEL_OF_END) / ERRORS_TO_END
-        return Contrasts(by_arm(self.weights), means, widening * np.sqrt(variances * self.inflation))
 
-    def scores(self, baselines: Floats | float = 0) -> Floats:
-        """Give each row a number whose mean over any segment estimates its effect, less the overall effect.
+            # A cluster with a large share of its arm draws the mean toward itself, which hides that much of its error.
+            cluster_arms = 2 * clusters + self.is_treated
+            leverages = np.bincount(cluster_arms, shares)[cluster_arms]
+            signs = np.where(self.is_treated, 1, -1)
+            influences = np.bincount(clusters, signs * shares * residuals / np.sqrt(1 - leverages))
+            variances = np.bincount(keys % n_segments, influences**2, n_segments)
+            rows = by_arm(self.weights)
+            squared_shares = by_arm(shares**2)
+            if self.groups is None and not self.is_binary:
+                # A small arm may by chance lack the rare large outcomes. Both arms together know of them.
+                pooled = by_arm(self.weights * residuals**2).sum(axis=1) / rows.sum(axis=1)
+                variances = np.maximum(variances, pooled * squared_shares.sum(axis=1))
+            variances += _TYPICAL_ROWS * self._typical_variance * np.sum(squared_shares**2, axis=1)
 
-        `baselines` are the outcomes to expect of the rows whatever their arm. Good ones take noise out of the scores.
+            # These are as many as clusters of equal size would be worth.
+            n_clusters = np.min(1 / by_arm(shares * leverages), axis=1)
+            freedom = np.where(
+                np.isfinite(means).all(axis=1) & (n_clusters > 1 + 1e-9), n_clusters - 1, np.nan
+            )
+            widening = special.stdtrit(np.maximum(freedom, 1), _LEVEL_OF_END) / ERRORS_TO_END
+        span = 1.0 if self.is_binary else float(np.ptp(self.outcomes[self.weights > 0]))
+        return Contrasts(rows, means, widening * np.sqrt(variances * self.inflation), span)
+
+    def residuals(self, baselines: Floats | float = 0) -> Floats:
+        """Give each row's outcome less its baseline and the overall effect of its arm, with the mean taken out.
+
+        `baselines` are the outcomes to expect of the rows whatever their arm. Good ones take noise out.
         """
         residuals = self.outcomes - baselines - self.surprises * self.overall.effects[0]
-        residuals -= np.average(residuals, weights=self.weights)
-        return np.asarray(residuals * self.surprises / self.arm_variances)
+        return np.asarray(residuals - np.average(residuals, weights=self.weights))
+
+    def scores(self, baselines: Floats | float = 0) -> Floats:
+        """Give each row a number whose mean over any segment estimates its effect, less the overall effect."""
+        return self.residuals(baselines) * self.surprises / self.arm_variances
+
+    @property
+    def _units(self) -> Integers:
+        """A number for each row's group, or else for the row itself."""
+        return np.arange(len(self.outcomes)) if self.groups is None else self.groups
 
     @cached_property
     def is_binary(self) -> bool:

@@ -31,8 +31,8 @@ class UpliftEvaluation(Evaluation):
     @cached_property
     def experiment(self) -> Experiment:
         """The counted rows."""
-        inflation = self.effect_list.design_effect if self.model else 1
-        return Experiment.of(self.counted.labels, self.weights, self.counted.inputs, inflation=inflation)
+        read = self.effect_list.experiment_of if self.model else Experiment.of
+        return read(self.counted.labels, self.weights, self.counted.inputs)
 
     @cached_property
     def spans(self) -> tuple[Floats, Floats]:
