@@ -52,7 +52,7 @@ class UpliftSettings:
     chance_share: float = 0.015
     min_gain_share: float = 0.002
     #: The teacher saw the same luck as the search, so a learned segment's standard error is widened by this factor.
-    widening: float = 1.15
+    widening: float = 1.2
 
 
 SETTINGS = UpliftSettings()
