@@ -18,7 +18,7 @@ ARM_OPTIONS = {
     "treated": "The arm whose effect is wanted, if there are more than two. Rows of other arms are left out.",
     "control": "The arm that it is compared with. Default: 0, false, no, control or placebo.",
 }
-_CONTROL_NAMES = (False, "control", "placebo")
+_CONTROL_WORDS = ("control", "placebo")
 # In a column of such a name, 1 may well mark the control.
 _NAMES_CONTROL = re.compile(r"control|placebo|hold.?out|untreated", re.IGNORECASE)
 _ARMS_SHOWN = 6
@@ -75,16 +75,8 @@ class Arms(NamedTuple):
         if control is None and treated is not None and len(others) == 1:
             control = others[0]
         if control is None and not _NAMES_CONTROL.search(str(column)):
-            # Of arms that are numbered 0, 1 and 2, any may be the control.
-            names = (
-                _CONTROL_NAMES
-                if match_values([True], arms) != [None] and len(arms) == 2
-                else _CONTROL_NAMES[1:]
-            )
-            control = next(
-                (others[index] for index in match_values(names, others) if index is not None), None
-            )
-        if control == treated is not None:
+            control = _control_by_name(arms)
+        if control is not None and control == treated:
             raise DataError(f"{control!r} cannot be both the treated arm and the control.")
         others = [arm for arm in others if arm != control]
         if treated is None and len(others) > 1 + (control is None):
@@ -146,6 +138,14 @@ def _distinct_arms(cells: Any, named: list[Value]) -> list[Value]:
         arms.setdefault(folded(value), value)
     gaps = set(GAP_WORDS) - set(map(folded, named))
     return [arms[key] for key in sorted(arms) if key not in gaps]
+
+
+def _control_by_name(arms: list[Value]) -> Value | None:
+    """Give the arm whose name says that it is the control, if there is one."""
+    no, yes, *by_words = match_values((False, True, *_CONTROL_WORDS), arms)
+    # Of arms that are numbered 0, 1 and 2, any may be the control.
+    candidates = [no] if len(arms) == 2 and None not in (no, yes) else by_words
+    return next((arms[index] for index in candidates if index is not None), None)
 
 
 def _find_arm(name: Value | None, arms: list[Value], role: str) -> Value | None:

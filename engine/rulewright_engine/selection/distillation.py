@@ -17,8 +17,9 @@ from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
 from rulewright_engine.boosting.teaching import teach
+from rulewright_engine.rows.observations import case_weights
 from rulewright_engine.rows.splits import trial_folds
-from rulewright_engine.selection.problem import Problem, case_weights
+from rulewright_engine.selection.problem import Problem
 from rulewright_engine.selection.settings import SETTINGS
 from rulewright_engine.selection.teachers import ask_users_teacher, is_fitted
 from rulewright_engine.selection.training_set import TrainingSet

@@ -17,7 +17,7 @@ from rulewright_engine.boosting.settings import MANY_CLASSES
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.constraints import Constraints
 from rulewright_engine.finders import FindRule
-from rulewright_engine.rows.observations import Observations
+from rulewright_engine.rows.observations import Observations, case_weights
 from rulewright_engine.rows.splits import Split
 from rulewright_engine.selection.settings import SETTINGS
 
@@ -206,8 +206,3 @@ def _by_column(examples: Examples) -> Examples:
     """Give the same rows with each column unbroken in memory, since the searches read them column by column."""
     table = examples.table
     return attrs.evolve(examples, table=Table(table.attributes, np.asfortranarray(table.values)))
-
-
-def case_weights(examples: Examples) -> Floats:
-    """Give each row's weight, which is 1 if the rows have none."""
-    return np.ones(len(examples)) if examples.weights is None else examples.weights

@@ -23,9 +23,9 @@ from rulewright_engine.calibration import Calibrator, UncalibratedRules, run_tri
 from rulewright_engine.constraints import Constraints
 from rulewright_engine.finders import FindRule, rule_finder
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_engine.rows.observations import observations
+from rulewright_engine.rows.observations import case_weights, observations
 from rulewright_engine.selection.distillation import Selection, select_by_distillation
-from rulewright_engine.selection.problem import Problem, case_weights
+from rulewright_engine.selection.problem import Problem
 from rulewright_engine.selection.settings import SETTINGS
 from rulewright_engine.selection.teachers import is_fitted
 from rulewright_engine.selection.training_set import TrainingSet

@@ -17,7 +17,8 @@ from rulewright.search import Examples, Objective, SearchSpace
 from rulewright_engine.bits import Bits, unpacked
 from rulewright_engine.counting.settings import SETTINGS as SEARCH_SETTINGS
 from rulewright_engine.growing import Grower, Growth
-from rulewright_engine.selection.problem import Problem, case_weights
+from rulewright_engine.rows.observations import case_weights
+from rulewright_engine.selection.problem import Problem
 from rulewright_engine.selection.settings import SETTINGS
 
 # An exact fit has no noise, but a condition that gains nothing must still cost something.

@@ -131,18 +131,14 @@ class File(DataSource):
     def load_like(self, training: Dataset, seed: int) -> Dataset:
         """Read the file as a test set, with the target and the column types of `training`."""
         like_training = {
-            **{
-                arm: training.reading[arm]
-                for arm in ("treated", "control")
-                if self.options[arm] is None and arm in training.reading
-            },
             "target": self.options["target"] or training.target,
             "target_type": "classes" if training.classes else "number",
             "nominal": [a.name for a in training.attributes if a.is_nominal],
             "numeric": [a.name for a in training.attributes if not (a.is_nominal or a.is_date)],
             "dates": [a.name for a in training.attributes if a.is_date],
         }
-        return self._read(self.options | like_training)
+        arms = {arm: training.reading.get(arm) for arm in ("treated", "control") if self.options[arm] is None}
+        return self._read(self.options | like_training | arms)
 
     def _read(self, options: dict[str, Any]) -> Dataset:
         from rulewright import read_dataset  # slow to load, and every command loads this plugin

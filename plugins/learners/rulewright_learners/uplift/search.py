@@ -78,7 +78,10 @@ def find_segments(
     def teacher_of(values: Floats) -> EffectTeacher:
         return EffectTeacher(terms, values, weights, variances, experiment.groups, problem.seed)
 
-    if not len(terms) or (teacher := teacher_of(scores)).p_value() > SETTINGS.significance:
+    if not len(terms):
+        return Selection([], training)
+    teacher = teacher_of(scores)
+    if teacher.p_value() > SETTINGS.significance:
         return Selection([], training)
     estimates = teacher.estimates(baselines, problem.fitting.out_of_time)[:, None]
 

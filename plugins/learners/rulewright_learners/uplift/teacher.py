@@ -58,9 +58,8 @@ class EffectTeacher:
         by_flips = np.mean(flipped**2, axis=1, keepdims=True) + 1e-300
         by_design = terms.centred_squares(self._weights**2 * variances, self._ones, means)
         sum_variances = np.maximum(by_flips, by_design)
-        self._inflation = np.maximum(
-            sum_variances / terms.centred_squares(self._weights, self._ones, means), 1
-        )
+        by_weights = terms.centred_squares(self._weights, self._ones, means)
+        self._inflation = np.maximum(sum_variances / by_weights, 1)
         z_scores = terms.sums(residuals[:, None]) / np.sqrt(sum_variances)
         self._z_scores = np.hstack([z_scores, flipped / np.sqrt(by_flips)])
 
@@ -105,9 +104,8 @@ class EffectTeacher:
             log_total = np.logaddexp(special.logsumexp(log_odds), np.log(SETTINGS.absent_odds))
             posterior = np.exp(log_odds - log_total)
             coefficients = np.sum(posterior * _SHRINKAGES, axis=0) * sums / squares
-            effects[effect] = np.sum(terms.combined(coefficients) * multipliers, axis=1) - np.sum(
-                coefficients * means
-            )
+            by_row = np.sum(terms.combined(coefficients) * multipliers, axis=1)
+            effects[effect] = by_row - np.sum(coefficients * means)
             inclusion[effect] = posterior.sum(axis=(0, 2))
             if out_of_time():
                 break
@@ -117,9 +115,8 @@ class EffectTeacher:
 def _multipliers(values: Floats, odds: Floats) -> tuple[Floats, Floats]:
     """Give a constant, `values[row, k]` and their complements, with their priors. The constant has half of those."""
     shares = odds / odds.sum()
-    return np.column_stack([np.ones(len(values)), values, 1 - values]), np.concatenate(
-        [[2], shares, shares]
-    ) / 4
+    priors = np.concatenate([[2], shares, shares]) / 4
+    return np.column_stack([np.ones(len(values)), values, 1 - values]), priors
 
 
 def _log_bayes_factors(z_scores: Floats) -> Floats:
