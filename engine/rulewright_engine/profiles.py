@@ -26,7 +26,7 @@ from rulewright.models.schema import (
 )
 from rulewright.search import Examples
 from rulewright_engine.rounding import short_between
-from rulewright_engine.rows.observations import spread_counts
+from rulewright_engine.rows.observations import case_weights, spread_counts
 from rulewright_engine.screening import warn_of_transient_columns
 from rulewright_engine.seeds import sample_rows
 
@@ -148,7 +148,7 @@ def fill_rare_gaps(examples: Examples, fitting: Fitting, enough: float) -> Examp
     """
     table = examples.table
     kept = Bodies.of([rule.conditions for rule in fitting.pinned]).attribute_names
-    weights = np.ones(len(table)) if examples.weights is None else examples.weights
+    weights = case_weights(examples)
     values = table.values
     for position, attribute in enumerate(table.attributes):
         is_gap = np.isnan(values[:, position])

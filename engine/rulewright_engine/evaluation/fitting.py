@@ -107,9 +107,8 @@ def predict_dataset(fitted: Any, dataset: Dataset, with_probabilities: bool = Tr
     predicted = np.asarray(fitted.predict(dataset.table)).reshape(len(dataset))
     labels = dataset.y.to_numpy()
     classes = getattr(fitted, "classes_", np.unique(predicted)) if dataset.classes else ()
-    if (
-        dataset.classes and learns_rules(fitted) and not fitted.model_.classes
-    ):  # as an effect is, of two classes
+    # A model may predict a number about classes, such as an effect. Its outcome kind says how they count.
+    if dataset.classes and learns_rules(fitted) and not fitted.model_.classes:
         predictor = fitted.model_.predictor
         labels = outcome_of(predictor).read_target(predictor, Observed(labels, np.ones(len(labels)))).y
         classes = ()

@@ -12,6 +12,7 @@ from rulewright.data.targets import class_codes
 from rulewright.data.values import GAP_WORDS, folded, match_values, plain_value
 from rulewright.errors import DataError, RowError, suggest, warn
 from rulewright.outcomes import RowInput
+from rulewright_engine.reporting.words import first_few
 
 #: The options that name the two arms, with their help. A model keeps the arms in its `reading`, under these keys.
 ARM_OPTIONS = {
@@ -66,7 +67,7 @@ class Arms(NamedTuple):
             If there are not two arms, or it is unclear which they are.
         """
         arms = _distinct_arms(cells, [name for name in (treated, control) if name is not None])
-        listed = ", ".join(map(repr, arms[:_ARMS_SHOWN])) + (", ..." if arms[_ARMS_SHOWN:] else "")
+        listed = first_few(arms, _ARMS_SHOWN)
         if len(arms) < 2:
             raise DataError(f"an experiment needs two arms, but the treatment has only {listed or 'gaps'}.")
         treated = _find_arm(treated, arms, "treated")

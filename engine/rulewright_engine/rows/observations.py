@@ -31,6 +31,8 @@ _MAX_COLUMNS_COMPARED = 50
 _LIKENESS_QUANTILE = 0.75
 #: The user gets a note if less than this share of the rows is left.
 _NOTEWORTHY_SHARE = 0.95
+#: The cause that such a note names if the rows have groups.
+GROUP_LIKENESS = "the likeness of rows within a group"
 
 
 @attrs.frozen(eq=False)
@@ -111,7 +113,7 @@ def observations(data: Data) -> Observations[Data]:
     scale = _weight_of_independent_row(weights, 1 if dependence is None else dependence)
     effective_rows = weights.sum() / scale
     if effective_rows < _NOTEWORTHY_SHARE * len(weights):
-        cause = "their weights" if dependence is None else "the likeness of rows within a group"
+        cause = "their weights" if dependence is None else GROUP_LIKENESS
         notes.append(f"Given {cause}, the rows are worth {effective_rows:,.0f} independent ones.")
     is_uniform = np.allclose(weights, scale, rtol=1e-12, atol=0)
     data = attrs.evolve(data, weights=None if is_uniform else weights / scale)

@@ -194,6 +194,7 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
     if arms and not arms.is_compared.all():
         return _conform(part.take(arms.is_compared), reading, expected)
     weights, inputs = read_row_values(by_role, part, expected.remembered, pd.notna(labels))
+    inputs |= arms.inputs if arms else {}
     kept = {name: _as_it_stands(require(name, "which an option names")) for name in expected.kept}
     return NewRows(Table(tuple(attributes), matrix[:, : len(attributes)]), labels, weights, kept, inputs)
 

@@ -24,7 +24,7 @@ def numeric_roles() -> list[str]:
 def read_row_values(
     by_role: Mapping[str, FileCells], part: Part, given: Mapping[str, Any], labelled: Any = True
 ) -> tuple[Floats | None, dict[str, Any]]:
-    """Read and check the weights of the rows, and the inputs of outcome kinds.
+    """Read and check the weights of the rows, and the inputs of outcome kinds. Arms are left to `read_arms`.
 
     Parameters
     ----------
@@ -49,21 +49,30 @@ def read_row_values(
         weights = factors if weights is None else factors * weights
     inputs: dict[str, Any] = {}
     for role, row_input in inputs_by_option().items():
-        if role in by_role and isinstance(row_input, ArmInput):
-            if arms := read_arms(by_role, given, labelled):
-                inputs[row_input.name] = arms.flags == 1
-        elif role in by_role and row_input.type == "flag":
+        if role not in by_role or isinstance(row_input, ArmInput):
+            continue
+        if row_input.type == "flag":
             inputs[row_input.name] = _read_flags(row_input, by_role[role], given[role], labelled)
-        elif role in by_role:
+        else:
             inputs[row_input.name] = checked_numbers(role, by_role[role], labelled)
     return weights, inputs
 
 
 class FileArms(NamedTuple):
-    """The two arms that are compared, by their options, and each row's `Arms.flags`."""
+    """The arms of a file.
+
+    Attributes
+    ----------
+    names : dict
+        The two that are compared, by their options.
+    inputs : dict of str to ndarray of bool
+        Whether each row is treated, under the name of that per-row input.
+    is_compared : ndarray of bool
+        Whether each row is in one of the two.
+    """
 
     names: dict[str, Value]
-    flags: Floats
+    inputs: dict[str, Mask]
     is_compared: Mask
 
 
@@ -71,10 +80,11 @@ def read_arms(
     by_role: Mapping[str, FileCells], given: Mapping[str, Any], labelled: Any = True
 ) -> FileArms | None:
     """Find the arms of an experiment, or give None if the file is none. The arguments are as in `read_row_values`."""
-    roles = [role for role, row_input in inputs_by_option().items() if isinstance(row_input, ArmInput)]
-    cells = next((by_role[role] for role in roles if role in by_role), None)
-    if cells is None or not np.any(labelled):
+    arm_inputs = [each for each in inputs_by_option().values() if isinstance(each, ArmInput)]
+    row_input = next((each for each in arm_inputs if each.option in by_role), None)
+    if row_input is None or not np.any(labelled):
         return None
+    cells = by_role[row_input.option]
     values = cells.texts.by_row([Token(text).value() for text in cells.texts.values])
     try:
         arms = Arms.choose(values, cells.name, given.get("treated"), given.get("control"))
@@ -84,7 +94,7 @@ def read_arms(
         raise cells.error(cause, np.arange(len(values)) == error.row) from None
     except DataError as error:
         raise cells.error(str(error)) from None
-    return FileArms(arms._asdict(), flags, ~np.isnan(flags))
+    return FileArms(arms._asdict(), {row_input.name: flags == 1}, ~np.isnan(flags))
 
 
 def checked_numbers(role: str, cells: FileCells, labelled: Any = True) -> Floats:

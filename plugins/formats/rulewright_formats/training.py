@@ -251,6 +251,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
 
     # The rows are final now, so convert the rest and look for signs of trouble.
     weights, inputs = read_row_values(by_role, part, roles.given)
+    inputs |= arms.inputs if arms else {}
     times = checked_numbers("time", by_role["time"]) if "time" in by_role else None
     table = Table(tuple(_read_attribute(cells, roles) for cells in columns), matrix[:, : len(columns)])
     classes, labels = ((), checked_numbers("target", target)) if is_number else _read_classes(target, table)

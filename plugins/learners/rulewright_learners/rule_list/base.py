@@ -37,6 +37,16 @@ def means_by_rule(bodies: Sequence[Body], examples: Examples, values: Floats) ->
     return sums[:, 1:] / sums[:, :1]
 
 
+def refuse_pinned_figures(fitting: Fitting, figures: str) -> None:
+    """Refuse a pinned rule with points or a factor, in a list whose `figures`, such as "means", come from the data."""
+    for rule in fitting.pinned:
+        if rule.points is not None or rule.factor is not None:
+            raise ConfigError(
+                f"a list takes its {figures} from the data, so `{conjunction_text(rule.conditions)}` needs no THEN.",
+                ("pinned",),
+            )
+
+
 class FirstMatchSelector(Selector):
     """The base of learners whose first matching rule decides. A subclass provides `_select` and `_finish`.
 

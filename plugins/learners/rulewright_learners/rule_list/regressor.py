@@ -5,9 +5,7 @@ from typing import Any, Literal
 import attrs
 import numpy as np
 
-from rulewright.conditions import conjunction_text
 from rulewright.data.tables import RepeatsMeaning
-from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting, ListEstimator, Pinned, RandomSeed, RuleRegressor
 from rulewright.hooks.parameters import Count, NonNegative, Positive, PrecisionEstimatorSpec, RefinerSpecs
 from rulewright.models import Evidence, Predictor
@@ -16,7 +14,7 @@ from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.selection import CutPoints, Problem, Selection, Teacher, TrainingSet
-from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule
+from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule, refuse_pinned_figures
 from rulewright_learners.rule_list.criteria import CloseMeans
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_outcomes.numbers.mean_list import MeanList
@@ -134,12 +132,7 @@ class RuleListRegressor(FirstMatchSelector, RuleRegressor, ListEstimator):
         self.random_state = random_state
 
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
-        for rule in fitting.pinned:
-            if rule.points is not None or rule.factor is not None:
-                raise ConfigError(
-                    f"a list takes its means from the data, so `{conjunction_text(rule.conditions)}` needs no THEN.",
-                    ("pinned",),
-                )
+        refuse_pinned_figures(fitting, "means")
         return CloseMeans.with_teacher(super()._build_problem(examples, fitting))
 
     def _select(self, training: TrainingSet) -> list[Body]:

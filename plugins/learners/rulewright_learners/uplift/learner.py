@@ -13,7 +13,7 @@ from rulewright.data.frames import as_matrix
 from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.targets import holds_durations
 from rulewright.data.values import match_values
-from rulewright.errors import ConfigError, DataError
+from rulewright.errors import DataError
 from rulewright.estimator import Fitting, ListEstimator, Pinned, RandomSeed
 from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import Count, NonNegative, Positive, PrecisionEstimatorSpec, RefinerSpecs
@@ -26,8 +26,9 @@ from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.rows.arms import Arms
+from rulewright_engine.rows.observations import GROUP_LIKENESS
 from rulewright_engine.selection import CutPoints, Problem, Selection, TrainingSet, case_weights
-from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule
+from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule, refuse_pinned_figures
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.uplift.estimates import conditions_of_default, corrected_evidence
 from rulewright_learners.uplift.randomisation import check_randomisation
@@ -267,15 +268,10 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
             _experiment(examples).check()
 
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
-        for rule in fitting.pinned:
-            if rule.points is not None or rule.factor is not None:
-                raise ConfigError(
-                    f"a list takes its effects from the data, so `{conjunction_text(rule.conditions)}` needs no THEN.",
-                    ("pinned",),
-                )
+        refuse_pinned_figures(fitting, "effects")
         problem = super()._build_problem(examples, fitting)
         # What groups cost a prediction is not what they cost an effect, which the list states itself.
-        fitting.notes = [note for note in fitting.notes if "within a group" not in note]
+        fitting.notes = [note for note in fitting.notes if GROUP_LIKENESS not in note]
         min_support = problem.min_support
         if self.min_support is None:
             rows = problem.observed.rows

@@ -5,11 +5,11 @@ from scipy import special
 
 from rulewright.data import Table
 from rulewright.errors import DataError
+from rulewright_engine.reporting.words import first_few
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_learners.uplift.terms import Terms, with_numbers
 from rulewright_outcomes.uplift.effects import Experiment
 
-_COLUMNS_NAMED = 5
 # There are four tests: of terms, of their products, of single values, and of all values of a column together.
 _RISK_OF_TEST = SETTINGS.refusal_risk / 4
 _MIN_ROWS_OF_VALUE = 5
@@ -24,7 +24,7 @@ def check_randomisation(table: Table, experiment: Experiment, has_propensity: bo
         names = [name for name in table.positions if _has_telling_values(table, name, experiment)]
     if not names:
         return
-    listed = ", ".join(map(repr, names[:_COLUMNS_NAMED])) + (", ..." if names[_COLUMNS_NAMED:] else "")
+    listed = first_few(names)
     subject = f"The columns {listed} predict" if names[1:] else f"The column {listed} predicts"
     advice = ["Leave out any column that was recorded after the treatment."]
     if experiment.groups is None:
@@ -35,8 +35,9 @@ def check_randomisation(table: Table, experiment: Experiment, has_propensity: bo
         advice.append(
             "If the chances of treatment differed and are known, give them with --propensity (propensity=)."
         )
+    beyond = " beyond its propensity" if has_propensity else ""
     raise DataError(
-        f"{subject} the treatment{' beyond its propensity' * has_propensity}, so this is not a randomised experiment: "
+        f"{subject} the treatment{beyond}, so this is not a randomised experiment: "
         f"the arms would differ even without the treatment. {' '.join(advice)}"
     )
 
@@ -47,7 +48,7 @@ def predicting_columns(table: Table, experiment: Experiment, seed: int) -> list[
     if not len(terms):
         return []
     weights = experiment.weights
-    surprises = weights * experiment.surprises
+    residuals = weights * experiment.treatment_residuals
     by_design = weights**2 * experiment.arm_variances
 
     # Beside the constant, the multipliers are the term of each column that splits the rows most evenly.
@@ -59,14 +60,13 @@ def predicting_columns(table: Table, experiment: Experiment, seed: int) -> list[
     means = terms.means(weights, multipliers)
 
     # The variance that the rows show is too low where a small arm is absent, and that of the design where it abounds.
-    variances = np.maximum(
-        *(terms.centred_squares(by_row, multipliers, means) for by_row in (by_design, surprises**2))
-    )
+    observed_variances = terms.centred_squares(residuals**2, multipliers, means)
+    variances = np.maximum(observed_variances, terms.centred_squares(by_design, multipliers, means))
     if experiment.groups is not None:
-        flipped = terms.flipped_sums(surprises, shares, experiment.groups, seed)
+        flipped = terms.flipped_sums(residuals, shares, experiment.groups, seed)
         inflation = np.maximum(np.mean(flipped**2, axis=1) / variances[:, 0], 1)
         variances *= np.maximum.outer(inflation, np.append(1, inflation[crossed]))
-    z_scores = np.abs(terms.sums(surprises[:, None] * multipliers)) / np.sqrt(variances)
+    z_scores = np.abs(terms.sums(residuals[:, None] * multipliers)) / np.sqrt(variances)
 
     risk = _RISK_OF_TEST / 2  # for each sign
     by_strength = np.argsort(-z_scores[:, 0], kind="stable")

@@ -10,9 +10,8 @@ from rulewright.data.frames import has_names
 from rulewright.data.targets import class_index, is_balanced, is_yes, one_a_row, read_labels, read_numbers
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, DataError, suggest
+from rulewright_engine.reporting.words import first_few
 from rulewright_engine.rows.arms import Arms
-
-_CLASSES_SHOWN = 5
 
 
 def values_by_row(given: Any, X: Any, argument: str) -> Any:
@@ -66,11 +65,8 @@ def read_outcome(y: Any, n_rows: int, positive: Value | None, is_priced: bool) -
     if classes == ["0", "1"]:
         classes = [0, 1]
     if len(classes) != 2:
-        listed = ", ".join(map(repr, classes[:_CLASSES_SHOWN])) + (
-            ", ..." if classes[_CLASSES_SHOWN:] else ""
-        )
         raise DataError(
-            f"The outcome must be a number or have two classes, but has {len(classes):,}: {listed}."
+            f"The outcome must be a number or have two classes, but has {len(classes):,}: {first_few(classes)}."
         )
     sizes = np.bincount(codes[codes >= 0])
     index = 1 if is_balanced(sizes) else int(sizes.argmin())

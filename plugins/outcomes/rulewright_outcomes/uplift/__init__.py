@@ -110,7 +110,7 @@ def _count(effect_list: EffectList, table: Table, observed: Observed) -> tuple[C
     experiment.check()
 
     # Rows that were treated because of these very rules would show effects that are not there.
-    surplus = np.bincount(segments, experiment.weights * experiment.surprises)
+    surplus = np.bincount(segments, experiment.weights * experiment.treatment_residuals)
     variances = np.bincount(segments, experiment.weights**2 * experiment.arm_variances)
     if effect_list.design_effect == 1 and np.any(surplus**2 > MAX_IMBALANCE**2 * variances):
         raise DataError(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
 
 import attrs
@@ -29,8 +30,8 @@ from rulewright_outcomes.uplift.effects import PROPENSITY, Contrasts, Experiment
 ArmFigures = Annotated[list[float | None], Len(4, 4)]
 
 _ARM_COLUMNS = ["control_rows", "treated_rows", "control_outcome", "treated_outcome"]
-# What the line EXPERIMENT states: values of the data, and numbers.
-_LABELS = ("treated", "control", "positive_class", "negative_class", "has_propensity")
+# What the line EXPERIMENT states: values that are read like categories, and numbers.
+_VALUES = ("treated", "control", "positive_class", "negative_class", "has_propensity")
 _NUMBERS = ("cost", "value", "design_effect")
 _COMMENT_WIDTH = 116
 
@@ -115,7 +116,7 @@ class EffectList(MeanList):
         arms = np.where(np.isnan(figures), None, figures).tolist()  # type: ignore[call-overload]
         return attrs.evolve(self, arms=arms, overall=overall.figures[:, 0].tolist())
 
-    @property
+    @cached_property
     def segments(self) -> list[Segment]:
         """The rules with the figures of their arms, the default last."""
         arms = np.array(self.arms or [[None] * 4] * len(self.means), np.float64).tolist()
@@ -215,14 +216,14 @@ class EffectList(MeanList):
             sentences.append(
                 "The data shows no difference between segments, so expect the overall effect of every case."
             )
-        if self.cost is None:
-            return sentences
+        return sentences if self.cost is None else sentences + self._policy_sentences(self.cost)
+
+    def _policy_sentences(self, cost: float) -> list[str]:
+        """Say whom to treat, and what that gains."""
         names = [*(f"rule {index}" for index in range(len(self.rules))), "all other cases"]
         paying = [name for name, gain in zip(names, self.net_gains, strict=True) if gain > 0]
         whom = "all cases" if paying == names else ", ".join(paying) or "none"
-        sentences.append(
-            f"At a cost of {amount(self.cost)} and a value of {amount(self.value)}, treat {whom}."
-        )
+        sentences = [f"At a cost of {amount(cost)} and a value of {amount(self.value)}, treat {whom}."]
         if self.has_evidence:
             over_none, over_all = (amount(1000 * gain) for gain in self.policy_gains())
             sentences.append(
@@ -231,10 +232,12 @@ class EffectList(MeanList):
         return sentences
 
     def consequent(self, index: int, target: str) -> str:
+        return f"EFFECT({value_text(target)}) = {self._label_text(index)}"
+
+    def _label_text(self, index: int) -> str:
+        """Write the effect that a rule predicts, so that it reads back exactly."""
         effect = self.means[index]
-        if self.classes_of_target:
-            return f"EFFECT({value_text(target)}) = {_signed(round(100 * effect, 10))} points"
-        return f"EFFECT({value_text(target)}) = {_signed(effect)}"
+        return f"{_signed(round(100 * effect, 10))} points" if self.classes_of_target else _signed(effect)
 
     def estimate_text(self, rule: Rule) -> str:
         return self.effect_text(rule.expected, *rule.interval)
@@ -259,7 +262,7 @@ class EffectList(MeanList):
     def table_cells(self, index: int, target: str) -> Cells:
         cells = self.evidence_cells(index)
         if self.is_recounted or "expected" not in cells:  # the expected effect is then not the prediction
-            return {"effect": self.consequent(index, target).rpartition("= ")[2]} | cells
+            return {"effect": self._label_text(index)} | cells
         heading = "expected effect in points" if self.classes_of_target else "expected effect"
         return {heading: cells.pop("expected").replace(" points", "")} | cells
 
@@ -267,9 +270,9 @@ class EffectList(MeanList):
 
     def lines(self, target: str) -> list[Line]:
         defaults = attrs.fields_dict(EffectList)
-        stated = {name: getattr(self, name) for name in _LABELS + _NUMBERS}
+        stated = {name: getattr(self, name) for name in _VALUES + _NUMBERS}
         pairs = [
-            f"{name} = {value_text(value) if name in _LABELS else number_text(value)}"
+            f"{name} = {value_text(value) if name in _VALUES else number_text(value)}"
             for name, value in stated.items()
             if name in ARM_OPTIONS or value != defaults[name].default
         ]
@@ -303,11 +306,13 @@ class EffectList(MeanList):
                     "EXPERIMENT must name both the positive_class and the negative_class, or neither"
                 )
         has_classes = "positive_class" in fields
+        unit = ["points"] if has_classes else []
 
         def read_effect(tokens: Sequence[Token]) -> float:
             parts = split_figure(tokens, "effect")
-            if not parts or [part.text.lower() for part in parts[2:]] != ["points"] * has_classes:
-                raise ValueError(f"here a rule ends like `EFFECT(sales) = +2.5{' points' * has_classes}`")
+            if not parts or [part.text.lower() for part in parts[2:]] != unit:
+                example = " ".join(["EFFECT(sales) = +2.5", *unit])
+                raise ValueError(f"here a rule ends like `{example}`")
             printed.name_target(parts[:1])
             return round(number_of(parts[1]) / 100, 15) if has_classes else number_of(parts[1])
 
@@ -323,9 +328,9 @@ def _read_fields(tokens: Sequence[Token]) -> dict[str, Any]:
     """Read the pairs of a line EXPERIMENT."""
     fields: dict[str, Any] = {}
     for name, token in items_of(tokens, "=", "`EXPERIMENT treated = new, control = old`"):
-        if name.text not in _LABELS + _NUMBERS:
-            raise ValueError(f"EXPERIMENT takes {', '.join(_LABELS + _NUMBERS)}, not {name.text!r}")
-        fields[name.text] = token.value() if name.text in _LABELS else number_of(token)
+        if name.text not in _VALUES + _NUMBERS:
+            raise ValueError(f"EXPERIMENT takes {', '.join(_VALUES + _NUMBERS)}, not {name.text!r}")
+        fields[name.text] = token.value() if name.text in _VALUES else number_of(token)
     if fields.get("design_effect", 1) < 1 or not isinstance(fields.get("has_propensity", True), bool):
         raise ValueError("design_effect is 1 or more, and has_propensity is True or False")
     return fields

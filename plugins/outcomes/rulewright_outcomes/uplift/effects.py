@@ -1,7 +1,7 @@
 """The rows of an experiment, and the difference between its arms within any segments of them."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
@@ -142,10 +142,10 @@ class Experiment:
         )
 
     @cached_property
-    def surprises(self) -> Floats:
+    def treatment_residuals(self) -> Floats:
         """Whether each row was treated, less its chance of that. Their mean is taken out."""
-        surprises = self.is_treated - self.chances
-        return np.asarray(surprises - np.average(surprises, weights=self.weights))
+        residuals = self.is_treated - self.chances
+        return np.asarray(residuals - np.average(residuals, weights=self.weights))
 
     @property
     def arm_variances(self) -> Floats:
@@ -165,60 +165,66 @@ class Experiment:
     @property
     def design_effect(self) -> float:
         """By which factor the groups raise the variance of the overall effect."""
-        errors = self.overall.errors[0], attrs.evolve(self, groups=None).overall.errors[0]
-        return max(1.0, round(float(errors[0] / (errors[1] or 1)) ** 2, 2))
+        if self.groups is None:
+            return 1.0
+        (with_groups,) = self.overall.errors
+        (without_groups,) = attrs.evolve(self, groups=None).overall.errors
+        return max(1.0, round(float(with_groups / (without_groups or 1)) ** 2, 2))
 
     def contrasts(self, segments: Integers, n_segments: int) -> Contrasts:
-        """Compare the arms within segments, by cluster-robust errors. The segment -1 is the last."""
-        from scipy import special  # predicting does not need it
-
+        """Compare the arms within segments. The segment -1 is the last."""
         segments = segments % n_segments
         cells = 2 * segments + self.is_treated
-
-        def by_arm(values: Floats) -> Any:
-            return np.bincount(cells, values, 2 * n_segments).reshape(-1, 2)
-
-        keys, clusters = np.unique(self._units * n_segments + segments, return_inverse=True)
-        with np.errstate(all="ignore"):
-            totals = by_arm(self.arm_weights)
-            means = by_arm(self.arm_weights * self.outcomes) / totals
+        with np.errstate(all="ignore"):  # an arm may have no rows in a segment
+            totals = _sums_by_arm(self.arm_weights, cells, n_segments)
+            means = _sums_by_arm(self.arm_weights * self.outcomes, cells, n_segments) / totals
             residuals = np.nan_to_num(self.outcomes - means.take(cells))
             shares = np.nan_to_num(self.arm_weights / totals.take(cells))
-
-            # A cluster with a large share of its arm draws the mean toward itself, which hides that much of its error.
-            cluster_arms = 2 * clusters + self.is_treated
-            leverages = np.bincount(cluster_arms, shares)[cluster_arms]
-            signs = np.where(self.is_treated, 1, -1)
-            influences = np.bincount(clusters, signs * shares * residuals / np.sqrt(1 - leverages))
-            variances = np.bincount(keys % n_segments, influences**2, n_segments)
-            rows = by_arm(self.weights)
-            squared_shares = by_arm(shares**2)
-            if self.groups is None and not self.is_binary:
-                # A small arm may by chance lack the rare large outcomes. Both arms together know of them.
-                pooled = by_arm(self.weights * residuals**2).sum(axis=1) / rows.sum(axis=1)
-                variances = np.maximum(variances, pooled * squared_shares.sum(axis=1))
-            variances += _TYPICAL_ROWS * self._typical_variance * np.sum(squared_shares**2, axis=1)
-
-            # These are as many as clusters of equal size would be worth.
-            n_clusters = np.min(1 / by_arm(shares * leverages), axis=1)
-            freedom = np.where(
-                np.isfinite(means).all(axis=1) & (n_clusters > 1 + 1e-9), n_clusters - 1, np.nan
-            )
-            widening = special.stdtrit(np.maximum(freedom, 1), _LEVEL_OF_END) / ERRORS_TO_END
+            errors = self._errors(residuals, shares, segments, n_segments)
+        errors[~np.isfinite(means).all(axis=1)] = np.nan
         span = 1.0 if self.is_binary else float(np.ptp(self.outcomes[self.weights > 0]))
-        return Contrasts(rows, means, widening * np.sqrt(variances * self.inflation), span)
+        return Contrasts(_sums_by_arm(self.weights, cells, n_segments), means, errors, span)
+
+    def _errors(self, residuals: Floats, shares: Floats, segments: Integers, n_segments: int) -> Floats:
+        """Give each segment's cluster-robust standard error (CR2), widened as Student's t demands.
+
+        Each row has its residual from the mean of its arm in its segment, and its share of that mean's weight.
+        """
+        from scipy import special  # predicting does not need it
+
+        by_arm = partial(_sums_by_arm, cells=2 * segments + self.is_treated, n_segments=n_segments)
+        keys, clusters = np.unique(self._units * n_segments + segments, return_inverse=True)
+
+        # A cluster with a large share of its arm draws the mean toward itself, which hides that much of its error.
+        cluster_arms = 2 * clusters + self.is_treated
+        leverages = np.bincount(cluster_arms, shares)[cluster_arms]
+        signs = np.where(self.is_treated, 1, -1)
+        influences = np.bincount(clusters, signs * shares * residuals / np.sqrt(1 - leverages))
+        variances = np.bincount(keys % n_segments, influences**2, n_segments)
+        squared_shares = by_arm(shares**2)
+        if self.groups is None and not self.is_binary:
+            # A small arm may by chance lack the rare large outcomes. Both arms together know of them.
+            pooled = by_arm(self.weights * residuals**2).sum(axis=1) / by_arm(self.weights).sum(axis=1)
+            variances = np.maximum(variances, pooled * squared_shares.sum(axis=1))
+        variances += _TYPICAL_ROWS * self._typical_variance * np.sum(squared_shares**2, axis=1)
+
+        # The smaller arm is worth so many clusters of equal size.
+        n_clusters = np.min(1 / by_arm(shares * leverages), axis=1)
+        freedom = np.where(n_clusters > 1 + 1e-9, np.maximum(n_clusters - 1, 1), np.nan)
+        widening = special.stdtrit(freedom, _LEVEL_OF_END) / ERRORS_TO_END
+        return np.asarray(widening * np.sqrt(variances * self.inflation))
 
     def residuals(self, baselines: Floats | float = 0) -> Floats:
         """Give each row's outcome less its baseline and the overall effect of its arm, with the mean taken out.
 
         `baselines` are the outcomes to expect of the rows whatever their arm. Good ones take noise out.
         """
-        residuals = self.outcomes - baselines - self.surprises * self.overall.effects[0]
+        residuals = self.outcomes - baselines - self.treatment_residuals * self.overall.effects[0]
         return np.asarray(residuals - np.average(residuals, weights=self.weights))
 
     def scores(self, baselines: Floats | float = 0) -> Floats:
         """Give each row a number whose mean over any segment estimates its effect, less the overall effect."""
-        return self.residuals(baselines) * self.surprises / self.arm_variances
+        return self.residuals(baselines) * self.treatment_residuals / self.arm_variances
 
     @property
     def _units(self) -> Integers:
@@ -233,3 +239,8 @@ class Experiment:
     @property
     def _typical_variance(self) -> float:
         return 0.25 if self.is_binary else float(np.cov(self.outcomes, aweights=self.weights, bias=True))
+
+
+def _sums_by_arm(values: Floats, cells: Integers, n_segments: int) -> Any:
+    """Give `sums[segment, arm]` of a number for each row. A row's cell is twice its segment, and 1 more if treated."""
+    return np.bincount(cells, values, 2 * n_segments).reshape(-1, 2)

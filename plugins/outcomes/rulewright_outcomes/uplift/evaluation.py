@@ -35,7 +35,12 @@ class UpliftEvaluation(Evaluation):
         return read(self.counted.labels, self.weights, self.counted.inputs)
 
     @cached_property
-    def spans(self) -> tuple[Floats, Floats]:
+    def row_effects(self) -> Floats:
+        """A number for each row, whose mean over any rows estimates their effect."""
+        return np.asarray(self.experiment.scores() + self.experiment.overall.effects[0])
+
+    @cached_property
+    def rank_ranges(self) -> tuple[Floats, Floats]:
         """The share of the rows that rank above each row, and of those that rank no lower.
 
         Each fold's model has a level of its own, so rows are ranked within their fold.
@@ -60,16 +65,17 @@ class UpliftEvaluation(Evaluation):
     @property
     def qini(self) -> list[float]:
         """The Qini coefficient in the unit of the outcome, with its interval."""
-        starts, ends = self.spans
+        starts, ends = self.rank_ranges
         return self.mean_with_interval((1 - starts - ends) / 2 * self.experiment.scores())
 
     def qini_curve(self) -> tuple[Floats, Floats]:
         """Give shares of the rows, and by how much treating only those at the top raises the mean outcome of all."""
-        starts, ends = self.spans
-        effects = self.experiment.scores() + self.experiment.overall.effects[0]
+        starts, ends = self.rank_ranges
         shares = np.linspace(0, 1, 101)
         chances = (np.clip((share - starts) / (ends - starts), 0, 1) for share in shares)
-        return shares, np.array([np.average(chance * effects, weights=self.weights) for chance in chances])
+        return shares, np.array(
+            [np.average(chance * self.row_effects, weights=self.weights) for chance in chances]
+        )
 
     def metrics(self) -> dict[str, float]:
         # With classes, these are the true labels, and only the name is wanted.
@@ -79,11 +85,11 @@ class UpliftEvaluation(Evaluation):
         effect_list = self.effect_list
         qini = effect_list.effect_text(*self.qini, extra_decimals=1)
         lines = [f"Qini coefficient {qini}{how}, against 0 for a random order."]
-        if not np.ptp(np.round(sum(self.spans), 9)):
+        starts, ends = self.rank_ranges
+        if not np.ptp(np.round(starts + ends, 9)):
             lines = ["All rows get the same effect, so there is no ranking to test."]
         if effect_list.cost is not None:
-            effects = self.experiment.scores() + self.experiment.overall.effects[0]
-            gains = 1000 * effect_list.net_gain_of(effects)
+            gains = 1000 * effect_list.net_gain_of(self.row_effects)
             is_chosen = effect_list.net_gain_of(self.counted.predicted) > 0
             over_none, over_all = (
                 "{} ({} to {})".format(*map(amount, self.mean_with_interval(gains * factors)))
