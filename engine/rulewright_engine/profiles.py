@@ -33,8 +33,8 @@ from rulewright_engine.seeds import sample_rows
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn
     from rulewright.estimator import Fitting
 
-#: Of a column with more categories than this, a model keeps only those that its rules name. Of any other, it keeps
-#: all but those of a single row.
+#: Of a column with more categories than this, a model keeps those that its rules name, and those that more than so
+#: many rows have and more than one row in so many. Of any other, it keeps all but those of a single row.
 MANY_VALUES = 30
 #: Stands for a usual value that no rule names, and that the model therefore does not keep.
 ANOTHER = "(another value)"
@@ -200,10 +200,12 @@ def _profile_categories(
     codes = cells[present].astype(np.intp)
     counts = np.bincount(codes, None if weights is None else weights[present], len(values))
     usual = values[int(counts.argmax())] if values else None
-    is_single = np.bincount(codes, minlength=len(values)) == 1
+    n_rows = np.bincount(codes, minlength=len(values))
+    is_single = n_rows == 1
+    is_common = n_rows > max(MANY_VALUES, len(codes) / MANY_VALUES)
     novelty = float(is_single.sum()) / max(len(codes), 1)
     profile = ColumnProfile(gaps=gap_share(cells, weights), novelty=novelty, fill=usual)
-    is_private = is_single | (len(values) > MANY_VALUES)
+    is_private = is_single | ((len(values) > MANY_VALUES) & ~is_common)
     if is_private.any() and not attribute.ordered:
         needed = {*named, *confusable(values, set(named))}
         kept = dict.fromkeys(

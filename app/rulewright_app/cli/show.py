@@ -38,6 +38,9 @@ def show(
     label: Annotated[
         str | None, typer.Option(help="For sql: the class of a score or probability. Default: the last.")
     ] = None,
+    table: Annotated[
+        str | None, typer.Option(help="For sql: write a whole SELECT from this table, and not an expression.")
+    ] = None,
     settings: Settings = None,
     out: Annotated[Path | None, typer.Option(help="Write here, and not to standard output.")] = None,
 ) -> None:
@@ -50,7 +53,7 @@ def show(
     show_format = show_format or "text"
     if show_format == "xlsx" and not out and sys.stdout.isatty():
         raise RulewrightError("A workbook is no text. Name its file with --out, such as --out model.xlsx.")
-    given = {"dialect": dialect, "output": output, "label": label}
+    given = {"dialect": dialect, "output": output, "label": label, "table": table}
     flags = {name: value for name, value in given.items() if value is not None}
     if (flags or settings) and show_format in _BUILT_IN:
         raise RulewrightError(f"--{next(iter(flags), 'set')} goes with an export, such as --format sql.")

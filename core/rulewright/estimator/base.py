@@ -357,8 +357,14 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         by_row |= {"y": y, "sample_weight": sample_weight, "by": by}
         return engine().report_model(self._fitted(), path, X, force, by_row)
 
-    def to_sql(self, dialect: str | None = None, output: str = "prediction", label: Any = None) -> str:
-        """Give the model as one SQL expression.
+    def to_sql(
+        self,
+        dialect: str | None = None,
+        output: str = "prediction",
+        label: Any = None,
+        table: str | None = None,
+    ) -> str:
+        """Give the model as one SQL expression, or as a whole SELECT.
 
         Parameters
         ----------
@@ -369,13 +375,16 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         label : optional
             The class whose score or probability it gives. The default is the last of `classes_`, even if another is
             the positive class.
+        table : str, optional
+            The table to select from, such as "loans" or "credit.loans".
 
         Returns
         -------
         str
-            An expression for the list of a SELECT.
+            An expression for the list of a SELECT. With a `table`, it is a SELECT that is easier to review: it first
+            cleans each column, and then states the rules as they are printed.
         """
-        return str(self._fitted().export("sql", dialect=dialect, output=output, label=label))
+        return str(self._fitted().export("sql", dialect=dialect, output=output, label=label, table=table))
 
     def to_python(self) -> str:
         """Give the model as Python source.

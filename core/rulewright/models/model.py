@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -155,12 +155,14 @@ class Model:
         """For each rule, its conditions as one formula over raw cells."""
         return self.tests_of(self.predictor.bodies)
 
-    def tests_of(self, bodies: Bodies) -> list[Formula]:
+    def tests_of(self, bodies: Bodies, make_cells: Callable[..., RawCells] = RawCells) -> list[Formula]:
         """Give a formula over raw cells for each of these bodies, which test only the model's columns."""
-        cells = RawCells(self.tested, self.schema, self.reading, self._snaps, self._percent_divisor)
+        cells = make_cells(self.tested, self.schema, self.reading, self._snaps, self._percent_divisor)
         return cells.rules(bodies)
 
-    def expression(self, output: Output = "prediction", class_index: int = -1) -> Formula:
+    def expression(
+        self, output: Output = "prediction", class_index: int = -1, tests: Sequence[Formula] = ()
+    ) -> Formula:
         """Give one output as a formula over raw cells, which is what an export translates.
 
         Parameters
@@ -179,6 +181,8 @@ class Model:
             `predictor.details` lists those of the last three that an export should give beside the prediction.
         class_index : int
             The class that a score, a probability or points are for. The default is the last.
+        tests : sequence of Formula, optional
+            For each rule, what to use in place of its entry in `tests`.
 
         Returns
         -------
@@ -187,7 +191,7 @@ class Model:
         """
         if output == "probability":
             self.predictor.need_probabilities()
-        return self.predictor.formula(self.tests, output, class_index % max(len(self.classes), 1))
+        return self.predictor.formula(tests or self.tests, output, class_index % max(len(self.classes), 1))
 
     def export(self, name: str, /, **settings: Any) -> Any:
         """Give the model in another language or file format.

@@ -8,7 +8,9 @@ overrides those that its database does in another way.
 from __future__ import annotations
 
 import math
+import re
 import sys
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -41,6 +43,10 @@ class Dialect:
     can_name_values = False
     #: Ends a subquery of `let`, if the planner would otherwise copy each value into every place that names it.
     subquery_fence = ""
+    #: The same for a query that adds named values to a whole table.
+    table_fence = ""
+    #: Whether `let` is quick enough to be used for the cells of every row.
+    can_name_cells = False
     #: The functions for the greatest and the least of several numbers, and the operator that joins texts.
     greatest = "GREATEST"
     least = "LEAST"
@@ -53,6 +59,8 @@ class Dialect:
     trimmed = "TRIM({0})"
     #: A text that compares letter by letter.
     exact = "{0}"
+    #: The result of cleaning a text, which is never NULL.
+    cleaned = "{0}"
     #: A date in a form that compares alike in every session.
     instant = "{0}"
     #: A value that `let` has named, from the alias of its layer and its name.
@@ -80,9 +88,18 @@ class Dialect:
         """Quote the name of a column."""
         return self.generate(exp.Identifier(this=name, quoted=True))
 
-    def literal(self, value: Value) -> str:
+    def table(self, name: str) -> str:
+        """Quote each part of a table's name, such as `credit.loans`. A part that has a point must be in quotes."""
+        parts = re.findall(r'"(?:[^"]|"")+"|[^.]+', name)
+        return ".".join(
+            self.column(re.sub(r'^"|"(?!")', "", part) if part[0] == '"' else part) for part in parts
+        )
+
+    def literal(self, value: Value | None) -> str:
         """Write a Python value."""
         match value:
+            case None:
+                return "NULL"
             case bool():
                 return self.generate(exp.Boolean(this=value))
             case int():
@@ -129,6 +146,21 @@ class Dialect:
         stripped = self.standard("TRIM(LEADING '0' FROM cell)", text)
         return f"COALESCE(NULLIF({stripped}, ''), {self.standard('SUBSTRING(cell, 1, 1)', text)})"
 
+    def look_up(self, text: str, results: dict[str, str], default: str) -> str:
+        """Give the result that belongs to a text, or else the default."""
+        whens = [f"WHEN {key} THEN {result}" for key, result in results.items()]
+        return f"CASE {text} {' '.join(whens)} ELSE {default} END"
+
+    def category(self, text: str, filled: str, known: list[str], other: str, cleaned: str) -> str:
+        """Give a text that is among the `known` as it is, and else `cleaned`, which is one of those or `other`.
+
+        `filled` is the same text, with any fill in place of NULL.
+        """
+        if not known:
+            return cleaned
+        is_unknown = f"{self.exact.format(text)} NOT IN ({', '.join(known)})"
+        return f"CASE WHEN {is_unknown}\n    THEN {cleaned}\n    ELSE {filled} END"
+
     def after_first_letter(self, text: str) -> str:
         """Drop the first letter."""
         return self.standard("SUBSTRING(cell, 2)", text)
@@ -142,14 +174,23 @@ class Dialect:
         moment = self.standard("CAST(cell AS TIMESTAMP)", self.literal(_moment_text(milliseconds)))
         return f"{self.instant.format(date)} {operator} {self.instant.format(moment)}"
 
-    def let(self, layers: Layers, body: str) -> str:
-        """Give an expression for `body` in which each named value is computed once."""
+    def is_known(self, text: str, known: list[str]) -> str:
+        """Test whether a text is among the `known`, of which there is at least one, or is NULL."""
+        return f"{self.exact.format(f'COALESCE({text}, {known[0]})')} IN ({', '.join(known)})"
+
+    def lazily(self) -> Dialect | None:
+        """Give a dialect whose `let` costs nothing in a branch that no row takes, if there is one.
+
+        A subquery does: DuckDB runs it for all rows, and PostgreSQL then keeps the whole query on one core.
+        """
+        return None
+
+    def let(self, layers: Layers, body: str, texts: Collection[str]) -> str:
+        """Give an expression for `body` in which each named value is computed once. `texts` names those of text."""
         source = ""
         for alias, layer in layers.items():
-            columns = ", ".join(f"{sql} AS {name}" for name, sql in layer.items())
-            if source:
-                columns = f"*, {columns}"
-            source = f" FROM (SELECT {columns}{source}{self.subquery_fence}) AS {alias}"
+            columns = select_list(layer, keeps_all=bool(source))
+            source = f"\nFROM ({columns}{source}{self.subquery_fence}) AS {alias}"
         return f"(SELECT {body}{source})"
 
 
@@ -157,8 +198,9 @@ class SQLite(Dialect):
     """SQLite, which holds dates as text and lets any column hold any type."""
 
     is_case_sensitive = False
-    can_name_values = True
+    can_name_values = can_name_cells = True
     subquery_fence = " LIMIT 1 OFFSET 0"
+    table_fence = " LIMIT -1 OFFSET 0"
     greatest = "MAX"
     least = "MIN"
     trimmed = "TRIM({0}, CHAR(32, 9, 10, 13, 160))"
@@ -166,6 +208,10 @@ class SQLite(Dialect):
     def column(self, name: str) -> str:
         """Use backticks. In double quotes, the name of a column that the table lacks would pass for text."""
         return "`" + name.replace("`", "``") + "`"
+
+    def text(self, sql: str) -> str:
+        """Cast to text that compares letter by letter."""
+        return f"{super().text(sql)} COLLATE BINARY"
 
     def infinity(self, value: float) -> str:
         """Write a number that overflows."""
@@ -184,16 +230,18 @@ class SQLite(Dialect):
         return f"julianday({date}) {operator} julianday('{_moment_text(milliseconds)}')"
 
 
-class DuckDB(Dialect):
-    """DuckDB, in which seconds since 1970 do not depend on the session's time zone, for any type of column."""
+class Postgres(Dialect):
+    """PostgreSQL, in which seconds since 1970 do not depend on the session's time zone, for any type of column."""
 
-    is_case_sensitive = False
     can_name_values = True
+    subquery_fence = " LIMIT 1 OFFSET 0"
+    table_fence = " OFFSET 0"
     without_nan = "NULLIF({0}, 'NaN')"
     trimmed = "TRIM({0}, E' \\t\\r\\n' || CHR(160))"
     instant = "EXTRACT(EPOCH FROM {0})"
-    #: It replaces the collation of the column or the session, which may ignore case or accents.
-    collation = "C"
+    #: It replaces the collation of the column or the session, which may ignore case or accents. A database's own is
+    #: always exact, and "C" would know no lower case beyond ASCII.
+    collation = "default"
 
     def text(self, sql: str) -> str:
         """Cast to text that compares letter by letter."""
@@ -208,24 +256,54 @@ class DuckDB(Dialect):
         return self.seconds(column)
 
 
-class Postgres(DuckDB):
-    """PostgreSQL, whose SQL DuckDB follows."""
+class DuckDB(Postgres):
+    """DuckDB, whose SQL follows that of PostgreSQL."""
 
-    is_case_sensitive = True
-    subquery_fence = " LIMIT 1 OFFSET 0"
-    collation = "default"  # a database's own is always exact, and "C" would know no lower case beyond ASCII
+    is_case_sensitive = False
+    subquery_fence = table_fence = ""
+    collation = "C"
+
+    def look_up(self, text: str, results: dict[str, str], default: str) -> str:
+        """Use a map, since a CASE would clean the text again for each WHEN."""
+        entries = ", ".join(map(": ".join, results.items()))
+        return f"(MAP_EXTRACT(MAP {{{entries}}}, {text}) || [{default}])[1]"
+
+    def category(self, text: str, filled: str, known: list[str], other: str, cleaned: str) -> str:
+        """Cast to an enumeration, which is much quicker to test than text."""
+        labels = _enumeration([*known, other])
+        return f"COALESCE(TRY_CAST({text} AS {labels}),\n    TRY_CAST({cleaned}\n    AS {labels}))"
+
+    def is_known(self, text: str, known: list[str]) -> str:
+        """Cast to an enumeration here too."""
+        return f"({text} IS NULL OR TRY_CAST({text} AS {_enumeration(known)}) IS NOT NULL)"
+
+    def lazily(self) -> Dialect:
+        """Give the one that uses lists."""
+        return _DuckDBWithLists(self.name)
+
+
+class _DuckDBWithLists(DuckDB):
+    """DuckDB, in which a value gets its name as the one element of a list."""
+
+    reference = "{0}.{1}"
+
+    def let(self, layers: Layers, body: str, texts: Collection[str]) -> str:
+        for alias, layer in reversed(layers.items()):
+            fields = ",".join(f"\n  {name}: {sql}" for name, sql in layer.items())
+            body = f"[{body} FOR {alias} IN [{{{fields}\n}}]][1]"
+        return body
 
 
 class MySQL(Dialect):
     """MySQL and MariaDB."""
 
     is_case_sensitive = False
-    can_name_values = True
+    can_name_values = can_name_cells = True
     trimmed = "REGEXP_REPLACE({0}, '^[[:space:]]+|[[:space:]]+$', '')"
-    # Even the binary collation ignores spaces at the end. In the mode ORACLE, functions give NULL for empty text.
-    exact = "CAST(COALESCE({0}, '') AS BINARY)"
+    exact = "CAST({0} AS BINARY)"  # even the binary collation ignores spaces at the end
+    cleaned = "COALESCE({0}, '')"  # in the mode ORACLE, functions give NULL for empty text
 
-    def literal(self, value: Value) -> str:
+    def literal(self, value: Value | None) -> str:
         """Write text with a backslash in hexadecimal, since what that means depends on the server's mode."""
         if isinstance(value, str) and ("\\" in value or not value.isprintable()):
             return f"_utf8mb4 X'{value.encode().hex()}'"
@@ -268,7 +346,7 @@ class MySQL(Dialect):
         """Compare with a DATETIME."""
         return f"{date} {operator} {self.timestamp(self.literal(_moment_text(milliseconds)))}"
 
-    def let(self, layers: Layers, body: str) -> str:
+    def let(self, layers: Layers, body: str, texts: Collection[str]) -> str:
         """Use JSON_TABLE, which sees the row, whereas a subquery in FROM does not.
 
         RAND() is always below 1, and keeps the subquery out of MariaDB's cache. That cache looks rows up by their
@@ -278,8 +356,7 @@ class MySQL(Dialect):
         for alias, layer in layers.items():
             columns = []
             for index, name in enumerate(layer):
-                # `Query` names each shared cell after its type.
-                kind = "TEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" if "text" in name else "DOUBLE"
+                kind = "TEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" if name in texts else "DOUBLE"
                 columns.append(f"{name} {kind} PATH '$[{index}]'")
             values = ", ".join(layer.values())
             tables.append(f"JSON_TABLE(JSON_ARRAY({values}), '$' COLUMNS ({', '.join(columns)})) AS {alias}")
@@ -325,7 +402,11 @@ class Spark(Dialect):
         fraction = "999" if "." in moment else ".000999"
         return f"{date} {'<=' if operator == '<' else '>'} '{moment}{fraction}Z'"
 
-    def let(self, layers: Layers, body: str) -> str:
+    def lazily(self) -> Dialect:
+        """Give this one."""
+        return self
+
+    def let(self, layers: Layers, body: str, texts: Collection[str]) -> str:
         """Use a lambda for each layer, since Spark takes few correlated subqueries."""
         for alias, layer in reversed(layers.items()):
             fields = ", ".join(f"'{name}', {sql}" for name, sql in layer.items())
@@ -340,7 +421,7 @@ class SQLServer(Dialect):
     concatenation = " + "
     exact = "{0} COLLATE Latin1_General_100_BIN2"
 
-    def literal(self, value: Value) -> str:
+    def literal(self, value: Value | None) -> str:
         """Write a boolean as a bit, and mark text as Unicode."""
         if isinstance(value, bool):
             return f"CAST({value:d} AS BIT)"
@@ -407,6 +488,17 @@ def dialect_named(name: str) -> Dialect:
             "Missing values must be NULL, not NaN, and times must be in UTC."
         )
     return (_TESTED | _UNTESTED).get(key, Dialect)(key)
+
+
+def select_list(named: dict[str, str], keeps_all: bool) -> str:
+    """Begin a SELECT of some SQL by name, each on lines of its own, perhaps after all the columns of its source."""
+    columns = ",".join(f"\n  {sql} AS {name}" for name, sql in named.items())
+    return f"SELECT *,{columns}" if keeps_all else f"SELECT{columns}"
+
+
+def _enumeration(labels: list[str]) -> str:
+    """Write DuckDB's type for these texts."""
+    return f"ENUM({', '.join(labels)})"
 
 
 def _moment_text(milliseconds: int) -> str:

@@ -1,13 +1,15 @@
-"""Translates a formula into one SQL expression. A missing number is NULL, with which no comparison is true."""
+"""Translates formulas into SQL. A missing number is NULL, with which no comparison is true."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import attrs
 
 from rulewright.conditions import OPERATORS
+from rulewright.conditions.expressions import COMPARISONS
 from rulewright.errors import RulewrightError
 from rulewright.models.formulas import (
     Call,
@@ -21,50 +23,67 @@ from rulewright.models.formulas import (
     parts_of,
     split_steps,
 )
-from rulewright_exports.sql.dialects import Dialect
+from rulewright_exports.sql.categories import Category
+from rulewright_exports.sql.dialects import Dialect, select_list
 from rulewright_exports.sql.foreign import port
 from rulewright_exports.sql.rule_rows import RuleRows
 
 #: Long sums are split into groups, since an expression may be about 1,000 deep and a function have 127 arguments.
 _TERMS_A_GROUP = 40
-#: With more tests than this, each column is converted once and given a name.
-_MANY_TESTS = 100
 #: No more columns than this get a name, since a query may have only 1,664.
 _MAX_SHARED_CELLS = 600
-#: With more nodes than this, DuckDB gets the rules as data, if that is allowed.
-_MANY_NODES = 1000
+#: A cell's name takes at most so many letters of its column's, since PostgreSQL keeps only 63.
+_NAME_LETTERS = 40
 #: A sum that could reach this is cast to 64 bits, since a literal has only 32.
 _LARGE_TOTAL = 2**30
 _STEPS_A_LINE = 4
 
 
 class Query:
-    """The translation of one formula.
+    """The translation of some formulas.
 
     Values that are used often get a name, so that the database computes them once. They stand in layers, each of
     which may use those before it. Layer 0 holds cells.
 
     Parameters
     ----------
-    formula : Formula
-        What to translate.
+    formulas : sequence of Formula
+        What is to be translated.
     dialect : Dialect
         The database.
-    rules_as_data : bool
-        Whether very many rules may be written as `RuleRows`.
+    columns : collection of str
+        Names that the table is known to have beside those in the formulas. None is given to a value.
+    names_cells : bool, default=True
+        Whether each cell gets a name. If not, a complete `Category` is not cleaned, which is right where `is_verbatim`.
+    rules_as_data : bool, default=False
+        Whether to write the rules as `RuleRows`.
+    comments : mapping of Formula to str, optional
+        What to say at the end of a rule's line, by its test.
     """
 
-    def __init__(self, formula: Formula, dialect: Dialect, rules_as_data: bool) -> None:
-        self._formula = formula
+    def __init__(
+        self,
+        formulas: Sequence[Formula],
+        dialect: Dialect,
+        columns: Collection[str],
+        *,
+        names_cells: bool = True,
+        rules_as_data: bool = False,
+        comments: Mapping[Formula, str] | None = None,
+    ) -> None:
         self._dialect = dialect
-        nodes = list(parts_of(formula))
+        self._names_cells = names_cells
+        self._comments = comments or {}
+        nodes = list(parts_of(*formulas))
         calls = [node for node in nodes if isinstance(node, Call)]
-        columns = [node.name for node in nodes if isinstance(node, Number | Text)]
-        _refuse_clashing_names(columns, dialect)
+        self._categories = [node for node in nodes if isinstance(node, Category) and node.is_complete]
+        tested = [node.name for node in nodes if isinstance(node, Number | Text | Category)]
+        _refuse_clashing_names(tested, dialect)
+        self._taken_names = {name.lower() for name in (*tested, *columns)}
 
-        # All names that the query makes up begin with this, and no column does.
+        # The names that are not those of cells begin with this, and no column does.
         self._prefix = "rw_"
-        while any(name.lower().startswith(self._prefix) for name in columns):
+        while any(name.startswith(self._prefix) for name in self._taken_names):
             self._prefix += "x"
 
         self._uses = Counter(argument for node in calls for argument in node.arguments)
@@ -73,27 +92,50 @@ class Query:
                 number, limits, _ = split_steps(node.arguments)
                 self._uses[number] += len(limits) - 1
 
-        self._rows = None
-        if rules_as_data and dialect.name == "duckdb" and len(nodes) > _MANY_NODES:
-            self._rows = RuleRows(self._translate, self._prefix)
-        n_tests = sum(node.operator in (*OPERATORS, "in", "not in") for node in calls)
-        self._shares_cells = n_tests > _MANY_TESTS and dialect.can_name_values and not self._rows
-
+        self._rows = RuleRows(self.translate, self._prefix) if rules_as_data else None
         self._layers: dict[int, dict[str, str]] = defaultdict(dict)
+        self._names_of_texts: set[str] = set()
+        self._reference = Dialect.reference
         # For each translated node, its SQL and the last layer that this uses.
         self._translated: dict[Formula, tuple[str, int]] = {}
         # The last layer that is used by the node being translated.
         self._last_layer = 0
 
-    def text(self) -> str:
-        """Give the whole expression."""
-        body = self._translate(self._formula)
-        if isinstance(self._formula, float):
-            return self._dialect.double(body)
+    def expression(self, formula: Formula) -> str:
+        """Give the only formula as an expression, which brings its layers with it."""
+        self._reference = self._dialect.reference
+        body = self.result(formula)
         layers = {self._alias(index): layer for index, layer in sorted(self._layers.items()) if layer}
-        return self._dialect.let(layers, body) if layers else body
+        return self._dialect.let(layers, body, self._names_of_texts) if layers else body
 
-    def _translate(self, node: Formula) -> str:
+    def result(self, formula: Formula) -> str:
+        """Give the SQL of a formula, in which a lone fraction is a double too."""
+        sql = self.translate(formula)
+        return self._dialect.double(sql) if isinstance(formula, float) else sql
+
+    def with_layers(self, table: str) -> tuple[str, str]:
+        """Add the layers to a table's columns. Give the clause WITH, and what to select from in place of the table.
+
+        Call it once all formulas are translated.
+        """
+        steps = []
+        for index, layer in sorted(self._layers.items()):
+            if layer:
+                alias = self._alias(index) if index else f"{self._prefix}cleaned"
+                fence = self._dialect.table_fence if index else ""
+                steps.append(f"{alias} AS (\n{select_list(layer, keeps_all=True)}\nFROM {table}{fence}\n)")
+                table = alias
+        return f"WITH {', '.join(steps)}\n" if steps else "", table
+
+    def is_verbatim(self) -> list[str]:
+        """Give a test for each complete `Category`: whether the cell is NULL or a known text, and needs no cleaning."""
+        dialect = self._dialect
+        return [
+            dialect.is_known(dialect.text(dialect.column(cell.name)), list(map(dialect.literal, cell.known)))
+            for cell in self._categories
+        ]
+
+    def translate(self, node: Formula) -> str:
         """Give the SQL of a node, which is worked out only once, and keep `_last_layer` up to date."""
         if isinstance(node, str | int | float):
             return self._dialect.literal(node)
@@ -105,7 +147,7 @@ class Query:
         self._last_layer = max(outer_layer, layer)
         return sql
 
-    def _translate_new(self, node: Call | Named | Number | Text | Foreign) -> str:
+    def _translate_new(self, node: Call | Named | Number | Text | Category | Foreign) -> str:
         match node:
             case Call(operator, arguments) if combines_rules(node):
                 return self._combine_rules(operator, *arguments)
@@ -114,22 +156,31 @@ class Query:
             case Foreign():
                 return f"({port(node, self._dialect)})"
             case Named(name, formula):
-                sql = self._translate(formula)
+                sql = self.translate(formula)
                 if self._uses[node] > 1 and self._dialect.can_name_values:
                     self._last_layer += 1
-                    return self._define(name, sql, self._last_layer)
+                    return self._define(self._prefix + name, sql, self._last_layer)
                 return sql
-        sql = self._number(node) if isinstance(node, Number) else self._text(node)
-        n_shared = len(self._layers[0])
-        if self._shares_cells and n_shared < _MAX_SHARED_CELLS:
-            return self._define(f"{type(node).__name__.lower()}{n_shared}", sql, 0)
-        return sql
+            case Number():
+                sql = self._number(node)
+            case Text():
+                sql = self._text(node)
+            case Category():
+                sql = self._category(node)
+        if not self._names_cells or len(self._layers[0]) >= _MAX_SHARED_CELLS:
+            return sql
+        name = "clean_" + re.sub("[^a-z0-9]+", "_", node.name.lower())[:_NAME_LETTERS]
+        while name in self._taken_names:
+            name += "_" if name[-1].isdigit() else str(len(self._layers[0]))
+        self._taken_names.add(name)
+        if not isinstance(node, Number):
+            self._names_of_texts.add(name)
+        return self._define(name, sql, 0)
 
     def _define(self, name: str, sql: str, layer: int) -> str:
         """Give a value a name in this layer, and return the SQL that refers to it."""
-        name = self._prefix + name
         self._layers[layer][name] = sql
-        return self._dialect.reference.format(self._alias(layer), name)
+        return self._reference.format(self._alias(layer), name)
 
     def _alias(self, layer: int) -> str:
         return f"{self._prefix}layer{layer}"
@@ -159,7 +210,19 @@ class Query:
             sql = dialect.trimmed.format(sql)
         if cell.folded:
             sql = f"LOWER(REPLACE({sql}, '  ', ' '))"
-        return dialect.without_zeros(sql) if cell.without_zeros else sql
+        return dialect.cleaned.format(dialect.without_zeros(sql) if cell.without_zeros else sql)
+
+    def _category(self, cell: Category) -> str:
+        dialect = self._dialect
+        sql = dialect.text(dialect.column(cell.name))
+        filled = sql if cell.fill is None else f"COALESCE({sql}, {dialect.literal(cell.fill)})"
+        if cell.is_complete and not self._names_cells:
+            return filled
+        cleaned = other = dialect.literal(cell.other)
+        for form, categories in cell.spellings.items():
+            results = {dialect.literal(text): dialect.literal(value) for text, value in categories.items()}
+            cleaned = dialect.look_up(dialect.exact.format(self._text(form)), results, cleaned)
+        return dialect.category(sql, filled, list(map(dialect.literal, cell.known)), other, cleaned)
 
     def _call(self, operator: str, arguments: Sequence[Any]) -> str:
         """Write the operators that look into their arguments, and pass the others on."""
@@ -170,24 +233,30 @@ class Query:
                 return self._rows.matching(arguments)
             case "cases":
                 *branches, default = arguments
-                return self._case(list(map(self._translate, branches[::2])), [*branches[1::2], default], 1)
+                tests = list(map(self.translate, branches[::2]))
+                return self._case(tests, [*branches[1::2], default], 1, branches[::2])
             case "steps":
                 number, limits, values = split_steps(arguments)
-                tests = [f"{self._translate(number)} <= {limit}" for limit in limits]
+                tests = [f"{self.translate(number)} <= {limit}" for limit in limits]
                 return self._case(tests, values, _STEPS_A_LINE)
         return self._plain_call(operator, arguments)
 
     def _plain_call(self, operator: str, arguments: Sequence[Formula]) -> str:
         """Write an operator around the SQL of its arguments."""
         dialect = self._dialect
-        operands = list(map(self._translate, arguments))
+        operands = list(map(self.translate, arguments))
         # A constant or a fill would be a whole number or a decimal, which divide, round and overflow otherwise.
         if operator == "/" or (operator in ("+", "-", "*") and isinstance(arguments[0], float)):
             operands[0] = dialect.double(operands[0])
         match operator, operands:
             case "in" | "not in", [cell, *values]:
-                if is_text(arguments[0]):
+                is_category = isinstance(arguments[0], Category)
+                if is_category and arguments[0].needs_collation:
+                    cell = dialect.text(cell)
+                if is_category or is_text(arguments[0]):
                     cell = dialect.exact.format(cell)
+                if len(values) == 1:
+                    return f"{cell} {'=' if operator == 'in' else '<>'} {values[0]}"
                 return f"{cell} {operator.upper()} ({', '.join(values)})"
             case "missing", [cell]:
                 return f"{cell} IS NULL"
@@ -195,7 +264,7 @@ class Query:
                 return f"{cell} IS NOT NULL"
             case "and", _:
                 return " AND ".join(operands)
-            case "/", [dividend, divisor] if not isinstance(arguments[1], int):
+            case "/", [dividend, divisor] if not (isinstance(arguments[1], int | float) and arguments[1]):
                 return f"({dividend} / NULLIF({divisor}, 0))"
             case "or" | "+" | "-" | "*" | "/", _:
                 return "(" + f" {operator.upper()} ".join(operands) + ")"
@@ -219,11 +288,15 @@ class Query:
         if isinstance(left, Number) and isinstance(right, float) and operator in OPERATORS:
             if left.form == "date":
                 return self._date_comparison(left, operator, right)
-            if not self._shares_cells:  # only the snap to this threshold can change the result
-                left = attrs.evolve(left, snaps=tuple(snap for snap in left.snaps if snap[1] == right))
+            if (
+                not self._names_cells
+            ):  # only the snap to this threshold, and a fill that passes, change the result
+                snaps = tuple(snap for snap in left.snaps if snap[1] == right)
+                fill_passes = left.fill is not None and COMPARISONS[operator](left.fill, right)
+                left = attrs.evolve(left, snaps=snaps, fill=left.fill if fill_passes else None)
         sides = []
         for side in (left, right):
-            sql = self._translate(side)
+            sql = self.translate(side)
             if is_text(left):
                 sql = self._dialect.exact.format(sql)
             elif isinstance(side, Call):
@@ -251,9 +324,10 @@ class Query:
         constants = [rule.arguments[1] for rule in rules if not isinstance(rule.arguments[1], Call)]
         if self._rows and operator == "+" and isinstance(start, int) and len(constants) == len(rules):
             return self._rows.total(start, rules)
-        first = self._translate(start)
+        first = self.translate(start)
         terms = [
-            "\n  CASE WHEN {} THEN {} ELSE {} END".format(*map(self._translate, rule.arguments))
+            self._comment(rule.arguments[0])
+            + "\n  CASE WHEN {} THEN {} ELSE {} END".format(*map(self.translate, rule.arguments))
             for rule in rules
         ]
         if operator == "+":
@@ -265,13 +339,25 @@ class Query:
                 terms = [_join_in_groups(terms, lambda group: f"({' + '.join([zero, *group])})")]
         return "(" + f" {operator}".join([first, *terms]) + ")"
 
-    def _case(self, tests: list[str], values: Sequence[Formula], whens_a_line: int) -> str:
-        """Write a CASE with a value for each test, and one more value for its ELSE."""
-        *results, default = map(self._translate, values)
+    def _case(
+        self, tests: list[str], values: Sequence[Formula], whens_a_line: int, rules: Sequence[Formula] = ()
+    ) -> str:
+        """Write a CASE with a value for each test, and one more for its ELSE. `rules` are the tests' formulas."""
+        *results, default = map(self.translate, values)
         whens = [f"WHEN {test} THEN {result}" for test, result in zip(tests, results, strict=True)]
-        lines = map(" ".join, _batches(whens, whens_a_line))
-        sql = "\n  ".join(["CASE", *lines, f"ELSE {default}\nEND"])
+        lines = [f"\n  {' '.join(batch)}" for batch in _batches(whens, whens_a_line)]
+        for index, rule in enumerate(rules):
+            lines[index] = self._comment(rule) + lines[index]
+        sql = f"CASE{''.join(lines)}\n  ELSE {default}\nEND"
         return self._dialect.double(sql) if any(isinstance(value, float) for value in values) else sql
+
+    def _comment(self, test: Formula) -> str:
+        """Give a line to stand above a rule. Nothing in it may end the line, go on with it, or pass for a variable."""
+        text = "".join(
+            letter if letter.isprintable() and letter not in "\\$" else " "
+            for letter in self._comments.get(test, "")
+        )
+        return text and f"\n  -- {text}"
 
 
 def _extreme(function: str, numbers: list[str]) -> str:
