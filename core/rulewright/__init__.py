@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from rulewright.estimator import load_model
     from rulewright.heuristics import heuristic
     from rulewright.hooks.specs import hookimpl
+    from rulewright_databases.sources import connect
     from rulewright_formats.training import read_dataset
     from rulewright_learners import (
         CoveringClassifier,
@@ -35,6 +36,7 @@ __all__ = [
     "ScorecardRegressor",
     "ScorecardSurvival",
     "UpliftRuleList",
+    "connect",
     "heuristic",
     "hookimpl",
     "load_model",
@@ -46,6 +48,7 @@ __all__ = [
 _MODULES = {
     "RulewrightError": "rulewright.errors",
     "RulewrightWarning": "rulewright.errors",
+    "connect": "rulewright_databases.sources",
     "heuristic": "rulewright.heuristics",
     "hookimpl": "rulewright.hooks.specs",
     "load_model": "rulewright.estimator",

@@ -16,6 +16,7 @@ from typer.core import TyperGroup
 from rulewright.errors import RulewrightError, RulewrightWarning
 from rulewright_app import OBJECTS_BETWEEN_COLLECTIONS
 from rulewright_app.cli import check, experiments, fit, generate, inspect, predict, score, show
+from rulewright_app.cli.data import hide_passwords
 from rulewright_app.cli.options import Command, input_options, with_reading
 from rulewright_app.cli.streams import guard_streams, write_errors
 
@@ -140,7 +141,7 @@ def invoke(arguments: Sequence[str], interrupted: Callable[[], bool] = lambda: F
         warnings.simplefilter("always", RulewrightWarning)
         warnings.showwarning = show_warning
         try:
-            _build_app(arguments[:1])(list(arguments), prog_name="rulewright")
+            _build_app(arguments[:1])(hide_passwords(arguments), prog_name="rulewright")
         except SystemExit as stop:
             return int(stop.code or 0)
         except (RulewrightError, OSError) as error:

@@ -1,12 +1,12 @@
-"""The data that a command is given: a file, or a data set by name."""
+"""The data that a command is given: a file, a table in a database, or a data set by name."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -15,48 +15,94 @@ from rulewright_app.cli.options import (
     blaming,
     build_with_settings,
 )
+from rulewright_databases.opening import open_database
+from rulewright_databases.urls import scheme_of, split_password
 
 if TYPE_CHECKING:
     from rulewright.data import Dataset
+    from rulewright_databases.relation import Relation
 
-DataArgument = Annotated[Path, typer.Argument(help="A data file, or the name of a bundled set such as wine.")]
-
-
-def _is_file(data: Path) -> bool:
-    """Tell a file, which need not exist, from a data set that is registered or is named as module:name."""
-    from rulewright.hooks.registry import installed
-
-    if data.exists():
-        return True
-    is_module = re.fullmatch(r"[\w./-]{2,}:[A-Za-z_]\w*", data.as_posix())
-    return not is_module and str(data) not in installed().components("dataset")
+DataArgument = Annotated[
+    str, typer.Argument(help="A data file, a database or its URL, or the name of a bundled set such as wine.")
+]
+#: By the text that stands for it among the arguments, each URL with its password.
+_urls: dict[str, str] = {}
 
 
-def load_data(data: Path, reading: dict[str, Any]) -> Dataset:
-    """Read a file with these options, or load a data set by its name."""
-    from rulewright import read_dataset
+def hide_passwords(arguments: Sequence[str]) -> list[str]:
+    """Take the password out of each URL, so that no message about an argument can show it. `Data` still finds it."""
+    _urls.clear()
+    _urls.update({split_password(argument)[0]: argument for argument in arguments if "://" in argument})
+    hidden = {
+        url: shown for shown, url in _urls.items() if scheme_of(url.partition("=")[2]) or scheme_of(url)
+    }
+    return [hidden.get(argument, argument) for argument in arguments]
 
-    if _is_file(data):
-        return read_dataset(data, **reading)
-    if given := [name.replace("_", "-") for name in reading if name != "target_type"]:
-        raise RulewrightError(f"{data} is a built-in data set, and --{given[0]} is for files.")
-    return load_source(str(data), build_with_settings("dataset", str(data), None), 0)
 
+class Data(NamedTuple):
+    """The argument DATA.
 
-@contextmanager
-def as_file(data: Path) -> Iterator[Path]:
-    """Give the file itself, or a bundled set written to a temporary one."""
-    if _is_file(data):
-        yield data
-        return
-    from tempfile import TemporaryDirectory
+    Attributes
+    ----------
+    path : Path
+        The file, the name of a data set, or what to call the `relation`.
+    relation : Relation or None
+        The rows, if they are in a database.
+    file : Path
+        The argument as the name of a file, which no output may replace.
+    """
 
-    from rulewright.writing import write_dataset
+    path: Path
+    relation: Relation | None
+    file: Path
 
-    with TemporaryDirectory() as folder:
-        file = Path(folder, re.sub(r"\W", "_", str(data)) + ".arff")
-        write_dataset(load_data(data, {}), file)
-        yield file
+    @classmethod
+    def open(cls, context: typer.Context, argument: str, reading: dict[str, Any]) -> Data:
+        """Connect to any database, for as long as the command runs. Its options are taken out of `reading`."""
+        table = reading.pop("table", None)
+        query = reading.pop("query", None)
+        relation = open_database(
+            _urls.get(argument, argument), table, query, context.with_resource(ExitStack())
+        )
+        file = Path(argument.partition(":///")[2] or argument)
+        return cls(Path(relation.name if relation else argument), relation, file)
+
+    @property
+    def is_data_set(self) -> bool:
+        """Whether it names a data set that is registered or is given as module:name. A file need not exist."""
+        from rulewright.hooks.registry import installed
+
+        if self.relation or self.path.exists():
+            return False
+        is_module = re.fullmatch(r"[\w./-]{2,}:[A-Za-z_]\w*", self.path.as_posix())
+        return bool(is_module) or str(self.path) in installed().components("dataset")
+
+    def load(self, reading: dict[str, Any]) -> Dataset:
+        """Read all rows with these options, or load a data set by its name."""
+        from rulewright import read_dataset
+
+        name = str(self.path)
+        if not self.is_data_set:
+            with self.as_file(reading) as (file, options):
+                return read_dataset(file, **options)
+        if given := [option.replace("_", "-") for option in reading if option != "target_type"]:
+            raise RulewrightError(f"{name} is a built-in data set, and --{given[0]} is for files.")
+        return load_source(name, build_with_settings("dataset", name, None), 0)
+
+    @contextmanager
+    def as_file(self, reading: dict[str, Any]) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """Give a path and the options with which the readers of files get all rows. A data set is written to one."""
+        if not self.is_data_set:
+            yield self.path, reading | ({"format": self.relation.all_rows()} if self.relation else {})
+            return
+        from tempfile import TemporaryDirectory
+
+        from rulewright.writing import write_dataset
+
+        with TemporaryDirectory() as folder:
+            file = Path(folder, re.sub(r"\W", "_", str(self.path)) + ".arff")
+            write_dataset(self.load({}), file)
+            yield file, reading
 
 
 def load_source(name: str, source: Any, seed: int) -> Dataset:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +13,7 @@ import typer
 
 from rulewright.errors import RulewrightError, RulewrightWarning
 from rulewright_app.cli import learners
-from rulewright_app.cli.data import DataArgument, load_data
+from rulewright_app.cli.data import Data, DataArgument
 from rulewright_app.cli.learners import FOR_CLASSES, FOR_NUMBERS
 from rulewright_app.cli.options import (
     COLUMN_OPTIONS,
@@ -25,10 +27,12 @@ from rulewright_app.cli.options import (
     setting_names,
     with_reading,
 )
+from rulewright_databases.opening import may_be_large, open_if_large
 
 if TYPE_CHECKING:
     from rulewright.data import Value
     from rulewright_engine.evaluation.validation import CrossValidation, Fold
+    from rulewright_engine.pages.results import Results
 
 _MODULES_OF_A_FOLD = ("rulewright_engine.evaluation.validation", "rulewright_engine.selection")
 _PINNED_CAVEAT = (
@@ -68,30 +72,41 @@ def fit(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Learn rules from a data file, and cross-validate them."""
+    """Learn rules from a file or a database, and test them on rows that they did not see."""
     from rulewright_app.workers.shared_jobs import SharedJobs
 
-    refuse_overwriting([out, report], [data, keep_rules, start_rules])
     _check_numbers(folds, jobs, time_limit)
-    # The workers start first, so that their imports run beside those below.
-    tests = context.with_resource(SharedJobs(folds, jobs, _MODULES_OF_A_FOLD))
+    given = Data.open(context, data, reading)
+    refuse_overwriting([out, report], [given.file, keep_rules, start_rules])
+    # The workers start first, so that their imports run beside those below. A large table has no use for them.
+    is_small = not (given.relation or may_be_large(given.path, reading))
+    tests = context.with_resource(SharedJobs(folds, jobs, _MODULES_OF_A_FOLD)) if is_small else None
 
     from threadpoolctl import threadpool_limits
 
     from rulewright.outcomes import outcome_for_data
     from rulewright_app.cli.output import print_results, print_rules
-    from rulewright_app.pages.terminal import progress_bar
-    from rulewright_engine.evaluation.fitting import fit_dataset, learns_rules
+    from rulewright_engine.evaluation.fitting import can_learn_from_sample, fit_dataset, learns_rules
     from rulewright_engine.evaluation.validation import CrossValidation, model_of
+    from rulewright_engine.progress import progress_bar
 
     if start_rules and not learner:
         learner = learners.FOR_START_RULES
     estimator = build_with_settings("learner", learner, settings) if learner else None
     if out and learner and not learns_rules(estimator):
         raise RulewrightError(f"The learner {learner!r} gives no rules, so --out cannot save it.")
-    dataset = load_data(
-        data, {"target_type": learners.target_type(estimator, reading, settings, positive)} | reading
-    )
+    options = {"target_type": learners.target_type(estimator, reading, settings, positive)} | reading
+    needs_all = None if estimator is None or can_learn_from_sample(estimator) else f"The learner {learner!r}"
+    sample = None
+    with about(given.path):
+        stack = context.with_resource(ExitStack())
+        if large := open_if_large(given.path, given.relation, options, stack, needs_all=needs_all):
+            from rulewright_databases.fitting import TrainingSample
+
+            sample = TrainingSample.draw(large, options)
+            folds = 0
+    tests = tests or context.with_resource(SharedJobs(folds, jobs, _MODULES_OF_A_FOLD))
+    dataset = sample.dataset if sample else given.load(options)
     if not learner:
         learner, defaults, reason = outcome_for_data(dataset).choose_learner(dataset, setting_names(settings))
         estimator = build_with_settings("learner", learner, [*defaults, *(settings or ())])
@@ -108,7 +123,7 @@ def fit(
         "--time-limit": ("time_limit", time_limit),
     }
     learners.pass_on(estimator, learner, label, flags)
-    with about(data, dataset.lines):
+    with about(given.path, dataset.lines):
         learners.refuse_many_classes(dataset)
 
     deadline = None if time_limit is None else time.monotonic() + time_limit
@@ -117,8 +132,10 @@ def fit(
     with threadpool_limits(1, None if folds else "blas"), tests:
         tests.begin(plan.run_fold)
         learning = f"The learner {learner!r}"
-        with about(data, dataset.lines), blaming(learning), progress_bar("Fitting", None):
+        with about(given.path, dataset.lines), blaming(learning), progress_bar("Fitting", None):
             fitted = fit_dataset(estimator, dataset)
+        with about(given.path):
+            on_held_out = sample and sample.finish(fitted, label)
         print_rules(model_of(fitted) or fitted)
         if out:
             fitted.save(out)
@@ -129,8 +146,11 @@ def fit(
             progress_bar("Cross-validating", folds) as advance,
         ):
             finished = [fold for fold in tests.results(advance, deadline) if fold]
-    used = {"data": data.name, **reading, "learner": learner, **learners.parameters(estimator)}
-    _show_results(fitted, plan, finished, label, used, report)
+    used = {"data": given.path.name, **reading, "learner": learner, **learners.parameters(estimator)}
+    if on_held_out:
+        _show(on_held_out, used, dataset.warnings, report)
+    else:
+        _show_results(fitted, plan, finished, label, used, report)
 
 
 def _show_results(
@@ -164,17 +184,29 @@ def _show_results(
 
     refits = [fold.model for fold in finished if fold.model]
     results = Results(model, dataset, validation, by, refits, caveats)
-    if finished or by:
-        lines = results.lines() + validation.evaluation.advice(settings)
+    warned = [*dataset.warnings, *getattr(fitted, "notes", ())]
+    _show(results, settings, warned, report, prints=bool(finished or by))
+
+
+def _show(
+    results: Results,
+    settings: dict[str, Any],
+    warned: Sequence[str],
+    report: Path | None,
+    prints: bool = True,
+) -> None:
+    """Print the figures, and write any report."""
+    from rulewright_app.cli.output import print_details, print_results
+
+    if prints:
+        lines = results.lines() + results.validation.evaluation.advice(settings)
         print_results(lines, results.model_tables + results.refit_tables)
-        print_details(model)
+        print_details(results.model)
     if report:
         from rulewright_engine.pages.html import write_report
         from rulewright_engine.pages.model_page import results_report
 
-        write_report(
-            report, results_report(results, settings, [*dataset.warnings, *getattr(fitted, "notes", ())])
-        )
+        write_report(report, results_report(results, settings, warned))
 
 
 def _check_numbers(folds: int, jobs: int, time_limit: float | None) -> None:

@@ -27,7 +27,7 @@ def generate(
 ) -> None:
     """Write a generated data set, or a whole group of them."""
     from rulewright.writing import write_dataset
-    from rulewright_app.pages.terminal import progress_bar
+    from rulewright_engine.progress import progress_bar
     from rulewright_engine.seeds import group_seed
 
     source = build_with_settings("dataset", name, settings)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rulewright_app.cli.data import DataArgument, load_data
+from rulewright_app.cli.data import Data, DataArgument
 from rulewright_app.cli.options import (
     COLUMN_OPTIONS,
     FILE_OPTIONS,
     with_reading,
 )
+from rulewright_databases.opening import open_if_large
 
 if TYPE_CHECKING:
     from rulewright.data import Attribute, Dataset, Floats
@@ -23,17 +25,26 @@ _CLASSES_SHOWN = 50
 
 @with_reading(COLUMN_OPTIONS | FILE_OPTIONS)
 def inspect(
+    context: typer.Context,
     data: DataArgument,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     *,
     reading: dict[str, Any],
 ) -> None:
     """Show how a data file is read, and what was guessed."""
-    dataset = load_data(data, reading)
+    given = Data.open(context, data, reading)
+    source = str(given.path)
+    if large := open_if_large(given.path, given.relation, reading, context.with_resource(ExitStack())):
+        from rulewright_databases.fitting import TrainingSample
+
+        dataset = TrainingSample.draw(large, reading).dataset
+        source = f"A sample of {source}"
+    else:
+        dataset = given.load(reading)
     if as_json:
         _print_json(dataset)
     else:
-        _print_tables(dataset, data)
+        _print_tables(dataset, source)
 
 
 def _print_json(dataset: Dataset) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from typing import TYPE_CHECKING, Any
 
 from rulewright.errors import DataError, RulewrightError
@@ -21,20 +20,10 @@ def target_type(
 ) -> str:
     """Say how to read the target. The data decides, unless the learner, a flag or a setting does."""
     from rulewright.hooks.registry import installed
-    from rulewright.outcomes import row_inputs
-    from rulewright_engine.evaluation.fitting import learner_kind
-    from rulewright_engine.rows.arms import implied_target_type
+    from rulewright_engine.evaluation.fitting import target_type_for
 
-    arguments = {} if estimator is None else inspect.signature(estimator.fit).parameters
-    inputs = [
-        row_input
-        for name, row_input in row_inputs().items()
-        if (row_input.option in reading if estimator is None else name in arguments)
-    ]
-    if implied := implied_target_type(inputs):
+    if implied := target_type_for(estimator, reading):
         return implied
-    if estimator is not None or inputs:
-        return "number" if learner_kind(estimator) == "regressor" else "classes"
     suit_numbers = set(setting_names(settings)) <= installed().find("learner", FOR_NUMBERS).parameters.keys()
     return "auto" if positive is None and suit_numbers else "classes"
 

@@ -28,6 +28,8 @@ class Option(NamedTuple):
 
 
 FILE_OPTIONS = {
+    "table": Option(str, "NAME", "The table or view of a database."),
+    "query": Option(str, "SQL", "One SELECT in a database, in place of a table."),
     "missing": Option(
         list[str], "TEXT", "A word that means missing; COLUMN=CODE for one column. Repeatable."
     ),

@@ -6,14 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
-from rulewright_app.cli.data import as_file
-from rulewright_app.cli.models import Force, ModelArgument, NewData, emit, expected_by, open_model
+from rulewright_app.cli.data import Data
+from rulewright_app.cli.models import Force, ModelArgument, NewData, emit, open_model
 from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
 from rulewright_app.cli.streams import STDOUT, write_errors
 
 
 @with_reading(FILE_OPTIONS)
 def predict(
+    context: typer.Context,
     model: ModelArgument,
     data: NewData,
     out: Annotated[
@@ -37,23 +38,25 @@ def predict(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Predict each row. A CSV or Parquet file is read in parts, so it may be larger than memory."""
+    """Predict each row. A database, or a CSV or Parquet file, is read in parts, so it may be larger than memory."""
     from rulewright_app.predictions import StreamedPrediction
-    from rulewright_formats.prediction import stream_for_model
+    from rulewright_engine.progress import with_progress
+    from rulewright_formats.prediction import expected_by, stream_for_model
     from rulewright_formats.results import csv_texts, write_frames
 
-    refuse_overwriting([out], [model, data])
-    loaded = open_model(model, data, reading)
+    given = Data.open(context, data, reading)
+    refuse_overwriting([out], [model, given.file])
+    loaded = open_model(model, given, reading)
     prediction = StreamedPrediction(loaded, explain, proba, reasons, force)
-    expected = expected_by(loaded, loaded.target, reading, keep or ())
-    with about(data), as_file(data) as file:
-        frames = prediction.frames(stream_for_model(file, expected, **reading))
+    expected = expected_by(loaded, reading, keep or ())
+    with about(given.path), given.as_file(reading) as (file, options):
+        frames = prediction.frames(stream_for_model(file, expected, **options))
         if out:
-            write_frames(frames, out)
+            write_frames(with_progress(frames, "Predicting"), out)
         else:
             for text in csv_texts(frames):
                 emit(text)
                 if STDOUT in write_errors:  # as after `| head`
                     return
-    if summary := prediction.finish(data):
+    if summary := prediction.finish(given.path):
         print(summary, file=sys.stderr)

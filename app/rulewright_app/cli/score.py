@@ -9,6 +9,7 @@ import typer
 
 from rulewright.errors import RulewrightError, warn
 from rulewright_app.cli import models
+from rulewright_app.cli.data import Data
 from rulewright_app.cli.learners import positive_class
 from rulewright_app.cli.models import Force, ModelArgument, NewData, Target
 from rulewright_app.cli.options import FILE_OPTIONS, ReportFile, about, refuse_overwriting, with_reading
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 @with_reading(FILE_OPTIONS)
 def score(
+    context: typer.Context,
     model: ModelArgument,
     data: NewData,
     target: Target = None,
@@ -39,31 +41,26 @@ def score(
     from rulewright.models import storage
     from rulewright.runtime.files import write_text
     from rulewright_app.cli.output import print_details, print_results, print_rules
-    from rulewright_engine.pages.results import score_rows
     from rulewright_engine.parsing.models import PrintedModel
+    from rulewright_formats.prediction import no_true_values
 
-    refuse_overwriting([out, report], [data] if model.suffix == ".json" else [data, model])
+    given = Data.open(context, data, reading)
+    refuse_overwriting([out, report], [given.file] if model.suffix == ".json" else [given.file, model])
     refuse_overwriting([report], [model])
-    loaded = models.open_model(model, data, reading)
+    loaded = models.open_model(model, given, reading)
     target = target or loaded.target
-    with about(data):
+    with about(given.path):
         if isinstance(loaded, PrintedModel) and not loaded.has_consequents:
-            loaded = _with_classes_of_data(loaded, data, target, positive, reading)
+            loaded = _with_classes_of_data(loaded, given, target, positive, reading)
         label = positive_class(positive, loaded.classes)
         if label is not None and len(loaded.classes) != 2:
             raise RulewrightError(
                 f"--positive is for a model of two classes, and this one has {len(loaded.classes)}."
             )
-        rows, observed = models.read_for(loaded, data, target, reading, [by] if by else [])
-        if observed.y is None:
-            raise models.no_true_values(target)
-        batch = loaded.batch_check()
-        batch.add(rows.table)
-        batch.finish(force)
-        segments = rows.kept[by].rename(by) if by else None
-        results = score_rows(
-            loaded, rows.table, observed, rows.weights is not None, segments, label, data.name
-        )
+        rows = models.read_rows(loaded, given, target, reading, by)
+        if rows.observed.y is None:
+            raise no_true_values(target)
+        results = rows.score(loaded, given.path.name, label, force)
         lines = results.lines()
     scored = cast("Model", results.model)
     is_recounted = scored.predictor.is_editable
@@ -80,12 +77,13 @@ def score(
         from rulewright_engine.pages.model_page import results_report, settings_of
 
         write_report(
-            report, results_report(results, {"model": model.name, "data": data.name} | settings_of(scored))
+            report,
+            results_report(results, {"model": model.name, "data": given.path.name} | settings_of(scored)),
         )
 
 
 def _with_classes_of_data(
-    model: Model, data: Path, target: str, positive: str | None, reading: dict[str, Any]
+    model: Model, data: Data, target: str, positive: str | None, reading: dict[str, Any]
 ) -> Model:
     """Rules that are only conditions name no class. They flag the `positive` one, or else the rarer of two."""
     import attrs
@@ -93,15 +91,18 @@ def _with_classes_of_data(
 
     from rulewright.data.targets import is_balanced, refuse_backward_class
     from rulewright.models import FirstMatch
-    from rulewright_app.cli.data import as_file
-    from rulewright_formats.prediction import read_for_model
+    from rulewright_formats.prediction import expected_by, no_true_values, stream_for_model
 
-    expected = attrs.evolve(models.expected_by(model, target, reading), classes=None)
-    with as_file(data) as file:
-        labels = read_for_model(file, expected, **reading).labels
-    if labels is None:
-        raise models.no_true_values(target)
-    counts = pd.Series(labels).value_counts()
+    expected = attrs.evolve(expected_by(model, reading), needed=(), target=target, classes=None)
+    counts = pd.Series()
+    with data.as_file(reading) as (file, options):
+        for rows in stream_for_model(file, expected, **options):
+            if rows.labels is None:
+                raise no_true_values(target)
+            counts = pd.Series(rows.labels).value_counts().add(counts, fill_value=0)
+            if len(counts) > 2:
+                break
+    counts = counts.sort_values(ascending=False, kind="stable")
     classes = tuple(counts.index)
     if len(classes) != 2:
         raise RulewrightError(

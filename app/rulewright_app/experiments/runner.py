@@ -18,8 +18,8 @@ from rulewright_app.experiments.local import LocalExecutor
 from rulewright_app.experiments.paper import paper_files
 from rulewright_app.experiments.store import ResultFolder
 from rulewright_app.failures import explaining
-from rulewright_app.pages.terminal import progress_bar
 from rulewright_engine.pages.html import report_html
+from rulewright_engine.progress import progress_bar
 from rulewright_formats.results import csv_text
 
 #: The most rows in the report's tables of failures and of warnings.

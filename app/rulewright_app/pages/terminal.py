@@ -2,8 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 from rich import box
@@ -12,7 +11,6 @@ from rich.columns import Columns
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.measure import Measurement
 from rich.padding import Padding
-from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 
 from rulewright.literals import printable
@@ -117,17 +115,3 @@ def _column_runs(widths: Sequence[int], room: int) -> list[list[int]]:
 def _side_by_side(grid: Grid) -> list[Columns]:
     pairs = [printable(": ".join(row)) for row in [grid.header(), *grid.rows()]]
     return [Columns(pairs, padding=(0, 3), column_first=True)]
-
-
-@contextmanager
-def progress_bar(description: str, total: int | None, done: int = 0) -> Iterator[Callable[[], None]]:
-    """Show a progress bar if there is a terminal, and give a function that advances it by one."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield lambda: None
-        return
-    counter = [] if total is None else [MofNCompleteColumn()]
-    columns = [*Progress.get_default_columns(), *counter, TimeElapsedColumn()]
-    with Progress(*columns, console=console, transient=True) as progress:
-        bar = progress.add_task(description, total=total, completed=done)
-        yield lambda: progress.advance(bar)

@@ -2,6 +2,7 @@
 
 from rulewright.estimator.base import RuleEstimator, load_model
 from rulewright.estimator.classifiers import ListClassifier, ListEstimator, RuleClassifier, RuleRegressor
+from rulewright.estimator.databases import takes_databases
 from rulewright.estimator.fitting import Fitting, Pinned, PinnedRule, RandomSeed, make_rng
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "RuleRegressor",
     "load_model",
     "make_rng",
+    "takes_databases",
 ]

@@ -24,6 +24,7 @@ from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.targets import holds_durations, read_numbers, warn_of_doubtful_labels
 from rulewright.data.values import plain_value
 from rulewright.errors import ConfigError, ModelFileError
+from rulewright.estimator.databases import takes_databases
 from rulewright.estimator.engine import engine
 from rulewright.estimator.fitting import Fitting, Pinned
 from rulewright.estimator.inputs import read_examples, read_observed, usable_examples
@@ -100,6 +101,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     # --- Fitting
 
+    @takes_databases
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, times: Any = None) -> Self:
         """Learn rules.
 
@@ -233,6 +235,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         """
         return self._fitted().predictor.to_frame()
 
+    @takes_databases
     def explain(self, X: Any, top: int | None = None, *, force: bool = False) -> pd.DataFrame:
         """Give each row's prediction, and the rules behind it.
 
@@ -254,6 +257,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         frame = predictor.explain(table, top)
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
+    @takes_databases
     def check(self, X: Any, y: Any = None, sample_weight: Any = None, **by_row: Any) -> pd.DataFrame:
         """Test whether each rule still does on new rows what it states.
 
@@ -280,6 +284,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         model = self._fitted().for_data(X)
         return engine().check_rules(model, X, read_observed(model, X, y, sample_weight, by_row))
 
+    @takes_databases
     def recount(
         self, X: Any, y: Any, sample_weight: Any = None, *, force: bool = False, **by_row: Any
     ) -> Self:
@@ -307,12 +312,11 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         """
         model = self._fitted().for_data(X)
         cells = model.checked_cells(X, force, type(self).__name__)
-        model = engine().recount_model(model, cells, read_observed(model, X, y, sample_weight, by_row))
-        recounted = object.__new__(type(self))
-        recounted.__dict__.update(vars(self))
-        same_classes = model.classes == self.model_.classes
-        return recounted._set_model(model, vars(self).get("classes_") if same_classes else None)
+        return self._with_model(
+            engine().recount_model(model, cells, read_observed(model, X, y, sample_weight, by_row))
+        )
 
+    @takes_databases
     def report(
         self,
         path: PathLike | None = None,
@@ -437,6 +441,13 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
     def _registered_name(self) -> str | None:
         learners = installed().components("learner")
         return next((name for name, entry in learners.items() if entry.factory is type(self)), None)
+
+    def _with_model(self, model: Model) -> Self:
+        """Give a copy that has another model."""
+        other = object.__new__(type(self))
+        other.__dict__.update(vars(self))
+        same_classes = model.classes == self.model_.classes
+        return other._set_model(model, vars(self).get("classes_") if same_classes else None)
 
     def _set_model(self, model: Model, classes: NDArray[Any] | None = None) -> Self:
         """Take the model, and set the attributes that scikit-learn expects of a fitted estimator."""

@@ -13,6 +13,7 @@ from rulewright.data import Floats, Integers
 from rulewright.data.targets import read_known_labels, read_labels, read_numbers
 from rulewright.errors import DataError
 from rulewright.estimator.base import RuleEstimator
+from rulewright.estimator.databases import takes_databases
 from rulewright.estimator.inputs import read_observed
 from rulewright.models import Predictor, Rule, RuleList
 from rulewright.outcomes import Observed, Predictions, outcome_of
@@ -29,6 +30,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         The classes, sorted.
     """
 
+    @takes_databases
     def predict(self, X: Any, *, force: bool = False) -> NDArray[Any]:
         """Predict each row's class.
 
@@ -47,6 +49,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         predictor, table = self._read(X, force)
         return np.asarray(self.classes_[predictor.predict(table)])
 
+    @takes_databases
     def predict_proba(self, X: Any, *, force: bool = False) -> Floats:
         """Give each row's probability of each class.
 
@@ -65,6 +68,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         predictor, table = self._read(X, force)
         return predictor.predict_proba(table)
 
+    @takes_databases
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy.
 
@@ -104,6 +108,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
 class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
     """The base of rule learners whose target is a number. A subclass provides what `RuleEstimator` asks for."""
 
+    @takes_databases
     def predict(self, X: Any, *, force: bool = False) -> Floats:
         """Predict each row's number.
 
@@ -122,6 +127,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
         predictor, table = self._read(X, force)
         return predictor.predict(table)
 
+    @takes_databases
     def score(self, X: Any, y: Any, sample_weight: Any = None, **by_row: Any) -> float:
         """Measure the predictions as the model's outcome kind does, which by default is by R².
 
@@ -162,6 +168,7 @@ class ListEstimator(RuleEstimator):
         """The rules and their default, as one value."""
         return self._fitted().predictor
 
+    @takes_databases
     def apply(self, X: Any, *, force: bool = False) -> Integers:
         """Find the rule that decides each row.
 

@@ -107,5 +107,10 @@ def rulewright_engine() -> Any:
 
 
 @_hookspec(firstresult=True)
+def rulewright_databases() -> Any:
+    """Give a function `call(method, estimator, *arguments)`, which runs an estimator's method on rows in an engine."""
+
+
+@_hookspec(firstresult=True)
 def rulewright_counting() -> Any:
     """Give the compiled counting behind `rulewright.search.SearchSpace`."""

@@ -45,6 +45,8 @@ class ColumnProfile(Stored):
         For categories, the share of rows whose category occurred once. That is how often to expect a new one.
     sketch : str or None
         A Bloom filter of the categories that are not listed, in base 64.
+    rows : float or None
+        If all this is from a sample of the model's rows: how many independent rows that was worth.
     """
 
     gaps: Share | None = None
@@ -55,6 +57,7 @@ class ColumnProfile(Stored):
     size_range: list[Positive] = []  # noqa: RUF012
     novelty: Share | None = None
     sketch: str | None = None
+    rows: Positive | None = None
 
     @property
     def had_no_gaps(self) -> bool:

@@ -46,12 +46,15 @@ class OutcomeKind(ABC):
         The registered learner that `rulewright fit` uses for it by default.
     mean_score_format : str
         The format of the mean of `row_scores`, such as "Accuracy {:.1%}".
+    counts_in_engine : bool
+        Whether `recount` and `compare` count on `Observed.for_evidence`. If not, all rows must be in memory.
     """
 
     predictors: ClassVar[tuple[type[Predictor], ...]]
     row_inputs: ClassVar[tuple[RowInput, ...]] = ()
     learner: ClassVar[str]
     mean_score_format: ClassVar[str] = ""
+    counts_in_engine: ClassVar[bool] = False
 
     def suits(self, dataset: Dataset) -> bool:
         """Tell whether the target looks like this kind, although the data has no per-row input that says so."""

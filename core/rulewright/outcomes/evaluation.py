@@ -39,7 +39,8 @@ class Predictions:
     segments : ndarray or None
         Each row's value in the column by which results are to be given.
     decisions : ndarray or None
-        The `decision_function` of a classifier that has no probabilities. Only experiments keep it.
+        In an experiment, the `decision_function` of a classifier that has no probabilities. For groups of rows that
+        an engine has summed up, a scorecard's totals.
     rows : ndarray or None
         Each row's number in its data set. Only experiments keep it.
     folds : ndarray or None
@@ -111,11 +112,14 @@ class Fit:
         The labelled rows that it was fitted or scored on. A report on a model alone has none.
     refits : sequence of Model
         The models of the folds.
+    n_rows : int or None
+        If `dataset` is only a sample, the number of rows that it stands for.
     """
 
     model: Model | None
     dataset: Dataset
     refits: Sequence[Model] = ()
+    n_rows: int | None = None
 
 
 @attrs.frozen(eq=False, slots=False)

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rulewright.data import Floats, Mask
+from rulewright.data import Floats, Mask, Table
 from rulewright.data.targets import read_weights
 from rulewright.models import Predictor
+from rulewright.models.coverage import Coverage
 from rulewright.outcomes.inputs import read_inputs
 
 
@@ -28,12 +29,15 @@ class Observed:
         The per-row inputs, by name.
     row_weight : float
         How much weight is worth one independent row, given the weights and any copies.
+    grouped : tuple or None
+        If these rows are only a sample of a large table: what `for_evidence` gives in their place.
     """
 
     y: Any
     weights: Floats
     inputs: Mapping[str, NDArray[Any]] = attrs.field(factory=dict)
     row_weight: float = 1.0
+    grouped: "tuple[Coverage, Table, Observed] | None" = None
 
     @classmethod
     def read(cls, y: Any, sample_weight: Any, inputs: Mapping[str, Any], n_rows: int) -> Self:
@@ -46,6 +50,31 @@ class Observed:
     def effective_weights(self) -> Floats:
         """The weights, scaled to add up to the number of independent rows that they are worth."""
         return self.weights / self.row_weight
+
+    def for_evidence(self, predictor: Predictor, table: Table) -> "tuple[Coverage, Table, Observed]":
+        """Give the rows on which to count the rules' evidence.
+
+        Usually they are these. For a large table, they are a few that stand for groups which its engine has summed
+        up. They tell only which rules match. Over each rule's rows, they have that table's weight of each class and
+        flag, and its means and covariances of the target and the per-row inputs.
+
+        Parameters
+        ----------
+        predictor : Predictor
+            The rules.
+        table : Table
+            These rows, as the rules see them.
+
+        Returns
+        -------
+        coverage : Coverage
+            What finds each rule's rows in the table that follows. Use it in place of the predictor's own.
+        table : Table
+            The rows.
+        observed : Observed
+            What became of them.
+        """
+        return self.grouped or (predictor.coverage, table, self)
 
 
 @attrs.frozen(eq=False)

@@ -3,6 +3,7 @@
 `rulewright fit` and the experiments both fit and test their folds with `fit_dataset` and `predict_dataset`.
 """
 
+from collections.abc import Collection
 from typing import Any
 
 import attrs
@@ -17,11 +18,17 @@ from rulewright.errors import DataError
 from rulewright.estimator import RuleEstimator
 from rulewright.outcomes import Observed, Predictions, outcome_of, row_inputs
 from rulewright_engine.evaluation.outside import fit_outside
+from rulewright_engine.rows.arms import implied_target_type
 
 
 def learns_rules(learner: Any) -> bool:
     """Tell whether a learner is one of rulewright's, and not an outside one."""
     return isinstance(learner, RuleEstimator)
+
+
+def can_learn_from_sample(learner: Any) -> bool:
+    """Tell whether a learner can search a sample of a large table, and take its evidence from the engine."""
+    return hasattr(learner, "with_counted_evidence")
 
 
 def learner_kind(learner: Any) -> Any:
@@ -30,6 +37,20 @@ def learner_kind(learner: Any) -> Any:
         return get_tags(learner).estimator_type
     except AttributeError:
         return None
+
+
+def target_type_for(learner: Any, options: Collection[str]) -> str | None:
+    """Say how to read the target for a learner, or else for these options of `read_dataset`, if they settle that."""
+    inputs = [
+        row_input
+        for name, row_input in row_inputs().items()
+        if (row_input.option in options if learner is None else has_fit_parameter(learner, name))
+    ]
+    if implied := implied_target_type(inputs):
+        return implied
+    if learner is None and not inputs:
+        return None
+    return "number" if learner_kind(learner) == "regressor" else "classes"
 
 
 def check_kind(learner: Any, dataset: Dataset) -> None:

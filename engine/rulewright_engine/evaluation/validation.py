@@ -40,6 +40,10 @@ class Validation:
         The rows of the fit, from which any folds were drawn.
     tested_share : float
         The share of their weight that was tested. The earliest period never is, and a time limit may skip folds.
+    in_engine : str
+        If an engine has counted the rows, sentences on how many, and on which figures are from a sample.
+    n_rows : int or None
+        In that case, the number of rows that were tested.
     """
 
     evaluation: Evaluation
@@ -48,12 +52,16 @@ class Validation:
     folds: int = 0
     dataset: Dataset | None = None
     tested_share: float = 1.0
+    in_engine: str = ""
+    n_rows: int | None = None
 
     def lines(self, weight_name: str | None = None) -> list[str]:
         """Give the figures for the terminal, under whose they are, and a sentence on how the rows were counted."""
         lines = _section(self.title, self.evaluation.figures(self.how))
         if training := self.evaluation.training:
             lines += _section(_ON_TRAINING_ROWS, training.figures())
+        if self.in_engine:
+            return [*lines, self.in_engine]
         # Folds may have spread the data's rows over more rows, so the data is what is described.
         rows = self.evaluation.counted if self.dataset is None else self.dataset
         counting = f"Each of the {len(rows.labels):,} rows counts once."

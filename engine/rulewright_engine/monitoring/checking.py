@@ -73,8 +73,12 @@ class Check:
 
 
 def check_rules(model: Model, X: Any, observed: Observed) -> pd.DataFrame:
-    """Give the table of rules of `check_model`, with the stability indices in its `attrs`."""
-    check = check_model(model, X, observed)
+    """Give the `rules_frame` of `check_model`."""
+    return rules_frame(check_model(model, X, observed))
+
+
+def rules_frame(check: Check) -> pd.DataFrame:
+    """Give a check's table of rules, with the stability indices in its `attrs`."""
     columns = check.columns.set_index("column")
     check.rules.attrs = {
         "summary": check.comparison.summary,
@@ -101,8 +105,10 @@ def check_model(model: Model, X: Any, observed: Observed) -> Check:
     observed = with_row_weight(observed, model, table)
     comparison = outcome_of(predictor).compare(model, stated, table, observed)
 
-    (covered,) = predictor.coverage.sums(table, observed.weights)
-    now = Proportion(covered / observed.weights.sum(), observed.effective_weights.sum())
+    coverage, counted_table, counted = observed.for_evidence(predictor, table)
+    (covered,) = coverage.sums(counted_table, counted.weights)
+    total = observed.weights.sum()
+    now = Proportion(np.minimum(covered / total, 1), total / counted.row_weight)
     before = _stated_coverage(model, stated["support"].to_numpy(np.float64), now.share, comparison.row_weight)
     has_moved = np.abs(signed_root(before, now)) > critical_value(COVERAGE_RISK / 2, len(stated))
     columns = _check_columns(model, cells, observed.effective_weights, before.rows)
@@ -147,6 +153,9 @@ def _check_columns(model: Model, cells: Table, weights: Floats, rows_before: flo
     names = model.needed_attributes()
     attributes = {attribute.name: attribute for attribute in model.tested}
     limit = critical_value(COLUMN_RISK / 3, len(names))
+
+    profiled = [profile.rows for profile in model.schema.values() if profile.rows]
+    rows_before = min([rows_before, *profiled])
 
     def excess(before: float, now: float) -> Floats:
         return signed_root(Proportion(before, rows_before), Proportion(now, weights.sum()))

@@ -23,16 +23,18 @@ def recount_model(model: Model, cells: Table, observed: Observed) -> Model:
 
 
 def recount_with_tables(
-    model: Model, cells: Table, observed: Observed
+    model: Model, cells: Table, observed: Observed, n_rows: int = 0
 ) -> tuple[Model, Mapping[str, pd.DataFrame]]:
-    """Give the recounted model, and any tables that its outcome kind has for the user."""
+    """Give the recounted model, and any tables that its outcome kind has. A sample stands for `n_rows` rows."""
     table = model.table(cells)
     observed = with_row_weight(observed, model, table)
     recount = outcome_of(model.predictor).recount(model.predictor, table, observed)
-    _warn_of_absent_categories(model.predictor, table)
+    weights = observed.weights * pd.notna(observed.y) if observed.grouped else recount.weights
+    if not observed.grouped:
+        _warn_of_absent_categories(model.predictor, table)
     scores = recount.predictor.scores(table)
     note = (
-        f"The rules' figures were counted anew on {np.count_nonzero(recount.weights):,} rows, with no correction: "
+        f"The rules' figures were counted anew on {n_rows or np.count_nonzero(weights):,} rows, with no correction: "
         "too high if the rules were chosen on them."
     )
     if not np.array_equal(scores, model.predictor.scores(table)):
@@ -45,10 +47,10 @@ def recount_with_tables(
         Model(**fields),
         predictor=recount.predictor,
         notes=(note, *recount.notes),
-        rows=float(recount.weights.sum()),
+        rows=float(weights.sum()),
         row_weight=observed.row_weight,
-        schema=_counted_schema(model, cells, recount.weights),
-        score=profile_numbers(scores, recount.weights),
+        schema=_counted_schema(model, cells, weights),
+        score=profile_numbers(scores, weights),
     )
     return counted, recount.tables
 

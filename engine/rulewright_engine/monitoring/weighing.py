@@ -19,6 +19,8 @@ def with_row_weight(observed: Observed, model: Model, table: Table) -> Observed:
 
     Weights that average less than one, such as shares, are scaled up, since they would pass for tiny data.
     """
+    if observed.grouped:  # the engine has summed up the weights
+        return observed
     counted = observed.weights > 0
     if not counted.any():
         raise DataError("there are no rows, or none with a weight above zero")

@@ -42,6 +42,11 @@ def report_model(
         raise DataError(f"{next(iter(given))} describes rows, so give those as X too.")
     else:
         report = _report_without_rows(model)
+    return deliver(report, path)
+
+
+def deliver(report: Report, path: PathLike | None) -> NotebookReport | None:
+    """Write a report, or give it for a notebook if there is no path."""
     if path is None:
         return NotebookReport(report)
     write_report(path, report)
@@ -53,7 +58,10 @@ def results_report(results: Results, settings: Mapping[str, Any], warnings: Sequ
     model = results.model
     validation = results.validation
     evaluation = validation.evaluation
-    fit = Fit(model, results.dataset.take(evaluation.delivered.is_counted), results.refits)
+    dataset = results.dataset
+    if not validation.in_engine:
+        dataset = dataset.take(evaluation.delivered.is_counted)
+    fit = Fit(model, dataset, results.refits, validation.n_rows)
     notes = list(dict.fromkeys([*warnings, *(model.notes if model else ())]))
     pointer = ["Please read the notes at the end."] if notes else []
     summary, detail = evaluation.report(fit)
@@ -144,6 +152,8 @@ def _closing_blocks(model: Model | None, notes: Sequence[str], settings: Mapping
 
 
 def _how_tested(validation: Validation, model: Model | None) -> str:
+    if validation.in_engine:
+        return f"{validation.title}. {validation.in_engine}"
     if validation.dataset is None:
         text = "These figures show what to expect only if the rules were learned on other cases than these."
         if model and model.predictor.is_recounted:

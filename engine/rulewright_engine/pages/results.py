@@ -77,7 +77,10 @@ class Results:
         return grids(self._by_segment(self.validation.evaluation, ", of the refits"))
 
     def _by_segment(self, evaluation: Evaluation, title_end: str) -> dict[str, pd.DataFrame]:
-        return {f"Results by {self.by}{title_end}": _segment_table(evaluation, self.by)} if self.by else {}
+        if not self.by:
+            return {}
+        table = _segment_table(evaluation, self.by, by_weight=bool(self.validation.in_engine))
+        return {f"Results by {self.by}{title_end}": table}
 
 
 def score_rows(
@@ -108,6 +111,23 @@ def score_rows(
     name : str, optional
         What a report calls the rows.
     """
+    results = measure_rows(model, cells, observed, is_weighted, segments, positive, name)
+    if not model.predictor.is_editable:
+        return results
+    model, tables = recount_with_tables(model, cells, observed)
+    return attrs.evolve(results, model=model, recount_tables=tables)
+
+
+def measure_rows(
+    model: Model,
+    cells: Table,
+    observed: Observed,
+    is_weighted: bool,
+    segments: pd.Series | None,
+    positive: Value | None = None,
+    name: str = "",
+) -> Results:
+    """Do as `score_rows` does, but leave the model its evidence."""
     predictor = model.predictor
     weights = observed.weights if is_weighted else None
     predictions = Predictions(
@@ -133,21 +153,23 @@ def score_rows(
         reading=model.reading,
         inputs=observed.inputs,
     )
-    tables: Mapping[str, pd.DataFrame] = {}
-    if predictor.is_editable:
-        model, tables = recount_with_tables(model, cells, observed)
-    by = None if segments is None else str(segments.name)
-    return Results(model, dataset, validation, by, recount_tables=tables)
+    return Results(model, dataset, validation, None if segments is None else str(segments.name))
 
 
-def _segment_table(evaluation: Evaluation, name: str) -> pd.DataFrame:
-    """Give a row for each of the commonest values, then for all others together, and for the gaps."""
+def _segment_table(evaluation: Evaluation, name: str, by_weight: bool) -> pd.DataFrame:
+    """Give a row for each of the commonest values, then for all others together, and for the gaps.
+
+    A value is common by its number of rows, or `by_weight` where each row stands for many.
+    """
+    counts = pd.Series(evaluation.weights if by_weight else np.ones(len(evaluation.weights)))
     cells = pd.Series(evaluation.counted.segments, dtype=object).fillna("")
     values = cells.map(lambda cell: cell.strip() if isinstance(cell, str) else str(cell).removesuffix(".0"))
-    commonest = values[values != ""].value_counts().sort_index(key=_sort_keys).nlargest(_MAX_SEGMENTS).index
+    commonest = (
+        counts[values != ""].groupby(values).sum().sort_index(key=_sort_keys).nlargest(_MAX_SEGMENTS).index
+    )
     labels = values.where(values.isin(commonest), np.where(values == "", _MISSING, _OTHERS))
     in_order = commonest.sort_values(key=_sort_keys)
-    sizes = labels.value_counts().reindex([*in_order, _OTHERS, _MISSING]).dropna()
+    sizes = counts.groupby(labels).sum().reindex([*in_order, _OTHERS, _MISSING]).dropna()
 
     rows = []
     for label in sizes.index:

@@ -103,5 +103,7 @@ def introduce(fit: Fit, aim: str) -> str:
         subject = few_rules.get(count, f"{count:,} rules predict")
     if not len(fit.dataset):
         return f"{subject} {aim}."
+    if fit.n_rows:
+        return f"{subject} {aim}. It was tested on {fit.n_rows:,} past cases."
     weighted = "" if fit.dataset.weights is None else ", each counted by its weight"
     return f"{subject} {aim}. The data has {len(fit.dataset):,} past cases{weighted}."

@@ -33,6 +33,8 @@ _LIKENESS_QUANTILE = 0.75
 _NOTEWORTHY_SHARE = 0.95
 #: The cause that such a note names if the rows have groups.
 GROUP_LIKENESS = "the likeness of rows within a group"
+#: This matches the notes that tell how many rows there are, and how they count.
+ROW_NOTES = r"(Each of the|The) [\d,]+ rows (is one|hold) |Given .*, the rows are worth "
 
 
 @attrs.frozen(eq=False)

@@ -463,9 +463,14 @@ class RiskScorecard(Scorecard):
         return self.risk_direction * math.log(2) / self.doubling
 
     def with_figures(self, table: Table, weights: Floats, is_positive: Mask | None = None) -> Self:
-        """Give a copy that also has bands: a few runs of totals that hold like shares of these rows."""
+        """Give a copy that also has the bands of these rows."""
+        card = super().with_figures(table, weights, is_positive)
+        return card.with_bands(self.totals(table)[:, 0], weights, is_positive)
+
+    def with_bands(self, row_totals: Integers, weights: Floats, is_positive: Mask | None) -> Self:
+        """Give a copy with bands: a few runs of totals that hold like shares of the rows that have these totals."""
         counted = weights > 0
-        totals, indices = np.unique(self.totals(table)[counted, 0], return_inverse=True)
+        totals, indices = np.unique(row_totals[counted], return_inverse=True)
         sizes: Any = np.bincount(indices, weights[counted])
         starts = starts_of_like_runs(sizes, _BANDS) if len(totals) > _BANDS else np.arange(len(totals))
         band_sizes = np.add.reduceat(sizes, starts)
@@ -483,8 +488,7 @@ class RiskScorecard(Scorecard):
             "observed": observed,
         }
         bands = [Band(**band) for band in pd.DataFrame(columns).to_dict("records")]
-        card = super().with_figures(table, weights, is_positive)
-        return attrs.evolve(card, bands=bands, gini=gini_coefficient)
+        return attrs.evolve(self, bands=bands, gini=gini_coefficient)
 
     def explaining_figures(self, table: Table) -> dict[str, Any]:
         return {"points": self.totals(table)[:, 0]}

@@ -1,5 +1,6 @@
 """The base of a learner that only selects rules, and leaves the rest of a fit to the shared pipeline."""
 
+import math
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar
 
@@ -158,6 +159,38 @@ class Selector(RuleEstimator):
             classes, labels = np.unique(y, return_inverse=True)
             if len(classes) == 2:
                 self.positive = plain_value(classes[rarest_class(np.bincount(labels, sample_weight))])
+
+    def with_counted_evidence(self, counted: Predictor, tested: Predictor) -> Predictor:
+        """Give the rules that were fitted to a sample of a large table the evidence of all its rows.
+
+        Parameters
+        ----------
+        counted, tested : Predictor
+            The fitted rules, recounted on all rows, and on those that were held out.
+
+        Returns
+        -------
+        Predictor
+            The fitted rules with the counts of the first, and with what the second says to expect.
+        """
+        fitted = self.model_.predictor
+        evidence = []
+        for rule, on_all, on_unseen in zip(
+            *(each.listed_rules() for each in (fitted, counted, tested)), strict=True
+        ):
+            assert on_all.evidence
+            estimate = on_unseen if math.isfinite(on_unseen.expected) else rule
+            observed = on_all.training_precision if fitted.classes else on_all.expected
+            evidence.append(
+                attrs.evolve(
+                    on_all.evidence,
+                    training_precision=observed if math.isfinite(observed) else None,
+                    expected_precision=estimate.expected,
+                    interval=estimate.interval,
+                    held_out=False,
+                )
+            )
+        return fitted.with_evidence(evidence)
 
     def _check_rows(self, examples: Examples) -> None:
         if self.loss is not None:

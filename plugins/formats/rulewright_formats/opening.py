@@ -12,7 +12,7 @@ import pyarrow as pa
 from rulewright.errors import RulewrightError, suggest, warn
 from rulewright.hooks import registry
 from rulewright_formats.messages import option, quoted
-from rulewright_formats.parts import Part, frame_to_part, join_parts
+from rulewright_formats.parts import Fetched, Part, frame_to_part, join_parts
 from rulewright_formats.reading import Reading
 from rulewright_formats.unpacking import EXPORT_IT, UNPACK_IT, first_bytes, unpack
 
@@ -24,6 +24,7 @@ _UNREAD_FORMATS = {
     rb"RD[ABX]\d\n|[AX]\n\0\0\0": "an R data file",
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb"SQLite format 3": "a SQLite database",
+    rb"(?s).{8}DUCK": "a DuckDB database",
     rb"\x89HDF": "an HDF5 file",
     rb"MATLAB \d\.\d MAT": "a MATLAB file",
     rb"\x93NUMPY": "a NumPy array",
@@ -63,10 +64,15 @@ def read_parts(reading: Reading) -> Generator[Part, None, None]:
     damage = "the file is damaged or cut short"
     try:
         with ExitStack() as stack:
-            path, suffix = unpack(reading, stack)
-            format_name, format = _choose_format(path, suffix, reading)
-            damage = f"the file is damaged, or not {format_name} at all"
-            result = format.read(path, reading)
+            if isinstance(reading.format, Fetched):
+                reading.line_word = "row"
+                damage = "its cells cannot be used"
+                result: Any = reading.format.parts(reading)
+            else:
+                path, suffix = unpack(reading, stack)
+                format_name, format = _choose_format(path, suffix, reading)
+                damage = f"the file is damaged, or not {format_name} at all"
+                result = format.read(path, reading)
             if not isinstance(result, Iterator):
                 result = [result]
             for part in result:
@@ -111,6 +117,10 @@ def _choose_format(path: Path, suffix: str, reading: Reading) -> tuple[str, Any]
                 advice = UNPACK_IT if "archive" in what else EXPORT_IT
                 if what == "a web page":
                     advice = "Save the table itself, as CSV"
+                if "database" in what:
+                    raise reading.error(
+                        f"this is {what}. Open the plain file with connect(), or with a command."
+                    )
                 raise reading.error(f"this is {what}, which is not read. {advice}.")
         by_both = [name for name in by_suffix if name in by_content]
         by_hint = [name for name in formats if name == reading.hints.format]

@@ -35,7 +35,7 @@ class Parquet(Format):
     def read(self, path: Path, options: Reading) -> Iterator[Part]:
         """Yield a part for each batch of each file."""
         options.line_word = "row"
-        files = _list_files(path, options) if path.is_dir() else [path]
+        files = list_files(path, options) if path.is_dir() else [path]
         n_rows = 0
         held_bytes = 0
         for file in files:
@@ -63,7 +63,7 @@ class Parquet(Format):
         frame.to_parquet(path, index=False)
 
 
-def _list_files(folder: Path, reading: Reading) -> list[Path]:
+def list_files(folder: Path, reading: Reading) -> list[Path]:
     """List the Parquet files below a folder, without the hidden and temporary ones."""
     files = sorted(
         file

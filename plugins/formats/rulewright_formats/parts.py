@@ -1,6 +1,6 @@
 """What every format is turned into: batches of rows in named Arrow columns, which are typed or still text."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -117,6 +117,19 @@ class Part:
         mask = pa.array(rows)
         arrays = [array.filter(mask) for array in self.arrays]
         return attrs.evolve(self, arrays=arrays, lines=self.lines[rows], weights=weights)
+
+
+@attrs.frozen
+class Fetched:
+    """Rows that come from an engine. Given as the option `format`, they are read in place of the file.
+
+    Attributes
+    ----------
+    parts : callable
+        Gives the parts for a `Reading`.
+    """
+
+    parts: Callable[[Any], Iterator[Part]]
 
 
 def frame_to_part(frame: Any, first_row: int = 1, texts_are_typed: bool = False) -> Part:

@@ -1,7 +1,7 @@
 """Reading a file for a model, which says what the columns are."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -15,7 +15,9 @@ from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.data.columns import conform_categories
 from rulewright.data.targets import class_codes
 from rulewright.data.values import Matcher
-from rulewright.errors import suggest
+from rulewright.errors import DataError, RulewrightError, suggest, warn
+from rulewright.models import Model
+from rulewright.outcomes import Observed, row_inputs
 from rulewright.runtime.files import PathLike
 from rulewright_formats.categories import label_texts, read_categories
 from rulewright_formats.cells import FileCells
@@ -90,6 +92,52 @@ def stream_for_model(path: PathLike, expected: Expected, **options: Any) -> Iter
             yield _conform(part, reading, expected)
 
 
+def expected_by(model: Model, options: dict[str, Any], kept: Sequence[str] = ()) -> Expected:
+    """Say what the model needs of a file. For printed rules, this adds to the `options` that there is a header."""
+    if model.columns == "partial" and not options.setdefault("header", True):
+        raise RulewrightError(
+            "A printed list does not know the order of the columns, so the data needs a header."
+        )
+    return Expected(
+        model.attributes, model.needed_attributes(), model.target, model.classes, model.reading, kept
+    )
+
+
+def read_with_outcomes(
+    model: Model, path: PathLike, options: Mapping[str, Any], kept: Sequence[str] = ()
+) -> tuple[NewRows, Observed]:
+    """Read the rows for a model, and what became of them. `Observed.y` is None if the file has no labels."""
+    options = dict(options)
+    expected = expected_by(model, options, kept)
+    rows = read_for_model(path, expected, **options)
+    weights = np.ones(len(rows.table)) if rows.weights is None else rows.weights
+    if rows.labels is None or pd.isna(rows.labels).all():
+        return rows, Observed(None, weights)
+    for name, row_input in row_inputs().items():
+        column = model.reading.get(row_input.option)
+        if column and name not in rows.inputs:
+            if row_input.numeric_target:
+                raise DataError(
+                    f"{path} lacks the model's {row_input.option}, {column!r}. If the column has another name here, "
+                    f"give that as the column of --{row_input.option}."
+                )
+            warn(
+                f"{path} has no column {column!r}, so the figures that need the {row_input.option} are left out."
+            )
+    if model.classes:
+        labels = dict.fromkeys(label for label in rows.labels if label is not None)
+        if complaint := strange_labels(labels, model.classes):
+            if not any(label in model.classes for label in labels):
+                raise DataError(f"{path}: {complaint}")
+            warn(f"{path}: {complaint}")
+    return rows, Observed(rows.labels, weights, rows.inputs)
+
+
+def no_true_values(target: str) -> DataError:
+    """Make the error for a file that lacks the target."""
+    return DataError(f"there are no true values in a column {target!r}; name their column with --target.")
+
+
 def first_rows(
     path: PathLike, words: Collection[str], tested: Collection[str], **options: Any
 ) -> Table | None:
@@ -141,7 +189,7 @@ def strange_labels(labels: Iterable[Value], classes: Sequence[Value]) -> str | N
 
 def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
     """Find the model's columns in a part, and convert them to its types."""
-    positions = _column_positions(part, reading, expected)
+    positions = column_positions(part, reading, expected)
 
     def find(name: Any, kind: ColumnKind, known: Any = ()) -> FileCells | None:
         position = find_name(name, positions, expected.names) if isinstance(name, str) else None
@@ -153,11 +201,11 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
         hint = suggest(name, positions.keys() - expected.names or positions)
         if name in expected.names and name == positional_name(expected.names.index(name)):
             hint = f"The model has no column names: pass over the header with {option('skip_rows', '1')}."
-        raise reading.error(f"the file lacks the column {quoted(name)}, {purpose}. {hint}")
+        raise reading.error(f"the data lacks the column {quoted(name)}, {purpose}. {hint}")
 
     # Find the columns. The weight and the row inputs are read only beside a target.
     attributes = [attribute for attribute in expected.attributes if attribute.name in expected.needed]
-    columns = [require(a.name, "which the rules need", _kind_of(a), a.codes) for a in attributes]
+    columns = [require(a.name, "which the rules need", kind_of(a), a.codes) for a in attributes]
     # A model of an experiment predicts a number even if its target has two classes, which then count as 0 and 1.
     counted_classes = expected.remembered.get("target_classes")
     classes = counted_classes or expected.classes
@@ -199,13 +247,14 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
     return NewRows(Table(tuple(attributes), matrix[:, : len(attributes)]), labels, weights, kept, inputs)
 
 
-def _kind_of(attribute: Attribute) -> ColumnKind:
+def kind_of(attribute: Attribute) -> ColumnKind:
+    """Give the type in which a model's column is read."""
     if attribute.is_nominal:
         return "nominal"
     return "date" if attribute.is_date else "numeric"
 
 
-def _column_positions(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:
+def column_positions(part: Part, reading: Reading, expected: Expected) -> dict[str, int]:
     """Give the position of each column by its name. Without a header, the names are the model's."""
     names = part.names if part.named else expected.by_position(len(part.columns))
     if names is None:

@@ -15,7 +15,7 @@ from rulewright_formats.options import Names, as_names
 from rulewright_formats.parts import ColumnKind, Part
 from rulewright_formats.reading import Reading
 
-_KIND_BY_OPTION: dict[str, ColumnKind] = {"nominal": "nominal", "numeric": "numeric", "dates": "date"}
+KIND_BY_OPTION: dict[str, ColumnKind] = {"nominal": "nominal", "numeric": "numeric", "dates": "date"}
 #: The names under which pandas saves an index.
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _FRACTION = r" *-?\d*[.,]0*[1-9]\d* *"
@@ -71,7 +71,7 @@ def assign_roles(part: Part, reading: Reading, choices: Mapping[str, Any]) -> Co
     # The types that the user chose. An ordered column is nominal.
     orders = {find("ordered", name): order for name, order in _split_orders(choices["ordered"], part).items()}
     kinds: dict[int, ColumnKind] = dict.fromkeys(orders, "nominal")
-    for option_name, kind in _KIND_BY_OPTION.items():
+    for option_name, kind in KIND_BY_OPTION.items():
         for name in as_names(choices[option_name]):
             earlier_kind = kinds.setdefault(find(option_name, name), kind)
             if earlier_kind != kind:

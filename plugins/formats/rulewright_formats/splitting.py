@@ -24,7 +24,7 @@ _BLOCKS_PER_CALL = 4
 
 def direct_columns(columns: Sequence[FileColumn], reading: Reading) -> set[int]:
     """Give the columns of a wide training file that may become numbers without first being held as text."""
-    if len(columns) < WIDE or reading.expected:
+    if len(columns) < WIDE or reading.expected or reading.streamed:
         return set()
     positions = {column.name: position for position, column in enumerate(columns)}
     named = {find_name(name, positions) for name in reading.named}

@@ -241,7 +241,7 @@ class Query:
                 return self._case(tests, values, _STEPS_A_LINE)
         return self._plain_call(operator, arguments)
 
-    def _plain_call(self, operator: str, arguments: Sequence[Formula]) -> str:
+    def _plain_call(self, operator: str, arguments: Sequence[Any]) -> str:
         """Write an operator around the SQL of its arguments."""
         dialect = self._dialect
         operands = list(map(self.translate, arguments))

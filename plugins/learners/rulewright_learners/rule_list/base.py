@@ -12,13 +12,14 @@ from rulewright.data import Floats
 from rulewright.errors import ConfigError
 from rulewright.estimator import Fitting
 from rulewright.losses import scores_of
-from rulewright.models import Evidence, Rule
+from rulewright.models import Evidence, Predictor, Rule
 from rulewright.models.coverage import FirstMatchCoverage
 from rulewright.models.matching import Bodies, first_match
 from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.calibration import UncalibratedRules
 from rulewright_engine.selection import Problem, Selection, Selector, TrainingSet, case_weights
+from rulewright_outcomes.numbers.mean_list import MeanList
 
 
 def scores_by_first_match(training: TrainingSet, bodies: list[Body]) -> Floats:
@@ -63,6 +64,13 @@ class FirstMatchSelector(Selector):
     _notes_without_rules: tuple[str, ...] = (
         "No rule tells more than chance would, so every row gets the same prediction.",
     )
+
+    def with_counted_evidence(self, counted: Predictor, tested: Predictor) -> Predictor:
+        predictor = super().with_counted_evidence(counted, tested)
+        if not isinstance(predictor, MeanList):
+            return predictor
+        means = MeanList.of(in_former_order(predictor.listed_rules(), predictor.means.tolist()))
+        return attrs.evolve(counted, rules=means.rules, default=means.default)
 
     def _falls(self, problem: Problem) -> bool:
         """Tell whether the estimates of the learned rules must fall."""
@@ -116,11 +124,26 @@ class FirstMatchSelector(Selector):
             searched = means_by_rule(bodies, training.examples, training.targets.values)[learned, 0]
             estimates[learned] = _falling(estimates[learned], weights[learned], searched)
         directions = np.array([problem.constraints.direction(rule.conditions) or 0 for rule in rules])
-        estimates = _monotonic(estimates, weights, directions)
-        # No interval needs to reach beyond those of all rules, which keeps a risk's between 0 and 1.
-        ends = [end for rule in rules for end in rule.interval]
-        bounds = min(ends), max(ends)
-        return [_with_estimate(*pair, bounds) for pair in zip(rules, estimates.tolist(), strict=True)]
+        return _with_estimates(rules, _monotonic(estimates, weights, directions))
+
+
+def in_former_order(rules: Sequence[Rule], former: Sequence[float]) -> list[Rule]:
+    """Move the rules' new estimates as little as it takes to rank them as their former ones did.
+
+    So a list that was falling or monotonic on a sample still is once it is counted on all rows.
+    """
+    searched = np.array(former)
+    order = np.argsort(-searched, kind="stable")
+    estimates, weights = np.array([(rule.expected, rule.support + 1e-9) for rule in rules]).T
+    estimates[order] = _falling(estimates[order], weights[order], searched)
+    return _with_estimates(rules, estimates)
+
+
+def _with_estimates(rules: Sequence[Rule], estimates: Floats) -> list[Rule]:
+    # No interval needs to reach beyond those of all rules, which keeps a risk's between 0 and 1.
+    ends = [end for rule in rules for end in rule.interval]
+    bounds = min(ends), max(ends)
+    return [_with_estimate(*pair, bounds) for pair in zip(rules, estimates.tolist(), strict=True)]
 
 
 def _falling(estimates: Floats, weights: Floats, searched: Floats) -> Floats:

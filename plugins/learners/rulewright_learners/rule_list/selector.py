@@ -1,6 +1,6 @@
 """The base of a learner that selects a list for classes. It gives the rules their labels or risks."""
 
-from typing import Any
+from typing import Any, cast
 
 import attrs
 import numpy as np
@@ -13,7 +13,7 @@ from rulewright.estimator import ListClassifier
 from rulewright.models import Predictor
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.selection import Problem, Selection
-from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule
+from rulewright_learners.rule_list.base import FirstMatchSelector, in_former_order, means_by_rule
 from rulewright_outcomes.classes.decision_list import DecisionList
 from rulewright_outcomes.classes.precision import for_class
 
@@ -50,6 +50,20 @@ class ListSelector(FirstMatchSelector, ListClassifier):
 
     objective: str = "auto"
     class_weight: Any = None
+
+    def with_counted_evidence(self, counted: Predictor, tested: Predictor) -> Predictor:
+        fitted = cast(DecisionList, super().with_counted_evidence(counted, tested))
+        if fitted.risks is None:
+            return fitted
+        rules = [for_class(rule, fitted.positive) for rule in fitted.listed_rules()]
+        rules = in_former_order(rules, cast(list[float], fitted.risks))
+        risks = [rule.expected for rule in rules]
+        negative = fitted.classes[1 - fitted.classes.index(fitted.positive)]
+        for index, rule in enumerate(fitted.listed_rules()):
+            by_risk = fitted.positive if risks[index] > fitted.cutoff else negative
+            is_fixed = rule.pinned and index not in fitted.labelled_by_risk
+            rules[index] = for_class(rules[index], rule.label if is_fixed else by_risk)
+        return attrs.evolve(fitted.with_listed_rules(rules), risks=list(risks))
 
     def _states_risks(self, problem: Problem) -> bool:
         """Tell whether each rule states the risk of the positive class, rather than a label."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 import attrs
 import numpy as np
@@ -12,7 +12,7 @@ from annotated_types import Gt, Le
 from rulewright.data import Table, Value
 from rulewright.data.tables import RepeatsMeaning
 from rulewright.errors import ConfigError, DataError
-from rulewright.estimator import Fitting, ListClassifier, Pinned, PinnedRule, RandomSeed
+from rulewright.estimator import Fitting, ListClassifier, Pinned, PinnedRule, RandomSeed, takes_databases
 from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import (
     Count,
@@ -178,6 +178,7 @@ class RuleSetClassifier(Selector, ListClassifier):
         self.time_limit = time_limit
         self.random_state = random_state
 
+    @takes_databases
     def fit(
         self,
         X: Any,
@@ -242,6 +243,18 @@ class RuleSetClassifier(Selector, ListClassifier):
         observed = read_observed(model, X, y, sample_weight, {"amounts": amounts})
         _, _, audit = recount_set(model.predictor, model.table(X, force, type(self).__name__), observed)
         return audit.rules
+
+    def with_counted_evidence(self, counted: Predictor, tested: Predictor) -> Predictor:
+        rule_set: Any = super().with_counted_evidence(counted, tested)
+        unseen: Any = tested
+        if rule_set.flags_every_row:
+            return cast(Predictor, rule_set)
+        searched = rule_set.outlook
+        trade_off = [
+            unseen.outlook.whole if option == searched.whole else option for option in searched.trade_off
+        ]
+        outlook = unseen.outlook.model_copy(update={"trade_off": trade_off})
+        return cast(Predictor, attrs.evolve(rule_set, probabilities=unseen.probabilities, outlook=outlook))
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         if self.positive is None and examples.n_classes > 2:

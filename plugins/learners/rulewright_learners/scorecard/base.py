@@ -12,7 +12,7 @@ from annotated_types import Ge, Le
 from rulewright.conditions import Equals, conjunction_text
 from rulewright.data import Floats
 from rulewright.errors import ConfigError
-from rulewright.estimator import Fitting, PinnedRule, RuleRegressor
+from rulewright.estimator import Fitting, PinnedRule, RuleRegressor, takes_databases
 from rulewright.models import Predictor
 from rulewright.models.rules import Body
 from rulewright.search import Examples
@@ -198,6 +198,7 @@ class SumRegressor(SumSelector, RuleRegressor):
 class RiskSelector(SumSelector):
     """The base of scorecard learners whose total of points ranks cases by risk, so that it can give reasons."""
 
+    @takes_databases
     def points(self, X: Any, *, force: bool = False) -> Any:
         """Add up each row's points.
 

@@ -12,7 +12,7 @@ from rulewright.conditions import conjunction_text
 from rulewright.data import Floats
 from rulewright.data.tables import RepeatsMeaning
 from rulewright.errors import ConfigError, DataError
-from rulewright.estimator import Pinned, PinnedRule, RandomSeed
+from rulewright.estimator import Pinned, PinnedRule, RandomSeed, takes_databases
 from rulewright.hooks.parameters import (
     Count,
     HeuristicSpecs,
@@ -166,6 +166,7 @@ class ScorecardRegressor(SumRegressor):
         self.time_limit = time_limit
         self.random_state = random_state
 
+    @takes_databases
     def fit(
         self,
         X: Any,
@@ -200,6 +201,7 @@ class ScorecardRegressor(SumRegressor):
         """
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, exposure=exposure)
 
+    @takes_databases
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:  # type: ignore[override]
         """Measure how well the model estimates some rows.
 

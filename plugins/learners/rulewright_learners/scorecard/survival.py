@@ -8,7 +8,7 @@ import numpy as np
 
 from rulewright.data import Floats
 from rulewright.data.tables import RepeatsMeaning
-from rulewright.estimator import Pinned, RandomSeed
+from rulewright.estimator import Pinned, RandomSeed, takes_databases
 from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import (
     Count,
@@ -20,7 +20,7 @@ from rulewright.hooks.parameters import (
     SearcherSpec,
 )
 from rulewright.losses import Targets
-from rulewright.models import Rule
+from rulewright.models import Predictor, Rule
 from rulewright.outcomes import Predictions
 from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator
@@ -174,6 +174,7 @@ class ScorecardSurvival(RiskSelector):
         self.time_limit = time_limit
         self.random_state = random_state
 
+    @takes_databases
     def fit(
         self,
         X: Any,
@@ -211,6 +212,7 @@ class ScorecardSurvival(RiskSelector):
         y, events = split_survival(y, events)
         return self._fit(X, y, sample_weight=sample_weight, groups=groups, times=times, events=events)
 
+    @takes_databases
     def predict(self, X: Any, *, force: bool = False) -> Floats:
         """Predict each row's relative hazard.
 
@@ -304,6 +306,7 @@ class ScorecardSurvival(RiskSelector):
         functions = [function_type(card, hazard) for hazard in hazards]
         return np.array([function.y for function in functions] if return_array else functions)[indices]
 
+    @takes_databases
     def score(self, X: Any, y: Any, sample_weight: Any = None, events: Any = None) -> float:
         """Measure how well the model ranks some rows.
 
@@ -328,6 +331,10 @@ class ScorecardSurvival(RiskSelector):
         durations, events = read_survival(observed, len(hazards))
         predictions = Predictions(durations, hazards, weights=observed.weights, inputs={"events": events})
         return SurvivalEvaluation(predictions).concordance
+
+    def with_counted_evidence(self, counted: Predictor, tested: Predictor) -> Predictor:
+        # A rule's hazard ratio is that of its points, whatever other rows say.
+        return super().with_counted_evidence(counted, self.model_.predictor)
 
     def _number_targets(self, examples: Examples) -> Targets:
         events = examples.inputs["events"][:, None].astype(np.float64)

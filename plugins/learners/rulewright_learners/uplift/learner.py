@@ -14,7 +14,7 @@ from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.targets import holds_durations
 from rulewright.data.values import match_values
 from rulewright.errors import DataError
-from rulewright.estimator import Fitting, ListEstimator, Pinned, RandomSeed
+from rulewright.estimator import Fitting, ListEstimator, Pinned, RandomSeed, takes_databases
 from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import Count, NonNegative, Positive, PrecisionEstimatorSpec, RefinerSpecs
 from rulewright.models import Predictor
@@ -168,6 +168,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
 
     # --- Fitting
 
+    @takes_databases
     def fit(
         self,
         X: Any,
@@ -332,6 +333,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         """The segment of the rows that no rule covers."""
         return self._effect_list.segments[-1]
 
+    @takes_databases
     def predict(self, X: Any, *, force: bool = False) -> Floats:
         """Estimate the effect of treating each row.
 
@@ -350,6 +352,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         predictor, table = self._read(X, force)
         return predictor.predict(table)
 
+    @takes_databases
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, treatment: Any = None, propensity: Any = None
     ) -> float:
@@ -376,17 +379,20 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         predictions = Predictions(outcomes, self.predict(X), weights=observed.weights, inputs=observed.inputs)
         return Uplift().evaluate(predictions, self.model_, None).metrics()["qini"]
 
+    @takes_databases
     def check(self, X: Any, y: Any = None, sample_weight: Any = None, **by_row: Any) -> pd.DataFrame:
         if y is not None:
             y, by_row = self._as_numbers(X, y, by_row)
         return super().check(X, y, sample_weight, **by_row)
 
+    @takes_databases
     def recount(
         self, X: Any, y: Any, sample_weight: Any = None, *, force: bool = False, **by_row: Any
     ) -> Self:
         y, by_row = self._as_numbers(X, y, by_row)
         return super().recount(X, y, sample_weight, force=force, **by_row)
 
+    @takes_databases
     def report(
         self,
         path: PathLike | None = None,

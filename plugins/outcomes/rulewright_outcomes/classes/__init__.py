@@ -29,6 +29,7 @@ class Classes(OutcomeKind):
     )
     learner = "rule_list"
     mean_score_format = "Accuracy {:.1%}"
+    counts_in_engine: ClassVar[bool] = True
 
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.classes.report import ClassEvaluation
@@ -41,7 +42,9 @@ class Classes(OutcomeKind):
     def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
         from rulewright_outcomes.classes.evidence import recount_classes
 
-        predictor, labels, weights = recount_classes(predictor, table, observed)
+        predictor, labels, weights = recount_classes(predictor, predictor.coverage, table, observed)
+        if observed.grouped:
+            predictor, _, _ = recount_classes(predictor, *observed.grouped)
         if isinstance(predictor, DecisionList):
             predictor = predictor.with_counted_risks()
         elif isinstance(predictor, BinaryScorecard):

@@ -14,6 +14,7 @@ from rulewright.data.values import match_values, plain_value
 from rulewright.errors import suggest, warn
 from rulewright.losses import Targets
 from rulewright.models import Evidence, FirstMatch, Predictor
+from rulewright.models.coverage import Coverage
 from rulewright.outcomes import Observed, RuleComparison
 from rulewright.precision import BINOMIAL, Estimates
 from rulewright_engine.calibration import class_evidence
@@ -43,7 +44,7 @@ def held_out_evidence(counts: Floats, correct: Floats, row_weight: float) -> lis
 
 
 def recount_classes(
-    predictor: Predictor, table: Table, observed: Observed
+    predictor: Predictor, coverage: Coverage, table: Table, observed: Observed
 ) -> tuple[Predictor, Integers, Floats]:
     """Give the rules with new evidence, and each row's class and weight. A row without a known class weighs 0."""
     if isinstance(predictor, FirstMatch):  # printed rules know only the classes that they name
@@ -55,7 +56,7 @@ def recount_classes(
     n_classes = len(predictor.classes)
     weights = weights_of_labelled(observed.weights, (labels >= 0) & (labels < n_classes))
     labels = labels.clip(0, n_classes - 1)
-    counts = predictor.coverage.class_counts(table, labels, weights, n_classes)
+    counts = coverage.class_counts(table, labels, weights, n_classes)
     correct = counts[np.arange(len(counts)), predictor.label_indices()]
     return predictor.with_evidence(held_out_evidence(counts, correct, observed.row_weight)), labels, weights
 
@@ -101,12 +102,10 @@ def compare_precisions(
     rule_labels = np.where(two_sided, 1 - rule_labels, rule_labels)
     before = Proportion(np.where(two_sided, 1 - precision, precision), rows_behind)
 
-    labels = (
-        np.full(len(table), -1) if observed.y is None else read_known_labels(observed.y, len(table), classes)
-    )
-    weights = observed.effective_weights * (labels >= 0)
+    coverage, counted_table, counted = observed.for_evidence(predictor, table)
+    labels, weights = _labels_and_weights(counted, classes)
     # One more class takes the labels that the model does not know.
-    counts = predictor.coverage.class_counts(table, labels.clip(0), weights, len(classes) + 1)
+    counts = coverage.class_counts(counted_table, labels.clip(0), weights, len(classes) + 1)
     correct = counts[np.arange(len(counts)), rule_labels]
     rows = counts.sum(axis=1)
     with np.errstate(invalid="ignore"):
@@ -128,21 +127,30 @@ def compare_precisions(
     )
     if not isinstance(predictor, BinaryScorecard):
         return comparison
+    if observed.grouped:  # effects are fitted on the sample
+        labels, weights = _labels_and_weights(observed, classes)
     risks = predictor.scores(table)
-    (information,) = predictor.coverage.sums(table, weights * risks * (1 - risks))
+    rows, information = predictor.coverage.sums(table, weights, weights * risks * (1 - risks))
     by_chance = limit * np.sqrt((1 + rows / rows_behind) / np.maximum(information, 1e-18))
     is_positive = labels == classes.index(predictor.positive)
     targets = Targets(is_positive[:, None].astype(np.float64), weights)
     comparison = with_effects(comparison, by_chance, predictor, table, targets)
     if not weights.any():
         return comparison
-    counted = predictor.with_figures(table, weights, is_positive)
-    ginis = {"gini": counted.gini, "stated_gini": predictor.gini}
+    card = predictor.with_figures(table, weights, is_positive)
+    ginis = {"gini": card.gini, "stated_gini": predictor.gini}
     gini_now, gini_before = (three_decimals(math.nan if gini is None else gini) for gini in ginis.values())
     rows_before = "recounted" if predictor.is_recounted else "training"
     return attrs.evolve(
         comparison,
         summary=f"Gini is {gini_now}, against {gini_before} on the {rows_before} rows. {comparison.summary}",
         figures=ginis,
-        tables={"Score bands of these rows": counted.band_table()},
+        tables={"Score bands of these rows": card.band_table()},
     )
+
+
+def _labels_and_weights(observed: Observed, classes: tuple[Value, ...]) -> tuple[Integers, Floats]:
+    """Give the index of each row's class, or -1, and its effective weight, which is 0 without a label."""
+    n_rows = len(observed.weights)
+    labels = np.full(n_rows, -1) if observed.y is None else read_known_labels(observed.y, n_rows, classes)
+    return labels, observed.effective_weights * (labels >= 0)

@@ -290,7 +290,9 @@ class ClassMeasures(Evaluation):
             return {}
         delivered = attrs.evolve(self.delivered, positive=card.positive)
         direction = card.risk_direction
-        totals = card.totals(self.model.table(cells))[delivered.is_counted, 0]
+        totals: Any = delivered.counted.decisions
+        if totals is None:
+            totals = card.totals(self.model.table(cells))[delivered.is_counted, 0]
         risk_ranks, indices = np.unique(totals * direction, return_inverse=True)
         rows_up_to = np.bincount(indices, delivered.weights).cumsum()
         bad_up_to = np.bincount(indices, delivered.weights * (delivered.truths == delivered.focus)).cumsum()

@@ -22,7 +22,7 @@ _READ_ALONE = (
 def list_blocks(model: Model, fit: Fit) -> list[Block]:
     """Give the section on the rules of a list."""
     instructions = "Go down the list, and stop at the first rule that fits the case."
-    columns = {"When read alone": _when_read_alone(model, fit)} if len(fit.dataset) else {}
+    columns = {"When read alone": _when_read_alone(model, fit)} if len(fit.dataset) and not fit.n_rows else {}
     column_help = _READ_ALONE if columns else ""
     return rule_table_blocks(model, fit, instructions, columns, column_help) + interval_plot(model)
 

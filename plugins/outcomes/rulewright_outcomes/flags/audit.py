@@ -10,7 +10,7 @@ from rulewright.conditions import conjunction_text
 from rulewright.data import Floats, Integers, Mask, Table
 from rulewright.models import Predictor, Rule
 from rulewright.models.coverage import Coverage, FirstMatchCoverage
-from rulewright.models.matching import Bodies, unpacked
+from rulewright.models.matching import Bodies
 from rulewright.models.printing import percent
 from rulewright.outcomes import Observed
 from rulewright_engine.reporting.words import amount
@@ -41,25 +41,36 @@ def recount_set(predictor: Predictor, table: Table, observed: Observed) -> tuple
     """Give a set with new evidence, the weight with which each row counted, and the audit."""
     from rulewright_outcomes.classes.evidence import recount_classes
 
-    counted, labels, weights = recount_classes(predictor, table, observed)
-    counts = FirstMatchCoverage(counted.bodies).class_counts(table, labels, weights, len(counted.classes))
+    coverage, table, observed = observed.for_evidence(predictor, table)
+    counted, labels, weights = recount_classes(predictor, coverage, table, observed)
+    counts = FirstMatchCoverage(coverage.bodies).class_counts(table, labels, weights, len(counted.classes))
     counts += (
         counts.sum(axis=0) / counts.sum()
     )  # one imagined row gives probabilities to a rule that none reaches
     probabilities = (counts / counts.sum(axis=1, keepdims=True)).tolist()
     is_positive = labels == counted.classes.index(counted.positive)
-    audit = audit_rules(counted.rules, table, is_positive, weights, observed.inputs.get("amounts"))
+    audit = audit_rules(
+        counted.rules, table, is_positive, weights, observed.inputs.get("amounts"), coverage.bodies
+    )
     assert isinstance(counted, RuleSet)
     return attrs.evolve(counted, probabilities=probabilities, outlook=audit.performance), weights, audit
 
 
 def audit_rules(
-    rules: Sequence[Rule], table: Table, is_positive: Mask, weights: Floats, amounts: Floats | None
+    rules: Sequence[Rule],
+    table: Table,
+    is_positive: Mask,
+    weights: Floats,
+    amounts: Floats | None,
+    bodies: Bodies | None = None,
 ) -> Audit:
-    """Count each rule's alerts, catches and value: in all, and among the rows that no other rule flags."""
-    bodies = Bodies.of([rule.conditions for rule in rules])
+    """Count each rule's alerts, catches and value: in all, and among the rows that no other rule flags.
+
+    `bodies` find the rules' rows in the table, if their conditions do not.
+    """
+    bodies = bodies or Bodies.of([rule.conditions for rule in rules])
     terms = alert_terms(is_positive, weights, amounts)
-    shared, n_matching = _overlaps(bodies, table)
+    shared, n_matching = _overlaps(bodies, table, weights)
     matched, alone = np.split(Coverage(bodies).sums(table, *terms[:3], *(terms * (n_matching == 1))), [3])
     names = [rule.name or f"rule {index}" for index, rule in enumerate(rules)]
     frame = pd.DataFrame(
@@ -93,27 +104,25 @@ def audit_rules(
     )
 
 
-def _overlaps(bodies: Bodies, table: Table) -> tuple[Integers, Integers]:
-    """Count the rows that each two rules both match, and the rules that match each row."""
-    shared = np.zeros((len(bodies), len(bodies)), dtype=np.int64)
+def _overlaps(bodies: Bodies, table: Table, weights: Floats) -> tuple[Floats, Integers]:
+    """Weigh the rows that each two rules both match, and count the rules that match each row."""
+    shared = np.zeros((len(bodies), len(bodies)))
     n_matching = np.zeros(len(table), dtype=np.int32)
-    for rows, passes in bodies.passes(table):
-        covered = bodies.covered(passes)
-        n_matching[rows] = unpacked(covered, rows.stop - rows.start).sum(axis=0, dtype=np.int32)
-        for rule, bits in enumerate(covered):
-            shared[rule, rule:] += np.bitwise_count(covered[rule:] & bits).sum(axis=1, dtype=np.int64)
-    return shared + np.triu(shared, 1).T, n_matching
+    for rows, matches in bodies.masks(table):
+        n_matching[rows] = matches.sum(axis=0)
+        shared += (matches * weights[rows]) @ matches.T
+    return shared, n_matching
 
 
-def _relations(rule: int, shared: Integers, names: list[str]) -> tuple[str, str, str]:
+def _relations(rule: int, shared: Floats, names: list[str]) -> tuple[str, str, str]:
     """Name the rules that one rule lies inside and those that it overlaps, and give the main finding."""
     size = shared[rule, rule]
     if not size:
         return "", "", "never fires"
     others = [other for other in np.argsort(-shared[rule], kind="stable").tolist() if other != rule]
-    inside = [other for other in others if shared[rule, other] == size]
-    overlaps = [other for other in others if _OVERLAP * size <= shared[rule, other] < size]
-    same = [other for other in inside if shared[other, other] == size]
+    inside = [other for other in others if np.isclose(shared[rule, other], size, 1e-12, 0)]
+    overlaps = [other for other in others if shared[rule, other] >= _OVERLAP * size and other not in inside]
+    same = [other for other in inside if np.isclose(shared[other, other], size, 1e-12, 0)]
     wider = [other for other in inside if other not in same]
     finding = ""
     if same and min(same) < rule:

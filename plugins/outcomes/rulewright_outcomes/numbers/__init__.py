@@ -41,6 +41,7 @@ class Numbers(OutcomeKind):
     predictors: ClassVar[tuple[type[Predictor], ...]] = (AmountScorecard, MeanList)
     learner = "scorecard_regressor"
     mean_score_format = "Mean absolute error {:,.6g}"
+    counts_in_engine = True
     is_ratio: ClassVar[bool] = False
 
     def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:
@@ -62,9 +63,10 @@ class Numbers(OutcomeKind):
         from rulewright_outcomes.numbers.evidence import RuleMeans, held_out_evidence
 
         values = self._values(predictor, observed)
-        means = RuleMeans(predictor, table, values, exposure_of(observed.inputs), observed.weights)
-        weights = weights_of_labelled(observed.weights, means.labelled)
-        predictor = predictor.with_evidence(held_out_evidence(means, self.is_ratio, observed.row_weight))
+        weights = weights_of_labelled(observed.weights, ~np.isnan(values))
+        coverage, counted_table, counted = observed.for_evidence(predictor, table)
+        means = RuleMeans(coverage, counted_table, counted, counted.weights)
+        predictor = predictor.with_evidence(held_out_evidence(means, self.is_ratio, counted.row_weight))
         if isinstance(predictor, Scorecard):
             predictor = predictor.with_figures(table, weights)
         return Recount(predictor, weights)
@@ -78,8 +80,11 @@ class Numbers(OutcomeKind):
         card = model.predictor
         values = self._values(card, observed)
         exposure = exposure_of(observed.inputs)
-        means = RuleMeans(card, table, values, exposure, observed.effective_weights)
+        means = RuleMeans(card.coverage, table, observed, observed.effective_weights)
         comparison, by_chance = compare_means(model, stated, means, self.is_ratio)
+        if observed.grouped:  # only the effects are fitted on the sample
+            all_means = RuleMeans(*observed.grouped, observed.grouped[2].effective_weights)
+            comparison, _ = compare_means(model, stated, all_means, self.is_ratio)
         targets = Targets.per_unit(
             np.nan_to_num(values), observed.effective_weights * means.labelled, exposure
         )

@@ -5,9 +5,11 @@ import pandas as pd
 from scipy import special
 
 from rulewright.data import Floats, Table
-from rulewright.models import Evidence, Model, Predictor
+from rulewright.data.targets import read_numbers
+from rulewright.models import Evidence, Model
+from rulewright.models.coverage import Coverage
 from rulewright.models.rules import INTERVAL_LEVEL
-from rulewright.outcomes import RuleComparison
+from rulewright.outcomes import Observed, RuleComparison, exposure_of
 from rulewright_engine.calibration import RuleSums, list_evidence
 from rulewright_engine.monitoring.significance import stated_errors, tail_risks
 
@@ -22,16 +24,14 @@ class RuleMeans:
 
     Parameters
     ----------
-    predictor : Predictor
-        The rules.
+    coverage : Coverage
+        What finds each rule's rows.
     table : Table
         The rows, as the rules see them.
-    values : ndarray of shape (n_rows,)
-        Their targets, with NaN for an unlabelled row.
-    exposure : ndarray of shape (n_rows,) or None
-        What divides the target.
+    observed : Observed
+        Their targets, and any exposure.
     weights : ndarray of shape (n_rows,)
-        Their weights.
+        The weights to count them by.
 
     Attributes
     ----------
@@ -49,9 +49,9 @@ class RuleMeans:
         The variance of one row's part in that mean.
     """
 
-    def __init__(
-        self, predictor: Predictor, table: Table, values: Floats, exposure: Floats | None, weights: Floats
-    ) -> None:
+    def __init__(self, coverage: Coverage, table: Table, observed: Observed, weights: Floats) -> None:
+        values = read_numbers(observed.y, len(table))
+        exposure = exposure_of(observed.inputs)
         self.labelled = ~np.isnan(values)
         values = np.nan_to_num(values)
         weights = weights * self.labelled
@@ -59,7 +59,7 @@ class RuleMeans:
         # The overall mean is taken out before any squaring, so that an offset changes nothing.
         centre = (weights @ values) / ((weights @ sizes) or 1)
         terms = RuleSums.terms(values - centre * sizes, sizes, weights, weights)
-        self.rows, self.totals, *fields = predictor.coverage.sums(table, weights, weights * values, *terms)
+        self.rows, self.totals, *fields = coverage.sums(table, weights, weights * values, *terms)
         sums = RuleSums(*fields)
         self.exposure = None if exposure is None else sums.we
         with np.errstate(all="ignore"):

@@ -45,6 +45,7 @@ class Survival(OutcomeKind):
     predictors = (SurvivalScorecard,)
     row_inputs = (_EVENTS,)
     learner = "scorecard_survival"
+    counts_in_engine = True
 
     def evaluate(self, predictions: Predictions, model: Model | None, positive: Value | None) -> Evaluation:
         from rulewright_outcomes.survival.evaluation import SurvivalEvaluation
@@ -90,7 +91,7 @@ def _known_rows(card: Predictor, table: Table, observed: Observed) -> tuple["Sur
     weights = weights_of_labelled(observed.weights, ~np.isnan(durations))
     known = weights > 0
     risk_sets = RiskSets(durations, events, weights).take(known)
-    return SurvivalRows(card, table.take(known), risk_sets, observed.row_weight), weights
+    return SurvivalRows(card, table.take(known), risk_sets, observed.row_weight, observed.grouped), weights
 
 
 def read_survival(observed: Observed, n_rows: int) -> tuple[Floats, Mask]:

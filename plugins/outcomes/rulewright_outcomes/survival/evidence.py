@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import special
 
 from rulewright.data import Floats, Table
+from rulewright.models.coverage import Coverage
 from rulewright.models.printing import figure, percent
-from rulewright.outcomes import RuleComparison
+from rulewright.outcomes import Observed, RuleComparison
 from rulewright.precision import Estimates
 from rulewright_engine.calibration import list_evidence
 from rulewright_engine.monitoring.effects import measure_effects
@@ -37,16 +38,23 @@ class SurvivalRows:
         What became of them.
     row_weight : float
         The weight that is worth one independent row.
+    grouped : tuple or None
+        If the rows are a sample, `Observed.grouped`. Only the rules' rows and events are counted on that.
     """
 
     card: SurvivalScorecard
     table: Table
     risk_sets: RiskSets
     row_weight: float = 1.0
+    grouped: tuple[Coverage, Table, Observed] | None = None
 
     @cached_property
     def totals(self) -> Floats:
         """The weight of each rule's rows, and that of their events."""
+        if self.grouped:
+            coverage, table, observed = self.grouped
+            weights = observed.weights * ~np.isnan(observed.y)
+            return coverage.sums(table, weights, weights * observed.inputs["events"])
         weights = self.risk_sets.weights
         return self.card.coverage.sums(self.table, weights, weights * self.risk_sets.events)
 

@@ -11,6 +11,7 @@ from rulewright.data import Dataset, Table, Value
 from rulewright.data.targets import class_codes, one_a_row
 from rulewright.errors import DataError
 from rulewright.models import Model, Predictor
+from rulewright.models.coverage import Coverage
 from rulewright.outcomes import (
     Evaluation,
     Fit,
@@ -32,6 +33,7 @@ class Uplift(OutcomeKind):
     predictors = (EffectList,)
     row_inputs = (TREATMENT, PROPENSITY)
     learner = "uplift_list"
+    counts_in_engine = True
 
     def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:
         return LearnerChoice(
@@ -68,7 +70,7 @@ class Uplift(OutcomeKind):
         from rulewright_engine.calibration import list_evidence
 
         effect_list = cast(EffectList, predictor)
-        by_rule, overall = _count(effect_list, table, observed)
+        by_rule, overall = _count(effect_list, *observed.for_evidence(effect_list, table))
         evidence = list_evidence(by_rule.rows.sum(axis=1, keepdims=True), by_rule.figures, held_out=True)
         recounted = effect_list.with_evidence(evidence).with_counts(by_rule, overall)
         return Recount(recounted, observed.weights * ~np.isnan(observed.y))
@@ -82,7 +84,8 @@ class Uplift(OutcomeKind):
         if observed.y is None:
             return compare_without_labels(model, stated)
         effect_list = cast(EffectList, model.predictor)
-        by_rule, overall = _count(effect_list, table, observed)
+        coverage, table, observed = observed.for_evidence(effect_list, table)
+        by_rule, overall = _count(effect_list, coverage, table, observed)
         expected = stated[effect_list.statistic].to_numpy(np.float64)
         errors = np.hypot(stated_errors(stated), by_rule.errors)
         by_chance = -special.ndtri(tail_risks(stated, two_sided=True)) * errors
@@ -99,19 +102,19 @@ class Uplift(OutcomeKind):
         )
 
 
-def _count(effect_list: EffectList, table: Table, observed: Observed) -> tuple[Contrasts, Contrasts]:
+def _count(
+    effect_list: EffectList, coverage: Coverage, table: Table, observed: Observed
+) -> tuple[Contrasts, Contrasts]:
     """Compare the arms of new rows, in each segment and in all."""
     experiment = effect_list.experiment_of(observed.y, observed.weights, observed.inputs)
-    segments = effect_list.apply(table) % len(effect_list.means)
-    if observed.effective_weights.mean() > 1:  # the weights count cases, each of which gets a row
-        n_cases = np.ceil(observed.effective_weights).astype(np.int64)
-        experiment = experiment.spread(n_cases)
-        segments = segments.repeat(n_cases)
+    segments = coverage.bodies.first_match(table) % len(coverage)
+    if observed.effective_weights.mean() > 1:  # the weights count cases
+        experiment = attrs.evolve(experiment, n_cases=np.maximum(observed.effective_weights, 1e-9))
     experiment.check()
 
     # Rows that were treated because of these very rules would show effects that are not there.
     surplus = np.bincount(segments, experiment.weights * experiment.treatment_residuals)
-    variances = np.bincount(segments, experiment.weights**2 * experiment.arm_variances)
+    variances = np.bincount(segments, experiment.weights**2 * experiment.arm_variances / experiment.n_cases)
     if effect_list.design_effect == 1 and np.any(surplus**2 > MAX_IMBALANCE**2 * variances):
         raise DataError(
             f"The tested columns ({', '.join(effect_list.bodies.attribute_names)}) predict the treatment in these "

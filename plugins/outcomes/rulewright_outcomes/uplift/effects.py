@@ -86,6 +86,8 @@ class Experiment:
         Rows of one group are not independent.
     inflation : float
         A factor on all variances, for dependence that the rows do not show.
+    n_cases : ndarray or float
+        How many separate cases share each row's weight. The rows must then have no groups.
     """
 
     outcomes: Floats
@@ -94,6 +96,7 @@ class Experiment:
     weights: Floats
     groups: Integers | None = None
     inflation: float = 1.0
+    n_cases: Floats | float = 1.0
 
     @classmethod
     def of(
@@ -125,21 +128,13 @@ class Experiment:
         shares = self.weights / self.weights.sum()
         treated = shares @ self.is_treated
         stated = shares @ self.chances
-        deviations = np.bincount(self._units, shares * np.sqrt(self.arm_variances))
+        deviations = np.bincount(self._units, shares * np.sqrt(self.arm_variances / self.n_cases))
         by_chance = MAX_IMBALANCE * np.sqrt(deviations @ deviations * self.inflation)
         if abs(treated - stated) > by_chance + _PROPENSITY_TOLERANCE:
             raise DataError(
                 f"The propensities average {stated:.0%}, but {treated:.0%} of the rows were treated. A propensity is "
                 "the chance of the treated arm among the two arms that are compared."
             )
-
-    def spread(self, n_cases: Integers) -> Self:
-        """Turn each row into so many, which share its weight. The rows must have no groups."""
-        rows = np.arange(len(n_cases)).repeat(n_cases)
-        weights = self.weights[rows] / n_cases[rows]
-        return type(self)(
-            self.outcomes[rows], self.is_treated[rows], self.chances[rows], weights, None, self.inflation
-        )
 
     @cached_property
     def treatment_residuals(self) -> Floats:
@@ -197,11 +192,13 @@ class Experiment:
 
         # A cluster with a large share of its arm draws the mean toward itself, which hides that much of its error.
         cluster_arms = 2 * clusters + self.is_treated
-        leverages = np.bincount(cluster_arms, shares)[cluster_arms]
+        leverages = np.bincount(cluster_arms, shares)[cluster_arms] / self.n_cases
         signs = np.where(self.is_treated, 1, -1)
-        influences = np.bincount(clusters, signs * shares * residuals / np.sqrt(1 - leverages))
+        influences = np.bincount(
+            clusters, signs * shares * residuals / np.sqrt((1 - leverages) * self.n_cases)
+        )
         variances = np.bincount(keys % n_segments, influences**2, n_segments)
-        squared_shares = by_arm(shares**2)
+        squared_shares = by_arm(shares**2 / self.n_cases)
         if self.groups is None and not self.is_binary:
             # A small arm may by chance lack the rare large outcomes. Both arms together know of them.
             pooled = by_arm(self.weights * residuals**2).sum(axis=1) / by_arm(self.weights).sum(axis=1)

@@ -14,6 +14,7 @@ class Votes(Classes):
 
     predictors = (Ensemble,)
     learner = "random_rules"
+    counts_in_engine = False
 
     def recount(self, predictor: Predictor, table: Table, observed: Observed) -> Recount:
         raise RulewrightError("An ensemble keeps the evidence of its fit, and cannot be recounted.")

@@ -1,0 +1,164 @@
+"""A fit on a large relation: a sample to search, and then the rules' evidence from all rows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, Self
+
+import attrs
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rulewright.data import Dataset, Value
+from rulewright.errors import DataError
+from rulewright.models import Model
+from rulewright.outcomes import outcome_of
+from rulewright_databases.counting import Counter
+from rulewright_databases.files import file_options
+from rulewright_databases.groups import HELD_OUT, LABEL, Groups
+from rulewright_databases.relation import Relation
+from rulewright_databases.sampling import Holdout, Strata, draw_for_fit, find_holdout
+from rulewright_databases.scoring import CountedRows, dependence_in_all, read_sample
+from rulewright_engine.pages.results import Results
+from rulewright_engine.rows.observations import ROW_NOTES
+from rulewright_formats.names import inputs_by_option
+from rulewright_formats.opening import read_whole
+from rulewright_formats.reading import Reading
+from rulewright_formats.roles import assign_roles
+from rulewright_formats.training import read_dataset
+
+
+@attrs.frozen(eq=False)
+class TrainingSample:
+    """The rows to search, and what it takes to count a model of them on all rows.
+
+    Attributes
+    ----------
+    relation : Relation
+        All rows.
+    options : mapping
+        The options of `read_dataset`.
+    dataset : Dataset
+        The rows to search. Each has the weight of all that it stands for.
+    searched, held_out : Table of Arrow
+        The same rows as they were fetched, and as many that are held out.
+    holdout : Holdout or None
+        With groups or times, which rows are held out. Without, all are that were not searched.
+    """
+
+    relation: Relation
+    options: Mapping[str, Any]
+    dataset: Dataset
+    searched: pa.Table
+    held_out: pa.Table
+    holdout: Holdout | None
+
+    @classmethod
+    def draw(cls, relation: Relation, options: Mapping[str, Any]) -> Self:
+        """Have the engine draw the samples, and read the one to search with these options of `read_dataset`."""
+        reading = Reading(relation.name, **file_options(options, relation.some_rows(relation.head)))
+        roles = assign_roles(read_whole(reading), reading, defaultdict(lambda: None, options))
+        names = {role: relation.columns[position] for role, position in roles.by_role.items()}
+        flags = [
+            names[role] for role, each in inputs_by_option().items() if role in names and each.type == "flag"
+        ]
+        strata = Strata.count(relation, names["target"], flags)
+        holdout = find_holdout(relation, strata.sizes.sum(), names.get("group"), names.get("time"))
+
+        used = sorted({*roles.attributes, *roles.by_role.values()})
+        columns = [relation.columns[position] for position in used]
+        searched, held_out = draw_for_fit(relation, columns, names["target"], strata, holdout)
+        ignored = [name for name in relation.columns if name not in columns]
+        chosen = {"target": names["target"], "ignore": ignored, "format": relation.some_rows(searched)}
+        dataset = read_dataset(relation.name, **{**options, **chosen})
+        dataset = attrs.evolve(
+            dataset,
+            reading={**relation.remembered, **dataset.reading},
+            warnings=(*reading.warnings, *dataset.warnings),
+            lines=None,
+        )
+        return cls(relation, options, dataset, searched, held_out, holdout)
+
+    def finish(self, learner: Any, positive: Value | None = None) -> Results:
+        """Give a learner that was fitted to `dataset` the evidence of all rows. Measure it on those held out."""
+        model: Model = learner.model_
+        outcome = outcome_of(model.predictor)
+        if not outcome.counts_in_engine:
+            raise DataError(f"A {model.predictor.noun} needs all rows in memory. Select fewer rows.")
+        counter = Counter(self.relation, model, self.options, self.options.get("by"))
+        sample = read_sample(counter, self.held_out)
+        if model.classes:  # a class of one or two rows may not have been searched
+            labels = sample.observed.y
+            known_labels = np.where(pd.Index(labels).isin(model.classes), labels, None)
+            sample = attrs.evolve(sample, observed=attrs.evolve(sample.observed, y=known_labels))
+        everything, held_out = self._count(counter)
+        weights = np.asarray(self.dataset.weights)
+        sample_weight = weights @ weights / weights.sum()
+        dependence = dependence_in_all(model.row_weight / sample_weight, len(weights) / everything.n_rows)
+        counted, tested = (
+            CountedRows.of(model, groups, sample, dependence) for groups in (everything, held_out)
+        )
+        table = model.table(sample.cells)
+        predictors = [
+            outcome.recount(model.predictor, table, rows.observed).predictor for rows in (counted, tested)
+        ]
+        predictor = counted.with_bands(learner.with_counted_evidence(*predictors))
+
+        sizes = (
+            f"The search read {len(self.dataset):,} rows, and the rules were counted on all {everything.n_rows:,}. "
+            f"What is expected of them comes from the {held_out.n_rows:,} that were held out{self._which_held_out()}."
+        )
+        # The sample's weights are no news to the user, and nor are its numbers of rows.
+        notes = [note for note in model.notes if not re.match(ROW_NOTES, note)]
+        if dependence > 2:
+            notes.append(
+                "Many rows are copies, or are like others of their group, so they are worth about "
+                f"{everything.n_rows / dependence:,.0f} independent ones."
+            )
+        profiled = {"rows": float(weights.sum() / max(model.row_weight, sample_weight))}
+        learner.model_ = attrs.evolve(
+            model,
+            predictor=predictor,
+            notes=(sizes, *notes),
+            rows=counted.total_weight,
+            row_weight=counted.row_weight,
+            schema={name: profile.model_copy(update=profiled) for name, profile in model.schema.items()},
+        )
+        title = f"This model, on rows that were held out{self._which_held_out()}"
+        return tested.measure(learner.model_, title, self.relation.name, positive)
+
+    def _count(self, counter: Counter) -> tuple[Groups, Groups]:
+        """Sum up all rows that have a label, and those of them that are held out."""
+        model = counter.model
+        schema = self.searched.schema
+        centre = 0.0 if self.dataset.classes else float(np.median(self.dataset.labels))
+        counter.verify(schema)
+        everything = _with_known_labels(
+            counter.count(schema, centre, self.holdout.is_held_out if self.holdout else None)
+        )
+        if self.holdout:
+            held_out = everything.where(everything.keys[HELD_OUT].to_numpy() == 1)
+        else:
+            held_out = everything.without(_with_known_labels(counter.count_sample(self.searched, centre)))
+        if rate := model.parameters.get("base_rate"):
+            return _at_base_rate(everything, rate), _at_base_rate(held_out, rate)
+        return everything, held_out
+
+    def _which_held_out(self) -> str:
+        has_groups = self.dataset.groups is not None
+        if self.dataset.times is not None:
+            return ": the latest of some groups" if has_groups else ": the latest"
+        return ": those of some groups" if has_groups else ""
+
+
+def _with_known_labels(groups: Groups) -> Groups:
+    classes = groups.predictor.classes
+    return groups.where(groups.keys[LABEL].isin(classes).to_numpy()) if classes else groups.labelled
+
+
+def _at_base_rate(groups: Groups, rate: float) -> Groups:
+    """Weight the classes so that the positive one has this share."""
+    is_positive = (groups.keys[LABEL] == groups.predictor.positive).to_numpy()
+    share = np.average(is_positive, weights=groups.weights)
+    return groups.weighted(np.where(is_positive, rate / share, (1 - rate) / (1 - share)))
