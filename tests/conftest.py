@@ -2,13 +2,15 @@ import os
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+import engines
 from rulewright.hooks import registry
 from rulewright_app.cli import invoke
 from support import write_plugin
@@ -30,6 +32,25 @@ def shared():
     if not (folder / "uci").is_dir():
         pytest.skip("needs the UCI files and sample inputs in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session", params=engines.ENGINES)
+def dialect(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def started_engines():
+    """Each engine is started once, by the first test that needs it."""
+    with ExitStack() as stack:
+        yield cache(
+            lambda dialect: stack.enter_context(contextmanager(engines.running)(engines.ENGINES[dialect]))
+        )
+
+
+@pytest.fixture(scope="session")
+def engine(dialect, started_engines):
+    return started_engines(dialect)
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet
+import pytest
 
 from rulewright.literals import sql_name
 
@@ -25,8 +26,17 @@ class Unavailable(Exception):
 
 
 class Engine:
+    #: For a server, the URL by which rulewright reaches it.
+    url = None
+
     def load(self, table):
         self._load(table.append_column("row_place", pa.array(range(len(table)))))
+
+    def keep(self, table, name):
+        """Load a table as it is, under a name that no other test uses."""
+        self._load(table)
+        self.execute(f"DROP TABLE IF EXISTS {name}")
+        self.execute(f"ALTER TABLE cases RENAME TO {name}")
 
     def evaluate(self, expressions):
         """A list of values for each expression."""
@@ -193,7 +203,9 @@ def postgres():
             with psycopg.connect(
                 host=folder, port=5432, user="tester", dbname="postgres", autocommit=True
             ) as own:
-                yield Postgres(own)
+                engine = Postgres(own)
+                engine.url = f"postgresql://tester@/postgres?host={folder}"
+                yield engine
         finally:
             control("stop", "-m", "immediate")
 
@@ -226,7 +238,9 @@ def mysql():
                 with pymysql.connect(unix_socket=f"{folder}/socket", user="root", autocommit=True) as own:
                     own.cursor().execute("CREATE DATABASE tests")
                     own.select_db("tests")
-                    yield MySQL(own)
+                    engine = MySQL(own)
+                    engine.url = f"mysql://root@localhost/tests?unix_socket={folder}/socket"
+                    yield engine
             finally:
                 process.kill()
 
@@ -282,6 +296,14 @@ def jpmml():
         gateway.shutdown()
         gateway.java_process.stdin.close()
         gateway.java_process.wait()
+
+
+def running(start):
+    try:
+        with start() as started:
+            yield started
+    except Unavailable as reason:
+        pytest.skip(str(reason))
 
 
 ENGINES = {"sqlite": sqlite, "duckdb": duckdb, "postgres": postgres, "mysql": mysql, "spark": spark}

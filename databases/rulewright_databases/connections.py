@@ -163,10 +163,23 @@ class DuckDB(Connection):
                 self._driver.execute(f"SET {setting} = {self.dialect.literal(value)}")
             self._driver.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
             if file:
-                path = self.dialect.literal(str(file.absolute()))
-                is_reserved = file.stem.lower() in ("memory", "main", "system", "temp")
-                alias = self.dialect.column(file.stem + "_file" * is_reserved)
-                self._driver.execute(f"ATTACH {path} AS {alias} (READ_ONLY); USE {alias}")
+                self._attach(file)
+
+    def _attach(self, file: Path) -> None:
+        import duckdb
+
+        is_reserved = file.stem.lower() in ("memory", "main", "system", "temp")
+        alias = self.dialect.column(file.stem + "_file" * is_reserved)
+        try:
+            self._driver.execute(
+                f"ATTACH {self.dialect.literal(str(file.absolute()))} AS {alias} (READ_ONLY); USE {alias}"
+            )
+        except duckdb.Error as error:
+            if "file handle conflict" not in str(error):
+                raise
+            self._driver = duckdb.connect(
+                file
+            )  # this program has it open for writing, and a file opens only once
 
     def register(self, name: str, table: pa.Table) -> None:
         """Let queries select from an Arrow table by this name."""

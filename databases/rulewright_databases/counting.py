@@ -1,6 +1,5 @@
 """Writes the query that sums up all rows of a relation for a model, and reads its result."""
 
-from collections.abc import Mapping
 from contextlib import closing
 from functools import cached_property
 from itertools import product
@@ -16,15 +15,16 @@ from rulewright.data.columns import codes_for_missing, numbers_among
 from rulewright.errors import DataError
 from rulewright.models import FirstMatch, Model, Sum
 from rulewright.models.formulas import Call, Formula, Named, Number, call
+from rulewright_databases.columns import ModelColumns
 from rulewright_databases.connections import DuckDB
 from rulewright_databases.files import file_options
 from rulewright_databases.groups import HELD_OUT, LABEL, RULES, RULES_A_KEY, SEGMENT, TARGET, Groups
-from rulewright_databases.relation import Relation
+from rulewright_databases.model_rows import ModelRows
 from rulewright_databases.settings import SETTINGS
 from rulewright_engine.rows.arms import ArmInput
 from rulewright_exports.sql.categories import category_tests
 from rulewright_exports.sql.query import Query
-from rulewright_formats.names import Expected, find_name, inputs_by_option, remembered_roles
+from rulewright_formats.names import Expected, inputs_by_option
 from rulewright_formats.options import as_names
 from rulewright_formats.parts import Fetched, Part, typed_column
 from rulewright_formats.prediction import read_for_model
@@ -41,69 +41,43 @@ class Counter:
 
     Attributes
     ----------
-    relation : Relation
-        The rows.
-    model : Model
-        The rules. Its target is the column of true values.
-    options : mapping
-        The options of `read_dataset`.
-    by : str or None
-        The column by whose values results are given.
+    columns : ModelColumns
+        The model, the relation, and which of its columns are needed.
+    schema : Schema
+        The types that those have in a sample.
+    sample : ModelRows
+        That sample, as it was read.
     """
 
-    relation: Relation
-    model: Model
-    options: Mapping[str, Any]
-    by: str | None = None
+    columns: ModelColumns
+    schema: pa.Schema
+    sample: ModelRows
 
-    def find(self, name: Any) -> str | None:
-        """Give the relation's own spelling of a column's name, or None if it lacks that column."""
-        columns = self.relation.columns
-        positions = {column: position for position, column in enumerate(columns)}
-        taken = [attribute.name for attribute in self.model.attributes]
-        position = find_name(name, positions, taken) if isinstance(name, str) else None
-        return None if position is None else columns[position]
+    def count(self, is_held_out: str | None = None) -> Groups:
+        """Sum up all rows. `is_held_out` is the SQL of a test that is to be a further key."""
+        self._verify()
+        return self._count(is_held_out)
 
-    @cached_property
-    def roles(self) -> dict[str, str]:
-        """The columns of any target, and beside it of the weight and the per-row inputs, by their options."""
-        names: dict[str, Any] = {role: self.model.reading.get(role) for role in remembered_roles()}
-        for role, row_input in inputs_by_option().items():
-            if names[role]:
-                names[role], _ = row_input.split(names[role], self.relation.columns)
-        found = {role: self.find(name) for role, name in ({TARGET: self.model.target} | names).items()}
-        return {role: name for role, name in found.items() if name and found[TARGET]}
+    def count_fetched(self, rows: pa.Table) -> Groups:
+        """Sum up some rows that were fetched, in just the same way."""
+        relation = self.columns.relation
+        with closing(DuckDB(relation.name)) as connection:
+            connection.register("fetched", rows)
+            relation = attrs.evolve(relation, connection=connection, source="fetched", template=None)
+            return Counter(attrs.evolve(self.columns, relation=relation), rows.schema, self.sample)._count(
+                None
+            )
 
-    @property
-    def flags(self) -> list[str]:
-        """The columns of the per-row inputs that are no numbers."""
-        return [name for role, name in self.roles.items() if role not in (TARGET, *numeric_roles())]
-
-    @property
-    def columns(self) -> list[str]:
-        """All columns that are needed, as far as the relation has them."""
-        names = [*map(self.find, [*self.model.needed_attributes(), self.by]), *self.roles.values()]
-        return [name for name in self.relation.columns if name in names] or self.relation.columns[:1]
-
-    def count(self, schema: pa.Schema, centre: float, is_held_out: str | None = None) -> Groups:
-        """Sum up all rows.
-
-        Parameters
-        ----------
-        schema : Schema
-            The types that the columns have in a sample.
-        centre : float
-            A usual value of a numeric target. It is taken out before any squaring, so that an offset changes nothing.
-        is_held_out : str, optional
-            The SQL of a test that is to be a further key.
-        """
-        relation = self.relation
+    def _count(self, is_held_out: str | None) -> Groups:
+        relation = self.columns.relation
         dialect = relation.connection.dialect
         plain_keys = {
-            name: relation.exact(self.roles[name], schema) for name in self.roles if name not in self._numbers
+            name: relation.exact(self.columns.roles[name], self.schema)
+            for name in self.columns.roles
+            if name not in self._numbers
         }
-        if self.by:
-            plain_keys[SEGMENT] = relation.exact(str(self.find(self.by)), schema)
+        if self.columns.by:
+            plain_keys[SEGMENT] = relation.exact(str(self.columns.find(self.columns.by)), self.schema)
         if is_held_out:
             plain_keys[HELD_OUT] = f"CASE WHEN {is_held_out} THEN 1 ELSE 0 END"
         rule_keys, indicators = self._rule_formulas()
@@ -120,7 +94,11 @@ class Counter:
             )
         weight = numbers.get("weight", "1")
         variables = {role: numbers[role] for role in numbers if role not in ("weight", *self._rounded)}
+        centres = dict.fromkeys(variables, 0.0)
         if TARGET in variables:
+            centre = centres[TARGET] = float(
+                np.nan_to_num(pd.Series(self.sample.observed.y, dtype=float).median())
+            )
             variables[TARGET] = f"({variables[TARGET]} - ({dialect.literal(centre)}))"
         moments = [(), *zip(variables.values()), *product(variables.values(), repeat=2)]
         sets = ["1", *map(query.translate, indicators)]
@@ -135,7 +113,7 @@ class Counter:
             *(f"MIN({number})" for number in numbers.values()),
             *(dialect.double(f"SUM({term})") for term in sums),
         ]
-        layers, table = query.with_layers(self._base(schema, list(plain_keys.values())))
+        layers, table = query.with_layers(self._base(list(plain_keys.values())))
         grouping = ", ".join(str(position + 1) for position in range(len(keys)))
         result = relation.connection.fetch(
             f"{layers}SELECT {_with_names(selected)} FROM {table}{grouping and ' GROUP BY '}{grouping} "
@@ -152,21 +130,13 @@ class Counter:
         key_arrays = {name: next(arrays) for name in keys}
         least = {role: next(arrays) for role in numbers}
         totals = np.column_stack([array.cast(pa.float64()).fill_null(0) for array in arrays])
-        centres = {role: centre if role == TARGET else 0.0 for role in variables}
         return self._as_groups(key_arrays | least, totals, centres, len(moments))
 
-    def count_sample(self, sample: pa.Table, centre: float) -> Groups:
-        """Sum up some rows that were fetched, in just the same way."""
-        with closing(DuckDB(self.relation.name)) as connection:
-            connection.register("sample_rows", sample)
-            relation = attrs.evolve(self.relation, connection=connection, source="sample_rows", template=None)
-            return attrs.evolve(self, relation=relation).count(sample.schema, centre)
-
-    def verify(self, schema: pa.Schema) -> None:
+    def _verify(self) -> None:
         """Raise an error if the engine reads the first rows otherwise than `predict` does, as it would 1.234,5."""
-        relation = self.relation
-        columns = self.columns
-        tests = [call("cases", test, 1, 0) for test in category_tests(self._model_for_sql)]
+        relation = self.columns.relation
+        columns = self.columns.names
+        tests = [call("cases", test, 1, 0) for test in category_tests(self._model_for_sql, self.sample.cells)]
         formulas = [*tests, *self._numbers.values()]
         query = self._query(formulas)
         selected = [
@@ -174,20 +144,26 @@ class Counter:
             *(f"rulewright_key{index}" for index in range(len(columns))),
         ]
         raw_cells = list(map(relation.connection.dialect.column, columns))
-        layers, table = query.with_layers(self._base(schema, raw_cells, f" LIMIT {SETTINGS.trial_rows}"))
+        layers, table = query.with_layers(self._base(raw_cells, f" LIMIT {SETTINGS.trial_rows}"))
         result = relation.connection.fetch(f"{layers}SELECT {_with_names(selected)} FROM {table}")
         fetched = relation.some_rows(pa.table(result.columns[len(formulas) :], columns))
 
         def read(attributes: Any) -> Any:
             expected = Expected(
-                attributes, [each.name for each in attributes], None, remembered=self.model.reading
+                attributes, [each.name for each in attributes], None, remembered=self.columns.model.reading
             )
-            return read_for_model(relation.name, expected, **file_options(self.options, fetched)).table
+            return read_for_model(
+                relation.name, expected, **file_options(self.columns.options, fetched)
+            ).table
 
-        ours = list(self.model.predictor.bodies.mask(self.model.table(read(self.model.tested))))
-        ours += [read([Attribute(self.roles[role])]).values[:, 0] for role in self._numbers]
+        ours = list(
+            self.columns.model.predictor.bodies.mask(
+                self.columns.model.table(read(self.columns.model.tested))
+            )
+        )
+        ours += [read([Attribute(self.columns.roles[role])]).values[:, 0] for role in self._numbers]
         subjects = [f"rule {index}" for index in range(len(tests))] + [
-            repr(self.roles[role]) for role in self._numbers
+            repr(self.columns.roles[role]) for role in self._numbers
         ]
         for subject, values, theirs in zip(subjects, ours, result.columns, strict=False):
             if not np.allclose(values, np.asarray(theirs.cast(pa.float64())), 1e-6, 0, equal_nan=True):
@@ -199,28 +175,33 @@ class Counter:
     @cached_property
     def _model_for_sql(self) -> Model:
         """The model, with the words for a missing value that this call adds."""
-        missing = [*self.model.reading.get("missing", ()), *as_names(self.options.get("missing"))]
-        return attrs.evolve(self.model, reading={**self.model.reading, "missing": missing})
+        missing = [
+            *self.columns.model.reading.get("missing", ()),
+            *as_names(self.columns.options.get("missing")),
+        ]
+        return attrs.evolve(self.columns.model, reading={**self.columns.model.reading, "missing": missing})
 
     @cached_property
     def _numbers(self) -> dict[str, Number]:
         """The cell of each role that holds numbers."""
         reading = self._model_for_sql.reading
-        has_classes = self.model.classes or reading.get("target_classes")
+        has_classes = self.columns.model.classes or reading.get("target_classes")
         return {
             role: Number(
                 f"rulewright_{role}",
-                "duration" if _is_duration(self.relation.head[name].type) else "number",
+                "duration" if _is_duration(self.columns.relation.head[name].type) else "number",
                 codes=numbers_among(codes_for_missing(reading["missing"], name)),
             )
-            for role, name in self.roles.items()
+            for role, name in self.columns.roles.items()
             if role in numeric_roles() or (role == TARGET and not has_classes)
         }
 
     @cached_property
     def _rounded(self) -> list[str]:
         """The numeric inputs that are keys."""
-        inputs = {role: row_input for role, row_input in inputs_by_option().items() if role in self.roles}
+        inputs = {
+            role: row_input for role, row_input in inputs_by_option().items() if role in self.columns.roles
+        }
         is_experiment = any(isinstance(row_input, ArmInput) for row_input in inputs.values())
         return [role for role in inputs if is_experiment and role in self._numbers]
 
@@ -228,7 +209,7 @@ class Counter:
         """Give the keys that tell what the rules make of a row, and for a scorecard each rule's indicator."""
         model = self._model_for_sql
         predictor = model.predictor
-        tests = category_tests(model)
+        tests = category_tests(model, self.sample.cells)
         if isinstance(predictor, FirstMatch):
             if predictor.coverage.is_partition:
                 return {RULES: model.expression("rule", tests=tests)}, []
@@ -237,35 +218,39 @@ class Counter:
             return {
                 f"{RULES} from {start}": call("+", 0, *bits[start : start + RULES_A_KEY]) for start in starts
             }, []
-        indicators: list[Formula] = [
-            Named(f"rule{index}", call("cases", test, 1, 0)) for index, test in enumerate(tests)
-        ]
+        indicators: dict[Formula, Formula] = {
+            test: Named(f"rule{index}", call("cases", test, 1, 0)) for index, test in enumerate(tests)
+        }
+        by_rule = [indicators[test] for test in tests]
         if not (predictor.classes and isinstance(predictor, Sum) and len(predictor.terms.start) == 1):
-            return {}, indicators
-        return {
-            RULES: model.expression("points", tests=[call(">", each, 0) for each in indicators])
-        }, indicators
+            return {}, by_rule
+        addends: list[Any] = list(predictor.addend_formulas(tests, 0))
+        for index, addend in enumerate(addends):
+            test, points, _ = addend.arguments
+            if isinstance(points, int):  # this is quicker than to test the rule again
+                addends[index] = call("*", indicators[test], points)
+        return {RULES: call("+", int(predictor.terms.start[0]), *addends)}, by_rule
 
     def _query(self, formulas: list[Formula]) -> Query:
         # Each is used twice, as far as the query knows, so that one with a name is computed once.
         uses = Call("and", (*formulas, *formulas))
-        return Query([uses], self.relation.connection.dialect, ())
+        return Query([uses], self.columns.relation.connection.dialect, ())
 
-    def _base(self, schema: pa.Schema, keys: list[str], limit: str = "") -> str:
+    def _base(self, keys: list[str], limit: str = "") -> str:
         """Write a table of the tested columns under the model's names, of the numbers, and of these keys."""
-        relation = self.relation
+        relation = self.columns.relation
         dialect = relation.connection.dialect
         selected = {f"rulewright_key{index}": key for index, key in enumerate(keys)}
-        for attribute in self.model.tested:
-            name = str(self.find(attribute.name))
+        for attribute in self.columns.model.tested:
+            name = str(self.columns.find(attribute.name))
             cell = (
                 dialect.column(name)
                 if attribute.is_nominal
-                else relation.measure(name, attribute.is_date, schema)
+                else relation.measure(name, attribute.is_date, self.schema)
             )
             selected[dialect.column(attribute.name)] = cell
         for role, number in self._numbers.items():
-            selected[number.name] = relation.measure(self.roles[role], False, schema)
+            selected[number.name] = relation.measure(self.columns.roles[role], False, self.schema)
         columns = ", ".join(f"{sql} AS {name}" for name, sql in selected.items()) or "1 AS one"
         return f"(SELECT {columns} FROM {relation.source}{limit}) AS rulewright_rows"
 
@@ -275,19 +260,19 @@ class Counter:
         """Read the labels and the inputs of the groups as those of a file's rows, which leaves out any further arms."""
         if not np.isfinite(totals).all():
             raise DataError(
-                f"{self.relation.name}: the target, the weight or a per-row input is infinite somewhere."
+                f"{self.columns.relation.name}: the target, the weight or a per-row input is infinite somewhere."
             )
-        cells = {name: arrays[role] for role, name in self.roles.items()} | {
+        cells = {name: arrays[role] for role, name in self.columns.roles.items()} | {
             _GROUP: pa.array(range(len(totals)))
         }
         columns = [
-            typed_column(name, array.type, self.relation.connection.has_types)
+            typed_column(name, array.type, self.columns.relation.connection.has_types)
             for name, array in cells.items()
         ]
         part = Part(columns, list(cells.values()), np.full(len(totals), None))
         model = self._model_for_sql
         expected = Expected((), (), model.target, model.classes, model.reading, [_GROUP])
-        rows = read_for_model(self.relation.name, expected, format=Fetched(lambda _: iter([part])))
+        rows = read_for_model(self.columns.relation.name, expected, format=Fetched(lambda _: iter([part])))
         kept = rows.kept[_GROUP].to_numpy(np.int64)
 
         names = {role: row_input.name for role, row_input in inputs_by_option().items()}
@@ -306,7 +291,7 @@ class Counter:
                     array.take(kept).to_pylist(), dtype=object if name == SEGMENT else np.int64
                 )
         moments = totals[kept, 2:].reshape(len(kept), -1, n_moments)
-        return Groups(self.model.predictor, keys, totals[kept, :2], moments, centres, list(inputs))
+        return Groups(self.columns.model.predictor, keys, totals[kept, :2], moments, centres, list(inputs))
 
 
 def _with_names(selected: list[str]) -> str:

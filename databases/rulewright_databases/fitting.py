@@ -14,13 +14,15 @@ from rulewright.data import Dataset, Value
 from rulewright.errors import DataError
 from rulewright.models import Model
 from rulewright.outcomes import outcome_of
+from rulewright_databases.columns import ModelColumns
 from rulewright_databases.counting import Counter
 from rulewright_databases.files import file_options
 from rulewright_databases.groups import HELD_OUT, LABEL, Groups
 from rulewright_databases.relation import Relation
 from rulewright_databases.sampling import Holdout, Strata, draw_for_fit, find_holdout
-from rulewright_databases.scoring import CountedRows, dependence_in_all, read_sample
+from rulewright_databases.scoring import CountedRows, dependence_in_all
 from rulewright_engine.pages.results import Results
+from rulewright_engine.profiles import profile_numbers
 from rulewright_engine.rows.observations import ROW_NOTES
 from rulewright_formats.names import inputs_by_option
 from rulewright_formats.opening import read_whole
@@ -86,13 +88,13 @@ class TrainingSample:
         outcome = outcome_of(model.predictor)
         if not outcome.counts_in_engine:
             raise DataError(f"A {model.predictor.noun} needs all rows in memory. Select fewer rows.")
-        counter = Counter(self.relation, model, self.options, self.options.get("by"))
-        sample = read_sample(counter, self.held_out)
+        columns = ModelColumns(self.relation, model, self.options, self.options.get("by"))
+        sample = columns.read(self.held_out)
         if model.classes:  # a class of one or two rows may not have been searched
             labels = sample.observed.y
             known_labels = np.where(pd.Index(labels).isin(model.classes), labels, None)
             sample = attrs.evolve(sample, observed=attrs.evolve(sample.observed, y=known_labels))
-        everything, held_out = self._count(counter)
+        everything, held_out = self._count(Counter(columns, self.searched.schema, sample))
         weights = np.asarray(self.dataset.weights)
         sample_weight = weights @ weights / weights.sum()
         dependence = dependence_in_all(model.row_weight / sample_weight, len(weights) / everything.n_rows)
@@ -123,6 +125,7 @@ class TrainingSample:
             notes=(sizes, *notes),
             rows=counted.total_weight,
             row_weight=counted.row_weight,
+            score=profile_numbers(predictor.scores(model.table(self.dataset.table)), weights),
             schema={name: profile.model_copy(update=profiled) for name, profile in model.schema.items()},
         )
         title = f"This model, on rows that were held out{self._which_held_out()}"
@@ -130,17 +133,12 @@ class TrainingSample:
 
     def _count(self, counter: Counter) -> tuple[Groups, Groups]:
         """Sum up all rows that have a label, and those of them that are held out."""
-        model = counter.model
-        schema = self.searched.schema
-        centre = 0.0 if self.dataset.classes else float(np.median(self.dataset.labels))
-        counter.verify(schema)
-        everything = _with_known_labels(
-            counter.count(schema, centre, self.holdout.is_held_out if self.holdout else None)
-        )
+        model = counter.columns.model
+        everything = _with_known_labels(counter.count(self.holdout.is_held_out if self.holdout else None))
         if self.holdout:
             held_out = everything.where(everything.keys[HELD_OUT].to_numpy() == 1)
         else:
-            held_out = everything.without(_with_known_labels(counter.count_sample(self.searched, centre)))
+            held_out = everything.without(_with_known_labels(counter.count_fetched(self.searched)))
         if rate := model.parameters.get("base_rate"):
             return _at_base_rate(everything, rate), _at_base_rate(held_out, rate)
         return everything, held_out

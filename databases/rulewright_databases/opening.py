@@ -154,6 +154,10 @@ def _connect(where: Any) -> Connection | None:
             f"{split_password(text)[0]}: unknown kind of URL. {suggest(scheme, [*_SERVERS, *_FILES])}"
         )
     path = Path(text)
+    # The name comes first, since to look into a file would end any lock that this program holds on it.
+    kind = _FILES.get(path.suffix.lower().removesuffix("3")[1:])
+    if kind and path.is_file():
+        return _connection(kind, text, path)
     if _starts_with(path, b"SQLite format 3\0"):
         return _connection("SQLite", text, path)
     return _connection("DuckDB", text, path) if _starts_with(path, b"DUCK", offset=8) else None

@@ -5,13 +5,12 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
-import pyarrow as pa
 
 from rulewright.data import Value
 from rulewright.errors import DataError
 from rulewright.models import Model, Predictor
+from rulewright_databases.columns import ModelColumns
 from rulewright_databases.counting import Counter
-from rulewright_databases.files import file_options
 from rulewright_databases.groups import TARGET, Groups
 from rulewright_databases.model_rows import ModelRows
 from rulewright_databases.relation import Relation
@@ -43,14 +42,12 @@ class CountedRows(ModelRows):
         cls, relation: Relation, model: Model, options: Mapping[str, Any], by: str | None = None
     ) -> Self:
         """Have the engine draw a sample for a model, and sum up all rows. `options` are those of `read_dataset`."""
-        counter = Counter(relation, model, options, by)
-        strata = Strata.count(relation, counter.roles.get(TARGET), counter.flags)
-        sample = draw(relation, counter.columns, strata.chance(relation, labelled_only=False))
-        rows = read_sample(counter, sample)
+        columns = ModelColumns(relation, model, options, by)
+        strata = Strata.count(relation, columns.roles.get(TARGET), columns.flags)
+        sample = draw(relation, columns.names, strata.chance(relation, labelled_only=False))
+        rows = columns.read(sample)
+        groups = Counter(columns, sample.schema, rows).count()
         observed = rows.observed
-        counter.verify(sample.schema)
-        centre = 0.0 if model.classes or observed.y is None else float(np.nanmedian(observed.y))
-        groups = counter.count(sample.schema, centre)
         unweighted = with_row_weight(
             attrs.evolve(observed, weights=np.ones(len(rows.cells))), model, rows.cells
         )
@@ -126,12 +123,6 @@ class CountedRows(ModelRows):
             return card
         totals: Any = predictions.decisions
         return card.with_bands(totals, np.asarray(predictions.weights), predictions.labels == card.positive)
-
-
-def read_sample(counter: Counter, sample: pa.Table) -> ModelRows:
-    """Read fetched rows for a counter's model."""
-    options = file_options(counter.options, counter.relation.some_rows(sample))
-    return ModelRows.read(counter.model, counter.relation.name, options, counter.by)
 
 
 def dependence_in_all(in_sample: float, sampled_share: float) -> float:

@@ -5,8 +5,9 @@ from urllib.parse import unquote
 
 HIDDEN = "***"
 _URL = re.compile(r"(?i)(?:jdbc:)?([a-z][a-z0-9]*+)(?:\+\w+)?://")
-# A password may hold any character, even unescaped, so it reaches to the last @ that a host can follow.
-_PASSWORD = re.compile(r"(?s)^(.*?://[^:/?]*:)(.*)(@[\w.:,%\[\]-]*(?:[/?][^@]*)?)$")
+# A password may hold any character, even unescaped, so it reaches to the last @ that a host can follow. But a
+# number that options follow is a port.
+_PASSWORD = re.compile(r"(?s)^(.*?://[^:/?]*:)(?!\d+(?:/[^@?]*)?\?\w+=)(.*)(@[\w.:,%\[\]-]*(?:[/?][^@]*)?)$")
 _PASSWORD_OPTION = re.compile(r"(?i)(?:^|(?<=[?&;\s]))\w*(?:password|passwd|pwd) ?= ?([^&]*)&?")
 
 

@@ -5,20 +5,20 @@ neither, so only the others are cleaned.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property, partial
 from typing import Any
 
 import attrs
 
-from rulewright.data import Value
+from rulewright.data import Table, Value
 from rulewright.data.values import folded
 from rulewright.models import Model
 from rulewright.models.cells import RawCells
 from rulewright.models.formulas import Call, Formula, Text, call, parts_of
-from rulewright.models.matching import Bodies
-from rulewright.models.rules import Body
 from rulewright.models.schema import ColumnProfile, named_categories
+
+_MAX_FURTHER_TEXTS = 1000
 
 
 @attrs.frozen(eq=False)
@@ -54,19 +54,22 @@ class Category:
         return not all(map(str.isascii, self.known)) or len(set(map(folded, self.known))) < len(self.known)
 
 
-def category_tests(model: Model, bodies: Sequence[Body] | None = None) -> list[Formula]:
-    """Give a test for each of the model's rules, or of these bodies, in which a column of text is a `Category`."""
-    tested = model.predictor.bodies if bodies is None else Bodies.of(bodies)
-    return model.tests_of(tested, lambda *arguments: _CategoryCells(tested, model.schema, *arguments))
+def category_tests(model: Model, cells: Table | None = None) -> list[Formula]:
+    """Give a test for each of the model's rules, in which a column of text is a `Category`.
+
+    Some `cells`, as the model reads them, may show further texts that need no cleaning, since it does not know them.
+    """
+    return model.tests_of(model.predictor.bodies, partial(_CategoryCells, model, cells))
 
 
 class _CategoryCells(RawCells):
     """Tests a `Category` where `RawCells` would list the spellings of each value again."""
 
-    def __init__(self, bodies: Bodies, profiles: Mapping[str, ColumnProfile], *arguments: Any) -> None:
+    def __init__(self, model: Model, cells: Table | None, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._profiles = profiles
-        self._named = named_categories(bodies.conditions)
+        self._profiles = model.schema
+        self._cells = cells
+        self._named = named_categories(model.predictor.bodies.conditions)
         self._category: Any = cache(self._make_category)
 
     def _gap_test(self, name: str, negated: bool) -> Formula:
@@ -95,10 +98,12 @@ class _CategoryCells(RawCells):
         fill = None if fill is None else _text(fill)
         spellings[self._key(name)] |= dict.fromkeys(self._gap_keys(name), fill)
         values = list(self._attributes[name].codes)
+        if self._cells:
+            values += (self._cells.attribute(name).values or ())[len(values) :][:_MAX_FURTHER_TEXTS]
         profile = self._profiles.get(name, ColumnProfile())
         shares = dict(zip(values, profile.shares, strict=False))
         values.sort(key=lambda value: -shares.get(value, 0))
-        known = list(dict.fromkeys(map(_text, values)))
+        known = [text for text in dict.fromkeys(map(_text, values)) if "\0" not in text]
         other = "(other)"
         while other in known:
             other += "*"

@@ -151,14 +151,15 @@ class Dialect:
         whens = [f"WHEN {key} THEN {result}" for key, result in results.items()]
         return f"CASE {text} {' '.join(whens)} ELSE {default} END"
 
-    def category(self, text: str, filled: str, known: list[str], other: str, cleaned: str) -> str:
+    def category(self, text: str, fill: str, known: list[str], other: str, cleaned: str) -> str:
         """Give a text that is among the `known` as it is, and else `cleaned`, which is one of those or `other`.
 
-        `filled` is the same text, with any fill in place of NULL.
+        NULL gives `fill`.
         """
         if not known:
             return cleaned
         is_unknown = f"{self.exact.format(text)} NOT IN ({', '.join(known)})"
+        filled = text if fill == "NULL" else f"COALESCE({text}, {fill})"
         return f"CASE WHEN {is_unknown}\n    THEN {cleaned}\n    ELSE {filled} END"
 
     def after_first_letter(self, text: str) -> str:
@@ -268,10 +269,11 @@ class DuckDB(Postgres):
         entries = ", ".join(map(": ".join, results.items()))
         return f"(MAP_EXTRACT(MAP {{{entries}}}, {text}) || [{default}])[1]"
 
-    def category(self, text: str, filled: str, known: list[str], other: str, cleaned: str) -> str:
+    def category(self, text: str, fill: str, known: list[str], other: str, cleaned: str) -> str:
         """Cast to an enumeration, which is much quicker to test than text."""
         labels = _enumeration([*known, other])
-        return f"COALESCE(TRY_CAST({text} AS {labels}),\n    TRY_CAST({cleaned}\n    AS {labels}))"
+        rest = f"IF({text} IS NULL, {fill}, {cleaned})"
+        return f"COALESCE(TRY_CAST({text} AS {labels}),\n    TRY_CAST({rest}\n    AS {labels}))"
 
     def is_known(self, text: str, known: list[str]) -> str:
         """Cast to an enumeration here too."""

@@ -215,14 +215,14 @@ class Query:
     def _category(self, cell: Category) -> str:
         dialect = self._dialect
         sql = dialect.text(dialect.column(cell.name))
-        filled = sql if cell.fill is None else f"COALESCE({sql}, {dialect.literal(cell.fill)})"
+        fill = dialect.literal(cell.fill)
         if cell.is_complete and not self._names_cells:
-            return filled
+            return sql if cell.fill is None else f"COALESCE({sql}, {fill})"
         cleaned = other = dialect.literal(cell.other)
         for form, categories in cell.spellings.items():
             results = {dialect.literal(text): dialect.literal(value) for text, value in categories.items()}
             cleaned = dialect.look_up(dialect.exact.format(self._text(form)), results, cleaned)
-        return dialect.category(sql, filled, list(map(dialect.literal, cell.known)), other, cleaned)
+        return dialect.category(sql, fill, list(map(dialect.literal, cell.known)), other, cleaned)
 
     def _call(self, operator: str, arguments: Sequence[Any]) -> str:
         """Write the operators that look into their arguments, and pass the others on."""

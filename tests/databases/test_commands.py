@@ -1,0 +1,152 @@
+"""The commands on databases and large files."""
+
+import io
+import json
+import re
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pytest
+
+from large_tables import ATTRIBUTES, N_ROWS, loans
+from rulewright import CoveringClassifier, RuleListClassifier, connect, load_model, read_dataset
+from rulewright_databases.settings import SETTINGS
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulewright.RulewrightWarning")
+QUICK = ("--set", "teacher=null", "--folds", 0)
+COLUMNS = [*ATTRIBUTES[:-1], "repaid"]
+QUERY = f"SELECT {', '.join(COLUMNS)} FROM loans; "
+
+
+def figures(out):
+    """The lines of a score from its title on, without the one that says how the rows were counted."""
+    return [
+        line
+        for line in out.partition("as it was given")[2].splitlines()
+        if not re.search(r"8,000 rows", line)
+    ]
+
+
+def test_a_small_table_gives_the_model_of_its_file(database, store, cli):
+    frame = loans()[[*ATTRIBUTES, "repaid"]][:700]
+    frame.to_csv("few.csv", index=False)
+    url = store(database, frame, "few")
+    from_file = cli("fit", "few.csv", *QUICK, "--out", "file.json")
+    assert cli("fit", url, "--table", "FEW", *QUICK, "--out", "table.json").out == from_file.out
+    assert Path("table.json").read_text() == Path("file.json").read_text()
+    for command in ("score", "check", "predict"):  # a table has no order of its own
+        outputs = [cli(command, "file.json", *where).out for where in ([url, "--table", "few"], ["few.csv"])]
+        assert sorted(outputs[0].splitlines()) == sorted(outputs[1].splitlines())
+    data = read_dataset("few.csv")
+    in_python = RuleListClassifier(teacher=None).fit(connect(url, "few"), "repaid")
+    assert in_python.to_json() == RuleListClassifier(teacher=None).fit(data.X, data.y).to_json()
+
+
+def test_from_a_large_table_to_its_predictions(database, loans_in, cli, monkeypatch):
+    where = loans_in(database), "--query", QUERY
+    result = cli("fit", *where, "--set", "teacher=null", "--out", "m.json", "--report", "m.html")
+    searched, _, held_out = map(
+        int, re.findall(r"\d+", load_model("m.json").model_.notes[0].replace(",", ""))
+    )
+    assert searched + held_out == N_ROWS
+    assert "This model, on rows that were held out" in result.out
+    assert f"tested on {held_out:,} past cases" in Path("m.html").read_text()
+
+    assert cli("predict", "m.json", *where, "--explain", "--out", "p.parquet").status == 0
+    counts = pd.read_parquet("p.parquet").groupby("rule")["support"].agg(["size", "first"])
+    assert counts["size"].tolist() == counts["first"].tolist()
+    assert "No alarm on 8,000 rows" in cli("check", "m.json", *where).out
+    in_engine = cli("score", "m.json", *where, "--by", "owner")
+    monkeypatch.setattr(SETTINGS, "rows", N_ROWS)
+    assert figures(in_engine.out) == figures(cli("score", "m.json", *where, "--by", "owner").out)
+
+
+def test_a_scorecards_report_and_cut_offs_are_those_of_all_rows(loans_in, cli, monkeypatch):
+    where = loans_in("duckdb"), "--query", QUERY
+    assert (
+        cli("fit", *where, *QUICK, "--learner", "scorecard", "--out", "m.json", "--report", "m.html").status
+        == 0
+    )
+    in_engine = cli("score", "m.json", *where, "--report", "s.html").out
+    monkeypatch.setattr(SETTINGS, "rows", N_ROWS)
+    assert "Cut-offs" in in_engine
+    assert (
+        in_engine.replace("These figures are from all 8,000 rows", "Each of the 8,000 rows counts once")
+        == cli("score", "m.json", *where).out
+    )
+
+
+@pytest.fixture
+def large_files(tmp_path):
+    frame = loans()[[*ATTRIBUTES, "repaid"]]
+    frame.to_parquet(tmp_path / "one [1].parquet", row_group_size=1000)
+    frame.to_parquet(tmp_path / "parts", partition_cols=["owner"])
+    frame.to_csv(tmp_path / "plain.csv.gz", index=False)
+    frame.to_csv(
+        tmp_path / "german.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y", encoding="cp1252"
+    )
+    return frame
+
+
+@pytest.mark.parametrize("file", ["one [1].parquet", "parts", "plain.csv.gz", "german.csv"])
+def test_large_files_are_counted_as_they_are_predicted(file, large_files, cli, monkeypatch):
+    monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 50_000)
+    result = cli("fit", file, *QUICK, "--out", "m.json")
+    assert f"counted on all {N_ROWS:,}" in result.out, result.err
+    model = load_model("m.json")
+    assert {"debt", "job"} <= set(model.needed_attributes())
+    expected = model.recount(large_files, large_files["repaid"]).to_frame()
+    assert model.to_frame()["support"].equals(expected["support"])
+    assert cli("score", "m.json", file, "--out", "s.json").status == 0
+    pd.testing.assert_frame_equal(load_model("s.json").to_frame(), expected)
+    assert json.loads(cli("inspect", file, "--json").out)["attributes"]["debt"] == "numeric"
+
+
+def test_a_faulty_cell_late_in_a_large_file_is_named(large_files, cli, monkeypatch):
+    monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 50_000)
+    large_files.astype({"age": object}).assign(age=[*large_files["age"][:-1], "old"]).to_csv(
+        "d.csv", index=False
+    )
+    result = cli("fit", "d.csv", "--out", "m.json")
+    assert (result.status, f"line {N_ROWS + 1}, column 'age'" in result.err) == (2, True)
+    assert not Path("m.json").exists()
+
+
+def test_a_learner_that_needs_all_rows_says_so(loans_in, cli, monkeypatch):
+    where = loans_in("duckdb"), "--query", "SELECT owner, repaid FROM loans"
+    result = cli("fit", *where, "--learner", "covering", "--folds", 0)
+    assert (result.status, "'covering' needs all rows" in result.err) == (0, True)
+    monkeypatch.setattr("rulewright.data.frames.MAX_IMPLIED_CELLS", 12_000)
+    result = cli("fit", *where, "--learner", "covering")
+    assert (result.status, "needs all rows in memory" in result.err) == (2, True)
+    with pytest.raises(ValueError, match="CoveringClassifier needs all rows"):
+        CoveringClassifier().fit(connect(where[0], query=where[2]), "repaid")
+
+
+def test_a_duckdb_relation_is_a_frame_that_stays_in_its_engine():
+    frame = loans()[[*ATTRIBUTES[:-1], "bought"]]
+    with duckdb.connect() as connection:
+        relation = connection.from_df(frame)
+        model = RuleListClassifier(teacher=None).fit(relation, "bought")
+        assert f"counted on all {N_ROWS:,}" in str(model)
+        assert model.predict(relation).tolist() == model.predict(frame).tolist()
+        assert model.explain(relation).equals(model.explain(frame))
+        assert (model.predict(relation) == frame["bought"]).mean() == model.score(relation, "bought")
+        assert "8,000 past cases" in str(model.report(X=relation))
+        assert model.score(relation, frame["bought"]) == model.score(frame, frame["bought"])
+        assert not connection.sql("SHOW ALL TABLES").fetchall()
+
+
+def test_rules_without_classes_are_audited_in_the_engine(loans_in, cli):
+    Path("alerts.txt").write_text("IF debt > 1\nIF debt > 2\nIF job = cook AND age < 30")
+    out = cli("score", "alerts.txt", loans_in("sqlite"), "--target", "repaid").out
+    assert "rule 1 lies inside rule 0" in out
+    assert f"support {(loans()['debt'] > 1).sum()}" in out
+
+
+def test_predictions_keep_the_order_of_a_query(database, loans_in, cli):
+    Path("rules.txt").write_text("IF age > 40 THEN y = old\nELSE y = young")
+    query = "SELECT age FROM loans ORDER BY age DESC -- oldest first"
+    out = cli("predict", "rules.txt", loans_in(database), "--query", query, "--keep", "age").out
+    assert pd.read_csv(io.StringIO(out))["age"].tolist() == sorted(loans()["age"], reverse=True)
