@@ -7,7 +7,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [core, engine, plugins/learners, plugins/formats]
+          paths: [core, databases, engine, plugins/learners, plugins/formats]
           options:
             docstring_style: numpy
             heading_level: 3
@@ -20,7 +20,7 @@ plugins:
 nav:
   - index.md
   - your-data.md
-  - Jobs: [rule-list.md, model-errors.md, scorecards.md, rule-sets.md, counts-and-times.md, uplift.md, deploy.md]
+  - Jobs: [rule-list.md, model-errors.md, scorecards.md, rule-sets.md, counts-and-times.md, uplift.md, databases.md, deploy.md]
   - Research: [experiments.md, plugins.md, covering.md, rule-precision.md, random-rules.md]
   - Reference: [api.md, formats.md, components.md, data-sets.md, glossary.md]
   - Background: [methods.md, benchmarks.md, architecture.md]

@@ -40,4 +40,4 @@ def test_a_wheel_of_the_working_tree_runs_outside_the_checkout(root, tmp_path):
     assert (result.returncode, "IF " in result.stdout) == (0, True)
     where = [sys.executable, "-c", "import rulewright; print(rulewright.__file__)"]
     assert str(tmp_path) in subprocess.check_output(where, env=environment(tmp_path / "site"), text=True)
-    assert len(list((tmp_path / "site").glob("rulewright*/py.typed"))) == 13
+    assert len(list((tmp_path / "site").glob("rulewright*/py.typed"))) == 14

@@ -175,7 +175,15 @@ def end_other_sessions(engine, database):
         )
 
 
-def test_ctrl_c_cancels_the_query(database, loans_in, started_engines):
+@pytest.fixture
+def heard_interrupts():
+    """A job that a shell starts in the background ignores Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_cancels_the_query(database, loans_in, started_engines, heard_interrupts):
     url = loans_in(database)
     endless = "SELECT MAX(a.age * b.age * c.debt) AS x FROM loans a, loans b, loans c"
     threads_before = set(threading.enumerate())
