@@ -5,5 +5,11 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
 extras = project["optional-dependencies"]
-for requirement in [*project["dependencies"], *extras["excel"], *extras["stats"], *extras["mysql"], *extras["postgres"]]:
+for requirement in [
+    *project["dependencies"],
+    *extras["excel"],
+    *extras["stats"],
+    *extras["mysql"],
+    *extras["postgres"],
+]:
     print(requirement.replace(">=", "=="))

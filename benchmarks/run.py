@@ -13,9 +13,11 @@ from threadpoolctl import threadpool_limits
 import checking
 import command
 import ensemble
+import exported
 import flags
 import intervals
 import kernel
+import large
 import peers
 import quality
 import ratios
@@ -32,7 +34,7 @@ from timing import Setup, table
 
 INTRODUCTION = """# Benchmarks
 
-One command regenerates this page, in about half an hour:
+One command regenerates this page, in under an hour:
 
 ```text
 python benchmarks/run.py DATA_DIR --seco-python PYTHON --econml-python PYTHON
@@ -40,8 +42,8 @@ python benchmarks/run.py DATA_DIR --seco-python PYTHON --econml-python PYTHON
 
 `DATA_DIR` holds the [UCI sets](data-sets.md) and `large/letter.arff`. Beside it lie the peers' stored results in
 `peers.csv`, the real tables with theirs in `tables/` and `wide-tables/`, and the planted experiments in `experiments/`;
-none is part of this repository. The interpreters have `mlrl-seco==0.12.3` and `econml`, and JRip needs a JDK and
-Debian's `weka`. `--only NAME` redoes one section;
+none is part of this repository. The interpreters have `mlrl-seco==0.12.3` and `econml`, JRip needs a JDK and
+Debian's `weka`, and the exported SQL needs PostgreSQL's programs. `--only NAME` redoes one section;
 `checking`, `tenfold`, `million`, `forest`, `big`, `shapes`, `kernel` and `reading` need none of all that.
 
 Times are CPU seconds on one core, the least of a few runs, unless a section says otherwise. Compare them only within
@@ -73,6 +75,8 @@ SECTIONS = {
     "command": ("The command line, on one core and on two", command.on_two_cores),
     "tenfold": ("Ten times the size", tenfold.growth),
     "million": ("A million rows", scaling.million_rows),
+    "large": ("Thirty million rows", large.thirty_million),
+    "sql": ("Exported SQL", exported.beside_plain),
     "jrip": ("Beside JRip", peers.beside_jrip),
     "seco": ("Beside mlrl-seco", peers.beside_seco),
     "forest": ("Random rules beside a forest", ensemble.beside_forest),

@@ -44,6 +44,10 @@ class Engine:
         rows = sorted(self._fetch(f"SELECT row_place, {listed} FROM cases"))
         return [list(column) for column in zip(*rows, strict=True)][1:]
 
+    def last_column(self, select):
+        """The values that a SELECT from the loaded table adds last."""
+        return [row[-1] for row in self._fetch(f"{select} ORDER BY row_place")]
+
     def execute(self, statement):
         self.connection.execute(statement)
 

@@ -334,13 +334,18 @@ def expected_outputs(model, X):
     }
 
 
-def assert_agrees(engine, dialect, model, X, outputs=None):
+def assert_agrees(engine, dialect, model, X, outputs=None, as_select=False):
     """Lists must be equal, and arrays of probabilities close."""
     expected = {
         key: values for key, values in expected_outputs(model, X).items() if not outputs or key[0] in outputs
     }
-    queries = [model.export("sql", dialect=dialect, output=output, label=label) for output, label in expected]
-    for (key, wanted), found in zip(expected.items(), engine.evaluate(queries), strict=True):
+    table = "cases" if as_select else None
+    queries = [
+        model.export("sql", dialect=dialect, output=output, label=label, table=table)
+        for output, label in expected
+    ]
+    results = map(engine.last_column, queries) if as_select else engine.evaluate(queries)
+    for (key, wanted), found in zip(expected.items(), results, strict=True):
         if isinstance(wanted, list):
             assert found == wanted, key
             assert dialect in (None, "sqlite", "mysql") or type(found[0]) is type(wanted[0]), key

@@ -291,7 +291,7 @@ def test_the_plugin_page_is_a_working_plugin(
     options = ["--learner", "covering", "--set", "refiners=magnitudes", "--folds", 0, "--out", "m.json"]
     assert cli("fit", "d.feather", *options).status == 0
     assert "- `IF size of x > 15 THEN y = far`" in cli("show", "m.json", "--format", "markdown").out
-    assert re.search(r"ABS\(.*`x`.*\) > 15", cli("show", "m.json", "--format", "sql").out)
+    assert re.search(r"ABS\(clean_x\) > 15", cli("show", "m.json", "--format", "sql").out)
 
 
 @pytest.mark.parametrize(("source", "experiments"), plugins(3))

@@ -69,4 +69,4 @@ class ModelColumns:
     def read(self, sample: pa.Table) -> ModelRows:
         """Read fetched rows for the model."""
         options = file_options(self.options, self.relation.some_rows(sample))
-        return ModelRows.read(self.model, self.relation.name, options, self.by)
+        return ModelRows.read(self.model, f"a sample of {self.relation.name}", options, self.by)

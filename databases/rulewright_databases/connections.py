@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext, suppress
+from datetime import date, datetime
 from decimal import Decimal
 from importlib import import_module
 from pathlib import Path
@@ -20,7 +21,7 @@ import pyarrow as pa
 
 from rulewright.data.values import plain_value
 from rulewright.errors import DataError, RulewrightError
-from rulewright_databases.urls import HIDDEN, split_password
+from rulewright_databases.urls import split_password
 from rulewright_engine.progress import progress_bar
 from rulewright_exports.sql.dialects import dialect_named
 from rulewright_formats.parts import cell_text
@@ -52,7 +53,6 @@ class Connection(ABC):
     has_types: ClassVar[bool] = True
 
     _driver: Any = None
-    _password: str | None = None
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -112,7 +112,7 @@ class Connection(ABC):
 
     @contextmanager
     def _explaining(self, failure: str) -> Iterator[None]:
-        """Turn a driver's error into ours. The original is dropped, since it may hold the password."""
+        """Turn a driver's error into ours. The original is dropped, since its frames hold the password."""
         try:
             yield
         except (RulewrightError, MemoryError):
@@ -120,8 +120,7 @@ class Connection(ABC):
         except Exception as error:
             if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB wraps it
                 raise error.__cause__ from None
-            cause = str(error).replace(self._password, HIDDEN) if self._password else str(error)
-            cause = " ".join(re.split(r"\n(?:LINE \d|\n|JVM stack)", cause)[0].split())
+            cause = " ".join(re.split(r"\n(?:LINE \d|\n|JVM stack)", str(error))[0].split())
             if failure.endswith("failed") and self._is_lost():
                 failure = "the connection was lost"
             raise DataError(f"{self.name}: {failure}: {cause[:_LETTERS_OF_CAUSE]}") from None
@@ -299,21 +298,19 @@ class Postgres(Connection):
     random_filter = "WHERE RANDOM() < {0}"
     hashed = "HASHTEXT(CAST({0} AS TEXT))"
     tables_query = (
-        "SELECT CASE WHEN PG_TABLE_IS_VISIBLE(oid) THEN '' ELSE relnamespace::regnamespace || '.' END || relname "
-        "FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') "
-        "AND relnamespace::regnamespace::text !~ '^(pg_|information_schema$)'"
+        "SELECT CASE WHEN PG_TABLE_IS_VISIBLE(pg_class.oid) THEN '' ELSE nspname || '.' END || relname "
+        "FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid "
+        "WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)'"
     )
 
     def __init__(self, url: str) -> None:
-        name, self._password = split_password(url)
+        name, password = split_password(url)
         super().__init__(name)
         psycopg = self._import_driver("psycopg", "'psycopg[binary]'")
         with self._explaining("cannot connect"):
             given = psycopg.conninfo.conninfo_to_dict("postgresql://" + name.partition("://")[2])
             defaults = {"connect_timeout": _SECONDS_TO_CONNECT, "application_name": "rulewright"}
-            self._driver = psycopg.connect(
-                **defaults | given, password=self._password, prepare_threshold=None
-            )
+            self._driver = psycopg.connect(**defaults | given, password=password, prepare_threshold=None)
             self._driver.read_only = True
             self._driver.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
             # Or else a scan would start wherever another one happens to be.
@@ -349,7 +346,7 @@ class MySQL(Connection):
     tables_query = "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()"
 
     def __init__(self, url: str) -> None:
-        name, self._password = split_password(url)
+        name, password = split_password(url)
         super().__init__(name)
         pymysql = self._import_driver("pymysql", "pymysql")
         with self._explaining("cannot connect"):
@@ -362,7 +359,7 @@ class MySQL(Connection):
                 host=parts.hostname,
                 port=parts.port or 0,
                 user=parts.username and unquote(parts.username),
-                password=(self._password or "").encode(),
+                password=(password or "").encode(),
                 database=unquote(parts.path[1:]) or None,
                 connect_timeout=_SECONDS_TO_CONNECT,
                 conv=conversions,
@@ -403,8 +400,11 @@ def _cursor_batches(cursor: Any) -> Iterator[pa.Table]:
 def _as_array(cells: Sequence[Any]) -> Any:
     """Convert a column of a driver's values. If they are of several types, they all become text."""
     kinds = set(map(type, cells))
-    if Decimal in kinds:
-        cells = [cell if cell is None else float(cell) for cell in cells]
+    if Decimal in kinds:  # a key must keep all its digits
+        convert = int if all(cell is None or cell.as_tuple().exponent == 0 for cell in cells) else float
+        cells = [cell if cell is None else convert(cell) for cell in cells]
+    if str in kinds and kinds & {date, datetime}:  # MariaDB's 0000-00-00
+        cells = [None if isinstance(cell, str) else cell for cell in cells]
     if kinds & {bytes, uuid.UUID}:
         cells = [cell if cell is None else plain_value(cell) for cell in cells]
     try:

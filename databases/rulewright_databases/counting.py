@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from rulewright.data import Attribute, Floats
 from rulewright.data.columns import codes_for_missing, numbers_among
+from rulewright.data.targets import class_codes
 from rulewright.errors import DataError
 from rulewright.models import FirstMatch, Model, Sum
 from rulewright.models.formulas import Call, Formula, Named, Number, call
@@ -26,7 +27,7 @@ from rulewright_exports.sql.categories import category_tests
 from rulewright_exports.sql.query import Query
 from rulewright_formats.names import Expected, inputs_by_option
 from rulewright_formats.options import as_names
-from rulewright_formats.parts import Fetched, Part, typed_column
+from rulewright_formats.parts import Fetched, Part, holds_text, typed_column
 from rulewright_formats.prediction import read_for_model
 from rulewright_formats.row_values import numeric_roles
 
@@ -47,11 +48,14 @@ class Counter:
         The types that those have in a sample.
     sample : ModelRows
         That sample, as it was read.
+    n_rows : float
+        About how many rows the relation has.
     """
 
     columns: ModelColumns
     schema: pa.Schema
     sample: ModelRows
+    n_rows: float
 
     def count(self, is_held_out: str | None = None) -> Groups:
         """Sum up all rows. `is_held_out` is the SQL of a test that is to be a further key."""
@@ -64,9 +68,9 @@ class Counter:
         with closing(DuckDB(relation.name)) as connection:
             connection.register("fetched", rows)
             relation = attrs.evolve(relation, connection=connection, source="fetched", template=None)
-            return Counter(attrs.evolve(self.columns, relation=relation), rows.schema, self.sample)._count(
-                None
-            )
+            return attrs.evolve(
+                self, columns=attrs.evolve(self.columns, relation=relation), schema=rows.schema
+            )._count(None)
 
     def _count(self, is_held_out: str | None) -> Groups:
         relation = self.columns.relation
@@ -133,7 +137,7 @@ class Counter:
         return self._as_groups(key_arrays | least, totals, centres, len(moments))
 
     def _verify(self) -> None:
-        """Raise an error if the engine reads the first rows otherwise than `predict` does, as it would 1.234,5."""
+        """Raise an error if the engine reads some rows otherwise than `predict` does, as it would 1.234,5."""
         relation = self.columns.relation
         columns = self.columns.names
         tests = [call("cases", test, 1, 0) for test in category_tests(self._model_for_sql, self.sample.cells)]
@@ -144,7 +148,14 @@ class Counter:
             *(f"rulewright_key{index}" for index in range(len(columns))),
         ]
         raw_cells = list(map(relation.connection.dialect.column, columns))
-        layers, table = query.with_layers(self._base(raw_cells, f" LIMIT {SETTINGS.trial_rows}"))
+        measures = [self.columns.find(each.name) for each in self.columns.model.tested if not each.is_nominal]
+        measures += [self.columns.roles[role] for role in self._numbers]
+        which_rows = f" LIMIT {SETTINGS.trial_rows}"
+        if any(
+            holds_text(self.schema.field(name).type) for name in measures
+        ):  # only these are worth another pass
+            which_rows = " " + relation.connection.random_filter.format(f"{SETTINGS.rows / self.n_rows:e}")
+        layers, table = query.with_layers(self._base(raw_cells, which_rows))
         result = relation.connection.fetch(f"{layers}SELECT {_with_names(selected)} FROM {table}")
         fetched = relation.some_rows(pa.table(result.columns[len(formulas) :], columns))
 
@@ -236,7 +247,7 @@ class Counter:
         uses = Call("and", (*formulas, *formulas))
         return Query([uses], self.columns.relation.connection.dialect, ())
 
-    def _base(self, keys: list[str], limit: str = "") -> str:
+    def _base(self, keys: list[str], which_rows: str = "") -> str:
         """Write a table of the tested columns under the model's names, of the numbers, and of these keys."""
         relation = self.columns.relation
         dialect = relation.connection.dialect
@@ -252,7 +263,7 @@ class Counter:
         for role, number in self._numbers.items():
             selected[number.name] = relation.measure(self.columns.roles[role], False, self.schema)
         columns = ", ".join(f"{sql} AS {name}" for name, sql in selected.items()) or "1 AS one"
-        return f"(SELECT {columns} FROM {relation.source}{limit}) AS rulewright_rows"
+        return f"(SELECT {columns} FROM {relation.source}{which_rows}) AS rulewright_rows"
 
     def _as_groups(
         self, arrays: dict[str, Any], totals: Floats, centres: dict[str, float], n_moments: int
@@ -282,6 +293,8 @@ class Counter:
             margin = 0.1 ** (_DECIMALS_OF_KEY + 1)
             inputs[names[role]] = inputs[names[role]].round(_DECIMALS_OF_KEY).clip(margin, 1 - margin)
         labels: Any = np.full(len(kept), None) if rows.labels is None else rows.labels
+        if model.classes:  # a word such as NA is no label
+            labels = np.where(class_codes(labels, model.classes)[0] < 0, None, labels)
         keys = pd.DataFrame(
             {LABEL: np.sign(labels) if TARGET in centres else pd.Series(labels, dtype=labels.dtype)} | inputs
         )

@@ -144,6 +144,8 @@ class LargeFile:
             if expected.classes:
                 chosen[expected.target or ""] = "nominal"
             chosen = dict.fromkeys(expected.kept, "nominal") | chosen
+        if self.options.get("target_type") == "classes":
+            chosen[self.options.get("target") or names[-1]] = "nominal"
         as_text = ("ordered", "group", "by", "ignore", "treatment")
         for option, kind in (dict.fromkeys(as_text, "nominal") | KIND_BY_OPTION).items():
             chosen |= {name.partition("=")[0]: kind for name in as_names(self.options.get(option))}

@@ -1,6 +1,7 @@
 """A fit on a large relation: a sample to search, and then the rules' evidence from all rows."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, Self
@@ -11,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from rulewright.data import Dataset, Value
-from rulewright.errors import DataError
-from rulewright.models import Model
+from rulewright.errors import DataError, RulewrightWarning, warn
+from rulewright.models import Model, Predictor
 from rulewright.outcomes import outcome_of
 from rulewright_databases.columns import ModelColumns
 from rulewright_databases.counting import Counter
@@ -20,9 +21,11 @@ from rulewright_databases.files import file_options
 from rulewright_databases.groups import HELD_OUT, LABEL, Groups
 from rulewright_databases.relation import Relation
 from rulewright_databases.sampling import Holdout, Strata, draw_for_fit, find_holdout
-from rulewright_databases.scoring import CountedRows, dependence_in_all
+from rulewright_databases.scoring import CountedRows, dependence_in_all, of_sample
+from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
 from rulewright_engine.pages.results import Results
 from rulewright_engine.profiles import profile_numbers
+from rulewright_engine.reporting.words import first_few
 from rulewright_engine.rows.observations import ROW_NOTES
 from rulewright_formats.names import inputs_by_option
 from rulewright_formats.opening import read_whole
@@ -47,6 +50,8 @@ class TrainingSample:
         The same rows as they were fetched, and as many that are held out.
     holdout : Holdout or None
         With groups or times, which rows are held out. Without, all are that were not searched.
+    n_rows : float
+        The number of all rows.
     """
 
     relation: Relation
@@ -55,6 +60,7 @@ class TrainingSample:
     searched: pa.Table
     held_out: pa.Table
     holdout: Holdout | None
+    n_rows: float
 
     @classmethod
     def draw(cls, relation: Relation, options: Mapping[str, Any]) -> Self:
@@ -66,21 +72,22 @@ class TrainingSample:
             names[role] for role, each in inputs_by_option().items() if role in names and each.type == "flag"
         ]
         strata = Strata.count(relation, names["target"], flags)
-        holdout = find_holdout(relation, strata.sizes.sum(), names.get("group"), names.get("time"))
+        holdout = find_holdout(relation, names["target"], strata, names.get("group"), names.get("time"))
 
         used = sorted({*roles.attributes, *roles.by_role.values()})
         columns = [relation.columns[position] for position in used]
         searched, held_out = draw_for_fit(relation, columns, names["target"], strata, holdout)
         ignored = [name for name in relation.columns if name not in columns]
         chosen = {"target": names["target"], "ignore": ignored, "format": relation.some_rows(searched)}
-        dataset = read_dataset(relation.name, **{**options, **chosen})
+        dataset = read_dataset(f"a sample of {relation.name}", **{**options, **chosen})
         dataset = attrs.evolve(
             dataset,
+            name=relation.name,
             reading={**relation.remembered, **dataset.reading},
             warnings=(*reading.warnings, *dataset.warnings),
             lines=None,
         )
-        return cls(relation, options, dataset, searched, held_out, holdout)
+        return cls(relation, options, dataset, searched, held_out, holdout, strata.sizes.sum())
 
     def finish(self, learner: Any, positive: Value | None = None) -> Results:
         """Give a learner that was fitted to `dataset` the evidence of all rows. Measure it on those held out."""
@@ -89,12 +96,15 @@ class TrainingSample:
         if not outcome.counts_in_engine:
             raise DataError(f"A {model.predictor.noun} needs all rows in memory. Select fewer rows.")
         columns = ModelColumns(self.relation, model, self.options, self.options.get("by"))
-        sample = columns.read(self.held_out)
-        if model.classes:  # a class of one or two rows may not have been searched
+        with warnings.catch_warnings(
+            action="ignore", category=RulewrightWarning
+        ):  # the searched rows gave the same
+            sample = columns.read(self.held_out)
+        everything, held_out = self._count(Counter(columns, self.searched.schema, sample, self.n_rows))
+        if model.classes:
             labels = sample.observed.y
             known_labels = np.where(pd.Index(labels).isin(model.classes), labels, None)
             sample = attrs.evolve(sample, observed=attrs.evolve(sample.observed, y=known_labels))
-        everything, held_out = self._count(Counter(columns, self.searched.schema, sample))
         weights = np.asarray(self.dataset.weights)
         sample_weight = weights @ weights / weights.sum()
         dependence = dependence_in_all(model.row_weight / sample_weight, len(weights) / everything.n_rows)
@@ -102,9 +112,10 @@ class TrainingSample:
             CountedRows.of(model, groups, sample, dependence) for groups in (everything, held_out)
         )
         table = model.table(sample.cells)
-        predictors = [
-            outcome.recount(model.predictor, table, rows.observed).predictor for rows in (counted, tested)
-        ]
+        with of_sample(len(table)):
+            predictors = [
+                outcome.recount(model.predictor, table, rows.observed).predictor for rows in (counted, tested)
+            ]
         predictor = counted.with_bands(learner.with_counted_evidence(*predictors))
 
         sizes = (
@@ -118,6 +129,9 @@ class TrainingSample:
                 "Many rows are copies, or are like others of their group, so they are worth about "
                 f"{everything.n_rows / dependence:,.0f} independent ones."
             )
+        if changed := _changed_rules(model.predictor, predictors[1]):
+            notes.append(f"On the held-out rows, {changed} did quite otherwise than on the searched ones.")
+            warn(notes[-1])
         profiled = {"rows": float(weights.sum() / max(model.row_weight, sample_weight))}
         learner.model_ = attrs.evolve(
             model,
@@ -134,7 +148,17 @@ class TrainingSample:
     def _count(self, counter: Counter) -> tuple[Groups, Groups]:
         """Sum up all rows that have a label, and those of them that are held out."""
         model = counter.columns.model
-        everything = _with_known_labels(counter.count(self.holdout.is_held_out if self.holdout else None))
+        groups = counter.count(self.holdout.is_held_out if self.holdout else None)
+        everything = _with_known_labels(groups)
+        labelled = groups.labelled
+        if n_unlabelled := groups.n_rows - labelled.n_rows:
+            warn(f"{self.relation.name}: {n_unlabelled:,} row(s) have no label and are left out.")
+        if n_unknown := labelled.n_rows - everything.n_rows:
+            unknown = first_few(sorted(set(labelled.keys[LABEL]) - set(model.classes), key=str))
+            complaint = f"{self.relation.name}: {n_unknown:,} row(s) have a class that no searched row has: {unknown}."
+            if n_unknown >= TOO_FEW_ROWS:
+                raise DataError(f"{complaint} Select other rows, or fit without groups and times.")
+            warn(f"{complaint} They are left out.")
         if self.holdout:
             held_out = everything.where(everything.keys[HELD_OUT].to_numpy() == 1)
         else:
@@ -148,6 +172,15 @@ class TrainingSample:
         if self.dataset.times is not None:
             return ": the latest of some groups" if has_groups else ": the latest"
         return ": those of some groups" if has_groups else ""
+
+
+def _changed_rules(searched: Predictor, tested: Predictor) -> str:
+    """Name the rules whose two estimates are further apart than their two intervals are wide."""
+    names = []
+    for index, (before, after) in enumerate(zip(searched.listed_rules(), tested.listed_rules(), strict=True)):
+        if abs(after.expected - before.expected) > np.ptp(before.interval) + np.ptp(after.interval):
+            names.append(f"rule {index}" if before.conditions else "the default")
+    return ", ".join(names)
 
 
 def _with_known_labels(groups: Groups) -> Groups:

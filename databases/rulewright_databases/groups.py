@@ -109,11 +109,11 @@ class Groups:
             keys = self.keys
             moments = self.moments[:, 0]
             matches = self._matches()
-        else:  # each row stands for those of one rule
+        else:  # each row stands for those of one set, and the first set matches no rule
             merged = self._merged([LABEL, *self.inputs])
-            keys = merged.keys.loc[merged.keys.index.repeat(n_rules)]
-            moments = merged.moments[:, 1:].reshape(len(keys), self.moments.shape[2])
-            matches = np.tile(np.eye(n_rules, dtype=bool), (len(merged.keys), 1))
+            keys = merged.keys.loc[merged.keys.index.repeat(1 + n_rules)]
+            moments = merged.moments.reshape(len(keys), -1)
+            matches = np.tile(np.eye(1 + n_rules, n_rules, -1, dtype=bool), (len(merged.keys), 1))
         groups, observed = self._as_rows(keys, moments)
         names = list(map(str, range(n_rules)))
         bodies = Bodies.of([[Threshold(name, ">", 0)] for name in names])

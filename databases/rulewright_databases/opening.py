@@ -46,7 +46,8 @@ def open_database(where: Any, table: str | None, query: str | None, stack: ExitS
     if connection:
         stack.enter_context(closing(connection))
     if not (connection and connection.tables_query) and (table, query) != (None, None):
-        raise DataError(f"{connection.name if connection else where}: a table or a query is for a database.")
+        name = connection.name if connection else split_password(str(where))[0]
+        raise DataError(f"{name}: a table or a query is for a database, but no such URL or file is found.")
     if connection is None:
         return None
     from rulewright_databases.relation import Relation

@@ -41,7 +41,7 @@ class Strata:
     keys : list of str
         The SQL of what tells them apart.
     values : list of tuple
-        Each one's values of that. There is one more stratum, for the rows in which a key is NULL.
+        Each one's values of that. There is one more stratum, for the rows in which a key is NULL or empty.
     sizes : ndarray
         Each one's number of rows.
     """
@@ -76,7 +76,9 @@ class Strata:
             if len(counted) <= _MAX_STRATA:
                 break
         sizes = {tuple(row.values())[:-1]: row["size"] for row in counted}
-        values = sorted((value for value in sizes if not pd.isna(list(value)).any()), key=str)
+        values = sorted(
+            (value for value in sizes if not pd.isna(list(value)).any() and "" not in value), key=str
+        )
         known = [sizes[value] for value in values]
         return cls(keys, values, np.array([*known, sum(sizes.values()) - sum(known)], np.float64))
 
@@ -113,7 +115,6 @@ def draw_for_fit(
     relation: Relation, columns: Sequence[str], target: str, strata: Strata, holdout: Holdout | None
 ) -> tuple[pa.Table, pa.Table]:
     """Draw the rows to search, and as many held-out ones for the figures that an engine cannot sum up."""
-    is_labelled = f"{relation.connection.dialect.column(target)} IS NOT NULL"
     factor = "2"
     further = {}
     if holdout:
@@ -122,9 +123,7 @@ def draw_for_fit(
             f"WHEN {holdout.may_be_searched} THEN {1 / holdout.searched_share:e} ELSE 0 END"
         )
         further[_HELD_OUT] = f"CASE WHEN {holdout.is_held_out} THEN 1 ELSE 0 END"
-    chance = (
-        f"CASE WHEN {is_labelled} THEN {factor} * {strata.chance(relation, labelled_only=True)} ELSE 0 END"
-    )
+    chance = _if_labelled(relation, target, f"{factor} * {strata.chance(relation, labelled_only=True)}")
     rows = draw(relation, columns, chance, further)
     if holdout:
         is_held_out = np.asarray(rows[_HELD_OUT]) == 1
@@ -137,8 +136,10 @@ def draw_for_fit(
     return rows.filter(~is_held_out), rows.filter(is_held_out)
 
 
-def find_holdout(relation: Relation, n_rows: float, group: str | None, time: str | None) -> Holdout | None:
-    """Hold out some of the groups, or the latest rows, or the latest rows of some groups."""
+def find_holdout(
+    relation: Relation, target: str, strata: Strata, group: str | None, time: str | None
+) -> Holdout | None:
+    """Of the rows that have a target, hold out some of the groups, or the latest, or the latest of some groups."""
     connection = relation.connection
     dialect = connection.dialect
     schema = relation.head.schema
@@ -156,19 +157,19 @@ def find_holdout(relation: Relation, n_rows: float, group: str | None, time: str
         )
     if not keys:
         return None
-    trial = draw(
-        relation,
-        [],
-        f"{min(1, SETTINGS.trial_rows / n_rows):e}",
-        {f"trial_{name}": key for name, key in keys.items()},
-    )
+    chance = min(1, SETTINGS.trial_rows / max(1, strata.sizes[:-1].sum()))
+    further = {f"trial_{name}": key for name, key in keys.items()}
+    trial = draw(relation, [], _if_labelled(relation, target, f"{chance:e}"), further)
     tests = []
     is_beyond = []
     for name, key in keys.items():
         values = np.asarray(trial[f"trial_{name}"].cast(pa.float64()))
         distinct = np.unique(values[~np.isnan(values)])
         if len(distinct) < 2:
-            raise DataError(f"{relation.name}: there are too few different {name} to hold some out.")
+            raise DataError(
+                f"{relation.name}: there are too few different {name} to hold some out"
+                + (". Each must be a number, a date, or text like 2024-01-31." if name == "times" else ".")
+            )
         # With both, a row must be beyond both cuts.
         share = SETTINGS.held_out_share ** (1 / len(keys))
         cut = min(np.nanquantile(values, 1 - share, method="lower"), distinct[-2])
@@ -179,3 +180,12 @@ def find_holdout(relation: Relation, n_rows: float, group: str | None, time: str
     )
     may_be_searched = f"CASE WHEN {' OR '.join(tests)} THEN 1 ELSE 0 END = 0"
     return Holdout(" AND ".join(tests), may_be_searched, *shares.tolist())
+
+
+def _if_labelled(relation: Relation, target: str, chance: str) -> str:
+    """Write a chance that is 0 where the target is NULL or empty."""
+    dialect = relation.connection.dialect
+    column = dialect.column(target)
+    is_text = holds_text(relation.head[target].type) or not relation.connection.has_types
+    is_labelled = f"{dialect.text(column)} <> ''" if is_text else f"{column} IS NOT NULL"
+    return f"CASE WHEN {is_labelled} THEN {chance} ELSE 0 END"

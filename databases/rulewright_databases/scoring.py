@@ -1,13 +1,15 @@
 """Scores and checks a model on a large relation. Counts are of all rows, and the other figures of a sample."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
 from rulewright.data import Value
-from rulewright.errors import DataError
+from rulewright.errors import DataError, warn
 from rulewright.models import Model, Predictor
 from rulewright_databases.columns import ModelColumns
 from rulewright_databases.counting import Counter
@@ -19,6 +21,7 @@ from rulewright_engine.monitoring.checking import Check
 from rulewright_engine.monitoring.recounting import recount_with_tables
 from rulewright_engine.monitoring.weighing import with_row_weight
 from rulewright_engine.pages.results import Results, measure_rows
+from rulewright_engine.reporting.words import amount
 from rulewright_engine.scorecards.base import RiskScorecard
 
 
@@ -46,7 +49,7 @@ class CountedRows(ModelRows):
         strata = Strata.count(relation, columns.roles.get(TARGET), columns.flags)
         sample = draw(relation, columns.names, strata.chance(relation, labelled_only=False))
         rows = columns.read(sample)
-        groups = Counter(columns, sample.schema, rows).count()
+        groups = Counter(columns, sample.schema, rows, strata.sizes.sum()).count()
         observed = rows.observed
         unweighted = with_row_weight(
             attrs.evolve(observed, weights=np.ones(len(rows.cells))), model, rows.cells
@@ -81,9 +84,15 @@ class CountedRows(ModelRows):
 
     def check(self, model: Model) -> Check:
         """Test whether the rules still hold."""
-        check = super().check(model)
+        with of_sample(len(self.cells)):
+            check = super().check(model)
         comparison = attrs.evolve(check.comparison, labelled=self.groups.labelled.n_rows)
         return attrs.evolve(check, rows=self.groups.n_rows, comparison=comparison)
+
+    def score(self, model: Model, name: str, positive: Value | None, force: bool) -> Results:
+        """Measure a model, and count its rules' evidence anew. Unless forced, refuse rows that look misread."""
+        with of_sample(len(self.cells)):
+            return super().score(model, name, positive, force)
 
     def _score(self, model: Model, name: str, positive: Value | None) -> Results:
         results = self.measure(model, "The model as it was given, on these rows", name, positive)
@@ -108,7 +117,7 @@ class CountedRows(ModelRows):
             evaluation = attrs.evolve(evaluation, predictions=predictions)
             sentence = f"These figures are from all {n_rows:,} rows."
         if not np.isclose(self.total_weight, n_rows):
-            sentence += f" Those count by their weights, {self.total_weight:,.10g} in all."
+            sentence += f" Those count by their weights, {amount(self.total_weight)} in all."
         if n_unlabelled := self.groups.n_rows - n_rows:
             sentence += f" {n_unlabelled:,} more have no true value."
         validation = attrs.evolve(
@@ -123,6 +132,16 @@ class CountedRows(ModelRows):
             return card
         totals: Any = predictions.decisions
         return card.with_bands(totals, np.asarray(predictions.weights), predictions.labels == card.positive)
+
+
+@contextmanager
+def of_sample(n_rows: int) -> Iterator[None]:
+    """Say in each warning that it is about a sample. The rows without a label are counted elsewhere."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        if "row(s) have no" not in message:
+            warn(f"In a sample of {n_rows:,} rows: {message}")
 
 
 def dependence_in_all(in_sample: float, sampled_share: float) -> float:

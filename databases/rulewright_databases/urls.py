@@ -3,12 +3,17 @@
 import re
 from urllib.parse import unquote
 
-HIDDEN = "***"
 _URL = re.compile(r"(?i)(?:jdbc:)?([a-z][a-z0-9]*+)(?:\+\w+)?://")
+_CONNECTION = re.compile(r"(?s)(?:--[\w-]+=)?[\w+:]{2,}:/.*|(?:\w+=\S+ +)+\w+=\S+")
 # A password may hold any character, even unescaped, so it reaches to the last @ that a host can follow. But a
 # number that options follow is a port.
-_PASSWORD = re.compile(r"(?s)^(.*?://[^:/?]*:)(?!\d+(?:/[^@?]*)?\?\w+=)(.*)(@[\w.:,%\[\]-]*(?:[/?][^@]*)?)$")
+_PASSWORD = re.compile(r"(?s)^(.*?:/+[^:/?]*:)(?!\d+(?:/[^@?]*)?\?\w+=)(.*)(@[\w.:,%\[\]-]*(?:[/?][^@]*)?)$")
 _PASSWORD_OPTION = re.compile(r"(?i)(?:^|(?<=[?&;\s]))\w*(?:password|passwd|pwd) ?= ?([^&]*)&?")
+
+
+def may_hold_password(text: str) -> bool:
+    """Tell whether an argument is a URL, even a mistyped one, or is in libpq's form of keywords and values."""
+    return _CONNECTION.fullmatch(text) is not None
 
 
 def scheme_of(text: str) -> str | None:

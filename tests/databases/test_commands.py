@@ -150,3 +150,20 @@ def test_predictions_keep_the_order_of_a_query(database, loans_in, cli):
     query = "SELECT age FROM loans ORDER BY age DESC -- oldest first"
     out = cli("predict", "rules.txt", loans_in(database), "--query", query, "--keep", "age").out
     assert pd.read_csv(io.StringIO(out))["age"].tolist() == sorted(loans()["age"], reverse=True)
+
+
+@pytest.mark.parametrize("database", ["postgres", "mysql"])
+def test_a_long_key_keeps_its_digits(database, loans_in, cli):
+    Path("rules.txt").write_text("IF age > 40 THEN y = old\nELSE y = young")
+    query = "SELECT CAST(9007199254740995 AS DECIMAL(20, 0)) AS account, 50 AS age"
+    out = cli("predict", "rules.txt", loans_in(database), "--query", query, "--keep", "account").out
+    assert out.splitlines()[1] == "9007199254740995,old"
+
+
+def test_warnings_give_no_count_of_a_sample_as_that_of_all_rows(loans_in, cli):
+    cli("fit", loans_in("duckdb"), "--query", QUERY, *QUICK, "--out", "m.json")
+    query = "SELECT * REPLACE (IF(age < 30, NULL, repaid) AS repaid, NULLIF(job, 'cook') || 's' AS job) FROM loans"
+    result = cli("score", "m.json", loans_in("duckdb"), "--query", query)
+    assert f"{(loans()['age'] < 30).sum():,} more have no true value" in result.out
+    (warning,) = result.err.splitlines()
+    assert re.match(r"Warning: In a sample of [\d,]+ rows: Column 'job'", warning)

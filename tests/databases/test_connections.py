@@ -58,8 +58,10 @@ def test_a_password_is_in_no_output(database, loans_in, cli):
         cli("predict", url, "m.json"),
         cli("fit", "wine", url),
         cli("fit", url.replace("sql", "sequel", 1)),
+        cli("fit", url.replace("//", "/", 1)),
+        cli("fit", f"host=here user=me password={SECRET}", "--table", "loans"),
     ]
-    assert [result.status for result in results] == [0, 0, 2, 2, 2, 2, 2]
+    assert [result.status for result in results] == [0, 0] + [2] * 7
     texts = [
         *(result.out + result.err for result in results),
         *(file.read_text() for file in Path().iterdir()),

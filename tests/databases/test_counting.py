@@ -162,11 +162,13 @@ def test_a_base_rate_weights_the_counts(loans_in):
     assert sum(band.share * band.observed for band in card.bands) == pytest.approx(0.02)
 
 
-def test_cells_that_an_engine_reads_otherwise_are_refused(store):
-    frame = loans()[["debt", "repaid"]].assign(
-        debt=loans()["debt"].map("{:.2f}".format).str.replace(".", ",")
-    )
+@pytest.mark.parametrize("database", ["sqlite", "mysql"])
+def test_cells_that_an_engine_reads_otherwise_are_refused(database, store):
+    """Only the later rows have a comma between thousands."""
+    amounts = np.linspace(0, 2000, N_ROWS)
+    frame = pd.DataFrame({"amount": [f"{amount:,.2f}" for amount in amounts], "large": amounts > 1500})
+    source = connect(store(database, frame, "texts"), "texts", numeric="amount")
     with pytest.raises(
         rulewright.RulewrightError, match=r"reads the cells of rule .* convert them in a query"
     ):
-        rulewright.RuleListClassifier(teacher=None).fit(connect(store("sqlite", frame, "german")), "repaid")
+        rulewright.RuleListClassifier(teacher=None).fit(source, "large")

@@ -2,12 +2,13 @@
 
 from contextlib import ExitStack
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
 from large_tables import N_ROWS, SAMPLE_ROWS, loans
-from rulewright import RuleListClassifier, RulewrightError, connect
+from rulewright import RuleListClassifier, RulewrightError, RulewrightWarning, ScorecardClassifier, connect
 from rulewright_databases.fitting import TrainingSample
 from rulewright_databases.opening import open_database
 
@@ -90,3 +91,42 @@ def test_one_group_cannot_be_split(store):
     url = store("duckdb", visits().assign(customer="all"), "visits")
     with pytest.raises(RulewrightError, match="too few different groups"):
         drawn(url, group="customer")
+
+
+@pytest.mark.parametrize("learner", [RuleListClassifier, ScorecardClassifier])
+@pytest.mark.parametrize(("lift", "tested"), [(10, ["x"]), (1, [])])
+def test_the_rows_of_a_rare_class_are_evidence_however_thin_the_rest(learner, lift, tested):
+    """Weighted like the others, the 80 frauds that are searched would be worth one or two."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((100_000, 3)).round(2), columns=["x", "a", "b"])
+    risks = np.where(frame["x"] > 0.7, lift, 1)
+    frame["fraud"] = rng.random(len(frame)) < 0.0016 * risks / risks.mean()
+    assert learner(teacher=None).fit(duckdb.from_df(frame), "fraud").needed_attributes() == tested
+
+
+def test_a_rule_that_collapses_in_the_latest_rows_takes_no_other_with_it(store):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"day": range(N_ROWS), "a": rng.random(N_ROWS) < 0.3, "b": rng.random(N_ROWS) < 0.5})
+    risks = np.select(
+        [frame["a"], frame["b"]], [np.where(frame["day"] < 0.77 * N_ROWS, 0.9, 0.05), 0.6], 0.05
+    )
+    frame["bad"] = rng.random(N_ROWS) < risks
+    with pytest.warns(RulewrightWarning, match="held-out rows, rule 0"):
+        model = RuleListClassifier(teacher=None, max_rules=2, max_conditions=1, positive=True).fit(
+            connect(store("duckdb", frame, "drift")), "bad", times="day"
+        )
+    assert model.to_frame()["risk"].tolist() == pytest.approx([0.05, 0.6, 0.05], abs=0.05)
+
+
+def test_the_latest_rows_may_lack_labels_but_not_bring_a_new_class(store):
+    frame = visits().assign(fraud=lambda rows: rows["fraud"].astype(str))[["x", "day", "fraud"]]
+    is_late = frame["day"] > frame["day"].quantile(0.7)
+    young = store("duckdb", frame.assign(fraud=frame["fraud"].mask(is_late)), "young")
+    with pytest.warns(RulewrightWarning, match=f"{is_late.sum():,} row.s. have no label"):
+        RuleListClassifier(teacher=None).fit(connect(young), "fraud", times="day")
+    is_latest = frame["day"] > frame["day"].quantile(0.95)
+    new = store("duckdb", frame.assign(fraud=frame["fraud"].mask(is_latest, "new")), "young")
+    with pytest.raises(
+        RulewrightError, match=f"{is_latest.sum()} row.s. have a class that no searched row has: 'new'"
+    ):
+        RuleListClassifier(teacher=None).fit(connect(new), "fraud", times="day")

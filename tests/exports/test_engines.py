@@ -12,7 +12,7 @@ import pytest
 import engines
 import export_cases as cases
 from rulewright.data import Attribute
-from rulewright.models import Model
+from rulewright.models import Model, Rule, RuleList
 from rulewright_engine.parsing.models import parse_model
 from rulewright_outcomes.classes.multiclass import MulticlassScorecard
 
@@ -53,6 +53,25 @@ def test_every_output_of_every_kind_of_model(engine, dialect, kind, seed):
     X, attributes, conditions, rng = loaded(engine, [seed, cases.KINDS.index(kind)])
     for rules in (8, 0):
         cases.assert_agrees(engine, dialect, cases.random_model(kind, attributes, conditions, rng, rules), X)
+
+
+@pytest.mark.parametrize("kind", cases.KINDS)
+def test_a_whole_select_gives_the_same(engine, dialect, kind):
+    X, attributes, conditions, rng = loaded(engine, [1, cases.KINDS.index(kind)])
+    model = cases.random_model(kind, attributes, conditions, rng)
+    cases.assert_agrees(engine, dialect, model, X, ["prediction", "score"], as_select=True)
+
+
+def test_a_rules_name_stays_a_comment(engine, dialect):
+    X = pd.DataFrame({"x": [0.0, 2.0], "clean_x": [2.0, 0.0]})
+    engine.load(pa.table(X))
+    rules = [
+        Rule((cases.Threshold("x", ">", 1),), "a", name=name)
+        for name in ["big\r'one' */ ${x};\\", *cases.TEXTS]
+    ]
+    model = Model(RuleList(tuple(rules), Rule((), "b"), ("a", "b")), "y", tuple(map(Attribute, X)), "named")
+    cases.assert_agrees(engine, dialect, model, X, as_select=True)
+    assert "-- rule 0: big 'one'" in model.export("sql", dialect=dialect, table="cases")
 
 
 def test_many_rules_share_their_columns(engine, dialect):

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 from functools import cache
 
 import numpy as np
@@ -106,9 +107,22 @@ def test_in_files(seed, folder, cli, tmp_path):
 
 @SEEDS
 def test_in_a_database(seed, folder, engine, dialect):
-    model, _, X, expected = case(seed, folder)
+    model, clean, X, expected = case(seed, folder)
+    for rows in (X, clean):  # only the messy rows are cleaned
+        engine.load(pa.table(rows))
+        assert engine.evaluate([model.to_sql(dialect)]) == [expected]
     engine.load(pa.table(X))
-    assert engine.evaluate([model.to_sql(dialect)]) == [expected]
+    assert engine.last_column(model.to_sql(dialect, table="cases")) == expected
+
+
+def test_a_select_cleans_each_column_once_and_reads_like_the_print(folder, dialect):
+    model, *_ = case(0, folder)
+    cleaning, rules = model.to_sql(dialect, table='bank."my.loans"').split("\nSELECT *, ")
+    assert cleaning.count("LOWER(") == 3 + 1  # three columns of text, and once more for a code of only zeros
+    assert "bank" in cleaning and "my.loans" in cleaning
+    assert not re.search("LOWER|TRIM|COALESCE|NULLIF", rules)
+    assert rules.count("-- rule") == len(model.rules_)
+    assert "= 'North East'" in rules
 
 
 @pytest.mark.parametrize(
@@ -131,6 +145,13 @@ def test_a_batch_that_is_not_what_the_model_learnt_is_refused(folder, change, ca
 def test_a_new_gap_counts_as_a_typical_value(folder):
     model, X, *_ = case(1, folder)
     np.testing.assert_array_equal(model.predict_proba(X[3:4]), model.predict_proba(X[3:4].assign(rate=0.45)))
+
+
+def test_of_many_categories_a_model_keeps_only_the_common_ones():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"country": rng.choice(["home"] * 50 + [f"land {n}" for n in range(50)], 3000)})
+    model = RuleListClassifier(teacher=None, max_rules=1, pinned="IF country = 'land 7'").fit(X, X.index % 2)
+    assert model.attributes_[0].values == ("home", "land 7")
 
 
 def test_a_model_holds_no_value_that_it_does_not_need(tmp_path):

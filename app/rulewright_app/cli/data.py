@@ -16,7 +16,7 @@ from rulewright_app.cli.options import (
     build_with_settings,
 )
 from rulewright_databases.opening import open_database
-from rulewright_databases.urls import scheme_of, split_password
+from rulewright_databases.urls import may_hold_password, split_password
 
 if TYPE_CHECKING:
     from rulewright.data import Dataset
@@ -31,12 +31,12 @@ _urls: dict[str, str] = {}
 
 def hide_passwords(arguments: Sequence[str]) -> list[str]:
     """Take the password out of each URL, so that no message about an argument can show it. `Data` still finds it."""
+    shown = [
+        split_password(argument)[0] if may_hold_password(argument) else argument for argument in arguments
+    ]
     _urls.clear()
-    _urls.update({split_password(argument)[0]: argument for argument in arguments if "://" in argument})
-    hidden = {
-        url: shown for shown, url in _urls.items() if scheme_of(url.partition("=")[2]) or scheme_of(url)
-    }
-    return [hidden.get(argument, argument) for argument in arguments]
+    _urls.update(zip(shown, arguments, strict=True))
+    return shown
 
 
 class Data(NamedTuple):

@@ -63,7 +63,7 @@ def rule_table_blocks(
     return [
         Text(how_to_apply(model, instructions)),
         *grids({"": plain_table(model, rows, columns)}),
-        Text(f"{on_figures(model)} {column_help}"),
+        Text(f"{on_figures(model, fit)} {column_help}"),
         Text(on_gaps(model)),
         *grids(model.predictor.tables()),
     ]
@@ -78,10 +78,10 @@ def plain_table(model: Model, rows: Sequence[Cells], columns: Columns) -> pd.Dat
     return table
 
 
-def on_figures(model: Model, correction: str = "") -> str:
+def on_figures(model: Model, fit: Fit, correction: str = "") -> str:
     """Say what the rules' figures mean. `correction` replaces the usual words on how far to trust them."""
     _, *sentences = model.predictor.legend()
-    if sentences and not model.predictor.is_recounted:
+    if sentences and not (model.predictor.is_recounted or fit.n_rows):
         sentences.append(correction or _EXPECTED)
     return " ".join(sentences)
 

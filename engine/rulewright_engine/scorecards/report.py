@@ -47,7 +47,7 @@ def scorecard_blocks(model: Model, fit: Fit, figure_help: str = "") -> list[Repo
     bins = bins_frame(model)
     columns = {"Share of cases": list(map(percent, bins["share"]))}
     start = [f"START is {card.start_text()}."] if card.has_start else []
-    helps = [on_figures(model, figure_help)]
+    helps = [on_figures(model, fit, figure_help)]
     if "woe" in bins:
         columns["WoE"] = list(map(three_decimals, bins["woe"]))
         helps.append(_ON_EVIDENCE)

@@ -180,6 +180,8 @@ class Problem:
             gradients, curvatures = loss.derivatives(targets, scores)
             variance = targets.weights @ curvatures.sum(axis=1) if is_known else np.square(gradients).sum()
             dispersion = variance / curvatures.sum()
+            if is_known:
+                dispersion *= oversampling_factor(targets.values[:, 0], targets.weights)
         return max(float(dispersion) * self.dependence, _MIN_NOISE)
 
     @cached_property
@@ -200,6 +202,19 @@ class Problem:
         largest = np.abs(distances).max() or 1  # dividing by it keeps the squares from overflowing
         spread = float(largest * np.std(distances / largest))
         return TargetScale(median, spread or 1.0, low, high)
+
+
+def oversampling_factor(values: Floats, weights: Floats) -> float:
+    """Give the factor on the noise of weighted rows, where the rare ones have the small weights.
+
+    The noise of a sample is usually that of its large weights. But if it holds all rows of a rare class, what chance
+    can gain depends on those, and thinning the common class has cost next to nothing.
+    """
+    squares = weights * (values - np.average(values, weights=weights)) ** 2
+    if not squares.any():
+        return 1.0
+    ratio = np.average(weights, weights=squares) / np.average(weights, weights=weights)
+    return min(1.0, SETTINGS.oversampling_margin * float(ratio))
 
 
 def _by_column(examples: Examples) -> Examples:

@@ -15,6 +15,9 @@ class SelectionSettings:
     sample_rows_per_class: int = 100
     #: This share of the sample is divided evenly among the classes, so that a rare class keeps its rows.
     balanced_share: float = 0.5
+    #: Chance gains are taken as so many times those of a rare class's own rows. A rule on a few of them may by luck
+    #: match no row of the thinned class, and so look pure.
+    oversampling_margin: float = 2.0
     #: By default a learned rule matches so many real rows, or this share of the rows if that is fewer.
     min_support: float = 10
     max_support_share: float = 0.05

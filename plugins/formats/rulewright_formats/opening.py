@@ -118,9 +118,7 @@ def _choose_format(path: Path, suffix: str, reading: Reading) -> tuple[str, Any]
                 if what == "a web page":
                     advice = "Save the table itself, as CSV"
                 if "database" in what:
-                    raise reading.error(
-                        f"this is {what}. Open the plain file with connect(), or with a command."
-                    )
+                    advice = "The commands and connect() open the file itself, unpacked"
                 raise reading.error(f"this is {what}, which is not read. {advice}.")
         by_both = [name for name in by_suffix if name in by_content]
         by_hint = [name for name in formats if name == reading.hints.format]

@@ -59,7 +59,8 @@ def category_tests(model: Model, cells: Table | None = None) -> list[Formula]:
 
     Some `cells`, as the model reads them, may show further texts that need no cleaning, since it does not know them.
     """
-    return model.tests_of(model.predictor.bodies, partial(_CategoryCells, model, cells))
+    tests = model.tests_of(model.predictor.bodies, partial(_CategoryCells, model, cells))
+    return [Call("and", (test,)) for test in tests]  # so that no two rules have the same node
 
 
 class _CategoryCells(RawCells):

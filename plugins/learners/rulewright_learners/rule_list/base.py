@@ -69,7 +69,8 @@ class FirstMatchSelector(Selector):
         predictor = super().with_counted_evidence(counted, tested)
         if not isinstance(predictor, MeanList):
             return predictor
-        means = MeanList.of(in_former_order(predictor.listed_rules(), predictor.means.tolist()))
+        former = self.model_.predictor.listed_rules()
+        means = MeanList.of(in_former_order(predictor.listed_rules(), former, self.monotonic_cst is not None))
         return attrs.evolve(counted, rules=means.rules, default=means.default)
 
     def _falls(self, problem: Problem) -> bool:
@@ -127,16 +128,21 @@ class FirstMatchSelector(Selector):
         return _with_estimates(rules, _monotonic(estimates, weights, directions))
 
 
-def in_former_order(rules: Sequence[Rule], former: Sequence[float]) -> list[Rule]:
-    """Move the rules' new estimates as little as it takes to rank them as their former ones did.
+def in_former_order(rules: Sequence[Rule], former: Sequence[Rule], is_binding: bool) -> list[Rule]:
+    """Move the rules' new estimates as little as it takes to rank them as their `former` ones did.
 
-    So a list that was falling or monotonic on a sample still is once it is counted on all rows.
+    So a list that was falling or monotonic on a sample still is once it is counted on all rows. But no estimate is
+    moved further than its former interval was wide, unless the order `is_binding`: the rows have then changed.
     """
-    searched = np.array(former)
+    searched = np.array([rule.expected for rule in former])
     order = np.argsort(-searched, kind="stable")
     estimates, weights = np.array([(rule.expected, rule.support + 1e-9) for rule in rules]).T
-    estimates[order] = _falling(estimates[order], weights[order], searched)
-    return _with_estimates(rules, estimates)
+    pooled = np.empty(len(rules))
+    pooled[order] = _falling(estimates[order], weights[order], searched)
+    widths = np.ptp([rule.interval for rule in former], axis=1)
+    if np.any(np.abs(pooled - estimates) > widths) and not is_binding:
+        return list(rules)
+    return _with_estimates(rules, pooled)
 
 
 def _with_estimates(rules: Sequence[Rule], estimates: Floats) -> list[Rule]:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import ClassVar
 
 import attrs
@@ -10,7 +11,8 @@ import numpy as np
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
-from rulewright_engine.selection import Problem, TrainingSet
+from rulewright_engine.selection import Problem, TrainingSet, case_weights
+from rulewright_engine.selection.problem import oversampling_factor
 from rulewright_learners.growing import Growth
 from rulewright_learners.rule_list.gaps import joins_unlike_rows
 from rulewright_learners.rule_list.kernels import ACCURACY, LIKELIHOOD, SQUARED_ERROR, Rating
@@ -116,7 +118,14 @@ class Criterion(ABC):
 
     def noise(self, state: SearchState, rows: RowTargets) -> float:
         """Give the factor by which chance gains rise because these rows have weights, and come in groups."""
-        return self._mean_square(rows.totals, rows.totals)
+        return self._mean_square(rows.totals, rows.totals) * self._oversampling_factor
+
+    @cached_property
+    def _oversampling_factor(self) -> float:
+        sample = self.training.problem.sample
+        if self.measure != LIKELIHOOD or self.positive is None:
+            return 1.0
+        return oversampling_factor(sample.labels == self.positive, case_weights(sample))
 
     def _mean_square(self, weighted: Floats, weights: Floats) -> float:
         mean_square = float(weighted @ weighted / max(weights.sum(), _TINY))

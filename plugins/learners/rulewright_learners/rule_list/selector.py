@@ -55,8 +55,11 @@ class ListSelector(FirstMatchSelector, ListClassifier):
         fitted = cast(DecisionList, super().with_counted_evidence(counted, tested))
         if fitted.risks is None:
             return fitted
-        rules = [for_class(rule, fitted.positive) for rule in fitted.listed_rules()]
-        rules = in_former_order(rules, cast(list[float], fitted.risks))
+        rules, former = (
+            [for_class(rule, fitted.positive) for rule in each.listed_rules()]
+            for each in (fitted, self.model_.predictor)
+        )
+        rules = in_former_order(rules, former, self.monotonic_cst is not None)
         risks = [rule.expected for rule in rules]
         negative = fitted.classes[1 - fitted.classes.index(fitted.positive)]
         for index, rule in enumerate(fitted.listed_rules()):
