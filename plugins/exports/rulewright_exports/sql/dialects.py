@@ -7,10 +7,11 @@ overrides those that its database does in another way.
 # Older versions of sqlglot lack `exp.Expr`, so the annotations must not be evaluated.
 from __future__ import annotations
 
+import json
 import math
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 from functools import cache
 
@@ -47,6 +48,8 @@ class Dialect:
     table_fence = ""
     #: Whether `let` is quick enough to be used for the cells of every row.
     can_name_cells = False
+    #: Whether NaN is above every number.
+    nan_is_greatest = False
     #: The functions for the greatest and the least of several numbers, and the operator that joins texts.
     greatest = "GREATEST"
     least = "LEAST"
@@ -146,9 +149,9 @@ class Dialect:
         stripped = self.standard("TRIM(LEADING '0' FROM cell)", text)
         return f"COALESCE(NULLIF({stripped}, ''), {self.standard('SUBSTRING(cell, 1, 1)', text)})"
 
-    def look_up(self, text: str, results: dict[str, str], default: str) -> str:
-        """Give the result that belongs to a text, or else the default."""
-        whens = [f"WHEN {key} THEN {result}" for key, result in results.items()]
+    def look_up(self, text: str, results: Mapping[str, str | None], default: str) -> str:
+        """Give the result that belongs to a text, or else the default. The `results` are Python's texts."""
+        whens = [f"WHEN {self.literal(key)} THEN {self.literal(result)}" for key, result in results.items()]
         return f"CASE {text} {' '.join(whens)} ELSE {default} END"
 
     def category(self, text: str, fill: str, known: list[str], other: str, cleaned: str) -> str:
@@ -237,6 +240,7 @@ class Postgres(Dialect):
     can_name_values = True
     subquery_fence = " LIMIT 1 OFFSET 0"
     table_fence = " OFFSET 0"
+    nan_is_greatest = True
     without_nan = "NULLIF({0}, 'NaN')"
     trimmed = "TRIM({0}, E' \\t\\r\\n' || CHR(160))"
     instant = "EXTRACT(EPOCH FROM {0})"
@@ -247,6 +251,11 @@ class Postgres(Dialect):
     def text(self, sql: str) -> str:
         """Cast to text that compares letter by letter."""
         return f'{super().text(sql)} COLLATE "{self.collation}"'
+
+    def look_up(self, text: str, results: Mapping[str, str | None], default: str) -> str:
+        """Use JSON, since a long CASE takes PostgreSQL seconds to compile."""
+        entries = self.literal(json.dumps(results, ensure_ascii=False))
+        return f"(COALESCE(CAST({entries} AS JSONB) -> {text}, TO_JSONB(CAST({default} AS TEXT))) #>> '{{}}')"
 
     def seconds(self, date: str) -> str:
         """Extract the seconds."""
@@ -264,9 +273,9 @@ class DuckDB(Postgres):
     subquery_fence = table_fence = ""
     collation = "C"
 
-    def look_up(self, text: str, results: dict[str, str], default: str) -> str:
+    def look_up(self, text: str, results: Mapping[str, str | None], default: str) -> str:
         """Use a map, since a CASE would clean the text again for each WHEN."""
-        entries = ", ".join(map(": ".join, results.items()))
+        entries = ", ".join(f"{self.literal(key)}: {self.literal(result)}" for key, result in results.items())
         return f"(MAP_EXTRACT(MAP {{{entries}}}, {text}) || [{default}])[1]"
 
     def category(self, text: str, fill: str, known: list[str], other: str, cleaned: str) -> str:

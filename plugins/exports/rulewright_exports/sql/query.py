@@ -185,10 +185,14 @@ class Query:
     def _alias(self, layer: int) -> str:
         return f"{self._prefix}layer{layer}"
 
-    def _number(self, cell: Number) -> str:
+    def _number(self, cell: Number, keeps_nan: bool = False) -> str:
         dialect = self._dialect
         column = dialect.column(cell.name)
-        readers = {"number": dialect.number, "date": dialect.seconds, "duration": dialect.duration}
+        readers = {
+            "number": dialect.double if keeps_nan else dialect.number,
+            "date": dialect.seconds,
+            "duration": dialect.duration,
+        }
         sql = readers[cell.form](column)
         if cell.per_cent:
             # The sign becomes a power of ten in the text, since 12.3 / 100 is not quite 0.123.
@@ -220,8 +224,7 @@ class Query:
             return sql if cell.fill is None else f"COALESCE({sql}, {fill})"
         cleaned = other = dialect.literal(cell.other)
         for form, categories in cell.spellings.items():
-            results = {dialect.literal(text): dialect.literal(value) for text, value in categories.items()}
-            cleaned = dialect.look_up(dialect.exact.format(self._text(form)), results, cleaned)
+            cleaned = dialect.look_up(dialect.exact.format(self._text(form)), categories, cleaned)
         return dialect.category(sql, fill, list(map(dialect.literal, cell.known)), other, cleaned)
 
     def _call(self, operator: str, arguments: Sequence[Any]) -> str:
@@ -294,6 +297,10 @@ class Query:
                 snaps = tuple(snap for snap in left.snaps if snap[1] == right)
                 fill_passes = left.fill is not None and COMPARISONS[operator](left.fill, right)
                 left = attrs.evolve(left, snaps=snaps, fill=left.fill if fill_passes else None)
+                if self._dialect.nan_is_greatest and fill_passes == (
+                    ">" in operator
+                ):  # NaN fares as a gap does
+                    return f"{self._number(left, keeps_nan=True)} {operator} {self.translate(right)}"
         sides = []
         for side in (left, right):
             sql = self.translate(side)
