@@ -14,12 +14,13 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
-from rulewright import load_model
+from rulewright import connect, load_model
 from rulewright.components import build
 from timing import Setup, seconds, table
 
 N_FILES = 30
 ROWS_A_FILE = 1_000_000
+N_SEEDS = 3
 TARGET = "income"
 #: Gives so many rows from a seed.
 Maker = Callable[[int, int], pd.DataFrame]
@@ -105,7 +106,14 @@ def thirty_million(setup: Setup) -> str:
                 _, peak_of_tenth = _fit(tenth, "--learner", learner)
                 taken, peak = min(_fit(folder, "--learner", learner, "--out", saved) for _ in range(2))
                 model = load_model(saved)
-                in_memory = build("learner", learner).fit(million.drop(columns=TARGET), million[TARGET])
+                in_engine = []
+                in_memory = []
+                for seed in range(N_SEEDS):
+                    estimator = build("learner", {"use": learner, "random_state": seed})
+                    in_engine.append(_auc(estimator.fit(connect(folder), TARGET), new_rows))
+                    in_memory.append(
+                        _auc(estimator.fit(million.drop(columns=TARGET), million[TARGET]), new_rows)
+                    )
                 rows.append(
                     [
                         name,
@@ -115,8 +123,10 @@ def thirty_million(setup: Setup) -> str:
                         f"**{taken / one_pass:.1f}**",
                         f"**{peak:,.0f}**",
                         f"**{peak / peak_of_tenth:.2f}**",
-                        f"**{_auc(model, new_rows):.4f}**",
-                        f"{_auc(in_memory, new_rows):.4f}",
+                        *(
+                            f"**{np.mean(aucs):.4f}** ({min(aucs):.4f} to {max(aucs):.4f})"
+                            for aucs in (in_engine, in_memory)
+                        ),
                         "yes" if _counts_agree(model, folder) else "no",
                     ]
                 )
@@ -134,6 +144,7 @@ def thirty_million(setup: Setup) -> str:
         f"`rulewright fit` on {N_FILES} Parquet files of {ROWS_A_FILE:,} rows and 13 columns, in seconds on the clock "
         "and on all cores. One pass is DuckDB hashing every cell. The rows of adult are drawn with replacement from "
         "70% of that table, and its AUC is on the other 30%. The generated rows hardly repeat, and their AUC is on "
-        "500,000 new ones. The fit in memory has the first million rows.\n\n"
+        "500,000 new ones. The fit in memory has the first million rows. Each AUC is the mean and the range "
+        f"over {N_SEEDS} seeds of the learner.\n\n"
         + table([*header, "AUC in memory", "Counts equal `predict`'s"], rows)
     )

@@ -224,6 +224,9 @@ def mysql():
         raise Unavailable("needs MariaDB's server: apt-get install mariadb-server")
     with tempfile.TemporaryDirectory(prefix="maria") as folder:
         options = ["--no-defaults", f"--datadir={folder}", f"--socket={folder}/socket", "--skip-networking"]
+        options += [
+            f"--tmpdir={folder}"
+        ]  # a server that starts deletes the temporary tables that it finds there
         options += ["--skip-grant-tables", "--skip-innodb", "--default-storage-engine=MyISAM"]
         options += [
             "--character-set-server=utf8mb4",

@@ -384,6 +384,12 @@ class MySQL(Connection):
     def _is_lost(self) -> bool:
         return not self._driver.open
 
+    def close(self) -> None:
+        """Close it without reading the rest of a result, which PyMySQL would try later, and print a traceback."""
+        with suppress(AttributeError):
+            self._driver._result.unbuffered_active = False
+        super().close()
+
 
 def _new_view_name() -> str:
     return f"rulewright_{uuid.uuid4().hex}"

@@ -46,6 +46,7 @@ def test_a_small_table_gives_the_model_of_its_file(database, store, cli):
 def test_from_a_large_table_to_its_predictions(database, loans_in, cli, monkeypatch):
     where = loans_in(database), "--query", QUERY
     result = cli("fit", *where, "--set", "teacher=null", "--out", "m.json", "--report", "m.html")
+    assert result.status == 0, result.err
     searched, _, held_out = map(
         int, re.findall(r"\d+", load_model("m.json").model_.notes[0].replace(",", ""))
     )

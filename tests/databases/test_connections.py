@@ -19,6 +19,7 @@ from rulewright_databases.urls import split_password
 
 SECRET = "s3cr@t/#pw"
 RULES = "IF age > 40 THEN repaid = no\nELSE repaid = yes"
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 SERVERS = pytest.mark.parametrize("database", ["postgres", "mysql"])
 
 
@@ -139,7 +140,7 @@ def test_a_duckdb_file_that_this_program_has_open_can_be_read(tmp_path):
         connection.execute("CREATE TABLE t AS SELECT range % 10 AS x, range % 10 > 4 AS y FROM range(200)")
         assert RuleListClassifier().fit(connect(tmp_path / "open.duckdb"), "y").size() == (1, 1)
     with duckdb.connect(tmp_path / "open.duckdb", read_only=True):
-        connect(tmp_path / "open.duckdb")
+        assert repr(connect(tmp_path / "open.duckdb", "t")).endswith("open.duckdb', table='t')")
 
 
 @SERVERS
