@@ -151,9 +151,8 @@ class Counter:
         measures = [self.columns.find(each.name) for each in self.columns.model.tested if not each.is_nominal]
         measures += [self.columns.roles[role] for role in self._numbers]
         which_rows = f" LIMIT {SETTINGS.trial_rows}"
-        if any(
-            holds_text(self.schema.field(name).type) for name in measures
-        ):  # only these are worth another pass
+        # Only numbers and dates that are stored as text are worth another pass over all rows.
+        if any(holds_text(self.schema.field(name).type) for name in measures):
             which_rows = " " + relation.connection.random_filter.format(f"{SETTINGS.rows / self.n_rows:e}")
         layers, table = query.with_layers(self._base(raw_cells, which_rows))
         result = relation.connection.fetch(f"{layers}SELECT {_with_names(selected)} FROM {table}")

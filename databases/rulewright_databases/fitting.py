@@ -96,9 +96,8 @@ class TrainingSample:
         if not outcome.counts_in_engine:
             raise DataError(f"A {model.predictor.noun} needs all rows in memory. Select fewer rows.")
         columns = ModelColumns(self.relation, model, self.options, self.options.get("by"))
-        with warnings.catch_warnings(
-            action="ignore", category=RulewrightWarning
-        ):  # the searched rows gave the same
+        # The searched rows gave the same warnings.
+        with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
             sample = columns.read(self.held_out)
         everything, held_out = self._count(Counter(columns, self.searched.schema, sample, self.n_rows))
         if model.classes:

@@ -59,9 +59,8 @@ def open_database(where: Any, table: str | None, query: str | None, stack: ExitS
         relation = Relation(connection, table, source)
     elif table is None:
         query = query.strip().rstrip("; \t\r\n")
-        relation = Relation(
-            connection, "the query", f"(\n{query}\n) AS given", query
-        )  # it may end in a comment
+        source = f"(\n{query}\n) AS given"  # the query may end in a comment
+        relation = Relation(connection, "the query", source, query)
     else:
         raise DataError("Give a table or a query, and not both.")
     relation.head  # noqa: B018 (a wrong query fails here)

@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from rulewright.data.values import MISSING_WORDS
 from rulewright.errors import DataError
-from rulewright_databases.connections import Connection, joined
+from rulewright_databases.connections import Connection
+from rulewright_databases.connections.batches import joined
 from rulewright_databases.settings import SETTINGS
 from rulewright_formats.parts import Fetched, Part, holds_text, typed_column
 from rulewright_formats.reading import Reading

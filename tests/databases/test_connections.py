@@ -14,7 +14,7 @@ import pytest
 
 import large_tables
 from rulewright import RuleListClassifier, RulewrightError, connect
-from rulewright_databases import connections
+from rulewright_databases.connections import batches, servers
 from rulewright_databases.urls import split_password
 
 SECRET = "s3cr@t/#pw"
@@ -147,7 +147,7 @@ def test_a_duckdb_file_that_this_program_has_open_can_be_read(tmp_path):
 def test_a_lost_connection_leaves_no_output(database, loans_in, started_engines, cli, monkeypatch):
     Path("rules.txt").write_text(RULES)
     engine = started_engines(database)
-    real_batches = connections._cursor_batches
+    real_batches = batches.cursor_batches
 
     def cut_short(cursor):
         for index, batch in enumerate(real_batches(cursor)):
@@ -155,8 +155,8 @@ def test_a_lost_connection_leaves_no_output(database, loans_in, started_engines,
             if index == 6:
                 end_other_sessions(engine, database)
 
-    monkeypatch.setattr(connections, "_BATCH_ROWS", 100)
-    monkeypatch.setattr(connections, "_cursor_batches", cut_short)
+    monkeypatch.setattr(batches, "_BATCH_ROWS", 100)
+    monkeypatch.setattr(servers, "cursor_batches", cut_short)
     query = "SELECT a.age FROM loans a, loans b"
     result = cli("predict", "rules.txt", loans_in(database), "--query", query, "--out", "p.csv")
     assert (result.status, "the connection was lost" in result.err) == (2, True), result.err

@@ -291,15 +291,13 @@ class Query:
         if isinstance(left, Number) and isinstance(right, float) and operator in OPERATORS:
             if left.form == "date":
                 return self._date_comparison(left, operator, right)
-            if (
-                not self._names_cells
-            ):  # only the snap to this threshold, and a fill that passes, change the result
+            if not self._names_cells:
+                # Only the snap to this threshold, and a fill that passes, change the result.
                 snaps = tuple(snap for snap in left.snaps if snap[1] == right)
                 fill_passes = left.fill is not None and COMPARISONS[operator](left.fill, right)
                 left = attrs.evolve(left, snaps=snaps, fill=left.fill if fill_passes else None)
-                if self._dialect.nan_is_greatest and fill_passes == (
-                    ">" in operator
-                ):  # NaN fares as a gap does
+                nan_fares_as_gap = self._dialect.nan_is_greatest and fill_passes == (">" in operator)
+                if nan_fares_as_gap:
                     return f"{self._number(left, keeps_nan=True)} {operator} {self.translate(right)}"
         sides = []
         for side in (left, right):
@@ -320,9 +318,8 @@ class Query:
         column = self._dialect.column(cell.name)
         is_before = "<" in operator
         test = self._dialect.compare_date(column, "<" if is_before else ">=", first)
-        if (
-            cell.fill is not None and (cell.fill < first / 1e3) == is_before
-        ):  # the fill passes, and so a gap does
+        fill_passes = cell.fill is not None and (cell.fill < first / 1e3) == is_before
+        if fill_passes:
             return f"({test} OR {self._dialect.seconds(column)} IS NULL)"
         return test
 
