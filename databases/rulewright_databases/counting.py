@@ -111,11 +111,11 @@ class Counter:
             (weight, weight),
             *((one_set, weight, *moment) for one_set in sets for moment in moments),
         ]
-        sums = [" * ".join(factor for factor in term if factor != "1") or "1" for term in terms]
+        products = [" * ".join(factor for factor in term if factor != "1") for term in terms]
         selected = [
             *keys.values(),
             *(f"MIN({number})" for number in numbers.values()),
-            *(dialect.double(f"SUM({term})") for term in sums),
+            *(dialect.double(f"SUM({term})" if term else "COUNT(*)") for term in products),
         ]
         layers, table = query.with_layers(self._base(list(plain_keys.values())))
         grouping = ", ".join(str(position + 1) for position in range(len(keys)))
@@ -228,8 +228,9 @@ class Counter:
             return {
                 f"{RULES} from {start}": call("+", 0, *bits[start : start + RULES_A_KEY]) for start in starts
             }, []
+        # Doubles are exact for any count, and quicker to sum than integers, which are checked for overflow.
         indicators: dict[Formula, Formula] = {
-            test: Named(f"rule{index}", call("cases", test, 1, 0)) for index, test in enumerate(tests)
+            test: Named(f"rule{index}", call("cases", test, 1.0, 0.0)) for index, test in enumerate(tests)
         }
         by_rule = [indicators[test] for test in tests]
         if not (predictor.classes and isinstance(predictor, Sum) and len(predictor.terms.start) == 1):
