@@ -3,8 +3,9 @@
 1. `opening` gives the `relation` that a URL, a file or an object names. It is reached through one of the
    `connections`. DuckDB is the engine for large `files`.
 2. A small relation is fetched and read as any file is. Of a large one, `sampling` draws the rows to search.
-3. `counting` has the engine sum up all rows, in `groups` that the rules treat alike.
-4. `evidence` gives those to the outcome kinds, and so finishes a fit, a score or a check.
+3. `cells` writes the SQL that cleans a model's columns, and `verification` compares it with `predict` on some rows.
+4. `counting` has the engine sum up all rows, in `groups` that the rules treat alike.
+5. `fitting` and `scoring` give those to the outcome kinds, and so finish a fit, a score or a check.
 
 The commands call these steps themselves, and an estimator's methods get there through `estimators`.
 """
