@@ -148,10 +148,10 @@ class ComponentBuilder:
     def as_mapping(self, kind: str, name: str | Path) -> Settings:
         """Turn a bare name into a mapping. A file's name stands for the factory that declares its `file_suffix`."""
         name = str(name)
-        for registration in installed().components(kind).values():
-            suffix = getattr(registration.factory, "file_suffix", None)
+        for registered_name, factory in installed().factories(kind).items():
+            suffix = getattr(factory, "file_suffix", None)
             if suffix and name.lower().endswith(suffix):
-                return {"use": registration.name, "path": name}
+                return {"use": registered_name, "path": name}
         return {"use": name}
 
     def build_parameter(self, component: Component, value: Any) -> Any:

@@ -26,8 +26,8 @@ def write_dataset(dataset: Dataset, path: PathLike) -> None:
         If no format writes this suffix, the format cannot hold the data, or the file cannot be written.
     """
     writers = {}
-    for registration in installed().components("format").values():
-        file_format = registration.factory()
+    for factory in installed().factories("format").values():
+        file_format = factory()
         if type(file_format).write is not Format.write:
             for suffix in file_format.suffixes:
                 writers[suffix] = file_format

@@ -439,8 +439,8 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
         return attrs.evolve(model, learner=name, parameters=plain_setting(self._settings()))
 
     def _registered_name(self) -> str | None:
-        learners = installed().components("learner")
-        return next((name for name, entry in learners.items() if entry.factory is type(self)), None)
+        learners = installed().factories("learner")
+        return next((name for name, factory in learners.items() if factory is type(self)), None)
 
     def _with_model(self, model: Model) -> Self:
         """Give a copy that has another model."""
@@ -570,7 +570,7 @@ def load_model(path: PathLike) -> Any:
 
 
 def _learner_of_print(predictor: Predictor) -> str:
-    for name, entry in installed().components("learner").items():
-        if predictor.kind in vars(entry.factory).get("opens_printed", ()):
+    for name, factory in installed().factories("learner").items():
+        if predictor.kind in vars(factory).get("opens_printed", ()):
             return name
     raise ValueError(f"no learner lists {predictor.kind!r} in opens_printed")

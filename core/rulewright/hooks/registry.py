@@ -102,6 +102,10 @@ class Registry:
                 registrations[name] = Registration(name, factory, owner, kind)
         return registrations
 
+    def factories(self, kind: str) -> dict[str, Any]:
+        """Give the factories of all components of a kind, by name."""
+        return {name: registration.factory for name, registration in self.components(kind).items()}
+
     def find(self, kind: str, name: str) -> Registration:
         """Give the component of this kind and name, or raise a `ConfigError` that suggests another name."""
         components = self.components(kind)

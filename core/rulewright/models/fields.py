@@ -32,8 +32,8 @@ def condition_types() -> dict[str, type[Condition]]:
 @lru_cache(maxsize=1)
 def _condition_types(registry: Registry) -> dict[str, type[Condition]]:
     types = list(BUILT_IN)
-    for refiner in registry.components("refiner").values():
-        types += getattr(refiner.factory, "condition_types", ())
+    for refiner in registry.factories("refiner").values():
+        types += getattr(refiner, "condition_types", ())
     return {condition_type.kind: condition_type for condition_type in types}
 
 

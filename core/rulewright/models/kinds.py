@@ -8,7 +8,7 @@ from rulewright.models.predictor import Predictor
 
 def predictor_types() -> dict[str, type[Predictor]]:
     """Give every installed subclass of `Predictor`, by its name in model files."""
-    outcomes: list[Any] = [entry.factory for entry in installed().components("outcome").values()]
+    outcomes = installed().factories("outcome").values()
     return {predictor.kind: predictor for outcome in outcomes for predictor in outcome.predictors}
 
 

@@ -19,7 +19,7 @@ ASSUMED_CATEGORIES = ("NA", "N/A")
 
 def text_options() -> list[str]:
     """Give the reading options that hold one text: they change what a cell means, or name a per-row input."""
-    outcomes: list[Any] = [entry.factory for entry in installed().components("outcome").values()]
+    outcomes = installed().factories("outcome").values()
     inputs = [row_input.option for outcome in outcomes for row_input in outcome.row_inputs]
     marks = ["decimal", "thousands", "separator"]
     return [*marks, "date_format", "percent", "target_unit", *dict.fromkeys(inputs)]

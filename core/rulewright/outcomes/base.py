@@ -150,4 +150,4 @@ def outcome_for_data(dataset: Dataset) -> OutcomeKind:
 
 
 def _installed_outcomes() -> dict[str, OutcomeKind]:
-    return {name: entry.factory() for name, entry in installed().components("outcome").items()}
+    return {name: outcome() for name, outcome in installed().factories("outcome").items()}

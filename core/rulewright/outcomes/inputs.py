@@ -159,7 +159,7 @@ class RowInput:
 
 def row_inputs() -> dict[str, RowInput]:
     """Give the per-row inputs of all installed outcome kinds, by name."""
-    outcomes: list[Any] = [entry.factory for entry in installed().components("outcome").values()]
+    outcomes = installed().factories("outcome").values()
     return {row_input.name: row_input for outcome in outcomes for row_input in outcome.row_inputs}
 
 
