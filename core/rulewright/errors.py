@@ -2,11 +2,13 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 #: The keys and list positions that lead to a value through nested settings, such as ("learners", 0, "heuristic").
 KeyPath = tuple[str | int, ...]
 
+#: A message shows at most so many of the values that it is about.
+MAX_VALUES_SHOWN = 5
 _MAX_NAMES_LISTED = 25
 #: Comparing takes quadratic time, so only the start of a longer name is compared.
 _MAX_CHARACTERS_COMPARED = 200
@@ -82,6 +84,12 @@ def warn(message: str) -> None:
         What the user should know.
     """
     warnings.warn(message, RulewrightWarning, stacklevel=3)
+
+
+def first_few(values: Sequence[object]) -> str:
+    """List the first few values for a message, with dots if there are more."""
+    shown = ", ".join(map(repr, values[:MAX_VALUES_SHOWN]))
+    return f"{shown}, ..." if len(values) > MAX_VALUES_SHOWN else shown
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from rulewright.data.tables import Floats, Integers, Mask, Value
 from rulewright.data.values import GAP_WORDS, folded, look_alikes, match_values, plain_value
-from rulewright.errors import ConfigError, DataError, suggest, warn
+from rulewright.errors import ConfigError, DataError, first_few, suggest, warn
 
 # Beyond this, squares and sums could overflow.
 _LARGEST = 1e100
-_LABELS_SHOWN = 5
 #: Two classes count as balanced if the smaller has at least this share.
 _BALANCED_SHARE = 0.4
 #: These words never choose a class. They are only a reason to ask, where the other class would be taken as the bad one.
@@ -131,8 +130,8 @@ def read_known_labels(y: Any, n_rows: int, classes: tuple[Value, ...]) -> Intege
     codes, distinct = read_labels(y, n_rows)
     indices, extended = class_codes(distinct, classes)
     if others := extended[len(classes) :]:
-        shown = ", ".join(map(repr, others[:_LABELS_SHOWN])) + (", ..." if others[_LABELS_SHOWN:] else "")
-        warn(f"Some labels are no class of the model: {shown}. {suggest(others[0], map(str, classes))}")
+        hint = suggest(others[0], map(str, classes))
+        warn(f"Some labels are no class of the model: {first_few(others)}. {hint}")
     return np.append(np.minimum(indices, len(classes)), -1)[codes]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from rulewright.data import Attribute, Floats, Table, Value
 from rulewright.data.values import PANDAS_GAPS, Matcher
-from rulewright.errors import DataError, warn
+from rulewright.errors import MAX_VALUES_SHOWN, DataError, first_few, warn
 from rulewright.models.schema import ColumnProfile, sizes_of, typical_sizes
 
 #: Fewer rows than this show neither an empty column nor another unit.
@@ -18,7 +18,6 @@ MIN_REFUSED_ROWS = 30
 # The smallest change of unit, 60 minutes or 100 per cent, is twice this factor, and no drift comes near it.
 _UNIT_CHANGE = 30
 _SAMPLE_ROWS = 2000
-_VALUES_SHOWN = 5
 
 
 @attrs.define
@@ -76,7 +75,7 @@ class BatchCheck:
             warn(f"Column {name!r} {warning}")
         for name, values in self._unseen_values.items():
             count = self._unseen_rows[name]
-            warn(f"Column {name!r}: {count} row(s) have a category unseen in training: {_listed(values)}")
+            warn(f"Column {name!r}: {count} row(s) have a category unseen in training: {first_few(values)}")
 
     def _count_unseen(self, attribute: Attribute, profile: ColumnProfile, cells: Table) -> None:
         name = attribute.name
@@ -85,9 +84,9 @@ class BatchCheck:
             return
         codes = cells.column(name)[profile.unseen(attribute, cells)]
         if len(codes):
-            examples = [values[int(code)] for code in np.unique(codes)[: _VALUES_SHOWN + 1]]
+            examples = [values[int(code)] for code in np.unique(codes)[: MAX_VALUES_SHOWN + 1]]
             examples = [*dict.fromkeys(self._unseen_values.get(name, []) + examples)]
-            self._unseen_values[name] = examples[: _VALUES_SHOWN + 1]
+            self._unseen_values[name] = examples[: MAX_VALUES_SHOWN + 1]
             self._unseen_rows[name] += len(codes)
 
     def _record(self, name: str, fault: str, complaint: str | None) -> None:
@@ -160,8 +159,3 @@ def _unit_complaint(before: list[float], now: list[float]) -> str | None:
     return (
         f"on another scale: its usual size is {now[1]:g}, against {before[1]:g} in training (such as {cause})"
     )
-
-
-def _listed(values: list[Value]) -> str:
-    more = ", ..." if len(values) > _VALUES_SHOWN else ""
-    return ", ".join(map(repr, values[:_VALUES_SHOWN])) + more

@@ -12,6 +12,7 @@ import pandas as pd
 from rulewright.data import Floats, Integers, Mask, Table, Value
 from rulewright.data.targets import class_codes, rarest_class
 from rulewright.data.values import match_values
+from rulewright.errors import first_few
 from rulewright.literals import value_text
 from rulewright.models.printing import percent
 from rulewright.outcomes import Evaluation
@@ -21,7 +22,6 @@ from rulewright_outcomes.classes.decision_list import DecisionList
 from rulewright_outcomes.classes.scorecards import BinaryScorecard
 
 _MAX_CLASSES_SHOWN = 12
-_MAX_UNKNOWN_SHOWN = 5
 _ACCEPTED_SHARES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
@@ -204,11 +204,9 @@ class ClassMeasures(Evaluation):
             *(self._refit_lines() if self.training else self._class_lines()),
         ]
         if unknown := self._codes[1][n_classes:]:
-            shown = ", ".join(map(repr, unknown[:_MAX_UNKNOWN_SHOWN]))
-            more = ", ..." if len(unknown) > _MAX_UNKNOWN_SHOWN else ""
             share = self.confusion[n_classes:].sum() / self.confusion.sum()
             lines.append(
-                f"{share:.1%} of the rows have a label that is no class of the model: {shown}{more}."
+                f"{share:.1%} of the rows have a label that is no class of the model: {first_few(unknown)}."
             )
         return lines
 
