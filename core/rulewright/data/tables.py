@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rulewright.data.values import Matcher
 from rulewright.literals import Value as Value
+from rulewright.runtime.pickling import PickledByName
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,8 +25,8 @@ Mask = NDArray[np.bool_]
 RepeatsMeaning = Literal["auto", "observations", "counts", "copies"]
 
 
-@attrs.frozen
-class Attribute:
+@attrs.frozen(getstate_setstate=False)
+class Attribute(PickledByName):
     """The name and the type of a column.
 
     Parameters
@@ -50,12 +51,6 @@ class Attribute:
     ordered: bool = False
     is_duration: bool = attrs.field(default=False, eq=False)
     exact: bool = attrs.field(default=False, eq=False)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Attribute.__init__(self, **state)  # older pickles lack the later fields
 
     @property
     def is_nominal(self) -> bool:

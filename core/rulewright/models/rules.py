@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import attrs
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from rulewright.conditions import Condition, conjunction_text
 from rulewright.data import Integers, Mask, Table, Value
 from rulewright.literals import number_text, value_text
+from rulewright.runtime.pickling import PickledByName
 
 #: The share of true figures that a rule's interval should hold.
 INTERVAL_LEVEL = 0.9
@@ -26,8 +26,8 @@ _MAX_TOLERANCE = 1e-3
 Body = tuple[Condition, ...]
 
 
-@attrs.frozen
-class Evidence:
+@attrs.frozen(getstate_setstate=False)
+class Evidence(PickledByName):
     """What a rule did on the rows that were counted, and what to expect of it on new rows.
 
     For a numeric target, a mean, a rate or a hazard ratio takes the place of the precision.
@@ -55,12 +55,6 @@ class Evidence:
     held_out: bool = False
     events: float | None = None
     exposure: float | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Evidence.__init__(self, **state)  # older pickles lack the later fields
 
 
 @attrs.frozen
@@ -126,8 +120,8 @@ class Slope:
         return f"FOR EACH {step} OF {value_text(self.attribute)} FROM {low} TO {high}"
 
 
-@attrs.frozen
-class Rule:
+@attrs.frozen(getstate_setstate=False)
+class Rule(PickledByName):
     """Conditions, and what follows if they all hold.
 
     Attributes
@@ -214,9 +208,3 @@ class Rule:
             return self.text(value_text(self.label))
         slope = f" AND {self.slope.points[0]:+.15g} {self.slope}" if self.slope else ""
         return self.text(", ".join(f"{points:+.15g}" for points in self.points) + " points" + slope)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Rule.__init__(self, **state)  # older pickles lack the later fields

@@ -1,1 +1,1 @@
-"""What every part needs in order to run: files, compiled kernels and threads."""
+"""What every part needs in order to run: files, pickles, compiled kernels and threads."""

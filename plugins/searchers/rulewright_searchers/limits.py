@@ -1,6 +1,6 @@
 """What the built-in searchers share: limits on a rule, and the scoring of rules."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import attrs
 import numpy as np
@@ -10,6 +10,7 @@ from rulewright.data import Floats
 from rulewright.errors import ConfigError
 from rulewright.heuristics import Heuristic
 from rulewright.hooks.parameters import Count, NonNegative
+from rulewright.runtime.pickling import PickledByName
 from rulewright.search import Cover, SearchSpace
 
 
@@ -37,8 +38,8 @@ class Limits:
         return len(without_redundant(rule.conditions)) < self.max_conditions
 
 
-@attrs.frozen(kw_only=True)
-class LimitsWithPatience(Limits):
+@attrs.frozen(kw_only=True, getstate_setstate=False)
+class LimitsWithPatience(PickledByName, Limits):
     """The limits of a search that goes on past its best rule.
 
     Without patience, such a search on many rows would peel off a few negatives at each step, in a time that
@@ -69,12 +70,6 @@ class LimitsWithPatience(Limits):
         if self.patience is not None and len(rule.conditions) - len(best.conditions) >= self.patience:
             return True
         return scorer.is_hopeless(rule, best_score)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return attrs.asdict(self, recurse=False)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        type(self).__init__(self, **state)  # older pickles lack `patience`
 
 
 class Scorer(NamedTuple):

@@ -36,7 +36,7 @@ _NUMBERS = ("cost", "value", "design_effect")
 _COMMENT_WIDTH = 116
 
 
-@attrs.frozen
+@attrs.frozen(getstate_setstate=False)
 class Segment(Rule):
     """A rule of an `UpliftRuleList`. Its `interval` is that of its `effect`.
 
@@ -57,11 +57,6 @@ class Segment(Rule):
     def effect(self) -> float:
         """By how much the treatment is expected to change the outcome of new rows. For two classes it is a share."""
         return self.expected if self.evidence and self.evidence.held_out else float(self.label or 0)
-
-    __getstate__ = Rule.__getstate__
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Segment.__init__(self, **state)
 
 
 @attrs.frozen(slots=False)
