@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import attrs
 
-from rulewright.conditions.expressions import Compare, Expression, Opaque, named_values
+from rulewright.conditions.expressions import OPPOSITE, Compare, Expression, Opaque, named_values
 from rulewright.data import Attribute, Mask, Table, Value
 from rulewright.errors import RulewrightError
 from rulewright.hooks.parameters import check_settings, parameters_of
@@ -273,6 +273,35 @@ class Condition(ABC):
             A copy, or the condition itself if it has no such threshold.
         """
         return self
+
+
+class Negatable(Condition):
+    """The base of conditions whose attrs field `negated` turns them into their opposite."""
+
+    __slots__ = ()
+
+    negated: bool
+
+    def opposite(self) -> tuple[Condition, ...]:
+        """Give a copy that is negated, or is no longer so."""
+        return (attrs.evolve(self, negated=not self.negated),)  # type: ignore[misc]
+
+
+class Comparing(Condition):
+    """The base of conditions that compare two sides by their attrs field `operator`."""
+
+    __slots__ = ()
+
+    operator: str
+
+    @property
+    def is_lower(self) -> bool:
+        """Whether the right side is the lower end of the values that pass."""
+        return ">" in self.operator
+
+    def opposite(self) -> tuple[Condition, ...]:
+        """Give a copy with the opposite operator."""
+        return (attrs.evolve(self, operator=OPPOSITE[self.operator]),)  # type: ignore[misc]
 
 
 @lru_cache(maxsize=2**14)

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, Self, cast
 
 import attrs
 
-from rulewright.conditions.base import Condition
-from rulewright.conditions.expressions import OPERATORS, OPPOSITE, Cell, Compare, Either, IsMissing, Operator
+from rulewright.conditions.base import Comparing, Condition
+from rulewright.conditions.expressions import OPERATORS, Cell, Compare, Either, IsMissing, Operator
 from rulewright.conditions.missing import Missing
 from rulewright.data import Attribute
 from rulewright.literals import Token, date_text, number_text, value_text
 
 
-class Bound(Condition):
+class Bound(Comparing):
     """The base of conditions that compare a quantity with a threshold.
 
     It prints the condition and gives its opposite. Two bounds on one quantity merge, or print as `2 < x <= 5`.
@@ -56,24 +55,6 @@ class Bound(Condition):
         """
         return number_text(self.value)
 
-    @property
-    def is_lower(self) -> bool:
-        """Whether the threshold is the lower end of the values that pass."""
-        return ">" in self.operator
-
-    def closed_range(self) -> tuple[float, float]:
-        """Give the range of the numbers that pass.
-
-        Returns
-        -------
-        low, high : float
-            The least and the greatest of them. One of the two is infinite.
-        """
-        edge = self.value
-        if self.operator in ("<", ">"):
-            edge = math.nextafter(edge, math.inf if self.is_lower else -math.inf)
-        return (edge, math.inf) if self.is_lower else (-math.inf, edge)
-
     def __str__(self) -> str:
         return f"{self.quantity_text()} {self.operator} {self.value_text()}"
 
@@ -83,13 +64,9 @@ class Bound(Condition):
             isinstance(other, Bound) and self.is_lower == other.is_lower and self._shares_quantity(other)
         ):
             return None
-        low, high = self.closed_range()
-        other_low, other_high = other.closed_range()
-        return other if other_low > low or other_high < high else self
-
-    def opposite(self) -> tuple[Condition, ...]:
-        """Give the bound on the other side of the threshold."""
-        return (attrs.evolve(self, operator=OPPOSITE[self.operator]),)  # type: ignore[misc]
+        if other.value == self.value:
+            return other if other.operator in ("<", ">") and other.operator != self.operator else self
+        return other if (other.value > self.value) == self.is_lower else self
 
     def range_text(self, upper: Condition) -> str | None:
         """Print a lower and an upper bound on one quantity as a range."""
@@ -102,7 +79,7 @@ class Bound(Condition):
 
 
 @attrs.frozen
-class _OnColumn(Condition):
+class _OnColumn(Comparing):
     """The fields and methods that `Threshold` and `ThresholdOrMissing` share."""
 
     attribute: str
@@ -130,7 +107,7 @@ class _OnColumn(Condition):
         """Give 1 for a lower bound on this column, and -1 for an upper bound."""
         if name != self.attribute:
             return 0
-        return 1 if ">" in self.operator else -1
+        return 1 if self.is_lower else -1
 
     @classmethod
     def parse(cls, tokens: Sequence[Token]) -> Self | None:

@@ -8,28 +8,23 @@ from typing import ClassVar, Self, cast
 
 import attrs
 
-from rulewright.conditions.base import Condition
-from rulewright.conditions.expressions import COMPARISONS, OPERATORS, OPPOSITE, OneOf, Operator, named_values
+from rulewright.conditions.base import Comparing, Condition, Negatable
+from rulewright.conditions.expressions import COMPARISONS, OPERATORS, OneOf, Operator, named_values
 from rulewright.data import Attribute, Value
 from rulewright.errors import suggest
 from rulewright.literals import Token, value_text
 
 
-class _OfValues(Condition):
+class _OfValues(Negatable):
     """The methods that `Equals` and `InSet` share. Both name values of one column."""
 
     __slots__ = ()
 
     attribute: str
-    negated: bool
 
     def attributes(self) -> tuple[Attribute, ...]:
         """Give the one column."""
         return (Attribute(self.attribute, ()),)
-
-    def opposite(self) -> tuple[Condition, ...]:
-        """Give a copy that is negated, or is no longer so."""
-        return (attrs.evolve(self, negated=not self.negated),)  # type: ignore[misc]
 
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
         """Accept a numeric column too, if all named values are numbers."""
@@ -157,7 +152,7 @@ class InSet(_OfValues):
 
 
 @attrs.frozen(cache_hash=True)
-class OrderedThreshold(Condition):
+class OrderedThreshold(Comparing):
     """The condition `size >= medium`, for categories that have an order.
 
     Parameters
@@ -217,7 +212,7 @@ class OrderedThreshold(Condition):
 
     def range_text(self, upper: Condition) -> str | None:
         """Print a lower and an upper threshold on one column as a range."""
-        if isinstance(upper, OrderedThreshold) and ">" in self.operator and upper.trend(self.attribute) == -1:
+        if isinstance(upper, OrderedThreshold) and self.is_lower and upper.trend(self.attribute) == -1:
             return f"{value_text(self.value)} {self.operator.replace('>', '<')} {upper}"
         return None
 
@@ -225,11 +220,7 @@ class OrderedThreshold(Condition):
         """Give 1 for a lower bound on this column, and -1 for an upper bound."""
         if name != self.attribute:
             return 0
-        return 1 if ">" in self.operator else -1
-
-    def opposite(self) -> tuple[Condition, ...]:
-        """Give the bound on the other side of the threshold."""
-        return (attrs.evolve(self, operator=OPPOSITE[self.operator]),)
+        return 1 if self.is_lower else -1
 
     def _passing_values(self) -> tuple[Value, ...]:
         passes = COMPARISONS[self.operator](range(len(self.order)), self.order.index(self.value))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import attrs
 
-from rulewright.conditions.base import Condition, conjunction_text, tested_names
+from rulewright.conditions.base import Comparing, Condition, Negatable, conjunction_text, tested_names
 from rulewright.conditions.expressions import (
     OPERATORS,
     OPPOSITE,
@@ -124,7 +124,7 @@ def _join(operator: str, tests: Sequence[Expression]) -> Expression:
 
 
 @attrs.frozen(cache_hash=True)
-class Comparison(Condition):
+class Comparison(Comparing):
     """The condition `amount / balance > 0.9`, or `spent > 2 * limit`.
 
     A missing value or a division by zero passes no comparison, not even `!=`.
@@ -188,7 +188,7 @@ class Comparison(Condition):
         """Give the trend of a bound on a difference. That of other arithmetic is not worked out."""
         if names := self._bounded_difference():
             slope = (name == names[0]) - (name == names[1])
-            return slope if ">" in self.operator else -slope
+            return slope if self.is_lower else -slope
         return super().trend(name)
 
     def _bounded_difference(self) -> tuple[str, str] | None:
@@ -197,10 +197,6 @@ class Comparison(Condition):
             case Arithmetic(Cell(first), "-", Cell(second)), Constant() if self.operator in OPERATORS:
                 return first, second
         return None
-
-    def opposite(self) -> tuple[Condition, ...]:
-        """Give a copy with the opposite operator."""
-        return (attrs.evolve(self, operator=OPPOSITE[self.operator]),)
 
     def dump(self) -> dict[str, Any]:
         """Give the two sides as nested lists."""
@@ -216,7 +212,7 @@ class Comparison(Condition):
 
 
 @attrs.frozen(cache_hash=True)
-class SameAs(Condition):
+class SameAs(Negatable):
     """The condition `country = column home_country`.
 
     Parameters
@@ -247,10 +243,6 @@ class SameAs(Condition):
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
         """Accept columns of any type."""
         return all(name in attributes for name in tested_names(self))
-
-    def opposite(self) -> tuple[Condition, ...]:
-        """Give a copy that is negated, or is no longer so."""
-        return (attrs.evolve(self, negated=not self.negated),)
 
 
 def _quantity_text(quantity: Quantity, min_precedence: int = 0) -> str:

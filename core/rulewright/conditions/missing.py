@@ -5,14 +5,14 @@ from typing import ClassVar, Self
 
 import attrs
 
-from rulewright.conditions.base import Condition
+from rulewright.conditions.base import Condition, Negatable
 from rulewright.conditions.expressions import Compare, IsMissing, OneOf
 from rulewright.data import Attribute
 from rulewright.literals import Token, value_text
 
 
 @attrs.frozen(cache_hash=True)
-class Missing(Condition):
+class Missing(Negatable):
     """The condition `income is missing`.
 
     Parameters
@@ -54,10 +54,6 @@ class Missing(Condition):
         if self.negated and isinstance(other.expression(), Compare | OneOf):
             return other
         return super().intersect(other)
-
-    def opposite(self) -> tuple[Condition, ...]:
-        """Give a copy that is negated, or is no longer so."""
-        return (Missing(self.attribute, not self.negated),)
 
     def fits(self, attributes: Mapping[str, Attribute]) -> bool:
         """Accept a column of any type."""
