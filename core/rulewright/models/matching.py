@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from rulewright.conditions import Condition, without_redundant
 from rulewright.conditions.base import tested_names
-from rulewright.conditions.expressions import COMPARISONS, Compare, Expression, OneOf, Quantity
-from rulewright.data import Floats, Integers, Mask, Table
+from rulewright.conditions.expressions import Compare, Expression, OneOf
+from rulewright.data import Integers, Mask, Table
 from rulewright.runtime.jit import kernel
 
 #: Sets of rows along the last axis: row r is bit r % 64 of word r // 64.
@@ -181,16 +181,12 @@ def _group_key(expression: Expression) -> object:
 def _evaluator(group: list[Any]) -> Callable[[Table], Mask]:
     match group:
         case [Compare(quantity, operator), _, *_]:
-            thresholds = np.array([[test.value] for test in group])
-            return partial(_compare_each, quantity, COMPARISONS[operator], thresholds)
+            thresholds: Any = np.array([[test.value] for test in group])  # NumPy spreads each over the rows
+            return Compare(quantity, operator, thresholds).evaluate
         case [OneOf(name, _, negated), _, *_]:
             return partial(_equal_each, OneOf(name, tuple(test.values[0] for test in group), negated))
     only: Expression = group[0]
     return only.evaluate
-
-
-def _compare_each(quantity: Quantity, compare: np.ufunc, thresholds: Floats, table: Table) -> Mask:
-    return np.asarray(compare(quantity.evaluate(table), thresholds))
 
 
 def _equal_each(test: OneOf, table: Table) -> Mask:
