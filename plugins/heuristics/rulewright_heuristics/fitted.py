@@ -5,7 +5,6 @@ Each kind of fitted heuristic has a schema here, whose method `formula` builds t
 
 from collections.abc import Callable
 from functools import partial
-from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -177,8 +176,7 @@ vars(fitted)["file_suffix"] = ".json"  # so that a file's name alone names a heu
 
 def neural_net() -> Callable[..., Any]:
     """The network of "Modeling Rule Precision", as we fitted it on the paper's 27 data sets."""
-    with resources.as_file(resources.files("rulewright_heuristics") / "neural_net.json") as path:
-        return fitted(path)
+    return fitted(Path(__file__).with_name("neural_net.json"))
 
 
 def _look_up(p: Floats, n: Floats, P: float, N: float, table: Floats) -> Floats:
