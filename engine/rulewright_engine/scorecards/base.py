@@ -110,7 +110,7 @@ class Scorecard(Sum):
 
     def possible_block_points(self, block: Block) -> Integers:
         """Give all that a block can add to the totals, a row for each possibility."""
-        by_rule = [self.possible_points(self.rules[index]) for index in block.indices]
+        by_rule = map(self.possible_points, block.rules)
         return np.vstack([*by_rule, 0 * self.terms.start])
 
     def total_range(self) -> tuple[int, int]:
@@ -122,8 +122,7 @@ class Scorecard(Sum):
 
     def block_points(self, block: Block, table: Table) -> Integers:
         """Give `points[row, total]`: what one block adds."""
-        rules = tuple(self.rules[index] for index in block.indices)
-        return attrs.evolve(self, rules=rules).totals(table) - self.terms.start
+        return attrs.evolve(self, rules=block.rules).totals(table) - self.terms.start
 
     def chunk_totals(self, table: Table) -> Iterator[tuple[slice, Integers]]:
         for rows, totals in super().chunk_totals(table):
@@ -329,7 +328,7 @@ class Scorecard(Sum):
     def _columns_with_overlapping_bins(self) -> Iterator[str]:
         """Rules on one column may be meant to add up. But a base level among them shows that they are bins."""
         for (name, columns), run in groupby(self.blocks, lambda block: (block.name, block.columns)):
-            rules = [self.rules[block.indices[0]] for block in run]
+            rules = [block.rules[0] for block in run]
             if len(columns) == 1 and len(rules) > 1 and any(map(self.is_base_level, rules)):
                 yield name
 

@@ -25,19 +25,19 @@ class Block(NamedTuple):
         The columns that they test. With more than one, the block is a single rule: an interaction.
     indices : list of int
         Their places in the scorecard.
-    pinned : bool
-        Whether the user gave them.
+    rules : tuple of Rule
+        The rules themselves. Either all are pinned, or none.
     """
 
     columns: tuple[str, ...]
     indices: list[int]
-    pinned: bool
+    rules: tuple[Rule, ...]
 
     @property
     def name(self) -> str:
         """What tables and plots call the block."""
         name = " x ".join(sorted(self.columns))
-        return f"{name} (pinned)" if self.pinned else name
+        return f"{name} (pinned)" if self.rules[0].pinned else name
 
 
 def blocks_of(rules: Sequence[Rule]) -> list[Block]:
@@ -47,12 +47,13 @@ def blocks_of(rules: Sequence[Rule]) -> list[Block]:
         return tuple(Bodies.of([rules[index].conditions]).attribute_names), rules[index].pinned
 
     blocks = []
-    for (columns, pinned), run in groupby(range(len(rules)), key):
+    for (columns, _), run in groupby(range(len(rules)), key):
         indices = list(run)
-        if len(columns) == 1 and _are_disjoint(tuple(rules[index].conditions for index in indices)):
-            blocks.append(Block(columns, indices, pinned))
+        members = tuple(rules[index] for index in indices)
+        if len(columns) == 1 and _are_disjoint(tuple(rule.conditions for rule in members)):
+            blocks.append(Block(columns, indices, members))
         else:
-            blocks += [Block(columns, [index], pinned) for index in indices]
+            blocks += [Block(columns, [index], (rules[index],)) for index in indices]
     return blocks
 
 
@@ -68,8 +69,8 @@ def _are_disjoint(all_bodies: tuple[Body, ...]) -> bool:
     (name,) = bodies.attribute_names
     named = named_categories(bodies.conditions).get(name, ())
     tested = (attribute for condition in bodies.conditions for attribute in condition.attributes())
-    numeric = [attribute for attribute in tested if not attribute.is_nominal]
-    attribute = numeric[0] if numeric else Attribute(name, tuple(dict.fromkeys(named)))
+    numeric = (attribute for attribute in tested if not attribute.is_nominal)
+    attribute = next(numeric, Attribute(name, tuple(dict.fromkeys(named))))
     cases = np.array(distinct_cells(attribute, bodies))
     return bool(bodies.mask(Table((attribute,), cases[:, None])).sum(axis=0).max() <= 1)
 

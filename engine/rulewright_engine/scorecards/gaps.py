@@ -11,7 +11,6 @@ from rulewright.models.matching import Bodies
 from rulewright.models.schema import ColumnProfile
 from rulewright_engine.scorecards.base import RiskScorecard
 from rulewright_engine.scorecards.blocks import distinct_cells
-from rulewright_engine.scorecards.reasons import risk_scorecard
 
 
 def columns_where_a_gap_helps(model: Model) -> list[str]:
@@ -19,14 +18,14 @@ def columns_where_a_gap_helps(model: Model) -> list[str]:
 
     A model without a single score in points has none.
     """
-    if "score" not in model.predictor.details:
+    card = model.predictor
+    if not isinstance(card, RiskScorecard):
         return []
-    return [attribute.name for attribute in model.tested if _gap_helps(attribute, model)]
+    return [attribute.name for attribute in model.tested if _gap_helps(attribute, card, model)]
 
 
-def _gap_helps(attribute: Attribute, model: Model) -> bool:
+def _gap_helps(attribute: Attribute, card: RiskScorecard, model: Model) -> bool:
     """Score each value of the column and a gap, with the other columns such that the gap gains most."""
-    card = risk_scorecard(model)
     rules = [rule for rule in card.rules if attribute.name in Bodies.of([rule.conditions]).attribute_names]
     cells = np.array(distinct_cells(attribute, Bodies.of([rule.conditions for rule in rules])))
     fill = model.schema.get(attribute.name, ColumnProfile()).fill

@@ -77,11 +77,12 @@ class _Fact(NamedTuple):
 
 def risk_scorecard(model: Model) -> RiskScorecard:
     """Give the model's scorecard, or raise an error if it has no single score in points."""
-    if "score" not in model.predictor.details:
-        raise RulewrightError(
-            f"Reasons need a scorecard with one score in points, and this model is a {model.predictor.noun}."
-        )
-    return cast(RiskScorecard, model.predictor)
+    card = model.predictor
+    if isinstance(card, RiskScorecard):
+        return card
+    raise RulewrightError(
+        f"Reasons need a scorecard with one score in points, and this model is a {card.noun}."
+    )
 
 
 def reason_plan(model: Model) -> ReasonPlan:
@@ -104,7 +105,7 @@ def reason_plan(model: Model) -> ReasonPlan:
     for number, block in enumerate(card.blocks, 1):
         baseline = _baseline(card, block, sum(averages[index] for index in block.indices))
         charged_if: dict[str, Body] = {}
-        for rule in (card.rules[index] for index in block.indices):
+        for rule in block.rules:
             passed: Body = ()
             for column, body in _by_column(rule).items():
                 charged_if[column] = passed
@@ -120,9 +121,8 @@ def reason_plan(model: Model) -> ReasonPlan:
 
 def _baseline(card: RiskScorecard, block: Block, average: float) -> float:
     """Give the average points of a block, or those of its best value if only favoured gaps make the average better."""
-    rules = (card.rules[index] for index in block.indices)
     of_values = [
-        card.possible_points(rule) for rule in rules if rule.conditions != (Missing(block.columns[0]),)
+        card.possible_points(rule) for rule in block.rules if rule.conditions != (Missing(block.columns[0]),)
     ]
     least_risk = np.min(card.risk_direction * np.vstack([0, *of_values]))
     return card.risk_direction * float(max(card.risk_direction * average, least_risk))

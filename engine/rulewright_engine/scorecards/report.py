@@ -83,7 +83,7 @@ def _plot(model: Model, card: Scorecard, block: Block) -> Plot:
 
     All columns have the same scale, so that a weak one looks weak.
     """
-    rules = [card.rules[index] for index in block.indices]
+    rules = block.rules
     (name,) = block.columns
     attribute = next(attribute for attribute in model.tested if attribute.name == name)
     heading = capitalised(card.points_heading)
@@ -113,9 +113,9 @@ def _plot(model: Model, card: Scorecard, block: Block) -> Plot:
     grid = np.linspace(shown.min() - margin, shown.max() + margin, 500)
     curve = card.block_points(block, Table((attribute,), grid[:, None]))
     axes.plot(grid, card.amount(curve[:, 0]), linewidth=2)
-    for index, (label, level) in enumerate(zip(labels, levels, strict=True)):
+    for index, level in enumerate(levels):
         if not is_range[index]:
-            axes.axhline(level, linestyle=":", color=f"C{1 + index % 9}", label=label)
+            axes.axhline(level, linestyle=":", color=f"C{1 + index % 9}", label=labels[index])
     if not all(is_range):
         axes.legend(frameon=False)
     axes.set(xlabel=plot_text(name), ylabel=heading, ylim=limits)
