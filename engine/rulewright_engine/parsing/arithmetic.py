@@ -17,7 +17,7 @@ from itertools import pairwise
 from rulewright.conditions.expressions import Arithmetic, Cell, Constant, Magnitude, Quantity
 from rulewright.data import Attribute
 from rulewright.literals import Token
-from rulewright_engine.parsing.tokens import Tokens, is_bracketed, is_literal, top_level
+from rulewright_engine.parsing.tokens import Tokens, is_bracketed, is_literal, split_at, top_level
 from rulewright_engine.parsing.unsupported import UnsupportedError
 
 #: Deeper nesting is refused, which keeps the parsers and the exports within Python's limit on recursion.
@@ -77,15 +77,17 @@ class ArithmeticParser:
         """Parse a sum or a product."""
         if not tokens or depth > MAX_DEPTH:
             raise NotArithmeticError
+        depth += 1
         for operators in ("+-", "*/"):
             for index in reversed(list(top_level(tokens))):
                 # A sign that comes first, or after another sign, belongs to a factor.
                 if index and tokens[index].is_symbol(*operators) and not tokens[index - 1].is_symbol(*_SIGNS):
-                    left = self._parse_sum(tokens[:index], depth + 1)
+                    left, right = split_at(tokens, [index])
                     operator = tokens[index].text
-                    right = _unguarded(tokens[index + 1 :]) if operator == "/" else tokens[index + 1 :]
-                    return Arithmetic(left, operator, self._parse_sum(right, depth + 1))
-        return self._parse_factor(tokens, depth + 1)
+                    if operator == "/":
+                        right = _unguarded(right)
+                    return Arithmetic(self._parse_sum(left, depth), operator, self._parse_sum(right, depth))
+        return self._parse_factor(tokens, depth)
 
     def _parse_factor(self, tokens: Tokens, depth: int) -> Quantity:
         first, *rest = tokens

@@ -190,19 +190,18 @@ class ConditionParser:
 
     def _parse_relation(self, tokens: Tokens, index: int) -> Condition | None:
         """Parse a test whose one relation has this index, as a plugin's condition or as a comparison."""
-        left = tokens[:index]
-        right = tokens[index + 1 :]
-        by_plugin = self._parse_by_class(tokens, skipped=BUILT_IN)
-        if by_plugin:
+        left, right = split_at(tokens, [index])
+        relation = tokens[index].text
+        if by_plugin := self._parse_by_class(tokens, skipped=BUILT_IN):
             # A plugin may have taken `a/b` for a name, and its arithmetic need not be exactly that of SQL.
             if len(left) > 1 and (self._is_sql or any(map(self._arithmetic.holds_arithmetic, left))):
-                return self._compare_quantities(left, tokens[index].text, right) or by_plugin
+                return self._compare_quantities(left, relation, right) or by_plugin
             return by_plugin
         if self._is_sql:
             refuse_other_sql(tokens, self._columns)
         else:  # without data, `weight(kg)` on the left may well be a name
             refuse_functions(tokens if self._columns else right, self._columns)
-        return self._parse_comparison(left, tokens[index].text, right)
+        return self._parse_comparison(left, relation, right)
 
     def _parse_keyword_test(self, tokens: Tokens) -> Body:
         """Parse a flag that stands alone, or SQL's BETWEEN or IN. Give no conditions for anything else."""
@@ -211,10 +210,11 @@ class ConditionParser:
         for index, keyword in enumerate(tokens[1:], start=1):
             if keyword.is_symbol("between", "in"):
                 parse = self._parse_between if keyword.is_symbol("between") else self._parse_in
-                if index > 1 and tokens[index - 1].is_symbol("not"):
-                    body = parse(tokens[: index - 1], tokens[index + 1 :])
+                subject, rest = split_at(tokens, [index])
+                if index > 1 and subject[-1].is_symbol("not"):
+                    body = parse(subject[:-1], rest)
                     return body and opposite_of(body)
-                return parse(tokens[:index], tokens[index + 1 :])
+                return parse(subject, rest)
         return ()
 
     def _parse_between(self, subject: Tokens, ends: Tokens) -> Body:

@@ -94,15 +94,12 @@ def _read_schema(
     """Give the attributes, their profiles and the reading options, from the rules and the lines FILL and READ."""
     attributes = {attribute.name: attribute for attribute in reader.attributes()}
     reading: dict[str, Any] = {}
-    na_is_missing = set()
     for line, key, token in reader.pairs["read"]:
         if key in LIST_OPTIONS:
             reading.setdefault(key, []).append(token.text)
         elif key in text_options():
             reading[key] = token.text
-        elif key == "na_is_missing":
-            na_is_missing.add(token.text)
-        elif key not in ("duration", "exact"):
+        elif key not in ("na_is_missing", "duration", "exact"):
             with reader.printed.at(line):
                 keys = ", ".join((*text_options(), *LIST_OPTIONS))
                 raise ValueError(f"READ takes {keys}, na_is_missing, exact or duration, not {key!r}")
@@ -113,11 +110,10 @@ def _read_schema(
         if name in attributes:  # its rule may have been deleted
             with reader.printed.at(line):
                 schema[name] = ColumnProfile(fill=_read_fill(attributes[name], token))
+    with_known_gaps = {*schema, *reader.columns_read_as("na_is_missing")}
     for name, attribute in attributes.items():
-        if (
-            attribute.matcher.holds_text
-            and not (attribute.ordered or attribute.exact)
-            and name not in {*schema, *na_is_missing}
+        if attribute.matcher.holds_text and not (
+            attribute.ordered or attribute.exact or name in with_known_gaps
         ):
             assumed = (value for value in ASSUMED_CATEGORIES if attribute.matcher.find(value) is None)
             attributes[name] = attrs.evolve(attribute, values=(*(attribute.values or ()), *assumed))

@@ -94,6 +94,10 @@ class StatementReader:
                     )
         return tuple(attributes.values())
 
+    def columns_read_as(self, option: str) -> list[str]:
+        """Name the columns that the lines READ list for an option, as in `READ duration = wait`."""
+        return [token.text for _, key, token in self.pairs["read"] if key == option]
+
     def _infer_attribute(self, name: str) -> Attribute:
         for condition in sorted(self._tests[name], key=_compares_columns):
             for attribute in condition.attributes():
@@ -104,16 +108,11 @@ class StatementReader:
         column = self._columns.get(name)
         if not values and column and not column.is_nominal:
             return column
-        is_exact = name in self._exact or any(
-            key == "exact" and token.text == name for _, key, token in self.pairs["read"]
-        )
-        if (
-            name not in self._orders
-            and float in map(type, values)
-            and all(type(value) in (int, float) for value in values)
-        ):
+        is_ordered = name in self._orders
+        if not is_ordered and set(map(type, values)) in ({float}, {int, float}):
             return Attribute(name)  # 0.5 is a number, however a cell writes it
-        return Attribute(name, tuple(dict.fromkeys(values)), ordered=name in self._orders, exact=is_exact)
+        is_exact = name in self._exact or name in self.columns_read_as("exact")
+        return Attribute(name, tuple(dict.fromkeys(values)), ordered=is_ordered, exact=is_exact)
 
     def _split_statements(self, text: str) -> Iterator[tuple[int, Tokens]]:
         """Yield the number of the first line of each statement, and its tokens."""

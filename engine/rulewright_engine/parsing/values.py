@@ -49,10 +49,8 @@ def split_slope(tokens: Tokens, body: Body) -> tuple[Tokens, Tokens, Slope | Non
 
 def check_slope(slope: Slope, body: Body) -> None:
     """Refuse a slope unless its rule has a plain threshold on its column, which is then a number and no gap."""
-    thresholds = [
-        condition for condition in body if isinstance(condition, Threshold) and not condition.is_date
-    ]
-    if slope.attribute not in [threshold.attribute for threshold in thresholds]:
+    compared = [test.attribute for test in body if isinstance(test, Threshold) and not test.is_date]
+    if slope.attribute not in compared:
         example = Threshold(slope.attribute, ">", slope.low)
         raise ValueError(f"a rule with a slope must compare its column with a number, as in `{example}`")
 
@@ -79,13 +77,10 @@ def whole_points(tokens: Tokens) -> int:
 def points_by_class(tokens: Tokens, classes: tuple[Value, ...]) -> tuple[int, ...]:
     """Parse `+5 for setosa, -3 for virginica` into points for each of the classes, in their order."""
     points = dict.fromkeys(map(str, classes), 0)
-    for item in split_at_word(split_punctuation(tokens), ","):
-        if len(item) != 3 or not item[1].is_symbol("for"):
-            raise ValueError("write points and their classes like `+5 for setosa, -3 for virginica`")
-        label = item[2].text
-        if label not in points:
-            raise ValueError(f"the line START does not name the class {label!r}")
-        points[label] += whole_points(item[:1])
+    for amount, label in items_of(tokens, "for", "`+5 for setosa, -3 for virginica`"):
+        if label.text not in points:
+            raise ValueError(f"the line START does not name the class {label.text!r}")
+        points[label.text] += whole_points([amount])
     return tuple(points.values())
 
 
