@@ -61,9 +61,7 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
         reading["repeats"] = "counts"
     if fitting.class_factors is not None:
         factors = fitting.class_factors[examples.labels]
-        examples = attrs.evolve(
-            examples, weights=factors if examples.weights is None else factors * examples.weights
-        )
+        examples = attrs.evolve(examples, weights=factors * case_weights(examples))
     named = named_categories(bodies.conditions)
     for name, fill in fitting.fills.items():
         named.setdefault(name, []).append(fill)

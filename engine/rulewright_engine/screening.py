@@ -15,11 +15,10 @@ from rulewright.models import Rule
 from rulewright.models.matching import Bodies
 from rulewright.search import Examples
 from rulewright_engine.identifiers import is_identifier, may_be_identifier
+from rulewright_engine.reporting.words import first_few
 
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn
     from rulewright.estimator import Fitting
-
-_NAMES_SHOWN = 5
 
 
 def blank_identifiers(examples: Examples, fitting: Fitting, kept: Collection[str]) -> Examples:
@@ -43,7 +42,7 @@ def blank_identifiers(examples: Examples, fitting: Fitting, kept: Collection[str
     ]
     if len(identifiers) in (0, len(table.attributes)):
         return examples
-    names = ", ".join(map(repr, identifiers[:_NAMES_SHOWN])) + (", ..." if identifiers[_NAMES_SHOWN:] else "")
+    names = first_few(identifiers)
     fitting.note(
         f"Left out as an identifier or row number: {names}. To keep one, name it with --numeric or --nominal, "
         'or list it in the frame\'s attrs["keep"].'

@@ -3,7 +3,6 @@
 import base64
 import io
 import warnings
-from functools import cache
 
 import attrs
 import jinja2
@@ -12,6 +11,12 @@ from rulewright.report import Plot, Report
 from rulewright.runtime.files import PathLike, write_text
 
 _DOTS_PER_INCH = 130
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("rulewright_engine.pages"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 @attrs.frozen
@@ -35,14 +40,8 @@ def write_report(path: PathLike, report: Report) -> None:
 def report_html(report: Report, is_whole_page: bool = True) -> str:
     """Give a report with its plots inside: as a web page, or as an element whose styles apply to nothing else."""
     blocks = [(type(block).__name__, block) for block in report.blocks]
-    return _template().render(title=report.title, blocks=blocks, png=_png, is_whole_page=is_whole_page)
-
-
-@cache
-def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("rulewright_engine.pages")
-    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    return templates.get_template("report.html")
+    template = _TEMPLATES.get_template("report.html")
+    return template.render(title=report.title, blocks=blocks, png=_png, is_whole_page=is_whole_page)
 
 
 def _png(plot: Plot) -> str:

@@ -28,7 +28,7 @@ def file_names(texts: Iterable[str]) -> list[str]:
     return names
 
 
-def new_figure(width: float = 7, height: float = 4) -> "Figure":
+def new_figure(width: float, height: float) -> "Figure":
     """Make a figure of this size in inches, outside pyplot's global state."""
     from matplotlib.figure import Figure
 

@@ -115,10 +115,12 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, case_h
     case_hashes : ndarray of shape (n_rows,)
         The hash of each row's cells, without its outcome.
     """
+    values = data.table.values
+    labels = data.labels[first_rows]
     # Copying cannot give the same cells another outcome, so chance has.
     is_mixed = _count_equals(case_hashes[first_rows]) > 1
     # It is often one class that was oversampled, so counts are compared within their class.
-    classes = np.zeros(len(counts)) if has_numeric_target(data) else data.labels[first_rows]
+    classes = np.zeros(len(counts)) if has_numeric_target(data) else labels
     by_class = pd.Series(counts.astype(np.int64)).groupby(classes)
     table_factor = _common_factor(counts.astype(np.int64))
     factors = np.maximum(by_class.transform(_common_factor).to_numpy(), table_factor)
@@ -126,12 +128,12 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, case_h
     is_frequent = counts.mean() / table_factor >= _MANY_TIMES or table_factor > len(counts)
 
     needed_chance = np.mean(counts > 1) / _MANY_TIMES
-    _, label_counts = np.unique(data.labels[first_rows], return_counts=True)
+    _, label_counts = np.unique(labels, return_counts=True)
     chance_to_differ = 1 - np.square(label_counts / len(counts)).sum()
     is_by_chance = (
-        (is_frequent and _could_be_lookup(data.table.values[first_rows]))
+        (is_frequent and _could_be_lookup(values[first_rows]))
         or is_mixed.mean() > needed_chance * chance_to_differ
-        or _has_chance_equals(data.table.values, first_rows, needed_chance)
+        or _has_chance_equals(values, first_rows, needed_chance)
     )
     counts_before_copying: Floats = counts / factors
     if is_by_chance:
@@ -139,9 +141,7 @@ def _guess_separate(data: Labelled, first_rows: Integers, counts: Floats, case_h
         return counts_before_copying if is_mixed.any() else counts
     # Designs are settled above, so from here on a common factor always means copies.
     observed_equals = counts_before_copying.mean() - 1
-    chance_equals = _equals_if_one_column_is_shuffled(
-        data.table.values, first_rows, counts_before_copying, case_hashes
-    )
+    chance_equals = _equals_if_one_column_is_shuffled(values, first_rows, counts_before_copying, case_hashes)
     if _MANY_TIMES * chance_equals >= observed_equals:
         return counts_before_copying
     # Even among copies, a row such as all zeros may be a common case.

@@ -23,7 +23,7 @@ def is_fixed(condition: Condition, columns: Collection[str]) -> bool:
 
 
 def polish_thresholds(
-    body: Body, table: Table, stakes: Floats, tolerance: float, fixed: Collection[str] = ()
+    body: Body, table: Table, stakes: Floats, tolerance: float, fixed: Collection[str]
 ) -> Body:
     """Apply `move_threshold` to each condition of a rule in turn, but not to those on the `fixed` columns."""
     conditions = list(body)
