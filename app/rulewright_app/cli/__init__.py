@@ -16,8 +16,8 @@ from typer.core import TyperGroup
 from rulewright.errors import RulewrightError, RulewrightWarning
 from rulewright_app import OBJECTS_BETWEEN_COLLECTIONS
 from rulewright_app.cli import check, experiments, fit, generate, inspect, predict, score, show
-from rulewright_app.cli.data import hide_passwords
-from rulewright_app.cli.options import Command, input_options, with_reading
+from rulewright_app.cli.data import Command, hide_passwords, with_data
+from rulewright_app.cli.options import COLUMN_OPTIONS, FILE_OPTIONS, input_options
 from rulewright_app.cli.streams import guard_streams, write_errors
 
 BAD_INPUT = 2
@@ -35,7 +35,14 @@ _COMMANDS: tuple[Command, ...] = (
     experiments.run,
     experiments.plugins,
 )
-_TAKE_ROW_INPUTS = ("fit", "score", "check", "inspect")
+#: For each command that takes DATA, the options that say how to read it.
+_DATA_OPTIONS = {
+    "fit": COLUMN_OPTIONS | FILE_OPTIONS,
+    "inspect": COLUMN_OPTIONS | FILE_OPTIONS,
+    "predict": FILE_OPTIONS,
+    "score": FILE_OPTIONS,
+    "check": FILE_OPTIONS,
+}
 
 
 class _Commands(TyperGroup):
@@ -62,8 +69,10 @@ def _build_app(invoked: Sequence[str]) -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_options)
     for command in _COMMANDS:
-        if command.__name__ in invoked and command.__name__ in _TAKE_ROW_INPUTS:
-            command = with_reading(input_options())(command)
+        name = command.__name__
+        if options := _DATA_OPTIONS.get(name):
+            takes_row_inputs = name in invoked and name != "predict"
+            command = with_data(command, options | input_options() if takes_row_inputs else options)
         app.command()(command)
     return app
 

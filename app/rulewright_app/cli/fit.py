@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,19 +12,15 @@ import typer
 
 from rulewright.errors import RulewrightError, RulewrightWarning
 from rulewright_app.cli import learners
-from rulewright_app.cli.data import Data, DataArgument
+from rulewright_app.cli.data import DataArgument
 from rulewright_app.cli.learners import FOR_CLASSES, FOR_NUMBERS
 from rulewright_app.cli.options import (
-    COLUMN_OPTIONS,
-    FILE_OPTIONS,
     ReportFile,
     Settings,
-    about,
     blaming,
     build_with_settings,
     refuse_overwriting,
     setting_names,
-    with_reading,
 )
 from rulewright_databases.opening import may_be_large, open_if_large
 
@@ -40,9 +35,7 @@ _PINNED_CAVEAT = (
 )
 
 
-@with_reading(COLUMN_OPTIONS | FILE_OPTIONS)
 def fit(
-    context: typer.Context,
     data: DataArgument,
     learner: Annotated[
         str | None,
@@ -69,18 +62,16 @@ def fit(
     report: ReportFile = None,
     folds: Annotated[int, typer.Option(min=0, help="Folds of the cross-validation; 0 skips it.")] = 5,
     jobs: Annotated[int, typer.Option(help="Fits to run at a time; -1 for one a core.")] = -1,
-    *,
-    reading: dict[str, Any],
 ) -> None:
     """Learn rules from a file or a database, and test them on rows that they did not see."""
     from rulewright_app.workers.shared_jobs import SharedJobs
 
     _check_numbers(folds, jobs, time_limit)
-    given = Data.open(context, data, reading)
-    refuse_overwriting([out, report], [given.file, keep_rules, start_rules])
+    reading = data.options
+    refuse_overwriting([out, report], [data.file, keep_rules, start_rules])
     # The workers start first, so that their imports run beside those below. A large table has no use for them.
-    is_small = not (given.relation or may_be_large(given.path, reading))
-    tests = context.with_resource(SharedJobs(folds, jobs, _MODULES_OF_A_FOLD)) if is_small else None
+    is_small = not (data.relation or may_be_large(data.path, reading))
+    tests = data.stack.enter_context(SharedJobs(folds, jobs, _MODULES_OF_A_FOLD)) if is_small else None
 
     from threadpoolctl import threadpool_limits
 
@@ -98,15 +89,14 @@ def fit(
     options = {"target_type": learners.target_type(estimator, reading, settings, positive)} | reading
     needs_all = None if estimator is None or can_learn_from_sample(estimator) else f"The learner {learner!r}"
     sample = None
-    with about(given.path):
-        stack = context.with_resource(ExitStack())
-        if large := open_if_large(given.path, given.relation, options, stack, needs_all=needs_all):
+    with data.named_in_errors():
+        if large := open_if_large(data.path, data.relation, options, data.stack, needs_all=needs_all):
             from rulewright_databases.fitting import TrainingSample
 
             sample = TrainingSample.draw(large, options)
             folds = 0
-    tests = tests or context.with_resource(SharedJobs(folds, jobs, _MODULES_OF_A_FOLD))
-    dataset = sample.dataset if sample else given.load(options)
+    tests = tests or data.stack.enter_context(SharedJobs(folds, jobs, _MODULES_OF_A_FOLD))
+    dataset = sample.dataset if sample else data.load(**options)
     if not learner:
         learner, defaults, reason = outcome_for_data(dataset).choose_learner(dataset, setting_names(settings))
         estimator = build_with_settings("learner", learner, [*defaults, *(settings or ())])
@@ -123,7 +113,7 @@ def fit(
         "--time-limit": ("time_limit", time_limit),
     }
     learners.pass_on(estimator, learner, label, flags)
-    with about(given.path, dataset.lines):
+    with data.named_in_errors(dataset.lines):
         learners.refuse_many_classes(dataset)
 
     deadline = None if time_limit is None else time.monotonic() + time_limit
@@ -132,9 +122,9 @@ def fit(
     with threadpool_limits(1, None if folds else "blas"), tests:
         tests.begin(plan.run_fold)
         learning = f"The learner {learner!r}"
-        with about(given.path, dataset.lines), blaming(learning), progress_bar("Fitting", None):
+        with data.named_in_errors(dataset.lines), blaming(learning), progress_bar("Fitting", None):
             fitted = fit_dataset(estimator, dataset)
-        with about(given.path):
+        with data.named_in_errors():
             on_held_out = sample and sample.finish(fitted, label)
         print_rules(model_of(fitted) or fitted)
         if out:
@@ -146,7 +136,7 @@ def fit(
             progress_bar("Cross-validating", folds) as advance,
         ):
             finished = [fold for fold in tests.results(advance, deadline) if fold]
-    used = {"data": given.path.name, **reading, "learner": learner, **learners.parameters(estimator)}
+    used = {"data": data.path.name, **reading, "learner": learner, **learners.parameters(estimator)}
     if on_held_out:
         _show(on_held_out, used, dataset.warnings, report)
     else:

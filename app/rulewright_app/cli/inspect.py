@@ -3,17 +3,11 @@
 from __future__ import annotations
 
 import json
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rulewright_app.cli.data import Data, DataArgument
-from rulewright_app.cli.options import (
-    COLUMN_OPTIONS,
-    FILE_OPTIONS,
-    with_reading,
-)
+from rulewright_app.cli.data import DataArgument
 from rulewright_databases.opening import open_if_large
 
 if TYPE_CHECKING:
@@ -23,24 +17,18 @@ _VALUES_SHOWN = 6
 _CLASSES_SHOWN = 50
 
 
-@with_reading(COLUMN_OPTIONS | FILE_OPTIONS)
 def inspect(
-    context: typer.Context,
-    data: DataArgument,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    *,
-    reading: dict[str, Any],
+    data: DataArgument, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
 ) -> None:
     """Show how a data file is read, and what was guessed."""
-    given = Data.open(context, data, reading)
-    source = str(given.path)
-    if large := open_if_large(given.path, given.relation, reading, context.with_resource(ExitStack())):
+    source = str(data.path)
+    if large := open_if_large(data.path, data.relation, data.options, data.stack):
         from rulewright_databases.fitting import TrainingSample
 
-        dataset = TrainingSample.draw(large, reading).dataset
+        dataset = TrainingSample.draw(large, data.options).dataset
         source = f"A sample of {source}"
     else:
-        dataset = given.load(reading)
+        dataset = data.load()
     if as_json:
         _print_json(dataset)
     else:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rulewright.errors import DataError, ModelFileError, RulewrightError
 from rulewright_app.cli.data import Data
-from rulewright_app.cli.options import about
 
 if TYPE_CHECKING:
     from rulewright.models import Model
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 ModelArgument = Annotated[Path, typer.Argument(help="A model in JSON, or a printed rule list.")]
 NewData = Annotated[
-    str,
+    Data,
     typer.Argument(help="A data file, a database or its URL, or a bundled set. Columns are matched by name."),
 ]
 Target = Annotated[str | None, typer.Option(help="The column of true values. Default: the model's target.")]
@@ -27,8 +26,8 @@ Force = Annotated[
 ]
 
 
-def open_model(model: Path, data: Data, reading: dict[str, Any]) -> Model:
-    """Read a model. Any arms and columns of per-row inputs move from `reading` into it, in place of the fit's."""
+def open_model(model: Path, data: Data) -> Model:
+    """Read a model. Any arms and columns of per-row inputs move from the options into it, in place of the fit's."""
     import attrs
 
     from rulewright_engine.parsing.models import PrintedModel, read_model
@@ -36,11 +35,11 @@ def open_model(model: Path, data: Data, reading: dict[str, Any]) -> Model:
     from rulewright_formats.names import inputs_by_option
     from rulewright_formats.prediction import first_rows
 
-    arms = {option: reading.pop(option) for option in ARM_OPTIONS if option in reading}
+    arms = {option: data.options.pop(option) for option in ARM_OPTIONS if option in data.options}
     columns = {}
     for option, row_input in inputs_by_option().items():
-        if option in reading:
-            columns[option] = reading.pop(option)
+        if option in data.options:
+            columns[option] = data.options.pop(option)
             if question := row_input.question_about(columns[option]):
                 raise DataError(f"{data.path}: {question}")
     try:
@@ -52,9 +51,11 @@ def open_model(model: Path, data: Data, reading: dict[str, Any]) -> Model:
             ) from error
         raise
     if isinstance(loaded, PrintedModel) and loaded.ambiguous_identifiers:
-        with about(data.path), data.as_file(reading) as (file, options):
-            options = {"header": True} | options
-            sample = first_rows(file, loaded.ambiguous_identifiers, loaded.needed_attributes(), **options)
+        with data.named_in_errors():
+            options = {"header": True} | data.reader_options
+            sample = first_rows(
+                data.readable, loaded.ambiguous_identifiers, loaded.needed_attributes(), **options
+            )
             loaded = loaded if sample is None else loaded.for_data(sample)
     if not arms.keys() <= loaded.reading.keys():
         raise RulewrightError(f"--{next(iter(arms))} names an arm, but {model} is no model of an experiment.")
@@ -62,16 +63,18 @@ def open_model(model: Path, data: Data, reading: dict[str, Any]) -> Model:
     return attrs.evolve(loaded, predictor=predictor, reading={**loaded.reading, **columns, **arms})
 
 
-def read_rows(
-    model: Model, data: Data, target: str, reading: dict[str, Any], by: str | None = None
-) -> ModelRows:
-    """Read the rows for a model with the true values of this column, or have their engine count them."""
+def read_rows(model: Model, data: Data, target: str | None, by: str | None = None) -> ModelRows:
+    """Read the rows for a model, or have their engine count them. A `target` must have true values in them."""
     import attrs
 
     from rulewright_databases.new_rows import rows_for
+    from rulewright_formats.prediction import no_true_values
 
-    with data.as_file(reading) as (file, _):
-        return rows_for(attrs.evolve(model, target=target), file, data.relation, reading, by)
+    model = attrs.evolve(model, target=target or model.target)
+    rows = rows_for(model, data.readable, data.relation, data.options, by)
+    if target and rows.observed.y is None:
+        raise no_true_values(target)
+    return rows
 
 
 def emit(text: str) -> None:

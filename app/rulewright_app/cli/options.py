@@ -1,17 +1,14 @@
 """Options that several commands share, and the checks around them."""
 
-import functools
-import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from rulewright.errors import ConfigError, DataError, RowError, RulewrightError
+from rulewright.errors import ConfigError, RulewrightError
 
-Command = Callable[..., None]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A parameter; the value is YAML. Repeatable."),
@@ -75,38 +72,12 @@ def input_options() -> dict[str, Option]:
     return columns | {name: Option(str, "VALUE", text) for name, text in ARM_OPTIONS.items()}
 
 
-def with_reading(options: Mapping[str, Option]) -> Callable[[Command], Command]:
-    """Add these options to a command, which gets those that were given in its argument `reading`."""
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def wrapper(reading: dict[str, Any] | None = None, **arguments: Any) -> None:
-            values = {name: arguments.pop(name) for name in options}
-            if ":" in (values.get("format") or ""):
-                values["format"] = build_with_settings("format", values["format"], None)
-            chosen = {name: value for name, value in values.items() if value not in (None, [])}
-            command(**arguments, reading=chosen | (reading or {}))
-
-        parameters = dict(inspect.signature(command, eval_str=True).parameters)
-        parameters.pop("reading", None)
-        for name, (kind, metavar, text) in options.items():
-            annotation = Annotated[kind | None, typer.Option(help=text, metavar=metavar, show_default=False)]  # type: ignore[valid-type]
-            parameters[name] = inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-            )
-        vars(wrapper)["__signature__"] = inspect.Signature(list(parameters.values()))
-        wrapper.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
-        return wrapper
-
-    return decorate
-
-
 def setting_names(settings: Sequence[str] | None) -> list[str]:
     """Give the keys of the settings that `--set` gave."""
     return [setting.partition("=")[0].strip() for setting in settings or ()]
 
 
-def build_with_settings(kind: str, name: str, settings: Sequence[str] | None, /, **flags: str) -> Any:
+def build_with_settings(kind: str, name: str, settings: Sequence[str] | None = None, /, **flags: str) -> Any:
     """Build a component from its name, the settings that `--set` gave, and those that flags of their own gave."""
     from rulewright_app.importing import build_typed
     from rulewright_app.yaml_text import parse_yaml
@@ -153,14 +124,3 @@ def blaming(component: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise RulewrightError(f"{component} failed: {type(error).__name__}: {error}") from error
-
-
-@contextmanager
-def about(path: Path, lines: Any = None) -> Iterator[None]:
-    """Name the file in errors about its data, and the line too if `lines` says where the rows stand."""
-    try:
-        yield
-    except DataError as error:
-        if isinstance(error, RowError) and lines is not None:
-            raise DataError(f"{path}: {error.placed(f'line {lines[error.row]}')}") from None
-        raise (error if str(path) in str(error) else DataError(f"{path}: {error}")) from None

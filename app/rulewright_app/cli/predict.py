@@ -2,19 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from rulewright_app.cli.data import Data
 from rulewright_app.cli.models import Force, ModelArgument, NewData, emit, open_model
-from rulewright_app.cli.options import FILE_OPTIONS, about, refuse_overwriting, with_reading
+from rulewright_app.cli.options import refuse_overwriting
 from rulewright_app.cli.streams import STDOUT, write_errors
 
 
-@with_reading(FILE_OPTIONS)
 def predict(
-    context: typer.Context,
     model: ModelArgument,
     data: NewData,
     out: Annotated[
@@ -35,8 +32,6 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column, such as an ID. Repeatable.")
     ] = None,
-    *,
-    reading: dict[str, Any],
 ) -> None:
     """Predict each row. A database, or a CSV or Parquet file, is read in parts, so it may be larger than memory."""
     from rulewright_app.predictions import StreamedPrediction
@@ -44,13 +39,12 @@ def predict(
     from rulewright_formats.prediction import expected_by, stream_for_model
     from rulewright_formats.results import csv_texts, write_frames
 
-    given = Data.open(context, data, reading)
-    refuse_overwriting([out], [model, given.file])
-    loaded = open_model(model, given, reading)
+    refuse_overwriting([out], [model, data.file])
+    loaded = open_model(model, data)
     prediction = StreamedPrediction(loaded, explain, proba, reasons, force)
-    expected = expected_by(loaded, reading, keep or ())
-    with about(given.path), given.as_file(reading) as (file, options):
-        frames = prediction.frames(stream_for_model(file, expected, **options))
+    expected = expected_by(loaded, data.options, keep or ())
+    with data.named_in_errors():
+        frames = prediction.frames(stream_for_model(data.readable, expected, **data.reader_options))
         if out:
             write_frames(with_progress(frames, "Predicting"), out)
         else:
@@ -58,5 +52,5 @@ def predict(
                 emit(text)
                 if STDOUT in write_errors:  # as after `| head`
                     return
-    if summary := prediction.finish(given.path):
+    if summary := prediction.finish(data.path):
         print(summary, file=sys.stderr)

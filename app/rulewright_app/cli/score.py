@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from rulewright.errors import RulewrightError, warn
-from rulewright_app.cli import models
 from rulewright_app.cli.data import Data
 from rulewright_app.cli.learners import positive_class
-from rulewright_app.cli.models import Force, ModelArgument, NewData, Target
-from rulewright_app.cli.options import FILE_OPTIONS, ReportFile, about, refuse_overwriting, with_reading
+from rulewright_app.cli.models import Force, ModelArgument, NewData, Target, open_model, read_rows
+from rulewright_app.cli.options import ReportFile, refuse_overwriting
 
 if TYPE_CHECKING:
     from rulewright.models import Model
 
 
-@with_reading(FILE_OPTIONS)
 def score(
-    context: typer.Context,
     model: ModelArgument,
     data: NewData,
     target: Target = None,
@@ -34,33 +31,26 @@ def score(
         str | None, typer.Option(metavar="COLUMN", help="Give the results for each value of this column too.")
     ] = None,
     force: Force = False,
-    *,
-    reading: dict[str, Any],
 ) -> None:
     """Score a model on labelled rows, and count each rule's evidence on them. A set's rules are audited."""
     from rulewright.models import storage
     from rulewright.runtime.files import write_text
     from rulewright_app.cli.output import print_details, print_results, print_rules
     from rulewright_engine.parsing.models import PrintedModel
-    from rulewright_formats.prediction import no_true_values
 
-    given = Data.open(context, data, reading)
-    refuse_overwriting([out, report], [given.file] if model.suffix == ".json" else [given.file, model])
+    refuse_overwriting([out, report], [data.file] if model.suffix == ".json" else [data.file, model])
     refuse_overwriting([report], [model])
-    loaded = models.open_model(model, given, reading)
+    loaded = open_model(model, data)
     target = target or loaded.target
-    with about(given.path):
+    with data.named_in_errors():
         if isinstance(loaded, PrintedModel) and not loaded.has_consequents:
-            loaded = _with_classes_of_data(loaded, given, target, positive, reading)
+            loaded = _with_classes_of_data(loaded, data, target, positive)
         label = positive_class(positive, loaded.classes)
         if label is not None and len(loaded.classes) != 2:
             raise RulewrightError(
                 f"--positive is for a model of two classes, and this one has {len(loaded.classes)}."
             )
-        rows = models.read_rows(loaded, given, target, reading, by)
-        if rows.observed.y is None:
-            raise no_true_values(target)
-        results = rows.score(loaded, given.path.name, label, force)
+        results = read_rows(loaded, data, target, by).score(loaded, data.path.name, label, force)
         lines = results.lines()
     scored = cast("Model", results.model)
     is_recounted = scored.predictor.is_editable
@@ -76,15 +66,11 @@ def score(
         from rulewright_engine.pages.html import write_report
         from rulewright_engine.pages.model_page import results_report, settings_of
 
-        write_report(
-            report,
-            results_report(results, {"model": model.name, "data": given.path.name} | settings_of(scored)),
-        )
+        settings = {"model": model.name, "data": data.path.name} | settings_of(scored)
+        write_report(report, results_report(results, settings))
 
 
-def _with_classes_of_data(
-    model: Model, data: Data, target: str, positive: str | None, reading: dict[str, Any]
-) -> Model:
+def _with_classes_of_data(model: Model, data: Data, target: str, positive: str | None) -> Model:
     """Rules that are only conditions name no class. They flag the `positive` one, or else the rarer of two."""
     import attrs
     import pandas as pd
@@ -93,15 +79,14 @@ def _with_classes_of_data(
     from rulewright.models import FirstMatch
     from rulewright_formats.prediction import expected_by, no_true_values, stream_for_model
 
-    expected = attrs.evolve(expected_by(model, reading), needed=(), target=target, classes=None)
+    expected = attrs.evolve(expected_by(model, data.options), needed=(), target=target, classes=None)
     counts = pd.Series()
-    with data.as_file(reading) as (file, options):
-        for rows in stream_for_model(file, expected, **options):
-            if rows.labels is None:
-                raise no_true_values(target)
-            counts = pd.Series(rows.labels).value_counts().add(counts, fill_value=0)
-            if len(counts) > 2:
-                break
+    for rows in stream_for_model(data.readable, expected, **data.reader_options):
+        if rows.labels is None:
+            raise no_true_values(target)
+        counts = pd.Series(rows.labels).value_counts().add(counts, fill_value=0)
+        if len(counts) > 2:
+            break
     counts = counts.sort_values(ascending=False, kind="stable")
     classes = tuple(counts.index)
     if len(classes) != 2:
