@@ -71,7 +71,7 @@ def show(
     content = text if isinstance(text, bytes) else text.removesuffix("\n") + "\n"
     if out:
         with atomic_path(out) as partial:
-            Path(partial).write_bytes(content if isinstance(content, bytes) else content.encode())
+            partial.write_bytes(content if isinstance(content, bytes) else content.encode())
     elif isinstance(content, bytes):
         sys.stdout.buffer.write(content)
     else:

@@ -11,8 +11,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import Any, Self
+from contextlib import ExitStack, suppress
+from typing import Any
 
 from rulewright.errors import RulewrightError
 from rulewright.experiment import Task
@@ -25,7 +25,7 @@ Job = Callable[[int], Any]
 _kept: list[Job] = []
 
 
-class SharedJobs:
+class SharedJobs(ExitStack):
     """Jobs that workers begin on while this process does other work. Each has one core, and ends with the `with` block.
 
     Parameters
@@ -39,6 +39,7 @@ class SharedJobs:
     """
 
     def __init__(self, count: int, n_jobs: int, preload: Sequence[str] = ()) -> None:
+        super().__init__()
         self._count = count
         self._unclaimed = deque(range(count))
         #: For each job that a worker took, its number and its pickled result, or None if it failed there.
@@ -46,14 +47,9 @@ class SharedJobs:
         self._workers: list[Worker] = []
         with suppress(OSError):  # if the system allows no process, the jobs are done here
             for _ in range(min(Threads.allowed(n_jobs) - 1, count)):
-                self._workers.append(Worker(1, preload, quiet=True))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for worker in self._workers:
-            worker.kill()
+                worker = Worker(1, preload, quiet=True)
+                self._workers.append(worker)
+                self.callback(worker.kill)
 
     def begin(self, job: Job) -> None:
         """Send the workers a function from the number of a job to its result. If it has no pickle, it stays here."""
