@@ -86,10 +86,10 @@ def warn(message: str) -> None:
     warnings.warn(message, RulewrightWarning, stacklevel=3)
 
 
-def first_few(values: Sequence[object]) -> str:
+def first_few(values: Sequence[object], count: int = MAX_VALUES_SHOWN) -> str:
     """List the first few values for a message, with dots if there are more."""
-    shown = ", ".join(map(repr, values[:MAX_VALUES_SHOWN]))
-    return f"{shown}, ..." if len(values) > MAX_VALUES_SHOWN else shown
+    shown = ", ".join(map(repr, values[:count]))
+    return f"{shown}, ..." if len(values) > count else shown
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

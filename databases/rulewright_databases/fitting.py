@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from rulewright.data import Dataset, Value
-from rulewright.errors import DataError, RulewrightWarning, warn
+from rulewright.errors import DataError, RulewrightWarning, first_few, warn
 from rulewright.models import Model, Predictor
 from rulewright.outcomes import outcome_of
 from rulewright_databases.columns import ModelColumns
@@ -26,7 +26,6 @@ from rulewright_databases.verification import verify
 from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
 from rulewright_engine.pages.results import Results
 from rulewright_engine.profiles import profile_numbers
-from rulewright_engine.reporting.words import first_few
 from rulewright_engine.rows.observations import ROW_NOTES
 from rulewright_formats.names import inputs_by_option
 from rulewright_formats.opening import read_whole

@@ -10,12 +10,12 @@ import numpy as np
 
 from rulewright.conditions import conjunction_text
 from rulewright.data import Table
+from rulewright.errors import first_few
 from rulewright.literals import date_text
 from rulewright.models import Rule
 from rulewright.models.matching import Bodies
 from rulewright.search import Examples
 from rulewright_engine.identifiers import is_identifier, may_be_identifier
-from rulewright_engine.reporting.words import first_few
 
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn
     from rulewright.estimator import Fitting

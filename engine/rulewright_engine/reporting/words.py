@@ -61,12 +61,6 @@ def quoted(value: Value | None) -> str:
     return f"\u201c{value}\u201d" if isinstance(value, str) else str(value).removesuffix(".0")
 
 
-def first_few(values: Sequence[Value], count: int = 5) -> str:
-    """List the first few values for a message, with dots for any others."""
-    shown = ", ".join(map(repr, values[:count]))
-    return f"{shown}, ..." if values[count:] else shown
-
-
 def outcome_in_words(target: str, label: Value | None) -> str:
     """Say a class with its column's name, since a 1 or a yes says nothing by itself."""
     return f"{target} is {quoted(label)}"

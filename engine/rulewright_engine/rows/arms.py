@@ -10,9 +10,8 @@ import pandas as pd
 from rulewright.data import Floats, Integers, Mask, Value
 from rulewright.data.targets import class_codes
 from rulewright.data.values import GAP_WORDS, folded, match_values, plain_value
-from rulewright.errors import DataError, RowError, suggest, warn
+from rulewright.errors import DataError, RowError, first_few, suggest, warn
 from rulewright.outcomes import RowInput
-from rulewright_engine.reporting.words import first_few
 
 #: The options that name the two arms, with their help. A model keeps the arms in its `reading`, under these keys.
 ARM_OPTIONS = {

@@ -105,7 +105,7 @@ def _choose_format(path: Path, suffix: str, reading: Reading) -> tuple[str, Any]
     chosen = reading.format
     if hasattr(chosen, "read"):
         return type(chosen).__name__, chosen
-    formats = {name: entry.factory for name, entry in registry.installed().components("format").items()}
+    formats = registry.installed().factories("format")
     if chosen is None:
         by_suffix = [name for name in formats if suffix in getattr(formats[name], "suffixes", ())]
         by_content = [name for name in formats if start.startswith(getattr(formats[name], "signatures", ()))]

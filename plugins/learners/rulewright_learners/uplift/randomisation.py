@@ -4,8 +4,7 @@ import numpy as np
 from scipy import special
 
 from rulewright.data import Table
-from rulewright.errors import DataError
-from rulewright_engine.reporting.words import first_few
+from rulewright.errors import DataError, first_few
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_learners.uplift.terms import Terms, with_numbers
 from rulewright_outcomes.uplift.effects import Experiment

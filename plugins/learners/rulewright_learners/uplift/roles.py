@@ -9,8 +9,7 @@ from rulewright.data import Floats, Table, Value
 from rulewright.data.frames import has_names
 from rulewright.data.targets import class_index, is_balanced, is_yes, one_a_row, read_labels, read_numbers
 from rulewright.data.values import plain_value
-from rulewright.errors import ConfigError, DataError, suggest
-from rulewright_engine.reporting.words import first_few
+from rulewright.errors import ConfigError, DataError, first_few, suggest
 from rulewright_engine.rows.arms import Arms
 
 
