@@ -1,7 +1,9 @@
 """In real databases, the SQL gives what the model does."""
 
 import os
+import re
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import pytest
 
 import engines
 import export_cases as cases
+from rulewright import ScorecardClassifier
 from rulewright.data import Attribute
 from rulewright.models import Model, Rule, RuleList
 from rulewright_engine.parsing.models import parse_model
@@ -115,3 +118,48 @@ def test_a_column_that_the_table_lacks_is_an_error(engine, dialect):
     engine.load(pa.table({"x": [1.0]}))
     with pytest.raises(Exception, match="debt"):
         engine.evaluate([parse_model("IF debt > 1 THEN a\nELSE b", "rules").export("sql", dialect=dialect)])
+
+
+@pytest.fixture(scope="module")
+def card_of_clean_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(20, 70, 2000) * 1.0, "job": rng.choice(["Clerk", "Pilot"], 2000)})
+    log_odds = 2.0 * (X["age"] > 30) + 2.0 * (X["age"] > 60) - 2.0 * (X["job"] == "Pilot") - 1
+    card = ScorecardClassifier(teacher=None).fit(X, rng.logistic(size=2000) < log_odds)
+    assert {attribute.name for attribute in card.model_.tested} == {"age", "job"}
+    return card.model_
+
+
+@pytest.mark.filterwarnings("ignore:.*missing")
+def test_a_row_with_one_cell_to_clean_gets_it_cleaned(engine, dialect, card_of_clean_rows):
+    cells = list(product([25.0, 45.0, 65.0, None, np.nan], ["Clerk", "Pilot", " PILOT", "clerk", "", None]))
+    table = pa.table(list(map(list, zip(*cells, strict=True))), ["age", "job"])
+    engine.load(table)
+    for as_select in (False, True):
+        cases.assert_agrees(
+            engine, dialect, card_of_clean_rows, table.to_pandas(), ["score"], as_select=as_select
+        )
+
+
+@pytest.mark.parametrize("database", ["duckdb", "postgres", "spark"])
+def test_an_expression_states_its_rules_plainly_for_clean_rows(card_of_clean_rows, database):
+    expression = card_of_clean_rows.export("sql", dialect=database, output="score")
+    plain_rules = expression.partition("\nTHEN ")[2].partition("\nELSE ")[0]
+    assert "age" in plain_rules and "job" in plain_rules
+    assert not re.search("COALESCE|NULLIF|LOWER", plain_rules)
+
+
+@pytest.mark.parametrize("dialect", ["postgres"], indirect=True)
+def test_postgres_cleans_each_column_once_and_on_several_cores(engine, card_of_clean_rows):
+    engine.load(pa.table({"age": [30.0], "job": ["Clerk"]}))
+    select = card_of_clean_rows.export("sql", dialect="postgres", output="score", table="cases")
+    with engine.connection.transaction():
+        for setting in ("parallel_setup_cost", "parallel_tuple_cost", "min_parallel_table_scan_size"):
+            engine.execute(f"SET LOCAL {setting} = 0")
+        plan = str(
+            engine.connection.execute(
+                f"EXPLAIN VERBOSE SELECT SUM(score) FROM ({select}) AS scored"
+            ).fetchall()
+        )
+    assert plan.count("NULLIF") == 1
+    assert "Parallel Seq Scan" in plan

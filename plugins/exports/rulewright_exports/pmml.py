@@ -211,10 +211,9 @@ class _Document:
         if not plan:
             yield self._attribute([], formula)
             return
-        rules = [card.rules[index] for index in block.indices]
         for place, (column, passed) in enumerate(charged_if.items()):
             wording = plan.wordings[column]
-            fixed_points = {rule.conditions: rule.points[0] for rule in rules if not rule.slope}
+            fixed_points = {rule.conditions: rule.points[0] for rule in block.rules if not rule.slope}
             # A gap that is filled is in another bin than its wording says.
             if model.schema.get(column, ColumnProfile()).fill is not None:
                 fixed_points.pop((Missing(column),), None)

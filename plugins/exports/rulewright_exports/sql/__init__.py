@@ -109,15 +109,16 @@ def _select(model: Model, dialect: Dialect, output: Output, index: int, table: s
 
 
 def _expression_with_shortcut(model: Model, dialect: Dialect, output: Output, index: int) -> str:
-    """State the rules twice: plainly for the rows whose texts are spelt as in training, and then for any row."""
+    """State the rules twice: plainly for the rows that need no cleaning, and then for any row."""
     columns = [attribute.name for attribute in model.attributes]
     plain = model.expression(output, index, category_tests(model))
     query = Query([plain], dialect, columns, names_cells=False)
+    tests = query.assume_clean()
     plain_text = query.expression(plain)
-    if not (tests := query.is_verbatim()):
+    if not tests:
         return plain_text
     lazy = dialect.lazily()
     general = plain if lazy else model.expression(output, index)
     general_text = Query([general], lazy or dialect, columns, names_cells=bool(lazy)).expression(general)
-    is_verbatim = "\n  AND ".join(tests)
-    return f"CASE WHEN {is_verbatim}\nTHEN {plain_text}\nELSE {general_text}\nEND"
+    is_clean = "\n  AND ".join(tests)
+    return f"CASE WHEN {is_clean}\nTHEN {plain_text}\nELSE {general_text}\nEND"

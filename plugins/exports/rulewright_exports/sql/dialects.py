@@ -44,8 +44,6 @@ class Dialect:
     can_name_values = False
     #: Ends a subquery of `let`, if the planner would otherwise copy each value into every place that names it.
     subquery_fence = ""
-    #: The same for a query that adds named values to a whole table.
-    table_fence = ""
     #: Whether `let` is quick enough to be used for the cells of every row.
     can_name_cells = False
     #: Whether NaN is above every number.
@@ -179,8 +177,8 @@ class Dialect:
         return f"{self.instant.format(date)} {operator} {self.instant.format(moment)}"
 
     def is_known(self, text: str, known: list[str]) -> str:
-        """Test whether a text is among the `known`, of which there is at least one, or is NULL."""
-        return f"{self.exact.format(f'COALESCE({text}, {known[0]})')} IN ({', '.join(known)})"
+        """Test whether a text is among the `known`, of which there is at least one."""
+        return f"{self.exact.format(text)} IN ({', '.join(known)})"
 
     def lazily(self) -> Dialect | None:
         """Give a dialect whose `let` costs nothing in a branch that no row takes, if there is one.
@@ -193,9 +191,13 @@ class Dialect:
         """Give an expression for `body` in which each named value is computed once. `texts` names those of text."""
         source = ""
         for alias, layer in layers.items():
-            columns = select_list(layer, keeps_all=bool(source))
+            columns = _select_list(layer, keeps_all=bool(source))
             source = f"\nFROM ({columns}{source}{self.subquery_fence}) AS {alias}"
         return f"(SELECT {body}{source})"
+
+    def with_values(self, table: str, named: dict[str, str], are_cells: bool) -> str:
+        """Give a query that adds named values to a whole table. They are cleaned cells, or are computed from those."""
+        return f"{_select_list(named, keeps_all=True)}\nFROM {table}"
 
 
 class SQLite(Dialect):
@@ -204,7 +206,6 @@ class SQLite(Dialect):
     is_case_sensitive = False
     can_name_values = can_name_cells = True
     subquery_fence = " LIMIT 1 OFFSET 0"
-    table_fence = " LIMIT -1 OFFSET 0"
     greatest = "MAX"
     least = "MIN"
     trimmed = "TRIM({0}, CHAR(32, 9, 10, 13, 160))"
@@ -233,13 +234,17 @@ class SQLite(Dialect):
         """Compare Julian days."""
         return f"julianday({date}) {operator} julianday('{_moment_text(milliseconds)}')"
 
+    def with_values(self, table: str, named: dict[str, str], are_cells: bool) -> str:
+        """Keep the planner from copying a computed value into every place that names it."""
+        query = super().with_values(table, named, are_cells)
+        return query if are_cells else f"{query} LIMIT -1 OFFSET 0"
+
 
 class Postgres(Dialect):
     """PostgreSQL, in which seconds since 1970 do not depend on the session's time zone, for any type of column."""
 
     can_name_values = True
     subquery_fence = " LIMIT 1 OFFSET 0"
-    table_fence = " OFFSET 0"
     nan_is_greatest = True
     without_nan = "NULLIF({0}, 'NaN')"
     trimmed = "TRIM({0}, E' \\t\\r\\n' || CHR(160))"
@@ -265,13 +270,21 @@ class Postgres(Dialect):
         """Extract the seconds of an interval, just as those of a date."""
         return self.seconds(column)
 
+    def with_values(self, table: str, named: dict[str, str], are_cells: bool) -> str:
+        """Nest a WITH. The usual fence, OFFSET 0, would keep the whole query on one core."""
+        query = super().with_values("rw_rows", named, are_cells)
+        return (
+            f"WITH rw_rows AS (SELECT * FROM {table})  -- so that each value is computed only once\n{query}"
+        )
+
 
 class DuckDB(Postgres):
     """DuckDB, whose SQL follows that of PostgreSQL."""
 
     is_case_sensitive = False
-    subquery_fence = table_fence = ""
+    subquery_fence = ""
     collation = "C"
+    with_values = Dialect.with_values
 
     def look_up(self, text: str, results: Mapping[str, str | None], default: str) -> str:
         """Use a map, since a CASE would clean the text again for each WHEN."""
@@ -286,7 +299,7 @@ class DuckDB(Postgres):
 
     def is_known(self, text: str, known: list[str]) -> str:
         """Cast to an enumeration here too."""
-        return f"({text} IS NULL OR TRY_CAST({text} AS {_enumeration(known)}) IS NOT NULL)"
+        return f"TRY_CAST({text} AS {_enumeration(known)}) IS NOT NULL"
 
     def lazily(self) -> Dialect:
         """Give the one that uses lists."""
@@ -501,7 +514,7 @@ def dialect_named(name: str) -> Dialect:
     return (_TESTED | _UNTESTED).get(key, Dialect)(key)
 
 
-def select_list(named: dict[str, str], keeps_all: bool) -> str:
+def _select_list(named: dict[str, str], keeps_all: bool) -> str:
     """Begin a SELECT of some SQL by name, each on lines of its own, perhaps after all the columns of its source."""
     columns = ",".join(f"\n  {sql} AS {name}" for name, sql in named.items())
     return f"SELECT *,{columns}" if keeps_all else f"SELECT{columns}"

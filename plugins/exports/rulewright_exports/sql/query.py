@@ -24,7 +24,7 @@ from rulewright.models.formulas import (
     split_steps,
 )
 from rulewright_exports.sql.categories import Category
-from rulewright_exports.sql.dialects import Dialect, select_list
+from rulewright_exports.sql.dialects import Dialect
 from rulewright_exports.sql.foreign import port
 from rulewright_exports.sql.rule_rows import RuleRows
 
@@ -54,7 +54,7 @@ class Query:
     columns : collection of str
         Names that the table is known to have beside those in the formulas. None is given to a value.
     names_cells : bool, default=True
-        Whether each cell gets a name. If not, a complete `Category` is not cleaned, which is right where `is_verbatim`.
+        Whether each cell gets a name. If not, it is cleaned wherever it is used.
     rules_as_data : bool, default=False
         Whether to write the rules as `RuleRows`.
     comments : mapping of Formula to str, optional
@@ -74,10 +74,12 @@ class Query:
         self._dialect = dialect
         self._names_cells = names_cells
         self._comments = comments or {}
-        nodes = list(parts_of(*formulas))
-        calls = [node for node in nodes if isinstance(node, Call)]
-        self._categories = [node for node in nodes if isinstance(node, Category) and node.is_complete]
-        tested = [node.name for node in nodes if isinstance(node, Number | Text | Category)]
+        self._nodes = list(parts_of(*formulas))
+        calls = [node for node in self._nodes if isinstance(node, Call)]
+        # The columns that `assume_clean` lets pass as they are, each with its test.
+        self._clean_texts: dict[str, str] = {}
+        self._clean_numbers: dict[str, str] = {}
+        tested = [node.name for node in self._nodes if isinstance(node, Number | Text | Category)]
         _refuse_clashing_names(tested, dialect)
         self._taken_names = {name.lower() for name in (*tested, *columns)}
 
@@ -122,18 +124,28 @@ class Query:
         for index, layer in sorted(self._layers.items()):
             if layer:
                 alias = self._alias(index) if index else f"{self._prefix}cleaned"
-                fence = self._dialect.table_fence if index else ""
-                steps.append(f"{alias} AS (\n{select_list(layer, keeps_all=True)}\nFROM {table}{fence}\n)")
+                query = self._dialect.with_values(table, layer, are_cells=not index)
+                steps.append(f"{alias} AS (\n{query}\n)")
                 table = alias
         return f"WITH {', '.join(steps)}\n" if steps else "", table
 
-    def is_verbatim(self) -> list[str]:
-        """Give a test for each complete `Category`: whether the cell is NULL or a known text, and needs no cleaning."""
+    def assume_clean(self) -> list[str]:
+        """From now on, translate for rows that need no cleaning. Give the tests that such a row passes.
+
+        Its categories are spelt as in training, and it has no gap that would be filled.
+        """
         dialect = self._dialect
-        return [
-            dialect.is_known(dialect.text(dialect.column(cell.name)), list(map(dialect.literal, cell.known)))
-            for cell in self._categories
-        ]
+        for cell in self._nodes:
+            match cell:
+                case Category(name, known, is_complete=True):
+                    text = dialect.text(dialect.column(name))
+                    is_known = dialect.is_known(text, list(map(dialect.literal, known)))
+                    keeps_gaps = cell.fill is None
+                    self._clean_texts[name] = f"({text} IS NULL OR {is_known})" if keeps_gaps else is_known
+                case Number(name, "number") if cell.fill is not None and not cell.per_cent:
+                    unfilled = self._number(Number(name, codes=cell.codes))
+                    self._clean_numbers.setdefault(name, f"{unfilled} IS NOT NULL")
+        return [*self._clean_texts.values(), *self._clean_numbers.values()]
 
     def translate(self, node: Formula) -> str:
         """Give the SQL of a node, which is worked out only once, and keep `_last_layer` up to date."""
@@ -188,6 +200,9 @@ class Query:
     def _number(self, cell: Number, keeps_nan: bool = False) -> str:
         dialect = self._dialect
         column = dialect.column(cell.name)
+        if cell.name in self._clean_numbers:
+            cell = attrs.evolve(cell, fill=None, codes=())
+            keeps_nan = True
         readers = {
             "number": dialect.double if keeps_nan else dialect.number,
             "date": dialect.seconds,
@@ -219,9 +234,9 @@ class Query:
     def _category(self, cell: Category) -> str:
         dialect = self._dialect
         sql = dialect.text(dialect.column(cell.name))
+        if cell.name in self._clean_texts:
+            return sql
         fill = dialect.literal(cell.fill)
-        if cell.is_complete and not self._names_cells:
-            return sql if cell.fill is None else f"COALESCE({sql}, {fill})"
         cleaned = other = dialect.literal(cell.other)
         for form, categories in cell.spellings.items():
             cleaned = dialect.look_up(dialect.exact.format(self._text(form)), categories, cleaned)
