@@ -31,6 +31,7 @@ from rulewright_formats.parts import ColumnKind, Fetched, FileColumn, Part
 from rulewright_formats.prediction import column_positions, kind_of
 from rulewright_formats.reading import Reading
 from rulewright_formats.roles import KIND_BY_OPTION
+from rulewright_formats.totals import StreamedTotals, warn_of_totals
 
 _ROW_GROUP_ROWS = 2**17
 
@@ -109,27 +110,35 @@ class LargeFile:
         names = self.first.names
         if self.expected:
             names = list(column_positions(self.first, reading, self.expected))
+        # As in a small file, totals are looked for only among training rows.
+        totals = None if self.expected or reading.all_rows else StreamedTotals()
         with reporting(reading):
-            tables = with_progress(self._typed_tables(reading, names), "Reading")
-            first = next(tables)
-            with pq.ParquetWriter(target, first.schema) as writer:
-                for table in chain([first], tables):
-                    writer.write_table(table, _ROW_GROUP_ROWS)
+            _write_parquet(self._typed_tables(read_parts(reading), reading, names, totals), target)
+            if totals and len(lines := totals.lines(reading)):
+                warn_of_totals(reading, lines)
+                parts = (part.take(~np.isin(part.lines, lines)) for part in read_parts(reading))
+                _write_parquet(self._typed_tables(parts, reading, names), target)
         columns = [
             FileColumn(name, role=column.role) for name, column in zip(names, self.first.columns, strict=True)
         ]
         return Part(columns, [], self.first.lines, gaps=())
 
-    def _typed_tables(self, reading: Reading, names: list[str]) -> Iterator[pa.Table]:
+    def _typed_tables(
+        self, parts: Iterator[Part], reading: Reading, names: list[str], totals: StreamedTotals | None = None
+    ) -> Iterator[pa.Table]:
         """Yield each part with numbers, times and clean texts. The first settles the types that are not chosen."""
         kinds, known = self._chosen_kinds(names)
-        for part in read_parts(reading):
+        for part in parts:
+            if not len(part.lines):
+                continue
             columns = [
                 FileCells(part, position, reading, kinds.get(position), known=known.get(position, ()))
                 for position in range(len(names))
             ]
             read_measures(columns, part, reading)
             kinds = {cells.position: cells.kind for cells in columns}
+            if totals:
+                totals.add(part, columns)
             yield pa.table(list(map(_typed_array, columns)), names)
 
     def _chosen_kinds(self, names: list[str]) -> tuple[dict[Any, ColumnKind | None], dict[Any, Any]]:
@@ -170,6 +179,13 @@ def _streamed(path: Path, options: Mapping[str, Any], expected: Expected | None)
 
 def _files(path: Path, reading: Reading) -> list[Path]:
     return list_files(path, reading) if path.is_dir() else [path]
+
+
+def _write_parquet(tables: Iterator[pa.Table], target: Path) -> None:
+    first = next(tables)
+    with pq.ParquetWriter(target, first.schema) as writer:
+        for table in with_progress(chain([first], tables), "Reading"):
+            writer.write_table(table, _ROW_GROUP_ROWS)
 
 
 def _typed_array(cells: FileCells) -> Any:

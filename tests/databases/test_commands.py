@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -102,6 +103,43 @@ def test_large_files_are_counted_as_they_are_predicted(file, large_files, cli, m
     assert cli("score", "m.json", file, "--out", "s.json").status == 0
     pd.testing.assert_frame_equal(load_model("s.json").to_frame(), expected)
     assert json.loads(cli("inspect", file, "--json").out)["attributes"]["debt"] == "numeric"
+
+
+def sales_report(total_label, has_subtotals):
+    """Sales as a report gives them, and without its totals. A category of them says "total" too."""
+    rng = np.random.default_rng(0)
+    sales = pd.DataFrame(
+        {
+            "region": np.sort(rng.choice(["east", "north", "west"], N_ROWS)),
+            "cover": rng.choice(
+                ["partial", "total loss"] if not has_subtotals else ["partial", "full"], N_ROWS
+            ),
+            "units": rng.integers(1, 20, N_ROWS),
+        }
+    )
+    sales["amount"] = (10 * sales["units"] + rng.normal(0, 5, N_ROWS)).round(2)
+
+    def total(rows, label):
+        return pd.DataFrame([{"region": label, **rows[["units", "amount"]].sum().round(2)}])
+
+    blocks = []
+    for region, rows in sales.groupby("region"):
+        blocks += [rows, total(rows, f"{region} Total")] if has_subtotals else [rows]
+    return pd.concat([*blocks, total(sales, total_label)]), sales
+
+
+@pytest.mark.parametrize(("label", "has_subtotals"), [("Total", False), ("", False), ("Grand Total", True)])
+def test_a_large_files_totals_are_left_out(label, has_subtotals, cli, monkeypatch):
+    monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 50_000)
+    report, sales = sales_report(label, has_subtotals)
+    report.to_csv("report.csv", index=False)
+    sales.to_csv("sales.csv", index=False)
+    found, clean = (cli("fit", file, *QUICK) for file in ("report.csv", "sales.csv"))
+    assert f"counted on all {N_ROWS:,}" in clean.out
+    assert found.out == clean.out
+    assert f"{len(report) - N_ROWS} row(s) of totals are left out" in found.err
+    assert "totals" not in clean.err
+    assert f"counted on all {len(report):,}" in cli("fit", "report.csv", *QUICK, "--all-rows").out
 
 
 def test_a_faulty_cell_late_in_a_large_file_is_named(large_files, cli, monkeypatch):

@@ -1,13 +1,18 @@
 """Finding the rows of totals that a report puts among its data, wherever they stand."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rulewright.data import Floats, Mask
+from rulewright.data import Floats, Integers, Mask
 from rulewright_formats.cells import FileCells, Texts
+from rulewright_formats.measures import read_measures
+from rulewright_formats.messages import option
 from rulewright_formats.numbers import is_missing_word, is_number
+from rulewright_formats.parts import Part, join_parts
+from rulewright_formats.reading import Reading
 
 _SAYS_TOTAL = re.compile(r"\b((sub)?totals?|summe|gesamt)\b|^(sum|all):?$", re.IGNORECASE | re.MULTILINE)
 #: A total sums at least this many rows, since a sum of one number and zeros is just an equal number.
@@ -15,9 +20,13 @@ _MIN_SUMMED_ROWS = 2
 _SUM_TOLERANCE = 1e-6
 #: A lone total may be this far from the sum, since it also covers the rows that were left out for lack of a label.
 _LONE_TOLERANCE = 0.1
+#: In a file that is read in parts, more rows than this that say "Total" are of a category such as "total loss".
+_MAX_KEPT_ROWS = 200_000
 
 
-def find_total_rows(columns: Sequence[FileCells], n_rows: int, target: FileCells | None) -> Mask:
+def find_total_rows(
+    columns: Sequence[FileCells], n_rows: int, target: FileCells | None, other_sums: Mapping[int, float] = {}
+) -> Mask:
     """Mark the rows of totals.
 
     Rows that say "Total" are such if, in some column, they add up to what the other rows do. So is a lone one
@@ -32,35 +41,94 @@ def find_total_rows(columns: Sequence[FileCells], n_rows: int, target: FileCells
         Their length.
     target : FileCells or None
         The target, if it holds classes.
+    other_sums : mapping of int to float, optional
+        By the position of a column, its sum over any rows that are not given.
     """
-    numeric = [cells.numbers for cells in columns if cells.kind == "numeric"]
+    numeric = [cells for cells in columns if cells.kind == "numeric"]
     nominal = [cells.texts for cells in columns if cells.kind == "nominal"]
     if target:
         nominal.append(target.texts)
 
-    says_total = np.zeros(n_rows, dtype=bool)
-    is_new = ~says_total
+    says_total = _says_total(nominal, n_rows)
+    is_new = np.ones(n_rows, dtype=bool)
     for texts in nominal:
         is_new &= np.append(texts.counts() == 1, True)[texts.codes]
-        if _SAYS_TOTAL.search("\n".join(texts.values)):
-            says_total |= texts.by_row(map(_SAYS_TOTAL.search, texts.values)).astype(bool)
     is_lone = says_total.sum() == 1
     if is_lone and target and _has_stray_label(target.texts, int(says_total.argmax())):
         return says_total
     tolerance = _LONE_TOLERANCE if is_lone else _SUM_TOLERANCE
-    if says_total.any() and any(_sum_the_rest(says_total, numbers, tolerance) for numbers in numeric):
+    if says_total.any() and any(_sum_the_rest(says_total, cells, other_sums, tolerance) for cells in numeric):
         return says_total
 
     if numeric and is_new.any():
-        peaks = [np.fmax(np.abs(numbers), 0).argmax() for numbers in numeric]
+        peaks = [np.fmax(np.abs(cells.numbers), 0).argmax() for cells in numeric]
         is_largest = np.arange(n_rows) == np.bincount(peaks).argmax()
         for rows in (is_new, is_new & is_largest):
             if 0 < _MIN_SUMMED_ROWS * rows.sum() < n_rows:
-                n_filled = sum(np.isfinite(numbers[rows]).any() for numbers in numeric)
-                peaked = [numbers for numbers, peak in zip(numeric, peaks, strict=True) if rows[peak]]
-                if sum(_sum_the_rest(rows, numbers, _SUM_TOLERANCE) for numbers in peaked) > n_filled / 2:
+                n_filled = sum(np.isfinite(cells.numbers[rows]).any() for cells in numeric)
+                peaked = [cells for cells, peak in zip(numeric, peaks, strict=True) if rows[peak]]
+                n_summed = sum(_sum_the_rest(rows, cells, other_sums, _SUM_TOLERANCE) for cells in peaked)
+                if n_summed > n_filled / 2:
                     return rows
     return np.zeros(n_rows, dtype=bool)
+
+
+def warn_of_totals(reading: Reading, lines: Integers) -> None:
+    """Keep a warning that the rows on these lines are left out."""
+    cause = f"{len(lines)} row(s) of totals are left out; this is the first."
+    reading.warn(f"{cause} If they are data, set {option('all_rows')}.", int(lines[0]))
+
+
+class StreamedTotals:
+    """Finds the totals in a file that is read in parts.
+
+    It keeps the first part, the rows that say "Total", and those that have a column's largest number so far. Of the
+    other rows it keeps only the sums.
+    """
+
+    def __init__(self) -> None:
+        self._kept: list[Part] = []
+        self._n_kept = 0
+        self._columns: Sequence[FileCells] = ()
+        self._peaks: dict[int, float] = defaultdict(float)
+        self._other_sums: dict[int, float] = defaultdict(float)
+
+    def add(self, part: Part, columns: Sequence[FileCells]) -> None:
+        """Take in the next part, whose columns have been through `read_measures`."""
+        says_total = _says_total(
+            [cells.texts for cells in columns if cells.kind == "nominal"], len(part.lines)
+        )
+        is_kept = (says_total & (self._n_kept < _MAX_KEPT_ROWS)) | (not self._kept)
+        numeric = {cells.position: _addends(cells) for cells in columns if cells.kind == "numeric"}
+        for position, numbers in numeric.items():
+            sizes = np.abs(numbers) * ~says_total
+            if sizes.max() > self._peaks[position]:
+                self._peaks[position] = sizes.max()
+                is_kept[sizes.argmax()] = True
+        for position, numbers in numeric.items():
+            self._other_sums[position] += numbers[~is_kept].sum()
+        self._kept.append(part.take(is_kept))
+        self._n_kept += is_kept.sum()
+        self._columns = columns
+
+    def lines(self, reading: Reading) -> Integers:
+        """Give the lines of the totals, once all parts are in."""
+        part = join_parts(self._kept)
+        columns = [FileCells(part, cells.position, reading, cells.kind) for cells in self._columns]
+        read_measures(columns, part, reading)
+        return part.lines[find_total_rows(columns, len(part.lines), None, self._other_sums)]
+
+
+def _says_total(nominal: Sequence[Texts], n_rows: int) -> Mask:
+    says_total = np.zeros(n_rows, dtype=bool)
+    for texts in nominal:
+        if _SAYS_TOTAL.search("\n".join(texts.values)):
+            says_total |= texts.by_row(map(_SAYS_TOTAL.search, texts.values)).astype(bool)
+    return says_total
+
+
+def _addends(cells: FileCells) -> Floats:
+    return np.nan_to_num(cells.numbers, posinf=0, neginf=0)
 
 
 def _has_stray_label(labels: Texts, row: int) -> bool:
@@ -72,9 +140,9 @@ def _has_stray_label(labels: Texts, row: int) -> bool:
     )
 
 
-def _sum_the_rest(rows: Mask, numbers: Floats, tolerance: float) -> bool:
+def _sum_the_rest(rows: Mask, cells: FileCells, other_sums: Mapping[int, float], tolerance: float) -> bool:
     """Tell whether the marked rows of a column are totals of its other rows."""
-    numbers = np.nan_to_num(numbers, posinf=0, neginf=0)
+    numbers = _addends(cells)
     totals = numbers[rows]
     rest = numbers[~rows]
     if _MIN_SUMMED_ROWS * len(totals) > np.count_nonzero(rest):
@@ -84,4 +152,5 @@ def _sum_the_rest(rows: Mask, numbers: Floats, tolerance: float) -> bool:
         return False
     # Each level of subtotals, and the grand total, counts every row once more.
     levels = np.arange(1, min(len(totals), 3) + 1)
-    return bool(np.isclose(totals.sum(), levels * rest.sum(), rtol=tolerance, atol=0).any())
+    sum_of_rest = rest.sum() + other_sums.get(cells.position, 0)
+    return bool(np.isclose(totals.sum(), levels * sum_of_rest, rtol=tolerance, atol=0).any())

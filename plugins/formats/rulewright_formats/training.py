@@ -24,7 +24,7 @@ from rulewright_formats.parts import Part
 from rulewright_formats.reading import Reading
 from rulewright_formats.roles import ColumnRoles, assign_roles
 from rulewright_formats.row_values import checked_numbers, numeric_roles, read_arms, read_row_values
-from rulewright_formats.totals import find_total_rows
+from rulewright_formats.totals import find_total_rows, warn_of_totals
 from rulewright_formats.unpacking import without_compression
 
 
@@ -245,8 +245,7 @@ def _make_dataset(part: Part, reading: Reading, roles: ColumnRoles, target_type:
     if not reading.all_rows:
         is_total = find_total_rows(measured, len(matrix), None if is_number else target)
         if is_total.any():
-            cause = f"{is_total.sum()} row(s) of totals are left out; this is the first."
-            reading.warn(f"{cause} If they are data, set {option('all_rows')}.", target.line(is_total))
+            warn_of_totals(reading, part.lines[is_total])
             return _make_dataset(part.take(~is_total), reading, roles, target_type)
 
     # The rows are final now, so convert the rest and look for signs of trouble.
