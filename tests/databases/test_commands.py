@@ -142,6 +142,21 @@ def test_a_large_files_totals_are_left_out(label, has_subtotals, cli, monkeypatc
     assert f"counted on all {len(report):,}" in cli("fit", "report.csv", *QUICK, "--all-rows").out
 
 
+@pytest.mark.parametrize("late", ["job", "opened", "debt"])
+def test_a_column_that_begins_late_in_a_large_file_keeps_its_type(late, large_files, cli, monkeypatch):
+    monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 50_000)
+    large_files.loc[: N_ROWS // 2, late] = None
+    large_files.insert(0, "unused", None)
+    large_files.to_csv("d.csv", index=False)
+    result = cli("fit", "d.csv", *QUICK, "--out", "m.json")
+    assert f"counted on all {N_ROWS:,}" in result.out, result.err
+    in_parts, whole = (
+        next(attribute for attribute in attributes if attribute.name == late)
+        for attributes in (load_model("m.json").model_.attributes, read_dataset("d.csv").table.attributes)
+    )
+    assert (in_parts.is_nominal, in_parts.is_date) == (whole.is_nominal, whole.is_date)
+
+
 def test_a_faulty_cell_late_in_a_large_file_is_named(large_files, cli, monkeypatch):
     monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 50_000)
     large_files.astype({"age": object}).assign(age=[*large_files["age"][:-1], "old"]).to_csv(

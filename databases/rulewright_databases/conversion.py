@@ -1,0 +1,128 @@
+"""Converts a large CSV file to Parquet with our own reader, a part at a time."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rulewright_engine.progress import progress_bar, with_progress
+from rulewright_formats.cells import FileCells
+from rulewright_formats.measures import read_measures
+from rulewright_formats.names import find_name
+from rulewright_formats.opening import read_parts, reporting
+from rulewright_formats.options import as_names
+from rulewright_formats.parts import ColumnKind, FileColumn, Part
+from rulewright_formats.prediction import column_positions, kind_of
+from rulewright_formats.reading import Reading
+from rulewright_formats.roles import KIND_BY_OPTION
+from rulewright_formats.totals import StreamedTotals, warn_of_totals
+
+_ROW_GROUP_ROWS = 2**17
+
+
+class Conversion:
+    """Turns a file's cells into numbers, times and clean texts.
+
+    Parameters
+    ----------
+    reading : Reading
+        The file, and any model for which it is read.
+    options : mapping
+        The options of `read_dataset`.
+    first : Part
+        The file's first rows.
+    """
+
+    def __init__(self, reading: Reading, options: Mapping[str, Any], first: Part) -> None:
+        self._reading = reading
+        self._first = first
+        expected = reading.expected
+        self._names = list(column_positions(first, reading, expected)) if expected else first.names
+        positions = {name: position for position, name in enumerate(self._names)}
+        #: By position, the type of each column so far, and the categories that the model knows.
+        self._kinds = {find_name(name, positions): kind for name, kind in self._chosen_kinds(options).items()}
+        attributes = expected.attributes if expected else ()
+        self._known = {find_name(attribute.name, positions): attribute.codes for attribute in attributes}
+
+    def write(self, target: Path) -> Part:
+        """Write the file as Parquet, and give a part that describes its columns."""
+        reading = self._reading
+        # As in a small file, totals are looked for only among training rows.
+        totals = None if reading.expected or reading.all_rows else StreamedTotals()
+        with reporting(reading):
+            self._settle_kinds()
+            self._write_parts(read_parts(reading), target, totals)
+            if totals and len(lines := totals.lines(reading)):
+                warn_of_totals(reading, lines)
+                self._write_parts(
+                    (part.take(~np.isin(part.lines, lines)) for part in read_parts(reading)), target
+                )
+        columns = [
+            FileColumn(name, role=column.role)
+            for name, column in zip(self._names, self._first.columns, strict=True)
+        ]
+        return Part(columns, [], self._first.lines, gaps=())
+
+    def _chosen_kinds(self, options: Mapping[str, Any]) -> dict[str, ColumnKind | None]:
+        """Give by name the types that the user or the model asks for."""
+        chosen: dict[str, Any] = {}
+        if expected := self._reading.expected:
+            chosen = dict.fromkeys(expected.kept, "nominal")
+            chosen |= {attribute.name: kind_of(attribute) for attribute in expected.attributes}
+            if expected.classes:
+                chosen[expected.target or ""] = "nominal"
+        if options.get("target_type") == "classes":
+            chosen[options.get("target") or self._names[-1]] = "nominal"
+        as_text = ("ordered", "group", "by", "ignore", "treatment")
+        for option, kind in (dict.fromkeys(as_text, "nominal") | KIND_BY_OPTION).items():
+            chosen |= {name.partition("=")[0]: kind for name in as_names(options.get(option))}
+        return chosen
+
+    def _settle_kinds(self) -> None:
+        """Give each other column the type that it has in the first part in which it is not empty."""
+        with closing(read_parts(self._reading)) as parts, progress_bar("Finding the columns' types", None):
+            for part in parts:
+                for cells in self._read(part):
+                    is_empty = cells.kind == "numeric" and np.isnan(cells.numbers).all()
+                    if not (is_empty and self._reading.needs(cells.name)):
+                        self._kinds[cells.position] = cells.kind
+                if all(map(self._kinds.get, range(len(self._names)))):
+                    return
+
+    def _write_parts(self, parts: Iterable[Part], target: Path, totals: StreamedTotals | None = None) -> None:
+        tables = (self._as_table(part, totals) for part in parts if len(part.lines))
+        first = next(tables)
+        with pq.ParquetWriter(target, first.schema) as writer:
+            for table in with_progress(chain([first], tables), "Reading"):
+                writer.write_table(table, _ROW_GROUP_ROWS)
+
+    def _as_table(self, part: Part, totals: StreamedTotals | None) -> pa.Table:
+        columns = self._read(part)
+        if totals:
+            totals.add(part, columns)
+        return pa.table(list(map(_typed_array, columns)), self._names)
+
+    def _read(self, part: Part) -> list[FileCells]:
+        columns = [
+            FileCells(
+                part, position, self._reading, self._kinds.get(position), known=self._known.get(position, ())
+            )
+            for position in range(len(self._names))
+        ]
+        read_measures(columns, part, self._reading)
+        return columns
+
+
+def _typed_array(cells: FileCells) -> Any:
+    """Give a column that `read_measures` has seen."""
+    if cells.kind == "nominal":
+        codes = cells.texts.codes
+        return pa.array(cells.texts.values, pa.string()).take(pa.array(codes, mask=codes < 0))
+    if cells.kind == "date":
+        return pa.array(np.rint(cells.numbers * 1e3).astype("datetime64[ms]"), from_pandas=True)
+    return pa.array(cells.numbers, from_pandas=True)
