@@ -17,8 +17,8 @@ from rulewright_exports.sql.query import Query
 from rulewright_formats.options import as_names
 from rulewright_formats.row_values import numeric_roles
 
-#: The name of a further column in `SqlCells.select`, by its position.
-FURTHER = "rulewright_key{}"
+#: The name of an extra column in `SqlCells.select`, by its position.
+EXTRA_COLUMN = "rulewright_key{}"
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -74,7 +74,7 @@ class SqlCells:
         return Query([uses], self.columns.relation.connection.dialect, ())
 
     def select(
-        self, query: Query, results: Sequence[str], further: Sequence[str], which_rows: str = ""
+        self, query: Query, results: Sequence[str], extra_columns: Sequence[str], which_rows: str = ""
     ) -> str:
         """Write a SELECT, to which a GROUP BY may be added.
 
@@ -84,15 +84,15 @@ class SqlCells:
             What has translated the results.
         results : sequence of str
             The SQL of what is selected.
-        further : sequence of str
-            SQL over the relation's own columns. The results refer to it as `FURTHER`.
+        extra_columns : sequence of str
+            SQL over the relation's own columns. The results refer to each as `EXTRA_COLUMN`.
         which_rows : str, optional
             A clause that keeps only some rows of the relation.
         """
         columns = self.columns
         relation = columns.relation
         quote = relation.connection.dialect.column
-        cells = {FURTHER.format(position): sql for position, sql in enumerate(further)}
+        cells = {EXTRA_COLUMN.format(position): sql for position, sql in enumerate(extra_columns)}
         for attribute in self.model.tested:
             name = str(columns.find(attribute.name))
             cells[quote(attribute.name)] = (

@@ -59,9 +59,8 @@ class Conversion:
             self._write_parts(read_parts(reading), target, totals)
             if totals and len(lines := totals.lines(reading)):
                 warn_of_totals(reading, lines)
-                self._write_parts(
-                    (part.take(~np.isin(part.lines, lines)) for part in read_parts(reading)), target
-                )
+                without_totals = (part.take(~np.isin(part.lines, lines)) for part in read_parts(reading))
+                self._write_parts(without_totals, target)
         columns = [
             FileColumn(name, role=column.role)
             for name, column in zip(self._names, self._first.columns, strict=True)
@@ -89,9 +88,10 @@ class Conversion:
             for part in parts:
                 for cells in self._read(part):
                     is_empty = cells.kind == "numeric" and np.isnan(cells.numbers).all()
+                    # A column that is not parsed would look empty to the end.
                     if not (is_empty and self._reading.needs(cells.name)):
                         self._kinds[cells.position] = cells.kind
-                if all(map(self._kinds.get, range(len(self._names)))):
+                if all(self._kinds.get(position) for position in range(len(self._names))):
                     return
 
     def _write_parts(self, parts: Iterable[Part], target: Path, totals: StreamedTotals | None = None) -> None:

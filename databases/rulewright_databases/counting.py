@@ -15,10 +15,11 @@ from rulewright.data.targets import class_codes
 from rulewright.errors import DataError
 from rulewright.models import FirstMatch, Sum
 from rulewright.models.formulas import Formula, Named, call
-from rulewright_databases.cells import FURTHER, SqlCells
+from rulewright_databases.cells import EXTRA_COLUMN, SqlCells
 from rulewright_databases.connections import DuckDB
 from rulewright_databases.groups import HELD_OUT, LABEL, RULES, RULES_A_KEY, SEGMENT, TARGET, Groups
 from rulewright_databases.settings import SETTINGS
+from rulewright_databases.verification import verify
 from rulewright_engine.rows.arms import ArmInput
 from rulewright_formats.names import Expected, inputs_by_option
 from rulewright_formats.parts import Fetched, Part, typed_column
@@ -31,17 +32,38 @@ _GROUP = "rulewright_group"
 
 @attrs.frozen(eq=False, slots=False)
 class Counter(SqlCells):
-    """Counts a model's rules in the engine of a relation."""
+    """Counts a model's rules in the engine of a relation.
+
+    Attributes
+    ----------
+    n_rows : float
+        About how many rows the relation has.
+    """
+
+    n_rows: float
 
     def count(self, is_held_out: str | None = None) -> Groups:
         """Sum up all rows. `is_held_out` is the SQL of a test that is to be a further key."""
+        verify(self, self.n_rows)
+        return self._count(is_held_out)
+
+    def count_fetched(self, rows: pa.Table) -> Groups:
+        """Sum up some rows that were fetched, in just the same way."""
+        relation = self.columns.relation
+        with closing(DuckDB(relation.name)) as connection:
+            connection.register("fetched", rows)
+            relation = attrs.evolve(relation, connection=connection, source="fetched", template=None)
+            columns = attrs.evolve(self.columns, relation=relation)
+            return attrs.evolve(self, columns=columns, schema=rows.schema)._count(None)
+
+    def _count(self, is_held_out: str | None) -> Groups:
         relation = self.columns.relation
         plain_keys = self._plain_keys(is_held_out)
         rule_keys, indicators = self._rule_formulas()
         query = self.query(*rule_keys.values(), *indicators)
         numbers = {role: query.translate(cell) for role, cell in self.numbers.items()}
 
-        keys = {name: FURTHER.format(position) for position, name in enumerate(plain_keys)}
+        keys = {name: EXTRA_COLUMN.format(position) for position, name in enumerate(plain_keys)}
         keys |= {name: query.translate(formula) for name, formula in rule_keys.items()}
         # A missing or negative number gets a group of its own, in which the reader of files can object to it.
         for role, number in numbers.items():
@@ -69,15 +91,6 @@ class Counter(SqlCells):
                 f"{relation.name}: the target, the weight or a per-row input is infinite somewhere."
             )
         return self._as_groups(by_name, totals, 1 + len(indicators))
-
-    def count_fetched(self, rows: pa.Table) -> Groups:
-        """Sum up some rows that were fetched, in just the same way."""
-        relation = self.columns.relation
-        with closing(DuckDB(relation.name)) as connection:
-            connection.register("fetched", rows)
-            relation = attrs.evolve(relation, connection=connection, source="fetched", template=None)
-            columns = attrs.evolve(self.columns, relation=relation)
-            return attrs.evolve(self, columns=columns, schema=rows.schema).count()
 
     @cached_property
     def _rounded(self) -> list[str]:

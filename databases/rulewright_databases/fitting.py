@@ -22,7 +22,6 @@ from rulewright_databases.groups import HELD_OUT, LABEL, Groups
 from rulewright_databases.relation import Relation
 from rulewright_databases.sampling import Holdout, Strata, draw_for_fit, find_holdout
 from rulewright_databases.scoring import CountedRows, dependence_in_all, of_sample
-from rulewright_databases.verification import verify
 from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
 from rulewright_engine.pages.results import Results
 from rulewright_engine.profiles import profile_numbers
@@ -99,7 +98,7 @@ class TrainingSample:
         # The searched rows gave the same warnings.
         with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
             sample = columns.read(self.held_out)
-        everything, held_out = self._count(Counter(columns, self.searched.schema, sample))
+        everything, held_out = self._count(Counter(columns, self.searched.schema, sample, self.n_rows))
         if model.classes:
             labels = sample.observed.y
             known_labels = np.where(pd.Index(labels).isin(model.classes), labels, None)
@@ -147,7 +146,6 @@ class TrainingSample:
     def _count(self, counter: Counter) -> tuple[Groups, Groups]:
         """Sum up all rows that have a label, and those of them that are held out."""
         model = counter.columns.model
-        verify(counter, self.n_rows)
         groups = counter.count(self.holdout.is_held_out if self.holdout else None)
         everything = _with_known_labels(groups)
         labelled = groups.labelled

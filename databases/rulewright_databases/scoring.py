@@ -17,7 +17,6 @@ from rulewright_databases.groups import TARGET, Groups
 from rulewright_databases.model_rows import ModelRows
 from rulewright_databases.relation import Relation
 from rulewright_databases.sampling import Strata, draw
-from rulewright_databases.verification import verify
 from rulewright_engine.monitoring.checking import Check
 from rulewright_engine.monitoring.recounting import recount_with_tables
 from rulewright_engine.monitoring.weighing import with_row_weight
@@ -50,9 +49,7 @@ class CountedRows(ModelRows):
         strata = Strata.count(relation, columns.roles.get(TARGET), columns.flags)
         sample = draw(relation, columns.names, strata.chance(relation, labelled_only=False))
         rows = columns.read(sample)
-        counter = Counter(columns, sample.schema, rows)
-        verify(counter, strata.sizes.sum())
-        groups = counter.count()
+        groups = Counter(columns, sample.schema, rows, strata.sizes.sum()).count()
         observed = rows.observed
         unweighted = with_row_weight(
             attrs.evolve(observed, weights=np.ones(len(rows.cells))), model, rows.cells

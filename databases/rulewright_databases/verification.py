@@ -8,7 +8,7 @@ import pyarrow as pa
 from rulewright.data import Attribute, Table
 from rulewright.errors import DataError
 from rulewright.models.formulas import call
-from rulewright_databases.cells import FURTHER, SqlCells
+from rulewright_databases.cells import EXTRA_COLUMN, SqlCells
 from rulewright_databases.files import file_options
 from rulewright_databases.settings import SETTINGS
 from rulewright_formats.names import Expected
@@ -35,7 +35,7 @@ def verify(cells: SqlCells, n_rows: float) -> None:
     query = cells.query(*matches)
     by_engine = [query.translate(formula) for formula in (*matches, *cells.numbers.values())]
     raw_cells = list(map(connection.dialect.column, columns.names))
-    results = [*by_engine, *map(FURTHER.format, range(len(raw_cells)))]
+    results = [*by_engine, *map(EXTRA_COLUMN.format, range(len(raw_cells)))]
     arrays = connection.fetch(cells.select(query, results, raw_cells, which_rows)).columns
     raw_rows = relation.some_rows(pa.table(arrays[len(by_engine) :], columns.names))
 

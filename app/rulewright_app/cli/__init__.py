@@ -71,8 +71,9 @@ def _build_app(invoked: Sequence[str]) -> typer.Typer:
     for command in _COMMANDS:
         name = command.__name__
         if options := _DATA_OPTIONS.get(name):
-            takes_row_inputs = name in invoked and name != "predict"
-            command = with_data(command, options | input_options() if takes_row_inputs else options)
+            if name in invoked and name != "predict":
+                options = options | input_options()
+            command = with_data(command, options)
         app.command()(command)
     return app
 

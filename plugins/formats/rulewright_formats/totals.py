@@ -11,7 +11,7 @@ from rulewright_formats.cells import FileCells, Texts
 from rulewright_formats.measures import read_measures
 from rulewright_formats.messages import option
 from rulewright_formats.numbers import is_missing_word, is_number
-from rulewright_formats.parts import Part, join_parts
+from rulewright_formats.parts import ColumnKind, Part, join_parts
 from rulewright_formats.reading import Reading
 
 _SAYS_TOTAL = re.compile(r"\b((sub)?totals?|summe|gesamt)\b|^(sum|all):?$", re.IGNORECASE | re.MULTILINE)
@@ -89,32 +89,34 @@ class StreamedTotals:
     def __init__(self) -> None:
         self._kept: list[Part] = []
         self._n_kept = 0
-        self._columns: Sequence[FileCells] = ()
+        self._kinds: dict[int, ColumnKind | None] = {}
         self._peaks: dict[int, float] = defaultdict(float)
         self._other_sums: dict[int, float] = defaultdict(float)
 
     def add(self, part: Part, columns: Sequence[FileCells]) -> None:
         """Take in the next part, whose columns have been through `read_measures`."""
-        says_total = _says_total(
-            [cells.texts for cells in columns if cells.kind == "nominal"], len(part.lines)
-        )
-        is_kept = (says_total & (self._n_kept < _MAX_KEPT_ROWS)) | (not self._kept)
+        nominal = [cells.texts for cells in columns if cells.kind == "nominal"]
         numeric = {cells.position: _addends(cells) for cells in columns if cells.kind == "numeric"}
+        says_total = _says_total(nominal, len(part.lines))
+        is_first_part = not self._kept
+        is_kept = np.full(len(part.lines), is_first_part)
+        if self._n_kept < _MAX_KEPT_ROWS:
+            is_kept |= says_total
         for position, numbers in numeric.items():
-            sizes = np.abs(numbers) * ~says_total
-            if sizes.max() > self._peaks[position]:
-                self._peaks[position] = sizes.max()
-                is_kept[sizes.argmax()] = True
+            magnitudes = np.abs(numbers) * ~says_total
+            if magnitudes.max() > self._peaks[position]:
+                self._peaks[position] = magnitudes.max()
+                is_kept[magnitudes.argmax()] = True
         for position, numbers in numeric.items():
             self._other_sums[position] += numbers[~is_kept].sum()
         self._kept.append(part.take(is_kept))
         self._n_kept += is_kept.sum()
-        self._columns = columns
+        self._kinds = {cells.position: cells.kind for cells in columns}
 
     def lines(self, reading: Reading) -> Integers:
         """Give the lines of the totals, once all parts are in."""
         part = join_parts(self._kept)
-        columns = [FileCells(part, cells.position, reading, cells.kind) for cells in self._columns]
+        columns = [FileCells(part, position, reading, kind) for position, kind in self._kinds.items()]
         read_measures(columns, part, reading)
         return part.lines[find_total_rows(columns, len(part.lines), None, self._other_sums)]
 

@@ -284,7 +284,7 @@ class DuckDB(Postgres):
     is_case_sensitive = False
     subquery_fence = ""
     collation = "C"
-    with_values = Dialect.with_values
+    with_values = Dialect.with_values  # it needs no fence
 
     def look_up(self, text: str, results: Mapping[str, str | None], default: str) -> str:
         """Use a map, since a CASE would clean the text again for each WHEN."""

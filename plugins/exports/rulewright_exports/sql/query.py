@@ -144,7 +144,7 @@ class Query:
                     self._clean_texts[name] = f"({text} IS NULL OR {is_known})" if keeps_gaps else is_known
                 case Number(name, "number") if cell.fill is not None and not cell.per_cent:
                     unfilled = self._number(Number(name, codes=cell.codes))
-                    self._clean_numbers.setdefault(name, f"{unfilled} IS NOT NULL")
+                    self._clean_numbers[name] = f"{unfilled} IS NOT NULL"
         return [*self._clean_texts.values(), *self._clean_numbers.values()]
 
     def translate(self, node: Formula) -> str:
