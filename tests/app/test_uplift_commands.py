@@ -38,6 +38,7 @@ def test_fit_gives_segments_a_held_out_qini_and_a_report(cli, rows):
         < page.index("did not see</h")
         < page.index("The Qini curve")
     )
+    assert "effect on bought in test</title>" in page and "Predicting" not in page
     Path("rules.txt").write_text(result.out, encoding="utf-8")
     assert load_model("rules.txt").predict(rows).tolist() == load_model("m.json").predict(rows).tolist()
     assert "The Qini curve" in str(load_model("m.json").report(X=rows))
@@ -129,3 +130,46 @@ def test_an_experiment_file_compares_lists_by_their_qini(cli, rows):
     assert result.status == 0, result.err
     learned, pinned = pd.read_csv("results/compare/results.csv").groupby("learner", sort=False)["qini"].mean()
     assert learned > 0.02 > pinned
+
+
+def test_too_few_groups_for_the_refits_leave_the_model_untested(cli):
+    X, y = schools(0, n_schools=4)
+    X.drop(columns="size").assign(grade=y).to_csv("schools.csv", index=False)
+    result = cli("fit", "schools.csv", "--treatment", "arm", "--group", "school", "--report", "r.html")
+    assert result.status == 0, result.err
+    for text in (words(result.out), Path("r.html").read_text(encoding="utf-8")):
+        assert "a refit on a part of the rows failed: Each arm needs at least two groups" in text
+
+
+TWO_MODELS = """
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import Ridge
+
+class TwoModels(RegressorMixin, BaseEstimator):
+    def fit(self, X, y, treatment):
+        self.models_ = [Ridge().fit(X[arm], y[arm]) for arm in (treatment, ~treatment)]
+        return self
+
+    def predict(self, X):
+        return self.models_[0].predict(X) - self.models_[1].predict(X)
+"""
+
+
+@pytest.mark.usefixtures("in_process", "undrawn")
+@pytest.mark.parametrize("outcomes", [("no", "yes"), (0, 1), (0.5, 1.5)])
+def test_an_outside_learner_of_effects_is_measured(cli, rows, outcomes):
+    rows["bought"] = rows["bought"].map(dict(zip(("no", "yes"), outcomes, strict=True)))
+    rows.to_csv("test.csv", index=False)
+    Path("effects.py").write_text(TWO_MODELS)
+    result = cli(*FIT, "--learner", "effects:TwoModels", "--jobs", 1, "--by", "noise", "--report", "r.html")
+    assert result.status == 0, result.err
+    assert "Qini coefficient 0.0" in result.out and "Observed effect" in result.out
+    assert "The Qini curve" in Path("r.html").read_text(encoding="utf-8")
+    Path("compare.yaml").write_text(
+        "study: compare\n"
+        "datasets: [{use: file, path: test.csv, treatment: arm, treated: offer}]\n"
+        "learners: ['effects:TwoModels']\n"
+        "evaluation: {use: cross_validation, folds: 2}\n"
+    )
+    assert cli("run", "compare.yaml").status == 0
+    assert pd.read_csv("results/compare/results.csv")["qini"].mean() > 0.01

@@ -116,6 +116,7 @@ def fit(
     with data.named_in_errors(dataset.lines):
         learners.refuse_many_classes(dataset)
 
+    used = {"data": data.path.name, **reading, "learner": learner, **learners.parameters(estimator)}
     deadline = None if time_limit is None else time.monotonic() + time_limit
     plan = CrossValidation(estimator, dataset, folds, deadline)
     # The cores go to the folds. Threads of linear algebra, or of an outside learner, would only spin beside them.
@@ -135,18 +136,23 @@ def fit(
             warnings.catch_warnings(action="ignore", category=RulewrightWarning),
             progress_bar("Cross-validating", folds) as advance,
         ):
-            finished = [fold for fold in tests.results(advance, deadline) if fold]
-    used = {"data": data.path.name, **reading, "learner": learner, **learners.parameters(estimator)}
+            try:
+                finished = [fold for fold in tests.results(advance, deadline) if fold]
+                caveats = _caveats(plan.n_planned, len(finished), used) if folds else []
+            except RulewrightError as error:  # the folds that happen to succeed would be no fair test
+                finished = []
+                caveats = [f"There is no cross-validation, as a refit on a part of the rows failed: {error}"]
     if on_held_out:
         _show(on_held_out, used, dataset.warnings, report)
     else:
-        _show_results(fitted, plan, finished, label, used, report)
+        _show_results(fitted, plan, finished, caveats, label, used, report)
 
 
 def _show_results(
     fitted: Any,
     plan: CrossValidation,
     finished: list[Fold],
+    caveats: list[str],
     positive: Value | None,
     settings: dict[str, Any],
     report: Path | None,
@@ -158,7 +164,6 @@ def _show_results(
 
     model = model_of(fitted)
     by = settings.get("by")
-    caveats = _caveats(plan.n_planned, len(finished), settings) if plan.folds else []
     if not (finished or by):
         print_results(caveats)
         print_details(model)

@@ -46,6 +46,8 @@ class OutcomeKind(ABC):
         The registered learner that `rulewright fit` uses for it by default.
     mean_score_format : str
         The format of the mean of `row_scores`, such as "Accuracy {:.1%}".
+    report_title : str
+        The title of a report, with a place for the name of the target.
     counts_in_engine : bool
         Whether `recount` and `compare` count on `Observed.for_evidence`. If not, all rows must be in memory.
     """
@@ -54,6 +56,7 @@ class OutcomeKind(ABC):
     row_inputs: ClassVar[tuple[RowInput, ...]] = ()
     learner: ClassVar[str]
     mean_score_format: ClassVar[str] = ""
+    report_title: ClassVar[str] = "Predicting {}"
     counts_in_engine: ClassVar[bool] = False
 
     def suits(self, dataset: Dataset) -> bool:

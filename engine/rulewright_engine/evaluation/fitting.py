@@ -8,17 +8,19 @@ from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from rulewright.data import Dataset
+from rulewright.data.targets import read_flags
 from rulewright.data.values import plain_value
 from rulewright.errors import DataError
 from rulewright.estimator import RuleEstimator
 from rulewright.outcomes import Observed, Predictions, outcome_of, row_inputs
 from rulewright_engine.evaluation.outside import fit_outside
-from rulewright_engine.rows.arms import implied_target_type
+from rulewright_engine.rows.arms import ArmInput, implied_target_type
 
 
 def learns_rules(learner: Any) -> bool:
@@ -55,6 +57,8 @@ def target_type_for(learner: Any, options: Collection[str]) -> str | None:
 
 def check_kind(learner: Any, dataset: Dataset) -> None:
     """Raise a `DataError` for a regressor on classes, and for a classifier on a numeric target."""
+    if _is_experiment(dataset):  # an effect is a number, whatever the outcome
+        return
     name = type(learner).__name__
     kind = learner_kind(learner)
     if kind == "regressor" and dataset.classes:
@@ -63,6 +67,19 @@ def check_kind(learner: Any, dataset: Dataset) -> None:
         raise DataError(
             f"{name} predicts a class, but the target {dataset.target!r} is a number. Choose a regressor"
         )
+
+
+def _is_experiment(dataset: Dataset) -> bool:
+    return any(isinstance(row_inputs()[name], ArmInput) for name in dataset.inputs)
+
+
+def _for_outside(dataset: Dataset) -> Dataset:
+    """Give an experiment's outcomes as numbers, since an outside learner cannot say how it counts classes."""
+    if not _is_experiment(dataset):
+        return dataset
+    numbers = pd.to_numeric(dataset.y, errors="coerce")
+    outcomes = read_flags(dataset.y, len(dataset), dataset.target) if numbers.hasnans else numbers
+    return attrs.evolve(dataset, classes=(), labels=np.asarray(outcomes, np.float64))
 
 
 def fit_dataset(learner: Any, dataset: Dataset) -> Any:
@@ -105,7 +122,7 @@ def fit_dataset(learner: Any, dataset: Dataset) -> Any:
             raise DataError(f"the data has {refused}, which {type(final_step).__name__} does not take")
     if learns_rules(learner):
         return learner.fit(attrs.evolve(dataset.table, reading=dataset.reading), dataset.y, **fit_params)
-    return fit_outside(learner, dataset.table, dataset.y, fit_params)
+    return fit_outside(learner, dataset.table, _for_outside(dataset).y, fit_params)
 
 
 def predict_dataset(fitted: Any, dataset: Dataset, with_probabilities: bool = True) -> Predictions:
@@ -125,6 +142,8 @@ def predict_dataset(fitted: Any, dataset: Dataset, with_probabilities: bool = Tr
     Predictions
         Its `classes` are the learner's, which may be fewer than those of the data.
     """
+    if not learns_rules(fitted):
+        dataset = _for_outside(dataset)
     predicted = np.asarray(fitted.predict(dataset.table)).reshape(len(dataset))
     labels = dataset.y.to_numpy()
     classes = getattr(fitted, "classes_", np.unique(predicted)) if dataset.classes else ()
@@ -134,7 +153,12 @@ def predict_dataset(fitted: Any, dataset: Dataset, with_probabilities: bool = Tr
         labels = outcome_of(predictor).read_target(predictor, Observed(labels, np.ones(len(labels)))).y
         classes = ()
     probabilities = None
-    if with_probabilities and hasattr(fitted, "predict_proba") and hasattr(fitted, "classes_"):
+    if (
+        with_probabilities
+        and len(classes)
+        and hasattr(fitted, "predict_proba")
+        and hasattr(fitted, "classes_")
+    ):
         probabilities = np.asarray(fitted.predict_proba(dataset.table), dtype=np.float64)
     return Predictions(
         labels,

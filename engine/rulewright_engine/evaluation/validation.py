@@ -126,12 +126,7 @@ class CrossValidation:
         if dataset.classes and hasattr(learner, "set_positive_of"):
             learner.set_positive_of(dataset.y, dataset.weights)
         training, test = planned[index]
-        try:
-            fitted = fit_dataset(learner, dataset.take(training))
-        except DataError as error:
-            raise DataError(
-                f"A refit on a part of the rows failed; --folds 0 skips those. {error}"
-            ) from error
+        fitted = fit_dataset(learner, dataset.take(training))
         if self._seconds_left() <= 0:  # a fit that was cut short would understate the user's model
             return None
         return Fold(predict_dataset(fitted, dataset.take(test)), model_of(fitted))

@@ -13,7 +13,7 @@ from rulewright.data.targets import one_a_row
 from rulewright.errors import DataError, suggest
 from rulewright.estimator.inputs import read_observed
 from rulewright.models import Model
-from rulewright.outcomes import Fit, outcome_of
+from rulewright.outcomes import Fit, outcome_for_data, outcome_of
 from rulewright.report import Block, Code, Grid, Heading, Report, Text
 from rulewright.runtime.files import PathLike
 from rulewright_engine.evaluation.validation import Validation
@@ -78,7 +78,7 @@ def results_report(results: Results, settings: Mapping[str, Any], warnings: Sequ
         "How well refits work on cases that they did not see": on_unseen_cases,
         "Notes and settings": [*_closing_blocks(model, notes, settings), figures],
     }
-    return _report(fit.dataset, sections)
+    return _report(fit, sections)
 
 
 def _report_without_rows(model: Model) -> Report:
@@ -89,7 +89,7 @@ def _report_without_rows(model: Model) -> Report:
         "The rules": _rule_blocks(fit),
         "Notes and settings": _closing_blocks(model, model.notes, settings_of(model)),
     }
-    return _report(fit.dataset, sections)
+    return _report(fit, sections)
 
 
 def settings_of(model: Model) -> dict[str, Any]:
@@ -124,13 +124,15 @@ def _results_on(model: Model, X: Any, force: bool, by_row: dict[str, Any]) -> Re
     return score_rows(model, cells, observed, weights is not None, segments)
 
 
-def _report(dataset: Dataset, sections: Mapping[str, Sequence[Block]]) -> Report:
+def _report(fit: Fit, sections: Mapping[str, Sequence[Block]]) -> Report:
     blocks: list[Block] = []
     for heading, section in sections.items():
         if section:
             blocks += [Heading(heading), *section]
+    dataset = fit.dataset
+    outcome = outcome_of(fit.model.predictor) if fit.model else outcome_for_data(dataset)
     source = f" in {dataset.name}" if dataset.name else ""
-    return Report(f"Predicting {dataset.target}{source}", blocks)
+    return Report(outcome.report_title.format(dataset.target) + source, blocks)
 
 
 def _rule_blocks(fit: Fit) -> list[Block]:

@@ -33,6 +33,7 @@ class Uplift(OutcomeKind):
     predictors = (EffectList,)
     row_inputs = (TREATMENT, PROPENSITY)
     learner = "uplift_list"
+    report_title = "The treatment's effect on {}"
     counts_in_engine = True
 
     def choose_learner(self, dataset: Dataset, given: Collection[str]) -> LearnerChoice:

@@ -25,7 +25,7 @@ class UpliftEvaluation(Evaluation):
 
     @property
     def effect_list(self) -> EffectList:
-        """The delivered model."""
+        """The delivered model. An outside learner has none."""
         return cast(EffectList, self.model and self.model.predictor)
 
     @cached_property
@@ -83,16 +83,16 @@ class UpliftEvaluation(Evaluation):
 
     def figures(self, how: str = "") -> list[str]:
         effect_list = self.effect_list
-        qini = effect_list.effect_text(*self.qini, extra_decimals=1)
+        qini = self._effect_text(*self.qini, extra_decimals=1)
         lines = [f"Qini coefficient {qini}{how}, against 0 for a random order."]
         starts, ends = self.rank_ranges
         if not np.ptp(np.round(starts + ends, 9)):
             lines = ["All rows get the same effect, so there is no ranking to test."]
-        if effect_list.cost is not None:
+        if self.model and effect_list.cost is not None:
             gains = 1000 * effect_list.net_gain_of(self.row_effects)
             is_chosen = effect_list.net_gain_of(self.counted.predicted) > 0
             over_none, over_all = (
-                "{} ({} to {})".format(*map(amount, self.mean_with_interval(gains * factors)))
+                _amount_text(*self.mean_with_interval(gains * factors))
                 for factors in (is_chosen, is_chosen - 1)
             )
             lines.append(
@@ -103,22 +103,31 @@ class UpliftEvaluation(Evaluation):
 
     def segment_figures(self) -> dict[str, str]:
         overall = self.experiment.overall
-        observed = self.effect_list.effect_text(*overall.figures[:, 0])
+        observed = self._effect_text(*overall.figures[:, 0])
         stated = np.average(self.counted.predicted, weights=self.weights)
         return {
             "Observed effect": observed if np.isfinite(overall.errors[0]) else "-",
-            "Stated": self.effect_list.effect_text(stated),
+            "Stated": self._effect_text(stated),
         }
 
     def report(self, fit: Fit) -> tuple[list[Block], list[Block]]:
         from rulewright_outcomes.uplift.plots import qini_plot
 
         target = fit.dataset.target
-        summary: list[Block] = [
-            Text(introduce(fit, f"for whom the treatment changes {target}")),
-            Text(" ".join(self.effect_list.closing_sentences(target))),
-        ]
+        summary: list[Block] = [Text(introduce(fit, f"for whom the treatment changes {target}"))]
+        if self.model:
+            summary.append(Text(" ".join(self.effect_list.closing_sentences(target))))
         if self.training:
             summary.append(Text(" ".join(["Refits, on cases that they did not see:", *self.figures()])))
-        plot = qini_plot(*self.qini_curve(), target, bool(self.effect_list.classes_of_target))
+        plot = qini_plot(*self.qini_curve(), target, self.experiment.is_binary)
         return summary, [Plot("The Qini curve", plot), Text(_QINI)]
+
+    def _effect_text(self, *figures: float, extra_decimals: int = 0) -> str:
+        """Write an effect and any interval as the model does, if there is one."""
+        if self.model:
+            return self.effect_list.effect_text(*figures, extra_decimals=extra_decimals)
+        return _amount_text(*figures)
+
+
+def _amount_text(number: float, *interval: float) -> str:
+    return amount(number) + (" ({} to {})".format(*map(amount, interval)) if interval else "")
