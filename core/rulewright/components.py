@@ -15,7 +15,7 @@ import numpy as np
 
 from rulewright.errors import ConfigError, RulewrightError
 from rulewright.heuristics import Heuristic
-from rulewright.hooks.parameters import Component, check_settings
+from rulewright.hooks.parameters import Component, Parameters, check_settings
 from rulewright.hooks.registry import Registration, installed
 from rulewright.hooks.specs import REQUIRED_METHODS
 from rulewright.literals import Value
@@ -170,8 +170,13 @@ class ComponentBuilder:
 
     def prepare_settings(self, registration: Registration, settings: Settings) -> Settings:
         """Check the user's settings, and give them as the factory should get them."""
-        parameters = registration.parameters
-        settings = check_settings(f"the {registration.kind} {registration.name!r}", parameters, settings)
+        return self.prepare(
+            f"the {registration.kind} {registration.name!r}", registration.parameters, settings
+        )
+
+    def prepare(self, owner: str, parameters: Parameters, settings: Settings) -> Settings:
+        """Do as `check_settings` does, and also check and prepare the settings that name files or components."""
+        settings = check_settings(owner, parameters, settings)
         for name, value in settings.items():
             parameter = parameters.get(name)
             if isinstance(value, Path):

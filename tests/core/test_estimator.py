@@ -17,6 +17,7 @@ from rulewright.conditions import Condition
 from rulewright.conditions.expressions import Cell, Compare, Magnitude
 from rulewright.data import Attribute, Table
 from rulewright.estimator import Fitting, PinnedRule
+from rulewright.estimator.base import blank
 from rulewright.search import Column, ColumnRefiner
 from rulewright_engine.parsing.pinned import read_pinned
 
@@ -121,3 +122,11 @@ def test_a_recount_renews_the_risks_and_keeps_the_labels(tmp_path):
 def test_what_a_pinned_rule_says_is_kept(text, classes, expected):
     (rule,) = read_pinned(text, Table((Attribute("x"),), np.empty((0, 1))), Fitting(classes, target="y"))
     assert rule == PinnedRule(rule.conditions, **expected)
+
+
+@pytest.mark.parametrize("learner", ["covering", "weighted_covering", "ripper", "random_rules", "rule_list"])
+def test_a_wrong_name_of_any_component_is_found_without_a_fit(learner):
+    for name in {"refiners", "heuristic", "teacher"} & blank(learner).get_params().keys():
+        with pytest.raises(RulewrightError, match=r"unknown \w+ 'wrong'") as caught:
+            blank(learner).set_params(**{name: "wrong"}).check_parameters()
+        assert caught.value.keys[0] == name

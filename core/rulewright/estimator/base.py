@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from rulewright.components import build, plain_setting, restored_setting, under
+from rulewright.components import ComponentBuilder, build, plain_setting, restored_setting, under
 from rulewright.conditions import Condition
 from rulewright.data import Attribute, Floats, Table
 from rulewright.data.frames import as_matrix, has_names, infer_table
@@ -28,7 +28,7 @@ from rulewright.estimator.databases import takes_databases
 from rulewright.estimator.engine import engine
 from rulewright.estimator.fitting import Fitting, Pinned
 from rulewright.estimator.inputs import read_examples, read_observed, usable_examples
-from rulewright.hooks.parameters import check_settings, parameters_of
+from rulewright.hooks.parameters import parameters_of
 from rulewright.hooks.registry import installed
 from rulewright.hooks.specs import PROJECT
 from rulewright.models import Model, Predictor, Rule, storage
@@ -171,7 +171,7 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
 
     def check_parameters(self) -> None:
         """Raise a `ConfigError` for a wrong parameter, without any fitting."""
-        check_settings(type(self).__name__, parameters_of(type(self)), self._settings())
+        ComponentBuilder().prepare(type(self).__name__, parameters_of(type(self)), self._settings())
         Threads.allowed(self.n_jobs)
         self._build_precision_estimator()
 

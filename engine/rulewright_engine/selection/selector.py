@@ -143,7 +143,6 @@ class Selector(RuleEstimator):
         """Raise a `ConfigError` for a wrong parameter, without any fitting."""
         super().check_parameters()
         self._build_finders()
-        self._build_teacher()
 
     def set_positive_of(self, y: Any, sample_weight: Any = None) -> None:
         """Fix the class that a fit on all rows takes for the bad one, so that a fit on some of them takes it too.
@@ -252,8 +251,6 @@ class Selector(RuleEstimator):
             min_support = min(SETTINGS.min_support, SETTINGS.max_support_share * observed.rows.total_weight)
         else:
             min_support = self.min_support / observed.scale
-        with under("refiners"):
-            refiners = build_all("refiner", self.refiners)
         return Problem(
             observed=observed,
             fitting=fitting,
@@ -262,7 +259,7 @@ class Selector(RuleEstimator):
             precision_estimator=self._build_precision_estimator(),
             positive=positive,
             constraints=constraints,
-            refiners=refiners,
+            refiners=build_all("refiner", self.refiners),
             finders=self._build_finders(),
             teacher=self._build_teacher(),
             max_conditions=self.max_conditions or 2 * len(attributes),  # no limit: two bounds on every column

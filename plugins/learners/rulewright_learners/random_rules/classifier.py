@@ -8,7 +8,7 @@ import pandas as pd
 from annotated_types import Ge, Le
 from scipy.special import entr
 
-from rulewright.components import build, build_all, under
+from rulewright.components import build, build_all
 from rulewright.data.tables import RepeatsMeaning
 from rulewright.data.values import plain_value
 from rulewright.estimator import Fitting, RandomSeed, RuleClassifier, make_rng
@@ -118,8 +118,6 @@ class RandomRulesClassifier(RuleClassifier):
     def check_parameters(self) -> None:
         """Raise a `ConfigError` for a wrong parameter, or for a heuristic that the searcher does not accept."""
         super().check_parameters()
-        with under("refiners"):
-            build_all("refiner", self.refiners)
         rule_finder(self.searcher, self.heuristic)
 
     @property
