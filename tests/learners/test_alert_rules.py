@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulewright import RuleSetClassifier, load_model
+from rulewright import RuleSetClassifier, RulewrightWarning, load_model
 from support import predict_in_sqlite
 
 TRUE = "A-1: IF amount > 900 AND country = x\nA-2: IF speed > 80 AND age <= 20"
@@ -226,3 +226,11 @@ def test_every_line_of_the_changes_is_true_of_the_rules_shown(seed):
                     change.reason
                 ].any()
     assert f"After: {after.sum():,} alerts, {y @ after:,} caught" in text and after.mean() <= 0.1
+
+
+def test_amounts_that_are_all_zero_get_a_warning_in_words():
+    X, y = payments(rows=500)
+    with pytest.warns(RulewrightWarning) as caught:
+        RuleSetClassifier().fit(X, y, amounts=1 - y)
+    assert {warning.category for warning in caught} == {RulewrightWarning}
+    assert any("have the amount 0" in str(warning.message) for warning in caught)

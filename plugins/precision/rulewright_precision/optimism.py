@@ -163,7 +163,7 @@ def _shrink(family: Family, rules: RuleStatistics, optimism: Floats) -> Floats:
     baseline_rows = SETTINGS.baseline_rows_in_chance if family is BINOMIAL else 0
     row_variance = family.variance(_blend(mean, rows, rules.baseline, baseline_rows))
     # The baseline counts the rule's rows too, so chance parts the two less if the rule has many of them.
-    squared_error = (1 - rules.share) / (rows * row_variance)
+    squared_error = (1 - rules.share) / np.maximum(rows * row_variance, _TINY)  # a rate may be 0
     by_chance = optimism**2 * rules.conditions * squared_error
     return means_of(family.link, baseline_score + distance**3 / (distance**2 + by_chance + _TINY))
 

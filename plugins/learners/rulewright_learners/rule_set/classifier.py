@@ -285,6 +285,9 @@ class RuleSetClassifier(Selector, ListClassifier):
     def _build_problem(self, examples: Examples, fitting: Fitting) -> Problem:
         problem = super()._build_problem(examples, fitting)
         _check_user_rules(fitting.pinned, problem, "pinned")
+        amounts = examples.inputs.get("amounts")
+        if amounts is not None and not amounts[examples.labels == problem.positive].any():
+            fitting.warn("All cases of the class to flag have the amount 0, so no alert is worth anything.")
         if fitting.pinned and self.max_share:
             is_flagged = first_match(_bodies(fitting.pinned), examples.table) >= 0
             share = np.average(is_flagged, weights=examples.weights)
