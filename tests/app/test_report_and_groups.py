@@ -146,7 +146,7 @@ def test_a_report_names_what_is_wrong_with_its_arguments(cases, tmp_path):
     model = load_model(tmp_path / "rules.txt")
     for arguments, message in [
         ({"y": cases["late"]}, "give those as X"),
-        ({"X": cases[["debt"]]}, "no column 'late' for y"),
+        ({"X": cases[["debt"]]}, "y is 'late', which is not a column"),
         ({"X": cases, "by": "rase"}, "Did you mean 'race'"),
         ({"X": cases, "by": [1, 2]}, "inconsistent numbers"),
         ({"path": tmp_path / "cases.csv/r.html"}, "cannot write"),

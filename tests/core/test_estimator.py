@@ -130,3 +130,13 @@ def test_a_wrong_name_of_any_component_is_found_without_a_fit(learner):
         with pytest.raises(RulewrightError, match=r"unknown \w+ 'wrong'") as caught:
             blank(learner).set_params(**{name: "wrong"}).check_parameters()
         assert caught.value.keys[0] == name
+
+
+@pytest.mark.parametrize("method", ["score", "check", "recount"])
+def test_weights_may_be_named_after_the_fit_as_in_it(method):
+    rows = X.assign(weight=1 + X.index % 3)
+    measure = getattr(CoveringClassifier().fit(rows, Y, sample_weight="weight"), method)
+    labels = Y ^ (X.index % 9 == 0)
+    assert str(measure(rows, labels, "weight")) == str(measure(rows, labels, rows["weight"]))
+    with pytest.raises(RulewrightError, match="Did you mean 'weight'"):
+        measure(rows, labels, "wieght")

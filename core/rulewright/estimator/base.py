@@ -267,8 +267,8 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             The new cases.
         y : array-like, optional
             Their true values. Without them, only coverage, gaps and categories are checked.
-        sample_weight : array-like, optional
-            Their weights.
+        sample_weight : array-like or str, optional
+            Their weights, or the name of the column that has them.
         **by_row : array-like or str
             The per-row inputs that `fit` takes, such as `exposure`. By default they are the columns of the fit.
 
@@ -298,8 +298,8 @@ class RuleEstimator(BaseEstimator, metaclass=ABCMeta):  # type: ignore[misc]
             The cases.
         y : array-like
             Their true values.
-        sample_weight : array-like, optional
-            Their weights.
+        sample_weight : array-like or str, optional
+            Their weights, or the name of the column that has them.
         force : bool, default=False
             Go on although a tested column looks misread: it has doubtful gaps, or is on another scale.
         **by_row : array-like or str

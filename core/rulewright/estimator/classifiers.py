@@ -14,7 +14,7 @@ from rulewright.data.targets import read_known_labels, read_labels, read_numbers
 from rulewright.errors import DataError
 from rulewright.estimator.base import RuleEstimator
 from rulewright.estimator.databases import takes_databases
-from rulewright.estimator.inputs import read_observed
+from rulewright.estimator.inputs import given_values, read_observed
 from rulewright.models import Predictor, Rule, RuleList
 from rulewright.outcomes import Observed, Predictions, outcome_of
 
@@ -78,8 +78,8 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
             The cases.
         y : array-like
             Their classes. The label "1" of a model from a file matches the number 1.
-        sample_weight : array-like, optional
-            Their weights.
+        sample_weight : array-like or str, optional
+            Their weights, or the name of the column that has them.
 
         Returns
         -------
@@ -88,6 +88,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         """
         predictor, table = self._read(X, force=False)
         labels = read_known_labels(y, len(table), predictor.classes)
+        sample_weight = given_values(X, sample_weight, "sample_weight")
         weights = Observed.read(y, sample_weight, {}, len(table)).weights * (labels >= 0)
         if not weights.any():
             raise DataError("no row has both a label and a weight above zero")
@@ -137,8 +138,8 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
             The cases.
         y : array-like of shape (rows,)
             Their true values.
-        sample_weight : array-like of shape (rows,), optional
-            Their weights.
+        sample_weight : array-like or str, optional
+            Their weights, or the name of the column that has them.
         **by_row : array-like or str
             The per-row inputs that `fit` takes. By default they are the columns of the fit.
 

@@ -106,6 +106,19 @@ def _need_column(name: str, columns: Any, argument: str) -> None:
         raise DataError(f"{argument} is {name!r}, which is not a column. {suggest(name, map(str, columns))}")
 
 
+def column_of(X: Any, label: Any, argument: str) -> Any:
+    """Give the column of `X` that an argument names."""
+    X = as_matrix(X)
+    frame = X.to_frame() if isinstance(X, Table) else pd.DataFrame(X)
+    _need_column(label, frame.columns, argument)
+    return frame[label]
+
+
+def given_values(X: Any, given: Any, argument: str) -> Any:
+    """Give an argument as it is, or the column of `X` if it is a name."""
+    return column_of(X, given, argument) if isinstance(given, str) else given
+
+
 def usable_examples(examples: Examples) -> Examples:
     """Give the rows that have a label, a weight and any exposure above zero."""
     usable = examples.labels >= 0 if examples.n_classes else ~np.isnan(examples.labels)
@@ -126,8 +139,8 @@ def usable_examples(examples: Examples) -> Examples:
 def read_observed(model: Model, X: Any, y: Any, sample_weight: Any, by_row: Mapping[str, Any]) -> Observed:
     """Check what became of the rows of `X`.
 
-    Each of `by_row` is a value a row, or the name of a column. A per-row input that is not given is the column
-    that it was at the fit, if `X` has that.
+    The weights and each of `by_row` are a value a row, or the name of a column. A per-row input that is not given is
+    the column that it was at the fit, if `X` has that.
     """
     if not model.classes and "target_unit" not in model.reading and holds_durations(y):
         raise DataError(
@@ -147,4 +160,4 @@ def read_observed(model: Model, X: Any, y: Any, sample_weight: Any, by_row: Mapp
             and row_input.split(remembered, named.columns)[0] in named
         ):
             inputs[row_input.name] = _input_in(named, remembered, row_input, is_remembered=True)
-    return Observed.read(y, sample_weight, inputs, len(frame))
+    return Observed.read(y, given_values(frame, sample_weight, "sample_weight"), inputs, len(frame))

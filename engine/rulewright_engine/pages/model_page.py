@@ -8,10 +8,9 @@ import pandas as pd
 
 from rulewright.components import describe
 from rulewright.data import Dataset, Table
-from rulewright.data.frames import as_matrix
 from rulewright.data.targets import one_a_row
-from rulewright.errors import DataError, suggest
-from rulewright.estimator.inputs import read_observed
+from rulewright.errors import DataError
+from rulewright.estimator.inputs import given_values, read_observed
 from rulewright.models import Model
 from rulewright.outcomes import Fit, outcome_for_data, outcome_of
 from rulewright.report import Block, Code, Grid, Heading, Report, Text
@@ -99,21 +98,9 @@ def settings_of(model: Model) -> dict[str, Any]:
 
 def _results_on(model: Model, X: Any, force: bool, by_row: dict[str, Any]) -> Results:
     cells = model.checked_cells(X, force)
-    frame = as_matrix(X)
-    columns = frame.columns if isinstance(frame, pd.DataFrame) else ()
-
-    def take(argument: str, default: str | None = None) -> Any:
-        """Take an argument that is a value a row, or the name of a column."""
-        given = by_row.pop(argument, default)
-        if not isinstance(given, str):
-            return given
-        if given not in columns:
-            raise DataError(f"X has no column {given!r} for {argument}. {suggest(given, map(str, columns))}")
-        return frame[given]
-
-    y = take("y", model.target)
-    weights = take("sample_weight")
-    segments = take("by")
+    y = given_values(X, by_row.pop("y", model.target), "y")
+    weights = by_row.pop("sample_weight", None)
+    segments = given_values(X, by_row.pop("by", None), "by")
     if segments is not None:
         segments = pd.Series(
             one_a_row(segments, len(cells), "by"), name=getattr(segments, "name", None) or "group"

@@ -211,8 +211,8 @@ class ScorecardRegressor(SumRegressor):
             The cases.
         y : array-like of shape (rows,)
             Their true values.
-        sample_weight : array-like of shape (rows,), optional
-            Their weights.
+        sample_weight : array-like or str, optional
+            Their weights, or the name of the column that has them.
         exposure : array-like or str, optional
             For a tariff, their exposures or the name of their column. The default is the column of the fit.
 

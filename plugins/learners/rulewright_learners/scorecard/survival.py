@@ -316,8 +316,8 @@ class ScorecardSurvival(RiskSelector):
             The cases.
         y : array-like of shape (rows,)
             How long each lasted, or scikit-survival's structured array, which holds the events too.
-        sample_weight : array-like of shape (rows,), optional
-            Their weights.
+        sample_weight : array-like or str, optional
+            Their weights, or the name of the column that has them.
         events : array-like or str, optional
             Whether each ended in the event, or the name of that column. The default is the column of the fit.
 

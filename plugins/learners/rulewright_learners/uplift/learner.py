@@ -364,8 +364,8 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
             The cases.
         y : array-like of shape (rows,)
             Their outcomes.
-        sample_weight : array-like of shape (rows,), optional
-            Their weights.
+        sample_weight : array-like or str, optional
+            Their weights, or the name of the column that has them.
         treatment, propensity : array-like or str, optional
             As in `fit`. By default they are the columns of the fit.
 

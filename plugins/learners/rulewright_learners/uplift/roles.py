@@ -9,18 +9,16 @@ from rulewright.data import Floats, Table, Value
 from rulewright.data.frames import has_names
 from rulewright.data.targets import class_index, is_balanced, is_yes, one_a_row, read_labels, read_numbers
 from rulewright.data.values import plain_value
-from rulewright.errors import ConfigError, DataError, first_few, suggest
+from rulewright.errors import ConfigError, DataError, first_few
+from rulewright.estimator.inputs import column_of
 from rulewright_engine.rows.arms import Arms
 
 
 def values_by_row(given: Any, X: Any, argument: str) -> Any:
     """Give an argument that is a value a row, or the label of a column of `X`. That is what `as_matrix` gave."""
-    if not np.isscalar(given):
-        return pd.Series(one_a_row(given, len(X), argument), name=getattr(given, "name", None))
-    frame = X.to_frame() if isinstance(X, Table) else pd.DataFrame(X)
-    if given not in frame:
-        raise DataError(f"{argument} is {given!r}, which is not a column. {suggest(given, map(repr, frame))}")
-    return frame[given]
+    if np.isscalar(given):
+        return column_of(X, given, argument)
+    return pd.Series(one_a_row(given, len(X), argument), name=getattr(given, "name", None))
 
 
 def name_in_model(label: Any, X: Any) -> str | None:
