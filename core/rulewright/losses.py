@@ -7,8 +7,8 @@ from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from rulewright.data import Floats, Mask
-from rulewright.errors import RowError
+from rulewright.data import Floats
+from rulewright.data.targets import refuse_rows as refuse_rows
 
 #: How a mean becomes a score: as it is, as its log, as its log-odds, or as the log of each class's share.
 LinkName = Literal["identity", "log", "logit", "softmax"]
@@ -168,25 +168,6 @@ class Loss(ABC):
             The targets for that loss.
         """
         return self, targets
-
-
-def refuse_rows(wrong: Mask, complaint: str) -> None:
-    """Raise an error if any row is wrong. This is a helper for `Loss.check`.
-
-    Parameters
-    ----------
-    wrong : ndarray of bool, of shape (n_rows,)
-        Whether each row is wrong.
-    complaint : str
-        The start of the message, such as "The count is negative". The place of the first wrong row follows it.
-
-    Raises
-    ------
-    RowError
-        If any row is wrong.
-    """
-    if wrong.any():
-        raise RowError(complaint, int(wrong.argmax()), int(wrong.sum()))
 
 
 def means_of(link: LinkName, scores: Floats) -> Floats:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rulewright.data.tables import Floats, Integers, Mask, Value
 from rulewright.data.values import GAP_WORDS, folded, look_alikes, match_values, plain_value
-from rulewright.errors import ConfigError, DataError, first_few, suggest, warn
+from rulewright.errors import ConfigError, DataError, RowError, first_few, suggest, warn
 
 # Beyond this, squares and sums could overflow.
 _LARGEST = 1e100
@@ -21,6 +21,25 @@ _BALANCED_SHARE = 0.4
 _BAD_WORD = re.compile(
     r"bad|default|fraud|churn|delinq|fail|poor|dead|died|(charged?|writ(e|ten)).?off", re.IGNORECASE
 )
+
+
+def refuse_rows(wrong: Mask, complaint: str) -> None:
+    """Raise an error if any row is wrong. This is a helper for `Loss.check`.
+
+    Parameters
+    ----------
+    wrong : ndarray of bool, of shape (n_rows,)
+        Whether each row is wrong.
+    complaint : str
+        The start of the message, such as "The count is negative". The place of the first wrong row follows it.
+
+    Raises
+    ------
+    RowError
+        If any row is wrong.
+    """
+    if wrong.any():
+        raise RowError(complaint, int(wrong.argmax()), int(wrong.sum()))
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[Integers, NDArray[Any]]:
@@ -150,9 +169,7 @@ def read_numbers(y: Any, n_rows: int) -> Floats:
         raise DataError(
             f"Unknown label type: y must hold numbers ({error}). For classes, use a classifier"
         ) from error
-    too_large = np.abs(numbers) > _LARGEST
-    if too_large.any():
-        raise DataError(f"y is infinite or too large in row {too_large.argmax()}")
+    refuse_rows(np.abs(numbers) > _LARGEST, "y is infinite or too large")
     n_unlabelled = int(np.isnan(numbers).sum())
     if 0 < n_unlabelled < n_rows:
         warn(f"{n_unlabelled} row(s) have no target and are left out")
@@ -177,12 +194,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     )
     if weights.shape != (n_rows,):
         raise DataError(f"sample_weight has the shape {weights.shape}, but X has {n_rows} rows")
-    if np.any(weights < 0):
-        raise DataError(f"sample_weight is negative in row {np.argmax(weights < 0)}")
-    if weights.max() > _LARGEST:
-        raise DataError(
-            f"sample_weight is above {_LARGEST:g} in row {weights.argmax()}; a weight counts rows"
-        )
+    refuse_rows(weights < 0, "sample_weight is negative")
+    refuse_rows(weights > _LARGEST, f"A weight counts rows, but sample_weight is above {_LARGEST:g}")
     if not weights.any():
         raise DataError("sample_weight is zero in every row")
     return weights
@@ -196,10 +209,8 @@ def read_nonnegative(values: Any, n_rows: int, name: str) -> Floats:
     numbers: Floats = pd.to_numeric(series, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
     wrong = ~((numbers >= 0) & (numbers <= _LARGEST))
     if wrong.any():
-        raise DataError(
-            f"{name} must be a number of 0 or more in every row, but is {_first_fault(series, wrong)} "
-            f"({wrong.sum():,} such row(s) in all). Correct them, or leave them out."
-        )
+        fault = _first_fault(series, wrong)
+        refuse_rows(wrong, f"{name} must be a number of 0 or more in every row, but is {fault}")
     return numbers
 
 
@@ -211,15 +222,15 @@ def read_flags(values: Any, n_rows: int, name: str) -> Mask:
     if wrong.any():
         raise DataError(
             f"{name} must have two values, 1 or True for yes and 0 or False for no, but is "
-            f"{_first_fault(series, wrong)}. Other values can be compared first, as in status == 'dead'."
+            f"{_first_fault(series, wrong)} in row {wrong.argmax()}. Other values can be compared first, as in "
+            "status == 'dead'."
         )
     return np.asarray(codes == 1)
 
 
 def _first_fault(series: pd.Series, wrong: Mask) -> str:
-    row = int(wrong.argmax())
-    value = series.iloc[row]
-    return f"{'missing' if pd.isna(value) else repr(plain_value(value))} in row {row}"
+    value = series.iloc[wrong.argmax()]
+    return "missing" if pd.isna(value) else repr(plain_value(value))
 
 
 def read_groups(groups: Any, n_rows: int) -> Integers | None:
@@ -235,8 +246,7 @@ def read_times(times: Any, n_rows: int) -> Floats | None:
     if times is None:
         return None
     values = pd.Series(one_a_row(times, n_rows, "times"))
-    if values.isna().any():
-        raise DataError(f"times is missing in row {np.argmax(values.isna())}")
+    refuse_rows(values.isna().to_numpy(), "times is missing")
     if isinstance(values.dtype, pd.CategoricalDtype) and values.cat.ordered:
         values = values.cat.codes
     if values.dtype.kind in "iuf":

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rulewright.data import Floats, Integers, Mask, Value
-from rulewright.data.targets import class_codes
+from rulewright.data.targets import class_codes, refuse_rows
 from rulewright.data.values import GAP_WORDS, folded, match_values, plain_value
-from rulewright.errors import DataError, RowError, first_few, suggest, warn
+from rulewright.errors import DataError, first_few, suggest, warn
 from rulewright.outcomes import RowInput
 
 #: The options that name the two arms, with their help. A model keeps the arms in its `reading`, under these keys.
@@ -105,18 +105,21 @@ class Arms(NamedTuple):
         DataError
             If such a row has none, or no row is in one of the two arms.
         """
+        codes = self.codes(cells)
+        refuse_rows((codes < 0) & is_labelled, "the treatment is missing")
+        _warn_of_uneven_gaps(codes, np.broadcast_to(is_labelled, codes.shape))
+        return np.select([codes == 0, codes == 1], [0.0, 1.0], np.nan)
+
+    def codes(self, cells: Any) -> Integers:
+        """Give 0 for each control, 1 for each treated row, more for another arm, and -1 for a gap. Both must occur."""
         codes, values = class_codes(cells, (self.control, self.treated))
-        is_missing = (codes < 0) & is_labelled
-        if is_missing.any():
-            raise RowError("the treatment is missing", int(is_missing.argmax()), int(is_missing.sum()))
         for code, role in enumerate(("control", "treated")):
             if code not in codes:
                 found = [str(values[other]) for other in np.unique(codes[codes >= 0])]
                 raise DataError(
                     f"no row is in the {role} arm, {values[code]!r}. {suggest(values[code], found)}"
                 )
-        _warn_of_uneven_gaps(codes, np.broadcast_to(is_labelled, codes.shape))
-        return np.select([codes == 0, codes == 1], [0.0, 1.0], np.nan)
+        return codes
 
 
 def _warn_of_uneven_gaps(codes: Integers, is_labelled: Mask) -> None:

@@ -323,6 +323,25 @@ def test_the_rows_of_a_third_arm_are_left_out(tmp_path):
     assert from_file.score(data.X, data.y, **data.inputs) == pytest.approx(model.score(X, y))
 
 
+def test_the_cells_of_a_third_arm_play_no_part():
+    X, y, _ = experiment(900)
+    is_other = X.index % 3 == 0
+    X.loc[is_other, "arm"] = "letter"
+    X["chance"] = np.where(is_other, np.nan, 0.5)
+    y = y.mask(is_other, "perhaps")
+    weights = np.where(is_other, -1.0, 1 + X.index % 2)
+    roles = {"treatment": "arm", "propensity": "chance"}
+    model = UpliftRuleList(treated="offer").fit(X, y, weights, **roles)
+    kept = X[~is_other], y[~is_other], weights[~is_other]
+    assert model.to_json() == clone(model).fit(*kept, **roles).to_json()
+    for measure in (model.score, model.check, model.recount):
+        assert str(measure(X, y, weights)) == str(measure(*kept))
+    assert "600 past cases" in str(model.report(None, X, y, weights, by=X["region"]))
+    X.loc[100, "chance"] = np.nan
+    with pytest.raises(RulewrightError, match=r"missing in row 100\.$"):
+        model.recount(X, y)
+
+
 @pytest.mark.parametrize(
     ("arms", "settings", "arguments", "message"),
     [

@@ -1,5 +1,7 @@
 """The list for an experiment: segments, the largest effect of the treatment first."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, Self, cast
 
 import attrs
@@ -38,6 +40,7 @@ from rulewright_learners.uplift.roles import (
     read_outcome,
     read_propensity,
     values_by_row,
+    without_other_arms,
 )
 from rulewright_learners.uplift.search import CloseEffects, find_segments
 from rulewright_learners.uplift.settings import SETTINGS
@@ -217,7 +220,6 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         if treatment is None:
             raise DataError("UpliftRuleList needs each row's arm: treatment=, or the column of --treatment.")
         X = as_matrix(X)
-        outcomes, classes = read_outcome(y, len(X), self.positive, self.cost is not None or self.value != 1)
         cells = values_by_row(treatment, X, "treatment")
         column = name_in_model(cells.name, X)
         control = self.control
@@ -225,16 +227,22 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
             cells = cells.map({True: read.treated, False: read.control})
             control = read.control if control is None else control
         arms = Arms.choose(cells, column, self.treated, control)
-        flags = arms.flags(cells, ~np.isnan(outcomes))
-        self._fit(
-            X,
-            pd.Series(np.where(np.isnan(flags), np.nan, outcomes), name=getattr(y, "name", None)),
-            sample_weight=sample_weight,
-            groups=groups,
-            times=times,
-            treatment=pd.Series(flags == 1, name=column),
-            propensity=read_propensity(propensity, X),
-        )
+        by_row = {
+            "y": y,
+            "sample_weight": sample_weight,
+            "groups": groups,
+            "times": times,
+            "treatment": cells,
+            "propensity": read_propensity(propensity, X),
+        }
+        with without_other_arms(arms, X, by_row) as (X, by_row):
+            y = by_row.pop("y")
+            outcomes, classes = read_outcome(
+                y, len(X), self.positive, self.cost is not None or self.value != 1
+            )
+            flags = arms.flags(by_row["treatment"], ~np.isnan(outcomes))
+            by_row["treatment"] = pd.Series(flags == 1, name=column)
+            self._fit(X, pd.Series(outcomes, name=getattr(y, "name", None)), **by_row)
 
         negative_class, positive_class = classes or (None, None)
         effect_list = attrs.evolve(
@@ -374,23 +382,28 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         float
             The Qini coefficient, in the unit of the outcome. A random order has 0.
         """
-        outcomes, by_row = self._as_numbers(X, y, {"treatment": treatment, "propensity": propensity})
-        observed = read_observed(self.model_, X, outcomes, sample_weight, by_row)
-        predictions = Predictions(outcomes, self.predict(X), weights=observed.weights, inputs=observed.inputs)
-        return Uplift().evaluate(predictions, self.model_, None).metrics()["qini"]
+        given = {"treatment": treatment, "propensity": propensity}
+        with self._later_rows(X, y=y, sample_weight=sample_weight, **given) as (X, outcomes, by_row):
+            del by_row["y"]
+            observed = read_observed(self.model_, X, outcomes, by_row.pop("sample_weight"), by_row)
+            predictions = Predictions(
+                outcomes, self.predict(X), weights=observed.weights, inputs=observed.inputs
+            )
+            return Uplift().evaluate(predictions, self.model_, None).metrics()["qini"]
 
     @takes_databases
     def check(self, X: Any, y: Any = None, sample_weight: Any = None, **by_row: Any) -> pd.DataFrame:
-        if y is not None:
-            y, by_row = self._as_numbers(X, y, by_row)
-        return super().check(X, y, sample_weight, **by_row)
+        if y is None:
+            return super().check(X, y, sample_weight, **by_row)
+        with self._later_rows(X, y=y, sample_weight=sample_weight, **by_row) as (X, outcomes, by_row):
+            return super().check(X, **by_row | {"y": outcomes})
 
     @takes_databases
     def recount(
         self, X: Any, y: Any, sample_weight: Any = None, *, force: bool = False, **by_row: Any
     ) -> Self:
-        y, by_row = self._as_numbers(X, y, by_row)
-        return super().recount(X, y, sample_weight, force=force, **by_row)
+        with self._later_rows(X, y=y, sample_weight=sample_weight, **by_row) as (X, outcomes, by_row):
+            return super().recount(X, force=force, **by_row | {"y": outcomes})
 
     @takes_databases
     def report(
@@ -404,21 +417,21 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         force: bool = False,
         **by_row: Any,
     ) -> Any:
-        if X is not None:
-            labels = values_by_row(self.target_name_ if y is None else y, as_matrix(X), "y")
-            outcomes, by_row = self._as_numbers(X, labels, by_row)
-            y = labels.where(~np.isnan(outcomes))
-        return super().report(path, X, y, sample_weight, by=by, force=force, **by_row)
+        if X is None:
+            return super().report(path, X, y, sample_weight, by=by, force=force, **by_row)
+        y = values_by_row(self.target_name_ if y is None else y, as_matrix(X), "y")
+        with self._later_rows(X, y=y, sample_weight=sample_weight, by=by, **by_row) as (X, _, by_row):
+            return super().report(path, X, force=force, **by_row)
 
     @property
     def _effect_list(self) -> EffectList:
         return cast(EffectList, self._fitted().predictor)
 
-    def _as_numbers(self, X: Any, y: Any, by_row: dict[str, Any]) -> tuple[Floats, dict[str, Any]]:
-        """Read a later experiment as the fit read its own. The rows of other arms lose their outcomes."""
+    @contextmanager
+    def _later_rows(self, X: Any, **by_row: Any) -> Iterator[tuple[Any, Floats, dict[str, Any]]]:
+        """Read a later experiment as the fit read its own. Yield its rows, its outcomes as numbers, and `by_row`."""
         effect_list = self._effect_list
         X = as_matrix(X)
-        outcomes = Uplift().read_target(effect_list, Observed(y, np.ones(len(X)))).y
         treatment = by_row.get("treatment")
         if treatment is None:
             treatment = self.model_.reading.get("treatment")
@@ -429,9 +442,11 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         # Booleans say who was treated, unless they are the arms' own names.
         if cells.dtype == bool and (arms_of_file(X) or None in match_values(arms, (False, True))):
             arms = Arms(True, False)
-        flags = arms.flags(cells, ~np.isnan(outcomes))
-        inputs = {"treatment": flags == 1, "propensity": read_propensity(by_row.get("propensity"), X)}
-        return np.where(np.isnan(flags), np.nan, outcomes), by_row | inputs
+        by_row |= {"treatment": cells, "propensity": read_propensity(by_row.get("propensity"), X)}
+        with without_other_arms(arms, X, by_row) as (X, by_row):
+            outcomes = Uplift().read_target(effect_list, Observed(by_row["y"], np.ones(len(X)))).y
+            by_row["treatment"] = arms.flags(by_row["treatment"], ~np.isnan(outcomes)) == 1
+            yield X, outcomes, by_row
 
 
 def _experiment(examples: Examples) -> Experiment:

@@ -1,5 +1,7 @@
 """Turns the treatment and the outcome, as a user gives them in Python, into flags and numbers."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ from rulewright.data import Floats, Table, Value
 from rulewright.data.frames import has_names
 from rulewright.data.targets import class_index, is_balanced, is_yes, one_a_row, read_labels, read_numbers
 from rulewright.data.values import plain_value
-from rulewright.errors import ConfigError, DataError, first_few
+from rulewright.errors import ConfigError, DataError, RowError, first_few
 from rulewright.estimator.inputs import column_of
 from rulewright_engine.rows.arms import Arms
 
@@ -19,6 +21,26 @@ def values_by_row(given: Any, X: Any, argument: str) -> Any:
     if np.isscalar(given):
         return column_of(X, given, argument)
     return pd.Series(one_a_row(given, len(X), argument), name=getattr(given, "name", None))
+
+
+@contextmanager
+def without_other_arms(arms: Arms, X: Any, by_row: dict[str, Any]) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Yield `X` and the arguments with a value a row, less the rows of other arms, whose cells then play no part.
+
+    `by_row` has each row's arm as "treatment". An error from the block names its row by its place among all.
+    """
+    rows = np.flatnonzero(arms.codes(by_row["treatment"]) <= 1)
+    if len(rows) < len(X):
+        by_row = by_row | {
+            argument: values_by_row(given, X, argument).take(rows)
+            for argument, given in by_row.items()
+            if given is not None and not np.isscalar(given)
+        }
+        X = X[rows] if isinstance(X, np.ndarray) else X.take(rows)
+    try:
+        yield X, by_row
+    except RowError as error:
+        raise RowError(error.complaint, int(rows[error.row]), error.count) from None
 
 
 def name_in_model(label: Any, X: Any) -> str | None:

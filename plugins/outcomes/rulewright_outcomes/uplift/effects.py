@@ -9,7 +9,8 @@ import attrs
 import numpy as np
 
 from rulewright.data import Floats, Integers, Mask
-from rulewright.errors import DataError, RowError
+from rulewright.data.targets import refuse_rows
+from rulewright.errors import DataError
 from rulewright.models.rules import INTERVAL_LEVEL
 from rulewright.outcomes import RowInput
 from rulewright_engine.rows.arms import ArmInput
@@ -112,12 +113,11 @@ class Experiment:
         chances = np.where(weights > 0, chances, 0.5)
         is_certain = (chances <= 0) | (chances >= 1)
         if PROPENSITY.name in inputs and is_certain.any():
-            row = int(is_certain.argmax())
-            complaint = (
+            refuse_rows(
+                is_certain,
                 "Each row must have had a chance of either arm, so the propensity must be above 0 and below 1. "
-                f"It is {chances[row]:g}"
+                f"It is {chances[is_certain][0]:g}",
             )
-            raise RowError(complaint, row, int(is_certain.sum()))
         return cls(np.nan_to_num(outcomes), is_treated, chances, weights, groups, inflation)
 
     def check(self) -> None:
