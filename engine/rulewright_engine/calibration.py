@@ -28,7 +28,7 @@ from rulewright.precision import (
     Trials,
 )
 from rulewright.search import Examples
-from rulewright_engine.rows.observations import Observations, case_weights, observations
+from rulewright_engine.rows.observations import Observations, observations
 from rulewright_engine.rows.splits import Split, trial_folds
 
 if TYPE_CHECKING:  # importing the estimators would load scikit-learn
@@ -244,7 +244,7 @@ class Calibrator:
     @cached_property
     def weights(self) -> Floats:
         """The weight of each training row."""
-        return case_weights(self.observed.rows)
+        return self.observed.rows.case_weights
 
     def _blend_with_teacher(
         self,
@@ -438,7 +438,7 @@ def add_evidence(
     """Give bare rules their evidence. With an estimator, `learn` runs again for trials; without, they get counts."""
     rules = UncalibratedRules.of(predictor)
     if estimator is None:
-        weights = case_weights(examples)
+        weights = examples.case_weights
         counts = Observations(examples).in_given_units(count_rules(rules, examples, weights))
         correct = counts[np.arange(len(counts)), rules.labels]
         return predictor.with_evidence(class_evidence(counts, correct, np.full((3, len(counts)), np.nan)))

@@ -26,7 +26,7 @@ from rulewright.models.schema import (
 )
 from rulewright.search import Examples
 from rulewright_engine.rounding import short_between
-from rulewright_engine.rows.observations import case_weights, spread_counts
+from rulewright_engine.rows.observations import spread_counts
 from rulewright_engine.screening import warn_of_transient_columns
 from rulewright_engine.seeds import sample_rows
 
@@ -61,7 +61,7 @@ def describe_training(model: Model, examples: Examples, fitting: Fitting, fills_
         reading["repeats"] = "counts"
     if fitting.class_factors is not None:
         factors = fitting.class_factors[examples.labels]
-        examples = attrs.evolve(examples, weights=factors * case_weights(examples))
+        examples = attrs.evolve(examples, weights=factors * examples.case_weights)
     named = named_categories(bodies.conditions)
     for name, fill in fitting.fills.items():
         named.setdefault(name, []).append(fill)
@@ -146,7 +146,7 @@ def fill_rare_gaps(examples: Examples, fitting: Fitting, enough: float) -> Examp
     """
     table = examples.table
     kept = Bodies.of([rule.conditions for rule in fitting.pinned]).attribute_names
-    weights = case_weights(examples)
+    weights = examples.case_weights
     values = table.values
     for position, attribute in enumerate(table.attributes):
         is_gap = np.isnan(values[:, position])

@@ -178,8 +178,21 @@ class Table:
         return pd.DataFrame(columns, index=range(len(self)))
 
 
+class WeightedRows:
+    """The base of classes that hold labelled rows, which may have weights."""
+
+    __slots__ = ()
+    labels: NDArray[Any]
+    weights: Floats | None
+
+    @property
+    def case_weights(self) -> Floats:
+        """Each row's weight, which is 1 if the rows have none."""
+        return np.ones(len(self.labels)) if self.weights is None else self.weights
+
+
 @attrs.frozen(eq=False)
-class Dataset:
+class Dataset(WeightedRows):
     """A table with a target for each row. `len(dataset)` is the number of rows.
 
     Parameters

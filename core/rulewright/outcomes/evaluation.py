@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rulewright.data import Dataset, Floats, Integers, Mask, Table, Value
+from rulewright.data.tables import WeightedRows
 from rulewright.data.targets import class_codes
 from rulewright.errors import DataError
 from rulewright.models import Model
@@ -21,7 +22,7 @@ from rulewright.report import Block
 
 
 @attrs.frozen(eq=False)
-class Predictions:
+class Predictions(WeightedRows):
     """What any model predicted for some rows, beside what became of them.
 
     Attributes
@@ -151,9 +152,7 @@ class Evaluation(ABC):
     @cached_property
     def is_counted(self) -> Mask:
         """Whether each row has a label and a weight above zero."""
-        rows: Mask = pd.notna(self.predictions.labels)
-        if self.predictions.weights is not None:
-            rows &= self.predictions.weights > 0
+        rows: Mask = pd.notna(self.predictions.labels) & (self.predictions.case_weights > 0)
         if not rows.any():
             raise DataError("no row has both a label and a weight above zero")
         return rows
@@ -166,7 +165,7 @@ class Evaluation(ABC):
     @cached_property
     def weights(self) -> Floats:
         """The weight of each of the `counted` rows."""
-        return np.ones(len(self.counted.labels)) if self.counted.weights is None else self.counted.weights
+        return self.counted.case_weights
 
     def take(self, rows: Mask) -> Evaluation:
         """Give the evaluation of some of the `counted` rows."""

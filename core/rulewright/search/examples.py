@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rulewright.conditions import Condition
 from rulewright.data import Floats, Integers, Mask, Table
-from rulewright.data.tables import RepeatsMeaning, taken_by_row
+from rulewright.data.tables import RepeatsMeaning, WeightedRows, taken_by_row
 from rulewright.runtime.jit import kernel
 
 #: Indices of rows, in the type that the kernels take.
@@ -54,7 +54,7 @@ class Cover(NamedTuple):
 
 
 @attrs.frozen(eq=False)
-class Examples:
+class Examples(WeightedRows):
     """A training set: a table, and a label for each of its rows. Its length is the number of rows.
 
     Parameters

@@ -175,7 +175,7 @@ def at_base_rate(validation: Validation, dataset: Dataset, rate: float) -> tuple
     def reweighted(evaluation: Evaluation) -> Evaluation:
         predictions = evaluation.predictions
         factors = np.where(predictions.labels == positive, rate / share, (1 - rate) / (1 - share))
-        weights = factors if predictions.weights is None else factors * predictions.weights
+        weights = factors * predictions.case_weights
         training = evaluation.training and reweighted(evaluation.training)
         return attrs.evolve(
             evaluation, predictions=attrs.evolve(predictions, weights=weights), training=training

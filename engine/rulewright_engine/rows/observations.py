@@ -71,12 +71,12 @@ class Observations(Generic[Data]):
 
     def as_given(self) -> Data:
         """Give the rows with the user's weights."""
-        return _with_weights(self.rows, self.in_given_units(case_weights(self.rows)))
+        return _with_weights(self.rows, self.in_given_units(self.rows.case_weights))
 
     @property
     def variances(self) -> Floats:
         """Each row's variance. Any set of rows is worth (sum of weights)² / (sum of these) independent rows."""
-        squares = case_weights(self.rows) ** 2
+        squares = self.rows.case_weights**2
         return squares if self.dependence is None else squares * self.dependence
 
 
@@ -111,7 +111,7 @@ def observations(data: Data) -> Observations[Data]:
     if data.weights is None and dependence is None:
         return Observations(data, notes=tuple(notes))
 
-    weights = case_weights(data)
+    weights = data.case_weights
     scale = _weight_of_independent_row(weights, 1 if dependence is None else dependence)
     effective_rows = weights.sum() / scale
     if effective_rows < _NOTEWORTHY_SHARE * len(weights):
@@ -144,7 +144,7 @@ def _one_row_per_observation(data: Data, repeats: Repeats) -> Data:
     rows = order[repeats.multiples[order].cumsum().searchsorted(occurrences, "right")]
 
     shared_weights = np.bincount(repeats.distinct_index, data.weights) / n_new_rows
-    unit_weights = case_weights(data) / repeats.multiples
+    unit_weights = data.case_weights / repeats.multiples
     none_merged = n_new_rows == repeats.counts
     weights = np.where(none_merged[distinct], unit_weights[rows], shared_weights[distinct])
     return _with_weights(data.take(rows), weights)
@@ -186,11 +186,6 @@ def _likeness(column: NDArray[Any], groups: Integers) -> float:
 
 def _may_be_counts(weights: Floats | None) -> bool:
     return weights is not None and not np.any(weights % 1)
-
-
-def case_weights(data: Labelled) -> Floats:
-    """Give each row's weight, which is 1 if the rows have none."""
-    return np.ones(len(data.labels)) if data.weights is None else data.weights
 
 
 def _with_weights(data: Data, weights: Floats) -> Data:

@@ -8,10 +8,9 @@
 - `settings` holds the tuned constants that these learners share.
 """
 
-from rulewright_engine.rows.observations import case_weights
 from rulewright_engine.selection.distillation import Selection
 from rulewright_engine.selection.problem import Problem
 from rulewright_engine.selection.selector import CutPoints, Selector, Teacher
 from rulewright_engine.selection.training_set import TrainingSet
 
-__all__ = ["CutPoints", "Problem", "Selection", "Selector", "Teacher", "TrainingSet", "case_weights"]
+__all__ = ["CutPoints", "Problem", "Selection", "Selector", "Teacher", "TrainingSet"]

@@ -17,7 +17,6 @@ from rulewright.models.rules import Body
 from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
 from rulewright_engine.boosting.teaching import teach
-from rulewright_engine.rows.observations import case_weights
 from rulewright_engine.rows.splits import trial_folds
 from rulewright_engine.selection.problem import Problem
 from rulewright_engine.selection.settings import SETTINGS
@@ -86,7 +85,7 @@ def _ask_teacher(
     teacher_weight = (1 - label_share) * n_real / n_rows
     weights = teacher_weight + label_share * (np.arange(n_rows) < n_real)
     if n_rows > n_real:
-        training = TrainingSet.of(problem, attrs.evolve(augmented, weights=case_weights(augmented) * weights))
+        training = TrainingSet.of(problem, attrs.evolve(augmented, weights=augmented.case_weights * weights))
 
     is_built_in = problem.teacher == "auto"
     if is_built_in:

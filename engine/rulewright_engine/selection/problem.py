@@ -17,7 +17,7 @@ from rulewright_engine.boosting.settings import MANY_CLASSES
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
 from rulewright_engine.constraints import Constraints
 from rulewright_engine.finders import FindRule
-from rulewright_engine.rows.observations import Observations, case_weights
+from rulewright_engine.rows.observations import Observations
 from rulewright_engine.rows.splits import Split
 from rulewright_engine.selection.settings import SETTINGS
 
@@ -147,14 +147,14 @@ class Problem:
         chances = np.minimum(1, size * (balanced + (1 - SETTINGS.balanced_share) / len(order)))
         drawn = np.random.default_rng(self.seed).random(len(order)) < chances
         sample = _by_column(examples.take(order[drawn]))
-        return attrs.evolve(sample, weights=case_weights(sample) / chances[drawn])
+        return attrs.evolve(sample, weights=sample.case_weights / chances[drawn])
 
     def targets(self, examples: Examples) -> Targets:
         """Give what the loss is fitted to on these rows. Under the identity link, a number is standardised."""
         if examples.n_classes:
             scored_classes = np.arange(examples.n_classes) if self.positive is None else self.positive
             is_class = examples.labels[:, None] == scored_classes
-            return Targets(is_class.astype(np.float64), case_weights(examples))
+            return Targets(is_class.astype(np.float64), examples.case_weights)
         targets = self.number_targets(examples)
         if self.loss.link != "identity":
             return targets

@@ -24,7 +24,7 @@ from rulewright_engine.calibration import Calibrator, UncalibratedRules, run_tri
 from rulewright_engine.constraints import Constraints
 from rulewright_engine.finders import FindRule, rule_finder
 from rulewright_engine.growing import READABLE_REFINERS
-from rulewright_engine.rows.observations import case_weights, observations
+from rulewright_engine.rows.observations import observations
 from rulewright_engine.selection.distillation import Selection, select_by_distillation
 from rulewright_engine.selection.problem import Problem
 from rulewright_engine.selection.settings import SETTINGS
@@ -130,7 +130,7 @@ class Selector(RuleEstimator):
 
     def _number_targets(self, examples: Examples) -> Targets:
         """Give what the loss is fitted to, where the target is a number: that number, for one unit of any exposure."""
-        return Targets.per_unit(examples.labels, case_weights(examples), exposure_of(examples.inputs))
+        return Targets.per_unit(examples.labels, examples.case_weights, exposure_of(examples.inputs))
 
     def _check_pinned_count(self, n_pinned: int) -> None:
         """Refuse more pinned rules than `max_rules` allows."""

@@ -17,7 +17,6 @@ from rulewright.search import Examples, Objective, SearchSpace
 from rulewright_engine.bits import Bits, unpacked
 from rulewright_engine.counting.settings import SETTINGS as SEARCH_SETTINGS
 from rulewright_engine.growing import Grower, Growth
-from rulewright_engine.rows.observations import case_weights
 from rulewright_engine.selection.problem import Problem
 from rulewright_engine.selection.settings import SETTINGS
 
@@ -76,7 +75,7 @@ class TrainingSet:
     @cached_property
     def weights(self) -> Floats:
         """The rows' weights, without any exposure. They add up to the weight of the real rows."""
-        return case_weights(self.examples)
+        return self.examples.case_weights
 
     def bits(self, bodies: Iterable[Body]) -> Bits:
         """Give `bits[rule, word]`: the rows that each rule matches."""

@@ -30,7 +30,7 @@ from rulewright.runtime.threads import Threads
 from rulewright.search import DEFAULT_REFINERS, Examples, SearchSpace
 from rulewright_engine.calibration import Calibrator, UncalibratedRules, run_trials
 from rulewright_engine.finders import rule_finder
-from rulewright_engine.rows.observations import case_weights, observations
+from rulewright_engine.rows.observations import observations
 from rulewright_learners.lists import classes_by_rarity
 from rulewright_outcomes.votes.ensemble import Ensemble
 from rulewright_outcomes.votes.packed import PackedRules, whole_votes
@@ -195,7 +195,7 @@ class WeightedCoveringClassifier(RuleClassifier):
         earlier_masks: list[Mask] = []
         for _ in range(SETTINGS.searches_per_rule * self.max_rules):
             weights = 1 / (times_covered + 1) if self.decay is None else self.decay**times_covered
-            weighted = space.reweighted(weights * case_weights(examples))
+            weighted = space.reweighted(weights * examples.case_weights)
             start = weighted.examples.cover(positives[weights[positives] > 0], negatives)
             if not (start.p and start.n) or (earlier_masks and fitting.out_of_time()):
                 return
@@ -258,7 +258,7 @@ def _fit_factors(bodies: Bodies, labels: Integers, lifts: Floats, examples: Exam
     for rows, masks in bodies.masks(examples.table):
         for label, lift, mask in zip(labels, lifts, masks, strict=True):
             lift_sums[rows, label] += lift * mask
-    shares = case_weights(examples) / examples.total_weight
+    shares = examples.case_weights / examples.total_weight
     ridge = 1 / examples.total_weight
     true_cells = np.arange(len(examples)), examples.labels
 

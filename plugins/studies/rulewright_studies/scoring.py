@@ -67,9 +67,10 @@ def score(
         if not len(absent) or encoded.probabilities is None:
             raise
     # Log loss and its like want to see each class. A row without weight changes nothing else.
-    weights = np.ones(len(encoded.labels)) if encoded.weights is None else encoded.weights
     weightless = _perfect_predictions(absent, len(encoded.classes), np.zeros(len(absent)))
-    return _apply_scorer(metric, Predictions.pool([attrs.evolve(encoded, weights=weights), weightless]))
+    return _apply_scorer(
+        metric, Predictions.pool([attrs.evolve(encoded, weights=encoded.case_weights), weightless])
+    )
 
 
 def outcome_metrics(dataset: Dataset, predictions: Predictions | None = None) -> dict[str, float]:

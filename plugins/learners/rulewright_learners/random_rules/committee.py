@@ -11,7 +11,6 @@ from rulewright.runtime.threads import Threads
 from rulewright.search import Examples
 from rulewright_engine.boosting.loss import ScaledLoss
 from rulewright_engine.boosting.members import Member
-from rulewright_engine.rows.observations import case_weights
 from rulewright_engine.rows.splits import Split, trial_folds
 from rulewright_learners.random_rules.settings import EnsembleSettings
 
@@ -19,7 +18,7 @@ from rulewright_learners.random_rules.settings import EnsembleSettings
 def class_targets(examples: Examples) -> Targets:
     """Encode the classes as one output each, or one for both of two. The largest weight becomes 1."""
     labels = [1] if examples.n_classes == 2 else np.arange(examples.n_classes)
-    weights = case_weights(examples)
+    weights = examples.case_weights
     return Targets(
         (examples.labels[:, None] == labels).astype(np.float32), (weights / weights.max()).astype(np.float32)
     )

@@ -18,7 +18,7 @@ from rulewright.models.matching import Bodies, first_match
 from rulewright.models.rules import Body
 from rulewright.search import Examples
 from rulewright_engine.calibration import UncalibratedRules
-from rulewright_engine.selection import Problem, Selection, Selector, TrainingSet, case_weights
+from rulewright_engine.selection import Problem, Selection, Selector, TrainingSet
 from rulewright_outcomes.numbers.mean_list import MeanList
 
 
@@ -31,7 +31,7 @@ def scores_by_first_match(training: TrainingSet, bodies: list[Body]) -> Floats:
 
 def means_by_rule(bodies: Sequence[Body], examples: Examples, values: Floats) -> Floats:
     """Give the means of `values[row, k]` among the rows that each rule decides. The default rule is the last."""
-    weights = case_weights(examples)
+    weights = examples.case_weights
     sums = FirstMatchCoverage(Bodies.of(bodies)).sums(examples.table, weights, *(weights * values.T)).T
     # One imagined average row keeps a pure rule, and one that no row reaches, within bounds.
     sums += sums.sum(axis=0) / weights.sum()

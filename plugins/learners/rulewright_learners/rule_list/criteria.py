@@ -11,7 +11,7 @@ import numpy as np
 from rulewright.data import Floats
 from rulewright.models.rules import Body
 from rulewright.search import Objective
-from rulewright_engine.selection import Problem, TrainingSet, case_weights
+from rulewright_engine.selection import Problem, TrainingSet
 from rulewright_engine.selection.problem import oversampling_factor
 from rulewright_learners.growing import Growth
 from rulewright_learners.rule_list.gaps import joins_unlike_rows
@@ -125,7 +125,7 @@ class Criterion(ABC):
         sample = self.training.problem.sample
         if self.measure != LIKELIHOOD or self.positive is None:
             return 1.0
-        return oversampling_factor(sample.labels == self.positive, case_weights(sample))
+        return oversampling_factor(sample.labels == self.positive, sample.case_weights)
 
     def _mean_square(self, weighted: Floats, weights: Floats) -> float:
         mean_square = float(weighted @ weighted / max(weights.sum(), _TINY))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulewright.data import Floats
-from rulewright_engine.selection import TrainingSet, case_weights
+from rulewright_engine.selection import TrainingSet
 
 
 class RowTargets:
@@ -38,7 +38,7 @@ class RowTargets:
         row_weights = training.weights
         if not is_soft:
             row_weights = np.zeros(len(training.examples))
-            row_weights[: len(problem.sample)] = case_weights(problem.sample)
+            row_weights[: len(problem.sample)] = problem.sample.case_weights
         self.span = 1.0
         if not problem.sample.n_classes:
             numbers = problem.targets(training.examples).values

@@ -13,7 +13,7 @@ from rulewright.data import Floats, Mask
 from rulewright.models.rules import Body
 from rulewright.search import Objective
 from rulewright_engine.counting import forms
-from rulewright_engine.selection import TrainingSet, case_weights
+from rulewright_engine.selection import TrainingSet
 from rulewright_learners.rule_list.gaps import parts_of
 from rulewright_learners.rule_list.settings import SETTINGS
 
@@ -39,7 +39,7 @@ class Simplifier:
         self._tolerance = tolerance
         self._is_real = np.arange(len(training.examples)) < len(training.problem.sample)
         # Synthetic rows take a part of the real ones' weight, which this gives back.
-        real_weights = np.resize(case_weights(training.problem.sample), len(self._is_real))
+        real_weights = np.resize(training.problem.sample.case_weights, len(self._is_real))
         self._to_real = self._is_real * real_weights / training.weights
         self._uses = Counter(name for body in bodies for test in body for name in tested_names(test))
 

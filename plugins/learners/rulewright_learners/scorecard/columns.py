@@ -16,7 +16,7 @@ import numpy as np
 from rulewright.conditions import Condition, Missing
 from rulewright.data import Attribute, Floats, Integers, Mask, Table
 from rulewright.models.rules import Body
-from rulewright_engine.selection import Problem, case_weights
+from rulewright_engine.selection import Problem
 from rulewright_learners.scorecard.settings import SETTINGS
 
 
@@ -100,7 +100,7 @@ class CardColumn(ABC):
         self.form = cache(self._form)
         self._ordinary_shape = cache(self._make_ordinary_shape)
         self._sample = problem.sample.table
-        self._weights = case_weights(problem.sample)
+        self._weights = problem.sample.case_weights
 
     @abstractmethod
     def bins(self, table: Table) -> Integers:

@@ -11,7 +11,7 @@ from rulewright.conditions.base import tested_names
 from rulewright.data import Table
 from rulewright.models.rules import Body
 from rulewright.search import Objective
-from rulewright_engine.selection import TrainingSet, case_weights
+from rulewright_engine.selection import TrainingSet
 from rulewright_learners.growing import IN_PAIRS, prefixes_of
 from rulewright_learners.scorecard.number_column import NumberColumn, Ramp
 from rulewright_learners.scorecard.settings import SETTINGS
@@ -94,7 +94,7 @@ def _most_promising(
     gradients, curvatures = fitted.row_derivatives
     # Synthetic rows are no support.
     support = np.zeros(len(gradients))
-    support[: len(training.problem.sample)] = case_weights(training.problem.sample)
+    support[: len(training.problem.sample)] = training.problem.sample.case_weights
     by_row = np.vstack([support, gradients.T, curvatures.T]).astype(np.float32)
     total_curvatures = curvatures.sum(axis=0)
     gains = {}

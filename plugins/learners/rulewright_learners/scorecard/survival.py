@@ -26,7 +26,7 @@ from rulewright.search import Examples
 from rulewright_engine.calibration import Calibrator
 from rulewright_engine.monitoring.effects import stated_effects
 from rulewright_engine.scorecards.base import Scorecard
-from rulewright_engine.selection import CutPoints, Problem, Teacher, case_weights
+from rulewright_engine.selection import CutPoints, Problem, Teacher
 from rulewright_learners.scorecard.base import CARD_REFINERS, MaxInteractions, MaxRules, RiskSelector
 from rulewright_learners.scorecard.builder import CardBuilder
 from rulewright_learners.scorecard.sums import FittedSum
@@ -338,7 +338,7 @@ class ScorecardSurvival(RiskSelector):
 
     def _number_targets(self, examples: Examples) -> Targets:
         events = examples.inputs["events"][:, None].astype(np.float64)
-        return Targets(events, case_weights(examples), examples.labels)
+        return Targets(events, examples.case_weights, examples.labels)
 
     def _runs_trials(self, problem: Problem) -> bool:
         """Trials count rules' means, and a hazard ratio is not a mean."""
@@ -379,7 +379,7 @@ class _SurvivalBuilder(CardBuilder):
 
     def _risk_sets(self) -> RiskSets:
         examples = self.problem.observed.rows
-        return RiskSets(examples.labels, examples.inputs["events"], case_weights(examples))
+        return RiskSets(examples.labels, examples.inputs["events"], examples.case_weights)
 
 
 def _baseline_knots(risk_sets: RiskSets, hazards: Floats) -> tuple[list[float], list[float]]:

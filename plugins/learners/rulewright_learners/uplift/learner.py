@@ -29,7 +29,7 @@ from rulewright_engine.calibration import Calibrator
 from rulewright_engine.growing import READABLE_REFINERS
 from rulewright_engine.rows.arms import Arms
 from rulewright_engine.rows.observations import GROUP_LIKENESS
-from rulewright_engine.selection import CutPoints, Problem, Selection, TrainingSet, case_weights
+from rulewright_engine.selection import CutPoints, Problem, Selection, TrainingSet
 from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule, refuse_pinned_figures
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.uplift.estimates import conditions_of_default, corrected_evidence
@@ -285,7 +285,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         if self.min_support is None:
             rows = problem.observed.rows
             smaller_share = _experiment(rows).overall.rows.min() / rows.total_weight
-            min_support = SETTINGS.min_arm_rows / smaller_share * case_weights(rows).mean()
+            min_support = SETTINGS.min_arm_rows / smaller_share * rows.case_weights.mean()
         return attrs.evolve(
             problem, teacher=None, min_support=min_support, sample_factor=SETTINGS.sample_factor
         )
@@ -452,4 +452,4 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
 
 
 def _experiment(examples: Examples) -> Experiment:
-    return Experiment.of(examples.labels, case_weights(examples), examples.inputs, examples.groups)
+    return Experiment.of(examples.labels, examples.case_weights, examples.inputs, examples.groups)

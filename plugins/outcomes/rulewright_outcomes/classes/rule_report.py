@@ -57,11 +57,10 @@ def _when_read_alone(model: Model, fit: Fit) -> list[str]:
     """Give the stated class's share of all past cases that fit each rule, whatever the rules above it."""
     predictor = model.predictor
     table = model.table(fit.dataset.table)
-    weights = np.ones(len(table)) if fit.dataset.weights is None else fit.dataset.weights
     labels = fit.dataset.y.to_numpy()
     cells = []
     for rule in predictor.rules:
-        matched = weights * rule.covers(table)
+        matched = fit.dataset.case_weights * rule.covers(table)
         label = rule.label if predictor.positive is None else predictor.positive
         total = matched.sum()
         cells.append(f"{percent(matched @ (labels == label) / total)} of {amount(total)}" if total else "-")
