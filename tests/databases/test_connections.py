@@ -135,6 +135,20 @@ def test_odd_names_are_quoted_and_a_file_stays_as_it_is(suffix, tmp_path, cli):
     assert (hashlib.sha256(file.read_bytes()).digest(), list(tmp_path.iterdir())) == (before, [file])
 
 
+@pytest.mark.parametrize(("kind", "n_rows"), [("date", 8000), ("timestamp", 600), ("timestamptz", 8000)])
+def test_an_infinite_date_in_postgres_is_beyond_all_others(kind, n_rows, started_engines, cli):
+    engine = started_engines("postgres")
+    engine.execute(f"""
+        CREATE TABLE contracts_{kind} AS SELECT
+            CAST((ARRAY['-infinity', '2020-01-01', '2021-01-01', 'infinity'])[1 + n % 4] AS {kind}) AS ends,
+            (ARRAY['early', 'dated', 'dated', 'open'])[1 + n % 4] AS state
+        FROM GENERATE_SERIES(1, {n_rows}) AS numbers(n)""")
+    where = engine.url, "--table", f"contracts_{kind}"
+    assert cli("fit", *where, "--set", "teacher=null", "--folds", 0, "--out", "m.json").status == 0
+    assert "Accuracy 100.0%" in cli("score", "m.json", *where).out
+    assert f"100.0% on {n_rows} labelled rows" in cli("predict", "m.json", *where).err
+
+
 def test_a_duckdb_file_that_this_program_has_open_can_be_read(tmp_path):
     with duckdb.connect(tmp_path / "open.duckdb") as connection:
         connection.execute("CREATE TABLE t AS SELECT range % 10 AS x, range % 10 > 4 AS y FROM range(200)")

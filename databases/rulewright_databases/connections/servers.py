@@ -12,6 +12,8 @@ from rulewright_databases.connections.batches import cursor_batches
 from rulewright_databases.urls import split_password
 
 _SECONDS_TO_CONNECT = 10
+#: What follows the day in each of PostgreSQL's types of date.
+_MIDNIGHT = {"date": b"", "timestamp": b" 00:00:00", "timestamptz": b" 00:00:00+00"}
 
 
 class Postgres(Connection):
@@ -38,6 +40,22 @@ class Postgres(Connection):
             self._driver.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
             # Or else a scan would start wherever another one happens to be.
             self._driver.execute("SET LOCAL synchronize_seqscans = off; SET LOCAL cursor_tuple_fraction = 1")
+            self._driver.execute("SET LOCAL DateStyle = ISO")
+        for type_name, midnight in _MIDNIGHT.items():
+            self._take_infinite_dates(psycopg, type_name, midnight)
+
+    def _take_infinite_dates(self, psycopg: Any, type_name: str, midnight: bytes) -> None:
+        """Read an open end as the first or the last day that Python has, so that it compares as in the server."""
+        adapters = self._driver.adapters
+        oid = adapters.types[type_name].oid
+        load_finite = adapters.get_loader(oid, psycopg.pq.Format.TEXT)(oid, self._driver).load
+        finite = {b"-infinity": b"0001-01-01" + midnight, b"infinity": b"9999-12-31" + midnight}
+
+        class Loader(psycopg.adapt.Loader):  # type: ignore[misc]
+            def load(self, data: Any) -> Any:
+                return load_finite(finite.get(bytes(data), data))
+
+        adapters.register_loader(oid, Loader)
 
     def _run(self, query: str, in_order: bool) -> Iterator[pa.Table]:
         self._driver.execute("SELECT SETSEED(0); SAVEPOINT before_query")
