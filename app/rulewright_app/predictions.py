@@ -14,6 +14,7 @@ from rulewright.models.model import Model, class_array
 from rulewright.outcomes import Predictions, outcome_of
 from rulewright_engine.scorecards.reasons import reason_plan, reasons, risk_scorecard
 from rulewright_formats.prediction import NewRows, strange_labels
+from rulewright_formats.totals import has_grand_total
 
 _LABELS_KEPT = 6
 # A sorted file may begin with rows that look wrong. So many are held back for later ones to clear them.
@@ -36,6 +37,8 @@ class StreamedPrediction:
     _has_known_label: bool = attrs.field(default=False, init=False)
     #: Of the labelled rows: their number, their weight, and their weighted scores.
     _totals: Any = attrs.field(factory=lambda: np.zeros(3), init=False)
+    #: What `has_grand_total` takes, for the numeric labels of each part and sign.
+    _label_sums: list[Any] = attrs.field(factory=list, init=False)
 
     def __attrs_post_init__(self) -> None:
         if self.proba:
@@ -65,6 +68,9 @@ class StreamedPrediction:
             warn(f"{data}: {complaint}")
         n_rows, weight, total = self._totals
         if not weight or (self.model.classes and not self._has_known_label):
+            return None
+        if self._label_sums and has_grand_total(*np.array(self._label_sums).T):
+            warn(f"{data}: a row is the total of the others, so the predictions are not scored. Use `score`.")
             return None
         score = outcome_of(self.model.predictor).mean_score_format.format(total / weight)
         return f"{score} on {n_rows:.0f} labelled rows{'' if weight == n_rows else ', by their weights'}."
@@ -103,6 +109,10 @@ class StreamedPrediction:
             self._has_known_label |= any(label in classes for label in labels)
             if len(self._unknown_labels) < _LABELS_KEPT:
                 self._unknown_labels |= dict.fromkeys(label for label in labels if label not in classes)
+        else:
+            labels = labelled.labels
+            for group in (labels[labels > 0], labels[labels < 0]):
+                self._label_sums.append((np.abs(group).max(initial=0), group.sum(), len(group)))
         outcome = outcome_of(self.model.predictor)
         if not outcome.needed_inputs(self.model.predictor).issubset(labelled.inputs):
             return  # predicting needs no per-row input, so its lack is no error here

@@ -52,8 +52,7 @@ class Conversion:
     def write(self, target: Path) -> Part:
         """Write the file as Parquet, and give a part that describes its columns."""
         reading = self._reading
-        # As in a small file, totals are looked for only among training rows.
-        totals = None if reading.expected or reading.all_rows else StreamedTotals()
+        totals = None if reading.all_rows else StreamedTotals()
         with reporting(reading):
             self._settle_kinds()
             self._write_parts(read_parts(reading), target, totals)

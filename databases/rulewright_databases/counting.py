@@ -17,13 +17,16 @@ from rulewright.models import FirstMatch, Sum
 from rulewright.models.formulas import Formula, Named, call
 from rulewright_databases.cells import EXTRA_COLUMN, SqlCells
 from rulewright_databases.connections import DuckDB
+from rulewright_databases.files import file_options
 from rulewright_databases.groups import HELD_OUT, LABEL, RULES, RULES_A_KEY, SEGMENT, TARGET, Groups
 from rulewright_databases.settings import SETTINGS
 from rulewright_databases.verification import verify
 from rulewright_engine.rows.arms import ArmInput
+from rulewright_formats.messages import option
 from rulewright_formats.names import Expected, inputs_by_option
 from rulewright_formats.parts import Fetched, Part, typed_column
 from rulewright_formats.prediction import read_for_model
+from rulewright_formats.totals import has_grand_total
 
 # An effect is no function of means, so in an experiment a number such as the propensity is a key, to so many decimals.
 _DECIMALS_OF_KEY = 3
@@ -71,6 +74,8 @@ class Counter(SqlCells):
             keys[f"key of {role}"] = rounded if role in self._rounded else f"SIGN({number})"
         # The reader gets a group's least number as an example of them all.
         examples = {role: f"MIN({number})" for role, number in numbers.items()}
+        for role, number in numbers.items():
+            examples |= {f"largest {role}": f"MAX(ABS({number}))", f"sum of {role}": f"SUM({number})"}
         sums = self._sums(numbers, list(map(query.translate, indicators)))
 
         sql = self.select(query, [*keys.values(), *examples.values(), *sums], list(plain_keys.values()))
@@ -90,7 +95,23 @@ class Counter(SqlCells):
             raise DataError(
                 f"{relation.name}: the target, the weight or a per-row input is infinite somewhere."
             )
+        if not self.columns.options.get("all_rows"):
+            self._refuse_totals(by_name, sizes=totals[:, 0])
         return self._as_groups(by_name, totals, 1 + len(indicators))
+
+    def _refuse_totals(self, arrays: dict[str, Any], sizes: Floats) -> None:
+        """Raise an error if a row is a total, which would weigh as much as all the others."""
+        for role in self.numbers:
+            largest, sums = (
+                np.asarray(arrays[f"{figure} {role}"].cast(pa.float64()).fill_null(0))
+                for figure in ("largest", "sum of")
+            )
+            if has_grand_total(largest, sums, sizes):
+                raise DataError(
+                    f"{self.columns.relation.name}: the row in which {self.columns.roles[role]!r} is "
+                    f"{largest.max():.15g} is the total of the others. Select the rows without it and without any "
+                    f"subtotals, or if it is data, set {option('all_rows')}."
+                )
 
     @cached_property
     def _rounded(self) -> list[str]:
@@ -171,7 +192,7 @@ class Counter(SqlCells):
         ]
         part = Part(columns, list(cells.values()), np.full(len(totals), None))
         expected = Expected((), (), model.target, model.classes, model.reading, [_GROUP])
-        rows = read_for_model(relation.name, expected, format=Fetched(lambda _: iter([part])))
+        rows = read_for_model(relation.name, expected, **file_options({}, Fetched(lambda _: iter([part]))))
         kept = rows.kept[_GROUP].to_numpy(np.int64)
 
         names = {role: row_input.name for role, row_input in inputs_by_option().items()}

@@ -100,9 +100,12 @@ class LargeFile:
 
 
 def file_options(options: Mapping[str, Any], fetched: Fetched | None = None) -> dict[str, Any]:
-    """Give those options of `read_dataset` that say how a file is written, with any `fetched` rows as the format."""
+    """Give those options of `read_dataset` that say how a file is written, with any `fetched` rows as the format.
+
+    Those are only some of the rows, among which totals cannot be told.
+    """
     kept = {name: value for name, value in options.items() if name in attrs.fields_dict(FileOptions)}
-    return kept | {"format": fetched} if fetched else kept
+    return kept | {"format": fetched, "all_rows": True} if fetched else kept
 
 
 def _streamed(path: Path, options: Mapping[str, Any], expected: Expected | None) -> Reading:

@@ -77,7 +77,9 @@ class TrainingSample:
         columns = [relation.columns[position] for position in used]
         searched, held_out = draw_for_fit(relation, columns, names["target"], strata, holdout)
         ignored = [name for name in relation.columns if name not in columns]
-        chosen = {"target": names["target"], "ignore": ignored, "format": relation.some_rows(searched)}
+        chosen = {"target": names["target"], "ignore": ignored} | file_options(
+            {}, relation.some_rows(searched)
+        )
         dataset = read_dataset(f"a sample of {relation.name}", **{**options, **chosen})
         dataset = attrs.evolve(
             dataset,

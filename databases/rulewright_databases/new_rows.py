@@ -11,7 +11,7 @@ from rulewright.models import Model
 from rulewright.outcomes import outcome_of
 from rulewright_databases.model_rows import ModelRows
 from rulewright_databases.opening import open_if_large
-from rulewright_formats.prediction import expected_by
+from rulewright_formats.prediction import expected_for_scoring
 
 if TYPE_CHECKING:
     from rulewright_databases.relation import Relation
@@ -38,7 +38,7 @@ def rows_for(
     predictor = model.predictor
     needs_all = None if outcome_of(predictor).counts_in_engine else f"This {predictor.noun}"
     options = dict(options)
-    expected = expected_by(model, options, [by] if by else [])
+    expected = expected_for_scoring(model, options, [by] if by else [])
     with ExitStack() as stack:
         if large := open_if_large(path, relation, options, stack, expected, needs_all):
             from rulewright_databases.scoring import CountedRows

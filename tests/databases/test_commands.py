@@ -142,6 +142,48 @@ def test_a_large_files_totals_are_left_out(label, has_subtotals, cli, monkeypatc
     assert f"counted on all {len(report):,}" in cli("fit", "report.csv", *QUICK, "--all-rows").out
 
 
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize(("label", "has_subtotals"), [("Total", False), ("", False), ("Grand Total", True)])
+def test_totals_are_not_scored_or_checked(label, has_subtotals, is_large, cli, monkeypatch):
+    monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 50_000 if is_large else 2**22)
+    monkeypatch.setattr(SETTINGS, "rows", SETTINGS.rows if is_large else N_ROWS)
+    report, sales = sales_report(label, has_subtotals)
+    report.to_csv("report.csv", index=False)
+    sales.to_csv("sales.csv", index=False)
+    cli("fit", "sales.csv", *QUICK, "--out", "m.json")
+    assert load_model("m.json").needed_attributes() == ["units"]  # so no rule reads the word "Total"
+    for command in ("score", "check"):
+        found, clean = (cli(command, "m.json", file) for file in ("report.csv", "sales.csv"))
+        assert found.out == clean.out
+        assert f"{len(report) - N_ROWS} row(s) of totals are left out" in found.err
+        assert "totals" not in clean.err
+    assert f"{len(report):,} rows" in cli("score", "m.json", "report.csv", "--all-rows").out
+
+    found, clean = (cli("predict", "m.json", file) for file in ("report.csv", "sales.csv"))
+    assert len(found.out.splitlines()) == 1 + len(report)
+    assert "labelled rows" in clean.err
+    assert found.err.endswith(clean.err) or "the predictions are not scored" in found.err
+
+
+@pytest.mark.parametrize("has_subtotals", [False, True])
+def test_a_total_in_a_large_table_is_refused(has_subtotals, database, store, cli):
+    report, sales = sales_report("Total", has_subtotals)
+    where = store(database, report, f"report{has_subtotals:d}"), "--table", f"report{has_subtotals:d}"
+    assert cli("fit", *where, *QUICK, "--all-rows", "--out", "m.json").status == 0
+    for result in (cli("fit", *where, *QUICK), cli("score", "m.json", *where)):
+        assert result.status == 2
+        assert f"'amount' is {sales['amount'].sum():.15g} is the total of the others" in result.err
+
+
+@pytest.mark.parametrize("few", [[1, 1, 2], [5, 5], [1, -1] * 2000 + [1, 1]])
+def test_numbers_of_a_large_table_that_add_up_by_chance_are_data(few, store, cli):
+    frame = pd.DataFrame({"x": np.arange(N_ROWS) % 7, "y": np.pad(few, (0, N_ROWS - len(few)))})
+    Path("m.txt").write_text("IF x > 3 THEN MEAN(y) = 1\nELSE MEAN(y) = 0")
+    file = store("duckdb", frame, "rare")
+    assert "of the 8,000 rows" in cli("score", "m.txt", file).out
+    assert "8000 labelled rows" in cli("predict", "m.txt", file).err
+
+
 @pytest.mark.parametrize("late", ["job", "opened", "debt"])
 def test_a_column_that_begins_late_in_a_large_file_keeps_its_type(late, large_files, cli, monkeypatch):
     monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 50_000)

@@ -169,3 +169,19 @@ def test_models_that_learnt_what_is_now_read_otherwise(predict):
     found, _ = predict('"","soil","b"\n"1",NA,true\n"2","clay",false\n', model, {"x0", "soil", "b"})
     assert found == {"x0": [1, 2], "soil": ["NA", "clay"], "b": ["TRUE", "FALSE"]}
     assert predict("a,y\n'u',p\n", [Attribute("a", ("'u'",))], {"a"})[0] == {"a": ["'u'"]}
+
+
+@pytest.mark.parametrize(
+    ("rows", "n_kept"),
+    [
+        (["a,1", "b,2", "c,3"], 3),
+        (["dent,12", "scratch,16", "total loss,30"], 3),
+        (["a,12", "b,16", "Total,28"], 2),
+        ([*(f"a,{size}" for size in range(1, 12)), ",66"], 11),
+        ([*(f"a,{size}" for size in range(1, 12)), "Total,67"], 11),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*totals are left out")
+def test_a_small_batch_loses_only_a_certain_total(save, rows, n_kept):
+    file = save("\n".join(["code,size", *rows]))
+    assert len(read_for_model(file, MODEL, {"code", "size"}, "y")[0]) == n_kept

@@ -61,6 +61,8 @@ class Expected:
         `Dataset.reading` of the training data: its options, and the columns of its weight and row inputs.
     kept : sequence of str
         Further columns, to be handed on as they stand in the file.
+    captions : sequence of str
+        Further columns of text, which are read only to see whether a row says "Total".
     """
 
     attributes: Sequence[Attribute]
@@ -69,6 +71,7 @@ class Expected:
     classes: Sequence[Value] | None = None
     remembered: Mapping[str, Any] = attrs.field(factory=dict)
     kept: Sequence[str] = ()
+    captions: Sequence[str] = ()
 
     @cached_property
     def names(self) -> list[str]:
@@ -82,7 +85,8 @@ class Expected:
 
     @cached_property
     def _used_keys(self) -> set[str]:
-        used = *self.needed, *self.kept, self.target, *map(self.remembered.get, remembered_roles())
+        by_role = map(self.remembered.get, remembered_roles())
+        used = *self.needed, *self.kept, *self.captions, self.target, *by_role
         texts = [text for text in used if isinstance(text, str)]
         columns = [text.rpartition("=")[0] for text in texts]  # as in "status=dead"
         return set(map(_name_key, texts + columns))

@@ -29,6 +29,7 @@ from rulewright_formats.opening import read_parts, read_whole, reporting
 from rulewright_formats.parts import ColumnKind, Part, holds_text
 from rulewright_formats.reading import Reading
 from rulewright_formats.row_values import numeric_roles, read_arms, read_row_values
+from rulewright_formats.totals import find_total_rows, warn_of_totals
 
 
 @attrs.frozen(eq=False)
@@ -72,7 +73,7 @@ def read_for_model(path: PathLike, expected: Expected, **options: Any) -> NewRow
     Returns
     -------
     NewRows
-        All rows, also those without a label.
+        All rows, also those without a label, but for any totals.
 
     Raises
     ------
@@ -85,7 +86,10 @@ def read_for_model(path: PathLike, expected: Expected, **options: Any) -> NewRow
 
 
 def stream_for_model(path: PathLike, expected: Expected, **options: Any) -> Iterator[NewRows]:
-    """Read a file as `read_for_model` does, but yield some rows at a time where the format allows that."""
+    """Read a file as `read_for_model` does, but yield some rows at a time where the format allows that.
+
+    Each row is to get a prediction, so a row of totals loses only its label.
+    """
     reading = Reading(os.fspath(path), expected=expected, streamed=True, **options)
     with reporting(reading):
         for part in read_parts(reading):
@@ -103,12 +107,21 @@ def expected_by(model: Model, options: dict[str, Any], kept: Sequence[str] = ())
     )
 
 
+def expected_for_scoring(model: Model, options: dict[str, Any], kept: Sequence[str]) -> Expected:
+    """Say what `expected_by` does, and ask for the columns by which a fit would have known a row of totals."""
+    expected = expected_by(model, options, kept)
+    captions = [
+        each.name for each in model.attributes if each.is_nominal and each.name not in expected.needed
+    ]
+    return attrs.evolve(expected, captions=captions)
+
+
 def read_with_outcomes(
     model: Model, path: PathLike, options: Mapping[str, Any], kept: Sequence[str] = ()
 ) -> tuple[NewRows, Observed]:
     """Read the rows for a model, and what became of them. `Observed.y` is None if the file has no labels."""
     options = dict(options)
-    expected = expected_by(model, options, kept)
+    expected = expected_for_scoring(model, options, kept)
     rows = read_for_model(path, expected, **options)
     weights = np.ones(len(rows.table)) if rows.weights is None else rows.weights
     if rows.labels is None or pd.isna(rows.labels).all():
@@ -229,6 +242,14 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
 
     # Convert them. The matrix has the attributes first.
     matrix = read_measures(columns, part, reading)
+    is_total = np.zeros(len(matrix), dtype=bool)
+    if not reading.all_rows and (target or not reading.streamed):
+        captions = [cells for name in expected.captions if (cells := find(name, "nominal"))]
+        is_total = find_total_rows(columns + captions, len(matrix), None)
+    if is_total.any():
+        warn_of_totals(reading, part.lines[is_total])
+        if not reading.streamed:
+            return _conform(part.take(~is_total), reading, expected)
     for index, attribute in enumerate(attributes):
         if attribute.is_nominal:
             texts = columns[index].texts
@@ -236,6 +257,7 @@ def _conform(part: Part, reading: Reading, expected: Expected) -> NewRows:
     labels = None
     if target:
         labels = target.numbers if is_number else _match_labels(target, classes or ())
+        labels[is_total] = None  # among numbers, that is NaN
         if counted_classes:
             labels = _as_numbers(labels, counted_classes, target)
     arms = read_arms(by_role, expected.remembered, pd.notna(labels))

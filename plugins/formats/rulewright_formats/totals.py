@@ -17,11 +17,18 @@ from rulewright_formats.reading import Reading
 _SAYS_TOTAL = re.compile(r"\b((sub)?totals?|summe|gesamt)\b|^(sum|all):?$", re.IGNORECASE | re.MULTILINE)
 #: A total sums at least this many rows, since a sum of one number and zeros is just an equal number.
 _MIN_SUMMED_ROWS = 2
+#: A model's batch may be tiny, and only a few of its columns are read. So to rule out chance, a row that is not exact
+#: or does not say "Total" must sum so many there.
+_MIN_SUMMED_IN_BATCH = 10
 _SUM_TOLERANCE = 1e-6
 #: A lone total may be this far from the sum, since it also covers the rows that were left out for lack of a label.
 _LONE_TOLERANCE = 0.1
 #: In a file that is read in parts, more rows than this that say "Total" are of a category such as "total loss".
 _MAX_KEPT_ROWS = 200_000
+#: Each level of subtotals, and the grand total, counts every row once more.
+_MAX_LEVELS = 3
+#: A number that is known only by its size must be so many times the usual one, or sums would agree by chance.
+_MIN_TIMES_USUAL = 1000
 
 
 def find_total_rows(
@@ -56,11 +63,13 @@ def find_total_rows(
     is_lone = says_total.sum() == 1
     if is_lone and target and _has_stray_label(target.texts, int(says_total.argmax())):
         return says_total
-    tolerance = _LONE_TOLERANCE if is_lone else _SUM_TOLERANCE
-    if says_total.any() and any(_sum_the_rest(says_total, cells, other_sums, tolerance) for cells in numeric):
-        return says_total
+    telling = [cells for cells in numeric if _has_enough_addends(cells)]
+    for cells in numeric if says_total.any() else ():
+        tolerance = _LONE_TOLERANCE if is_lone and cells in telling else _SUM_TOLERANCE
+        if _sum_the_rest(says_total, cells, other_sums, tolerance):
+            return says_total
 
-    if numeric and is_new.any():
+    if telling and is_new.any():
         peaks = [np.fmax(np.abs(cells.numbers), 0).argmax() for cells in numeric]
         is_largest = np.arange(n_rows) == np.bincount(peaks).argmax()
         for rows in (is_new, is_new & is_largest):
@@ -71,6 +80,18 @@ def find_total_rows(
                 if n_summed > n_filled / 2:
                     return rows
     return np.zeros(n_rows, dtype=bool)
+
+
+def has_grand_total(largest: Floats, sums: Floats, sizes: Floats) -> bool:
+    """Tell whether one of very many numbers is the total of the others.
+
+    They are known only in groups of one sign: by the largest magnitude, the sum and the size of each.
+    """
+    total = largest.max(initial=0)
+    times_counted = np.arange(2, _MAX_LEVELS + 2)
+    adds_up = np.isclose(times_counted * total, abs(sums.sum()), rtol=_SUM_TOLERANCE, atol=0).any()
+    n_addends = sizes[largest > 0].sum()
+    return bool(adds_up and total * n_addends > _MIN_TIMES_USUAL * np.abs(sums).sum())
 
 
 def warn_of_totals(reading: Reading, lines: Integers) -> None:
@@ -129,6 +150,10 @@ def _says_total(nominal: Sequence[Texts], n_rows: int) -> Mask:
     return says_total
 
 
+def _has_enough_addends(cells: FileCells) -> bool:
+    return not cells.reading.expected or np.count_nonzero(_addends(cells)) > _MIN_SUMMED_IN_BATCH
+
+
 def _addends(cells: FileCells) -> Floats:
     return np.nan_to_num(cells.numbers, posinf=0, neginf=0)
 
@@ -152,7 +177,6 @@ def _sum_the_rest(rows: Mask, cells: FileCells, other_sums: Mapping[int, float],
     # Sums of flags, or of a few set amounts, may agree by chance. Totals exceed their parts, and mostly differ.
     if np.abs(totals).max() <= np.abs(rest).max() or len(totals) > 2 * len(np.unique(totals)):
         return False
-    # Each level of subtotals, and the grand total, counts every row once more.
-    levels = np.arange(1, min(len(totals), 3) + 1)
+    levels = np.arange(1, min(len(totals), _MAX_LEVELS) + 1)
     sum_of_rest = rest.sum() + other_sums.get(cells.position, 0)
     return bool(np.isclose(totals.sum(), levels * sum_of_rest, rtol=tolerance, atol=0).any())
