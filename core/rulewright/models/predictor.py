@@ -21,7 +21,7 @@ from rulewright.models.coverage import Coverage
 from rulewright.models.fields import ReadCondition, dump_rule
 from rulewright.models.formulas import Formula, Output
 from rulewright.models.matching import Bodies
-from rulewright.models.printing import Cells, Line, figure
+from rulewright.models.printing import Cells, Line, estimate_with_interval, figure
 from rulewright.models.rules import Body, Evidence, Rule
 from rulewright.models.statements import Printed
 
@@ -232,7 +232,7 @@ class Predictor(ABC):
 
     def estimate_text(self, rule: Rule) -> str:
         """Write a rule's expected figure, with its interval."""
-        return "{} ({} to {})".format(*map(figure, (rule.expected, *rule.interval)))
+        return estimate_with_interval(rule, figure, 3)
 
     def comment(self, index: int) -> str:
         """Give the evidence of the rule of this index as text, or nothing if it has none."""

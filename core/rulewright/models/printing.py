@@ -1,19 +1,20 @@
 """The lines of a printed model, and the way in which its figures are written."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from rulewright.models.rules import INTERVAL_LEVEL
+from rulewright.models.rules import INTERVAL_LEVEL, Rule
 
 WITH_INTERVAL = f"with a {INTERVAL_LEVEL:.0%} interval"
 #: A row of a table: the text of each cell, by its heading.
 Cells = dict[str, str]
 # A longer line does not push the other lines' comments to the right.
 _ALIGN_UP_TO = 72
+_MAX_EXTRA_DIGITS = 3
 
 
 @attrs.frozen
@@ -65,12 +66,26 @@ def figure(number: float, digits: int = 3) -> str:
     return np.format_float_positional(number, digits, unique=False, fractional=False, trim="-")
 
 
-def percent(share: float) -> str:
+def percent(share: float, decimals: int = 0) -> str:
     """Write a share in per cent, and NaN as nothing. Rounding never claims certainty, or that a risk is none."""
     if math.isnan(share):
         return ""
-    if 0.995 <= share < 1:
-        return f"{math.floor(share * 1000) / 10}%"
-    if 0 < share < 0.005:
-        return f"{math.ceil(share * 1000) / 10}%"
-    return f"{share:.0%}"
+    steps = 10 ** (decimals + 3)  # of the next decimal
+    if 1 - 5 / steps <= share < 1:
+        return f"{math.floor(share * steps) / steps:.{decimals + 1}%}"
+    if 0 < share < 5 / steps:
+        return f"{math.ceil(share * steps) / steps:.{decimals + 1}%}"
+    return f"{share:.{decimals}%}"
+
+
+def digits_to_tell_apart(interval: Sequence[float], write: Callable[[float, int], str], usual: int) -> int:
+    """Give the digits with which `write` shows that an interval has two ends. That of very many rows needs more."""
+    low, high = interval
+    tried = range(usual, usual + _MAX_EXTRA_DIGITS + 1)
+    return next((digits for digits in tried if write(low, digits) != write(high, digits)), usual)
+
+
+def estimate_with_interval(rule: Rule, write: Callable[[float, int], str], usual_digits: int) -> str:
+    """Write a rule's expected figure like `7.5 (7.1 to 7.9)`. `write` takes a number and its digits."""
+    digits = digits_to_tell_apart(rule.interval, write, usual_digits)
+    return "{} ({} to {})".format(*(write(number, digits) for number in (rule.expected, *rule.interval)))

@@ -151,7 +151,7 @@ def _says_total(nominal: Sequence[Texts], n_rows: int) -> Mask:
 
 
 def _has_enough_addends(cells: FileCells) -> bool:
-    return not cells.reading.expected or np.count_nonzero(_addends(cells)) > _MIN_SUMMED_IN_BATCH
+    return not cells.reading.expected or int(np.count_nonzero(_addends(cells))) > _MIN_SUMMED_IN_BATCH
 
 
 def _addends(cells: FileCells) -> Floats:

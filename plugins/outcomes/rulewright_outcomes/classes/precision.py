@@ -7,7 +7,7 @@ import attrs
 from rulewright.data import Value
 from rulewright.literals import value_text
 from rulewright.models import Rule
-from rulewright.models.printing import Cells, percent
+from rulewright.models.printing import Cells, digits_to_tell_apart, estimate_with_interval, percent
 
 
 def for_class(rule: Rule, label: Value | None) -> Rule:
@@ -35,10 +35,11 @@ def precision_cells(rule: Rule, heading: str = "expected", prefix: str = "") -> 
     if not rule.support:
         return {"no row, so no evidence": ""}
     source = "observed" if rule.evidence.held_out else "training"
-    counted = {source: percent(rule.training_precision), "support": f"{rule.support:.10g}"}
+    decimals = digits_to_tell_apart(rule.interval, percent, 0)
+    counted = {source: percent(rule.training_precision, decimals), "support": f"{rule.support:.10g}"}
     if math.isnan(rule.expected):
         return counted
-    expected = "{} ({} to {})".format(*map(percent, (rule.expected, *rule.interval)))
+    expected = estimate_with_interval(rule, percent, decimals)
     return {heading: prefix + expected} | counted | ({"thin evidence": ""} if rule.thin else {})
 
 

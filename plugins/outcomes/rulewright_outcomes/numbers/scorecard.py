@@ -14,7 +14,7 @@ from rulewright.data import Integers, Table, Value
 from rulewright.literals import Token
 from rulewright.models import Rule
 from rulewright.models.formulas import Formula, Output, call
-from rulewright.models.printing import WITH_INTERVAL, Line
+from rulewright.models.printing import WITH_INTERVAL, Line, estimate_with_interval
 from rulewright.models.statements import Printed, Statement
 from rulewright_engine.parsing.values import number_of
 from rulewright_engine.scorecards.base import LinkScale, Scorecard
@@ -104,9 +104,7 @@ class AmountScorecard(Scorecard):
         return super().start_text().lstrip("+")
 
     def estimate_text(self, rule: Rule) -> str:
-        decimals = max(0, -self.exponent)
-        low, high = rule.interval
-        return f"{rule.expected:.{decimals}f} ({low:.{decimals}f} to {high:.{decimals}f})"
+        return estimate_with_interval(rule, "{:.{}f}".format, max(0, -self.exponent))
 
     def closing_lines(self) -> list[Line]:
         return [Line(f"LIMIT {self._limits_text(' TO ')}")] if self.limits else []
