@@ -118,5 +118,5 @@ class StreamedPrediction:
             return  # predicting needs no per-row input, so its lack is no error here
         scores = outcome.row_scores(labelled)
         if scores is not None:
-            weights = np.ones(len(scores)) if labelled.weights is None else labelled.weights
+            weights = labelled.case_weights
             self._totals += len(scores), weights.sum(), weights @ scores
