@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from annotated_types import Ge, Le
 
+from rulewright.conditions import Threshold
 from rulewright.data import Floats, Integers, Mask, Table, Value
 from rulewright.errors import warn
 from rulewright.literals import Token, number_text, printable, value_text
@@ -141,11 +142,12 @@ class Scorecard(Sum):
         """Yield what the rules of these indices add to one total. Those that add nothing are left out."""
         for index in indices:
             rule = self.rules[index]
-            if points := int(rule.points[total]):
+            points: Formula = int(rule.points[total])
+            if rule.slope and (per_step := int(rule.slope.points[total])):
+                of_slope = call("*", steps_formula(rule, tests[index]), per_step)
+                points = call("+", points, of_slope) if points else of_slope
+            if points:
                 yield call("cases", tests[index], points, 0)
-            if rule.slope and (points := int(rule.slope.points[total])):
-                steps = steps_formula(rule.slope, tests[index])
-                yield call("cases", tests[index], call("*", steps, points), 0)
 
     def addend_formulas(self, tests: Sequence[Formula], index: int) -> Iterator[Formula]:
         return self._addends(tests, range(len(tests)), index)
@@ -421,11 +423,19 @@ class Scorecard(Sum):
         return len(points) == self.n_totals() and not points[0] % 1
 
 
-def steps_formula(slope: Slope, test: Formula) -> Formula:
-    """State `Slope.steps` for the rows that pass the test of its rule, which reads the same cell."""
-    cell = next(node for node in parts_of(test) if isinstance(node, Number) and node.name == slope.attribute)
-    within_limits = call("least", call("greatest", cell, float(slope.low)), float(slope.high))
-    steps = call("/", call("-", within_limits, float(slope.low)), float(slope.step))
+def steps_formula(rule: Rule, test: Formula) -> Formula:
+    """State `Slope.steps` for the rows that pass a rule's test, which reads the same cell."""
+    slope = rule.slope
+    assert slope is not None
+    number: Formula = next(
+        node for node in parts_of(test) if isinstance(node, Number) and node.name == slope.attribute
+    )
+    # Mostly the test itself keeps the number within the limits.
+    if Threshold(slope.attribute, ">", slope.low) not in rule.conditions:
+        number = call("greatest", number, float(slope.low))
+    if Threshold(slope.attribute, "<=", slope.high) not in rule.conditions:
+        number = call("least", number, float(slope.high))
+    steps = call("/", call("-", number, float(slope.low)), float(slope.step))
     return call("floor", call("+", steps, slope.tolerance) if slope.tolerance else steps)
 
 

@@ -68,7 +68,7 @@ class Tariff(Scorecard):
             if self.has_points(rule):
                 factors.append(call("cases", test, float(rule.points[0]), 1.0))
             if rule.slope:
-                logarithm = call("*", math.log(rule.slope.points[0]), steps_formula(rule.slope, test))
+                logarithm = call("*", math.log(rule.slope.points[0]), steps_formula(rule, test))
                 factors.append(call("cases", test, call("exp", logarithm), 1.0))
         return call("*", call("double", self.default.points[0]), *factors)
 
