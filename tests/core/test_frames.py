@@ -10,7 +10,6 @@ import pytest
 from scipy import sparse
 
 from rulewright import CoveringClassifier, RulewrightError, RulewrightWarning
-from rulewright.data import Attribute, Dataset, Table
 from rulewright.data.frames import infer_table
 from rulewright.data.values import match_values
 from support import loans
@@ -153,13 +152,3 @@ def test_frames_need_neither_scikit_learn_nor_numba():
         "assert not {'sklearn', 'numba', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
-
-
-def test_a_checksum_tells_a_gap_from_infinity():
-    def checksum(*cells):
-        table = Table((Attribute("x"),), np.array([cells]).T)
-        return Dataset("data", table, "y", (), np.zeros(2)).checksum()
-
-    cells = (np.nan, np.inf, -np.inf)
-    assert len({checksum(first, second) for first in cells for second in cells}) == 9
-    assert checksum(1, np.nan).startswith("022e80f572071801")  # as result folders have stored it

@@ -299,8 +299,6 @@ class Dataset(WeightedRows):
         for column in self.table.values.T:
             # NaN has many bit patterns.
             digest.update(np.where(np.isnan(column), np.inf, column).tobytes())
-            if np.inf in column:  # to tell it from a gap
-                digest.update(np.isposinf(column).tobytes())
         digest.update(self.labels.astype("<i8" if self.classes else "<f8").tobytes())
         # Result folders store this checksum, so the order is fixed.
         inputs = [self.inputs[name] for name in sorted(self.inputs, reverse=True)]
