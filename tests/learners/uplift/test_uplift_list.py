@@ -206,16 +206,6 @@ def test_at_its_time_limit_it_keeps_the_rules_so_far():
     assert len(model.rules_) <= 1
 
 
-@pytest.mark.filterwarnings("ignore:The fit stopped at its time limit")
-def test_a_time_limit_shortens_the_test_of_randomisation_but_keeps_it():
-    X, y, _ = experiment()
-    hurried = UpliftRuleList(time_limit=1e-6)
-    assert "only a part of the rows" in " ".join(hurried.fit(X, y, treatment="arm").model_.notes)
-    X, y, _ = experiment(chance=lambda X: 0.3 + 0.4 * (X["age"] > 49))
-    with pytest.raises(RulewrightError, match="'age' predicts"):
-        hurried.fit(X, y, treatment="arm")
-
-
 def test_an_assignment_by_two_columns_together_is_refused():
     X, y, _ = experiment(2000, 0, 0, lambda X: 0.3 + 0.4 * ((X["age"] > 49) ^ (X["visits"] > 49)))
     with pytest.raises(RulewrightError, match=r"columns '(age|visits)', '(age|visits)' predict"):

@@ -33,7 +33,7 @@ from rulewright_engine.selection import CutPoints, Problem, Selection, TrainingS
 from rulewright_learners.rule_list.base import FirstMatchSelector, means_by_rule, refuse_pinned_figures
 from rulewright_learners.rule_list.search import ListSearch
 from rulewright_learners.uplift.estimates import conditions_of_default, corrected_evidence
-from rulewright_learners.uplift.randomisation import check_randomisation, rows_to_test
+from rulewright_learners.uplift.randomisation import check_randomisation
 from rulewright_learners.uplift.roles import (
     arms_of_file,
     name_in_model,
@@ -294,11 +294,9 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         return False
 
     def _selection(self, problem: Problem) -> Selection:
-        experiment = _experiment(problem.sample)
-        tested = rows_to_test(problem, experiment)
-        check_randomisation(
-            tested.table, _experiment(tested), PROPENSITY.name in problem.sample.inputs, problem.seed
-        )
+        sample = problem.sample
+        experiment = _experiment(sample)
+        check_randomisation(sample.table, experiment, PROPENSITY.name in sample.inputs, problem.seed)
         return find_segments(problem, experiment, self._select)
 
     def _select(self, training: TrainingSet) -> list[Body]:

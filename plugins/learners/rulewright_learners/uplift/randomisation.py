@@ -1,33 +1,17 @@
 """Refuses rows whose treatment was not drawn by chance."""
 
-import attrs
 import numpy as np
 from scipy import special
 
 from rulewright.data import Table
 from rulewright.errors import DataError, first_few
-from rulewright.search import Examples
-from rulewright_engine.selection import Problem
 from rulewright_learners.uplift.settings import SETTINGS
 from rulewright_learners.uplift.terms import Terms, with_numbers
-from rulewright_outcomes.uplift.effects import PROPENSITY, Experiment
+from rulewright_outcomes.uplift.effects import Experiment
 
 # There are four tests: of terms, of their products, of single values, and of all values of a column together.
 _RISK_OF_TEST = SETTINGS.refusal_risk / 4
 _MIN_ROWS_OF_VALUE = 5
-
-
-def rows_to_test(problem: Problem, experiment: Experiment) -> Examples:
-    """Give the sample, or as many of its rows as the time limit allows. The test is never left out."""
-    sample = problem.sample
-    n_cells = problem.fitting.seconds_left() * SETTINGS.tested_cells_per_second
-    n_rows = max(n_cells / len(sample.table.attributes), SETTINGS.min_tested_rows)
-    if n_rows >= len(sample):
-        return sample
-    problem.fitting.note("To keep to the time limit, only a part of the rows was tested for randomisation.")
-    drawn = np.random.default_rng(problem.seed).choice(len(sample), int(n_rows), replace=False)
-    # The chances stay those of all rows, since the drawn ones may lack a rare arm.
-    return attrs.evolve(sample, inputs={**sample.inputs, PROPENSITY.name: experiment.chances}).take(drawn)
 
 
 def check_randomisation(table: Table, experiment: Experiment, has_propensity: bool, seed: int) -> None:

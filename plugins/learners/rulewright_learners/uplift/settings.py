@@ -23,9 +23,6 @@ class UpliftSettings:
     n_flips: int = 400
     #: The test of randomisation crosses every term with those of at most so many columns.
     max_crossed_columns: int = 25
-    #: Under a time limit, it reads at most so many cells for each second that is left, but at least so many rows.
-    tested_cells_per_second: int = 3_000_000
-    min_tested_rows: int = 5_000
 
     # --- The terms
     #: A column of numbers is cut into at most so many bins, and a step may lie between any two.
