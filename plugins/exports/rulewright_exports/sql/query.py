@@ -143,8 +143,10 @@ class Query:
                     keeps_gaps = cell.fill is None
                     self._clean_texts[name] = f"({text} IS NULL OR {is_known})" if keeps_gaps else is_known
                 case Number(name, "number") if cell.fill is not None and not cell.per_cent:
-                    unfilled = self._number(Number(name, codes=cell.codes))
-                    self._clean_numbers[name] = f"{unfilled} IS NOT NULL"
+                    # Where NaN equals itself, one comparison rules out both that and NULL.
+                    unfilled = self._number(Number(name, codes=cell.codes), keeps_nan=dialect.nan_is_greatest)
+                    test = "<> 'NaN'" if dialect.nan_is_greatest else "IS NOT NULL"
+                    self._clean_numbers[name] = f"{unfilled} {test}"
         return [*self._clean_texts.values(), *self._clean_numbers.values()]
 
     def translate(self, node: Formula) -> str:
