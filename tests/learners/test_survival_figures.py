@@ -155,6 +155,15 @@ def test_a_dead_rule_of_two_classes_is_found_although_its_rows_keep_their_risk(s
     assert dead["refitted_factor"][0] == pytest.approx(1, abs=0.2) and dead["factor"][0] > 1.8
 
 
+def test_a_point_that_rounding_gave_is_not_lost_on_very_many_rows():
+    X = pd.DataFrame({"a": np.arange(200_000) % 2})
+    y = np.random.default_rng(0).random(len(X)) < 0.5 + 0.005 * X["a"]
+    card = ScorecardClassifier(1, pinned="IF a > 0 THEN +1", positive=True, teacher=None).fit(
+        X[:10_000], y[:10_000]
+    )
+    assert card.check(X, y)["status"].tolist() == ["ok"]
+
+
 def test_folds_with_different_baselines_are_not_compared():
     times = np.array([1.0, 2.0])
     inputs = {"events": np.ones(2, bool)}

@@ -153,6 +153,7 @@ def with_effects(
     _, curvatures = loss.derivatives(targets, scores_of(loss.link, predictions)[:, None])
     (information,) = card.coverage.sums(table, curvatures[:, 0])
     margins = refitted.error * np.sqrt(information) * by_chance
+    margins += abs(scale.point) / 2  # so much of a stated effect may never have been more than rounding
     lost = np.sign(stated) * (stated - refitted.expected)
     is_lost = (lost > np.maximum(margins, _LOST_SHARE * np.abs(stated))) & (comparison.rows >= TOO_FEW_ROWS)
 
