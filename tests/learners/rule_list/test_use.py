@@ -227,3 +227,14 @@ def test_a_single_class_is_predicted_under_pinned_rules_and_constraints():
     X = pd.DataFrame({"age": range(20)})
     model = RuleListClassifier(pinned="age > 5", monotonic_cst={"age": 1}).fit(X, ["yes"] * 20)
     assert set(model.predict(X)) == {"yes"}
+
+
+def test_a_stray_label_that_empties_the_list_is_named():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.integers(0, 100, 2000)})
+    y = np.where(rng.random(len(X)) < np.where(X["x"] > 80, 0.3, 0.05), "bad", "okay")
+    y[7] = "test"
+    notes = " ".join(RuleListClassifier().fit(X, y).model_.notes)
+    assert "Hardly any rows are 'test'" in notes
+    assert "tells more than chance" not in notes
+    assert RuleListClassifier(objective="probability").fit(X, y).needed_attributes() == ["x"]

@@ -61,9 +61,6 @@ class FirstMatchSelector(Selector):
     order: str = "free"
 
     _scores = staticmethod(scores_by_first_match)
-    _notes_without_rules: tuple[str, ...] = (
-        "No rule tells more than chance would, so every row gets the same prediction.",
-    )
 
     def with_counted_evidence(self, counted: Predictor, tested: Predictor) -> Predictor:
         predictor = super().with_counted_evidence(counted, tested)
@@ -72,6 +69,10 @@ class FirstMatchSelector(Selector):
         former = self.model_.predictor.listed_rules()
         means = MeanList.of(in_former_order(predictor.listed_rules(), former, self.monotonic_cst is not None))
         return attrs.evolve(counted, rules=means.rules, default=means.default)
+
+    def _notes_without_rules(self, problem: Problem) -> list[str]:
+        """Say why the list is empty."""
+        return ["No rule tells more than chance would, so every row gets the same prediction."]
 
     def _falls(self, problem: Problem) -> bool:
         """Tell whether the estimates of the learned rules must fall."""
@@ -111,7 +112,7 @@ class FirstMatchSelector(Selector):
         for position, rule in enumerate(fitting.pinned):
             rules[position] = attrs.evolve(rules[position], pinned=True, name=rule.name)
         if not selection.bodies and not fitting.pinned:
-            fitting.note(*self._notes_without_rules)
+            fitting.note(*self._notes_without_rules(selection.training.problem))
         return rules
 
     def _with_ordered_estimates(self, rules: list[Rule], training: TrainingSet) -> list[Rule]:

@@ -8,10 +8,11 @@ import numpy as np
 from rulewright.data import Floats
 from rulewright.data.targets import class_index
 from rulewright.data.values import match_values
-from rulewright.errors import ConfigError
+from rulewright.errors import ConfigError, first_few
 from rulewright.estimator import ListClassifier
 from rulewright.models import Predictor
 from rulewright_engine.calibration import Calibrator, UncalibratedRules
+from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
 from rulewright_engine.selection import Problem, Selection
 from rulewright_learners.rule_list.base import FirstMatchSelector, in_former_order, means_by_rule
 from rulewright_outcomes.classes.decision_list import DecisionList
@@ -71,6 +72,24 @@ class ListSelector(FirstMatchSelector, ListClassifier):
     def _states_risks(self, problem: Problem) -> bool:
         """Tell whether each rule states the risk of the positive class, rather than a label."""
         return problem.positive is not None and self.objective != "accuracy"
+
+    def _notes_without_rules(self, problem: Problem) -> list[str]:
+        if self._states_risks(problem) or self.objective == "probability":
+            return super()._notes_without_rules(problem)
+        notes = [
+            "No rule gets more labels right than chance would, so every row gets the same prediction. For rules "
+            'that only make a class likelier, set objective="probability".'
+        ]
+        classes = problem.fitting.classes
+        n_rows = np.bincount(problem.observed.rows.labels, minlength=len(classes))
+        if np.sum(n_rows >= TOO_FEW_ROWS) == 2 < len(classes):
+            rare = first_few(
+                [label for label, size in zip(classes, n_rows, strict=True) if size < TOO_FEW_ROWS]
+            )
+            notes.append(
+                f"Hardly any rows are {rare}. Without those there are two classes, and the rules state risks."
+            )
+        return notes
 
     def _falls(self, problem: Problem) -> bool:
         return super()._falls(problem) and self._states_risks(problem)

@@ -126,7 +126,6 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
     learner_name = "uplift_list"
     opens_printed = ("effect_list",)
     loss = "squared_error"
-    _notes_without_rules = ()  # the list says so itself
 
     def __init__(
         self,
@@ -292,6 +291,9 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
 
     def _runs_trials(self, problem: Problem) -> bool:
         return False
+
+    def _notes_without_rules(self, problem: Problem) -> list[str]:
+        return []  # the list says so itself
 
     def _selection(self, problem: Problem) -> Selection:
         sample = problem.sample
