@@ -15,6 +15,8 @@ Cells = dict[str, str]
 # A longer line does not push the other lines' comments to the right.
 _ALIGN_UP_TO = 72
 _MAX_EXTRA_DIGITS = 3
+# A smaller share above zero is written as this one.
+_LEAST_SHARE = 1e-5
 
 
 @attrs.frozen
@@ -74,7 +76,9 @@ def percent(share: float, decimals: int = 0) -> str:
     if 1 - 5 / steps <= share < 1:
         return f"{math.floor(share * steps) / steps:.{decimals + 1}%}"
     if 0 < share < 5 / steps:
-        return f"{math.ceil(share * steps) / steps:.{decimals + 1}%}"
+        share = max(share, _LEAST_SHARE)
+        first_digit = -math.floor(math.log10(100 * share))
+        return f"{share:.{max(decimals + 1, first_digit)}%}"
     return f"{share:.{decimals}%}"
 
 
