@@ -8,7 +8,11 @@ _CONNECTION = re.compile(r"(?s)(?:--[\w-]+=)?[\w+:]{2,}:/.*|(?:\w+=\S+ +)+\w+=\S
 # A password may hold any character, even unescaped, so it reaches to the last @ that a host can follow. But a
 # number that options follow is a port.
 _PASSWORD = re.compile(r"(?s)^(.*?:/+[^:/?]*:)(?!\d+(?:/[^@?]*)?\?\w+=)(.*)(@[\w.:,%\[\]-]*(?:[/?][^@]*)?)$")
-_PASSWORD_OPTION = re.compile(r"(?i)(?:^|(?<=[?&;\s]))\w*(?:password|passwd|pwd) ?= ?([^&]*)&?")
+# In a well-formed URL with options it ends before the path, since an option may hold one too.
+_PASSWORD_BEFORE_OPTIONS = re.compile(
+    r"(?s)^([^/]*:/+[^:/?]*:)([^/?]*)(@[\w.:,%\[\]-]*(?:/[^@?]*)?\?\w+=.*)$"
+)
+_PASSWORD_OPTION = re.compile(r"(?is)(?:^|(?<=[?&;\s]))\w*(?:password|passwd|pwd) ?= ?(.*?)(?:&(?=\w+=)|&?$)")
 
 
 def may_hold_password(text: str) -> bool:
@@ -27,6 +31,6 @@ def split_password(url: str) -> tuple[str, str | None]:
     if option := _PASSWORD_OPTION.search(url):
         rest, _ = split_password((url[: option.start()] + url[option.end() :]).rstrip("?& "))
         return rest, unquote(option[1])
-    if match := _PASSWORD.match(url):
+    if match := _PASSWORD_BEFORE_OPTIONS.match(url) or _PASSWORD.match(url):
         return match[1].removesuffix(":") + match[3], unquote(match[2])
     return url, None

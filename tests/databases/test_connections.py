@@ -40,6 +40,13 @@ def with_password(url):
         ("postgresql://me@corp:pw@host/db", "postgresql://me@corp@host/db", "pw"),
         ("postgresql://host/db?password=pw&user=me", "postgresql://host/db?user=me", "pw"),
         ("postgresql://host:5432/db?user=me@corp", "postgresql://host:5432/db?user=me@corp", None),
+        ("postgresql://me:pw@host/db?user=me@corp", "postgresql://me@host/db?user=me@corp", "pw"),
+        (
+            "postgresql://me:p@w@host?sslcert=/me@corp.com/a",
+            "postgresql://me@host?sslcert=/me@corp.com/a",
+            "p@w",
+        ),
+        ("postgresql://host/db?password=p&w&user=me", "postgresql://host/db?user=me", "p&w"),
         ("postgresql://me@host:5432/db", "postgresql://me@host:5432/db", None),
     ],
 )
@@ -163,8 +170,8 @@ def test_a_lost_connection_leaves_no_output(database, loans_in, started_engines,
     engine = started_engines(database)
     real_batches = batches.cursor_batches
 
-    def cut_short(cursor):
-        for index, batch in enumerate(real_batches(cursor)):
+    def cut_short(*arguments):
+        for index, batch in enumerate(real_batches(*arguments)):
             yield batch
             if index == 6:
                 end_other_sessions(engine, database)
