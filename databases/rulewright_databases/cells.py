@@ -59,7 +59,7 @@ class SqlCells:
         numbers = {}
         for role, name in self.columns.roles.items():
             if role in numeric_roles() or (role == TARGET and not has_classes):
-                arrow_type = self.columns.relation.head[name].type
+                arrow_type = self.columns.relation.first_values(name)[name].type
                 is_duration = pa.types.is_duration(arrow_type) or pa.types.is_interval(arrow_type)
                 codes = numbers_among(codes_for_missing(reading["missing"], name))
                 numbers[role] = Number(

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import attrs
@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from rulewright.data import Dataset, Value
 from rulewright.errors import DataError, RulewrightWarning, first_few, warn
-from rulewright.models import Model, Predictor
+from rulewright.models import Model, Predictor, Rule
 from rulewright.outcomes import outcome_of
+from rulewright_databases.between_groups import across_groups
 from rulewright_databases.columns import ModelColumns
 from rulewright_databases.counting import Counter
 from rulewright_databases.files import file_options
@@ -51,6 +52,8 @@ class TrainingSample:
         With groups or times, which rows are held out. Without, all are that were not searched.
     n_rows : float
         The number of all rows.
+    group : str or None
+        The column of any groups.
     """
 
     relation: Relation
@@ -60,6 +63,7 @@ class TrainingSample:
     held_out: pa.Table
     holdout: Holdout | None
     n_rows: float
+    group: str | None
 
     @classmethod
     def draw(cls, relation: Relation, options: Mapping[str, Any]) -> Self:
@@ -88,7 +92,9 @@ class TrainingSample:
             warnings=(*reading.warnings, *dataset.warnings),
             lines=None,
         )
-        return cls(relation, options, dataset, searched, held_out, holdout, strata.sizes.sum())
+        return cls(
+            relation, options, dataset, searched, held_out, holdout, strata.sizes.sum(), names.get("group")
+        )
 
     def finish(self, learner: Any, positive: Value | None = None) -> Results:
         """Give a learner that was fitted to `dataset` the evidence of all rows. Measure it on those held out."""
@@ -113,10 +119,11 @@ class TrainingSample:
         )
         table = model.table(sample.cells)
         with of_sample(len(table)):
-            predictors = [
+            on_all, on_held_out = [
                 outcome.recount(model.predictor, table, rows.observed).predictor for rows in (counted, tested)
             ]
-        predictor = counted.with_bands(learner.with_counted_evidence(*predictors))
+        to_expect = self._across_groups(on_held_out, columns)
+        predictor = counted.with_bands(learner.with_counted_evidence(on_all, to_expect))
 
         sizes = (
             f"The search read {len(self.dataset):,} rows, and the rules were counted on all {everything.n_rows:,}. "
@@ -129,7 +136,12 @@ class TrainingSample:
                 "Many rows are copies, or are like others of their group, so they are worth about "
                 f"{everything.n_rows / dependence:,.0f} independent ones."
             )
-        if changed := _changed_rules(model.predictor, predictors[1]):
+        if differing := _rule_names(on_held_out, to_expect, _has_new_evidence):
+            notes.append(
+                f"The groups differ in {differing}. What is expected there allows for that, and so is less "
+                "certain than the number of rows suggests."
+            )
+        if changed := _rule_names(model.predictor, to_expect, _are_far_apart):
             notes.append(f"On the held-out rows, {changed} did quite otherwise than on the searched ones.")
             warn(notes[-1])
         profiled = {"rows": float(weights.sum() / max(model.row_weight, sample_weight))}
@@ -144,6 +156,15 @@ class TrainingSample:
         )
         title = f"This model, on rows that were held out{self._which_held_out()}"
         return tested.measure(learner.model_, title, self.relation.name, positive)
+
+    def _across_groups(self, on_held_out: Predictor, columns: ModelColumns) -> Predictor:
+        if not (self.group and self.holdout):
+            return on_held_out
+        rows = pa.concat_tables([self.searched, self.held_out])
+        share = self.holdout.held_out_share
+        is_by_time = self.dataset.times is not None
+        with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
+            return across_groups(on_held_out, columns, rows, self.group, share, is_by_time)
 
     def _count(self, counter: Counter) -> tuple[Groups, Groups]:
         """Sum up all rows that have a label, and those of them that are held out."""
@@ -168,19 +189,27 @@ class TrainingSample:
         return everything, held_out
 
     def _which_held_out(self) -> str:
-        has_groups = self.dataset.groups is not None
         if self.dataset.times is not None:
-            return ": the latest of some groups" if has_groups else ": the latest"
-        return ": those of some groups" if has_groups else ""
+            return ": the latest of some groups" if self.group else ": the latest"
+        return ": those of some groups" if self.group else ""
 
 
-def _changed_rules(searched: Predictor, tested: Predictor) -> str:
-    """Name the rules whose two estimates are further apart than their two intervals are wide."""
+def _rule_names(first: Predictor, second: Predictor, is_named: Callable[[Rule, Rule], bool]) -> str:
+    """Name the rules whose two versions pass a test."""
     names = []
-    for index, (before, after) in enumerate(zip(searched.listed_rules(), tested.listed_rules(), strict=True)):
-        if abs(after.expected - before.expected) > np.ptp(before.interval) + np.ptp(after.interval):
+    for index, (before, after) in enumerate(zip(first.listed_rules(), second.listed_rules(), strict=True)):
+        if is_named(before, after):
             names.append(f"rule {index}" if before.conditions else "the default")
     return ", ".join(names)
+
+
+def _has_new_evidence(before: Rule, after: Rule) -> bool:
+    return before.evidence is not after.evidence
+
+
+def _are_far_apart(before: Rule, after: Rule) -> bool:
+    """Tell whether two estimates are further apart than their two intervals are wide."""
+    return bool(abs(after.expected - before.expected) > np.ptp(before.interval) + np.ptp(after.interval))
 
 
 def _with_known_labels(groups: Groups) -> Groups:

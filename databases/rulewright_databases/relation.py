@@ -14,6 +14,7 @@ from rulewright.errors import DataError
 from rulewright_databases.connections import Connection
 from rulewright_databases.connections.batches import joined
 from rulewright_databases.settings import SETTINGS
+from rulewright_formats.names import Expected
 from rulewright_formats.parts import Fetched, Part, holds_text, typed_column
 from rulewright_formats.reading import Reading
 
@@ -64,6 +65,16 @@ class Relation:
         names: list[str] = self.template.names if self.template else self.head.column_names
         return names
 
+    def first_values(self, name: str) -> pa.Table:
+        """Give the start of a column, or if that is empty, its first values. A driver's NULLs tell no type."""
+        start = self.head.select([name])
+        if not pa.types.is_null(start[name].type):
+            return start
+        column = self.connection.dialect.column(name)
+        return self.connection.fetch(
+            f"SELECT {column} FROM {self.source} WHERE {column} IS NOT NULL LIMIT {SETTINGS.trial_rows}"
+        )
+
     def has_more_rows_than(self, limit: int) -> bool:
         """Tell that without counting any further."""
         if len(self.head) < SETTINGS.trial_rows:
@@ -94,6 +105,9 @@ class Relation:
             selected = ", ".join(map(self.connection.dialect.column, needed))
             # Within another query, MariaDB would drop the order of the user's.
             query = self.query or f"SELECT {selected} FROM {self.source}"
+            if reading.streamed and reading.expected:
+                copied = Expected((), (), None, kept=reading.expected.kept)
+                self.connection.copied = list(filter(copied.uses, self.columns))
             n_rows = 0
             batches = []
             for batch in self.connection.batches(query, "" if reading.streamed else "Reading"):

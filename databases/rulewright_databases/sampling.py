@@ -20,6 +20,7 @@ _HELD_OUT = "rulewright_held_out"
 # At least half of every class is held out.
 _MAX_CHANCE = 0.5
 _MAX_STRATA = 1000
+_NUMBER_TYPES = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal
 
 
 @attrs.frozen
@@ -56,15 +57,15 @@ class Strata:
 
         They are parted further by the columns of any `flags`, such as the arm of an experiment.
         """
-        head = relation.head
         dialect = relation.connection.dialect
         attempts: list[list[str]] = [[]]
         if target:
-            flag_keys = [relation.exact(name, head.schema) for name in flags]
+            head = relation.first_values(target)
+            flag_keys = [relation.exact(name, relation.first_values(name).schema) for name in flags]
             is_text = holds_text(head[target].type)
             if is_text or len(head[target].unique()) <= FEW_VALUES:
                 attempts.append([relation.exact(target, head.schema), *flag_keys])
-            if pa.types.is_integer(head[target].type) or pa.types.is_floating(head[target].type):
+            if any(has_type(head[target].type) for has_type in _NUMBER_TYPES):
                 attempts.insert(1, [f"ABS(SIGN({dialect.number(dialect.column(target))}))", *flag_keys])
         for keys in reversed(attempts):
             columns = "".join(f"{key} AS key{index}, " for index, key in enumerate(keys))
@@ -142,12 +143,13 @@ def find_holdout(
     """Of the rows that have a target, hold out some of the groups, or the latest, or the latest of some groups."""
     connection = relation.connection
     dialect = connection.dialect
-    schema = relation.head.schema
     keys = {}
     if group:
         keys["groups"] = connection.hashed.format(dialect.column(group))
     if time:
-        cells = relation.head[time].to_pandas().dropna()
+        head = relation.first_values(time)
+        schema = head.schema
+        cells = head[time].to_pandas().dropna()
         is_date = not pa.types.is_duration(schema.field(time).type) and (
             pa.types.is_temporal(schema.field(time).type)
             or pd.to_numeric(cells, errors="coerce").isna().any()
@@ -186,6 +188,6 @@ def _if_labelled(relation: Relation, target: str, chance: str) -> str:
     """Write a chance that is 0 where the target is NULL or empty."""
     dialect = relation.connection.dialect
     column = dialect.column(target)
-    is_text = holds_text(relation.head[target].type) or not relation.connection.has_types
+    is_text = holds_text(relation.first_values(target)[target].type) or not relation.connection.has_types
     is_labelled = f"{dialect.text(column)} <> ''" if is_text else f"{column} IS NOT NULL"
     return f"CASE WHEN {is_labelled} THEN {chance} ELSE 0 END"

@@ -16,6 +16,9 @@ class SampleSettings:
     balanced_share: float = 0.25
     #: With groups or times, this share of the rows is held out.
     held_out_share: float = 0.2
+    #: To see whether a rule differs between groups, they are dealt into so many bundles. The test has this level.
+    group_bundles: int = 10
+    group_risk: float = 0.01
     #: So many rows show the types of the columns, where to cut groups or times, and whether SQL reads cells rightly.
     trial_rows: int = 5_000
     #: The engine may sum the rows up in at most so many groups.

@@ -8,7 +8,14 @@ import pandas as pd
 import pytest
 
 from large_tables import N_ROWS, SAMPLE_ROWS, loans
-from rulewright import RuleListClassifier, RulewrightError, RulewrightWarning, ScorecardClassifier, connect
+from rulewright import (
+    RuleListClassifier,
+    RuleListRegressor,
+    RulewrightError,
+    RulewrightWarning,
+    ScorecardClassifier,
+    connect,
+)
 from rulewright_databases.fitting import TrainingSample
 from rulewright_databases.opening import open_database
 
@@ -74,6 +81,41 @@ def test_with_times_the_latest_rows_say_what_to_expect(store):
         pytest.approx(N_ROWS / 2, rel=0.05),
     )
     assert "held out: the latest" in " ".join(model.model_.notes)
+
+
+def sites(spread, seed=0):
+    """Eight sites. Where x is high, the risk is a half on average, and differs between them by up to the spread."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"x": rng.integers(0, 4, N_ROWS), "site": rng.integers(0, 8, N_ROWS)})
+    risks = 0.5 + rng.permutation(np.linspace(-spread, spread, 8))[frame["site"]]
+    return frame.assign(y=(rng.random(N_ROWS) < np.where(frame["x"] > 1, risks, 0.05)).astype(int))
+
+
+@pytest.mark.parametrize("learner", [RuleListClassifier, RuleListRegressor, ScorecardClassifier])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_held_out_groups_do_not_speak_for_all(learner, seed):
+    model = learner(teacher=None).fit(duckdb.from_df(sites(0.4, seed)), "y", groups="site")
+    rule = max(model.rules_, key=lambda rule: rule.expected if rule.label != 0 else 1 - rule.expected)
+    low, high = rule.interval
+    assert rule.expected == pytest.approx(0.5, abs=0.06)
+    assert 0.25 < low < 0.42 < 0.58 < high < 0.75
+    assert "The groups differ in rule" in " ".join(model.model_.notes)
+
+
+def test_groups_that_agree_leave_the_held_out_figures():
+    model = RuleListClassifier(teacher=None).fit(duckdb.from_df(sites(0)), "y", groups="site")
+    assert np.ptp(model.rules_[0].interval) < 0.1
+    assert "groups differ" not in " ".join(model.model_.notes)
+
+
+@pytest.mark.parametrize("options", [["--time", "day"], ["--ignore", "day", "--target", "took"]])
+def test_a_column_that_begins_with_nulls_keeps_its_type(options, started_engines, cli):
+    query = f"""
+        SELECT n % 10 AS x, CASE WHEN n > 600 THEN DATE '2020-01-01' + n END AS day,
+               CASE WHEN n > 600 THEN (n % 10 + n % 7 / 7.0) * INTERVAL '1 hour' END AS took
+        FROM GENERATE_SERIES(1, {N_ROWS}) AS n"""
+    result = cli("fit", started_engines("postgres").url, "--query", query, *options, "--set", "teacher=null")
+    assert "counted on all 7,400" in result.out, result.err
 
 
 def test_copies_add_no_evidence(store):

@@ -3,7 +3,7 @@
 import re
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
@@ -39,6 +39,9 @@ class Connection(ABC):
     tables_query: ClassVar[str] = ""
     #: Whether a column's declared type holds, so that digits in a text are no number.
     has_types: ClassVar[bool] = True
+
+    #: The columns that are fetched to be copied to an output, and so must arrive exactly.
+    copied: Collection[str] = ()
 
     _driver: Any = None
 

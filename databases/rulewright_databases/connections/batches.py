@@ -1,7 +1,7 @@
 """Turns a driver's rows into Arrow tables, and stacks those."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -14,23 +14,29 @@ from rulewright_formats.parts import cell_text
 _BATCH_ROWS = 2**16
 
 
-def cursor_batches(cursor: Any) -> Iterator[pa.Table]:
-    """Yield the rows of a cursor of Python's database API. The last part has none."""
+def cursor_batches(cursor: Any, copied: Collection[str] = ()) -> Iterator[pa.Table]:
+    """Yield the rows of a cursor of Python's database API. The last part has none.
+
+    The `copied` columns lose nothing: their bytes stay bytes, and their decimal fractions become text.
+    """
     names = [column[0] for column in cursor.description]
+    are_copied = [name in copied for name in names]
     while rows := cursor.fetchmany(_BATCH_ROWS):
-        yield pa.table(list(map(_as_array, zip(*rows, strict=True))), names)
+        yield pa.table(list(map(_as_array, zip(*rows, strict=True), are_copied)), names)
     yield pa.table([pa.nulls(0)] * len(names), names)
 
 
-def _as_array(cells: Sequence[Any]) -> Any:
+def _as_array(cells: Sequence[Any], is_copied: bool) -> Any:
     """Convert a column of a driver's values. If they are of several types, they all become text."""
     kinds = set(map(type, cells))
     if Decimal in kinds:  # a key must keep all its digits
-        convert = int if all(cell is None or cell.as_tuple().exponent == 0 for cell in cells) else float
+        convert: Any = "{:f}".format if is_copied else float
+        if all(cell is None or cell.as_tuple().exponent == 0 for cell in cells):
+            convert = int
         cells = [cell if cell is None else convert(cell) for cell in cells]
     if str in kinds and kinds & {date, datetime}:  # MariaDB's 0000-00-00
         cells = [None if isinstance(cell, str) else cell for cell in cells]
-    if kinds & {bytes, uuid.UUID}:
+    if uuid.UUID in kinds or (bytes in kinds and not is_copied):
         cells = [cell if cell is None else plain_value(cell) for cell in cells]
     try:
         return pa.array(cells)

@@ -108,7 +108,7 @@ class SQLite(Connection):
 
     def _run(self, query: str, in_order: bool) -> Iterator[pa.Table]:
         self._random.seed(0)
-        yield from cursor_batches(self._driver.execute(query))
+        yield from cursor_batches(self._driver.execute(query), self.copied)
 
     def _cancel(self) -> None:
         self._driver.interrupt()

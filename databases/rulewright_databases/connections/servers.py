@@ -62,7 +62,7 @@ class Postgres(Connection):
         # A cursor with a name stays on the server, runs on one core, and takes only one statement.
         cursor = self._driver.cursor(new_view_name() if in_order else "")
         try:
-            yield from cursor_batches(cursor.execute(query))
+            yield from cursor_batches(cursor.execute(query), self.copied)
         except Exception:
             if not self._is_lost():
                 self._driver.execute("ROLLBACK TO before_query")
@@ -110,13 +110,13 @@ class MySQL(Connection):
             self._driver = self._connect()
             cursor = self._driver.cursor()
             # The server waits only a minute for a client that is busy with the rows so far.
-            cursor.execute("SET time_zone = '+00:00', net_write_timeout = 86400")
+            cursor.execute("SET net_write_timeout = 86400")
             cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
     def _run(self, query: str, in_order: bool) -> Iterator[pa.Table]:
         cursor = self._driver.cursor()
         cursor.execute(query)
-        yield from cursor_batches(cursor)
+        yield from cursor_batches(cursor, self.copied)
 
     def _cancel(self) -> None:
         with self._connect() as other:
