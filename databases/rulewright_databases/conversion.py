@@ -1,13 +1,14 @@
 """Converts a large CSV file to Parquet with our own reader, a part at a time."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rulewright_engine.progress import progress_bar, with_progress
@@ -16,13 +17,19 @@ from rulewright_formats.measures import read_measures
 from rulewright_formats.names import find_name
 from rulewright_formats.opening import read_parts, reporting
 from rulewright_formats.options import as_names
-from rulewright_formats.parts import ColumnKind, FileColumn, Part
+from rulewright_formats.parts import ColumnKind, FileColumn, Part, holds_text
 from rulewright_formats.prediction import column_positions, kind_of
 from rulewright_formats.reading import Reading
 from rulewright_formats.roles import KIND_BY_OPTION
 from rulewright_formats.totals import StreamedTotals, warn_of_totals
 
 _ROW_GROUP_ROWS = 2**17
+#: Digits with a zero in front, or more of them than a float holds.
+_MAY_BE_CODE = r"^\s*(0\d+|-?\d{16,})\s*$"
+
+
+class _Retyped(Exception):
+    """A column that began with numbers has proved to hold codes."""
 
 
 class Conversion:
@@ -46,16 +53,16 @@ class Conversion:
         positions = {name: position for position, name in enumerate(self._names)}
         #: By position, the type of each column so far, and the categories that the model knows.
         self._kinds = {find_name(name, positions): kind for name, kind in self._chosen_kinds(options).items()}
+        self._chosen = set(self._kinds)
         attributes = expected.attributes if expected else ()
         self._known = {find_name(attribute.name, positions): attribute.codes for attribute in attributes}
 
     def write(self, target: Path) -> Part:
         """Write the file as Parquet, and give a part that describes its columns."""
         reading = self._reading
-        totals = None if reading.all_rows else StreamedTotals()
         with reporting(reading):
             self._settle_kinds()
-            self._write_parts(read_parts(reading), target, totals)
+            totals = self._write_all(target)
             if totals and len(lines := totals.lines(reading)):
                 warn_of_totals(reading, lines)
                 without_totals = (part.take(~np.isin(part.lines, lines)) for part in read_parts(reading))
@@ -93,6 +100,29 @@ class Conversion:
                 if all(self._kinds.get(position) for position in range(len(self._names))):
                     return
 
+    def _write_all(self, target: Path) -> StreamedTotals | None:
+        """Write every row, and start again whenever a column gets another type."""
+        while True:
+            totals = None if self._reading.all_rows else StreamedTotals()
+            with suppress(_Retyped), closing(read_parts(self._reading)) as parts:
+                self._write_parts(parts, target, totals)
+                return totals
+
+    def _retype_codes(self, part: Part) -> None:
+        """Raise `_Retyped` if this part has a code, such as 007, in a column that was guessed to hold numbers."""
+        for position, array in enumerate(part.arrays):
+            is_guessed = self._kinds.get(position) == "numeric" and position not in self._chosen
+            if (
+                is_guessed
+                and holds_text(array.type)
+                and pc.any(pc.match_substring_regex(array, _MAY_BE_CODE)).as_py()
+            ):
+                cells = FileCells(part, position, self._reading)
+                read_measures([cells], part, self._reading)
+                if cells.kind == "nominal":
+                    self._kinds[position] = "nominal"
+                    raise _Retyped
+
     def _write_parts(self, parts: Iterable[Part], target: Path, totals: StreamedTotals | None = None) -> None:
         tables = (self._as_table(part, totals) for part in parts if len(part.lines))
         first = next(tables)
@@ -101,6 +131,7 @@ class Conversion:
                 writer.write_table(table, _ROW_GROUP_ROWS)
 
     def _as_table(self, part: Part, totals: StreamedTotals | None) -> pa.Table:
+        self._retype_codes(part)
         columns = self._read(part)
         if totals:
             totals.add(part, columns)

@@ -32,10 +32,12 @@ def literal_row(sheet: Any, values: Iterable[Any], font: Any = None) -> list[Any
 
 
 def _cell_value(value: Any) -> Any:
-    """Turn into text what a workbook cannot hold: containers, times with a zone, infinity and long integers."""
+    """Turn into text what a workbook cannot hold: bytes, containers, times with a zone, infinity and long integers."""
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, tuple | list | dict | bytes) or getattr(value, "tzinfo", None):
+    if isinstance(value, bytes):
+        return value.hex()
+    if isinstance(value, tuple | list | dict) or getattr(value, "tzinfo", None):
         return str(value)
     if pd.isna(value):
         return None

@@ -199,6 +199,63 @@ def test_a_column_that_begins_late_in_a_large_file_keeps_its_type(late, large_fi
     assert (in_parts.is_nominal, in_parts.is_date) == (whole.is_nominal, whole.is_date)
 
 
+@pytest.mark.parametrize("late", ["01234", "12345678901234567"])
+def test_codes_that_come_late_in_a_large_file_stay_apart(late, cli, monkeypatch):
+    monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 20_000)
+    twin = "1234" if late == "01234" else "12345678901234568"
+    codes = ["1234", "5678"] * (N_ROWS // 4) + [late, twin] * (N_ROWS // 4)
+    pd.DataFrame({"code": codes, "y": ["p" if code == late else "q" for code in codes]}).to_csv(
+        "d.csv", index=False
+    )
+    assert "Accuracy 100.0%" in cli("fit", "d.csv", *QUICK).out
+
+
+@pytest.mark.parametrize("lacking", [0, 1])
+def test_the_files_of_a_large_folder_must_agree(lacking, cli):
+    Path("parts").mkdir()
+    for index in range(2):
+        loans()[COLUMNS].drop(columns=["debt"] * (index == lacking)).to_parquet(f"parts/{index}.parquet")
+    result = cli("fit", "parts")
+    assert result.status == 2
+    assert "0.parquet and 1.parquet differ in their columns: only one has 'debt'" in result.err
+
+
+@pytest.mark.parametrize(
+    "log", ["_delta_log/0.json", "metadata/v1.metadata.json", ".hoodie/hoodie.properties"]
+)
+def test_a_folder_whose_log_says_which_files_count_is_refused(log, large_files, cli):
+    Path("parts", log).parent.mkdir()
+    Path("parts", log).touch()
+    result = cli("fit", "parts")
+    assert (result.status, "may hold deleted rows" in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("database", ["postgres", "mysql"])
+def test_kept_keys_arrive_exactly(database, loans_in, cli):
+    Path("rules.txt").write_text("IF age > 40 THEN repaid = no\nELSE repaid = yes")
+    key = "DECODE('00ff5c', 'hex')" if database == "postgres" else "UNHEX('00ff5c')"
+    query = (
+        f"SELECT age, {key} AS id, CAST(1234567890123456.01 AS DECIMAL(20, 2)) AS amount FROM loans LIMIT 1"
+    )
+    command = "predict", "rules.txt", loans_in(database), "--query", query, "--keep", "ID", "--keep", "amount"
+    assert cli(*command).out.splitlines()[1].startswith("00ff5c,1234567890123456.01,")
+    cli(*command, "--out", "p.parquet")
+    assert pd.read_parquet("p.parquet")["ID"].tolist() == [b"\0\xff\\"]
+    cli(*command, "--out", "p.xlsx")
+    assert pd.read_excel("p.xlsx")["ID"].tolist() == ["00ff5c"]
+
+
+def test_mariadbs_timestamps_are_read_as_its_sessions_show_them(started_engines):
+    engine = started_engines("mysql")  # whose zone is far from UTC
+    engine.execute("CREATE TABLE moments (at TIMESTAMP NULL, y CHAR(1))")
+    engine.execute(
+        "INSERT INTO moments SELECT '2024-01-01' + INTERVAL seq HOUR, IF(seq > 48, 'p', 'q') FROM seq_1_to_96"
+    )
+    model = RuleListClassifier(teacher=None).fit(connect(engine.url, "moments"), "y")
+    rows = engine._fetch(f"SELECT y, {model.to_sql('mysql')} FROM moments")
+    assert set(rows) == {("p", "p"), ("q", "q")}
+
+
 def test_a_faulty_cell_late_in_a_large_file_is_named(large_files, cli, monkeypatch):
     monkeypatch.setattr("rulewright_formats.text.BLOCK_BYTES", 50_000)
     large_files.astype({"age": object}).assign(age=[*large_files["age"][:-1], "old"]).to_csv(

@@ -111,9 +111,8 @@ class FileCells:
         """The raw cells, as an Arrow array."""
         array = self.part.arrays[self.position]
         if pa.types.is_nested(array.type):
-            raise self.error(
-                f"lists and records cannot be used. Leave it out with {option('ignore', self.name)}."
-            )
+            advice = "" if self.reading.expected else f" Leave it out with {option('ignore', self.name)}."
+            raise self.error(f"lists and records cannot be used.{advice}")
         return array
 
     @cached_property

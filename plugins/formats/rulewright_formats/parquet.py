@@ -13,6 +13,7 @@ import pyarrow as pa
 from rulewright.data import Dataset
 from rulewright.data.frames import stored_index
 from rulewright.formats import Format
+from rulewright_formats.messages import listed
 from rulewright_formats.parts import FileColumn, Part, holds_text, typed_column
 from rulewright_formats.reading import Reading
 from rulewright_formats.writing import refuse_weights
@@ -24,6 +25,8 @@ _DELTA_BATCH_ROWS = 2**11
 _DELTA_ENCODINGS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 _BUFFER_BYTES = 2**16
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+#: In these folders, a log says which of the files are current.
+_TABLE_LOGS = {"_delta_log": "Delta Lake", "metadata/*.metadata.json": "Iceberg", ".hoodie": "Hudi"}
 
 
 class Parquet(Format):
@@ -65,6 +68,12 @@ class Parquet(Format):
 
 def list_files(folder: Path, reading: Reading) -> list[Path]:
     """List the Parquet files below a folder, without the hidden and temporary ones."""
+    for log, kind in _TABLE_LOGS.items():
+        if any(folder.glob(log)):
+            raise reading.error(
+                f"this is a table of {kind}, whose files may hold deleted rows. Export its rows, or in Python give "
+                "it as a Spark DataFrame or a DuckDB relation."
+            )
     files = sorted(
         file
         for suffix in Parquet.suffixes
@@ -74,7 +83,22 @@ def list_files(folder: Path, reading: Reading) -> list[Path]:
     if not files:
         raise reading.error("this is a folder, and it holds no Parquet files. Name a file in it.")
     reading.size = sum(file.stat().st_size for file in files)
+    _refuse_other_columns(files, folder, reading)
     return files
+
+
+def _refuse_other_columns(files: list[Path], folder: Path, reading: Reading) -> None:
+    import pyarrow.parquet as pq
+
+    names = pq.read_schema(files[0]).names
+    for file in files[1:]:
+        other_names = pq.read_schema(file).names
+        if other_names != names:
+            in_one = sorted(set(names) ^ set(other_names))
+            difference = f"only one has {listed(in_one)}" if in_one else "they have them in another order"
+            raise reading.error(
+                f"{files[0].relative_to(folder)} and {file.relative_to(folder)} differ in their columns: {difference}."
+            )
 
 
 def _check_bytes(size: int, reading: Reading) -> None:

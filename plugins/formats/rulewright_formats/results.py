@@ -103,7 +103,8 @@ def _write_parquet(frames: Iterator[pd.DataFrame], path: PathLike) -> None:
 def _csv_cells(column: pd.Series) -> Sequence[str]:
     """Write each cell of a column as it stands in CSV."""
     is_float32 = column.dtype in (np.float16, np.float32)  # as Python floats they would gain digits
-    texts = list(map(str, column.to_numpy() if is_float32 else column.tolist()))
+    cells = column.to_numpy() if is_float32 else column.tolist()
+    texts = [cell.hex() if isinstance(cell, bytes) else str(cell) for cell in cells]
     if column.dtype.kind not in "iubf" or "-inf" in texts:
         words = {text: csv_word(text) for text in set(texts)}
         formulas = [text for text in words if _FORMULA.match(text) and not _HARMLESS.fullmatch(text)]
