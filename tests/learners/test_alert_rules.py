@@ -234,3 +234,11 @@ def test_amounts_that_are_all_zero_get_a_warning_in_words():
         RuleSetClassifier().fit(X, y, amounts=1 - y)
     assert {warning.category for warning in caught} == {RulewrightWarning}
     assert any("have the amount 0" in str(warning.message) for warning in caught)
+
+
+def test_a_very_rare_class_is_flagged_where_it_gathers():
+    """The best rule has a precision of only 1%, which is 200 times the base rate."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"age": rng.integers(0, 50, 400_000), "job": rng.integers(0, 4, 400_000)})
+    y = (X["age"] == 0) & (X["job"] == 0) & (rng.random(len(X)) < 0.015)
+    assert RuleSetClassifier(max_share=0.01).fit(X, y).predict(X)[y].mean() > 0.9

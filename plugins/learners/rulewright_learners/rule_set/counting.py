@@ -145,9 +145,10 @@ class AlertCounter:
     def standard_error(self, counts: Counts) -> Floats:
         """Give the standard error of a rule's value.
 
-        It is that at a precision of one half, whatever the rule has, since a pure rule may only be the luckiest.
+        A precision above one half counts as a half, since a pure rule may only be the luckiest.
         """
-        variance = counts.alerts * self._inflation(0.5) / 4
+        precision = np.minimum(ratio(counts.caught, counts.alerts), 0.5)
+        variance = counts.alerts * self._inflation(precision) * precision * (1 - precision)
         return np.asarray(ratio(counts.real_value, counts.caught) * np.sqrt(variance))
 
     def _surprise(self, part: Counts, whole: Counts) -> Floats:
