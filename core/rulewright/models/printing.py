@@ -15,7 +15,7 @@ Cells = dict[str, str]
 # A longer line does not push the other lines' comments to the right.
 _ALIGN_UP_TO = 72
 _MAX_EXTRA_DIGITS = 3
-# A smaller share above zero is written as this one.
+# A smaller share is written as less than this one, unless more decimals are asked for.
 _LEAST_SHARE = 1e-5
 
 
@@ -76,8 +76,10 @@ def percent(share: float, decimals: int = 0) -> str:
     if 1 - 5 / steps <= share < 1:
         return f"{math.floor(share * steps) / steps:.{decimals + 1}%}"
     if 0 < share < 5 / steps:
-        share = max(share, _LEAST_SHARE)
-        first_digit = -math.floor(math.log10(100 * share))
+        least = _LEAST_SHARE / 10**decimals
+        if share < least:
+            return f"<{percent(least, decimals)}"
+        first_digit = -math.floor(math.log10(100 * share) + 1e-9)
         return f"{share:.{max(decimals + 1, first_digit)}%}"
     return f"{share:.{decimals}%}"
 

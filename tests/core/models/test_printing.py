@@ -14,6 +14,8 @@ from rulewright.models.printing import estimate_with_interval, figure, percent
         ((0.3, 0.2998, 0.3002), percent, 0, "30.00% (29.98% to 30.02%)"),
         ((0.00012, 0.00011, 0.00014), percent, 0, "0.012% (0.011% to 0.014%)"),
         ((0.0003, 0.00005, 0.0012), percent, 0, "0.03% (0.005% to 0.1%)"),
+        ((2.4e-6, 1e-7, 2e-5), percent, 0, "<0.001% (<0.001% to 0.002%)"),
+        ((2.4e-6, 1.2e-6, 6e-6), percent, 0, "0.0002% (0.0001% to 0.0006%)"),
         ((0.3, 0.3, 0.3), percent, 0, "30% (30% to 30%)"),
         ((12.31, 12.29, 12.33), figure, 3, "12.31 (12.29 to 12.33)"),
     ],
@@ -26,4 +28,4 @@ def test_an_interval_has_enough_digits_to_show_its_width(figures, write, usual_d
 
 @pytest.mark.parametrize("decimals", range(4))
 def test_rounding_claims_no_certainty(decimals):
-    assert 0 < float(percent(1e-9, decimals)[:-1]) < float(percent(1 - 1e-9, decimals)[:-1]) < 100
+    assert 0 < float(percent(1e-9, decimals).strip("<%")) < float(percent(1 - 1e-9, decimals)[:-1]) < 100
