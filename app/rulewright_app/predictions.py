@@ -25,7 +25,7 @@ _MAX_HELD_BACK = 1_000_000
 class StreamedPrediction:
     """Predicts the parts of one file. Take all `frames`, and then call `finish`.
 
-    `explain`, `proba`, `reasons` and `force` are the options of the command `predict`.
+    `explain`, `proba`, `reasons`, `force` and `all_rows` are the options of the command `predict`.
     """
 
     model: Model
@@ -33,6 +33,7 @@ class StreamedPrediction:
     proba: bool
     reasons: int = 0
     force: bool = False
+    all_rows: bool = False
     _unknown_labels: dict[Any, None] = attrs.field(factory=dict, init=False)
     _has_known_label: bool = attrs.field(default=False, init=False)
     #: Of the labelled rows: their number, their weight, and their weighted scores.
@@ -109,7 +110,7 @@ class StreamedPrediction:
             self._has_known_label |= any(label in classes for label in labels)
             if len(self._unknown_labels) < _LABELS_KEPT:
                 self._unknown_labels |= dict.fromkeys(label for label in labels if label not in classes)
-        else:
+        elif not self.all_rows:
             labels = labelled.labels
             for group in (labels[labels > 0], labels[labels < 0]):
                 self._label_sums.append((np.abs(group).max(initial=0), group.sum(), len(group)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def literal_row(sheet: Any, values: Iterable[Any], font: Any = None) -> list[Any
 
 
 def _cell_value(value: Any) -> Any:
-    """Turn into text what a workbook cannot hold: bytes, containers, times with a zone, infinity and long integers."""
+    """Turn into text what a workbook cannot hold: bytes, containers, times with a zone, infinity and long numbers."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, bytes):
@@ -42,4 +43,6 @@ def _cell_value(value: Any) -> Any:
     if pd.isna(value):
         return None
     too_long = isinstance(value, int) and abs(value) >= _FIRST_INEXACT_INTEGER
+    if isinstance(value, Decimal) and Decimal(f"{value:.15g}") != value:
+        return f"{value:f}"
     return str(value) if too_long or value in (math.inf, -math.inf) else value

@@ -162,6 +162,7 @@ def test_totals_are_not_scored_or_checked(label, has_subtotals, is_large, cli, m
     found, clean = (cli("predict", "m.json", file) for file in ("report.csv", "sales.csv"))
     assert len(found.out.splitlines()) == 1 + len(report)
     assert "labelled rows" in clean.err
+    assert f"{len(report)} labelled rows" in cli("predict", "m.json", "report.csv", "--all-rows").err
     assert found.err.endswith(clean.err) or "the predictions are not scored" in found.err
 
 
@@ -243,6 +244,27 @@ def test_kept_keys_arrive_exactly(database, loans_in, cli):
     assert pd.read_parquet("p.parquet")["ID"].tolist() == [b"\0\xff\\"]
     cli(*command, "--out", "p.xlsx")
     assert pd.read_excel("p.xlsx")["ID"].tolist() == ["00ff5c"]
+
+
+def test_long_decimal_keys_are_text_in_a_workbook(cli):
+    Path("rules.txt").write_text("IF age > 40 THEN repaid = no\nELSE repaid = yes")
+    with duckdb.connect("keys.duckdb") as connection:
+        connection.execute(
+            "CREATE TABLE t AS SELECT 50 AS age, 12345678901234567891::DECIMAL(20, 0) AS id, 1.5 AS fee"
+        )
+    cli("predict", "rules.txt", "keys.duckdb", "--keep", "id", "--keep", "fee", "--out", "p.xlsx")
+    assert pd.read_excel("p.xlsx", dtype=object).iloc[0].tolist() == ["12345678901234567891", 1.5, "no"]
+
+
+def test_the_file_or_the_column_at_fault_in_a_folder_is_named(cli):
+    Path("rules.txt").write_text("IF age > 40 THEN repaid = no\nELSE repaid = yes")
+    Path("parts").mkdir()
+    for name, rate in {"a": 1, "b": 0.5}.items():
+        pd.DataFrame({"age": [50], "rate": rate}).to_parquet(f"parts/{name}.parquet")
+    command = "predict", "rules.txt", "parts", "--keep", "rate", "--out", "p.parquet"
+    assert "the type of 'rate' changes" in cli(*command).err
+    Path("parts/c.parquet").touch()
+    assert "c.parquet is damaged" in cli(*command).err
 
 
 def test_mariadbs_timestamps_are_read_as_its_sessions_show_them(started_engines):

@@ -178,7 +178,8 @@ def test_models_that_learnt_what_is_now_read_otherwise(predict):
         (["dent,12", "scratch,16", "total loss,30"], 3),
         (["a,12", "b,16", "Total,28"], 2),
         ([*(f"a,{size}" for size in range(1, 12)), ",66"], 11),
-        ([*(f"a,{size}" for size in range(1, 12)), "Total,67"], 11),
+        ([*(f"a,{size}00" for size in range(1, 12)), "Total,6602"], 11),
+        ([*(f"a,{size}00" for size in range(1, 12)), "total loss,6500"], 12),
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*totals are left out")

@@ -41,7 +41,9 @@ def predict(
 
     refuse_overwriting([out], [model, data.file])
     loaded = open_model(model, data)
-    prediction = StreamedPrediction(loaded, explain, proba, reasons, force)
+    prediction = StreamedPrediction(
+        loaded, explain, proba, reasons, force, bool(data.options.get("all_rows"))
+    )
     expected = expected_by(loaded, data.options, keep or ())
     with data.named_in_errors():
         frames = prediction.frames(stream_for_model(data.readable, expected, **data.reader_options))

@@ -90,9 +90,15 @@ def list_files(folder: Path, reading: Reading) -> list[Path]:
 def _refuse_other_columns(files: list[Path], folder: Path, reading: Reading) -> None:
     import pyarrow.parquet as pq
 
-    names = pq.read_schema(files[0]).names
+    def names_in(file: Path) -> Any:
+        try:
+            return pq.read_schema(file).names
+        except pa.ArrowException as error:
+            raise reading.error(f"{file.relative_to(folder)} is damaged: {error}") from error
+
+    names = names_in(files[0])
     for file in files[1:]:
-        other_names = pq.read_schema(file).names
+        other_names = names_in(file)
         if other_names != names:
             in_one = sorted(set(names) ^ set(other_names))
             difference = f"only one has {listed(in_one)}" if in_one else "they have them in another order"

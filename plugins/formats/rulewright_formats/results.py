@@ -11,6 +11,7 @@ import pandas as pd
 
 from rulewright.errors import RulewrightError, warn
 from rulewright.runtime.files import PathLike, atomic_path, atomic_writer
+from rulewright_formats.messages import listed
 
 _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t"}
 _MAX_SHEET_ROWS = 2**20 - 1
@@ -97,7 +98,13 @@ def _write_parquet(frames: Iterator[pd.DataFrame], path: PathLike) -> None:
     )
     with atomic_path(path) as partial, pq.ParquetWriter(partial, schema) as writer:
         for table in chain([first], tables):
-            writer.write_table(table.cast(schema))
+            try:
+                writer.write_table(table.cast(schema))
+            except pa.ArrowException:
+                changed = [field.name for field in table.schema if field not in schema]
+                raise RulewrightError(
+                    f"{path}: the type of {listed(changed)} changes within the data. Write CSV, or give it one type."
+                ) from None
 
 
 def _csv_cells(column: pd.Series) -> Sequence[str]:

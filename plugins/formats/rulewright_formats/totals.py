@@ -23,6 +23,8 @@ _MIN_SUMMED_IN_BATCH = 10
 _SUM_TOLERANCE = 1e-6
 #: A lone total may be this far from the sum, since it also covers the rows that were left out for lack of a label.
 _LONE_TOLERANCE = 0.1
+#: A model's batch still has those rows, so there only the rounding of the others parts it from their sum.
+_ROUNDING_TOLERANCE = 1e-3
 #: In a file that is read in parts, more rows than this that say "Total" are of a category such as "total loss".
 _MAX_KEPT_ROWS = 200_000
 #: Each level of subtotals, and the grand total, counts every row once more.
@@ -65,7 +67,9 @@ def find_total_rows(
         return says_total
     telling = [cells for cells in numeric if _has_enough_addends(cells)]
     for cells in numeric if says_total.any() else ():
-        tolerance = _LONE_TOLERANCE if is_lone and cells in telling else _SUM_TOLERANCE
+        tolerance = _SUM_TOLERANCE
+        if is_lone and cells in telling:
+            tolerance = _ROUNDING_TOLERANCE if cells.reading.expected else _LONE_TOLERANCE
         if _sum_the_rest(says_total, cells, other_sums, tolerance):
             return says_total
 
