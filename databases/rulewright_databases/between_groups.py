@@ -20,6 +20,7 @@ from rulewright_engine.monitoring.significance import stated_errors
 
 def across_groups(
     tested: Predictor,
+    counted: Predictor,
     columns: ModelColumns,
     rows: pa.Table,
     group: str,
@@ -30,8 +31,8 @@ def across_groups(
 
     Parameters
     ----------
-    tested : Predictor
-        The rules, recounted on the held-out rows. It is given back as it is if all groups agree.
+    tested, counted : Predictor
+        The rules, recounted on the held-out rows and on all. The first is given back if all groups agree.
     columns : ModelColumns
         The model as it was fitted to the searched rows.
     rows : Table of Arrow
@@ -42,10 +43,11 @@ def across_groups(
         The share of the rows that were held out. With times too, its root is about that of the groups.
     is_by_time : bool
         Whether the held-out rows are the latest, and so alone tell what to expect. If not, the estimate of such a
-        rule also takes in the fit's own, which is of all other groups.
+        rule also takes in the fit's own, which is of all other groups, and the model's other figures are of all.
     """
     by_bundle = list(_counted_by_bundle(columns, rows, group))
     evidence: list[Evidence | None] = []
+    result = tested
     pairs = zip(columns.model.predictor.listed_rules(), tested.listed_rules(), strict=True)
     for index, (fitted, held_out) in enumerate(pairs):
         evidence.append(held_out.evidence)
@@ -63,7 +65,8 @@ def across_groups(
         low = max(expected - margin, min(expected, estimates["interval_low"].min()))
         high = min(expected + margin, max(expected, estimates["interval_high"].max()))
         evidence[-1] = attrs.evolve(held_out.evidence, expected_precision=expected, interval=(low, high))
-    return tested.with_evidence(evidence)
+        result = tested if is_by_time else counted
+    return result.with_evidence(evidence)
 
 
 def _counted_by_bundle(columns: ModelColumns, rows: pa.Table, group: str) -> Iterator[Sequence[Rule]]:

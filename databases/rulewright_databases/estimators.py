@@ -87,7 +87,8 @@ class _Calls:
             dataset = read_dataset(self.path, **options | self._all_rows)
             return fit_dataset(estimator, self._with_typed_classes(dataset))
         sample = TrainingSample.draw(large, options)
-        sample.finish(fit_dataset(estimator, self._with_typed_classes(sample.dataset)))
+        sample = attrs.evolve(sample, dataset=self._with_typed_classes(sample.dataset))
+        sample.finish(sample.fit(estimator))
         return estimator
 
     def score(self) -> float:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from rulewright.data import Dataset, Value
-from rulewright.errors import DataError, RulewrightWarning, first_few, warn
+from rulewright.errors import ConfigError, DataError, RowError, RulewrightWarning, first_few, warn
 from rulewright.models import Model, Predictor, Rule
 from rulewright.outcomes import outcome_of
 from rulewright_databases.between_groups import across_groups
@@ -23,6 +23,7 @@ from rulewright_databases.groups import HELD_OUT, LABEL, Groups
 from rulewright_databases.relation import Relation
 from rulewright_databases.sampling import Holdout, Strata, draw_for_fit, find_holdout
 from rulewright_databases.scoring import CountedRows, dependence_in_all, of_sample
+from rulewright_engine.evaluation.fitting import fit_dataset
 from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
 from rulewright_engine.pages.results import Results
 from rulewright_engine.profiles import profile_numbers
@@ -75,7 +76,9 @@ class TrainingSample:
             names[role] for role, each in inputs_by_option().items() if role in names and each.type == "flag"
         ]
         strata = Strata.count(relation, names["target"], flags)
-        holdout = find_holdout(relation, names["target"], strata, names.get("group"), names.get("time"))
+        holdout = find_holdout(
+            relation, names["target"], strata, names.get("group"), names.get("time"), flags
+        )
 
         used = sorted({*roles.attributes, *roles.by_role.values()})
         columns = [relation.columns[position] for position in used]
@@ -95,6 +98,15 @@ class TrainingSample:
         return cls(
             relation, options, dataset, searched, held_out, holdout, strata.sizes.sum(), names.get("group")
         )
+
+    def fit(self, learner: Any) -> Any:
+        """Fit a learner to `dataset`. An error says that it is about a sample, whose rows have no numbers."""
+        try:
+            return fit_dataset(learner, self.dataset)
+        except RowError as error:
+            raise DataError(error.placed("a sampled row")) from None
+        except ConfigError as error:  # such as a pinned rule's category, which may be too rare to be drawn
+            raise ConfigError(f"In a sample of {len(self.dataset):,} rows: {error}", error.keys) from None
 
     def finish(self, learner: Any, positive: Value | None = None) -> Results:
         """Give a learner that was fitted to `dataset` the evidence of all rows. Measure it on those held out."""
@@ -122,13 +134,18 @@ class TrainingSample:
             on_all, on_held_out = [
                 outcome.recount(model.predictor, table, rows.observed).predictor for rows in (counted, tested)
             ]
-        to_expect = self._across_groups(on_held_out, columns)
+        to_expect = self._across_groups(on_held_out, on_all, columns)
         predictor = counted.with_bands(learner.with_counted_evidence(on_all, to_expect))
 
-        sizes = (
-            f"The search read {len(self.dataset):,} rows, and the rules were counted on all {everything.n_rows:,}. "
-            f"What is expected of them comes from the {held_out.n_rows:,} that were held out{self._which_held_out()}."
-        )
+        sizes = f"The search read {len(self.dataset):,} rows, and the rules were counted on all {everything.n_rows:,}."
+        uses_holdout = bool(_rule_names(model.predictor, predictor, _has_new_interval))
+        if uses_holdout:
+            sizes += (
+                f" What is expected of them comes from the {held_out.n_rows:,} that were held out"
+                f"{self._which_held_out()}."
+            )
+        else:
+            sizes += " What is expected of them comes from the searched rows."
         # The sample's weights are no news to the user, and nor are its numbers of rows.
         notes = [note for note in model.notes if not re.match(ROW_NOTES, note)]
         if dependence > 2:
@@ -136,7 +153,7 @@ class TrainingSample:
                 "Many rows are copies, or are like others of their group, so they are worth about "
                 f"{everything.n_rows / dependence:,.0f} independent ones."
             )
-        if differing := _rule_names(on_held_out, to_expect, _has_new_evidence):
+        if uses_holdout and (differing := _rule_names(on_held_out, to_expect, _has_new_interval)):
             notes.append(
                 f"The groups differ in {differing}. What is expected there allows for that, and so is less "
                 "certain than the number of rows suggests."
@@ -157,14 +174,14 @@ class TrainingSample:
         title = f"This model, on rows that were held out{self._which_held_out()}"
         return tested.measure(learner.model_, title, self.relation.name, positive)
 
-    def _across_groups(self, on_held_out: Predictor, columns: ModelColumns) -> Predictor:
+    def _across_groups(self, on_held_out: Predictor, on_all: Predictor, columns: ModelColumns) -> Predictor:
         if not (self.group and self.holdout):
             return on_held_out
         rows = pa.concat_tables([self.searched, self.held_out])
         share = self.holdout.held_out_share
         is_by_time = self.dataset.times is not None
         with warnings.catch_warnings(action="ignore", category=RulewrightWarning):
-            return across_groups(on_held_out, columns, rows, self.group, share, is_by_time)
+            return across_groups(on_held_out, on_all, columns, rows, self.group, share, is_by_time)
 
     def _count(self, counter: Counter) -> tuple[Groups, Groups]:
         """Sum up all rows that have a label, and those of them that are held out."""
@@ -203,8 +220,8 @@ def _rule_names(first: Predictor, second: Predictor, is_named: Callable[[Rule, R
     return ", ".join(names)
 
 
-def _has_new_evidence(before: Rule, after: Rule) -> bool:
-    return before.evidence is not after.evidence
+def _has_new_interval(before: Rule, after: Rule) -> bool:
+    return not np.allclose(before.interval, after.interval, rtol=1e-9, atol=0, equal_nan=True)
 
 
 def _are_far_apart(before: Rule, after: Rule) -> bool:

@@ -138,9 +138,12 @@ def draw_for_fit(
 
 
 def find_holdout(
-    relation: Relation, target: str, strata: Strata, group: str | None, time: str | None
+    relation: Relation, target: str, strata: Strata, group: str | None, time: str | None, flags: Sequence[str]
 ) -> Holdout | None:
-    """Of the rows that have a target, hold out some of the groups, or the latest, or the latest of some groups."""
+    """Of the rows that have a target, hold out some of the groups, or the latest, or the latest of some groups.
+
+    The held-out groups have each common value of the `flags`, such as both arms where whole groups are treated.
+    """
     connection = relation.connection
     dialect = connection.dialect
     keys = {}
@@ -161,7 +164,7 @@ def find_holdout(
         return None
     chance = min(1, SETTINGS.trial_rows / max(1, strata.sizes[:-1].sum()))
     further = {f"trial_{name}": key for name, key in keys.items()}
-    trial = draw(relation, [], _if_labelled(relation, target, f"{chance:e}"), further)
+    trial = draw(relation, flags, _if_labelled(relation, target, f"{chance:e}"), further)
     tests = []
     is_beyond = []
     for name, key in keys.items():
@@ -175,13 +178,26 @@ def find_holdout(
         # With both, a row must be beyond both cuts.
         share = SETTINGS.held_out_share ** (1 / len(keys))
         cut = min(np.nanquantile(values, 1 - share, method="lower"), distinct[-2])
-        tests.append(f"{key} > {dialect.literal(float(cut))}")
-        is_beyond.append(values > cut)
+        added = _last_of_each(trial.select(flags), values) if name == "groups" else []
+        alternatives = [f"{key} > {dialect.literal(float(cut))}"]
+        alternatives += [f"{key} = {last:.0f}" for last in added if last <= cut]
+        tests.append(f"({' OR '.join(alternatives)})")
+        is_beyond.append((values > cut) | np.isin(values, added))
     shares = np.maximum(
         [np.all(is_beyond, axis=0).mean(), 1 - np.any(is_beyond, axis=0).mean()], 1 / len(trial)
     )
     may_be_searched = f"CASE WHEN {' OR '.join(tests)} THEN 1 ELSE 0 END = 0"
     return Holdout(" AND ".join(tests), may_be_searched, *shares.tolist())
+
+
+def _last_of_each(flags: pa.Table, keys: Floats) -> list[float]:
+    """Give the largest key of the rows with each common value of each of these columns."""
+    largest: list[float] = []
+    for column in flags.columns:
+        by_value = pd.Series(keys).groupby(column.to_pandas(), observed=True)
+        is_common = by_value.size() >= SETTINGS.common_share * len(keys)
+        largest += by_value.max()[is_common].dropna().tolist()
+    return largest
 
 
 def _if_labelled(relation: Relation, target: str, chance: str) -> str:

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from rulewright.data import Value
-from rulewright.errors import DataError, warn
+from rulewright.errors import DataError, RowError, warn
 from rulewright.models import Model, Predictor
 from rulewright_databases.columns import ModelColumns
 from rulewright_databases.counting import Counter
@@ -136,9 +136,12 @@ class CountedRows(ModelRows):
 
 @contextmanager
 def of_sample(n_rows: int) -> Iterator[None]:
-    """Say in each warning that it is about a sample. The rows without a label are counted elsewhere."""
+    """Say in each warning and error that it is about a sample. The rows without a label are counted elsewhere."""
     with warnings.catch_warnings(record=True, action="always") as caught:
-        yield
+        try:
+            yield
+        except RowError as error:
+            raise DataError(error.placed("a sampled row")) from None
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         if "row(s) have no" not in message:
             warn(f"In a sample of {n_rows:,} rows: {message}")

@@ -16,6 +16,8 @@ class SampleSettings:
     balanced_share: float = 0.25
     #: With groups or times, this share of the rows is held out.
     held_out_share: float = 0.2
+    #: The held-out groups take in each arm that has this share of the rows.
+    common_share: float = 0.02
     #: To see whether a rule differs between groups, they are dealt into so many bundles. The test has this level.
     group_bundles: int = 10
     group_risk: float = 0.01

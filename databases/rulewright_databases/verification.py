@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from rulewright.conditions.base import conjunction_text
 from rulewright.data import Attribute, Table
 from rulewright.errors import DataError
 from rulewright.models.formulas import call
@@ -44,11 +45,12 @@ def verify(cells: SqlCells, n_rows: float) -> None:
         return read_for_model(relation.name, expected, **file_options(columns.options, raw_rows)).table
 
     masks = model.predictor.bodies.mask(model.table(read(model.tested)))
-    ours = [(f"rule {index}", mask) for index, mask in enumerate(masks)]
+    rules = model.predictor.rules
+    ours = [(f"`{conjunction_text(rule.conditions)}`", mask) for rule, mask in zip(rules, masks, strict=True)]
     ours += [(repr(name), read([Attribute(name)]).values[:, 0]) for name in numeric_columns]
     for (subject, values), theirs in zip(ours, arrays, strict=False):
         if not np.allclose(values, np.asarray(theirs.cast(pa.float64())), rtol=1e-6, atol=0, equal_nan=True):
             raise DataError(
                 f"{relation.name}: the engine reads the cells of {subject} otherwise than rulewright does, and so "
-                "cannot count them. If numbers or dates are stored as text, convert them in a query."
+                "cannot count them. Convert them in a query: numbers or dates that are stored as text, or bytes."
             )

@@ -169,6 +169,6 @@ def test_cells_that_an_engine_reads_otherwise_are_refused(database, store):
     frame = pd.DataFrame({"amount": [f"{amount:,.2f}" for amount in amounts], "large": amounts > 1500})
     source = connect(store(database, frame, "texts"), "texts", numeric="amount")
     with pytest.raises(
-        rulewright.RulewrightError, match=r"reads the cells of rule .* convert them in a query"
+        rulewright.RulewrightError, match=r"reads the cells of `amount > 1500` .* Convert them in a query"
     ):
         rulewright.RuleListClassifier(teacher=None).fit(source, "large")

@@ -11,9 +11,12 @@ from large_tables import N_ROWS, SAMPLE_ROWS, loans
 from rulewright import (
     RuleListClassifier,
     RuleListRegressor,
+    RuleSetClassifier,
     RulewrightError,
     RulewrightWarning,
     ScorecardClassifier,
+    ScorecardRegressor,
+    UpliftRuleList,
     connect,
 )
 from rulewright_databases.fitting import TrainingSample
@@ -100,6 +103,45 @@ def test_a_few_held_out_groups_do_not_speak_for_all(learner, seed):
     assert rule.expected == pytest.approx(0.5, abs=0.06)
     assert 0.25 < low < 0.42 < 0.58 < high < 0.75
     assert "The groups differ in rule" in " ".join(model.model_.notes)
+
+
+def test_a_whole_set_is_expected_to_do_as_in_all_groups():
+    frame = sites(0.4)
+    model = RuleSetClassifier(min_precision=0.3, teacher=None).fit(duckdb.from_df(frame), "y", groups="site")
+    precision = frame["y"][model.predict(frame) == 1].mean()
+    assert model.model_.predictor.outlook.whole.precision == pytest.approx(precision, abs=0.01)
+
+
+def test_a_set_that_misses_its_goal_in_the_latest_rows_says_so():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"day": range(N_ROWS), "x": rng.random(N_ROWS).round(2)})
+    frame.loc[frame["day"] > 0.8 * N_ROWS, "x"] /= 3
+    frame["bad"] = rng.random(N_ROWS) < np.select([frame["x"] < 0.1, frame["x"] < 0.3], [0.7, 0.3], 0.02)
+    with pytest.warns(RulewrightWarning, match="miss their goal on the held-out rows.*flags [23]"):
+        model = RuleSetClassifier(max_share=0.1, teacher=None).fit(duckdb.from_df(frame), "bad", times="day")
+    assert "Flagging" not in str(model)
+
+
+@pytest.mark.parametrize("first_site", range(0, 40, 10))
+def test_where_whole_groups_are_treated_both_arms_are_held_out(first_site):
+    rng = np.random.default_rng(0)
+    site = rng.integers(0, 10, N_ROWS)
+    frame = pd.DataFrame({"x": rng.integers(0, 4, N_ROWS), "site": first_site + site, "arm": site % 2})
+    frame["y"] = (rng.normal(0, 1, 10)[site] + rng.normal(0, 1, N_ROWS)).round(2)
+    model = UpliftRuleList().fit(duckdb.from_df(frame), "y", treatment="arm", groups="site")
+    low, high = model.model_.predictor.overall[1:]
+    assert high - low > 1.5  # ten sites tell no more, however many rows they have
+    assert "comes from the searched rows" in model.model_.notes[0]
+
+
+def test_an_error_does_not_take_a_sample_for_the_table():
+    frame = loans()[["age", "job", "claims", "years"]]
+    with pytest.raises(RulewrightError, match="no exposure in a sampled row"):
+        ScorecardRegressor(loss="poisson").fit(
+            duckdb.from_df(frame.assign(years=0.0)), "claims", exposure="years"
+        )
+    with pytest.raises(RulewrightError, match=r"In a sample of [\d,]+ rows: .*no category judge"):
+        RuleListRegressor(pinned="IF job = judge").fit(duckdb.from_df(frame), "claims")
 
 
 def test_groups_that_agree_leave_the_held_out_figures():

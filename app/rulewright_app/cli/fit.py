@@ -124,7 +124,7 @@ def fit(
         tests.begin(plan.run_fold)
         learning = f"The learner {learner!r}"
         with data.named_in_errors(dataset.lines), blaming(learning), progress_bar("Fitting", None):
-            fitted = fit_dataset(estimator, dataset)
+            fitted = sample.fit(estimator) if sample else fit_dataset(estimator, dataset)
         with data.named_in_errors():
             on_held_out = sample and sample.finish(fitted, label)
         print_rules(model_of(fitted) or fitted)

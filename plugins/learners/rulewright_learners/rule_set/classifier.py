@@ -11,7 +11,7 @@ from annotated_types import Gt, Le
 
 from rulewright.data import Table, Value
 from rulewright.data.tables import RepeatsMeaning
-from rulewright.errors import ConfigError, DataError
+from rulewright.errors import ConfigError, DataError, warn
 from rulewright.estimator import Fitting, ListClassifier, Pinned, PinnedRule, RandomSeed, takes_databases
 from rulewright.estimator.inputs import read_observed
 from rulewright.hooks.parameters import (
@@ -35,12 +35,13 @@ from rulewright_engine.parsing.pinned import read_pinned
 from rulewright_engine.selection import CutPoints, Problem, Selection, Selector, Teacher, TrainingSet
 from rulewright_learners.rule_list.base import scores_by_first_match
 from rulewright_learners.rule_set.changes import ChangeList
-from rulewright_learners.rule_set.finishing import SetAppraiser
+from rulewright_learners.rule_set.finishing import SetAppraiser, are_alike
 from rulewright_learners.rule_set.goal import Goal
 from rulewright_learners.rule_set.revision import Revision
 from rulewright_learners.rule_set.search import SetSearch
 from rulewright_learners.rule_set.settings import SETTINGS
 from rulewright_outcomes.flags.audit import recount_set
+from rulewright_outcomes.flags.performance import Performance
 
 
 class RuleSetClassifier(Selector, ListClassifier):
@@ -250,11 +251,19 @@ class RuleSetClassifier(Selector, ListClassifier):
         if rule_set.flags_every_row:
             return cast(Predictor, rule_set)
         searched = rule_set.outlook
-        trade_off = [
-            unseen.outlook.whole if option == searched.whole else option for option in searched.trade_off
-        ]
+        whole = unseen.outlook.whole
+        # The other options were counted only on the searched rows, and say nothing if the held-out ones differ.
+        options = searched.trade_off if are_alike(whole, searched.whole) else [searched.whole]
+        trade_off = [whole if option == searched.whole else option for option in options]
+        if self._meets_goal(searched.whole) and not self._meets_goal(whole):
+            warn(f"The rules miss their goal on the held-out rows: {whole}.")
         outlook = unseen.outlook.model_copy(update={"trade_off": trade_off})
         return cast(Predictor, attrs.evolve(rule_set, probabilities=unseen.probabilities, outlook=outlook))
+
+    def _meets_goal(self, whole: Performance) -> bool:
+        """Tell whether a set keeps to the user's limits, or misses them by no more than a sample may."""
+        is_precise = whole.precision >= (self.min_precision or 0) - SETTINGS.floor_tolerance
+        return is_precise and whole.share <= (self.max_share or 1) * SETTINGS.trade_off_spacing
 
     def _learn(self, examples: Examples, fitting: Fitting) -> Predictor:
         if self.positive is None and examples.n_classes > 2:

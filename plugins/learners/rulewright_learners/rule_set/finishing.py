@@ -117,6 +117,12 @@ class SetAppraiser:
         return probabilities.clip(0, 1)
 
 
+def are_alike(first: Performance, second: Performance) -> bool:
+    """Tell whether two sets differ by less than the points of a trade-off do."""
+    figures = np.array([(each.precision, each.recall, each.share) for each in (first, second)])
+    return bool(np.allclose(figures[0], figures[1], rtol=SETTINGS.trade_off_spacing - 1, atol=0))
+
+
 def _trade_off(chosen: Performance, alternatives: list[Performance]) -> list[Performance]:
     """Arrange the chosen set and those alternatives that clearly differ, from the fewest flags to the most."""
     points = [chosen]

@@ -268,6 +268,14 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         _, classes = read_outcome(y, len(y), self.positive, is_priced=False)
         self.positive = classes[1] if classes else None
 
+    def with_counted_evidence(self, counted: Predictor, tested: Predictor) -> Predictor:
+        fitted = self._effect_list
+        if fitted.design_effect == 1:
+            return super().with_counted_evidence(counted, tested)
+        # Where groups tell, more rows of the same ones add little, and only the fit knows each row's group.
+        effect_list = cast(EffectList, super().with_counted_evidence(counted, fitted))
+        return attrs.evolve(effect_list, overall=fitted.overall)
+
     def _read_target(self, y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[Any]]:
         return y.to_numpy(), np.empty(0)
 
