@@ -11,7 +11,7 @@ from scipy import special
 
 from rulewright.errors import DataError
 from rulewright.models import Predictor, Rule
-from rulewright.models.rules import INTERVAL_LEVEL, Evidence
+from rulewright.models.rules import INTERVAL_LEVEL
 from rulewright_databases.columns import ModelColumns
 from rulewright_databases.settings import SETTINGS
 from rulewright_engine.monitoring.recounting import recount_model
@@ -46,27 +46,33 @@ def across_groups(
         rule also takes in the fit's own, which is of all other groups, and the model's other figures are of all.
     """
     by_bundle = list(_counted_by_bundle(columns, rows, group))
-    evidence: list[Evidence | None] = []
+    held_out_rules = tested.listed_rules()
+    evidence = [rule.evidence for rule in held_out_rules]
     result = tested
-    pairs = zip(columns.model.predictor.listed_rules(), tested.listed_rules(), strict=True)
-    for index, (fitted, held_out) in enumerate(pairs):
-        evidence.append(held_out.evidence)
+    for index, fitted in enumerate(columns.model.predictor.listed_rules()):
+        held_out = held_out_rules[index]
         estimates = _figures([rules[index] for rules in by_bundle])
         if not (held_out.evidence and np.isfinite(held_out.expected) and _differ(estimates)):
             continue
-        expected = held_out.expected
-        n_bundles = len(estimates) * np.sqrt(held_out_share)
-        if not is_by_time:
-            expected += (1 - held_out_share) * (fitted.expected - expected)
-            n_bundles = len(estimates)
-        error = estimates["expected"].std() / np.sqrt(n_bundles)
-        margin = error * special.stdtrit(len(estimates) - 1, (1 + INTERVAL_LEVEL) / 2)
-        # The bundles' own intervals keep a share between 0 and 1.
-        low = max(expected - margin, min(expected, estimates["interval_low"].min()))
-        high = min(expected + margin, max(expected, estimates["interval_high"].max()))
-        evidence[-1] = attrs.evolve(held_out.evidence, expected_precision=expected, interval=(low, high))
-        result = tested if is_by_time else counted
+        if is_by_time:
+            expected = held_out.expected
+            interval = _interval(expected, estimates, np.sqrt(held_out_share))
+        else:
+            expected = held_out_share * held_out.expected + (1 - held_out_share) * fitted.expected
+            interval = _interval(expected, estimates, 1)
+            result = counted
+        evidence[index] = attrs.evolve(held_out.evidence, expected_precision=expected, interval=interval)
     return result.with_evidence(evidence)
+
+
+def _interval(expected: float, estimates: pd.DataFrame, share_of_groups: float) -> tuple[float, float]:
+    """Give Student's interval for a figure that rests on this share of the groups behind the bundles' estimates."""
+    error = estimates["expected"].std() / np.sqrt(share_of_groups * len(estimates))
+    margin = error * special.stdtrit(len(estimates) - 1, (1 + INTERVAL_LEVEL) / 2)
+    # The bundles' own intervals keep a share between 0 and 1.
+    lowest = min(expected, estimates["interval_low"].min())
+    highest = max(expected, estimates["interval_high"].max())
+    return max(expected - margin, lowest), min(expected + margin, highest)
 
 
 def _counted_by_bundle(columns: ModelColumns, rows: pa.Table, group: str) -> Iterator[Sequence[Rule]]:

@@ -84,9 +84,8 @@ class TrainingSample:
         columns = [relation.columns[position] for position in used]
         searched, held_out = draw_for_fit(relation, columns, names["target"], strata, holdout)
         ignored = [name for name in relation.columns if name not in columns]
-        chosen = {"target": names["target"], "ignore": ignored} | file_options(
-            {}, relation.some_rows(searched)
-        )
+        chosen = {"target": names["target"], "ignore": ignored}
+        chosen |= file_options(options, relation.some_rows(searched))
         dataset = read_dataset(f"a sample of {relation.name}", **{**options, **chosen})
         dataset = attrs.evolve(
             dataset,
@@ -137,15 +136,12 @@ class TrainingSample:
         to_expect = self._across_groups(on_held_out, on_all, columns)
         predictor = counted.with_bands(learner.with_counted_evidence(on_all, to_expect))
 
-        sizes = f"The search read {len(self.dataset):,} rows, and the rules were counted on all {everything.n_rows:,}."
         uses_holdout = bool(_rule_names(model.predictor, predictor, _has_new_interval))
-        if uses_holdout:
-            sizes += (
-                f" What is expected of them comes from the {held_out.n_rows:,} that were held out"
-                f"{self._which_held_out()}."
-            )
-        else:
-            sizes += " What is expected of them comes from the searched rows."
+        source = f"the {held_out.n_rows:,} that were held out{self._which_held_out()}"
+        sizes = (
+            f"The search read {len(self.dataset):,} rows, and the rules were counted on all {everything.n_rows:,}. "
+            f"What is expected of them comes from {source if uses_holdout else 'the searched rows'}."
+        )
         # The sample's weights are no news to the user, and nor are its numbers of rows.
         notes = [note for note in model.notes if not re.match(ROW_NOTES, note)]
         if dependence > 2:

@@ -14,7 +14,6 @@ from rulewright.errors import DataError
 from rulewright_databases.connections import Connection
 from rulewright_databases.connections.batches import joined
 from rulewright_databases.settings import SETTINGS
-from rulewright_formats.names import Expected
 from rulewright_formats.parts import Fetched, Part, holds_text, typed_column
 from rulewright_formats.reading import Reading
 
@@ -106,8 +105,9 @@ class Relation:
             # Within another query, MariaDB would drop the order of the user's.
             query = self.query or f"SELECT {selected} FROM {self.source}"
             if reading.streamed and reading.expected:
-                copied = Expected((), (), None, kept=reading.expected.kept)
-                self.connection.copied = list(filter(copied.uses, self.columns))
+                # What the model itself reads must arrive as it did in training.
+                by_model = attrs.evolve(reading.expected, kept=())
+                self.connection.copied = [name for name in needed if not by_model.uses(name)]
             n_rows = 0
             batches = []
             for batch in self.connection.batches(query, "" if reading.streamed else "Reading"):

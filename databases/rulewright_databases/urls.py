@@ -8,7 +8,7 @@ _CONNECTION = re.compile(r"(?s)(?:--[\w-]+=)?[\w+:]{2,}:/.*|(?:\w+=\S+ +)+\w+=\S
 # A password may hold any character, even unescaped, so it reaches to the last @ that a host can follow. But a
 # number that options follow is a port.
 _PASSWORD = re.compile(r"(?s)^(.*?:/+[^:/?]*:)(?!\d+(?:/[^@?]*)?\?\w+=)(.*)(@[\w.:,%\[\]-]*(?:[/?][^@]*)?)$")
-# In a well-formed URL with options it ends before the path, since an option may hold one too.
+# In a well-formed URL with options it ends before the path, since an option may hold an @ too.
 _PASSWORD_BEFORE_OPTIONS = re.compile(
     r"(?s)^([^/]*:/+[^:/?]*:)([^/?]*)(@[\w.:,%\[\]-]*(?:/[^@?]*)?\?\w+=.*)$"
 )

@@ -246,6 +246,16 @@ def test_kept_keys_arrive_exactly(database, loans_in, cli):
     assert pd.read_excel("p.xlsx")["ID"].tolist() == ["00ff5c"]
 
 
+def test_keeping_a_tested_column_changes_no_prediction(loans_in, cli):
+    where = (
+        loans_in("postgres"),
+        "--query",
+        "SELECT CAST(age % 2 + 0.5 AS DECIMAL(5, 2)) AS rate, age % 2 AS y FROM loans",
+    )
+    cli("fit", *where, *QUICK, "--nominal", "rate", "--out", "m.json")
+    assert "Accuracy 100.0%" in cli("predict", "m.json", *where, "--keep", "rate").err
+
+
 def test_long_decimal_keys_are_text_in_a_workbook(cli):
     Path("rules.txt").write_text("IF age > 40 THEN repaid = no\nELSE repaid = yes")
     with duckdb.connect("keys.duckdb") as connection:
