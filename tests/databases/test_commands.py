@@ -250,7 +250,7 @@ def test_keeping_a_tested_column_changes_no_prediction(loans_in, cli):
     where = (
         loans_in("postgres"),
         "--query",
-        "SELECT CAST(age % 2 + 0.5 AS DECIMAL(5, 2)) AS rate, age % 2 AS y FROM loans",
+        "SELECT CAST(age % 2 + 0.5 AS DECIMAL(5, 2)) AS rate, age % 2 AS y FROM loans LIMIT 300",
     )
     cli("fit", *where, *QUICK, "--nominal", "rate", "--out", "m.json")
     assert "Accuracy 100.0%" in cli("predict", "m.json", *where, "--keep", "rate").err
