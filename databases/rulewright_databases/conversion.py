@@ -1,6 +1,6 @@
 """Converts a large CSV file to Parquet with our own reader, a part at a time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
@@ -105,23 +105,27 @@ class Conversion:
         while True:
             totals = None if self._reading.all_rows else StreamedTotals()
             with suppress(_Retyped), closing(read_parts(self._reading)) as parts:
-                self._write_parts(parts, target, totals)
+                self._write_parts(self._until_retyped(parts), target, totals)
                 return totals
 
-    def _retype_codes(self, part: Part) -> None:
-        """Raise `_Retyped` if this part has a code, such as 007, in a column that was guessed to hold numbers."""
-        for position, array in enumerate(part.arrays):
-            is_guessed = self._kinds.get(position) == "numeric" and position not in self._chosen
-            if (
-                is_guessed
-                and holds_text(array.type)
-                and pc.any(pc.match_substring_regex(array, _MAY_BE_CODE)).as_py()
-            ):
-                cells = FileCells(part, position, self._reading)
-                read_measures([cells], part, self._reading)
-                if cells.kind == "nominal":
+    def _until_retyped(self, parts: Iterable[Part]) -> Iterator[Part]:
+        """Pass the parts on. Raise `_Retyped` at one that has codes in a column that was guessed to hold numbers."""
+        for part in parts:
+            for position in range(len(self._names)):
+                is_guessed = self._kinds.get(position) == "numeric" and position not in self._chosen
+                if is_guessed and self._holds_codes(part, position):
                     self._kinds[position] = "nominal"
                     raise _Retyped
+            yield part
+
+    def _holds_codes(self, part: Part, position: int) -> bool:
+        """Tell whether a column has a code such as 007, and would be categories if this part were the whole file."""
+        array = part.arrays[position]
+        if not (holds_text(array.type) and pc.any(pc.match_substring_regex(array, _MAY_BE_CODE)).as_py()):
+            return False
+        cells = FileCells(part, position, self._reading)
+        read_measures([cells], part, self._reading)
+        return cells.kind == "nominal"
 
     def _write_parts(self, parts: Iterable[Part], target: Path, totals: StreamedTotals | None = None) -> None:
         tables = (self._as_table(part, totals) for part in parts if len(part.lines))
@@ -131,7 +135,6 @@ class Conversion:
                 writer.write_table(table, _ROW_GROUP_ROWS)
 
     def _as_table(self, part: Part, totals: StreamedTotals | None) -> pa.Table:
-        self._retype_codes(part)
         columns = self._read(part)
         if totals:
             totals.add(part, columns)

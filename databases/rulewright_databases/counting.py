@@ -17,11 +17,10 @@ from rulewright.models import FirstMatch, Sum
 from rulewright.models.formulas import Formula, Named, call
 from rulewright_databases.cells import EXTRA_COLUMN, SqlCells
 from rulewright_databases.connections import DuckDB
-from rulewright_databases.files import file_options
 from rulewright_databases.groups import HELD_OUT, LABEL, RULES, RULES_A_KEY, SEGMENT, TARGET, Groups
 from rulewright_databases.settings import SETTINGS
 from rulewright_databases.verification import verify
-from rulewright_engine.rows.arms import ArmInput
+from rulewright_engine.rows.arms import has_arms
 from rulewright_formats.messages import option
 from rulewright_formats.names import Expected, inputs_by_option
 from rulewright_formats.parts import Fetched, Part, typed_column
@@ -74,11 +73,13 @@ class Counter(SqlCells):
             keys[f"key of {role}"] = rounded if role in self._rounded else f"SIGN({number})"
         # The reader gets a group's least number as an example of them all.
         examples = {role: f"MIN({number})" for role, number in numbers.items()}
-        for role, number in numbers.items():
-            examples |= {f"largest {role}": f"MAX(ABS({number}))", f"sum of {role}": f"SUM({number})"}
+        # These show whether a row is the total of the others.
+        largest = {f"largest {role}": f"MAX(ABS({number}))" for role, number in numbers.items()}
+        plain_sums = {f"sum of {role}": f"SUM({number})" for role, number in numbers.items()}
+        named = keys | examples | largest | plain_sums
         sums = self._sums(numbers, list(map(query.translate, indicators)))
 
-        sql = self.select(query, [*keys.values(), *examples.values(), *sums], list(plain_keys.values()))
+        sql = self.select(query, [*named.values(), *sums], list(plain_keys.values()))
         if keys:
             sql += " GROUP BY " + ", ".join(str(position + 1) for position in range(len(keys)))
         sql += f" LIMIT {SETTINGS.max_groups + 1}"
@@ -89,7 +90,7 @@ class Counter(SqlCells):
                 "target, or the column of --by, has too many different values."
             )
         arrays = iter(result.columns)
-        by_name = {name: next(arrays) for name in (*keys, *examples)}
+        by_name = {name: next(arrays) for name in named}
         totals = np.column_stack([array.cast(pa.float64()).fill_null(0) for array in arrays])
         if not np.isfinite(totals).all():
             raise DataError(
@@ -117,7 +118,7 @@ class Counter(SqlCells):
     def _rounded(self) -> list[str]:
         """The numeric inputs that are keys."""
         inputs = {role: each for role, each in inputs_by_option().items() if role in self.columns.roles}
-        is_experiment = any(isinstance(row_input, ArmInput) for row_input in inputs.values())
+        is_experiment = has_arms(inputs.values())
         return [role for role in inputs if is_experiment and role in self.numbers]
 
     @cached_property
@@ -192,7 +193,7 @@ class Counter(SqlCells):
         ]
         part = Part(columns, list(cells.values()), np.full(len(totals), None))
         expected = Expected((), (), model.target, model.classes, model.reading, [_GROUP])
-        rows = read_for_model(relation.name, expected, **file_options({}, Fetched(lambda _: iter([part]))))
+        rows = read_for_model(relation.name, expected, format=Fetched(lambda _: iter([part])), all_rows=True)
         kept = rows.kept[_GROUP].to_numpy(np.int64)
 
         names = {role: row_input.name for role, row_input in inputs_by_option().items()}

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from rulewright.data import Dataset, Value
-from rulewright.errors import ConfigError, DataError, RowError, RulewrightWarning, first_few, warn
+from rulewright.errors import ConfigError, DataError, RulewrightWarning, first_few, warn
 from rulewright.models import Model, Predictor, Rule
 from rulewright.outcomes import outcome_of
 from rulewright_databases.between_groups import across_groups
@@ -22,7 +22,7 @@ from rulewright_databases.files import file_options
 from rulewright_databases.groups import HELD_OUT, LABEL, Groups
 from rulewright_databases.relation import Relation
 from rulewright_databases.sampling import Holdout, Strata, draw_for_fit, find_holdout
-from rulewright_databases.scoring import CountedRows, dependence_in_all, of_sample
+from rulewright_databases.scoring import CountedRows, dependence_in_all, of_sample, without_row_numbers
 from rulewright_engine.evaluation.fitting import fit_dataset
 from rulewright_engine.monitoring.significance import TOO_FEW_ROWS
 from rulewright_engine.pages.results import Results
@@ -101,9 +101,8 @@ class TrainingSample:
     def fit(self, learner: Any) -> Any:
         """Fit a learner to `dataset`. An error says that it is about a sample, whose rows have no numbers."""
         try:
-            return fit_dataset(learner, self.dataset)
-        except RowError as error:
-            raise DataError(error.placed("a sampled row")) from None
+            with without_row_numbers():
+                return fit_dataset(learner, self.dataset)
         except ConfigError as error:  # such as a pinned rule's category, which may be too rare to be drawn
             raise ConfigError(f"In a sample of {len(self.dataset):,} rows: {error}", error.keys) from None
 

@@ -47,6 +47,8 @@ class Relation:
     query: str | None = None
     template: Part | None = None
     remembered: dict[str, Any] = attrs.field(factory=dict)
+    #: What `first_values` had to fetch, which may take a pass over the table.
+    _late_values: dict[str, pa.Table] = attrs.field(factory=dict, init=False)
 
     @cached_property
     def head(self) -> pa.Table:
@@ -69,10 +71,13 @@ class Relation:
         start = self.head.select([name])
         if not pa.types.is_null(start[name].type):
             return start
-        column = self.connection.dialect.column(name)
-        return self.connection.fetch(
-            f"SELECT {column} FROM {self.source} WHERE {column} IS NOT NULL LIMIT {SETTINGS.trial_rows}"
-        )
+        if name not in self._late_values:
+            column = self.connection.dialect.column(name)
+            query = (
+                f"SELECT {column} FROM {self.source} WHERE {column} IS NOT NULL LIMIT {SETTINGS.trial_rows}"
+            )
+            self._late_values[name] = self.connection.fetch(query)
+        return self._late_values[name]
 
     def has_more_rows_than(self, limit: int) -> bool:
         """Tell that without counting any further."""

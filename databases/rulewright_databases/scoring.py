@@ -135,13 +135,19 @@ class CountedRows(ModelRows):
 
 
 @contextmanager
+def without_row_numbers() -> Iterator[None]:
+    """Keep a row's place in a sample out of an error, where it would pass for its place in the table."""
+    try:
+        yield
+    except RowError as error:
+        raise DataError(error.placed("a sampled row")) from None
+
+
+@contextmanager
 def of_sample(n_rows: int) -> Iterator[None]:
     """Say in each warning and error that it is about a sample. The rows without a label are counted elsewhere."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        try:
-            yield
-        except RowError as error:
-            raise DataError(error.placed("a sampled row")) from None
+    with warnings.catch_warnings(record=True, action="always") as caught, without_row_numbers():
+        yield
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         if "row(s) have no" not in message:
             warn(f"In a sample of {n_rows:,} rows: {message}")

@@ -42,7 +42,7 @@ def _cell_value(value: Any) -> Any:
         return str(value)
     if pd.isna(value):
         return None
-    too_long = isinstance(value, int) and abs(value) >= _FIRST_INEXACT_INTEGER
     if isinstance(value, Decimal) and Decimal(f"{value:.15g}") != value:
         return f"{value:f}"
+    too_long = isinstance(value, int) and abs(value) >= _FIRST_INEXACT_INTEGER
     return str(value) if too_long or value in (math.inf, -math.inf) else value

@@ -72,10 +72,11 @@ def percent(share: float, decimals: int = 0) -> str:
     """Write a share in per cent, and NaN as nothing. Rounding never claims certainty, or that a risk is none."""
     if math.isnan(share):
         return ""
-    steps = 10 ** (decimals + 3)  # of the next decimal
-    if 1 - 5 / steps <= share < 1:
-        return f"{math.floor(share * steps) / steps:.{decimals + 1}%}"
-    if 0 < share < 5 / steps:
+    scale = 10 ** (decimals + 3)  # which makes one more decimal a whole number
+    rounds_to_zero = 5 / scale
+    if 1 - rounds_to_zero <= share < 1:
+        return f"{math.floor(share * scale) / scale:.{decimals + 1}%}"
+    if 0 < share < rounds_to_zero:
         least = _LEAST_SHARE / 10**decimals
         if share < least:
             return f"<{percent(least, decimals)}"

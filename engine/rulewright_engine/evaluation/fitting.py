@@ -20,7 +20,7 @@ from rulewright.errors import DataError
 from rulewright.estimator import RuleEstimator
 from rulewright.outcomes import Observed, Predictions, outcome_of, row_inputs
 from rulewright_engine.evaluation.outside import fit_outside
-from rulewright_engine.rows.arms import ArmInput, implied_target_type
+from rulewright_engine.rows.arms import has_arms, implied_target_type
 
 
 def learns_rules(learner: Any) -> bool:
@@ -70,7 +70,7 @@ def check_kind(learner: Any, dataset: Dataset) -> None:
 
 
 def _is_experiment(dataset: Dataset) -> bool:
-    return any(isinstance(row_inputs()[name], ArmInput) for name in dataset.inputs)
+    return has_arms(row_inputs()[name] for name in dataset.inputs)
 
 
 def _for_outside(dataset: Dataset) -> Dataset:

@@ -1,7 +1,7 @@
 """The arms of an experiment: which two are compared, and which of them each row is in."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -34,9 +34,14 @@ class ArmInput(RowInput):
         return given, None
 
 
+def has_arms(inputs: Iterable[RowInput]) -> bool:
+    """Tell whether rows with these per-row inputs are an experiment."""
+    return any(isinstance(row_input, ArmInput) for row_input in inputs)
+
+
 def implied_target_type(inputs: Collection[RowInput]) -> Literal["auto", "number"] | None:
     """Say how to read a target that comes with these per-row inputs, if they settle that."""
-    if any(isinstance(row_input, ArmInput) for row_input in inputs):
+    if has_arms(inputs):
         return "auto"
     return "number" if any(row_input.numeric_target for row_input in inputs) else None
 

@@ -65,15 +65,13 @@ def find_total_rows(
     is_lone = says_total.sum() == 1
     if is_lone and target and _has_stray_label(target.texts, int(says_total.argmax())):
         return says_total
-    telling = [cells for cells in numeric if _has_enough_addends(cells)]
-    for cells in numeric if says_total.any() else ():
-        tolerance = _SUM_TOLERANCE
-        if is_lone and cells in telling:
-            tolerance = _ROUNDING_TOLERANCE if cells.reading.expected else _LONE_TOLERANCE
-        if _sum_the_rest(says_total, cells, other_sums, tolerance):
-            return says_total
+    if says_total.any():
+        for cells in numeric:
+            tolerance = _lone_tolerance(cells) if is_lone else _SUM_TOLERANCE
+            if _sum_the_rest(says_total, cells, other_sums, tolerance):
+                return says_total
 
-    if telling and is_new.any():
+    if is_new.any() and any(map(_has_enough_addends, numeric)):
         peaks = [np.fmax(np.abs(cells.numbers), 0).argmax() for cells in numeric]
         is_largest = np.arange(n_rows) == np.bincount(peaks).argmax()
         for rows in (is_new, is_new & is_largest):
@@ -152,6 +150,13 @@ def _says_total(nominal: Sequence[Texts], n_rows: int) -> Mask:
         if _SAYS_TOTAL.search("\n".join(texts.values)):
             says_total |= texts.by_row(map(_SAYS_TOTAL.search, texts.values)).astype(bool)
     return says_total
+
+
+def _lone_tolerance(cells: FileCells) -> float:
+    """Give how far from a column's sum the only row that says "Total" may be."""
+    if not cells.reading.expected:
+        return _LONE_TOLERANCE
+    return _ROUNDING_TOLERANCE if _has_enough_addends(cells) else _SUM_TOLERANCE
 
 
 def _has_enough_addends(cells: FileCells) -> bool:

@@ -82,12 +82,11 @@ class ListSelector(FirstMatchSelector, ListClassifier):
         ]
         classes = problem.fitting.classes
         n_rows = np.bincount(problem.observed.rows.labels, minlength=len(classes))
-        if np.sum(n_rows >= TOO_FEW_ROWS) == 2 < len(classes):
-            rare = first_few(
-                [label for label, size in zip(classes, n_rows, strict=True) if size < TOO_FEW_ROWS]
-            )
+        rare = [label for label, size in zip(classes, n_rows, strict=True) if size < TOO_FEW_ROWS]
+        if rare and len(classes) - len(rare) == 2:
             notes.append(
-                f"Hardly any rows are {rare}. Without those there are two classes, and the rules state risks."
+                f"Hardly any rows are {first_few(rare)}. "
+                "Without those there are two classes, and the rules state risks."
             )
         return notes
 

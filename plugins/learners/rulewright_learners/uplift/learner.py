@@ -272,7 +272,7 @@ class UpliftRuleList(FirstMatchSelector, ListEstimator):
         fitted = self._effect_list
         if fitted.design_effect == 1:
             return super().with_counted_evidence(counted, tested)
-        # Where groups tell, more rows of the same ones add little, and only the fit knows each row's group.
+        # If groups widen the intervals, more rows of the same groups add little. And only the fit knows the groups.
         effect_list = cast(EffectList, super().with_counted_evidence(counted, fitted))
         return attrs.evolve(effect_list, overall=fitted.overall)
 
